@@ -1,0 +1,84 @@
+//! Puts the records of parallel jobs and shards together into runs.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use indexmap::IndexMap;
+
+use crate::{Event, Record, Run, TestResult, Verdict};
+
+/// Each suite's runs, oldest first.
+pub fn runs_by_suite(records: Vec<Record>) -> BTreeMap<String, Vec<Run>> {
+    let mut suites: BTreeMap<String, Vec<Record>> = BTreeMap::new();
+    for record in records {
+        suites.entry(record.key.suite.clone()).or_default().push(record);
+    }
+    suites.into_iter().map(|(suite, records)| (suite, assemble(records))).collect()
+}
+
+/// The runs that one suite's records make, oldest first. A copy of a record counts once.
+pub fn assemble(mut records: Vec<Record>) -> Vec<Run> {
+    records.sort_by(|a, b| {
+        (a.time, a.sequence, a.key.attempt, &a.id).cmp(&(b.time, b.sequence, b.key.attempt, &b.id))
+    });
+    let mut seen = HashSet::new();
+    let mut jobs_of_run: IndexMap<_, Vec<Record>> = IndexMap::new();
+    for record in records.into_iter().filter(|record| seen.insert(record.id.clone())) {
+        let run = (record.key.run.clone(), record.key.attempt, record.commit.clone());
+        jobs_of_run.entry(run).or_default().push(record);
+    }
+    jobs_of_run.into_values().filter_map(merge).collect()
+}
+
+fn merge(mut jobs: Vec<Record>) -> Option<Run> {
+    let results = merge_results(jobs.iter_mut().flat_map(|job| std::mem::take(&mut job.results)).collect());
+    let has_result = |test: &str| results.binary_search_by(|result| (*result.test).cmp(test)).is_ok();
+    let covered = jobs.iter().all(|job| {
+        job.shortfall.missing.iter().filter(|test| !has_result(test)).count() <= job.shortfall.tolerated
+    });
+    let finished = jobs.iter().all(|job| job.shortfall.unfinished.is_none());
+    let all_shards = all_shards_arrived(&jobs);
+    let planned_to_skip = jobs.iter().flat_map(|job| &job.plan).any(|plan| plan.verdict != Verdict::All);
+    // A green run that lacks tests was filtered, whether or not its plan was recorded.
+    let green_part = finished && all_shards && !results.iter().any(TestResult::failed);
+    let first = jobs.first()?;
+    Some(Run {
+        name: first.key.run.clone(),
+        attempt: first.key.attempt,
+        records: jobs.iter().map(|job| job.id.clone()).collect(),
+        time: first.time,
+        branch: jobs.iter().find_map(|job| job.branch.clone()).unwrap_or_default(),
+        commit: first.commit.clone(),
+        change: jobs.iter().find(|job| !job.change.is_empty()).unwrap_or(first).change.clone(),
+        has_graph: jobs.iter().any(|job| job.has_graph),
+        full: finished && covered && all_shards,
+        all_shards,
+        hidden_failure: jobs.iter().any(|job| job.shortfall.hidden_failure),
+        selective: !covered && (planned_to_skip || green_part),
+        after_review: first.protected || !matches!(first.event, Event::Push | Event::PullRequest),
+        results,
+    })
+}
+
+/// Jobs may differ in platform, so a pass in one never excuses a failure in another.
+fn merge_results(mut results: Vec<TestResult>) -> Vec<TestResult> {
+    results.sort_by(|a, b| a.test.cmp(&b.test));
+    results.dedup_by(|other, kept| {
+        let same = other.test == kept.test;
+        if same {
+            kept.outcome = kept.outcome.max(other.outcome);
+            kept.seconds = kept.seconds.into_iter().chain(other.seconds).reduce(f32::max);
+            kept.distance = kept.distance.into_iter().chain(other.distance).min();
+            kept.file = kept.file.take().or(other.file.take());
+        }
+        same
+    });
+    results
+}
+
+fn all_shards_arrived(jobs: &[Record]) -> bool {
+    let mut arrived: BTreeMap<u32, BTreeSet<u32>> = BTreeMap::new();
+    for shard in jobs.iter().filter_map(|job| job.key.shard) {
+        arrived.entry(shard.count).or_default().insert(shard.index);
+    }
+    arrived.iter().all(|(count, indexes)| indexes.len() == *count as usize)
+}

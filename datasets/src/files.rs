@@ -1,0 +1,34 @@
+//! Reading text and replacing files whole.
+
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytes;
+
+use crate::error::{Error, InFile, Result};
+
+const MAX_TEXT_BYTES: u64 = 4 << 30;
+
+/// Reads UTF-8, or the encoding that a byte-order mark names.
+pub fn read_text(path: &Path) -> Result<String> {
+    let file = File::open(path).in_file(path)?;
+    if file.metadata().in_file(path)?.len() > MAX_TEXT_BYTES {
+        return Err(Error::file(path, "is larger than the limit of 4 GiB"));
+    }
+    let mut text = String::new();
+    DecodeReaderBytes::new(file).read_to_string(&mut text).in_file(path)?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// Readers see the old content or the new, never a part.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    let folder = path.parent().filter(|p| !p.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder).in_file(folder)?;
+    let mut draft =
+        tempfile::Builder::new().make_in(folder, |draft| File::create_new(draft)).in_file(path)?;
+    draft.write_all(bytes).in_file(path)?;
+    draft.as_file().sync_all().in_file(path)?;
+    draft.persist(path).map_err(|failure| Error::file(path, failure.error))?;
+    Ok(())
+}

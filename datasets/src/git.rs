@@ -1,0 +1,193 @@
+//! Everything that Shortlist asks of git. The only module that knows git2.
+
+use std::path::{Path, PathBuf};
+
+use git2::{Commit, Delta, Diff, DiffFindOptions, DiffOptions, FileMode, Oid, Patch, Repository};
+
+use crate::error::{Error, Result};
+use crate::files::read_text;
+use crate::{Change, FileChange, Status};
+
+impl From<git2::Error> for Error {
+    fn from(cause: git2::Error) -> Self {
+        Self::Git(format!("git: {}", cause.message()))
+    }
+}
+
+/// A change, with what git knows about it beyond its files.
+#[derive(Clone, Debug, Default)]
+pub struct GitChange {
+    pub change: Change,
+    /// The commit that the change starts from.
+    pub base: Option<String>,
+    /// The messages of the commits in it.
+    pub messages: Vec<String>,
+    /// A submodule that moved. Its own changes are out of sight.
+    pub submodule: Option<String>,
+}
+
+pub struct Repo {
+    repository: Repository,
+    root: PathBuf,
+}
+
+impl Repo {
+    /// The repository whose working tree holds `folder`.
+    pub fn discover(folder: &Path) -> Result<Self> {
+        let repository = Repository::discover(folder)?;
+        let root = repository.workdir().ok_or(Error::Git("the repository has no working tree".into()))?;
+        Ok(Self { root: root.components().collect(), repository })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn head(&self) -> Option<String> {
+        self.head_commit().ok().map(|commit| commit.id().to_string())
+    }
+
+    pub fn head_message(&self) -> Option<String> {
+        self.head_commit().ok().map(|commit| text(commit.message_bytes()))
+    }
+
+    /// The branch that is checked out, if any.
+    pub fn branch(&self) -> Option<String> {
+        let head = self.repository.head().ok().filter(|head| head.is_branch())?;
+        Some(text(head.shorthand_bytes()))
+    }
+
+    /// The branch that `origin/HEAD` names.
+    pub fn remote_default_branch(&self) -> Option<String> {
+        let head = self.repository.find_reference("refs/remotes/origin/HEAD").ok()?;
+        Some(text(head.symbolic_target_bytes()?).strip_prefix("refs/remotes/origin/")?.to_owned())
+    }
+
+    /// How to name a branch here. The remote's copy wins, since a local one is often stale in CI.
+    pub fn branch_revision(&self, branch: &str) -> Option<String> {
+        [format!("origin/{branch}"), branch.to_owned()].into_iter().find(|name| self.commit(name).is_some())
+    }
+
+    pub fn tracked_files(&self) -> Result<Vec<String>> {
+        Ok(self.repository.index()?.iter().map(|entry| text(&entry.path)).collect())
+    }
+
+    pub fn submodules(&self) -> Result<Vec<String>> {
+        let is_link = |entry: &git2::IndexEntry| entry.mode == u32::from(FileMode::Commit);
+        Ok(self.repository.index()?.iter().filter(is_link).map(|entry| text(&entry.path)).collect())
+    }
+
+    /// What `HEAD` changed since it left `target`, and the edits to tracked files if `uncommitted`.
+    pub fn change_since(&self, target: &str, uncommitted: bool) -> Result<GitChange> {
+        let head = self.head_commit()?;
+        let base = self.merge_base(target, head.id())?;
+        let base_tree = self.repository.find_commit(base)?.tree()?;
+        let mut options = DiffOptions::new();
+        options.context_lines(0).include_typechange(true);
+        let mut diff = if uncommitted {
+            self.repository.diff_tree_to_workdir_with_index(Some(&base_tree), Some(&mut options))?
+        } else {
+            self.repository.diff_tree_to_tree(Some(&base_tree), Some(&head.tree()?), Some(&mut options))?
+        };
+        if diff.deltas().len() <= Change::MAX_SCORED_FILES {
+            diff.find_similar(Some(DiffFindOptions::new().renames(true)))?;
+        }
+        let mut commits = self.repository.revwalk()?;
+        commits.push(head.id())?;
+        commits.hide(base)?;
+        let messages = commits
+            .map(|id| Ok(text(self.repository.find_commit(id?)?.message_bytes())))
+            .collect::<Result<_>>()?;
+        Ok(GitChange { base: Some(base.to_string()), messages, ..read_diff(&diff)? })
+    }
+
+    fn merge_base(&self, target: &str, head: Oid) -> Result<Oid> {
+        let deepen = if self.repository.is_shallow() { " --unshallow" } else { "" };
+        let name = target.strip_prefix("origin/").unwrap_or(target);
+        let fetch = if name.contains(['~', '^'])
+            || name.len() >= 40 && Oid::from_str_ext(name, head.object_format()).is_ok()
+        {
+            format!("git fetch{deepen} origin")
+        } else {
+            format!("git fetch{deepen} origin +refs/heads/{name}:refs/remotes/origin/{name}")
+        };
+        let commit = self.commit(target).or_else(|| self.commit(&format!("origin/{target}")));
+        let commit = commit
+            .ok_or_else(|| Error::Git(format!("the base `{target}` is not in this clone; try `{fetch}`")))?;
+        self.repository.merge_base(commit.id(), head).map_err(|_| {
+            Error::Git(format!("`{target}` and HEAD have no merge base in this clone; try `{fetch}`"))
+        })
+    }
+
+    fn head_commit(&self) -> Result<Commit<'_>> {
+        Ok(self.repository.head()?.peel_to_commit()?)
+    }
+
+    fn commit(&self, revision: &str) -> Option<Commit<'_>> {
+        self.repository.revparse_single(revision).ok()?.peel_to_commit().ok()
+    }
+}
+
+/// Reads the output of `git diff` or `git format-patch`.
+pub fn read_patch(path: &Path) -> Result<GitChange> {
+    let mut patch = read_text(path)?.replace("\r\n", "\n");
+    if patch.trim().is_empty() {
+        return Ok(GitChange::default());
+    }
+    if !patch.ends_with('\n') {
+        patch.push('\n');
+    }
+    let unreadable = |cause: &str| {
+        Error::file(
+            path,
+            format!(
+                "not a whole patch ({cause}); write it with `git diff --no-color`, or list the paths in --changed"
+            ),
+        )
+    };
+    let diff = Diff::from_buffer(patch.as_bytes()).map_err(|cause| unreadable(cause.message()))?;
+    let announced = patch.lines().filter(|line| line.starts_with("diff -")).count();
+    if announced == 0 || announced != diff.deltas().len() {
+        return Err(unreadable(&format!("{} of {announced} files could be read", diff.deltas().len())));
+    }
+    let mut change = read_diff(&diff).map_err(|cause| unreadable(&cause.to_string()))?;
+    // `git diff --submodule=log` reports a moved submodule outside any file's patch.
+    let logged = patch.lines().find_map(|line| line.strip_prefix("Submodule ")?.split(' ').next());
+    change.submodule = change.submodule.or(logged.map(str::to_owned));
+    Ok(change)
+}
+
+fn read_diff(diff: &Diff<'_>) -> Result<GitChange> {
+    let count_lines = diff.deltas().len() <= Change::MAX_SCORED_FILES;
+    let mut files = Vec::new();
+    let mut submodule = None;
+    for (index, delta) in diff.deltas().enumerate() {
+        let (old, new) = (delta.old_file(), delta.new_file());
+        let path = text(new.path_bytes().or(old.path_bytes()).unwrap_or_default());
+        let status = match delta.status() {
+            Delta::Added | Delta::Copied => Status::Added,
+            Delta::Deleted => Status::Deleted,
+            Delta::Renamed => Status::Renamed,
+            _ => Status::Modified,
+        };
+        let is_submodule = [old.mode(), new.mode()].contains(&FileMode::Commit);
+        if is_submodule {
+            submodule = Some(path.clone());
+        }
+        let patch = if count_lines && !is_submodule { Patch::from_diff(diff, index)? } else { None };
+        let lines = patch.filter(|patch| !patch.delta().flags().is_binary()).map(|patch| patch.line_stats());
+        let lines = lines.transpose()?;
+        files.push(FileChange {
+            path,
+            status,
+            old_path: old.path_bytes().filter(|_| status == Status::Renamed).map(text),
+            added: lines.map(|(_, added, _)| added as u32),
+            deleted: lines.map(|(_, _, deleted)| deleted as u32),
+        });
+    }
+    Ok(GitChange { change: Change::new(files), submodule, ..GitChange::default() })
+}
+
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}

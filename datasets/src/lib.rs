@@ -1,0 +1,22 @@
+//! Runs, changes and outcomes: their types, their store, and the readers that produce them.
+
+mod assemble;
+mod change;
+pub mod columns;
+mod error;
+pub mod files;
+pub mod git;
+pub mod lists;
+pub mod paths;
+mod record;
+pub mod reports;
+mod run;
+mod store;
+pub mod times;
+
+pub use assemble::{assemble, runs_by_suite};
+pub use change::{Change, FileChange, Status};
+pub use error::{Error, Result};
+pub use record::{DEFAULT_SUITE, Event, PlanRecord, Record, RunKey, Shard, Shortfall, Verdict};
+pub use run::{Name, Outcome, Run, TestResult};
+pub use store::{Store, StoredRecord};

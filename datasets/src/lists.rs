@@ -1,0 +1,151 @@
+//! The files behind `--changed` and `--tests`: one entry a line, or a table with a header.
+
+use std::path::Path;
+
+use crate::columns::{self, column_name, find_header};
+use crate::error::{Error, InFile, Result};
+use crate::files::read_text;
+use crate::{Change, paths};
+
+/// A test that the runner or the user says exists.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ListedTest {
+    pub name: String,
+    pub file: Option<String>,
+    pub distance: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Inventory {
+    pub tests: Vec<ListedTest>,
+    /// The list has a `distance` column, so a test without a distance is unreachable.
+    pub has_graph: bool,
+}
+
+pub fn read_changed(path: &Path, root: &Path) -> Result<Change> {
+    let text = read_text(path)?;
+    if text.lines().any(|line| line.starts_with("diff --git ")) {
+        return Err(Error::file(path, "is a patch, not a list of paths; pass it as --diff"));
+    }
+    let list = List::parse(&text, "path").in_file(path)?;
+    let files = list.read(|row| {
+        if list.header.is_some() {
+            return columns::file_change(|column| list.cell(row, column), root);
+        }
+        let names = implied_columns(&row.cells)?;
+        columns::file_change(
+            |column| Some(row.cells[names.iter().position(|name| *name == column)?].as_str()),
+            root,
+        )
+    });
+    Ok(Change::new(files.in_file(path)?))
+}
+
+pub fn read_inventory(path: &Path) -> Result<Inventory> {
+    let list = List::parse(&read_text(path)?, "test").in_file(path)?;
+    let mut tests = list
+        .read(|row| match (&list.header, row.cells.as_slice()) {
+            (Some(_), _) => Ok(ListedTest {
+                name: columns::text(list.cell(row, "test")).ok_or("the test is empty")?.to_owned(),
+                file: columns::known(list.cell(row, "file")).map(str::to_owned),
+                distance: columns::count("distance", list.cell(row, "distance"))?,
+            }),
+            (None, [name]) => Ok(ListedTest { name: paths::unquote(name), ..ListedTest::default() }),
+            (None, _) => Err("has several columns, but no header names one of them `test`".to_owned()),
+        })
+        .in_file(path)?;
+    // Of repeated names, the nearest stays.
+    tests.sort_by(|a, b| {
+        (&a.name, a.distance.is_none(), a.distance).cmp(&(&b.name, b.distance.is_none(), b.distance))
+    });
+    tests.dedup_by(|a, b| a.name == b.name);
+    Ok(Inventory { tests, has_graph: list.position("distance").is_some() })
+}
+
+struct Row {
+    line: usize,
+    cells: Vec<String>,
+}
+
+struct List {
+    header: Option<Vec<String>>,
+    rows: Vec<Row>,
+}
+
+impl List {
+    fn parse(text: &str, key_column: &str) -> std::result::Result<Self, String> {
+        let mut rows = Vec::new();
+        let table = find_header(text, key_column);
+        if let Some(header) = &table {
+            let mut reader = csv::ReaderBuilder::new()
+                .delimiter(header.separator)
+                .has_headers(false)
+                .flexible(true)
+                .trim(csv::Trim::All)
+                .from_reader(header.table.as_bytes());
+            for record in reader.records() {
+                let record = record.map_err(|cause| cause.to_string())?;
+                let line = header.lines_before + record.position().map_or(0, |at| at.line() as usize);
+                rows.push(Row { line, cells: record.iter().map(str::to_owned).collect() });
+            }
+        } else {
+            // NUL separates the entries of `git diff -z --name-only` and `find -print0`.
+            for (index, line) in text.replace("\r\n", "\n").split(['\n', '\r', '\0']).enumerate() {
+                let cells = line.trim().split('\t').map(|cell| cell.trim().to_owned()).collect();
+                rows.push(Row { line: index + 1, cells });
+            }
+        }
+        rows.retain(|row| row.cells.iter().any(|cell| !cell.is_empty()) && !row.cells[0].starts_with("# "));
+        if let Some(row) =
+            rows.iter().find(|row| row.cells.iter().any(|cell| cell.contains(char::is_control)))
+        {
+            return Err(format!(
+                "line {}: holds a control character, such as a colour code or an unclosed quote's line break",
+                row.line
+            ));
+        }
+        let names_key = |row: &Row| matches!(row.cells.as_slice(), [only] if column_name(only) == key_column);
+        let has_header = rows.first().is_some_and(|first| table.is_some() || names_key(first));
+        let header = has_header.then(|| rows.remove(0).cells.iter().map(|cell| column_name(cell)).collect());
+        Ok(Self { header, rows })
+    }
+
+    fn position(&self, column: &str) -> Option<usize> {
+        self.header.as_ref()?.iter().position(|name| name == column)
+    }
+
+    fn cell<'a>(&self, row: &'a Row, column: &str) -> Option<&'a str> {
+        row.cells.get(self.position(column)?).map(String::as_str)
+    }
+
+    fn read<T>(
+        &self,
+        read_row: impl Fn(&Row) -> std::result::Result<T, String>,
+    ) -> std::result::Result<Vec<T>, String> {
+        let width = self.header.as_ref().map_or(usize::MAX, Vec::len);
+        let checked = |row: &Row| {
+            if row.cells.iter().skip(width).any(|cell| !cell.is_empty()) {
+                return Err("has more cells than the header".to_owned());
+            }
+            read_row(row)
+        };
+        self.rows
+            .iter()
+            .map(|row| checked(row).map_err(|cause| format!("line {}: {cause}", row.line)))
+            .collect()
+    }
+}
+
+/// The columns of a line with no header: a path, or a line of `git diff --name-status` or `--numstat`.
+fn implied_columns(cells: &[String]) -> std::result::Result<&'static [&'static str], String> {
+    match cells {
+        [_] => Ok(&["path"]),
+        [status, _] if status.starts_with(char::is_uppercase) => Ok(&["status", "path"]),
+        [status, _, _] if status.starts_with(char::is_uppercase) => Ok(&["status", "old_path", "path"]),
+        [_, _, path] if !path.contains(" => ") => Ok(&["added", "deleted", "path"]),
+        _ => {
+            Err("expected one path a line, `git diff --name-status`, or a header with a `path` column"
+                .to_owned())
+        }
+    }
+}

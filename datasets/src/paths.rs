@@ -1,0 +1,63 @@
+//! Repository paths as text: relative to the root, with forward slashes.
+
+use std::path::Path;
+
+pub fn folder(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
+/// The file's name up to its first dot.
+pub fn stem(path: &str) -> &str {
+    let name = file_name(path);
+    name.split_once('.').map_or(name, |(stem, _)| stem)
+}
+
+pub fn extension(path: &str) -> &str {
+    file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
+}
+
+/// Whether `tail` is `path` or its last whole components.
+pub fn ends_with(path: &str, tail: &str) -> bool {
+    path.strip_suffix(tail).is_some_and(|head| head.is_empty() || head.ends_with('/'))
+}
+
+/// Whether a name is a test file's path rather than a class or a title.
+pub fn is_test_file(name: &str) -> bool {
+    const EXTENSIONS: &str = "bats c cc cjs cpp cs cts cxx dart ex exs feature groovy java js jsx kt \
+                              lua mjs mts php phpt py rb rs scala sh swift t ts tsx vue";
+    let extension = extension(name);
+    !name.contains("::") && EXTENSIONS.split(' ').any(|known| known == extension)
+}
+
+/// The spelling that git uses for a path that a tool or a person wrote.
+pub fn normalize(path: &str, root: &Path) -> String {
+    let path = path.replace('\\', "/");
+    let root = root.to_string_lossy().replace('\\', "/");
+    let root = format!("{}/", root.trim_end_matches('/'));
+    let inside = path.strip_prefix(&root).filter(|_| root != "/").unwrap_or(&path);
+    inside.trim_start_matches("./").to_owned()
+}
+
+/// Undoes the quoting that git gives to a path with unusual characters: `"caf\303\251.py"`.
+pub fn unquote(path: &str) -> String {
+    let Some(quoted) = path.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else {
+        return path.to_owned();
+    };
+    let mut bytes = Vec::new();
+    let mut rest = quoted.bytes();
+    while let Some(byte) = rest.next() {
+        bytes.push(match (byte == b'\\').then(|| rest.next()).flatten() {
+            None => byte,
+            Some(b't') => b'\t',
+            Some(first @ b'0'..=b'3') => {
+                rest.by_ref().take(2).fold(first - b'0', |code, digit| code << 3 | digit & 7)
+            }
+            Some(other) => other,
+        });
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}

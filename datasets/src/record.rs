@@ -1,0 +1,183 @@
+//! The stored form of what one job saw. `docs/formats.md` describes it field by field.
+
+use std::fmt;
+use std::str::FromStr;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Change, Name, TestResult};
+
+pub const DEFAULT_SUITE: &str = "default";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    #[default]
+    Push,
+    PullRequest,
+    MergeQueue,
+    Tag,
+    Schedule,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    All,
+    Subset,
+    None,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shard {
+    /// From 1.
+    pub index: u32,
+    pub count: u32,
+}
+
+impl FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        text.split_once('/')
+            .and_then(|(index, count)| Some(Self { index: index.parse().ok()?, count: count.parse().ok()? }))
+            .filter(|shard| (1..=shard.count).contains(&shard.index))
+            .ok_or_else(|| "expected a shard and the number of shards, such as 2/4".to_owned())
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}of{}", self.index, self.count)
+    }
+}
+
+/// Which job wrote a record.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunKey {
+    pub suite: String,
+    pub run: String,
+    /// From 1; a CI re-run counts up.
+    pub attempt: u32,
+    pub job: Option<String>,
+    pub shard: Option<Shard>,
+}
+
+/// What keeps a job from being a full run. Other jobs of its run may supply the missing tests.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Shortfall {
+    /// Why the job's results cannot be taken as finished.
+    pub unfinished: Option<String>,
+    /// Something failed, or may have, that no test's outcome shows.
+    pub hidden_failure: bool,
+    /// Tests that were expected and have no result.
+    pub missing: Vec<Name>,
+    /// How many of those a full run may lack.
+    pub tolerated: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlanRecord {
+    pub verdict: Verdict,
+    /// The code of the rule that gave the verdict.
+    pub rule: String,
+    pub skipped: Vec<(Name, Option<f64>)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub format: u32,
+    /// The file's name without its ending. Set by [`Record::seal`].
+    pub id: String,
+    pub key: RunKey,
+    pub time: Timestamp,
+    /// Orders imported runs that have the same time.
+    pub sequence: u32,
+    pub branch: Option<String>,
+    pub protected: bool,
+    pub event: Event,
+    pub commit: Option<String>,
+    pub base: Option<String>,
+    pub exit_code: Option<i32>,
+    /// Whether this job alone was a full run. Set by [`Record::seal`].
+    pub full: bool,
+    pub shortfall: Shortfall,
+    pub plan: Option<PlanRecord>,
+    pub has_graph: bool,
+    pub change: Change,
+    pub results: Vec<TestResult>,
+}
+
+impl Record {
+    pub const FORMAT: u32 = 1;
+
+    /// The first attempt of a run in the default suite, with nothing else known.
+    pub fn new(run: impl Into<String>, time: Timestamp) -> Self {
+        Self {
+            format: Self::FORMAT,
+            id: String::new(),
+            key: RunKey {
+                suite: DEFAULT_SUITE.to_owned(),
+                run: run.into(),
+                attempt: 1,
+                job: None,
+                shard: None,
+            },
+            time,
+            sequence: 0,
+            branch: None,
+            protected: false,
+            event: Event::Push,
+            commit: None,
+            base: None,
+            exit_code: None,
+            full: false,
+            shortfall: Shortfall::default(),
+            plan: None,
+            has_graph: false,
+            change: Change::default(),
+            results: Vec::new(),
+        }
+    }
+
+    /// Fills in what follows from the other fields.
+    pub fn seal(mut self) -> Self {
+        self.results.sort_by(|a, b| a.test.cmp(&b.test));
+        self.full = self.shortfall.unfinished.is_none()
+            && self.shortfall.missing.len() <= self.shortfall.tolerated
+            && self.key.shard.is_none_or(|shard| shard.count == 1);
+        let RunKey { run, attempt, job, shard, .. } = &self.key;
+        self.id = format!(
+            "{}_{attempt}_{}_{}_{}",
+            slug(run),
+            job.as_deref().map_or("job".to_owned(), slug),
+            shard.unwrap_or(Shard { index: 1, count: 1 }),
+            &self.content_hash().to_hex()[..20],
+        );
+        self
+    }
+
+    /// Leaves out the clock and what the history contributed, so that recording twice changes nothing.
+    fn content_hash(&self) -> blake3::Hash {
+        let mut hasher = blake3::Hasher::new();
+        let plan = self.plan.as_ref().map(|plan| (plan.verdict, &plan.rule));
+        let doubts = (self.exit_code, self.shortfall.hidden_failure);
+        let content = (&self.key, &self.branch, &self.commit, doubts, plan, &self.change, &self.results);
+        // These types always serialise.
+        hasher.update(&serde_json::to_vec(&content).unwrap_or_default());
+        hasher.finalize()
+    }
+
+    /// What can be believed of a record whose clock was wrong: its failures, and no full run.
+    pub fn distrust_date(&mut self, now: Timestamp) {
+        self.time = now;
+        self.results.retain(TestResult::failed);
+        self.shortfall.unfinished = Some("dated in the future".to_owned());
+        self.full = false;
+    }
+}
+
+fn slug(text: &str) -> String {
+    text.chars().take(48).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect()
+}

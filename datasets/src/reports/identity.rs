@@ -1,0 +1,142 @@
+//! Which selectable test a case belongs to: a file or class, or a function in Go and Rust.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::junit::{Document, Element};
+use crate::paths;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Owner {
+    Test {
+        name: String,
+        file: Option<String>,
+    },
+    /// A build step, set-up script or package: reported like a test, but not selectable.
+    Harness(String),
+}
+
+/// The repository's files, for finding where a reported test lives.
+#[derive(Default)]
+pub struct SourceTree {
+    root: PathBuf,
+    by_name: HashMap<String, Vec<String>>,
+}
+
+impl SourceTree {
+    pub fn new(root: &Path, files: Vec<String>) -> Self {
+        let mut by_name: HashMap<String, Vec<String>> = HashMap::new();
+        for file in files {
+            by_name.entry(paths::file_name(&file).to_owned()).or_default().push(file);
+        }
+        Self { root: root.to_owned(), by_name }
+    }
+
+    /// The file at this path, or else the only one whose path ends with it.
+    pub fn find(&self, tail: &str) -> Option<&str> {
+        let namesakes = self.by_name.get(paths::file_name(tail))?;
+        let mut matches = namesakes.iter().filter(|file| paths::ends_with(file, tail));
+        let only = matches.next().filter(|_| matches.next().is_none());
+        namesakes.iter().find(|file| *file == tail).or(only).map(String::as_str)
+    }
+
+    fn file_test(&self, path: &str) -> Owner {
+        let name = paths::normalize(path, &self.root);
+        Owner::Test { file: Some(self.find(&name).unwrap_or(&name).to_owned()), name }
+    }
+
+    fn class_test(&self, class: &str) -> Owner {
+        let outer =
+            class.split_once('$').filter(|(outer, _)| !outer.is_empty()).map_or(class, |(outer, _)| outer);
+        let path = outer.replace('.', "/");
+        let file = ["java", "kt", "scala", "groovy"]
+            .iter()
+            .find_map(|ending| self.find(&format!("{path}.{ending}")));
+        Owner::Test { name: outer.to_owned(), file: file.map(str::to_owned) }
+    }
+
+    /// pytest joins the module's path and any classes with dots.
+    fn python_test(&self, dotted: &str) -> Owner {
+        let parts: Vec<&str> = dotted.split('.').collect();
+        let module = |length: usize| format!("{}.py", parts[..length].join("/"));
+        let found = (1..=parts.len()).rev().map(module).find(|path| self.find(path).is_some());
+        let classes = parts[1..].iter().rev().take_while(|part| part.starts_with(char::is_uppercase)).count();
+        self.file_test(&found.unwrap_or_else(|| module(parts.len() - classes)))
+    }
+}
+
+pub fn is_pytest(document: &Document, element: &Element) -> bool {
+    document.title == "pytest tests"
+        || element.suite.is_some_and(|suite| document.suites[suite].name == "pytest")
+}
+
+/// A Go subtest's time is part of its parent's.
+pub fn is_subtest(test: &str, case: &str) -> bool {
+    case.split_once('/')
+        .is_some_and(|(parent, _)| test.rsplit_once("::").is_some_and(|(_, name)| name == parent))
+}
+
+pub fn owner(document: &Document, element: &Element, tree: &SourceTree) -> Owner {
+    let suite = element.suite.map(|suite| &document.suites[suite]);
+    let suite_name = suite.map_or("", |suite| suite.name.as_str());
+    let (class, name) = (element.class.as_str(), element.name.as_str());
+    let first_of = |names: &[&str]| {
+        names.iter().find(|name| !name.is_empty()).map_or("(unnamed)", |name| name).to_owned()
+    };
+    let function = |scope: &str, name: &str| Owner::Test { name: format!("{scope}::{name}"), file: None };
+
+    // Its `file` attribute is no help: for an inherited test it names the base class's file.
+    if is_pytest(document, element) {
+        return tree.python_test(&first_of(&[class, name]));
+    }
+    if class.starts_with("@setup-script:") {
+        return Owner::Harness(class.to_owned());
+    }
+    if document.title == "nextest-run"
+        || name.contains("::")
+            && !name.contains(' ')
+            && class == suite_name
+            && element.file.is_none()
+            && class.starts_with(char::is_lowercase)
+    {
+        return function(class, name);
+    }
+    if is_go_package(suite_name, class) {
+        if matches!(name, "TestMain" | "Failure" | "[build failed]" | "[setup failed]") {
+            return Owner::Harness(format!("package {suite_name}"));
+        }
+        if ["Test", "Example", "Fuzz", "Benchmark"].iter().any(|prefix| name.starts_with(prefix)) {
+            return function(suite_name, name.split_once('/').map_or(name, |(parent, _)| parent));
+        }
+    }
+    let file = element.file.as_deref().or(suite.and_then(|suite| suite.file.as_deref()));
+    let is_path =
+        |name: &&str| paths::is_test_file(name) && (!name.contains(' ') || name.contains(['/', '\\']));
+    // Runners of compiled tests select by class, even where the report names the source file.
+    let compiled = |file: &str| {
+        matches!(paths::extension(file), "c" | "cc" | "cpp" | "cxx" | "cs" | "java" | "kt" | "scala")
+    };
+    match file.or([suite_name, class].into_iter().find(is_path)) {
+        Some(file) if compiled(file) && !class.is_empty() => {
+            let file = paths::normalize(file, &tree.root);
+            let name = class.split('$').next().unwrap_or(class).to_owned();
+            Owner::Test { name, file: Some(tree.find(&file).unwrap_or(&file).to_owned()) }
+        }
+        Some(file) => tree.file_test(file),
+        // These put a title, or a constant, where the class belongs.
+        None if matches!(document.title.as_str(), "jest tests" | "Mocha Tests") || class == "test" => {
+            Owner::Test { name: first_of(&[suite_name, name]), file: None }
+        }
+        None => tree.class_test(&first_of(&[class, suite_name, name])),
+    }
+}
+
+/// Go's reporters name the suite after the package, and the class after it or its last part.
+fn is_go_package(suite: &str, class: &str) -> bool {
+    let last_part = suite.rsplit(['/', '.']).next().unwrap_or_default();
+    let import_path = suite.contains('/') || last_part.starts_with(char::is_lowercase);
+    import_path
+        && !suite.contains(' ')
+        && !paths::is_test_file(suite)
+        && (class.is_empty() || paths::ends_with(suite, class))
+}

@@ -1,0 +1,87 @@
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::Change;
+
+/// Shared, because a history repeats each name in every run.
+pub type Name = Arc<str>;
+
+/// Ordered so that the greatest of several outcomes is the one that must not be lost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Skipped,
+    Passed,
+    Flaky,
+    Failed,
+}
+
+impl Outcome {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Skipped => "skipped",
+            Self::Passed => "passed",
+            Self::Flaky => "flaky",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TestResult {
+    pub test: Name,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<Name>,
+    pub outcome: Outcome,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seconds: Option<f32>,
+    /// Hops from the change to the test in a dependency graph.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub distance: Option<u32>,
+}
+
+impl TestResult {
+    pub fn new(test: impl Into<Name>, outcome: Outcome) -> Self {
+        Self { test: test.into(), file: None, outcome, seconds: None, distance: None }
+    }
+
+    pub fn failed(&self) -> bool {
+        self.outcome == Outcome::Failed
+    }
+}
+
+/// One execution of a suite for one change, put together from its records.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Run {
+    pub name: String,
+    pub attempt: u32,
+    /// The ids of the records that it was put together from.
+    pub records: Vec<String>,
+    pub time: Timestamp,
+    /// Empty when unknown.
+    pub branch: String,
+    pub commit: Option<String>,
+    pub change: Change,
+    /// One for each test, sorted by name.
+    pub results: Vec<TestResult>,
+    /// A dependency graph was at hand, so a test without a distance is unreachable.
+    pub has_graph: bool,
+    pub full: bool,
+    /// Every shard left a record.
+    pub all_shards: bool,
+    /// Something failed, or may have, that no test's outcome shows.
+    pub hidden_failure: bool,
+    /// Selection kept some tests from running.
+    pub selective: bool,
+    /// It tested code that had been through a pull request already.
+    pub after_review: bool,
+}
+
+impl Run {
+    /// The results of the tests that ran.
+    pub fn executed(&self) -> impl Iterator<Item = &TestResult> {
+        self.results.iter().filter(|result| result.outcome != Outcome::Skipped)
+    }
+}

@@ -1,0 +1,197 @@
+//! What the state remembers about one test, path or branch.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde::{Deserialize, Serialize};
+use shortlist_datasets::{Name, Outcome, Run, TestResult};
+
+use crate::TestId;
+
+pub const DAY: i64 = 86_400;
+pub const HALF_LIVES: [f32; 4] = [2.0, 10.0, 50.0, 250.0];
+pub const WINDOW_DAYS: [i64; 4] = [7, 14, 28, 56];
+
+/// A run's place in the history.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Moment {
+    /// The number of runs before it.
+    pub step: u32,
+    /// Unix seconds.
+    pub time: i64,
+}
+
+/// A failure that no pass has cleared.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OpenFailure {
+    time: i64,
+    run: String,
+    attempt: u32,
+}
+
+impl OpenFailure {
+    pub fn renewed(earlier: Option<Self>, run: &Run) -> Self {
+        let time = run.time.as_second();
+        earlier.filter(|earlier| earlier.time > time).unwrap_or(Self {
+            time,
+            run: run.name.clone(),
+            attempt: run.attempt,
+        })
+    }
+
+    /// Records arrive in any order. Neither an older run nor another job of the same one clears a failure.
+    pub fn cleared_by(&self, run: &Run) -> bool {
+        if run.name == self.run { run.attempt > self.attempt } else { run.time.as_second() >= self.time }
+    }
+
+    pub fn retried_by(&self, run: &Run) -> bool {
+        run.name == self.run && run.attempt > self.attempt
+    }
+}
+
+/// Weights of tests, for things that few tests share.
+pub type Tally = BTreeMap<TestId, f32>;
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct DayCount {
+    day: i32,
+    executions: u32,
+    failures: u32,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct TestHistory {
+    pub file: Option<Name>,
+    pub first_seen: Moment,
+    pub last_seen: Moment,
+    pub last_failure: Option<Moment>,
+    pub last_edit: Option<u32>,
+    pub open_failure: Option<OpenFailure>,
+    pub executions: u32,
+    pub failures: u32,
+    pub new_failures: u32,
+    pub flakes: u32,
+    pub edits: u32,
+    pub seconds: Option<f32>,
+    /// Failure rates, one for each of [`HALF_LIVES`].
+    pub decayed_rates: [f32; 4],
+    pub blame: Blame,
+    /// How often each other test failed when this one did.
+    pub failed_with: Tally,
+    days: VecDeque<DayCount>,
+}
+
+impl TestHistory {
+    pub fn first_seen_at(now: Moment) -> Self {
+        Self { first_seen: now, ..Self::default() }
+    }
+
+    pub fn count(&mut self, result: &TestResult, now: Moment) {
+        let failed = result.failed();
+        self.executions += 1;
+        self.failures += u32::from(failed);
+        self.flakes += u32::from(result.outcome == Outcome::Flaky);
+        if failed {
+            self.last_failure = Some(now);
+        }
+        for (rate, half_life) in self.decayed_rates.iter_mut().zip(HALF_LIVES) {
+            *rate += (1.0 - (-1.0 / half_life).exp2()) * (f32::from(failed) - *rate);
+            // Subnormal numbers are slow, and this small a rate means nothing.
+            if *rate < 1e-20 {
+                *rate = 0.0;
+            }
+        }
+        if let Some(seconds) = result.seconds {
+            self.seconds = Some(self.seconds.map_or(seconds, |usual| 0.8 * usual + 0.2 * seconds));
+        }
+        let day = now.time.div_euclid(DAY) as i32;
+        if self.days.back().is_none_or(|latest| latest.day < day) {
+            self.days.retain(|count| i64::from(day - count.day) <= WINDOW_DAYS[3]);
+            self.days.push_back(DayCount { day, executions: 0, failures: 0 });
+        }
+        if let Some(today) = self.days.back_mut() {
+            today.executions += 1;
+            today.failures += u32::from(failed);
+        }
+    }
+
+    /// Failure rates, one for each of [`WINDOW_DAYS`]. Unknown where the test did not run.
+    pub fn window_rates(&self, time: i64) -> [f32; 4] {
+        let mut days = self.days.iter().rev().peekable();
+        let (mut executions, mut failures) = (0, 0);
+        WINDOW_DAYS.map(|window| {
+            while let Some(count) =
+                days.next_if(|count| time.div_euclid(DAY) - i64::from(count.day) <= window)
+            {
+                executions += count.executions;
+                failures += count.failures;
+            }
+            failures as f32 / executions as f32
+        })
+    }
+}
+
+/// A test's share of the broken runs, each of which counts once however many tests it broke.
+///
+/// Its clock is the number of broken runs, so it reads the same in a calm project and a stormy one.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Blame {
+    shares: [f32; 2],
+    pub as_of: Option<u32>,
+}
+
+impl Blame {
+    const HALF_LIVES: [f32; 2] = [5.0, 50.0];
+
+    /// The recent share and the lasting one.
+    pub fn at(&self, broken_runs: u32) -> [f32; 2] {
+        let Some(as_of) = self.as_of else { return [0.0; 2] };
+        [0, 1].map(|k| {
+            self.shares[k] * (-((broken_runs - as_of) as f32) / Self::HALF_LIVES[k]).exp2().max(1e-20)
+        })
+    }
+
+    pub fn add(&mut self, share: f32, broken_runs: u32) {
+        *self =
+            Self { shares: self.at(broken_runs).map(|earlier| earlier + share), as_of: Some(broken_runs) };
+    }
+}
+
+/// A file, a folder or a file extension.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct PathHistory {
+    pub changes: u32,
+    pub broken_runs: u32,
+    /// When it last changed, up to [`Self::TIMES_KEPT`] times.
+    pub times: VecDeque<i64>,
+    pub failed_tests: Tally,
+    pub edited_tests: Tally,
+}
+
+impl PathHistory {
+    const TIMES_KEPT: usize = 50;
+
+    pub fn count(&mut self, time: i64, broke: bool) {
+        self.changes += 1;
+        self.broken_runs += u32::from(broke);
+        self.times.retain(|earlier| time - earlier <= WINDOW_DAYS[3] * DAY);
+        if self.times.len() == Self::TIMES_KEPT {
+            self.times.pop_front();
+        }
+        self.times.push_back(time);
+    }
+
+    /// A count as a share of this path's changes, shrunk while they are few.
+    pub fn per_change(&self, count: f32) -> f32 {
+        count / (self.changes as f32 + 3.0)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct BranchHistory {
+    pub runs: u32,
+    pub last_run: Moment,
+    pub broken_rate: f32,
+    pub open_failures: BTreeMap<TestId, OpenFailure>,
+    /// The step at which each test last failed here.
+    pub failed_at: BTreeMap<TestId, u32>,
+}

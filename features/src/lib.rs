@@ -1,0 +1,15 @@
+//! The state folded from past runs, and the one function from (state, change, test) to a feature row.
+//!
+//! A [`View`] is given a run's [`Occasion`] and never its results, so no feature can see them.
+
+mod change;
+mod edits;
+mod history;
+mod names;
+mod row;
+mod state;
+mod view;
+
+pub use row::{FEATURE_COUNT, Feature, Row, Trend};
+pub use state::{State, TestId};
+pub use view::{Candidate, Occasion, Standing, View};

@@ -1,0 +1,128 @@
+//! The features' names and order. `docs/model.md` defines each.
+
+use std::ops::{Index, IndexMut};
+
+/// How the risk of failure may move as a feature grows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trend {
+    Rising,
+    Falling,
+    Free,
+}
+
+macro_rules! features {
+    ($($name:ident $trend:ident,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Feature { $($name),* }
+
+        impl Feature {
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$name => stringify!($name)),* }
+            }
+
+            pub fn trend(self) -> Trend {
+                match self { $(Self::$name => Trend::$trend),* }
+            }
+        }
+    };
+}
+
+features! {
+    // The test
+    FailureRate Rising,
+    NewFailureRate Rising,
+    FlakyRate Rising,
+    Rate2Runs Rising,
+    Rate10Runs Rising,
+    Rate50Runs Rising,
+    Rate250Runs Rising,
+    Rate7Days Rising,
+    Rate14Days Rising,
+    Rate28Days Rising,
+    Rate56Days Rising,
+    RunsSinceFailure Falling,
+    DaysSinceFailure Falling,
+    RunsSinceEdit Falling,
+    Executions Falling,
+    AgeDays Falling,
+    Seconds Free,
+    RateRank Rising,
+    RecentBlame Rising,
+    LastingBlame Rising,
+    BlameRank Rising,
+    BreaksSinceBlame Falling,
+    FolderBlame Rising,
+    EditRate Rising,
+    RunsAbsent Rising,
+    SecondsRank Rising,
+    RelativeAge Falling,
+    // The project and the branch
+    LiveTests Falling,
+    BrokenRate Rising,
+    RecentBrokenRate Rising,
+    FailingShare Free,
+    BranchRuns Free,
+    BranchBrokenRate Rising,
+    BranchIdleRuns Rising,
+    HoursIdle Free,
+    // The change
+    Files Rising,
+    Lines Rising,
+    SourceFiles Rising,
+    SourceShare Free,
+    TestShare Free,
+    DocsShare Falling,
+    BuildShare Free,
+    Churn3Days Free,
+    Churn14Days Free,
+    Churn56Days Free,
+    FileRisk Rising,
+    FolderRisk Rising,
+    ExtensionRisk Rising,
+    UntestedShare Rising,
+    // The pair
+    Distance Falling,
+    PathDistance Falling,
+    CommonFolders Rising,
+    CommonPackages Rising,
+    SharedTokens Rising,
+    PathSimilarity Rising,
+    NameSimilarity Rising,
+    PathSimilarityRank Rising,
+    NameSimilarityRank Rising,
+    FailedWithFile Rising,
+    FailedWithFolder Rising,
+    FailedWithFolderRank Rising,
+    EditedWithFile Rising,
+    EditedWithFolder Rising,
+    FailedWithFailing Rising,
+    FailedWithEdited Rising,
+    FailedOnBranch Rising,
+    NearFailing Rising,
+}
+
+pub const FEATURE_COUNT: usize = Feature::ALL.len();
+
+/// One value for each feature. NaN means unknown.
+#[derive(Clone, Copy, Debug)]
+pub struct Row(pub [f32; FEATURE_COUNT]);
+
+impl Row {
+    pub const UNKNOWN: Self = Self([f32::NAN; FEATURE_COUNT]);
+}
+
+impl Index<Feature> for Row {
+    type Output = f32;
+
+    fn index(&self, feature: Feature) -> &f32 {
+        &self.0[feature as usize]
+    }
+}
+
+impl IndexMut<Feature> for Row {
+    fn index_mut(&mut self, feature: Feature) -> &mut f32 {
+        &mut self.0[feature as usize]
+    }
+}

@@ -1,0 +1,243 @@
+//! Folds runs, one at a time, into what the features need to know about the past.
+
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
+use shortlist_datasets::{Change, Name, Run, paths};
+
+use crate::change::fingerprint;
+use crate::edits::Edits;
+use crate::history::{BranchHistory, DAY, Moment, OpenFailure, PathHistory, Tally, TestHistory};
+use crate::names::NameIndex;
+
+type Map<K, V> = IndexMap<K, V, FxBuildHasher>;
+
+/// Beyond this many, files or tests that came together say little about each other.
+const MAX_RELATED: usize = 50;
+
+/// A test's place in the state, which never changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct TestId(pub(crate) u32);
+
+impl TestId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct State {
+    pub(crate) tests: Map<Name, TestHistory>,
+    pub(crate) files: Map<String, PathHistory>,
+    pub(crate) folders: Map<String, PathHistory>,
+    pub(crate) extensions: Map<String, PathHistory>,
+    pub(crate) branches: Map<String, BranchHistory>,
+    /// The latest edit of each file that a run has tested.
+    pub(crate) tested_edits: Map<String, u64>,
+    pub(crate) runs: u32,
+    pub(crate) broken_runs: u32,
+    pub(crate) broken_rate: f32,
+    pub(crate) recent_broken_rate: f32,
+    pub(crate) latest_time: Option<i64>,
+    has_graph: bool,
+    #[serde(skip)]
+    names: OnceLock<NameIndex>,
+}
+
+impl State {
+    /// How many runs were folded in.
+    pub fn runs(&self) -> u32 {
+        self.runs
+    }
+
+    /// Whether any run so far gave a dependency distance.
+    pub fn has_graph(&self) -> bool {
+        self.has_graph
+    }
+
+    pub fn has_durations(&self) -> bool {
+        self.tests.values().any(|test| test.seconds.is_some())
+    }
+
+    pub fn id(&self, test: &str) -> Option<TestId> {
+        self.tests.get_index_of(test).map(|index| TestId(index as u32))
+    }
+
+    /// Every test that ever ran, with its file.
+    pub fn tests(&self) -> impl Iterator<Item = (&Name, Option<&Name>)> {
+        self.tests.iter().map(|(name, test)| (name, test.file.as_ref()))
+    }
+
+    /// The tests that ran at `step` or later, with their files.
+    pub fn seen_since(&self, step: u32) -> impl Iterator<Item = (&Name, Option<&Name>)> {
+        let seen = self.tests.iter().filter(move |(_, test)| test.last_seen.step >= step);
+        seen.map(|(name, test)| (name, test.file.as_ref()))
+    }
+
+    /// Whether the test's latest result on this branch, or its latest on any, is a failure.
+    pub fn is_failing(&self, test: &str, branch: &str) -> bool {
+        self.id(test).is_some_and(|id| self.fails_on(id, self.branches.get(branch)))
+    }
+
+    pub(crate) fn fails_on(&self, id: TestId, branch: Option<&BranchHistory>) -> bool {
+        self.tests[id.index()].open_failure.is_some()
+            || branch.is_some_and(|branch| branch.open_failures.contains_key(&id))
+    }
+
+    pub(crate) fn names(&self) -> &NameIndex {
+        self.names.get_or_init(|| NameIndex::new(self.tests()))
+    }
+
+    pub fn fold(&mut self, run: &Run) {
+        let now = self.moment_of(run);
+        let ids = self.register(run, now);
+        let edits = Edits::new(&run.change);
+        let branch = self.branches.get(&run.branch);
+        let failed: Vec<TestId> =
+            ids.iter().zip(run.executed()).filter(|(_, r)| r.failed()).map(|(id, _)| *id).collect();
+        let broken: Vec<TestId> = failed.iter().copied().filter(|id| !self.fails_on(*id, branch)).collect();
+        let mut edited = Vec::new();
+        for (&id, result) in ids.iter().zip(run.executed()) {
+            let test = &mut self.tests[id.index()];
+            test.count(result, now);
+            // It failed, then passed on the same code.
+            test.flakes += u32::from(
+                !result.failed() && test.open_failure.as_ref().is_some_and(|open| open.retried_by(run)),
+            );
+            if edits.touch(&result.test, test.file.as_deref()) {
+                test.last_edit = Some(now.step);
+                test.edits += 1;
+                edited.push(id);
+            }
+        }
+        self.count_failures(&failed, &broken);
+        self.count_change(&run.change, now, &broken, &edited);
+        self.count_branch(run, now, &failed, !broken.is_empty());
+        self.has_graph |= run.executed().any(|result| result.distance.is_some());
+        self.close(run, &ids, now);
+    }
+
+    /// An outage says nothing about tests or changes, but its tests must run again.
+    pub fn fold_outage(&mut self, run: &Run) {
+        let now = self.moment_of(run);
+        let ids = self.register(run, now);
+        self.close(run, &ids, now);
+    }
+
+    fn moment_of(&self, run: &Run) -> Moment {
+        Moment { step: self.runs, time: run.time.as_second() }
+    }
+
+    /// The ids of the tests that ran, in the order of their results.
+    fn register(&mut self, run: &Run, now: Moment) -> Vec<TestId> {
+        let known = self.tests.len();
+        let mut moved = false;
+        let mut ids = Vec::new();
+        for result in run.executed() {
+            let entry = self.tests.entry(result.test.clone());
+            ids.push(TestId(entry.index() as u32));
+            let is_known = entry.index() < known;
+            let test = entry.or_insert_with(|| TestHistory::first_seen_at(now));
+            test.last_seen = now;
+            if result.file.is_some() && result.file != test.file {
+                moved |= is_known;
+                test.file.clone_from(&result.file);
+            }
+        }
+        if moved {
+            self.names.take();
+        } else if let Some(names) = self.names.get_mut().filter(|_| self.tests.len() > known) {
+            names.extend(self.tests[known..].iter().map(|(name, test)| (name, test.file.as_ref())));
+        }
+        ids
+    }
+
+    fn count_failures(&mut self, failed: &[TestId], broken: &[TestId]) {
+        let broke = f32::from(!broken.is_empty());
+        self.broken_runs += u32::from(!broken.is_empty());
+        self.broken_rate += 0.05 * (broke - self.broken_rate);
+        self.recent_broken_rate += 0.3 * (broke - self.recent_broken_rate);
+        for id in broken {
+            let test = &mut self.tests[id.index()];
+            test.new_failures += 1;
+            test.blame.add(1.0 / broken.len() as f32, self.broken_runs);
+        }
+        if failed.len() <= MAX_RELATED {
+            for id in failed {
+                add(&mut self.tests[id.index()].failed_with, broken, 1.0);
+            }
+        }
+    }
+
+    fn count_change(&mut self, change: &Change, now: Moment, broken: &[TestId], edited: &[TestId]) {
+        let files = change.paths();
+        if change.files().len() > Change::MAX_SCORED_FILES {
+            return;
+        }
+        for file in change.files() {
+            self.tested_edits.insert(file.path.clone(), fingerprint(file));
+        }
+        let folders: BTreeSet<&str> = files.iter().map(|file| paths::folder(file)).collect();
+        let extensions: BTreeSet<&str> = files.iter().map(|file| paths::extension(file)).collect();
+        let few_files = files.len() <= MAX_RELATED;
+        // Every pair of a huge change and a huge failure would swamp the state.
+        let few_pairs = files.len() * broken.len() <= 20 * MAX_RELATED * MAX_RELATED;
+        for (histories, touched) in
+            [(&mut self.files, Vec::from_iter(files)), (&mut self.folders, Vec::from_iter(folders))]
+        {
+            for path in touched {
+                let history = histories.entry(path.to_owned()).or_default();
+                history.count(now.time, !broken.is_empty());
+                if few_pairs {
+                    add(&mut history.failed_tests, broken, 1.0);
+                }
+                if few_files && edited.len() <= MAX_RELATED {
+                    add(&mut history.edited_tests, edited, 1.0);
+                }
+            }
+        }
+        for extension in extensions {
+            self.extensions.entry(extension.to_owned()).or_default().count(now.time, !broken.is_empty());
+        }
+    }
+
+    fn count_branch(&mut self, run: &Run, now: Moment, failed: &[TestId], broke: bool) {
+        let branch = self.branches.entry(run.branch.clone()).or_default();
+        branch.runs += 1;
+        branch.broken_rate += (f32::from(broke) - branch.broken_rate) / branch.runs.min(5) as f32;
+        branch.failed_at.extend(failed.iter().map(|id| (*id, now.step)));
+    }
+
+    /// Opens and clears failures, and moves the clock.
+    fn close(&mut self, run: &Run, ids: &[TestId], now: Moment) {
+        let branch = self.branches.entry(run.branch.clone()).or_default();
+        branch.last_run = now;
+        for (id, result) in ids.iter().zip(run.executed()) {
+            let settle = |open: Option<OpenFailure>| match result.failed() {
+                true => Some(OpenFailure::renewed(open, run)),
+                false => open.filter(|open| !open.cleared_by(run)),
+            };
+            let test = &mut self.tests[id.index()];
+            test.open_failure = settle(test.open_failure.take());
+            if let Some(open) = settle(branch.open_failures.remove(id)) {
+                branch.open_failures.insert(*id, open);
+            }
+        }
+        self.runs += 1;
+        self.latest_time = self.latest_time.max(Some(now.time));
+        if self.runs.is_multiple_of(1_000) {
+            self.branches.retain(|_, branch| {
+                !branch.open_failures.is_empty() || now.time - branch.last_run.time < 180 * DAY
+            });
+        }
+    }
+}
+
+fn add(tally: &mut Tally, tests: &[TestId], weight: f32) {
+    for test in tests {
+        *tally.entry(*test).or_default() += weight;
+    }
+}

@@ -1,0 +1,33 @@
+use ndarray::Array2;
+use shortlist_features::{Candidate, FEATURE_COUNT, Occasion, Row, Standing, State, View};
+
+/// What the past says about some tests for one change. Every field has one entry for each test.
+pub struct Assessment {
+    /// The number of runs before this one.
+    pub step: u32,
+    pub standings: Vec<Standing>,
+    /// Unknown throughout for a test that runs by rule.
+    pub rows: Array2<f32>,
+    pub expected_seconds: Vec<Option<f32>>,
+}
+
+impl Assessment {
+    pub fn new(state: &State, occasion: Occasion<'_>, candidates: &[Candidate<'_>]) -> Self {
+        let mut rows = Array2::zeros((candidates.len(), FEATURE_COUNT));
+        let mut standings = Vec::new();
+        let mut expected_seconds = Vec::new();
+        let view = std::cell::LazyCell::new(|| View::new(state, occasion));
+        for (candidate, mut cells) in candidates.iter().zip(rows.rows_mut()) {
+            let standing = view.standing(*candidate);
+            let row = if let Standing::Open(id) = standing {
+                view.row(id, candidate.distance)
+            } else {
+                Row::UNKNOWN
+            };
+            cells.assign(&ndarray::aview1(&row.0));
+            standings.push(standing);
+            expected_seconds.push(view.expected_seconds(candidate.name));
+        }
+        Self { step: state.runs(), standings, rows, expected_seconds }
+    }
+}

@@ -1,0 +1,153 @@
+//! Histogram gradient boosting with logistic loss.
+//!
+//! Threads share out features or rows, and no sum crosses a share, so their number changes nothing.
+
+mod binning;
+mod grower;
+mod histogram;
+mod splitting;
+
+use linfa::DatasetBase;
+use linfa::traits::Fit;
+use ndarray::{Array1, ArrayBase, Data, Ix2};
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_chacha::ChaCha8Rng;
+use rayon::prelude::*;
+pub use shortlist_features::Trend;
+
+use crate::{Error, Forest, Result};
+use binning::Binned;
+use grower::Grower;
+
+#[derive(Clone, Debug)]
+pub struct BoosterParams {
+    pub trees: usize,
+    pub learning_rate: f64,
+    pub max_leaves: usize,
+    pub min_leaf_rows: usize,
+    pub min_leaf_hessian: f64,
+    pub l2: f64,
+    /// The most that a leaf may add, before the learning rate.
+    pub max_leaf_step: f64,
+    /// The share of features that each tree may use.
+    pub feature_fraction: f64,
+    /// For each feature. Missing values get one more.
+    pub max_bins: usize,
+    /// One for each feature, or empty for no constraints.
+    pub trends: Vec<Trend>,
+    /// Log-odds to start each row from. Without them all start from the labels' log-odds.
+    pub starting_scores: Option<Array1<f32>>,
+    pub seed: u64,
+}
+
+impl Default for BoosterParams {
+    fn default() -> Self {
+        Self {
+            trees: 100,
+            learning_rate: 0.1,
+            max_leaves: 31,
+            min_leaf_rows: 20,
+            min_leaf_hessian: 1e-3,
+            l2: 0.0,
+            max_leaf_step: f64::INFINITY,
+            feature_fraction: 1.0,
+            max_bins: 255,
+            trends: Vec::new(),
+            starting_scores: None,
+            seed: 0,
+        }
+    }
+}
+
+impl BoosterParams {
+    fn check(&self, (rows, features): (usize, usize), labels: usize, weights: &[f32]) -> Result<()> {
+        let starts = self.starting_scores.as_ref();
+        let requirements = [
+            ((1..=u32::MAX as usize).contains(&rows), "between 1 and 2^32 rows"),
+            ((1..=usize::from(u16::MAX)).contains(&features), "between 1 and 65,535 features"),
+            (labels == rows, "one label for each row"),
+            (
+                weights.len() == rows && weights.iter().all(|w| w.is_finite() && *w >= 0.0),
+                "a finite weight of 0 or more for each row",
+            ),
+            (
+                starts.is_none_or(|s| s.len() == rows && s.iter().all(|s| s.is_finite())),
+                "a finite starting score for each row",
+            ),
+            (self.trends.is_empty() || self.trends.len() == features, "one trend for each feature"),
+            ((2..=4_096).contains(&self.max_leaves), "max_leaves from 2 to 4,096"),
+            ((2..=255).contains(&self.max_bins), "max_bins from 2 to 255"),
+            (
+                self.feature_fraction > 0.0 && self.feature_fraction <= 1.0,
+                "feature_fraction above 0, up to 1",
+            ),
+            (self.learning_rate > 0.0 && self.learning_rate.is_finite(), "a positive learning_rate"),
+            (self.l2 >= 0.0 && self.max_leaf_step > 0.0, "l2 of 0 or more and a positive max_leaf_step"),
+            (self.min_leaf_rows > 0 && self.min_leaf_hessian > 0.0, "positive leaf limits"),
+        ];
+        match requirements.iter().find(|(met, _)| !met) {
+            Some((_, requirement)) => Err(Error::Training(format!("the booster needs {requirement}"))),
+            None => Ok(()),
+        }
+    }
+}
+
+impl<D: Data<Elem = f32>> Fit<ArrayBase<D, Ix2>, Array1<bool>, Error> for BoosterParams {
+    type Object = Forest;
+
+    fn fit(&self, dataset: &DatasetBase<ArrayBase<D, Ix2>, Array1<bool>>) -> Result<Forest> {
+        let (rows, labels) = (dataset.records.view(), dataset.targets.to_vec());
+        let weights =
+            if dataset.weights.is_empty() { vec![1.0; rows.nrows()] } else { dataset.weights.to_vec() };
+        self.check(rows.dim(), labels.len(), &weights)?;
+
+        let base = if self.starting_scores.is_some() { 0.0 } else { log_odds(&labels, &weights) };
+        let mut scores =
+            self.starting_scores.as_ref().map_or_else(|| vec![base; labels.len()], Array1::to_vec);
+        let binned = Binned::new(rows, self.max_bins);
+        let mut usable: Vec<usize> = (0..rows.ncols()).filter(|feature| binned.varies(*feature)).collect();
+        let per_tree = (usable.len() as f64 * self.feature_fraction).ceil() as usize;
+        let mut random = ChaCha8Rng::seed_from_u64(self.seed);
+        let mut grower = Grower::new(self, &binned, labels.len());
+        let mut gradients = vec![[0.0; 2]; labels.len()];
+        let mut trees = Vec::new();
+        for _ in 0..self.trees {
+            update_gradients(&mut gradients, &scores, &labels, &weights);
+            usable.shuffle(&mut random);
+            let mut features = usable[..per_tree].to_vec();
+            features.sort_unstable();
+            trees.push(grower.grow(&features, &gradients, &mut scores));
+        }
+        Ok(Forest { base, trees })
+    }
+}
+
+fn log_odds(labels: &[bool], weights: &[f32]) -> f32 {
+    let mut totals = [1e-6_f64; 2];
+    for (label, weight) in labels.iter().zip(weights) {
+        totals[usize::from(*label)] += f64::from(*weight);
+    }
+    (totals[1] / totals[0]).ln() as f32
+}
+
+/// The loss's first and second derivative for each row.
+fn update_gradients(gradients: &mut [[f32; 2]], scores: &[f32], labels: &[bool], weights: &[f32]) {
+    const ROWS: usize = 16_384;
+    (
+        gradients.par_chunks_mut(ROWS),
+        scores.par_chunks(ROWS),
+        labels.par_chunks(ROWS),
+        weights.par_chunks(ROWS),
+    )
+        .into_par_iter()
+        .for_each(|(gradients, scores, labels, weights)| {
+            for (((gradient, score), label), weight) in
+                gradients.iter_mut().zip(scores).zip(labels).zip(weights)
+            {
+                let probability = 1.0 / (1.0 + (-score).exp());
+                *gradient =
+                    [weight * (probability - f32::from(*label)), weight * probability * (1.0 - probability)];
+            }
+        });
+}

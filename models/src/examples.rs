@@ -1,0 +1,100 @@
+//! The rows to learn from: the new failures, and a bounded sample of the passes.
+//!
+//! Each pass draws a fixed lot and the lowest lots are kept, so the sample of a history's first part
+//! is the same whether or not more follows.
+
+use linfa::{Dataset, DatasetBase};
+use ndarray::{Array1, Array2};
+use shortlist_features::{FEATURE_COUNT, Standing, TestId};
+
+use crate::random::{Purpose, uniform};
+use crate::suite::Lesson;
+
+pub type TrainingSet = DatasetBase<Array2<f32>, Array1<bool>>;
+
+/// More failures of one run than this add size and no knowledge.
+const MAX_FAILURES_PER_RUN: usize = 50;
+
+#[derive(Clone)]
+pub struct Example {
+    pub step: u32,
+    pub test: TestId,
+    pub row: [f32; FEATURE_COUNT],
+    pub failed: bool,
+    /// A broken run's failures share a weight of 1.
+    weight: f32,
+    lot: f64,
+}
+
+#[derive(Clone)]
+pub struct Examples {
+    max_passes: usize,
+    failures: Vec<Example>,
+    passes: Vec<Example>,
+    /// Passes with a lot under this are kept.
+    lot_limit: f64,
+}
+
+impl Examples {
+    pub fn new(max_passes: usize) -> Self {
+        Self { max_passes, failures: Vec::new(), passes: Vec::new(), lot_limit: 1.0 }
+    }
+
+    pub fn wants_pass(&self, step: u32, test: TestId) -> bool {
+        uniform(Purpose::Sampling, step, test) < self.lot_limit
+    }
+
+    pub fn add(&mut self, Lesson { assessment, new_failures, retraction }: &Lesson) {
+        if let Some(retraction) = retraction {
+            self.failures.retain(|example| !retraction.covers(example.step, example.test));
+        }
+        let mut failures = Vec::new();
+        for (index, (standing, row)) in assessment.standings.iter().zip(assessment.rows.rows()).enumerate() {
+            // Tests that run by rule are never scored, so there is nothing to learn about them.
+            let Standing::Open(test) = *standing else { continue };
+            let (step, failed) = (assessment.step, index < *new_failures);
+            let row = std::array::from_fn(|feature| row[feature]);
+            let example =
+                Example { step, test, row, failed, weight: 1.0, lot: uniform(Purpose::Sampling, step, test) };
+            if failed { failures.push(example) } else { self.passes.push(example) }
+        }
+        let open_share = failures.len() as f32 / *new_failures as f32;
+        failures.sort_by(|a, b| a.lot.total_cmp(&b.lot));
+        failures.truncate(MAX_FAILURES_PER_RUN);
+        let weight = open_share / failures.len() as f32;
+        self.failures.extend(failures.into_iter().map(|example| Example { weight, ..example }));
+        if self.passes.len() > 2 * self.max_passes {
+            self.thin();
+        }
+    }
+
+    fn thin(&mut self) {
+        self.lot_limit = self.lot_limit_for(self.max_passes);
+        self.passes.retain(|example| example.lot < self.lot_limit);
+    }
+
+    fn lot_limit_for(&self, passes: usize) -> f64 {
+        if self.passes.len() <= passes {
+            return self.lot_limit;
+        }
+        let mut lots: Vec<f64> = self.passes.iter().map(|example| example.lot).collect();
+        *lots.select_nth_unstable_by(passes, f64::total_cmp).1
+    }
+
+    /// The failures and at most `passes` passes, each with the weight of the rows that it stands for.
+    pub fn weighted(&self, passes: usize) -> impl Iterator<Item = (&Example, f32)> {
+        let limit = self.lot_limit_for(passes);
+        let failures = self.failures.iter().map(|example| (example, example.weight));
+        let passes = self.passes.iter().filter(move |example| example.lot < limit);
+        failures.chain(passes.map(move |example| (example, (1.0 / limit) as f32)))
+    }
+}
+
+/// None unless there are both failures and passes.
+pub fn training_set<'a>(examples: impl Iterator<Item = (&'a Example, f32)>) -> Option<TrainingSet> {
+    let (examples, weights): (Vec<&Example>, Vec<f32>) = examples.unzip();
+    let labels: Array1<bool> = examples.iter().map(|example| example.failed).collect();
+    let has_both = labels.iter().any(|failed| *failed) && labels.iter().any(|failed| !failed);
+    let rows = Array2::from(examples.iter().map(|example| example.row).collect::<Vec<_>>());
+    has_both.then(|| Dataset::new(rows, labels).with_weights(weights.into()))
+}

@@ -1,0 +1,145 @@
+//! Regression trees whose outputs add up to log-odds, and how they score rows.
+
+use linfa::traits::PredictInplace;
+use ndarray::{Array1, ArrayBase, ArrayView1, ArrayView2, Data, Ix2, s};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+const BLOCK: usize = 64;
+
+/// Leaves are numbered from left to right, and those in `first..middle` lie left of this split.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Split {
+    pub feature: u16,
+    /// Values up to this go left.
+    pub threshold: f32,
+    pub missing_left: bool,
+    pub first: u16,
+    pub middle: u16,
+}
+
+impl Split {
+    fn goes_right(&self, value: f32) -> bool {
+        if value.is_nan() { !self.missing_left } else { value > self.threshold }
+    }
+}
+
+/// Splits are in preorder: a left child follows its parent, and a right child follows the left subtree.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Tree {
+    pub splits: Vec<Split>,
+    pub leaves: Vec<f32>,
+}
+
+impl Tree {
+    /// Add the left subtree next, then call [`Self::turn_right`] with the result and add the right one.
+    pub fn open_split(&mut self, feature: usize, threshold: f32, missing_left: bool) -> usize {
+        let first = self.leaves.len() as u16;
+        self.splits.push(Split { feature: feature as u16, threshold, missing_left, first, middle: first });
+        self.splits.len() - 1
+    }
+
+    pub fn turn_right(&mut self, split: usize) {
+        self.splits[split].middle = self.leaves.len() as u16;
+    }
+
+    pub fn leaf_of(&self, row: ArrayView1<'_, f32>) -> usize {
+        let (mut at, mut first, mut end) = (0, 0, self.leaves.len());
+        while end - first > 1 {
+            let split = &self.splits[at];
+            let middle = usize::from(split.middle);
+            if split.goes_right(row[usize::from(split.feature)]) {
+                at += middle - first;
+                first = middle;
+            } else {
+                at += 1;
+                end = middle;
+            }
+        }
+        first
+    }
+
+    /// Each split that sends a row right rules out its left leaves, and the first leaf that remains
+    /// is the row's (QuickScorer, Lucchese et al. 2015). This has no branches, so it vectorises.
+    fn add_to_block(&self, columns: &[[f32; BLOCK]], scores: &mut [f32]) {
+        let mut ruled_out = [0_u32; BLOCK];
+        for split in &self.splits {
+            let left_leaves = (1_u32 << split.middle) - (1_u32 << split.first);
+            let rows = ruled_out.iter_mut().zip(&columns[usize::from(split.feature)]);
+            if split.missing_left {
+                rows.for_each(|(out, value)| *out |= if *value > split.threshold { left_leaves } else { 0 });
+            } else {
+                rows.for_each(|(out, value)| *out |= if *value <= split.threshold { 0 } else { left_leaves });
+            }
+        }
+        for (score, ruled_out) in scores.iter_mut().zip(ruled_out) {
+            *score += self.leaves[ruled_out.trailing_ones() as usize];
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Forest {
+    pub(crate) base: f32,
+    pub(crate) trees: Vec<Tree>,
+}
+
+impl Forest {
+    pub fn tree_count(&self) -> usize {
+        self.trees.len()
+    }
+
+    /// The log-odds of one row, by walking each tree.
+    pub fn score_row(&self, row: ArrayView1<'_, f32>) -> f32 {
+        self.trees.iter().fold(self.base, |score, tree| score + tree.leaves[tree.leaf_of(row)])
+    }
+
+    /// Adds another forest's output, times `weight`, to this one's.
+    pub fn add(&mut self, other: &Self, weight: f32) {
+        self.base += weight * other.base;
+        self.trees.extend(other.trees.iter().map(|tree| Tree {
+            splits: tree.splits.clone(),
+            leaves: tree.leaves.iter().map(|leaf| weight * leaf).collect(),
+        }));
+    }
+
+    fn score_block(&self, rows: ArrayView2<'_, f32>, columns: &mut [[f32; BLOCK]], scores: &mut [f32]) {
+        for (column, values) in columns.iter_mut().zip(rows.columns()) {
+            column.iter_mut().zip(values).for_each(|(cell, value)| *cell = *value);
+        }
+        scores.fill(self.base);
+        for tree in &self.trees {
+            if tree.leaves.len() <= u32::BITS as usize {
+                tree.add_to_block(columns, scores);
+            } else {
+                scores
+                    .iter_mut()
+                    .zip(rows.rows())
+                    .for_each(|(score, row)| *score += tree.leaves[tree.leaf_of(row)]);
+            }
+        }
+    }
+}
+
+/// Gives log-odds, without any starting scores that the trees were fitted from.
+impl<D: Data<Elem = f32>> PredictInplace<ArrayBase<D, Ix2>, Array1<f32>> for Forest {
+    fn predict_inplace<'a>(&'a self, rows: &'a ArrayBase<D, Ix2>, targets: &mut Array1<f32>) {
+        let rows = rows.view();
+        let mut scores = vec![0.0; rows.nrows()];
+        scores.par_chunks_mut(BLOCK).enumerate().with_min_len(8).for_each_init(
+            || vec![[0.0; BLOCK]; rows.ncols()],
+            |columns, (block, scores)| {
+                self.score_block(
+                    rows.slice(s![block * BLOCK..block * BLOCK + scores.len(), ..]),
+                    columns,
+                    scores,
+                );
+            },
+        );
+        *targets = Array1::from(scores);
+    }
+
+    fn default_target(&self, rows: &ArrayBase<D, Ix2>) -> Array1<f32> {
+        Array1::zeros(rows.nrows())
+    }
+}

@@ -1,0 +1,158 @@
+//! What kind of run each one was: the facts behind the run-everything rules and the choice of
+//! runs to learn from.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use shortlist_datasets::Run;
+
+const HOUR: i64 = 3_600;
+/// A mass failure fails at least this many tests, and half of those that ran.
+const MIN_MASS_FAILURE: usize = 5;
+/// Mass failures this close together may share a cause.
+const OUTAGE_SPAN: i64 = 12 * HOUR;
+/// For this long after a selective run, merged code may hold changes that selection has filtered.
+const FILTER_SPAN: i64 = 30 * 24 * HOUR;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Entry {
+    name: String,
+    attempt: u32,
+    commit: Option<String>,
+    step: u32,
+    time: i64,
+    full: bool,
+    all_shards: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct MassFailure {
+    step: u32,
+    time: i64,
+    branch: String,
+    paths: Vec<String>,
+    is_outage: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Ledger {
+    /// Oldest first.
+    entries: VecDeque<Entry>,
+    last_selective: Option<i64>,
+    /// When each branch last had a failure that no test's outcome shows.
+    hidden_failures: BTreeMap<String, i64>,
+    mass_failure: Option<MassFailure>,
+}
+
+pub struct FullRunAge {
+    pub elapsed: SignedDuration,
+    pub runs_since: usize,
+    pub step: u32,
+}
+
+/// How to take a run.
+#[derive(Default)]
+pub(crate) struct Ruling {
+    pub outage: bool,
+    /// An earlier run that this one shows to have been the start of the outage.
+    pub outage_began: Option<u32>,
+    /// The steps of earlier attempts on the same code.
+    pub earlier_attempts: Vec<u32>,
+    /// It is a fair sample of the failures that selection is up against.
+    pub calibrates: bool,
+}
+
+impl Ledger {
+    pub const RUNS_KEPT: usize = 20_000;
+    /// How far ahead of ours another machine's clock may be.
+    pub const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(10);
+
+    pub fn newest_run(&self) -> Option<Timestamp> {
+        Timestamp::from_second(self.entries.back()?.time).ok()
+    }
+
+    /// The latest full run up to `now`.
+    pub fn last_full_run(&self, now: Timestamp) -> Option<FullRunAge> {
+        let horizon = now.as_second() + Self::CLOCK_SKEW.as_secs();
+        let past = self.entries.iter().rev().skip_while(|entry| entry.time > horizon);
+        let (runs_since, entry) = past.enumerate().find(|(_, entry)| entry.full)?;
+        let elapsed = SignedDuration::from_secs((now.as_second() - entry.time).max(0));
+        Some(FullRunAge { elapsed, runs_since, step: entry.step })
+    }
+
+    pub fn has_attempt(&self, run: &str, attempt: u32) -> bool {
+        self.entries.iter().any(|entry| entry.name == run && entry.attempt == attempt && entry.all_shards)
+    }
+
+    pub fn has_hidden_failure(&self, branch: &str) -> bool {
+        self.hidden_failures.contains_key(branch)
+    }
+
+    pub(crate) fn enter(&mut self, run: &Run, step: u32) -> Ruling {
+        let time = run.time.as_second();
+        let mut ruling = self.watch_for_outage(run, step);
+        let full = run.full && !ruling.outage;
+        let filtered = run.after_review && self.last_selective.is_some_and(|last| time - last < FILTER_SPAN);
+        ruling.calibrates = full && !filtered;
+        if run.attempt > 1 {
+            let same_code = |entry: &&Entry| {
+                entry.name == run.name && entry.commit == run.commit && entry.attempt < run.attempt
+            };
+            ruling.earlier_attempts = self.entries.iter().filter(same_code).map(|entry| entry.step).collect();
+        }
+        if let Some(first) = ruling.outage_began {
+            self.entries.iter_mut().filter(|entry| entry.step == first).for_each(|entry| entry.full = false);
+        }
+        if run.selective {
+            self.last_selective = self.last_selective.max(Some(time));
+        }
+        if run.hidden_failure {
+            let latest = self.hidden_failures.entry(run.branch.clone()).or_insert(time);
+            *latest = time.max(*latest);
+        } else if full && self.hidden_failures.get(&run.branch).is_some_and(|failed_at| *failed_at <= time) {
+            self.hidden_failures.remove(&run.branch);
+        }
+        let Run { name, attempt, commit, all_shards, .. } = run;
+        let entry = Entry {
+            name: name.clone(),
+            attempt: *attempt,
+            commit: commit.clone(),
+            step,
+            time,
+            full,
+            all_shards: *all_shards,
+        };
+        self.entries.insert(self.entries.partition_point(|entry| entry.time <= time), entry);
+        if self.entries.len() > Self::RUNS_KEPT {
+            self.entries.pop_front();
+        }
+        ruling
+    }
+
+    /// One mass failure may be its change's fault. A second, of an unrelated change, makes both an outage.
+    fn watch_for_outage(&mut self, run: &Run, step: u32) -> Ruling {
+        let (executed, failed) =
+            (run.executed().count(), run.executed().filter(|result| result.failed()).count());
+        if failed < MIN_MASS_FAILURE || 2 * failed < executed {
+            if executed >= 2 * MIN_MASS_FAILURE {
+                self.mass_failure = None;
+            }
+            return Ruling::default();
+        }
+        let (time, paths) = (run.time.as_second(), run.change.paths());
+        let earlier = self.mass_failure.take().filter(|earlier| (time - earlier.time).abs() <= OUTAGE_SPAN);
+        let unrelated = |earlier: &&MassFailure| {
+            let both_known = !paths.is_empty() && !earlier.paths.is_empty();
+            both_known
+                && earlier.branch != run.branch
+                && earlier.paths.iter().all(|path| paths.binary_search(&path.as_str()).is_err())
+        };
+        let outage_began = earlier.as_ref().filter(unrelated).map(|earlier| earlier.step);
+        let outage = outage_began.is_some() || earlier.is_some_and(|earlier| earlier.is_outage);
+        let paths = paths.into_iter().map(str::to_owned).collect();
+        self.mass_failure =
+            Some(MassFailure { step, time, branch: run.branch.clone(), paths, is_outage: outage });
+        Ruling { outage, outage_began, ..Ruling::default() }
+    }
+}

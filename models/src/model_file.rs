@@ -1,0 +1,77 @@
+//! The model as one versioned, checksummed file. `docs/formats.md` describes the layout.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
+use std::io::{Read, Write};
+
+use flate2::{Compression, read::DeflateDecoder, write::DeflateEncoder};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result, SuiteModel};
+
+const MAX_UNPACKED_BYTES: u64 = 8 << 30;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Model {
+    pub suites: BTreeMap<String, SuiteModel>,
+    /// The ids of the records that the suites have folded in.
+    pub folded: BTreeSet<String>,
+}
+
+impl Model {
+    /// Any change to a stored type, or to the features, needs a new version and a migration.
+    const ENVELOPE: Envelope = Envelope { kind: "model", version: 1 };
+
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        Self::ENVELOPE.seal(self)
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Self::ENVELOPE.open(bytes)
+    }
+}
+
+/// A line that names the kind and version, the body's hash, and the compressed body.
+pub(crate) struct Envelope {
+    pub kind: &'static str,
+    pub version: u32,
+}
+
+impl Envelope {
+    pub fn seal(&self, content: &impl Serialize) -> Result<Vec<u8>> {
+        let failed =
+            |cause: &dyn Display| Error::Stored(format!("the {} cannot be written: {cause}", self.kind));
+        let mut packer = DeflateEncoder::new(Vec::new(), Compression::default());
+        packer
+            .write_all(&postcard::to_stdvec(content).map_err(|cause| failed(&cause))?)
+            .map_err(|cause| failed(&cause))?;
+        let body = packer.finish().map_err(|cause| failed(&cause))?;
+        let heading = format!("shortlist {} {}\n", self.kind, self.version);
+        Ok([heading.as_bytes(), blake3::hash(&body).as_bytes(), &body].concat())
+    }
+
+    pub fn open<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<T> {
+        let kind = self.kind;
+        let damaged = |cause: &dyn Display| Error::Stored(format!("the {kind} is damaged: {cause}"));
+        let rest = bytes.strip_prefix(format!("shortlist {kind} ").as_bytes());
+        let rest = rest.ok_or_else(|| Error::Stored(format!("it is damaged, or not a Shortlist {kind}")))?;
+        let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let (version, rest) = (String::from_utf8_lossy(&rest[..digits]), &rest[digits..]);
+        let sealed =
+            rest.strip_prefix(b"\n").and_then(|rest| rest.split_first_chunk::<{ blake3::OUT_LEN }>());
+        let (hash, body) = sealed.ok_or_else(|| damaged(&"its heading is incomplete"))?;
+        if version != self.version.to_string() {
+            return Err(Error::Stored(format!("{kind} format {version} needs a newer Shortlist")));
+        }
+        if blake3::hash(body) != *hash {
+            return Err(damaged(&"its checksum does not match"));
+        }
+        let mut unpacked = Vec::new();
+        DeflateDecoder::new(body)
+            .take(MAX_UNPACKED_BYTES)
+            .read_to_end(&mut unpacked)
+            .map_err(|cause| damaged(&cause))?;
+        postcard::from_bytes(&unpacked).map_err(|cause| damaged(&cause))
+    }
+}

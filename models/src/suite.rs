@@ -1,0 +1,107 @@
+//! All that is known of one suite, and how each new run adds to it.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+use shortlist_datasets::{Run, TestResult};
+use shortlist_features::{Candidate, Occasion, State, TestId};
+
+use crate::calibration::BrokenRun;
+use crate::ledger::Ruling;
+use crate::{Assessment, Ledger, Ranker, Strategy};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SuiteModel {
+    pub state: State,
+    pub ledger: Ledger,
+    /// The first is the default.
+    pub rankers: Vec<Ranker>,
+}
+
+/// What a run has to teach.
+pub(crate) struct Lesson {
+    /// Of the run's new failures, then of the passes that were asked for.
+    pub assessment: Assessment,
+    pub new_failures: usize,
+    pub retraction: Option<Retraction>,
+}
+
+/// Earlier failures that were not their change's fault after all.
+pub(crate) struct Retraction {
+    outage_began: Option<u32>,
+    earlier_attempts: Vec<u32>,
+    passed_now: HashSet<TestId>,
+}
+
+impl Retraction {
+    pub fn covers(&self, step: u32, test: TestId) -> bool {
+        self.outage_began == Some(step)
+            || self.earlier_attempts.contains(&step) && self.passed_now.contains(&test)
+    }
+}
+
+impl SuiteModel {
+    pub fn new(strategies: &[Strategy]) -> Self {
+        Self { rankers: strategies.iter().copied().map(Ranker::new).collect(), ..Self::default() }
+    }
+
+    pub fn ranker(&self, strategy: Option<Strategy>) -> Option<&Ranker> {
+        self.rankers.iter().find(|ranker| strategy.is_none_or(|wanted| wanted == ranker.strategy))
+    }
+
+    pub fn assess(&self, occasion: Occasion<'_>, candidates: &[Candidate<'_>]) -> Assessment {
+        Assessment::new(&self.state, occasion, candidates)
+    }
+
+    /// Moves the features and the calibration past a run. The trees stay as they are.
+    pub fn fold(&mut self, run: &Run) {
+        self.study(run, |_| false);
+    }
+
+    /// Scores the run's new failures as they stood before it, and only then folds it in.
+    pub(crate) fn study(&mut self, run: &Run, wants_pass: impl Fn(TestId) -> bool) -> Lesson {
+        let step = self.state.runs();
+        let ruling = self.ledger.enter(run, step);
+        let labelled = || run.executed().filter(|_| !ruling.outage);
+        let is_new =
+            |result: &&TestResult| result.failed() && !self.state.is_failing(&result.test, &run.branch);
+        let is_wanted =
+            |result: &&TestResult| !result.failed() && self.state.id(&result.test).is_some_and(&wants_pass);
+        let mut candidates: Vec<Candidate<'_>> = labelled().filter(is_new).map(Candidate::from).collect();
+        let new_failures = candidates.len();
+        candidates.extend(labelled().filter(is_wanted).map(Candidate::from));
+        let assessment = self.assess(run.into(), &candidates);
+
+        if ruling.outage {
+            self.state.fold_outage(run)
+        } else {
+            self.state.fold(run)
+        }
+        if ruling.calibrates && new_failures > 0 {
+            let failed: Vec<TestId> =
+                candidates[..new_failures].iter().filter_map(|test| self.state.id(test.name)).collect();
+            for ranker in self.rankers.iter_mut().filter(|ranker| ranker.is_fitted()) {
+                let failures = failed.iter().copied().zip(ranker.scores(&assessment)).collect();
+                ranker.calibration.add(BrokenRun { step, time: run.time.as_second(), failures });
+            }
+        }
+        Lesson { assessment, new_failures, retraction: self.retract(run, ruling) }
+    }
+
+    fn retract(
+        &mut self,
+        run: &Run,
+        Ruling { outage_began, earlier_attempts, .. }: Ruling,
+    ) -> Option<Retraction> {
+        if outage_began.is_none() && earlier_attempts.is_empty() {
+            return None;
+        }
+        let passed_now =
+            run.executed().filter(|result| !result.failed()).filter_map(|result| self.state.id(&result.test));
+        let retraction = Retraction { outage_began, earlier_attempts, passed_now: passed_now.collect() };
+        for ranker in &mut self.rankers {
+            ranker.calibration.retract(|step, test| retraction.covers(step, test));
+        }
+        Some(retraction)
+    }
+}

@@ -1,0 +1,163 @@
+//! What GitHub Actions, GitLab and Jenkins say about a job. `docs/ci.md` lists the variables.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use serde_json::Value;
+use shortlist_datasets::Event;
+use shortlist_datasets::files::read_text;
+
+/// Environment variables. An empty one counts as unset.
+#[derive(Default)]
+pub struct Environment(HashMap<String, String>);
+
+impl Environment {
+    pub fn of_process() -> Self {
+        let as_text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+            name.into_string().ok().zip(value.into_string().ok())
+        };
+        Self(std::env::vars_os().filter_map(as_text).collect())
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    fn text(&self, name: &str) -> Option<String> {
+        self.get(name).map(str::to_owned)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct CiJob {
+    pub in_ci: bool,
+    pub event: Event,
+    pub branch: Option<String>,
+    pub default_branch: Option<String>,
+    /// The branch or commit that a pull request or merge queue is bound for.
+    pub target: Option<String>,
+    /// Where the branch stood before this push.
+    pub before: Option<String>,
+    pub run: Option<String>,
+    pub attempt: Option<u32>,
+    pub job: Option<String>,
+}
+
+impl CiJob {
+    pub fn detect(env: &Environment) -> Self {
+        let any = |names: &[&str]| names.iter().any(|name| env.get(name).is_some());
+        let mut job = if any(&["GITHUB_ACTIONS", "GITHUB_EVENT_NAME"]) {
+            github(env)
+        } else if any(&["GITLAB_CI", "CI_PIPELINE_SOURCE"]) {
+            gitlab(env)
+        } else if any(&["JENKINS_URL", "JENKINS_HOME", "CHANGE_TARGET"]) {
+            jenkins(env)
+        } else {
+            return Self { in_ci: env.get("CI").is_some_and(|ci| ci != "false"), ..Self::default() };
+        };
+        job.in_ci = true;
+        // Services write zeros for a commit that does not exist.
+        job.before.take_if(|commit| commit.bytes().all(|digit| digit == b'0'));
+        job
+    }
+}
+
+/// A pull request goes by its number, so that a fork's `main` is not taken for ours.
+fn pull_request(number: &str) -> String {
+    format!("pr/{number}")
+}
+
+fn github(env: &Environment) -> CiJob {
+    let payload = env.get("GITHUB_EVENT_PATH").and_then(|path| read_text(Path::new(path)).ok());
+    let payload: Value = payload.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
+    let field = |pointer: &str| payload.pointer(pointer).and_then(Value::as_str).map(str::to_owned);
+    let reference = env.get("GITHUB_REF").unwrap_or_default();
+    let name = env.get("GITHUB_REF_NAME").or(reference.splitn(3, '/').nth(2));
+    let number =
+        payload.pointer("/pull_request/number").and_then(Value::as_u64).map(|number| number.to_string());
+    let event_name = env.get("GITHUB_EVENT_NAME").unwrap_or_default();
+    let event = match event_name {
+        "schedule" => Event::Schedule,
+        "merge_group" => Event::MergeQueue,
+        _ if event_name.starts_with("pull_request") || env.get("GITHUB_BASE_REF").is_some() => {
+            Event::PullRequest
+        }
+        _ if env.get("GITHUB_REF_TYPE") == Some("tag") || reference.starts_with("refs/tags/") => Event::Tag,
+        _ if name.is_some_and(|name| name.starts_with("gh-readonly-queue/")) => Event::MergeQueue,
+        _ => Event::Push,
+    };
+    let branch = match event {
+        Event::PullRequest => {
+            let number = number.as_deref().or(name.and_then(|name| name.strip_suffix("/merge")));
+            number.or(env.get("GITHUB_HEAD_REF")).map(pull_request)
+        }
+        _ => name.map(str::to_owned),
+    };
+    CiJob {
+        event,
+        branch,
+        default_branch: field("/repository/default_branch"),
+        target: field("/merge_group/base_sha")
+            .or(env.text("GITHUB_BASE_REF"))
+            .or(field("/pull_request/base/ref")),
+        before: field("/before").filter(|_| event == Event::Push),
+        run: env.text("GITHUB_RUN_ID"),
+        attempt: env.get("GITHUB_RUN_ATTEMPT").and_then(|attempt| attempt.parse().ok()),
+        job: env.text("GITHUB_JOB"),
+        ..CiJob::default()
+    }
+}
+
+fn gitlab(env: &Environment) -> CiJob {
+    let number = env.get("CI_MERGE_REQUEST_IID").or(env.get("CI_EXTERNAL_PULL_REQUEST_IID"));
+    let event = match (env.get("CI_PIPELINE_SOURCE"), env.get("CI_MERGE_REQUEST_EVENT_TYPE")) {
+        (Some("schedule"), _) => Event::Schedule,
+        (_, Some("merge_train")) => Event::MergeQueue,
+        _ if number.is_some() => Event::PullRequest,
+        _ if env.get("CI_COMMIT_TAG").is_some() => Event::Tag,
+        _ => Event::Push,
+    };
+    let targets = [
+        "CI_MERGE_REQUEST_TARGET_BRANCH_SHA",
+        "CI_MERGE_REQUEST_DIFF_BASE_SHA",
+        "CI_MERGE_REQUEST_TARGET_BRANCH_NAME",
+        "CI_EXTERNAL_PULL_REQUEST_TARGET_BRANCH_SHA",
+    ];
+    CiJob {
+        event,
+        branch: number.map(pull_request).or(env.text("CI_COMMIT_BRANCH")).or(env.text("CI_COMMIT_REF_NAME")),
+        default_branch: env.text("CI_DEFAULT_BRANCH"),
+        target: targets.iter().find_map(|name| env.text(name)),
+        before: env.text("CI_COMMIT_BEFORE_SHA"),
+        run: env.text("CI_PIPELINE_ID"),
+        job: env.text("CI_JOB_NAME"),
+        ..CiJob::default()
+    }
+}
+
+fn jenkins(env: &Environment) -> CiJob {
+    let number = env.get("CHANGE_ID").or(env.get("BRANCH_NAME").and_then(|name| name.strip_prefix("PR-")));
+    let name = env.get("BRANCH_NAME").or(env.get("GIT_BRANCH")).map(plain_branch);
+    let event = match () {
+        () if env.get("BUILD_CAUSE").is_some_and(|cause| cause.contains("TIMERTRIGGER")) => Event::Schedule,
+        () if number.is_some() => Event::PullRequest,
+        () if env.get("TAG_NAME").is_some() => Event::Tag,
+        () => Event::Push,
+    };
+    CiJob {
+        event,
+        default_branch: name.clone().filter(|_| env.get("BRANCH_IS_PRIMARY") == Some("true")),
+        branch: number.map(pull_request).or(name),
+        target: env.text("CHANGE_TARGET"),
+        before: env.text("GIT_PREVIOUS_COMMIT"),
+        run: env.text("BUILD_TAG"),
+        job: env.text("STAGE_NAME"),
+        ..CiJob::default()
+    }
+}
+
+/// `main`, however it was spelled.
+pub fn plain_branch(name: &str) -> String {
+    let prefixes = ["refs/heads/", "refs/remotes/origin/", "origin/"];
+    prefixes.iter().find_map(|prefix| name.trim().strip_prefix(prefix)).unwrap_or(name.trim()).to_owned()
+}

@@ -1,0 +1,84 @@
+//! The model, brought up to date with the records that came after its training.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use shortlist_datasets::{Store, assemble};
+use shortlist_models::{Ledger, Model, SuiteModel};
+
+use crate::{HistoryArgs, Project};
+
+pub struct Knowledge {
+    /// Without a usable model it has no rankers, and knows only the records.
+    pub suite: SuiteModel,
+    /// The time of the newest run that the model was trained on, or why there is no usable model.
+    pub trained_until: Result<Timestamp, String>,
+    /// The first record that the model has not folded in and that cannot be read.
+    pub unreadable_record: Option<String>,
+}
+
+impl Knowledge {
+    pub fn load(args: &HistoryArgs, project: &Project, suite_name: &str, now: Timestamp) -> Self {
+        let path = project.model(args.model.as_deref());
+        let shown = project.display(&path);
+        let (mut model, problem) = match read_model(&path, &shown) {
+            Ok(model) => {
+                (model, format!("{shown} has no suite `{suite_name}`; run `shortlist-trainer train`"))
+            }
+            Err(problem) => (Model::default(), problem),
+        };
+        let mut suite = model.suites.remove(suite_name).unwrap_or_default();
+        let trained_until = suite.ledger.newest_run().ok_or(problem);
+
+        let mut records = Vec::new();
+        let mut unreadable_record = None;
+        let mut fail = |cause: shortlist_datasets::Error| {
+            unreadable_record.get_or_insert(cause.to_string());
+        };
+        let stored = Store::new(&project.history(args.history.as_deref()))
+            .list()
+            .map_err(&mut fail)
+            .unwrap_or_default();
+        for stored in stored.iter().filter(|stored| !model.folded.contains(&stored.id)) {
+            let Ok(mut record) = stored.read().map_err(&mut fail) else { continue };
+            if record.key.suite == suite_name && !model.folded.contains(&record.id) {
+                if record.time.duration_since(now) > Ledger::CLOCK_SKEW {
+                    record.distrust_date(now);
+                }
+                records.push(record);
+            }
+        }
+        assemble(records).iter().for_each(|run| suite.fold(run));
+        Self { suite, trained_until, unreadable_record }
+    }
+
+    /// The tests that a full run should hold now, with their files: those of the last full run and
+    /// of the latest runs.
+    pub fn recent_tests(&self, now: Timestamp) -> impl Iterator<Item = (&str, Option<&str>)> {
+        let last_full_run = self.suite.ledger.last_full_run(now).map_or(u32::MAX, |run| run.step);
+        self.tests_since(last_full_run.min(self.latest_runs()))
+    }
+
+    /// The tests that ran in the latest runs.
+    pub fn active_tests(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        self.tests_since(self.latest_runs())
+    }
+
+    pub fn tests_since(&self, step: u32) -> impl Iterator<Item = (&str, Option<&str>)> {
+        self.suite.state.seen_since(step).map(|(name, file)| (&**name, file.map(|file| &**file)))
+    }
+
+    fn latest_runs(&self) -> u32 {
+        self.suite.state.runs().saturating_sub(10)
+    }
+}
+
+fn read_model(path: &Path, shown: &str) -> Result<Model, String> {
+    match std::fs::read(path) {
+        Ok(bytes) => Model::from_bytes(&bytes).map_err(|cause| format!("{shown}: {cause}")),
+        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {
+            Err(format!("there is no model at {shown}; `shortlist-trainer train` writes one"))
+        }
+        Err(cause) => Err(format!("the model {shown} cannot be read: {cause}")),
+    }
+}

@@ -1,0 +1,17 @@
+//! The `shortlist` program: what CI calls for each change.
+
+mod ci;
+mod config;
+pub mod console;
+mod knowledge;
+mod matching;
+mod patterns;
+mod plan;
+mod project;
+pub mod record;
+pub mod select;
+mod situation;
+
+pub use ci::Environment;
+pub use config::{Budget, Config};
+pub use project::{HistoryArgs, Project};

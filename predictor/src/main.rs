@@ -1,0 +1,25 @@
+use std::process::ExitCode;
+
+use clap::Parser;
+use shortlist_cli::{Environment, Project, console, record, select};
+
+/// Picks the tests that a change is likely to break.
+#[derive(Parser)]
+#[command(name = "shortlist", version)]
+enum Command {
+    /// Add a run's JUnit XML reports and its change to the history
+    Record(record::Args),
+    /// Say which tests to run for a change
+    Select(select::Args),
+}
+
+fn main() -> ExitCode {
+    let command = Command::parse();
+    console::finish("shortlist", || {
+        let (project, environment) = (Project::here()?, Environment::of_process());
+        match command {
+            Command::Record(args) => record::run(&args, &project, &environment),
+            Command::Select(args) => select::run(&args, &project, &environment),
+        }
+    })
+}

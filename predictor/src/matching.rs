@@ -1,0 +1,62 @@
+//! From the names in an inventory to the names that reports gave the same tests.
+
+use std::collections::{HashMap, HashSet};
+
+use shortlist_datasets::paths;
+
+use crate::Project;
+
+pub struct Matcher<'a> {
+    project: &'a Project,
+    names: HashSet<&'a str>,
+    by_file: HashMap<&'a str, Vec<&'a str>>,
+}
+
+impl<'a> Matcher<'a> {
+    pub fn new(project: &'a Project, known: impl Iterator<Item = (&'a str, Option<&'a str>)>) -> Self {
+        let mut matcher = Self { project, names: HashSet::new(), by_file: HashMap::new() };
+        for (name, file) in known {
+            if let (true, Some(file)) = (matcher.names.insert(name), file) {
+                matcher.by_file.entry(file).or_default().push(name);
+            }
+        }
+        matcher
+    }
+
+    /// The tests that a listed name stands for. A file may hold several, and an unknown name
+    /// stands for the one that a report would call it.
+    pub fn tests_of(&self, listed: &str) -> Vec<String> {
+        if self.names.contains(listed) {
+            return vec![listed.to_owned()];
+        }
+        let scope = listed.split_once("::").map_or(listed, |(scope, _)| scope);
+        if !paths::is_test_file(scope) {
+            // Go and nextest list a function after a space, and Java nests classes with `$`.
+            let function = listed.replacen(' ', "::", 1);
+            let outer = listed.split('$').next().unwrap_or(listed);
+            let known = [function.as_str(), outer].into_iter().find(|name| self.names.contains(name));
+            return vec![known.unwrap_or(listed).to_owned()];
+        }
+        let file = paths::normalize(scope, self.project.top());
+        if self.names.contains(file.as_str()) {
+            return vec![file];
+        }
+        let in_file = [self.project.path_from_top(scope), file.clone()]
+            .into_iter()
+            .find_map(|path| self.by_file.get(path.as_str()));
+        if let Some(tests) = in_file {
+            return tests.iter().map(|test| (*test).to_owned()).collect();
+        }
+        vec![self.class_in(&file).unwrap_or(file)]
+    }
+
+    /// `com.example.FooTest` for `src/test/java/com/example/FooTest.java`.
+    fn class_in(&self, file: &str) -> Option<String> {
+        let dotted = file.rsplit_once('.')?.0.replace('/', ".");
+        let tails = dotted.match_indices('.').map(|(dot, _)| &dotted[dot + 1..]);
+        std::iter::once(dotted.as_str())
+            .chain(tails)
+            .find(|class| class.contains('.') && self.names.contains(class))
+            .map(str::to_owned)
+    }
+}

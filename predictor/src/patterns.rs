@@ -1,0 +1,80 @@
+//! The globs of `shortlist.toml`.
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use serde::Deserialize;
+
+/// Patterns for paths and test names, which follow `.gitignore`: one without a slash matches at any
+/// depth, and one that names a folder matches all that is in it.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub struct PathPatterns(GlobSet);
+
+/// Patterns for branch names, in which `*` matches slashes too.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub struct BranchPatterns(GlobSet);
+
+impl PathPatterns {
+    pub fn matches(&self, path: &str) -> bool {
+        self.0.is_match(path)
+    }
+}
+
+impl BranchPatterns {
+    pub fn matches(&self, branch: &str) -> bool {
+        self.0.is_match(branch)
+    }
+}
+
+impl TryFrom<Vec<String>> for PathPatterns {
+    type Error = String;
+
+    fn try_from(patterns: Vec<String>) -> Result<Self, String> {
+        let mut globs = Vec::new();
+        for pattern in checked(&patterns)? {
+            if pattern.contains('\\') {
+                return Err(format!("`{pattern}`: write paths with forward slashes"));
+            }
+            let pattern = pattern.trim_end_matches('/');
+            let depth = if pattern.contains('/') { "" } else { "**/" };
+            let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
+            // `pages/[id].test.js` is a file's name as well as a glob.
+            for spelling in [pattern.to_owned(), globset::escape(pattern)] {
+                globs.extend([format!("{depth}{spelling}"), format!("{depth}{spelling}/**")]);
+            }
+        }
+        compile(globs.iter().map(String::as_str), true).map(Self)
+    }
+}
+
+impl TryFrom<Vec<String>> for BranchPatterns {
+    type Error = String;
+
+    fn try_from(patterns: Vec<String>) -> Result<Self, String> {
+        compile(checked(&patterns)?.into_iter(), false).map(Self)
+    }
+}
+
+fn checked(patterns: &[String]) -> Result<Vec<&str>, String> {
+    let patterns: Vec<&str> = patterns.iter().map(|pattern| pattern.trim()).collect();
+    match patterns
+        .iter()
+        .find(|pattern| pattern.trim_matches(['/', '.']).is_empty() || pattern.starts_with('!'))
+    {
+        Some(pattern) => Err(format!("`{pattern}`: a pattern must name something, and cannot be negated")),
+        None => Ok(patterns),
+    }
+}
+
+fn compile<'a>(globs: impl Iterator<Item = &'a str>, slash_is_special: bool) -> Result<GlobSet, String> {
+    let mut set = GlobSetBuilder::new();
+    for glob in globs {
+        set.add(
+            GlobBuilder::new(glob)
+                .literal_separator(slash_is_special)
+                .build()
+                .map_err(|cause| cause.to_string())?,
+        );
+    }
+    set.build().map_err(|cause| cause.to_string())
+}

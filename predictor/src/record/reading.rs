@@ -1,0 +1,95 @@
+//! Finds and reads one job's reports, and names each that it cannot use.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, ensure};
+use shortlist_datasets::TestResult;
+use shortlist_datasets::reports::{CaseCounts, ReportKind, Reports, SourceTree};
+
+use crate::console::note;
+
+pub struct Reading {
+    pub counts: CaseCounts,
+    pub results: Vec<TestResult>,
+    /// Failures that belong to no test.
+    pub stray_failures: Vec<String>,
+    pub unreadable: usize,
+    /// Of the reports' bytes.
+    pub digest: blake3::Hash,
+}
+
+impl Reading {
+    /// Reports older than `plan` are left over from another run.
+    pub fn new(
+        arguments: &[PathBuf],
+        plan: Option<&Path>,
+        tree: &SourceTree,
+        exit_code: Option<i32>,
+    ) -> Result<Self> {
+        let planned_at = plan.and_then(modified);
+        let mut reports = Reports::new(tree, exit_code == Some(0));
+        let mut digest = blake3::Hasher::new();
+        let (mut read, mut unreadable) = (0, 0);
+        for path in expand(arguments)? {
+            if modified(&path).zip(planned_at).is_some_and(|(written, planned)| written < planned) {
+                note(format!("shortlist: {}: ignored: it is older than the plan", path.display()));
+                continue;
+            }
+            match reports.read(&path) {
+                Ok(ReportKind::JUnit) => {
+                    read += 1;
+                    File::open(&path)
+                        .and_then(|file| digest.update_reader(file).map(drop))
+                        .with_context(|| path.display().to_string())?;
+                }
+                Ok(ReportKind::Foreign(root)) => {
+                    note(format!(
+                        "shortlist: {}: ignored: it is not JUnit XML, as its root is <{root}>",
+                        path.display()
+                    ));
+                }
+                Err(problem) => {
+                    unreadable += 1;
+                    note(format!("shortlist: {problem}"));
+                }
+            }
+        }
+        ensure!(read > 0, "there is no usable JUnit XML report, so nothing was recorded");
+        let stray_failures = reports.stray_failures().to_vec();
+        Ok(Self {
+            counts: reports.counts(),
+            results: reports.results(),
+            stray_failures,
+            unreadable,
+            digest: digest.finalize(),
+        })
+    }
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|metadata| metadata.modified()).ok()
+}
+
+/// An argument that finds nothing stays as it is, to be reported as missing.
+fn expand(arguments: &[PathBuf]) -> Result<BTreeSet<PathBuf>> {
+    let mut files = BTreeSet::new();
+    for argument in arguments {
+        let text = argument.to_string_lossy();
+        let pattern = if argument.is_dir() {
+            format!("{}/**/*.[xX][mM][lL]", glob::Pattern::escape(&text))
+        } else {
+            text.into_owned()
+        };
+        let matches = glob::glob(&pattern).ok().filter(|_| argument.is_dir() || !argument.exists());
+        let mut found = matches.into_iter().flatten().collect::<Result<Vec<_>, _>>()?;
+        found.retain(|path| !path.is_dir());
+        if found.is_empty() {
+            found.push(if argument.is_dir() { argument.join("**/*.xml") } else { argument.clone() });
+        }
+        files.extend(found);
+    }
+    Ok(files)
+}

@@ -1,0 +1,163 @@
+//! `shortlist select`: from a change and an inventory to a plan.
+
+mod candidates;
+mod cut;
+mod rules;
+mod summary;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+use shortlist_datasets::files::write_atomically;
+use shortlist_datasets::lists::{Inventory, read_inventory};
+use shortlist_datasets::{Change, Verdict};
+use shortlist_features::Occasion;
+use shortlist_models::selection::{self, Cut};
+use shortlist_models::{Recall, Strategy};
+
+use crate::knowledge::Knowledge;
+use crate::plan::{Plan, PlannedTest};
+use crate::situation::{ChangeArgs, Purpose, Situation};
+use crate::{Budget, Environment, HistoryArgs, Project, console};
+use candidates::Candidates;
+use rules::Facts;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// The tests to run, one a line, riskiest first
+    #[default]
+    Text,
+    /// The tests to skip, one a line
+    Skip,
+    /// The whole plan
+    Json,
+}
+
+#[derive(Clone, Debug, clap::Parser)]
+#[group(id = "select")]
+pub struct Args {
+    #[command(flatten)]
+    pub change: ChangeArgs,
+    /// The tests that exist: one a line, or a table with a `test` column
+    #[arg(long, value_name = "FILE")]
+    pub tests: Option<PathBuf>,
+    /// The share of new failures to catch [default: 0.95]
+    #[arg(long, conflicts_with = "budget")]
+    pub recall: Option<Recall>,
+    /// Run the riskiest tests that fit a time or a share, such as 10m or 20%. Promises no recall
+    #[arg(long)]
+    pub budget: Option<Budget>,
+    /// Run everything
+    #[arg(long)]
+    pub all: bool,
+    /// Rank by a baseline instead of the model
+    #[arg(long, value_name = "NAME")]
+    pub strategy: Option<Strategy>,
+    /// Also write the plan here, for `record --plan`
+    #[arg(long, value_name = "FILE")]
+    pub plan: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+    /// Fail, instead of running everything, when something that selection needs is missing or damaged
+    #[arg(long)]
+    pub strict: bool,
+    #[command(flatten)]
+    pub history: HistoryArgs,
+}
+
+pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<()> {
+    let inventory = args.tests.as_deref().map(read_inventory).transpose()?;
+    if args.format == Format::Text {
+        let Some((path, inventory)) = args.tests.as_ref().zip(inventory.as_ref()) else {
+            bail!(
+                "a list of tests to run needs the tests that exist: pass --tests FILE, or ask for --format skip"
+            );
+        };
+        ensure!(
+            !inventory.tests.is_empty(),
+            "{}: lists no tests, so no list of tests to run can be right",
+            path.display()
+        );
+    }
+    let plan = make_plan(args, project, environment, inventory)?;
+    if let Some(path) = &args.plan {
+        project.make_room_for(path)?;
+        write_atomically(path, &serde_json::to_vec_pretty(&plan)?)?;
+    }
+    console::note(summary::describe(&plan));
+    let lines = |tests: &[PlannedTest]| {
+        tests.iter().flat_map(|planned| [planned.test.as_str(), "\n"]).collect::<String>()
+    };
+    match args.format {
+        Format::Text => console::print(&lines(&plan.selected)),
+        Format::Skip => console::print(&lines(&plan.skipped)),
+        Format::Json => console::print_json(&plan),
+    }
+}
+
+fn make_plan(
+    args: &Args,
+    project: &Project,
+    environment: &Environment,
+    inventory: Option<Inventory>,
+) -> Result<Plan> {
+    let now = args.history.now();
+    let situation = Situation::find(&args.change, project, environment, Purpose::Selecting)?;
+    let knowledge = Knowledge::load(&args.history, project, &situation.suite, now);
+    let candidates = Candidates::new(inventory, &knowledge, project, now);
+    let unknown_change = Change::default();
+    let change = situation.change.as_ref().map_or(&unknown_change, |found| &found.change);
+    let branch = situation.branch.as_deref().unwrap_or_default();
+    let occasion = Occasion { time: now, branch, change, has_graph: candidates.has_graph };
+
+    let assessment = knowledge.suite.assess(occasion, &candidates.tests());
+    let ranker = knowledge.suite.ranker(args.strategy);
+    let scores = ranker.map(|ranker| ranker.scores(&assessment));
+    let mut scored =
+        selection::scored(&assessment, scores.as_deref().unwrap_or(&vec![0.0; assessment.standings.len()]));
+    candidates.apply_must_run(&mut scored, project);
+
+    let facts = Facts {
+        args,
+        project,
+        environment,
+        now,
+        situation: &situation,
+        knowledge: &knowledge,
+        candidates: &candidates,
+    };
+    let ruling = match facts.reason_to_run_everything()? {
+        Some(ruling) => ruling,
+        None => cut::choose(&facts, ranker, change, &scored),
+    };
+    ensure!(!(args.strict && ruling.is_doubt), "{} (--strict)", ruling.reason);
+    let reasons = selection::select(&scored, ruling.cut, project.config.min_tests.get());
+    let planned = candidates.planned(&assessment, scores.is_some().then_some(&scored), &reasons);
+    let (mut selected, skipped): (Vec<_>, Vec<_>) = planned.into_iter().partition(|test| test.reason.runs());
+
+    // Without an inventory there may be new tests, so the verdict is never `none`.
+    let verdict = match () {
+        () if skipped.is_empty() => Verdict::All,
+        () if selected.is_empty() && candidates.has_inventory => Verdict::None,
+        () => Verdict::Subset,
+    };
+    if !candidates.has_inventory {
+        selected.clear();
+    }
+    Ok(Plan {
+        format: Plan::FORMAT,
+        verdict,
+        rule: ruling.rule.to_owned(),
+        reason: ruling.reason,
+        suite: situation.suite.clone(),
+        branch: situation.branch.clone(),
+        commit: situation.commit.clone(),
+        base: situation.change.as_ref().ok().and_then(|found| found.base.clone()),
+        cutoff: if let Cut::Score(cutoff) = ruling.cut { Some(cutoff) } else { None },
+        has_inventory: candidates.has_inventory,
+        has_graph: candidates.has_graph,
+        change: change.clone(),
+        selected,
+        skipped,
+    })
+}

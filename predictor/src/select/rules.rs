@@ -1,0 +1,230 @@
+//! When everything runs, whatever the scores say. `docs/selection.md` lists the rules by their codes.
+
+use anyhow::{Result, bail};
+use jiff::Timestamp;
+use shortlist_datasets::{Change, Event, paths};
+use shortlist_models::selection::Cut;
+
+use super::Args;
+use super::candidates::Candidates;
+use crate::console::{count, short_commit, some_of, span};
+use crate::knowledge::Knowledge;
+use crate::project::DATA_FOLDER;
+use crate::situation::Situation;
+use crate::{Environment, Project, config};
+
+pub struct Ruling {
+    pub cut: Cut,
+    pub rule: &'static str,
+    pub reason: String,
+    /// Something that selection needs is missing or damaged. `--strict` makes that an error.
+    pub is_doubt: bool,
+}
+
+impl Ruling {
+    pub fn new(cut: Cut, rule: &'static str, reason: impl Into<String>) -> Self {
+        Self { cut, rule, reason: reason.into(), is_doubt: false }
+    }
+
+    pub fn all(rule: &'static str, reason: impl Into<String>) -> Self {
+        Self::new(Cut::Everything, rule, reason)
+    }
+
+    pub fn doubt(rule: &'static str, reason: impl Into<String>) -> Self {
+        Self { is_doubt: true, ..Self::all(rule, reason) }
+    }
+}
+
+/// A check passes, or stops selection with its ruling.
+type Check = Result<(), Ruling>;
+
+pub struct Facts<'a> {
+    pub args: &'a Args,
+    pub project: &'a Project,
+    pub environment: &'a Environment,
+    pub now: Timestamp,
+    pub situation: &'a Situation,
+    pub knowledge: &'a Knowledge,
+    pub candidates: &'a Candidates,
+}
+
+impl Facts<'_> {
+    pub fn reason_to_run_everything(&self) -> Result<Option<Ruling>> {
+        let switched_off = match self.environment.get("SHORTLIST").map(str::to_lowercase).as_deref() {
+            None | Some("on" | "1" | "true" | "yes") => false,
+            Some("off" | "0" | "false" | "no") => true,
+            Some(other) => bail!("SHORTLIST is `{other}`; set it to `off` or `on`"),
+        };
+        Ok(self.check(switched_off).err())
+    }
+
+    /// What is asked for or protected comes first, so that it holds under `--strict` too.
+    fn check(&self, switched_off: bool) -> Check {
+        self.check_requests(switched_off)?;
+        self.check_event()?;
+        let trained_until = self.check_model()?;
+        let (branch, change) = self.check_change()?;
+        self.check_inventory()?;
+        self.check_earlier_runs(branch)?;
+        self.check_paths(change)?;
+        self.check_clocks(trained_until)?;
+        self.check_sample(branch, change)
+    }
+
+    fn check_requests(&self, switched_off: bool) -> Check {
+        let head_message = self.project.repo.as_ref().ok().and_then(|repo| repo.head_message());
+        let mut messages =
+            self.situation.change.iter().flat_map(|change| &change.messages).chain(&head_message);
+        let request = match () {
+            () if self.args.all => "--all asks for it",
+            () if switched_off => "SHORTLIST=off asks for it",
+            () if messages.any(|message| message.to_lowercase().contains("[shortlist all]")) => {
+                "[shortlist all] in a commit message asks for it"
+            }
+            () => return Ok(()),
+        };
+        Err(Ruling::all("requested", request))
+    }
+
+    fn check_event(&self) -> Check {
+        match (self.situation.ci.event, &self.situation.branch) {
+            (Event::Tag, _) => Err(Ruling::all("tag", "this run is for a tag")),
+            (Event::MergeQueue, _) => Err(Ruling::all("merge_queue", "this run is in a merge queue")),
+            (Event::Schedule, _) => Err(Ruling::all("schedule", "this run is on a schedule")),
+            (_, Some(branch)) if self.situation.protected => {
+                Err(Ruling::all("protected_branch", format!("{branch} is a protected branch")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_model(&self) -> Result<Timestamp, Ruling> {
+        let trained_until =
+            self.knowledge.trained_until.clone().map_err(|problem| Ruling::doubt("no_model", problem))?;
+        match &self.knowledge.unreadable_record {
+            Some(problem) => Err(Ruling::doubt("unreadable_record", problem)),
+            None => Ok(trained_until),
+        }
+    }
+
+    fn check_change(&self) -> Result<(&str, &Change), Ruling> {
+        let Situation { branch, change, commit, .. } = self.situation;
+        let found = change
+            .as_ref()
+            .map_err(|problem| Ruling::doubt("unknown_base", format!("the base is unknown: {problem}")))?;
+        let branch = branch
+            .as_deref()
+            .ok_or_else(|| Ruling::doubt("unknown_branch", "the branch is unknown; pass --branch"))?;
+        let (files, most) = (found.change.files().len(), Change::MAX_SCORED_FILES);
+        if files == 0 {
+            let between = found.base.as_ref().zip(commit.as_ref());
+            let between = between
+                .map(|(base, head)| format!(" between {} and {}", short_commit(base), short_commit(head)));
+            Err(Ruling::doubt("empty_diff", format!("the diff{} is empty", between.unwrap_or_default())))
+        } else if files > most {
+            Err(Ruling::doubt(
+                "large_diff",
+                format!("the diff is too large to score: {files} files, over the limit of {most}"),
+            ))
+        } else if let Some(submodule) = &found.submodule {
+            Err(Ruling::doubt(
+                "submodule",
+                format!("the submodule {submodule} moved, and its changes cannot be seen"),
+            ))
+        } else {
+            Ok((branch, &found.change))
+        }
+    }
+
+    fn check_inventory(&self) -> Check {
+        let state = &self.knowledge.suite.state;
+        let tests = self.candidates.tests();
+        let unknown: Vec<&str> =
+            tests.iter().map(|test| test.name).filter(|name| state.id(name).is_none()).collect();
+        if tests.is_empty() {
+            Err(Ruling::doubt("inventory_mismatch", "the inventory lists no tests"))
+        } else if 2 * unknown.len() > tests.len() {
+            let known: Vec<&str> = self.knowledge.recent_tests(self.now).map(|(name, _)| name).collect();
+            let reason = format!(
+                "the inventory does not match the history, which knows {} of its {}: it lists {}, and the history has {}",
+                tests.len() - unknown.len(),
+                count(tests.len(), "test"),
+                some_of(&unknown),
+                some_of(&known),
+            );
+            Err(Ruling::doubt("inventory_mismatch", reason))
+        } else if state.has_graph() && !self.candidates.has_graph {
+            let reason = "calibration had a dependency graph and this run has none; give --tests a `distance` \
+                          column, or train with --ignore-distances";
+            Err(Ruling::doubt("missing_graph", reason))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn check_earlier_runs(&self, branch: &str) -> Check {
+        let (ledger, ci) = (&self.knowledge.suite.ledger, &self.situation.ci);
+        let previous = ci.attempt.unwrap_or(1).saturating_sub(1);
+        if previous > 0 && !ci.run.as_deref().is_some_and(|run| ledger.has_attempt(run, previous)) {
+            let reason = format!("this is a re-attempt, and the record of attempt {previous} is missing");
+            Err(Ruling::doubt("missing_attempt", reason))
+        } else if ledger.has_hidden_failure(branch) {
+            let reason = format!(
+                "a run on {branch} failed in a way that no test's result shows, and no full run has followed"
+            );
+            Err(Ruling::all("hidden_failure", reason))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn check_paths(&self, change: &Change) -> Check {
+        for path in change.paths() {
+            if paths::file_name(path) == config::FILE_NAME || path.split('/').any(|part| part == DATA_FOLDER)
+            {
+                return Err(Ruling::all("own_files", format!("{path} changed, which steers selection")));
+            } else if self.project.spellings(path).any(|path| self.project.config.run_all.matches(path)) {
+                return Err(Ruling::all("run_all", format!("{path} changed, which matches run_all")));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_clocks(&self, trained_until: Timestamp) -> Check {
+        let config = &self.project.config;
+        let model_age = self.now.duration_since(trained_until).as_secs_f64();
+        if model_age > config.max_model_age.as_secs_f64() {
+            let reason = format!(
+                "the model's newest record is {} old, past max_model_age; train again",
+                span(model_age)
+            );
+            return Err(Ruling::all("old_model", reason));
+        }
+        let due = |cause: String| Err(Ruling::all("full_run_due", format!("a full run is due: {cause}")));
+        match self.knowledge.suite.ledger.last_full_run(self.now) {
+            None => due("none is recorded".to_owned()),
+            Some(last) if last.elapsed.unsigned_abs() > config.full_run_every => {
+                due(format!("the last was {} ago", span(last.elapsed.as_secs_f64())))
+            }
+            Some(last) if last.runs_since + 1 >= config.full_run_every_runs => {
+                due(format!("{} came since the last", count(last.runs_since, "run")))
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
+    /// The same change draws the same lot in every job and attempt.
+    fn check_sample(&self, branch: &str, change: &Change) -> Check {
+        let share = self.project.config.full_run_share;
+        let hash = blake3::hash(&serde_json::to_vec(&(branch, change)).unwrap_or_default());
+        let [a, b, c, d, ..] = *hash.as_bytes();
+        if f64::from(u32::from_be_bytes([a, b, c, d])) < share * 2_f64.powi(32) {
+            let percent = (share * 1e4).round() / 100.0;
+            return Err(Ruling::all(
+                "sampled",
+                format!("this change is in the sample of {percent}% that keeps calibration honest"),
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,48 @@
+//! The plan in a few lines, so that nobody has to wonder whether selection is on.
+
+use std::collections::BTreeMap;
+
+use shortlist_datasets::Verdict;
+
+use crate::console::{count, short_commit, some_of, span};
+use crate::plan::{Plan, PlannedTest};
+
+pub fn describe(plan: &Plan) -> String {
+    let mut lines = vec![format!("shortlist: {}", headline(plan)), format!("  why     {}", plan.reason)];
+    if !plan.change.is_empty() {
+        let branch = plan.branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default();
+        let base =
+            plan.base.as_ref().map(|base| format!(" since {}", short_commit(base))).unwrap_or_default();
+        lines.push(format!("  change  {}{branch}{base}", count(plan.change.files().len(), "file")));
+    }
+    let mut by_reason: BTreeMap<_, Vec<&str>> = BTreeMap::new();
+    for test in plan.tests().filter(|_| plan.verdict != Verdict::All) {
+        by_reason.entry(test.reason).or_default().push(&test.test);
+    }
+    for (reason, tests) in by_reason {
+        let (action, examples) =
+            if reason.runs() { ("run ", format!(": {}", some_of(&tests))) } else { ("skip", String::new()) };
+        lines.push(format!("  {action}    {} {}{examples}", tests.len(), reason.describe()));
+    }
+    lines.join("\n")
+}
+
+fn headline(plan: &Plan) -> String {
+    let total = count(plan.tests().count(), "test");
+    match (plan.verdict, plan.has_inventory) {
+        (Verdict::All, true) => format!("all: run everything ({total})"),
+        (Verdict::All, false) => "all: run everything".to_owned(),
+        (Verdict::None, _) => format!("none: run nothing, and skip {total}"),
+        (Verdict::Subset, false) => format!("subset: skip {total}, and run all others"),
+        (Verdict::Subset, true) => {
+            let seconds =
+                |tests: &[PlannedTest]| tests.iter().map(|test| test.expected_seconds).sum::<Option<f64>>();
+            let times = seconds(&plan.selected)
+                .zip(seconds(&plan.skipped))
+                .filter(|(run, skipped)| run + skipped >= 1.0);
+            let time =
+                times.map(|(run, skipped)| format!(", about {} of {}", span(run), span(run + skipped)));
+            format!("subset: run {} of {total}{}", plan.selected.len(), time.unwrap_or_default())
+        }
+    }
+}

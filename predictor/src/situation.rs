@@ -1,0 +1,123 @@
+//! Which change, on which branch, for which event. `record` and `select` find these the same way.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::builder::NonEmptyStringValueParser;
+use shortlist_datasets::git::{GitChange, Repo, read_patch};
+use shortlist_datasets::lists::read_changed;
+use shortlist_datasets::{DEFAULT_SUITE, Event};
+
+use crate::ci::{CiJob, plain_branch};
+use crate::{Environment, Project};
+
+/// Protected where no configuration says otherwise, beside the default branch if that is another.
+const USUAL_DEFAULT_BRANCHES: [&str; 2] = ["main", "master"];
+
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct ChangeArgs {
+    /// Take the change from the merge base with this revision [default: the target or default branch]
+    #[arg(long, value_name = "REV", conflicts_with_all = ["diff", "changed"])]
+    pub base: Option<String>,
+    /// Take the change from this output of `git diff`
+    #[arg(long, value_name = "FILE", conflicts_with = "changed")]
+    pub diff: Option<PathBuf>,
+    /// Take the change from this list of paths, or table with a `path` column
+    #[arg(long, value_name = "FILE")]
+    pub changed: Option<PathBuf>,
+    /// The branch, or pr/NUMBER [default: from CI's variables, else from git]
+    #[arg(long, value_name = "NAME")]
+    pub branch: Option<String>,
+    /// The suite, where a project has several, each with its own history [default: default]
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    pub suite: Option<String>,
+}
+
+impl ChangeArgs {
+    pub fn names_a_change(&self) -> bool {
+        self.base.is_some() || self.diff.is_some() || self.changed.is_some()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Selecting,
+    Recording,
+}
+
+pub struct Situation {
+    pub ci: CiJob,
+    pub suite: String,
+    pub branch: Option<String>,
+    pub protected: bool,
+    pub commit: Option<String>,
+    /// Or why it is unknown.
+    pub change: Result<GitChange, String>,
+}
+
+impl Situation {
+    /// Fails only for a file that the user named. Anything else that is unknown is left so.
+    pub fn find(
+        args: &ChangeArgs,
+        project: &Project,
+        environment: &Environment,
+        purpose: Purpose,
+    ) -> Result<Self> {
+        let ci = CiJob::detect(environment);
+        let repo = project.repo.as_ref().ok();
+        let named = args.branch.as_deref().map(plain_branch).filter(|name| !name.is_empty());
+        // `git rev-parse --abbrev-ref HEAD` prints this when no branch is checked out.
+        let branch = named.or(ci.branch.clone()).or_else(|| repo?.branch()).filter(|name| name != "HEAD");
+        let default_branch = ci.default_branch.clone().or_else(|| repo?.remote_default_branch());
+        let trunks: Vec<&str> = default_branch.as_deref().into_iter().chain(USUAL_DEFAULT_BRANCHES).collect();
+        let on_trunk = branch.as_deref().is_some_and(|branch| trunks.contains(&branch));
+        let protected = match &project.config.protected_branches {
+            Some(patterns) => branch.as_deref().is_some_and(|branch| patterns.matches(branch)),
+            None => on_trunk,
+        };
+        let change = if let Some(path) = &args.diff {
+            Ok(read_patch(path)?)
+        } else if let Some(path) = &args.changed {
+            let change = read_changed(path, project.top())?;
+            let submodules = repo.and_then(|repo| repo.submodules().ok()).unwrap_or_default();
+            let submodule =
+                submodules.into_iter().find(|submodule| change.paths().contains(&submodule.as_str()));
+            Ok(GitChange { change, submodule, ..GitChange::default() })
+        } else {
+            project.repo.as_ref().map_err(String::clone).and_then(|repo| {
+                let target = match &args.base {
+                    Some(base) => base.clone(),
+                    None => usual_target(repo, &ci, &trunks, on_trunk || protected, purpose)?,
+                };
+                repo.change_since(&target, !ci.in_ci).map_err(|cause| cause.to_string())
+            })
+        };
+        let suite = args.suite.clone().unwrap_or_else(|| DEFAULT_SUITE.to_owned());
+        Ok(Self { ci, suite, branch, protected, commit: repo.and_then(Repo::head), change })
+    }
+}
+
+/// What to diff against when the user did not say.
+fn usual_target(
+    repo: &Repo,
+    ci: &CiJob,
+    trunks: &[&str],
+    long_lived: bool,
+    purpose: Purpose,
+) -> Result<String, String> {
+    let unknown = |cause: &str| Err(format!("{cause}; pass --base"));
+    match (ci.event, &ci.target) {
+        (Event::Tag | Event::Schedule, _) => unknown("a tag or a scheduled run has no base"),
+        (_, Some(target)) => Ok(repo.branch_revision(target).unwrap_or(target.clone())),
+        (Event::PullRequest | Event::MergeQueue, None) => unknown("CI does not name the target branch"),
+        // Good enough to learn from. To select by, it would lose the changes of a cancelled run.
+        (Event::Push, None) if long_lived && purpose == Purpose::Recording => {
+            Ok(ci.before.clone().unwrap_or("HEAD^".into()))
+        }
+        (Event::Push, None) if long_lived => unknown("this branch has no other to be compared with"),
+        (Event::Push, None) => {
+            let found = trunks.iter().find_map(|trunk| repo.branch_revision(trunk));
+            Ok(found.unwrap_or_else(|| format!("origin/{}", trunks[0])))
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! `shortlist-trainer import`: tables into records.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::builder::NonEmptyStringValueParser;
+use indicatif::ProgressIterator;
+use shortlist_cli::Project;
+use shortlist_cli::console::{self, count};
+use shortlist_datasets::{DEFAULT_SUITE, Store};
+
+use crate::{progress, tables};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder that holds the runs, changes and results tables
+    pub tables: PathBuf,
+    /// The folder that holds the history [default: .shortlist]
+    #[arg(long, value_name = "DIR")]
+    pub history: Option<PathBuf>,
+    /// The suite that the runs belong to
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_SUITE, value_parser = NonEmptyStringValueParser::new())]
+    pub suite: String,
+}
+
+pub fn run(args: &Args, project: &Project) -> Result<()> {
+    ensure!(args.tables.is_dir(), "{}: is not a folder of tables", args.tables.display());
+    let records = tables::read(&args.tables)?;
+    ensure!(!records.is_empty(), "{}: the runs table has no rows", args.tables.display());
+    let history = project.history(args.history.as_deref());
+    project.make_room_for(&history)?;
+    let store = Store::new(&history);
+    let (runs, results) = (records.len(), records.iter().map(|record| record.results.len()).sum());
+    let mut added = 0;
+    for mut record in records.into_iter().progress_with(progress::bar("importing", runs)) {
+        record.key.suite.clone_from(&args.suite);
+        added += usize::from(store.add(&record.seal())?);
+    }
+    console::print(&format!(
+        "imported {} with {} into {}; {} were there already\n",
+        count(runs, "run"),
+        count(results, "result"),
+        project.display(&history),
+        runs - added,
+    ))
+}

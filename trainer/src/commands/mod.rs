@@ -1,0 +1,4 @@
+pub mod demo;
+pub mod evaluate;
+pub mod import;
+pub mod train;

@@ -1,0 +1,29 @@
+use std::process::ExitCode;
+
+use clap::Parser;
+use shortlist_cli::{Project, console};
+use shortlist_trainer::commands::{demo, evaluate, import, train};
+
+/// Learns from a project's CI history which tests a change is likely to break.
+#[derive(Parser)]
+#[command(name = "shortlist-trainer", version)]
+enum Command {
+    /// Simulate a project, then train, replay and select on it
+    Demo(demo::Args),
+    /// Add a folder of runs, changes and results tables (Parquet or CSV) to the history
+    Import(import::Args),
+    /// Write the model that `shortlist select` reads
+    Train(train::Args),
+    /// Replay the history, and say what selection would have cost and caught
+    Evaluate(evaluate::Args),
+}
+
+fn main() -> ExitCode {
+    let command = Command::parse();
+    console::finish("shortlist-trainer", || match command {
+        Command::Demo(args) => demo::run(&args),
+        Command::Import(args) => import::run(&args, &Project::here()?),
+        Command::Train(args) => train::run(&args, &Project::here()?),
+        Command::Evaluate(args) => evaluate::run(&args, &Project::here()?),
+    })
+}

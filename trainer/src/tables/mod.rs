@@ -1,0 +1,162 @@
+//! A history as three tables: `runs`, `changes` and `results`. `docs/history.md` has the columns.
+
+pub mod frame;
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use shortlist_cli::console::note;
+use shortlist_datasets::{Change, FileChange, Name, Record, Shortfall, TestResult, columns, paths, times};
+
+use frame::{Cells, Row, Table};
+
+pub fn are_in(folder: &Path) -> bool {
+    ["runs", "results"].iter().any(|table| !files_of(folder, table).is_empty())
+}
+
+/// One record for each run, in the order of the `runs` table.
+pub fn read(folder: &Path) -> Result<Vec<Record>> {
+    let needed = |table| {
+        find(folder, table)?
+            .with_context(|| format!("{}: has no {table}.parquet or {table}.csv", folder.display()))
+    };
+    let (runs, results) = (needed("runs")?, needed("results")?);
+    let runs = Table::read(&runs, &["run", "time"], &["branch", "commit", "full"])?;
+    let (mut records, positions) = read_runs(&runs)?;
+    let position = |row: Row<'_>| {
+        let run = columns::text(row.cell("run")).unwrap_or_default();
+        positions.get(run).copied().ok_or_else(|| row.error(format!("run `{run}` is not in the runs table")))
+    };
+
+    let mut changes: Vec<Vec<FileChange>> = vec![Vec::new(); records.len()];
+    match find(folder, "changes")? {
+        Some(path) => {
+            for row in
+                Table::read(&path, &["run", "path"], &["status", "old_path", "added", "deleted"])?.rows()
+            {
+                let file = columns::file_change(|column| row.cell(column), Path::new(""));
+                changes[position(row)?].push(file.map_err(|cause| row.error(cause))?);
+            }
+        }
+        None => note(format!(
+            "shortlist-trainer: {} has no changes table, so only the outcomes count",
+            folder.display()
+        )),
+    }
+
+    let mut names = HashSet::new();
+    for row in Table::read(&results, &["run", "test", "outcome"], &["file", "seconds", "distance"])?.rows() {
+        records[position(row)?].results.push(read_result(row, &mut names).map_err(|cause| row.error(cause))?);
+    }
+    let has_graph = records.iter().flat_map(|record| &record.results).any(|result| result.distance.is_some());
+    let complete = |(mut record, files): (Record, Vec<FileChange>)| {
+        if record.results.is_empty() {
+            record.shortfall.unfinished = Some("no test ran".to_owned());
+        }
+        Record { has_graph, change: Change::new(files), ..record }.seal()
+    };
+    Ok(records.into_iter().zip(changes).map(complete).collect())
+}
+
+fn files_of(folder: &Path, table: &str) -> Vec<PathBuf> {
+    let names = ["parquet", "csv", "tsv"].map(|extension| format!("{table}.{extension}"));
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    entries
+        .filter(|entry| names.iter().any(|name| entry.file_name().eq_ignore_ascii_case(name)))
+        .map(|entry| entry.path())
+        .collect()
+}
+
+fn find(folder: &Path, table: &str) -> Result<Option<PathBuf>> {
+    let mut files = files_of(folder, table);
+    files.sort();
+    if let [first, second, ..] = &files[..] {
+        bail!("{} and {} are both the {table} table; keep one", first.display(), second.display());
+    }
+    Ok(files.pop())
+}
+
+fn read_runs(table: &Table) -> Result<(Vec<Record>, HashMap<&str, usize>)> {
+    let rows: Vec<Row<'_>> = table.rows().collect();
+    let times: Vec<&str> = rows.iter().map(|row| row.cell("time").unwrap_or_default()).collect();
+    let times = times::parse_column(&times).map_err(|(index, cause)| rows[index].error(cause))?;
+    let mut positions = HashMap::new();
+    let mut records = Vec::new();
+    for (row, time) in rows.into_iter().zip(times) {
+        let run = columns::text(row.cell("run")).ok_or_else(|| row.error("the run has no name"))?;
+        if positions.insert(run, records.len()).is_some() {
+            return Err(row.error(format!("run `{run}` is listed twice")));
+        }
+        let full = columns::flag("full", row.cell("full")).map_err(|cause| row.error(cause))?.unwrap_or(true);
+        records.push(Record {
+            sequence: records.len() as u32,
+            branch: columns::known(row.cell("branch")).map(str::to_owned),
+            commit: columns::known(row.cell("commit")).map(str::to_owned),
+            shortfall: Shortfall {
+                unfinished: (!full).then(|| "imported as partial".to_owned()),
+                ..Shortfall::default()
+            },
+            ..Record::new(run, time)
+        });
+    }
+    Ok((records, positions))
+}
+
+fn read_result(row: Row<'_>, names: &mut HashSet<Name>) -> Result<TestResult, String> {
+    let mut share = |name: &str| {
+        names.get(name).cloned().unwrap_or_else(|| {
+            let name = Name::from(name);
+            names.insert(name.clone());
+            name
+        })
+    };
+    Ok(TestResult {
+        test: share(columns::text(row.cell("test")).ok_or("the test has no name")?),
+        file: columns::known(row.cell("file")).map(|file| share(&paths::normalize(file, Path::new("")))),
+        outcome: columns::outcome(row.cell("outcome"))?,
+        seconds: columns::seconds(row.cell("seconds"))?,
+        distance: columns::count("distance", row.cell("distance"))?,
+    })
+}
+
+/// Writes the three tables as CSV.
+pub fn write(folder: &Path, records: &[Record]) -> Result<()> {
+    let times: Vec<String> = records.iter().map(|record| record.time.to_string()).collect();
+    let runs = vec![
+        ("run", Cells::Text(records.iter().map(|record| Some(record.key.run.as_str())).collect())),
+        ("time", Cells::Text(times.iter().map(|time| Some(time.as_str())).collect())),
+        ("branch", Cells::Text(records.iter().map(|record| record.branch.as_deref()).collect())),
+    ];
+    let files = || {
+        records
+            .iter()
+            .flat_map(|record| record.change.files().iter().map(|file| (record.key.run.as_str(), file)))
+    };
+    let changes = vec![
+        ("run", Cells::Text(files().map(|(run, _)| Some(run)).collect())),
+        ("path", Cells::Text(files().map(|(_, file)| Some(file.path.as_str())).collect())),
+        ("status", Cells::Text(files().map(|(_, file)| Some(file.status.name())).collect())),
+        ("old_path", Cells::Text(files().map(|(_, file)| file.old_path.as_deref()).collect())),
+        ("added", Cells::Counts(files().map(|(_, file)| file.added).collect())),
+        ("deleted", Cells::Counts(files().map(|(_, file)| file.deleted).collect())),
+    ];
+    let rows = || {
+        records
+            .iter()
+            .flat_map(|record| record.results.iter().map(|result| (record.key.run.as_str(), result)))
+    };
+    let milliseconds = |seconds: f32| (f64::from(seconds) * 1e3).round() / 1e3;
+    let results = vec![
+        ("run", Cells::Text(rows().map(|(run, _)| Some(run)).collect())),
+        ("test", Cells::Text(rows().map(|(_, result)| Some(&*result.test)).collect())),
+        ("file", Cells::Text(rows().map(|(_, result)| result.file.as_deref()).collect())),
+        ("outcome", Cells::Text(rows().map(|(_, result)| Some(result.outcome.name())).collect())),
+        ("seconds", Cells::Numbers(rows().map(|(_, result)| result.seconds.map(milliseconds)).collect())),
+        ("distance", Cells::Counts(rows().map(|(_, result)| result.distance).collect())),
+    ];
+    for (name, table) in [("runs.csv", runs), ("changes.csv", changes), ("results.csv", results)] {
+        frame::write(&folder.join(name), table)?;
+    }
+    Ok(())
+}
