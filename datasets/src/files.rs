@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::Path;
 
-use encoding_rs_io::DecodeReaderBytes;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::error::{Error, InFile, Result};
 
@@ -12,13 +12,19 @@ const MAX_TEXT_BYTES: u64 = 4 << 30;
 
 /// Reads UTF-8, or the encoding that a byte-order mark names.
 pub fn read_text(path: &Path) -> Result<String> {
+    String::from_utf8(read_decoded(path)?)
+        .map_err(|_| Error::file(path, "is not UTF-8 text; save it as UTF-8"))
+}
+
+pub(crate) fn read_decoded(path: &Path) -> Result<Vec<u8>> {
     let file = File::open(path).in_file(path)?;
     if file.metadata().in_file(path)?.len() > MAX_TEXT_BYTES {
         return Err(Error::file(path, "is larger than the limit of 4 GiB"));
     }
-    let mut text = String::new();
-    DecodeReaderBytes::new(file).read_to_string(&mut text).in_file(path)?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    let mut bytes = Vec::new();
+    let mut decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
+    decoder.read_to_end(&mut bytes).in_file(path)?;
+    Ok(bytes)
 }
 
 /// Readers see the old content or the new, never a part.

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use git2::{Commit, Delta, Diff, DiffFindOptions, DiffOptions, FileMode, Oid, Patch, Repository};
 
 use crate::error::{Error, Result};
-use crate::files::read_text;
 use crate::{Change, FileChange, Status};
 
 impl From<git2::Error> for Error {
@@ -126,35 +125,6 @@ impl Repo {
     fn commit(&self, revision: &str) -> Option<Commit<'_>> {
         self.repository.revparse_single(revision).ok()?.peel_to_commit().ok()
     }
-}
-
-/// Reads the output of `git diff` or `git format-patch`.
-pub fn read_patch(path: &Path) -> Result<GitChange> {
-    let mut patch = read_text(path)?.replace("\r\n", "\n");
-    if patch.trim().is_empty() {
-        return Ok(GitChange::default());
-    }
-    if !patch.ends_with('\n') {
-        patch.push('\n');
-    }
-    let unreadable = |cause: &str| {
-        Error::file(
-            path,
-            format!(
-                "not a whole patch ({cause}); write it with `git diff --no-color`, or list the paths in --changed"
-            ),
-        )
-    };
-    let diff = Diff::from_buffer(patch.as_bytes()).map_err(|cause| unreadable(cause.message()))?;
-    let announced = patch.lines().filter(|line| line.starts_with("diff -")).count();
-    if announced == 0 || announced != diff.deltas().len() {
-        return Err(unreadable(&format!("{} of {announced} files could be read", diff.deltas().len())));
-    }
-    let mut change = read_diff(&diff).map_err(|cause| unreadable(&cause.to_string()))?;
-    // `git diff --submodule=log` reports a moved submodule outside any file's patch.
-    let logged = patch.lines().find_map(|line| line.strip_prefix("Submodule ")?.split(' ').next());
-    change.submodule = change.submodule.or(logged.map(str::to_owned));
-    Ok(change)
 }
 
 fn read_diff(diff: &Diff<'_>) -> Result<GitChange> {

@@ -7,6 +7,7 @@ mod error;
 pub mod files;
 pub mod git;
 pub mod lists;
+pub mod patch;
 pub mod paths;
 mod record;
 pub mod reports;

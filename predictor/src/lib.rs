@@ -14,4 +14,5 @@ mod situation;
 
 pub use ci::Environment;
 pub use config::{Budget, Config};
+pub use plan::Plan;
 pub use project::{HistoryArgs, Project};

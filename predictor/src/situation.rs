@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser;
-use shortlist_datasets::git::{GitChange, Repo, read_patch};
+use shortlist_datasets::git::{GitChange, Repo};
 use shortlist_datasets::lists::read_changed;
+use shortlist_datasets::patch::read_patch;
 use shortlist_datasets::{DEFAULT_SUITE, Event};
 
 use crate::ci::{CiJob, plain_branch};

@@ -19,18 +19,24 @@ pub fn collect(document: &Document, runner_succeeded: bool) -> Vec<Case<'_>> {
     let mut repeats: IndexMap<_, Vec<&Element>> = IndexMap::new();
     for (position, element) in document.elements.iter().enumerate() {
         let nameless = (element.name.is_empty() && element.class.is_empty()).then_some(position);
-        let key = (element.suite.map(|suite| scopes[suite]), &element.class, &element.name, nameless);
+        let key = (
+            element.suite.map(|suite| scopes[suite]),
+            &element.class,
+            &element.name,
+            &element.file,
+            nameless,
+        );
         repeats.entry(key).or_default().push(element);
     }
     // A retry follows a failure. A class that repeats a name after a pass has data rows or namesakes.
     let has_namesakes: HashSet<_> = repeats
         .iter()
         .filter(|(_, elements)| executed(elements).rev().skip(1).any(|outcome| outcome == Outcome::Passed))
-        .map(|((scope, class, _, _), _)| (*scope, *class))
+        .map(|((scope, class, ..), _)| (*scope, *class))
         .collect();
     let mut cases: Vec<Case<'_>> = repeats
         .iter()
-        .map(|((scope, class, _, _), elements)| {
+        .map(|((scope, class, ..), elements)| {
             let element = elements[0];
             let outcome = settle(
                 &executed(elements).collect::<Vec<_>>(),

@@ -7,7 +7,7 @@ mod summary;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use shortlist_datasets::files::write_atomically;
 use shortlist_datasets::lists::{Inventory, read_inventory};
 use shortlist_datasets::{Change, Verdict};
@@ -21,6 +21,7 @@ use crate::situation::{ChangeArgs, Purpose, Situation};
 use crate::{Budget, Environment, HistoryArgs, Project, console};
 use candidates::Candidates;
 use rules::Facts;
+pub use summary::describe;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -66,25 +67,12 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<()> {
-    let inventory = args.tests.as_deref().map(read_inventory).transpose()?;
-    if args.format == Format::Text {
-        let Some((path, inventory)) = args.tests.as_ref().zip(inventory.as_ref()) else {
-            bail!(
-                "a list of tests to run needs the tests that exist: pass --tests FILE, or ask for --format skip"
-            );
-        };
-        ensure!(
-            !inventory.tests.is_empty(),
-            "{}: lists no tests, so no list of tests to run can be right",
-            path.display()
-        );
-    }
-    let plan = make_plan(args, project, environment, inventory)?;
+    let plan = plan(args, project, environment)?;
     if let Some(path) = &args.plan {
         project.make_room_for(path)?;
         write_atomically(path, &serde_json::to_vec_pretty(&plan)?)?;
     }
-    console::note(summary::describe(&plan));
+    console::note(describe(&plan));
     let lines = |tests: &[PlannedTest]| {
         tests.iter().flat_map(|planned| [planned.test.as_str(), "\n"]).collect::<String>()
     };
@@ -95,12 +83,27 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
     }
 }
 
-fn make_plan(
-    args: &Args,
-    project: &Project,
-    environment: &Environment,
-    inventory: Option<Inventory>,
-) -> Result<Plan> {
+/// A list of tests to run is only as good as the inventory, so it needs one that has tests.
+fn inventory(args: &Args) -> Result<Option<Inventory>> {
+    let lists_tests_to_run = args.format == Format::Text;
+    let Some(path) = &args.tests else {
+        ensure!(
+            !lists_tests_to_run,
+            "a list of tests to run needs the tests that exist: pass --tests FILE, or ask for --format skip"
+        );
+        return Ok(None);
+    };
+    let inventory = read_inventory(path)?;
+    ensure!(
+        !(lists_tests_to_run && inventory.tests.is_empty()),
+        "{}: lists no tests, so no list of tests to run can be right",
+        path.display()
+    );
+    Ok(Some(inventory))
+}
+
+pub fn plan(args: &Args, project: &Project, environment: &Environment) -> Result<Plan> {
+    let inventory = inventory(args)?;
     let now = args.history.now();
     let situation = Situation::find(&args.change, project, environment, Purpose::Selecting)?;
     let knowledge = Knowledge::load(&args.history, project, &situation.suite, now);

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use jiff::{Timestamp, TimestampRound, Unit};
 use shortlist_cli::console::{count, print};
-use shortlist_cli::{Environment, HistoryArgs, Project, select};
+use shortlist_cli::{Environment, HistoryArgs, Plan, Project, select};
 use shortlist_datasets::files::{read_text, write_atomically};
 use shortlist_models::Strategy;
 
@@ -15,7 +15,7 @@ use crate::simulator::Simulator;
 use crate::tables;
 
 const RUNS: usize = 800;
-const CHANGED_FILE: &str = "shop/search/rules.py";
+const CHANGED_FILE: &str = "shop/search/model.py";
 const SELECT: &str = "select --diff sample.diff --tests tests.txt --branch pr/demo";
 const MARK: &str = "# Written by `shortlist-trainer demo`, for a simulated project.\n";
 const CONFIG: &str = r#"recall = 0.95
@@ -77,8 +77,10 @@ pub fn run(args: &Args) -> Result<()> {
     let strategy = vec![Strategy::Model, Strategy::Tree, Strategy::Recent];
     evaluate::run(&evaluate::Args { history, strategy, ..Default::default() }, &project)?;
     print(&format!("\n$ shortlist {SELECT}\n"))?;
-    select::run(&select::Args::try_parse_from(SELECT.split(' '))?, &project, &Environment::default())?;
-    print(&closing_words(folder, &simulator))
+    let plan =
+        select::plan(&select::Args::try_parse_from(SELECT.split(' '))?, &project, &Environment::default())?;
+    print(&format!("{}\n", select::describe(&plan)))?;
+    print(&closing_words(folder, &simulator, &plan))
 }
 
 fn sample_diff() -> String {
@@ -88,12 +90,15 @@ fn sample_diff() -> String {
     )
 }
 
-fn closing_words(folder: &Path, simulator: &Simulator) -> String {
+fn closing_words(folder: &Path, simulator: &Simulator, plan: &Plan) -> String {
+    let exposed = simulator.tests_reaching(CHANGED_FILE);
+    let caught = plan.selected.iter().filter(|planned| exposed.contains(&planned.test)).count();
     format!(
-        "\nThe diff edits {CHANGED_FILE}. Shortlist was not told the imports, by which it can break:\n  {}\n\n\
+        "\nThe diff edits {CHANGED_FILE}. By the imports, which Shortlist was not told, it can break\n\
+         {}, and the plan runs {caught} of them.\n\n\
          To try it yourself, go to {} and run this, perhaps with --recall 0.8 or --budget 1m:\n  shortlist {SELECT}\n\
          In a checkout, `cargo run --bin shortlist --` stands for `shortlist`.\n",
-        simulator.tests_reaching(CHANGED_FILE).join("\n  "),
+        count(exposed.len(), "test"),
         folder.display(),
     )
 }
