@@ -1,0 +1,203 @@
+//! From JUnit XML to cases and tests.
+#![allow(clippy::unwrap_used)]
+
+use std::path::Path;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use shortlist_datasets::reports::{Reports, SourceTree};
+use shortlist_datasets::{Result, TestResult};
+
+fn read(xml: &[u8], runner_succeeded: bool) -> Result<(Vec<TestResult>, Vec<String>)> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, xml).unwrap();
+    let files = ["core/src/test/java/com/x/FooTest.java", "api/tests/Upper.py"];
+    let tree = SourceTree::new(Path::new("/repo"), files.map(str::to_owned).to_vec());
+    let mut reports = Reports::new(&tree, runner_succeeded);
+    reports.read(file.path())?;
+    Ok((reports.results(), reports.stray_failures().to_vec()))
+}
+
+/// Each test as `name outcome`.
+#[track_caller]
+fn check(xml: &str, expected: &[&str]) {
+    let (results, _) = read(xml.as_bytes(), false).unwrap();
+    assert_eq!(
+        results.iter().map(|result| format!("{} {}", result.test, result.outcome.name())).collect::<Vec<_>>(),
+        expected
+    );
+}
+
+/// One suite of the class `C`, from words such as `a:F`: the case's name and its child's initial.
+fn attempts(words: &str) -> String {
+    let case = |word: &str| {
+        let (name, mark) = word.split_once(':').unwrap();
+        let child = [("F", "<failure/>"), ("E", "<error/>"), ("S", "<skipped/>"), ("K", "<flakyFailure/>")];
+        let children: String =
+            child.iter().filter(|(initial, _)| mark.contains(initial)).map(|(_, child)| *child).collect();
+        format!("<testcase classname='C' name='{name}'>{children}</testcase>")
+    };
+    format!("<testsuite name='S' tests='99'>{}</testsuite>", words.split(' ').map(case).collect::<String>())
+}
+
+#[test]
+fn retries_are_flaky_and_unclear_repeats_keep_their_failure() {
+    for (words, outcome) in [
+        ("a:P b:S", "passed"),
+        ("a:S", "skipped"),
+        ("a:SF", "failed"),
+        ("a:K", "flaky"),
+        ("a:F a:E a:P", "flaky"),
+        ("a:P a:P a:F", "failed"),
+        ("a:F a:S", "failed"),
+        ("a:F b:P", "failed"),
+        ("a:P a:F a:P", "failed"),
+        ("a:F a:P b:P b:P", "failed"),
+        ("initializationError:F a:P", "failed"),
+    ] {
+        check(&attempts(words), &[&format!("C {outcome}")]);
+    }
+    let (retried, _) = read(attempts("initializationError:F a:P").as_bytes(), true).unwrap();
+    assert_eq!(retried[0].outcome.name(), "flaky");
+}
+
+#[test]
+fn each_runners_cases_roll_up_into_what_it_can_select() {
+    check(
+        "<testsuite><testcase classname='com.x.FooTest$Inner' name='a'><error/></testcase><testcase classname='com.x.FooTest' name='b'/></testsuite>",
+        &["com.x.FooTest failed"],
+    );
+    check(
+        "<testsuite><testcase name='t' file='a.rb'><failure/></testcase><testcase name='t' file='b.rb'/></testsuite>",
+        &["a.rb failed", "b.rb passed"],
+    );
+    check("<testsuite name='com.x.FooTest'><error/></testsuite>", &["com.x.FooTest failed"]);
+    check(
+        "<testsuite name='pytest'><testcase classname='tests.test_a.TestA' name='t' file='tests/base.py'/><testcase classname='' name='tests.test_b'><error/></testcase>\
+         <testcase classname='tests.Upper' name='t'/><testcase classname='tests.Upper' name='t'/></testsuite>",
+        &["tests/test_a.py passed", "tests/test_b.py failed", "tests/Upper.py flaky"],
+    );
+    check(
+        "<testsuite name='x.org/a'><testcase classname='x.org/a' name='TestA'/><testcase classname='x.org/a' name='TestA/sub'><failure/></testcase></testsuite>",
+        &["x.org/a::TestA failed"],
+    );
+    check(
+        "<testsuites name='nextest-run'><testsuite name='app'><testcase classname='app' name='db::opens'/></testsuite></testsuites>",
+        &["app::db::opens passed"],
+    );
+    check(
+        "<testsuites name='jest tests'><testsuite name='src\\a.test.js'><testcase classname='adds' name='adds'/></testsuite></testsuites>",
+        &["src/a.test.js passed"],
+    );
+    check(
+        "<testsuite file='/repo/tests/ATest.php'><testsuite name='rows'><testcase name='0'/></testsuite></testsuite>",
+        &["tests/ATest.php passed"],
+    );
+    check(
+        "<testsuite name='Math'><testcase classname='Math' name='adds' file='math_test.cc' status='notrun'/></testsuite>",
+        &["Math skipped"],
+    );
+    check(
+        "<testsuite><testcase classname='t' name='t' status='notrun'><skipped message='Unable to find executable'/></testcase></testsuite>",
+        &["t failed"],
+    );
+    check(
+        "<testsuites><testsuite name='a.spec.ts' hostname='chromium'><testcase name='t'><failure/></testcase></testsuite>\
+         <testsuite name='a.spec.ts' hostname='webkit'><testcase name='t'/></testsuite></testsuites>",
+        &["a.spec.ts failed"],
+    );
+}
+
+#[test]
+fn a_class_is_traced_to_its_file() {
+    let (results, _) =
+        read(b"<testsuite><testcase classname='com.x.FooTest' name='a'/></testsuite>", false).unwrap();
+    assert_eq!(results[0].file.as_deref(), Some("core/src/test/java/com/x/FooTest.java"));
+}
+
+#[test]
+fn a_packages_failure_belongs_to_no_test() {
+    let (results, stray) = read(
+        b"<testsuite name='x.org/a'><testcase classname='' name='TestMain'><failure/></testcase></testsuite>",
+        false,
+    )
+    .unwrap();
+    assert!(results.is_empty() && stray[0].contains("x.org/a"));
+}
+
+#[test]
+fn a_bad_time_never_loses_the_outcome() {
+    for (time, seconds) in [
+        ("1,024.5", Some(1024.5)),
+        ("0,160", Some(0.16)),
+        ("1.024,5", Some(1024.5)),
+        ("1,024", None),
+        ("80us", None),
+        ("", None),
+        ("-3", None),
+        ("NaN", None),
+    ] {
+        let (results, _) =
+            read(format!("<testcase name='a' time='{time}'><failure/></testcase>").as_bytes(), false)
+                .unwrap();
+        assert_eq!((results[0].failed(), results[0].seconds), (true, seconds), "{time}");
+    }
+}
+
+#[test]
+fn encodings_and_forbidden_characters_are_read() {
+    let xml = |encoding: &str| {
+        format!(
+            "<?xml version='1.0' encoding='{encoding}'?><testcase name='größe'><failure message='&#27;'>\x1b &</failure></testcase>"
+        )
+    };
+    let latin1: Vec<u8> = xml("ISO-8859-1").chars().map(|c| c as u8).collect();
+    let utf16: Vec<u8> =
+        format!("\u{feff}{}", xml("UTF-8")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [latin1, utf16, xml("utf8").into_bytes()] {
+        assert_eq!(&*read(&bytes, false).unwrap().0[0].test, "größe");
+    }
+}
+
+#[test]
+fn nesting_has_a_limit() {
+    let nested = |depth| {
+        format!("{}<testcase name='a'/>{}", "<testsuite>".repeat(depth), "</testsuite>".repeat(depth))
+    };
+    check(&nested(900), &["a passed"]);
+    assert!(read(nested(100_000).as_bytes(), false).unwrap_err().to_string().contains("limit"));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_name_survives(name in "[A-Z][^\\p{C}$.]{0,20}[a-z]") {
+        let escaped = name.replace('&', "&amp;").replace('<', "&lt;").replace('\'', "&apos;");
+        let (results, _) = read(format!("<testcase classname='{escaped}' name='a'/>").as_bytes(), false).unwrap();
+        prop_assert_eq!(&*results[0].test, name);
+    }
+
+    #[test]
+    fn a_failure_never_becomes_a_pass(words in "([abc]:[PFESK] ){1,8}") {
+        let (results, _) = read(attempts(words.trim()).as_bytes(), false).unwrap();
+        prop_assert_eq!(matches!(results[0].outcome.name(), "failed" | "flaky"), words.contains(['F', 'E', 'K']));
+    }
+
+    #[test]
+    fn a_truncated_report_is_never_read(words in "([abc]:[PFS] ){1,4}", cut in any::<prop::sample::Index>()) {
+        let xml = attempts(words.trim());
+        prop_assert!(read(&xml.as_bytes()[..cut.index(xml.len())], false).is_err());
+    }
+
+    #[test]
+    fn damage_never_panics(edits in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 1..4)) {
+        let mut xml = format!("<?xml version='1.0' encoding='latin1'?>{}", attempts("a:F b:S")).into_bytes();
+        for (at, byte) in edits {
+            *at.get_mut(&mut xml) = byte;
+        }
+        if let Err(error) = read(&xml, false) {
+            prop_assert!(error.to_string().contains(".tmp"), "{}", error);
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Standings and feature values on small histories.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+use jiff::Timestamp;
+use shortlist_datasets::{Change, FileChange, Outcome, Run, TestResult};
+use shortlist_features::{Candidate, Feature, Row, Standing, State, View};
+
+const TESTS: [&str; 3] = ["com.shop.cart.BasketTest", "com.shop.mail.SenderTest", "com.shop.mail.QueueTest"];
+const BASKET: &str = "core/src/main/java/com/shop/cart/Basket.java";
+
+fn run(day: i64, changed: &[&str], failed: &[&str]) -> Run {
+    let result = |test: &str| {
+        TestResult::new(test, if failed.contains(&test) { Outcome::Failed } else { Outcome::Passed })
+    };
+    Run {
+        name: day.to_string(),
+        time: Timestamp::from_second(day * 86_400).unwrap(),
+        change: Change::new(changed.iter().map(|path| FileChange::modified(*path)).collect()),
+        results: TESTS.map(result).to_vec(),
+        ..Run::default()
+    }
+}
+
+fn state_after(runs: &[Run]) -> State {
+    let mut state = State::default();
+    runs.iter().for_each(|run| state.fold(run));
+    state
+}
+
+fn row(state: &State, next: &Run, test: &str) -> Row {
+    View::new(state, next.into()).row(state.id(test).unwrap(), None)
+}
+
+#[test]
+fn windows_count_the_runs_in_them() {
+    let state = state_after(&[
+        run(0, &[], &[TESTS[0]]),
+        run(50, &[], &[TESTS[0]]),
+        run(60, &[], &[]),
+        run(70, &[], &[]),
+    ]);
+    let row = row(&state, &run(72, &[], &[]), TESTS[0]);
+    let rates = [Feature::Rate7Days, Feature::Rate14Days, Feature::Rate28Days, Feature::Rate56Days];
+    assert_eq!(rates.map(|feature| row[feature]), [0.0, 0.0, 1.0 / 3.0, 1.0 / 3.0]);
+    assert_eq!(
+        [Feature::DaysSinceFailure, Feature::RunsSinceFailure, Feature::AgeDays].map(|feature| row[feature]),
+        [22.0, 3.0, 72.0]
+    );
+}
+
+#[test]
+fn a_skipped_test_did_not_pass() {
+    let mut skipping = run(2, &[], &[]);
+    skipping.results[0].outcome = Outcome::Skipped;
+    assert!(state_after(&[run(1, &[], &[TESTS[0]]), skipping]).is_failing(TESTS[0], "any"));
+}
+
+#[test]
+fn the_unknown_is_missing_and_never_zero_or_far() {
+    let mut next = run(2, &[], &[]);
+    let unknown = row(&state_after(&[run(1, &[], &[])]), &next, TESTS[0]);
+    for feature in [
+        Feature::Files,
+        Feature::Lines,
+        Feature::Seconds,
+        Feature::Distance,
+        Feature::PathDistance,
+        Feature::NameSimilarity,
+    ] {
+        assert!(unknown[feature].is_nan(), "{feature:?}");
+    }
+    let mut with_graph = run(1, &[], &[]);
+    with_graph.results[1].distance = Some(1);
+    next = Run { has_graph: true, ..run(2, &[BASKET], &[]) };
+    assert!(row(&state_after(&[with_graph]), &next, TESTS[0])[Feature::Distance] > 100.0);
+}
+
+#[test]
+fn names_and_past_failures_tie_a_file_to_its_tests() {
+    let state = state_after(&[run(1, &[], &[]), run(2, &[BASKET], &[TESTS[1]]), run(3, &[], &[])]);
+    let [basket, sender, queue] = TESTS.map(|test| row(&state, &run(4, &[BASKET], &[]), test));
+    assert_eq!([basket, sender].map(|row| row[Feature::PathDistance]), [0.0, 2.0]);
+    assert!(basket[Feature::NameSimilarity] > 0.99 && sender[Feature::NameSimilarity] == 0.0);
+    assert!(sender[Feature::FailedWithFile] > 0.0 && queue[Feature::FailedWithFile] == 0.0);
+}
+
+#[test]
+fn an_edited_test_is_found_without_its_file() {
+    for (test, path, edited) in [
+        ("com.shop.BasketTest", "core/src/test/java/com/shop/BasketTest.java", true),
+        ("com.shop.BasketTest", BASKET, false),
+        ("BasketTest", "test/basket_test.cc", true),
+        ("tests/test_a.py", "backend/tests/test_a.py", true),
+        ("tests/test_a.py", "unittests/test_a.py", false),
+        ("x.org/shop/cart::TestAdd", "cart/add_test.go", true),
+        ("x.org/shop/cart::TestAdd", "cart/add.go", false),
+        ("x.org/shop::TestMainPage", "page_test.go", true),
+        ("shop::cart::tests::adds", "src/cart/mod.rs", true),
+        ("shop::checkout::pays", "tests/checkout.rs", true),
+        ("shop::cart::tests::adds", "src/mail.rs", false),
+    ] {
+        let state =
+            state_after(&[Run { results: vec![TestResult::new(test, Outcome::Passed)], ..run(1, &[], &[]) }]);
+        let standing = View::new(&state, (&run(2, &[path], &[])).into()).standing(Candidate {
+            name: test,
+            file: None,
+            distance: None,
+        });
+        assert_eq!(standing == Standing::Edited, edited, "{test} and {path}");
+    }
+}

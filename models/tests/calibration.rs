@@ -1,0 +1,64 @@
+//! Which runs calibrate, and what the cutoff delivers.
+#![allow(clippy::unwrap_used)]
+
+use jiff::Timestamp;
+use shortlist_datasets::{Change, FileChange, Outcome, Run, TestResult};
+use shortlist_models::{Strategy, SuiteModel};
+
+/// A full run of 20 tests, on a branch and a file of its own, in which the first `failures` fail.
+fn run(step: i64, failures: usize) -> Run {
+    let result = |test| {
+        TestResult::new(
+            format!("t{test:02}"),
+            if test < failures { Outcome::Failed } else { Outcome::Passed },
+        )
+    };
+    Run {
+        name: step.to_string(),
+        attempt: 1,
+        time: Timestamp::from_second(1_700_000_000 + 600 * step).unwrap(),
+        branch: format!("pr/{step}"),
+        change: Change::new(vec![FileChange::modified(format!("src/{step}.py"))]),
+        results: (0..20).map(result).collect(),
+        full: true,
+        ..Run::default()
+    }
+}
+
+fn after(runs: &[Run]) -> SuiteModel {
+    let mut model = SuiteModel::new(&[Strategy::Recent]);
+    [&[run(0, 0)], runs].concat().iter().for_each(|run| model.fold(run));
+    model
+}
+
+fn calibrated(runs: &[Run]) -> usize {
+    after(runs).rankers[0].calibration.broken_runs()
+}
+
+#[test]
+fn only_new_failures_of_unfiltered_full_runs_count() {
+    assert_eq!(calibrated(&[run(1, 3)]), 1);
+    assert_eq!(calibrated(&[run(1, 3), run(2, 2)]), 1);
+    assert_eq!(calibrated(&[Run { full: false, ..run(1, 3) }]), 0);
+    let merged = Run { after_review: true, ..run(2, 1) };
+    assert_eq!(calibrated(std::slice::from_ref(&merged)), 1);
+    assert_eq!(calibrated(&[Run { full: false, selective: true, ..run(1, 0) }, merged]), 0);
+}
+
+#[test]
+fn a_failure_that_passes_on_a_second_attempt_was_flaky() {
+    let second = |failures| Run { attempt: 2, ..run(1, failures) };
+    assert_eq!(calibrated(&[run(1, 2), second(0)]), 0);
+    assert_eq!(calibrated(&[run(1, 2), second(1)]), 1);
+}
+
+#[test]
+fn an_outage_teaches_nothing_and_its_tests_run_again() {
+    assert_eq!(calibrated(&[run(1, 15)]), 1);
+    assert_eq!(calibrated(&[run(1, 15), Run { branch: "pr/1".into(), ..run(2, 15) }]), 1);
+    let outage = [run(1, 15), run(2, 16), run(3, 17)];
+    assert_eq!(calibrated(&outage), 0);
+    let model = after(&outage);
+    assert!(model.state.is_failing("t16", "other") && !model.state.is_failing("t17", "other"));
+    assert_eq!(model.ledger.last_full_run(outage[2].time).unwrap().runs_since, 3);
+}

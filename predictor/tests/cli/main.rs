@@ -1,0 +1,13 @@
+//! `shortlist`, run as users run it.
+#![allow(clippy::unwrap_used)]
+
+mod changes;
+mod ci_services;
+mod inputs;
+mod recording;
+mod run_everything;
+mod selecting;
+mod shared_reports;
+#[path = "../support/mod.rs"]
+mod support;
+mod trained;

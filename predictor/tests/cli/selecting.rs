@@ -1,0 +1,128 @@
+//! Which tests a subset holds.
+
+use crate::support::{names, reason_of};
+use crate::trained::{NOW, Trained, tests};
+
+const OAK: &str = "tests/test_oak.py";
+
+#[test]
+fn the_test_that_such_changes_broke_runs_first() {
+    let project = Trained::new();
+    let listed = project.command("select --tests tests.txt", "").ok();
+    let plan = project.plan("");
+    assert_eq!(listed.stdout.lines().collect::<Vec<_>>(), names(&plan["selected"]));
+    assert_eq!(names(&plan["selected"])[0], "tests/test_fern.py");
+    assert_eq!((names(&plan["selected"]).len(), names(&plan["skipped"]).len()), (3, 17));
+    assert!(
+        listed.stderr.contains("run 3 of 20 tests") && listed.stderr.contains("17 scored below"),
+        "{}",
+        listed.stderr
+    );
+    assert_eq!(project.select("RAYON_NUM_THREADS=1").stdout, project.select("RAYON_NUM_THREADS=5").stdout);
+}
+
+#[test]
+fn no_budget_overrides_new_edited_failing_or_must_run_tests() {
+    let project = Trained::new();
+    project.configure("must_run = ['test_s*.py']\nmin_tests = 1");
+    project.record(&tests(), &[OAK], "--branch other").ok();
+    project.commit("Edit a test", &[("tests/test_elm.py", "edited")]);
+    project.write("tests.txt", tests().join("\n") + "\ntests/test_yew.py");
+    let plan = project.plan("--budget 1s");
+    for (module, reason) in
+        [("yew", "new"), ("elm", "edited"), ("oak", "failing"), ("sage", "must_run"), ("fern", "top_ranked")]
+    {
+        assert_eq!(reason_of(&plan, &format!("tests/test_{module}.py")), reason);
+    }
+    assert_eq!(names(&plan["selected"]).len(), 5);
+}
+
+#[test]
+fn a_budget_is_a_time_or_a_share_of_it() {
+    let project = Trained::new();
+    assert_eq!(names(&project.plan("--budget 9s")["selected"]).len(), 6);
+    assert_eq!(names(&project.plan("--budget 25%")["selected"]).len(), 5);
+    project.configure("budget = '50%'");
+    assert_eq!(names(&project.plan("")["selected"]).len(), 10);
+    assert_eq!(project.plan("--recall 90%")["rule"], "recall");
+}
+
+#[test]
+fn a_failure_stands_until_a_later_pass_on_its_branch() {
+    let project = Trained::new();
+    let is_failing = |branch: &str| reason_of(&project.plan(&format!("--branch {branch}")), OAK) == "failing";
+    project.record(&tests(), &[OAK], "--at 2025-03-01T00:20:00Z").ok();
+    project.record(&tests()[..5], &[], "--at 2025-03-01T00:25:00Z").ok();
+    project.record(&tests(), &[], "--at 2025-02-01T00:00:00Z").ok();
+    project.record(&tests(), &[], "--at 2031-01-01T00:00:00Z").ok();
+    assert!(is_failing("topic") && is_failing("other"));
+    project.record(&tests(), &[], "--at 2025-03-01T00:30:00Z --branch other").ok();
+    assert!(is_failing("topic") && !is_failing("other"));
+    project.record(&tests(), &[], "--at 2025-03-01T00:40:00Z").ok();
+    assert!(!is_failing("topic"));
+}
+
+#[test]
+fn a_pass_in_one_job_does_not_excuse_a_failure_in_another() {
+    let project = Trained::new();
+    project.record(&tests(), &[OAK], "--run 5 --at 2025-03-01T00:20:00Z").ok();
+    project.record(&tests(), &[], "--run 5 --at 2025-03-01T00:30:00Z").ok();
+    assert_eq!(reason_of(&project.plan(""), OAK), "failing");
+}
+
+#[test]
+fn an_ignored_change_runs_only_what_must_run() {
+    let project = Trained::new();
+    project.configure("ignore = ['docs/', '*.md']");
+    project.write("changed", "docs/a/b.png\nsrc/NOTES.md\n");
+    assert_eq!(project.plan("--changed changed")["verdict"], "none");
+    assert_eq!(project.command("select --tests tests.txt --changed changed", "").ok().stdout, "");
+    project.write("moved", "R100\tsrc/fern.py\tdocs/fern.py\n");
+    assert_eq!(project.plan("--changed moved")["rule"], "recall");
+    project.record(&tests(), &[OAK], "").ok();
+    assert_eq!(names(&project.plan("--changed changed")["selected"]), [OAK]);
+}
+
+#[test]
+fn without_an_inventory_there_is_only_a_skip_list() {
+    let project = Trained::new();
+    project.command("select", "").fails_with(&["--tests", "--format skip"]);
+    let skipped = project.command("select --format skip", "").ok().stdout;
+    assert_eq!(skipped.lines().collect::<Vec<_>>(), names(&project.plan("")["skipped"]));
+    assert_eq!(project.command("select --format skip --all", "").ok().stdout, "");
+    assert!(names(&project.command("select --format json", "").json()["selected"]).is_empty());
+}
+
+#[test]
+fn tests_come_back_as_they_were_listed() {
+    let project = Trained::new();
+    let root = project.repo.workdir().unwrap().display().to_string();
+    let spellings: [&dyn Fn(&str) -> String; 4] = [
+        &|test| format!("./{test}"),
+        &|test| test.replace('/', "\\"),
+        &|test| format!("{root}{test}"),
+        &|test| format!("{test}::TestIt::test_it[a b::c,test,d]"),
+    ];
+    let plain = project.plan("");
+    for spell in spellings {
+        project.write("tests.txt", tests().iter().map(|test| spell(test) + "\r\n").collect::<String>());
+        let expected: Vec<String> = names(&plain["selected"]).into_iter().map(spell).collect();
+        assert_eq!(names(&project.plan("")["selected"]), expected);
+    }
+}
+
+#[test]
+fn a_subfolder_finds_the_configuration_and_the_model() {
+    let project = Trained::new();
+    project.write("tests/listed", tests().join("\n").replace("tests/", ""));
+    let plan =
+        project.run_in("tests", &format!("shortlist select --tests listed --format json --at {NOW}")).json();
+    assert_eq!((plan["verdict"].as_str(), names(&plan["selected"])[0]), (Some("subset"), "test_fern.py"));
+}
+
+#[test]
+fn a_baseline_can_stand_in_for_the_model() {
+    let project = Trained::new();
+    let selected = |strategy| names(&project.plan(&format!("--strategy {strategy}"))["selected"]).len();
+    assert!(selected("recent") > 3 * selected("model"));
+}

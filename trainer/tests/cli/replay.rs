@@ -1,0 +1,142 @@
+//! The replay sees no future, and scores as `select` does.
+
+use std::collections::BTreeMap;
+
+use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use shortlist_datasets::{Change, FileChange, Outcome, Record, Store};
+
+use crate::support::Sandbox;
+use crate::{simulated, write_tables};
+
+const RUNS: usize = 300;
+const RECALL: &str = "--recall 0.8";
+
+type Decisions = BTreeMap<(usize, String), (f64, bool)>;
+
+fn decisions(records: &[Record], variables: &str) -> Decisions {
+    let project = Sandbox::new();
+    write_tables(&project, "history", records);
+    project
+        .run(&format!(
+            "{variables} shortlist-trainer evaluate --history history --decisions out.csv {RECALL}"
+        ))
+        .ok();
+    let decision = |line: &str| {
+        let cells: Vec<&str> = line.split(',').collect();
+        (
+            (cells[0]["run-".len()..].parse().unwrap(), cells[1].to_owned()),
+            (cells[2].parse().unwrap(), cells[3] == "true"),
+        )
+    };
+    project.read("out.csv").lines().skip(1).map(decision).collect()
+}
+
+/// With distances from run 100 on, so that the graph's arrival is covered too.
+fn history() -> Vec<Record> {
+    let mut records = simulated(RUNS);
+    for record in &mut records[100..] {
+        record.has_graph = true;
+        for (index, result) in record.results.iter_mut().enumerate() {
+            result.distance = (result.failed() || index % 3 == 0).then_some(1 + index as u32 % 2);
+        }
+    }
+    records
+}
+
+#[test]
+fn nothing_leaks_from_a_runs_results_or_from_later_runs() {
+    let original = history();
+    let before = decisions(&original, "");
+    // Before the graph, the last run of a tenth, the first of one, and one in between.
+    for pivot in [95, 209, 240, 255] {
+        let mut random = ChaCha8Rng::seed_from_u64(pivot as u64);
+        let mut altered = original.clone();
+        for (step, record) in altered.iter_mut().enumerate().skip(pivot) {
+            record.results.shuffle(&mut random);
+            record.results.truncate(record.results.len() / 2);
+            for result in &mut record.results {
+                result.outcome =
+                    [Outcome::Passed, Outcome::Failed, Outcome::Flaky][random.random_range(0..3)];
+                result.seconds = Some(random.random_range(0.0..100.0));
+                if step > pivot {
+                    result.distance = None;
+                    result.test = format!("{}{}", result.test, ["", "x"][random.random_range(0..2)]).into();
+                }
+            }
+            if step > pivot {
+                record.change = Change::new(vec![FileChange::modified(format!("shop/cart/{step}.py"))]);
+            }
+        }
+        let after = decisions(&altered, "");
+        let (past, future): (Vec<_>, Vec<_>) = after.iter().partition(|((step, _), _)| *step <= pivot);
+        assert!(past.iter().any(|((step, _), _)| *step == pivot));
+        assert!(pivot < 100 || past.iter().any(|((step, _), (_, selected))| *step == pivot && !selected));
+        for (row, decision) in past {
+            assert_eq!(before.get(row), Some(decision), "{row:?} with run {pivot} altered");
+        }
+        assert!(
+            future.iter().any(|(row, decision)| before.get(*row).is_some_and(|earlier| earlier != *decision))
+        );
+    }
+}
+
+#[test]
+fn the_number_of_threads_changes_no_decision() {
+    assert!(decisions(&history(), "RAYON_NUM_THREADS=1") == decisions(&history(), "RAYON_NUM_THREADS=4"));
+}
+
+#[test]
+fn select_gives_the_replays_scores() {
+    let records = history();
+    let replayed = decisions(&records, "");
+    for tenth in [RUNS * 5 / 10, RUNS * 8 / 10] {
+        let project = Sandbox::new();
+        write_tables(&project, "history", &records[..tenth]);
+        project.run("shortlist-trainer train --history history").ok();
+        // The first run is scored by the model as trained, and the others after it has folded in their records.
+        for (step, record) in records.iter().enumerate().skip(tenth).take(12) {
+            let cell = |number: Option<u32>| number.map(|number| number.to_string()).unwrap_or_default();
+            let files = record
+                .change
+                .files()
+                .iter()
+                .map(|file| format!("{}\t{}\t{}\n", file.path, cell(file.added), cell(file.deleted)));
+            project.write("changed", format!("path\tadded\tdeleted\n{}", files.collect::<String>()));
+            let tests =
+                record.results.iter().map(|result| format!("{}\t{}\n", result.test, cell(result.distance)));
+            project.write("tests", format!("test\tdistance\n{}", tests.collect::<String>()));
+            let (branch, time) = (record.branch.as_ref().unwrap(), record.time);
+            let plan = project.run(&format!("shortlist select --changed changed --tests tests --branch {branch} --at {time} --format json")).ok().json();
+            let planned: Vec<_> =
+                ["selected", "skipped"].iter().flat_map(|list| plan[list].as_array().unwrap()).collect();
+            assert_eq!(planned.len(), record.results.len());
+            for test in planned {
+                let (score, _) = replayed[&(step, test["test"].as_str().unwrap().to_owned())];
+                assert_eq!(test["score"].as_f64(), Some(score), "{test} in run {step}");
+            }
+            write_tables(&project, "next", std::slice::from_ref(record));
+            for next in shortlist_trainer::tables::read(&project.path("next")).unwrap() {
+                Store::new(&project.path(".shortlist")).add(&next).unwrap();
+            }
+        }
+    }
+}
+
+#[test]
+fn the_model_beats_recent_failures_where_changes_are_the_cause() {
+    let project = Sandbox::new();
+    write_tables(&project, "history", &simulated(600));
+    let output = project.run(&format!(
+        "shortlist-trainer evaluate --history history --strategy model,tree,recent --format json {RECALL}"
+    ));
+    let figure = |strategy: &str, name: &str| output.json()["strategies"][strategy][name].as_f64().unwrap();
+    assert!(
+        figure("model", "cost") < 0.5 * figure("recent", "cost")
+            && figure("tree", "cost@90") < figure("recent", "cost@90"),
+        "{}",
+        output.stdout
+    );
+    assert!(figure("model", "recall") > 0.7 && figure("model", "rule_breaks") == 0.0, "{}", output.stdout);
+}
