@@ -1,10 +1,10 @@
 //! Puts the records of parallel jobs and shards together into runs.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use crate::{Event, Record, Run, TestResult, Verdict};
+use crate::{Event, Name, Record, Run, RunKey, TestResult, Verdict};
 
 /// Each suite's runs, oldest first.
 pub fn runs_by_suite(records: Vec<Record>) -> BTreeMap<String, Vec<Run>> {
@@ -20,6 +20,7 @@ pub fn assemble(mut records: Vec<Record>) -> Vec<Run> {
     records.sort_by(|a, b| {
         (a.time, a.sequence, a.key.attempt, &a.id).cmp(&(b.time, b.sequence, b.key.attempt, &b.id))
     });
+    number_retries(&mut records);
     let mut seen = HashSet::new();
     let mut jobs_of_run: IndexMap<_, Vec<Record>> = IndexMap::new();
     for record in records.into_iter().filter(|record| seen.insert(record.id.clone())) {
@@ -29,12 +30,37 @@ pub fn assemble(mut records: Vec<Record>) -> Vec<Run> {
     jobs_of_run.into_values().filter_map(merge).collect()
 }
 
+/// GitLab retries a job under a new id and the same name. That makes it the next attempt.
+fn number_retries(records: &mut [Record]) {
+    let job = |record: &Record| RunKey { job_id: None, ..record.key.clone() };
+    let mut tries: HashMap<RunKey, BTreeSet<u64>> = HashMap::new();
+    for record in records.iter().filter(|record| record.key.job_id.is_some()) {
+        tries.entry(job(record)).or_default().extend(record.key.job_id);
+    }
+    for record in records {
+        if let Some((id, ids)) = record.key.job_id.zip(tries.get(&job(record))) {
+            record.key.attempt = record.key.attempt.saturating_add(ids.range(..id).count() as u32);
+        }
+    }
+}
+
+/// Whether the tests that some jobs lack were run by others.
+fn covers_the_suite(jobs: &[Record]) -> bool {
+    if jobs.iter().all(|job| job.shortfall.missing.is_empty()) {
+        return true;
+    }
+    let mut supplied: HashSet<&Name> = HashSet::new();
+    for job in jobs {
+        let missing: HashSet<&Name> = job.shortfall.missing.iter().collect();
+        supplied.extend(job.results.iter().map(|result| &result.test).filter(|test| !missing.contains(test)));
+    }
+    let lacking = |job: &Record| job.shortfall.missing.iter().filter(|test| !supplied.contains(test)).count();
+    jobs.iter().all(|job| lacking(job) <= job.shortfall.tolerated)
+}
+
 fn merge(mut jobs: Vec<Record>) -> Option<Run> {
+    let covered = covers_the_suite(&jobs);
     let results = merge_results(jobs.iter_mut().flat_map(|job| std::mem::take(&mut job.results)).collect());
-    let has_result = |test: &str| results.binary_search_by(|result| (*result.test).cmp(test)).is_ok();
-    let covered = jobs.iter().all(|job| {
-        job.shortfall.missing.iter().filter(|test| !has_result(test)).count() <= job.shortfall.tolerated
-    });
     let finished = jobs.iter().all(|job| job.shortfall.unfinished.is_none());
     let all_shards = all_shards_arrived(&jobs);
     let planned_to_skip = jobs.iter().flat_map(|job| &job.plan).any(|plan| plan.verdict != Verdict::All);
@@ -54,6 +80,10 @@ fn merge(mut jobs: Vec<Record>) -> Option<Run> {
         all_shards,
         hidden_failure: jobs.iter().any(|job| job.shortfall.hidden_failure),
         selective: !covered && (planned_to_skip || green_part),
+        full_because_risky: first
+            .plan
+            .as_ref()
+            .is_some_and(|plan| plan.verdict == Verdict::All && plan.cutoff.is_some()),
         after_review: first.protected || !matches!(first.event, Event::Push | Event::PullRequest),
         results,
     })
@@ -68,6 +98,7 @@ fn merge_results(mut results: Vec<TestResult>) -> Vec<TestResult> {
             kept.outcome = kept.outcome.max(other.outcome);
             kept.seconds = kept.seconds.into_iter().chain(other.seconds).reduce(f32::max);
             kept.distance = kept.distance.into_iter().chain(other.distance).min();
+            kept.cases = kept.cases.into_iter().chain(other.cases).reduce(u32::saturating_add);
             kept.file = kept.file.take().or(other.file.take());
         }
         same

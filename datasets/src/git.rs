@@ -46,8 +46,15 @@ impl Repo {
         self.head_commit().ok().map(|commit| commit.id().to_string())
     }
 
-    pub fn head_message(&self) -> Option<String> {
-        self.head_commit().ok().map(|commit| text(commit.message_bytes()))
+    /// The message of `HEAD` and, if CI made it by merging, of what it merged.
+    pub fn head_messages(&self) -> Vec<String> {
+        let Ok(head) = self.head_commit() else { return Vec::new() };
+        let merged = head.parents().filter(|_| head.parent_count() > 1);
+        merged.chain([head.clone()]).map(|commit| text(commit.message_bytes())).collect()
+    }
+
+    pub fn head_is_first_commit(&self) -> bool {
+        !self.repository.is_shallow() && self.head_commit().is_ok_and(|head| head.parent_count() == 0)
     }
 
     /// The branch that is checked out, if any.
@@ -98,6 +105,27 @@ impl Repo {
             .map(|id| Ok(text(self.repository.find_commit(id?)?.message_bytes())))
             .collect::<Result<_>>()?;
         Ok(GitChange { base: Some(base.to_string()), messages, ..read_diff(&diff)? })
+    }
+
+    /// The time and files of the latest commits up to `revision`, oldest first. Merges are left out.
+    pub fn log(&self, revision: &str, commits: usize) -> Result<Vec<(i64, Change)>> {
+        let mut walk = self.repository.revwalk()?;
+        walk.push(self.repository.revparse_single(revision)?.id())?;
+        let mut log = Vec::new();
+        for id in walk.take(commits) {
+            let commit = self.repository.find_commit(id?)?;
+            let Some(parent) = commit.parents().next().filter(|_| commit.parent_count() == 1) else {
+                continue;
+            };
+            let diff =
+                self.repository.diff_tree_to_tree(Some(&parent.tree()?), Some(&commit.tree()?), None)?;
+            let files = diff
+                .deltas()
+                .filter_map(|delta| Some(FileChange::modified(text(delta.new_file().path_bytes()?))));
+            log.push((commit.time().seconds(), Change::new(files.collect())));
+        }
+        log.reverse();
+        Ok(log)
     }
 
     fn merge_base(&self, target: &str, head: Oid) -> Result<Oid> {

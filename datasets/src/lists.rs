@@ -32,7 +32,7 @@ pub fn read_changed(path: &Path, root: &Path) -> Result<Change> {
         if list.header.is_some() {
             return columns::file_change(|column| list.cell(row, column), root);
         }
-        let names = implied_columns(&row.cells)?;
+        let names = implied_columns(&row.cells, root)?;
         columns::file_change(
             |column| Some(row.cells[names.iter().position(|name| *name == column)?].as_str()),
             root,
@@ -42,7 +42,8 @@ pub fn read_changed(path: &Path, root: &Path) -> Result<Change> {
 }
 
 pub fn read_inventory(path: &Path) -> Result<Inventory> {
-    let list = List::parse(&read_text(path)?, "test").in_file(path)?;
+    let text = read_text(path)?;
+    let list = List::parse(without_pytest_summary(&text).in_file(path)?, "test").in_file(path)?;
     let mut tests = list
         .read(|row| match (&list.header, row.cells.as_slice()) {
             (Some(_), _) => Ok(ListedTest {
@@ -60,6 +61,23 @@ pub fn read_inventory(path: &Path) -> Result<Inventory> {
     });
     tests.dedup_by(|a, b| a.name == b.name);
     Ok(Inventory { tests, has_graph: list.position("distance").is_some() })
+}
+
+/// `pytest --collect-only -q` ends its list with a blank line, then warnings, errors and a count.
+fn without_pytest_summary(text: &str) -> std::result::Result<&str, String> {
+    let last_line = text.trim_end().lines().last().unwrap_or_default();
+    if !last_line.contains("::")
+        && [" tests collected", " test collected"].iter().any(|count| last_line.contains(count))
+    {
+        if last_line.contains(" error") || text.contains("<Module ") {
+            return Err(format!(
+                "is not a whole list from `pytest --collect-only --verbosity=-1`: {last_line}"
+            ));
+        }
+        let listed = text.split_inclusive('\n').take_while(|line| !line.trim().is_empty());
+        return Ok(&text[..listed.map(str::len).sum()]);
+    }
+    Ok(text)
 }
 
 struct Row {
@@ -137,9 +155,9 @@ impl List {
 }
 
 /// The columns of a line with no header: a path, or a line of `git diff --name-status` or `--numstat`.
-fn implied_columns(cells: &[String]) -> std::result::Result<&'static [&'static str], String> {
+fn implied_columns(cells: &[String], root: &Path) -> std::result::Result<&'static [&'static str], String> {
     match cells {
-        [_] => Ok(&["path"]),
+        [path] if looks_like_one_path(path) || root.join(path).exists() => Ok(&["path"]),
         [status, _] if status.starts_with(char::is_uppercase) => Ok(&["status", "path"]),
         [status, _, _] if status.starts_with(char::is_uppercase) => Ok(&["status", "old_path", "path"]),
         [_, _, path] if !path.contains(" => ") => Ok(&["added", "deleted", "path"]),
@@ -148,4 +166,12 @@ fn implied_columns(cells: &[String]) -> std::result::Result<&'static [&'static s
                 .to_owned())
         }
     }
+}
+
+/// Taken for a path, a joined list or a line of `git status` would hide the files that it names.
+fn looks_like_one_path(line: &str) -> bool {
+    let words: Vec<&str> = line.split([' ', ',', ';']).filter(|word| !word.is_empty()).collect();
+    let is_status = |word: &&str| word.len() <= 2 && word.chars().all(|letter| "MADRCU?".contains(letter));
+    let files = words.iter().filter(|word| word.trim_start_matches('.').contains('.')).count();
+    files <= 1 && !words.first().is_some_and(is_status) && !line.contains(" | ") && !line.starts_with("[\"")
 }

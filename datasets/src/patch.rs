@@ -30,7 +30,10 @@ fn parse(patch: &str) -> std::result::Result<GitChange, String> {
     let patches = PatchSet::parse(patch, options)
         .collect::<std::result::Result<Vec<_>, _>>()
         .map_err(|cause| cause.to_string())?;
-    let announced = starting("diff -").count() + starting("Only in ").count();
+    if let Some(file) = starting("Only in ").next() {
+        return Err(format!("`Only in {file}` leaves a file out, which `diff -N` would not"));
+    }
+    let announced = starting("diff -").count();
     if patches.is_empty() || patches.len() < announced {
         return Err(format!("{} of {announced} files could be read", patches.len()));
     }

@@ -33,6 +33,10 @@ pub fn is_test_file(name: &str) -> bool {
     !name.contains("::") && EXTENSIONS.split(' ').any(|known| known == extension)
 }
 
+pub fn is_doctest_file(name: &str) -> bool {
+    matches!(extension(name), "md" | "rst" | "txt")
+}
+
 /// The spelling that git uses for a path that a tool or a person wrote.
 pub fn normalize(path: &str, root: &Path) -> String {
     let path = path.replace('\\', "/");

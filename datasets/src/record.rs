@@ -29,7 +29,7 @@ pub enum Verdict {
     None,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Shard {
     /// From 1.
     pub index: u32,
@@ -54,13 +54,17 @@ impl fmt::Display for Shard {
 }
 
 /// Which job wrote a record.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct RunKey {
     pub suite: String,
     pub run: String,
     /// From 1; a CI re-run counts up.
     pub attempt: u32,
     pub job: Option<String>,
+    /// Counts up when a service retries a job within one attempt.
+    pub job_id: Option<u64>,
+    /// The leg of a build matrix.
+    pub variant: Option<String>,
     pub shard: Option<Shard>,
 }
 
@@ -71,7 +75,7 @@ pub struct Shortfall {
     pub unfinished: Option<String>,
     /// Something failed, or may have, that no test's outcome shows.
     pub hidden_failure: bool,
-    /// Tests that were expected and have no result.
+    /// Tests that were expected and have no result, or should have run and were skipped.
     pub missing: Vec<Name>,
     /// How many of those a full run may lack.
     pub tolerated: usize,
@@ -82,7 +86,10 @@ pub struct PlanRecord {
     pub verdict: Verdict,
     /// The code of the rule that gave the verdict.
     pub rule: String,
-    pub skipped: Vec<(Name, Option<f64>)>,
+    pub reason: String,
+    pub cutoff: Option<f64>,
+    /// Under the names that results have, each with its score.
+    pub skipped: Vec<(Name, f64)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -91,6 +98,7 @@ pub struct Record {
     /// The file's name without its ending. Set by [`Record::seal`].
     pub id: String,
     pub key: RunKey,
+    /// When its plan was made, else when it was recorded.
     pub time: Timestamp,
     /// Orders imported runs that have the same time.
     pub sequence: u32,
@@ -122,6 +130,8 @@ impl Record {
                 run: run.into(),
                 attempt: 1,
                 job: None,
+                job_id: None,
+                variant: None,
                 shard: None,
             },
             time,
@@ -169,12 +179,12 @@ impl Record {
         hasher.finalize()
     }
 
-    /// What can be believed of a record whose clock was wrong: its failures, and no full run.
-    pub fn distrust_date(&mut self, now: Timestamp) {
-        self.time = now;
+    /// For a record whose passes must not count. None if it has no failure.
+    pub fn only_failures(mut self) -> Option<Self> {
         self.results.retain(TestResult::failed);
-        self.shortfall.unfinished = Some("dated in the future".to_owned());
+        self.shortfall.unfinished = Some("only its failures count".to_owned());
         self.full = false;
+        (!self.results.is_empty() || self.shortfall.hidden_failure).then_some(self)
     }
 }
 

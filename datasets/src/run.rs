@@ -40,11 +40,14 @@ pub struct TestResult {
     /// Hops from the change to the test in a dependency graph.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub distance: Option<u32>,
+    /// How many of its cases ran, over all jobs. A narrower pass does not clear a failure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cases: Option<u32>,
 }
 
 impl TestResult {
     pub fn new(test: impl Into<Name>, outcome: Outcome) -> Self {
-        Self { test: test.into(), file: None, outcome, seconds: None, distance: None }
+        Self { test: test.into(), file: None, outcome, seconds: None, distance: None, cases: None }
     }
 
     pub fn failed(&self) -> bool {
@@ -75,6 +78,8 @@ pub struct Run {
     pub hidden_failure: bool,
     /// Selection kept some tests from running.
     pub selective: bool,
+    /// The cutoff let every test through. Such runs are riskier than most, and miss nothing.
+    pub full_because_risky: bool,
     /// It tested code that had been through a pull request already.
     pub after_review: bool,
 }

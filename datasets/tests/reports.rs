@@ -11,7 +11,12 @@ use shortlist_datasets::{Result, TestResult};
 fn read(xml: &[u8], runner_succeeded: bool) -> Result<(Vec<TestResult>, Vec<String>)> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, xml).unwrap();
-    let files = ["core/src/test/java/com/x/FooTest.java", "api/tests/Upper.py"];
+    let files = [
+        "core/src/test/java/com/x/FooTest.java",
+        "api/tests/Upper.py",
+        "api/tests/v1.2/test_c.py",
+        "README.rst",
+    ];
     let tree = SourceTree::new(Path::new("/repo"), files.map(str::to_owned).to_vec());
     let mut reports = Reports::new(&tree, runner_succeeded);
     reports.read(file.path())?;
@@ -70,6 +75,10 @@ fn each_runners_cases_roll_up_into_what_it_can_select() {
     check(
         "<testsuite><testcase name='t' file='a.rb'><failure/></testcase><testcase name='t' file='b.rb'/></testsuite>",
         &["a.rb failed", "b.rb passed"],
+    );
+    check(
+        "<testsuite name='pytest'><testcase classname='tests.v1.2.test_c.TestC' name='t'/><testcase classname='README.rst' name='README.rst'/></testsuite>",
+        &["tests/v1.2/test_c.py passed", "README.rst passed"],
     );
     check("<testsuite name='com.x.FooTest'><error/></testsuite>", &["com.x.FooTest failed"]);
     check(

@@ -3,59 +3,28 @@
 use shortlist_datasets::{Change, FileChange, paths};
 
 use crate::history::{DAY, PathHistory};
+use crate::kinds::{Kind, kind};
 use crate::{Feature, Row, State};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
-    Docs,
-    Build,
-    Test,
-    Source,
-    Other,
+/// The edits that no run has tested, as far as line counts can tell. A pull request repeats its earlier ones.
+pub fn fresh_files<'a>(change: &'a Change, state: &State) -> Vec<&'a FileChange> {
+    let tested = |file: &FileChange| {
+        let latest = state.files.get(&file.path).and_then(|history| history.latest_edit);
+        latest.is_some() && latest == file.added.zip(file.deleted)
+    };
+    change.files().iter().filter(|file| !tested(file)).collect()
 }
 
-const DOCS_EXTENSIONS: &str = "md markdown rdoc txt adoc rst png jpg jpeg gif svg pdf";
-const DOCS_NAMES: &str = "LICENSE CHANGELOG CHANGES AUTHORS NOTICE README";
-const BUILD_EXTENSIONS: &str = "gradle kts sbt gemspec lock cmake mk bazel bzl csproj sln toml";
-const BUILD_NAMES: &str = "pom.xml build.xml Gemfile Rakefile Makefile CMakeLists.txt Dockerfile Jenkinsfile BUILD \
-                           package.json package-lock.json go.mod go.sum setup.py setup.cfg requirements.txt \
-                           gradle.properties .travis.yml .gitlab-ci.yml";
-const TEST_FOLDERS: &str = "test tests spec features __tests__";
-
-fn kind(path: &str) -> Kind {
-    let among = |list: &str, word: &str| list.split(' ').any(|listed| listed == word);
-    let (name, extension) = (paths::file_name(path), paths::extension(path));
-    let in_folder = |list: &str| paths::folder(path).split('/').any(|folder| among(list, folder));
-    if among(BUILD_NAMES, name)
-        || among(BUILD_EXTENSIONS, extension)
-        || path.starts_with(".github/workflows/")
-    {
-        Kind::Build
-    } else if in_folder(TEST_FOLDERS)
-        || name.starts_with("test_")
-        || ["_test.", ".test.", ".spec."].iter().any(|mark| name.contains(mark))
-    {
-        Kind::Test
-    } else if among(DOCS_EXTENSIONS, extension) || among(DOCS_NAMES, name) || in_folder("doc docs") {
-        Kind::Docs
-    } else if paths::is_test_file(name) || among("go h hpp coffee m mm hs ml clj erl pl", extension) {
-        Kind::Source
-    } else {
-        Kind::Other
-    }
-}
-
-/// Tells one edit of a file from another, as far as line counts can.
-pub fn fingerprint(file: &FileChange) -> u64 {
-    u64::from(file.added.unwrap_or(u32::MAX)) << 32 | u64::from(file.deleted.unwrap_or(u32::MAX))
+fn lines<'a>(files: impl Iterator<Item = &'a FileChange>) -> Option<f32> {
+    files.flat_map(|file| [file.added, file.deleted]).flatten().map(|lines| lines as f32).reduce(|a, b| a + b)
 }
 
 pub fn describe(row: &mut Row, change: &Change, time: i64, state: &State) {
     let files = change.files();
     let count = files.len() as f32;
     row[Feature::Files] = count;
-    let lines = files.iter().flat_map(|file| [file.added, file.deleted]).flatten();
-    row[Feature::Lines] = lines.map(|lines| lines as f32).reduce(|a, b| a + b).unwrap_or(f32::NAN);
+    let all_lines = lines(files.iter());
+    row[Feature::Lines] = all_lines.unwrap_or(f32::NAN);
 
     let kinds: Vec<Kind> = files.iter().map(|file| kind(&file.path)).collect();
     let of_kind = |wanted: Kind| kinds.iter().filter(|kind| **kind == wanted).count() as f32;
@@ -65,10 +34,12 @@ pub fn describe(row: &mut Row, change: &Change, time: i64, state: &State) {
     row[Feature::DocsShare] = of_kind(Kind::Docs) / count;
     row[Feature::BuildShare] = of_kind(Kind::Build) / count;
 
-    let untested = files.iter().filter(|file| {
-        file.added.is_none() || state.tested_edits.get(&file.path) != Some(&fingerprint(file))
-    });
-    row[Feature::UntestedShare] = untested.count() as f32 / count;
+    let fresh = fresh_files(change, state);
+    row[Feature::FreshShare] = fresh.len() as f32 / count;
+    row[Feature::FreshSourceFiles] =
+        fresh.iter().filter(|file| kind(&file.path) == Kind::Source).count() as f32;
+    let fresh_lines = lines(fresh.into_iter().filter(|file| kind(&file.path) != Kind::Docs));
+    row[Feature::FreshLines] = all_lines.map_or(f32::NAN, |_| fresh_lines.unwrap_or(0.0));
 
     let changed = change.paths();
     let histories: Vec<&PathHistory> = changed.iter().filter_map(|path| state.files.get(*path)).collect();

@@ -3,12 +3,20 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use shortlist_datasets::{Change, paths};
 
+use crate::kinds::{Kind, kind};
+
 #[derive(Default)]
 pub struct Edits<'a> {
     by_file_name: FxHashMap<&'a str, Vec<&'a str>>,
     squashed_stems: FxHashSet<String>,
+    /// pytest loads a `conftest.py` for every test below it.
+    conftest_folders: Vec<&'a str>,
     go_test_folders: FxHashSet<&'a str>,
     rust_modules: FxHashSet<&'a str>,
+    /// Kotlin and Scala files may hold classes of any name.
+    class_folders: FxHashSet<&'a str>,
+    /// Some JavaScript reporters name tests by title alone.
+    has_script_test: bool,
 }
 
 impl<'a> Edits<'a> {
@@ -17,13 +25,17 @@ impl<'a> Edits<'a> {
         for path in change.paths() {
             edits.by_file_name.entry(paths::file_name(path)).or_default().push(path);
             edits.squashed_stems.insert(squash(paths::stem(path)));
-            if path.ends_with("_test.go") {
-                edits.go_test_folders.insert(paths::folder(path));
-            }
+            let folder = paths::folder(path);
             match (paths::stem(path), paths::extension(path)) {
-                ("mod", "rs") => edits.rust_modules.extend([paths::file_name(paths::folder(path))]),
+                ("conftest", "py") => edits.conftest_folders.push(folder),
+                (stem, "go") if stem.ends_with("_test") => edits.go_test_folders.extend([folder]),
+                ("mod", "rs") => edits.rust_modules.extend([paths::file_name(folder)]),
                 ("lib" | "main", "rs") => edits.rust_modules.extend([""]),
                 (module, "rs") => edits.rust_modules.extend([module]),
+                (_, "kt" | "scala") if kind(path) == Kind::Test => edits.class_folders.extend([folder]),
+                (_, "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx") => {
+                    edits.has_script_test |= kind(path) == Kind::Test
+                }
                 _ => {}
             }
         }
@@ -39,11 +51,22 @@ impl<'a> Edits<'a> {
             return true;
         }
         if file.is_some() || paths::is_test_file(scope) {
-            return false;
+            let file = file.unwrap_or(scope);
+            let is_above = |folder: &&str| {
+                folder.is_empty() || file.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'))
+            };
+            return file.ends_with(".py") && self.conftest_folders.iter().any(is_above);
         }
         let class = test.rsplit(['.', '/', '\\', ':']).next().unwrap_or(test);
         self.squashed_stems.contains(&squash(class))
-            || !function.is_empty() && (self.has_go_package(scope) || self.has_rust_module(test))
+            || match test.rsplit_once('.').filter(|_| !test.contains(' ')) {
+                _ if !function.is_empty() => self.has_go_package(scope) || self.has_rust_module(test),
+                Some((package, _)) => self
+                    .class_folders
+                    .iter()
+                    .any(|folder| paths::ends_with(folder, &package.replace('.', "/"))),
+                None => self.has_script_test,
+            }
     }
 
     /// A runner in a subfolder reports shorter paths than git does, and some report absolute ones.
@@ -56,13 +79,15 @@ impl<'a> Edits<'a> {
     }
 
     fn has_go_package(&self, package: &str) -> bool {
+        let is_version =
+            |part: &&str| part.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok());
+        let parts: Vec<&str> = package.rsplit('/').skip_while(is_version).collect();
         // A module's root package need not be named after its folder.
-        let holds = |folder: &&str| {
-            !folder.contains('/') && package.matches('/').count() <= 3
-                || paths::file_name(folder) == paths::file_name(package)
-                || folder.is_empty()
-        };
-        self.go_test_folders.iter().any(holds)
+        let may_be_root = |folder: &str| folder.is_empty() || !folder.contains('/') && parts.len() <= 3;
+        let names = [paths::file_name(package), parts.first().copied().unwrap_or_default()];
+        self.go_test_folders
+            .iter()
+            .any(|folder| may_be_root(folder) || names.contains(&paths::file_name(folder)))
     }
 
     fn has_rust_module(&self, test: &str) -> bool {

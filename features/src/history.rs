@@ -8,8 +8,8 @@ use shortlist_datasets::{Name, Outcome, Run, TestResult};
 use crate::TestId;
 
 pub const DAY: i64 = 86_400;
-pub const HALF_LIVES: [f32; 4] = [2.0, 10.0, 50.0, 250.0];
-pub const WINDOW_DAYS: [i64; 4] = [7, 14, 28, 56];
+const HALF_LIVES: [f32; 4] = [2.0, 10.0, 50.0, 250.0];
+const WINDOW_DAYS: [i64; 4] = [7, 14, 28, 56];
 
 /// A run's place in the history.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -26,21 +26,30 @@ pub struct OpenFailure {
     time: i64,
     run: String,
     attempt: u32,
+    cases: Option<u32>,
 }
 
 impl OpenFailure {
-    pub fn renewed(earlier: Option<Self>, run: &Run) -> Self {
+    /// After this long, missing cases are taken to be gone for good.
+    const CASES_AWAITED: i64 = 7 * DAY;
+
+    pub fn renewed(earlier: Option<Self>, run: &Run, result: &TestResult) -> Self {
         let time = run.time.as_second();
-        earlier.filter(|earlier| earlier.time > time).unwrap_or(Self {
-            time,
-            run: run.name.clone(),
-            attempt: run.attempt,
-        })
+        match earlier {
+            Some(earlier) if earlier.time > time => earlier,
+            _ => Self { time, run: run.name.clone(), attempt: run.attempt, cases: result.cases },
+        }
     }
 
-    /// Records arrive in any order. Neither an older run nor another job of the same one clears a failure.
-    pub fn cleared_by(&self, run: &Run) -> bool {
-        if run.name == self.run { run.attempt > self.attempt } else { run.time.as_second() >= self.time }
+    /// A pass does not count if it may have missed the failure: it came from older code, or from
+    /// fewer cases, as under a filter or in another leg of a matrix.
+    pub fn cleared_by(&self, run: &Run, pass: &TestResult, is_edited: impl Fn() -> bool) -> bool {
+        if run.name == self.run || run.attempt > 1 {
+            return self.retried_by(run);
+        }
+        let age = run.time.as_second() - self.time;
+        let is_narrower = pass.cases.zip(self.cases).is_some_and(|(passed, failed)| passed < failed);
+        age >= 0 && (!is_narrower || age > Self::CASES_AWAITED || is_edited())
     }
 
     pub fn retried_by(&self, run: &Run) -> bool {
@@ -71,6 +80,10 @@ pub struct TestHistory {
     pub new_failures: u32,
     pub flakes: u32,
     pub edits: u32,
+    /// Lines added to its file, which hint at its size.
+    pub lines_written: f32,
+    /// How near the latest changes came to it.
+    pub closeness: f32,
     pub seconds: Option<f32>,
     /// Failure rates, one for each of [`HALF_LIVES`].
     pub decayed_rates: [f32; 4],
@@ -163,6 +176,8 @@ pub struct PathHistory {
     pub broken_runs: u32,
     /// When it last changed, up to [`Self::TIMES_KEPT`] times.
     pub times: VecDeque<i64>,
+    /// The line counts of a file's latest edit, by which a run that tests it again is known.
+    pub latest_edit: Option<(u32, u32)>,
     pub failed_tests: Tally,
     pub edited_tests: Tally,
 }

@@ -3,12 +3,17 @@
 //! A [`View`] is given a run's [`Occasion`] and never its results, so no feature can see them.
 
 mod change;
+mod columns;
 mod edits;
 mod history;
+mod kinds;
 mod names;
+mod pairs;
+mod peers;
 mod row;
 mod state;
 mod view;
+mod words;
 
 pub use row::{FEATURE_COUNT, Feature, Row, Trend};
 pub use state::{State, TestId};

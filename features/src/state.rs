@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 use shortlist_datasets::{Change, Name, Run, paths};
 
-use crate::change::fingerprint;
 use crate::edits::Edits;
 use crate::history::{BranchHistory, DAY, Moment, OpenFailure, PathHistory, Tally, TestHistory};
 use crate::names::NameIndex;
@@ -35,12 +34,11 @@ pub struct State {
     pub(crate) folders: Map<String, PathHistory>,
     pub(crate) extensions: Map<String, PathHistory>,
     pub(crate) branches: Map<String, BranchHistory>,
-    /// The latest edit of each file that a run has tested.
-    pub(crate) tested_edits: Map<String, u64>,
     pub(crate) runs: u32,
     pub(crate) broken_runs: u32,
-    pub(crate) broken_rate: f32,
-    pub(crate) recent_broken_rate: f32,
+    /// The share of runs that broke: of the last few, of some dozens, and of some hundreds.
+    pub(crate) broken_rates: [f32; 3],
+    pub(crate) last_break: Option<u32>,
     pub(crate) latest_time: Option<i64>,
     has_graph: bool,
     #[serde(skip)]
@@ -100,6 +98,7 @@ impl State {
             ids.iter().zip(run.executed()).filter(|(_, r)| r.failed()).map(|(id, _)| *id).collect();
         let broken: Vec<TestId> = failed.iter().copied().filter(|id| !self.fails_on(*id, branch)).collect();
         let mut edited = Vec::new();
+        let lines_added = lines_added_by_stem(&run.change);
         for (&id, result) in ids.iter().zip(run.executed()) {
             let test = &mut self.tests[id.index()];
             test.count(result, now);
@@ -110,6 +109,9 @@ impl State {
             if edits.touch(&result.test, test.file.as_deref()) {
                 test.last_edit = Some(now.step);
                 test.edits += 1;
+                let class = result.test.rsplit('.').next().unwrap_or_default();
+                test.lines_written +=
+                    lines_added.get(test.file.as_deref().map_or(class, paths::stem)).unwrap_or(&0.0);
                 edited.push(id);
             }
         }
@@ -157,9 +159,15 @@ impl State {
 
     fn count_failures(&mut self, failed: &[TestId], broken: &[TestId]) {
         let broke = f32::from(!broken.is_empty());
-        self.broken_runs += u32::from(!broken.is_empty());
-        self.broken_rate += 0.05 * (broke - self.broken_rate);
-        self.recent_broken_rate += 0.3 * (broke - self.recent_broken_rate);
+        for (rate, step) in
+            self.broken_rates.iter_mut().zip([0.3, 0.05, 1.0 / (self.runs + 2).min(300) as f32])
+        {
+            *rate += step * (broke - *rate);
+        }
+        if !broken.is_empty() {
+            self.broken_runs += 1;
+            self.last_break = Some(self.runs);
+        }
         for id in broken {
             let test = &mut self.tests[id.index()];
             test.new_failures += 1;
@@ -178,7 +186,11 @@ impl State {
             return;
         }
         for file in change.files() {
-            self.tested_edits.insert(file.path.clone(), fingerprint(file));
+            self.files.entry(file.path.clone()).or_default().latest_edit = file.added.zip(file.deleted);
+        }
+        let similarities = self.names().path_similarity(&files);
+        for (test, similarity) in self.tests.values_mut().zip(similarities) {
+            test.closeness = (0.8 * test.closeness + 0.2 * similarity * similarity).max(1e-9);
         }
         let folders: BTreeSet<&str> = files.iter().map(|file| paths::folder(file)).collect();
         let extensions: BTreeSet<&str> = files.iter().map(|file| paths::extension(file)).collect();
@@ -192,7 +204,7 @@ impl State {
                 let history = histories.entry(path.to_owned()).or_default();
                 history.count(now.time, !broken.is_empty());
                 if few_pairs {
-                    add(&mut history.failed_tests, broken, 1.0);
+                    add(&mut history.failed_tests, broken, (broken.len() as f32).sqrt().recip());
                 }
                 if few_files && edited.len() <= MAX_RELATED {
                     add(&mut history.edited_tests, edited, 1.0);
@@ -215,10 +227,13 @@ impl State {
     fn close(&mut self, run: &Run, ids: &[TestId], now: Moment) {
         let branch = self.branches.entry(run.branch.clone()).or_default();
         branch.last_run = now;
+        let edits = Edits::new(&run.change);
         for (id, result) in ids.iter().zip(run.executed()) {
             let settle = |open: Option<OpenFailure>| match result.failed() {
-                true => Some(OpenFailure::renewed(open, run)),
-                false => open.filter(|open| !open.cleared_by(run)),
+                true => Some(OpenFailure::renewed(open, run, result)),
+                false => open.filter(|open| {
+                    !open.cleared_by(run, result, || edits.touch(&result.test, result.file.as_deref()))
+                }),
             };
             let test = &mut self.tests[id.index()];
             test.open_failure = settle(test.open_failure.take());
@@ -240,4 +255,12 @@ fn add(tally: &mut Tally, tests: &[TestId], weight: f32) {
     for test in tests {
         *tally.entry(*test).or_default() += weight;
     }
+}
+
+fn lines_added_by_stem(change: &Change) -> FxHashMap<&str, f32> {
+    let mut lines = FxHashMap::default();
+    for file in change.files() {
+        *lines.entry(paths::stem(&file.path)).or_default() += file.added.unwrap_or(0) as f32;
+    }
+    lines
 }

@@ -1,66 +1,23 @@
-//! From the scores that past failures had, before they were known, to the cutoff for a recall.
+//! From the scores that past failures had, before they were known, to the cutoff for a promise.
 
-use std::fmt;
-use std::str::FromStr;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use shortlist_features::TestId;
 
+use crate::{Estimate, Measure, Promise, RULE_SCORE, Recall};
+
 /// Enough for a recall of 99.98%.
 const BROKEN_RUNS_KEPT: usize = 5_000;
+/// The misses of this many of the latest broken runs steer the allowed miss rate.
+const STEERING_RUNS: usize = 200;
+/// Each miss more or fewer than the promise allows moves the allowed rate by this share of it.
+const STEERING_GAIN: f64 = 0.3;
+/// How far steering may scale the allowed miss rate.
+const STEERING_LIMITS: [f64; 2] = [0.2, 2.0];
+/// The latest runs alone may miss this many times the promised rate, and no more.
+const RECENT_SLACK: f64 = 1.5;
 const MIN_RECENT_RUNS: usize = 40;
-const ROUNDING: f64 = 1e-9;
-
-/// A share above 0 and below 1.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "f64")]
-pub struct Recall(f64);
-
-impl Recall {
-    pub const DEFAULT: Self = Self(0.95);
-
-    pub fn get(self) -> f64 {
-        self.0
-    }
-
-    /// With fewer broken runs than this, no cutoff can promise the recall.
-    pub fn broken_runs_needed(self) -> usize {
-        (self.0 / (1.0 - self.0) - 1e-6).ceil().max(1.0) as usize
-    }
-}
-
-impl TryFrom<f64> for Recall {
-    type Error = String;
-
-    fn try_from(share: f64) -> Result<Self, String> {
-        if share > 0.0 && share < 1.0 {
-            return Ok(Self(share));
-        }
-        Err(format!("a recall lies above 0 and below 1, such as 0.95, and {share} does not"))
-    }
-}
-
-impl FromStr for Recall {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let (number, scale) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
-        let number: f64 =
-            number.trim().parse().map_err(|_| "expected a recall such as 0.95 or 95%".to_owned())?;
-        Self::try_from(number / scale)
-    }
-}
-
-impl fmt::Display for Recall {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}%", (self.0 * 1e8).round() / 1e6)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Promise {
-    pub recall: Recall,
-}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct BrokenRun {
@@ -70,9 +27,33 @@ pub(crate) struct BrokenRun {
     pub failures: Vec<(TestId, f64)>,
 }
 
+impl BrokenRun {
+    /// The scores that the measure counts, each with its share of the run.
+    fn shares(&self, measure: Measure) -> Vec<(f64, f64)> {
+        let scores = self.failures.iter().map(|(_, score)| *score);
+        match measure {
+            Measure::Recall => scores.map(|score| (score, 1.0 / self.failures.len() as f64)).collect(),
+            Measure::ChangeRecall => vec![(scores.fold(0.0, f64::max), 1.0)],
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Calibration {
     broken_runs: Vec<BrokenRun>,
+}
+
+/// How one goal of a promise is met.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cutoff {
+    pub measure: Measure,
+    pub asked: Recall,
+    /// The lowest score that must run.
+    pub score: f64,
+    /// What this rule caught of the latest broken runs, each time knowing only those before.
+    pub delivered: Option<Estimate>,
+    /// The promise was slipping, so the cutoff is lower than the whole history alone would set it.
+    pub widened: bool,
 }
 
 impl Calibration {
@@ -80,14 +61,51 @@ impl Calibration {
         self.broken_runs.len()
     }
 
-    /// The lowest score that must run. None while there are too few broken runs to say.
-    ///
-    /// The latest runs must meet the recall by themselves too, so that drift widens the selection.
+    /// Unix seconds.
+    pub fn times(&self) -> impl Iterator<Item = i64> {
+        self.broken_runs.iter().map(|run| run.time)
+    }
+
+    /// One for each goal. None while there are too few broken runs to say.
+    pub fn cutoffs(&self, promise: Promise) -> Option<Vec<Cutoff>> {
+        let enough = self.broken_runs.len() >= promise.broken_runs_needed();
+        enough.then(|| promise.goals().map(|(measure, asked)| self.steer(measure, asked)).collect())
+    }
+
+    /// The lowest score that must run to meet every goal.
     pub fn cutoff(&self, promise: Promise) -> Option<f64> {
-        let recall = promise.recall;
-        let recent = MIN_RECENT_RUNS.max((2.0 / (1.0 - recall.0) - 1e-6).ceil() as usize);
-        let latest = &self.broken_runs[self.broken_runs.len().saturating_sub(recent)..];
-        Some(conformal_cutoff(&self.broken_runs, recall)?.min(conformal_cutoff(latest, recall)?))
+        self.cutoffs(promise)?.iter().map(|cutoff| cutoff.score).reduce(f64::min)
+    }
+
+    /// Walks through the latest broken runs as they came. Misses beyond the promise tighten the
+    /// allowed rate, and fewer loosen it (adaptive conformal inference, Gibbs and Candès 2021).
+    fn steer(&self, measure: Measure, asked: Recall) -> Cutoff {
+        let (runs, rate) = (self.broken_runs.len(), 1.0 - asked.get());
+        let failures = Failures::new(&self.broken_runs, measure);
+        let recent = MIN_RECENT_RUNS.max((2.0 / rate - 1e-6).ceil() as usize);
+        let cutoff_after = |known: usize, surplus: f64| {
+            let steering = (1.0 - STEERING_GAIN * surplus).clamp(STEERING_LIMITS[0], STEERING_LIMITS[1]);
+            let of_latest = failures.cutoff(known.saturating_sub(recent)..known, RECENT_SLACK * rate);
+            failures.cutoff(0..known, (steering * rate).min(rate.midpoint(1.0))).min(of_latest)
+        };
+        let first = asked.broken_runs_needed().max(runs.saturating_sub(STEERING_RUNS));
+        let mut missed = 0.0;
+        let surplus = |missed: f64, known: usize| missed - rate * (known - first) as f64;
+        for known in first..runs {
+            let cutoff = cutoff_after(known, surplus(missed, known));
+            let below =
+                self.broken_runs[known].shares(measure).into_iter().filter(|(score, _)| *score < cutoff);
+            missed += below.map(|(_, share)| share).sum::<f64>();
+        }
+        let score = cutoff_after(runs, surplus(missed, runs));
+        let delivered = Estimate::new((runs - first) as f64 - missed, runs - first);
+        Cutoff {
+            measure,
+            asked,
+            score,
+            delivered,
+            widened: score < failures.cutoff(0..runs, (1.0 - STEERING_GAIN) * rate),
+        }
     }
 
     pub(crate) fn add(&mut self, run: BrokenRun) {
@@ -106,21 +124,113 @@ impl Calibration {
     }
 }
 
-/// Conformal risk control: the highest cutoff whose past misses, with one more run missed whole,
-/// stay within what the recall allows.
-fn conformal_cutoff(runs: &[BrokenRun], recall: Recall) -> Option<f64> {
-    if runs.len() < recall.broken_runs_needed() {
-        return None;
+/// Each failure's score, share and run, lowest score first.
+struct Failures(Vec<(f64, f64, usize)>);
+
+impl Failures {
+    fn new(runs: &[BrokenRun], measure: Measure) -> Self {
+        let of_run = |(index, run): (usize, &BrokenRun)| {
+            run.shares(measure).into_iter().map(move |(score, share)| (score, share, index))
+        };
+        let mut failures: Vec<_> = runs.iter().enumerate().flat_map(of_run).collect();
+        failures.sort_by(|a, b| a.0.total_cmp(&b.0));
+        Self(failures)
     }
-    let allowed = (1.0 - recall.0) * (runs.len() + 1) as f64 - 1.0;
-    let shares = runs
-        .iter()
-        .flat_map(|run| run.failures.iter().map(|(_, score)| (*score, 1.0 / run.failures.len() as f64)));
-    let mut shares: Vec<(f64, f64)> = shares.collect();
-    shares.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let mut missed = 0.0;
-    shares.into_iter().find_map(|(score, share)| {
-        missed += share;
-        (missed > allowed + ROUNDING).then_some(score)
-    })
+
+    /// Conformal risk control: the cutoff at which these runs' misses, with one more run missed
+    /// whole, come to `rate`. It lies between two scores, since rounding down would overshoot.
+    fn cutoff(&self, runs: Range<usize>, rate: f64) -> f64 {
+        let mut allowed = (rate * (runs.len() + 1) as f64 - 1.0).max(0.0);
+        let mut failures = self.0.iter().filter(|(.., run)| runs.contains(run)).peekable();
+        while let Some(&(score, share, _)) = failures.next() {
+            match failures.peek() {
+                Some(_) if allowed >= share => allowed -= share,
+                Some((next, ..)) if *next < RULE_SCORE && score > 0.0 => {
+                    return score * (next / score).powf(allowed / share);
+                }
+                _ => return score,
+            }
+        }
+        0.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+    use shortlist_datasets::{Outcome, Run, TestResult};
+    use shortlist_features::State;
+
+    use super::*;
+
+    fn promise(recall: f64) -> Promise {
+        Promise { recall: recall.try_into().ok(), change_recall: None }
+    }
+
+    fn add(calibration: &mut Calibration, scores: &[f64]) {
+        let mut state = State::default();
+        state.fold(&Run { results: vec![TestResult::new("test", Outcome::Failed)], ..Run::default() });
+        let failures = scores.iter().map(|score| (state.id("test").unwrap(), *score)).collect();
+        calibration.add(BrokenRun { step: 0, time: 0, failures });
+    }
+
+    /// For each run that had a cutoff: whether it was caught, and whether the cutoff said it had widened.
+    fn follow(recall: f64, scores: impl Iterator<Item = f64>) -> Vec<(bool, bool)> {
+        let mut calibration = Calibration::default();
+        let outcome = |score| {
+            let cutoff = calibration.cutoffs(promise(recall));
+            add(&mut calibration, &[score]);
+            cutoff.map(|cutoffs| (score >= cutoffs[0].score, cutoffs[0].widened))
+        };
+        scores.filter_map(outcome).collect()
+    }
+
+    fn share(outcomes: &[(bool, bool)], of: fn(&(bool, bool)) -> bool) -> f64 {
+        outcomes.iter().filter(|outcome| of(outcome)).count() as f64 / outcomes.len() as f64
+    }
+
+    #[test]
+    fn a_recall_needs_enough_broken_runs() {
+        for (recall, needed) in [(0.5, 1), (0.9, 9), (0.95, 19), (0.99, 99), (0.995, 199)] {
+            assert_eq!(follow(recall, (0..=needed).map(f64::from)).len(), 1);
+            assert_eq!(Recall::supported_by(needed as usize).map(Recall::get), Some(recall));
+        }
+    }
+
+    #[test]
+    fn the_recall_asked_is_delivered_in_short_and_long_histories() {
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+        for (recall, runs, histories) in
+            [(0.95, 40, 600), (0.95, 400, 20), (0.8, 30, 400), (0.3, 100, 100), (0.99, 300, 30)]
+        {
+            let outcomes: Vec<_> =
+                (0..histories).flat_map(|_| follow(recall, (0..runs).map(|_| random.random()))).collect();
+            let missed = share(&outcomes, |outcome| !outcome.0) / (1.0 - recall);
+            assert!(
+                (0.8..1.15).contains(&missed),
+                "{missed} times the misses that {recall} allows, in {runs} runs"
+            );
+        }
+    }
+
+    #[test]
+    fn drift_widens_the_selection_and_says_so() {
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(2);
+        let outcomes =
+            follow(0.95, (0..500).map(|run| random.random::<f64>() * if run < 400 { 1.0 } else { 0.01 }));
+        let (steady, drifted) = outcomes.split_at(outcomes.len() - 100);
+        assert!(share(drifted, |outcome| outcome.0) >= 0.88);
+        assert!(
+            share(steady, |outcome| outcome.1) < 0.4 && share(&drifted[10..50], |outcome| outcome.1) > 0.9
+        );
+    }
+
+    #[test]
+    fn change_recall_needs_only_each_runs_best_failure() {
+        let mut calibration = Calibration::default();
+        (0..19).for_each(|_| add(&mut calibration, &[0.01, 0.5]));
+        let change_recall = Some(Recall::DEFAULT);
+        assert_eq!(calibration.cutoff(Promise { recall: None, change_recall }), Some(0.5));
+        assert_eq!(calibration.cutoff(Promise { change_recall, ..promise(0.9) }), Some(0.01));
+    }
 }

@@ -5,7 +5,7 @@
 
 use linfa::{Dataset, DatasetBase};
 use ndarray::{Array1, Array2};
-use shortlist_features::{FEATURE_COUNT, Standing, TestId};
+use shortlist_features::{FEATURE_COUNT, Feature, Standing, TestId};
 
 use crate::random::{Purpose, uniform};
 use crate::suite::Lesson;
@@ -14,6 +14,9 @@ pub type TrainingSet = DatasetBase<Array2<f32>, Array1<bool>>;
 
 /// More failures of one run than this add size and no knowledge.
 const MAX_FAILURES_PER_RUN: usize = 50;
+/// Each of a run's `n` new failures weighs `n` to the minus this. At 1 every broken run would count
+/// once, but a wide break is often the environment's fault, and says less about any one test.
+const WIDTH_DISCOUNT: f32 = 1.5;
 
 #[derive(Clone)]
 pub struct Example {
@@ -21,7 +24,6 @@ pub struct Example {
     pub test: TestId,
     pub row: [f32; FEATURE_COUNT],
     pub failed: bool,
-    /// A broken run's failures share a weight of 1.
     weight: f32,
     lot: f64,
 }
@@ -44,7 +46,12 @@ impl Examples {
         uniform(Purpose::Sampling, step, test) < self.lot_limit
     }
 
-    pub fn add(&mut self, Lesson { assessment, new_failures, retraction }: &Lesson) {
+    /// How many passes each one that is wanted now stands for.
+    pub fn pass_weight(&self) -> f64 {
+        1.0 / self.lot_limit
+    }
+
+    pub fn add(&mut self, Lesson { assessment, new_failures, retraction, .. }: &Lesson) {
         if let Some(retraction) = retraction {
             self.failures.retain(|example| !retraction.covers(example.step, example.test));
         }
@@ -58,10 +65,10 @@ impl Examples {
                 Example { step, test, row, failed, weight: 1.0, lot: uniform(Purpose::Sampling, step, test) };
             if failed { failures.push(example) } else { self.passes.push(example) }
         }
-        let open_share = failures.len() as f32 / *new_failures as f32;
+        let together = failures.len() as f32 * (*new_failures as f32).powf(-WIDTH_DISCOUNT);
         failures.sort_by(|a, b| a.lot.total_cmp(&b.lot));
         failures.truncate(MAX_FAILURES_PER_RUN);
-        let weight = open_share / failures.len() as f32;
+        let weight = together / failures.len() as f32;
         self.failures.extend(failures.into_iter().map(|example| Example { weight, ..example }));
         if self.passes.len() > 2 * self.max_passes {
             self.thin();
@@ -90,11 +97,17 @@ impl Examples {
     }
 }
 
-/// None unless there are both failures and passes.
-pub fn training_set<'a>(examples: impl Iterator<Item = (&'a Example, f32)>) -> Option<TrainingSet> {
+/// Features that `uses` turns down are left unknown. None unless there are both failures and passes.
+pub fn training_set<'a>(
+    examples: impl Iterator<Item = (&'a Example, f32)>,
+    uses: impl Fn(Feature) -> bool,
+) -> Option<TrainingSet> {
     let (examples, weights): (Vec<&Example>, Vec<f32>) = examples.unzip();
     let labels: Array1<bool> = examples.iter().map(|example| example.failed).collect();
     let has_both = labels.iter().any(|failed| *failed) && labels.iter().any(|failed| !failed);
-    let rows = Array2::from(examples.iter().map(|example| example.row).collect::<Vec<_>>());
+    let mut rows = Array2::from(examples.iter().map(|example| example.row).collect::<Vec<_>>());
+    for feature in Feature::ALL.iter().filter(|feature| !uses(**feature)) {
+        rows.column_mut(*feature as usize).fill(f32::NAN);
+    }
     has_both.then(|| Dataset::new(rows, labels).with_weights(weights.into()))
 }

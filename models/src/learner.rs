@@ -1,45 +1,74 @@
-//! Training and the replay both walk through a history with this.
+//! Training, pretraining and the replay all walk through a history with this.
 
 use shortlist_datasets::Run;
 
 use crate::examples::Examples;
-use crate::{Result, Strategy, SuiteModel, recipe};
+use crate::trial::{Trial, Upset};
+use crate::{Prior, Ranker, Result, Strategy, SuiteModel, recipe};
 
-/// Whether a walk through `runs` runs fits new trees before this step: it does at each tenth.
-pub fn retrains_before(step: usize, runs: usize) -> bool {
-    (1..10).any(|tenth| step == runs * tenth / 10)
-}
-
-pub struct Learner {
+pub struct Learner<'a> {
     model: SuiteModel,
+    prior: Option<&'a Prior>,
     examples: Examples,
+    trial: Trial,
 }
 
-impl Learner {
-    pub fn new(strategies: &[Strategy]) -> Self {
-        Self { model: SuiteModel::new(strategies), examples: Examples::new(recipe::MAX_PASSES) }
+impl<'a> Learner<'a> {
+    /// The prior must not have seen the runs to come: see [`Prior::source_of`].
+    pub fn new(strategies: &[Strategy], prior: Option<&'a Prior>) -> Self {
+        let rankers = strategies.iter().map(|strategy| Ranker::new(*strategy, prior)).collect();
+        let model = SuiteModel { rankers, ..SuiteModel::default() };
+        Self { model, prior, examples: Examples::new(recipe::MAX_PASSES), trial: Trial::default() }
     }
 
     pub fn model(&self) -> &SuiteModel {
         &self.model
     }
 
+    /// Observes each run, with new trees at each tenth, so that every run is scored by trees that
+    /// never saw it. `before` is shown each run first, and may give the part of it to observe instead.
+    pub fn walk(
+        &mut self,
+        runs: &[Run],
+        mut before: impl FnMut(&SuiteModel, &Run) -> Option<Run>,
+    ) -> Result<()> {
+        for (step, run) in runs.iter().enumerate() {
+            if (1..10).any(|tenth| step == runs.len() * tenth / 10) {
+                self.refit()?;
+            }
+            let part = before(&self.model, run);
+            self.observe(part.as_ref().unwrap_or(run));
+        }
+        Ok(())
+    }
+
     pub fn observe(&mut self, run: &Run) {
         let step = self.model.state.runs();
         let lesson = self.model.study(run, |test| self.examples.wants_pass(step, test));
+        if lesson.calibrates && self.model.rankers.len() > 1 {
+            self.trial.add(&lesson, self.examples.pass_weight(), &self.model.rankers);
+        }
         self.examples.add(&lesson);
     }
 
     /// Fits new trees to every run observed so far.
     pub fn refit(&mut self) -> Result<()> {
         for ranker in &mut self.model.rankers {
-            ranker.forest = recipe::fit(ranker.strategy, &self.examples)?;
+            ranker.forest =
+                recipe::fit(ranker.strategy, &self.examples, self.prior)?.or(ranker.forest.take());
         }
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<SuiteModel> {
+    /// The model for the runs to come. A baseline that clearly beat the first strategy becomes its default.
+    pub fn finish(mut self) -> Result<(SuiteModel, Option<Upset>)> {
         self.refit()?;
-        Ok(self.model)
+        let upset = self.trial.upset(&self.model.rankers, self.model.state.runs() as usize);
+        self.model.rankers.sort_by_key(|ranker| upset.is_some_and(|upset| upset.winner != ranker.strategy));
+        Ok((self.model, upset))
+    }
+
+    pub(crate) fn into_examples(self) -> Examples {
+        self.examples
     }
 }

@@ -24,6 +24,7 @@ struct Entry {
     time: i64,
     full: bool,
     all_shards: bool,
+    tests: u32,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,6 +50,8 @@ pub struct FullRunAge {
     pub elapsed: SignedDuration,
     pub runs_since: usize,
     pub step: u32,
+    /// How many tests ran in it.
+    pub tests: usize,
 }
 
 /// How to take a run.
@@ -72,13 +75,17 @@ impl Ledger {
         Timestamp::from_second(self.entries.back()?.time).ok()
     }
 
+    pub fn oldest_run(&self) -> Option<Timestamp> {
+        Timestamp::from_second(self.entries.front()?.time).ok()
+    }
+
     /// The latest full run up to `now`.
     pub fn last_full_run(&self, now: Timestamp) -> Option<FullRunAge> {
         let horizon = now.as_second() + Self::CLOCK_SKEW.as_secs();
         let past = self.entries.iter().rev().skip_while(|entry| entry.time > horizon);
         let (runs_since, entry) = past.enumerate().find(|(_, entry)| entry.full)?;
         let elapsed = SignedDuration::from_secs((now.as_second() - entry.time).max(0));
-        Some(FullRunAge { elapsed, runs_since, step: entry.step })
+        Some(FullRunAge { elapsed, runs_since, step: entry.step, tests: entry.tests as usize })
     }
 
     pub fn has_attempt(&self, run: &str, attempt: u32) -> bool {
@@ -94,7 +101,7 @@ impl Ledger {
         let mut ruling = self.watch_for_outage(run, step);
         let full = run.full && !ruling.outage;
         let filtered = run.after_review && self.last_selective.is_some_and(|last| time - last < FILTER_SPAN);
-        ruling.calibrates = full && !filtered;
+        ruling.calibrates = full && !filtered && !run.full_because_risky;
         if run.attempt > 1 {
             let same_code = |entry: &&Entry| {
                 entry.name == run.name && entry.commit == run.commit && entry.attempt < run.attempt
@@ -122,6 +129,7 @@ impl Ledger {
             time,
             full,
             all_shards: *all_shards,
+            tests: run.executed().count() as u32,
         };
         self.entries.insert(self.entries.partition_point(|entry| entry.time <= time), entry);
         if self.entries.len() > Self::RUNS_KEPT {

@@ -5,6 +5,8 @@ use std::collections::HashSet;
 use serde::Serialize;
 use shortlist_datasets::Run;
 
+use crate::Estimate;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Decision {
     pub score: f64,
@@ -57,9 +59,9 @@ pub struct Figures {
     pub cost_at_90: Option<f64>,
     #[serde(rename = "cost@95")]
     pub cost_at_95: Option<f64>,
-    pub recall: Option<f64>,
+    pub recall: Option<Estimate>,
     pub cost: Option<f64>,
-    pub change_recall: Option<f64>,
+    pub change_recall: Option<Estimate>,
     pub all_failures: Option<f64>,
     pub rule_breaks: usize,
 }
@@ -101,9 +103,9 @@ impl Figures {
             broken_runs,
             cost_at_90: cost_at(0.90),
             cost_at_95: cost_at(0.95),
-            recall: ratio(recalled, broken_runs as f64),
+            recall: Estimate::new(recalled, broken_runs),
             cost: cost_where(&|_, decision| decision.selected),
-            change_recall: ratio(caught as f64, broken_runs as f64),
+            change_recall: Estimate::new(caught as f64, broken_runs),
             all_failures: ratio(
                 failures().filter(|(_, decision)| decision.selected).count() as f64,
                 failures().count() as f64,
@@ -114,7 +116,7 @@ impl Figures {
 }
 
 /// The first score by which the shares add up to `total`.
-pub(crate) fn score_reaching(shares: &[(f64, f64)], total: f64) -> Option<f64> {
+fn score_reaching(shares: &[(f64, f64)], total: f64) -> Option<f64> {
     let mut reached = 0.0;
     shares.iter().find_map(|(score, share)| {
         reached += share;

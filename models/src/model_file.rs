@@ -8,6 +8,8 @@ use flate2::{Compression, read::DeflateDecoder, write::DeflateEncoder};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use shortlist_features::Feature;
+
 use crate::{Error, Result, SuiteModel};
 
 const MAX_UNPACKED_BYTES: u64 = 8 << 30;
@@ -44,7 +46,7 @@ impl Envelope {
             |cause: &dyn Display| Error::Stored(format!("the {} cannot be written: {cause}", self.kind));
         let mut packer = DeflateEncoder::new(Vec::new(), Compression::default());
         packer
-            .write_all(&postcard::to_stdvec(content).map_err(|cause| failed(&cause))?)
+            .write_all(&postcard::to_stdvec(&(feature_names(), content)).map_err(|cause| failed(&cause))?)
             .map_err(|cause| failed(&cause))?;
         let body = packer.finish().map_err(|cause| failed(&cause))?;
         let heading = format!("shortlist {} {}\n", self.kind, self.version);
@@ -72,6 +74,18 @@ impl Envelope {
             .take(MAX_UNPACKED_BYTES)
             .read_to_end(&mut unpacked)
             .map_err(|cause| damaged(&cause))?;
-        postcard::from_bytes(&unpacked).map_err(|cause| damaged(&cause))
+        let (features, content): (Vec<&str>, _) =
+            postcard::take_from_bytes(&unpacked).map_err(|cause| damaged(&cause))?;
+        if features != feature_names() {
+            return Err(Error::Stored(format!(
+                "the {kind} was trained on other features than this Shortlist has"
+            )));
+        }
+        postcard::from_bytes(content).map_err(|cause| damaged(&cause))
     }
+}
+
+/// Trees know features by position, so the names are stored with them.
+fn feature_names() -> Vec<&'static str> {
+    Feature::ALL.iter().map(|feature| feature.name()).collect()
 }

@@ -1,39 +1,145 @@
-//! The settings with which each strategy's trees are fitted.
+//! The features and settings with which each strategy's trees are fitted.
 
-use linfa::traits::Fit;
-use shortlist_features::Feature;
+use linfa::traits::{Fit, Predict};
+use shortlist_features::Feature::{self, *};
 
 use crate::booster::BoosterParams;
-use crate::examples::{Examples, training_set};
+use crate::examples::{Examples, TrainingSet, training_set};
 use crate::single_tree::SingleTreeParams;
-use crate::{Forest, Result, Strategy};
+use crate::{Error, Forest, Prior, Result, Strategy};
 
-pub const MAX_PASSES: usize = 40_000;
+/// The sample of a project's passes.
+pub const MAX_PASSES: usize = 16_000;
+const PRIOR_PASSES_PER_HISTORY: usize = 6_000;
+
+/// These tell projects apart, so a prior would learn its histories' habits from them.
+const PROJECT_SPECIFIC: &[Feature] = &[
+    LiveTests,
+    Executions,
+    AgeDays,
+    Churn3Days,
+    Churn14Days,
+    Churn56Days,
+    RecentBrokenRate,
+    BrokenRate,
+    LastingBrokenRate,
+    RunsSinceBreak,
+    FailingShare,
+    BranchBrokenRate,
+];
+/// What paths, names and the git log's lists of files can give.
+const KNOWN_ON_FIRST_DAY: &[Feature] = &[
+    RunsSinceEdit,
+    EditRate,
+    RecentCloseness,
+    Files,
+    SourceFiles,
+    SourceShare,
+    TestShare,
+    DocsShare,
+    BuildShare,
+    PathDistance,
+    CommonFolders,
+    CommonPackages,
+    SharedTokens,
+    PathSimilarity,
+    PathSimilarityRank,
+    PathSimilarityShare,
+    NameSimilarity,
+    NameSimilarityRank,
+    EditedWithFile,
+    EditedWithFolder,
+];
+/// Those of Machalica, Samylkin, Porth and Chandra 2019, as far as a history carries them.
+const IN_PAPER: &[Feature] = &[
+    Rate7Days,
+    Rate14Days,
+    Rate28Days,
+    Rate56Days,
+    Files,
+    Churn3Days,
+    Churn14Days,
+    Churn56Days,
+    SourceShare,
+    TestShare,
+    DocsShare,
+    BuildShare,
+    Distance,
+    SharedTokens,
+    PathDistance,
+];
+
+/// It measures the pace of CI more than the test, and is there for the `window` baseline.
+fn is_learned(feature: Feature) -> bool {
+    feature != DaysSinceExecution
+}
 
 /// Failures are scarce, so the trees are small, regularised and monotone.
-fn small_trees() -> BoosterParams {
+fn small_trees(trees: usize) -> BoosterParams {
     BoosterParams {
-        trees: 150,
+        trees,
         learning_rate: 0.05,
-        max_leaves: 8,
-        min_leaf_rows: 40,
-        min_leaf_hessian: 0.5,
-        l2: 5.0,
+        max_leaves: 12,
+        min_leaf_rows: 180,
+        min_leaf_hessian: 0.1,
+        l2: 10.0,
         max_leaf_step: 2.0,
-        feature_fraction: 0.5,
+        feature_fraction: 0.45,
         max_bins: 63,
         trends: Feature::ALL.iter().map(|feature| feature.trend()).collect(),
         ..BoosterParams::default()
     }
 }
 
-/// None for a strategy without trees, and while there is nothing to learn from.
-pub fn fit(strategy: Strategy, examples: &Examples) -> Result<Option<Forest>> {
-    let sample = |passes| training_set(examples.weighted(passes));
-    match strategy {
-        Strategy::Model => sample(MAX_PASSES).map(|rows| small_trees().fit(&rows)).transpose(),
+/// As [`small_trees`], with leaves that a short history can fill.
+fn sized_for(rows: &TrainingSet, trees: usize) -> BoosterParams {
+    let params = small_trees(trees);
+    BoosterParams { min_leaf_rows: (rows.records.nrows() / 80).clamp(10, params.min_leaf_rows), ..params }
+}
+
+/// None for a strategy that does not learn from the project, and while there is nothing to learn from.
+pub fn fit(strategy: Strategy, examples: &Examples, prior: Option<&Prior>) -> Result<Option<Forest>> {
+    let fitted = match strategy {
+        Strategy::Model => {
+            training_set(examples.weighted(MAX_PASSES), is_learned).map(|rows| fit_model(&rows, prior))
+        }
+        Strategy::Paper => training_set(examples.weighted(MAX_PASSES), |feature| IN_PAPER.contains(&feature))
+            .map(|rows| BoosterParams { trends: Vec::new(), ..sized_for(&rows, 150) }.fit(&rows)),
         // linfa-trees rescans every row at every node.
-        Strategy::Tree => sample(4_000).map(|rows| SingleTreeParams { max_depth: 5 }.fit(&rows)).transpose(),
-        Strategy::Recent => Ok(None),
-    }
+        Strategy::Tree => training_set(examples.weighted(2_000), is_learned)
+            .map(|rows| SingleTreeParams { max_depth: 5 }.fit(&rows)),
+        _ => None,
+    };
+    fitted.transpose()
+}
+
+/// Averages two forests, whose errors differ: the project's own, and the prior boosted a little further.
+fn fit_model(rows: &TrainingSet, prior: Option<&Prior>) -> Result<Forest> {
+    let own = sized_for(rows, 150).fit(rows)?;
+    let Some(prior) = prior else { return Ok(own) };
+    let starting_scores = Some(prior.forest.predict(&rows.records));
+    let further = BoosterParams { starting_scores, max_leaves: 8, ..sized_for(rows, 40) }.fit(rows)?;
+
+    let failures: f32 =
+        rows.targets.iter().zip(&rows.weights).filter(|(failed, _)| **failed).map(|(_, weight)| weight).sum();
+    let own_share = 0.5 * failures / (failures + 3.0);
+    let mut blend = Forest::default();
+    blend.add(&prior.forest, 1.0 - own_share);
+    blend.add(&further, 1.0 - own_share);
+    blend.add(&own, own_share);
+    Ok(blend)
+}
+
+/// The prior's main forest, and its forest for the first day.
+pub fn fit_prior(histories: &[Examples]) -> Result<[Forest; 2]> {
+    let fit = |trees: usize, uses: &dyn Fn(Feature) -> bool| {
+        let examples = histories.iter().flat_map(|examples| examples.weighted(PRIOR_PASSES_PER_HISTORY));
+        let rows = training_set(examples, uses)
+            .ok_or(Error::Training("these histories need both passes and new failures".into()))?;
+        sized_for(&rows, trees).fit(&rows)
+    };
+    Ok([
+        fit(250, &|feature| is_learned(feature) && !PROJECT_SPECIFIC.contains(&feature))?,
+        fit(120, &|feature| KNOWN_ON_FIRST_DAY.contains(&feature))?,
+    ])
 }

@@ -23,6 +23,8 @@ pub(crate) struct Lesson {
     /// Of the run's new failures, then of the passes that were asked for.
     pub assessment: Assessment,
     pub new_failures: usize,
+    /// The run is a fair sample of what selection is up against.
+    pub calibrates: bool,
     pub retraction: Option<Retraction>,
 }
 
@@ -41,10 +43,6 @@ impl Retraction {
 }
 
 impl SuiteModel {
-    pub fn new(strategies: &[Strategy]) -> Self {
-        Self { rankers: strategies.iter().copied().map(Ranker::new).collect(), ..Self::default() }
-    }
-
     pub fn ranker(&self, strategy: Option<Strategy>) -> Option<&Ranker> {
         self.rankers.iter().find(|ranker| strategy.is_none_or(|wanted| wanted == ranker.strategy))
     }
@@ -85,7 +83,12 @@ impl SuiteModel {
                 ranker.calibration.add(BrokenRun { step, time: run.time.as_second(), failures });
             }
         }
-        Lesson { assessment, new_failures, retraction: self.retract(run, ruling) }
+        Lesson {
+            assessment,
+            new_failures,
+            calibrates: ruling.calibrates,
+            retraction: self.retract(run, ruling),
+        }
     }
 
     fn retract(

@@ -3,7 +3,7 @@
 
 use jiff::Timestamp;
 use shortlist_datasets::{Change, FileChange, Outcome, Run, TestResult};
-use shortlist_models::{Strategy, SuiteModel};
+use shortlist_models::{Ranker, Strategy, SuiteModel};
 
 /// A full run of 20 tests, on a branch and a file of its own, in which the first `failures` fail.
 fn run(step: i64, failures: usize) -> Run {
@@ -26,7 +26,8 @@ fn run(step: i64, failures: usize) -> Run {
 }
 
 fn after(runs: &[Run]) -> SuiteModel {
-    let mut model = SuiteModel::new(&[Strategy::Recent]);
+    let mut model =
+        SuiteModel { rankers: vec![Ranker::new(Strategy::Recent, None)], ..SuiteModel::default() };
     [&[run(0, 0)], runs].concat().iter().for_each(|run| model.fold(run));
     model
 }
@@ -40,6 +41,7 @@ fn only_new_failures_of_unfiltered_full_runs_count() {
     assert_eq!(calibrated(&[run(1, 3)]), 1);
     assert_eq!(calibrated(&[run(1, 3), run(2, 2)]), 1);
     assert_eq!(calibrated(&[Run { full: false, ..run(1, 3) }]), 0);
+    assert_eq!(calibrated(&[Run { full_because_risky: true, ..run(1, 3) }]), 0);
     let merged = Run { after_review: true, ..run(2, 1) };
     assert_eq!(calibrated(std::slice::from_ref(&merged)), 1);
     assert_eq!(calibrated(&[Run { full: false, selective: true, ..run(1, 0) }, merged]), 0);

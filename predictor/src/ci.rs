@@ -41,6 +41,7 @@ pub struct CiJob {
     pub run: Option<String>,
     pub attempt: Option<u32>,
     pub job: Option<String>,
+    pub job_id: Option<u64>,
 }
 
 impl CiJob {
@@ -131,6 +132,7 @@ fn gitlab(env: &Environment) -> CiJob {
         before: env.text("CI_COMMIT_BEFORE_SHA"),
         run: env.text("CI_PIPELINE_ID"),
         job: env.text("CI_JOB_NAME"),
+        job_id: env.get("CI_JOB_ID").and_then(|id| id.parse().ok()),
         ..CiJob::default()
     }
 }

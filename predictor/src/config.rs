@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Deserializer};
 use shortlist_datasets::files::read_text;
-use shortlist_models::{Ledger, Recall};
+use shortlist_models::{Ledger, Promise, Recall};
 
 use crate::patterns::{BranchPatterns, PathPatterns};
 
@@ -18,6 +18,7 @@ pub const FILE_NAME: &str = "shortlist.toml";
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub recall: Option<Recall>,
+    pub change_recall: Option<Recall>,
     pub budget: Option<Budget>,
     pub min_tests: NonZeroUsize,
     #[serde(deserialize_with = "duration")]
@@ -37,6 +38,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             recall: None,
+            change_recall: None,
             budget: None,
             min_tests: NonZeroUsize::MIN.saturating_add(2),
             full_run_every: Duration::from_hours(24),
@@ -56,9 +58,16 @@ impl Config {
         Self::parse(&read_text(path)?).with_context(|| path.display().to_string())
     }
 
+    pub fn promise(&self) -> Promise {
+        Promise { recall: self.recall, change_recall: self.change_recall }
+    }
+
     fn parse(text: &str) -> Result<Self> {
         let config: Self = toml::from_str(text)?;
-        ensure!(config.recall.is_none() || config.budget.is_none(), "set `recall` or `budget`, not both");
+        ensure!(
+            config.promise().is_unset() || config.budget.is_none(),
+            "set a recall or a `budget`, not both"
+        );
         ensure!((0.0..=1.0).contains(&config.full_run_share), "`full_run_share` must be from 0 to 1");
         let most = Ledger::RUNS_KEPT;
         ensure!(

@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
+use anyhow::Context;
 use jiff::Timestamp;
 use shortlist_datasets::{Store, assemble};
-use shortlist_models::{Ledger, Model, SuiteModel};
+use shortlist_models::{Ledger, Model, Prior, SuiteModel};
 
+use crate::situation::Situation;
 use crate::{HistoryArgs, Project};
 
 pub struct Knowledge {
@@ -13,12 +15,17 @@ pub struct Knowledge {
     pub suite: SuiteModel,
     /// The time of the newest run that the model was trained on, or why there is no usable model.
     pub trained_until: Result<Timestamp, String>,
+    /// No model has been written yet, where one would be by default.
+    pub is_untrained: bool,
     /// The first record that the model has not folded in and that cannot be read.
     pub unreadable_record: Option<String>,
 }
 
 impl Knowledge {
-    pub fn load(args: &HistoryArgs, project: &Project, suite_name: &str, now: Timestamp) -> Self {
+    /// Of this CI run's other jobs only failures count: a pass in one leg of a matrix must not
+    /// excuse a test, or a full run, in the next.
+    pub fn load(args: &HistoryArgs, project: &Project, situation: &Situation, now: Timestamp) -> Self {
+        let (suite_name, ci) = (situation.suite.as_str(), &situation.ci);
         let path = project.model(args.model.as_deref());
         let shown = project.display(&path);
         let (mut model, problem) = match read_model(&path, &shown) {
@@ -41,15 +48,19 @@ impl Knowledge {
             .unwrap_or_default();
         for stored in stored.iter().filter(|stored| !model.folded.contains(&stored.id)) {
             let Ok(mut record) = stored.read().map_err(&mut fail) else { continue };
-            if record.key.suite == suite_name && !model.folded.contains(&record.id) {
-                if record.time.duration_since(now) > Ledger::CLOCK_SKEW {
-                    record.distrust_date(now);
-                }
-                records.push(record);
+            if record.key.suite != suite_name || model.folded.contains(&record.id) {
+                continue;
             }
+            let is_sibling =
+                ci.run.as_ref() == Some(&record.key.run) && ci.attempt.unwrap_or(1) == record.key.attempt;
+            let is_from_future = record.time.duration_since(now) > Ledger::CLOCK_SKEW;
+            if is_from_future {
+                record.time = now;
+            }
+            records.extend(if is_sibling || is_from_future { record.only_failures() } else { Some(record) });
         }
         assemble(records).iter().for_each(|run| suite.fold(run));
-        Self { suite, trained_until, unreadable_record }
+        Self { suite, trained_until, is_untrained: args.model.is_none() && !path.exists(), unreadable_record }
     }
 
     /// The tests that a full run should hold now, with their files: those of the last full run and
@@ -71,6 +82,13 @@ impl Knowledge {
     fn latest_runs(&self) -> u32 {
         self.suite.state.runs().saturating_sub(10)
     }
+}
+
+/// Without a path, the one that is built in.
+pub fn read_prior(path: Option<&Path>) -> anyhow::Result<Prior> {
+    let Some(path) = path else { return Ok(Prior::built_in()?) };
+    let read = || anyhow::Ok(Prior::from_bytes(&std::fs::read(path)?)?);
+    read().with_context(|| path.display().to_string())
 }
 
 fn read_model(path: &Path, shown: &str) -> Result<Model, String> {

@@ -8,11 +8,14 @@ mod matching;
 mod patterns;
 mod plan;
 mod project;
+mod promise;
 pub mod record;
 pub mod select;
 mod situation;
 
 pub use ci::Environment;
 pub use config::{Budget, Config};
+pub use knowledge::read_prior;
 pub use plan::Plan;
 pub use project::{HistoryArgs, Project};
+pub use promise::{PromiseArgs, describe_calibration};

@@ -34,8 +34,10 @@ impl<'a> Matcher<'a> {
             // Go and nextest list a function after a space, and Java nests classes with `$`.
             let function = listed.replacen(' ', "::", 1);
             let outer = listed.split('$').next().unwrap_or(listed);
+            // pytest's doctests live in files of any kind.
+            let document = if paths::is_doctest_file(scope) { scope } else { listed };
             let known = [function.as_str(), outer].into_iter().find(|name| self.names.contains(name));
-            return vec![known.unwrap_or(listed).to_owned()];
+            return vec![known.unwrap_or(document).to_owned()];
         }
         let file = paths::normalize(scope, self.project.top());
         if self.names.contains(file.as_str()) {

@@ -15,6 +15,10 @@ pub struct PathPatterns(GlobSet);
 pub struct BranchPatterns(GlobSet);
 
 impl PathPatterns {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn matches(&self, path: &str) -> bool {
         self.0.is_match(path)
     }

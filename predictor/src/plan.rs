@@ -3,16 +3,17 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use shortlist_datasets::files::read_text;
 use shortlist_datasets::{Change, Verdict};
+use shortlist_models::Cutoff;
 use shortlist_models::selection::Reason;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PlannedTest {
     pub test: String,
-    /// None without a model.
-    pub score: Option<f64>,
+    pub score: f64,
     pub reason: Reason,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expected_seconds: Option<f64>,
@@ -29,11 +30,14 @@ pub struct Plan {
     /// The code of the rule that gave the verdict.
     pub rule: String,
     pub reason: String,
+    pub time: Timestamp,
     pub suite: String,
     pub branch: Option<String>,
     pub commit: Option<String>,
     pub base: Option<String>,
+    pub strategy: String,
     pub cutoff: Option<f64>,
+    pub promises: Vec<Cutoff>,
     /// Without one, `selected` is empty and everything runs but `skipped`.
     pub has_inventory: bool,
     pub has_graph: bool,

@@ -111,6 +111,9 @@ fn usual_target(
         (Event::Tag | Event::Schedule, _) => unknown("a tag or a scheduled run has no base"),
         (_, Some(target)) => Ok(repo.branch_revision(target).unwrap_or(target.clone())),
         (Event::PullRequest | Event::MergeQueue, None) => unknown("CI does not name the target branch"),
+        (Event::Push, None) if long_lived && repo.head_is_first_commit() => {
+            Err("this is the first commit".to_owned())
+        }
         // Good enough to learn from. To select by, it would lose the changes of a cancelled run.
         (Event::Push, None) if long_lived && purpose == Purpose::Recording => {
             Ok(ci.before.clone().unwrap_or("HEAD^".into()))

@@ -22,7 +22,7 @@ pub fn read(folder: &Path, args: ReadingArgs) -> Result<Vec<Record>> {
     }
     ensure!(
         !records.is_empty(),
-        "{}: holds no records and no tables of runs; `shortlist record` and `shortlist-trainer import` add to a history",
+        "{}: holds no records and no tables of runs; pass --history, or add runs with `shortlist record`",
         folder.display()
     );
     if args.ignore_distances {

@@ -1,7 +1,9 @@
 //! The `shortlist-trainer` program: tables, training, the replay and the simulator.
 
 pub mod commands;
+pub mod hiding;
 mod history;
+mod priors;
 mod progress;
 pub mod replay;
 pub mod simulator;

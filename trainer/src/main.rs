@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use shortlist_cli::{Project, console};
-use shortlist_trainer::commands::{demo, evaluate, import, train};
+use shortlist_trainer::commands::{demo, evaluate, import, pretrain, train};
 
 /// Learns from a project's CI history which tests a change is likely to break.
 #[derive(Parser)]
@@ -16,6 +16,8 @@ enum Command {
     Train(train::Args),
     /// Replay the history, and say what selection would have cost and caught
     Evaluate(evaluate::Args),
+    /// Learn a prior from several projects' histories
+    Pretrain(pretrain::Args),
 }
 
 fn main() -> ExitCode {
@@ -24,6 +26,7 @@ fn main() -> ExitCode {
         Command::Demo(args) => demo::run(&args),
         Command::Import(args) => import::run(&args, &Project::here()?),
         Command::Train(args) => train::run(&args, &Project::here()?),
+        Command::Pretrain(args) => pretrain::run(&args),
         Command::Evaluate(args) => evaluate::run(&args, &Project::here()?),
     })
 }

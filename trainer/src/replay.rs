@@ -1,40 +1,87 @@
 //! Walks through a history as if selection had been on, deciding each run before seeing its results.
 
 use anyhow::Result;
-use indicatif::ProgressIterator;
 use shortlist_datasets::Run;
 use shortlist_features::Candidate;
 use shortlist_models::metrics::Decision;
 use shortlist_models::selection::{self, Cut};
-use shortlist_models::{Learner, Promise, RULE_SCORE, Strategy, retrains_before};
+use shortlist_models::{Assessment, Learner, Prior, Promise, RULE_SCORE, Ranker, Strategy, SuiteModel};
 
 use crate::progress;
 
 /// One list for each run, with one decision for each test that ran in it.
 pub type Decisions = Vec<Vec<Decision>>;
 
-/// The decisions of each strategy.
-pub fn replay(runs: &[Run], strategies: &[Strategy], promise: Promise) -> Result<Vec<Decisions>> {
-    let mut learner = Learner::new(strategies);
+/// In the closed loop, these runs run everything.
+pub fn is_periodic(step: usize) -> bool {
+    step.is_multiple_of(10)
+}
+
+/// Each strategy's decisions, had it seen every outcome afterwards.
+pub fn open_loop(
+    runs: &[Run],
+    strategies: &[Strategy],
+    prior: Option<&Prior>,
+    promise: Promise,
+) -> Result<Vec<Decisions>> {
     let mut decisions = vec![Decisions::new(); strategies.len()];
-    for (step, run) in runs.iter().enumerate().progress_with(progress::bar("replaying", runs.len())) {
-        if retrains_before(step, runs.len()) {
-            learner.refit()?;
-        }
-        let model = learner.model();
-        let assessment = model.assess(run.into(), &run.executed().map(Candidate::from).collect::<Vec<_>>());
+    let bar = progress::bar("replaying", runs.len());
+    Learner::new(strategies, prior).walk(runs, |model, run| {
+        let assessment = assess(model, run);
         for (ranker, decisions) in model.rankers.iter().zip(&mut decisions) {
-            let scores = ranker.scores(&assessment);
-            let cut = ranker.calibration.cutoff(promise).map_or(Cut::Everything, Cut::Score);
-            // No top few: they depend on which tests the run holds, and a broken build stops early.
-            let reasons = selection::select(&selection::scored(&assessment, &scores), cut, 0);
-            let decide = |(score, reason): (f64, selection::Reason)| Decision {
-                score: if ranker.is_fitted() { score } else { RULE_SCORE },
-                selected: reason.runs(),
-            };
-            decisions.push(scores.into_iter().zip(reasons).map(decide).collect());
+            decisions.push(decide(ranker, &assessment, ranker.cut(promise)));
         }
-        learner.observe(run);
-    }
+        bar.inc(1);
+        None
+    })?;
     Ok(decisions)
+}
+
+/// A strategy's decisions, had it seen only the outcomes of the tests that it ran.
+pub fn closed_loop(
+    runs: &[Run],
+    strategy: Strategy,
+    prior: Option<&Prior>,
+    promise: Promise,
+) -> Result<Decisions> {
+    let mut decisions = Decisions::new();
+    let bar = progress::bar("replaying", runs.len());
+    Learner::new(&[strategy], prior).walk(runs, |model, run| {
+        let ranker = &model.rankers[0];
+        let cut = if is_periodic(decisions.len()) { Cut::Everything } else { ranker.cut(promise) };
+        let of_run = decide(ranker, &assess(model, run), cut);
+        let seen = (cut != Cut::Everything).then(|| selected_part(run, &of_run));
+        decisions.push(of_run);
+        bar.inc(1);
+        seen
+    })?;
+    Ok(decisions)
+}
+
+pub fn assess(model: &SuiteModel, run: &Run) -> Assessment {
+    model.assess(run.into(), &run.executed().map(Candidate::from).collect::<Vec<_>>())
+}
+
+pub fn decide(ranker: &Ranker, assessment: &Assessment, cut: Cut) -> Vec<Decision> {
+    let scores = ranker.scores(assessment);
+    // No top few: they depend on which tests the run holds, and a broken build stops early.
+    let reasons = selection::select(&selection::scored(assessment, &scores), cut, 0);
+    let decision = |(score, reason): (f64, selection::Reason)| Decision {
+        score: if ranker.is_fitted() { score } else { RULE_SCORE },
+        selected: reason.runs(),
+    };
+    scores.into_iter().zip(reasons).map(decision).collect()
+}
+
+/// The run as it would have been recorded under a cutoff.
+pub fn selected_part(run: &Run, decisions: &[Decision]) -> Run {
+    let selected = run.executed().zip(decisions).filter(|(_, decision)| decision.selected);
+    let selective = decisions.iter().any(|decision| !decision.selected);
+    Run {
+        results: selected.map(|(result, _)| result.clone()).collect(),
+        full: run.full && !selective,
+        selective,
+        full_because_risky: !selective,
+        ..run.clone()
+    }
 }

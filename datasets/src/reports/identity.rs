@@ -20,24 +20,41 @@ pub enum Owner {
 #[derive(Default)]
 pub struct SourceTree {
     root: PathBuf,
+    /// Each sorted.
     by_name: HashMap<String, Vec<String>>,
+    /// Paths that cannot be worked out from pytest's dotted name, under that name.
+    by_dotted_name: HashMap<String, String>,
 }
 
 impl SourceTree {
-    pub fn new(root: &Path, files: Vec<String>) -> Self {
-        let mut by_name: HashMap<String, Vec<String>> = HashMap::new();
+    pub fn new(root: &Path, mut files: Vec<String>) -> Self {
+        let mut tree = Self { root: root.to_owned(), ..Self::default() };
+        files.sort();
         for file in files {
-            by_name.entry(paths::file_name(&file).to_owned()).or_default().push(file);
+            if paths::is_doctest_file(&file)
+                || file.strip_suffix(".py").is_some_and(|module| module.contains('.'))
+            {
+                // pytest may have run in any folder above the file.
+                for tail in std::iter::once(file.as_str())
+                    .chain(file.match_indices('/').map(|(slash, _)| &file[slash + 1..]))
+                {
+                    tree.by_dotted_name
+                        .insert(tail.trim_end_matches(".py").replace('/', "."), tail.to_owned());
+                }
+            }
+            tree.by_name.entry(paths::file_name(&file).to_owned()).or_default().push(file);
         }
-        Self { root: root.to_owned(), by_name }
+        tree
     }
 
     /// The file at this path, or else the only one whose path ends with it.
-    pub fn find(&self, tail: &str) -> Option<&str> {
+    fn find(&self, tail: &str) -> Option<&str> {
         let namesakes = self.by_name.get(paths::file_name(tail))?;
+        if let Ok(exact) = namesakes.binary_search_by(|file| file.as_str().cmp(tail)) {
+            return Some(&namesakes[exact]);
+        }
         let mut matches = namesakes.iter().filter(|file| paths::ends_with(file, tail));
-        let only = matches.next().filter(|_| matches.next().is_none());
-        namesakes.iter().find(|file| *file == tail).or(only).map(String::as_str)
+        matches.next().filter(|_| matches.next().is_none()).map(String::as_str)
     }
 
     fn file_test(&self, path: &str) -> Owner {
@@ -59,7 +76,11 @@ impl SourceTree {
     fn python_test(&self, dotted: &str) -> Owner {
         let parts: Vec<&str> = dotted.split('.').collect();
         let module = |length: usize| format!("{}.py", parts[..length].join("/"));
-        let found = (1..=parts.len()).rev().map(module).find(|path| self.find(path).is_some());
+        let file_of = |length: usize| {
+            let plain = Some(module(length)).filter(|path| self.find(path).is_some());
+            plain.or_else(|| self.by_dotted_name.get(&parts[..length].join(".")).cloned())
+        };
+        let found = (1..=parts.len()).rev().find_map(file_of);
         let classes = parts[1..].iter().rev().take_while(|part| part.starts_with(char::is_uppercase)).count();
         self.file_test(&found.unwrap_or_else(|| module(parts.len() - classes)))
     }
@@ -123,6 +144,8 @@ pub fn owner(document: &Document, element: &Element, tree: &SourceTree) -> Owner
             Owner::Test { name, file: Some(tree.find(&file).unwrap_or(&file).to_owned()) }
         }
         Some(file) => tree.file_test(file),
+        // Mocha's own reporter has one suite, and the chain of titles as the class.
+        None if suite_name == "Mocha Tests" => Owner::Test { name: first_of(&[class, name]), file: None },
         // These put a title, or a constant, where the class belongs.
         None if matches!(document.title.as_str(), "jest tests" | "Mocha Tests") || class == "test" => {
             Owner::Test { name: first_of(&[suite_name, name]), file: None }

@@ -100,6 +100,7 @@ impl<'a> Reports<'a> {
             let result = results.entry(name).or_insert_with(|| TestResult::new(name.as_str(), outcome));
             result.outcome = result.outcome.max(outcome);
             result.file = result.file.take().or_else(|| file.as_deref().map(Name::from));
+            *result.cases.get_or_insert(0) += u32::from(outcome != Outcome::Skipped);
             if !identity::is_subtest(name, case) {
                 let total = result.seconds.into_iter().chain(seconds).reduce(|a, b| a + b);
                 result.seconds = total.filter(|total| total.is_finite());

@@ -28,25 +28,59 @@ pub struct Evidence<'a> {
 
 impl Evidence<'_> {
     pub fn shortfall(&self, inventory: Option<&Inventory>, plan: Option<&Plan>) -> Shortfall {
-        let (expected, tolerated): (BTreeSet<String>, usize) = match inventory {
+        let (reported, executed) =
+            (self.tests_where(|_| true), self.tests_where(|outcome| outcome != Outcome::Skipped));
+        let expected: BTreeSet<String> = match inventory {
             Some(inventory) => {
-                (inventory.tests.iter().flat_map(|test| self.matcher.tests_of(&test.name)).collect(), 0)
+                inventory.tests.iter().flat_map(|test| self.matcher.tests_of(&test.name)).collect()
             }
-            None => {
-                let recent = self.surviving_tests();
-                let planned_to_skip = plan.is_some_and(|plan| !plan.skipped.is_empty());
-                let tolerated = if planned_to_skip { 0 } else { recent.len() / TOLERANCE };
-                (recent, tolerated)
-            }
+            None => self.surviving_tests(),
         };
-        let reported = self.reported();
-        let missing =
-            expected.iter().map(String::as_str).filter(|test| !reported.contains(test)).map(Name::from);
+        let mut tolerated = if inventory.is_some() { 0 } else { expected.len() / TOLERANCE };
+        let is_filtered = 2 * expected.len() < self.knowledge.active_tests().count();
+        let mut missing: BTreeSet<String> =
+            expected.into_iter().filter(|test| !reported.contains(test.as_str())).collect();
+
+        // Under a filter or a fail-fast option, some runners report the rest as skipped.
+        let usual: Vec<(&str, _)> = match plan {
+            Some(_) => self.knowledge.active_tests().collect(),
+            None => self.knowledge.recent_tests(self.now).collect(),
+        };
+        let dropped = usual
+            .into_iter()
+            .map(|(name, _)| name)
+            .filter(|name| reported.contains(name) && !executed.contains(name));
+        let dropped: Vec<String> = dropped.map(str::to_owned).collect();
+        if dropped.len() > (reported.len() / TOLERANCE).max(1) {
+            missing.extend(dropped);
+        }
+        let deselected =
+            plan.iter().flat_map(|plan| &plan.skipped).flat_map(|test| self.matcher.tests_of(&test.test));
+        for test in deselected.filter(|test| !executed.contains(test.as_str())) {
+            missing.insert(test);
+            tolerated = 0;
+        }
+
         let hidden_failure = self.hidden_failure(plan);
+        let blind = self.knowledge.unreadable_record.is_some() && self.knowledge.suite.state.runs() == 0;
+        let cut_short = match self.args.exit_code {
+            // 124 is `timeout`'s, and from 128 up a signal ended it.
+            Some(code @ (..0 | 124 | 128..)) => {
+                Some(format!("the runner was stopped, with exit status {code}"))
+            }
+            _ if executed.is_empty() && self.args.shard.is_none() => Some("no test ran".to_owned()),
+            _ if inventory.is_some() && is_filtered => {
+                Some("the inventory has under half of the tests that ran lately".to_owned())
+            }
+            _ if inventory.is_none() && blind => {
+                Some("the history cannot be read, so the tests to expect are unknown".to_owned())
+            }
+            _ => None,
+        };
         Shortfall {
             hidden_failure: hidden_failure.is_some(),
-            unfinished: hidden_failure.or_else(|| self.cut_short(inventory.is_some(), plan)),
-            missing: missing.collect(),
+            unfinished: hidden_failure.or(cut_short),
+            missing: missing.into_iter().map(Name::from).collect(),
             tolerated,
         }
     }
@@ -59,15 +93,28 @@ impl Evidence<'_> {
         {
             return Vec::new();
         }
-        let reported = self.reported();
-        let ran = |test: &&PlannedTest| {
-            self.matcher.tests_of(&test.test).iter().any(|test| reported.contains(test.as_str()))
+        let absent_from = |tests: HashSet<&str>| -> Vec<String> {
+            let is_absent = |test: &&PlannedTest| {
+                !self.matcher.tests_of(&test.test).iter().any(|test| tests.contains(test.as_str()))
+            };
+            plan.selected.iter().filter(is_absent).map(|test| test.test.clone()).collect()
         };
-        plan.selected.iter().filter(|test| !ran(test)).map(|test| test.test.clone()).collect()
+        // A test may skip itself, but not every one that was selected.
+        let not_executed = absent_from(self.tests_where(|outcome| outcome != Outcome::Skipped));
+        if not_executed.len() == plan.selected.len() && plan.rule != "ignored" {
+            not_executed
+        } else {
+            absent_from(self.tests_where(|_| true))
+        }
     }
 
-    fn reported(&self) -> HashSet<&str> {
-        self.reading.results.iter().map(|result| &*result.test).collect()
+    fn tests_where(&self, wanted: impl Fn(Outcome) -> bool) -> HashSet<&str> {
+        self.reading
+            .results
+            .iter()
+            .filter(|result| wanted(result.outcome))
+            .map(|result| &*result.test)
+            .collect()
     }
 
     /// Recently seen tests, less those whose files are gone.
@@ -81,8 +128,11 @@ impl Evidence<'_> {
     }
 
     fn hidden_failure(&self, plan: Option<&Plan>) -> Option<String> {
-        let Reading { unreadable, stray_failures, counts, .. } = self.reading;
+        let Reading { usable, unreadable, stray_failures, counts, .. } = self.reading;
         match self.args.exit_code {
+            // A cancelled job has not failed, and the next one selects for the same change.
+            Some(130 | 143) => None,
+            _ if *usable == 0 => Some("there is no usable report".to_owned()),
             _ if *unreadable > 0 => Some(format!("{} could not be read", count(*unreadable, "report"))),
             _ if !stray_failures.is_empty() => Some(some_of(stray_failures)),
             Some(code) if code != 0 && counts.failed == 0 => {
@@ -90,38 +140,6 @@ impl Evidence<'_> {
             }
             _ if plan.is_some_and(|plan| !self.selected_but_absent(plan).is_empty()) => {
                 Some("tests that the plan selected did not run".to_owned())
-            }
-            _ => None,
-        }
-    }
-
-    fn cut_short(&self, has_inventory: bool, plan: Option<&Plan>) -> Option<String> {
-        let results = &self.reading.results;
-        let skipped: HashSet<&str> = results
-            .iter()
-            .filter(|result| result.outcome == Outcome::Skipped)
-            .map(|result| &*result.test)
-            .collect();
-        // Filters and fail-fast options make some runners report the rest as skipped.
-        let dropped = self.knowledge.active_tests().filter(|(name, _)| skipped.contains(name)).count();
-        let deselected =
-            plan.iter().flat_map(|plan| &plan.skipped).flat_map(|test| self.matcher.tests_of(&test.test));
-        let blind = self.knowledge.unreadable_record.is_some() && self.knowledge.suite.state.runs() == 0;
-        match self.args.exit_code {
-            // 124 is `timeout`'s, and from 128 up a signal ended it.
-            Some(code @ (..0 | 124 | 128..)) => {
-                Some(format!("the runner was stopped, with exit status {code}"))
-            }
-            _ if skipped.len() == results.len() && self.args.shard.is_none() => {
-                Some("no test ran".to_owned())
-            }
-            _ if dropped > (results.len() / TOLERANCE).max(1)
-                || dropped > 0 && deselected.into_iter().any(|test| skipped.contains(test.as_str())) =>
-            {
-                Some(format!("{} that ran lately were skipped", count(dropped, "test")))
-            }
-            _ if blind && !has_inventory => {
-                Some("the history cannot be read, so the tests to expect are unknown".to_owned())
             }
             _ => None,
         }

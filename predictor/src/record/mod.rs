@@ -3,7 +3,7 @@
 mod fullness;
 mod reading;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
@@ -11,12 +11,12 @@ use anyhow::{Result, bail, ensure};
 use serde_json::json;
 use shortlist_datasets::lists::{Inventory, ListedTest, read_inventory};
 use shortlist_datasets::reports::SourceTree;
-use shortlist_datasets::{Event, Name, PlanRecord, Record, RunKey, Shard, Store, TestResult, paths};
+use shortlist_datasets::{Event, Name, PlanRecord, Record, RunKey, Shard, Store, TestResult, Verdict, paths};
 
 use crate::console::{self, Format, count, short_commit};
 use crate::knowledge::Knowledge;
 use crate::matching::Matcher;
-use crate::plan::Plan;
+use crate::plan::{Plan, PlannedTest};
 use crate::situation::{ChangeArgs, Purpose, Situation};
 use crate::{Environment, HistoryArgs, Project};
 use fullness::Evidence;
@@ -42,6 +42,9 @@ pub struct Args {
     /// The part of the run that this job ran, such as 2/4
     #[arg(long, value_name = "N/M")]
     shard: Option<Shard>,
+    /// The leg of a build matrix that this job ran, such as py3.12-linux
+    #[arg(long, value_name = "NAME")]
+    variant: Option<String>,
     /// A name that all jobs of this run share [default: from CI's variables]
     #[arg(long, value_name = "NAME")]
     run: Option<String>,
@@ -68,7 +71,14 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
     let tracked = project.repo.as_ref().ok().and_then(|repo| repo.tracked_files().ok());
     let tree = SourceTree::new(project.top(), tracked.unwrap_or_default());
     let reading = Reading::new(&args.reports, args.plan.as_deref(), &tree, args.exit_code)?;
-    let knowledge = Knowledge::load(&args.history, project, &situation.suite, now);
+    // A run that crashed before it wrote a report must not be forgotten.
+    let must_have_run = args.exit_code.is_some_and(|code| code != 0)
+        || plan.as_ref().is_some_and(|plan| plan.verdict != Verdict::None);
+    ensure!(
+        reading.usable > 0 || must_have_run,
+        "there is no usable JUnit XML report, so nothing was recorded"
+    );
+    let knowledge = Knowledge::load(&args.history, project, &situation, now);
 
     let reported = reading.results.iter().map(|result| (&*result.test, result.file.as_deref()));
     let matcher = Matcher::new(project, reported.chain(knowledge.tests_since(0)));
@@ -83,10 +93,11 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
         commit: situation.commit.clone(),
         exit_code: args.exit_code,
         shortfall: evidence.shortfall(inventory.as_ref(), plan.as_ref()),
-        plan: plan.as_ref().map(plan_record),
+        plan: plan.as_ref().map(|plan| plan_record(plan, &matcher)),
         has_graph: inventory.as_ref().is_some_and(|inventory| inventory.has_graph),
         results: annotated(&reading.results, inventory.as_ref(), &matcher, project),
-        ..Record::new("", now)
+        // Runs go by their start, since a slow run of older code may finish after a quick one of newer.
+        ..Record::new("", plan.as_ref().map_or(now, |plan| plan.time))
     };
     match situation.change {
         Ok(found) => (record.change, record.base) = (found.change, found.base),
@@ -98,6 +109,7 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
     let record = record.seal();
     store_and_report(args, project, &record, &reading)?;
 
+    ensure!(reading.usable > 0, "there is no usable JUnit XML report, so the run counts as unfinished");
     ensure!(reading.unreadable == 0, "{} could not be read", count(reading.unreadable, "report"));
     if !left_out.is_empty() {
         bail!(
@@ -156,9 +168,20 @@ fn inventory_of(plan: &Plan) -> Option<Inventory> {
     plan.has_inventory.then(|| Inventory { tests: tests.collect(), has_graph: plan.has_graph })
 }
 
-fn plan_record(plan: &Plan) -> PlanRecord {
-    let skipped = plan.skipped.iter().map(|test| (Name::from(test.test.as_str()), test.score));
-    PlanRecord { verdict: plan.verdict, rule: plan.rule.clone(), skipped: skipped.collect() }
+fn plan_record(plan: &Plan, matcher: &Matcher<'_>) -> PlanRecord {
+    let named = |planned: &PlannedTest| {
+        let score = planned.score;
+        matcher.tests_of(&planned.test).into_iter().map(move |test| (Name::from(test), score))
+    };
+    let skipped: BTreeMap<Name, f64> = plan.skipped.iter().flat_map(named).collect();
+    let Plan { verdict, rule, reason, cutoff, .. } = plan;
+    PlanRecord {
+        verdict: *verdict,
+        rule: rule.clone(),
+        reason: reason.clone(),
+        cutoff: *cutoff,
+        skipped: skipped.into_iter().collect(),
+    }
 }
 
 fn run_key(args: &Args, situation: &Situation, reading: &Reading) -> Result<RunKey> {
@@ -184,6 +207,8 @@ fn run_key(args: &Args, situation: &Situation, reading: &Reading) -> Result<RunK
         run,
         attempt,
         job: situation.ci.job.clone(),
+        job_id: situation.ci.job_id,
+        variant: args.variant.clone(),
         shard: args.shard,
     })
 }

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use shortlist_datasets::TestResult;
 use shortlist_datasets::reports::{CaseCounts, ReportKind, Reports, SourceTree};
 
@@ -16,6 +16,7 @@ pub struct Reading {
     pub results: Vec<TestResult>,
     /// Failures that belong to no test.
     pub stray_failures: Vec<String>,
+    pub usable: usize,
     pub unreadable: usize,
     /// Of the reports' bytes.
     pub digest: blake3::Hash,
@@ -32,7 +33,7 @@ impl Reading {
         let planned_at = plan.and_then(modified);
         let mut reports = Reports::new(tree, exit_code == Some(0));
         let mut digest = blake3::Hasher::new();
-        let (mut read, mut unreadable) = (0, 0);
+        let (mut usable, mut unreadable) = (0, 0);
         for path in expand(arguments)? {
             if modified(&path).zip(planned_at).is_some_and(|(written, planned)| written < planned) {
                 note(format!("shortlist: {}: ignored: it is older than the plan", path.display()));
@@ -40,7 +41,7 @@ impl Reading {
             }
             match reports.read(&path) {
                 Ok(ReportKind::JUnit) => {
-                    read += 1;
+                    usable += 1;
                     File::open(&path)
                         .and_then(|file| digest.update_reader(file).map(drop))
                         .with_context(|| path.display().to_string())?;
@@ -57,12 +58,12 @@ impl Reading {
                 }
             }
         }
-        ensure!(read > 0, "there is no usable JUnit XML report, so nothing was recorded");
         let stray_failures = reports.stray_failures().to_vec();
         Ok(Self {
             counts: reports.counts(),
             results: reports.results(),
             stray_failures,
+            usable,
             unreadable,
             digest: digest.finalize(),
         })

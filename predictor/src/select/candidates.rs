@@ -4,11 +4,13 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 use shortlist_datasets::lists::{Inventory, ListedTest};
+use shortlist_datasets::paths;
 use shortlist_features::Candidate;
 use shortlist_models::selection::{Reason, Scored};
 use shortlist_models::{Assessment, RULE_SCORE};
 
 use crate::Project;
+use crate::console::note;
 use crate::knowledge::Knowledge;
 use crate::matching::Matcher;
 use crate::plan::PlannedTest;
@@ -50,10 +52,7 @@ impl Candidates {
             for name in matcher.tests_of(&entry.name) {
                 let index = *index_of.entry(name.clone()).or_insert(candidates.tests.len());
                 if index == candidates.tests.len() {
-                    let listed_file = entry
-                        .file
-                        .as_deref()
-                        .map(|file| shortlist_datasets::paths::normalize(file, project.top()));
+                    let listed_file = entry.file.as_deref().map(|file| paths::normalize(file, project.top()));
                     let file = listed_file.or(known_files.get(name.as_str()).map(|file| (*file).to_owned()));
                     candidates.tests.push(ListedTest { name, file, distance: None });
                 }
@@ -73,20 +72,29 @@ impl Candidates {
             .collect()
     }
 
+    pub fn lists_files(&self) -> bool {
+        self.entries.iter().any(|(entry, _)| paths::is_test_file(&entry.name))
+    }
+
     /// A pattern may match the listed name, the history's name or the file.
     pub fn apply_must_run(&self, scored: &mut [Scored], project: &Project) {
         let matches =
             |name: &String| project.spellings(name).any(|name| project.config.must_run.matches(name));
+        let mut matched = false;
         for (entry, indexes) in &self.entries {
             for index in indexes {
                 let test = &self.tests[*index];
-                if scored[*index].rule.is_none()
-                    && [&entry.name, &test.name].into_iter().chain(&test.file).any(matches)
-                {
-                    scored[*index] =
-                        Scored { rule: Some(Reason::MustRun), score: RULE_SCORE, ..scored[*index] };
+                if [&entry.name, &test.name].into_iter().chain(&test.file).any(matches) {
+                    matched = true;
+                    let rule = scored[*index].rule.or(Some(Reason::MustRun));
+                    scored[*index] = Scored { rule, score: RULE_SCORE, ..scored[*index] };
                 }
             }
+        }
+        if !matched && !project.config.must_run.is_empty() {
+            note(
+                "shortlist: must_run matches none of these tests; a pattern must match a whole name, such as test_smoke*",
+            );
         }
     }
 
@@ -94,7 +102,7 @@ impl Candidates {
     pub fn planned(
         &self,
         assessment: &Assessment,
-        scored: Option<&Vec<Scored>>,
+        scored: &[Scored],
         reasons: &[Reason],
     ) -> Vec<PlannedTest> {
         let mut entries_of_test = vec![0.0; self.tests.len()];
@@ -105,8 +113,7 @@ impl Candidates {
             };
             PlannedTest {
                 test: entry.name.clone(),
-                score: scored
-                    .and_then(|scored| indexes.iter().map(|index| scored[*index].score).reduce(f64::max)),
+                score: indexes.iter().map(|index| scored[*index].score).fold(0.0, f64::max),
                 reason: indexes.iter().map(|index| reasons[*index]).min().unwrap_or(Reason::New),
                 expected_seconds: indexes.iter().map(share_of_time).sum(),
                 file: entry.file.clone(),
@@ -114,7 +121,7 @@ impl Candidates {
             }
         };
         let mut planned: Vec<PlannedTest> = self.entries.iter().map(plan).collect();
-        planned.sort_by(|a, b| b.score.unwrap_or(0.0).total_cmp(&a.score.unwrap_or(0.0)));
+        planned.sort_by(|a, b| b.score.total_cmp(&a.score));
         planned
     }
 }

@@ -2,27 +2,23 @@
 
 use shortlist_datasets::Change;
 use shortlist_models::selection::{Cut, Scored};
-use shortlist_models::{Promise, Ranker, Recall};
+use shortlist_models::{Ranker, Strategy};
 
 use super::rules::{Facts, Ruling};
-use crate::Budget;
-use crate::console::count;
+use crate::{Budget, describe_calibration};
 
-pub fn choose(facts: &Facts<'_>, ranker: Option<&Ranker>, change: &Change, scored: &[Scored]) -> Ruling {
-    let (args, project) = (facts.args, facts.project);
+pub fn choose(facts: &Facts<'_>, ranker: &Ranker, change: &Change, scored: &[Scored]) -> Ruling {
+    if ranker.strategy == Strategy::All {
+        return Ruling::all("requested", "the strategy is `all`");
+    }
+    let project = facts.project;
     let is_ignored = |path: &str| project.spellings(path).any(|path| project.config.ignore.matches(path));
     if change.paths().into_iter().all(is_ignored) {
         return Ruling::new(Cut::RulesOnly, "ignored", "every changed path matches ignore");
     }
-    let Some(ranker) = ranker else {
-        return Ruling::doubt("no_model", "the model was trained without this strategy; train again");
-    };
-    match args.budget.or(project.config.budget.filter(|_| args.recall.is_none())) {
+    match facts.budget() {
         Some(budget) => within_budget(budget, scored, facts.knowledge.suite.state.has_durations()),
-        None => at_recall(
-            Promise { recall: args.recall.or(project.config.recall).unwrap_or(Recall::DEFAULT) },
-            ranker,
-        ),
+        None => for_promise(facts, ranker),
     }
 }
 
@@ -43,22 +39,11 @@ fn within_budget(budget: Budget, scored: &[Scored], has_durations: bool) -> Ruli
     Ruling::new(Cut::Budget(cost), "budget", format!("a budget of {shown}, which promises no recall"))
 }
 
-fn at_recall(promise: Promise, ranker: &Ranker) -> Ruling {
-    let (recall, have) = (promise.recall, ranker.calibration.broken_runs());
-    match ranker.calibration.cutoff(promise) {
-        Some(cutoff) => Ruling::new(
-            Cut::Score(cutoff),
-            "recall",
-            format!("a recall of {recall}, calibrated on {}", count(have, "broken run")),
-        ),
-        None => {
-            let needed = recall.broken_runs_needed();
-            let reason = format!(
-                "a recall of {recall} needs {} to calibrate on and there are {have}, so {} more are needed; a --budget works now",
-                count(needed, "broken run"),
-                needed - have,
-            );
-            Ruling::all("uncalibrated", reason)
-        }
+fn for_promise(facts: &Facts<'_>, ranker: &Ranker) -> Ruling {
+    let promise = facts.promise();
+    let reason = describe_calibration(&ranker.calibration, &facts.knowledge.suite.ledger, promise, facts.now);
+    match ranker.calibration.cutoffs(promise) {
+        Some(cutoffs) => Ruling { cutoffs, ..Ruling::new(ranker.cut(promise), "recall", reason) },
+        None => Ruling::all("uncalibrated", reason),
     }
 }

@@ -2,23 +2,24 @@
 
 mod candidates;
 mod cut;
+mod first_day;
 mod rules;
 mod summary;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use shortlist_datasets::files::write_atomically;
 use shortlist_datasets::lists::{Inventory, read_inventory};
 use shortlist_datasets::{Change, Verdict};
 use shortlist_features::Occasion;
 use shortlist_models::selection::{self, Cut};
-use shortlist_models::{Recall, Strategy};
+use shortlist_models::{Ranker, Strategy};
 
-use crate::knowledge::Knowledge;
+use crate::knowledge::{Knowledge, read_prior};
 use crate::plan::{Plan, PlannedTest};
 use crate::situation::{ChangeArgs, Purpose, Situation};
-use crate::{Budget, Environment, HistoryArgs, Project, console};
+use crate::{Budget, Environment, HistoryArgs, Project, PromiseArgs, console};
 use candidates::Candidates;
 use rules::Facts;
 pub use summary::describe;
@@ -42,11 +43,10 @@ pub struct Args {
     /// The tests that exist: one a line, or a table with a `test` column
     #[arg(long, value_name = "FILE")]
     pub tests: Option<PathBuf>,
-    /// The share of new failures to catch [default: 0.95]
-    #[arg(long, conflicts_with = "budget")]
-    pub recall: Option<Recall>,
+    #[command(flatten)]
+    pub promise: PromiseArgs,
     /// Run the riskiest tests that fit a time or a share, such as 10m or 20%. Promises no recall
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["recall", "change_recall"])]
     pub budget: Option<Budget>,
     /// Run everything
     #[arg(long)]
@@ -54,6 +54,9 @@ pub struct Args {
     /// Rank by a baseline instead of the model
     #[arg(long, value_name = "NAME")]
     pub strategy: Option<Strategy>,
+    /// Until there is a model, rank by this prior from `pretrain` [default: the built-in one]
+    #[arg(long, value_name = "FILE")]
+    pub prior: Option<PathBuf>,
     /// Also write the plan here, for `record --plan`
     #[arg(long, value_name = "FILE")]
     pub plan: Option<PathBuf>,
@@ -106,18 +109,34 @@ pub fn plan(args: &Args, project: &Project, environment: &Environment) -> Result
     let inventory = inventory(args)?;
     let now = args.history.now();
     let situation = Situation::find(&args.change, project, environment, Purpose::Selecting)?;
-    let knowledge = Knowledge::load(&args.history, project, &situation.suite, now);
+    let knowledge = Knowledge::load(&args.history, project, &situation, now);
     let candidates = Candidates::new(inventory, &knowledge, project, now);
     let unknown_change = Change::default();
     let change = situation.change.as_ref().map_or(&unknown_change, |found| &found.change);
     let branch = situation.branch.as_deref().unwrap_or_default();
     let occasion = Occasion { time: now, branch, change, has_graph: candidates.has_graph };
 
-    let assessment = knowledge.suite.assess(occasion, &candidates.tests());
-    let ranker = knowledge.suite.ranker(args.strategy);
-    let scores = ranker.map(|ranker| ranker.scores(&assessment));
-    let mut scored =
-        selection::scored(&assessment, scores.as_deref().unwrap_or(&vec![0.0; assessment.standings.len()]));
+    let base = situation.change.as_ref().ok().and_then(|found| found.base.clone());
+    let first_day;
+    let (assessment, ranker) = if knowledge.trained_until.is_ok() {
+        (knowledge.suite.assess(occasion, &candidates.tests()), knowledge.suite.ranker(args.strategy))
+    } else {
+        first_day = Ranker::new(Strategy::FirstDay, Some(&read_prior(args.prior.as_deref())?));
+        (
+            first_day::assess(
+                project,
+                base.as_deref(),
+                occasion,
+                &candidates.tests(),
+                &knowledge.suite.state,
+            ),
+            Some(&first_day),
+        )
+    };
+    let ranker = ranker.with_context(|| {
+        format!("the model has no strategy `{}`", args.strategy.unwrap_or(Strategy::Model))
+    })?;
+    let mut scored = selection::scored(&assessment, &ranker.scores(&assessment));
     candidates.apply_must_run(&mut scored, project);
 
     let facts = Facts {
@@ -135,7 +154,7 @@ pub fn plan(args: &Args, project: &Project, environment: &Environment) -> Result
     };
     ensure!(!(args.strict && ruling.is_doubt), "{} (--strict)", ruling.reason);
     let reasons = selection::select(&scored, ruling.cut, project.config.min_tests.get());
-    let planned = candidates.planned(&assessment, scores.is_some().then_some(&scored), &reasons);
+    let planned = candidates.planned(&assessment, &scored, &reasons);
     let (mut selected, skipped): (Vec<_>, Vec<_>) = planned.into_iter().partition(|test| test.reason.runs());
 
     // Without an inventory there may be new tests, so the verdict is never `none`.
@@ -152,10 +171,13 @@ pub fn plan(args: &Args, project: &Project, environment: &Environment) -> Result
         verdict,
         rule: ruling.rule.to_owned(),
         reason: ruling.reason,
+        time: now,
         suite: situation.suite.clone(),
         branch: situation.branch.clone(),
         commit: situation.commit.clone(),
-        base: situation.change.as_ref().ok().and_then(|found| found.base.clone()),
+        base,
+        strategy: ranker.strategy.to_string(),
+        promises: ruling.cutoffs,
         cutoff: if let Cut::Score(cutoff) = ruling.cut { Some(cutoff) } else { None },
         has_inventory: candidates.has_inventory,
         has_graph: candidates.has_graph,

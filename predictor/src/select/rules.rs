@@ -1,9 +1,12 @@
 //! When everything runs, whatever the scores say. `docs/selection.md` lists the rules by their codes.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, bail};
 use jiff::Timestamp;
 use shortlist_datasets::{Change, Event, paths};
 use shortlist_models::selection::Cut;
+use shortlist_models::{Calibration, Cutoff, Promise};
 
 use super::Args;
 use super::candidates::Candidates;
@@ -11,7 +14,7 @@ use crate::console::{count, short_commit, some_of, span};
 use crate::knowledge::Knowledge;
 use crate::project::DATA_FOLDER;
 use crate::situation::Situation;
-use crate::{Environment, Project, config};
+use crate::{Budget, Environment, Project, config, describe_calibration};
 
 pub struct Ruling {
     pub cut: Cut,
@@ -19,11 +22,12 @@ pub struct Ruling {
     pub reason: String,
     /// Something that selection needs is missing or damaged. `--strict` makes that an error.
     pub is_doubt: bool,
+    pub cutoffs: Vec<Cutoff>,
 }
 
 impl Ruling {
     pub fn new(cut: Cut, rule: &'static str, reason: impl Into<String>) -> Self {
-        Self { cut, rule, reason: reason.into(), is_doubt: false }
+        Self { cut, rule, reason: reason.into(), is_doubt: false, cutoffs: Vec::new() }
     }
 
     pub fn all(rule: &'static str, reason: impl Into<String>) -> Self {
@@ -72,13 +76,16 @@ impl Facts<'_> {
     }
 
     fn check_requests(&self, switched_off: bool) -> Check {
-        let head_message = self.project.repo.as_ref().ok().and_then(|repo| repo.head_message());
-        let mut messages =
-            self.situation.change.iter().flat_map(|change| &change.messages).chain(&head_message);
+        // Without the change's commits, the nearest ones must do.
+        let messages = match (&self.situation.change, &self.project.repo) {
+            (Ok(change), _) if !change.messages.is_empty() => change.messages.clone(),
+            (_, Ok(repo)) => repo.head_messages(),
+            _ => Vec::new(),
+        };
         let request = match () {
             () if self.args.all => "--all asks for it",
             () if switched_off => "SHORTLIST=off asks for it",
-            () if messages.any(|message| message.to_lowercase().contains("[shortlist all]")) => {
+            () if messages.iter().any(|message| message.to_lowercase().contains("[shortlist all]")) => {
                 "[shortlist all] in a commit message asks for it"
             }
             () => return Ok(()),
@@ -98,10 +105,29 @@ impl Facts<'_> {
         }
     }
 
-    fn check_model(&self) -> Result<Timestamp, Ruling> {
-        let trained_until =
-            self.knowledge.trained_until.clone().map_err(|problem| Ruling::doubt("no_model", problem))?;
-        match &self.knowledge.unreadable_record {
+    /// A flag for a recall overrides a configured budget.
+    pub fn budget(&self) -> Option<Budget> {
+        self.args.budget.or(self.project.config.budget.filter(|_| self.args.promise.is_unset()))
+    }
+
+    pub fn promise(&self) -> Promise {
+        self.args.promise.or(self.project.config.promise())
+    }
+
+    /// The time of the model's newest record. None on the first day, when a budget needs no model.
+    fn check_model(&self) -> Result<Option<Timestamp>, Ruling> {
+        let Knowledge { trained_until, is_untrained, unreadable_record, suite } = self.knowledge;
+        let trained_until = match trained_until {
+            Ok(time) => Some(*time),
+            Err(_) if *is_untrained && self.budget().is_some() && !self.args.strict => None,
+            Err(problem) if *is_untrained && self.budget().is_none() && suite.state.runs() == 0 => {
+                let needs =
+                    describe_calibration(&Calibration::default(), &suite.ledger, self.promise(), self.now);
+                return Err(Ruling::doubt("no_model", format!("{problem}; {needs}")));
+            }
+            Err(problem) => return Err(Ruling::doubt("no_model", problem)),
+        };
+        match unreadable_record {
             Some(problem) => Err(Ruling::doubt("unreadable_record", problem)),
             None => Ok(trained_until),
         }
@@ -143,6 +169,8 @@ impl Facts<'_> {
             tests.iter().map(|test| test.name).filter(|name| state.id(name).is_none()).collect();
         if tests.is_empty() {
             Err(Ruling::doubt("inventory_mismatch", "the inventory lists no tests"))
+        } else if state.runs() == 0 {
+            Ok(())
         } else if 2 * unknown.len() > tests.len() {
             let known: Vec<&str> = self.knowledge.recent_tests(self.now).map(|(name, _)| name).collect();
             let reason = format!(
@@ -153,13 +181,38 @@ impl Facts<'_> {
                 some_of(&known),
             );
             Err(Ruling::doubt("inventory_mismatch", reason))
-        } else if state.has_graph() && !self.candidates.has_graph {
+        } else if let Some(gap) = self.gap_in_inventory() {
+            Err(Ruling::doubt(
+                "inventory_mismatch",
+                format!("the inventory does not match the history: {gap}"),
+            ))
+        } else if state.has_graph() && self.knowledge.trained_until.is_ok() && !self.candidates.has_graph {
             let reason = "calibration had a dependency graph and this run has none; give --tests a `distance` \
                           column, or train with --ignore-distances";
             Err(Ruling::doubt("missing_graph", reason))
         } else {
             Ok(())
         }
+    }
+
+    fn gap_in_inventory(&self) -> Option<String> {
+        let listed: HashSet<&str> = self.candidates.tests().iter().map(|test| test.name).collect();
+        let last_full_run = self.knowledge.suite.ledger.last_full_run(self.now)?;
+        let in_last_full_run = last_full_run.tests;
+        if 2 * listed.len() < in_last_full_run {
+            return Some(format!(
+                "it has {}, and the last full run had {in_last_full_run}",
+                count(listed.len(), "test")
+            ));
+        }
+        // A failing class whose file is unknown could be in any of the listed files.
+        let branch = self.situation.branch.as_deref().unwrap_or_default();
+        let is_lost = |(name, file): &(&str, Option<&str>)| {
+            file.is_none() && !listed.contains(name) && self.knowledge.suite.state.is_failing(name, branch)
+        };
+        let (lost, _) =
+            self.knowledge.recent_tests(self.now).find(is_lost).filter(|_| self.candidates.lists_files())?;
+        Some(format!("{lost} is failing, and no listed file is known to hold it"))
     }
 
     fn check_earlier_runs(&self, branch: &str) -> Check {
@@ -190,9 +243,12 @@ impl Facts<'_> {
         Ok(())
     }
 
-    fn check_clocks(&self, trained_until: Timestamp) -> Check {
+    fn check_clocks(&self, trained_until: Option<Timestamp>) -> Check {
+        if self.knowledge.suite.state.runs() == 0 {
+            return Ok(());
+        }
         let config = &self.project.config;
-        let model_age = self.now.duration_since(trained_until).as_secs_f64();
+        let model_age = trained_until.map_or(0.0, |time| self.now.duration_since(time).as_secs_f64());
         if model_age > config.max_model_age.as_secs_f64() {
             let reason = format!(
                 "the model's newest record is {} old, past max_model_age; train again",

@@ -8,7 +8,17 @@ use crate::console::{count, short_commit, some_of, span};
 use crate::plan::{Plan, PlannedTest};
 
 pub fn describe(plan: &Plan) -> String {
-    let mut lines = vec![format!("shortlist: {}", headline(plan)), format!("  why     {}", plan.reason)];
+    let mut lines = vec![
+        format!("shortlist: {}", headline(plan)),
+        format!("  why     {}", plan.reason.replace("; ", ";\n          ")),
+    ];
+    match plan.strategy.as_str() {
+        "model" => {}
+        "first-day" => {
+            lines.push("  ranked  by the prior alone, from paths, names and the git log".to_owned())
+        }
+        baseline => lines.push(format!("  ranked  by the baseline `{baseline}`")),
+    }
     if !plan.change.is_empty() {
         let branch = plan.branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default();
         let base =

@@ -74,3 +74,36 @@ fn a_table_of_tests_gives_files_and_distances() {
     let plan = project.plan("");
     assert_eq!([reason_of(&plan, "tests/test_oak.py"), reason_of(&plan, "tests/test_elm.py")], ["edited"; 2]);
 }
+
+#[test]
+fn a_line_that_names_several_files_is_not_taken_for_one() {
+    let project = Trained::new();
+    project.configure("ignore = ['*.md']");
+    for line in [
+        "src/oak.py notes.md",
+        "src/oak.py,notes.md",
+        "[\"notes.md\"]",
+        " M notes.md",
+        "M\0notes.md",
+        "notes.md | 3 +++",
+    ] {
+        project.write("changed", line);
+        project.select("--changed changed").fails_with(&["changed", "line 1"]);
+    }
+    project.write("changed", "my docs/release notes.md");
+    assert_eq!(project.plan("--changed changed")["verdict"], "none");
+}
+
+#[test]
+fn pytests_own_list_is_read_unless_collection_failed() {
+    let project = Trained::new();
+    let ids: String = tests().iter().map(|test| format!("{test}::test_it\n")).collect();
+    project
+        .write("tests.txt", format!("{ids}\n== warnings summary ==\n  x::y\n20 tests collected in 0.03s\n"));
+    assert_eq!(project.command("select --tests tests.txt --all", "").ok().stdout.lines().count(), 20);
+    project.write(
+        "tests.txt",
+        format!("{ids}\nERROR tests/test_yew.py\n20 tests collected, 1 error in 0.03s\n"),
+    );
+    project.select("").fails_with(&["tests.txt", "1 error"]);
+}

@@ -103,6 +103,44 @@ fn the_plan_goes_into_the_record_and_is_held_to() {
 }
 
 #[test]
+fn a_subset_is_not_full_however_the_rest_is_reported() {
+    let project = Trained::new();
+    let selected = project.command("select --tests tests.txt --plan plan.json", "").ok().stdout;
+    project.write("selected.txt", &selected);
+    let report = |ran: &str| {
+        let case = |test: &String| {
+            format!(
+                "<testcase name='t' file='{test}'>{}</testcase>",
+                if ran.contains(test) { "" } else { "<skipped/>" }
+            )
+        };
+        project.write(
+            "report.xml",
+            format!("<testsuite>{}</testsuite>", tests().iter().map(case).collect::<String>()),
+        );
+    };
+    report(&selected);
+    for (run, flags) in
+        ["", "--plan plan.json", "--plan plan.json --tests selected.txt"].iter().cycle().take(15).enumerate()
+    {
+        project.command("record report.xml", &format!("--run {run} {flags}")).ok();
+    }
+    assert!(assemble(project.records()).iter().all(|run| !run.full));
+    report("");
+    project.command("record report.xml --plan plan.json", "").fails_with(&["did not run"]);
+}
+
+#[test]
+fn a_crash_without_a_report_runs_everything_next_and_a_cancelled_job_does_not() {
+    let project = Trained::new();
+    project.command("record missing.xml", "").fails_with(&["missing.xml", "nothing was recorded"]);
+    project.record(&tests()[..2], &[], "--exit-code 143").ok();
+    assert_eq!(project.plan("")["rule"], "recall");
+    project.command("record missing.xml --exit-code 139", "").fails_with(&["unfinished"]);
+    assert_eq!(project.plan("")["rule"], "hidden_failure");
+}
+
+#[test]
 fn yesterdays_report_does_not_make_a_subset_look_full() {
     let project = Trained::new();
     project.report("old.xml", &tests(), &[]);

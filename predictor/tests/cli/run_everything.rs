@@ -25,7 +25,7 @@ fn assert_all(project: &Trained, words: &str, rule: &str) -> String {
     );
     assert!(names(&plan["skipped"]).is_empty());
     let reason = plan["reason"].as_str().unwrap();
-    assert!(output.stderr.contains(reason));
+    assert!(reason.split("; ").all(|part| output.stderr.contains(part)));
     reason.to_owned()
 }
 
@@ -142,9 +142,19 @@ fn an_inventory_that_does_not_match() {
     let project = Trained::new();
     project.write("tests.txt", tests().join("\n").replace("tests/test_", "Spec"));
     assert_doubt(&project, "", "inventory_mismatch", "knows 0 of its 20");
+    project.write("tests.txt", tests()[..9].join("\n"));
+    assert_doubt(&project, "", "inventory_mismatch", "the last full run had 20");
     project.write("tests.txt", "");
     assert_doubt(&project, "", "inventory_mismatch", "no tests");
     project.command("select --tests tests.txt", "").fails_with(&["tests.txt", "no tests"]);
+}
+
+#[test]
+fn a_failing_class_that_no_listed_file_is_known_to_hold() {
+    let project = Trained::new();
+    project.write("class.xml", "<testcase classname='com.shop.HelperTest' name='a'><failure/></testcase>");
+    project.command("record class.xml", "").ok();
+    assert_doubt(&project, "", "inventory_mismatch", "HelperTest");
 }
 
 #[test]
@@ -309,12 +319,14 @@ fn a_request() {
     project.detach();
     project.commit_merging("Merge", &[("src/fern.py", "three\n")], Some("topic"));
     assert_rule(&project, PULL_REQUEST, "requested");
+    project.write("changed", "src/fern.py");
+    assert_rule(&project, &format!("{PULL_REQUEST} --changed changed"), "requested");
 }
 
 #[test]
 fn too_few_broken_runs_for_the_recall() {
     let project = Trained::new();
-    assert!(assert_all(&project, "--recall 0.999", "uncalibrated").contains("999 broken runs"));
+    assert!(assert_all(&project, "--recall 0.999", "uncalibrated").contains("more broken runs, about"));
     assert_eq!(names(&project.plan("--recall 0.999")["selected"])[0], "tests/test_fern.py");
 }
 

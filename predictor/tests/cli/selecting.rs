@@ -71,6 +71,50 @@ fn a_pass_in_one_job_does_not_excuse_a_failure_in_another() {
 }
 
 #[test]
+fn one_leg_of_a_matrix_changes_nothing_for_the_next() {
+    let project = Trained::new();
+    let job = |run: u32, leg: &str| {
+        format!("GITHUB_ACTIONS=true GITHUB_RUN_ID={run} --at 2025-03-01T00:{run}:00Z {leg}")
+    };
+    project.record(&tests(), &[], &job(10, "--variant linux")).ok();
+    project.record(&tests(), &[OAK], &job(10, "--variant windows")).ok();
+    let first_leg = project.plan(&job(11, ""));
+    project.record(&tests(), &[], &job(11, "--variant linux")).ok();
+    assert_eq!(project.plan(&job(11, "")), first_leg);
+    // The leg that failed was cancelled, so its failure stands in the next run too.
+    assert_eq!(reason_of(&project.plan(&job(12, "")), OAK), "failing");
+    project.record(&tests(), &[], &job(11, "--variant windows")).ok();
+    assert_ne!(reason_of(&project.plan(&job(12, "")), OAK), "failing");
+}
+
+#[test]
+fn a_pass_of_other_cases_or_of_older_code_clears_nothing() {
+    let project = Trained::new();
+    project.plan("--all --plan slow.json --at 2025-03-01T00:10:00Z");
+    let cases =
+        format!("<testcase name='a' file='{OAK}'><failure/></testcase><testcase name='b' file='{OAK}'/>");
+    project.write("two.xml", format!("<testsuite>{cases}</testsuite>"));
+    project.command("record two.xml", "--at 2025-03-01T00:20:00Z").ok();
+    project.record(&[OAK.to_owned()], &[], "--at 2025-03-01T00:30:00Z").ok();
+    assert_eq!(reason_of(&project.plan(""), OAK), "failing");
+    project.write("two.xml", format!("<testsuite>{}</testsuite>", cases.replace("<failure/>", "")));
+    project.record(&tests(), &[], "two.xml --plan slow.json --at 2025-03-01T00:40:00Z").ok();
+    assert_eq!(reason_of(&project.plan(""), OAK), "failing");
+    project.command("record two.xml", "--at 2025-03-01T00:50:00Z").ok();
+    assert_ne!(reason_of(&project.plan(""), OAK), "failing");
+}
+
+#[test]
+fn a_retried_gitlab_job_is_a_second_attempt() {
+    let project = Trained::new();
+    let job = |id| format!("GITLAB_CI=true CI_PIPELINE_ID=5 CI_JOB_NAME=test CI_JOB_ID={id}");
+    project.record(&tests(), &[OAK], &job(9)).ok();
+    assert_eq!(reason_of(&project.plan(&job(10)), OAK), "failing");
+    project.record(&tests(), &[], &job(10)).ok();
+    assert_ne!(reason_of(&project.plan(""), OAK), "failing");
+}
+
+#[test]
 fn an_ignored_change_runs_only_what_must_run() {
     let project = Trained::new();
     project.configure("ignore = ['docs/', '*.md']");

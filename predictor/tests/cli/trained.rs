@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 use shortlist_datasets::{Change, FileChange, Outcome, Record, TestResult, assemble};
-use shortlist_models::{Learner, Model, Strategy, retrains_before};
+use shortlist_models::{Learner, Model, Strategy};
 
 use crate::support::{Output, Sandbox};
 
@@ -49,14 +49,9 @@ pub fn history(runs: usize) -> Vec<Record> {
 
 pub fn model_of(records: Vec<Record>) -> Vec<u8> {
     let runs = assemble(records.into_iter().map(Record::seal).collect());
-    let mut learner = Learner::new(&[Strategy::Model, Strategy::Recent]);
-    for (step, run) in runs.iter().enumerate() {
-        if retrains_before(step, runs.len()) {
-            learner.refit().unwrap();
-        }
-        learner.observe(run);
-    }
-    let suites = [("default".to_owned(), learner.finish().unwrap())].into();
+    let mut learner = Learner::new(&[Strategy::Model, Strategy::Recent, Strategy::All], None);
+    learner.walk(&runs, |_, _| None).unwrap();
+    let suites = [("default".to_owned(), learner.finish().unwrap().0)].into();
     Model { suites, folded: runs.into_iter().flat_map(|run| run.records).collect() }.to_bytes().unwrap()
 }
 

@@ -1,4 +1,5 @@
 pub mod demo;
 pub mod evaluate;
 pub mod import;
+pub mod pretrain;
 pub mod train;

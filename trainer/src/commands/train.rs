@@ -1,14 +1,14 @@
 //! `shortlist-trainer train`: from the history to the model file.
 
 use anyhow::{Result, ensure};
-use indicatif::ProgressIterator;
 use shortlist_cli::console::{self, count};
 use shortlist_cli::{HistoryArgs, Project};
 use shortlist_datasets::files::write_atomically;
 use shortlist_datasets::{Run, runs_by_suite};
-use shortlist_models::{Learner, Ledger, Model, Recall, Strategy, SuiteModel, retrains_before};
+use shortlist_models::{Learner, Ledger, Model, Prior, Promise, Strategy, SuiteModel, Upset};
 
 use crate::history::{self, ReadingArgs};
+use crate::priors::{self, PriorArgs};
 use crate::progress;
 
 #[derive(Default, clap::Args)]
@@ -17,9 +17,12 @@ pub struct Args {
     pub history: HistoryArgs,
     #[command(flatten)]
     pub reading: ReadingArgs,
+    #[command(flatten)]
+    pub prior: PriorArgs,
 }
 
 pub fn run(args: &Args, project: &Project) -> Result<()> {
+    let prior = args.prior.load()?;
     let folder = project.history(args.history.history.as_deref());
     let mut records = history::read(&folder, args.reading)?;
     let (now, all) = (args.history.now(), records.len());
@@ -35,8 +38,10 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     let mut model = Model::default();
     let mut summary = String::new();
     for (name, runs) in runs_by_suite(records) {
-        let suite = learn(&runs)?;
-        summary += &describe(&name, &runs, &suite, project.config.recall.unwrap_or(Recall::DEFAULT));
+        let prior = priors::unless_it_saw(prior.as_ref(), &runs);
+        let (suite, upset) = learn(&runs, prior)?;
+        summary += &describe(&name, &runs, &suite, prior, upset);
+        summary += &describe_promise(&suite, project.config.promise());
         model.folded.extend(runs.into_iter().flat_map(|run| run.records));
         model.suites.insert(name, suite);
     }
@@ -51,32 +56,51 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     ))
 }
 
-/// Retrains along the way as the replay does, so that each broken run is scored by trees that never saw it.
-fn learn(runs: &[Run]) -> Result<SuiteModel> {
-    let mut learner = Learner::new(&Strategy::ALL);
-    for (step, run) in runs.iter().enumerate().progress_with(progress::bar("training", runs.len())) {
-        if retrains_before(step, runs.len()) {
-            learner.refit()?;
-        }
-        learner.observe(run);
-    }
+/// Every strategy is trained and calibrated, so that they can be compared and `select` can take any.
+fn learn(runs: &[Run], prior: Option<&Prior>) -> Result<(SuiteModel, Option<Upset>)> {
+    let usable = |strategy: &Strategy| *strategy != Strategy::FirstDay || prior.is_some();
+    let mut learner = Learner::new(&Vec::from_iter(Strategy::EVERY.into_iter().filter(usable)), prior);
+    let bar = progress::bar("training", runs.len());
+    learner.walk(runs, |_, _| {
+        bar.inc(1);
+        None
+    })?;
     Ok(learner.finish()?)
 }
 
-fn describe(name: &str, runs: &[Run], suite: &SuiteModel, recall: Recall) -> String {
-    let full = runs.iter().filter(|run| run.full).count();
-    let newest = suite.ledger.newest_run().unwrap_or_default();
-    let (trees, broken) =
-        suite.ranker(None).map_or((0, 0), |ranker| (ranker.tree_count(), ranker.calibration.broken_runs()));
-    let readiness = match recall.broken_runs_needed().saturating_sub(broken) {
-        0 => format!("enough for a recall of {recall}"),
-        more => format!("a recall of {recall} needs {more} more, and until then everything runs"),
-    };
-    format!(
-        "suite {name}: {} ({full} full) of {}, the newest at {newest:.0}\n  {}, calibrated on {}: {readiness}\n",
+fn describe(
+    name: &str,
+    runs: &[Run],
+    suite: &SuiteModel,
+    prior: Option<&Prior>,
+    upset: Option<Upset>,
+) -> String {
+    let sources =
+        prior.map(|prior| prior.sources.iter().map(|source| source.name.as_str()).collect::<Vec<_>>());
+    let mut text = format!(
+        "suite {name}: {} ({} full) of {}, the newest at {:.0}\n  {}, {}\n",
         count(runs.len(), "run"),
+        runs.iter().filter(|run| run.full).count(),
         count(suite.state.tests().count(), "test"),
-        count(trees, "tree"),
-        count(broken, "broken run"),
-    )
+        suite.ledger.newest_run().unwrap_or_default(),
+        count(suite.ranker(Some(Strategy::Model)).map_or(0, |ranker| ranker.tree_count()), "tree"),
+        sources.map_or("with no prior".to_owned(), |names| format!(
+            "on a prior from {}",
+            console::some_of(&names)
+        )),
+    );
+    if let Some(Upset { winner, cost, model_cost }) = upset {
+        text += &format!(
+            "  the baseline `{winner}` beat the model on this history, at a cost of {cost:.2} against {model_cost:.2}, so `select` will use it\n"
+        );
+    }
+    text
+}
+
+fn describe_promise(suite: &SuiteModel, promise: Promise) -> String {
+    let now = suite.ledger.newest_run().unwrap_or_default();
+    let standing = suite
+        .ranker(None)
+        .map(|ranker| shortlist_cli::describe_calibration(&ranker.calibration, &suite.ledger, promise, now));
+    format!("  {}\n", standing.unwrap_or_default())
 }

@@ -31,11 +31,8 @@ fn a_team_records_trains_and_then_catches_a_fault_with_a_subset() {
         );
     }
     project.write("shortlist.toml", "budget = '25%'\nfull_run_share = 0");
-    let (_, collected) = pytest(&project, "--collect-only -q");
-    project.write(
-        "tests.txt",
-        collected.lines().filter(|line| line.contains("::")).collect::<Vec<_>>().join("\n"),
-    );
+    let (_, collected) = pytest(&project, "--collect-only --verbosity=-1");
+    project.write("tests.txt", collected);
     let job = || {
         let selection = project.run("shortlist select --tests tests.txt --plan plan.json").ok();
         project.write("selected.txt", &selection.stdout);

@@ -1,0 +1,84 @@
+//! How each test compares with the live ones, and what its neighbours' failures say about it.
+//!
+//! Most tests have never failed. Their folders and names are all that sets them apart.
+
+use crate::Feature::*;
+use crate::State;
+use crate::columns::{Column, highest, ranks};
+use crate::history::TestHistory;
+
+/// A failure is recent for this many runs.
+const RECENT_RUNS: u32 = 10;
+/// Past this many failures, more of them add time and no signal.
+const MAX_NEIGHBOURS: usize = 20;
+
+pub fn describe(state: &State, live: &[usize], failing: &[usize]) -> Vec<Column> {
+    let each = |value: &dyn Fn(&TestHistory) -> f32| state.tests.values().map(value).collect::<Vec<f32>>();
+    let failed_lately =
+        |test: &usize| state.tests[*test].last_failure.is_some_and(|at| state.runs - at.step <= RECENT_RUNS);
+    let recent_failures: Vec<usize> = live.iter().copied().filter(failed_lately).collect();
+    let near = |tests: &[usize]| {
+        state.names().path_words.similarity_to_tests(&tests[..tests.len().min(MAX_NEIGHBOURS)])
+    };
+    let failed_with = |tests: &[usize]| {
+        let histories = tests.iter().map(|test| &state.tests[*test]);
+        highest(
+            state.tests.len(),
+            histories.map(|test| (&test.failed_with, 1.0 / (test.failures as f32 + 2.0))),
+        )
+    };
+    let mut columns = vec![
+        (RateRank, ranks(&each(&|test| test.decayed_rates[3]), live)),
+        (NearFailing, near(failing)),
+        (NearRecentFailure, near(&recent_failures)),
+        (FailedWithFailing, failed_with(failing)),
+        (FailedWithRecentFailure, failed_with(&recent_failures)),
+    ];
+    if live.iter().any(|test| state.tests[*test].seconds.is_some()) {
+        columns.push((SecondsRank, ranks(&each(&|test| test.seconds.unwrap_or(0.0)), live)));
+    }
+    let [recent, lasting] = [0, 1].map(|span| shares(each(&|test| test.blame.at(state.broken_runs)[span])));
+    columns.extend(spread_blame(state, live, recent, lasting));
+    columns
+}
+
+/// The neighbours' blame is given as a multiple of an average test's.
+fn spread_blame(state: &State, live: &[usize], recent: Vec<f32>, lasting: Vec<f32>) -> [Column; 9] {
+    let (names, tests, live_tests) = (state.names(), state.tests.len() as f32, live.len().max(1) as f32);
+    let by_folder = |blame: &[f32]| {
+        names.folder_sums(blame, live).map(|(sum, count)| sum / count.max(1.0) * live_tests).collect()
+    };
+    let by_name = |blame: &[f32]| {
+        let neighbours = names.name_words.neighbours(blame);
+        neighbours
+            .map(|words| words.map(|(sum, count)| sum * tests / (count + 2.0)).fold(0.0, f32::max))
+            .collect()
+    };
+    // Naive Bayes over the words of its path.
+    let by_path = names.path_words.neighbours(&lasting).map(|words| {
+        words.map(|(sum, count)| (sum * tests + 3.0) / (count + 3.0)).product::<f32>().min(1e30)
+    });
+    // While few runs have broken, every test keeps an even share of the next.
+    let evidence = state.broken_runs.min(70) as f32;
+    let broken_rate = state.broken_rates[1].midpoint(state.broken_rates[2]) + 0.002;
+    let expected = |(recent, lasting): (&f32, &f32)| {
+        ((0.3 * recent + 0.7 * lasting) * evidence + 5.0 / live_tests) / (evidence + 5.0) * broken_rate
+    };
+    [
+        (ExpectedBlame, recent.iter().zip(&lasting).map(expected).collect()),
+        (FolderRecentBlame, by_folder(&recent)),
+        (FolderLastingBlame, by_folder(&lasting)),
+        (NameRecentBlame, by_name(&recent)),
+        (NameLastingBlame, by_name(&lasting)),
+        (PathBlame, by_path.collect()),
+        (BlameRank, ranks(&lasting, live)),
+        (RecentBlame, recent),
+        (LastingBlame, lasting),
+    ]
+}
+
+fn shares(mut values: Vec<f32>) -> Vec<f32> {
+    let total = values.iter().sum::<f32>() + 1.0;
+    values.iter_mut().for_each(|value| *value /= total);
+    values
+}

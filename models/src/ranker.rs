@@ -1,0 +1,89 @@
+//! From feature rows to scores.
+
+use linfa::traits::Predict;
+use ndarray::ArrayView1;
+use serde::{Deserialize, Serialize};
+use shortlist_features::{Feature, Standing};
+
+use crate::random::{Purpose, uniform};
+use crate::selection::Cut;
+use crate::{Assessment, Calibration, Forest, Prior, Promise, Strategy};
+
+/// The score of a test that runs by rule: above any that is earned.
+pub const RULE_SCORE: f64 = 1e9;
+/// No test is free to run.
+const MIN_SECONDS: f64 = 0.01;
+
+/// A strategy, with what it has learned and how its scores have fared.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ranker {
+    pub strategy: Strategy,
+    pub(crate) forest: Option<Forest>,
+    pub calibration: Calibration,
+}
+
+impl Ranker {
+    pub fn new(strategy: Strategy, prior: Option<&Prior>) -> Self {
+        let forest = prior.and_then(|prior| match strategy {
+            Strategy::Model => Some(prior.forest.clone()),
+            Strategy::FirstDay => Some(prior.first_day.clone()),
+            _ => None,
+        });
+        Self { strategy, forest, calibration: Calibration::default() }
+    }
+
+    /// False until there is a prior or a failure to learn from. Until then its scores only order tests.
+    pub fn is_fitted(&self) -> bool {
+        self.forest.is_some() || !self.strategy.has_trees()
+    }
+
+    pub fn tree_count(&self) -> usize {
+        self.forest.as_ref().map_or(0, Forest::tree_count)
+    }
+
+    /// Where to cut its scores to keep a promise.
+    pub fn cut(&self, promise: Promise) -> Cut {
+        let cutoff = self.calibration.cutoff(promise).filter(|_| self.strategy != Strategy::All);
+        cutoff.map_or(Cut::Everything, Cut::Score)
+    }
+
+    /// With trees: the risk of a new failure, for each second that the test takes where that is known.
+    pub fn scores(&self, assessment: &Assessment) -> Vec<f64> {
+        let risks: Vec<f64> = match &self.forest {
+            Some(forest) => forest
+                .predict(&assessment.rows)
+                .iter()
+                .map(|odds| 1.0 / (1.0 + f64::from(-odds).exp()))
+                .collect(),
+            None => assessment.rows.rows().into_iter().map(|row| rule_of_thumb(self.strategy, row)).collect(),
+        };
+        let tests = assessment.standings.iter().zip(&assessment.expected_seconds).zip(risks);
+        let score = |((standing, seconds), risk): ((&Standing, &Option<f32>), f64)| {
+            let Standing::Open(id) = *standing else { return RULE_SCORE };
+            let chance = uniform(Purpose::TieBreak, assessment.step, id);
+            let cost = seconds
+                .filter(|_| self.strategy.divides_by_seconds())
+                .map_or(1.0, |seconds| f64::from(seconds) + MIN_SECONDS);
+            match self.strategy {
+                Strategy::All => 1.0,
+                Strategy::Random => chance,
+                _ => risk * (1.0 + 1e-7 * chance) / cost,
+            }
+        };
+        tests.map(score).collect()
+    }
+}
+
+fn rule_of_thumb(strategy: Strategy, row: ArrayView1<'_, f32>) -> f64 {
+    let value = |feature: Feature| f64::from(row[feature as usize]);
+    // What is unknown counts as near.
+    let nearness = |feature: Feature| 1.0 / (1.0 + value(feature).max(0.0));
+    match strategy {
+        // Elbaum, Rothermel and Penix 2014. The execution window is a day, and the cutoff sets the failure window.
+        Strategy::Window if value(Feature::DaysSinceExecution) > 1.0 => 1.0,
+        Strategy::Window => nearness(Feature::DaysSinceFailure),
+        Strategy::Path => nearness(Feature::PathDistance),
+        Strategy::Distance => nearness(Feature::Distance),
+        _ => value(Feature::Rate10Runs) + 0.1 * value(Feature::Rate250Runs) + 1e-5,
+    }
+}

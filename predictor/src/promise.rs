@@ -1,0 +1,77 @@
+//! Asking for a recall, and telling how far the history backs it.
+
+use jiff::Timestamp;
+use shortlist_models::{Calibration, Cutoff, Ledger, Promise, Recall};
+
+use crate::console::{count, span};
+
+/// The pace of broken runs is taken over this long, or the whole history if that is shorter.
+const PACE_SECONDS: i64 = 90 * 86_400;
+
+#[derive(Clone, Copy, Debug, Default, clap::Args)]
+pub struct PromiseArgs {
+    /// The share of new failures to catch [default: the configuration's, else 0.95]
+    #[arg(long)]
+    pub recall: Option<Recall>,
+    /// The share of broken changes in which to catch at least one new failure
+    #[arg(long, value_name = "RECALL")]
+    pub change_recall: Option<Recall>,
+}
+
+impl PromiseArgs {
+    /// Each flag overrides its own key, and leaves the other in force.
+    pub fn or(self, configured: Promise) -> Promise {
+        Promise {
+            recall: self.recall.or(configured.recall),
+            change_recall: self.change_recall.or(configured.change_recall),
+        }
+    }
+
+    pub(crate) fn is_unset(self) -> bool {
+        self.or(Promise::default()).is_unset()
+    }
+}
+
+pub fn describe_calibration(
+    calibration: &Calibration,
+    ledger: &Ledger,
+    promise: Promise,
+    now: Timestamp,
+) -> String {
+    let have = calibration.broken_runs();
+    if let Some(cutoffs) = calibration.cutoffs(promise) {
+        let track_records: String = cutoffs.iter().map(track_record).collect();
+        return format!("{promise}, calibrated on {}{track_records}", count(have, "broken run"));
+    }
+    let more = promise.broken_runs_needed() - have;
+    let supported = match Recall::supported_by(have) {
+        Some(recall) => format!("the {have} so far support a recall of {recall}"),
+        None => "there is none yet".to_owned(),
+    };
+    let wait = time_for(more, calibration, ledger, now)
+        .map(|seconds| format!(", about {} away at this pace", span(seconds)));
+    format!(
+        "{promise} needs {more} more broken {}{}, and until then everything runs; {supported}, and a budget needs none",
+        if more == 1 { "run" } else { "runs" },
+        wait.unwrap_or_default(),
+    )
+}
+
+fn track_record(cutoff: &Cutoff) -> String {
+    let Some(delivered) = cutoff.delivered else {
+        return format!("; no later run has tested the {} yet", cutoff.measure);
+    };
+    let widened =
+        if cutoff.widened { "; misses have run above the promise, so the selection is widened" } else { "" };
+    format!("; the {} so far is {delivered}{widened}", cutoff.measure)
+}
+
+/// Seconds until this many more broken runs will have come.
+fn time_for(runs: usize, calibration: &Calibration, ledger: &Ledger, now: Timestamp) -> Option<f64> {
+    let (oldest, now) = (ledger.oldest_run()?.as_second(), now.as_second());
+    let pace = |start: i64| {
+        let arrived = calibration.times().filter(|time| *time >= start).count();
+        (arrived > 0 && now > start).then(|| (now - start) as f64 / arrived as f64 * runs as f64)
+    };
+    pace(oldest.max(now - PACE_SECONDS)).or_else(|| pace(oldest))
+}
