@@ -17,10 +17,10 @@ pub fn runs_by_suite(records: Vec<Record>) -> BTreeMap<String, Vec<Run>> {
 
 /// The runs that one suite's records make, oldest first. A copy of a record counts once.
 pub fn assemble(mut records: Vec<Record>) -> Vec<Run> {
+    number_retries(&mut records);
     records.sort_by(|a, b| {
         (a.time, a.sequence, a.key.attempt, &a.id).cmp(&(b.time, b.sequence, b.key.attempt, &b.id))
     });
-    number_retries(&mut records);
     let mut seen = HashSet::new();
     let mut jobs_of_run: IndexMap<_, Vec<Record>> = IndexMap::new();
     for record in records.into_iter().filter(|record| seen.insert(record.id.clone())) {

@@ -48,6 +48,9 @@ pub fn describe(row: &mut Row, change: &Change, time: i64, state: &State) {
         let times = histories.iter().flat_map(|history| &history.times);
         row[feature] = times.filter(|changed_at| time - **changed_at < days * DAY).count() as f32;
     }
+    let never_changed = (changed.len() - histories.len()) as f32;
+    let seldom_changed: f32 = histories.iter().map(|history| 1.0 / (1.0 + history.changes as f32)).sum();
+    row[Feature::Novelty] = (never_changed + seldom_changed) / changed.len() as f32;
     row[Feature::FileRisk] = risk(histories.into_iter());
     row[Feature::FolderRisk] = risk(changed.iter().filter_map(|path| state.folders.get(paths::folder(path))));
     let overall = (state.broken_runs as f32 + 1.0) / (state.runs as f32 + 10.0);

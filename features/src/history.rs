@@ -72,6 +72,8 @@ pub struct TestHistory {
     pub file: Option<Name>,
     pub first_seen: Moment,
     pub last_seen: Moment,
+    /// How many selective runs there had been when it last ran.
+    pub selective_runs_seen: u32,
     pub last_failure: Option<Moment>,
     pub last_edit: Option<u32>,
     pub open_failure: Option<OpenFailure>,

@@ -24,12 +24,20 @@ const LAYOUT: [&str; 12] = [
     "resources",
 ];
 
+/// Tests named for threads, clocks or networks fail by chance more often, in any project.
+const RACY: &str = "async cluster concurr connect e2e http integrat lock network parallel perf pool race remote \
+                    schedul server socket stress thread timeout timer";
+
 #[derive(Clone, Debug, Default)]
 pub struct NameIndex {
     pub path_words: WordIndex,
     pub name_words: WordIndex,
     folders: IndexSet<Folder, FxBuildHasher>,
     folder_of_test: Vec<usize>,
+    /// How many of [`RACY`] each test's name holds.
+    pub racy_words: Vec<f32>,
+    /// How many folders each test lies in.
+    pub depths: Vec<f32>,
 }
 
 #[derive(Clone, Copy)]
@@ -51,6 +59,9 @@ impl NameIndex {
             let (path, rooted) = location(name, file.map(|file| &**file));
             self.path_words.push(&path);
             self.name_words.push(paths::stem(&path));
+            self.depths.push(path.matches('/').count() as f32);
+            let stem = paths::stem(&path).to_lowercase();
+            self.racy_words.push(RACY.split(' ').filter(|word| stem.contains(word)).count() as f32);
             self.folder_of_test.push(self.folders.insert_full(Folder::new(paths::folder(&path), rooted)).0);
         }
         self.path_words.weigh();

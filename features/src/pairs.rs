@@ -9,13 +9,17 @@ use crate::State;
 use crate::change::fresh_files;
 use crate::columns::{Column, highest, ranks};
 use crate::history::{PathHistory, Tally};
+use crate::kinds::{Kind, kind};
 
-pub fn describe(state: &State, live: &[usize], change: &Change) -> [Column; 16] {
+pub fn describe(state: &State, live: &[usize], change: &Change) -> [Column; 19] {
     let (names, changed) = (state.names(), change.paths());
     let changed_folders: BTreeSet<&str> = changed.iter().map(|path| paths::folder(path)).collect();
     let folders = names.folder_matches(&changed_folders);
     let (path_similarity, shared_words) = names.path_words.best_matches(changed.iter().copied());
     let (name_similarity, _) = names.name_words.best_matches(changed.iter().map(|path| paths::stem(path)));
+    let best_name_similarity = live.iter().map(|test| name_similarity[*test]).fold(0.0, f32::max);
+    let source_names = changed.iter().filter(|path| kind(path) == Kind::Source).map(|path| paths::stem(path));
+    let folder_names = changed_folders.iter().map(|folder| paths::file_name(folder));
     let fresh: Vec<&str> = fresh_files(change, state).iter().map(|file| file.path.as_str()).collect();
     // The power lets one close test outweigh many that are only near.
     let all_similarity = live.iter().map(|test| path_similarity[*test].powi(4)).sum::<f32>() + 0.01;
@@ -41,6 +45,9 @@ pub fn describe(state: &State, live: &[usize], change: &Change) -> [Column; 16] 
         (FreshSimilarity, names.path_similarity(&fresh)),
         (NameSimilarityRank, ranks(&name_similarity, live)),
         (NameSimilarity, name_similarity),
+        (BestNameSimilarity, vec![best_name_similarity; state.tests.len()]),
+        (SourceNameSimilarity, names.name_words.best_matches(source_names).0),
+        (FolderNameSimilarity, names.name_words.best_matches(folder_names).0),
         (FailedWithFile, together(&of_files, |history| &history.failed_tests)),
         (FailedWithFolderRank, ranks(&failed_with_folder, live)),
         (

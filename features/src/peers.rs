@@ -6,6 +6,7 @@ use crate::Feature::*;
 use crate::State;
 use crate::columns::{Column, highest, ranks};
 use crate::history::TestHistory;
+use crate::words::WordIndex;
 
 /// A failure is recent for this many runs.
 const RECENT_RUNS: u32 = 10;
@@ -17,9 +18,12 @@ pub fn describe(state: &State, live: &[usize], failing: &[usize]) -> Vec<Column>
     let failed_lately =
         |test: &usize| state.tests[*test].last_failure.is_some_and(|at| state.runs - at.step <= RECENT_RUNS);
     let recent_failures: Vec<usize> = live.iter().copied().filter(failed_lately).collect();
-    let near = |tests: &[usize]| {
-        state.names().path_words.similarity_to_tests(&tests[..tests.len().min(MAX_NEIGHBOURS)])
+    let names = state.names();
+    let near = |words: &WordIndex, tests: &[usize]| {
+        words.similarity_to_tests(&tests[..tests.len().min(MAX_NEIGHBOURS)])
     };
+    let edited_lately =
+        each(&|test| test.last_edit.map_or(0.0, |step| 0.97_f32.powi((state.runs - step).min(1_000) as i32)));
     let failed_with = |tests: &[usize]| {
         let histories = tests.iter().map(|test| &state.tests[*test]);
         highest(
@@ -29,8 +33,23 @@ pub fn describe(state: &State, live: &[usize], failing: &[usize]) -> Vec<Column>
     };
     let mut columns = vec![
         (RateRank, ranks(&each(&|test| test.decayed_rates[3]), live)),
-        (NearFailing, near(failing)),
-        (NearRecentFailure, near(&recent_failures)),
+        (NearFailing, near(&names.path_words, failing)),
+        (NearRecentFailure, near(&names.path_words, &recent_failures)),
+        (NamedLikeRecentFailure, near(&names.name_words, &recent_failures)),
+        (EditRank, ranks(&each(&|test| test.edits as f32), live)),
+        (LinesWrittenRank, ranks(&each(&|test| test.lines_written), live)),
+        (DepthRank, ranks(&names.depths, live)),
+        (
+            FolderShare,
+            names
+                .folder_sums(&edited_lately, live)
+                .map(|(_, count)| count / live.len().max(1) as f32)
+                .collect(),
+        ),
+        (
+            FolderEdits,
+            names.folder_sums(&edited_lately, live).map(|(sum, count)| sum / (count + 1.0)).collect(),
+        ),
         (FailedWithFailing, failed_with(failing)),
         (FailedWithRecentFailure, failed_with(&recent_failures)),
     ];

@@ -35,6 +35,7 @@ pub struct State {
     pub(crate) extensions: Map<String, PathHistory>,
     pub(crate) branches: Map<String, BranchHistory>,
     pub(crate) runs: u32,
+    selective_runs: u32,
     pub(crate) broken_runs: u32,
     /// The share of runs that broke: of the last few, of some dozens, and of some hundreds.
     pub(crate) broken_rates: [f32; 3],
@@ -78,6 +79,11 @@ impl State {
     /// Whether the test's latest result on this branch, or its latest on any, is a failure.
     pub fn is_failing(&self, test: &str, branch: &str) -> bool {
         self.id(test).is_some_and(|id| self.fails_on(id, self.branches.get(branch)))
+    }
+
+    /// How many runs selection has kept the test out of, since it last ran.
+    pub fn runs_sat_out(&self, id: TestId) -> u32 {
+        self.selective_runs - self.tests[id.index()].selective_runs_seen
     }
 
     pub(crate) fn fails_on(&self, id: TestId, branch: Option<&BranchHistory>) -> bool {
@@ -137,6 +143,7 @@ impl State {
     fn register(&mut self, run: &Run, now: Moment) -> Vec<TestId> {
         let known = self.tests.len();
         let mut moved = false;
+        self.selective_runs += u32::from(run.selective);
         let mut ids = Vec::new();
         for result in run.executed() {
             let entry = self.tests.entry(result.test.clone());
@@ -144,6 +151,7 @@ impl State {
             let is_known = entry.index() < known;
             let test = entry.or_insert_with(|| TestHistory::first_seen_at(now));
             test.last_seen = now;
+            test.selective_runs_seen = self.selective_runs;
             if result.file.is_some() && result.file != test.file {
                 moved |= is_known;
                 test.file.clone_from(&result.file);

@@ -128,7 +128,9 @@ impl<'a> View<'a> {
         row[DaysSinceFailure] = test.last_failure.map_or(NEVER, |at| days_since(at.time));
         row[BreaksSinceBlame] = test.blame.as_of.map_or(NEVER, |as_of| (state.broken_runs - as_of) as f32);
         row[RunsSinceEdit] = test.last_edit.map_or(NEVER, runs_since);
-        row[RunsSinceExecution] = runs_since(test.last_seen.step);
+        row[RunsSinceExecution] = runs_since(test.last_seen.step) - state.runs_sat_out(id) as f32;
+        row[NameWords] = state.names().name_words.count(id.index()) as f32;
+        row[RacyWords] = state.names().racy_words[id.index()];
         row[DaysSinceExecution] = days_since(test.last_seen.time);
         row[LinesWritten] = test.lines_written;
         row[RecentCloseness] = test.closeness;

@@ -25,6 +25,10 @@ impl WordIndex {
         self.words_of_test.push(ids);
     }
 
+    pub fn count(&self, test: usize) -> usize {
+        self.words_of_test[test].len()
+    }
+
     fn weight(&self, tests_with_word: usize) -> f32 {
         ((self.words_of_test.len() + 2) as f32 / (tests_with_word + 1) as f32).ln().powi(2)
     }

@@ -11,8 +11,11 @@ use crate::{Estimate, Measure, Promise, RULE_SCORE, Recall};
 const BROKEN_RUNS_KEPT: usize = 5_000;
 /// The misses of this many of the latest broken runs steer the allowed miss rate.
 const STEERING_RUNS: usize = 200;
-/// Each miss more or fewer than the promise allows moves the allowed rate by this share of it.
-const STEERING_GAIN: f64 = 0.3;
+/// Each miss beyond the promise takes this share off the allowed rate. The miss itself has already
+/// lowered the cutoff, so this is the gentler of the two.
+const TIGHTENING: f64 = 0.25;
+/// Each miss that the promise allowed and that did not come adds this share to it.
+const LOOSENING: f64 = 0.5;
 /// How far steering may scale the allowed miss rate.
 const STEERING_LIMITS: [f64; 2] = [0.2, 2.0];
 /// The latest runs alone may miss this many times the promised rate, and no more.
@@ -84,8 +87,10 @@ impl Calibration {
         let failures = Failures::new(&self.broken_runs, measure);
         let recent = MIN_RECENT_RUNS.max((2.0 / rate - 1e-6).ceil() as usize);
         let cutoff_after = |known: usize, surplus: f64| {
-            let steering = (1.0 - STEERING_GAIN * surplus).clamp(STEERING_LIMITS[0], STEERING_LIMITS[1]);
-            let of_latest = failures.cutoff(known.saturating_sub(recent)..known, RECENT_SLACK * rate);
+            let gain = if surplus > 0.0 { TIGHTENING } else { LOOSENING };
+            let steering = (1.0 - gain * surplus).clamp(STEERING_LIMITS[0], STEERING_LIMITS[1]);
+            let of_latest =
+                failures.cutoff(known.saturating_sub(recent)..known, RECENT_SLACK * steering.min(1.0) * rate);
             failures.cutoff(0..known, (steering * rate).min(rate.midpoint(1.0))).min(of_latest)
         };
         let first = asked.broken_runs_needed().max(runs.saturating_sub(STEERING_RUNS));
@@ -104,7 +109,7 @@ impl Calibration {
             asked,
             score,
             delivered,
-            widened: score < failures.cutoff(0..runs, (1.0 - STEERING_GAIN) * rate),
+            widened: score < failures.cutoff(0..runs, (1.0 - TIGHTENING) * rate),
         }
     }
 
@@ -219,7 +224,7 @@ mod tests {
         let outcomes =
             follow(0.95, (0..500).map(|run| random.random::<f64>() * if run < 400 { 1.0 } else { 0.01 }));
         let (steady, drifted) = outcomes.split_at(outcomes.len() - 100);
-        assert!(share(drifted, |outcome| outcome.0) >= 0.88);
+        assert!(share(drifted, |outcome| outcome.0) >= 0.88, "{}", share(drifted, |outcome| outcome.0));
         assert!(
             share(steady, |outcome| outcome.1) < 0.4 && share(&drifted[10..50], |outcome| outcome.1) > 0.9
         );

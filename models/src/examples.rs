@@ -46,12 +46,16 @@ impl Examples {
         uniform(Purpose::Sampling, step, test) < self.lot_limit
     }
 
+    pub fn failure_weight(&self) -> f32 {
+        self.failures.iter().map(|example| example.weight).sum()
+    }
+
     /// How many passes each one that is wanted now stands for.
     pub fn pass_weight(&self) -> f64 {
         1.0 / self.lot_limit
     }
 
-    pub fn add(&mut self, Lesson { assessment, new_failures, retraction, .. }: &Lesson) {
+    pub fn add(&mut self, Lesson { assessment, new_failures, runs_sat_out, retraction, .. }: &Lesson) {
         if let Some(retraction) = retraction {
             self.failures.retain(|example| !retraction.covers(example.step, example.test));
         }
@@ -61,15 +65,23 @@ impl Examples {
             let Standing::Open(test) = *standing else { continue };
             let (step, failed) = (assessment.step, index < *new_failures);
             let row = std::array::from_fn(|feature| row[feature]);
-            let example =
-                Example { step, test, row, failed, weight: 1.0, lot: uniform(Purpose::Sampling, step, test) };
+            let example = Example {
+                step,
+                test,
+                row,
+                failed,
+                weight: weight_after(runs_sat_out[index], failed),
+                lot: uniform(Purpose::Sampling, step, test),
+            };
             if failed { failures.push(example) } else { self.passes.push(example) }
         }
         let together = failures.len() as f32 * (*new_failures as f32).powf(-WIDTH_DISCOUNT);
         failures.sort_by(|a, b| a.lot.total_cmp(&b.lot));
         failures.truncate(MAX_FAILURES_PER_RUN);
         let weight = together / failures.len() as f32;
-        self.failures.extend(failures.into_iter().map(|example| Example { weight, ..example }));
+        self.failures.extend(
+            failures.into_iter().map(|example| Example { weight: weight * example.weight, ..example }),
+        );
         if self.passes.len() > 2 * self.max_passes {
             self.thin();
         }
@@ -93,8 +105,15 @@ impl Examples {
         let limit = self.lot_limit_for(passes);
         let failures = self.failures.iter().map(|example| (example, example.weight));
         let passes = self.passes.iter().filter(move |example| example.lot < limit);
-        failures.chain(passes.map(move |example| (example, (1.0 / limit) as f32)))
+        failures.chain(passes.map(move |example| (example, example.weight / limit as f32)))
     }
+}
+
+/// A test that selection seldom runs is seldom seen, so each result stands for the runs that it sat
+/// out. A failure stands for fewer, as it may have come in any of them and lasted until now.
+fn weight_after(runs_sat_out: u32, failed: bool) -> f32 {
+    let runs = 1.0 + runs_sat_out.min(50) as f32;
+    if failed { runs.sqrt() } else { runs }
 }
 
 /// Features that `uses` turns down are left unknown. None unless there are both failures and passes.

@@ -29,7 +29,8 @@ struct Entry {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct MassFailure {
-    step: u32,
+    /// It and the related ones just before it, until an unrelated one shows them to be an outage.
+    suspects: Vec<u32>,
     time: i64,
     branch: String,
     paths: Vec<String>,
@@ -58,8 +59,10 @@ pub struct FullRunAge {
 #[derive(Default)]
 pub(crate) struct Ruling {
     pub outage: bool,
-    /// An earlier run that this one shows to have been the start of the outage.
-    pub outage_began: Option<u32>,
+    /// It is an outage, or a later run may show it to have been the start of one.
+    pub may_be_outage: bool,
+    /// The steps of earlier runs that this one shows to have been the start of the outage.
+    pub outage_began: Vec<u32>,
     /// The steps of earlier attempts on the same code.
     pub earlier_attempts: Vec<u32>,
     /// It is a fair sample of the failures that selection is up against.
@@ -108,8 +111,9 @@ impl Ledger {
             };
             ruling.earlier_attempts = self.entries.iter().filter(same_code).map(|entry| entry.step).collect();
         }
-        if let Some(first) = ruling.outage_began {
-            self.entries.iter_mut().filter(|entry| entry.step == first).for_each(|entry| entry.full = false);
+        if !ruling.outage_began.is_empty() {
+            let began = self.entries.iter_mut().filter(|entry| ruling.outage_began.contains(&entry.step));
+            began.for_each(|entry| entry.full = false);
         }
         if run.selective {
             self.last_selective = self.last_selective.max(Some(time));
@@ -150,17 +154,20 @@ impl Ledger {
         }
         let (time, paths) = (run.time.as_second(), run.change.paths());
         let earlier = self.mass_failure.take().filter(|earlier| (time - earlier.time).abs() <= OUTAGE_SPAN);
-        let unrelated = |earlier: &&MassFailure| {
+        let unrelated = |earlier: &MassFailure| {
             let both_known = !paths.is_empty() && !earlier.paths.is_empty();
             both_known
                 && earlier.branch != run.branch
                 && earlier.paths.iter().all(|path| paths.binary_search(&path.as_str()).is_err())
         };
-        let outage_began = earlier.as_ref().filter(unrelated).map(|earlier| earlier.step);
-        let outage = outage_began.is_some() || earlier.is_some_and(|earlier| earlier.is_outage);
+        let outage = earlier.as_ref().is_some_and(|earlier| earlier.is_outage || unrelated(earlier));
+        let mut suspects = earlier.map(|earlier| earlier.suspects).unwrap_or_default();
+        let outage_began = if outage { std::mem::take(&mut suspects) } else { Vec::new() };
+        let may_be_outage = outage || !paths.is_empty();
+        suspects.extend((may_be_outage && !outage).then_some(step));
         let paths = paths.into_iter().map(str::to_owned).collect();
         self.mass_failure =
-            Some(MassFailure { step, time, branch: run.branch.clone(), paths, is_outage: outage });
-        Ruling { outage, outage_began, ..Ruling::default() }
+            Some(MassFailure { suspects, time, branch: run.branch.clone(), paths, is_outage: outage });
+        Ruling { outage, may_be_outage, outage_began, ..Ruling::default() }
     }
 }

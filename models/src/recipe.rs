@@ -11,6 +11,8 @@ use crate::{Error, Forest, Prior, Result, Strategy};
 /// The sample of a project's passes.
 pub const MAX_PASSES: usize = 16_000;
 const PRIOR_PASSES_PER_HISTORY: usize = 6_000;
+/// A history with more failures than this is weighed down, so that it does not drown the others.
+const MAX_FAILURES_PER_HISTORY: f32 = 50.0;
 
 /// These tell projects apart, so a prior would learn its histories' habits from them.
 const PROJECT_SPECIFIC: &[Feature] = &[
@@ -31,6 +33,16 @@ const PROJECT_SPECIFIC: &[Feature] = &[
 const KNOWN_ON_FIRST_DAY: &[Feature] = &[
     RunsSinceEdit,
     EditRate,
+    EditRank,
+    FolderEdits,
+    RacyWords,
+    NameWords,
+    DepthRank,
+    FolderShare,
+    Novelty,
+    BestNameSimilarity,
+    SourceNameSimilarity,
+    FolderNameSimilarity,
     RecentCloseness,
     Files,
     SourceFiles,
@@ -122,7 +134,7 @@ fn fit_model(rows: &TrainingSet, prior: Option<&Prior>) -> Result<Forest> {
 
     let failures: f32 =
         rows.targets.iter().zip(&rows.weights).filter(|(failed, _)| **failed).map(|(_, weight)| weight).sum();
-    let own_share = 0.5 * failures / (failures + 3.0);
+    let own_share = 0.6 * failures / (failures + 5.0);
     let mut blend = Forest::default();
     blend.add(&prior.forest, 1.0 - own_share);
     blend.add(&further, 1.0 - own_share);
@@ -132,14 +144,17 @@ fn fit_model(rows: &TrainingSet, prior: Option<&Prior>) -> Result<Forest> {
 
 /// The prior's main forest, and its forest for the first day.
 pub fn fit_prior(histories: &[Examples]) -> Result<[Forest; 2]> {
-    let fit = |trees: usize, uses: &dyn Fn(Feature) -> bool| {
-        let examples = histories.iter().flat_map(|examples| examples.weighted(PRIOR_PASSES_PER_HISTORY));
-        let rows = training_set(examples, uses)
-            .ok_or(Error::Training("these histories need both passes and new failures".into()))?;
-        sized_for(&rows, trees).fit(&rows)
+    let rows = |uses: &dyn Fn(Feature) -> bool| {
+        let examples = histories.iter().flat_map(|examples| {
+            let scale = (MAX_FAILURES_PER_HISTORY / examples.failure_weight()).min(1.0);
+            examples
+                .weighted(PRIOR_PASSES_PER_HISTORY)
+                .map(move |(example, weight)| (example, scale * weight))
+        });
+        training_set(examples, uses)
+            .ok_or(Error::Training("these histories need both passes and new failures".into()))
     };
-    Ok([
-        fit(250, &|feature| is_learned(feature) && !PROJECT_SPECIFIC.contains(&feature))?,
-        fit(120, &|feature| KNOWN_ON_FIRST_DAY.contains(&feature))?,
-    ])
+    let portable = rows(&|feature| is_learned(feature) && !PROJECT_SPECIFIC.contains(&feature))?;
+    let first_day = rows(&|feature| KNOWN_ON_FIRST_DAY.contains(&feature))?;
+    Ok([sized_for(&portable, 250).fit(&portable)?, sized_for(&first_day, 120).fit(&first_day)?])
 }

@@ -23,6 +23,8 @@ pub(crate) struct Lesson {
     /// Of the run's new failures, then of the passes that were asked for.
     pub assessment: Assessment,
     pub new_failures: usize,
+    /// For each assessed test, the runs that selection had kept it out of.
+    pub runs_sat_out: Vec<u32>,
     /// The run is a fair sample of what selection is up against.
     pub calibrates: bool,
     pub retraction: Option<Retraction>,
@@ -30,14 +32,14 @@ pub(crate) struct Lesson {
 
 /// Earlier failures that were not their change's fault after all.
 pub(crate) struct Retraction {
-    outage_began: Option<u32>,
+    outage_began: Vec<u32>,
     earlier_attempts: Vec<u32>,
     passed_now: HashSet<TestId>,
 }
 
 impl Retraction {
     pub fn covers(&self, step: u32, test: TestId) -> bool {
-        self.outage_began == Some(step)
+        self.outage_began.contains(&step)
             || self.earlier_attempts.contains(&step) && self.passed_now.contains(&test)
     }
 }
@@ -69,8 +71,13 @@ impl SuiteModel {
         let new_failures = candidates.len();
         candidates.extend(labelled().filter(is_wanted).map(Candidate::from));
         let assessment = self.assess(run.into(), &candidates);
+        let runs_sat_out = candidates
+            .iter()
+            .map(|test| self.state.id(test.name).map_or(0, |id| self.state.runs_sat_out(id)))
+            .collect();
 
-        if ruling.outage {
+        // What the features have counted cannot be taken back.
+        if ruling.may_be_outage {
             self.state.fold_outage(run)
         } else {
             self.state.fold(run)
@@ -86,6 +93,7 @@ impl SuiteModel {
         Lesson {
             assessment,
             new_failures,
+            runs_sat_out,
             calibrates: ruling.calibrates,
             retraction: self.retract(run, ruling),
         }
@@ -96,7 +104,7 @@ impl SuiteModel {
         run: &Run,
         Ruling { outage_began, earlier_attempts, .. }: Ruling,
     ) -> Option<Retraction> {
-        if outage_began.is_none() && earlier_attempts.is_empty() {
+        if outage_began.is_empty() && earlier_attempts.is_empty() {
             return None;
         }
         let passed_now =

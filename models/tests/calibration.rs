@@ -58,6 +58,7 @@ fn a_failure_that_passes_on_a_second_attempt_was_flaky() {
 fn an_outage_teaches_nothing_and_its_tests_run_again() {
     assert_eq!(calibrated(&[run(1, 15)]), 1);
     assert_eq!(calibrated(&[run(1, 15), Run { branch: "pr/1".into(), ..run(2, 15) }]), 1);
+    assert_eq!(calibrated(&[run(1, 15), Run { branch: "pr/1".into(), ..run(2, 16) }, run(3, 17)]), 0);
     let outage = [run(1, 15), run(2, 16), run(3, 17)];
     assert_eq!(calibrated(&outage), 0);
     let model = after(&outage);

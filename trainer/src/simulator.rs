@@ -118,7 +118,7 @@ impl Simulator {
         choices.choose(&mut self.random).copied()
     }
 
-    fn drift(&mut self) {
+    pub fn drift(&mut self) {
         self.busy = [2, 6, 7];
         for module in (0..self.modules.len()).step_by(5) {
             self.modules[module].imports = self.draw_imports(self.modules[module].package, module);
@@ -127,7 +127,7 @@ impl Simulator {
     }
 
     /// A change, and the module in which it has a fault.
-    fn propose(&mut self) -> (Change, Option<usize>) {
+    pub fn propose(&mut self) -> (Change, Option<usize>) {
         let in_busy_package = self.random.random_bool(0.7);
         let package = if in_busy_package {
             self.busy[self.random.random_range(0..3)]
@@ -164,7 +164,7 @@ impl Simulator {
         reached
     }
 
-    fn run_tests(&mut self, fault: Option<usize>) -> Vec<TestResult> {
+    pub fn run_tests(&mut self, fault: Option<usize>) -> Vec<TestResult> {
         let exposed = fault.map(|module| self.dependents(module)).unwrap_or_default();
         let mut results = Vec::new();
         for (index, module) in self.modules.iter().enumerate() {

@@ -3,6 +3,7 @@
 
 mod changes;
 mod ci_services;
+mod first_day;
 mod inputs;
 mod recording;
 mod run_everything;

@@ -310,6 +310,7 @@ fn a_run_all_pattern_or_shortlists_own_files() {
 fn a_request() {
     let project = Trained::new();
     assert_rule(&project, "--all", "requested");
+    assert_rule(&project, "--strategy all", "requested");
     assert_rule(&project, "SHORTLIST=off --model missing.bin", "requested");
     project.select("SHORTLIST=of").fails_with(&["SHORTLIST"]);
     project.commit("Risky\n\n[Shortlist All]", &[("src/fern.py", "three\n")]);
@@ -327,6 +328,10 @@ fn a_request() {
 fn too_few_broken_runs_for_the_recall() {
     let project = Trained::new();
     assert!(assert_all(&project, "--recall 0.999", "uncalibrated").contains("more broken runs, about"));
+    assert!(
+        assert_all(&project, "--change-recall 0.99", "uncalibrated")
+            .contains("so far support a recall of 98.")
+    );
     assert_eq!(names(&project.plan("--recall 0.999")["selected"])[0], "tests/test_fern.py");
 }
 

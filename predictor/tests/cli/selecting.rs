@@ -170,3 +170,41 @@ fn a_baseline_can_stand_in_for_the_model() {
     let selected = |strategy| names(&project.plan(&format!("--strategy {strategy}"))["selected"]).len();
     assert!(selected("recent") > 3 * selected("model"));
 }
+
+#[test]
+fn each_promise_comes_with_its_track_record() {
+    let project = Trained::new();
+    let measures = |words: &str| {
+        let plan = project.plan(words);
+        plan["promises"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|promise| format!("{} {}", promise["measure"], promise["asked"]))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(measures(""), [r#""recall" 0.95"#]);
+    assert_eq!(measures("--change-recall 0.9"), [r#""change_recall" 0.9"#]);
+    project.configure("change_recall = 0.98");
+    assert_eq!(measures("--recall 0.8"), [r#""recall" 0.8"#, r#""change_recall" 0.98"#]);
+    let told = project.select("").stderr;
+    assert!(told.contains("the change recall so far is") && told.contains("(interval "), "{told}");
+}
+
+#[test]
+fn misses_in_full_runs_widen_the_selection() {
+    let project = Trained::new();
+    let before = project.plan("");
+    // The same edit now breaks tests that it never broke.
+    for (minute, test) in tests()[10..].iter().enumerate() {
+        project.record(&tests(), &[test], &format!("--branch drift --at 2025-03-01T00:1{minute}:00Z")).ok();
+    }
+    project.record(&tests(), &[], "--branch drift --at 2025-03-01T00:30:00Z").ok();
+    let after = project.plan("");
+    assert_eq!(
+        (&before["promises"][0]["widened"], &after["promises"][0]["widened"]),
+        (&false.into(), &true.into())
+    );
+    assert!(after["reason"].as_str().unwrap().contains("widened"));
+    assert!(names(&after["selected"]).len() > 2 * names(&before["selected"]).len());
+}

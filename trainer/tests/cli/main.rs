@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod demo;
+mod priors;
 mod pytest;
 mod replay;
 #[path = "../../../predictor/tests/support/mod.rs"]

@@ -30,7 +30,7 @@ fn a_team_records_trains_and_then_catches_a_fault_with_a_subset() {
             &[(&format!("{module}.py"), "OK = True\n"), (&format!("tests/test_{module}.py"), &test)],
         );
     }
-    project.write("shortlist.toml", "budget = '25%'\nfull_run_share = 0");
+    project.write("shortlist.toml", "full_run_share = 0");
     let (_, collected) = pytest(&project, "--collect-only --verbosity=-1");
     project.write("tests.txt", collected);
     let job = || {
@@ -54,6 +54,7 @@ fn a_team_records_trains_and_then_catches_a_fault_with_a_subset() {
     }
     assert!(project.run("shortlist-trainer train").ok().stdout.contains("24 runs (24 full) of 12 tests"));
 
+    project.write("shortlist.toml", "budget = '25%'\nfull_run_share = 0");
     project.switch("main");
     project.switch("topic");
     project.commit("Break", &[("gnu.py", "OK = None\n")]);

@@ -15,12 +15,14 @@ const RECALL: &str = "--recall 0.8";
 
 type Decisions = BTreeMap<(usize, String), (f64, bool)>;
 
-fn decisions(records: &[Record], variables: &str) -> Decisions {
+/// `words` is a variable or a flag.
+fn decisions(records: &[Record], words: &str) -> Decisions {
     let project = Sandbox::new();
     write_tables(&project, "history", records);
+    let (variables, flags) = if words.contains('=') { (words, "") } else { ("", words) };
     project
         .run(&format!(
-            "{variables} shortlist-trainer evaluate --history history --decisions out.csv {RECALL}"
+            "{variables} shortlist-trainer evaluate --history history --decisions out.csv {RECALL} {flags}"
         ))
         .ok();
     let decision = |line: &str| {
@@ -108,7 +110,7 @@ fn select_gives_the_replays_scores() {
                 record.results.iter().map(|result| format!("{}\t{}\n", result.test, cell(result.distance)));
             project.write("tests", format!("test\tdistance\n{}", tests.collect::<String>()));
             let (branch, time) = (record.branch.as_ref().unwrap(), record.time);
-            let plan = project.run(&format!("shortlist select --changed changed --tests tests --branch {branch} --at {time} --format json")).ok().json();
+            let plan = project.run(&format!("shortlist select --changed changed --tests tests --branch {branch} --at {time} --strategy model --format json")).ok().json();
             let planned: Vec<_> =
                 ["selected", "skipped"].iter().flat_map(|list| plan[list].as_array().unwrap()).collect();
             assert_eq!(planned.len(), record.results.len());
@@ -131,7 +133,10 @@ fn the_model_beats_recent_failures_where_changes_are_the_cause() {
     let output = project.run(&format!(
         "shortlist-trainer evaluate --history history --strategy model,tree,recent --format json {RECALL}"
     ));
-    let figure = |strategy: &str, name: &str| output.json()["strategies"][strategy][name].as_f64().unwrap();
+    let figure = |strategy: &str, name: &str| {
+        let figure = output.json()["strategies"][strategy][name].take();
+        figure.as_f64().or(figure["value"].as_f64()).unwrap()
+    };
     assert!(
         figure("model", "cost") < 0.5 * figure("recent", "cost")
             && figure("tree", "cost@90") < figure("recent", "cost@90"),
@@ -139,4 +144,55 @@ fn the_model_beats_recent_failures_where_changes_are_the_cause() {
         output.stdout
     );
     assert!(figure("model", "recall") > 0.7 && figure("model", "rule_breaks") == 0.0, "{}", output.stdout);
+}
+
+#[test]
+fn every_baseline_goes_through_the_same_replay() {
+    let project = Sandbox::new();
+    write_tables(&project, "history", &history());
+    let evaluate = |flags: &str| {
+        project
+            .run(&format!("shortlist-trainer evaluate --history history --format json {RECALL} {flags}"))
+            .ok()
+            .json()
+    };
+    let together = evaluate("--baselines")["strategies"].take();
+    assert_eq!(together.as_object().unwrap().len(), 11);
+    assert!(together.as_object().unwrap().values().all(|figures| figures["rule_breaks"] == 0));
+    assert_eq!(together["path"], evaluate("--strategy path")["strategies"]["path"]);
+    let cost = |strategy: &str| together[strategy]["cost@90"].as_f64().unwrap();
+    assert_eq!(together["all"]["cost"], 1.0);
+    for informed in ["first-day", "paper", "path", "distance"] {
+        assert!(cost(informed) < cost("random"), "{informed}: {together}");
+    }
+}
+
+#[test]
+fn the_closed_loop_learns_nothing_from_what_it_skipped() {
+    let closed = |records: &[Record]| decisions(records, "--closed-loop");
+    let mut records = history();
+    let before = closed(&records);
+    assert!(before.iter().all(|((step, _), (_, selected))| *selected || step % 10 != 0));
+    // A fault that lasts two runs, in a test that the first skips.
+    let ((step, test), _) =
+        before.iter().find(|((step, _), (_, selected))| *step > 200 && step % 10 == 9 && !selected).unwrap();
+    let fail = |records: &mut [Record], step: usize| {
+        records[step].results.iter_mut().find(|result| *result.test == **test).unwrap().outcome =
+            Outcome::Failed;
+    };
+    let hiding = |records: &[Record]| {
+        let project = Sandbox::new();
+        write_tables(&project, "history", records);
+        let output = project.run(&format!(
+            "shortlist-trainer evaluate --history history --closed-loop --format json {RECALL}"
+        ));
+        let hiding = output.ok().json()["strategies"]["model"]["hiding"].take();
+        ["missed", "found"].map(|key| hiding[key].as_u64().unwrap())
+    };
+    let [missed, found] = hiding(&records[..]);
+    fail(&mut records, *step);
+    assert!(closed(&records) == before);
+    assert_eq!(hiding(&records), [missed + 1, found]);
+    fail(&mut records, step + 1);
+    assert!(hiding(&records)[1] > found);
 }

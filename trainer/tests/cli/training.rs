@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use shortlist_datasets::{Outcome, Record};
+
 use crate::support::Sandbox;
 use crate::{simulated, write_tables};
 
@@ -49,4 +51,35 @@ fn suites_keep_their_own_histories_in_one_model() {
     assert!(summary.contains("suite api: 20 runs") && summary.contains("suite web: 5 runs"), "{summary}");
     project.run("shortlist-trainer evaluate").fails_with(&["--suite", "api, web"]);
     assert_eq!(project.run("shortlist-trainer evaluate --suite web --format json").ok().json()["runs"], 5);
+}
+
+#[test]
+fn a_baseline_that_clearly_beats_the_model_takes_its_place() {
+    let strategy_after_training = |records: &[Record]| {
+        let project = Sandbox::new();
+        write_tables(&project, "history", records);
+        let summary = project.run("shortlist-trainer train --history history --prior none").ok().stdout;
+        let strategy = project.run("shortlist select --format json").ok().json()["strategy"]
+            .as_str()
+            .unwrap()
+            .to_owned();
+        assert_eq!(
+            summary.contains(&format!("`{strategy}` beat the model")),
+            strategy != "model",
+            "{summary}"
+        );
+        strategy
+    };
+    let mut records = simulated(400);
+    assert_eq!(strategy_after_training(&records), "model");
+    // The graph is exact, and every failure comes in the last tenth: too late for any trees.
+    let last_tenth = records.len() * 9 / 10;
+    for (step, record) in records.iter_mut().enumerate() {
+        for (index, result) in record.results.iter_mut().enumerate() {
+            let fails = step >= last_tenth && index == step * 7 % 47;
+            result.outcome = if fails { Outcome::Failed } else { Outcome::Passed };
+            result.distance = if index == 0 { Some(9) } else { fails.then_some(1) };
+        }
+    }
+    assert_eq!(strategy_after_training(&records), "distance");
 }
