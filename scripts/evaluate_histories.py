@@ -19,6 +19,7 @@ from typing import Any
 import polars as pl
 
 ROOT = Path(__file__).parent.parent
+BASELINES = "first-day,paper,tree,recent,recent-per-second,window,path,distance,random,all"
 Figures = dict[str, Any]
 
 
@@ -53,7 +54,7 @@ def replay(history: Path, histories: list[Path], out: Path) -> Replays:
     model = evaluate("--prior", prior, "--decisions", out / f"{history.name}.parquet")
     return Replays(
         history,
-        strategies=evaluate("--prior", prior, "--baselines") | model,
+        strategies=evaluate("--prior", prior, "--strategy", BASELINES) | model,
         closed_loop=evaluate("--prior", prior, "--closed-loop")["model"],
         no_prior=evaluate("--prior", "none")["model"],
     )

@@ -84,6 +84,7 @@ fn merge(mut jobs: Vec<Record>) -> Option<Run> {
             .plan
             .as_ref()
             .is_some_and(|plan| plan.verdict == Verdict::All && plan.cutoff.is_some()),
+        completed_plan: green_part && first.plan.is_some(),
         after_review: first.protected || !matches!(first.event, Event::Push | Event::PullRequest),
         results,
     })

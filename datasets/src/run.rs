@@ -78,6 +78,8 @@ pub struct Run {
     pub hidden_failure: bool,
     /// Selection kept some tests from running.
     pub selective: bool,
+    /// Every test that its plan selected has run.
+    pub completed_plan: bool,
     /// The cutoff let every test through. Such runs are riskier than most, and miss nothing.
     pub full_because_risky: bool,
     /// It tested code that had been through a pull request already.

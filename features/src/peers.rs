@@ -53,8 +53,12 @@ pub fn describe(state: &State, live: &[usize], failing: &[usize]) -> Vec<Column>
         (FailedWithFailing, failed_with(failing)),
         (FailedWithRecentFailure, failed_with(&recent_failures)),
     ];
-    if live.iter().any(|test| state.tests[*test].seconds.is_some()) {
-        columns.push((SecondsRank, ranks(&each(&|test| test.seconds.unwrap_or(0.0)), live)));
+    let timed: Vec<usize> =
+        live.iter().copied().filter(|test| state.tests[*test].seconds.is_some()).collect();
+    if !timed.is_empty() {
+        let seconds = each(&|test| test.seconds.unwrap_or(f32::NAN));
+        let known = |(rank, seconds): (f32, &f32)| if seconds.is_nan() { f32::NAN } else { rank };
+        columns.push((SecondsRank, ranks(&seconds, &timed).into_iter().zip(&seconds).map(known).collect()));
     }
     let [recent, lasting] = [0, 1].map(|span| shares(each(&|test| test.blame.at(state.broken_runs)[span])));
     columns.extend(spread_blame(state, live, recent, lasting));

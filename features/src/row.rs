@@ -1,4 +1,4 @@
-//! The features' names and order. `docs/model.md` defines each.
+//! The features' names and order.
 
 use std::ops::{Index, IndexMut};
 

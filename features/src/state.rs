@@ -14,6 +14,8 @@ use crate::names::NameIndex;
 
 type Map<K, V> = IndexMap<K, V, FxBuildHasher>;
 
+/// A test is live if it ran in this many of the latest runs.
+const LIVE_RUNS: u32 = 50;
 /// Beyond this many, files or tests that came together say little about each other.
 const MAX_RELATED: usize = 50;
 
@@ -57,8 +59,21 @@ impl State {
         self.has_graph
     }
 
-    pub fn has_durations(&self) -> bool {
-        self.tests.values().any(|test| test.seconds.is_some())
+    /// Each test's usual duration, else that of an average live test. None while no duration is known.
+    pub fn expected_seconds(&self) -> Option<impl Fn(Option<TestId>) -> f32> {
+        let mean = |live_only: bool| {
+            let tests = self.tests.values().filter(|test| !live_only || self.is_live(test));
+            let (sum, count) = tests
+                .filter_map(|test| test.seconds)
+                .fold((0.0, 0.0), |(sum, count), seconds| (sum + seconds, count + 1.0));
+            (count > 0.0).then(|| sum / count)
+        };
+        let usual: f32 = mean(true).or_else(|| mean(false))?;
+        Some(move |id: Option<TestId>| id.and_then(|id| self.tests[id.index()].seconds).unwrap_or(usual))
+    }
+
+    pub(crate) fn is_live(&self, test: &TestHistory) -> bool {
+        self.runs - test.last_seen.step <= LIVE_RUNS
     }
 
     pub fn id(&self, test: &str) -> Option<TestId> {
@@ -122,7 +137,7 @@ impl State {
             }
         }
         self.count_failures(&failed, &broken);
-        self.count_change(&run.change, now, &broken, &edited);
+        self.count_change(run, now, &broken, &edited);
         self.count_branch(run, now, &failed, !broken.is_empty());
         self.has_graph |= run.executed().any(|result| result.distance.is_some());
         self.close(run, &ids, now);
@@ -188,12 +203,13 @@ impl State {
         }
     }
 
-    fn count_change(&mut self, change: &Change, now: Moment, broken: &[TestId], edited: &[TestId]) {
-        let files = change.paths();
+    fn count_change(&mut self, run: &Run, now: Moment, broken: &[TestId], edited: &[TestId]) {
+        let (change, files) = (&run.change, run.change.paths());
         if change.files().len() > Change::MAX_SCORED_FILES {
             return;
         }
-        for file in change.files() {
+        // A run that was cut short has not tested its edits.
+        for file in change.files().iter().filter(|_| run.full || run.completed_plan) {
             self.files.entry(file.path.clone()).or_default().latest_edit = file.added.zip(file.deleted);
         }
         let similarities = self.names().path_similarity(&files);

@@ -5,11 +5,9 @@ use shortlist_datasets::{Change, Run, TestResult};
 
 use crate::columns::Column;
 use crate::edits::Edits;
-use crate::history::{BranchHistory, DAY, TestHistory};
+use crate::history::{BranchHistory, DAY};
 use crate::{Feature, Row, State, TestId, change, pairs, peers};
 
-/// A test is live if it ran in this many of the latest runs.
-const LIVE_RUNS: u32 = 50;
 const UNREACHABLE: f32 = 1_000.0;
 /// Stands for the time since something that never happened.
 const NEVER: f32 = 1e9;
@@ -60,16 +58,14 @@ pub struct View<'a> {
     knows_distances: bool,
     /// The features that every test shares.
     common: Row,
-    usual_seconds: Option<f32>,
     /// The features that are worked out for all tests at once.
     columns: Vec<Column>,
 }
 
 impl<'a> View<'a> {
     pub fn new(state: &'a State, occasion: Occasion<'a>) -> Self {
-        let is_live = |test: &TestHistory| state.runs - test.last_seen.step <= LIVE_RUNS;
-        let live: Vec<usize> = (0..state.tests.len()).filter(|index| is_live(&state.tests[*index])).collect();
-        let durations: Vec<f32> = live.iter().filter_map(|index| state.tests[*index].seconds).collect();
+        let live: Vec<usize> =
+            (0..state.tests.len()).filter(|index| state.is_live(&state.tests[*index])).collect();
         let scorable = (1..=Change::MAX_SCORED_FILES).contains(&occasion.change.files().len());
         let mut view = Self {
             state,
@@ -78,8 +74,6 @@ impl<'a> View<'a> {
             edits: Edits::new(occasion.change),
             knows_distances: state.has_graph() && occasion.has_graph && scorable,
             common: Row::UNKNOWN,
-            usual_seconds: (!durations.is_empty())
-                .then(|| durations.iter().sum::<f32>() / durations.len() as f32),
             columns: Vec::new(),
         };
         view.describe_project(&live);
@@ -104,11 +98,6 @@ impl<'a> View<'a> {
         } else {
             Standing::Open(id)
         }
-    }
-
-    /// The test's usual duration, else that of an average test, else nothing if none is known.
-    pub fn expected_seconds(&self, test: &str) -> Option<f32> {
-        self.state.tests.get(test).and_then(|test| test.seconds).or(self.usual_seconds)
     }
 
     pub fn row(&self, id: TestId, distance: Option<u32>) -> Row {

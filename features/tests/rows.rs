@@ -85,6 +85,17 @@ fn names_and_past_failures_tie_a_file_to_its_tests() {
 }
 
 #[test]
+fn an_edit_stays_fresh_until_a_run_has_finished_on_it() {
+    let change =
+        Change::new(vec![FileChange { added: Some(3), deleted: Some(1), ..FileChange::modified(BASKET) }]);
+    let edit = Run { change, ..run(1, &[], &[]) };
+    for (full, completed_plan, fresh) in [(false, false, 1.0), (true, false, 0.0), (false, true, 0.0)] {
+        let state = state_after(&[Run { full, completed_plan, ..edit.clone() }]);
+        assert_eq!(row(&state, &edit, TESTS[0])[Feature::FreshShare], fresh);
+    }
+}
+
+#[test]
 fn an_edited_test_is_found_without_its_file() {
     for (test, path, edited) in [
         ("com.shop.BasketTest", "core/src/test/java/com/shop/BasketTest.java", true),

@@ -16,6 +16,7 @@ impl Assessment {
         let mut rows = Array2::zeros((candidates.len(), FEATURE_COUNT));
         let mut standings = Vec::new();
         let mut expected_seconds = Vec::new();
+        let seconds = state.expected_seconds();
         let view = std::cell::LazyCell::new(|| View::new(state, occasion));
         for (candidate, mut cells) in candidates.iter().zip(rows.rows_mut()) {
             let standing = view.standing(*candidate);
@@ -26,7 +27,7 @@ impl Assessment {
             };
             cells.assign(&ndarray::aview1(&row.0));
             standings.push(standing);
-            expected_seconds.push(view.expected_seconds(candidate.name));
+            expected_seconds.push(seconds.as_ref().map(|seconds| seconds(state.id(candidate.name))));
         }
         Self { step: state.runs(), standings, rows, expected_seconds }
     }

@@ -7,7 +7,7 @@ use shortlist_features::TestId;
 
 use crate::{Estimate, Measure, Promise, RULE_SCORE, Recall};
 
-/// Enough for a recall of 99.98%.
+/// Enough for the highest recall that can be asked.
 const BROKEN_RUNS_KEPT: usize = 5_000;
 /// The misses of this many of the latest broken runs steer the allowed miss rate.
 const STEERING_RUNS: usize = 200;
@@ -27,13 +27,21 @@ pub(crate) struct BrokenRun {
     pub step: u32,
     pub time: i64,
     /// The new failures, each with its score from trees that never saw this run.
-    pub failures: Vec<(TestId, f64)>,
+    pub failures: Vec<Failure>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Failure {
+    pub test: TestId,
+    pub score: f64,
+    /// The score before any division, where it came before the first duration did.
+    pub untimed_score: Option<f64>,
 }
 
 impl BrokenRun {
     /// The scores that the measure counts, each with its share of the run.
     fn shares(&self, measure: Measure) -> Vec<(f64, f64)> {
-        let scores = self.failures.iter().map(|(_, score)| *score);
+        let scores = self.failures.iter().map(|failure| failure.score);
         match measure {
             Measure::Recall => scores.map(|score| (score, 1.0 / self.failures.len() as f64)).collect(),
             Measure::ChangeRecall => vec![(scores.fold(0.0, f64::max), 1.0)],
@@ -120,10 +128,17 @@ impl Calibration {
         self.broken_runs.push(run);
     }
 
+    /// Puts scores from before the first duration on the scale of those that are given now.
+    pub(crate) fn retime(&mut self, cost: impl Fn(TestId) -> f64) {
+        for failure in self.broken_runs.iter_mut().flat_map(|run| &mut run.failures) {
+            failure.score = failure.untimed_score.map_or(failure.score, |score| score / cost(failure.test));
+        }
+    }
+
     /// Forgets failures that turned out to be flaky or part of an outage.
     pub(crate) fn retract(&mut self, is_excused: impl Fn(u32, TestId) -> bool) {
         for run in &mut self.broken_runs {
-            run.failures.retain(|(test, _)| !is_excused(run.step, *test));
+            run.failures.retain(|failure| !is_excused(run.step, failure.test));
         }
         self.broken_runs.retain(|run| !run.failures.is_empty());
     }
@@ -175,7 +190,10 @@ mod tests {
     fn add(calibration: &mut Calibration, scores: &[f64]) {
         let mut state = State::default();
         state.fold(&Run { results: vec![TestResult::new("test", Outcome::Failed)], ..Run::default() });
-        let failures = scores.iter().map(|score| (state.id("test").unwrap(), *score)).collect();
+        let failures = scores
+            .iter()
+            .map(|&score| Failure { test: state.id("test").unwrap(), score, untimed_score: None })
+            .collect();
         calibration.add(BrokenRun { step: 0, time: 0, failures });
     }
 

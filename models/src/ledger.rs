@@ -99,9 +99,9 @@ impl Ledger {
         self.hidden_failures.contains_key(branch)
     }
 
-    pub(crate) fn enter(&mut self, run: &Run, step: u32) -> Ruling {
+    pub(crate) fn enter(&mut self, run: &Run, step: u32, new_failures: usize) -> Ruling {
         let time = run.time.as_second();
-        let mut ruling = self.watch_for_outage(run, step);
+        let mut ruling = self.watch_for_outage(run, step, new_failures);
         let full = run.full && !ruling.outage;
         let filtered = run.after_review && self.last_selective.is_some_and(|last| time - last < FILTER_SPAN);
         ruling.calibrates = full && !filtered && !run.full_because_risky;
@@ -143,17 +143,21 @@ impl Ledger {
     }
 
     /// One mass failure may be its change's fault. A second, of an unrelated change, makes both an outage.
-    fn watch_for_outage(&mut self, run: &Run, step: u32) -> Ruling {
-        let (executed, failed) =
-            (run.executed().count(), run.executed().filter(|result| result.failed()).count());
+    fn watch_for_outage(&mut self, run: &Run, step: u32, new_failures: usize) -> Ruling {
+        let (time, executed) = (run.time.as_second(), run.executed().count());
+        self.mass_failure.take_if(|earlier| (time - earlier.time).abs() > OUTAGE_SPAN);
+        // Known failures can fill a small subset, so only new ones start a suspicion.
+        let failed = match self.mass_failure {
+            Some(_) => run.executed().filter(|result| result.failed()).count(),
+            None => new_failures,
+        };
         if failed < MIN_MASS_FAILURE || 2 * failed < executed {
             if executed >= 2 * MIN_MASS_FAILURE {
                 self.mass_failure = None;
             }
             return Ruling::default();
         }
-        let (time, paths) = (run.time.as_second(), run.change.paths());
-        let earlier = self.mass_failure.take().filter(|earlier| (time - earlier.time).abs() <= OUTAGE_SPAN);
+        let (earlier, paths) = (self.mass_failure.take(), run.change.paths());
         let unrelated = |earlier: &MassFailure| {
             let both_known = !paths.is_empty() && !earlier.paths.is_empty();
             both_known

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-/// A share above 0 and below 1.
+/// A share above 0, up to the highest that calibration keeps enough broken runs for.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "f64")]
 pub struct Recall(f64);
@@ -32,10 +32,10 @@ impl TryFrom<f64> for Recall {
     type Error = String;
 
     fn try_from(share: f64) -> Result<Self, String> {
-        if share > 0.0 && share < 1.0 {
+        if share > 0.0 && share <= 0.9998 {
             return Ok(Self(share));
         }
-        Err(format!("a recall lies above 0 and below 1, such as 0.95, and {share} does not"))
+        Err(format!("a recall lies above 0 and at most at 0.9998, such as 0.95, and {share} does not"))
     }
 }
 

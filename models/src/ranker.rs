@@ -11,8 +11,6 @@ use crate::{Assessment, Calibration, Forest, Prior, Promise, Strategy};
 
 /// The score of a test that runs by rule: above any that is earned.
 pub const RULE_SCORE: f64 = 1e9;
-/// No test is free to run.
-const MIN_SECONDS: f64 = 0.01;
 
 /// A strategy, with what it has learned and how its scores have fared.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -61,9 +59,7 @@ impl Ranker {
         let score = |((standing, seconds), risk): ((&Standing, &Option<f32>), f64)| {
             let Standing::Open(id) = *standing else { return RULE_SCORE };
             let chance = uniform(Purpose::TieBreak, assessment.step, id);
-            let cost = seconds
-                .filter(|_| self.strategy.divides_by_seconds())
-                .map_or(1.0, |seconds| f64::from(seconds) + MIN_SECONDS);
+            let cost = seconds.map_or(1.0, |seconds| self.strategy.cost_of(seconds));
             match self.strategy {
                 Strategy::All => 1.0,
                 Strategy::Random => chance,

@@ -64,7 +64,8 @@ pub fn scored(assessment: &Assessment, scores: &[f64]) -> Vec<Scored> {
                 Standing::Open(_) => None,
             },
             score: *score,
-            cost: seconds.map_or(1.0, f64::from),
+            // Reports round quick tests to nothing, and a share of nothing would hold them all.
+            cost: seconds.map_or(1.0, |seconds| f64::from(seconds).max(0.01)),
         })
         .collect()
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use shortlist_datasets::Run;
 
 /// `docs/model.md` describes each. Stored by position, so new ones go last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,7 +23,7 @@ pub enum Strategy {
 }
 
 impl Strategy {
-    pub const EVERY: [Self; 11] = [
+    const EVERY: [Self; 11] = [
         Self::Model,
         Self::FirstDay,
         Self::Paper,
@@ -35,6 +36,15 @@ impl Strategy {
         Self::Random,
         Self::All,
     ];
+
+    /// All but those that need a prior or dependency distances, where there are none.
+    pub fn usable(runs: &[Run], has_prior: bool) -> Vec<Self> {
+        let has_graph = runs.iter().any(|run| run.has_graph);
+        let lacks = |strategy: &Self| {
+            *strategy == Self::FirstDay && !has_prior || *strategy == Self::Distance && !has_graph
+        };
+        Self::EVERY.into_iter().filter(|strategy| !lacks(strategy)).collect()
+    }
 
     pub fn name(self) -> &'static str {
         match self {
@@ -56,8 +66,10 @@ impl Strategy {
         matches!(self, Self::Model | Self::FirstDay | Self::Paper | Self::Tree)
     }
 
-    pub(crate) fn divides_by_seconds(self) -> bool {
-        self.has_trees() || self == Self::RecentPerSecond
+    /// What it divides the risk of a test that takes this long by.
+    pub(crate) fn cost_of(self, seconds: f32) -> f64 {
+        // No test is free to run.
+        if self.has_trees() || self == Self::RecentPerSecond { f64::from(seconds) + 0.01 } else { 1.0 }
     }
 }
 

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use shortlist_datasets::{Run, TestResult};
 use shortlist_features::{Candidate, Occasion, State, TestId};
 
-use crate::calibration::BrokenRun;
+use crate::calibration::{BrokenRun, Failure};
 use crate::ledger::Ruling;
-use crate::{Assessment, Ledger, Ranker, Strategy};
+use crate::{Assessment, Ledger, RULE_SCORE, Ranker, Strategy};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SuiteModel {
@@ -61,10 +61,10 @@ impl SuiteModel {
     /// Scores the run's new failures as they stood before it, and only then folds it in.
     pub(crate) fn study(&mut self, run: &Run, wants_pass: impl Fn(TestId) -> bool) -> Lesson {
         let step = self.state.runs();
-        let ruling = self.ledger.enter(run, step);
-        let labelled = || run.executed().filter(|_| !ruling.outage);
         let is_new =
             |result: &&TestResult| result.failed() && !self.state.is_failing(&result.test, &run.branch);
+        let ruling = self.ledger.enter(run, step, run.executed().filter(is_new).count());
+        let labelled = || run.executed().filter(|_| !ruling.outage);
         let is_wanted =
             |result: &&TestResult| !result.failed() && self.state.id(&result.test).is_some_and(&wants_pass);
         let mut candidates: Vec<Candidate<'_>> = labelled().filter(is_new).map(Candidate::from).collect();
@@ -86,8 +86,16 @@ impl SuiteModel {
             let failed: Vec<TestId> =
                 candidates[..new_failures].iter().filter_map(|test| self.state.id(test.name)).collect();
             for ranker in self.rankers.iter_mut().filter(|ranker| ranker.is_fitted()) {
-                let failures = failed.iter().copied().zip(ranker.scores(&assessment)).collect();
+                let untimed = |score: &f64| assessment.expected_seconds[0].is_none() && *score < RULE_SCORE;
+                let failure =
+                    |(&test, score)| Failure { test, score, untimed_score: Some(score).filter(untimed) };
+                let failures = failed.iter().zip(ranker.scores(&assessment)).map(failure).collect();
                 ranker.calibration.add(BrokenRun { step, time: run.time.as_second(), failures });
+            }
+        }
+        if let Some(seconds) = self.state.expected_seconds() {
+            for Ranker { strategy, calibration, .. } in &mut self.rankers {
+                calibration.retime(|test| strategy.cost_of(seconds(Some(test))));
             }
         }
         Lesson {

@@ -55,6 +55,13 @@ fn a_failure_that_passes_on_a_second_attempt_was_flaky() {
 }
 
 #[test]
+fn known_failures_that_fill_a_subset_are_no_outage() {
+    let subset =
+        |step, failures| Run { results: run(step, failures).results[..10].to_vec(), ..run(step, failures) };
+    assert_eq!(calibrated(&[run(1, 5), subset(2, 6), subset(3, 7)]), 3);
+}
+
+#[test]
 fn an_outage_teaches_nothing_and_its_tests_run_again() {
     assert_eq!(calibrated(&[run(1, 15)]), 1);
     assert_eq!(calibrated(&[run(1, 15), Run { branch: "pr/1".into(), ..run(2, 15) }]), 1);

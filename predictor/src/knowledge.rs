@@ -94,9 +94,9 @@ pub fn read_prior(path: Option<&Path>) -> anyhow::Result<Prior> {
 fn read_model(path: &Path, shown: &str) -> Result<Model, String> {
     match std::fs::read(path) {
         Ok(bytes) => Model::from_bytes(&bytes).map_err(|cause| format!("{shown}: {cause}")),
-        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {
-            Err(format!("there is no model at {shown}; `shortlist-trainer train` writes one"))
-        }
+        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Err(format!(
+            "there is no model at {shown}; `shortlist-trainer train` writes one and says what recall the history supports"
+        )),
         Err(cause) => Err(format!("the model {shown} cannot be read: {cause}")),
     }
 }

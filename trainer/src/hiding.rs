@@ -14,7 +14,7 @@ pub struct Hiding {
     /// A later run showed the test failing.
     pub found: usize,
     /// The test passed again on that branch, or the history ended, before any run showed it.
-    pub never_seen: usize,
+    pub never_found: usize,
     /// Of those that were found: the median and the longest.
     pub runs_hidden: Option<[usize; 2]>,
     pub seconds_hidden: Option<[i64; 2]>,
@@ -23,21 +23,27 @@ pub struct Hiding {
 impl Hiding {
     /// Takes one list for each run.
     pub fn new(runs: &[Run], truths: &[Vec<Truth>], decisions: &[Vec<Decision>]) -> Self {
-        // For each test, the steps at which it was missed.
-        let mut hidden: HashMap<&str, Vec<usize>> = HashMap::new();
+        // For each test, the steps at which it was missed, and whether it has passed anywhere since.
+        let mut hidden: HashMap<&str, Vec<(usize, bool)>> = HashMap::new();
         let (mut missed, mut steps, mut seconds) = (0, Vec::new(), Vec::new());
         for (step, run) in runs.iter().enumerate() {
             for ((result, truth), decision) in run.executed().zip(&truths[step]).zip(&decisions[step]) {
-                if truth.failed && decision.selected {
-                    for since in hidden.remove(&*result.test).unwrap_or_default() {
+                let misses = hidden.entry(&result.test).or_default();
+                let is_here = |since: usize| runs[since].branch == run.branch;
+                if !truth.failed {
+                    misses.retain_mut(|(since, passed)| {
+                        *passed = true;
+                        !is_here(*since)
+                    });
+                } else if decision.selected {
+                    // After a pass, a failure on another branch is another fault.
+                    for (since, _) in misses.extract_if(.., |(since, passed)| !*passed || is_here(*since)) {
                         steps.push(step - since);
                         seconds.push(run.time.as_second() - runs[since].time.as_second());
                     }
                 } else if truth.new_failure {
                     missed += 1;
-                    hidden.entry(&result.test).or_default().push(step);
-                } else if let Some(misses) = hidden.get_mut(&*result.test).filter(|_| !truth.failed) {
-                    misses.retain(|since| runs[*since].branch != run.branch);
+                    misses.push((step, false));
                 }
             }
         }
@@ -45,7 +51,7 @@ impl Hiding {
         Self {
             missed,
             found,
-            never_seen: missed - found,
+            never_found: missed - found,
             runs_hidden: median_and_longest(steps),
             seconds_hidden: median_and_longest(seconds),
         }
@@ -61,9 +67,9 @@ impl fmt::Display for Hiding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
-            "missed {}: {} never seen, {} found later",
+            "missed {}: {} never found, {} found later",
             count(self.missed, "new failure"),
-            self.never_seen,
+            self.never_found,
             self.found
         )?;
         let Some((runs, seconds)) = self.runs_hidden.zip(self.seconds_hidden) else { return Ok(()) };

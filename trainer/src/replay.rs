@@ -81,6 +81,7 @@ pub fn selected_part(run: &Run, decisions: &[Decision]) -> Run {
         results: selected.map(|(result, _)| result.clone()).collect(),
         full: run.full && !selective,
         selective,
+        completed_plan: true,
         full_because_risky: !selective,
         ..run.clone()
     }

@@ -17,7 +17,14 @@ pub fn choose(facts: &Facts<'_>, ranker: &Ranker, change: &Change, scored: &[Sco
         return Ruling::new(Cut::RulesOnly, "ignored", "every changed path matches ignore");
     }
     match facts.budget() {
-        Some(budget) => within_budget(budget, scored, facts.knowledge.suite.state.has_durations()),
+        Some(budget) => {
+            let state = &facts.knowledge.suite.state;
+            let mut ruling = within_budget(budget, scored, state.expected_seconds().is_some());
+            if state.runs() == 0 {
+                ruling.reason += "; no history was found, so past failures and the last full run are unknown";
+            }
+            ruling
+        }
         None => for_promise(facts, ranker),
     }
 }

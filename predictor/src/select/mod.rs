@@ -117,11 +117,12 @@ pub fn plan(args: &Args, project: &Project, environment: &Environment) -> Result
     let occasion = Occasion { time: now, branch, change, has_graph: candidates.has_graph };
 
     let base = situation.change.as_ref().ok().and_then(|found| found.base.clone());
+    let own_prior = args.prior.as_deref().map(|path| read_prior(Some(path))).transpose()?;
     let first_day;
     let (assessment, ranker) = if knowledge.trained_until.is_ok() {
         (knowledge.suite.assess(occasion, &candidates.tests()), knowledge.suite.ranker(args.strategy))
     } else {
-        first_day = Ranker::new(Strategy::FirstDay, Some(&read_prior(args.prior.as_deref())?));
+        first_day = Ranker::new(Strategy::FirstDay, Some(&own_prior.map_or_else(|| read_prior(None), Ok)?));
         (
             first_day::assess(
                 project,
@@ -134,7 +135,10 @@ pub fn plan(args: &Args, project: &Project, environment: &Environment) -> Result
         )
     };
     let ranker = ranker.with_context(|| {
-        format!("the model has no strategy `{}`", args.strategy.unwrap_or(Strategy::Model))
+        format!(
+            "the model has no strategy `{}`, as its training lacked the prior or the distances for it",
+            args.strategy.unwrap_or(Strategy::Model)
+        )
     })?;
     let mut scored = selection::scored(&assessment, &ranker.scores(&assessment));
     candidates.apply_must_run(&mut scored, project);

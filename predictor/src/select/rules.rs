@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use jiff::Timestamp;
 use shortlist_datasets::{Change, Event, paths};
 use shortlist_models::selection::Cut;
-use shortlist_models::{Calibration, Cutoff, Promise};
+use shortlist_models::{Calibration, Cutoff, Promise, Strategy};
 
 use super::Args;
 use super::candidates::Candidates;
@@ -84,6 +84,7 @@ impl Facts<'_> {
         };
         let request = match () {
             () if self.args.all => "--all asks for it",
+            () if self.args.strategy == Some(Strategy::All) => "--strategy all asks for it",
             () if switched_off => "SHORTLIST=off asks for it",
             () if messages.iter().any(|message| message.to_lowercase().contains("[shortlist all]")) => {
                 "[shortlist all] in a commit message asks for it"
@@ -117,9 +118,11 @@ impl Facts<'_> {
     /// The time of the model's newest record. None on the first day, when a budget needs no model.
     fn check_model(&self) -> Result<Option<Timestamp>, Ruling> {
         let Knowledge { trained_until, is_untrained, unreadable_record, suite } = self.knowledge;
+        let needs_no_model =
+            !self.args.strict && self.args.strategy.is_none_or(|wanted| wanted == Strategy::FirstDay);
         let trained_until = match trained_until {
             Ok(time) => Some(*time),
-            Err(_) if *is_untrained && self.budget().is_some() && !self.args.strict => None,
+            Err(_) if *is_untrained && self.budget().is_some() && needs_no_model => None,
             Err(problem) if *is_untrained && self.budget().is_none() && suite.state.runs() == 0 => {
                 let needs =
                     describe_calibration(&Calibration::default(), &suite.ledger, self.promise(), self.now);
@@ -169,7 +172,8 @@ impl Facts<'_> {
             tests.iter().map(|test| test.name).filter(|name| state.id(name).is_none()).collect();
         if tests.is_empty() {
             Err(Ruling::doubt("inventory_mismatch", "the inventory lists no tests"))
-        } else if state.runs() == 0 {
+        } else if self.knowledge.suite.ledger.last_full_run(self.now).is_none() {
+            // Nothing to compare with yet.
             Ok(())
         } else if 2 * unknown.len() > tests.len() {
             let known: Vec<&str> = self.knowledge.recent_tests(self.now).map(|(name, _)| name).collect();
@@ -244,7 +248,8 @@ impl Facts<'_> {
     }
 
     fn check_clocks(&self, trained_until: Option<Timestamp>) -> Check {
-        if self.knowledge.suite.state.runs() == 0 {
+        // In CI, no history may mean a lost one, and then nothing would ever run in full.
+        if self.knowledge.suite.state.runs() == 0 && self.situation.ci.run.is_none() {
             return Ok(());
         }
         let config = &self.project.config;

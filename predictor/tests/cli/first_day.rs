@@ -19,6 +19,10 @@ fn a_budget_ranks_by_names_with_no_history_at_all() {
     assert!(output.stderr.contains("by the prior alone"));
     project.select("--budget 20% --strict").fails_with(&["no model"]);
     assert_eq!(project.plan("--budget 20% --model lost.bin")["rule"], "no_model");
+    for strategy in ["all", "recent"] {
+        assert_eq!(project.plan(&format!("--budget 20% --strategy {strategy}"))["verdict"], "all");
+    }
+    assert_eq!(project.plan("--budget 20% GITHUB_ACTIONS=true GITHUB_RUN_ID=1")["rule"], "full_run_due");
     assert_eq!(project.plan("--budget 5m")["rule"], "no_durations");
 }
 
@@ -42,7 +46,7 @@ fn the_git_log_ties_a_file_to_the_tests_edited_with_it() {
 fn records_count_before_the_first_training() {
     let project = untrained();
     project.record(&tests()[..4], &[], "--tests tests.txt --at 2025-03-01T00:10:00Z").ok();
-    assert_eq!(project.plan("--budget 20%")["verdict"], "all");
+    assert_eq!(project.plan("--budget 20%")["rule"], "full_run_due");
     project.record(&tests()[..19], &["tests/test_oak.py"], "--at 2025-03-01T00:20:00Z").ok();
     let plan = project.plan("--budget 9s");
     assert_eq!(
@@ -57,4 +61,13 @@ fn a_recall_runs_everything_riskiest_first_and_says_what_it_needs() {
     let plan = untrained().plan("");
     assert_eq!((plan["verdict"].as_str(), names(&plan["selected"])[0]), (Some("all"), "tests/test_fern.py"));
     assert!(plan["reason"].as_str().unwrap().contains("needs 19 more broken runs"));
+}
+
+#[test]
+fn a_share_holds_when_every_test_is_reported_as_instant() {
+    let project = untrained();
+    project.report("report.xml", &tests(), &[]);
+    project.write("report.xml", project.read("report.xml").replace("1.5", "0.000"));
+    project.command("record report.xml", "").ok();
+    assert_eq!(names(&project.plan("--budget 20%")["selected"]).len(), 4);
 }

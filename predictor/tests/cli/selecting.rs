@@ -1,7 +1,7 @@
 //! Which tests a subset holds.
 
 use crate::support::{names, reason_of};
-use crate::trained::{NOW, Trained, tests};
+use crate::trained::{NOW, Trained, history, model_of, tests};
 
 const OAK: &str = "tests/test_oak.py";
 
@@ -207,4 +207,15 @@ fn misses_in_full_runs_widen_the_selection() {
     );
     assert!(after["reason"].as_str().unwrap().contains("widened"));
     assert!(names(&after["selected"]).len() > 2 * names(&before["selected"]).len());
+}
+
+#[test]
+fn the_first_durations_rescale_the_cutoff_with_the_scores() {
+    let project = Trained::new();
+    let mut records = history(240);
+    records.iter_mut().flat_map(|record| &mut record.results).for_each(|result| result.seconds = None);
+    project.write(".shortlist/model.bin", model_of(records));
+    let untimed = project.plan("")["cutoff"].as_f64().unwrap();
+    project.record(&tests(), &[], "--branch other").ok();
+    assert!((project.plan("")["cutoff"].as_f64().unwrap() * 1.51 / untimed - 1.0).abs() < 1e-6);
 }

@@ -58,17 +58,17 @@ struct Scorecard {
 }
 
 pub fn run(args: &Args, project: &Project) -> Result<()> {
-    let strategies = match &args.strategy[..] {
-        _ if args.baselines => &Strategy::EVERY[..],
-        [] => &[Strategy::Model],
-        chosen => chosen,
-    };
-    ensure!(args.decisions.is_none() || strategies.len() == 1, "--decisions takes one --strategy");
+    ensure!(args.decisions.is_none() || args.strategy.len() <= 1, "--decisions takes one --strategy");
     let prior = args.prior.load()?;
     let runs =
         history::read_suite(&project.history(args.history.as_deref()), args.reading, args.suite.as_deref())?;
     let (prior, promise) =
         (priors::unless_it_saw(prior.as_ref(), &runs), args.promise.or(project.config.promise()));
+    let strategies = &match &args.strategy[..] {
+        _ if args.baselines => Strategy::usable(&runs, prior.is_some()),
+        [] => vec![Strategy::Model],
+        chosen => chosen.to_vec(),
+    };
     let decisions = if args.closed_loop {
         strategies
             .iter()
@@ -80,15 +80,16 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     if let Some(path) = &args.decisions {
         write_decisions(path, &runs, &decisions[0])?;
     }
-    let partial = runs.iter().filter(|run| !run.full).count();
-    if partial > 0 {
+    // A selective run holds only the failures that were caught, which would flatter any recall.
+    let mut truths = metrics::truths(&runs);
+    truths.iter_mut().zip(&runs).filter(|(_, run)| run.selective).for_each(|(truths, _)| truths.clear());
+    let selective = runs.iter().filter(|run| run.selective).count();
+    if selective > 0 {
         console::note(format!(
-            "shortlist-trainer: {partial} of {} were partial; the figures cover only the tests that ran",
-            count(runs.len(), "run")
+            "shortlist-trainer: the figures leave out {} in which selection skipped tests",
+            count(selective, "run")
         ));
     }
-
-    let truths = metrics::truths(&runs);
     let score = |(strategy, decisions): (&Strategy, &Decisions)| {
         scorecard(*strategy, &runs, &truths, decisions, args.closed_loop)
     };
@@ -103,7 +104,11 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
             "strategies": strategies,
         }));
     }
-    let mode = if args.closed_loop { ", in the closed loop" } else { "" };
+    let mode = if args.closed_loop {
+        ", in the closed loop, where a rule break is a repeat of an unseen failure"
+    } else {
+        ""
+    };
     let hiding: String = cards
         .iter()
         .filter_map(|card| Some(format!("{} {}\n", card.strategy, card.hiding.as_ref()?)))

@@ -58,8 +58,7 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
 
 /// Every strategy is trained and calibrated, so that they can be compared and `select` can take any.
 fn learn(runs: &[Run], prior: Option<&Prior>) -> Result<(SuiteModel, Option<Upset>)> {
-    let usable = |strategy: &Strategy| *strategy != Strategy::FirstDay || prior.is_some();
-    let mut learner = Learner::new(&Vec::from_iter(Strategy::EVERY.into_iter().filter(usable)), prior);
+    let mut learner = Learner::new(&Strategy::usable(runs, prior.is_some()), prior);
     let bar = progress::bar("training", runs.len());
     learner.walk(runs, |_, _| {
         bar.inc(1);
