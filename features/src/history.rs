@@ -100,6 +100,18 @@ impl TestHistory {
         Self { first_seen: now, ..Self::default() }
     }
 
+    /// Keeps where the test is, when it last ran and whether it is failing.
+    pub fn restore_counts(&mut self, earlier: Self) {
+        let (file, open_failure) = (self.file.take(), self.open_failure.take());
+        *self = Self {
+            file,
+            open_failure,
+            last_seen: self.last_seen,
+            selective_runs_seen: self.selective_runs_seen,
+            ..earlier
+        };
+    }
+
     pub fn count(&mut self, result: &TestResult, now: Moment) {
         let failed = result.failed();
         self.executions += 1;

@@ -1,6 +1,6 @@
 //! Folds runs, one at a time, into what the features need to know about the past.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use indexmap::IndexMap;
@@ -44,6 +44,8 @@ pub struct State {
     pub(crate) last_break: Option<u32>,
     pub(crate) latest_time: Option<i64>,
     has_graph: bool,
+    /// Failed tests as they stood before the runs that may yet turn out to be an outage.
+    before_suspects: BTreeMap<TestId, TestHistory>,
     #[serde(skip)]
     names: OnceLock<NameIndex>,
 }
@@ -143,8 +145,25 @@ impl State {
         self.close(run, &ids, now);
     }
 
-    /// An outage says nothing about tests or changes, but its tests must run again.
+    /// Call before folding a run that may be the start of an outage.
+    pub fn suspect(&mut self, run: &Run) {
+        for id in Vec::from_iter(
+            run.executed().filter(|result| result.failed()).filter_map(|result| self.id(&result.test)),
+        ) {
+            self.before_suspects.entry(id).or_insert_with(|| self.tests[id.index()].clone());
+        }
+    }
+
+    /// The suspect runs were no outage, so their failures stay counted.
+    pub fn acquit(&mut self) {
+        self.before_suspects.clear();
+    }
+
+    /// An outage says nothing about tests or changes, nor did its first runs. But its tests must run again.
     pub fn fold_outage(&mut self, run: &Run) {
+        for (id, earlier) in std::mem::take(&mut self.before_suspects) {
+            self.tests[id.index()].restore_counts(earlier);
+        }
         let now = self.moment_of(run);
         let ids = self.register(run, now);
         self.close(run, &ids, now);

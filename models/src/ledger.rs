@@ -59,8 +59,6 @@ pub struct FullRunAge {
 #[derive(Default)]
 pub(crate) struct Ruling {
     pub outage: bool,
-    /// It is an outage, or a later run may show it to have been the start of one.
-    pub may_be_outage: bool,
     /// The steps of earlier runs that this one shows to have been the start of the outage.
     pub outage_began: Vec<u32>,
     /// The steps of earlier attempts on the same code.
@@ -97,6 +95,11 @@ impl Ledger {
 
     pub fn has_hidden_failure(&self, branch: &str) -> bool {
         self.hidden_failures.contains_key(branch)
+    }
+
+    /// The steps of the mass failures that a later run may yet show to be an outage.
+    pub(crate) fn suspects(&self) -> &[u32] {
+        self.mass_failure.as_ref().map_or(&[], |failure| &failure.suspects)
     }
 
     pub(crate) fn enter(&mut self, run: &Run, step: u32, new_failures: usize) -> Ruling {
@@ -167,11 +170,10 @@ impl Ledger {
         let outage = earlier.as_ref().is_some_and(|earlier| earlier.is_outage || unrelated(earlier));
         let mut suspects = earlier.map(|earlier| earlier.suspects).unwrap_or_default();
         let outage_began = if outage { std::mem::take(&mut suspects) } else { Vec::new() };
-        let may_be_outage = outage || !paths.is_empty();
-        suspects.extend((may_be_outage && !outage).then_some(step));
+        suspects.extend((!outage && !paths.is_empty()).then_some(step));
         let paths = paths.into_iter().map(str::to_owned).collect();
         self.mass_failure =
             Some(MassFailure { suspects, time, branch: run.branch.clone(), paths, is_outage: outage });
-        Ruling { outage, may_be_outage, outage_began, ..Ruling::default() }
+        Ruling { outage, outage_began, ..Ruling::default() }
     }
 }

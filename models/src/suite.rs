@@ -76,12 +76,7 @@ impl SuiteModel {
             .map(|test| self.state.id(test.name).map_or(0, |id| self.state.runs_sat_out(id)))
             .collect();
 
-        // What the features have counted cannot be taken back.
-        if ruling.may_be_outage {
-            self.state.fold_outage(run)
-        } else {
-            self.state.fold(run)
-        }
+        self.fold_state(run, ruling.outage);
         if ruling.calibrates && new_failures > 0 {
             let failed: Vec<TestId> =
                 candidates[..new_failures].iter().filter_map(|test| self.state.id(test.name)).collect();
@@ -105,6 +100,20 @@ impl SuiteModel {
             calibrates: ruling.calibrates,
             retraction: self.retract(run, ruling),
         }
+    }
+
+    fn fold_state(&mut self, run: &Run, is_outage: bool) {
+        if is_outage {
+            return self.state.fold_outage(run);
+        }
+        let (step, suspects) = (self.state.runs(), self.ledger.suspects());
+        if suspects.first().is_none_or(|first| *first == step) {
+            self.state.acquit();
+        }
+        if suspects.last() == Some(&step) {
+            self.state.suspect(run);
+        }
+        self.state.fold(run);
     }
 
     fn retract(
