@@ -9,6 +9,7 @@ mod recording;
 mod run_everything;
 mod selecting;
 mod shared_reports;
+mod stored;
 #[path = "../support/mod.rs"]
 mod support;
 mod trained;

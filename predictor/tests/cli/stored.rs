@@ -1,0 +1,27 @@
+//! Files as released versions wrote them. They must keep opening, so never rewrite one: add the next.
+
+use crate::support::{names, reason_of};
+use crate::trained::Trained;
+
+#[test]
+fn format_1_opens_whole() {
+    let project = Trained::new();
+    project.write(".shortlist/model.bin", include_bytes!("../stored/model-1.bin"));
+    project.write(".shortlist/records/stored.json.gz", include_bytes!("../stored/record-1.json.gz"));
+    let plan = project.plan("--strict");
+    assert_eq!(names(&plan["selected"])[..2], ["tests/test_oak.py", "tests/test_fern.py"]);
+    assert_eq!(
+        (reason_of(&plan, "tests/test_oak.py"), &plan["promises"][0]["delivered"]["broken_runs"]),
+        ("failing", &53.into())
+    );
+
+    let record = &project.records()[0];
+    assert_eq!(
+        (record.key.variant.as_deref(), record.change.paths(), record.results.len()),
+        (Some("linux"), vec!["src/fern.py"], 4)
+    );
+    assert_eq!(
+        (record.plan.as_ref().unwrap().skipped.len(), record.shortfall.missing.len(), record.exit_code),
+        (17, 16, Some(1))
+    );
+}
