@@ -44,7 +44,9 @@ def trainer(*arguments: str | Path) -> str:
 
 def replay(history: Path, histories: list[Path], out: Path) -> Replays:
     prior = out / f"{history.name}.prior"
-    trainer("pretrain", *(other for other in histories if other != history and is_real(other)), "--out", prior)
+    trainer(
+        "pretrain", *(other for other in histories if other != history and is_real(other)), "--out", prior
+    )
 
     def evaluate(*options: str | Path) -> dict[str, Figures]:
         printed = trainer("evaluate", "--history", history, "--recall", "0.95", "--format", "json", *options)
@@ -70,7 +72,9 @@ def check_against_scorer(scorer: Path, replays: list[Replays], out: Path) -> Non
         scored = score(each.history, pl.read_parquet(out / f"{each.history.name}.parquet"))
         for name, printed in each.strategies["model"].items():
             if not math.isclose(value(printed), scored[name], abs_tol=1e-6):
-                raise SystemExit(f"{each.history.name}: {name} is {printed}, and {scored[name]} by the scorer")
+                raise SystemExit(
+                    f"{each.history.name}: {name} is {printed}, and {scored[name]} by the scorer"
+                )
 
 
 def print_table(heading: list[str], rows: list[list[str]]) -> None:
@@ -82,7 +86,9 @@ def print_table(heading: list[str], rows: list[list[str]]) -> None:
 def pooled(of_histories: list[Figures]) -> str:
     """The recall over all broken runs together, with Wilson's 95% interval."""
     runs = sum(figures["broken_runs"] for figures in of_histories)
-    caught = sum(value(figures["recall"]) * figures["broken_runs"] for figures in of_histories if figures["recall"])
+    caught = sum(
+        value(figures["recall"]) * figures["broken_runs"] for figures in of_histories if figures["recall"]
+    )
     centre = (caught + 1.96**2 / 2) / (runs + 1.96**2)
     reach = 1.96 * math.sqrt(caught * (1 - caught / runs) + 1.96**2 / 4) / (runs + 1.96**2)
     return f"{caught / runs:.3f} ({centre - reach:.3f}-{centre + reach:.3f}) | {runs:,}"
@@ -121,7 +127,9 @@ def main() -> None:
     parser.add_argument("--scorer", type=Path, help="a Python file whose `figures` scores decisions")
     parser.add_argument("--out", type=Path, default=ROOT / "target/decisions")
     args = parser.parse_args()
-    histories = sorted((path for path in args.histories.iterdir() if path.is_dir()), key=lambda p: p.name.lower())
+    histories = sorted(
+        (path for path in args.histories.iterdir() if path.is_dir()), key=lambda p: p.name.lower()
+    )
     subprocess.run(["cargo", "build", "--release", "--locked"], check=True, cwd=ROOT)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         replays = list(pool.map(lambda history: replay(history, histories, args.out), histories))
