@@ -24,6 +24,7 @@ pub fn describe(state: &State, live: &[usize], failing: &[usize]) -> Vec<Column>
     };
     let edited_lately =
         each(&|test| test.last_edit.map_or(0.0, |step| 0.97_f32.powi((state.runs - step).min(1_000) as i32)));
+    let folders: Vec<(f32, f32)> = names.folder_sums(&edited_lately, live).collect();
     let failed_with = |tests: &[usize]| {
         let histories = tests.iter().map(|test| &state.tests[*test]);
         highest(
@@ -39,17 +40,8 @@ pub fn describe(state: &State, live: &[usize], failing: &[usize]) -> Vec<Column>
         (EditRank, ranks(&each(&|test| test.edits as f32), live)),
         (LinesWrittenRank, ranks(&each(&|test| test.lines_written), live)),
         (DepthRank, ranks(&names.depths, live)),
-        (
-            FolderShare,
-            names
-                .folder_sums(&edited_lately, live)
-                .map(|(_, count)| count / live.len().max(1) as f32)
-                .collect(),
-        ),
-        (
-            FolderEdits,
-            names.folder_sums(&edited_lately, live).map(|(sum, count)| sum / (count + 1.0)).collect(),
-        ),
+        (FolderShare, folders.iter().map(|(_, count)| count / live.len().max(1) as f32).collect()),
+        (FolderEdits, folders.iter().map(|(edits, count)| edits / (count + 1.0)).collect()),
         (FailedWithFailing, failed_with(failing)),
         (FailedWithRecentFailure, failed_with(&recent_failures)),
     ];

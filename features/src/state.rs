@@ -142,7 +142,7 @@ impl State {
         self.count_change(run, now, &broken, &edited);
         self.count_branch(run, now, &failed, !broken.is_empty());
         self.has_graph |= run.executed().any(|result| result.distance.is_some());
-        self.close(run, &ids, now);
+        self.close(run, &ids, &edits, now);
     }
 
     /// Call before folding a run that may be the start of an outage.
@@ -166,7 +166,7 @@ impl State {
         }
         let now = self.moment_of(run);
         let ids = self.register(run, now);
-        self.close(run, &ids, now);
+        self.close(run, &ids, &Edits::new(&run.change), now);
     }
 
     fn moment_of(&self, run: &Run) -> Moment {
@@ -267,10 +267,9 @@ impl State {
     }
 
     /// Opens and clears failures, and moves the clock.
-    fn close(&mut self, run: &Run, ids: &[TestId], now: Moment) {
+    fn close(&mut self, run: &Run, ids: &[TestId], edits: &Edits<'_>, now: Moment) {
         let branch = self.branches.entry(run.branch.clone()).or_default();
         branch.last_run = now;
-        let edits = Edits::new(&run.change);
         for (id, result) in ids.iter().zip(run.executed()) {
             let settle = |open: Option<OpenFailure>| match result.failed() {
                 true => Some(OpenFailure::renewed(open, run, result)),

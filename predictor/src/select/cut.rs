@@ -1,16 +1,13 @@
 //! Where to cut the ranking, once no rule has said that everything runs.
 
 use shortlist_datasets::Change;
+use shortlist_models::Ranker;
 use shortlist_models::selection::{Cut, Scored};
-use shortlist_models::{Ranker, Strategy};
 
 use super::rules::{Facts, Ruling};
 use crate::{Budget, describe_calibration};
 
 pub fn choose(facts: &Facts<'_>, ranker: &Ranker, change: &Change, scored: &[Scored]) -> Ruling {
-    if ranker.strategy == Strategy::All {
-        return Ruling::all("requested", "the strategy is `all`");
-    }
     let project = facts.project;
     let is_ignored = |path: &str| project.spellings(path).any(|path| project.config.ignore.matches(path));
     if change.paths().into_iter().all(is_ignored) {
