@@ -22,9 +22,12 @@ pub(crate) fn read_decoded(path: &Path) -> Result<Vec<u8>> {
         return Err(Error::file(path, "is larger than the limit of 4 GiB"));
     }
     let mut bytes = Vec::new();
-    let mut decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
-    decoder.read_to_end(&mut bytes).in_file(path)?;
+    decoded(file).read_to_end(&mut bytes).in_file(path)?;
     Ok(bytes)
+}
+
+pub(crate) fn decoded(input: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
 }
 
 /// Readers see the old content or the new, never a part.

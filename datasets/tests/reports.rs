@@ -177,6 +177,28 @@ fn nesting_has_a_limit() {
     assert!(read(nested(100_000).as_bytes(), false).unwrap_err().to_string().contains("limit"));
 }
 
+#[test]
+fn entities_and_huge_tags_are_refused() {
+    let laughs = "<!DOCTYPE t [<!ENTITY a 'ha'><!ENTITY b '&a;&a;<x>'>]><testcase name='&b;'/>";
+    assert!(read(laughs.as_bytes(), false).unwrap_err().to_string().contains("entities"));
+    check("<!DOCTYPE testcase SYSTEM 'a>b.dtd'><testcase name='a'/>", &["a passed"]);
+    let attributes = format!("<testcase {}/>", "a='b' ".repeat(1 << 20));
+    assert!(read(attributes.as_bytes(), false).unwrap_err().to_string().contains("limit"));
+}
+
+#[test]
+fn long_names_that_differ_at_the_end_are_not_retries() {
+    let long = "é".repeat(10_000);
+    check(&attempts(&format!("x{long}a:F x{long}b:P")), &["C failed"]);
+}
+
+#[test]
+fn a_test_that_ctrl_c_stopped_did_not_fail() {
+    let stopped = "<testcase name='a'><failure message='process aborted with signal 2 (SIGINT)'/></testcase>";
+    check(stopped, &["a skipped"]);
+    check(&stopped.replace("2 (SIGINT)", "11 (SIGSEGV)"), &["a failed"]);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
@@ -185,6 +207,13 @@ proptest! {
         let escaped = name.replace('&', "&amp;").replace('<', "&lt;").replace('\'', "&apos;");
         let (results, _) = read(format!("<testcase classname='{escaped}' name='a'/>").as_bytes(), false).unwrap();
         prop_assert_eq!(&*results[0].test, name);
+    }
+
+    #[test]
+    fn output_is_never_taken_for_markup(output in "(<failure/>|</testcase>|[]'\"<>-]|a{3000}){0,12}") {
+        let (data, comment) = (output.replace("]]>", "]]]]><![CDATA[>"), output.replace('-', "- "));
+        let xml = format!("<testcase name='a'><system-out><![CDATA[{data}]]></system-out><!--{comment}--></testcase>");
+        prop_assert_eq!(read(xml.as_bytes(), false).unwrap().0[0].outcome.name(), "passed");
     }
 
     #[test]

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::document::{Document, Element, Producer};
 use super::identity;
-use super::junit::{Document, Element};
 use crate::Outcome;
 
 pub struct Case<'a> {
@@ -18,13 +18,15 @@ pub fn collect(document: &Document, runner_succeeded: bool) -> Vec<Case<'_>> {
     let scopes = scopes(document);
     let mut repeats: IndexMap<_, Vec<&Element>> = IndexMap::new();
     for (position, element) in document.elements.iter().enumerate() {
-        let nameless = (element.name.is_empty() && element.class.is_empty()).then_some(position);
+        // .NET repeats a name for data rows, and never for a retry.
+        let stands_alone =
+            document.producer == Producer::DotNet || element.name.is_empty() && element.class.is_empty();
         let key = (
             element.suite.map(|suite| scopes[suite]),
             &element.class,
             &element.name,
             &element.file,
-            nameless,
+            stands_alone.then_some(position),
         );
         repeats.entry(key).or_default().push(element);
     }

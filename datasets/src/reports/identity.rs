@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::junit::{Document, Element};
+use super::Unit;
+use super::document::{Document, Element, Producer};
 use crate::paths;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -48,13 +49,24 @@ impl SourceTree {
     }
 
     /// The file at this path, or else the only one whose path ends with it.
-    fn find(&self, tail: &str) -> Option<&str> {
+    pub fn find(&self, tail: &str) -> Option<&str> {
         let namesakes = self.by_name.get(paths::file_name(tail))?;
         if let Ok(exact) = namesakes.binary_search_by(|file| file.as_str().cmp(tail)) {
             return Some(&namesakes[exact]);
         }
         let mut matches = namesakes.iter().filter(|file| paths::ends_with(file, tail));
         matches.next().filter(|_| matches.next().is_none()).map(String::as_str)
+    }
+
+    /// The source files, in any module, that are named for a class on the JVM.
+    pub fn files_of_class(&self, class: &str) -> Vec<&str> {
+        let path = class.replace('.', "/");
+        let in_language = |ending: &str| {
+            let tail = format!("{path}.{ending}");
+            let namesakes = self.by_name.get(paths::file_name(&tail)).into_iter().flatten();
+            namesakes.map(String::as_str).filter(move |file| paths::ends_with(file, &tail))
+        };
+        ["java", "kt", "scala", "groovy"].into_iter().flat_map(in_language).collect()
     }
 
     fn file_test(&self, path: &str) -> Owner {
@@ -65,24 +77,29 @@ impl SourceTree {
     fn class_test(&self, class: &str) -> Owner {
         let outer =
             class.split_once('$').filter(|(outer, _)| !outer.is_empty()).map_or(class, |(outer, _)| outer);
-        let path = outer.replace('.', "/");
-        let file = ["java", "kt", "scala", "groovy"]
-            .iter()
-            .find_map(|ending| self.find(&format!("{path}.{ending}")));
-        Owner::Test { name: outer.to_owned(), file: file.map(str::to_owned) }
+        let files = self.files_of_class(outer);
+        let file = files.first().filter(|_| files.len() == 1);
+        Owner::Test { name: outer.to_owned(), file: file.map(|file| (*file).to_owned()) }
     }
 
     /// pytest joins the module's path and any classes with dots.
-    fn python_test(&self, dotted: &str) -> Owner {
+    fn python_test(&self, dotted: &str, function: Option<&str>) -> Owner {
         let parts: Vec<&str> = dotted.split('.').collect();
         let module = |length: usize| format!("{}.py", parts[..length].join("/"));
         let file_of = |length: usize| {
             let plain = Some(module(length)).filter(|path| self.find(path).is_some());
             plain.or_else(|| self.by_dotted_name.get(&parts[..length].join(".")).cloned())
         };
-        let found = (1..=parts.len()).rev().find_map(file_of);
+        let found = (1..=parts.len()).rev().find_map(|length| Some((file_of(length)?, length)));
         let classes = parts[1..].iter().rev().take_while(|part| part.starts_with(char::is_uppercase)).count();
-        self.file_test(&found.unwrap_or_else(|| module(parts.len() - classes)))
+        let (path, length) = found.unwrap_or_else(|| (module(parts.len() - classes), parts.len() - classes));
+        match (self.file_test(&path), function) {
+            (Owner::Test { name, file }, Some(function)) => {
+                let id = [&[name.as_str()], &parts[length..], &[function]].concat().join("::");
+                Owner::Test { name: super::without_parameters(&id).to_owned(), file }
+            }
+            (whole_file, _) => whole_file,
+        }
     }
 }
 
@@ -97,7 +114,7 @@ pub fn is_subtest(test: &str, case: &str) -> bool {
         .is_some_and(|(parent, _)| test.rsplit_once("::").is_some_and(|(_, name)| name == parent))
 }
 
-pub fn owner(document: &Document, element: &Element, tree: &SourceTree) -> Owner {
+pub fn owner(document: &Document, element: &Element, tree: &SourceTree, unit: Unit) -> Owner {
     let suite = element.suite.map(|suite| &document.suites[suite]);
     let suite_name = suite.map_or("", |suite| suite.name.as_str());
     let (class, name) = (element.class.as_str(), element.name.as_str());
@@ -106,14 +123,31 @@ pub fn owner(document: &Document, element: &Element, tree: &SourceTree) -> Owner
     };
     let function = |scope: &str, name: &str| Owner::Test { name: format!("{scope}::{name}"), file: None };
 
+    match document.producer {
+        Producer::Go => return function(class, name.split_once('/').map_or(name, |(parent, _)| parent)),
+        Producer::Ctest => return Owner::Test { name: name.to_owned(), file: None },
+        Producer::DotNet if class.is_empty() => return Owner::Harness(name.to_owned()),
+        Producer::DotNet => {
+            let outer = class.split('+').next().unwrap_or(class).to_owned();
+            let file = tree.find(&format!("{}.cs", outer.rsplit('.').next().unwrap_or_default()));
+            return Owner::Test { file: file.map(str::to_owned), name: outer };
+        }
+        Producer::Nextest | Producer::Unknown => {}
+    }
     // Its `file` attribute is no help: for an inherited test it names the base class's file.
     if is_pytest(document, element) {
-        return tree.python_test(&first_of(&[class, name]));
+        // With no class, the whole file failed to load or skipped itself.
+        let by_function = unit == Unit::Function && !class.is_empty();
+        return match tree.python_test(&first_of(&[class, name]), by_function.then_some(name)) {
+            Owner::Test { name, .. } if unit == Unit::Function && !by_function => Owner::Harness(name),
+            test => test,
+        };
     }
     if class.starts_with("@setup-script:") {
         return Owner::Harness(class.to_owned());
     }
-    if document.title == "nextest-run"
+    if document.producer == Producer::Nextest
+        || document.title == "nextest-run"
         || name.contains("::")
             && !name.contains(' ')
             && class == suite_name

@@ -1,21 +1,46 @@
-//! Test reports: from XML elements to cases, and from cases to the tests that a runner selects.
+//! Test reports: from their elements to cases, and from cases to the tests that a runner selects.
 
 mod cases;
+mod document;
+mod gotest;
 mod identity;
 mod junit;
+mod tags;
+mod trx;
+mod xml;
 
 use std::collections::HashMap;
+use std::fs::File;
+use std::io::BufReader;
 use std::path::Path;
 
 use indexmap::IndexMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+pub use document::Producer;
+pub use gotest::GoEvent;
 pub use identity::SourceTree;
 
-use crate::error::Result;
+use crate::error::{InFile, Result};
 use crate::{Name, Outcome, TestResult};
 use cases::Case;
+use document::Parsed;
 use identity::Owner;
+
+/// What a pytest test is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unit {
+    #[default]
+    File,
+    Function,
+}
+
+/// `a.py::test_b` for pytest's `a.py::test_b[c::d]`.
+pub fn without_parameters(id: &str) -> &str {
+    let parameters = id.find("::").and_then(|start| Some(start + id[start..].find('[')?));
+    &id[..parameters.unwrap_or(id.len())]
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct CaseCounts {
@@ -25,9 +50,20 @@ pub struct CaseCounts {
     pub skipped: usize,
 }
 
+impl CaseCounts {
+    pub fn add(&mut self, outcome: Outcome) {
+        *match outcome {
+            Outcome::Passed => &mut self.passed,
+            Outcome::Failed => &mut self.failed,
+            Outcome::Flaky => &mut self.flaky,
+            Outcome::Skipped => &mut self.skipped,
+        } += 1;
+    }
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub enum ReportKind {
-    JUnit,
+    Tests,
     /// Other XML, with the name of its root element.
     Foreign(String),
 }
@@ -39,6 +75,9 @@ type CaseKey = (Owner, String, String, usize);
 pub struct Reports<'a> {
     tree: &'a SourceTree,
     runner_succeeded: bool,
+    /// Set where the caller knows who wrote the JUnit XML.
+    pub producer: Producer,
+    pub unit: Unit,
     cases: IndexMap<CaseKey, (Outcome, Option<f32>)>,
     /// Failures that belong to no test.
     stray_failures: Vec<String>,
@@ -47,21 +86,34 @@ pub struct Reports<'a> {
 impl<'a> Reports<'a> {
     /// `runner_succeeded` says that the runner is known to have exited with 0.
     pub fn new(tree: &'a SourceTree, runner_succeeded: bool) -> Self {
-        Self { tree, runner_succeeded, cases: IndexMap::new(), stray_failures: Vec::new() }
+        Self {
+            tree,
+            runner_succeeded,
+            producer: Producer::Unknown,
+            unit: Unit::File,
+            cases: IndexMap::new(),
+            stray_failures: Vec::new(),
+        }
     }
 
     /// Adds a report whole, or not at all.
     pub fn read(&mut self, path: &Path) -> Result<ReportKind> {
-        let document = match junit::read(path)? {
-            junit::Parsed::Foreign { root } => return Ok(ReportKind::Foreign(root)),
-            junit::Parsed::JUnit(document) => document,
+        let open = || File::open(path).in_file(path);
+        let parsed = match gotest::is_stream(open()?).in_file(path)? {
+            true => gotest::parse(open()?).map(Parsed::Report),
+            false => xml::parse(BufReader::new(open()?)),
         };
-        if document.elements.is_empty() && document.claims_failures {
-            self.stray_failures.push("a report counts failures but lists no cases".to_owned());
+        let mut document = match parsed.in_file(path)? {
+            Parsed::Foreign(root) => return Ok(ReportKind::Foreign(root)),
+            Parsed::Report(document) => document,
+        };
+        if document.producer == Producer::Unknown {
+            document.producer = self.producer;
         }
+        self.stray_failures.append(&mut document.stray_failures);
         let mut namesakes: HashMap<(Owner, &str, &str), usize> = HashMap::new();
         for Case { element, outcome, seconds } in cases::collect(&document, self.runner_succeeded) {
-            let owner = identity::owner(&document, element, self.tree);
+            let owner = identity::owner(&document, element, self.tree, self.unit);
             if let (Owner::Harness(name), Outcome::Failed) = (&owner, outcome) {
                 self.stray_failures.push(format!("{name} failed outside any test"));
             }
@@ -72,19 +124,12 @@ impl<'a> Reports<'a> {
             // Nothing orders two files, so a pass in one does not excuse a failure in the other.
             kept.0 = kept.0.max(outcome);
         }
-        Ok(ReportKind::JUnit)
+        Ok(ReportKind::Tests)
     }
 
     pub fn counts(&self) -> CaseCounts {
         let mut counts = CaseCounts::default();
-        for (outcome, _) in self.cases.values() {
-            *match outcome {
-                Outcome::Passed => &mut counts.passed,
-                Outcome::Failed => &mut counts.failed,
-                Outcome::Flaky => &mut counts.flaky,
-                Outcome::Skipped => &mut counts.skipped,
-            } += 1;
-        }
+        self.cases.values().for_each(|(outcome, _)| counts.add(*outcome));
         counts
     }
 

@@ -40,7 +40,7 @@ impl Reading {
                 continue;
             }
             match reports.read(&path) {
-                Ok(ReportKind::JUnit) => {
+                Ok(ReportKind::Tests) => {
                     usable += 1;
                     File::open(&path)
                         .and_then(|file| digest.update_reader(file).map(drop))
@@ -80,17 +80,22 @@ fn expand(arguments: &[PathBuf]) -> Result<BTreeSet<PathBuf>> {
     for argument in arguments {
         let text = argument.to_string_lossy();
         let pattern = if argument.is_dir() {
-            format!("{}/**/*.[xX][mM][lL]", glob::Pattern::escape(&text))
+            format!("{}/**/*", glob::Pattern::escape(&text))
         } else {
             text.into_owned()
         };
         let matches = glob::glob(&pattern).ok().filter(|_| argument.is_dir() || !argument.exists());
         let mut found = matches.into_iter().flatten().collect::<Result<Vec<_>, _>>()?;
-        found.retain(|path| !path.is_dir());
+        found.retain(|path| !path.is_dir() && (!argument.is_dir() || is_named_like_a_report(path)));
         if found.is_empty() {
             found.push(if argument.is_dir() { argument.join("**/*.xml") } else { argument.clone() });
         }
         files.extend(found);
     }
     Ok(files)
+}
+
+fn is_named_like_a_report(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|ending| ["xml", "trx", "jsonl"].iter().any(|known| ending.eq_ignore_ascii_case(known)))
 }

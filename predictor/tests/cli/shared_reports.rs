@@ -58,3 +58,23 @@ fn broken_and_foreign_files_are_named_and_never_recorded() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs the shared data"]
+fn go_events_and_trx_give_their_failures() {
+    let project = Sandbox::new();
+    for (report, failed) in [
+        ("gotest-json/go--build-failed.jsonl", 0),
+        ("gotest-json/go--missing-fail-event.jsonl", 1),
+        ("gotest-json/go--panic-race.jsonl", 0),
+        ("gotest-json/go--subtests.jsonl", 2),
+        ("trx/mstest--pickles.trx", 1),
+        ("trx/vstest--no-tests.trx", 0),
+        ("trx/vstest-nunit--sample.trx", 3),
+        ("trx/vstest-xunit--mixed.trx", 5),
+        ("trx/xunit-v3--basic.trx", 3),
+    ] {
+        let output = record(&project, &shared("reports").join(report)).ok();
+        assert_eq!((counts(&output)[1], output.json()["green"] == true), (failed, false), "{report}");
+    }
+}
