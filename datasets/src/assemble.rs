@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use crate::{Event, Name, Record, Run, RunKey, TestResult, Verdict};
+use crate::{Event, Leg, Name, Record, Run, RunKey, TestResult, Verdict};
 
 /// Each suite's runs, oldest first.
 pub fn runs_by_suite(records: Vec<Record>) -> BTreeMap<String, Vec<Run>> {
@@ -44,9 +44,9 @@ fn number_retries(records: &mut [Record]) {
     }
 }
 
-/// Whether the tests that some jobs lack were run by others.
-fn covers_the_suite(jobs: &[Record]) -> bool {
-    if jobs.iter().all(|job| job.shortfall.missing.is_empty()) {
+/// Whether the tests that `lacking` jobs lack were run by others of `jobs`.
+fn are_made_up_for(lacking: &[&Record], jobs: &[&Record]) -> bool {
+    if lacking.iter().all(|job| job.shortfall.missing.is_empty()) {
         return true;
     }
     let mut supplied: HashSet<&Name> = HashSet::new();
@@ -54,15 +54,34 @@ fn covers_the_suite(jobs: &[Record]) -> bool {
         let missing: HashSet<&Name> = job.shortfall.missing.iter().collect();
         supplied.extend(job.results.iter().map(|result| &result.test).filter(|test| !missing.contains(test)));
     }
-    let lacking = |job: &Record| job.shortfall.missing.iter().filter(|test| !supplied.contains(test)).count();
-    jobs.iter().all(|job| lacking(job) <= job.shortfall.tolerated)
+    let absent = |job: &Record| job.shortfall.missing.iter().filter(|test| !supplied.contains(test)).count();
+    lacking.iter().all(|job| absent(job) <= job.shortfall.tolerated)
+}
+
+/// Without a plan, a job may lack a test because only another platform has it. With one, it should have run it.
+fn covers_the_suite(variant: &[&Record], all_jobs: &[&Record]) -> bool {
+    let (planned, unplanned): (Vec<&Record>, Vec<&Record>) =
+        variant.iter().partition(|job| job.plan.is_some());
+    are_made_up_for(&planned, variant) && are_made_up_for(&unplanned, all_jobs)
 }
 
 fn merge(mut jobs: Vec<Record>) -> Option<Run> {
-    let covered = covers_the_suite(&jobs);
+    let all_jobs: Vec<&Record> = jobs.iter().collect();
+    let mut by_variant: BTreeMap<Option<&String>, Vec<&Record>> = BTreeMap::new();
+    jobs.iter().for_each(|job| by_variant.entry(job.key.variant.as_ref()).or_default().push(job));
+    let (mut covered, mut all_shards, mut legs) = (true, true, Vec::new());
+    for (variant, jobs) in by_variant {
+        let (covers, has_shards) = (covers_the_suite(&jobs, &all_jobs), all_shards_arrived(&jobs));
+        covered &= covers;
+        all_shards &= has_shards;
+        legs.extend(variant.map(|variant| Leg {
+            variant: variant.clone(),
+            results: merge_results(jobs.iter().flat_map(|job| job.results.clone()).collect()),
+            full: covers && has_shards && jobs.iter().all(|job| job.shortfall.unfinished.is_none()),
+        }));
+    }
     let results = merge_results(jobs.iter_mut().flat_map(|job| std::mem::take(&mut job.results)).collect());
     let finished = jobs.iter().all(|job| job.shortfall.unfinished.is_none());
-    let all_shards = all_shards_arrived(&jobs);
     let planned_to_skip = jobs.iter().flat_map(|job| &job.plan).any(|plan| plan.verdict != Verdict::All);
     // A green run that lacks tests was filtered, whether or not its plan was recorded.
     let green_part = finished && all_shards && !results.iter().any(TestResult::failed);
@@ -87,6 +106,8 @@ fn merge(mut jobs: Vec<Record>) -> Option<Run> {
         completed_plan: green_part && first.plan.is_some(),
         after_review: first.protected || !matches!(first.event, Event::Push | Event::PullRequest),
         results,
+        legs,
+        timings: jobs.iter().filter_map(|job| Some((job.key.variant.clone(), job.timing?))).collect(),
     })
 }
 
@@ -107,7 +128,7 @@ fn merge_results(mut results: Vec<TestResult>) -> Vec<TestResult> {
     results
 }
 
-fn all_shards_arrived(jobs: &[Record]) -> bool {
+fn all_shards_arrived(jobs: &[&Record]) -> bool {
     let mut arrived: BTreeMap<u32, BTreeSet<u32>> = BTreeMap::new();
     for shard in jobs.iter().filter_map(|job| job.key.shard) {
         arrived.entry(shard.count).or_default().insert(shard.index);

@@ -61,6 +61,10 @@ impl Change {
         self.files.is_empty()
     }
 
+    pub fn is_scorable(&self) -> bool {
+        (1..=Self::MAX_SCORED_FILES).contains(&self.files.len())
+    }
+
     /// Every path touched, with both sides of a rename, sorted.
     pub fn paths(&self) -> Vec<&str> {
         let sides = self.files.iter().flat_map(|file| [Some(&file.path), file.old_path.as_ref()]);

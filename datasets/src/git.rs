@@ -25,6 +25,15 @@ pub struct GitChange {
     pub submodule: Option<String>,
 }
 
+/// How much of the working tree counts as part of a change.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    Committed,
+    Tracked,
+    /// Files that git neither tracks nor ignores too.
+    Untracked,
+}
+
 pub struct Repo {
     repository: Repository,
     root: PathBuf,
@@ -83,20 +92,25 @@ impl Repo {
         Ok(self.repository.index()?.iter().filter(is_link).map(|entry| text(&entry.path)).collect())
     }
 
-    /// What `HEAD` changed since it left `target`, and the edits to tracked files if `uncommitted`.
-    pub fn change_since(&self, target: &str, uncommitted: bool) -> Result<GitChange> {
+    /// What changed since `HEAD` left `target`.
+    pub fn change_since(&self, target: &str, extent: Extent) -> Result<GitChange> {
         let head = self.head_commit()?;
         let base = self.merge_base(target, head.id())?;
         let base_tree = self.repository.find_commit(base)?.tree()?;
         let mut options = DiffOptions::new();
         options.context_lines(0).include_typechange(true);
-        let mut diff = if uncommitted {
+        let untracked = extent == Extent::Untracked;
+        options
+            .include_untracked(untracked)
+            .recurse_untracked_dirs(untracked)
+            .show_untracked_content(untracked);
+        let mut diff = if extent != Extent::Committed {
             self.repository.diff_tree_to_workdir_with_index(Some(&base_tree), Some(&mut options))?
         } else {
             self.repository.diff_tree_to_tree(Some(&base_tree), Some(&head.tree()?), Some(&mut options))?
         };
         if diff.deltas().len() <= Change::MAX_SCORED_FILES {
-            diff.find_similar(Some(DiffFindOptions::new().renames(true)))?;
+            diff.find_similar(Some(DiffFindOptions::new().renames(true).for_untracked(untracked)))?;
         }
         let mut commits = self.repository.revwalk()?;
         commits.push(head.id())?;
@@ -163,7 +177,7 @@ fn read_diff(diff: &Diff<'_>) -> Result<GitChange> {
         let (old, new) = (delta.old_file(), delta.new_file());
         let path = text(new.path_bytes().or(old.path_bytes()).unwrap_or_default());
         let status = match delta.status() {
-            Delta::Added | Delta::Copied => Status::Added,
+            Delta::Added | Delta::Copied | Delta::Untracked => Status::Added,
             Delta::Deleted => Status::Deleted,
             Delta::Renamed => Status::Renamed,
             _ => Status::Modified,

@@ -18,6 +18,6 @@ pub mod times;
 pub use assemble::{assemble, runs_by_suite};
 pub use change::{Change, FileChange, Status};
 pub use error::{Error, Result};
-pub use record::{DEFAULT_SUITE, Event, PlanRecord, Record, RunKey, Shard, Shortfall, Verdict};
-pub use run::{Name, Outcome, Run, TestResult};
+pub use record::{DEFAULT_SUITE, Event, PlanRecord, Record, RunKey, Shard, Shortfall, Timing, Verdict};
+pub use run::{Leg, Name, Outcome, Run, TestResult};
 pub use store::{Store, StoredRecord};

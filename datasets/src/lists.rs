@@ -20,6 +20,8 @@ pub struct Inventory {
     pub tests: Vec<ListedTest>,
     /// The list has a `distance` column, so a test without a distance is unreachable.
     pub has_graph: bool,
+    /// Its names are the ones that results have, so none needs to be matched.
+    pub exact_names: bool,
 }
 
 pub fn read_changed(path: &Path, root: &Path) -> Result<Change> {
@@ -43,6 +45,7 @@ pub fn read_changed(path: &Path, root: &Path) -> Result<Change> {
 
 pub fn read_inventory(path: &Path) -> Result<Inventory> {
     let text = read_text(path)?;
+    let text = googletest_suites(&text).unwrap_or(text);
     let list = List::parse(without_pytest_summary(&text).in_file(path)?, "test").in_file(path)?;
     let mut tests = list
         .read(|row| match (&list.header, row.cells.as_slice()) {
@@ -60,7 +63,23 @@ pub fn read_inventory(path: &Path) -> Result<Inventory> {
         (&a.name, a.distance.is_none(), a.distance).cmp(&(&b.name, b.distance.is_none(), b.distance))
     });
     tests.dedup_by(|a, b| a.name == b.name);
-    Ok(Inventory { tests, has_graph: list.position("distance").is_some() })
+    Ok(Inventory { tests, has_graph: list.position("distance").is_some(), exact_names: false })
+}
+
+/// `--gtest_list_tests` writes each suite with a final dot, and indents its cases below it.
+fn googletest_suites(text: &str) -> Option<String> {
+    let mut suites = String::new();
+    let mut lines = text
+        .lines()
+        .filter(|line| !line.is_empty())
+        .skip_while(|line| line.starts_with("Running main()"))
+        .peekable();
+    while let Some(line) = lines.next() {
+        suites.extend([line.split("  # ").next()?.strip_suffix('.')?, "\n"]);
+        lines.next_if(|case| case.starts_with("  "))?;
+        while lines.next_if(|case| case.starts_with("  ")).is_some() {}
+    }
+    Some(suites)
 }
 
 /// `pytest --collect-only -q` ends its list with a blank line, then warnings, errors and a count.

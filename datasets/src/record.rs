@@ -1,5 +1,6 @@
 //! The stored form of what one job saw. `docs/formats.md` describes it field by field.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
@@ -92,6 +93,14 @@ pub struct PlanRecord {
     pub skipped: Vec<(Name, f64)>,
 }
 
+/// How long the runner took, beside what its tests' own times would suggest.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Timing {
+    pub wall_seconds: f64,
+    /// The tests' seconds, shared among the runner's workers.
+    pub load_seconds: f64,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub format: u32,
@@ -108,6 +117,8 @@ pub struct Record {
     pub commit: Option<String>,
     pub base: Option<String>,
     pub exit_code: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timing: Option<Timing>,
     /// Whether this job alone was a full run. Set by [`Record::seal`].
     pub full: bool,
     pub shortfall: Shortfall,
@@ -142,6 +153,7 @@ impl Record {
             commit: None,
             base: None,
             exit_code: None,
+            timing: None,
             full: false,
             shortfall: Shortfall::default(),
             plan: None,
@@ -179,11 +191,23 @@ impl Record {
         hasher.finalize()
     }
 
+    /// Gives tests the names that they have now.
+    pub fn rename_tests(&mut self, renamed: &BTreeMap<Name, Name>) {
+        let skipped = self.plan.iter_mut().flat_map(|plan| &mut plan.skipped).map(|(test, _)| test);
+        let results = self.results.iter_mut().map(|result| &mut result.test);
+        for test in results.chain(&mut self.shortfall.missing).chain(skipped) {
+            if let Some(new_name) = renamed.get(test) {
+                *test = new_name.clone();
+            }
+        }
+    }
+
     /// For a record whose passes must not count. None if it has no failure.
     pub fn only_failures(mut self) -> Option<Self> {
         self.results.retain(TestResult::failed);
         self.shortfall.unfinished = Some("only its failures count".to_owned());
         self.full = false;
+        self.timing = None;
         (!self.results.is_empty() || self.shortfall.hidden_failure).then_some(self)
     }
 }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::Change;
+use crate::{Change, Timing};
 
 /// Shared, because a history repeats each name in every run.
 pub type Name = Arc<str>;
@@ -55,6 +55,14 @@ impl TestResult {
     }
 }
 
+/// One variant's part of a run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Leg {
+    pub variant: String,
+    pub results: Vec<TestResult>,
+    pub full: bool,
+}
+
 /// One execution of a suite for one change, put together from its records.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Run {
@@ -67,8 +75,12 @@ pub struct Run {
     pub branch: String,
     pub commit: Option<String>,
     pub change: Change,
-    /// One for each test, sorted by name.
+    /// One for each test, sorted by name: the worst outcome and the longest time of any job.
     pub results: Vec<TestResult>,
+    /// Empty unless its jobs name their variants.
+    pub legs: Vec<Leg>,
+    /// Of the jobs that were timed, each with its variant, if it names one.
+    pub timings: Vec<(Option<String>, Timing)>,
     /// A dependency graph was at hand, so a test without a distance is unreachable.
     pub has_graph: bool,
     pub full: bool,

@@ -1,5 +1,6 @@
 //! A folder of immutable records.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{Read, Write};
@@ -66,6 +67,15 @@ impl Store {
         }
         found.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(found)
+    }
+
+    /// Deletes the records that were written first.
+    pub fn keep_newest(&self, records: usize) -> Result<()> {
+        let mut stored = self.list()?;
+        stored.sort_by_cached_key(|record| {
+            Reverse(record.path.metadata().and_then(|file| file.modified()).ok())
+        });
+        stored.iter().skip(records).try_for_each(|record| fs::remove_file(&record.path).in_file(&record.path))
     }
 
     /// Every record. Fails at the first that cannot be read.

@@ -33,7 +33,20 @@ impl OpenFailure {
     /// After this long, missing cases are taken to be gone for good.
     const CASES_AWAITED: i64 = 7 * DAY;
 
-    pub fn renewed(earlier: Option<Self>, run: &Run, result: &TestResult) -> Self {
+    /// What is open once a run has given this result.
+    pub fn after(
+        open: Option<Self>,
+        run: &Run,
+        result: &TestResult,
+        is_edited: impl Fn() -> bool,
+    ) -> Option<Self> {
+        match result.failed() {
+            true => Some(Self::renewed(open, run, result)),
+            false => open.filter(|open| !open.cleared_by(run, result, is_edited)),
+        }
+    }
+
+    fn renewed(earlier: Option<Self>, run: &Run, result: &TestResult) -> Self {
         let time = run.time.as_second();
         match earlier {
             Some(earlier) if earlier.time > time => earlier,
@@ -43,7 +56,7 @@ impl OpenFailure {
 
     /// A pass does not count if it may have missed the failure: it came from older code, or from
     /// fewer cases, as under a filter or in another leg of a matrix.
-    pub fn cleared_by(&self, run: &Run, pass: &TestResult, is_edited: impl Fn() -> bool) -> bool {
+    fn cleared_by(&self, run: &Run, pass: &TestResult, is_edited: impl Fn() -> bool) -> bool {
         if run.name == self.run || run.attempt > 1 {
             return self.retried_by(run);
         }
@@ -55,6 +68,11 @@ impl OpenFailure {
     pub fn retried_by(&self, run: &Run) -> bool {
         run.name == self.run && run.attempt > self.attempt
     }
+}
+
+/// A test's usual duration, after one more result.
+pub fn smoothed(usual: Option<f32>, latest: Option<f32>) -> Option<f32> {
+    usual.zip(latest).map(|(usual, latest)| 0.8 * usual + 0.2 * latest).or(latest).or(usual)
 }
 
 /// Weights of tests, for things that few tests share.
@@ -127,9 +145,7 @@ impl TestHistory {
                 *rate = 0.0;
             }
         }
-        if let Some(seconds) = result.seconds {
-            self.seconds = Some(self.seconds.map_or(seconds, |usual| 0.8 * usual + 0.2 * seconds));
-        }
+        self.seconds = smoothed(self.seconds, result.seconds);
         let day = now.time.div_euclid(DAY) as i32;
         if self.days.back().is_none_or(|latest| latest.day < day) {
             self.days.retain(|count| i64::from(day - count.day) <= WINDOW_DAYS[3]);

@@ -5,16 +5,21 @@
 mod change;
 mod columns;
 mod edits;
+mod format_1;
 mod history;
 mod kinds;
 mod names;
 mod pairs;
 mod peers;
+mod renames;
 mod row;
 mod state;
+mod variants;
 mod view;
 mod words;
 
+pub use format_1::StateFormat1;
 pub use row::{FEATURE_COUNT, Feature, Row, Trend};
 pub use state::{State, TestId};
+pub use variants::Variant;
 pub use view::{Candidate, Occasion, Standing, View};

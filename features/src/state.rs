@@ -6,13 +6,14 @@ use std::sync::OnceLock;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
-use shortlist_datasets::{Change, Name, Run, paths};
+use shortlist_datasets::{Change, Name, Outcome, Run, paths};
 
 use crate::edits::Edits;
 use crate::history::{BranchHistory, DAY, Moment, OpenFailure, PathHistory, Tally, TestHistory};
 use crate::names::NameIndex;
+use crate::{Variant, renames};
 
-type Map<K, V> = IndexMap<K, V, FxBuildHasher>;
+pub type Map<K, V> = IndexMap<K, V, FxBuildHasher>;
 
 /// A test is live if it ran in this many of the latest runs.
 const LIVE_RUNS: u32 = 50;
@@ -37,17 +38,18 @@ pub struct State {
     pub(crate) extensions: Map<String, PathHistory>,
     pub(crate) branches: Map<String, BranchHistory>,
     pub(crate) runs: u32,
-    selective_runs: u32,
+    pub(crate) selective_runs: u32,
     pub(crate) broken_runs: u32,
     /// The share of runs that broke: of the last few, of some dozens, and of some hundreds.
     pub(crate) broken_rates: [f32; 3],
     pub(crate) last_break: Option<u32>,
     pub(crate) latest_time: Option<i64>,
-    has_graph: bool,
+    pub(crate) has_graph: bool,
     /// Failed tests as they stood before the runs that may yet turn out to be an outage.
-    before_suspects: BTreeMap<TestId, TestHistory>,
+    pub(crate) before_suspects: BTreeMap<TestId, TestHistory>,
+    pub(crate) variants: BTreeMap<String, Variant>,
     #[serde(skip)]
-    names: OnceLock<NameIndex>,
+    pub(crate) names: OnceLock<NameIndex>,
 }
 
 impl State {
@@ -76,6 +78,10 @@ impl State {
 
     pub(crate) fn is_live(&self, test: &TestHistory) -> bool {
         self.runs - test.last_seen.step <= LIVE_RUNS
+    }
+
+    pub fn variant(&self, name: &str) -> Option<&Variant> {
+        self.variants.get(name)
     }
 
     pub fn id(&self, test: &str) -> Option<TestId> {
@@ -116,6 +122,7 @@ impl State {
         let now = self.moment_of(run);
         let ids = self.register(run, now);
         let edits = Edits::new(&run.change);
+        self.fold_legs(run, &edits, false);
         let branch = self.branches.get(&run.branch);
         let failed: Vec<TestId> =
             ids.iter().zip(run.executed()).filter(|(_, r)| r.failed()).map(|(id, _)| *id).collect();
@@ -166,7 +173,20 @@ impl State {
         }
         let now = self.moment_of(run);
         let ids = self.register(run, now);
-        self.close(run, &ids, &Edits::new(&run.change), now);
+        let edits = Edits::new(&run.change);
+        self.fold_legs(run, &edits, true);
+        self.close(run, &ids, &edits, now);
+    }
+
+    fn fold_legs(&mut self, run: &Run, edits: &Edits<'_>, is_outage: bool) {
+        for leg in &run.legs {
+            let executed = leg.results.iter().filter(|result| result.outcome != Outcome::Skipped);
+            let results = executed.filter_map(|result| {
+                let id = TestId(self.tests.get_index_of(&result.test)? as u32);
+                Some((id, result, edits.touch(&result.test, result.file.as_deref())))
+            });
+            self.variants.entry(leg.variant.clone()).or_default().fold(run, leg, is_outage, results);
+        }
     }
 
     fn moment_of(&self, run: &Run) -> Moment {
@@ -175,7 +195,7 @@ impl State {
 
     /// The ids of the tests that ran, in the order of their results.
     fn register(&mut self, run: &Run, now: Moment) -> Vec<TestId> {
-        let known = self.tests.len();
+        let (known, predecessors) = (self.tests.len(), renames::predecessors(self, run));
         let mut moved = false;
         self.selective_runs += u32::from(run.selective);
         let mut ids = Vec::new();
@@ -191,6 +211,7 @@ impl State {
                 test.file.clone_from(&result.file);
             }
         }
+        renames::inherit(self, run, &predecessors);
         if moved {
             self.names.take();
         } else if let Some(names) = self.names.get_mut().filter(|_| self.tests.len() > known) {
@@ -270,17 +291,22 @@ impl State {
     fn close(&mut self, run: &Run, ids: &[TestId], edits: &Edits<'_>, now: Moment) {
         let branch = self.branches.entry(run.branch.clone()).or_default();
         branch.last_run = now;
-        for (id, result) in ids.iter().zip(run.executed()) {
-            let settle = |open: Option<OpenFailure>| match result.failed() {
-                true => Some(OpenFailure::renewed(open, run, result)),
-                false => open.filter(|open| {
-                    !open.cleared_by(run, result, || edits.touch(&result.test, result.file.as_deref()))
+        let awaited: Vec<&Variant> =
+            self.variants.values().filter(|variant| variant.is_awaited(now.time)).collect();
+        for (&id, result) in ids.iter().zip(run.executed()) {
+            // A pass on one variant does not clear a failure on another.
+            let settle = |open: Option<OpenFailure>, is_held: bool| match is_held && !result.failed() {
+                true => open,
+                false => OpenFailure::after(open, run, result, || {
+                    edits.touch(&result.test, result.file.as_deref())
                 }),
             };
             let test = &mut self.tests[id.index()];
-            test.open_failure = settle(test.open_failure.take());
-            if let Some(open) = settle(branch.open_failures.remove(id)) {
-                branch.open_failures.insert(*id, open);
+            test.open_failure =
+                settle(test.open_failure.take(), awaited.iter().any(|variant| variant.failed_last(id)));
+            let is_held = awaited.iter().any(|variant| variant.failed_on(id, &run.branch));
+            if let Some(open) = settle(branch.open_failures.remove(&id), is_held) {
+                branch.open_failures.insert(id, open);
             }
         }
         self.runs += 1;

@@ -66,7 +66,7 @@ impl<'a> View<'a> {
     pub fn new(state: &'a State, occasion: Occasion<'a>) -> Self {
         let live: Vec<usize> =
             (0..state.tests.len()).filter(|index| state.is_live(&state.tests[*index])).collect();
-        let scorable = (1..=Change::MAX_SCORED_FILES).contains(&occasion.change.files().len());
+        let scorable = occasion.change.is_scorable();
         let mut view = Self {
             state,
             time: occasion.time.as_second(),

@@ -8,9 +8,9 @@ use flate2::{Compression, read::DeflateDecoder, write::DeflateEncoder};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use shortlist_features::Feature;
+use shortlist_features::{Feature, StateFormat1};
 
-use crate::{Error, Result, SuiteModel};
+use crate::{Error, Ledger, Ranker, Result, SuiteModel};
 
 const MAX_UNPACKED_BYTES: u64 = 8 << 30;
 
@@ -23,16 +23,26 @@ pub struct Model {
 
 impl Model {
     /// Any change to a stored type, or to the features, needs a new version and a migration.
-    const ENVELOPE: Envelope = Envelope { kind: "model", version: 1 };
+    const ENVELOPE: Envelope = Envelope { kind: "model", version: 2 };
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         Self::ENVELOPE.seal(self)
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        Self::ENVELOPE.open(bytes)
+        if !bytes.starts_with(b"shortlist model 1\n") {
+            return Self::ENVELOPE.open(bytes);
+        }
+        let (suites, folded): Format1 = Envelope { version: 1, ..Self::ENVELOPE }.open(bytes)?;
+        let migrate = |(name, (state, ledger, rankers)): (String, (StateFormat1, _, _))| {
+            (name, SuiteModel { state: state.into(), ledger, rankers, paces: BTreeMap::new() })
+        };
+        Ok(Self { suites: suites.into_iter().map(migrate).collect(), folded })
     }
 }
+
+/// Postcard writes a struct as it does a tuple of its fields.
+type Format1 = (BTreeMap<String, (StateFormat1, Ledger, Vec<Ranker>)>, BTreeSet<String>);
 
 /// A line that names the kind and version, the body's hash, and the compressed body.
 pub(crate) struct Envelope {

@@ -11,31 +11,37 @@ use crate::Assessment;
 pub enum Reason {
     New,
     Failing,
+    FailingElsewhere,
     Edited,
     MustRun,
     AboveCutoff,
     WithinBudget,
     TopRanked,
+    RunTogether,
     RunAll,
     BelowCutoff,
     OverBudget,
     IgnoredChange,
+    OtherShard,
 }
 
 impl Reason {
     pub fn runs(self) -> bool {
-        !matches!(self, Self::BelowCutoff | Self::OverBudget | Self::IgnoredChange)
+        !matches!(self, Self::BelowCutoff | Self::OverBudget | Self::IgnoredChange | Self::OtherShard)
     }
 
     pub fn describe(self) -> &'static str {
         match self {
             Self::New => "new to the history",
             Self::Failing => "failing",
+            Self::FailingElsewhere => "failing on another variant",
             Self::Edited => "edited by the change",
             Self::MustRun => "matched by must_run",
             Self::AboveCutoff => "scored at or above the cutoff",
             Self::WithinBudget => "ranked within the budget",
             Self::TopRanked => "among the riskiest few",
+            Self::RunTogether => "grouped with others by run_together",
+            Self::OtherShard => "left to other shards",
             Self::RunAll => "because everything runs",
             Self::BelowCutoff => "scored below the cutoff",
             Self::OverBudget => "ranked beyond the budget",
@@ -64,10 +70,36 @@ pub fn scored(assessment: &Assessment, scores: &[f64]) -> Vec<Scored> {
                 Standing::Open(_) => None,
             },
             score: *score,
-            // Reports round quick tests to nothing, and a share of nothing would hold them all.
-            cost: seconds.map_or(1.0, |seconds| f64::from(seconds).max(0.01)),
+            cost: cost(*seconds),
         })
         .collect()
+}
+
+/// Reports round quick tests to nothing, and a share of nothing would hold them all.
+pub fn cost(seconds: Option<f32>) -> f64 {
+    seconds.map_or(1.0, |seconds| f64::from(seconds).max(0.01))
+}
+
+/// The longest that some tests can keep a runner's workers busy, whatever their order (Graham 1966).
+#[derive(Clone, Copy, Debug)]
+pub struct Load {
+    workers: f64,
+    total: f64,
+    longest: f64,
+}
+
+impl Load {
+    pub fn of(costs: impl Iterator<Item = f64>, workers: usize) -> Self {
+        costs.fold(Self { workers: workers.max(1) as f64, total: 0.0, longest: 0.0 }, Self::with)
+    }
+
+    pub fn seconds(self) -> f64 {
+        (self.total + (self.workers - 1.0) * self.longest) / self.workers
+    }
+
+    fn with(self, cost: f64) -> Self {
+        Self { total: self.total + cost, longest: self.longest.max(cost), ..self }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -75,8 +107,11 @@ pub enum Cut {
     Everything,
     /// Tests with at least this score run.
     Score(f64),
-    /// Tests run in order of score, each if it still fits this cost. Those that run by rule count first.
-    Budget(f64),
+    /// Tests run in order of score, each if their [`Load`] still fits. Those that run by rule count first.
+    Budget {
+        cost: f64,
+        workers: usize,
+    },
     /// Only tests that run by rule do.
     RulesOnly,
 }
@@ -87,27 +122,27 @@ pub fn select(tests: &[Scored], cut: Cut, keep_top: usize) -> Vec<Reason> {
         Cut::Everything => Reason::RunAll,
         Cut::Score(cutoff) if test.score < cutoff => Reason::BelowCutoff,
         Cut::Score(_) => Reason::AboveCutoff,
-        Cut::Budget(_) => Reason::OverBudget,
+        Cut::Budget { .. } => Reason::OverBudget,
         Cut::RulesOnly => Reason::IgnoredChange,
     };
     let mut reasons: Vec<Reason> =
         tests.iter().map(|test| test.rule.unwrap_or_else(|| undecided(test))).collect();
-    let budget = match cut {
-        Cut::Budget(budget) => budget,
-        Cut::Score(_) if keep_top > 0 => f64::NEG_INFINITY,
+    let (budget, workers) = match cut {
+        Cut::Budget { cost, workers } => (cost, workers),
+        Cut::Score(_) if keep_top > 0 => (f64::NEG_INFINITY, 1),
         _ => return reasons,
     };
     let mut ranked: Vec<usize> = (0..tests.len()).filter(|index| tests[*index].rule.is_none()).collect();
     ranked.sort_by(|a, b| tests[*b].score.total_cmp(&tests[*a].score));
-    let mut spent: f64 = tests.iter().filter(|test| test.rule.is_some()).map(|test| test.cost).sum();
+    let mut spent = Load::of(tests.iter().filter(|test| test.rule.is_some()).map(|test| test.cost), workers);
     for (place, index) in ranked.into_iter().enumerate() {
-        if spent + tests[index].cost <= budget {
+        if spent.with(tests[index].cost).seconds() <= budget {
             reasons[index] = Reason::WithinBudget;
         } else if place < keep_top && !reasons[index].runs() {
             reasons[index] = Reason::TopRanked;
         }
         if reasons[index].runs() {
-            spent += tests[index].cost;
+            spent = spent.with(tests[index].cost);
         }
     }
     reasons

@@ -1,6 +1,6 @@
 //! All that is known of one suite, and how each new run adds to it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use shortlist_datasets::{Run, TestResult};
@@ -8,7 +8,7 @@ use shortlist_features::{Candidate, Occasion, State, TestId};
 
 use crate::calibration::{BrokenRun, Failure};
 use crate::ledger::Ruling;
-use crate::{Assessment, Ledger, RULE_SCORE, Ranker, Strategy};
+use crate::{Assessment, Ledger, Pace, RULE_SCORE, Ranker, Strategy};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SuiteModel {
@@ -16,6 +16,8 @@ pub struct SuiteModel {
     pub ledger: Ledger,
     /// The first is the default.
     pub rankers: Vec<Ranker>,
+    /// By variant.
+    pub paces: BTreeMap<Option<String>, Pace>,
 }
 
 /// What a run has to teach.
@@ -77,6 +79,9 @@ impl SuiteModel {
             .collect();
 
         self.fold_state(run, ruling.outage);
+        for (variant, timing) in &run.timings {
+            self.paces.entry(variant.clone()).or_default().add(*timing);
+        }
         if ruling.calibrates && new_failures > 0 {
             let failed: Vec<TestId> =
                 candidates[..new_failures].iter().filter_map(|test| self.state.id(test.name)).collect();

@@ -20,7 +20,7 @@ proptest! {
 
     #[test]
     fn rules_hold_under_every_cut(tests in any_tests(), level in 0.0..2.0) {
-        for cut in [Cut::Everything, Cut::Score(level), Cut::Budget(level), Cut::RulesOnly] {
+        for cut in [Cut::Everything, Cut::Score(level), Cut::Budget { cost: level, workers: 2 }, Cut::RulesOnly] {
             for (test, reason) in tests.iter().zip(select(&tests, cut, 0)) {
                 prop_assert!(test.rule.is_none_or(|rule| rule == reason && reason.runs()));
                 prop_assert!(reason.runs() || cut != Cut::Everything);
@@ -38,7 +38,7 @@ proptest! {
 
     #[test]
     fn a_budget_is_filled_and_only_rules_exceed_it(tests in any_tests(), budget in 0.0..100.0) {
-        let reasons = select(&tests, Cut::Budget(budget), 0);
+        let reasons = select(&tests, Cut::Budget { cost: budget, workers: 1 }, 0);
         let spent: f64 = tests.iter().zip(&reasons).filter(|(_, reason)| reason.runs()).map(|(test, _)| test.cost).sum();
         prop_assert!(spent <= budget + 1e-9 || !reasons.contains(&Reason::WithinBudget));
         prop_assert!(tests.iter().zip(&reasons).all(|(test, reason)| reason.runs() || spent + test.cost > budget));

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use anyhow::{Result, bail};
 use serde_json::Value;
 use shortlist_datasets::Event;
 use shortlist_datasets::files::read_text;
@@ -19,6 +20,19 @@ impl Environment {
         Self(std::env::vars_os().filter_map(as_text).collect())
     }
 
+    pub(crate) fn assume_ci(&mut self) {
+        self.0.insert("CI".to_owned(), "true".to_owned());
+    }
+
+    /// Whether `SHORTLIST=off` asks for everything to run.
+    pub(crate) fn is_switched_off(&self) -> Result<bool> {
+        match self.get("SHORTLIST").map(str::to_lowercase).as_deref() {
+            None | Some("on" | "1" | "true" | "yes") => Ok(false),
+            Some("off" | "0" | "false" | "no") => Ok(true),
+            Some(other) => bail!("SHORTLIST is `{other}`; set it to `off` or `on`"),
+        }
+    }
+
     pub(crate) fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
     }
@@ -28,7 +42,7 @@ impl Environment {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct CiJob {
     pub in_ci: bool,
     pub event: Event,
@@ -54,7 +68,12 @@ impl CiJob {
         } else if any(&["JENKINS_URL", "JENKINS_HOME", "CHANGE_TARGET"]) {
             jenkins(env)
         } else {
-            return Self { in_ci: env.get("CI").is_some_and(|ci| ci != "false"), ..Self::default() };
+            let says_ci =
+                env.get("CI").is_some_and(|ci| !["false", "0"].contains(&ci.to_lowercase().as_str()));
+            // Azure Pipelines, TeamCity, CodeBuild, Bamboo and GoCD do not set `CI`.
+            let others =
+                ["TF_BUILD", "TEAMCITY_VERSION", "CODEBUILD_BUILD_ID", "bamboo_buildKey", "GO_PIPELINE_NAME"];
+            return Self { in_ci: says_ci || any(&others), ..Self::default() };
         };
         job.in_ci = true;
         // Services write zeros for a commit that does not exist.

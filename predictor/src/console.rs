@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write, stderr, stdout};
-use std::process::ExitCode;
+use std::process::{ExitCode, Termination};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -34,9 +34,9 @@ pub fn note(message: impl Display) {
     let _ = writeln!(stderr(), "{}", message.to_string().chars().map(shown).collect::<String>());
 }
 
-pub fn finish(program: &str, work: impl FnOnce() -> Result<()>) -> ExitCode {
+pub fn finish<T: Termination>(program: &str, work: impl FnOnce() -> Result<T>) -> ExitCode {
     match work() {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(status) => status.report(),
         Err(error) => {
             note(format!("{program}: error: {error:#}"));
             ExitCode::FAILURE

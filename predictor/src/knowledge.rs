@@ -1,14 +1,17 @@
 //! The model, brought up to date with the records that came after its training.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use jiff::Timestamp;
 use shortlist_datasets::{Store, assemble};
+use shortlist_features::Variant;
 use shortlist_models::{Ledger, Model, Prior, SuiteModel};
 
 use crate::situation::Situation;
 use crate::{HistoryArgs, Project};
+
+const LATEST_RUNS: u32 = 10;
 
 pub struct Knowledge {
     /// Without a usable model it has no rankers, and knows only the records.
@@ -19,13 +22,14 @@ pub struct Knowledge {
     pub is_untrained: bool,
     /// The first record that the model has not folded in and that cannot be read.
     pub unreadable_record: Option<String>,
+    variant: Option<String>,
 }
 
 impl Knowledge {
     /// Of this CI run's other jobs only failures count: a pass in one leg of a matrix must not
     /// excuse a test, or a full run, in the next.
     pub fn load(args: &HistoryArgs, project: &Project, situation: &Situation, now: Timestamp) -> Self {
-        let (suite_name, ci) = (situation.suite.as_str(), &situation.ci);
+        let (suite_name, ci) = (project.suite.as_str(), &situation.ci);
         let path = project.model(args.model.as_deref());
         let shown = project.display(&path);
         let (mut model, problem) = match read_model(&path, &shown) {
@@ -42,15 +46,17 @@ impl Knowledge {
         let mut fail = |cause: shortlist_datasets::Error| {
             unreadable_record.get_or_insert(cause.to_string());
         };
-        let stored = Store::new(&project.history(args.history.as_deref()))
-            .list()
-            .map_err(&mut fail)
-            .unwrap_or_default();
+        let history = args.history.as_deref();
+        let folders =
+            [Some(project.history(history)), situation.on_laptop.then(|| project.local_history(history))];
+        let list = |folder: &PathBuf| Store::new(folder).list().map_err(&mut fail).unwrap_or_default();
+        let stored: Vec<_> = folders.iter().flatten().flat_map(list).collect();
         for stored in stored.iter().filter(|stored| !model.folded.contains(&stored.id)) {
             let Ok(mut record) = stored.read().map_err(&mut fail) else { continue };
             if record.key.suite != suite_name || model.folded.contains(&record.id) {
                 continue;
             }
+            record.rename_tests(&project.config.renamed);
             let is_sibling =
                 ci.run.as_ref() == Some(&record.key.run) && ci.attempt.unwrap_or(1) == record.key.attempt;
             let is_from_future = record.time.duration_since(now) > Ledger::CLOCK_SKEW;
@@ -60,7 +66,13 @@ impl Knowledge {
             records.extend(if is_sibling || is_from_future { record.only_failures() } else { Some(record) });
         }
         assemble(records).iter().for_each(|run| suite.fold(run));
-        Self { suite, trained_until, is_untrained: args.model.is_none() && !path.exists(), unreadable_record }
+        let is_untrained = args.model.is_none() && !path.exists();
+        Self { suite, trained_until, is_untrained, unreadable_record, variant: situation.variant.clone() }
+    }
+
+    /// What this job's variant has seen, if it names one that has run before.
+    pub fn variant(&self) -> Option<&Variant> {
+        self.suite.state.variant(self.variant.as_ref()?)
     }
 
     /// The tests that a full run should hold now, with their files: those of the last full run and
@@ -70,9 +82,16 @@ impl Knowledge {
         self.tests_since(last_full_run.min(self.latest_runs()))
     }
 
-    /// The tests that ran in the latest runs.
+    /// The tests that ran in the latest runs of this job's variant.
     pub fn active_tests(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
-        self.tests_since(self.latest_runs())
+        let variant = self.variant();
+        let ran_on_variant = move |(name, _): &(&str, _)| {
+            let id = self.suite.state.id(name);
+            variant.zip(id).is_some_and(|(variant, id)| variant.ran_within(id, LATEST_RUNS))
+        };
+        let is_named = self.variant.is_some();
+        self.tests_since(if is_named { 0 } else { self.latest_runs() })
+            .filter(move |test| !is_named || ran_on_variant(test))
     }
 
     pub fn tests_since(&self, step: u32) -> impl Iterator<Item = (&str, Option<&str>)> {
@@ -80,7 +99,7 @@ impl Knowledge {
     }
 
     fn latest_runs(&self) -> u32 {
-        self.suite.state.runs().saturating_sub(10)
+        self.suite.state.runs().saturating_sub(LATEST_RUNS)
     }
 }
 

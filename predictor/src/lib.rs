@@ -5,11 +5,12 @@ mod config;
 pub mod console;
 mod knowledge;
 mod matching;
-mod patterns;
 mod plan;
 mod project;
 mod promise;
 pub mod record;
+pub mod run;
+mod runners;
 pub mod select;
 mod situation;
 

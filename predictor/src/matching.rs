@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use shortlist_datasets::paths;
+use shortlist_datasets::reports::{Unit, without_parameters};
 
 use crate::Project;
 
@@ -10,12 +11,18 @@ pub struct Matcher<'a> {
     project: &'a Project,
     names: HashSet<&'a str>,
     by_file: HashMap<&'a str, Vec<&'a str>>,
+    /// The names to match are the history's own already.
+    is_exact: bool,
 }
 
 impl<'a> Matcher<'a> {
-    pub fn new(project: &'a Project, known: impl Iterator<Item = (&'a str, Option<&'a str>)>) -> Self {
-        let mut matcher = Self { project, names: HashSet::new(), by_file: HashMap::new() };
-        for (name, file) in known {
+    pub fn new(
+        project: &'a Project,
+        known: impl Iterator<Item = (&'a str, Option<&'a str>)>,
+        is_exact: bool,
+    ) -> Self {
+        let mut matcher = Self { project, names: HashSet::new(), by_file: HashMap::new(), is_exact };
+        for (name, file) in known.filter(|_| !is_exact) {
             if let (true, Some(file)) = (matcher.names.insert(name), file) {
                 matcher.by_file.entry(file).or_default().push(name);
             }
@@ -26,10 +33,15 @@ impl<'a> Matcher<'a> {
     /// The tests that a listed name stands for. A file may hold several, and an unknown name
     /// stands for the one that a report would call it.
     pub fn tests_of(&self, listed: &str) -> Vec<String> {
-        if self.names.contains(listed) {
+        if self.is_exact || self.names.contains(listed) {
             return vec![listed.to_owned()];
         }
         let scope = listed.split_once("::").map_or(listed, |(scope, _)| scope);
+        let names_pytest_function =
+            scope != listed && (scope.ends_with(".py") || paths::is_doctest_file(scope));
+        if names_pytest_function && self.project.config.unit == Unit::Function {
+            return vec![without_parameters(listed).to_owned()];
+        }
         if !paths::is_test_file(scope) {
             // Go and nextest list a function after a space, and Java nests classes with `$`.
             let function = listed.replacen(' ', "::", 1);

@@ -6,7 +6,8 @@ use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use shortlist_datasets::files::read_text;
-use shortlist_datasets::{Change, Verdict};
+use shortlist_datasets::lists::{Inventory, ListedTest};
+use shortlist_datasets::{Change, Shard, Verdict};
 use shortlist_models::Cutoff;
 use shortlist_models::selection::Reason;
 
@@ -21,6 +22,9 @@ pub struct PlannedTest {
     pub file: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub distance: Option<u32>,
+    /// Tests of one `run_together` group share a number.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -32,6 +36,9 @@ pub struct Plan {
     pub reason: String,
     pub time: Timestamp,
     pub suite: String,
+    pub variant: Option<String>,
+    /// Set once the plan is narrowed to one shard. The other shards' tests are then among `skipped`.
+    pub shard: Option<Shard>,
     pub branch: Option<String>,
     pub commit: Option<String>,
     pub base: Option<String>,
@@ -41,6 +48,9 @@ pub struct Plan {
     /// Without one, `selected` is empty and everything runs but `skipped`.
     pub has_inventory: bool,
     pub has_graph: bool,
+    /// See [`Inventory::exact_names`].
+    #[serde(default)]
+    pub exact_names: bool,
     pub change: Change,
     /// Riskiest first.
     pub selected: Vec<PlannedTest>,
@@ -66,5 +76,54 @@ impl Plan {
 
     pub fn tests(&self) -> impl Iterator<Item = &PlannedTest> {
         self.selected.iter().chain(&self.skipped)
+    }
+
+    /// The tests that no shard runs.
+    pub fn deselected(&self) -> impl Iterator<Item = &PlannedTest> {
+        self.skipped.iter().filter(|test| test.reason != Reason::OtherShard)
+    }
+
+    pub fn inventory(&self) -> Option<Inventory> {
+        let listed = |test: &PlannedTest| ListedTest {
+            name: test.test.clone(),
+            file: test.file.clone(),
+            distance: test.distance,
+        };
+        let Self { has_graph, exact_names, .. } = *self;
+        self.has_inventory.then(|| Inventory {
+            tests: self.tests().map(listed).collect(),
+            has_graph,
+            exact_names,
+        })
+    }
+
+    /// Parts the tests by their reasons, and gives the verdict that follows.
+    pub fn set_tests(&mut self, tests: Vec<PlannedTest>) {
+        (self.selected, self.skipped) = tests.into_iter().partition(|test| test.reason.runs());
+        // Without an inventory there may be new tests, so the verdict is never `none`.
+        self.verdict = match () {
+            () if self.skipped.is_empty() => Verdict::All,
+            () if self.selected.is_empty() && self.has_inventory => Verdict::None,
+            () => Verdict::Subset,
+        };
+        if !self.has_inventory {
+            self.selected.clear();
+        }
+    }
+
+    pub fn take_tests(&mut self) -> Vec<PlannedTest> {
+        self.selected.drain(..).chain(self.skipped.drain(..)).collect()
+    }
+
+    /// Takes selection back. What is left to other shards stays so.
+    pub fn run_everything(&mut self, rule: &str, reason: &str) {
+        let mut tests = self.take_tests();
+        tests
+            .iter_mut()
+            .filter(|test| !test.reason.runs() && test.reason != Reason::OtherShard)
+            .for_each(|test| test.reason = Reason::RunAll);
+        self.set_tests(tests);
+        (self.rule, self.reason, self.cutoff) = (rule.to_owned(), reason.to_owned(), None);
+        self.promises.clear();
     }
 }

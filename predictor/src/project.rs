@@ -2,15 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use shortlist_datasets::files::write_atomically;
 use shortlist_datasets::git::Repo;
-use shortlist_datasets::{paths, times};
+use shortlist_datasets::reports::SourceTree;
+use shortlist_datasets::{DEFAULT_SUITE, paths, times};
 
-use crate::config::{self, Config};
+use crate::config::{self, Config, PathPatterns, SuitePatterns, Suites};
 
-pub const DATA_FOLDER: &str = ".shortlist";
+const DATA_FOLDER: &str = ".shortlist";
+
+pub fn is_in_data_folder(path: &str) -> bool {
+    path.split('/').any(|part| part == DATA_FOLDER)
+}
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct HistoryArgs {
@@ -32,7 +37,10 @@ impl HistoryArgs {
 }
 
 pub struct Project {
+    /// Of the suite that was chosen, else of the default one.
     pub config: Config,
+    pub suite: String,
+    pub suites: Suites,
     /// Or why there is none.
     pub(crate) repo: Result<Repo, String>,
     /// The folder of `shortlist.toml`, else the repository's root, else the working folder.
@@ -50,16 +58,54 @@ impl Project {
         let top = repo.as_ref().map_or(working_folder, Repo::root);
         let folders = working_folder.ancestors().take_while(|folder| folder.starts_with(top));
         let configured = folders.map(config_in).find_map(Result::transpose).transpose()?;
+        let suites = configured.as_deref().map(Suites::read).transpose()?.unwrap_or_default();
         Ok(Self {
-            config: configured.as_deref().map(Config::read).transpose()?.unwrap_or_default(),
+            config: suites.config(DEFAULT_SUITE).clone(),
+            suite: DEFAULT_SUITE.to_owned(),
+            suites,
             root: configured.as_deref().and_then(Path::parent).unwrap_or(top).to_owned(),
             working_folder: working_folder.to_owned(),
             repo,
         })
     }
 
+    /// Takes the suite that is named, else the one whose root holds the working folder.
+    pub fn with_suite(mut self, named: Option<&str>) -> Result<Self> {
+        let declared: Vec<&str> = self.suites.declared().map(|(name, _)| name).collect();
+        let suite = match named {
+            Some(name) if declared.is_empty() || name == DEFAULT_SUITE || declared.contains(&name) => name,
+            Some(name) => {
+                bail!("{} has no [suite.{name}]; it has {}", config::FILE_NAME, declared.join(", "))
+            }
+            None => self.suite_around_working_folder()?,
+        };
+        (self.config, self.suite) = (self.suites.config(suite).clone(), suite.to_owned());
+        let root = self.suite_root();
+        ensure!(root.is_dir(), "{}: the root of the suite `{}` is not a folder", root.display(), self.suite);
+        Ok(self)
+    }
+
+    fn suite_around_working_folder(&self) -> Result<&str> {
+        let roots = self.suites.declared().filter_map(|(name, config)| Some((config.root.as_ref()?, name)));
+        let mut around: Vec<_> =
+            roots.filter(|(root, _)| self.working_folder.starts_with(self.root.join(root))).collect();
+        around.sort();
+        match around.as_slice() {
+            [] => Ok(DEFAULT_SUITE),
+            [.., (outer, one), (inner, other)] if outer == inner => {
+                bail!("the suites `{one}` and `{other}` have the same root; pass --suite")
+            }
+            [.., (_, innermost)] => Ok(innermost),
+        }
+    }
+
     pub fn history(&self, chosen: Option<&Path>) -> PathBuf {
         chosen.map_or_else(|| self.data_folder(), Path::to_owned)
+    }
+
+    /// The history of the runs on this laptop, which is never shared.
+    pub fn local_history(&self, chosen: Option<&Path>) -> PathBuf {
+        self.history(chosen).join("local")
     }
 
     pub fn model(&self, chosen: Option<&Path>) -> PathBuf {
@@ -85,14 +131,50 @@ impl Project {
         self.repo.as_ref().map_or(&self.root, Repo::root)
     }
 
-    /// Git's spelling of a path that was written relative to the working folder.
+    /// Git's spelling of a path that was written relative to the runner's folder.
     pub(crate) fn path_from_top(&self, path: &str) -> String {
         let path = paths::normalize(path, Path::new(""));
-        paths::normalize(&self.working_folder.join(path).to_string_lossy(), self.top())
+        paths::normalize(&self.runner_folder().join(path).to_string_lossy(), self.top())
+    }
+
+    /// Where the test runner starts: in the working folder, unless that is outside the suite's root.
+    pub(crate) fn runner_folder(&self) -> PathBuf {
+        Some(self.suite_root())
+            .filter(|root| !self.working_folder.starts_with(root))
+            .unwrap_or(self.working_folder.clone())
+    }
+
+    /// The tracked files in the suite's root.
+    pub(crate) fn source_tree(&self) -> SourceTree {
+        let mut files =
+            self.repo.as_ref().ok().and_then(|repo| repo.tracked_files().ok()).unwrap_or_default();
+        files.retain(|file| self.config.root.is_none() || self.in_suite_root(file).is_some());
+        SourceTree::new(self.top(), files)
+    }
+
+    /// Outside its root, a suite's own `*.lock` must not match another suite's lock file.
+    pub(crate) fn path_matches(&self, patterns: &SuitePatterns, path: &str) -> bool {
+        self.spellings(path)
+            .any(|path| patterns.shared.matches(path) || patterns.own.matches_from_start(path))
+            || self.in_suite_root(path).is_some_and(|path| patterns.own.matches(path))
+    }
+
+    /// For the name or the file of one of the suite's tests.
+    pub(crate) fn test_matches(&self, patterns: &PathPatterns, name: &str) -> bool {
+        !patterns.is_empty()
+            && self.spellings(name).chain(self.in_suite_root(name)).any(|name| patterns.matches(name))
+    }
+
+    fn in_suite_root<'a>(&self, path: &'a str) -> Option<&'a str> {
+        Path::new(path).strip_prefix(self.suite_root().strip_prefix(self.top()).ok()?).ok()?.to_str()
+    }
+
+    fn suite_root(&self) -> PathBuf {
+        self.config.root.as_ref().map_or(self.root.clone(), |root| self.root.join(root))
     }
 
     /// One of git's paths as patterns see it: as it is, and from the folder of `shortlist.toml`.
-    pub(crate) fn spellings<'a>(&self, path: &'a str) -> impl Iterator<Item = &'a str> {
+    fn spellings<'a>(&self, path: &'a str) -> impl Iterator<Item = &'a str> {
         let below_top = self.root.strip_prefix(self.top()).unwrap_or(Path::new(""));
         std::iter::once(path).chain(Path::new(path).strip_prefix(below_top).ok().and_then(Path::to_str))
     }

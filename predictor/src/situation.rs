@@ -2,15 +2,17 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser;
-use shortlist_datasets::git::{GitChange, Repo};
+use shortlist_datasets::git::{Extent, GitChange, Repo};
 use shortlist_datasets::lists::read_changed;
 use shortlist_datasets::patch::read_patch;
-use shortlist_datasets::{DEFAULT_SUITE, Event};
+use shortlist_datasets::{Change, Event};
 
 use crate::ci::{CiJob, plain_branch};
-use crate::{Environment, Project};
+use crate::console::short_commit;
+use crate::project::is_in_data_folder;
+use crate::{Environment, Plan, Project};
 
 /// Protected where no configuration says otherwise, beside the default branch if that is another.
 const USUAL_DEFAULT_BRANCHES: [&str; 2] = ["main", "master"];
@@ -29,13 +31,16 @@ pub struct ChangeArgs {
     /// The branch, or pr/NUMBER [default: from CI's variables, else from git]
     #[arg(long, value_name = "NAME")]
     pub branch: Option<String>,
-    /// The suite, where a project has several, each with its own history [default: default]
+    /// The suite, where a project has several, each with its own history [default: the one whose root holds this folder]
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     pub suite: Option<String>,
+    /// The leg of a build matrix that this job is, such as py3.12-linux
+    #[arg(long, value_name = "NAME")]
+    pub variant: Option<String>,
 }
 
 impl ChangeArgs {
-    pub fn names_a_change(&self) -> bool {
+    fn names_a_change(&self) -> bool {
         self.base.is_some() || self.diff.is_some() || self.changed.is_some()
     }
 }
@@ -44,11 +49,15 @@ impl ChangeArgs {
 pub enum Purpose {
     Selecting,
     Recording,
+    /// Selecting for the working tree, and keeping the result on this machine.
+    Laptop,
 }
 
+#[derive(Clone)]
 pub struct Situation {
     pub ci: CiJob,
-    pub suite: String,
+    pub on_laptop: bool,
+    pub variant: Option<String>,
     pub branch: Option<String>,
     pub protected: bool,
     pub commit: Option<String>,
@@ -88,14 +97,81 @@ impl Situation {
             project.repo.as_ref().map_err(String::clone).and_then(|repo| {
                 let target = match &args.base {
                     Some(base) => base.clone(),
+                    None if purpose == Purpose::Laptop => laptop_target(repo, &trunks),
                     None => usual_target(repo, &ci, &trunks, on_trunk || protected, purpose)?,
                 };
-                repo.change_since(&target, !ci.in_ci).map_err(|cause| cause.to_string())
+                let extent = match purpose {
+                    Purpose::Laptop => Extent::Untracked,
+                    _ if ci.in_ci => Extent::Committed,
+                    _ => Extent::Tracked,
+                };
+                let mut found = repo.change_since(&target, extent).map_err(|cause| cause.to_string())?;
+                if purpose == Purpose::Laptop {
+                    let files = found.change.files().iter().filter(|file| !is_in_data_folder(&file.path));
+                    found.change = Change::new(files.cloned().collect());
+                }
+                Ok(found)
             })
         };
-        let suite = args.suite.clone().unwrap_or_else(|| DEFAULT_SUITE.to_owned());
-        Ok(Self { ci, suite, branch, protected, commit: repo.and_then(Repo::head), change })
+        let on_laptop = purpose == Purpose::Laptop;
+        let variant = match args.variant.as_deref().filter(|name| !name.is_empty()) {
+            // This machine's durations are its own.
+            Some(name) if on_laptop => Some(format!("local {name}")),
+            None if on_laptop => Some("local".to_owned()),
+            named => named.map(str::to_owned),
+        };
+        Ok(Self { ci, on_laptop, variant, branch, protected, commit: repo.and_then(Repo::head), change })
     }
+
+    /// A push to the default branch has a change to learn from, though none to select by.
+    pub fn for_recording(
+        &self,
+        args: &ChangeArgs,
+        project: &Project,
+        environment: &Environment,
+    ) -> Result<Self> {
+        let change = match &self.change {
+            Err(_) if !self.on_laptop => Self::find(args, project, environment, Purpose::Recording)?.change,
+            found => found.clone(),
+        };
+        Ok(Self { change, ..self.clone() })
+    }
+
+    /// What the flags leave open is taken from the plan, so that the record matches what was selected for.
+    pub fn of_plan(
+        args: &ChangeArgs,
+        plan: &Plan,
+        project: &Project,
+        environment: &Environment,
+        purpose: Purpose,
+    ) -> Result<Self> {
+        let branch = args.branch.clone().or(plan.branch.clone());
+        let variant = args.variant.clone().or(plan.variant.clone());
+        let mut situation =
+            Self::find(&ChangeArgs { branch, variant, ..args.clone() }, project, environment, purpose)?;
+        if let Some((planned, head)) = plan.commit.as_deref().zip(situation.commit.as_deref()) {
+            ensure!(
+                planned == head,
+                "is a plan for commit {}, and HEAD is {}",
+                short_commit(planned),
+                short_commit(head)
+            );
+        }
+        ensure!(plan.suite == project.suite, "is a plan for the suite `{}`", plan.suite);
+        if let Some((planned, named)) = plan.variant.as_ref().zip(args.variant.as_ref()) {
+            ensure!(planned == named, "is a plan for the variant `{planned}`");
+        }
+        if !args.names_a_change() && !plan.change.is_empty() {
+            let (change, base) = (plan.change.clone(), plan.base.clone());
+            situation.change = Ok(GitChange { change, base, ..GitChange::default() });
+        }
+        Ok(situation)
+    }
+}
+
+/// On the default branch, the work is what has not been pushed.
+fn laptop_target(repo: &Repo, trunks: &[&str]) -> String {
+    trunks.iter().find_map(|trunk| repo.branch_revision(trunk)).unwrap_or("HEAD".to_owned())
 }
 
 /// What to diff against when the user did not say.

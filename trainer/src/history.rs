@@ -1,9 +1,11 @@
 //! Opens a history, whether it is a folder of records or of tables.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
+use shortlist_cli::Project;
+use shortlist_cli::console::note;
 use shortlist_datasets::{Record, Run, Store, runs_by_suite};
 
 use crate::tables;
@@ -34,13 +36,40 @@ pub fn read(folder: &Path, args: ReadingArgs) -> Result<Vec<Record>> {
     Ok(records)
 }
 
-/// The runs of the suite that is named, or of the only one.
-pub fn read_suite(folder: &Path, args: ReadingArgs, suite: Option<&str>) -> Result<Vec<Run>> {
-    let mut suites: BTreeMap<String, Vec<Run>> = runs_by_suite(read(folder, args)?);
+/// The project's records under their tests' present names, and the folder that they came from.
+pub fn read_project(
+    project: &Project,
+    chosen: Option<&Path>,
+    args: ReadingArgs,
+) -> Result<(PathBuf, Vec<Record>)> {
+    let (mut folder, local) = (project.history(chosen), project.local_history(chosen));
+    if !tables::are_in(&folder) && Store::new(&folder).list()?.is_empty() && local.exists() {
+        note(format!(
+            "shortlist-trainer: CI has recorded nothing here, so this machine's own runs in {} are used",
+            project.display(&local)
+        ));
+        folder = local;
+    }
+    let mut records = read(&folder, args)?;
+    records
+        .iter_mut()
+        .for_each(|record| record.rename_tests(&project.suites.config(&record.key.suite).renamed));
+    Ok((folder, records))
+}
+
+/// The name and the runs of the suite that is named, or of the only one.
+pub fn read_suite(
+    project: &Project,
+    chosen: Option<&Path>,
+    args: ReadingArgs,
+    suite: Option<&str>,
+) -> Result<(String, Vec<Run>)> {
+    let (folder, records) = read_project(project, chosen, args)?;
+    let mut suites: BTreeMap<String, Vec<Run>> = runs_by_suite(records);
     let names: Vec<String> = suites.keys().cloned().collect();
     let only = names.first().map(String::as_str).filter(|_| names.len() == 1);
-    match suite.or(only).and_then(|suite| suites.remove(suite)) {
-        Some(runs) => Ok(runs),
+    match suite.or(only).and_then(|suite| suites.remove_entry(suite)) {
+        Some(found) => Ok(found),
         None => bail!("{}: pass --suite with one of: {}", folder.display(), names.join(", ")),
     }
 }

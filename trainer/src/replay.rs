@@ -1,7 +1,7 @@
 //! Walks through a history as if selection had been on, deciding each run before seeing its results.
 
 use anyhow::Result;
-use shortlist_datasets::Run;
+use shortlist_datasets::{Run, TestResult};
 use shortlist_features::Candidate;
 use shortlist_models::metrics::Decision;
 use shortlist_models::selection::{self, Cut};
@@ -77,8 +77,15 @@ pub fn decide(ranker: &Ranker, assessment: &Assessment, cut: Cut) -> Vec<Decisio
 pub fn selected_part(run: &Run, decisions: &[Decision]) -> Run {
     let selected = run.executed().zip(decisions).filter(|(_, decision)| decision.selected);
     let selective = decisions.iter().any(|decision| !decision.selected);
+    let results: Vec<TestResult> = selected.map(|(result, _)| result.clone()).collect();
+    let mut legs = run.legs.clone();
+    for leg in &mut legs {
+        leg.results.retain(|own| results.binary_search_by(|result| result.test.cmp(&own.test)).is_ok());
+        leg.full &= !selective;
+    }
     Run {
-        results: selected.map(|(result, _)| result.clone()).collect(),
+        results,
+        legs,
         full: run.full && !selective,
         selective,
         completed_plan: true,

@@ -4,9 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use jiff::Timestamp;
 use shortlist_datasets::lists::Inventory;
-use shortlist_datasets::{Name, Outcome, Record, Shortfall};
+use shortlist_datasets::{Name, Outcome, Record, Shard, Shortfall};
 
-use super::Args;
 use super::reading::Reading;
 use crate::Project;
 use crate::console::{count, some_of};
@@ -18,7 +17,10 @@ use crate::plan::{Plan, PlannedTest};
 const TOLERANCE: usize = 20;
 
 pub struct Evidence<'a> {
-    pub args: &'a Args,
+    pub exit_code: Option<i32>,
+    pub shard: Option<Shard>,
+    /// The inventory is what the runner listed, under the user's filters.
+    pub may_be_filtered: bool,
     pub project: &'a Project,
     pub now: Timestamp,
     pub reading: &'a Reading,
@@ -54,6 +56,9 @@ impl Evidence<'_> {
         if dropped.len() > (reported.len() / TOLERANCE).max(1) {
             missing.extend(dropped);
         }
+        if let Some(inventory) = inventory.filter(|_| self.may_be_filtered) {
+            missing.extend(self.filtered_out(inventory));
+        }
         let deselected =
             plan.iter().flat_map(|plan| &plan.skipped).flat_map(|test| self.matcher.tests_of(&test.test));
         for test in deselected.filter(|test| !executed.contains(test.as_str())) {
@@ -63,12 +68,12 @@ impl Evidence<'_> {
 
         let hidden_failure = self.hidden_failure(plan);
         let blind = self.knowledge.unreadable_record.is_some() && self.knowledge.suite.state.runs() == 0;
-        let cut_short = match self.args.exit_code {
+        let cut_short = match self.exit_code {
             // 124 is `timeout`'s, and from 128 up a signal ended it.
             Some(code @ (..0 | 124 | 128..)) => {
                 Some(format!("the runner was stopped, with exit status {code}"))
             }
-            _ if executed.is_empty() && self.args.shard.is_none() => Some("no test ran".to_owned()),
+            _ if executed.is_empty() && self.shard.is_none() => Some("no test ran".to_owned()),
             _ if inventory.is_some() && is_filtered => {
                 Some("the inventory has under half of the tests that ran lately".to_owned())
             }
@@ -85,11 +90,28 @@ impl Evidence<'_> {
         }
     }
 
-    /// A filter that matches nothing passes. A red run may have stopped early, and a shard runs a part.
+    /// The tests that ran lately and whose files are still there, though the list has nothing from them.
+    fn filtered_out(&self, inventory: &Inventory) -> Vec<String> {
+        let names: HashSet<String> =
+            inventory.tests.iter().flat_map(|test| self.matcher.tests_of(&test.name)).collect();
+        let reported = self.reading.results.iter().filter_map(|result| result.file.as_deref());
+        let files: HashSet<&str> =
+            inventory.tests.iter().filter_map(|test| test.file.as_deref()).chain(reported).collect();
+        let is_hidden = |file: &str| !files.contains(file) && self.project.top().join(file).exists();
+        let unlisted = self
+            .knowledge
+            .active_tests()
+            .filter(|(name, file)| !names.contains(*name) && file.is_none_or(is_hidden));
+        let unlisted: Vec<String> = unlisted.map(|(name, _)| name.to_owned()).collect();
+        if unlisted.len() > (names.len() / TOLERANCE).max(1) { unlisted } else { Vec::new() }
+    }
+
+    /// A filter that matches nothing passes. A red run may have stopped early, and a shard may run a part of its plan.
     pub fn selected_but_absent(&self, plan: &Plan) -> Vec<String> {
-        if self.reading.counts.failed > 0
-            || self.args.exit_code.is_some_and(|code| code != 0)
-            || self.args.shard.is_some()
+        if self.reading.has_failed_test()
+            || !self.reading.stray_failures.is_empty()
+            || self.exit_code.is_some_and(|code| code != 0)
+            || self.shard.is_some() && plan.shard.is_none()
         {
             return Vec::new();
         }
@@ -101,7 +123,9 @@ impl Evidence<'_> {
         };
         // A test may skip itself, but not every one that was selected.
         let not_executed = absent_from(self.tests_where(|outcome| outcome != Outcome::Skipped));
-        if not_executed.len() == plan.selected.len() && plan.rule != "ignored" {
+        let may_all_skip =
+            plan.rule == "ignored" || plan.shard.is_some() || self.may_be_filtered && plan.skipped.is_empty();
+        if not_executed.len() == plan.selected.len() && !may_all_skip {
             not_executed
         } else {
             absent_from(self.tests_where(|_| true))
@@ -128,14 +152,14 @@ impl Evidence<'_> {
     }
 
     fn hidden_failure(&self, plan: Option<&Plan>) -> Option<String> {
-        let Reading { usable, unreadable, stray_failures, counts, .. } = self.reading;
-        match self.args.exit_code {
+        let Reading { usable, unreadable, stray_failures, .. } = self.reading;
+        match self.exit_code {
             // A cancelled job has not failed, and the next one selects for the same change.
             Some(130 | 143) => None,
             _ if *usable == 0 => Some("there is no usable report".to_owned()),
             _ if *unreadable > 0 => Some(format!("{} could not be read", count(*unreadable, "report"))),
             _ if !stray_failures.is_empty() => Some(some_of(stray_failures)),
-            Some(code) if code != 0 && counts.failed == 0 => {
+            Some(code) if code != 0 && !self.reading.has_failed_test() => {
                 Some(format!("the runner exited with {code}, yet no test failed"))
             }
             _ if plan.is_some_and(|plan| !self.selected_but_absent(plan).is_empty()) => {

@@ -1,31 +1,31 @@
 //! `shortlist record`: from a job's reports and its change to one immutable record.
 
 mod fullness;
-mod reading;
+mod job;
+pub(crate) mod reading;
 
-use std::collections::{BTreeMap, HashMap};
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
-use shortlist_datasets::lists::{Inventory, ListedTest, read_inventory};
-use shortlist_datasets::reports::SourceTree;
-use shortlist_datasets::{Event, Name, PlanRecord, Record, RunKey, Shard, Store, TestResult, Verdict, paths};
+use shortlist_datasets::lists::read_inventory;
+use shortlist_datasets::reports::Reports;
+use shortlist_datasets::{Event, Record, Shard, Store, Verdict};
 
-use crate::console::{self, Format, count, short_commit};
+use crate::console::{self, Format, count};
 use crate::knowledge::Knowledge;
-use crate::matching::Matcher;
-use crate::plan::{Plan, PlannedTest};
+use crate::plan::Plan;
 use crate::situation::{ChangeArgs, Purpose, Situation};
 use crate::{Environment, HistoryArgs, Project};
-use fullness::Evidence;
-use reading::Reading;
+pub(crate) use fullness::why_partial;
+pub(crate) use job::Job;
+use reading::{Reading, expand, modified};
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(id = "record")]
 pub struct Args {
-    /// JUnit XML files, folders of them, or quoted patterns such as '**/TEST-*.xml'
+    /// JUnit XML, TRX or `go test -json` files, folders of them, or quoted patterns such as '**/TEST-*.xml'
     #[arg(required = true, value_name = "REPORT")]
     reports: Vec<PathBuf>,
     #[command(flatten)]
@@ -42,9 +42,6 @@ pub struct Args {
     /// The part of the run that this job ran, such as 2/4
     #[arg(long, value_name = "N/M")]
     shard: Option<Shard>,
-    /// The leg of a build matrix that this job ran, such as py3.12-linux
-    #[arg(long, value_name = "NAME")]
-    variant: Option<String>,
     /// A name that all jobs of this run share [default: from CI's variables]
     #[arg(long, value_name = "NAME")]
     run: Option<String>,
@@ -60,180 +57,80 @@ pub struct Args {
     history: HistoryArgs,
 }
 
-pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<()> {
+pub fn run(args: &Args, project: Project, environment: &Environment) -> Result<()> {
     let now = args.history.now();
     let plan = args.plan.as_deref().map(Plan::read).transpose()?;
-    let situation = situation(args, plan.as_ref(), project, environment)?;
+    let project = &project
+        .with_suite(args.change.suite.as_deref().or(plan.as_ref().map(|plan| plan.suite.as_str())))?;
+    let situation = match plan.as_ref().zip(args.plan.as_ref()) {
+        Some((plan, path)) => {
+            Situation::of_plan(&args.change, plan, project, environment, Purpose::Recording)
+                .with_context(|| path.display().to_string())?
+        }
+        None => Situation::find(&args.change, project, environment, Purpose::Recording)?,
+    };
     let inventory = match &args.tests {
         Some(path) => Some(read_inventory(path)?),
-        None => plan.as_ref().and_then(inventory_of),
+        None => plan.as_ref().and_then(Plan::inventory),
     };
-    let tracked = project.repo.as_ref().ok().and_then(|repo| repo.tracked_files().ok());
-    let tree = SourceTree::new(project.top(), tracked.unwrap_or_default());
-    let reading = Reading::new(&args.reports, args.plan.as_deref(), &tree, args.exit_code)?;
+    let reading = read_reports(args, project)?;
     // A run that crashed before it wrote a report must not be forgotten.
     let must_have_run = args.exit_code.is_some_and(|code| code != 0)
         || plan.as_ref().is_some_and(|plan| plan.verdict != Verdict::None);
-    ensure!(
-        reading.usable > 0 || must_have_run,
-        "there is no usable JUnit XML report, so nothing was recorded"
-    );
-    let knowledge = Knowledge::load(&args.history, project, &situation, now);
-
-    let reported = reading.results.iter().map(|result| (&*result.test, result.file.as_deref()));
-    let matcher = Matcher::new(project, reported.chain(knowledge.tests_since(0)));
-    let evidence =
-        Evidence { args, project, now, reading: &reading, knowledge: &knowledge, matcher: &matcher };
-    let left_out = plan.as_ref().map(|plan| evidence.selected_but_absent(plan)).unwrap_or_default();
-    let mut record = Record {
-        key: run_key(args, &situation, &reading)?,
-        branch: situation.branch.clone(),
-        protected: situation.protected,
-        event: situation.ci.event,
-        commit: situation.commit.clone(),
-        exit_code: args.exit_code,
-        shortfall: evidence.shortfall(inventory.as_ref(), plan.as_ref()),
-        plan: plan.as_ref().map(|plan| plan_record(plan, &matcher)),
-        has_graph: inventory.as_ref().is_some_and(|inventory| inventory.has_graph),
-        results: annotated(&reading.results, inventory.as_ref(), &matcher, project),
-        // Runs go by their start, since a slow run of older code may finish after a quick one of newer.
-        ..Record::new("", plan.as_ref().map_or(now, |plan| plan.time))
-    };
-    match situation.change {
-        Ok(found) => (record.change, record.base) = (found.change, found.base),
-        Err(_) if matches!(record.event, Event::Tag | Event::Schedule) => {}
-        Err(problem) => {
-            console::note(format!("shortlist: the change is unknown, so only the outcomes count: {problem}"))
-        }
+    ensure!(reading.usable > 0 || must_have_run, "there is no usable report, so nothing was recorded");
+    if let (Err(problem), false) =
+        (&situation.change, matches!(situation.ci.event, Event::Tag | Event::Schedule))
+    {
+        console::note(format!("shortlist: the change is unknown, so only the outcomes count: {problem}"));
     }
-    let record = record.seal();
+    let shard = args.shard.or(plan.as_ref().and_then(|plan| plan.shard));
+    let job = Job {
+        project,
+        situation: &situation,
+        knowledge: &Knowledge::load(&args.history, project, &situation, now),
+        now,
+        run: run_name(args, shard, &situation, &reading)?,
+        attempt: args.attempt.map(NonZeroU32::get),
+        shard,
+        plan: plan.as_ref(),
+        inventory: inventory.as_ref(),
+        may_be_filtered: false,
+        reading: &reading,
+        exit_code: args.exit_code,
+    };
+    let (record, ran_its_plan) = job.record();
     store_and_report(args, project, &record, &reading)?;
 
-    ensure!(reading.usable > 0, "there is no usable JUnit XML report, so the run counts as unfinished");
+    ensure!(reading.usable > 0, "there is no usable report, so the run counts as unfinished");
     ensure!(reading.unreadable == 0, "{} could not be read", count(reading.unreadable, "report"));
-    if !left_out.is_empty() {
-        bail!(
-            "nothing failed, yet {} that the plan selected did not run: {}",
-            count(left_out.len(), "test"),
-            console::some_of(&left_out)
-        );
-    }
-    Ok(())
+    ran_its_plan
 }
 
-/// What the flags leave open is taken from the plan, so that the record matches what was selected for.
-fn situation(
-    args: &Args,
-    plan: Option<&Plan>,
-    project: &Project,
-    environment: &Environment,
-) -> Result<Situation> {
-    let mut change_args = args.change.clone();
-    if let Some(plan) = plan {
-        change_args.branch = change_args.branch.or(plan.branch.clone());
-        change_args.suite = change_args.suite.or(Some(plan.suite.clone()));
+/// Reports older than the plan are left over from another run.
+fn read_reports(args: &Args, project: &Project) -> Result<Reading> {
+    let planned_at = args.plan.as_deref().and_then(modified);
+    let is_stale =
+        |path: &PathBuf| modified(path).zip(planned_at).is_some_and(|(written, planned)| written < planned);
+    let (stale, fresh): (Vec<_>, Vec<_>) = expand(&args.reports)?.into_iter().partition(is_stale);
+    for path in stale {
+        console::note(format!("shortlist: {}: ignored: it is older than the plan", path.display()));
     }
-    let mut situation = Situation::find(&change_args, project, environment, Purpose::Recording)?;
-    if let Some((plan, path)) = plan.zip(args.plan.as_ref()) {
-        if let Some((planned, head)) =
-            plan.commit.as_ref().zip(situation.commit.as_ref()).filter(|(a, b)| a != b)
-        {
-            bail!(
-                "{}: is a plan for commit {}, and HEAD is {}",
-                path.display(),
-                short_commit(planned),
-                short_commit(head)
-            );
-        }
-        ensure!(
-            plan.suite == situation.suite,
-            "{}: is a plan for the suite `{}`",
-            path.display(),
-            plan.suite
-        );
-        if !args.change.names_a_change() && !plan.change.is_empty() {
-            let (change, base) = (plan.change.clone(), plan.base.clone());
-            situation.change = Ok(shortlist_datasets::git::GitChange { change, base, ..Default::default() });
-        }
-    }
-    Ok(situation)
+    let tree = project.source_tree();
+    let mut reports = Reports::new(&tree, args.exit_code == Some(0));
+    reports.unit = project.config.unit;
+    Reading::new(fresh, reports)
 }
 
-fn inventory_of(plan: &Plan) -> Option<Inventory> {
-    let tests = plan.tests().map(|test| ListedTest {
-        name: test.test.clone(),
-        file: test.file.clone(),
-        distance: test.distance,
-    });
-    plan.has_inventory.then(|| Inventory { tests: tests.collect(), has_graph: plan.has_graph })
-}
-
-fn plan_record(plan: &Plan, matcher: &Matcher<'_>) -> PlanRecord {
-    let named = |planned: &PlannedTest| {
-        let score = planned.score;
-        matcher.tests_of(&planned.test).into_iter().map(move |test| (Name::from(test), score))
-    };
-    let skipped: BTreeMap<Name, f64> = plan.skipped.iter().flat_map(named).collect();
-    let Plan { verdict, rule, reason, cutoff, .. } = plan;
-    PlanRecord {
-        verdict: *verdict,
-        rule: rule.clone(),
-        reason: reason.clone(),
-        cutoff: *cutoff,
-        skipped: skipped.into_iter().collect(),
-    }
-}
-
-fn run_key(args: &Args, situation: &Situation, reading: &Reading) -> Result<RunKey> {
-    let run = match args.run.clone().or(situation.ci.run.clone()) {
-        Some(run) => run,
-        None if args.shard.is_some() => {
-            bail!("--shard needs --run, a name that all shards of this run share")
-        }
+fn run_name(args: &Args, shard: Option<Shard>, situation: &Situation, reading: &Reading) -> Result<String> {
+    match args.run.clone().or(situation.ci.run.clone()) {
+        Some(run) => Ok(run),
+        None if shard.is_some() => bail!("--shard needs --run, a name that all shards of this run share"),
         // Outside CI, the same reports of the same code are the same run.
         None => {
-            let identity = json!([
-                reading.digest.to_hex().as_str(),
-                situation.commit,
-                situation.branch,
-                args.history.at
-            ]);
-            format!("local-{}", &blake3::hash(identity.to_string().as_bytes()).to_hex()[..12])
-        }
-    };
-    let attempt = args.attempt.map(NonZeroU32::get).or(situation.ci.attempt).unwrap_or(1);
-    Ok(RunKey {
-        suite: situation.suite.clone(),
-        run,
-        attempt,
-        job: situation.ci.job.clone(),
-        job_id: situation.ci.job_id,
-        variant: args.variant.clone(),
-        shard: args.shard,
-    })
-}
-
-/// The results, with the files and distances that the inventory knows.
-fn annotated(
-    results: &[TestResult],
-    inventory: Option<&Inventory>,
-    matcher: &Matcher<'_>,
-    project: &Project,
-) -> Vec<TestResult> {
-    let mut by_test: HashMap<&str, TestResult> =
-        results.iter().map(|result| (&*result.test, result.clone())).collect();
-    for listed in inventory.iter().flat_map(|inventory| &inventory.tests) {
-        for test in matcher.tests_of(&listed.name) {
-            let Some(result) = by_test.get_mut(test.as_str()) else { continue };
-            result.distance = result.distance.into_iter().chain(listed.distance).min();
-            result.file = listed
-                .file
-                .as_deref()
-                .map(|file| paths::normalize(file, project.top()).into())
-                .or(result.file.take());
+            let identity = json!([reading.digest, situation.commit, situation.branch, args.history.at]);
+            Ok(format!("local-{}", &blake3::hash(identity.to_string().as_bytes()).to_hex()[..12]))
         }
     }
-    by_test.into_values().collect()
 }
 
 fn store_and_report(args: &Args, project: &Project, record: &Record, reading: &Reading) -> Result<()> {
@@ -243,7 +140,7 @@ fn store_and_report(args: &Args, project: &Project, record: &Record, reading: &R
         project.make_room_for(&path)?;
     }
     let written = !args.dry_run && store.add(record)?;
-    let why_partial = fullness::why_partial(record);
+    let why_partial = why_partial(record);
     let green = record.shortfall.unfinished.is_none() && reading.counts.failed == 0;
     if args.format == Format::Json {
         return console::print_json(&json!({

@@ -7,10 +7,11 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use shortlist_datasets::TestResult;
-use shortlist_datasets::reports::{CaseCounts, ReportKind, Reports, SourceTree};
+use shortlist_datasets::reports::{CaseCounts, ReportKind, Reports};
 
 use crate::console::note;
 
+#[derive(Default)]
 pub struct Reading {
     pub counts: CaseCounts,
     pub results: Vec<TestResult>,
@@ -19,26 +20,14 @@ pub struct Reading {
     pub usable: usize,
     pub unreadable: usize,
     /// Of the reports' bytes.
-    pub digest: blake3::Hash,
+    pub digest: String,
 }
 
 impl Reading {
-    /// Reports older than `plan` are left over from another run.
-    pub fn new(
-        arguments: &[PathBuf],
-        plan: Option<&Path>,
-        tree: &SourceTree,
-        exit_code: Option<i32>,
-    ) -> Result<Self> {
-        let planned_at = plan.and_then(modified);
-        let mut reports = Reports::new(tree, exit_code == Some(0));
+    pub fn new(paths: impl IntoIterator<Item = PathBuf>, mut reports: Reports<'_>) -> Result<Self> {
         let mut digest = blake3::Hasher::new();
         let (mut usable, mut unreadable) = (0, 0);
-        for path in expand(arguments)? {
-            if modified(&path).zip(planned_at).is_some_and(|(written, planned)| written < planned) {
-                note(format!("shortlist: {}: ignored: it is older than the plan", path.display()));
-                continue;
-            }
+        for path in paths {
             match reports.read(&path) {
                 Ok(ReportKind::Tests) => {
                     usable += 1;
@@ -48,7 +37,7 @@ impl Reading {
                 }
                 Ok(ReportKind::Foreign(root)) => {
                     note(format!(
-                        "shortlist: {}: ignored: it is not JUnit XML, as its root is <{root}>",
+                        "shortlist: {}: ignored: it is not JUnit XML or TRX, as its root is <{root}>",
                         path.display()
                     ));
                 }
@@ -65,17 +54,21 @@ impl Reading {
             stray_failures,
             usable,
             unreadable,
-            digest: digest.finalize(),
+            digest: digest.finalize().to_hex().to_string(),
         })
+    }
+
+    pub fn has_failed_test(&self) -> bool {
+        self.results.iter().any(TestResult::failed)
     }
 }
 
-fn modified(path: &Path) -> Option<SystemTime> {
+pub fn modified(path: &Path) -> Option<SystemTime> {
     path.metadata().and_then(|metadata| metadata.modified()).ok()
 }
 
 /// An argument that finds nothing stays as it is, to be reported as missing.
-fn expand(arguments: &[PathBuf]) -> Result<BTreeSet<PathBuf>> {
+pub fn expand(arguments: &[PathBuf]) -> Result<BTreeSet<PathBuf>> {
     let mut files = BTreeSet::new();
     for argument in arguments {
         let text = argument.to_string_lossy();

@@ -10,6 +10,7 @@ use shortlist_models::selection::{Reason, Scored};
 use shortlist_models::{Assessment, RULE_SCORE};
 
 use crate::Project;
+use crate::config::{PathPatterns, SuitePatterns};
 use crate::console::note;
 use crate::knowledge::Knowledge;
 use crate::matching::Matcher;
@@ -18,6 +19,7 @@ use crate::plan::PlannedTest;
 pub struct Candidates {
     pub has_inventory: bool,
     pub has_graph: bool,
+    pub exact_names: bool,
     /// Each entry, with the indexes of its tests.
     entries: Vec<(ListedTest, Vec<usize>)>,
     /// Under the history's names.
@@ -33,19 +35,20 @@ impl Candidates {
         now: Timestamp,
     ) -> Self {
         let has_inventory = inventory.is_some();
-        let Inventory { tests: listed, has_graph } = inventory.unwrap_or_else(|| {
+        let Inventory { tests: listed, has_graph, exact_names } = inventory.unwrap_or_else(|| {
             // A name with a line break would skip two other tests.
             let names = knowledge
                 .recent_tests(now)
                 .map(|(name, _)| name)
                 .filter(|name| !name.contains(char::is_control));
             let tests = names.map(|name| ListedTest { name: name.to_owned(), ..ListedTest::default() });
-            Inventory { tests: tests.collect(), has_graph: false }
+            Inventory { tests: tests.collect(), ..Inventory::default() }
         });
-        let matcher = Matcher::new(project, knowledge.tests_since(0));
+        let matcher = Matcher::new(project, knowledge.tests_since(0), exact_names);
         let known_files: HashMap<&str, &str> =
             knowledge.tests_since(0).filter_map(|(name, file)| Some((name, file?))).collect();
-        let mut candidates = Self { has_inventory, has_graph, entries: Vec::new(), tests: Vec::new() };
+        let mut candidates =
+            Self { has_inventory, has_graph, exact_names, entries: Vec::new(), tests: Vec::new() };
         let mut index_of: HashMap<String, usize> = HashMap::new();
         for entry in listed {
             let mut indexes = Vec::new();
@@ -76,22 +79,44 @@ impl Candidates {
         self.entries.iter().any(|(entry, _)| paths::is_test_file(&entry.name))
     }
 
-    /// A pattern may match the listed name, the history's name or the file.
-    pub fn apply_must_run(&self, scored: &mut [Scored], project: &Project) {
-        let matches =
-            |name: &String| project.spellings(name).any(|name| project.config.must_run.matches(name));
-        let mut matched = false;
-        for (entry, indexes) in &self.entries {
-            for index in indexes {
-                let test = &self.tests[*index];
-                if [&entry.name, &test.name].into_iter().chain(&test.file).any(matches) {
-                    matched = true;
-                    let rule = scored[*index].rule.or(Some(Reason::MustRun));
-                    scored[*index] = Scored { rule, score: RULE_SCORE, ..scored[*index] };
+    /// The tests whose listed name, name in the history or file matches.
+    fn matching(&self, patterns: &PathPatterns, project: &Project) -> impl Iterator<Item = usize> {
+        let tests =
+            self.entries.iter().flat_map(|(entry, indexes)| indexes.iter().map(move |index| (entry, *index)));
+        tests.filter_map(|(entry, index)| {
+            let test = &self.tests[index];
+            let mut names = [&entry.name, &test.name].into_iter().chain(&test.file);
+            names.any(|name| project.test_matches(patterns, name)).then_some(index)
+        })
+    }
+
+    /// Each test's `run_together` group. Groups that share a test are one.
+    pub fn groups(&self, project: &Project) -> Vec<Option<usize>> {
+        let mut groups = vec![None; self.tests.len()];
+        for (number, patterns) in project.config.run_together.iter().enumerate() {
+            for index in self.matching(patterns, project) {
+                if let Some(earlier) = groups[index].replace(number).filter(|earlier| *earlier != number) {
+                    groups
+                        .iter_mut()
+                        .filter(|group| **group == Some(earlier))
+                        .for_each(|group| *group = Some(number));
                 }
             }
         }
-        if !matched && !project.config.must_run.is_empty() {
+        groups
+    }
+
+    pub fn apply_must_run(&self, scored: &mut [Scored], project: &Project) {
+        let SuitePatterns { shared, own } = &project.config.must_run;
+        let mut matched = false;
+        for index in self.matching(shared, project).chain(self.matching(own, project)) {
+            matched = true;
+            let rule = scored[index].rule.or(Some(Reason::MustRun));
+            scored[index] = Scored { rule, score: RULE_SCORE, ..scored[index] };
+        }
+        // A shared pattern may be meant for another suite.
+        let is_only_suite = project.suites.declared().next().is_none();
+        if !matched && (!own.is_empty() || !shared.is_empty() && is_only_suite) {
             note(
                 "shortlist: must_run matches none of these tests; a pattern must match a whole name, such as test_smoke*",
             );
@@ -104,6 +129,7 @@ impl Candidates {
         assessment: &Assessment,
         scored: &[Scored],
         reasons: &[Reason],
+        groups: &[Option<usize>],
     ) -> Vec<PlannedTest> {
         let mut entries_of_test = vec![0.0; self.tests.len()];
         self.entries.iter().flat_map(|(_, indexes)| indexes).for_each(|index| entries_of_test[*index] += 1.0);
@@ -118,10 +144,17 @@ impl Candidates {
                 expected_seconds: indexes.iter().map(share_of_time).sum(),
                 file: entry.file.clone(),
                 distance: entry.distance,
+                group: indexes.iter().find_map(|index| groups[*index]),
             }
         };
         let mut planned: Vec<PlannedTest> = self.entries.iter().map(plan).collect();
-        planned.sort_by(|a, b| b.score.total_cmp(&a.score));
+        // A group keeps its own order, at the place of its riskiest test.
+        let mut group_scores: HashMap<usize, f64> = HashMap::new();
+        for (group, score) in planned.iter().filter_map(|test| Some((test.group?, test.score))) {
+            group_scores.entry(group).and_modify(|highest| *highest = highest.max(score)).or_insert(score);
+        }
+        let place = |test: &PlannedTest| test.group.map_or(test.score, |group| group_scores[&group]);
+        planned.sort_by(|a, b| place(b).total_cmp(&place(a)).then(a.group.cmp(&b.group)));
         planned
     }
 }

@@ -1,53 +1,80 @@
 //! Where to cut the ranking, once no rule has said that everything runs.
 
-use shortlist_datasets::Change;
-use shortlist_models::Ranker;
-use shortlist_models::selection::{Cut, Scored};
+use std::time::{Duration, Instant};
 
-use super::rules::{Facts, Ruling};
+use shortlist_models::Pace;
+use shortlist_models::selection::Cut;
+
+use super::rules::Ruling;
+use super::selector::Selector;
 use crate::{Budget, describe_calibration};
 
-pub fn choose(facts: &Facts<'_>, ranker: &Ranker, change: &Change, scored: &[Scored]) -> Ruling {
-    let project = facts.project;
-    let is_ignored = |path: &str| project.spellings(path).any(|path| project.config.ignore.matches(path));
-    if change.paths().into_iter().all(is_ignored) {
-        return Ruling::new(Cut::RulesOnly, "ignored", "every changed path matches ignore");
+/// What `run` knows about wall time.
+#[derive(Clone, Copy)]
+pub struct Stopwatch {
+    pub started: Instant,
+    pub listing: Duration,
+    pub workers: usize,
+}
+
+impl Selector<'_> {
+    pub fn cut(&self, stopwatch: Option<Stopwatch>) -> Ruling {
+        let is_ignored = |path: &str| self.project.path_matches(&self.project.config.ignore, path);
+        if !self.change.is_empty() && self.change.paths().into_iter().all(is_ignored) {
+            return Ruling::new(Cut::RulesOnly, "ignored", "every changed path matches ignore");
+        }
+        let Some(budget) = self.budget() else { return self.for_promise() };
+        let mut ruling = self.within_budget(budget, stopwatch);
+        if self.knowledge.suite.state.runs() == 0 && !self.situation.on_laptop {
+            ruling.reason += "; no history was found, so past failures and the last full run are unknown";
+        }
+        if let Err(rule) = self.check_run_all(&self.change) {
+            ruling.reason += &format!("; {}, so CI will run everything", rule.reason);
+        }
+        ruling
     }
-    match facts.budget() {
-        Some(budget) => {
-            let state = &facts.knowledge.suite.state;
-            let mut ruling = within_budget(budget, scored, state.expected_seconds().is_some());
-            if state.runs() == 0 {
-                ruling.reason += "; no history was found, so past failures and the last full run are unknown";
+
+    pub fn within_budget(&self, budget: Budget, stopwatch: Option<Stopwatch>) -> Ruling {
+        let (cut, shown) = match budget {
+            Budget::Time(_) if self.knowledge.suite.state.expected_seconds().is_none() => {
+                let remedy =
+                    if stopwatch.is_some() { "this run records them" } else { "give a share such as 20%" };
+                return Ruling::doubt(
+                    "no_durations",
+                    format!("a time budget needs durations, and the history has none; {remedy}"),
+                );
             }
-            ruling
-        }
-        None => for_promise(facts, ranker),
+            Budget::Time(time) => {
+                let summed = Cut::Budget { cost: time.as_secs_f64(), workers: 1 };
+                (
+                    stopwatch.map_or(summed, |watch| self.in_wall_time(time, watch)),
+                    humantime::format_duration(time).to_string(),
+                )
+            }
+            Budget::Share(share) => {
+                let total: f64 = self.scored.iter().map(|test| test.cost).sum();
+                (
+                    Cut::Budget { cost: share * total * (1.0 + 1e-9), workers: 1 },
+                    format!("{}%", (share * 1e4).round() / 100.0),
+                )
+            }
+        };
+        Ruling::new(cut, "budget", format!("a budget of {shown}, which promises no recall"))
     }
-}
 
-fn within_budget(budget: Budget, scored: &[Scored], has_durations: bool) -> Ruling {
-    let (cost, shown) = match budget {
-        Budget::Time(_) if !has_durations => {
-            return Ruling::doubt(
-                "no_durations",
-                "a time budget needs durations, and the history has none; give a share such as 20%",
-            );
-        }
-        Budget::Time(time) => (time.as_secs_f64(), humantime::format_duration(time).to_string()),
-        Budget::Share(share) => {
-            let total: f64 = scored.iter().map(|test| test.cost).sum();
-            (share * total * (1.0 + 1e-9), format!("{}%", (share * 1e4).round() / 100.0))
-        }
-    };
-    Ruling::new(Cut::Budget(cost), "budget", format!("a budget of {shown}, which promises no recall"))
-}
+    fn in_wall_time(&self, time: Duration, Stopwatch { started, listing, workers }: Stopwatch) -> Cut {
+        let (paces, untimed) = (&self.knowledge.suite.paces, Pace::default());
+        let pace = paces.get(&self.situation.variant).or(paces.values().next()).unwrap_or(&untimed);
+        let left = time.saturating_sub(started.elapsed());
+        Cut::Budget { cost: pace.load_within(left.as_secs_f64(), listing.as_secs_f64()), workers }
+    }
 
-fn for_promise(facts: &Facts<'_>, ranker: &Ranker) -> Ruling {
-    let promise = facts.promise();
-    let reason = describe_calibration(&ranker.calibration, &facts.knowledge.suite.ledger, promise, facts.now);
-    match ranker.calibration.cutoffs(promise) {
-        Some(cutoffs) => Ruling { cutoffs, ..Ruling::new(ranker.cut(promise), "recall", reason) },
-        None => Ruling::all("uncalibrated", reason),
+    fn for_promise(&self) -> Ruling {
+        let (promise, calibration) = (self.promise(), &self.ranker.calibration);
+        let reason = describe_calibration(calibration, &self.knowledge.suite.ledger, promise, self.now);
+        match calibration.cutoffs(promise) {
+            Some(cutoffs) => Ruling { cutoffs, ..Ruling::new(self.ranker.cut(promise), "recall", reason) },
+            None => Ruling::all("uncalibrated", reason),
+        }
     }
 }

@@ -3,37 +3,29 @@
 mod candidates;
 mod cut;
 mod first_day;
+mod formats;
 mod rules;
+mod selector;
+mod shards;
 mod summary;
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use shortlist_datasets::Shard;
 use shortlist_datasets::files::write_atomically;
 use shortlist_datasets::lists::{Inventory, read_inventory};
-use shortlist_datasets::{Change, Verdict};
-use shortlist_features::Occasion;
-use shortlist_models::selection::{self, Cut};
-use shortlist_models::{Ranker, Strategy};
+use shortlist_models::Strategy;
 
-use crate::knowledge::{Knowledge, read_prior};
-use crate::plan::{Plan, PlannedTest};
+use crate::knowledge::Knowledge;
+use crate::plan::Plan;
 use crate::situation::{ChangeArgs, Purpose, Situation};
 use crate::{Budget, Environment, HistoryArgs, Project, PromiseArgs, console};
-use candidates::Candidates;
-use rules::Facts;
+pub(crate) use cut::Stopwatch;
+pub use formats::Format;
+pub(crate) use selector::Selector;
+pub(crate) use shards::Split;
 pub use summary::describe;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
-    /// The tests to run, one a line, riskiest first
-    #[default]
-    Text,
-    /// The tests to skip, one a line
-    Skip,
-    /// The whole plan
-    Json,
-}
 
 #[derive(Clone, Debug, clap::Parser)]
 #[group(id = "select")]
@@ -57,9 +49,15 @@ pub struct Args {
     /// Until there is a model, rank by this prior from `pretrain` [default: the built-in one]
     #[arg(long, value_name = "FILE")]
     pub prior: Option<PathBuf>,
-    /// Also write the plan here, for `record --plan`
+    /// Also write the plan here, for `record --plan` or --from-plan
     #[arg(long, value_name = "FILE")]
     pub plan: Option<PathBuf>,
+    /// Follow this plan instead of making one
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["recall", "change_recall", "budget", "strategy", "prior"])]
+    pub from_plan: Option<PathBuf>,
+    /// Take one part of the tests, such as 2/4. With --from-plan, the parts are of equal duration
+    #[arg(long, value_name = "N/M")]
+    pub shard: Option<Shard>,
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
     /// Fail, instead of running everything, when something that selection needs is missing or damaged
@@ -69,124 +67,102 @@ pub struct Args {
     pub history: HistoryArgs,
 }
 
-pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<()> {
-    let plan = plan(args, project, environment)?;
-    if let Some(path) = &args.plan {
-        project.make_room_for(path)?;
-        write_atomically(path, &serde_json::to_vec_pretty(&plan)?)?;
+impl Args {
+    /// What asks for everything to run, whatever a plan says.
+    pub(crate) fn request(&self, environment: &Environment) -> Result<Option<&'static str>> {
+        let is_switched_off = environment.is_switched_off()?;
+        Ok(match () {
+            () if self.all => Some("--all asks for it"),
+            () if self.strategy == Some(Strategy::All) => Some("--strategy all asks for it"),
+            () if is_switched_off => Some("SHORTLIST=off asks for it"),
+            () => None,
+        })
     }
-    console::note(describe(&plan));
-    let lines = |tests: &[PlannedTest]| {
-        tests.iter().flat_map(|planned| [planned.test.as_str(), "\n"]).collect::<String>()
+
+    /// The project with its suite, the situation, and the plan that `--from-plan` names.
+    pub(crate) fn open(
+        &self,
+        project: Project,
+        environment: &Environment,
+        purpose: Purpose,
+    ) -> Result<(Project, Situation, Option<Plan>)> {
+        let suite = self.change.suite.as_deref();
+        let Some(path) = &self.from_plan else {
+            let project = project.with_suite(suite)?;
+            let situation = Situation::find(&self.change, &project, environment, purpose)?;
+            return Ok((project, situation, None));
+        };
+        let plan = Plan::read(path)?;
+        ensure!(
+            plan.shard.is_none(),
+            "{}: is one shard's plan; write the whole one without --shard",
+            path.display()
+        );
+        let project = project.with_suite(suite.or(Some(&plan.suite)))?;
+        let situation = Situation::of_plan(&self.change, &plan, &project, environment, purpose);
+        Ok((project, situation.with_context(|| path.display().to_string())?, Some(plan)))
+    }
+
+    /// Writes the plan where `--plan` says, and its summary to standard error.
+    pub(crate) fn announce(&self, plan: &Plan, project: &Project) -> Result<()> {
+        if let Some(path) = &self.plan {
+            project.make_room_for(path)?;
+            write_atomically(path, &serde_json::to_vec_pretty(plan)?)?;
+        }
+        console::note(describe(plan));
+        if self.from_plan.is_none() && self.shard.is_some_and(|shard| shard.count > 1) {
+            console::note(
+                "  split   by name, not by duration: for even shards, let one job write --plan, and give the others --from-plan",
+            );
+        }
+        Ok(())
+    }
+}
+
+pub fn run(args: &Args, project: Project, environment: &Environment) -> Result<()> {
+    let (plan, project) = plan(args, project, environment)?;
+    let output = args.format.write(&plan)?;
+    args.announce(&plan, &project)?;
+    console::print(&output)
+}
+
+/// The plan, and the project with the suite that it is for.
+pub fn plan(args: &Args, project: Project, environment: &Environment) -> Result<(Plan, Project)> {
+    let inventory = inventory(args)?;
+    let (project, situation, given) = args.open(project, environment, Purpose::Selecting)?;
+    let (mut plan, split) = match given {
+        Some(mut plan) => {
+            let split = args.shard.map(|shard| Split::by_duration(&plan, shard));
+            if let Some(request) = args.request(environment)? {
+                plan.run_everything("requested", request);
+            }
+            (plan, split)
+        }
+        None => {
+            let now = args.history.now();
+            let knowledge = Knowledge::load(&args.history, &project, &situation, now);
+            let selector =
+                Selector::new(args, &project, environment, &situation, &knowledge, now, inventory)?;
+            (selector.plan(selector.ruling(None)?), args.shard.map(Split::by_name))
+        }
     };
-    match args.format {
-        Format::Text => console::print(&lines(&plan.selected)),
-        Format::Skip => console::print(&lines(&plan.skipped)),
-        Format::Json => console::print_json(&plan),
-    }
+    ensure!(
+        plan.has_inventory || split.is_none() && !args.format.lists_tests_to_run(),
+        "a shard or a list of tests to run needs the tests that exist: pass --tests FILE, or ask for --format skip"
+    );
+    split.inspect(|split| split.narrow(&mut plan));
+    Ok((plan, project))
 }
 
 /// A list of tests to run is only as good as the inventory, so it needs one that has tests.
 fn inventory(args: &Args) -> Result<Option<Inventory>> {
-    let lists_tests_to_run = args.format == Format::Text;
-    let Some(path) = &args.tests else {
-        ensure!(
-            !lists_tests_to_run,
-            "a list of tests to run needs the tests that exist: pass --tests FILE, or ask for --format skip"
-        );
-        return Ok(None);
-    };
+    let Some(path) = &args.tests else { return Ok(None) };
+    ensure!(args.from_plan.is_none(), "the plan of --from-plan has its tests already; leave out --tests");
     let inventory = read_inventory(path)?;
     ensure!(
-        !(lists_tests_to_run && inventory.tests.is_empty()),
+        !(args.format.lists_tests_to_run() && inventory.tests.is_empty()),
         "{}: lists no tests, so no list of tests to run can be right",
         path.display()
     );
     Ok(Some(inventory))
-}
-
-pub fn plan(args: &Args, project: &Project, environment: &Environment) -> Result<Plan> {
-    let inventory = inventory(args)?;
-    let now = args.history.now();
-    let situation = Situation::find(&args.change, project, environment, Purpose::Selecting)?;
-    let knowledge = Knowledge::load(&args.history, project, &situation, now);
-    let candidates = Candidates::new(inventory, &knowledge, project, now);
-    let unknown_change = Change::default();
-    let change = situation.change.as_ref().map_or(&unknown_change, |found| &found.change);
-    let branch = situation.branch.as_deref().unwrap_or_default();
-    let occasion = Occasion { time: now, branch, change, has_graph: candidates.has_graph };
-
-    let base = situation.change.as_ref().ok().and_then(|found| found.base.clone());
-    let own_prior = args.prior.as_deref().map(|path| read_prior(Some(path))).transpose()?;
-    let first_day;
-    let (assessment, ranker) = if knowledge.trained_until.is_ok() {
-        (knowledge.suite.assess(occasion, &candidates.tests()), knowledge.suite.ranker(args.strategy))
-    } else {
-        first_day = Ranker::new(Strategy::FirstDay, Some(&own_prior.map_or_else(|| read_prior(None), Ok)?));
-        (
-            first_day::assess(
-                project,
-                base.as_deref(),
-                occasion,
-                &candidates.tests(),
-                &knowledge.suite.state,
-            ),
-            Some(&first_day),
-        )
-    };
-    let ranker = ranker.with_context(|| {
-        format!(
-            "the model has no strategy `{}`, as its training lacked the prior or the distances for it",
-            args.strategy.unwrap_or(Strategy::Model)
-        )
-    })?;
-    let mut scored = selection::scored(&assessment, &ranker.scores(&assessment));
-    candidates.apply_must_run(&mut scored, project);
-
-    let facts = Facts {
-        args,
-        project,
-        environment,
-        now,
-        situation: &situation,
-        knowledge: &knowledge,
-        candidates: &candidates,
-    };
-    let ruling = match facts.reason_to_run_everything()? {
-        Some(ruling) => ruling,
-        None => cut::choose(&facts, ranker, change, &scored),
-    };
-    ensure!(!(args.strict && ruling.is_doubt), "{} (--strict)", ruling.reason);
-    let reasons = selection::select(&scored, ruling.cut, project.config.min_tests.get());
-    let planned = candidates.planned(&assessment, &scored, &reasons);
-    let (mut selected, skipped): (Vec<_>, Vec<_>) = planned.into_iter().partition(|test| test.reason.runs());
-
-    // Without an inventory there may be new tests, so the verdict is never `none`.
-    let verdict = match () {
-        () if skipped.is_empty() => Verdict::All,
-        () if selected.is_empty() && candidates.has_inventory => Verdict::None,
-        () => Verdict::Subset,
-    };
-    if !candidates.has_inventory {
-        selected.clear();
-    }
-    Ok(Plan {
-        format: Plan::FORMAT,
-        verdict,
-        rule: ruling.rule.to_owned(),
-        reason: ruling.reason,
-        time: now,
-        suite: situation.suite.clone(),
-        branch: situation.branch.clone(),
-        commit: situation.commit.clone(),
-        base,
-        strategy: ranker.strategy.to_string(),
-        promises: ruling.cutoffs,
-        cutoff: if let Cut::Score(cutoff) = ruling.cut { Some(cutoff) } else { None },
-        has_inventory: candidates.has_inventory,
-        has_graph: candidates.has_graph,
-        change: change.clone(),
-        selected,
-        skipped,
-    })
 }

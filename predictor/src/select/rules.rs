@@ -2,19 +2,18 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use jiff::Timestamp;
 use shortlist_datasets::{Change, Event, paths};
 use shortlist_models::selection::Cut;
 use shortlist_models::{Calibration, Cutoff, Promise, Strategy};
 
-use super::Args;
-use super::candidates::Candidates;
+use super::selector::Selector;
 use crate::console::{count, short_commit, some_of, span};
 use crate::knowledge::Knowledge;
-use crate::project::DATA_FOLDER;
+use crate::project::is_in_data_folder;
 use crate::situation::Situation;
-use crate::{Budget, Environment, Project, config, describe_calibration};
+use crate::{Budget, config, describe_calibration};
 
 pub struct Ruling {
     pub cut: Cut,
@@ -42,56 +41,48 @@ impl Ruling {
 /// A check passes, or stops selection with its ruling.
 type Check = Result<(), Ruling>;
 
-pub struct Facts<'a> {
-    pub args: &'a Args,
-    pub project: &'a Project,
-    pub environment: &'a Environment,
-    pub now: Timestamp,
-    pub situation: &'a Situation,
-    pub knowledge: &'a Knowledge,
-    pub candidates: &'a Candidates,
-}
-
-impl Facts<'_> {
+impl Selector<'_> {
     pub fn reason_to_run_everything(&self) -> Result<Option<Ruling>> {
-        let switched_off = match self.environment.get("SHORTLIST").map(str::to_lowercase).as_deref() {
-            None | Some("on" | "1" | "true" | "yes") => false,
-            Some("off" | "0" | "false" | "no") => true,
-            Some(other) => bail!("SHORTLIST is `{other}`; set it to `off` or `on`"),
-        };
-        Ok(self.check(switched_off).err())
+        if let Some(request) = self.args.request(self.environment)? {
+            return Ok(Some(Ruling::all("requested", request)));
+        }
+        Ok(if self.situation.on_laptop { self.check_laptop() } else { self.check() }.err())
+    }
+
+    /// CI stands behind a laptop, so only doubts run everything there, and `run_all` where a recall is promised.
+    fn check_laptop(&self) -> Check {
+        self.check_model()?;
+        let change = self.check_change()?;
+        self.check_inventory()?;
+        if self.budget().is_some() { Ok(()) } else { self.check_run_all(change) }
     }
 
     /// What is asked for or protected comes first, so that it holds under `--strict` too.
-    fn check(&self, switched_off: bool) -> Check {
-        self.check_requests(switched_off)?;
+    fn check(&self) -> Check {
+        self.check_messages()?;
         self.check_event()?;
         let trained_until = self.check_model()?;
-        let (branch, change) = self.check_change()?;
+        let change = self.check_change()?;
+        let branch = self.situation.branch.as_deref().unwrap_or_default();
         self.check_inventory()?;
         self.check_earlier_runs(branch)?;
-        self.check_paths(change)?;
+        self.check_own_files(change)?;
+        self.check_run_all(change)?;
         self.check_clocks(trained_until)?;
         self.check_sample(branch, change)
     }
 
-    fn check_requests(&self, switched_off: bool) -> Check {
+    fn check_messages(&self) -> Check {
         // Without the change's commits, the nearest ones must do.
         let messages = match (&self.situation.change, &self.project.repo) {
             (Ok(change), _) if !change.messages.is_empty() => change.messages.clone(),
             (_, Ok(repo)) => repo.head_messages(),
             _ => Vec::new(),
         };
-        let request = match () {
-            () if self.args.all => "--all asks for it",
-            () if self.args.strategy == Some(Strategy::All) => "--strategy all asks for it",
-            () if switched_off => "SHORTLIST=off asks for it",
-            () if messages.iter().any(|message| message.to_lowercase().contains("[shortlist all]")) => {
-                "[shortlist all] in a commit message asks for it"
-            }
-            () => return Ok(()),
-        };
-        Err(Ruling::all("requested", request))
+        if messages.iter().any(|message| message.to_lowercase().contains("[shortlist all]")) {
+            return Err(Ruling::all("requested", "[shortlist all] in a commit message asks for it"));
+        }
+        Ok(())
     }
 
     fn check_event(&self) -> Check {
@@ -112,12 +103,12 @@ impl Facts<'_> {
     }
 
     pub fn promise(&self) -> Promise {
-        self.args.promise.or(self.project.config.promise())
+        self.args.promise.or(self.project.config.promise)
     }
 
     /// The time of the model's newest record. None on the first day, when a budget needs no model.
     fn check_model(&self) -> Result<Option<Timestamp>, Ruling> {
-        let Knowledge { trained_until, is_untrained, unreadable_record, suite } = self.knowledge;
+        let Knowledge { trained_until, is_untrained, unreadable_record, suite, .. } = self.knowledge;
         let needs_no_model =
             !self.args.strict && self.args.strategy.is_none_or(|wanted| wanted == Strategy::FirstDay);
         let trained_until = match trained_until {
@@ -136,14 +127,14 @@ impl Facts<'_> {
         }
     }
 
-    fn check_change(&self) -> Result<(&str, &Change), Ruling> {
-        let Situation { branch, change, commit, .. } = self.situation;
+    fn check_change(&self) -> Result<&Change, Ruling> {
+        let Situation { branch, change, commit, on_laptop, .. } = self.situation;
         let found = change
             .as_ref()
             .map_err(|problem| Ruling::doubt("unknown_base", format!("the base is unknown: {problem}")))?;
-        let branch = branch
-            .as_deref()
-            .ok_or_else(|| Ruling::doubt("unknown_branch", "the branch is unknown; pass --branch"))?;
+        if branch.is_none() && !on_laptop {
+            return Err(Ruling::doubt("unknown_branch", "the branch is unknown; pass --branch"));
+        }
         let (files, most) = (found.change.files().len(), Change::MAX_SCORED_FILES);
         if files == 0 {
             let between = found.base.as_ref().zip(commit.as_ref());
@@ -161,7 +152,7 @@ impl Facts<'_> {
                 format!("the submodule {submodule} moved, and its changes cannot be seen"),
             ))
         } else {
-            Ok((branch, &found.change))
+            Ok(&found.change)
         }
     }
 
@@ -203,7 +194,8 @@ impl Facts<'_> {
         let listed: HashSet<&str> = self.candidates.tests().iter().map(|test| test.name).collect();
         let last_full_run = self.knowledge.suite.ledger.last_full_run(self.now)?;
         let in_last_full_run = last_full_run.tests;
-        if 2 * listed.len() < in_last_full_run {
+        // A runner's own list is short only where the user's filter makes it so.
+        if 2 * listed.len() < in_last_full_run && !self.candidates.exact_names {
             return Some(format!(
                 "it has {}, and the last full run had {in_last_full_run}",
                 count(listed.len(), "test")
@@ -214,8 +206,11 @@ impl Facts<'_> {
         let is_lost = |(name, file): &(&str, Option<&str>)| {
             file.is_none() && !listed.contains(name) && self.knowledge.suite.state.is_failing(name, branch)
         };
-        let (lost, _) =
-            self.knowledge.recent_tests(self.now).find(is_lost).filter(|_| self.candidates.lists_files())?;
+        let (lost, _) = self
+            .knowledge
+            .recent_tests(self.now)
+            .find(is_lost)
+            .filter(|_| self.candidates.lists_files() && !self.candidates.exact_names)?;
         Some(format!("{lost} is failing, and no listed file is known to hold it"))
     }
 
@@ -235,16 +230,22 @@ impl Facts<'_> {
         }
     }
 
-    fn check_paths(&self, change: &Change) -> Check {
-        for path in change.paths() {
-            if paths::file_name(path) == config::FILE_NAME || path.split('/').any(|part| part == DATA_FOLDER)
-            {
-                return Err(Ruling::all("own_files", format!("{path} changed, which steers selection")));
-            } else if self.project.spellings(path).any(|path| self.project.config.run_all.matches(path)) {
-                return Err(Ruling::all("run_all", format!("{path} changed, which matches run_all")));
-            }
-        }
-        Ok(())
+    fn check_own_files(&self, change: &Change) -> Check {
+        let is_own = |path: &&str| paths::file_name(path) == config::FILE_NAME || is_in_data_folder(path);
+        let own = change.paths().into_iter().find(is_own);
+        own.map_or(Ok(()), |path| {
+            Err(Ruling::all("own_files", format!("{path} changed, which steers selection")))
+        })
+    }
+
+    pub fn check_run_all(&self, change: &Change) -> Check {
+        let matched = change
+            .paths()
+            .into_iter()
+            .find(|path| self.project.path_matches(&self.project.config.run_all, path));
+        matched.map_or(Ok(()), |path| {
+            Err(Ruling::all("run_all", format!("{path} changed, which matches run_all")))
+        })
     }
 
     fn check_clocks(&self, trained_until: Option<Timestamp>) -> Check {
@@ -261,17 +262,30 @@ impl Facts<'_> {
             );
             return Err(Ruling::all("old_model", reason));
         }
-        let due = |cause: String| Err(Ruling::all("full_run_due", format!("a full run is due: {cause}")));
-        match self.knowledge.suite.ledger.last_full_run(self.now) {
-            None => due("none is recorded".to_owned()),
-            Some(last) if last.elapsed.unsigned_abs() > config.full_run_every => {
-                due(format!("the last was {} ago", span(last.elapsed.as_secs_f64())))
+        let last = self.knowledge.suite.ledger.last_full_run(self.now);
+        self.check_full_run("", last.map(|last| (last.elapsed.as_secs(), last.runs_since)))?;
+        let Some(variant) = &self.situation.variant else { return Ok(()) };
+        let last = self.knowledge.variant().and_then(|variant| variant.last_full_run());
+        self.check_full_run(
+            &format!(" on {variant}"),
+            last.map(|(time, runs)| (self.now.as_second() - time, runs)),
+        )
+    }
+
+    /// `last` is the seconds and the runs since the last full run.
+    fn check_full_run(&self, place: &str, last: Option<(i64, usize)>) -> Check {
+        let config = &self.project.config;
+        let cause = match last {
+            None => "none is recorded".to_owned(),
+            Some((seconds, _)) if seconds as f64 > config.full_run_every.as_secs_f64() => {
+                format!("the last was {} ago", span(seconds as f64))
             }
-            Some(last) if last.runs_since + 1 >= config.full_run_every_runs => {
-                due(format!("{} came since the last", count(last.runs_since, "run")))
+            Some((_, runs)) if runs + 1 >= config.full_run_every_runs => {
+                format!("{} came since the last", count(runs, "run"))
             }
-            Some(_) => Ok(()),
-        }
+            Some(_) => return Ok(()),
+        };
+        Err(Ruling::all("full_run_due", format!("a full run is due{place}: {cause}")))
     }
 
     /// The same change draws the same lot in every job and attempt.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use shortlist_datasets::Verdict;
+use shortlist_datasets::{Shard, Verdict};
 
 use crate::console::{count, short_commit, some_of, span};
 use crate::plan::{Plan, PlannedTest};
@@ -18,6 +18,9 @@ pub fn describe(plan: &Plan) -> String {
             lines.push("  ranked  by the prior alone, from paths, names and the git log".to_owned())
         }
         baseline => lines.push(format!("  ranked  by the baseline `{baseline}`")),
+    }
+    if let Some(Shard { index, count }) = plan.shard {
+        lines.push(format!("  shard   {index} of {count}"));
     }
     if !plan.change.is_empty() {
         let branch = plan.branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default();

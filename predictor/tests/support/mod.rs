@@ -20,11 +20,34 @@ pub struct Output {
     pub stderr: String,
 }
 
+impl From<std::process::Output> for Output {
+    fn from(output: std::process::Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+}
+
 impl Output {
     #[track_caller]
-    pub fn ok(self) -> Self {
-        assert_eq!(self.code, 0, "{}", self.stderr);
+    pub fn says(self, words: &str) -> Self {
+        assert!(
+            self.stdout.contains(words) || self.stderr.contains(words),
+            "no `{words}` in: {}{}",
+            self.stdout,
+            self.stderr
+        );
         self
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        self.exits(0)
     }
 
     #[track_caller]
@@ -131,14 +154,14 @@ impl Sandbox {
         let variables: Vec<_> =
             std::iter::from_fn(|| words.next_if(|word| word.contains('='))?.split_once('=')).collect();
         let mut command = Command::new(program(words.next().unwrap()));
-        let output =
-            command.args(words).current_dir(self.path(folder)).env_clear().envs(variables).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Output {
-            code: output.status.code().unwrap(),
-            stdout: text(output.stdout),
-            stderr: text(output.stderr),
-        }
+        command
+            .args(words)
+            .current_dir(self.path(folder))
+            .env_clear()
+            .envs(variables)
+            .output()
+            .unwrap()
+            .into()
     }
 
     /// Writes a report with one case for each test file.

@@ -77,8 +77,8 @@ pub fn run(args: &Args) -> Result<()> {
     let strategy = vec![Strategy::Model, Strategy::Tree, Strategy::Recent];
     evaluate::run(&evaluate::Args { history, strategy, ..Default::default() }, &project)?;
     print(&format!("\n$ shortlist {SELECT}\n"))?;
-    let plan =
-        select::plan(&select::Args::try_parse_from(SELECT.split(' '))?, &project, &Environment::default())?;
+    let (plan, _) =
+        select::plan(&select::Args::try_parse_from(SELECT.split(' '))?, project, &Environment::default())?;
     print(&format!("{}\n", select::describe(&plan)))?;
     print(&closing_words(folder, &simulator, &plan))
 }

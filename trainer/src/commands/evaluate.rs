@@ -60,10 +60,12 @@ struct Scorecard {
 pub fn run(args: &Args, project: &Project) -> Result<()> {
     ensure!(args.decisions.is_none() || args.strategy.len() <= 1, "--decisions takes one --strategy");
     let prior = args.prior.load()?;
-    let runs =
-        history::read_suite(&project.history(args.history.as_deref()), args.reading, args.suite.as_deref())?;
-    let (prior, promise) =
-        (priors::unless_it_saw(prior.as_ref(), &runs), args.promise.or(project.config.promise()));
+    let (suite, runs) =
+        history::read_suite(project, args.history.as_deref(), args.reading, args.suite.as_deref())?;
+    let (prior, promise) = (
+        priors::unless_it_saw(prior.as_ref(), &runs),
+        args.promise.or(project.suites.config(&suite).promise),
+    );
     let strategies = &match &args.strategy[..] {
         _ if args.baselines => Strategy::usable(&runs, prior.is_some()),
         [] => vec![Strategy::Model],

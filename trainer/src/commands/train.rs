@@ -23,8 +23,8 @@ pub struct Args {
 
 pub fn run(args: &Args, project: &Project) -> Result<()> {
     let prior = args.prior.load()?;
-    let folder = project.history(args.history.history.as_deref());
-    let mut records = history::read(&folder, args.reading)?;
+    let (folder, mut records) =
+        history::read_project(project, args.history.history.as_deref(), args.reading)?;
     let (now, all) = (args.history.now(), records.len());
     records.retain(|record| record.time.duration_since(now) <= Ledger::CLOCK_SKEW);
     ensure!(!records.is_empty(), "{}: every run is dated after {now:.0}", folder.display());
@@ -41,7 +41,7 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
         let prior = priors::unless_it_saw(prior.as_ref(), &runs);
         let (suite, upset) = learn(&runs, prior)?;
         summary += &describe(&name, &runs, &suite, prior, upset);
-        summary += &describe_promise(&suite, project.config.promise());
+        summary += &describe_promise(&suite, project.suites.config(&name).promise);
         model.folded.extend(runs.into_iter().flat_map(|run| run.records));
         model.suites.insert(name, suite);
     }

@@ -7,7 +7,18 @@ use serde::Deserialize;
 /// depth, and one that names a folder matches all that is in it.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(try_from = "Vec<String>")]
-pub struct PathPatterns(GlobSet);
+pub struct PathPatterns {
+    anywhere: GlobSet,
+    /// The same, as if each began with a slash.
+    anchored: GlobSet,
+}
+
+/// The patterns of one key: those for all suites, and a suite's own.
+#[derive(Clone, Debug, Default)]
+pub struct SuitePatterns {
+    pub shared: PathPatterns,
+    pub own: PathPatterns,
+}
 
 /// Patterns for branch names, in which `*` matches slashes too.
 #[derive(Clone, Debug, Deserialize)]
@@ -16,11 +27,15 @@ pub struct BranchPatterns(GlobSet);
 
 impl PathPatterns {
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.anywhere.is_empty()
     }
 
     pub fn matches(&self, path: &str) -> bool {
-        self.0.is_match(path)
+        self.anywhere.is_match(path)
+    }
+
+    pub fn matches_from_start(&self, path: &str) -> bool {
+        self.anchored.is_match(path)
     }
 }
 
@@ -34,7 +49,7 @@ impl TryFrom<Vec<String>> for PathPatterns {
     type Error = String;
 
     fn try_from(patterns: Vec<String>) -> Result<Self, String> {
-        let mut globs = Vec::new();
+        let (mut anywhere, mut anchored) = (Vec::new(), Vec::new());
         for pattern in checked(&patterns)? {
             if pattern.contains('\\') {
                 return Err(format!("`{pattern}`: write paths with forward slashes"));
@@ -44,10 +59,12 @@ impl TryFrom<Vec<String>> for PathPatterns {
             let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
             // `pages/[id].test.js` is a file's name as well as a glob.
             for spelling in [pattern.to_owned(), globset::escape(pattern)] {
-                globs.extend([format!("{depth}{spelling}"), format!("{depth}{spelling}/**")]);
+                anywhere.extend([format!("{depth}{spelling}"), format!("{depth}{spelling}/**")]);
+                anchored.extend([format!("{spelling}/**"), spelling]);
             }
         }
-        compile(globs.iter().map(String::as_str), true).map(Self)
+        let set = |globs: Vec<String>| compile(globs.iter().map(String::as_str), true);
+        Ok(Self { anywhere: set(anywhere)?, anchored: set(anchored)? })
     }
 }
 

@@ -1,0 +1,73 @@
+//! Hands a renamed file's history to its new name. The old name keeps it too, for other branches.
+
+use rustc_hash::FxHashMap;
+use shortlist_datasets::{Run, TestResult, paths};
+
+use crate::history::{Tally, TestHistory};
+use crate::{State, TestId};
+
+/// For each test that is new in a renamed file, the test that it was. Call before the run is registered.
+pub fn predecessors<'a>(state: &State, run: &'a Run) -> Vec<(&'a TestResult, TestId)> {
+    let files = run.change.files().iter();
+    let old_paths: FxHashMap<&str, &str> =
+        files.filter_map(|file| Some((file.path.as_str(), file.old_path.as_deref()?))).collect();
+    if old_paths.is_empty() {
+        return Vec::new();
+    }
+    let mut by_file: FxHashMap<&str, Vec<(&str, TestId)>> = FxHashMap::default();
+    for (index, (name, test)) in state.tests.iter().enumerate() {
+        by_file.entry(file_of(name, test.file.as_deref())).or_default().push((name, TestId(index as u32)));
+    }
+    let predecessor = |result: &'a TestResult| {
+        let file = file_of(&result.test, result.file.as_deref());
+        let old_file = old_paths.get(file)?;
+        let wanted = place_in_file(&result.test, file);
+        let (_, id) =
+            by_file.get(old_file)?.iter().rfind(|(name, _)| place_in_file(name, old_file) == wanted)?;
+        Some((result, *id))
+    };
+    run.executed().filter(|result| state.id(&result.test).is_none()).filter_map(predecessor).collect()
+}
+
+/// Call once the heirs are registered.
+pub fn inherit(state: &mut State, run: &Run, predecessors: &[(&TestResult, TestId)]) {
+    for file in run.change.files().iter().filter(|_| run.change.is_scorable()) {
+        if let Some(history) = file.old_path.as_ref().and_then(|old| state.files.get(old)).cloned() {
+            state.files.entry(file.path.clone()).or_insert(history);
+        }
+    }
+    let heirs: FxHashMap<TestId, TestId> =
+        predecessors.iter().filter_map(|(result, old)| Some((*old, state.id(&result.test)?))).collect();
+    if heirs.is_empty() {
+        return;
+    }
+    for (old, new) in &heirs {
+        let earlier: TestHistory = state.tests[old.index()].clone();
+        state.tests[new.index()].restore_counts(earlier);
+    }
+    let extend = |tally: &mut Tally| {
+        let inherited = tally.iter().filter_map(|(test, weight)| Some((*heirs.get(test)?, *weight)));
+        tally.extend(inherited.collect::<Vec<_>>());
+    };
+    state.tests.values_mut().for_each(|test| extend(&mut test.failed_with));
+    for path in state.files.values_mut().chain(state.folders.values_mut()) {
+        extend(&mut path.failed_tests);
+        extend(&mut path.edited_tests);
+    }
+}
+
+fn file_of<'a>(name: &'a str, file: Option<&'a str>) -> &'a str {
+    file.unwrap_or(name.split("::").next().unwrap_or(name))
+}
+
+/// What a test is called whatever its file's name: a function or a second class. Empty for the file itself.
+fn place_in_file<'a>(name: &'a str, file: &str) -> &'a str {
+    match name.split_once("::") {
+        Some((scope, within)) if paths::ends_with(file, scope) => within,
+        Some(_) => name.rsplit("::").next().unwrap_or_default(),
+        None if paths::ends_with(file, name) => "",
+        None => {
+            name.rsplit(['.', ' ']).next().filter(|class| *class != paths::stem(file)).unwrap_or_default()
+        }
+    }
+}

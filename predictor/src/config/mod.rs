@@ -1,0 +1,188 @@
+//! `shortlist.toml`. `docs/configuration.md` describes each key.
+
+mod amounts;
+mod patterns;
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use shortlist_datasets::Name;
+use shortlist_datasets::files::read_text;
+use shortlist_datasets::reports::Unit;
+use shortlist_models::{Ledger, Promise, Recall};
+
+use crate::runners::{Commands, RunnerKind};
+pub use amounts::Budget;
+use amounts::Period;
+use patterns::BranchPatterns;
+pub use patterns::{PathPatterns, SuitePatterns};
+
+pub const FILE_NAME: &str = "shortlist.toml";
+
+/// The keys of one table as they are written: the top one, or a suite's.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Table {
+    recall: Option<Recall>,
+    change_recall: Option<Recall>,
+    budget: Option<Budget>,
+    min_tests: Option<NonZeroUsize>,
+    full_run_every: Option<Period>,
+    full_run_every_runs: Option<usize>,
+    full_run_share: Option<f64>,
+    max_model_age: Option<Period>,
+    protected_branches: Option<BranchPatterns>,
+    run_all: PathPatterns,
+    must_run: PathPatterns,
+    ignore: PathPatterns,
+    run_together: Vec<PathPatterns>,
+    keep_order: Option<bool>,
+    unit: Option<Unit>,
+    retries: Option<u8>,
+    runner: Option<RunnerKind>,
+    commands: Option<Commands>,
+    renamed: BTreeMap<Name, Name>,
+    root: Option<String>,
+    suite: BTreeMap<String, Table>,
+}
+
+/// What holds for one suite.
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub promise: Promise,
+    pub budget: Option<Budget>,
+    pub min_tests: usize,
+    pub full_run_every: Duration,
+    pub full_run_every_runs: usize,
+    pub full_run_share: f64,
+    pub max_model_age: Duration,
+    /// None protects the default branch.
+    pub protected_branches: Option<BranchPatterns>,
+    pub run_all: SuitePatterns,
+    pub must_run: SuitePatterns,
+    pub ignore: SuitePatterns,
+    pub run_together: Vec<PathPatterns>,
+    pub keep_order: bool,
+    pub unit: Unit,
+    pub retries: u8,
+    pub runner: Option<RunnerKind>,
+    pub commands: Option<Commands>,
+    pub renamed: BTreeMap<Name, Name>,
+    /// From the folder of `shortlist.toml`.
+    pub root: Option<PathBuf>,
+}
+
+#[derive(Debug)]
+pub struct Suites {
+    /// For the default suite, and any other that has no table.
+    top: Config,
+    declared: BTreeMap<String, Config>,
+}
+
+impl Default for Suites {
+    fn default() -> Self {
+        Self { top: Config::new(&Table::default(), &Table::default()), declared: BTreeMap::new() }
+    }
+}
+
+impl Suites {
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::parse(&read_text(path)?).with_context(|| path.display().to_string())
+    }
+
+    pub fn config(&self, suite: &str) -> &Config {
+        self.declared.get(suite).unwrap_or(&self.top)
+    }
+
+    pub fn declared(&self) -> impl Iterator<Item = (&str, &Config)> {
+        self.declared.iter().map(|(name, config)| (name.as_str(), config))
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        let top: Table = toml::from_str(text)?;
+        top.check()?;
+        ensure!(top.root.is_none(), "`root` belongs in a [suite.NAME] table");
+        let mut declared = BTreeMap::new();
+        for (name, own) in &top.suite {
+            own.check().with_context(|| format!("in [suite.{name}]"))?;
+            ensure!(own.suite.is_empty(), "[suite.{name}] holds suites of its own");
+            declared.insert(name.clone(), Config::new(&top, own));
+        }
+        Ok(Self { top: Config::new(&top, &Table::default()), declared })
+    }
+}
+
+impl Table {
+    fn promise(&self) -> Promise {
+        Promise { recall: self.recall, change_recall: self.change_recall }
+    }
+
+    fn root(&self) -> Option<PathBuf> {
+        let root = PathBuf::from(self.root.as_ref()?.replace('\\', "/"));
+        Some(root.components().filter(|part| *part != Component::CurDir).collect())
+    }
+
+    fn check(&self) -> Result<()> {
+        ensure!(self.promise().is_unset() || self.budget.is_none(), "set a recall or a `budget`, not both");
+        ensure!(self.runner.is_none() || self.commands.is_none(), "set a `runner` or [commands], not both");
+        ensure!(
+            self.full_run_share.is_none_or(|share| (0.0..=1.0).contains(&share)),
+            "`full_run_share` must be from 0 to 1"
+        );
+        let most = Ledger::RUNS_KEPT;
+        ensure!(
+            self.full_run_every_runs.is_none_or(|runs| (1..=most).contains(&runs)),
+            "`full_run_every_runs` must be from 1 to {most}"
+        );
+        ensure!(
+            self.root().unwrap_or_default().components().all(|part| matches!(part, Component::Normal(_))),
+            "`root` must be a folder below that of {FILE_NAME}, such as services/api"
+        );
+        match self.renamed.values().find(|new_name| self.renamed.contains_key(*new_name)) {
+            Some(name) => anyhow::bail!(
+                "[renamed] has `{name}` as both an old and a new name; give each old name the newest"
+            ),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Config {
+    /// A suite's own values replace the top ones, and its patterns add to them.
+    fn new(top: &Table, own: &Table) -> Self {
+        let target = if own.promise().is_unset() && own.budget.is_none() { top } else { own };
+        let launch = if own.runner.is_none() && own.commands.is_none() { top } else { own };
+        let hours = |own: Option<Period>, top: Option<Period>, usual: u64| {
+            own.or(top).map_or(Duration::from_hours(usual), |period| period.0)
+        };
+        let both = |patterns: fn(&Table) -> &PathPatterns| SuitePatterns {
+            shared: patterns(top).clone(),
+            own: patterns(own).clone(),
+        };
+        Self {
+            promise: target.promise(),
+            budget: target.budget,
+            min_tests: own.min_tests.or(top.min_tests).map_or(3, NonZeroUsize::get),
+            full_run_every: hours(own.full_run_every, top.full_run_every, 24),
+            full_run_every_runs: own.full_run_every_runs.or(top.full_run_every_runs).unwrap_or(50),
+            full_run_share: own.full_run_share.or(top.full_run_share).unwrap_or(0.05),
+            max_model_age: hours(own.max_model_age, top.max_model_age, 14 * 24),
+            protected_branches: own.protected_branches.clone().or(top.protected_branches.clone()),
+            run_all: both(|table| &table.run_all),
+            must_run: both(|table| &table.must_run),
+            ignore: both(|table| &table.ignore),
+            run_together: [top.run_together.clone(), own.run_together.clone()].concat(),
+            keep_order: own.keep_order.or(top.keep_order).unwrap_or_default(),
+            unit: own.unit.or(top.unit).unwrap_or_default(),
+            retries: own.retries.or(top.retries).unwrap_or_default(),
+            runner: launch.runner,
+            commands: launch.commands.clone(),
+            renamed: top.renamed.clone().into_iter().chain(own.renamed.clone()).collect(),
+            root: own.root(),
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! From what one job planned and saw to its record.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::{Result, ensure};
+use jiff::Timestamp;
+use shortlist_datasets::lists::Inventory;
+use shortlist_datasets::{Name, PlanRecord, Record, RunKey, Shard, TestResult, Verdict, paths};
+
+use super::fullness::Evidence;
+use super::reading::Reading;
+use crate::Project;
+use crate::console::{count, some_of};
+use crate::knowledge::Knowledge;
+use crate::matching::Matcher;
+use crate::plan::{Plan, PlannedTest};
+use crate::situation::Situation;
+
+pub struct Job<'a> {
+    pub project: &'a Project,
+    pub situation: &'a Situation,
+    pub knowledge: &'a Knowledge,
+    pub now: Timestamp,
+    pub run: String,
+    pub attempt: Option<u32>,
+    pub shard: Option<Shard>,
+    pub plan: Option<&'a Plan>,
+    pub inventory: Option<&'a Inventory>,
+    /// See [`Evidence::may_be_filtered`].
+    pub may_be_filtered: bool,
+    pub reading: &'a Reading,
+    pub exit_code: Option<i32>,
+}
+
+impl Job<'_> {
+    /// The record, and an error if the job passed without running what its plan selected.
+    pub fn record(self) -> (Record, Result<()>) {
+        let Self {
+            project,
+            situation,
+            knowledge,
+            now,
+            plan,
+            inventory,
+            reading,
+            exit_code,
+            shard,
+            may_be_filtered,
+            ..
+        } = self;
+        let reported = reading.results.iter().map(|result| (&*result.test, result.file.as_deref()));
+        let is_exact = inventory.is_some_and(|inventory| inventory.exact_names);
+        let matcher = Matcher::new(project, reported.chain(knowledge.tests_since(0)), is_exact);
+        let evidence = Evidence {
+            exit_code,
+            shard,
+            may_be_filtered,
+            project,
+            now,
+            reading,
+            knowledge,
+            matcher: &matcher,
+        };
+        let found = situation.change.as_ref().ok();
+        let record = Record {
+            key: RunKey {
+                suite: project.suite.clone(),
+                run: self.run,
+                attempt: self.attempt.or(situation.ci.attempt).unwrap_or(1),
+                job: situation.ci.job.clone(),
+                job_id: situation.ci.job_id,
+                variant: situation.variant.clone(),
+                shard,
+            },
+            branch: situation.branch.clone(),
+            protected: situation.protected,
+            event: situation.ci.event,
+            commit: situation.commit.clone(),
+            base: found.and_then(|found| found.base.clone()),
+            change: found.map(|found| found.change.clone()).unwrap_or_default(),
+            exit_code,
+            shortfall: evidence.shortfall(inventory, plan),
+            plan: plan.map(|plan| plan_record(plan, &matcher)),
+            has_graph: inventory.is_some_and(|inventory| inventory.has_graph),
+            results: annotated(&reading.results, inventory, &matcher, project),
+            // Runs go by their start, since a slow run of older code may finish after a quick one of newer.
+            ..Record::new("", plan.map_or(now, |plan| plan.time))
+        };
+        (record.seal(), none_absent(&plan.map(|plan| evidence.selected_but_absent(plan)).unwrap_or_default()))
+    }
+}
+
+fn none_absent(absent: &[String]) -> Result<()> {
+    ensure!(
+        absent.is_empty(),
+        "nothing failed, yet {} that the plan selected did not run: {}",
+        count(absent.len(), "test"),
+        some_of(absent)
+    );
+    Ok(())
+}
+
+fn plan_record(plan: &Plan, matcher: &Matcher<'_>) -> PlanRecord {
+    let named = |planned: &PlannedTest| {
+        let score = planned.score;
+        matcher.tests_of(&planned.test).into_iter().map(move |test| (Name::from(test), score))
+    };
+    let skipped: BTreeMap<Name, f64> = plan.deselected().flat_map(named).collect();
+    let Plan { verdict, rule, reason, cutoff, .. } = plan;
+    PlanRecord {
+        // Of the whole plan, whatever this shard's part was.
+        verdict: if skipped.is_empty() {
+            Verdict::All
+        } else if plan.shard.is_some() {
+            Verdict::Subset
+        } else {
+            *verdict
+        },
+        rule: rule.clone(),
+        reason: reason.clone(),
+        cutoff: *cutoff,
+        skipped: skipped.into_iter().collect(),
+    }
+}
+
+/// The results, with the files and distances that the inventory knows.
+fn annotated(
+    results: &[TestResult],
+    inventory: Option<&Inventory>,
+    matcher: &Matcher<'_>,
+    project: &Project,
+) -> Vec<TestResult> {
+    let mut by_test: HashMap<&str, TestResult> =
+        results.iter().map(|result| (&*result.test, result.clone())).collect();
+    for listed in inventory.iter().flat_map(|inventory| &inventory.tests) {
+        for test in matcher.tests_of(&listed.name) {
+            let Some(result) = by_test.get_mut(test.as_str()) else { continue };
+            result.distance = result.distance.into_iter().chain(listed.distance).min();
+            result.file = listed
+                .file
+                .as_deref()
+                .map(|file| paths::normalize(file, project.top()).into())
+                .or(result.file.take());
+        }
+    }
+    by_test.into_values().collect()
+}

@@ -1,0 +1,137 @@
+//! Runs a plan, and then its failures again.
+
+use std::collections::{HashMap, HashSet};
+use std::time::Instant;
+
+use anyhow::Result;
+use indexmap::IndexMap;
+use shortlist_datasets::{Name, Outcome, TestResult, Timing, Verdict};
+use shortlist_models::selection::{self, Load};
+
+use super::Setting;
+use super::planning::Planned;
+use crate::console::{count, note, some_of};
+use crate::matching::Matcher;
+use crate::plan::{Plan, PlannedTest};
+use crate::record::reading::Reading;
+use crate::runners::{Execution, Launcher, Order, Runner};
+
+pub struct Attempts {
+    pub exit_code: i32,
+    pub reading: Reading,
+    /// Of the first attempt. None if the runner was not needed.
+    pub timing: Option<Timing>,
+}
+
+impl Setting<'_> {
+    pub fn attempt(
+        &self,
+        runner: &dyn Runner,
+        launcher: &Launcher<'_>,
+        planned: &Planned,
+        workers: usize,
+    ) -> Result<Attempts> {
+        let plan = &planned.plan;
+        if plan.verdict == Verdict::None && !runner.has_other_work() {
+            return Ok(Attempts {
+                exit_code: 0,
+                reading: Reading { usable: 1, ..Reading::default() },
+                timing: None,
+            });
+        }
+        let (order, started) = (self.first_order(planned), Instant::now());
+        let Execution { mut exit_code, mut reading, threshold } = runner.run(launcher, &order)?;
+        let costs = reading.results.iter().map(|result| selection::cost(result.seconds.or(Some(0.0))));
+        let timing = Timing {
+            wall_seconds: started.elapsed().as_secs_f64(),
+            load_seconds: Load::of(costs, workers).seconds(),
+        };
+        if let Some(threshold) = threshold.as_ref().filter(|_| order.is_partial()) {
+            note(format!("shortlist: {threshold} was suspended, as only a part of the tests ran"));
+        }
+        let retries = self.args.retries.unwrap_or(self.project.config.retries);
+        let first_status = exit_code;
+        for retry in 1..=retries {
+            // A retry that passes would hide any failure that is not a test's.
+            let only_tests_failed =
+                reading.has_failed_test() && reading.stray_failures.is_empty() && reading.unreadable == 0;
+            if !only_tests_failed
+                || !plan.has_inventory
+                || exit_code >= 128
+                || launcher.interruption().is_some()
+            {
+                break;
+            }
+            let order = self.retry_order(plan, &order, &reading.results);
+            if order.selected.is_empty() {
+                break;
+            }
+            note(format!(
+                "shortlist: retry {retry} of {retries}, of {}: {}",
+                count(order.selected.len(), "test"),
+                some_of(&order.selected)
+            ));
+            let again = runner.run(launcher, &order)?;
+            merge_retry(&mut reading, again.reading);
+            exit_code = if again.exit_code == 0 && reading.has_failed_test() {
+                first_status
+            } else {
+                again.exit_code
+            };
+        }
+        if let Some(threshold) =
+            threshold.filter(|_| exit_code != first_status && exit_code == 0 && !order.is_partial())
+        {
+            note(format!(
+                "shortlist: the failures were flaky, but {threshold} may have failed too, so the first status stands"
+            ));
+            exit_code = first_status;
+        }
+        Ok(Attempts { exit_code, reading, timing: Some(timing) })
+    }
+
+    fn first_order(&self, Planned { plan, inventory, .. }: &Planned) -> Order {
+        let names = |tests: &[PlannedTest]| tests.iter().map(|test| test.test.clone()).collect::<Vec<_>>();
+        let mut selected = names(&plan.selected);
+        if let Some(inventory) = inventory.as_ref().filter(|_| self.project.config.keep_order) {
+            let places: HashMap<&String, usize> =
+                inventory.tests.iter().map(|test| &test.name).zip(0..).collect();
+            selected.sort_by_key(|test| places.get(test).copied());
+        }
+        Order { selected, skipped: names(&plan.skipped), is_retry: false }
+    }
+
+    /// The failures with their groups, and all that a runner which stops at a failure has left undone.
+    fn retry_order(&self, plan: &Plan, first: &Order, results: &[TestResult]) -> Order {
+        let outcomes: HashMap<&str, Outcome> =
+            results.iter().map(|result| (&*result.test, result.outcome)).collect();
+        let reported = results.iter().map(|result| (&*result.test, result.file.as_deref()));
+        let matcher = Matcher::new(self.project, reported, plan.exact_names);
+        let is_settled =
+            |test: &String| matches!(outcomes.get(test.as_str()), Some(Outcome::Passed | Outcome::Flaky));
+        let (settled, open): (Vec<&PlannedTest>, Vec<_>) =
+            plan.selected.iter().partition(|test| matcher.tests_of(&test.test).iter().all(is_settled));
+        let groups: HashSet<usize> = open.iter().filter_map(|test| test.group).collect();
+        let done = settled.into_iter().filter(|test| test.group.is_none_or(|group| !groups.contains(&group)));
+        let done: HashSet<&String> = done.map(|test| &test.test).collect();
+        let (skipped, selected): (Vec<String>, _) =
+            first.selected.iter().cloned().partition(|test| done.contains(test));
+        Order { selected, skipped: [skipped, first.skipped.clone()].concat(), is_retry: true }
+    }
+}
+
+fn merge_retry(reading: &mut Reading, mut retry: Reading) {
+    let mut results: IndexMap<Name, TestResult> =
+        reading.results.drain(..).map(|result| (result.test.clone(), result)).collect();
+    for again in retry.results {
+        let outcome = match (results.get(&again.test).map(|earlier| earlier.outcome), again.outcome) {
+            (Some(_), Outcome::Skipped) => continue,
+            (Some(Outcome::Failed), Outcome::Passed | Outcome::Flaky) => Outcome::Flaky,
+            (earlier, later) => later.max(earlier.unwrap_or(later)),
+        };
+        results.insert(again.test.clone(), TestResult { outcome, ..again });
+    }
+    reading.results = results.into_values().collect();
+    reading.stray_failures.append(&mut retry.stray_failures);
+    reading.unreadable += retry.unreadable;
+}

@@ -1,0 +1,151 @@
+//! Keeps what a run saw: in the shared history from CI, and in a local one from a laptop.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use jiff::Timestamp;
+use serde_json::json;
+use shortlist_datasets::{Outcome, Record, Store};
+
+use super::Setting;
+use super::attempts::Attempts;
+use super::planning::Planned;
+use crate::console::{count, note, some_of};
+use crate::record::{Job, why_partial};
+use crate::select::Stopwatch;
+
+/// Every run on a laptop reads them all.
+const LOCAL_RECORDS_KEPT: usize = 200;
+
+impl Setting<'_> {
+    /// Fails if the runner passed without running the plan, and under `--strict` if the record is lost.
+    pub fn record(
+        &self,
+        Planned { plan, inventory, .. }: &Planned,
+        Attempts { exit_code, reading, timing }: &Attempts,
+        interruption: Option<i32>,
+        stopwatch: Stopwatch,
+        overhead: Duration,
+    ) -> Result<()> {
+        if !plan.has_inventory && *exit_code == 0 && reading.results.is_empty() {
+            note("shortlist: no test ran, so nothing was recorded");
+            return Ok(());
+        }
+        let job = Job {
+            project: self.project,
+            situation: &self.situation.for_recording(
+                &self.args.select.change,
+                self.project,
+                self.environment,
+            )?,
+            knowledge: self.knowledge,
+            now: self.now,
+            run: self.run_name(plan),
+            attempt: self.args.attempt.map(u32::from),
+            shard: self.args.select.shard,
+            plan: Some(plan),
+            inventory: inventory.as_ref(),
+            may_be_filtered: true,
+            reading,
+            exit_code: Some(interruption.map_or(*exit_code, |signal| 128 + signal)),
+        };
+        let (mut record, ran_its_plan) = job.record();
+        record.timing = timing.filter(|_| record.shortfall.unfinished.is_none());
+        let kept = self.keep(&record);
+        note(self.describe(&record, &kept, stopwatch, overhead));
+        ensure!(kept.is_ok() || !self.args.select.strict, "the run could not be recorded (--strict)");
+        ran_its_plan?;
+        ensure!(
+            *exit_code != 0 || reading.unreadable == 0,
+            "{} could not be read",
+            count(reading.unreadable, "report")
+        );
+        Ok(())
+    }
+
+    /// Where CI does not name the run, the jobs of a matrix or of shards must still arrive at one name.
+    fn run_name(&self, plan: &crate::Plan) -> String {
+        let args = &self.args.select;
+        let is_one_of_several = args.shard.is_some() || args.change.variant.is_some();
+        let shared = |identity: serde_json::Value| {
+            format!("run-{}", &blake3::hash(identity.to_string().as_bytes()).to_hex()[..16])
+        };
+        self.args.run.clone().or(self.situation.ci.run.clone()).unwrap_or_else(|| match () {
+            () if args.from_plan.is_some() && is_one_of_several => {
+                shared(json!([plan.commit, plan.branch, plan.time]))
+            }
+            () if is_one_of_several && !self.situation.on_laptop => {
+                shared(json!([plan.commit, plan.branch, args.history.at]))
+            }
+            () => format!("at-{}", Timestamp::now().as_microsecond()),
+        })
+    }
+
+    /// Gives the record's path.
+    fn keep(&self, record: &Record) -> Result<String> {
+        let (chosen, on_laptop) = (self.args.select.history.history.as_deref(), self.situation.on_laptop);
+        let store = Store::new(&if on_laptop {
+            self.project.local_history(chosen)
+        } else {
+            self.project.history(chosen)
+        });
+        let path = store.path_of(record);
+        self.project.make_room_for(&path)?;
+        store.add(record)?;
+        if on_laptop {
+            store.keep_newest(LOCAL_RECORDS_KEPT)?;
+        }
+        Ok(self.project.display(&path))
+    }
+
+    fn describe(
+        &self,
+        record: &Record,
+        kept: &Result<String>,
+        stopwatch: Stopwatch,
+        overhead: Duration,
+    ) -> String {
+        let with = |outcome: Outcome| -> Vec<&str> {
+            record
+                .results
+                .iter()
+                .filter(|result| result.outcome == outcome)
+                .map(|result| &*result.test)
+                .collect()
+        };
+        let (failed, flaky) = (with(Outcome::Failed), with(Outcome::Flaky));
+        let (passed, skipped) = (with(Outcome::Passed).len(), with(Outcome::Skipped).len());
+        let mut lines = vec![format!(
+            "shortlist: {} passed, {} failed, {} flaky, {skipped} skipped by the runner",
+            count(passed, "test"),
+            failed.len(),
+            flaky.len()
+        )];
+        for (label, tests) in
+            [("failed", failed), ("flaky ", flaky)].iter().filter(|(_, tests)| !tests.is_empty())
+        {
+            lines.push(format!("  {label}  {}", some_of(tests)));
+        }
+        let deselected = record.plan.as_ref().map_or(0, |plan| plan.skipped.len());
+        let extent = match why_partial(record) {
+            None => "full".to_owned(),
+            Some(_) if record.shortfall.unfinished.is_none() && deselected > 0 => {
+                format!("partial: selection skipped {}", count(deselected, "test"))
+            }
+            Some(cause) => format!("partial: {cause}"),
+        };
+        lines.push(format!("  run     {extent}"));
+        lines.push(format!(
+            "  time    {:.1} s, with {:.2} s to list the tests and {:.2} s to select",
+            stopwatch.started.elapsed().as_secs_f64(),
+            stopwatch.listing.as_secs_f64(),
+            overhead.saturating_sub(stopwatch.listing).as_secs_f64(),
+        ));
+        lines.push(match kept {
+            Ok(path) if self.situation.on_laptop => format!("  record  {path}\n          This is not CI, so it stays out of the shared history; in CI, set CI=true or pass --ci"),
+            Ok(path) => format!("  record  {path}"),
+            Err(problem) => format!("  record  LOST: {problem:#}"),
+        });
+        lines.join("\n")
+    }
+}

@@ -1,0 +1,100 @@
+//! Any other runner, through the shell commands of `[commands]`.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use shortlist_datasets::lists::read_inventory;
+use shortlist_datasets::reports::Producer;
+
+use super::words::Words;
+use super::{Execution, Launcher, Listing, Order, Runner};
+use crate::record::reading::{expand, modified};
+use crate::select::Format;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Commands {
+    list: String,
+    run: String,
+    /// Of the file that `SHORTLIST_SELECTION` names.
+    #[serde(default)]
+    format: Format,
+    /// Where the runner writes its reports, if not into `SHORTLIST_REPORTS`.
+    #[serde(default)]
+    reports: Vec<String>,
+}
+
+pub struct Custom {
+    commands: Commands,
+    arguments: Vec<String>,
+    has_listed: bool,
+}
+
+impl Custom {
+    pub fn new(commands: Commands, arguments: &[String]) -> Result<Self> {
+        ensure!(
+            arguments.is_empty() || commands.run.contains("$@"),
+            "`run` in [commands] has no \"$@\", so `{}` would be lost; leave it out, or pass --runner",
+            arguments.join(" ")
+        );
+        ensure!(
+            commands.format != Format::Json,
+            "`format` in [commands] must be one that a runner takes, not `json`"
+        );
+        Ok(Self { commands, arguments: arguments.to_vec(), has_listed: false })
+    }
+
+    fn shell(&self, launcher: &Launcher<'_>, script: &str) -> Result<Command> {
+        let head = ["sh", "-c", script, "shortlist"].map(str::to_owned).to_vec();
+        launcher.command(&Words { head, arguments: self.arguments.clone() })
+    }
+
+    fn reports(&self, launcher: &Launcher<'_>, own_folder: &Path) -> Result<impl Iterator<Item = PathBuf>> {
+        let escaped = PathBuf::from(glob::Pattern::escape(&launcher.folder.to_string_lossy()));
+        let place = |pattern: &String| {
+            Some(launcher.folder.join(pattern)).filter(|path| path.exists()).unwrap_or(escaped.join(pattern))
+        };
+        let places: Vec<PathBuf> =
+            self.commands.reports.iter().map(place).chain([own_folder.to_owned()]).collect();
+        Ok(expand(&places)?.into_iter())
+    }
+}
+
+impl Runner for Custom {
+    fn name(&self) -> &'static str {
+        "[commands]"
+    }
+
+    fn list(&mut self, launcher: &Launcher<'_>) -> Result<Listing> {
+        let path = launcher.fresh_folder()?.join("the output of `list`");
+        std::fs::write(&path, launcher.ask(&mut self.shell(launcher, &self.commands.list)?)?)?;
+        let inventory = read_inventory(&path)?;
+        self.has_listed = !inventory.tests.is_empty();
+        Ok(Listing { inventory, workers: 1 })
+    }
+
+    fn run(&self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
+        ensure!(
+            self.has_listed || !self.commands.format.lists_tests_to_run(),
+            "`list` in [commands] gave no tests, so no list of tests to run can be right"
+        );
+        let (selection, reports) = (launcher.fresh_folder()?.join("selection.txt"), launcher.fresh_folder()?);
+        let text = self.commands.format.write_names(&order.selected, &order.skipped)?;
+        std::fs::write(&selection, text).with_context(|| selection.display().to_string())?;
+        let earlier: HashMap<PathBuf, _> =
+            self.reports(launcher, &reports)?.map(|path| (path.clone(), modified(&path))).collect();
+        let mut command = self.shell(launcher, &self.commands.run)?;
+        let exit_code = launcher
+            .run(command.env("SHORTLIST_SELECTION", selection).env("SHORTLIST_REPORTS", &reports), order)?;
+        let written =
+            self.reports(launcher, &reports)?.filter(|path| earlier.get(path) != Some(&modified(path)));
+        Ok(Execution {
+            exit_code,
+            reading: launcher.read_reports(written.collect(), Producer::Unknown, exit_code)?,
+            threshold: None,
+        })
+    }
+}

@@ -1,0 +1,169 @@
+//! The exchange with the small hooks that pytest, Jest, Vitest and Gradle load.
+//!
+//! A hook reads `order.json` beside itself, and appends to `events.jsonl` as tests end, so that a
+//! killed runner leaves all that it had seen.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde_json::json;
+use shortlist_datasets::lists::ListedTest;
+use shortlist_datasets::{Outcome, TestResult};
+
+use super::{Execution, Launcher, Listing, Order};
+use crate::record::reading::Reading;
+
+#[derive(Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+enum Event {
+    Listed {
+        test: String,
+        file: Option<PathBuf>,
+    },
+    /// The last event of a listing.
+    Complete {
+        workers: usize,
+    },
+    /// Cases with the same `id` are attempts at one.
+    Case {
+        test: String,
+        outcome: Outcome,
+        seconds: Option<f32>,
+        id: Option<String>,
+    },
+    /// All of the test's cases have ended. `seconds` replaces the sum of theirs.
+    Finished {
+        test: String,
+        seconds: Option<f32>,
+    },
+    /// A failure that belongs to no test.
+    Fault {
+        message: String,
+    },
+    Threshold {
+        name: String,
+    },
+}
+
+#[derive(Default)]
+struct Progress {
+    cases: Vec<Outcome>,
+    place_of_case: HashMap<String, usize>,
+    seconds: Option<f32>,
+    finished: bool,
+}
+
+pub struct Hook {
+    pub folder: PathBuf,
+}
+
+impl Hook {
+    /// `files` are names and contents. Without an order, the hook lists.
+    pub fn install(
+        launcher: &Launcher<'_>,
+        files: &[(&str, &str)],
+        order: Option<&Order>,
+        settings: serde_json::Value,
+    ) -> Result<Self> {
+        let hook = Self { folder: launcher.fresh_folder()? };
+        let is_partial = order.is_some_and(Order::is_partial);
+        let order = json!({
+            "is_listing": order.is_none(), "is_partial": is_partial, "order": order.unwrap_or(&Order::default()), "settings": settings,
+        });
+        for (name, content) in
+            files.iter().chain(&[("order.json", order.to_string().as_str()), ("events.jsonl", "")])
+        {
+            fs::write(hook.folder.join(name), content).with_context(|| hook.path(name))?;
+        }
+        Ok(hook)
+    }
+
+    pub fn path(&self, file: &str) -> String {
+        self.folder.join(file).display().to_string()
+    }
+
+    pub fn list(&self, launcher: &Launcher<'_>, command: &mut Command) -> Result<Listing> {
+        launcher.ask(command)?;
+        let (mut tests, mut complete) = (IndexMap::new(), None);
+        let mut spellings: HashMap<PathBuf, Option<String>> = HashMap::new();
+        for event in self.events()? {
+            match event {
+                Event::Listed { test, file } => {
+                    let spell = |file| {
+                        spellings
+                            .entry(file)
+                            .or_insert_with_key(|file| launcher.repository_path(file))
+                            .clone()
+                    };
+                    tests.entry(test).or_insert(file.and_then(spell));
+                }
+                Event::Complete { workers } => complete = Some(workers),
+                _ => {}
+            }
+        }
+        let tests = tests.into_iter().map(|(name, file)| ListedTest { name, file, distance: None });
+        Ok(Listing::exact(tests.collect(), complete.context("the runner ended without listing its tests")?))
+    }
+
+    pub fn run(&self, launcher: &Launcher<'_>, command: &mut Command, order: &Order) -> Result<Execution> {
+        let exit_code = launcher.run(command, order)?;
+        let mut tests: IndexMap<String, Progress> = IndexMap::new();
+        let (mut stray_failures, mut threshold) = (Vec::new(), None);
+        for event in self.events()? {
+            match event {
+                Event::Case { test, outcome, seconds, id } => {
+                    tests.entry(test).or_default().add(outcome, seconds, id)
+                }
+                Event::Finished { test, seconds } => {
+                    let progress = tests.entry(test).or_default();
+                    (progress.finished, progress.seconds) = (true, seconds.or(progress.seconds));
+                }
+                Event::Fault { message } => stray_failures.push(message),
+                Event::Threshold { name } => threshold = Some(name),
+                Event::Listed { .. } | Event::Complete { .. } => {}
+            }
+        }
+        let results = tests.into_iter().filter_map(|(test, progress)| progress.result(test)).collect();
+        Ok(Execution {
+            exit_code,
+            reading: Reading { results, stray_failures, usable: 1, ..Reading::default() },
+            threshold,
+        })
+    }
+
+    /// A kill may have cut the last line short.
+    fn events(&self) -> Result<impl Iterator<Item = Event>> {
+        let path = self.path("events.jsonl");
+        let lines = BufReader::new(File::open(&path).context(path)?).split(b'\n');
+        Ok(lines.map_while(|line| serde_json::from_slice(&line.ok()?).ok()))
+    }
+}
+
+impl Progress {
+    fn add(&mut self, outcome: Outcome, seconds: Option<f32>, id: Option<String>) {
+        self.seconds = self.seconds.into_iter().chain(seconds).reduce(|a, b| a + b);
+        let place =
+            id.map_or(self.cases.len(), |id| *self.place_of_case.entry(id).or_insert(self.cases.len()));
+        match self.cases.get_mut(place) {
+            Some(earlier @ Outcome::Failed) if outcome == Outcome::Passed => *earlier = Outcome::Flaky,
+            Some(earlier) => *earlier = outcome.max(*earlier),
+            None => self.cases.push(outcome),
+        }
+    }
+
+    /// A test that was cut short has not passed, and its time so far is not its duration.
+    fn result(self, test: String) -> Option<TestResult> {
+        let outcome = self.cases.iter().copied().max().unwrap_or(Outcome::Skipped);
+        (self.finished || outcome == Outcome::Failed).then(|| TestResult {
+            seconds: self.seconds.filter(|_| self.finished),
+            cases: Some(self.cases.iter().filter(|case| **case != Outcome::Skipped).count() as u32),
+            ..TestResult::new(test, outcome)
+        })
+    }
+}

@@ -1,0 +1,41 @@
+// @ts-check
+// Lists, filters and orders Jest's test files, on top of the configured sequencer.
+const { pathToFileURL } = require("node:url");
+const { exchange, nameOf, list, arrange } = require("./exchange.cjs");
+
+/** @typedef {{path: string}} Test */
+const { root, sequencer, workers } = exchange.settings;
+const isJestsOwn = /@jest[\\/]test-sequencer/.test(sequencer);
+
+module.exports = class {
+  /** @param {object} options */
+  constructor(options) {
+    this.loading = import(pathToFileURL(sequencer).href).then((module) => {
+      this.configured = new (module.default.default ?? module.default)(options);
+      return this.configured;
+    });
+  }
+
+  /** @param {Test[]} tests */
+  async sort(tests) {
+    /** @type {Test[]} */
+    const sorted = await (await this.loading).sort(tests);
+    if (exchange.is_listing) list(root, sorted.map((test) => test.path), workers);
+    return arrange(sorted, (test) => nameOf(root, test.path), isJestsOwn);
+  }
+
+  /** @param {Test[]} tests @param {object} options */
+  async shard(tests, options) {
+    return (await this.loading).shard(tests, options);
+  }
+
+  /** @param {Test[]} tests */
+  async allFailedTests(tests) {
+    return (await this.loading).allFailedTests(tests);
+  }
+
+  /** @param {Test[]} tests @param {object} results */
+  cacheResults(tests, results) {
+    this.configured.cacheResults(tests, results);
+  }
+};

@@ -1,0 +1,141 @@
+//! Starts runners, and gives each start a folder that no other run has written to.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use shortlist_datasets::paths;
+use shortlist_datasets::reports::{Producer, Reports, SourceTree};
+use tempfile::TempDir;
+
+use super::Order;
+use super::signals::Signals;
+use super::words::Words;
+use crate::Project;
+use crate::record::reading::Reading;
+
+pub struct Launcher<'a> {
+    pub(super) project: &'a Project,
+    pub(super) folder: PathBuf,
+    pub(super) tree: SourceTree,
+    scratch: TempDir,
+    signals: Signals,
+}
+
+impl<'a> Launcher<'a> {
+    pub fn new(project: &'a Project) -> Result<Self> {
+        let scratch = TempDir::with_prefix("shortlist-").context("cannot make a temporary folder")?;
+        Ok(Self {
+            project,
+            folder: project.runner_folder(),
+            tree: project.source_tree(),
+            scratch,
+            signals: Signals::catch()?,
+        })
+    }
+
+    /// The signal that has asked this process to stop.
+    pub fn interruption(&self) -> Option<i32> {
+        self.signals.caught()
+    }
+
+    pub(super) fn fresh_folder(&self) -> Result<PathBuf> {
+        Ok(TempDir::with_prefix_in("start-", self.scratch.path())
+            .context("cannot make a temporary folder")?
+            .keep())
+    }
+
+    /// Takes leading `NAME=value` words, with or without `env`, as variables.
+    pub(super) fn command(&self, words: &Words) -> Result<Command> {
+        let mut words: Vec<&str> = words.all().map(String::as_str).collect();
+        if words.first() == Some(&"env") && words.get(1).is_some_and(|next| !next.starts_with('-')) {
+            words.remove(0);
+        }
+        let variables: Vec<(&str, &str)> = words.iter().map_while(|word| word.split_once('=')).collect();
+        let (program, arguments) =
+            words[variables.len()..].split_first().context("the test command is empty")?;
+        let own_path =
+            variables.iter().rfind(|(name, _)| *name == "PATH").map(|(_, path)| OsString::from(path));
+        let found =
+            which::which_in(program, own_path.or(std::env::var_os("PATH")), &self.folder).map_err(|_| {
+                anyhow!("cannot start `{program}` in {}: there is no such program", self.folder.display())
+            })?;
+        let mut command = Command::new(found);
+        command.args(arguments).envs(variables).current_dir(&self.folder);
+        Ok(command)
+    }
+
+    /// Runs tests, with the runner's output where the user expects it.
+    pub(super) fn run(&self, command: &mut Command, order: &Order) -> Result<i32> {
+        self.signals.wait_for(&mut start(marked(command, order))?)
+    }
+
+    /// Runs tests, and shows each line of standard output to `read` instead of the user.
+    pub(super) fn run_reading(
+        &self,
+        command: &mut Command,
+        order: &Order,
+        mut read: impl FnMut(&[u8]) -> Result<()> + Send,
+    ) -> Result<i32> {
+        let mut child = start(marked(command, order).stdout(Stdio::piped()))?;
+        let output = BufReader::new(child.stdout.take().context("the runner has no output")?);
+        std::thread::scope(|scope| {
+            let reader = scope.spawn(move || output.split(b'\n').try_for_each(|line| read(&line?)));
+            let status = self.signals.wait_for(&mut child);
+            reader.join().map_err(|_| anyhow!("the runner's output could not be read"))?.and(status)
+        })
+    }
+
+    /// The standard output of a command that must succeed. Its errors, and a compiler's progress, go to the user.
+    pub(super) fn ask(&self, command: &mut Command) -> Result<String> {
+        let output = self.fresh_folder()?.join("output");
+        let status = self
+            .signals
+            .wait_for(&mut start(command.stdin(Stdio::null()).stdout(File::create(&output)?))?)?;
+        ensure!(status == 0, "the runner exited with {status}");
+        Ok(String::from_utf8_lossy(&std::fs::read(output)?).into_owned())
+    }
+
+    pub(super) fn read_reports(
+        &self,
+        paths: Vec<PathBuf>,
+        producer: Producer,
+        exit_code: i32,
+    ) -> Result<Reading> {
+        let mut reports = Reports::new(&self.tree, exit_code == 0);
+        (reports.producer, reports.unit) = (producer, self.project.config.unit);
+        Reading::new(paths.into_iter().filter(|path| path.exists()), reports)
+    }
+
+    /// Git's spelling of a file in the repository.
+    pub(super) fn repository_path(&self, file: &Path) -> Option<String> {
+        let (file, top) =
+            (self.folder.join(file).canonicalize().ok()?, self.project.top().canonicalize().ok()?);
+        Some(paths::normalize(file.strip_prefix(top).ok()?.to_str()?, Path::new("")))
+    }
+}
+
+/// Tells coverage gates further down to stand down.
+fn marked<'c>(command: &'c mut Command, order: &Order) -> &'c mut Command {
+    if order.is_partial() {
+        command.env("SHORTLIST_PARTIAL", "1")
+    } else {
+        command.env_remove("SHORTLIST_PARTIAL")
+    }
+}
+
+fn start(command: &mut Command) -> Result<Child> {
+    command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))
+}
+
+/// Gives the user the report that their own options asked for.
+pub(super) fn copy_report(report: &Path, wanted_at: &Path) -> Result<()> {
+    let copy = || {
+        std::fs::create_dir_all(wanted_at.parent().unwrap_or(Path::new(".")))?;
+        std::fs::copy(report, wanted_at).map(drop)
+    };
+    if report.exists() { copy().with_context(|| wanted_at.display().to_string()) } else { Ok(()) }
+}

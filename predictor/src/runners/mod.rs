@@ -1,0 +1,76 @@
+//! The test runners: how each lists its tests, takes a selection and reports. See `docs/runners.md`.
+
+mod ctest;
+mod custom;
+mod detect;
+mod go;
+mod gradle;
+mod hook;
+mod javascript;
+mod launcher;
+mod nextest;
+mod pytest;
+mod signals;
+mod words;
+
+use anyhow::Result;
+use shortlist_datasets::lists::{Inventory, ListedTest};
+
+use crate::record::reading::Reading;
+pub use custom::Commands;
+pub use detect::{RunnerKind, choose};
+pub use launcher::Launcher;
+
+pub trait Runner {
+    fn name(&self) -> &'static str;
+
+    /// The tests that the user's command would run, under the names that their results will have.
+    fn list(&mut self, launcher: &Launcher<'_>) -> Result<Listing>;
+
+    /// With nothing to skip it must run everything, also when `list` has failed.
+    fn run(&self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution>;
+
+    /// Whether the command does more than run tests, and so is needed even with none selected.
+    fn has_other_work(&self) -> bool {
+        false
+    }
+}
+
+pub struct Listing {
+    pub inventory: Inventory,
+    /// How many tests run at a time.
+    pub workers: usize,
+}
+
+impl Listing {
+    fn exact(tests: Vec<ListedTest>, workers: usize) -> Self {
+        Self { inventory: Inventory { tests, has_graph: false, exact_names: true }, workers }
+    }
+}
+
+/// What one start of the runner is to do.
+#[derive(Clone, Default, serde::Serialize)]
+pub struct Order {
+    /// In the order to run them in.
+    pub selected: Vec<String>,
+    pub skipped: Vec<String>,
+    /// The user's own reports are then left as the first attempt wrote them.
+    pub is_retry: bool,
+}
+
+impl Order {
+    pub fn is_partial(&self) -> bool {
+        self.is_retry || !self.skipped.is_empty()
+    }
+}
+
+pub struct Execution {
+    pub exit_code: i32,
+    pub reading: Reading,
+    /// A coverage threshold. A partial order has suspended it, and any other may have failed it.
+    pub threshold: Option<String>,
+}
+
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}

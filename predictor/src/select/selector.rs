@@ -1,0 +1,153 @@
+//! Scores the tests once, and makes a plan of them for any ruling.
+
+use std::collections::HashSet;
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use shortlist_datasets::lists::Inventory;
+use shortlist_datasets::{Change, Verdict};
+use shortlist_features::Occasion;
+use shortlist_models::selection::{self, Cut, Reason, Scored};
+use shortlist_models::{Assessment, RULE_SCORE, Ranker, Strategy};
+
+use super::candidates::Candidates;
+use super::rules::Ruling;
+use super::{Args, Stopwatch, first_day};
+use crate::knowledge::{Knowledge, read_prior};
+use crate::situation::Situation;
+use crate::{Environment, Plan, Project};
+
+pub struct Selector<'a> {
+    pub(super) args: &'a Args,
+    pub(super) project: &'a Project,
+    pub(super) environment: &'a Environment,
+    pub(super) situation: &'a Situation,
+    pub(super) knowledge: &'a Knowledge,
+    pub(super) now: Timestamp,
+    pub(super) candidates: Candidates,
+    pub(super) change: Change,
+    pub(super) ranker: Ranker,
+    pub(super) scored: Vec<Scored>,
+    assessment: Assessment,
+}
+
+impl<'a> Selector<'a> {
+    pub fn new(
+        args: &'a Args,
+        project: &'a Project,
+        environment: &'a Environment,
+        situation: &'a Situation,
+        knowledge: &'a Knowledge,
+        now: Timestamp,
+        inventory: Option<Inventory>,
+    ) -> Result<Self> {
+        let candidates = Candidates::new(inventory, knowledge, project, now);
+        let found = situation.change.as_ref().ok();
+        let change = found.map(|found| found.change.clone()).unwrap_or_default();
+        let branch = situation.branch.as_deref().unwrap_or_default();
+        let occasion = Occasion { time: now, branch, change: &change, has_graph: candidates.has_graph };
+        let own_prior = args.prior.as_deref().map(|path| read_prior(Some(path))).transpose()?;
+        let (assessment, ranker) = if knowledge.trained_until.is_ok() {
+            let ranker = knowledge.suite.ranker(args.strategy).with_context(|| {
+                format!(
+                    "the model has no strategy `{}`, as its training lacked the prior or the distances for it",
+                    args.strategy.unwrap_or(Strategy::Model)
+                )
+            })?;
+            (knowledge.suite.assess(occasion, &candidates.tests()), ranker.clone())
+        } else {
+            let base = found.and_then(|found| found.base.as_deref());
+            let prior = own_prior.map_or_else(|| read_prior(None), Ok)?;
+            let assessment =
+                first_day::assess(project, base, occasion, &candidates.tests(), &knowledge.suite.state);
+            (assessment, Ranker::new(Strategy::FirstDay, Some(&prior)))
+        };
+        let scored = selection::scored(&assessment, &ranker.scores(&assessment));
+        let mut selector = Self {
+            args,
+            project,
+            environment,
+            situation,
+            knowledge,
+            now,
+            candidates,
+            change,
+            ranker,
+            scored,
+            assessment,
+        };
+        selector.apply_variant();
+        selector.candidates.apply_must_run(&mut selector.scored, project);
+        Ok(selector)
+    }
+
+    /// The scores stay those of all variants together, which the cutoff was calibrated on.
+    fn apply_variant(&mut self) {
+        let Some(variant) = self.knowledge.variant() else { return };
+        let branch = self.situation.branch.as_deref().unwrap_or_default();
+        let tests = self.candidates.tests();
+        for ((test, scored), seconds) in
+            tests.iter().zip(&mut self.scored).zip(&mut self.assessment.expected_seconds)
+        {
+            let Some(id) = self.knowledge.suite.state.id(test.name) else { continue };
+            *seconds = variant.seconds(id).or(*seconds);
+            let rule = match scored.rule {
+                _ if variant.is_failing(id, branch) => Some(Reason::Failing),
+                // A laptop has seen few tests, and need not see the rest.
+                rule if self.situation.on_laptop => rule,
+                Some(Reason::Failing) => Some(Reason::FailingElsewhere),
+                None if !variant.has_run(id) => Some(Reason::New),
+                rule => rule,
+            };
+            let score = if rule.is_some() { RULE_SCORE } else { scored.score };
+            *scored = Scored { rule, score, cost: selection::cost(*seconds) };
+        }
+    }
+
+    /// With a stopwatch, a time budget is wall time.
+    pub fn ruling(&self, stopwatch: Option<Stopwatch>) -> Result<Ruling> {
+        let ruling = self.reason_to_run_everything()?.unwrap_or_else(|| self.cut(stopwatch));
+        ensure!(!(self.args.strict && ruling.is_doubt), "{} (--strict)", ruling.reason);
+        Ok(ruling)
+    }
+
+    pub fn plan(&self, ruling: Ruling) -> Plan {
+        let mut reasons = selection::select(&self.scored, ruling.cut, self.project.config.min_tests);
+        let groups = self.candidates.groups(self.project);
+        let running: HashSet<usize> = groups
+            .iter()
+            .zip(&reasons)
+            .filter_map(|(group, reason)| group.filter(|_| reason.runs()))
+            .collect();
+        for (group, reason) in groups.iter().zip(&mut reasons) {
+            if !reason.runs() && group.is_some_and(|group| running.contains(&group)) {
+                *reason = Reason::RunTogether;
+            }
+        }
+        let Situation { branch, commit, variant, change, on_laptop, .. } = self.situation;
+        let mut plan = Plan {
+            format: Plan::FORMAT,
+            verdict: Verdict::All,
+            rule: ruling.rule.to_owned(),
+            reason: ruling.reason,
+            time: self.now,
+            suite: self.project.suite.clone(),
+            variant: if *on_laptop { self.args.change.variant.clone() } else { variant.clone() },
+            shard: None,
+            branch: branch.clone(),
+            commit: commit.clone(),
+            base: change.as_ref().ok().and_then(|found| found.base.clone()),
+            strategy: self.ranker.strategy.to_string(),
+            promises: ruling.cutoffs,
+            cutoff: if let Cut::Score(cutoff) = ruling.cut { Some(cutoff) } else { None },
+            has_inventory: self.candidates.has_inventory,
+            has_graph: self.candidates.has_graph,
+            exact_names: self.candidates.exact_names,
+            change: self.change.clone(),
+            selected: Vec::new(),
+            skipped: Vec::new(),
+        };
+        plan.set_tests(self.candidates.planned(&self.assessment, &self.scored, &reasons, &groups));
+        plan
+    }
+}
