@@ -125,3 +125,29 @@ fn an_edited_test_is_found_without_its_file() {
         assert_eq!(standing == Standing::Edited, edited, "{test} and {path}");
     }
 }
+
+#[test]
+fn renamed_files_keep_what_they_broke_and_how_they_failed() {
+    let rename =
+        |old: &str, new: &str| FileChange { old_path: Some(old.to_owned()), ..FileChange::modified(new) };
+    let with_test = |mut run: Run, name: &str| {
+        run.results[0].test = format!("shop.{name}").into();
+        run.results[0].file = Some(format!("test/{name}.java").into());
+        run
+    };
+    let change = Change::new(vec![
+        rename(BASKET, "Trolley.java"),
+        rename("test/BasketTest.java", "test/TrolleyTest.java"),
+    ]);
+    let state = state_after(&[
+        with_test(run(1, &[], &[]), "BasketTest"),
+        with_test(run(2, &[BASKET], &[TESTS[0]]), "BasketTest"),
+        with_test(Run { change, ..run(3, &[], &[]) }, "TrolleyTest"),
+    ]);
+    let row = row(&state, &run(4, &["Trolley.java"], &[]), "shop.TrolleyTest");
+    assert!(
+        row[Feature::FailedWithFile] > 0.0
+            && row[Feature::FailureRate] > 0.0
+            && row[Feature::Executions] == 3.0
+    );
+}

@@ -2,6 +2,8 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use shortlist_datasets::Timing;
+use shortlist_models::Pace;
 use shortlist_models::selection::{Cut, Reason, Scored, select};
 
 fn any_tests() -> impl Strategy<Value = Vec<Scored>> {
@@ -34,6 +36,26 @@ proptest! {
             let above = tests.iter().filter(|other| other.rule.is_none() && other.score > test.score).count();
             prop_assert_eq!(reason.runs(), test.rule.is_some() || test.score >= cutoff || above < top);
         }
+    }
+
+    #[test]
+    fn workers_finish_within_the_budget_in_any_order(tests in any_tests(), budget in 0.0..30.0, workers in 1_usize..5) {
+        let reasons = select(&tests, Cut::Budget { cost: budget, workers }, 0);
+        let mut busy_until = vec![0.0_f64; workers];
+        for (test, _) in tests.iter().zip(&reasons).filter(|(_, reason)| reason.runs()) {
+            busy_until.sort_by(f64::total_cmp);
+            busy_until[0] += test.cost;
+        }
+        prop_assert!(busy_until.iter().all(|end| *end <= budget + 1e-9) || !reasons.contains(&Reason::WithinBudget));
+    }
+
+    #[test]
+    fn a_pace_recovers_the_start_up_and_the_slowdown(start_up in 0.1..9.0_f64, slowdown in 1.0..3.0_f64, loads in prop::collection::vec(1.0..99.0, 1..30)) {
+        let mut pace = Pace::default();
+        for load_seconds in loads {
+            pace.add(Timing { wall_seconds: start_up + slowdown * load_seconds, load_seconds });
+        }
+        prop_assert!((start_up + slowdown * pace.load_within(60.0, start_up) - 60.0).abs() < 1e-6);
     }
 
     #[test]

@@ -14,7 +14,7 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
 pub use document::Producer;
@@ -24,7 +24,7 @@ pub use identity::SourceTree;
 use crate::error::{InFile, Result};
 use crate::{Name, Outcome, TestResult};
 use cases::Case;
-use document::Parsed;
+use document::{Element, Parsed};
 use identity::Owner;
 
 /// What a pytest test is.
@@ -68,8 +68,9 @@ pub enum ReportKind {
     Foreign(String),
 }
 
-/// The owner, class, name and place among its namesakes: a case that two reports hold counts once.
-type CaseKey = (Owner, String, String, usize);
+/// The owner's index, a hash of the class and the name, and the place among its namesakes: a case that
+/// two reports hold counts once.
+type CaseKey = (u32, [u8; 16], u32);
 
 /// What one job's reports say, taken together.
 pub struct Reports<'a> {
@@ -78,6 +79,7 @@ pub struct Reports<'a> {
     /// Set where the caller knows who wrote the JUnit XML.
     pub producer: Producer,
     pub unit: Unit,
+    owners: IndexSet<Owner>,
     cases: IndexMap<CaseKey, (Outcome, Option<f32>)>,
     /// Failures that belong to no test.
     stray_failures: Vec<String>,
@@ -91,6 +93,7 @@ impl<'a> Reports<'a> {
             runner_succeeded,
             producer: Producer::Unknown,
             unit: Unit::File,
+            owners: IndexSet::new(),
             cases: IndexMap::new(),
             stray_failures: Vec::new(),
         }
@@ -111,15 +114,18 @@ impl<'a> Reports<'a> {
             document.producer = self.producer;
         }
         self.stray_failures.append(&mut document.stray_failures);
-        let mut namesakes: HashMap<(Owner, &str, &str), usize> = HashMap::new();
+        let mut namesakes: HashMap<(u32, [u8; 16]), u32> = HashMap::new();
         for Case { element, outcome, seconds } in cases::collect(&document, self.runner_succeeded) {
             let owner = identity::owner(&document, element, self.tree, self.unit);
             if let (Owner::Harness(name), Outcome::Failed) = (&owner, outcome) {
                 self.stray_failures.push(format!("{name} failed outside any test"));
             }
-            let nth = namesakes.entry((owner.clone(), &element.class, &element.name)).or_default();
+            let is_part =
+                matches!(&owner, Owner::Test { name, .. } if identity::is_subtest(name, &element.name));
+            let (owner, case) = (self.owners.insert_full(owner).0 as u32, fingerprint(element));
+            let nth = namesakes.entry((owner, case)).or_default();
             *nth += 1;
-            let key = (owner, element.class.clone(), element.name.clone(), *nth);
+            let (key, seconds) = ((owner, case, *nth), seconds.filter(|_| !is_part));
             let kept = self.cases.entry(key).or_insert((outcome, seconds));
             // Nothing orders two files, so a pass in one does not excuse a failure in the other.
             kept.0 = kept.0.max(outcome);
@@ -140,17 +146,24 @@ impl<'a> Reports<'a> {
     /// Each test takes the worst outcome of its cases, and the sum of their times.
     pub fn results(&self) -> Vec<TestResult> {
         let mut results: IndexMap<&str, TestResult> = IndexMap::new();
-        for ((owner, _, case, _), &(outcome, seconds)) in &self.cases {
-            let Owner::Test { name, file } = owner else { continue };
+        for ((owner, ..), &(outcome, seconds)) in &self.cases {
+            let Owner::Test { name, file } = &self.owners[*owner as usize] else { continue };
             let result = results.entry(name).or_insert_with(|| TestResult::new(name.as_str(), outcome));
             result.outcome = result.outcome.max(outcome);
             result.file = result.file.take().or_else(|| file.as_deref().map(Name::from));
             *result.cases.get_or_insert(0) += u32::from(outcome != Outcome::Skipped);
-            if !identity::is_subtest(name, case) {
-                let total = result.seconds.into_iter().chain(seconds).reduce(|a, b| a + b);
-                result.seconds = total.filter(|total| total.is_finite());
-            }
+            let total = result.seconds.into_iter().chain(seconds).reduce(|a, b| a + b);
+            result.seconds = total.filter(|total| total.is_finite());
         }
         results.into_values().collect()
     }
+}
+
+/// Stands for a case's names, which would take most of the memory.
+fn fingerprint(Element { class, name, .. }: &Element) -> [u8; 16] {
+    let mut fingerprint = [0; 16];
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(&class.len().to_le_bytes()).update(class.as_bytes()).update(name.as_bytes());
+    hasher.finalize_xof().fill(&mut fingerprint);
+    fingerprint
 }

@@ -4,12 +4,19 @@
 mod changes;
 mod ci_services;
 mod first_day;
+mod formats;
 mod inputs;
 mod recording;
+mod renames;
 mod run_everything;
+mod running;
+mod scripted;
 mod selecting;
+mod shards;
 mod shared_reports;
 mod stored;
+mod suites;
 #[path = "../support/mod.rs"]
 mod support;
 mod trained;
+mod variants;

@@ -1,0 +1,77 @@
+use shortlist_datasets::assemble;
+
+use crate::support::names;
+use crate::trained::{Trained, tests};
+
+fn sorted(parts: Vec<Vec<String>>) -> Vec<String> {
+    let mut all = parts.concat();
+    all.sort();
+    all
+}
+
+#[test]
+fn shards_of_one_plan_are_even_and_make_a_full_run_only_together() {
+    let project = Trained::scripted("");
+    project.job("CI=true --all --dry-run --plan plan.json").ok();
+    project.write("tests/test_unplanned.py", "");
+    let mut parts = Vec::new();
+    for shard in 1..=4 {
+        assert!(assemble(project.records()).iter().all(|run| !run.full));
+        project.job(&format!("CI=true --from-plan plan.json --shard {shard}/4")).ok();
+        parts.push(project.take_ran());
+    }
+    assert!(parts.iter().all(|part| part.iter().filter(|test| !test.contains("unplanned")).count() == 5));
+    assert_eq!(sorted(parts), [tests(), vec!["tests/test_unplanned.py".to_owned()]].concat());
+    assert_eq!(assemble(project.records()).iter().map(|run| run.full).collect::<Vec<_>>(), [true]);
+}
+
+#[test]
+fn one_long_test_gets_a_shard_to_itself_and_a_spare_shard_is_empty() {
+    let project = Trained::new();
+    let mut plan = project.plan("--all");
+    plan["selected"][7]["expected_seconds"] = 60.into();
+    project.write("plan.json", plan.to_string());
+    let of = |part: &str| {
+        project
+            .run(&format!("shortlist select --from-plan plan.json --format json --shard {part}"))
+            .ok()
+            .json()
+    };
+    assert_eq!(names(&of("1/2")["selected"]), [plan["selected"][7]["test"].as_str().unwrap()]);
+    assert_eq!((names(&of("2/2")["selected"]).len(), &of("21/21")["verdict"]), (19, &"none".into()));
+}
+
+#[test]
+fn shards_that_see_different_histories_lose_no_test() {
+    let project = Trained::scripted("");
+    let mut parts = Vec::new();
+    for shard in 1..=3 {
+        project.job(&format!("CI=true --all --shard {shard}/3")).ok().says("by name");
+        parts.push(project.take_ran());
+        project.record(&tests(), &[&tests()[shard]], &format!("--run other-{shard}")).ok();
+    }
+    assert_eq!(sorted(parts), tests());
+}
+
+#[test]
+fn an_empty_shard_is_recorded_and_an_override_beats_the_plan() {
+    let project = Trained::scripted("");
+    project.job("CI=true --dry-run --plan plan.json").ok();
+    project.job("CI=true --from-plan plan.json --shard 20/20").ok().says("none: run nothing");
+    assert!(project.take_ran().is_empty() && project.only_record().key.shard.is_some());
+    let part = |shard: usize| {
+        project.job(&format!("CI=true SHORTLIST=off --from-plan plan.json --shard {shard}/2")).ok();
+        project.take_ran()
+    };
+    assert_eq!(sorted(vec![part(1), part(2)]), tests());
+}
+
+#[test]
+fn a_plan_for_something_else_is_refused() {
+    let project = Trained::scripted("");
+    project.job("CI=true --dry-run --variant linux --plan plan.json").ok();
+    project.job("CI=true --shard 1/2 --plan plan.json").fails_with(&["--from-plan"]);
+    project.job("CI=true --from-plan plan.json --variant windows").fails_with(&["plan.json", "linux"]);
+    project.commit("Later", &[("src/fern.py", "three")]);
+    project.job("CI=true --from-plan plan.json").fails_with(&["plan.json", "HEAD is"]);
+}

@@ -1,0 +1,125 @@
+"""Seed faults in a Python package, put its pytest suite behind `shortlist run`, and say what that saved.
+
+The changes are simulated: each is one broken condition, and then its fix. First everything runs, until the
+history has enough broken runs to train on. Then each fault is timed with pytest alone and with Shortlist.
+"""
+
+import argparse
+import ast
+import os
+import random
+import re
+import subprocess
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+PROGRAMS = Path(__file__).parent.parent / "target/release"
+
+
+@dataclass
+class Job:
+    status: int
+    seconds: float
+    summary: str
+
+    def overhead(self) -> tuple[float, float]:
+        """The seconds that listing and selecting took."""
+        found = re.search(r"([\d.]+) s to list the tests and ([\d.]+) s to select", self.summary)
+        if not found:
+            raise SystemExit(self.summary)
+        return float(found[1]), float(found[2])
+
+
+def job(*command: str | Path, limit: float = 3600) -> Job:
+    start = time.perf_counter()
+    done = subprocess.run(
+        ["timeout", "--kill-after=10", str(limit), *command],
+        env=os.environ | {"CI": "true"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    return Job(done.returncode, time.perf_counter() - start, done.stderr)
+
+
+def git(*arguments: str | Path) -> None:
+    subprocess.run(["git", *arguments], check=True, capture_output=True)
+
+
+def conditions(file: Path) -> list[ast.expr]:
+    tests = (node.test for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.If))
+    return [test for test in tests if test.lineno == test.end_lineno and test.col_offset > 4]
+
+
+def faults(files: list[Path], seed: int) -> Iterator[Path]:
+    """Commits each fault on a branch of its own, and gives its file."""
+    chance = random.Random(seed)
+    candidates = [file for file in files if conditions(file)]
+    for number in range(10_000):
+        git("switch", "--force-create", f"fault-{number}", "main")
+        file = chance.choice(candidates)
+        test = chance.choice(conditions(file))
+        lines = file.read_bytes().splitlines(keepends=True)
+        line, start, end = lines[test.lineno - 1], test.col_offset, test.end_col_offset
+        lines[test.lineno - 1] = line[:start] + b"not (" + line[start:end] + b")" + line[end:]
+        file.write_bytes(b"".join(lines))
+        git("commit", "--all", "--message", "Break a condition")
+        yield file
+
+
+def fix(file: Path) -> None:
+    git("checkout", "main", "--", file)
+    file.write_bytes(file.read_bytes() + b"# Fixed.\n")
+    git("commit", "--all", "--message", "Fix it")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sources", type=Path, help="the package's folder, in a scratch repository on `main`")
+    parser.add_argument("--warm-up", type=int, default=25, help="broken runs to train on")
+    parser.add_argument("--trials", type=int, default=20, help="faults that break a test, to measure on")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("pytest", nargs="+", help="the test command")
+    options = parser.parse_args()
+    shortlist = [PROGRAMS / "shortlist", "run", "--", *options.pytest]
+
+    first = job(*shortlist)
+    if first.status != 0:
+        raise SystemExit(f"the suite must pass on main:\n{first.summary}")
+    limit = 3 * first.seconds
+    seeded = faults(sorted(options.sources.rglob("*.py")), options.seed)
+    broken = 0
+    while broken < options.warm_up:
+        file = next(seeded)
+        status = job(*shortlist, limit=limit).status
+        if status != 0:
+            broken += status == 1
+            fix(file)
+            job(*shortlist)
+    subprocess.run([PROGRAMS / "shortlist-trainer", "train"], check=True)
+
+    pairs: list[tuple[Job, Job]] = []
+    while sum(alone.status != 0 for alone, _ in pairs) < options.trials:
+        file = next(seeded)
+        alone = job(*options.pytest, limit=limit)
+        # A fault that hangs, or that stops the package from loading, is no test of selection.
+        if alone.status in (0, 1):
+            pairs.append((alone, job(*shortlist)))
+            print(file, alone.status, pairs[-1][1].status, pairs[-1][1].summary.splitlines()[0], flush=True)
+            if pairs[-1][1].status != 0:
+                fix(file)
+                job(*shortlist)
+
+    caught = sum(alone.status != 0 and selected.status != 0 for alone, selected in pairs)
+    plain, shortened = (sum(pair[side].seconds for pair in pairs) for side in (0, 1))
+    listing, selecting = (sum(each.overhead()[part] for _, each in pairs) / len(pairs) for part in (0, 1))
+    print(f"{len(pairs)} changes: caught {caught} of the {options.trials} that break a test")
+    print(f"wall time: {plain:.0f} s alone, {shortened:.0f} s with Shortlist, {1 - shortened / plain:.0%} saved")
+    print(f"overhead for each run: {listing:.2f} s to list, {selecting:.2f} s to select")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,85 @@
+use crate::project::{File, Project, file};
+use crate::story::{Story, capitalized};
+
+fn module() -> File {
+    file("go.mod", "module example.org/shop\ngo 1.22\n")
+}
+
+/// `tests` are the functions' names and bodies.
+fn package(name: &str, tests: &[(&str, &str)]) -> File {
+    let functions: String =
+        tests.iter().map(|(test, body)| format!("func {test}(t *testing.T) {{ {body} }}\n")).collect();
+    let imports = "import (\"os\"; \"testing\"; \"time\")\nvar _, _ = os.Args, time.Hour\n";
+    file(format!("{name}/{name}_test.go"), format!("package {name}\n{imports}{functions}"))
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn from_the_first_run_to_a_subset() {
+    let subtests = r#"t.Run("a [b] 'c' \"d\" (e/f)", func(*testing.T) {})"#;
+    let story = Story {
+        job: "shortlist run OPTIONS -- go test ./... -count 1",
+        build_files: vec![module()],
+        source: |module, works| {
+            file(format!("shop/{module}.go"), format!("package shop\nconst {module} = {works}\n"))
+        },
+        test: |module| {
+            let name = format!("Test{}", capitalized(module));
+            let text = format!(
+                "package shop\nimport \"testing\"\nfunc {name}(t *testing.T) {{ if !{module} {{ t.Fail() }} }}\n"
+            );
+            (file(format!("shop/{module}_test.go"), text), format!("example.org/shop/shop::{name}"))
+        },
+        odd_tests: vec![
+            (package("sizes", &[("TestGröße", "")]), "example.org/shop/sizes::TestGröße"),
+            (package("tables", &[("Test_table", subtests)]), "example.org/shop/tables::Test_table"),
+        ],
+    };
+    story.play(&story.project());
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_name_is_skipped_only_in_its_own_package_and_the_users_flags_stay() {
+    let tests = [("TestA", "F()"), ("TestAB", "F()"), ("TestSlow", "t.Fail()"), ("TestOther", "t.Fail()")];
+    let source = |name: &str| file(format!("{name}/f.go"), format!("package {name}\nfunc F() {{ _ = 1 }}\n"));
+    let project =
+        Project::new(&[module(), package("p", &tests), package("q", &tests), source("p"), source("q")]);
+    let go = "go test -run 'TestA|Slow/x' -skip=Slow ./... -coverprofile cover.out";
+    project.sh(&format!("shortlist run --dry-run --plan plan.json -- {go}")).ok();
+    let selected = project.skip_in_plan("plan.json", 1);
+    let output = project.sh(&format!("shortlist run --from-plan plan.json -- {go}")).ok();
+    assert_eq!((project.outcomes(), selected.len()), (selected, 3));
+    assert!(
+        output.stdout.contains("ok  \texample.org/shop/p") && !output.stdout.contains("=== RUN"),
+        "{}",
+        output.stdout
+    );
+    project.sh("go tool cover -func cover.out").ok().says("shop/p/f.go").says("shop/q/f.go");
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_panic_is_shown_and_a_build_failure_is_a_hidden_one() {
+    let project = Project::new(&[
+        module(),
+        package("p", &[("TestA", "go panic(\"boom\"); time.Sleep(time.Minute)"), ("TestB", "")]),
+    ]);
+    project.sh("shortlist run -- go test ./...").exits(1).says("panic: boom");
+    assert_eq!(
+        (project.outcomes(), project.last_record().full),
+        (vec!["example.org/shop/p::TestA failed".to_owned()], false)
+    );
+    project.add(&[package("p", &[("TestA", "undefined()")])]);
+    project.sh("shortlist run --retries 1 -- go test ./...").exits(1).says("undefined: undefined");
+    assert!(project.last_record().shortfall.hidden_failure);
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn ctrl_c_is_no_failure() {
+    let hangs = r#"time.Sleep(time.Second); os.WriteFile("../started", nil, 0o644); time.Sleep(time.Minute)"#;
+    let project = Project::new(&[module(), package("p", &[("TestA", ""), ("TestB", hangs)])]);
+    assert_ne!(project.interrupt("shortlist run -- go test ./...", "kill -INT -- -PID").code, 0);
+    assert_eq!(project.outcomes(), ["example.org/shop/p::TestA passed"]);
+}

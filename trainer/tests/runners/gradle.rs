@@ -1,0 +1,87 @@
+use crate::project::{File, Project, file};
+use crate::story::{Story, capitalized};
+
+const BUILD: &str = r#"subprojects {
+    apply plugin: 'java'
+    dependencies {
+        def jars = ['junit-jupiter-api', 'junit-jupiter-engine', 'junit-jupiter-params', 'junit-platform-commons', 'junit-platform-engine',
+                    'junit-platform-launcher', 'opentest4j', 'apiguardian-api', 'univocity-parsers']
+        testImplementation files(jars.collect { "/usr/share/java/${it}.jar" })
+    }
+    test { useJUnitPlatform() }
+}
+tasks.register('publish') { def target = file('published'); doLast { target << 'once\n' } }
+"#;
+
+fn build_files() -> Vec<File> {
+    vec![
+        file(
+            "settings.gradle",
+            "rootProject.name = 'shop'\ninclude 'app', 'core'\nbuildCache.local.directory = file('cache')\n",
+        ),
+        file("build.gradle", BUILD),
+        file(
+            "gradle.properties",
+            "org.gradle.caching=true\norg.gradle.configuration-cache=true\norg.gradle.daemon.idletimeout=15000\n",
+        ),
+        file("gradlew", "#!/bin/sh\nexec gradle --offline \"$@\"\n"),
+    ]
+}
+
+fn class(project: &str, name: &str, body: &str) -> File {
+    let imports = "import org.junit.jupiter.api.*; import org.junit.jupiter.params.*; import org.junit.jupiter.params.provider.*;";
+    file(
+        format!("{project}/src/test/java/shop/{name}.java"),
+        format!("package shop; {imports}\nclass {name} {{ {body} }}\n"),
+    )
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn from_the_first_run_to_a_subset() {
+    let rows = r#"@DisplayName("a [b] 'c' \"é\"") @ParameterizedTest @ValueSource(strings = {"x y", "*"}) void rows(String row) {}"#;
+    let story = Story {
+        job: "chmod +x gradlew; shortlist run OPTIONS -- ./gradlew test --continue",
+        build_files: build_files(),
+        source: |module, works| {
+            let name = capitalized(module);
+            file(
+                format!("core/src/main/java/shop/{name}.java"),
+                format!("package shop; class {name} {{ static boolean ok = {works}; }}\n"),
+            )
+        },
+        test: |module| {
+            let name = capitalized(module);
+            let body = format!(
+                "@Nested class Inner {{ @Test void works() {{ Assertions.assertTrue({name}.ok); }} }}"
+            );
+            (class("core", &format!("{name}Test"), &body), format!("shop.{name}Test"))
+        },
+        odd_tests: vec![
+            (class("app", "RowsTest", rows), "shop.RowsTest"),
+            (class("app", "GrößeTest", "@Test void it() {}"), "shop.GrößeTest"),
+        ],
+    };
+    story.play(&story.project());
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn equal_names_stay_apart_and_no_earlier_result_is_taken() {
+    let body = r#"@Test void it() throws Exception { new java.io.File("ran").createNewFile(); }"#;
+    let project = Project::new(
+        &[build_files(), vec![class("app", "SameTest", body), class("core", "SameTest", body)]].concat(),
+    );
+    // Up to date, and in the cache.
+    project.sh("gradle --offline test && rm app/ran core/ran").ok();
+    project.sh("shortlist run -- gradle --offline clean test publish && rm app/ran core/ran").ok();
+    assert_eq!(project.outcomes(), [":app shop.SameTest passed", ":core shop.SameTest passed"]);
+    assert_eq!(project.read("published"), "once\n");
+
+    project.write("shortlist.toml", "full_run_share = 0\nbudget = '1%'\nignore = ['**']");
+    project.propose("topic", &[class("core", "SameTest", &format!("{body} "))]);
+    project
+        .sh("shortlist run -- gradle --offline test --tests '*SameTest' && rm core/ran && ! test -e app/ran")
+        .ok();
+    assert_eq!(project.outcomes(), [":core shop.SameTest passed"]);
+}

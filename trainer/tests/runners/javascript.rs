@@ -1,0 +1,110 @@
+use crate::project::{File, Project, file, installed};
+use crate::story::Story;
+
+fn with_modules(project: Project) -> Project {
+    std::os::unix::fs::symlink(installed("runners/node_modules"), project.path("node_modules")).unwrap();
+    project
+}
+
+fn story(job: &'static str, package: &str) -> Story {
+    let odd = ["test/[id] 'a' \"b\" (c).test.js", "test/größe.test.js"];
+    Story {
+        job,
+        build_files: vec![file("package.json", package)],
+        source: |module, works| file(format!("src/{module}.js"), format!("exports.ok = {works};\n")),
+        test: |module| {
+            let text =
+                format!("test('a [b] \"é\"', () => expect(require('../src/{module}.js').ok).toBe(true));\n");
+            (file(format!("test/{module}.test.js"), text), format!("test/{module}.test.js"))
+        },
+        odd_tests: odd.map(|path| (file(path, "test('it', () => {});"), path)).into(),
+    }
+}
+
+/// Two tests, of which a subset holds `a`, and a source file that neither covers.
+fn two_tests(config: &[File], command: &str) -> Project {
+    let tests = ["a", "b"].map(|name| file(format!("{name}.test.js"), "test('it', () => {});"));
+    let project =
+        with_modules(Project::new(&[&tests, config, &[file("src/unused.js", "exports.x = 1;")]].concat()));
+    project.sh(&format!("shortlist run -- {command}")).ok();
+    project.write("shortlist.toml", "full_run_share = 0\nbudget = '1%'\nignore = ['**']");
+    project.propose("topic", &[file("a.test.js", "test('edited', () => {});")]);
+    project
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn jest_from_the_first_run_to_a_subset() {
+    let story = story("shortlist run OPTIONS -- npm test", r#"{"scripts": {"test": "jest --runInBand"}}"#);
+    story.play(&with_modules(story.project()));
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn vitest_from_the_first_run_to_a_subset() {
+    let story = story("shortlist run OPTIONS -- npx vitest --globals", "{}");
+    story.play(&with_modules(story.project()));
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn jests_reporters_stay_and_its_threshold_stands_down() {
+    let config = r#"{"jest": {
+        "reporters": ["default", ["jest-junit", {"outputName": "own.xml"}]],
+        "collectCoverageFrom": ["src/*.js"], "coverageThreshold": {"global": {"lines": 100}}
+    }}"#;
+    let project = two_tests(&[file("package.json", config)], "npx jest");
+    project
+        .sh("shortlist run -- npx jest --coverage")
+        .ok()
+        .says("coverageThreshold was suspended")
+        .says("Tests:");
+    assert!(project.outcomes() == ["a.test.js passed"] && project.read("own.xml").contains("edited"));
+    project.sh("shortlist run --all -- npx jest --coverage").exits(1);
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn vitests_reporters_stay_and_its_threshold_stands_down() {
+    let config = "export default { test: {
+        globals: true, reporters: ['default', ['junit', { outputFile: 'own.xml' }]],
+        coverage: { include: ['src/*.js'], thresholds: { lines: 100 } },
+    } };";
+    let package = file("package.json", r#"{"scripts": {"unit": "vitest run --config own.config.mjs"}}"#);
+    let project = two_tests(&[package, file("own.config.mjs", config)], "npm run unit");
+    project
+        .sh("shortlist run -- npm run unit -- --coverage")
+        .ok()
+        .says("thresholds was suspended")
+        .says("Test Files");
+    assert!(project.outcomes() == ["a.test.js passed"] && project.read("own.xml").contains("edited"));
+    project.sh("shortlist run --all -- npm run unit -- --coverage").exits(1);
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_scripts_other_steps_run_once_even_with_no_test_selected() {
+    for runner in ["jest", "vitest --globals"] {
+        let package = format!(
+            r#"{{"scripts": {{"pretest": "echo lint >> log", "test": "{runner}", "wrong": "{runner} && echo"}}}}"#
+        );
+        let project = two_tests(&[file("package.json", package)], "npm test");
+        project.propose("docs", &[file("docs.md", "a")]);
+        project.sh("shortlist run -- npm test").ok().says("none: run nothing");
+        assert_eq!((project.read("log").as_str(), project.outcomes().len()), ("lint\nlint\n", 0));
+        project.sh("shortlist run -- npm run wrong").fails_with(&["does not end with its test runner"]);
+    }
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_file_that_cannot_load_fails_and_a_retry_finds_a_flake() {
+    for runner in ["jest", "vitest --globals"] {
+        let flaky = "test('it', () => { const fs = require('fs'); if (!fs.existsSync('seen')) { fs.writeFileSync('seen', ''); throw 1; } });";
+        let files =
+            [file("package.json", "{}"), file("a.test.js", "require('./lost');"), file("b.test.js", flaky)];
+        let project = with_modules(Project::new(&files));
+        project.sh(&format!("shortlist run --retries 1 -- npx {runner}")).exits(1);
+        assert_eq!(project.outcomes(), ["a.test.js failed", "b.test.js flaky"], "{runner}");
+    }
+}

@@ -1,0 +1,15 @@
+//! `shortlist run` and `select --format` with the real test runners, which `.ci/install-runners` installs.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod ctest;
+mod formats;
+mod go;
+mod gradle;
+mod javascript;
+mod large_report;
+mod nextest;
+mod project;
+mod pytest;
+mod story;
+#[path = "../../../predictor/tests/support/mod.rs"]
+mod support;

@@ -1,0 +1,208 @@
+use crate::project::{File, Project, file};
+use crate::story::Story;
+
+fn story(job: &'static str) -> Story {
+    let passes = "def test_it():\n    pass\n";
+    Story {
+        job,
+        build_files: vec![file("pytest.ini", "[pytest]\npythonpath = src\naddopts = -p no:cacheprovider\n")],
+        source: |module, works| file(format!("src/{module}.py"), format!("OK = {}\n", u8::from(works))),
+        test: |module| {
+            let text = format!(
+                "import pytest, {module}\nclass TestIt:\n    @pytest.mark.parametrize('x', ['a b', 'c::d[é]', '\"'])\n    def test_it(self, x):\n        assert {module}.OK\n"
+            );
+            (file(format!("tests/test_{module}.py"), text), format!("tests/test_{module}.py"))
+        },
+        odd_tests: ["tests/test_a [b] 'c' \"d\".py", "tests/größe/test_größe.py"]
+            .map(|path| (file(path, passes), path))
+            .into(),
+    }
+}
+
+/// `tests` are the files' names and the bodies of their functions.
+fn project(tests: &[(&str, &[&str])]) -> Project {
+    let module = |(name, bodies): &(&str, &[&str])| {
+        let functions =
+            bodies.iter().enumerate().map(|(place, body)| format!("def test_{place}():\n    {body}\n"));
+        file(
+            format!("test_{name}.py"),
+            "import os, time, pytest\n".to_owned() + &functions.collect::<String>(),
+        )
+    };
+    Project::new(&tests.iter().map(module).chain([file("pytest.ini", "[pytest]\n")]).collect::<Vec<File>>())
+}
+
+/// With one full run behind it, on a branch that edits `test_a.py`, which alone is then selected.
+fn with_subset(tests: &[(&str, &[&str])]) -> Project {
+    let project = project(tests);
+    project.sh("shortlist run -- pytest").ok();
+    project.write("shortlist.toml", "full_run_share = 0\nbudget = '1%'\nignore = ['**']");
+    project.propose("topic", &[file("test_a.py", project.read("test_a.py") + "\n")]);
+    project
+}
+
+const FAILS_ONCE: &str = "assert os.path.exists('seen') or open('seen', 'w').close()";
+
+#[test]
+#[ignore = "needs the runners"]
+fn from_the_first_run_to_a_subset() {
+    let story = story("shortlist run OPTIONS -- pytest");
+    story.play(&story.project());
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn from_the_first_run_to_a_subset_with_xdist() {
+    let story = story("shortlist run OPTIONS -- python -m pytest -n 2");
+    story.play(&story.project());
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn wrappers_are_seen_through() {
+    let project = with_subset(&[("a", &["pass"]), ("b", &["pass"])]);
+    project.write("test.sh", "exec pytest \"$@\"");
+    for command in [
+        "-- uv run --offline --no-project pytest",
+        "-- env PYTHONPATH=x coverage run -m pytest",
+        "--runner pytest -- sh test.sh",
+    ] {
+        project.sh(&format!("shortlist run {command}")).ok();
+        assert_eq!(project.outcomes(), ["test_a.py passed"], "{command}");
+    }
+    project.sh("shortlist run -- sh test.sh").fails_with(&["--runner"]);
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn the_users_filter_and_report_stay_in_force() {
+    let project =
+        project(&[("a", &["pass", "assert 0"]), ("b", &["pass"]), ("c", &["pass"]), ("d", &["pass"])]);
+    project.sh("shortlist run -- pytest -k 'not test_1' --junitxml=own.xml").ok();
+    assert!(project.last_record().full && project.read("own.xml").contains("tests=\"4\""));
+    project.sh("shortlist run -- pytest test_b.py test_c.py").ok();
+    assert_eq!((project.outcomes().len(), project.last_record().full), (2, false));
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn the_riskiest_file_runs_first_unless_the_order_is_kept() {
+    let project = with_subset(&[("0", &["print('zero')"]), ("a", &["print('first')", "print('second')"])]);
+    let order = || {
+        let output = project.sh("shortlist run --all -- pytest -qs").ok().stdout;
+        output.lines().take(3).map(|line| line.trim_matches('.').to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(order(), ["first", "second", "zero"]);
+    project.write("shortlist.toml", "keep_order = true");
+    assert_eq!(order(), ["zero", "first", "second"]);
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_subset_suspends_the_coverage_threshold_and_a_full_run_keeps_it() {
+    let project = with_subset(&[("a", &["pass"]), ("b", &["pass"])]);
+    project.write("unused.py", "x = 1\n");
+    let pytest = "pytest --cov=. --cov-fail-under=100";
+    project.sh(&format!("shortlist run -- {pytest}")).ok().says("fail-under was suspended");
+    project.sh(&format!("shortlist run --all -- {pytest}")).exits(1);
+    project.add(&[file("test_b.py", format!("import os\ndef test_it():\n    {FAILS_ONCE}\n"))]);
+    project.sh(&format!("shortlist run --all --retries 1 -- {pytest}")).exits(1).says("first status stands");
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_green_runner_that_left_out_a_selected_test_fails_the_job() {
+    let project = project(&[("a", &["pass", "os._exit(0)"]), ("b", &["pass"])]);
+    project.sh("shortlist run -- pytest").fails_with(&["did not run", "test_a.py"]);
+    assert!(
+        !project.outcomes().concat().contains("test_a") && project.last_record().shortfall.hidden_failure
+    );
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_file_that_cannot_be_imported_runs_everything_and_is_recorded() {
+    let project = with_subset(&[("a", &["pass"]), ("b", &["pass"])]);
+    project.add(&[file("test_b.py", "import nothing_of_the_kind")]);
+    project
+        .sh("shortlist run -- pytest")
+        .exits(2)
+        .says("could not list the tests")
+        .says("nothing_of_the_kind");
+    assert_eq!(project.outcomes(), ["test_b.py failed"]);
+    project.sh("shortlist run --strict -- pytest").fails_with(&["--strict"]);
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn ctrl_c_and_a_killed_runner_leave_only_what_ended() {
+    let hangs = "open('started', 'w').write(str(os.getpid())); time.sleep(60)";
+    let project =
+        project(&[("a", &["pass"]), ("b", &["assert 0"]), ("c", &["pass", hangs]), ("d", &["pass"])]);
+    project.write("shortlist.toml", "keep_order = true");
+    for (kill, code) in
+        [("kill -INT -- -PID", 2), ("kill -TERM PID", 143), ("kill -KILL $(cat started)", 137)]
+    {
+        project
+            .interrupt("shortlist run -- pytest", kill)
+            .exits(code)
+            .says("partial: the runner was stopped");
+        assert_eq!(project.outcomes(), ["test_a.py passed", "test_b.py failed"], "{kill}");
+    }
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn retries_tell_flaky_from_broken_and_finish_what_fail_fast_left() {
+    let project =
+        project(&[("a", &[FAILS_ONCE]), ("b", &["pass"]), ("c", &["assert not os.path.exists('broken')"])]);
+    project.write("shortlist.toml", "keep_order = true\nretries = 2");
+    project.sh("shortlist run -- pytest -x --junitxml=own.xml").ok().says("flaky   test_a.py");
+    assert_eq!(project.outcomes(), ["test_a.py flaky", "test_b.py passed", "test_c.py passed"]);
+    assert!(project.last_record().full && project.read("own.xml").contains("<failure"));
+    project.sh("rm seen; touch broken; shortlist run -- pytest -x").exits(1);
+    assert_eq!(project.outcomes(), ["test_a.py flaky", "test_b.py passed", "test_c.py failed"]);
+    project.sh("rm seen broken; shortlist run --retries 0 -- pytest --reruns 1").ok();
+    assert_eq!(project.outcomes()[0], "test_a.py flaky");
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn functions_have_the_same_names_from_run_and_from_record() {
+    let project = story("").project();
+    project.write("shortlist.toml", "unit = 'function'\nfull_run_share = 0\nbudget = '1%'\nignore = ['**']");
+    project.add(&[file(
+        "tests/test_two.py",
+        "import basket\ndef test_x():\n    assert basket.OK\ndef test_xy():\n    pass\n",
+    )]);
+    project.propose("fault", &[file("src/basket.py", "OK = 0")]);
+    project.sh("shortlist run --all -- pytest --junitxml=own.xml").exits(1);
+    let recorded = project.sh("shortlist record own.xml --dry-run --format json").ok().json();
+    let names: Vec<String> =
+        project.last_record().results.iter().map(|result| result.test.to_string()).collect();
+    assert_eq!(crate::support::names(&recorded["results"]), names);
+    project.sh("shortlist run -- pytest").exits(1);
+    assert_eq!(
+        project.outcomes(),
+        ["tests/test_basket.py::TestIt::test_it failed", "tests/test_two.py::test_x failed"]
+    );
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_selection_of_50_000_functions_arrives_whole() {
+    let module = |place: usize| {
+        let functions = (0..510).map(|number| format!("def test_with_quite_a_long_name_{number}(): pass\n"));
+        file(format!("test_{place}.py"), functions.collect::<String>())
+    };
+    let project = Project::new(&(0..100).map(module).collect::<Vec<_>>());
+    project.write("shortlist.toml", "unit = 'function'");
+    let pytest = "pytest -q --assert=plain -p no:cacheprovider";
+    project.sh(&format!("shortlist run --dry-run --plan plan.json -- {pytest}")).ok();
+    let selected = project.skip_in_plan("plan.json", 1_000);
+    project
+        .sh(&format!("shortlist run --from-plan plan.json -- {pytest}"))
+        .ok()
+        .says("50000 passed, 1000 deselected");
+    assert_eq!(project.outcomes(), selected);
+}
