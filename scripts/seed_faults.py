@@ -39,6 +39,7 @@ def job(*command: str | Path, limit: float = 3600) -> Job:
         env=os.environ | {"CI": "true"},
         stdin=subprocess.DEVNULL,
         capture_output=True,
+        check=False,
         text=True,
         errors="replace",
     )
@@ -84,7 +85,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("pytest", nargs="+", help="the test command")
     options = parser.parse_args()
-    shortlist = [PROGRAMS / "shortlist", "run", "--", *options.pytest]
+    shortlist: list[str | Path] = [PROGRAMS / "shortlist", "run", "--", *options.pytest]
 
     first = job(*shortlist)
     if first.status != 0:
@@ -117,7 +118,9 @@ def main() -> None:
     plain, shortened = (sum(pair[side].seconds for pair in pairs) for side in (0, 1))
     listing, selecting = (sum(each.overhead()[part] for _, each in pairs) / len(pairs) for part in (0, 1))
     print(f"{len(pairs)} changes: caught {caught} of the {options.trials} that break a test")
-    print(f"wall time: {plain:.0f} s alone, {shortened:.0f} s with Shortlist, {1 - shortened / plain:.0%} saved")
+    print(
+        f"wall time: {plain:.0f} s alone, {shortened:.0f} s with Shortlist, {1 - shortened / plain:.0%} saved"
+    )
     print(f"overhead for each run: {listing:.2f} s to list, {selecting:.2f} s to select")
 
 

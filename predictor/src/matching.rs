@@ -36,6 +36,10 @@ impl<'a> Matcher<'a> {
         if self.is_exact || self.names.contains(listed) {
             return vec![listed.to_owned()];
         }
+        // Bazel's reports lie in a folder that is named for the target.
+        if let Some((package, target)) = listed.strip_prefix("//").and_then(|label| label.split_once(':')) {
+            return vec![format!("{package}/{target}").trim_start_matches('/').to_owned()];
+        }
         let scope = listed.split_once("::").map_or(listed, |(scope, _)| scope);
         let names_pytest_function =
             scope != listed && (scope.ends_with(".py") || paths::is_doctest_file(scope));

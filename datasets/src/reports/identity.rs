@@ -108,6 +108,19 @@ pub fn is_pytest(document: &Document, element: &Element) -> bool {
         || element.suite.is_some_and(|suite| document.suites[suite].name == "pytest")
 }
 
+/// Bazel selects targets, and only a report's place names its target: `bazel-testlogs/cart/cart_test/test.xml`.
+pub fn bazel_target(report: &Path) -> Option<Owner> {
+    let path = report.to_string_lossy().replace('\\', "/");
+    let folders = path.rsplit_once("bazel-testlogs/")?.1.strip_suffix("/test.xml")?.split('/');
+    let is_repeat = |folder: &str| {
+        (folder.starts_with("shard_") || folder.starts_with("run_")) && folder.contains("_of_")
+    };
+    Some(Owner::Test {
+        name: folders.filter(|folder| !is_repeat(folder)).collect::<Vec<_>>().join("/"),
+        file: None,
+    })
+}
+
 /// A Go subtest's time is part of its parent's.
 pub fn is_subtest(test: &str, case: &str) -> bool {
     case.split_once('/')

@@ -114,9 +114,11 @@ impl<'a> Reports<'a> {
             document.producer = self.producer;
         }
         self.stray_failures.append(&mut document.stray_failures);
+        let target = identity::bazel_target(path);
         let mut namesakes: HashMap<(u32, [u8; 16]), u32> = HashMap::new();
         for Case { element, outcome, seconds } in cases::collect(&document, self.runner_succeeded) {
-            let owner = identity::owner(&document, element, self.tree, self.unit);
+            let owner =
+                target.clone().unwrap_or_else(|| identity::owner(&document, element, self.tree, self.unit));
             if let (Owner::Harness(name), Outcome::Failed) = (&owner, outcome) {
                 self.stray_failures.push(format!("{name} failed outside any test"));
             }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 use shortlist_datasets::lists::read_inventory;
 use shortlist_datasets::reports::Reports;
-use shortlist_datasets::{Event, Record, Shard, Store, Verdict};
+use shortlist_datasets::{Event, Record, Shard, Store, TestResult, Verdict};
 
 use crate::console::{self, Format, count};
 use crate::knowledge::Knowledge;
@@ -133,6 +133,14 @@ fn run_name(args: &Args, shard: Option<Shard>, situation: &Situation, reading: &
     }
 }
 
+/// The results stay out of `json!`, which would copy them at several times their size.
+#[derive(serde::Serialize)]
+struct Printed<'a> {
+    #[serde(flatten)]
+    summary: serde_json::Value,
+    results: &'a [TestResult],
+}
+
 fn store_and_report(args: &Args, project: &Project, record: &Record, reading: &Reading) -> Result<()> {
     let store = Store::new(&project.history(args.history.history.as_deref()));
     let path = store.path_of(record);
@@ -143,12 +151,13 @@ fn store_and_report(args: &Args, project: &Project, record: &Record, reading: &R
     let why_partial = why_partial(record);
     let green = record.shortfall.unfinished.is_none() && reading.counts.failed == 0;
     if args.format == Format::Json {
-        return console::print_json(&json!({
+        let summary = json!({
             "cases": reading.counts, "full": record.full, "partial_because": why_partial, "green": green,
             "record": project.display(&path), "written": written, "suite": record.key.suite, "run": record.key.run,
             "attempt": record.key.attempt, "branch": record.branch, "event": record.event, "commit": record.commit,
-            "base": record.base, "change": record.change, "results": record.results,
-        }));
+            "base": record.base, "change": record.change,
+        });
+        return console::print_json(&Printed { summary, results: &record.results });
     }
     let shortlist_datasets::reports::CaseCounts { passed, failed, flaky, skipped } = reading.counts;
     let action = if args.dry_run {

@@ -1,6 +1,6 @@
 //! The formats of `select`, each taken by its real tool through `[commands]`.
 
-use crate::project::{File, Project, file};
+use crate::project::{File, Project, file, installed};
 
 /// After a full run, a plan skips the first test by name.
 fn subset_of(files: &[File], commands: &str, all: &[&str]) {
@@ -78,4 +78,35 @@ fn rspec_takes_any_file_name_through_xargs() {
         run = 'xargs rspec --require ./report.rb < "$SHORTLIST_SELECTION"'
         format = "rspec""#;
     subset_of(&files.collect::<Vec<_>>(), commands, &specs);
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn bazel_takes_targets_and_their_folders_name_its_reports() {
+    let rule = r#"def _script(ctx):
+    script = ctx.actions.declare_file(ctx.label.name + ".sh")
+    ctx.actions.write(script, """echo "<testcase classname='Own' name='it'/>" > $XML_OUTPUT_FILE""", is_executable = True)
+    return [DefaultInfo(executable = script)]
+script_test = rule(implementation = _script, test = True)
+"#;
+    let build = "load('//:rule.bzl', 'script_test')\nscript_test(name = 'a')\nscript_test(name = 'manual', tags = ['manual'])\n";
+    let options = "startup --batch\ncommon --noenable_bzlmod --experimental_repository_disable_download\n";
+    let files = [
+        file("WORKSPACE", "\n"),
+        file(".bazelrc", options),
+        file("rule.bzl", rule),
+        file("BUILD", build),
+        file("cart/BUILD", build),
+    ];
+    let bazel = format!(
+        "JAVA_HOME={0}/lib/jvm {0}/bin/bazel --output_user_root={0}/output",
+        installed("runners/bazel").display()
+    );
+    let commands = format!(
+        r#"list = "{bazel} query 'tests(//...) except attr(tags, manual, //...)'"
+        run = '{bazel} test --cache_test_results=no --target_pattern_file="$SHORTLIST_SELECTION"'
+        format = "bazel"
+        reports = ["bazel-testlogs/**/test.xml"]"#
+    );
+    subset_of(&files, &commands, &["a", "cart/a"]);
 }
