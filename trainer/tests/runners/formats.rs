@@ -83,12 +83,12 @@ fn rspec_takes_any_file_name_through_xargs() {
 #[test]
 #[ignore = "needs the runners"]
 fn bazel_takes_targets_and_their_folders_name_its_reports() {
-    let rule = r#"def _script(ctx):
+    let rule = r##"def _script(ctx):
     script = ctx.actions.declare_file(ctx.label.name + ".sh")
-    ctx.actions.write(script, """echo "<testcase classname='Own' name='it'/>" > $XML_OUTPUT_FILE""", is_executable = True)
+    ctx.actions.write(script, """#!/bin/sh\necho "<testcase classname='Own' name='it'/>" > $XML_OUTPUT_FILE""", is_executable = True)
     return [DefaultInfo(executable = script)]
 script_test = rule(implementation = _script, test = True)
-"#;
+"##;
     let build = "load('//:rule.bzl', 'script_test')\nscript_test(name = 'a')\nscript_test(name = 'manual', tags = ['manual'])\n";
     let options = "startup --batch\ncommon --noenable_bzlmod --experimental_repository_disable_download\n";
     let files = [
@@ -99,7 +99,7 @@ script_test = rule(implementation = _script, test = True)
         file("cart/BUILD", build),
     ];
     let bazel = format!(
-        "JAVA_HOME={0}/lib/jvm {0}/bin/bazel --output_user_root={0}/output",
+        "PATH={0}/bin:$PATH JAVA_HOME={0}/lib/jvm bazel --output_user_root={0}/output",
         installed("runners/bazel").display()
     );
     let commands = format!(
