@@ -107,6 +107,10 @@ fn merge(mut jobs: Vec<Record>) -> Option<Run> {
         after_review: first.protected || !matches!(first.event, Event::Push | Event::PullRequest),
         results,
         legs,
+        listed_cases: jobs
+            .iter()
+            .filter_map(|job| Some((job.key.variant.clone(), job.listed_cases?)))
+            .collect(),
         timings: jobs.iter().filter_map(|job| Some((job.key.variant.clone(), job.timing?))).collect(),
     })
 }

@@ -19,9 +19,9 @@ pub struct Header<'a> {
     pub lines_before: usize,
 }
 
-const COLUMNS: [&str; 14] = [
-    "run", "time", "branch", "commit", "path", "status", "old_path", "added", "deleted", "test", "file",
-    "outcome", "seconds", "distance",
+const COLUMNS: [&str; 17] = [
+    "base", "suite", "variant", "run", "time", "branch", "commit", "path", "status", "old_path", "added",
+    "deleted", "test", "file", "outcome", "seconds", "distance",
 ];
 
 /// Finds the first line, past any title, that names `column` among other columns.

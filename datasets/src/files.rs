@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
@@ -28,6 +28,23 @@ pub(crate) fn read_decoded(path: &Path) -> Result<Vec<u8>> {
 
 pub(crate) fn decoded(input: impl Read) -> impl Read {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
+}
+
+/// Sorted, and without hidden files and folders. A missing folder has none.
+pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    let mut folders = Vec::from_iter(folder.try_exists().in_file(folder)?.then(|| folder.to_owned()));
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(&folder).in_file(&folder)? {
+            let entry = entry.in_file(&folder)?;
+            if !entry.file_name().as_encoded_bytes().starts_with(b".") {
+                let is_folder = entry.file_type().in_file(&folder)?.is_dir();
+                if is_folder { &mut folders } else { &mut files }.push(entry.path());
+            }
+        }
+    }
+    files.sort();
+    Ok(files)
 }
 
 /// Readers see the old content or the new, never a part.

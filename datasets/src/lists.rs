@@ -63,7 +63,7 @@ pub fn read_inventory(path: &Path) -> Result<Inventory> {
         (&a.name, a.distance.is_none(), a.distance).cmp(&(&b.name, b.distance.is_none(), b.distance))
     });
     tests.dedup_by(|a, b| a.name == b.name);
-    Ok(Inventory { tests, has_graph: list.position("distance").is_some(), exact_names: false })
+    Ok(Inventory { tests, has_graph: list.has_column("distance"), exact_names: false })
 }
 
 /// `--gtest_list_tests` writes each suite with a final dot, and indents its cases below it.
@@ -99,18 +99,18 @@ fn without_pytest_summary(text: &str) -> std::result::Result<&str, String> {
     Ok(text)
 }
 
-struct Row {
-    line: usize,
+pub(crate) struct Row {
+    pub line: usize,
     cells: Vec<String>,
 }
 
-struct List {
+pub(crate) struct List {
     header: Option<Vec<String>>,
     rows: Vec<Row>,
 }
 
 impl List {
-    fn parse(text: &str, key_column: &str) -> std::result::Result<Self, String> {
+    pub fn parse(text: &str, key_column: &str) -> std::result::Result<Self, String> {
         let mut rows = Vec::new();
         let table = find_header(text, key_column);
         if let Some(header) = &table {
@@ -147,15 +147,19 @@ impl List {
         Ok(Self { header, rows })
     }
 
+    pub fn has_column(&self, column: &str) -> bool {
+        self.position(column).is_some()
+    }
+
     fn position(&self, column: &str) -> Option<usize> {
         self.header.as_ref()?.iter().position(|name| name == column)
     }
 
-    fn cell<'a>(&self, row: &'a Row, column: &str) -> Option<&'a str> {
+    pub fn cell<'a>(&self, row: &'a Row, column: &str) -> Option<&'a str> {
         row.cells.get(self.position(column)?).map(String::as_str)
     }
 
-    fn read<T>(
+    pub fn read<T>(
         &self,
         read_row: impl Fn(&Row) -> std::result::Result<T, String>,
     ) -> std::result::Result<Vec<T>, String> {

@@ -119,6 +119,9 @@ pub struct Record {
     pub exit_code: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timing: Option<Timing>,
+    /// How many cases the runner listed under the user's filters, or tests where it lists no cases.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub listed_cases: Option<u32>,
     /// Whether this job alone was a full run. Set by [`Record::seal`].
     pub full: bool,
     pub shortfall: Shortfall,
@@ -154,6 +157,7 @@ impl Record {
             base: None,
             exit_code: None,
             timing: None,
+            listed_cases: None,
             full: false,
             shortfall: Shortfall::default(),
             plan: None,
@@ -207,7 +211,7 @@ impl Record {
         self.results.retain(TestResult::failed);
         self.shortfall.unfinished = Some("only its failures count".to_owned());
         self.full = false;
-        self.timing = None;
+        (self.timing, self.listed_cases) = (None, None);
         (!self.results.is_empty() || self.shortfall.hidden_failure).then_some(self)
     }
 }

@@ -1,3 +1,4 @@
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -7,6 +8,14 @@ use crate::{Change, Timing};
 
 /// Shared, because a history repeats each name in every run.
 pub type Name = Arc<str>;
+
+/// Swaps a name for its equal among `names`, or adds it.
+pub(crate) fn share(name: &mut Name, names: &mut HashSet<Name>) {
+    match names.get(name) {
+        Some(shared) => *name = shared.clone(),
+        None => drop(names.insert(name.clone())),
+    }
+}
 
 /// Ordered so that the greatest of several outcomes is the one that must not be lost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -50,6 +59,10 @@ impl TestResult {
         Self { test: test.into(), file: None, outcome, seconds: None, distance: None, cases: None }
     }
 
+    pub fn share_names(&mut self, names: &mut HashSet<Name>) {
+        [&mut self.test].into_iter().chain(&mut self.file).for_each(|name| share(name, names));
+    }
+
     pub fn failed(&self) -> bool {
         self.outcome == Outcome::Failed
     }
@@ -81,6 +94,8 @@ pub struct Run {
     pub legs: Vec<Leg>,
     /// Of the jobs that were timed, each with its variant, if it names one.
     pub timings: Vec<(Option<String>, Timing)>,
+    /// How many cases the runner listed, by variant. Shards that agree count once.
+    pub listed_cases: BTreeSet<(Option<String>, u32)>,
     /// A dependency graph was at hand, so a test without a distance is unreachable.
     pub has_graph: bool,
     pub full: bool,

@@ -9,11 +9,11 @@ use std::path::{Path, PathBuf};
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use serde::Deserialize;
 
+use crate::Record;
 use crate::error::{Error, InFile, Result};
-use crate::files::write_atomically;
-use crate::{Name, Record};
+use crate::files::{files_below, write_atomically};
+use crate::run::share;
 
-const ENDING: &str = ".json.gz";
 const MAX_RECORD_BYTES: u64 = 1 << 30;
 
 pub struct Store {
@@ -23,10 +23,12 @@ pub struct Store {
 /// A record's file, not yet read.
 pub struct StoredRecord {
     pub id: String,
-    path: PathBuf,
+    pub path: PathBuf,
 }
 
 impl Store {
+    pub const ENDING: &str = ".json.gz";
+
     pub fn new(history: &Path) -> Self {
         Self { records: history.join("records") }
     }
@@ -44,29 +46,20 @@ impl Store {
     }
 
     pub fn path_of(&self, record: &Record) -> PathBuf {
-        self.records.join(format!("{}{ENDING}", record.id))
+        self.path_of_id(&record.id)
+    }
+
+    pub fn path_of_id(&self, id: &str) -> PathBuf {
+        self.records.join(format!("{id}{}", Self::ENDING))
     }
 
     /// Looks in subfolders too, since artifact downloads make one for each job.
     pub fn list(&self) -> Result<Vec<StoredRecord>> {
-        let mut found = Vec::new();
-        let mut folders = Vec::from_iter(self.records.exists().then(|| self.records.clone()));
-        while let Some(folder) = folders.pop() {
-            for entry in fs::read_dir(&folder).in_file(&folder)? {
-                let entry = entry.in_file(&folder)?;
-                let name = entry.file_name().to_string_lossy().into_owned();
-                if name.starts_with('.') {
-                    continue;
-                } else if entry.file_type().in_file(&folder)?.is_dir() {
-                    folders.push(entry.path());
-                } else {
-                    let id = name.strip_suffix(ENDING).unwrap_or(&name).to_owned();
-                    found.push(StoredRecord { id, path: entry.path() });
-                }
-            }
-        }
-        found.sort_by(|a, b| a.path.cmp(&b.path));
-        Ok(found)
+        let stored = |path: PathBuf| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            StoredRecord { id: name.strip_suffix(Self::ENDING).unwrap_or(&name).to_owned(), path }
+        };
+        Ok(files_below(&self.records)?.into_iter().map(stored).collect())
     }
 
     /// Deletes the records that were written first.
@@ -80,20 +73,12 @@ impl Store {
 
     /// Every record. Fails at the first that cannot be read.
     pub fn read_all(&self) -> Result<Vec<Record>> {
-        let mut names: HashSet<Name> = HashSet::new();
-        let mut share = |name: &mut Name| match names.get(name) {
-            Some(shared) => *name = shared.clone(),
-            None => drop(names.insert(name.clone())),
-        };
-        let mut records = Vec::new();
+        let (mut names, mut records) = (HashSet::new(), Vec::new());
         for stored in self.list()? {
             let mut record = stored.read()?;
-            for result in &mut record.results {
-                share(&mut result.test);
-                result.file.iter_mut().for_each(&mut share);
-            }
-            record.shortfall.missing.iter_mut().for_each(&mut share);
-            record.plan.iter_mut().flat_map(|plan| &mut plan.skipped).for_each(|(test, _)| share(test));
+            record.results.iter_mut().for_each(|result| result.share_names(&mut names));
+            let skipped = record.plan.iter_mut().flat_map(|plan| &mut plan.skipped).map(|(test, _)| test);
+            skipped.chain(&mut record.shortfall.missing).for_each(|test| share(test, &mut names));
             records.push(record);
         }
         Ok(records)

@@ -14,17 +14,14 @@ pub fn predecessors<'a>(state: &State, run: &'a Run) -> Vec<(&'a TestResult, Tes
     if old_paths.is_empty() {
         return Vec::new();
     }
-    let mut by_file: FxHashMap<&str, Vec<(&str, TestId)>> = FxHashMap::default();
+    let mut by_place: FxHashMap<(&str, &str), TestId> = FxHashMap::default();
     for (index, (name, test)) in state.tests.iter().enumerate() {
-        by_file.entry(file_of(name, test.file.as_deref())).or_default().push((name, TestId(index as u32)));
+        let file = file_of(name, test.file.as_deref());
+        by_place.insert((file, place_in_file(name, file)), TestId(index as u32));
     }
     let predecessor = |result: &'a TestResult| {
         let file = file_of(&result.test, result.file.as_deref());
-        let old_file = old_paths.get(file)?;
-        let wanted = place_in_file(&result.test, file);
-        let (_, id) =
-            by_file.get(old_file)?.iter().rfind(|(name, _)| place_in_file(name, old_file) == wanted)?;
-        Some((result, *id))
+        Some((result, *by_place.get(&(*old_paths.get(file)?, place_in_file(&result.test, file)))?))
     };
     run.executed().filter(|result| state.id(&result.test).is_none()).filter_map(predecessor).collect()
 }

@@ -58,6 +58,10 @@ impl State {
         self.runs
     }
 
+    pub fn broken_runs(&self) -> u32 {
+        self.broken_runs
+    }
+
     /// Whether any run so far gave a dependency distance.
     pub fn has_graph(&self) -> bool {
         self.has_graph
@@ -309,6 +313,7 @@ impl State {
                 branch.open_failures.insert(id, open);
             }
         }
+        self.variants.retain(|_, variant| !variant.is_forgotten(now.time));
         self.runs += 1;
         self.latest_time = self.latest_time.max(Some(now.time));
         if self.runs.is_multiple_of(1_000) {

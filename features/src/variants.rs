@@ -54,6 +54,11 @@ impl Variant {
         time - self.last_run <= AWAITED
     }
 
+    /// If it comes back after all, it starts with a full run.
+    pub(crate) fn is_forgotten(&self, time: i64) -> bool {
+        time - self.last_run > 60 * DAY
+    }
+
     pub(crate) fn failed_last(&self, test: TestId) -> bool {
         self.tests.get(&test).is_some_and(|test| test.open_failure.is_some())
     }

@@ -8,7 +8,7 @@ use shortlist_features::{Candidate, Occasion, State, TestId};
 
 use crate::calibration::{BrokenRun, Failure};
 use crate::ledger::Ruling;
-use crate::{Assessment, Ledger, Pace, RULE_SCORE, Ranker, Strategy};
+use crate::{Assessment, Habits, Ledger, RULE_SCORE, Ranker, Strategy};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SuiteModel {
@@ -17,7 +17,7 @@ pub struct SuiteModel {
     /// The first is the default.
     pub rankers: Vec<Ranker>,
     /// By variant.
-    pub paces: BTreeMap<Option<String>, Pace>,
+    pub habits: BTreeMap<Option<String>, Habits>,
 }
 
 /// What a run has to teach.
@@ -80,7 +80,10 @@ impl SuiteModel {
 
         self.fold_state(run, ruling.outage);
         for (variant, timing) in &run.timings {
-            self.paces.entry(variant.clone()).or_default().add(*timing);
+            self.habits.entry(variant.clone()).or_default().add_timing(*timing);
+        }
+        for (variant, cases) in &run.listed_cases {
+            self.habits.entry(variant.clone()).or_default().add_listing(*cases);
         }
         if ruling.calibrates && new_failures > 0 {
             let failed: Vec<TestId> =

@@ -20,6 +20,13 @@ impl Environment {
         Self(std::env::vars_os().filter_map(as_text).collect())
     }
 
+    pub(crate) fn is_laptop(&self) -> bool {
+        // Azure Pipelines, TeamCity, CodeBuild, Bamboo and GoCD do not set `CI`.
+        let others =
+            ["TF_BUILD", "TEAMCITY_VERSION", "CODEBUILD_BUILD_ID", "bamboo_buildKey", "GO_PIPELINE_NAME"];
+        !CiJob::detect(self).in_ci && others.iter().all(|name| self.get(name).is_none())
+    }
+
     pub(crate) fn assume_ci(&mut self) {
         self.0.insert("CI".to_owned(), "true".to_owned());
     }
@@ -47,6 +54,8 @@ pub struct CiJob {
     pub in_ci: bool,
     pub event: Event,
     pub branch: Option<String>,
+    /// The pull request's number, if it comes from a fork.
+    pub fork: Option<u64>,
     pub default_branch: Option<String>,
     /// The branch or commit that a pull request or merge queue is bound for.
     pub target: Option<String>,
@@ -68,12 +77,7 @@ impl CiJob {
         } else if any(&["JENKINS_URL", "JENKINS_HOME", "CHANGE_TARGET"]) {
             jenkins(env)
         } else {
-            let says_ci =
-                env.get("CI").is_some_and(|ci| !["false", "0"].contains(&ci.to_lowercase().as_str()));
-            // Azure Pipelines, TeamCity, CodeBuild, Bamboo and GoCD do not set `CI`.
-            let others =
-                ["TF_BUILD", "TEAMCITY_VERSION", "CODEBUILD_BUILD_ID", "bamboo_buildKey", "GO_PIPELINE_NAME"];
-            return Self { in_ci: says_ci || any(&others), ..Self::default() };
+            return Self { in_ci: env.get("CI").is_some_and(|ci| ci != "false"), ..Self::default() };
         };
         job.in_ci = true;
         // Services write zeros for a commit that does not exist.
@@ -116,6 +120,10 @@ fn github(env: &Environment) -> CiJob {
     CiJob {
         event,
         branch,
+        // A deleted fork has no name.
+        fork: number.and_then(|number| number.parse().ok()).filter(|_| {
+            field("/pull_request/head/repo/full_name") != field("/pull_request/base/repo/full_name")
+        }),
         default_branch: field("/repository/default_branch"),
         target: field("/merge_group/base_sha")
             .or(env.text("GITHUB_BASE_REF"))
@@ -146,6 +154,14 @@ fn gitlab(env: &Environment) -> CiJob {
     CiJob {
         event,
         branch: number.map(pull_request).or(env.text("CI_COMMIT_BRANCH")).or(env.text("CI_COMMIT_REF_NAME")),
+        fork: number.and_then(|number| number.parse().ok()).filter(|_| {
+            let differs = |source, target| env.get(source).zip(env.get(target)).is_some_and(|(a, b)| a != b);
+            differs("CI_MERGE_REQUEST_SOURCE_PROJECT_ID", "CI_MERGE_REQUEST_PROJECT_ID")
+                || differs(
+                    "CI_EXTERNAL_PULL_REQUEST_SOURCE_REPOSITORY",
+                    "CI_EXTERNAL_PULL_REQUEST_TARGET_REPOSITORY",
+                )
+        }),
         default_branch: env.text("CI_DEFAULT_BRANCH"),
         target: targets.iter().find_map(|name| env.text(name)),
         before: env.text("CI_COMMIT_BEFORE_SHA"),
@@ -169,6 +185,7 @@ fn jenkins(env: &Environment) -> CiJob {
         event,
         default_branch: name.clone().filter(|_| env.get("BRANCH_IS_PRIMARY") == Some("true")),
         branch: number.map(pull_request).or(name),
+        fork: env.get("CHANGE_FORK").and(number).and_then(|number| number.parse().ok()),
         target: env.text("CHANGE_TARGET"),
         before: env.text("GIT_PREVIOUS_COMMIT"),
         run: env.text("BUILD_TAG"),

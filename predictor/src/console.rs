@@ -27,11 +27,22 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
     print(&(serde_json::to_string_pretty(value)? + "\n"))
 }
 
-/// Names come from reports and diffs, so their control characters are shown rather than obeyed.
 pub fn note(message: impl Display) {
+    let _ = writeln!(stderr(), "{}", printable(&message.to_string()));
+}
+
+/// Names come from reports and diffs, so their control characters are shown rather than obeyed.
+pub fn printable(text: &str) -> String {
     let shown =
         |c: char| if c.is_control() && c != '\n' { c.escape_default().to_string() } else { c.to_string() };
-    let _ = writeln!(stderr(), "{}", message.to_string().chars().map(shown).collect::<String>());
+    text.chars().map(shown).collect()
+}
+
+/// The script that completes a program's commands and options.
+pub fn print_completions(shell: clap_complete::Shell, mut command: clap::Command) -> Result<()> {
+    let (name, mut script) = (command.get_name().to_owned(), Vec::new());
+    clap_complete::generate(shell, &mut command, name, &mut script);
+    print(&String::from_utf8_lossy(&script))
 }
 
 pub fn finish<T: Termination>(program: &str, work: impl FnOnce() -> Result<T>) -> ExitCode {

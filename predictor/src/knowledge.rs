@@ -1,10 +1,10 @@
 //! The model, brought up to date with the records that came after its training.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Context;
 use jiff::Timestamp;
-use shortlist_datasets::{Store, assemble};
+use shortlist_datasets::{Origin, Store, assemble};
 use shortlist_features::Variant;
 use shortlist_models::{Ledger, Model, Prior, SuiteModel};
 
@@ -22,6 +22,8 @@ pub struct Knowledge {
     pub is_untrained: bool,
     /// The first record that the model has not folded in and that cannot be read.
     pub unreadable_record: Option<String>,
+    /// The history may lack what the store has.
+    pub pull_failed: bool,
     variant: Option<String>,
 }
 
@@ -46,19 +48,38 @@ impl Knowledge {
         let mut fail = |cause: shortlist_datasets::Error| {
             unreadable_record.get_or_insert(cause.to_string());
         };
-        let history = args.history.as_deref();
-        let folders =
-            [Some(project.history(history)), situation.on_laptop.then(|| project.local_history(history))];
-        let list = |folder: &PathBuf| Store::new(folder).list().map_err(&mut fail).unwrap_or_default();
-        let stored: Vec<_> = folders.iter().flatten().flat_map(list).collect();
-        for stored in stored.iter().filter(|stored| !model.folded.contains(&stored.id)) {
+        let history = project.history(args.history.as_deref());
+        let mut origins = Origin::all_in(&history).map_err(&mut fail).unwrap_or_default();
+        let own = situation.pull_request().map(Origin::Fork);
+        origins.retain(|origin| {
+            *origin == Origin::Team || Some(*origin) == own || project.suites.sharing.trust_forks
+        });
+        let local = situation
+            .on_laptop
+            .then(|| (Origin::Team, Store::new(&project.local_history(args.history.as_deref()))));
+        let mut stored = Vec::new();
+        for (origin, store) in origins.into_iter().map(|origin| (origin, origin.store(&history))).chain(local)
+        {
+            stored.extend(
+                store
+                    .list()
+                    .map_err(&mut fail)
+                    .unwrap_or_default()
+                    .into_iter()
+                    .map(|record| (origin, record)),
+            );
+        }
+        for (origin, stored) in
+            stored.iter().filter(|(origin, stored)| !model.folded.contains(&origin.qualify(&stored.id)))
+        {
             let Ok(mut record) = stored.read().map_err(&mut fail) else { continue };
+            let is_sibling =
+                ci.run.as_ref() == Some(&record.key.run) && ci.attempt.unwrap_or(1) == record.key.attempt;
+            origin.vouch(&mut record);
             if record.key.suite != suite_name || model.folded.contains(&record.id) {
                 continue;
             }
             record.rename_tests(&project.config.renamed);
-            let is_sibling =
-                ci.run.as_ref() == Some(&record.key.run) && ci.attempt.unwrap_or(1) == record.key.attempt;
             let is_from_future = record.time.duration_since(now) > Ledger::CLOCK_SKEW;
             if is_from_future {
                 record.time = now;
@@ -67,7 +88,14 @@ impl Knowledge {
         }
         assemble(records).iter().for_each(|run| suite.fold(run));
         let is_untrained = args.model.is_none() && !path.exists();
-        Self { suite, trained_until, is_untrained, unreadable_record, variant: situation.variant.clone() }
+        Self {
+            suite,
+            trained_until,
+            is_untrained,
+            unreadable_record,
+            pull_failed: project.failed_pull_mark(args.history.as_deref()).exists(),
+            variant: situation.variant.clone(),
+        }
     }
 
     /// What this job's variant has seen, if it names one that has run before.
@@ -82,16 +110,20 @@ impl Knowledge {
         self.tests_since(last_full_run.min(self.latest_runs()))
     }
 
-    /// The tests that ran in the latest runs of this job's variant.
+    /// The tests that ran in the latest runs of this job's variant, or of any while that is new.
     pub fn active_tests(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
         let variant = self.variant();
         let ran_on_variant = move |(name, _): &(&str, _)| {
-            let id = self.suite.state.id(name);
-            variant.zip(id).is_some_and(|(variant, id)| variant.ran_within(id, LATEST_RUNS))
+            variant
+                .zip(self.suite.state.id(name))
+                .is_none_or(|(variant, id)| variant.ran_within(id, LATEST_RUNS))
         };
-        let is_named = self.variant.is_some();
-        self.tests_since(if is_named { 0 } else { self.latest_runs() })
-            .filter(move |test| !is_named || ran_on_variant(test))
+        self.tests_since(if variant.is_some() { 0 } else { self.latest_runs() }).filter(ran_on_variant)
+    }
+
+    /// How many cases the runner usually lists for this job's variant.
+    pub fn usual_listing(&self) -> Option<u32> {
+        self.suite.habits.get(&self.variant)?.usual_listing()
     }
 
     pub fn tests_since(&self, step: u32) -> impl Iterator<Item = (&str, Option<&str>)> {

@@ -1,8 +1,11 @@
 //! The `shortlist` program: what CI calls for each change.
 
+pub mod backfill;
 mod ci;
 mod config;
 pub mod console;
+mod github;
+pub mod init;
 mod knowledge;
 mod matching;
 mod plan;
@@ -12,6 +15,7 @@ pub mod record;
 pub mod run;
 mod runners;
 pub mod select;
+pub mod sharing;
 mod situation;
 
 pub use ci::Environment;

@@ -1,28 +1,45 @@
 use std::process::ExitCode;
 
-use clap::Parser;
-use shortlist_cli::{Environment, Project, console, record, run, select};
+use clap::{CommandFactory, Parser};
+use shortlist_cli::sharing::{pull, push};
+use shortlist_cli::{Environment, Project, backfill, console, init, record, run, select};
 
 /// Picks the tests that a change is likely to break.
 #[derive(Parser)]
 #[command(name = "shortlist", version)]
 enum Command {
+    /// Write a first shortlist.toml, and say how to roll selection out
+    Init(init::Args),
     /// Select, run and record: put `shortlist run --` before your test command
     Run(run::Args),
     /// Say which tests to run for a change
     Select(select::Args),
     /// Add a run's reports and its change to the history
     Record(record::Args),
+    /// Add old builds' reports to the history
+    Backfill(backfill::Args),
+    /// Take the model and the newer records from the store
+    Pull(pull::Args),
+    /// Send new records, and perhaps the model, to the store
+    Push(push::Args),
+    /// Print the script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 fn main() -> ExitCode {
     let command = Command::parse();
     console::finish("shortlist", || {
-        let (project, environment) = (Project::here()?, Environment::of_process());
+        let environment = Environment::of_process();
         match command {
-            Command::Run(args) => run::run(&args, project, environment),
-            Command::Select(args) => select::run(&args, project, &environment).map(|()| ExitCode::SUCCESS),
-            Command::Record(args) => record::run(&args, project, &environment).map(|()| ExitCode::SUCCESS),
+            Command::Run(args) => return run::run(&args, Project::here()?, environment),
+            Command::Init(args) => init::run(&args, &Project::here()?),
+            Command::Select(args) => select::run(&args, Project::here()?, &environment),
+            Command::Record(args) => record::run(&args, Project::here()?, &environment),
+            Command::Backfill(args) => backfill::run(&args, Project::here()?),
+            Command::Pull(args) => pull::run(&args, &Project::here()?, &environment),
+            Command::Push(args) => push::run(&args, &Project::here()?, &environment),
+            Command::Completions { shell } => console::print_completions(shell, Command::command()),
         }
+        .map(|()| ExitCode::SUCCESS)
     })
 }

@@ -11,6 +11,8 @@ use shortlist_datasets::{Change, Shard, Verdict};
 use shortlist_models::Cutoff;
 use shortlist_models::selection::Reason;
 
+use crate::Config;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PlannedTest {
     pub test: String,
@@ -39,6 +41,9 @@ pub struct Plan {
     pub variant: Option<String>,
     /// Set once the plan is narrowed to one shard. The other shards' tests are then among `skipped`.
     pub shard: Option<Shard>,
+    /// How many shards the selected tests need, to keep each within `shard_time`.
+    #[serde(default)]
+    pub shards: u32,
     pub branch: Option<String>,
     pub commit: Option<String>,
     pub base: Option<String>,
@@ -109,6 +114,14 @@ impl Plan {
         if !self.has_inventory {
             self.selected.clear();
         }
+    }
+
+    /// No more than there are tests, and one where their durations are unknown.
+    pub fn count_shards(&mut self, config: &Config) {
+        let seconds: f64 = self.selected.iter().filter_map(|test| test.expected_seconds).sum();
+        let needed = ((seconds / config.shard_time.as_secs_f64()).ceil() as usize).min(self.selected.len());
+        self.shards =
+            if self.verdict == Verdict::None { 0 } else { (needed as u32).clamp(1, config.max_shards) };
     }
 
     pub fn take_tests(&mut self) -> Vec<PlannedTest> {

@@ -10,6 +10,7 @@ use shortlist_datasets::reports::SourceTree;
 use shortlist_datasets::{DEFAULT_SUITE, paths, times};
 
 use crate::config::{self, Config, PathPatterns, SuitePatterns, Suites};
+use crate::sharing::Address;
 
 const DATA_FOLDER: &str = ".shortlist";
 
@@ -71,15 +72,8 @@ impl Project {
 
     /// Takes the suite that is named, else the one whose root holds the working folder.
     pub fn with_suite(mut self, named: Option<&str>) -> Result<Self> {
-        let declared: Vec<&str> = self.suites.declared().map(|(name, _)| name).collect();
-        let suite = match named {
-            Some(name) if declared.is_empty() || name == DEFAULT_SUITE || declared.contains(&name) => name,
-            Some(name) => {
-                bail!("{} has no [suite.{name}]; it has {}", config::FILE_NAME, declared.join(", "))
-            }
-            None => self.suite_around_working_folder()?,
-        };
-        (self.config, self.suite) = (self.suites.config(suite).clone(), suite.to_owned());
+        let suite = named.map_or_else(|| self.suite_around_working_folder(), Ok)?;
+        (self.config, self.suite) = (self.suites.checked_config(suite)?.clone(), suite.to_owned());
         let root = self.suite_root();
         ensure!(root.is_dir(), "{}: the root of the suite `{}` is not a folder", root.display(), self.suite);
         Ok(self)
@@ -106,6 +100,16 @@ impl Project {
     /// The history of the runs on this laptop, which is never shared.
     pub fn local_history(&self, chosen: Option<&Path>) -> PathBuf {
         self.history(chosen).join("local")
+    }
+
+    /// A file that is there while the history may lack what the store has.
+    pub(crate) fn failed_pull_mark(&self, chosen: Option<&Path>) -> PathBuf {
+        self.history(chosen).join("pull-failed.txt")
+    }
+
+    pub(crate) fn configured_store(&self) -> Result<Option<Address>> {
+        let parse = |store: &String| Address::parse(store, &self.root).context("`store` in shortlist.toml");
+        self.suites.sharing.store.as_ref().map(parse).transpose()
     }
 
     pub fn model(&self, chosen: Option<&Path>) -> PathBuf {
@@ -146,9 +150,15 @@ impl Project {
 
     /// The tracked files in the suite's root.
     pub(crate) fn source_tree(&self) -> SourceTree {
+        self.source_tree_of(&self.config)
+    }
+
+    pub(crate) fn source_tree_of(&self, config: &Config) -> SourceTree {
         let mut files =
             self.repo.as_ref().ok().and_then(|repo| repo.tracked_files().ok()).unwrap_or_default();
-        files.retain(|file| self.config.root.is_none() || self.in_suite_root(file).is_some());
+        if let Some(root) = config.root.as_ref().map(|root| self.root.join(root)) {
+            files.retain(|file| self.top().join(file).starts_with(&root));
+        }
         SourceTree::new(self.top(), files)
     }
 

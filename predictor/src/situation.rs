@@ -7,15 +7,17 @@ use clap::builder::NonEmptyStringValueParser;
 use shortlist_datasets::git::{Extent, GitChange, Repo};
 use shortlist_datasets::lists::read_changed;
 use shortlist_datasets::patch::read_patch;
-use shortlist_datasets::{Change, Event};
+use shortlist_datasets::{Change, Event, Origin};
 
 use crate::ci::{CiJob, plain_branch};
 use crate::console::short_commit;
 use crate::project::is_in_data_folder;
 use crate::{Environment, Plan, Project};
 
-/// Protected where no configuration says otherwise, beside the default branch if that is another.
-const USUAL_DEFAULT_BRANCHES: [&str; 2] = ["main", "master"];
+/// The default branch where it is known, and the names that it usually has.
+pub fn trunks(default_branch: Option<String>) -> Vec<String> {
+    default_branch.into_iter().chain(["main", "master"].map(str::to_owned)).collect()
+}
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct ChangeArgs {
@@ -61,6 +63,8 @@ pub struct Situation {
     pub branch: Option<String>,
     pub protected: bool,
     pub commit: Option<String>,
+    /// What git was asked to compare with.
+    pub target: Option<String>,
     /// Or why it is unknown.
     pub change: Result<GitChange, String>,
 }
@@ -78,13 +82,10 @@ impl Situation {
         let named = args.branch.as_deref().map(plain_branch).filter(|name| !name.is_empty());
         // `git rev-parse --abbrev-ref HEAD` prints this when no branch is checked out.
         let branch = named.or(ci.branch.clone()).or_else(|| repo?.branch()).filter(|name| name != "HEAD");
-        let default_branch = ci.default_branch.clone().or_else(|| repo?.remote_default_branch());
-        let trunks: Vec<&str> = default_branch.as_deref().into_iter().chain(USUAL_DEFAULT_BRANCHES).collect();
-        let on_trunk = branch.as_deref().is_some_and(|branch| trunks.contains(&branch));
-        let protected = match &project.config.protected_branches {
-            Some(patterns) => branch.as_deref().is_some_and(|branch| patterns.matches(branch)),
-            None => on_trunk,
-        };
+        let trunks = trunks(ci.default_branch.clone().or_else(|| repo?.remote_default_branch()));
+        let on_trunk = branch.as_ref().is_some_and(|branch| trunks.contains(branch));
+        let protected = project.config.protects(branch.as_deref(), &trunks);
+        let mut target = None;
         let change = if let Some(path) = &args.diff {
             Ok(read_patch(path)?)
         } else if let Some(path) = &args.changed {
@@ -95,17 +96,17 @@ impl Situation {
             Ok(GitChange { change, submodule, ..GitChange::default() })
         } else {
             project.repo.as_ref().map_err(String::clone).and_then(|repo| {
-                let target = match &args.base {
+                let target = target.insert(match &args.base {
                     Some(base) => base.clone(),
                     None if purpose == Purpose::Laptop => laptop_target(repo, &trunks),
                     None => usual_target(repo, &ci, &trunks, on_trunk || protected, purpose)?,
-                };
+                });
                 let extent = match purpose {
                     Purpose::Laptop => Extent::Untracked,
                     _ if ci.in_ci => Extent::Committed,
                     _ => Extent::Tracked,
                 };
-                let mut found = repo.change_since(&target, extent).map_err(|cause| cause.to_string())?;
+                let mut found = repo.change_since(target, extent).map_err(|cause| cause.to_string())?;
                 if purpose == Purpose::Laptop {
                     let files = found.change.files().iter().filter(|file| !is_in_data_folder(&file.path));
                     found.change = Change::new(files.cloned().collect());
@@ -120,7 +121,25 @@ impl Situation {
             None if on_laptop => Some("local".to_owned()),
             named => named.map(str::to_owned),
         };
-        Ok(Self { ci, on_laptop, variant, branch, protected, commit: repo.and_then(Repo::head), change })
+        Ok(Self {
+            ci,
+            on_laptop,
+            variant,
+            branch,
+            protected,
+            commit: repo.and_then(Repo::head),
+            target,
+            change,
+        })
+    }
+
+    pub fn pull_request(&self) -> Option<u64> {
+        self.branch.as_ref()?.strip_prefix("pr/")?.parse().ok()
+    }
+
+    /// Whose records this job writes.
+    pub fn origin(&self) -> Origin {
+        self.ci.fork.map_or(Origin::Team, Origin::Fork)
     }
 
     /// A push to the default branch has a change to learn from, though none to select by.
@@ -170,7 +189,7 @@ impl Situation {
 }
 
 /// On the default branch, the work is what has not been pushed.
-fn laptop_target(repo: &Repo, trunks: &[&str]) -> String {
+fn laptop_target(repo: &Repo, trunks: &[String]) -> String {
     trunks.iter().find_map(|trunk| repo.branch_revision(trunk)).unwrap_or("HEAD".to_owned())
 }
 
@@ -178,7 +197,7 @@ fn laptop_target(repo: &Repo, trunks: &[&str]) -> String {
 fn usual_target(
     repo: &Repo,
     ci: &CiJob,
-    trunks: &[&str],
+    trunks: &[String],
     long_lived: bool,
     purpose: Purpose,
 ) -> Result<String, String> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use shortlist_cli::Project;
 use shortlist_cli::console::note;
-use shortlist_datasets::{Record, Run, Store, runs_by_suite};
+use shortlist_datasets::{Origin, Record, Run, Store, runs_by_suite};
 
 use crate::tables;
 
@@ -27,13 +27,17 @@ pub fn read(folder: &Path, args: ReadingArgs) -> Result<Vec<Record>> {
         "{}: holds no records and no tables of runs; pass --history, or add runs with `shortlist record`",
         folder.display()
     );
-    if args.ignore_distances {
-        for record in &mut records {
+    Ok(args.apply(records))
+}
+
+impl ReadingArgs {
+    fn apply(self, mut records: Vec<Record>) -> Vec<Record> {
+        for record in records.iter_mut().filter(|_| self.ignore_distances) {
             record.has_graph = false;
             record.results.iter_mut().for_each(|result| result.distance = None);
         }
+        records
     }
-    Ok(records)
 }
 
 /// The project's records under their tests' present names, and the folder that they came from.
@@ -50,7 +54,15 @@ pub fn read_project(
         ));
         folder = local;
     }
+    let forks = Origin::all_in(&folder)?
+        .into_iter()
+        .filter(|origin| *origin != Origin::Team && project.suites.sharing.trust_forks);
     let mut records = read(&folder, args)?;
+    for fork in forks {
+        let mut own = fork.store(&folder).read_all()?;
+        own.iter_mut().for_each(|record| fork.vouch(record));
+        records.extend(args.apply(own));
+    }
     records
         .iter_mut()
         .for_each(|record| record.rename_tests(&project.suites.config(&record.key.suite).renamed));

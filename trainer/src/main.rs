@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use shortlist_cli::{Project, console};
 use shortlist_trainer::commands::{demo, evaluate, import, pretrain, train};
 
@@ -18,6 +18,8 @@ enum Command {
     Evaluate(evaluate::Args),
     /// Learn a prior from several projects' histories
     Pretrain(pretrain::Args),
+    /// Print the script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 fn main() -> ExitCode {
@@ -27,6 +29,7 @@ fn main() -> ExitCode {
         Command::Import(args) => import::run(&args, &Project::here()?),
         Command::Train(args) => train::run(&args, &Project::here()?),
         Command::Pretrain(args) => pretrain::run(&args),
+        Command::Completions { shell } => console::print_completions(shell, Command::command()),
         Command::Evaluate(args) => evaluate::run(&args, &Project::here()?),
     })
 }

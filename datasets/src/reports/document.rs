@@ -1,6 +1,8 @@
 //! What a report of any format holds: suites, and one element for each attempt at a case.
 
-use crate::Outcome;
+use jiff::Timestamp;
+
+use crate::{Outcome, times};
 
 const MAX_ELEMENTS: usize = 20_000_000;
 
@@ -28,6 +30,8 @@ pub struct Document {
     pub producer: Producer,
     /// The root's `name`, by which several producers can be told apart.
     pub title: String,
+    /// The first time that it gives.
+    pub started: Option<Timestamp>,
     pub suites: Vec<Suite>,
     pub elements: Vec<Element>,
     /// Failures that belong to no test.
@@ -67,6 +71,12 @@ impl Document {
         }
         self.elements.push(element);
         Ok(self.elements.len() - 1)
+    }
+
+    pub fn note_time(&mut self, text: Option<&str>) {
+        // Some runners write the epoch where they have no time.
+        self.started =
+            self.started.or_else(|| times::parse(text?).ok().filter(|time| time.as_second() > 86_400));
     }
 
     pub fn has_failure(&self) -> bool {

@@ -20,6 +20,7 @@ pub struct GoEvent {
     pub test: Option<String>,
     pub output: Option<String>,
     elapsed: Option<f32>,
+    time: Option<String>,
 }
 
 impl GoEvent {
@@ -68,7 +69,7 @@ pub fn parse(input: impl Read) -> Fallible<Document> {
             }
             _ => {}
         }
-        match GoEvent::parse(&line) {
+        match GoEvent::parse(&line).inspect(|event| document.note_time(event.time.as_deref())) {
             Some(event) if event.package.is_empty() => {}
             Some(event) if event.test.is_none() && outcome(&event).is_some() => {
                 let package = packages.swap_remove(&event.package).unwrap_or_default();

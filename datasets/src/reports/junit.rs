@@ -79,6 +79,7 @@ impl Builder {
         let document = &mut self.document;
         let counts = |name| attributes.get(name).is_some_and(|count| count != "0");
         self.claims_failures |= counts("failures") || counts("errors");
+        document.note_time(attributes.get("timestamp"));
         if self.roots == 0 {
             document.title = attributes.text(&["name"]);
         }

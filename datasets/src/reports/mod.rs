@@ -15,6 +15,7 @@ use std::io::BufReader;
 use std::path::Path;
 
 use indexmap::{IndexMap, IndexSet};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use document::Producer;
@@ -79,6 +80,8 @@ pub struct Reports<'a> {
     /// Set where the caller knows who wrote the JUnit XML.
     pub producer: Producer,
     pub unit: Unit,
+    /// The earliest time that a report gives.
+    pub started: Option<Timestamp>,
     owners: IndexSet<Owner>,
     cases: IndexMap<CaseKey, (Outcome, Option<f32>)>,
     /// Failures that belong to no test.
@@ -93,6 +96,7 @@ impl<'a> Reports<'a> {
             runner_succeeded,
             producer: Producer::Unknown,
             unit: Unit::File,
+            started: None,
             owners: IndexSet::new(),
             cases: IndexMap::new(),
             stray_failures: Vec::new(),
@@ -113,6 +117,7 @@ impl<'a> Reports<'a> {
         if document.producer == Producer::Unknown {
             document.producer = self.producer;
         }
+        self.started = self.started.into_iter().chain(document.started).min();
         self.stray_failures.append(&mut document.stray_failures);
         let target = identity::bazel_target(path);
         let mut namesakes: HashMap<(u32, [u8; 16]), u32> = HashMap::new();

@@ -25,6 +25,7 @@ impl xml::Builder for Builder {
         let mut result = None;
         match name {
             "unittestresult" => result = Some(self.document.add(element(&Attributes::of(tag)?))?),
+            "times" => self.document.note_time(Attributes::of(tag)?.get("start")),
             "unittest" => self.definition = attribute("id")?,
             "testmethod" => {
                 // MSTest adds the assembly after a comma, and NUnit a fixture's arguments.

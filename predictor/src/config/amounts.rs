@@ -9,11 +9,19 @@ use serde::Deserialize;
 #[serde(try_from = "String")]
 pub struct Period(pub Duration);
 
+impl FromStr for Period {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        parse_duration(text).map(Self)
+    }
+}
+
 impl TryFrom<String> for Period {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        parse_duration(&text).map(Self)
+        text.parse()
     }
 }
 

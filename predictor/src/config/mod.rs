@@ -4,20 +4,19 @@ mod amounts;
 mod patterns;
 
 use std::collections::BTreeMap;
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU8, NonZeroUsize};
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
-use shortlist_datasets::Name;
 use shortlist_datasets::files::read_text;
 use shortlist_datasets::reports::Unit;
+use shortlist_datasets::{DEFAULT_SUITE, Name};
 use shortlist_models::{Ledger, Promise, Recall};
 
 use crate::runners::{Commands, RunnerKind};
-pub use amounts::Budget;
-use amounts::Period;
+pub use amounts::{Budget, Period};
 use patterns::BranchPatterns;
 pub use patterns::{PathPatterns, SuitePatterns};
 
@@ -46,6 +45,11 @@ struct Table {
     runner: Option<RunnerKind>,
     commands: Option<Commands>,
     renamed: BTreeMap<Name, Name>,
+    shard_time: Option<Period>,
+    max_shards: Option<NonZeroU8>,
+    store: Option<String>,
+    store_timeout: Option<Period>,
+    trust_forks: Option<bool>,
     root: Option<String>,
     suite: BTreeMap<String, Table>,
 }
@@ -61,7 +65,7 @@ pub struct Config {
     pub full_run_share: f64,
     pub max_model_age: Duration,
     /// None protects the default branch.
-    pub protected_branches: Option<BranchPatterns>,
+    protected_branches: Option<BranchPatterns>,
     pub run_all: SuitePatterns,
     pub must_run: SuitePatterns,
     pub ignore: SuitePatterns,
@@ -72,12 +76,21 @@ pub struct Config {
     pub runner: Option<RunnerKind>,
     pub commands: Option<Commands>,
     pub renamed: BTreeMap<Name, Name>,
+    pub shard_time: Duration,
+    pub max_shards: u32,
     /// From the folder of `shortlist.toml`.
     pub root: Option<PathBuf>,
 }
 
-#[derive(Debug)]
+/// All suites share one store.
+pub struct Sharing {
+    pub store: Option<String>,
+    pub timeout: Duration,
+    pub trust_forks: bool,
+}
+
 pub struct Suites {
+    pub sharing: Sharing,
     /// For the default suite, and any other that has no table.
     top: Config,
     declared: BTreeMap<String, Config>,
@@ -85,7 +98,7 @@ pub struct Suites {
 
 impl Default for Suites {
     fn default() -> Self {
-        Self { top: Config::new(&Table::default(), &Table::default()), declared: BTreeMap::new() }
+        Self::new(&Table::default())
     }
 }
 
@@ -98,6 +111,17 @@ impl Suites {
         self.declared.get(suite).unwrap_or(&self.top)
     }
 
+    /// Once suites are declared, any other name is a slip.
+    pub fn checked_config(&self, suite: &str) -> Result<&Config> {
+        let declared: Vec<&str> = self.declared.keys().map(String::as_str).collect();
+        ensure!(
+            declared.is_empty() || suite == DEFAULT_SUITE || declared.contains(&suite),
+            "{FILE_NAME} has no [suite.{suite}]; it has {}",
+            declared.join(", ")
+        );
+        Ok(self.config(suite))
+    }
+
     pub fn declared(&self) -> impl Iterator<Item = (&str, &Config)> {
         self.declared.iter().map(|(name, config)| (name.as_str(), config))
     }
@@ -106,13 +130,27 @@ impl Suites {
         let top: Table = toml::from_str(text)?;
         top.check()?;
         ensure!(top.root.is_none(), "`root` belongs in a [suite.NAME] table");
-        let mut declared = BTreeMap::new();
         for (name, own) in &top.suite {
             own.check().with_context(|| format!("in [suite.{name}]"))?;
             ensure!(own.suite.is_empty(), "[suite.{name}] holds suites of its own");
-            declared.insert(name.clone(), Config::new(&top, own));
+            ensure!(
+                own.store.is_none() && own.store_timeout.is_none() && own.trust_forks.is_none(),
+                "in [suite.{name}]: all suites share one store, so its keys belong above the first table"
+            );
         }
-        Ok(Self { top: Config::new(&top, &Table::default()), declared })
+        Ok(Self::new(&top))
+    }
+
+    fn new(top: &Table) -> Self {
+        Self {
+            sharing: Sharing {
+                store: top.store.clone(),
+                timeout: top.store_timeout.map_or(Duration::from_mins(1), |period| period.0),
+                trust_forks: top.trust_forks.unwrap_or_default(),
+            },
+            top: Config::new(top, &Table::default()),
+            declared: top.suite.iter().map(|(name, own)| (name.clone(), Config::new(top, own))).collect(),
+        }
     }
 }
 
@@ -152,6 +190,14 @@ impl Table {
 }
 
 impl Config {
+    /// `trunks` are the names that the default branch may have.
+    pub fn protects(&self, branch: Option<&str>, trunks: &[String]) -> bool {
+        branch.is_some_and(|branch| match &self.protected_branches {
+            Some(patterns) => patterns.matches(branch),
+            None => trunks.iter().any(|trunk| trunk == branch),
+        })
+    }
+
     /// A suite's own values replace the top ones, and its patterns add to them.
     fn new(top: &Table, own: &Table) -> Self {
         let target = if own.promise().is_unset() && own.budget.is_none() { top } else { own };
@@ -182,6 +228,8 @@ impl Config {
             runner: launch.runner,
             commands: launch.commands.clone(),
             renamed: top.renamed.clone().into_iter().chain(own.renamed.clone()).collect(),
+            shard_time: own.shard_time.or(top.shard_time).map_or(Duration::from_mins(10), |period| period.0),
+            max_shards: own.max_shards.or(top.max_shards).map_or(8, |shards| shards.get().into()),
             root: own.root(),
         }
     }

@@ -19,8 +19,7 @@ const TOLERANCE: usize = 20;
 pub struct Evidence<'a> {
     pub exit_code: Option<i32>,
     pub shard: Option<Shard>,
-    /// The inventory is what the runner listed, under the user's filters.
-    pub may_be_filtered: bool,
+    pub listed_cases: Option<u32>,
     pub project: &'a Project,
     pub now: Timestamp,
     pub reading: &'a Reading,
@@ -56,9 +55,6 @@ impl Evidence<'_> {
         if dropped.len() > (reported.len() / TOLERANCE).max(1) {
             missing.extend(dropped);
         }
-        if let Some(inventory) = inventory.filter(|_| self.may_be_filtered) {
-            missing.extend(self.filtered_out(inventory));
-        }
         let deselected =
             plan.iter().flat_map(|plan| &plan.skipped).flat_map(|test| self.matcher.tests_of(&test.test));
         for test in deselected.filter(|test| !executed.contains(test.as_str())) {
@@ -80,7 +76,7 @@ impl Evidence<'_> {
             _ if inventory.is_none() && blind => {
                 Some("the history cannot be read, so the tests to expect are unknown".to_owned())
             }
-            _ => None,
+            _ => self.unusual_filter(),
         };
         Shortfall {
             hidden_failure: hidden_failure.is_some(),
@@ -90,20 +86,15 @@ impl Evidence<'_> {
         }
     }
 
-    /// The tests that ran lately and whose files are still there, though the list has nothing from them.
-    fn filtered_out(&self, inventory: &Inventory) -> Vec<String> {
-        let names: HashSet<String> =
-            inventory.tests.iter().flat_map(|test| self.matcher.tests_of(&test.name)).collect();
-        let reported = self.reading.results.iter().filter_map(|result| result.file.as_deref());
-        let files: HashSet<&str> =
-            inventory.tests.iter().filter_map(|test| test.file.as_deref()).chain(reported).collect();
-        let is_hidden = |file: &str| !files.contains(file) && self.project.top().join(file).exists();
-        let unlisted = self
-            .knowledge
-            .active_tests()
-            .filter(|(name, file)| !names.contains(*name) && file.is_none_or(is_hidden));
-        let unlisted: Vec<String> = unlisted.map(|(name, _)| name.to_owned()).collect();
-        if unlisted.len() > (names.len() / TOLERANCE).max(1) { unlisted } else { Vec::new() }
+    /// A filter that the team always uses is a part of its suite, and any other makes a run partial.
+    fn unusual_filter(&self) -> Option<String> {
+        let (listed, usual) = self.listed_cases.zip(self.knowledge.usual_listing())?;
+        (usual.saturating_sub(listed) > (usual / 10).max(1)).then(|| {
+            format!(
+                "the command lists {}, and usually {usual}; tests that run apart need a suite of their own",
+                count(listed as usize, "case")
+            )
+        })
     }
 
     /// A filter that matches nothing passes. A red run may have stopped early, and a shard may run a part of its plan.
@@ -123,8 +114,9 @@ impl Evidence<'_> {
         };
         // A test may skip itself, but not every one that was selected.
         let not_executed = absent_from(self.tests_where(|outcome| outcome != Outcome::Skipped));
-        let may_all_skip =
-            plan.rule == "ignored" || plan.shard.is_some() || self.may_be_filtered && plan.skipped.is_empty();
+        let may_all_skip = plan.rule == "ignored"
+            || plan.shard.is_some()
+            || self.listed_cases.is_some() && plan.skipped.is_empty();
         if not_executed.len() == plan.selected.len() && !may_all_skip {
             not_executed
         } else {

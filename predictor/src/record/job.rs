@@ -26,8 +26,8 @@ pub struct Job<'a> {
     pub shard: Option<Shard>,
     pub plan: Option<&'a Plan>,
     pub inventory: Option<&'a Inventory>,
-    /// See [`Evidence::may_be_filtered`].
-    pub may_be_filtered: bool,
+    /// Set where the inventory is what the runner listed.
+    pub listed_cases: Option<u32>,
     pub reading: &'a Reading,
     pub exit_code: Option<i32>,
 }
@@ -45,22 +45,14 @@ impl Job<'_> {
             reading,
             exit_code,
             shard,
-            may_be_filtered,
+            listed_cases,
             ..
         } = self;
         let reported = reading.results.iter().map(|result| (&*result.test, result.file.as_deref()));
         let is_exact = inventory.is_some_and(|inventory| inventory.exact_names);
         let matcher = Matcher::new(project, reported.chain(knowledge.tests_since(0)), is_exact);
-        let evidence = Evidence {
-            exit_code,
-            shard,
-            may_be_filtered,
-            project,
-            now,
-            reading,
-            knowledge,
-            matcher: &matcher,
-        };
+        let evidence =
+            Evidence { exit_code, shard, listed_cases, project, now, reading, knowledge, matcher: &matcher };
         let found = situation.change.as_ref().ok();
         let record = Record {
             key: RunKey {
@@ -79,6 +71,7 @@ impl Job<'_> {
             base: found.and_then(|found| found.base.clone()),
             change: found.map(|found| found.change.clone()).unwrap_or_default(),
             exit_code,
+            listed_cases,
             shortfall: evidence.shortfall(inventory, plan),
             plan: plan.map(|plan| plan_record(plan, &matcher)),
             has_graph: inventory.is_some_and(|inventory| inventory.has_graph),

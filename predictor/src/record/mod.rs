@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 use shortlist_datasets::lists::read_inventory;
 use shortlist_datasets::reports::Reports;
-use shortlist_datasets::{Event, Record, Shard, Store, TestResult, Verdict};
+use shortlist_datasets::{Event, Origin, Record, Shard, TestResult, Verdict};
 
 use crate::console::{self, Format, count};
 use crate::knowledge::Knowledge;
@@ -94,12 +94,12 @@ pub fn run(args: &Args, project: Project, environment: &Environment) -> Result<(
         shard,
         plan: plan.as_ref(),
         inventory: inventory.as_ref(),
-        may_be_filtered: false,
+        listed_cases: None,
         reading: &reading,
         exit_code: args.exit_code,
     };
     let (record, ran_its_plan) = job.record();
-    store_and_report(args, project, &record, &reading)?;
+    store_and_report(args, project, situation.origin(), &record, &reading)?;
 
     ensure!(reading.usable > 0, "there is no usable report, so the run counts as unfinished");
     ensure!(reading.unreadable == 0, "{} could not be read", count(reading.unreadable, "report"));
@@ -141,8 +141,14 @@ struct Printed<'a> {
     results: &'a [TestResult],
 }
 
-fn store_and_report(args: &Args, project: &Project, record: &Record, reading: &Reading) -> Result<()> {
-    let store = Store::new(&project.history(args.history.history.as_deref()));
+fn store_and_report(
+    args: &Args,
+    project: &Project,
+    origin: Origin,
+    record: &Record,
+    reading: &Reading,
+) -> Result<()> {
+    let store = origin.store(&project.history(args.history.history.as_deref()));
     let path = store.path_of(record);
     if !args.dry_run {
         project.make_room_for(&path)?;

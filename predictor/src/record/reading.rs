@@ -17,6 +17,7 @@ pub struct Reading {
     pub results: Vec<TestResult>,
     /// Failures that belong to no test.
     pub stray_failures: Vec<String>,
+    pub started: Option<jiff::Timestamp>,
     pub usable: usize,
     pub unreadable: usize,
     /// Of the reports' bytes.
@@ -52,6 +53,7 @@ impl Reading {
             counts: reports.counts(),
             results: reports.results(),
             stray_failures,
+            started: reports.started,
             usable,
             unreadable,
             digest: digest.finalize().to_hex().to_string(),
@@ -65,6 +67,12 @@ impl Reading {
 
 pub fn modified(path: &Path) -> Option<SystemTime> {
     path.metadata().and_then(|metadata| metadata.modified()).ok()
+}
+
+/// A path or a pattern, taken from `folder`, whose own name is no pattern.
+pub fn within(folder: &Path, pattern: &str) -> PathBuf {
+    let escaped = || Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern);
+    Some(folder.join(pattern)).filter(|path| path.exists()).unwrap_or_else(escaped)
 }
 
 /// An argument that finds nothing stays as it is, to be reported as missing.

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use shortlist_datasets::{Name, Outcome, TestResult, Timing, Verdict};
 use shortlist_models::selection::{self, Load};
 
-use super::Setting;
+use super::Running;
 use super::planning::Planned;
 use crate::console::{count, note, some_of};
 use crate::matching::Matcher;
@@ -23,7 +23,7 @@ pub struct Attempts {
     pub timing: Option<Timing>,
 }
 
-impl Setting<'_> {
+impl Running<'_> {
     pub fn attempt(
         &self,
         runner: &dyn Runner,
@@ -49,7 +49,7 @@ impl Setting<'_> {
         if let Some(threshold) = threshold.as_ref().filter(|_| order.is_partial()) {
             note(format!("shortlist: {threshold} was suspended, as only a part of the tests ran"));
         }
-        let retries = self.args.retries.unwrap_or(self.project.config.retries);
+        let retries = self.args.retries.unwrap_or(self.setting.project.config.retries);
         let first_status = exit_code;
         for retry in 1..=retries {
             // A retry that passes would hide any failure that is not a test's.
@@ -57,7 +57,7 @@ impl Setting<'_> {
                 reading.has_failed_test() && reading.stray_failures.is_empty() && reading.unreadable == 0;
             if !only_tests_failed
                 || !plan.has_inventory
-                || exit_code >= 128
+                || !runner.blames_tests(exit_code)
                 || launcher.interruption().is_some()
             {
                 break;
@@ -93,7 +93,7 @@ impl Setting<'_> {
     fn first_order(&self, Planned { plan, inventory, .. }: &Planned) -> Order {
         let names = |tests: &[PlannedTest]| tests.iter().map(|test| test.test.clone()).collect::<Vec<_>>();
         let mut selected = names(&plan.selected);
-        if let Some(inventory) = inventory.as_ref().filter(|_| self.project.config.keep_order) {
+        if let Some(inventory) = inventory.as_ref().filter(|_| self.setting.project.config.keep_order) {
             let places: HashMap<&String, usize> =
                 inventory.tests.iter().map(|test| &test.name).zip(0..).collect();
             selected.sort_by_key(|test| places.get(test).copied());
@@ -106,7 +106,7 @@ impl Setting<'_> {
         let outcomes: HashMap<&str, Outcome> =
             results.iter().map(|result| (&*result.test, result.outcome)).collect();
         let reported = results.iter().map(|result| (&*result.test, result.file.as_deref()));
-        let matcher = Matcher::new(self.project, reported, plan.exact_names);
+        let matcher = Matcher::new(self.setting.project, reported, plan.exact_names);
         let is_settled =
             |test: &String| matches!(outcomes.get(test.as_str()), Some(Outcome::Passed | Outcome::Flaky));
         let (settled, open): (Vec<&PlannedTest>, Vec<_>) =

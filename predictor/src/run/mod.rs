@@ -11,13 +11,14 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
-use crate::ci::CiJob;
 use crate::console::{self, note};
 use crate::knowledge::Knowledge;
 use crate::runners::{self, Launcher, RunnerKind};
-use crate::select::{self, Format, Stopwatch};
-use crate::situation::{Purpose, Situation};
-use crate::{Environment, Project};
+use crate::select::{self, Format, Setting, Stopwatch};
+use crate::sharing::StoreArgs;
+use crate::sharing::pull::Extent;
+use crate::situation::Purpose;
+use crate::{Environment, Project, github};
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(id = "run-args")]
@@ -45,22 +46,23 @@ pub struct Args {
     /// Which attempt at the run this is [default: from CI's variables, else 1]
     #[arg(long, value_name = "N")]
     attempt: Option<NonZeroU32>,
+    #[command(flatten)]
+    store: StoreArgs,
+    /// In CI, neither pull before nor push after, though a store is named
+    #[arg(long)]
+    offline: bool,
     /// The test command, as you would run it without Shortlist
     #[arg(last = true, value_name = "RUNNER ARGS")]
     command: Vec<String>,
 }
 
-/// What each step of a run needs to know.
-struct Setting<'a> {
+/// One `shortlist run`. Its steps are in this module's files.
+struct Running<'a> {
     args: &'a Args,
-    project: &'a Project,
-    environment: &'a Environment,
-    situation: &'a Situation,
-    knowledge: &'a Knowledge,
-    now: jiff::Timestamp,
+    setting: Setting<'a>,
 }
 
-pub fn run(args: &Args, project: Project, mut environment: Environment) -> Result<ExitCode> {
+pub fn run(args: &Args, mut project: Project, mut environment: Environment) -> Result<ExitCode> {
     let started = Instant::now();
     ensure!(
         args.dry_run || args.select.format == Format::default(),
@@ -73,18 +75,29 @@ pub fn run(args: &Args, project: Project, mut environment: Environment) -> Resul
     if args.ci {
         environment.assume_ci();
     }
-    let purpose = if CiJob::detect(&environment).in_ci { Purpose::Selecting } else { Purpose::Laptop };
+    let purpose = if environment.is_laptop() { Purpose::Laptop } else { Purpose::Selecting };
+    let link = args
+        .store
+        .link(&project, &environment, false)?
+        .filter(|_| purpose != Purpose::Laptop && !args.offline);
+    if let Some(link) = &link {
+        let select::Args { change, history, strict, .. } = &args.select;
+        link.pull(Extent::ForSelecting { strict: *strict }, change, history, &project, &environment)?;
+        // The clone may be deeper now.
+        project = Project::here()?;
+    }
     let (project, situation, given) = args.select.open(project, &environment, purpose)?;
-    let now = args.select.history.now();
+    let (now, loading_started) = (args.select.history.now(), Instant::now());
     let knowledge = Knowledge::load(&args.select.history, &project, &situation, now);
     let setting = Setting {
-        args,
+        args: &args.select,
         project: &project,
         environment: &environment,
         situation: &situation,
         knowledge: &knowledge,
         now,
     };
+    let running = Running { args, setting };
     let mut runner = runners::choose(&args.command, args.runner, &project)?;
     let launcher = Launcher::new(&project)?;
 
@@ -98,8 +111,8 @@ pub fn run(args: &Args, project: Project, mut environment: Environment) -> Resul
     }
     let workers = listing.as_ref().map_or(1, |listing| listing.workers);
     let stopwatch = Stopwatch { started, listing: listing_started.elapsed(), workers };
-    let planned = setting.plan(given, listing.map(|listing| listing.inventory), stopwatch)?;
-    args.select.announce(&planned.plan, &project)?;
+    let mut planned = running.plan(given, listing, stopwatch)?;
+    args.select.announce(&mut planned.plan, &project, &environment)?;
     if args.dry_run {
         ensure!(
             planned.plan.has_inventory
@@ -112,11 +125,16 @@ pub fn run(args: &Args, project: Project, mut environment: Environment) -> Resul
         return Ok(ExitCode::SUCCESS);
     }
 
-    let overhead = started.elapsed();
-    let outcome = setting.attempt(runner.as_ref(), &launcher, &planned, workers)?;
-    let ran_its_plan = setting.record(&planned, &outcome, launcher.interruption(), stopwatch, overhead);
+    let selecting = loading_started.elapsed() - stopwatch.listing;
+    let outcome = running.attempt(runner.as_ref(), &launcher, &planned, workers)?;
+    let mut ran_its_plan = running.record(&planned, &outcome, launcher.interruption(), stopwatch, selecting);
     if args.observe {
-        note(observe::describe(&planned, &outcome.reading.results, &project));
+        running.tell(&observe::describe(&planned, &outcome.reading.results, &project));
+    }
+    if let Some(link) = link {
+        let history = project.history(args.select.history.history.as_deref());
+        ran_its_plan =
+            ran_its_plan.and(link.push(history, situation.ci.fork, args.select.strict, &environment));
     }
     match (outcome.exit_code, launcher.interruption()) {
         (0, Some(signal)) => Ok(exit_status(128 + signal)),
@@ -125,6 +143,13 @@ pub fn run(args: &Args, project: Project, mut environment: Environment) -> Resul
             ran_its_plan.unwrap_or_else(|problem| note(format!("shortlist: {problem:#}")));
             Ok(exit_status(code))
         }
+    }
+}
+
+impl Running<'_> {
+    fn tell(&self, summary: &str) {
+        note(summary);
+        github::summarize(self.setting.environment, summary);
     }
 }
 

@@ -7,9 +7,10 @@ use shortlist_datasets::lists::{Inventory, ListedTest, read_inventory};
 use shortlist_models::RULE_SCORE;
 use shortlist_models::selection::{Cut, Reason};
 
-use super::Setting;
+use super::Running;
 use crate::matching::Matcher;
 use crate::plan::{Plan, PlannedTest};
+use crate::runners::Listing;
 use crate::select::{Selector, Split, Stopwatch};
 use crate::{Budget, Project};
 
@@ -19,42 +20,47 @@ pub struct Planned {
     pub plan: Plan,
     /// In the runner's own order. None if it could not list its tests.
     pub inventory: Option<Inventory>,
+    pub listed_cases: Option<u32>,
+    /// Another job's plan selected tests, so there must be some.
+    pub was_given_tests: bool,
     /// Under `--observe`: why everything would have run anyway, and the selections to try on the results.
     pub full_anyway: Option<String>,
     pub trials: Vec<Plan>,
 }
 
-impl Setting<'_> {
+impl Running<'_> {
     pub fn plan(
         &self,
         given: Option<Plan>,
-        listed: Result<Inventory, String>,
+        listing: Result<Listing, String>,
         stopwatch: Stopwatch,
     ) -> Result<Planned> {
         let args = &self.args.select;
-        let listed = listed.and_then(|inventory| match inventory.tests.is_empty() {
+        let listed_cases =
+            listing.as_ref().ok().map(|listing| listing.cases as u32).filter(|cases| *cases > 0);
+        let was_given_tests = given.as_ref().is_some_and(|plan| !plan.selected.is_empty());
+        let listed = listing.and_then(|Listing { inventory, .. }| match inventory.tests.is_empty() {
             true => Err("the runner lists no tests".to_owned()),
             false => Ok(inventory),
         });
         let (mut inventory, problem) = (listed.as_ref().ok().cloned(), listed.err());
         ensure!(!args.strict || problem.is_none(), "{} (--strict)", problem.unwrap_or_default());
         if let Some((inventory, path)) = inventory.as_mut().zip(args.tests.as_ref()) {
-            add_distances(inventory, &read_inventory(path)?, self.project);
+            add_distances(inventory, &read_inventory(path)?, self.setting.project);
         }
         let (mut full_anyway, mut trials) = (None, Vec::new());
         let (mut plan, split) = match given {
             Some(mut plan) => {
-                inventory.iter().for_each(|inventory| rename_as_listed(&mut plan, inventory, self.project));
-                let split = args.shard.map(|shard| Split::by_duration(&plan, shard));
+                inventory
+                    .iter()
+                    .for_each(|inventory| rename_as_listed(&mut plan, inventory, self.setting.project));
+                let (mut plan, split) = self.setting.follow(plan)?;
                 inventory.iter().for_each(|inventory| add_unplanned(&mut plan, inventory));
                 trials.extend(self.args.observe.then(|| plan.clone()));
-                args.request(self.environment)?.inspect(|request| plan.run_everything("requested", request));
                 (plan, split)
             }
             None => {
-                let Self { project, environment, situation, knowledge, now, .. } = *self;
-                let selector =
-                    Selector::new(args, project, environment, situation, knowledge, now, inventory.clone())?;
+                let selector = Selector::new(self.setting, inventory.clone())?;
                 let ruling = selector.ruling(Some(stopwatch))?;
                 if self.args.observe && inventory.is_some() {
                     full_anyway = (ruling.cut == Cut::Everything).then(|| ruling.reason.clone());
@@ -81,7 +87,7 @@ impl Setting<'_> {
             }
             split.inspect(|split| split.narrow(&mut plan));
         }
-        Ok(Planned { plan, inventory, full_anyway, trials })
+        Ok(Planned { plan, inventory, listed_cases, was_given_tests, full_anyway, trials })
     }
 }
 

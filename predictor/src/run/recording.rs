@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::json;
 use shortlist_datasets::{Outcome, Record, Store};
 
-use super::Setting;
+use super::Running;
 use super::attempts::Attempts;
 use super::planning::Planned;
 use crate::console::{count, note, some_of};
@@ -17,42 +17,47 @@ use crate::select::Stopwatch;
 /// Every run on a laptop reads them all.
 const LOCAL_RECORDS_KEPT: usize = 200;
 
-impl Setting<'_> {
+impl Running<'_> {
     /// Fails if the runner passed without running the plan, and under `--strict` if the record is lost.
     pub fn record(
         &self,
-        Planned { plan, inventory, .. }: &Planned,
+        Planned { plan, inventory, listed_cases, was_given_tests, .. }: &Planned,
         Attempts { exit_code, reading, timing }: &Attempts,
         interruption: Option<i32>,
         stopwatch: Stopwatch,
-        overhead: Duration,
+        selecting: Duration,
     ) -> Result<()> {
-        if !plan.has_inventory && *exit_code == 0 && reading.results.is_empty() {
-            note("shortlist: no test ran, so nothing was recorded");
+        if inventory.is_none() && *exit_code == 0 && reading.results.is_empty() && reading.unreadable == 0 {
+            ensure!(
+                !was_given_tests,
+                "the plan selected tests, yet the runner passed with none: {}",
+                plan.reason
+            );
+            note("shortlist: no test was reported, so nothing was recorded");
             return Ok(());
         }
         let job = Job {
-            project: self.project,
-            situation: &self.situation.for_recording(
+            project: self.setting.project,
+            situation: &self.setting.situation.for_recording(
                 &self.args.select.change,
-                self.project,
-                self.environment,
+                self.setting.project,
+                self.setting.environment,
             )?,
-            knowledge: self.knowledge,
-            now: self.now,
+            knowledge: self.setting.knowledge,
+            now: self.setting.now,
             run: self.run_name(plan),
             attempt: self.args.attempt.map(u32::from),
             shard: self.args.select.shard,
             plan: Some(plan),
             inventory: inventory.as_ref(),
-            may_be_filtered: true,
+            listed_cases: *listed_cases,
             reading,
             exit_code: Some(interruption.map_or(*exit_code, |signal| 128 + signal)),
         };
         let (mut record, ran_its_plan) = job.record();
         record.timing = timing.filter(|_| record.shortfall.unfinished.is_none());
         let kept = self.keep(&record);
-        note(self.describe(&record, &kept, stopwatch, overhead));
+        self.tell(&self.describe(&record, &kept, stopwatch, selecting));
         ensure!(kept.is_ok() || !self.args.select.strict, "the run could not be recorded (--strict)");
         ran_its_plan?;
         ensure!(
@@ -70,12 +75,13 @@ impl Setting<'_> {
         let shared = |identity: serde_json::Value| {
             format!("run-{}", &blake3::hash(identity.to_string().as_bytes()).to_hex()[..16])
         };
-        self.args.run.clone().or(self.situation.ci.run.clone()).unwrap_or_else(|| match () {
+        self.args.run.clone().or(self.setting.situation.ci.run.clone()).unwrap_or_else(|| match () {
             () if args.from_plan.is_some() && is_one_of_several => {
                 shared(json!([plan.commit, plan.branch, plan.time]))
             }
-            () if is_one_of_several && !self.situation.on_laptop => {
-                shared(json!([plan.commit, plan.branch, args.history.at]))
+            () if is_one_of_several && !self.setting.situation.on_laptop => {
+                // Within the hour, so that last night's run of the same commit is another.
+                shared(json!([plan.commit, plan.branch, plan.time.as_second() / 3_600]))
             }
             () => format!("at-{}", Timestamp::now().as_microsecond()),
         })
@@ -83,19 +89,20 @@ impl Setting<'_> {
 
     /// Gives the record's path.
     fn keep(&self, record: &Record) -> Result<String> {
-        let (chosen, on_laptop) = (self.args.select.history.history.as_deref(), self.situation.on_laptop);
+        let (chosen, on_laptop) =
+            (self.args.select.history.history.as_deref(), self.setting.situation.on_laptop);
         let store = Store::new(&if on_laptop {
-            self.project.local_history(chosen)
+            self.setting.project.local_history(chosen)
         } else {
-            self.project.history(chosen)
+            self.setting.situation.origin().history(&self.setting.project.history(chosen))
         });
         let path = store.path_of(record);
-        self.project.make_room_for(&path)?;
+        self.setting.project.make_room_for(&path)?;
         store.add(record)?;
         if on_laptop {
             store.keep_newest(LOCAL_RECORDS_KEPT)?;
         }
-        Ok(self.project.display(&path))
+        Ok(self.setting.project.display(&path))
     }
 
     fn describe(
@@ -103,7 +110,7 @@ impl Setting<'_> {
         record: &Record,
         kept: &Result<String>,
         stopwatch: Stopwatch,
-        overhead: Duration,
+        selecting: Duration,
     ) -> String {
         let with = |outcome: Outcome| -> Vec<&str> {
             record
@@ -139,10 +146,10 @@ impl Setting<'_> {
             "  time    {:.1} s, with {:.2} s to list the tests and {:.2} s to select",
             stopwatch.started.elapsed().as_secs_f64(),
             stopwatch.listing.as_secs_f64(),
-            overhead.saturating_sub(stopwatch.listing).as_secs_f64(),
+            selecting.as_secs_f64(),
         ));
         lines.push(match kept {
-            Ok(path) if self.situation.on_laptop => format!("  record  {path}\n          This is not CI, so it stays out of the shared history; in CI, set CI=true or pass --ci"),
+            Ok(path) if self.setting.situation.on_laptop => format!("  record  {path}\n          This is not CI, so it stays out of the shared history; in CI, set CI=true or pass --ci"),
             Ok(path) => format!("  record  {path}"),
             Err(problem) => format!("  record  LOST: {problem:#}"),
         });

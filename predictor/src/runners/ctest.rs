@@ -47,6 +47,7 @@ impl Runner for Ctest {
     }
 
     fn list(&mut self, launcher: &Launcher<'_>) -> Result<Listing> {
+        self.0.ensure_tests_run(&["-N", "--show-only"])?;
         let mut words = self.0.clone();
         words.take(&["--output-junit"]);
         words.add("--show-only=json-v1");
@@ -66,6 +67,10 @@ impl Runner for Ctest {
         Ok(Listing::exact(tests.collect(), level.map_or(1, |level| level.parse().unwrap_or(cores()))))
     }
 
+    fn blames_tests(&self, exit_code: i32) -> bool {
+        exit_code == 8
+    }
+
     fn run(&self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
         let (folder, mut words) = (launcher.fresh_folder()?, self.0.clone());
         let (report, exclusions) = (folder.join("report.xml"), folder.join("exclusions.txt"));
@@ -83,6 +88,8 @@ impl Runner for Ctest {
                 &exclusions,
                 users.iter().chain(ours).flat_map(|lines| [lines, "\n"]).collect::<String>(),
             )?;
+            words.take(&["--no-tests"]);
+            words.add("--no-tests=error");
             words.add("--exclude-from-file");
             words.add(exclusions.to_string_lossy());
         }

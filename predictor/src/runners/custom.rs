@@ -11,7 +11,7 @@ use shortlist_datasets::reports::Producer;
 
 use super::words::Words;
 use super::{Execution, Launcher, Listing, Order, Runner};
-use crate::record::reading::{expand, modified};
+use crate::record::reading::{expand, modified, within};
 use crate::select::Format;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -53,12 +53,13 @@ impl Custom {
     }
 
     fn reports(&self, launcher: &Launcher<'_>, own_folder: &Path) -> Result<impl Iterator<Item = PathBuf>> {
-        let escaped = PathBuf::from(glob::Pattern::escape(&launcher.folder.to_string_lossy()));
-        let place = |pattern: &String| {
-            Some(launcher.folder.join(pattern)).filter(|path| path.exists()).unwrap_or(escaped.join(pattern))
-        };
-        let places: Vec<PathBuf> =
-            self.commands.reports.iter().map(place).chain([own_folder.to_owned()]).collect();
+        let places: Vec<PathBuf> = self
+            .commands
+            .reports
+            .iter()
+            .map(|pattern| within(&launcher.folder, pattern))
+            .chain([own_folder.to_owned()])
+            .collect();
         Ok(expand(&places)?.into_iter())
     }
 }
@@ -73,7 +74,11 @@ impl Runner for Custom {
         std::fs::write(&path, launcher.ask(&mut self.shell(launcher, &self.commands.list)?)?)?;
         let inventory = read_inventory(&path)?;
         self.has_listed = !inventory.tests.is_empty();
-        Ok(Listing { inventory, workers: 1 })
+        Ok(Listing { cases: inventory.tests.len(), inventory, workers: 1 })
+    }
+
+    fn blames_tests(&self, exit_code: i32) -> bool {
+        (1..124).contains(&exit_code)
     }
 
     fn run(&self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {

@@ -43,25 +43,25 @@ pub struct Script {
     pub has_other_steps: bool,
 }
 
-/// `named` is `--runner`, which overrides the configuration as that overrides the looks of the command.
+/// `named` is `--runner`, which overrides all else. The configured `runner` is for a command that shows none.
 pub fn choose(command: &[String], named: Option<RunnerKind>, project: &Project) -> Result<Box<dyn Runner>> {
     if let (Some(commands), None) = (&project.config.commands, named) {
         return Ok(Box::new(custom::Custom::new(commands.clone(), command)?));
     }
-    let named = named.or(project.config.runner);
+    let assumed = named.or(project.config.runner);
     let mut command = command.to_vec();
     if command.is_empty() {
-        let kind = named.context("give the test command after `--`, as in `shortlist run -- pytest`")?;
+        let kind = assumed.context("give the test command after `--`, as in `shortlist run -- pytest`")?;
         command = kind.usual_command().split(' ').map(str::to_owned).collect();
     }
     let (found, script) = match package_script(&command, &project.runner_folder())? {
         Some(script) => {
             let head = command.iter().position(|word| word == "--").map_or(command.len(), |at| at + 1);
-            (runner_of_script(&script.text, named)?.map(|kind| (kind, head)), Some(script))
+            (runner_of_script(&script.text, named, assumed)?.map(|kind| (kind, head)), Some(script))
         }
         None => (find_runner(&command).filter(|(kind, _)| named.is_none_or(|named| named == *kind)), None),
     };
-    let Some((kind, head)) = found.or(named.map(|kind| (kind, wrapper_length(kind, &command)))) else {
+    let Some((kind, head)) = found.or(assumed.map(|kind| (kind, wrapper_length(kind, &command)))) else {
         bail!(
             "`{}` starts no runner that Shortlist knows: pytest, `cargo nextest run`, `go test`, jest, vitest, ctest or gradle. \
              If it hands its arguments on to one, pass --runner; else give [commands] in shortlist.toml",
@@ -76,7 +76,7 @@ pub fn choose(command: &[String], named: Option<RunnerKind>, project: &Project) 
     }
     let words = Words { head: command, arguments };
     Ok(match kind {
-        RunnerKind::Pytest => Box::new(pytest::Pytest(words)),
+        RunnerKind::Pytest => Box::new(pytest::Pytest::new(words)),
         RunnerKind::Nextest => Box::new(nextest::Nextest::new(words)?),
         RunnerKind::Go => Box::new(go::GoTest::new(words)),
         RunnerKind::Jest => Box::new(javascript::Jest::new(words, script.unwrap_or_default())),
@@ -152,14 +152,18 @@ fn package_script(command: &[String], folder: &Path) -> Result<Option<Script>> {
 }
 
 /// Arguments reach only a script's last command, so that must be the runner.
-fn runner_of_script(script: &str, named: Option<RunnerKind>) -> Result<Option<RunnerKind>> {
+fn runner_of_script(
+    script: &str,
+    named: Option<RunnerKind>,
+    assumed: Option<RunnerKind>,
+) -> Result<Option<RunnerKind>> {
     let runner_in = |text: &str| Some(find_runner(&shlex::split(text)?)?.0);
     let last = script.rsplit("&&").next().and_then(|last| last.rsplit(';').next()).unwrap_or(script);
     ensure!(
         named.is_some() || runner_in(last).is_some() || runner_in(script).is_none(),
         "the script `{script}` does not end with its test runner, so no arguments can reach that; give it a script of its own"
     );
-    let found = named.or(runner_in(last));
+    let found = named.or(runner_in(last)).or(assumed);
     ensure!(
         found.is_none_or(|kind| ![RunnerKind::Go, RunnerKind::Nextest].contains(&kind)),
         "Shortlist cannot edit the arguments in the script `{script}`; give that command itself after `--`"

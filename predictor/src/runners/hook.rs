@@ -29,6 +29,7 @@ enum Event {
     /// The last event of a listing.
     Complete {
         workers: usize,
+        cases: Option<usize>,
     },
     /// Cases with the same `id` are attempts at one.
     Case {
@@ -103,12 +104,14 @@ impl Hook {
                     };
                     tests.entry(test).or_insert(file.and_then(spell));
                 }
-                Event::Complete { workers } => complete = Some(workers),
+                Event::Complete { workers, cases } => complete = Some((workers, cases)),
                 _ => {}
             }
         }
         let tests = tests.into_iter().map(|(name, file)| ListedTest { name, file, distance: None });
-        Ok(Listing::exact(tests.collect(), complete.context("the runner ended without listing its tests")?))
+        let (workers, cases) = complete.context("the runner ended without listing its tests")?;
+        let listing = Listing::exact(tests.collect(), workers);
+        Ok(Listing { cases: cases.unwrap_or(listing.cases), ..listing })
     }
 
     pub fn run(&self, launcher: &Launcher<'_>, command: &mut Command, order: &Order) -> Result<Execution> {

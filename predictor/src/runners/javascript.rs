@@ -92,6 +92,7 @@ impl Runner for Jest {
     }
 
     fn list(&mut self, launcher: &Launcher<'_>) -> Result<Listing> {
+        self.words.ensure_tests_run(&["--listTests", "--showConfig", "--clearCache"])?;
         let mut words = self.words.clone();
         words.add("--showConfig");
         let output = launcher.ask(&mut question(launcher, &words)?)?;
@@ -106,10 +107,7 @@ impl Runner for Jest {
     }
 
     fn run(&self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
-        let Some(config) = &self.config else {
-            let exit_code = launcher.run(&mut launcher.command(&self.words)?, order)?;
-            return Ok(Execution { exit_code, reading: Default::default(), threshold: None });
-        };
+        let Some(config) = &self.config else { return launcher.run_untouched(&self.words) };
         let (hook, mut words) = self.prepare(launcher, config, Some(order))?;
         self.add_reporters(&mut words, config, &hook, order)?;
         let has_threshold =

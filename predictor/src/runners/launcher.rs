@@ -11,9 +11,9 @@ use shortlist_datasets::paths;
 use shortlist_datasets::reports::{Producer, Reports, SourceTree};
 use tempfile::TempDir;
 
-use super::Order;
 use super::signals::Signals;
 use super::words::Words;
+use super::{Execution, Order};
 use crate::Project;
 use crate::record::reading::Reading;
 
@@ -71,6 +71,12 @@ impl<'a> Launcher<'a> {
     /// Runs tests, with the runner's output where the user expects it.
     pub(super) fn run(&self, command: &mut Command, order: &Order) -> Result<i32> {
         self.signals.wait_for(&mut start(marked(command, order))?)
+    }
+
+    /// For a runner that took no hook, and so reports nothing.
+    pub(super) fn run_untouched(&self, words: &Words) -> Result<Execution> {
+        let exit_code = self.run(&mut self.command(words)?, &Order::default())?;
+        Ok(Execution { exit_code, reading: Reading::default(), threshold: None })
     }
 
     /// Runs tests, and shows each line of standard output to `read` instead of the user.

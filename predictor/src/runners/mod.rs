@@ -30,6 +30,11 @@ pub trait Runner {
     /// With nothing to skip it must run everything, also when `list` has failed.
     fn run(&self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution>;
 
+    /// Whether a run that exits with this has failed tests, and no other fault that the runner knows of.
+    fn blames_tests(&self, exit_code: i32) -> bool {
+        exit_code == 1
+    }
+
     /// Whether the command does more than run tests, and so is needed even with none selected.
     fn has_other_work(&self) -> bool {
         false
@@ -38,13 +43,19 @@ pub trait Runner {
 
 pub struct Listing {
     pub inventory: Inventory,
+    /// Or tests, where the runner does not list their cases.
+    pub cases: usize,
     /// How many tests run at a time.
     pub workers: usize,
 }
 
 impl Listing {
     fn exact(tests: Vec<ListedTest>, workers: usize) -> Self {
-        Self { inventory: Inventory { tests, has_graph: false, exact_names: true }, workers }
+        Self {
+            cases: tests.len(),
+            inventory: Inventory { tests, has_graph: false, exact_names: true },
+            workers,
+        }
     }
 }
 

@@ -50,6 +50,12 @@ impl Words {
         self.clone().take(names)
     }
 
+    /// Fails if one of these flags, with which a runner runs no test, is there.
+    pub fn ensure_tests_run(&self, flags: &[&str]) -> anyhow::Result<()> {
+        let found = flags.iter().find(|flag| self.arguments[..self.end()].iter().any(|word| word == *flag));
+        found.map_or(Ok(()), |flag| Err(anyhow::anyhow!("with {flag}, none would run")))
+    }
+
     pub fn all(&self) -> impl Iterator<Item = &String> {
         self.head.iter().chain(&self.arguments)
     }

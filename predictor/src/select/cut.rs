@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use shortlist_models::Pace;
+use shortlist_models::Habits;
 use shortlist_models::selection::Cut;
 
 use super::rules::Ruling;
@@ -59,12 +59,15 @@ impl Selector<'_> {
                 )
             }
         };
-        Ruling::new(cut, "budget", format!("a budget of {shown}, which promises no recall"))
+        let is_spent = matches!(cut, Cut::Budget { cost, .. } if cost <= 0.0);
+        let warning =
+            if is_spent { "; listing the tests and starting the runner take all of it" } else { "" };
+        Ruling::new(cut, "budget", format!("a budget of {shown}, which promises no recall{warning}"))
     }
 
     fn in_wall_time(&self, time: Duration, Stopwatch { started, listing, workers }: Stopwatch) -> Cut {
-        let (paces, untimed) = (&self.knowledge.suite.paces, Pace::default());
-        let pace = paces.get(&self.situation.variant).or(paces.values().next()).unwrap_or(&untimed);
+        let (habits, untimed) = (&self.knowledge.suite.habits, Habits::default());
+        let pace = habits.get(&self.situation.variant).or(habits.values().next()).unwrap_or(&untimed);
         let left = time.saturating_sub(started.elapsed());
         Cut::Budget { cost: pace.load_within(left.as_secs_f64(), listing.as_secs_f64()), workers }
     }

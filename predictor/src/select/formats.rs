@@ -46,6 +46,7 @@ impl Format {
             Self::Json => anyhow::bail!("`json` is a format for plans, not for runners"),
             Self::Text => selected.to_vec(),
             Self::Skip => skipped.to_vec(),
+            Self::Surefire if skipped.is_empty() => Vec::new(),
             // An exclusion file replaces Surefire's own exclusion of nested classes.
             Self::Surefire => ["**/*$*".to_owned()]
                 .into_iter()

@@ -3,6 +3,7 @@
 mod candidates;
 mod cut;
 mod first_day;
+mod following;
 mod formats;
 mod rules;
 mod selector;
@@ -20,10 +21,10 @@ use shortlist_models::Strategy;
 use crate::knowledge::Knowledge;
 use crate::plan::Plan;
 use crate::situation::{ChangeArgs, Purpose, Situation};
-use crate::{Budget, Environment, HistoryArgs, Project, PromiseArgs, console};
+use crate::{Budget, Environment, HistoryArgs, Project, PromiseArgs, console, github};
 pub(crate) use cut::Stopwatch;
 pub use formats::Format;
-pub(crate) use selector::Selector;
+pub(crate) use selector::{Selector, Setting};
 pub(crate) use shards::Split;
 pub use summary::describe;
 
@@ -103,13 +104,20 @@ impl Args {
         Ok((project, situation.with_context(|| path.display().to_string())?, Some(plan)))
     }
 
-    /// Writes the plan where `--plan` says, and its summary to standard error.
-    pub(crate) fn announce(&self, plan: &Plan, project: &Project) -> Result<()> {
+    /// Writes the plan where `--plan` says, and its summary to standard error and the job's page.
+    pub(crate) fn announce(
+        &self,
+        plan: &mut Plan,
+        project: &Project,
+        environment: &Environment,
+    ) -> Result<()> {
+        plan.count_shards(&project.config);
         if let Some(path) = &self.plan {
             project.make_room_for(path)?;
             write_atomically(path, &serde_json::to_vec_pretty(plan)?)?;
         }
         console::note(describe(plan));
+        github::publish_plan(environment, plan);
         if self.from_plan.is_none() && self.shard.is_some_and(|shard| shard.count > 1) {
             console::note(
                 "  split   by name, not by duration: for even shards, let one job write --plan, and give the others --from-plan",
@@ -120,29 +128,22 @@ impl Args {
 }
 
 pub fn run(args: &Args, project: Project, environment: &Environment) -> Result<()> {
-    let (plan, project) = plan(args, project, environment)?;
-    let output = args.format.write(&plan)?;
-    args.announce(&plan, &project)?;
-    console::print(&output)
+    let (mut plan, project) = plan(args, project, environment)?;
+    args.announce(&mut plan, &project, environment)?;
+    console::print(&args.format.write(&plan)?)
 }
 
 /// The plan, and the project with the suite that it is for.
 pub fn plan(args: &Args, project: Project, environment: &Environment) -> Result<(Plan, Project)> {
     let inventory = inventory(args)?;
     let (project, situation, given) = args.open(project, environment, Purpose::Selecting)?;
+    let now = args.history.now();
+    let knowledge = &Knowledge::load(&args.history, &project, &situation, now);
+    let setting = Setting { args, project: &project, environment, situation: &situation, knowledge, now };
     let (mut plan, split) = match given {
-        Some(mut plan) => {
-            let split = args.shard.map(|shard| Split::by_duration(&plan, shard));
-            if let Some(request) = args.request(environment)? {
-                plan.run_everything("requested", request);
-            }
-            (plan, split)
-        }
+        Some(plan) => setting.follow(plan)?,
         None => {
-            let now = args.history.now();
-            let knowledge = Knowledge::load(&args.history, &project, &situation, now);
-            let selector =
-                Selector::new(args, &project, environment, &situation, &knowledge, now, inventory)?;
+            let selector = Selector::new(setting, inventory)?;
             (selector.plan(selector.ruling(None)?), args.shard.map(Split::by_name))
         }
     };

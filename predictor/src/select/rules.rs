@@ -61,6 +61,12 @@ impl Selector<'_> {
     fn check(&self) -> Check {
         self.check_messages()?;
         self.check_event()?;
+        if self.knowledge.pull_failed {
+            return Err(Ruling::doubt(
+                "store_away",
+                "the last `shortlist pull` failed, so the history may be out of date",
+            ));
+        }
         let trained_until = self.check_model()?;
         let change = self.check_change()?;
         let branch = self.situation.branch.as_deref().unwrap_or_default();
@@ -217,7 +223,8 @@ impl Selector<'_> {
     fn check_earlier_runs(&self, branch: &str) -> Check {
         let (ledger, ci) = (&self.knowledge.suite.ledger, &self.situation.ci);
         let previous = ci.attempt.unwrap_or(1).saturating_sub(1);
-        if previous > 0 && !ci.run.as_deref().is_some_and(|run| ledger.has_attempt(run, previous)) {
+        let run = ci.run.as_deref().map(|run| self.situation.origin().qualify(run));
+        if previous > 0 && !run.is_some_and(|run| ledger.has_attempt(&run, previous)) {
             let reason = format!("this is a re-attempt, and the record of attempt {previous} is missing");
             Err(Ruling::doubt("missing_attempt", reason))
         } else if ledger.has_hidden_failure(branch) {
@@ -264,6 +271,10 @@ impl Selector<'_> {
         }
         let last = self.knowledge.suite.ledger.last_full_run(self.now);
         self.check_full_run("", last.map(|last| (last.elapsed.as_secs(), last.runs_since)))?;
+        self.check_variant_clock()
+    }
+
+    pub fn check_variant_clock(&self) -> Check {
         let Some(variant) = &self.situation.variant else { return Ok(()) };
         let last = self.knowledge.variant().and_then(|variant| variant.last_full_run());
         self.check_full_run(

@@ -1,6 +1,7 @@
 //! Scores the tests once, and makes a plan of them for any ruling.
 
 use std::collections::HashSet;
+use std::ops::Deref;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
@@ -17,13 +18,19 @@ use crate::knowledge::{Knowledge, read_prior};
 use crate::situation::Situation;
 use crate::{Environment, Plan, Project};
 
+/// All that a job knows before it looks at its tests.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub args: &'a Args,
+    pub project: &'a Project,
+    pub environment: &'a Environment,
+    pub situation: &'a Situation,
+    pub knowledge: &'a Knowledge,
+    pub now: Timestamp,
+}
+
 pub struct Selector<'a> {
-    pub(super) args: &'a Args,
-    pub(super) project: &'a Project,
-    pub(super) environment: &'a Environment,
-    pub(super) situation: &'a Situation,
-    pub(super) knowledge: &'a Knowledge,
-    pub(super) now: Timestamp,
+    setting: Setting<'a>,
     pub(super) candidates: Candidates,
     pub(super) change: Change,
     pub(super) ranker: Ranker,
@@ -31,16 +38,17 @@ pub struct Selector<'a> {
     assessment: Assessment,
 }
 
+impl<'a> Deref for Selector<'a> {
+    type Target = Setting<'a>;
+
+    fn deref(&self) -> &Setting<'a> {
+        &self.setting
+    }
+}
+
 impl<'a> Selector<'a> {
-    pub fn new(
-        args: &'a Args,
-        project: &'a Project,
-        environment: &'a Environment,
-        situation: &'a Situation,
-        knowledge: &'a Knowledge,
-        now: Timestamp,
-        inventory: Option<Inventory>,
-    ) -> Result<Self> {
+    pub fn new(setting: Setting<'a>, inventory: Option<Inventory>) -> Result<Self> {
+        let Setting { args, project, situation, knowledge, now, .. } = setting;
         let candidates = Candidates::new(inventory, knowledge, project, now);
         let found = situation.change.as_ref().ok();
         let change = found.map(|found| found.change.clone()).unwrap_or_default();
@@ -63,19 +71,7 @@ impl<'a> Selector<'a> {
             (assessment, Ranker::new(Strategy::FirstDay, Some(&prior)))
         };
         let scored = selection::scored(&assessment, &ranker.scores(&assessment));
-        let mut selector = Self {
-            args,
-            project,
-            environment,
-            situation,
-            knowledge,
-            now,
-            candidates,
-            change,
-            ranker,
-            scored,
-            assessment,
-        };
+        let mut selector = Self { setting, candidates, change, ranker, scored, assessment };
         selector.apply_variant();
         selector.candidates.apply_must_run(&mut selector.scored, project);
         Ok(selector)
@@ -83,18 +79,19 @@ impl<'a> Selector<'a> {
 
     /// The scores stay those of all variants together, which the cutoff was calibrated on.
     fn apply_variant(&mut self) {
-        let Some(variant) = self.knowledge.variant() else { return };
-        let branch = self.situation.branch.as_deref().unwrap_or_default();
+        let Setting { knowledge, situation, .. } = self.setting;
+        let Some(variant) = knowledge.variant() else { return };
+        let branch = situation.branch.as_deref().unwrap_or_default();
         let tests = self.candidates.tests();
         for ((test, scored), seconds) in
             tests.iter().zip(&mut self.scored).zip(&mut self.assessment.expected_seconds)
         {
-            let Some(id) = self.knowledge.suite.state.id(test.name) else { continue };
+            let Some(id) = knowledge.suite.state.id(test.name) else { continue };
             *seconds = variant.seconds(id).or(*seconds);
             let rule = match scored.rule {
                 _ if variant.is_failing(id, branch) => Some(Reason::Failing),
                 // A laptop has seen few tests, and need not see the rest.
-                rule if self.situation.on_laptop => rule,
+                rule if situation.on_laptop => rule,
                 Some(Reason::Failing) => Some(Reason::FailingElsewhere),
                 None if !variant.has_run(id) => Some(Reason::New),
                 rule => rule,
@@ -134,6 +131,7 @@ impl<'a> Selector<'a> {
             suite: self.project.suite.clone(),
             variant: if *on_laptop { self.args.change.variant.clone() } else { variant.clone() },
             shard: None,
+            shards: 0,
             branch: branch.clone(),
             commit: commit.clone(),
             base: change.as_ref().ok().and_then(|found| found.base.clone()),

@@ -1,6 +1,8 @@
 //! `shortlist`, run as users run it.
 #![allow(clippy::unwrap_used)]
 
+mod adopting;
+mod backfilling;
 mod changes;
 mod ci_services;
 mod first_day;
@@ -14,6 +16,7 @@ mod scripted;
 mod selecting;
 mod shards;
 mod shared_reports;
+mod sharing;
 mod stored;
 mod suites;
 #[path = "../support/mod.rs"]

@@ -115,3 +115,16 @@ fn a_time_budget_counts_what_listing_took() {
     // Of 1.5 seconds each, ten would fit.
     assert!((3..10).contains(&selected()));
 }
+
+#[test]
+fn an_unusual_filter_is_no_full_run_until_it_is_the_usual_one() {
+    let project = Trained::scripted("");
+    project.job("CI=true").ok().says("subset");
+    project.configure(&COMMANDS.replace("tests/*.py", "tests/test_[a-o]*.py"));
+    for _ in 0..2 {
+        project.job("CI=true --all").ok().says("lists 15 cases, and usually 20");
+    }
+    project.job("CI=true --all").ok().says("run     full");
+    project.configure(&COMMANDS.replace("tests/*.py", "tests/test_oak.py"));
+    project.job("CI=true --all --variant new").ok().says("under half");
+}

@@ -75,3 +75,20 @@ fn a_plan_for_something_else_is_refused() {
     project.commit("Later", &[("src/fern.py", "three")]);
     project.job("CI=true --from-plan plan.json").fails_with(&["plan.json", "HEAD is"]);
 }
+
+#[test]
+fn a_shard_whose_runner_finds_no_tests_fails() {
+    let project = Trained::scripted("");
+    project.job("CI=true --dry-run --plan plan.json").ok();
+    project.configure("[commands]\nlist = 'true'\nrun = 'true'\nformat = 'skip'");
+    project.job("CI=true --from-plan plan.json --shard 1/1").fails_with(&["passed with none"]);
+}
+
+#[test]
+fn one_plan_for_a_matrix_still_gives_each_variant_what_it_needs() {
+    let project = Trained::scripted("");
+    project.job("CI=true --dry-run --plan plan.json").ok();
+    project.job("CI=true --from-plan plan.json --variant windows").ok().says("a full run is due on windows");
+    assert_eq!(project.take_ran().len(), 20);
+    project.job("CI=true --from-plan plan.json --variant windows").ok().says("subset");
+}

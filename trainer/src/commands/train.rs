@@ -1,6 +1,6 @@
 //! `shortlist-trainer train`: from the history to the model file.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use shortlist_cli::console::{self, count};
 use shortlist_cli::{HistoryArgs, Project};
 use shortlist_datasets::files::write_atomically;
@@ -19,12 +19,24 @@ pub struct Args {
     pub reading: ReadingArgs,
     #[command(flatten)]
     pub prior: PriorArgs,
+    /// Train though the history lacks many records that the current model was trained on
+    #[arg(long)]
+    pub allow_shrink: bool,
 }
 
 pub fn run(args: &Args, project: &Project) -> Result<()> {
     let prior = args.prior.load()?;
     let (folder, mut records) =
         history::read_project(project, args.history.history.as_deref(), args.reading)?;
+    let path = project.model(args.history.model.as_deref());
+    // A model that lies elsewhere may be of another history.
+    if !args.allow_shrink && path.parent() == Some(&folder) {
+        let current = std::fs::read(&path).ok().and_then(|bytes| Model::from_bytes(&bytes).ok());
+        let ids = records.iter().map(|record| record.id.clone()).collect();
+        current
+            .map_or(Ok(()), |model| model.check_none_lost(&ids))
+            .with_context(|| project.display(&folder))?;
+    }
     let (now, all) = (args.history.now(), records.len());
     records.retain(|record| record.time.duration_since(now) <= Ledger::CLOCK_SKEW);
     ensure!(!records.is_empty(), "{}: every run is dated after {now:.0}", folder.display());
@@ -45,7 +57,6 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
         model.folded.extend(runs.into_iter().flat_map(|run| run.records));
         model.suites.insert(name, suite);
     }
-    let path = project.model(args.history.model.as_deref());
     project.make_room_for(&path)?;
     let bytes = model.to_bytes()?;
     write_atomically(&path, &bytes)?;

@@ -77,6 +77,15 @@ fn a_panic_is_shown_and_a_build_failure_is_a_hidden_one() {
 
 #[test]
 #[ignore = "needs the runners"]
+fn a_package_of_benchmarks_is_never_left_out() {
+    let benchmark =
+        file("b/b_test.go", "package b\nimport \"testing\"\nfunc BenchmarkB(b *testing.B) { b.Fatal() }\n");
+    let project = Project::new(&[module(), package("p", &[("TestA", ""), ("TestB", "")]), benchmark]);
+    project.sh("shortlist run --shard 1/2 -- go test -bench=. ./...").exits(1).says("BenchmarkB");
+}
+
+#[test]
+#[ignore = "needs the runners"]
 fn ctrl_c_is_no_failure() {
     let hangs = r#"time.Sleep(time.Second); os.WriteFile("../started", nil, 0o644); time.Sleep(time.Minute)"#;
     let project = Project::new(&[module(), package("p", &[("TestA", ""), ("TestB", hangs)])]);

@@ -1,4 +1,4 @@
-//! `shortlist run` and `select --format` with the real test runners, which `.ci/install-runners` installs.
+//! `shortlist run` and `select --format` with the real test runners, which `.ci/install-tools` installs.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod ctest;

@@ -71,6 +71,9 @@ fn wrappers_are_seen_through() {
         assert_eq!(project.outcomes(), ["test_a.py passed"], "{command}");
     }
     project.sh("shortlist run -- sh test.sh").fails_with(&["--runner"]);
+    project.sh("shortlist run -- python -I -m pytest").ok().says("PYTHONPATH").says("2 passed");
+    project.sh("shortlist run -- pytest --setup-only").ok().says("nothing was recorded");
+    project.sh("PYTEST_ADDOPTS=--setup-only shortlist run -- pytest").fails_with(&["did not run"]);
 }
 
 #[test]
@@ -82,6 +85,34 @@ fn the_users_filter_and_report_stay_in_force() {
     assert!(project.last_record().full && project.read("own.xml").contains("tests=\"4\""));
     project.sh("shortlist run -- pytest test_b.py test_c.py").ok();
     assert_eq!((project.outcomes().len(), project.last_record().full), (2, false));
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_plugin_that_picks_by_place_sees_the_cases_that_it_would_without_shortlist() {
+    let project = with_subset(&[("0", &["pass"; 3]), ("a", &["pass"; 3])]);
+    project.write("conftest.py", "def pytest_collection_modifyitems(items):\n    items[:] = items[1::2]\n");
+    for options in ["", "--all"] {
+        project
+            .sh(&format!("shortlist run {options} -- pytest -v"))
+            .ok()
+            .says("test_a.py::test_0")
+            .says("test_a.py::test_2");
+    }
+    assert!(!project.last_record().full);
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_retry_never_hides_a_failure_outside_the_tests() {
+    let project = project(&[("a", &[FAILS_ONCE])]);
+    project.write(
+        "conftest.py",
+        "def pytest_sessionfinish(session):\n    if session.testsfailed:\n        session.exitstatus = 2\n",
+    );
+    project.sh("shortlist run --retries 1 -- pytest").exits(2);
+    project.write("conftest.py", "import pytest\n@pytest.fixture(scope='session', autouse=True)\ndef leak():\n    yield\n    assert 0\n");
+    assert!(!project.sh("shortlist run --retries 1 -- pytest").exits(1).stderr.contains("retry 1"));
 }
 
 #[test]

@@ -61,9 +61,13 @@ impl Arguments {
         };
         match () {
             () if is_on("json") => Style::Json,
-            () if is_on("v") || is_on("bench") => Style::Verbose,
+            () if is_on("v") || self.runs_more_than_tests() => Style::Verbose,
             () => Style::Quiet,
         }
+    }
+
+    pub fn runs_more_than_tests(&self) -> bool {
+        self.value("bench").or(self.value("fuzz")).is_some()
     }
 
     pub fn packages_at_a_time(&self) -> Option<usize> {

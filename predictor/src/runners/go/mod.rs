@@ -8,7 +8,7 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use indexmap::IndexMap;
 use regex::Regex;
 use shortlist_datasets::lists::ListedTest;
@@ -42,7 +42,10 @@ fn batches(order: &Order) -> Vec<Batch<'_>> {
     for (package, name) in order.selected.iter().filter_map(|test| test.rsplit_once("::")) {
         packages.entry(package).or_default().selected.insert(name);
     }
-    for (package, name) in order.skipped.iter().filter_map(|test| test.rsplit_once("::")) {
+    // A retry takes a package whole, since its `TestMain` may have failed over what another test did.
+    for (package, name) in
+        order.skipped.iter().filter(|_| !order.is_retry).filter_map(|test| test.rsplit_once("::"))
+    {
         packages.get_mut(package).map(|own| own.skipped.insert(name));
     }
     let mut batches: Vec<Batch<'_>> = Vec::new();
@@ -114,6 +117,7 @@ impl Runner for GoTest {
     }
 
     fn list(&mut self, launcher: &Launcher<'_>) -> Result<Listing> {
+        ensure!(!self.0.runs_more_than_tests(), "benchmarks and fuzzing cannot be selected");
         let (is_wanted, function) =
             (self.0.name_filter()?, Regex::new(r"^((?:Test|Example|Fuzz)(?:[^\p{Ll}\W]\w*)?)\n$")?);
         let output = launcher.ask(&mut launcher.command(&self.0.list_tests())?)?;

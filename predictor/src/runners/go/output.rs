@@ -34,7 +34,8 @@ impl Output {
             _ if self.style == Style::Verbose => print(&text),
             (Some(_), "output") if text.starts_with("=== ") => Ok(()),
             (Some(test), "output") => {
-                *self.held.entry((event.package, test)).or_default() += &text;
+                let held = self.held.entry((event.package, test)).or_default();
+                held.insert_str(if text.starts_with("--- FAIL") { 0 } else { held.len() }, &text);
                 Ok(())
             }
             (Some(test), "fail") => print(&self.held.swap_remove(&(event.package, test)).unwrap_or_default()),

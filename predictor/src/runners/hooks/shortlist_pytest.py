@@ -12,6 +12,7 @@ import pytest
 
 FOLDER = Path(__file__).parent
 EXCHANGE = json.loads((FOLDER / "order.json").read_text("utf-8"))
+(FOLDER / "loaded").touch()
 IS_LISTING: bool = EXCHANGE["is_listing"]
 IS_RETRY: bool = EXCHANGE["order"]["is_retry"]
 BY_FUNCTION: bool = EXCHANGE["settings"]["unit"] == "function"
@@ -31,7 +32,7 @@ def name_of(node_id: str) -> str:
 
 
 RANKS = {file: rank for rank, file in enumerate(dict.fromkeys(map(file_of, EXCHANGE["order"]["selected"])))}
-SKIPPED_FILES = set(map(file_of, SKIPPED)) - set(RANKS)
+SKIPPED_FILES = set() if EXCHANGE["settings"]["collects_all"] else set(map(file_of, SKIPPED)) - set(RANKS)
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -57,13 +58,18 @@ def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool 
         return None
 
 
-@pytest.hookimpl(hookwrapper=True)
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_collection_modifyitems(
     config: pytest.Config, items: list[pytest.Item]
 ) -> Generator[None, Any, None]:
-    # Before the other plugins, so that an order which they need has the last word.
-    items.sort(key=lambda item: RANKS.get(file_of(item.nodeid), -1))
+    places = {id(item): place for place, item in enumerate(items)}
     yield
+    # After the other plugins, which may pick by place, and whose own order stands.
+    kept = [places.get(id(item), -1) for item in items]
+    if len(kept) < len(places):
+        (FOLDER / "cases-were-dropped").touch()
+    if kept == sorted(kept):
+        items.sort(key=lambda item: RANKS.get(file_of(item.nodeid), -1))
     deselected = [item for item in items if name_of(item.nodeid) in SKIPPED]
     if deselected:
         config.hook.pytest_deselected(items=deselected)
@@ -108,7 +114,7 @@ class Reporter:
             for test, path in {name_of(item.nodeid): item.path for item in session.items}.items():
                 self.emit("listed", test=test, file=str(path))
             workers = self.config.getoption("numprocesses", None)
-            self.emit("complete", workers=workers if isinstance(workers, int) else 1)
+            self.emit("complete", workers=workers if isinstance(workers, int) else 1, cases=len(session.items))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
@@ -124,15 +130,25 @@ class Reporter:
             self.emit("case", test=test, outcome="failed")
         elif str(report.outcome) == "rerun":
             self.outcomes[case] = "flaky"
-        elif report.skipped and not is_subtest:
-            self.outcomes.setdefault(case, "skipped")
+        elif report.when == "call" and report.passed and not is_subtest:
+            self.outcomes.setdefault(case, "passed")
+        if report.when == "teardown" and report.failed:
+            # A wider fixture's error is blamed on whichever test ran last.
+            self.emit("fault", message=f"a fixture failed to tear down after {test}")
         if report.when == "teardown" and str(report.outcome) != "rerun":
-            outcome = self.outcomes.pop(case, "passed")
+            outcome = self.outcomes.pop(case, "skipped")
             if outcome != "failed":
                 self.emit("case", test=test, outcome=outcome)
             self.awaited[test].discard(case)
             if not self.awaited[test]:
                 self.emit("finished", test=test, seconds=self.seconds[test])
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, Any, None]:
+        status = session.exitstatus
+        yield
+        if session.exitstatus not in (status, 0):
+            self.emit("fault", message="a plugin failed the session")
 
     def pytest_unconfigure(self) -> None:
         coverage = self.coverage()

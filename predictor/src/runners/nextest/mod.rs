@@ -16,7 +16,7 @@ use super::{Execution, Launcher, Listing, Order, Runner, cores};
 use profile::Profile;
 
 /// The options of `run` that `list` refuses: without a value, and with one.
-const RUN_FLAGS: &str = "--no-run --fail-fast --ff --no-fail-fast --nff --no-capture --nocapture --no-output-indent \
+const RUN_FLAGS: &str = "--fail-fast --ff --no-fail-fast --nff --no-capture --nocapture --no-output-indent \
                          --hide-progress-bar --no-input-handler";
 const RUN_OPTIONS: &str = "-R --rerun -j --jobs --test-threads --retries --flaky-result --max-fail --debugger --tracer \
                            --no-tests --stress-count --stress-duration --failure-output --success-output --status-level \
@@ -122,6 +122,7 @@ impl Runner for Nextest {
     }
 
     fn list(&mut self, launcher: &Launcher<'_>) -> Result<Listing> {
+        self.words.ensure_tests_run(&["--no-run"])?;
         let mut words = self.words.clone();
         words.head.pop();
         words.head.push("list".to_owned());
@@ -147,6 +148,10 @@ impl Runner for Nextest {
             }
         }
         Ok(Listing::exact(tests, if is_serial { 1 } else { threads.unwrap_or(cores()) }))
+    }
+
+    fn blames_tests(&self, exit_code: i32) -> bool {
+        exit_code == 100
     }
 
     fn run(&self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {

@@ -1,11 +1,16 @@
 //! Everything that Shortlist asks of git. The only module that knows git2.
 
+mod past;
+mod snapshots;
+
 use std::path::{Path, PathBuf};
 
 use git2::{Commit, Delta, Diff, DiffFindOptions, DiffOptions, FileMode, Oid, Patch, Repository};
 
 use crate::error::{Error, Result};
 use crate::{Change, FileChange, Status};
+pub use past::Past;
+pub use snapshots::{Blob, Snapshot};
 
 impl From<git2::Error> for Error {
     fn from(cause: git2::Error) -> Self {
@@ -62,6 +67,18 @@ impl Repo {
         merged.chain([head.clone()]).map(|commit| text(commit.message_bytes())).collect()
     }
 
+    pub fn head_parents(&self) -> Vec<String> {
+        self.head_commit().iter().flat_map(Commit::parent_ids).map(|id| id.to_string()).collect()
+    }
+
+    pub fn is_shallow(&self) -> bool {
+        self.repository.is_shallow()
+    }
+
+    pub fn has_merge_base(&self, target: &str) -> bool {
+        self.head_commit().and_then(|head| self.merge_base(target, head.id())).is_ok()
+    }
+
     pub fn head_is_first_commit(&self) -> bool {
         !self.repository.is_shallow() && self.head_commit().is_ok_and(|head| head.parent_count() == 0)
     }
@@ -104,21 +121,18 @@ impl Repo {
             .include_untracked(untracked)
             .recurse_untracked_dirs(untracked)
             .show_untracked_content(untracked);
-        let mut diff = if extent != Extent::Committed {
+        let diff = if extent != Extent::Committed {
             self.repository.diff_tree_to_workdir_with_index(Some(&base_tree), Some(&mut options))?
         } else {
             self.repository.diff_tree_to_tree(Some(&base_tree), Some(&head.tree()?), Some(&mut options))?
         };
-        if diff.deltas().len() <= Change::MAX_SCORED_FILES {
-            diff.find_similar(Some(DiffFindOptions::new().renames(true).for_untracked(untracked)))?;
-        }
         let mut commits = self.repository.revwalk()?;
         commits.push(head.id())?;
         commits.hide(base)?;
         let messages = commits
             .map(|id| Ok(text(self.repository.find_commit(id?)?.message_bytes())))
             .collect::<Result<_>>()?;
-        Ok(GitChange { base: Some(base.to_string()), messages, ..read_diff(&diff)? })
+        Ok(GitChange { base: Some(base.to_string()), messages, ..read_diff(diff, untracked)? })
     }
 
     /// The time and files of the latest commits up to `revision`, oldest first. Merges are left out.
@@ -169,8 +183,11 @@ impl Repo {
     }
 }
 
-fn read_diff(diff: &Diff<'_>) -> Result<GitChange> {
+fn read_diff(mut diff: Diff<'_>, has_untracked: bool) -> Result<GitChange> {
     let count_lines = diff.deltas().len() <= Change::MAX_SCORED_FILES;
+    if count_lines {
+        diff.find_similar(Some(DiffFindOptions::new().renames(true).for_untracked(has_untracked)))?;
+    }
     let mut files = Vec::new();
     let mut submodule = None;
     for (index, delta) in diff.deltas().enumerate() {
@@ -186,7 +203,7 @@ fn read_diff(diff: &Diff<'_>) -> Result<GitChange> {
         if is_submodule {
             submodule = Some(path.clone());
         }
-        let patch = if count_lines && !is_submodule { Patch::from_diff(diff, index)? } else { None };
+        let patch = if count_lines && !is_submodule { Patch::from_diff(&diff, index)? } else { None };
         let lines = patch.filter(|patch| !patch.delta().flags().is_binary()).map(|patch| patch.line_stats());
         let lines = lines.transpose()?;
         files.push(FileChange {

@@ -1,0 +1,71 @@
+name: Shortlist
+description: Installs Shortlist, and runs the tests that a change is likely to break.
+
+inputs:
+  command:
+    description: The test command, as shell, such as `pytest -n 4`. Without it and `options`, Shortlist is only installed.
+    default: ""
+  options:
+    description: Options for `shortlist run`, as shell, such as `--observe`.
+    default: ""
+  working-directory:
+    description: Where to run it.
+    default: .
+  archive:
+    description: The path or URL of a release archive. By default, that of the release whose tag this action is used at.
+    default: ""
+
+outputs:
+  verdict:
+    description: "`all`, `subset` or `none`."
+    value: ${{ steps.run.outputs.verdict }}
+  shards:
+    description: How many shards the selected tests need.
+    value: ${{ steps.run.outputs.shards }}
+  matrix:
+    description: The shards' numbers, as a JSON list.
+    value: ${{ steps.run.outputs.matrix }}
+
+runs:
+  using: composite
+  steps:
+    - name: Install Shortlist
+      shell: bash
+      env:
+        ARCHIVE: ${{ inputs.archive }}
+        RELEASE: ${{ github.server_url }}/${{ github.action_repository }}/releases/download/${{ github.action_ref }}
+      run: |
+        archive=${ARCHIVE:-$RELEASE/shortlist-$(uname -s)-$(uname -m).tar.gz}
+        folder=$(mktemp -d "$RUNNER_TEMP/shortlist.XXXXXX")
+        if [ ! -f "$archive" ]; then
+          curl --fail --silent --show-error --location --retry 3 --output "$folder/archive" "$archive"
+          archive=$folder/archive
+        fi
+        tar -xzf "$archive" -C "$folder" --strip-components 1
+        echo "$folder" >> "$GITHUB_PATH"
+
+    - name: Run the tests
+      id: run
+      if: inputs.command != '' || inputs.options != ''
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        OPTIONS: ${{ inputs.options }}
+        COMMAND: ${{ inputs.command }}
+      # With `exec`, a cancelled job's signal reaches Shortlist, which then records what has run.
+      run: |
+        echo "name=$(basename "$(mktemp -u)")" >> "$GITHUB_OUTPUT"
+        eval "exec shortlist run $OPTIONS -- $COMMAND"
+
+    # A fork's job cannot write to the store. recipes/github/forks.yml takes its record from here.
+    - name: Keep a fork's record
+      if: >-
+        always() && steps.run.outputs.name && github.event.pull_request
+        && github.event.pull_request.head.repo.full_name != github.repository
+      uses: actions/upload-artifact@v4
+      with:
+        name: shortlist-fork-${{ steps.run.outputs.name }}
+        path: "**/.shortlist/forks/pr-${{ github.event.pull_request.number }}/records/${{ github.run_id }}_*"
+        include-hidden-files: true
+        if-no-files-found: ignore
+        retention-days: 1

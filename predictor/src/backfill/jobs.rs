@@ -1,0 +1,167 @@
+//! From one old job's reports, and what git still knows of its commit, to a record.
+
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use serde_json::json;
+use shortlist_datasets::git::Past;
+use shortlist_datasets::manifest::OldJob;
+use shortlist_datasets::reports::{Reports, SourceTree};
+use shortlist_datasets::{Event, Name, Record, Shortfall};
+
+use crate::Project;
+use crate::ci::plain_branch;
+use crate::console::{count, note, some_of};
+use crate::record::reading::{Reading, expand, modified, within};
+use crate::situation::trunks;
+
+/// Each subfolder is a build. The longest run of 7 or more hexadecimal digits in its name is its commit.
+pub fn in_folder(folder: &Path) -> Result<Vec<OldJob>> {
+    let mut jobs = Vec::new();
+    for entry in folder.read_dir().with_context(|| folder.display().to_string())? {
+        let path = entry?.path();
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        if path.is_dir() && !name.starts_with('.') {
+            let words = name.split(|c: char| !c.is_ascii_alphanumeric());
+            let hashes = words.filter(|word| word.len() >= 7 && word.chars().all(|c| c.is_ascii_hexdigit()));
+            // A date or a build's number has no letters.
+            let commit =
+                hashes.max_by_key(|word| (word.contains(char::is_alphabetic), word.len())).map(str::to_owned);
+            jobs.push(OldJob {
+                place: path.display().to_string(),
+                commit,
+                reports: name,
+                ..OldJob::default()
+            });
+        }
+    }
+    ensure!(
+        !jobs.is_empty(),
+        "{}: has no subfolders; give each build one, or write a manifest",
+        folder.display()
+    );
+    // Build 9 comes before build 10.
+    jobs.sort_by(|a, b| (a.reports.len(), &a.reports).cmp(&(b.reports.len(), &b.reports)));
+    Ok(jobs)
+}
+
+pub struct Reader<'a> {
+    project: &'a Project,
+    folder: PathBuf,
+    past: Option<Past<'a>>,
+    trunks: Vec<String>,
+    usual_base: Option<String>,
+    trees: HashMap<String, SourceTree>,
+    /// A history repeats each name in every run.
+    names: HashSet<Name>,
+    jobs_read: u32,
+    without_change: Vec<String>,
+    dated_by_files: Vec<String>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(project: &'a Project, folder: PathBuf, base: Option<&str>) -> Self {
+        let repo = project.repo.as_ref().ok();
+        let trunks = trunks(repo.and_then(|repo| repo.remote_default_branch()));
+        let usual_base =
+            base.map(str::to_owned).or_else(|| trunks.iter().find_map(|trunk| repo?.branch_revision(trunk)));
+        Self {
+            project,
+            folder,
+            past: repo.map(Past::new),
+            trunks,
+            usual_base,
+            trees: HashMap::new(),
+            names: HashSet::new(),
+            jobs_read: 0,
+            without_change: Vec::new(),
+            dated_by_files: Vec::new(),
+        }
+    }
+
+    /// None if it has no usable report. The record is not sealed.
+    pub fn record(&mut self, job: &OldJob) -> Result<Option<Record>> {
+        let suite = job.suite.clone().unwrap_or(self.project.suite.clone());
+        let config = self.project.suites.checked_config(&suite).with_context(|| job.place.clone())?;
+        let tree = match self.trees.entry(suite.clone()) {
+            Entry::Occupied(tree) => tree.into_mut(),
+            Entry::Vacant(place) => place.insert(self.project.source_tree_of(config)),
+        };
+        let mut reports = Reports::new(tree, false);
+        reports.unit = config.unit;
+        let files = expand(&[within(&self.folder, &job.reports)])?;
+        let mut reading = Reading::new(files.iter().cloned(), reports)?;
+        if reading.usable == 0 {
+            return Ok(None);
+        }
+        for result in &mut reading.results {
+            result.share_names(&mut self.names);
+        }
+
+        let found = job.commit.as_deref().and_then(|commit| self.past.as_ref()?.find(commit));
+        let committed = found.as_ref().and_then(|(_, seconds)| Timestamp::from_second(*seconds).ok());
+        let time = job.time.or(reading.started).or(committed).or_else(|| {
+            self.dated_by_files.push(job.place.clone());
+            files.iter().filter_map(|file| Timestamp::try_from(modified(file)?).ok()).min()
+        });
+        let commit = found.map(|(id, _)| id);
+        let base = job.base.as_ref().or(self.usual_base.as_ref());
+        let change = commit
+            .as_ref()
+            .zip(base)
+            .and_then(|(commit, base)| self.past.as_mut()?.change(commit, base).ok());
+        self.without_change.extend(change.is_none().then(|| job.place.clone()));
+        let branch = job.branch.as_deref().map(plain_branch);
+        let protected = config.protects(branch.as_deref(), &self.trunks);
+        let identity = json!([job.reports, job.commit, job.time, reading.digest]).to_string();
+        let run = job
+            .run
+            .clone()
+            .unwrap_or_else(|| format!("old-{}", &blake3::hash(identity.as_bytes()).to_hex()[..16]));
+        let fault = (reading.unreadable > 0)
+            .then(|| format!("{} could not be read", count(reading.unreadable, "report")));
+        let fault = fault.or(reading.stray_failures.first().cloned());
+        let is_empty =
+            reading.results.iter().all(|result| result.outcome == shortlist_datasets::Outcome::Skipped);
+        self.jobs_read += 1;
+        let mut record = Record {
+            sequence: self.jobs_read,
+            event: if branch.as_deref().is_some_and(|branch| branch.starts_with("pr/")) {
+                Event::PullRequest
+            } else {
+                Event::Push
+            },
+            branch,
+            protected,
+            commit: commit.or(job.commit.clone().filter(|commit| commit.contains(char::is_alphabetic))),
+            base: change.as_ref().and_then(|found| found.base.clone()),
+            change: change.map(|found| found.change).unwrap_or_default(),
+            shortfall: Shortfall {
+                hidden_failure: fault.is_some(),
+                unfinished: fault.or(is_empty.then(|| "no test ran".to_owned())),
+                ..Shortfall::default()
+            },
+            results: reading.results,
+            ..Record::new(run, time.with_context(|| format!("{}: its time is unknown", job.place))?)
+        };
+        (record.key.suite, record.key.variant) = (suite, job.variant.clone());
+        Ok(Some(record))
+    }
+
+    pub fn note_guesses(&self) {
+        for (places, what) in [
+            (
+                &self.without_change,
+                "kept with an unknown change, as the commit or the base is not in this clone",
+            ),
+            (&self.dated_by_files, "dated by the files' own times, which copying may have changed"),
+        ] {
+            if !places.is_empty() {
+                note(format!("shortlist: {} {what}: {}", count(places.len(), "build"), some_of(places)));
+            }
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! What a job on GitHub Actions shows on its page, and hands to later jobs.
+
+use std::fs::OpenOptions;
+use std::io::Write;
+
+use crate::console::{note, printable};
+use crate::select::describe;
+use crate::{Environment, Plan};
+
+/// On GitHub it is also an annotation, which shows beside a green job.
+pub fn warn(environment: &Environment, message: &str) {
+    match environment.get("GITHUB_ACTIONS") {
+        Some(_) => {
+            note(format!("::warning title=Shortlist::{}", message.replace('%', "%25").replace('\n', "%0A")))
+        }
+        None => note(format!("shortlist: warning: {message}")),
+    }
+}
+
+pub fn publish_plan(environment: &Environment, plan: &Plan) {
+    let verdict = serde_json::to_value(plan.verdict).unwrap_or_default();
+    let matrix = serde_json::to_string(&Vec::from_iter(1..=plan.shards)).unwrap_or_default();
+    let outputs =
+        format!("verdict={}\nshards={}\nmatrix={matrix}\n", verdict.as_str().unwrap_or("all"), plan.shards);
+    append(environment, "GITHUB_OUTPUT", &outputs);
+    summarize(environment, &describe(plan));
+}
+
+/// As an indented block, in which no test's name can be markup.
+pub fn summarize(environment: &Environment, text: &str) {
+    let block: String = printable(text).lines().flat_map(|line| ["    ", line, "\n"]).collect();
+    append(environment, "GITHUB_STEP_SUMMARY", &format!("\n<!-- shortlist -->\n\n{block}\n"));
+}
+
+fn append(environment: &Environment, variable: &str, text: &str) {
+    let Some(path) = environment.get(variable) else { return };
+    let written = OpenOptions::new()
+        .append(true)
+        .create(true)
+        .open(path)
+        .and_then(|mut file| file.write_all(text.as_bytes()));
+    written.unwrap_or_else(|cause| note(format!("shortlist: cannot write {variable}: {path}: {cause}")));
+}

@@ -1,0 +1,35 @@
+//! Fetches as much of a shallow clone's past as it takes to find the change.
+
+use std::path::Path;
+
+use anyhow::Result;
+use shortlist_datasets::git::Repo;
+
+use super::git_program::Git;
+
+/// `target` is a branch, a commit, or an expression such as `HEAD^`.
+pub fn until_merge_base(git: &Git, target: &str) -> Result<()> {
+    let open = || Repo::discover(Path::new(&git.checkout));
+    let (repo, name) = (open()?, target.strip_prefix("origin/").unwrap_or(target));
+    let Some(head) = repo.head().filter(|_| repo.is_shallow() && !name.starts_with('-')) else {
+        return Ok(());
+    };
+    let is_commit = name.len() >= 40 && name.chars().all(|c| c.is_ascii_hexdigit());
+    let wanted = match name.contains(['^', '~']) {
+        true => None,
+        false if is_commit => Some(name.to_owned()),
+        false => Some(format!("+refs/heads/{name}:refs/remotes/origin/{name}")),
+    };
+    for depth in ["--depth=32", "--depth=1024", "--unshallow"] {
+        let repo = open()?;
+        if repo.has_merge_base(target) || !repo.is_shallow() {
+            break;
+        }
+        let fetch =
+            |own: &[&str]| git.fetch(&[&[depth, "origin"], own, &Vec::from_iter(wanted.as_deref())].concat());
+        // The remote lacks a merge that was made here, but then the clone has what it merged.
+        fetch(&[&head])
+            .or_else(|_| fetch(&Vec::from_iter(repo.head_parents().iter().map(String::as_str))))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,157 @@
+//! A store in a git repository, under references that no clone fetches by itself.
+//!
+//! Each push of records makes a reference of its own under `recent/`, so jobs never compete. The
+//! nightly job moves those into `archive`, which only it needs to fetch, and lists them in `model`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use shortlist_datasets::git::{Blob, Repo, Snapshot};
+
+use super::git_program::Git;
+use super::{MODEL, Remote};
+
+const INDEX: &str = "archived.txt";
+/// A fork's records stay at hand while its pull request may still be open.
+const RECENT_SECONDS: i64 = 30 * 86_400;
+const REFERENCES_PER_PUSH: usize = 200;
+const TRIES: u32 = 4;
+
+pub struct GitRefs {
+    git: Git,
+    repo: Repo,
+    remote: String,
+    namespace: String,
+    recent: Vec<Snapshot>,
+    model: Option<Snapshot>,
+}
+
+impl GitRefs {
+    pub fn open(checkout: &Path, remote: &str, namespace: &str, deadline: Instant) -> Result<Self> {
+        let repo = Repo::discover(checkout).context("a git store needs a clone to work in")?;
+        let git = Git { checkout: checkout.to_owned(), deadline };
+        let mut store = Self {
+            git,
+            repo,
+            remote: remote.to_owned(),
+            namespace: namespace.to_owned(),
+            recent: Vec::new(),
+            model: None,
+        };
+        store.refresh()?;
+        Ok(store)
+    }
+
+    fn refresh(&mut self) -> Result<()> {
+        self.fetch(&["model", "recent/"])?;
+        self.recent = self.repo.snapshots(&format!("{}/recent/*", self.namespace))?;
+        self.model = self.repo.snapshots(&format!("{}/model", self.namespace))?.pop();
+        Ok(())
+    }
+
+    /// As patterns, which may match nothing. Another job in this clone, or the nightly one, can make a try fail.
+    fn fetch(&self, starts: &[&str]) -> Result<()> {
+        let patterns: Vec<String> =
+            starts.iter().map(|start| format!("+{0}/{start}*:{0}/{start}*", self.namespace)).collect();
+        let arguments: Vec<&str> = ["--prune", "--no-filter", &self.remote]
+            .into_iter()
+            .chain(patterns.iter().map(String::as_str))
+            .collect();
+        retried(self.git.deadline, || self.git.fetch(&arguments))
+    }
+
+    fn archive(&self) -> Result<Option<Snapshot>> {
+        self.fetch(&["archive"])?;
+        Ok(self.repo.snapshots(&format!("{}/archive", self.namespace))?.pop())
+    }
+
+    fn beside_model(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        let found = self.model.iter().flat_map(|snapshot| &snapshot.files).find(|(path, _)| path == name);
+        Ok(found.map(|(_, blob)| self.repo.read_blob(*blob)).transpose()?)
+    }
+}
+
+fn files<'a>(snapshots: impl IntoIterator<Item = &'a Snapshot>) -> BTreeMap<&'a str, Blob> {
+    snapshots
+        .into_iter()
+        .flat_map(|snapshot| &snapshot.files)
+        .map(|(path, blob)| (path.as_str(), *blob))
+        .collect()
+}
+
+fn retried(deadline: Instant, mut attempt: impl FnMut() -> Result<()>) -> Result<()> {
+    for tries in 1..TRIES {
+        let pause = Duration::from_millis(100) * tries * tries;
+        match attempt() {
+            Err(_) if Instant::now() + 2 * pause < deadline => std::thread::sleep(pause),
+            result => return result,
+        }
+    }
+    attempt()
+}
+
+impl Remote for GitRefs {
+    fn model(&mut self) -> Result<Option<Vec<u8>>> {
+        self.beside_model(MODEL)
+    }
+
+    fn replace_model(&mut self, model: Vec<u8>, folded: &dyn Fn(&str) -> bool) -> Result<()> {
+        let is_settled = |batch: &&Snapshot| {
+            batch.files.iter().all(|(path, _)| folded(path))
+                || Timestamp::now().as_second() - batch.time > RECENT_SECONDS
+        };
+        let (settled, earlier): (Vec<&Snapshot>, _) =
+            (self.recent.iter().filter(is_settled).collect(), self.archive()?);
+        let archived = files(settled.iter().copied().chain(&earlier));
+        let index: String = archived.keys().flat_map(|path| [path, "\n"]).collect();
+        let beside =
+            [(MODEL, self.repo.write_blob(&model)?), (INDEX, self.repo.write_blob(index.as_bytes())?)];
+        // With no parent, so that old models can be collected.
+        let model = format!("+{}:{}/model", self.repo.write_snapshot(beside, None)?, self.namespace);
+        // Not forced, so that a second nightly job cannot undo the first.
+        let archive =
+            format!("{}:{}/archive", self.repo.write_snapshot(archived, earlier.as_ref())?, self.namespace);
+        self.git.push(&["--atomic", &self.remote, &archive, &model])?;
+        for batches in settled.chunks(REFERENCES_PER_PUSH) {
+            let references = batches.iter().map(|batch| batch.reference.as_str());
+            self.git.push(&["--delete", &self.remote].into_iter().chain(references).collect::<Vec<_>>())?;
+        }
+        Ok(())
+    }
+
+    fn list(&mut self, folder: &str) -> Result<Vec<String>> {
+        let index = String::from_utf8(self.beside_model(INDEX)?.unwrap_or_default())?;
+        let paths = files(&self.recent).into_keys().chain(index.lines());
+        Ok(paths.filter(|path| Path::new(path).starts_with(folder)).map(str::to_owned).collect())
+    }
+
+    fn get(&mut self, paths: &[String], keep: &mut dyn FnMut(&str, &[u8]) -> Result<()>) -> Result<()> {
+        let recent = files(&self.recent);
+        let archive =
+            if paths.iter().all(|path| recent.contains_key(path.as_str())) { None } else { self.archive()? };
+        let blobs = files(self.recent.iter().chain(&archive));
+        paths.iter().try_for_each(|path| {
+            let blob = blobs
+                .get(path.as_str())
+                .with_context(|| format!("{}/archive has lost {path}", self.namespace))?;
+            keep(path, &self.repo.read_blob(*blob)?)
+        })
+    }
+
+    fn add(&mut self, sources: &[(String, PathBuf)]) -> Result<()> {
+        let mut blobs = BTreeMap::new();
+        for (path, source) in sources {
+            blobs.insert(
+                path.as_str(),
+                self.repo
+                    .write_blob(&std::fs::read(source).with_context(|| source.display().to_string())?)?,
+            );
+        }
+        let commit = self.repo.write_snapshot(blobs, None)?;
+        let update = format!("{commit}:{}/recent/{commit}", self.namespace);
+        retried(self.git.deadline, || self.git.push(&[&self.remote, &update]))
+    }
+}

@@ -1,0 +1,130 @@
+//! `shortlist pull` and `push`: the history and the model, to and from the team's store. See `docs/sharing.md`.
+
+mod address;
+mod deepen;
+mod folder;
+mod git_program;
+mod git_refs;
+pub mod pull;
+pub mod push;
+#[cfg(feature = "s3")]
+mod s3;
+mod secrets;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::mpsc::RecvTimeoutError;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow};
+
+use crate::config::Period;
+use crate::{Environment, Project};
+pub use address::Address;
+
+const MODEL: &str = "model.bin";
+/// For the calls that move a whole history or a model.
+const NIGHTLY_TIMEOUT: Duration = Duration::from_mins(30);
+
+/// Files under the paths that they have in a history. Only the model is ever replaced.
+trait Remote {
+    fn model(&mut self) -> Result<Option<Vec<u8>>>;
+
+    /// `folded` says whether the new model knows the record at a path.
+    fn replace_model(&mut self, model: Vec<u8>, folded: &dyn Fn(&str) -> bool) -> Result<()>;
+
+    /// The paths below a folder such as `records`.
+    fn list(&mut self, folder: &str) -> Result<Vec<String>>;
+
+    fn get(&mut self, paths: &[String], keep: &mut dyn FnMut(&str, &[u8]) -> Result<()>) -> Result<()>;
+
+    /// Each path, and the local file to put there.
+    fn add(&mut self, files: &[(String, PathBuf)]) -> Result<()>;
+}
+
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct StoreArgs {
+    /// `git`, a folder, or s3://BUCKET/PREFIX [default: SHORTLIST_STORE, else the configuration's]
+    #[arg(long, value_name = "STORE")]
+    store: Option<String>,
+    /// Give up on the store after this long [default: the configuration's, else 60s; 30m for --all and --model]
+    #[arg(long, value_name = "TIME")]
+    timeout: Option<Period>,
+}
+
+impl StoreArgs {
+    /// None if no store is named.
+    pub(crate) fn link(
+        &self,
+        project: &Project,
+        environment: &Environment,
+        is_nightly: bool,
+    ) -> Result<Option<Link>> {
+        let address = match self.store.as_deref().or(environment.get("SHORTLIST_STORE")) {
+            Some(named) => Some(Address::parse(named, &std::env::current_dir()?)?),
+            None => project.configured_store()?,
+        };
+        let usual = if is_nightly { NIGHTLY_TIMEOUT } else { project.suites.sharing.timeout };
+        let timeout = self.timeout.map_or(usual, |period| period.0);
+        Ok(address.map(|address| Link { address, timeout, checkout: project.top().to_owned() }))
+    }
+
+    fn required_link(&self, project: &Project, environment: &Environment, is_nightly: bool) -> Result<Link> {
+        self.link(project, environment, is_nightly)?
+            .context("no store is named: set `store` in shortlist.toml, or pass --store")
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Link {
+    address: Address,
+    timeout: Duration,
+    checkout: PathBuf,
+}
+
+impl Link {
+    fn deadline(&self) -> Instant {
+        Instant::now() + self.timeout.min(Duration::from_hours(24))
+    }
+
+    /// Does the work on a thread of its own, which is left behind if it hangs, as a network folder can.
+    fn call<T: Send + 'static>(
+        &self,
+        deadline: Instant,
+        work: impl FnOnce(&mut dyn Remote) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let ((sender, receiver), link) = (std::sync::mpsc::channel(), self.clone());
+        std::thread::spawn(move || {
+            sender.send(
+                link.address.open(&link.checkout, deadline).and_then(|mut remote| work(remote.as_mut())),
+            )
+        });
+        // A moment more, in which the thread stops any program that it started.
+        let waited = receiver
+            .recv_timeout(deadline.saturating_duration_since(Instant::now()) + Duration::from_millis(200));
+        let result = waited.unwrap_or_else(|cause| match cause {
+            RecvTimeoutError::Timeout => {
+                Err(anyhow!("it did not answer within {}", humantime::format_duration(self.timeout)))
+            }
+            RecvTimeoutError::Disconnected => Err(anyhow!("the call ended without an answer")),
+        });
+        result.map_err(|cause| anyhow!(secrets::redact(&format!("{cause:#}"))))
+    }
+}
+
+/// Whether a record's id can be a file's name on any system.
+fn is_plain(name: &str) -> bool {
+    (1..=200).contains(&name.len())
+        && !name.starts_with('.')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+}
+
+/// The records among a store's paths: each one's origin, its id and its path.
+fn records_among(paths: Vec<String>) -> BTreeSet<(shortlist_datasets::Origin, String, String)> {
+    let record = |path: String| {
+        let (origin, name) = shortlist_datasets::Origin::of_path(&path)?;
+        let id = name.strip_suffix(shortlist_datasets::Store::ENDING).filter(|id| is_plain(id))?.to_owned();
+        Some((origin, id, path))
+    };
+    paths.into_iter().filter_map(record).collect()
+}

@@ -1,0 +1,142 @@
+//! `shortlist pull`: the model, and the records that it does not know.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use shortlist_datasets::files::write_atomically;
+use shortlist_datasets::{Origin, Store};
+use shortlist_models::Model;
+
+use super::git_program::Git;
+use super::{Link, Remote, StoreArgs, deepen, records_among};
+use crate::console::{count, note};
+use crate::situation::{ChangeArgs, Purpose, Situation};
+use crate::{Environment, HistoryArgs, Project, github};
+
+#[derive(Clone, Debug, clap::Args)]
+#[group(id = "pull")]
+pub struct Args {
+    /// Take every record, as training needs, and fail if the store is away
+    #[arg(long)]
+    all: bool,
+    /// Fail if the store is away, instead of leaving a mark that makes everything run
+    #[arg(long)]
+    strict: bool,
+    /// The branch, or pr/NUMBER, whose records from a fork to take [default: from CI's variables]
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
+    #[command(flatten)]
+    store: StoreArgs,
+    #[command(flatten)]
+    history: HistoryArgs,
+}
+
+pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<()> {
+    let link = args.store.required_link(project, environment, args.all)?;
+    let change = ChangeArgs { branch: args.branch.clone(), ..ChangeArgs::default() };
+    let extent = if args.all { Extent::Everything } else { Extent::ForSelecting { strict: args.strict } };
+    link.pull(extent, &change, &args.history, project, environment)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Extent {
+    Everything,
+    ForSelecting { strict: bool },
+}
+
+struct Wanted {
+    history: PathBuf,
+    model: PathBuf,
+    /// The store's folders to look in.
+    folders: Vec<String>,
+    skips_folded: bool,
+}
+
+impl Link {
+    pub(crate) fn pull(
+        &self,
+        extent: Extent,
+        change: &ChangeArgs,
+        args: &HistoryArgs,
+        project: &Project,
+        environment: &Environment,
+    ) -> Result<()> {
+        let situation = Situation::find(change, project, environment, Purpose::Recording)?;
+        let forks = match project.suites.sharing.trust_forks {
+            true => Some("forks".to_owned()),
+            false => situation.pull_request().map(|number| Origin::Fork(number).folder() + "records"),
+        };
+        let wanted = Wanted {
+            history: project.history(args.history.as_deref()),
+            model: project.model(args.model.as_deref()),
+            folders: ["records".to_owned()].into_iter().chain(forks).collect(),
+            skips_folded: extent != Extent::Everything,
+        };
+        // Written first, so that a pull which is killed leaves it too.
+        let mark = project.failed_pull_mark(args.history.as_deref());
+        project.make_room_for(&mark)?;
+        write_atomically(
+            &mark,
+            b"The last `shortlist pull` did not finish, so everything runs until one does.\n",
+        )?;
+        let deadline = self.deadline();
+        match self.call(deadline, move |remote| wanted.fetch(remote)) {
+            Ok(summary) => {
+                std::fs::remove_file(&mark)
+                    .or_else(|cause| if mark.exists() { Err(cause) } else { Ok(()) })
+                    .with_context(|| mark.display().to_string())?;
+                note(format!("shortlist: pulled {summary}"));
+            }
+            Err(cause) if extent == (Extent::ForSelecting { strict: false }) => {
+                github::warn(environment, &format!("the store is away, so everything will run: {cause}"));
+            }
+            Err(cause) => return Err(cause.context("the store is away")),
+        }
+        if let (Err(_), Some(target), true) =
+            (&situation.change, &situation.target, situation.ci.in_ci && extent != Extent::Everything)
+        {
+            let deepened =
+                deepen::until_merge_base(&Git { checkout: self.checkout.clone(), deadline }, target);
+            deepened.unwrap_or_else(|cause| {
+                note(format!(
+                    "shortlist: cannot deepen this clone: {}",
+                    super::secrets::redact(&format!("{cause:#}"))
+                ))
+            });
+        }
+        Ok(())
+    }
+}
+
+impl Wanted {
+    /// Says what came.
+    fn fetch(&self, remote: &mut dyn Remote) -> Result<String> {
+        // The model first: a record that comes later is then listed, and one that came earlier is in it or listed.
+        let model = remote.model()?;
+        let folded =
+            model.as_deref().filter(|_| self.skips_folded).and_then(|bytes| Model::from_bytes(bytes).ok());
+        let folded = folded.map(|model| model.folded).unwrap_or_default();
+        let listed = self.folders.iter().map(|folder| remote.list(folder)).collect::<Result<Vec<_>>>()?;
+        let mut seen = BTreeSet::new();
+        let new = records_among(listed.concat()).into_iter().filter(|(origin, id, _)| {
+            !folded.contains(&origin.qualify(id))
+                && !place(&self.history, *origin, id).exists()
+                && seen.insert((*origin, id.clone()))
+        });
+        let paths: Vec<String> = new.map(|(.., path)| path).collect();
+        remote.get(&paths, &mut |path, bytes| {
+            let (origin, name) =
+                Origin::of_path(path).context("the store gave a path that was not asked for")?;
+            Ok(write_atomically(&place(&self.history, origin, name.trim_end_matches(Store::ENDING)), bytes)?)
+        })?;
+        let records = count(paths.len(), "new record");
+        let Some(model) = model else { return Ok(format!("{records}; the store has no model yet")) };
+        write_atomically(&self.model, &model)?;
+        Ok(format!("the model and {records}"))
+    }
+}
+
+fn place(history: &Path, origin: Origin, id: &str) -> PathBuf {
+    origin.store(history).path_of_id(id)
+}

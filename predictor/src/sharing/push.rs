@@ -1,0 +1,181 @@
+//! `shortlist push`: the records that the store lacks and, from the nightly job, the model.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use shortlist_datasets::{Event, Origin, Store, StoredRecord};
+use shortlist_models::Model;
+
+use super::{Link, Remote, StoreArgs, is_plain, records_among};
+use crate::ci::CiJob;
+use crate::console::{count, note, some_of};
+use crate::situation::{ChangeArgs, Purpose, Situation};
+use crate::{Environment, Project, github};
+
+/// A fork's artifact is a stranger's file.
+const MAX_FORK_RECORDS: usize = 1_000;
+const MAX_FORK_RECORD_BYTES: u64 = 32 << 20;
+
+#[derive(Clone, Debug, clap::Args)]
+#[group(id = "push")]
+pub struct Args {
+    /// Replace the store's model too, and fail if the store is away. For the nightly job
+    #[arg(long = "model", conflicts_with = "fork")]
+    with_model: bool,
+    /// Send this model file [default: .shortlist/model.bin]
+    #[arg(long, value_name = "FILE", requires = "with_model")]
+    model_file: Option<PathBuf>,
+    /// Replace the model though it was trained on less history than the store's
+    #[arg(long, requires = "with_model")]
+    allow_shrink: bool,
+    /// Store every record as coming from the fork behind this pull request [default: from CI's variables]
+    #[arg(long, value_name = "NUMBER")]
+    fork: Option<u64>,
+    /// Fail if a record is not sent, instead of only saying so
+    #[arg(long)]
+    strict: bool,
+    /// The folder that holds the history [default: .shortlist]
+    #[arg(long, value_name = "DIR")]
+    history: Option<PathBuf>,
+    #[command(flatten)]
+    store: StoreArgs,
+}
+
+pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<()> {
+    let link = args.store.required_link(project, environment, args.with_model)?;
+    let model = args.with_model.then(|| model_to_send(args, project, environment)).transpose()?;
+    let history = project.history(args.history.as_deref());
+    ensure!(args.history.is_none() || history.is_dir(), "{}: there is no such folder", history.display());
+    let fork = args.fork.or(CiJob::detect(environment).fork);
+    let Some((bytes, model)) = model else { return link.push(history, fork, args.strict, environment) };
+
+    let allow_shrink = args.allow_shrink;
+    let work = move |remote: &mut dyn Remote| {
+        let earlier =
+            remote.model()?.filter(|_| !allow_shrink).and_then(|bytes| Model::from_bytes(&bytes).ok());
+        earlier
+            .map_or(Ok(()), |earlier| earlier.check_none_lost(&model.folded))
+            .context("the store's model stays")?;
+        let sent = send(remote, &history, None)?;
+        let is_folded = |path: &str| {
+            Origin::of_path(path).is_some_and(|(origin, name)| {
+                model.folded.contains(&origin.qualify(name.trim_end_matches(Store::ENDING)))
+            })
+        };
+        remote.replace_model(bytes, &is_folded).map(|()| sent)
+    };
+    let sent = link.call(link.deadline(), work).context("the model was not sent")?;
+    note(format!("shortlist: pushed the model and {}", count(sent.records, "new record")));
+    sent.check()
+}
+
+/// The model decides what every job skips, so it must come from code that has been reviewed.
+fn model_to_send(args: &Args, project: &Project, environment: &Environment) -> Result<(Vec<u8>, Model)> {
+    let Situation { ci, protected, .. } =
+        Situation::find(&ChangeArgs::default(), project, environment, Purpose::Selecting)?;
+    ensure!(
+        !ci.in_ci || ci.event == Event::Schedule || ci.event == Event::Push && protected,
+        "only the nightly job writes the model: a job on a schedule or on a protected branch"
+    );
+    let path = project.model(args.model_file.as_deref());
+    let read = || {
+        let bytes = std::fs::read(&path)?;
+        let model = Model::from_bytes(&bytes)?;
+        anyhow::Ok((bytes, model))
+    };
+    read().with_context(|| project.display(&path))
+}
+
+struct Sent {
+    records: usize,
+    /// Why each of the others could not be sent.
+    refused: Vec<String>,
+}
+
+impl Sent {
+    fn check(&self) -> Result<()> {
+        ensure!(
+            self.refused.is_empty(),
+            "{} NOT sent: {}",
+            count(self.refused.len(), "file"),
+            some_of(&self.refused)
+        );
+        Ok(())
+    }
+}
+
+impl Link {
+    /// Unless `strict`, a store that is away does not fail the job.
+    pub(crate) fn push(
+        &self,
+        history: PathBuf,
+        fork: Option<u64>,
+        strict: bool,
+        environment: &Environment,
+    ) -> Result<()> {
+        let kept_in = history.display().to_string();
+        let sent = self.call(self.deadline(), move |remote| send(remote, &history, fork));
+        let sent =
+            sent.with_context(|| format!("this job's records were NOT sent, and are only in {kept_in}"));
+        match sent
+            .inspect(|sent| note(format!("shortlist: pushed {}", count(sent.records, "new record"))))
+            .and_then(|sent| sent.check())
+        {
+            Err(cause) if !strict => {
+                github::warn(environment, &format!("{cause:#}"));
+                Ok(())
+            }
+            result => result,
+        }
+    }
+}
+
+/// With `fork`, whatever the store does not hold as the team's is that fork's.
+fn send(remote: &mut dyn Remote, history: &Path, fork: Option<u64>) -> Result<Sent> {
+    let mut local: Vec<(Origin, StoredRecord)> = Vec::new();
+    for origin in Origin::all_in(history)? {
+        local.extend(origin.store(history).list()?.into_iter().map(|record| (origin, record)));
+    }
+    let mut paths = remote.list("records")?;
+    if fork.is_some() || local.iter().any(|(origin, _)| *origin != Origin::Team) {
+        paths.extend(remote.list("forks")?);
+    }
+    let stored: BTreeSet<(Origin, String)> =
+        records_among(paths).into_iter().map(|(origin, id, _)| (origin, id)).collect();
+    let destination = |origin: Origin| fork.map_or(origin, Origin::Fork);
+    let is_stored = |origin: Origin, id: &str| {
+        [origin, destination(origin)].iter().any(|place| stored.contains(&(*place, id.to_owned())))
+    };
+    local.retain(|(origin, record)| !is_stored(*origin, &record.id));
+    if fork.is_some() && local.len() > MAX_FORK_RECORDS {
+        bail!("a fork may send {MAX_FORK_RECORDS} records at a time, and there are {}", local.len());
+    }
+    let (mut files, mut refused) = (BTreeMap::new(), Vec::new());
+    for (origin, record) in local {
+        match checked_id(&record, fork.is_some()) {
+            Ok(id) if is_stored(origin, &id) => {}
+            Ok(id) => drop(files.insert(
+                format!("{}records/{id}{}", destination(origin).folder(), Store::ENDING),
+                record.path,
+            )),
+            Err(cause) => refused.push(format!("{cause:#}")),
+        }
+    }
+    if !files.is_empty() {
+        remote.add(&Vec::from_iter(files.clone()))?;
+    }
+    Ok(Sent { records: files.len(), refused })
+}
+
+/// One unreadable record in the store would make every job run everything.
+fn checked_id(stored: &StoredRecord, is_from_fork: bool) -> Result<String> {
+    let path = stored.path.display();
+    ensure!(
+        !is_from_fork || stored.path.metadata()?.len() <= MAX_FORK_RECORD_BYTES,
+        "{path}: is over a fork's limit of 32 MiB"
+    );
+    let id = stored.read()?.id;
+    ensure!(is_plain(&id), "{path}: its id is not one that Shortlist gives");
+    Ok(id)
+}

@@ -1,0 +1,74 @@
+//! `init` and completions.
+
+use crate::support::Sandbox;
+
+#[test]
+fn one_project_gets_one_suite_and_the_patterns_that_match_its_files() {
+    let project = Sandbox::new();
+    let files = [
+        "pyproject.toml",
+        "uv.lock",
+        "tests/test_a.py",
+        ".github/workflows/ci.yml",
+        "tests/fixtures/go.mod",
+        "tests/fixtures/a_test.go",
+    ];
+    project.commit("Add", &files.map(|path| (path, "x")));
+    project.write(".gitignore", "build");
+    project
+        .run_in("tests", "shortlist init")
+        .ok()
+        .says("shortlist run --observe -- pytest")
+        .says("3. Select");
+    let config: toml::Table = project.read("shortlist.toml").parse().unwrap();
+    assert_eq!(config["run_all"], vec![".github/workflows/", "pyproject.toml", "uv.lock"].into());
+    assert_eq!(
+        (config["runner"].as_str(), project.read(".gitignore").as_str()),
+        (Some("pytest"), "build\n.shortlist/\n")
+    );
+    project.run("shortlist init").fails_with(&["there already"]);
+    assert_eq!(project.run("shortlist init --dry-run").ok().stdout, project.read("shortlist.toml"));
+}
+
+#[test]
+fn a_monorepo_gets_a_suite_for_each_project_that_select_accepts() {
+    let project = Sandbox::new();
+    let files = [
+        ("Cargo.toml", "x"),
+        ("crates/a/Cargo.toml", "x"),
+        ("web app/package.json", r#"{"devDependencies": {"vitest": "4"}}"#),
+        ("old/api/package.json", r#"{"devDependencies": {"jest": "30"}}"#),
+        ("new/api/go.mod", "x"),
+        ("new/api/a_test.go", "x"),
+        ("native/CMakeLists.txt", "enable_testing()"),
+        ("android/settings.gradle.kts", "x"),
+        ("billing/pom.xml", "x"),
+    ];
+    project.commit("Add", &files);
+    project.run("shortlist init --store .git/store").ok().says("--suite web-app -- npx vitest");
+    let config: toml::Table = project.read("shortlist.toml").parse().unwrap();
+    let suites: Vec<&String> = config["suite"].as_table().unwrap().keys().collect();
+    assert_eq!(suites, ["android", "billing", "native", "new-api-go", "nextest", "old-api-jest", "web-app"]);
+    for suite in suites {
+        project.run(&format!("shortlist select --format skip --suite {suite}")).ok();
+    }
+    project.run("shortlist pull --strict").ok();
+}
+
+#[test]
+fn credentials_are_never_written_to_the_configuration() {
+    let project = Sandbox::new();
+    project
+        .run("shortlist init --store git:https://ci:hunter2@example.invalid/a")
+        .fails_with(&["SHORTLIST_STORE"]);
+    project.run("shortlist init").ok().says("No runner");
+}
+
+#[test]
+fn completions_know_the_options_whatever_the_configuration() {
+    let project = Sandbox::new();
+    project.write("shortlist.toml", "broken");
+    for shell in ["bash", "zsh", "fish"] {
+        project.run(&format!("shortlist completions {shell}")).ok().says("from-plan");
+    }
+}

@@ -1,0 +1,24 @@
+# Each change. Pull requests get a selection; the default branch, the merge queue and the schedule run everything.
+name: tests
+
+on:
+  pull_request:
+  merge_group:
+  push:
+    branches: [main]
+  schedule:
+    - cron: "17 1 * * *"
+
+permissions:
+  contents: write # For the `git` store. With any other, `read` will do.
+
+jobs:
+  tests:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      # Install your project here.
+      - uses: OWNER/shortlist@v0.2.0
+        with:
+          options: --observe # Remove this to select.
+          command: pytest

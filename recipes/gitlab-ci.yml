@@ -1,0 +1,32 @@
+# Set SHORTLIST_WHEEL to the path or URL of a release's wheel, and add a nightly pipeline schedule. For the `git`
+# store, allow the job token to push, under Settings > CI/CD > Job token permissions.
+workflow:
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+
+stages: [test, train]
+
+default:
+  image: python:3.12
+  before_script:
+    - pip install "$SHORTLIST_WHEEL"
+
+# Merge requests get a selection; the default branch, merge trains and the schedule run everything.
+tests:
+  stage: test
+  script:
+    # Install your project here. Remove --observe to select.
+    - shortlist run --observe -- pytest
+
+# The only job that writes the model. It runs after the night's tests, also when they fail.
+train:
+  stage: train
+  resource_group: shortlist-model
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "schedule"
+      when: always
+  script:
+    - shortlist pull --all
+    - shortlist-trainer train
+    - shortlist push --model

@@ -1,0 +1,68 @@
+//! Stores that hang or refuse, and clones that lack their past.
+
+use std::net::TcpListener;
+
+use crate::forge::{Forge, Job};
+
+/// The job's output, its plan, its summary and its record, in which no credential may be.
+fn all_that_a_job_leaves(job: Job<'_>) -> String {
+    let job = job.with("GITHUB_STEP_SUMMARY", "summary.md").with("GIT_TRACE", "1");
+    let output = job.sh("shortlist run --timeout 2s --plan plan.json; cat plan.json summary.md; gzip -dc .shortlist/records/*").ok().says("NOT sent");
+    output.stdout + &output.stderr
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_git_server_that_hangs_or_is_gone_shows_no_password() {
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let forge = Forge::new(&[(
+        "SHORTLIST_STORE",
+        &format!("git:http://ci:hunter2@{}/a.git?key=hunter3", silent.local_addr().unwrap()),
+    )]);
+    let hung = all_that_a_job_leaves(forge.on_main("push"));
+    drop(silent);
+    let refused = all_that_a_job_leaves(forge.on_main("push"));
+    assert!(
+        hung.contains("in time")
+            && refused.contains("unable to access")
+            && !(hung + &refused).contains("hunter")
+    );
+}
+
+#[cfg(feature = "s3")]
+#[test]
+#[ignore = "needs the S3 server"]
+fn an_s3_server_that_refuses_or_is_gone_shows_no_key() {
+    let server = crate::s3_server::S3Server::start();
+    let forge = server.forge();
+    let refused = all_that_a_job_leaves(
+        forge
+            .on_main("push")
+            .with("AWS_SECRET_ACCESS_KEY", "dummy-wrong")
+            .with("AWS_SESSION_TOKEN", "dummy-token"),
+    );
+    forge
+        .on_main("push")
+        .with("SHORTLIST_STORE", "s3://lost")
+        .sh("shortlist pull --strict")
+        .fails_with(&["NoSuchBucket"]);
+    drop(server);
+    let gone = all_that_a_job_leaves(forge.on_main("push"));
+    assert!(refused.contains("403") && !(refused + &gone).contains("dummy"));
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_clone_is_deepened_as_far_as_the_merge_base_and_a_whole_one_stays_whole() {
+    let forge = Forge::new(&[("SHORTLIST_STORE", "git")]);
+    forge.edit(1, "ant", "edited");
+    forge.on_laptop("git push -q origin pr-1; git switch -q main; for n in $(seq 40); do git commit -q --allow-empty -m $n; done; git push -q").ok();
+    let clone =
+        format!("git clone -q --depth 1 --branch pr-1 file://{} job; cd job", forge.path("origin").display());
+    let plan = forge.sh("", &format!("{clone}; CI=true shortlist run --dry-run --format json")).ok().json();
+    assert_eq!(plan["change"][0]["path"], "src/ant.py");
+    let state = "git rev-parse --is-shallow-repository HEAD; git branch --all; git status --short";
+    let before = forge.on_laptop(state).stdout;
+    forge.on_laptop("CI=true shortlist run --strict; shortlist-trainer train; shortlist push --model; shortlist pull --all; git fsck").ok();
+    assert_eq!(forge.on_laptop(state).stdout, before);
+}
