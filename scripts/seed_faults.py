@@ -8,12 +8,12 @@ import argparse
 import ast
 import os
 import random
-import re
 import subprocess
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 PROGRAMS = Path(__file__).parent.parent / "target/release"
 
@@ -23,13 +23,6 @@ class Job:
     status: int
     seconds: float
     summary: str
-
-    def overhead(self) -> tuple[float, float]:
-        """The seconds that listing and selecting took."""
-        found = re.search(r"([\d.]+) s to list the tests and ([\d.]+) s to select", self.summary)
-        if not found:
-            raise SystemExit(self.summary)
-        return float(found[1]), float(found[2])
 
 
 def job(*command: str | Path, limit: float = 3600) -> Job:
@@ -116,12 +109,13 @@ def main() -> None:
 
     caught = sum(alone.status != 0 and selected.status != 0 for alone, selected in pairs)
     plain, shortened = (sum(pair[side].seconds for pair in pairs) for side in (0, 1))
-    listing, selecting = (sum(each.overhead()[part] for _, each in pairs) / len(pairs) for part in (0, 1))
+    git("switch", "main")
+    overhead = median(job(*shortlist).seconds - job(*options.pytest).seconds for _ in range(5))
     print(f"{len(pairs)} changes: caught {caught} of the {options.trials} that break a test")
     print(
         f"wall time: {plain:.0f} s alone, {shortened:.0f} s with Shortlist, {1 - shortened / plain:.0%} saved"
     )
-    print(f"overhead for each run: {listing:.2f} s to list, {selecting:.2f} s to select")
+    print(f"a run of everything takes {overhead:.2f} s longer with Shortlist")
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ pub struct Attempts {
 impl Running<'_> {
     pub fn attempt(
         &self,
-        runner: &dyn Runner,
+        runner: &mut dyn Runner,
         launcher: &Launcher<'_>,
         planned: &Planned,
         workers: usize,

@@ -98,8 +98,9 @@ pub fn run(args: &Args, mut project: Project, mut environment: Environment) -> R
         now,
     };
     let running = Running { args, setting };
+    // In this order, so that a waiting runner is stopped before its folder goes.
+    let launcher = Launcher::new(&project, args.dry_run)?;
     let mut runner = runners::choose(&args.command, args.runner, &project)?;
-    let launcher = Launcher::new(&project)?;
 
     let listing_started = Instant::now();
     let listing = runner
@@ -126,7 +127,7 @@ pub fn run(args: &Args, mut project: Project, mut environment: Environment) -> R
     }
 
     let selecting = loading_started.elapsed() - stopwatch.listing;
-    let outcome = running.attempt(runner.as_ref(), &launcher, &planned, workers)?;
+    let outcome = running.attempt(runner.as_mut(), &launcher, &planned, workers)?;
     let mut ran_its_plan = running.record(&planned, &outcome, launcher.interruption(), stopwatch, selecting);
     if args.observe {
         running.tell(&observe::describe(&planned, &outcome.reading.results, &project));

@@ -71,7 +71,7 @@ impl Runner for Ctest {
         exit_code == 8
     }
 
-    fn run(&self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
+    fn run(&mut self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
         let (folder, mut words) = (launcher.fresh_folder()?, self.0.clone());
         let (report, exclusions) = (folder.join("report.xml"), folder.join("exclusions.txt"));
         let build_folder = launcher.folder.join(words.value(&["--test-dir"]).unwrap_or_default());

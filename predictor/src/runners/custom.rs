@@ -81,7 +81,7 @@ impl Runner for Custom {
         (1..124).contains(&exit_code)
     }
 
-    fn run(&self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
+    fn run(&mut self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
         ensure!(
             self.has_listed || !self.commands.format.lists_tests_to_run(),
             "`list` in [commands] gave no tests, so no list of tests to run can be right"

@@ -73,7 +73,7 @@ impl Runner for Gradle {
         Ok(listing)
     }
 
-    fn run(&self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
+    fn run(&mut self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
         let skipped = order.skipped.iter().filter_map(|test| self.long_names.get(test)).cloned().collect();
         let (hook, mut command) = self.prepare(launcher, Some(&Order { skipped, ..order.clone() }))?;
         let mut execution = hook.run(launcher, &mut command, order)?;

@@ -13,6 +13,7 @@ use anyhow::{Context, Result};
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::json;
+use shortlist_datasets::files::write_atomically;
 use shortlist_datasets::lists::ListedTest;
 use shortlist_datasets::{Outcome, TestResult};
 
@@ -64,6 +65,11 @@ pub struct Hook {
     pub folder: PathBuf,
 }
 
+fn exchange(order: Option<&Order>, settings: serde_json::Value) -> String {
+    let (is_listing, is_partial) = (order.is_none(), order.is_some_and(Order::is_partial));
+    json!({ "is_listing": is_listing, "is_partial": is_partial, "order": order.unwrap_or(&Order::default()), "settings": settings }).to_string()
+}
+
 impl Hook {
     /// `files` are names and contents. Without an order, the hook lists.
     pub fn install(
@@ -73,13 +79,8 @@ impl Hook {
         settings: serde_json::Value,
     ) -> Result<Self> {
         let hook = Self { folder: launcher.fresh_folder()? };
-        let is_partial = order.is_some_and(Order::is_partial);
-        let order = json!({
-            "is_listing": order.is_none(), "is_partial": is_partial, "order": order.unwrap_or(&Order::default()), "settings": settings,
-        });
-        for (name, content) in
-            files.iter().chain(&[("order.json", order.to_string().as_str()), ("events.jsonl", "")])
-        {
+        let order = exchange(order, settings);
+        for (name, content) in files.iter().chain(&[("order.json", order.as_str()), ("events.jsonl", "")]) {
             fs::write(hook.folder.join(name), content).with_context(|| hook.path(name))?;
         }
         Ok(hook)
@@ -91,6 +92,18 @@ impl Hook {
 
     pub fn list(&self, launcher: &Launcher<'_>, command: &mut Command) -> Result<Listing> {
         launcher.ask(command)?;
+        self.listing(launcher)
+    }
+
+    /// To a hook that has listed and now waits.
+    pub fn send(&self, order: &Order) -> Result<()> {
+        Ok(write_atomically(
+            &self.folder.join("next-order.json"),
+            exchange(Some(order), json!({})).as_bytes(),
+        )?)
+    }
+
+    pub fn listing(&self, launcher: &Launcher<'_>) -> Result<Listing> {
         let (mut tests, mut complete) = (IndexMap::new(), None);
         let mut spellings: HashMap<PathBuf, Option<String>> = HashMap::new();
         for event in self.events()? {
@@ -109,13 +122,16 @@ impl Hook {
             }
         }
         let tests = tests.into_iter().map(|(name, file)| ListedTest { name, file, distance: None });
-        let (workers, cases) = complete.context("the runner ended without listing its tests")?;
+        let (workers, cases) = complete.context("it found none, or met an error")?;
         let listing = Listing::exact(tests.collect(), workers);
         Ok(Listing { cases: cases.unwrap_or(listing.cases), ..listing })
     }
 
     pub fn run(&self, launcher: &Launcher<'_>, command: &mut Command, order: &Order) -> Result<Execution> {
-        let exit_code = launcher.run(command, order)?;
+        self.execution(launcher.run(command, order)?)
+    }
+
+    pub fn execution(&self, exit_code: i32) -> Result<Execution> {
         let mut tests: IndexMap<String, Progress> = IndexMap::new();
         let (mut stray_failures, mut threshold) = (Vec::new(), None);
         for event in self.events()? {

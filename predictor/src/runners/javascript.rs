@@ -106,7 +106,7 @@ impl Runner for Jest {
         hook.list(launcher, &mut question(launcher, &words)?)
     }
 
-    fn run(&self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
+    fn run(&mut self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
         let Some(config) = &self.config else { return launcher.run_untouched(&self.words) };
         let (hook, mut words) = self.prepare(launcher, config, Some(order))?;
         self.add_reporters(&mut words, config, &hook, order)?;
@@ -159,7 +159,7 @@ impl Runner for Vitest {
         hook.list(launcher, &mut question(launcher, &words)?)
     }
 
-    fn run(&self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
+    fn run(&mut self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
         let (hook, mut words) = self.prepare(launcher, Some(order))?;
         if order.is_retry {
             words.take(&["--coverage.reportsDirectory"]);

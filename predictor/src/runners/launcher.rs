@@ -21,17 +21,20 @@ pub struct Launcher<'a> {
     pub(super) project: &'a Project,
     pub(super) folder: PathBuf,
     pub(super) tree: SourceTree,
+    /// No test will be run.
+    pub(super) lists_only: bool,
     scratch: TempDir,
     signals: Signals,
 }
 
 impl<'a> Launcher<'a> {
-    pub fn new(project: &'a Project) -> Result<Self> {
+    pub fn new(project: &'a Project, lists_only: bool) -> Result<Self> {
         let scratch = TempDir::with_prefix("shortlist-").context("cannot make a temporary folder")?;
         Ok(Self {
             project,
             folder: project.runner_folder(),
             tree: project.source_tree(),
+            lists_only,
             scratch,
             signals: Signals::catch()?,
         })
@@ -71,6 +74,20 @@ impl<'a> Launcher<'a> {
     /// Runs tests, with the runner's output where the user expects it.
     pub(super) fn run(&self, command: &mut Command, order: &Order) -> Result<i32> {
         self.signals.wait_for(&mut start(marked(command, order))?)
+    }
+
+    pub(super) fn start_and_wait_until(
+        &self,
+        command: &mut Command,
+        is_ready: impl Fn() -> bool,
+    ) -> Result<Child> {
+        let mut child = start(marked(command, &Order::default()))?;
+        self.signals.wait_until(&mut child, is_ready)?;
+        Ok(child)
+    }
+
+    pub(super) fn wait_for(&self, child: &mut Child) -> Result<i32> {
+        self.signals.wait_for(child)
     }
 
     /// For a runner that took no hook, and so reports nothing.

@@ -28,7 +28,7 @@ pub trait Runner {
     fn list(&mut self, launcher: &Launcher<'_>) -> Result<Listing>;
 
     /// With nothing to skip it must run everything, also when `list` has failed.
-    fn run(&self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution>;
+    fn run(&mut self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution>;
 
     /// Whether a run that exits with this has failed tests, and no other fault that the runner knows of.
     fn blames_tests(&self, exit_code: i32) -> bool {

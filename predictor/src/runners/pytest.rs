@@ -1,6 +1,6 @@
-//! pytest, through a plugin that is loaded for one run.
+//! pytest, through a plugin. One session lists, waits for its order and runs, so tests are collected once.
 
-use std::process::Command;
+use std::process::{Child, Command};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
@@ -13,26 +13,37 @@ const PLUGIN: (&str, &str) = ("shortlist_pytest.py", include_str!("hooks/shortli
 
 pub struct Pytest {
     words: Words,
-    /// Something dropped cases from the listing. It may go by their places, so it must see the same ones again.
-    collects_all: bool,
+    /// The one that listed, until it has been given its order.
+    session: Option<Session>,
     loads_plugin: bool,
+}
+
+struct Session {
+    hook: Hook,
+    process: Child,
+}
+
+/// A session that gets no order must not wait for one.
+impl Drop for Session {
+    fn drop(&mut self) {
+        if std::fs::write(self.hook.path("stop"), "").is_err() {
+            let _ = self.process.kill();
+        }
+        let _ = self.process.wait();
+    }
 }
 
 impl Pytest {
     pub fn new(words: Words) -> Self {
-        Self { words, collects_all: true, loads_plugin: false }
+        Self { words, session: None, loads_plugin: false }
     }
 
     fn prepare(&self, launcher: &Launcher<'_>, order: Option<&Order>) -> Result<(Hook, Command)> {
-        let hook = Hook::install(
-            launcher,
-            &[PLUGIN],
-            order,
-            json!({ "unit": launcher.project.config.unit, "collects_all": self.collects_all }),
-        )?;
+        let settings = json!({ "unit": launcher.project.config.unit, "lists_only": launcher.lists_only });
+        let hook = Hook::install(launcher, &[PLUGIN], order, settings)?;
         let mut words = self.words.clone();
         words.add("-pshortlist_pytest");
-        if order.is_none() {
+        if launcher.lists_only {
             words.add("--collect-only");
             words.add("--verbosity=-2");
         }
@@ -60,14 +71,31 @@ impl Runner for Pytest {
             "--fixtures",
         ])?;
         let (hook, mut command) = self.prepare(launcher, None)?;
-        let listing = hook.list(launcher, &mut command);
-        [self.loads_plugin, self.collects_all] =
-            ["loaded", "cases-were-dropped"].map(|mark| hook.folder.join(mark).exists());
+        if launcher.lists_only {
+            return hook.list(launcher, &mut command);
+        }
+        let listed = hook.folder.join("listed");
+        let process = launcher.start_and_wait_until(&mut command, || listed.exists())?;
+        self.loads_plugin = hook.folder.join("loaded").exists();
         ensure!(
             self.loads_plugin,
             "it did not load Shortlist's plugin; a wrapper must keep what PYTHONPATH holds"
         );
-        listing
+        self.session.insert(Session { hook, process }).hook.listing(launcher)
+    }
+
+    fn run(&mut self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
+        match self.session.take() {
+            Some(mut session) => {
+                session.hook.send(order)?;
+                session.hook.execution(launcher.wait_for(&mut session.process)?)
+            }
+            None if self.loads_plugin => {
+                let (hook, mut command) = self.prepare(launcher, Some(order))?;
+                hook.run(launcher, &mut command, order)
+            }
+            None => launcher.run_untouched(&self.words),
+        }
     }
 
     fn blames_tests(&self, exit_code: i32) -> bool {
@@ -75,11 +103,7 @@ impl Runner for Pytest {
         (1..=2).contains(&exit_code)
     }
 
-    fn run(&self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
-        if !self.loads_plugin {
-            return launcher.run_untouched(&self.words);
-        }
-        let (hook, mut command) = self.prepare(launcher, Some(order))?;
-        hook.run(launcher, &mut command, order)
+    fn has_other_work(&self) -> bool {
+        self.session.is_some()
     }
 }

@@ -30,11 +30,14 @@ impl Signals {
 
     /// The child's exit status as a shell gives it.
     pub fn wait_for(&self, child: &mut Child) -> Result<i32> {
+        self.wait_until(child, || false)?;
+        Ok(shell_status(child.wait()?))
+    }
+
+    /// Or until the child has ended.
+    pub fn wait_until(&self, child: &mut Child, is_ready: impl Fn() -> bool) -> Result<()> {
         let (mut seen, mut due) = (None, None);
-        loop {
-            if let Some(status) = child.try_wait()? {
-                return Ok(shell_status(status));
-            }
+        while child.try_wait()?.is_none() && !is_ready() {
             if self.caught() != seen {
                 seen = self.caught();
                 // A terminal's Ctrl-C always goes to the whole group.
@@ -45,6 +48,7 @@ impl Signals {
             }
             std::thread::sleep(POLL);
         }
+        Ok(())
     }
 }
 

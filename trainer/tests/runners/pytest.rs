@@ -73,7 +73,8 @@ fn wrappers_are_seen_through() {
     project.sh("shortlist run -- sh test.sh").fails_with(&["--runner"]);
     project.sh("shortlist run -- python -I -m pytest").ok().says("PYTHONPATH").says("2 passed");
     project.sh("shortlist run -- pytest --setup-only").ok().says("nothing was recorded");
-    project.sh("PYTEST_ADDOPTS=--setup-only shortlist run -- pytest").fails_with(&["did not run"]);
+    project.sh("PYTEST_ADDOPTS=--setup-only shortlist run -- pytest").ok();
+    assert_eq!(project.outcomes(), ["test_a.py skipped"]);
 }
 
 #[test]

@@ -135,7 +135,7 @@ impl Runner for GoTest {
         Ok(Listing::exact(tests.collect(), self.0.packages_at_a_time().unwrap_or(cores())))
     }
 
-    fn run(&self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
+    fn run(&mut self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
         let folder = launcher.fresh_folder()?;
         let report = folder.join("events.jsonl");
         let mut events = BufWriter::new(File::create(&report)?);

@@ -154,7 +154,7 @@ impl Runner for Nextest {
         exit_code == 100
     }
 
-    fn run(&self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
+    fn run(&mut self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
         let (folder, mut words, mut profile) =
             (launcher.fresh_folder()?, self.words.clone(), self.profile(launcher)?);
         let (report, config) = (folder.join("report.xml"), folder.join("nextest.toml"));
