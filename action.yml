@@ -55,7 +55,7 @@ runs:
       # With `exec`, a cancelled job's signal reaches Shortlist, which then records what has run.
       run: |
         echo "name=$(basename "$(mktemp -u)")" >> "$GITHUB_OUTPUT"
-        eval "exec shortlist run $OPTIONS -- $COMMAND"
+        exec bash -eo pipefail -c "shortlist run $OPTIONS -- $COMMAND"
 
     # A fork's job cannot write to the store. recipes/github/forks.yml takes its record from here.
     - name: Keep a fork's record

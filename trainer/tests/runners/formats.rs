@@ -99,7 +99,7 @@ script_test = rule(implementation = _script, test = True)
         file("cart/BUILD", build),
     ];
     let bazel = format!(
-        "PATH={0}/bin:$PATH JAVA_HOME={0}/lib/jvm bazel --output_user_root={0}/output",
+        "PATH={0}/bin:$PATH JAVA_HOME={0}/lib/jvm bazel",
         installed("runners/bazel").display()
     );
     let commands = format!(
