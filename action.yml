@@ -3,7 +3,7 @@ description: Installs Shortlist, and runs the tests that a change is likely to b
 
 inputs:
   command:
-    description: The test command, as shell, such as `pytest -n 4`. Without it and `options`, Shortlist is only installed.
+    description: One test command, such as `pytest -n 4`. Without it and `options`, Shortlist is only installed.
     default: ""
   options:
     description: Options for `shortlist run`, as shell, such as `--observe`.
@@ -54,18 +54,29 @@ runs:
         COMMAND: ${{ inputs.command }}
       # With `exec`, a cancelled job's signal reaches Shortlist, which then records what has run.
       run: |
-        echo "name=$(basename "$(mktemp -u)")" >> "$GITHUB_OUTPUT"
-        exec bash -eo pipefail -c "shortlist run $OPTIONS -- $COMMAND"
+        command=${COMMAND%$'\n'}
+        if [[ $command == *'&&'* || $command == *$'\n'* ]]; then
+          echo "::error::Shortlist takes one command. Give the others steps of their own, or use working-directory."
+          exit 2
+        fi
+        exec bash -eo pipefail -c "shortlist run ${OPTIONS//$'\n'/ } -- $command"
 
-    # A fork's job cannot write to the store. recipes/github/forks.yml takes its record from here.
-    - name: Keep a fork's record
+    # A fork's job cannot write to the store. recipes/github/forks.yml takes its records from this artifact.
+    - name: Gather a fork's records
+      id: fork
       if: >-
-        always() && steps.run.outputs.name && github.event.pull_request
+        always() && steps.run.outcome != 'skipped' && github.event.pull_request
         && github.event.pull_request.head.repo.full_name != github.repository
+      shell: bash
+      run: |
+        folder=$(mktemp -d "$RUNNER_TEMP/shortlist-fork-XXXXXXXX")
+        find . -path "*/.shortlist/forks/*/records/${GITHUB_RUN_ID}_*" -exec cp {} "$folder" ';'
+        echo "name=${folder##*/}" >> "$GITHUB_OUTPUT"
+
+    - if: always() && steps.fork.outputs.name
       uses: actions/upload-artifact@v4
       with:
-        name: shortlist-fork-${{ steps.run.outputs.name }}
-        path: "**/.shortlist/forks/pr-${{ github.event.pull_request.number }}/records/${{ github.run_id }}_*"
-        include-hidden-files: true
+        name: ${{ steps.fork.outputs.name }}
+        path: ${{ runner.temp }}/${{ steps.fork.outputs.name }}
         if-no-files-found: ignore
         retention-days: 1

@@ -90,6 +90,7 @@ fn merge(mut jobs: Vec<Record>) -> Option<Run> {
         name: first.key.run.clone(),
         attempt: first.key.attempt,
         records: jobs.iter().map(|job| job.id.clone()).collect(),
+        jobs: jobs.iter().map(|job| (job.key.job.clone(), job.key.variant.clone())).collect(),
         time: first.time,
         branch: jobs.iter().find_map(|job| job.branch.clone()).unwrap_or_default(),
         commit: first.commit.clone(),

@@ -83,6 +83,8 @@ pub struct Run {
     pub attempt: u32,
     /// The ids of the records that it was put together from.
     pub records: Vec<String>,
+    /// The name and the variant of each job that left one.
+    pub jobs: BTreeSet<(Option<String>, Option<String>)>,
     pub time: Timestamp,
     /// Empty when unknown.
     pub branch: String,

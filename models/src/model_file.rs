@@ -25,18 +25,6 @@ impl Model {
     /// Any change to a stored type, or to the features, needs a new version and a migration.
     const ENVELOPE: Envelope = Envelope { kind: "model", version: 2 };
 
-    /// Fails if `records` lack over one in twenty of those that this model was trained on.
-    pub fn check_none_lost(&self, records: &BTreeSet<String>) -> Result<()> {
-        let (lost, had) = (self.folded.difference(records).count(), self.folded.len());
-        if lost > (had / 20).max(1) {
-            return Err(Error::Training(format!(
-                "the history has shrunk: it lacks {lost} of the {had} records that the current model was trained on. \
-                 `shortlist pull --all` takes them all; if they are gone on purpose, pass --allow-shrink"
-            )));
-        }
-        Ok(())
-    }
-
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         Self::ENVELOPE.seal(self)
     }
@@ -47,7 +35,7 @@ impl Model {
         }
         let (suites, folded): Format1 = Envelope { version: 1, ..Self::ENVELOPE }.open(bytes)?;
         let migrate = |(name, (state, ledger, rankers)): (String, (StateFormat1, _, _))| {
-            (name, SuiteModel { state: state.into(), ledger, rankers, habits: BTreeMap::new() })
+            (name, SuiteModel { state: state.into(), ledger, rankers, ..SuiteModel::default() })
         };
         Ok(Self { suites: suites.into_iter().map(migrate).collect(), folded })
     }

@@ -8,7 +8,7 @@ use shortlist_features::{Candidate, Occasion, State, TestId};
 
 use crate::calibration::{BrokenRun, Failure};
 use crate::ledger::Ruling;
-use crate::{Assessment, Habits, Ledger, RULE_SCORE, Ranker, Strategy};
+use crate::{Assessment, Habits, Ledger, RULE_SCORE, Ranker, Roll, Strategy};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SuiteModel {
@@ -16,6 +16,7 @@ pub struct SuiteModel {
     pub ledger: Ledger,
     /// The first is the default.
     pub rankers: Vec<Ranker>,
+    pub roll: Roll,
     /// By variant.
     pub habits: BTreeMap<Option<String>, Habits>,
 }
@@ -79,6 +80,7 @@ impl SuiteModel {
             .collect();
 
         self.fold_state(run, ruling.outage);
+        self.roll.add(run);
         for (variant, timing) in &run.timings {
             self.habits.entry(variant.clone()).or_default().add_timing(*timing);
         }

@@ -8,6 +8,9 @@ use serde_json::Value;
 use shortlist_datasets::Event;
 use shortlist_datasets::files::read_text;
 
+/// For a fork's job whose pull request is unknown, so that its records count for none.
+const NO_PULL_REQUEST: u64 = 0;
+
 /// Environment variables. An empty one counts as unset.
 #[derive(Default)]
 pub struct Environment(HashMap<String, String>);
@@ -69,6 +72,12 @@ pub struct CiJob {
 
 impl CiJob {
     pub fn detect(env: &Environment) -> Self {
+        let job = Self::of_service(env);
+        let named = env.get("SHORTLIST_FORK").map(|number| number.parse().unwrap_or(NO_PULL_REQUEST));
+        Self { fork: named.or(job.fork), ..job }
+    }
+
+    fn of_service(env: &Environment) -> Self {
         let any = |names: &[&str]| names.iter().any(|name| env.get(name).is_some());
         let mut job = if any(&["GITHUB_ACTIONS", "GITHUB_EVENT_NAME"]) {
             github(env)
@@ -120,10 +129,7 @@ fn github(env: &Environment) -> CiJob {
     CiJob {
         event,
         branch,
-        // A deleted fork has no name.
-        fork: number.and_then(|number| number.parse().ok()).filter(|_| {
-            field("/pull_request/head/repo/full_name") != field("/pull_request/base/repo/full_name")
-        }),
+        fork: github_fork(&payload),
         default_branch: field("/repository/default_branch"),
         target: field("/merge_group/base_sha")
             .or(env.text("GITHUB_BASE_REF"))
@@ -133,6 +139,19 @@ fn github(env: &Environment) -> CiJob {
         attempt: env.get("GITHUB_RUN_ATTEMPT").and_then(|attempt| attempt.parse().ok()),
         job: env.text("GITHUB_JOB"),
         ..CiJob::default()
+    }
+}
+
+/// A job that a fork's run or a comment starts may test a stranger's code under the default branch's name.
+fn github_fork(payload: &Value) -> Option<u64> {
+    let at = |pointer: &str| payload.pointer(pointer);
+    // A deleted fork has no name.
+    if at("/pull_request/head/repo/full_name") != at("/pull_request/base/repo/full_name") {
+        at("/pull_request/number")?.as_u64()
+    } else if at("/workflow_run/head_repository/full_name") != at("/workflow_run/repository/full_name") {
+        Some(NO_PULL_REQUEST)
+    } else {
+        at("/issue/pull_request").and(at("/issue/number"))?.as_u64()
     }
 }
 

@@ -1,5 +1,6 @@
 //! The model, brought up to date with the records that came after its training.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Context;
@@ -8,6 +9,7 @@ use shortlist_datasets::{Origin, Store, assemble};
 use shortlist_features::Variant;
 use shortlist_models::{Ledger, Model, Prior, SuiteModel};
 
+use crate::console::note;
 use crate::situation::Situation;
 use crate::{HistoryArgs, Project};
 
@@ -133,6 +135,22 @@ impl Knowledge {
     fn latest_runs(&self) -> u32 {
         self.suite.state.runs().saturating_sub(LATEST_RUNS)
     }
+}
+
+/// Fails if `records` lack over one in twenty of those that a model was trained on. A damaged model cannot say,
+/// and must still be replaced.
+pub fn check_none_lost(model: &[u8], records: &BTreeSet<String>) -> anyhow::Result<()> {
+    let unchecked = |cause: &_| {
+        note(format!("shortlist: the history cannot be checked against the current model: {cause}"))
+    };
+    let folded = Model::from_bytes(model).inspect_err(unchecked).unwrap_or_default().folded;
+    let (lost, had) = (folded.difference(records).count(), folded.len());
+    anyhow::ensure!(
+        lost <= (had / 20).max(1),
+        "the history has shrunk: it lacks {lost} of the {had} records that the current model was trained on. \
+         `shortlist pull --all` takes them all; if they are gone on purpose, pass --allow-shrink"
+    );
+    Ok(())
 }
 
 /// Without a path, the one that is built in.

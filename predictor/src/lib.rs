@@ -16,11 +16,12 @@ pub mod run;
 mod runners;
 pub mod select;
 pub mod sharing;
+mod signals;
 mod situation;
 
 pub use ci::Environment;
 pub use config::{Budget, Config};
-pub use knowledge::read_prior;
+pub use knowledge::{check_none_lost, read_prior};
 pub use plan::Plan;
 pub use project::{HistoryArgs, Project};
 pub use promise::{PromiseArgs, describe_calibration};

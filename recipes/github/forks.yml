@@ -32,8 +32,9 @@ jobs:
           FORK: ${{ github.event.workflow_run.head_repository.full_name }}
           BRANCH: ${{ github.event.workflow_run.head_branch }}
         run: |
-          number=$(gh api --method GET "repos/$GITHUB_REPOSITORY/pulls" --raw-field "head=${FORK%%/*}:$BRANCH" \
-            --jq 'map(select(.head.repo.full_name == env.FORK))[0].number // empty')
-          if [ -n "$number" ] && [ -d "$RUNNER_TEMP/fork/records" ]; then
+          [ -d "$RUNNER_TEMP/fork/records" ] || exit 0
+          numbers=$(gh api --method GET "repos/$GITHUB_REPOSITORY/pulls" --raw-field "head=${FORK%%/*}:$BRANCH" \
+            --jq '.[] | select(.head.repo.full_name == env.FORK) | .number')
+          for number in $numbers; do
             shortlist push --strict --fork "$number" --history "$RUNNER_TEMP/fork"
-          fi
+          done

@@ -10,7 +10,7 @@ use serde_json::json;
 use shortlist_datasets::git::Past;
 use shortlist_datasets::manifest::OldJob;
 use shortlist_datasets::reports::{Reports, SourceTree};
-use shortlist_datasets::{Event, Name, Record, Shortfall};
+use shortlist_datasets::{DEFAULT_SUITE, Event, Name, Record, Shortfall};
 
 use crate::Project;
 use crate::ci::plain_branch;
@@ -24,7 +24,12 @@ pub fn in_folder(folder: &Path) -> Result<Vec<OldJob>> {
     for entry in folder.read_dir().with_context(|| folder.display().to_string())? {
         let path = entry?.path();
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        if path.is_dir() && !name.starts_with('.') {
+        // Jenkins links `lastSuccessfulBuild` to a build beside it.
+        let is_alias = path.is_symlink()
+            && path
+                .canonicalize()
+                .is_ok_and(|target| target.parent() == folder.canonicalize().ok().as_deref());
+        if path.is_dir() && !is_alias && !name.starts_with('.') {
             let words = name.split(|c: char| !c.is_ascii_alphanumeric());
             let hashes = words.filter(|word| word.len() >= 7 && word.chars().all(|c| c.is_ascii_hexdigit()));
             // A date or a build's number has no letters.
@@ -84,7 +89,14 @@ impl<'a> Reader<'a> {
 
     /// None if it has no usable report. The record is not sealed.
     pub fn record(&mut self, job: &OldJob) -> Result<Option<Record>> {
-        let suite = job.suite.clone().unwrap_or(self.project.suite.clone());
+        let named = job.suite.as_ref().unwrap_or(&self.project.suite);
+        let declared = self.project.suites.declared().map(|(name, _)| name);
+        let known = declared.chain([DEFAULT_SUITE]).chain(self.trees.keys().map(String::as_str));
+        let suite = known
+            .filter(|name| name.eq_ignore_ascii_case(named))
+            .max_by_key(|name| name == named)
+            .unwrap_or(named)
+            .to_owned();
         let config = self.project.suites.checked_config(&suite).with_context(|| job.place.clone())?;
         let tree = match self.trees.entry(suite.clone()) {
             Entry::Occupied(tree) => tree.into_mut(),
@@ -155,7 +167,7 @@ impl<'a> Reader<'a> {
         for (places, what) in [
             (
                 &self.without_change,
-                "kept with an unknown change, as the commit or the base is not in this clone",
+                "kept with an unknown change, as no commit is named, or it or its base is not in this clone",
             ),
             (&self.dated_by_files, "dated by the files' own times, which copying may have changed"),
         ] {

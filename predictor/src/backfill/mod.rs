@@ -50,7 +50,10 @@ pub fn run(args: &Args, project: Project) -> Result<()> {
         match reader.record(job)? {
             Some(record) => records.push(record),
             None => {
-                note(format!("shortlist: {}: left out: it has no usable report", job.place));
+                note(format!(
+                    "shortlist: {}: left out: it has no usable report; archives must be unpacked first",
+                    job.place
+                ));
                 left_out += 1;
             }
         }

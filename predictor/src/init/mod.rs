@@ -93,7 +93,7 @@ fn configuration(store: &str, shared: &[&str], projects: &[Found], suites: &Opti
         format!("run_all = [{lines}{}]\n", if lines.is_empty() { "" } else { "\n" })
     };
     let mut text = format!(
-        "# The share of new failures to catch.\nrecall = 0.95\n\n# Where CI keeps the history and the model.\nstore = {}\n\n\
+        "# The share of new failures to catch.\nrecall = 0.95\n\n# Where CI keeps the history and the model. `git` needs a remote named origin.\nstore = {}\n\n\
          # A change to one of these runs every test. Add whatever else can break anything, such as schemas.\n",
         quoted(store)
     );

@@ -37,7 +37,7 @@ const ECOSYSTEMS: &[Ecosystem] = &[
             ("tox.ini", ""),
             ("requirements.txt", ""),
         ],
-        tests: &["test_*.py", "*_test.py"],
+        tests: &["test_*.py", "*_test.py", "pytest.ini", "conftest.py"],
         run_all: "pyproject.toml setup.py setup.cfg pytest.ini tox.ini noxfile.py requirements*.txt requirements/ constraints*.txt \
                   uv.lock poetry.lock pdm.lock Pipfile.lock .python-version",
     },

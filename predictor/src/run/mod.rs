@@ -82,7 +82,13 @@ pub fn run(args: &Args, mut project: Project, mut environment: Environment) -> R
         .filter(|_| purpose != Purpose::Laptop && !args.offline);
     if let Some(link) = &link {
         let select::Args { change, history, strict, .. } = &args.select;
-        link.pull(Extent::ForSelecting { strict: *strict }, change, history, &project, &environment)?;
+        link.pull(
+            Extent::ForSelecting { strict: *strict, keeps_model: history.model.is_some() },
+            change,
+            history,
+            &project,
+            &environment,
+        )?;
         // The clone may be deeper now.
         project = Project::here()?;
     }
@@ -96,6 +102,7 @@ pub fn run(args: &Args, mut project: Project, mut environment: Environment) -> R
         situation: &situation,
         knowledge: &knowledge,
         now,
+        runs_tests: !args.dry_run,
     };
     let running = Running { args, setting };
     // In this order, so that a waiting runner is stopped before its folder goes.

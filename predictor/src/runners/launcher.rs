@@ -11,11 +11,11 @@ use shortlist_datasets::paths;
 use shortlist_datasets::reports::{Producer, Reports, SourceTree};
 use tempfile::TempDir;
 
-use super::signals::Signals;
 use super::words::Words;
 use super::{Execution, Order};
 use crate::Project;
 use crate::record::reading::Reading;
+use crate::signals::Signals;
 
 pub struct Launcher<'a> {
     pub(super) project: &'a Project,

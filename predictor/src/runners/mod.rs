@@ -10,7 +10,6 @@ mod javascript;
 mod launcher;
 mod nextest;
 mod pytest;
-mod signals;
 mod words;
 
 use anyhow::Result;

@@ -1,6 +1,7 @@
 //! pytest, through a plugin. One session lists, waits for its order and runs, so tests are collected once.
 
 use std::process::{Child, Command};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
@@ -8,8 +9,11 @@ use serde_json::json;
 use super::hook::Hook;
 use super::words::Words;
 use super::{Execution, Launcher, Listing, Order, Runner};
+use crate::signals::kill_after;
 
 const PLUGIN: (&str, &str) = ("shortlist_pytest.py", include_str!("hooks/shortlist_pytest.py"));
+
+const USAGE_ERROR: i32 = 4;
 
 pub struct Pytest {
     words: Words,
@@ -26,10 +30,8 @@ struct Session {
 /// A session that gets no order must not wait for one.
 impl Drop for Session {
     fn drop(&mut self) {
-        if std::fs::write(self.hook.path("stop"), "").is_err() {
-            let _ = self.process.kill();
-        }
-        let _ = self.process.wait();
+        let _ = std::fs::write(self.hook.path("stop"), "");
+        kill_after(&mut self.process, Duration::from_secs(10));
     }
 }
 
@@ -39,7 +41,7 @@ impl Pytest {
     }
 
     fn prepare(&self, launcher: &Launcher<'_>, order: Option<&Order>) -> Result<(Hook, Command)> {
-        let settings = json!({ "unit": launcher.project.config.unit, "lists_only": launcher.lists_only });
+        let settings = json!({ "unit": launcher.project.config.unit, "lists_only": launcher.lists_only, "parent": std::process::id() });
         let hook = Hook::install(launcher, &[PLUGIN], order, settings)?;
         let mut words = self.words.clone();
         words.add("-pshortlist_pytest");
@@ -75,13 +77,18 @@ impl Runner for Pytest {
             return hook.list(launcher, &mut command);
         }
         let listed = hook.folder.join("listed");
-        let process = launcher.start_and_wait_until(&mut command, || listed.exists())?;
+        let mut process = launcher.start_and_wait_until(&mut command, || listed.exists())?;
         self.loads_plugin = hook.folder.join("loaded").exists();
+        // Unless pytest stopped at the missing plugin, that was the run, and its status stands.
+        let has_run = self.loads_plugin || launcher.wait_for(&mut process)? != USAGE_ERROR;
+        let session = Session { hook, process };
+        let listing = session.hook.listing(launcher);
+        self.session = has_run.then_some(session);
         ensure!(
             self.loads_plugin,
-            "it did not load Shortlist's plugin; a wrapper must keep what PYTHONPATH holds"
+            "it did not load Shortlist's plugin; a wrapper must hand on its arguments, and keep what PYTHONPATH holds"
         );
-        self.session.insert(Session { hook, process }).hook.listing(launcher)
+        listing
     }
 
     fn run(&mut self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {

@@ -139,7 +139,15 @@ pub fn plan(args: &Args, project: Project, environment: &Environment) -> Result<
     let (project, situation, given) = args.open(project, environment, Purpose::Selecting)?;
     let now = args.history.now();
     let knowledge = &Knowledge::load(&args.history, &project, &situation, now);
-    let setting = Setting { args, project: &project, environment, situation: &situation, knowledge, now };
+    let setting = Setting {
+        args,
+        project: &project,
+        environment,
+        situation: &situation,
+        knowledge,
+        now,
+        runs_tests: false,
+    };
     let (mut plan, split) = match given {
         Some(plan) => setting.follow(plan)?,
         None => {

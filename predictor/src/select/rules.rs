@@ -224,7 +224,14 @@ impl Selector<'_> {
         let (ledger, ci) = (&self.knowledge.suite.ledger, &self.situation.ci);
         let previous = ci.attempt.unwrap_or(1).saturating_sub(1);
         let run = ci.run.as_deref().map(|run| self.situation.origin().qualify(run));
-        if previous > 0 && !run.is_some_and(|run| ledger.has_attempt(&run, previous)) {
+        // A job that only plans leaves no record of its own.
+        let (job, variant) =
+            (ci.job.as_deref().filter(|_| self.runs_tests), self.situation.variant.as_deref());
+        let has_own = |run: &str| {
+            !self.runs_tests && variant.is_none()
+                || self.knowledge.suite.roll.has(run, previous, variant, job)
+        };
+        if previous > 0 && !run.is_some_and(|run| ledger.has_attempt(&run, previous) && has_own(&run)) {
             let reason = format!("this is a re-attempt, and the record of attempt {previous} is missing");
             Err(Ruling::doubt("missing_attempt", reason))
         } else if ledger.has_hidden_failure(branch) {

@@ -27,6 +27,8 @@ pub struct Setting<'a> {
     pub situation: &'a Situation,
     pub knowledge: &'a Knowledge,
     pub now: Timestamp,
+    /// It runs the tests itself, and does not only plan.
+    pub runs_tests: bool,
 }
 
 pub struct Selector<'a> {

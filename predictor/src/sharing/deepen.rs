@@ -1,15 +1,27 @@
 //! Fetches as much of a shallow clone's past as it takes to find the change.
 
-use std::path::Path;
+use std::time::Instant;
 
 use anyhow::Result;
 use shortlist_datasets::git::Repo;
 
 use super::git_program::Git;
+use super::secrets::redact;
+use crate::console::note;
+use crate::situation::Situation;
+
+/// If it fails, the base stays unknown and everything runs.
+pub fn to_find_change(git: &Git, situation: &Situation) {
+    let target =
+        situation.target.as_ref().filter(|_| situation.change.is_err() && Instant::now() < git.deadline);
+    if let Some(Err(cause)) = target.map(|target| until_merge_base(git, target)) {
+        note(format!("shortlist: cannot deepen this clone: {}", redact(&format!("{cause:#}"))));
+    }
+}
 
 /// `target` is a branch, a commit, or an expression such as `HEAD^`.
-pub fn until_merge_base(git: &Git, target: &str) -> Result<()> {
-    let open = || Repo::discover(Path::new(&git.checkout));
+fn until_merge_base(git: &Git, target: &str) -> Result<()> {
+    let open = || Repo::discover(&git.checkout);
     let (repo, name) = (open()?, target.strip_prefix("origin/").unwrap_or(target));
     let Some(head) = repo.head().filter(|_| repo.is_shallow() && !name.starts_with('-')) else {
         return Ok(());

@@ -3,9 +3,11 @@
 use std::io::{Read, Seek};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
+
+use crate::signals::{ends_by, terminate};
 
 pub struct Git {
     pub checkout: PathBuf,
@@ -46,17 +48,11 @@ impl Git {
             .stderr(errors.try_clone()?)
             .spawn()
             .context("cannot start git")?;
-        let status = loop {
-            match child.try_wait()? {
-                Some(status) => break status,
-                None if Instant::now() < self.deadline => std::thread::sleep(Duration::from_millis(5)),
-                None => {
-                    child.kill()?;
-                    child.wait()?;
-                    bail!("git {} did not end in time", arguments[0]);
-                }
-            }
-        };
+        if !ends_by(&mut child, self.deadline) {
+            terminate(&mut child);
+            bail!("git {} did not end in time", arguments[0]);
+        }
+        let status = child.wait()?;
         let mut bytes = Vec::new();
         errors.rewind()?;
         errors.take(1 << 20).read_to_end(&mut bytes)?;

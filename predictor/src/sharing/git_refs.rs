@@ -124,7 +124,9 @@ impl Remote for GitRefs {
 
     fn list(&mut self, folder: &str) -> Result<Vec<String>> {
         let index = String::from_utf8(self.beside_model(INDEX)?.unwrap_or_default())?;
-        let paths = files(&self.recent).into_keys().chain(index.lines());
+        // The index goes if the model is deleted.
+        let archive = if self.model.is_none() { self.archive()? } else { None };
+        let paths = files(self.recent.iter().chain(&archive)).into_keys().chain(index.lines());
         Ok(paths.filter(|path| Path::new(path).starts_with(folder)).map(str::to_owned).collect())
     }
 

@@ -12,17 +12,19 @@ mod s3;
 mod secrets;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use crate::config::Period;
 use crate::{Environment, Project};
 pub use address::Address;
 
 const MODEL: &str = "model.bin";
+/// An empty file that a pull leaves in the history.
+const HAD_MODEL: &str = "store-had-model";
 /// For the calls that move a whole history or a model.
 const NIGHTLY_TIMEOUT: Duration = Duration::from_mins(30);
 
@@ -110,6 +112,16 @@ impl Link {
         });
         result.map_err(|cause| anyhow!(secrets::redact(&format!("{cause:#}"))))
     }
+}
+
+/// Call where the store has no model. A mount point without its share looks like a new store.
+fn check_not_emptied(history: &Path) -> Result<()> {
+    ensure!(
+        !history.join(HAD_MODEL).exists(),
+        "it had a model and has none now; if it was emptied on purpose, delete {}",
+        history.display()
+    );
+    Ok(())
 }
 
 /// Whether a record's id can be a file's name on any system.

@@ -9,7 +9,7 @@ use shortlist_datasets::{Origin, Store};
 use shortlist_models::Model;
 
 use super::git_program::Git;
-use super::{Link, Remote, StoreArgs, deepen, records_among};
+use super::{HAD_MODEL, Link, Remote, StoreArgs, check_not_emptied, deepen, records_among};
 use crate::console::{count, note};
 use crate::situation::{ChangeArgs, Purpose, Situation};
 use crate::{Environment, HistoryArgs, Project, github};
@@ -35,19 +35,28 @@ pub struct Args {
 pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<()> {
     let link = args.store.required_link(project, environment, args.all)?;
     let change = ChangeArgs { branch: args.branch.clone(), ..ChangeArgs::default() };
-    let extent = if args.all { Extent::Everything } else { Extent::ForSelecting { strict: args.strict } };
+    let extent = if args.all {
+        Extent::Everything
+    } else {
+        Extent::ForSelecting { strict: args.strict, keeps_model: false }
+    };
     link.pull(extent, &change, &args.history, project, environment)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Extent {
     Everything,
-    ForSelecting { strict: bool },
+    /// With `keeps_model`, the job selects by a model of its own choice.
+    ForSelecting {
+        strict: bool,
+        keeps_model: bool,
+    },
 }
 
 struct Wanted {
     history: PathBuf,
-    model: PathBuf,
+    /// Where the store's model goes, if it is wanted.
+    model: Option<PathBuf>,
     /// The store's folders to look in.
     folders: Vec<String>,
     skips_folded: bool,
@@ -69,9 +78,10 @@ impl Link {
         };
         let wanted = Wanted {
             history: project.history(args.history.as_deref()),
-            model: project.model(args.model.as_deref()),
+            model: (!matches!(extent, Extent::ForSelecting { keeps_model: true, .. }))
+                .then(|| project.model(args.model.as_deref())),
             folders: ["records".to_owned()].into_iter().chain(forks).collect(),
-            skips_folded: extent != Extent::Everything,
+            skips_folded: matches!(extent, Extent::ForSelecting { keeps_model: false, .. }),
         };
         // Written first, so that a pull which is killed leaves it too.
         let mark = project.failed_pull_mark(args.history.as_deref());
@@ -88,22 +98,13 @@ impl Link {
                     .with_context(|| mark.display().to_string())?;
                 note(format!("shortlist: pulled {summary}"));
             }
-            Err(cause) if extent == (Extent::ForSelecting { strict: false }) => {
+            Err(cause) if matches!(extent, Extent::ForSelecting { strict: false, .. }) => {
                 github::warn(environment, &format!("the store is away, so everything will run: {cause}"));
             }
             Err(cause) => return Err(cause.context("the store is away")),
         }
-        if let (Err(_), Some(target), true) =
-            (&situation.change, &situation.target, situation.ci.in_ci && extent != Extent::Everything)
-        {
-            let deepened =
-                deepen::until_merge_base(&Git { checkout: self.checkout.clone(), deadline }, target);
-            deepened.unwrap_or_else(|cause| {
-                note(format!(
-                    "shortlist: cannot deepen this clone: {}",
-                    super::secrets::redact(&format!("{cause:#}"))
-                ))
-            });
+        if extent != Extent::Everything && !environment.is_laptop() {
+            deepen::to_find_change(&Git { checkout: self.checkout.clone(), deadline }, &situation);
         }
         Ok(())
     }
@@ -114,6 +115,9 @@ impl Wanted {
     fn fetch(&self, remote: &mut dyn Remote) -> Result<String> {
         // The model first: a record that comes later is then listed, and one that came earlier is in it or listed.
         let model = remote.model()?;
+        if model.is_none() {
+            check_not_emptied(&self.history)?;
+        }
         let folded =
             model.as_deref().filter(|_| self.skips_folded).and_then(|bytes| Model::from_bytes(bytes).ok());
         let folded = folded.map(|model| model.folded).unwrap_or_default();
@@ -132,7 +136,9 @@ impl Wanted {
         })?;
         let records = count(paths.len(), "new record");
         let Some(model) = model else { return Ok(format!("{records}; the store has no model yet")) };
-        write_atomically(&self.model, &model)?;
+        write_atomically(&self.history.join(HAD_MODEL), b"")?;
+        let Some(path) = &self.model else { return Ok(records) };
+        write_atomically(path, &model)?;
         Ok(format!("the model and {records}"))
     }
 }

@@ -7,9 +7,10 @@ use anyhow::{Context, Result, bail, ensure};
 use shortlist_datasets::{Event, Origin, Store, StoredRecord};
 use shortlist_models::Model;
 
-use super::{Link, Remote, StoreArgs, is_plain, records_among};
+use super::{Link, Remote, StoreArgs, check_not_emptied, is_plain, records_among};
 use crate::ci::CiJob;
 use crate::console::{count, note, some_of};
+use crate::knowledge::check_none_lost;
 use crate::situation::{ChangeArgs, Purpose, Situation};
 use crate::{Environment, Project, github};
 
@@ -47,16 +48,19 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
     let model = args.with_model.then(|| model_to_send(args, project, environment)).transpose()?;
     let history = project.history(args.history.as_deref());
     ensure!(args.history.is_none() || history.is_dir(), "{}: there is no such folder", history.display());
+    ensure!(
+        args.fork.is_none() || !local_records(&history)?.is_empty(),
+        "{}: has no records in records/ or forks/",
+        history.display()
+    );
     let fork = args.fork.or(CiJob::detect(environment).fork);
     let Some((bytes, model)) = model else { return link.push(history, fork, args.strict, environment) };
 
     let allow_shrink = args.allow_shrink;
     let work = move |remote: &mut dyn Remote| {
-        let earlier =
-            remote.model()?.filter(|_| !allow_shrink).and_then(|bytes| Model::from_bytes(&bytes).ok());
-        earlier
-            .map_or(Ok(()), |earlier| earlier.check_none_lost(&model.folded))
-            .context("the store's model stays")?;
+        if let Some(earlier) = remote.model()?.filter(|_| !allow_shrink) {
+            check_none_lost(&earlier, &model.folded).context("the store's model stays")?;
+        }
         let sent = send(remote, &history, None)?;
         let is_folded = |path: &str| {
             Origin::of_path(path).is_some_and(|(origin, name)| {
@@ -75,7 +79,8 @@ fn model_to_send(args: &Args, project: &Project, environment: &Environment) -> R
     let Situation { ci, protected, .. } =
         Situation::find(&ChangeArgs::default(), project, environment, Purpose::Selecting)?;
     ensure!(
-        !ci.in_ci || ci.event == Event::Schedule || ci.event == Event::Push && protected,
+        environment.is_laptop()
+            || ci.fork.is_none() && (ci.event == Event::Schedule || ci.event == Event::Push && protected),
         "only the nightly job writes the model: a job on a schedule or on a protected branch"
     );
     let path = project.model(args.model_file.as_deref());
@@ -122,6 +127,10 @@ impl Link {
             .inspect(|sent| note(format!("shortlist: pushed {}", count(sent.records, "new record"))))
             .and_then(|sent| sent.check())
         {
+            Err(cause) if !strict && fork.is_some() => {
+                note(format!("shortlist: as is usual for a fork, {cause:#}"));
+                Ok(())
+            }
             Err(cause) if !strict => {
                 github::warn(environment, &format!("{cause:#}"));
                 Ok(())
@@ -131,13 +140,20 @@ impl Link {
     }
 }
 
-/// With `fork`, whatever the store does not hold as the team's is that fork's.
-fn send(remote: &mut dyn Remote, history: &Path, fork: Option<u64>) -> Result<Sent> {
-    let mut local: Vec<(Origin, StoredRecord)> = Vec::new();
+fn local_records(history: &Path) -> Result<Vec<(Origin, StoredRecord)>> {
+    let mut local = Vec::new();
     for origin in Origin::all_in(history)? {
         local.extend(origin.store(history).list()?.into_iter().map(|record| (origin, record)));
     }
-    let mut paths = remote.list("records")?;
+    Ok(local)
+}
+
+/// With `fork`, whatever the store does not hold as the team's is that fork's.
+fn send(remote: &mut dyn Remote, history: &Path, fork: Option<u64>) -> Result<Sent> {
+    let (mut local, mut paths) = (local_records(history)?, remote.list("records")?);
+    if paths.is_empty() && remote.model()?.is_none() {
+        check_not_emptied(history)?;
+    }
     if fork.is_some() || local.iter().any(|(origin, _)| *origin != Origin::Team) {
         paths.extend(remote.list("forks")?);
     }

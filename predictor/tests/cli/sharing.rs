@@ -83,12 +83,15 @@ fn each_service_tells_a_fork_and_no_pull_request_writes_the_model() {
         "GITHUB_EVENT_NAME=pull_request GITHUB_EVENT_PATH=event.json",
         "GITLAB_CI=true CI_MERGE_REQUEST_IID=7 CI_MERGE_REQUEST_SOURCE_PROJECT_ID=2 CI_MERGE_REQUEST_PROJECT_ID=1",
         "JENKINS_URL=x CHANGE_ID=7 CHANGE_FORK=stranger",
+        "TF_BUILD=True SHORTLIST_FORK=7",
+        "GITHUB_EVENT_NAME=issue_comment GITHUB_REF_NAME=main GITHUB_EVENT_PATH=comment.json",
     ] {
         let project = with_store("");
         project.write(
             "event.json",
             json!({ "pull_request": { "number": 7, "head": side("a/b"), "base": side("c/b") } }).to_string(),
         );
+        project.write("comment.json", json!({ "issue": { "number": 7, "pull_request": {} } }).to_string());
         project.job(variables).ok();
         project.run("shortlist push").ok();
         assert_eq!((stored(&project, ""), stored(&project, "forks/pr-7")), (0, 1), "{variables}");
@@ -136,4 +139,31 @@ fn github_gets_outputs_and_a_summary_in_which_names_stay_text() {
             .lines()
             .all(|line| line.is_empty() || line.starts_with("    ") || line == "<!-- shortlist -->")
     );
+}
+
+#[test]
+fn a_store_that_has_turned_up_empty_is_away() {
+    let project = with_store("");
+    project.run("shortlist pull").ok();
+    std::fs::remove_file(project.path(".git/store/model.bin")).unwrap();
+    project.job("CI=true").ok().says("had a model and has none").says("all: run everything").says("NOT sent");
+}
+
+#[test]
+fn a_model_that_the_job_names_is_not_replaced() {
+    let project = with_store("");
+    project.write(".git/own.bin", "mine");
+    project.job("CI=true --dry-run --model .git/own.bin").ok().says("not a Shortlist model");
+}
+
+#[test]
+fn another_legs_record_does_not_stand_in_for_a_lost_one() {
+    let project = Trained::scripted("");
+    let job = |name: &str, words: &str| {
+        project.job(&format!("GITHUB_ACTIONS=true GITHUB_RUN_ID=9 GITHUB_JOB={name} {words}")).ok()
+    };
+    job("unit", "--variant a");
+    job("unit", "--variant a GITHUB_RUN_ATTEMPT=2").says("subset");
+    job("unit", "--variant b GITHUB_RUN_ATTEMPT=2").says("attempt 1 is missing");
+    job("other", "--variant a GITHUB_RUN_ATTEMPT=3").says("attempt 2 is missing");
 }

@@ -30,12 +30,11 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
         history::read_project(project, args.history.history.as_deref(), args.reading)?;
     let path = project.model(args.history.model.as_deref());
     // A model that lies elsewhere may be of another history.
-    if !args.allow_shrink && path.parent() == Some(&folder) {
-        let current = std::fs::read(&path).ok().and_then(|bytes| Model::from_bytes(&bytes).ok());
+    if let Some(current) =
+        std::fs::read(&path).ok().filter(|_| !args.allow_shrink && path.parent() == Some(&folder))
+    {
         let ids = records.iter().map(|record| record.id.clone()).collect();
-        current
-            .map_or(Ok(()), |model| model.check_none_lost(&ids))
-            .with_context(|| project.display(&folder))?;
+        shortlist_cli::check_none_lost(&current, &ids).with_context(|| project.display(&folder))?;
     }
     let (now, all) = (args.history.now(), records.len());
     records.retain(|record| record.time.duration_since(now) <= Ledger::CLOCK_SKEW);

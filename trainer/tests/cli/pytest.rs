@@ -1,4 +1,4 @@
-//! The README's path, with the real pytest.
+//! The script of `docs/selection.md`, with the real pytest.
 
 use std::process::Command;
 
@@ -8,7 +8,7 @@ const MODULES: [&str; 12] =
     ["ant", "bee", "cat", "dog", "eel", "fox", "gnu", "hen", "jay", "koi", "owl", "pig"];
 
 fn pytest(project: &Sandbox, arguments: &str) -> (i32, String) {
-    let mut command = Command::new("python3");
+    let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../target/venv/bin/python3"));
     command
         .args(["-B", "-m", "pytest", "-p", "no:cacheprovider"])
         .args(arguments.split(' '))

@@ -98,10 +98,8 @@ script_test = rule(implementation = _script, test = True)
         file("BUILD", build),
         file("cart/BUILD", build),
     ];
-    let bazel = format!(
-        "PATH={0}/bin:$PATH JAVA_HOME={0}/lib/jvm bazel",
-        installed("runners/bazel").display()
-    );
+    let bazel =
+        format!("PATH={0}/bin:$PATH JAVA_HOME={0}/lib/jvm bazel", installed("runners/bazel").display());
     let commands = format!(
         r#"list = "{bazel} query 'tests(//...) except attr(tags, manual, //...)'"
         run = '{bazel} test --cache_test_results=no --target_pattern_file="$SHORTLIST_SELECTION"'

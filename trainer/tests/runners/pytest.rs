@@ -71,10 +71,13 @@ fn wrappers_are_seen_through() {
         assert_eq!(project.outcomes(), ["test_a.py passed"], "{command}");
     }
     project.sh("shortlist run -- sh test.sh").fails_with(&["--runner"]);
+    project.write("deaf.sh", "echo once >> starts; exit 1");
+    project.sh("shortlist run --runner pytest -- sh deaf.sh").exits(1).says("hand on its arguments");
+    assert_eq!(project.read("starts"), "once\n");
     project.sh("shortlist run -- python -I -m pytest").ok().says("PYTHONPATH").says("2 passed");
     project.sh("shortlist run -- pytest --setup-only").ok().says("nothing was recorded");
     project.sh("PYTEST_ADDOPTS=--setup-only shortlist run -- pytest").ok();
-    assert_eq!(project.outcomes(), ["test_a.py skipped"]);
+    assert_eq!(project.outcomes(), ["test_a.py skipped", "test_b.py skipped"]);
 }
 
 #[test]

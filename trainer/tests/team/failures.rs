@@ -66,3 +66,12 @@ fn a_clone_is_deepened_as_far_as_the_merge_base_and_a_whole_one_stays_whole() {
     forge.on_laptop("CI=true shortlist run --strict; shortlist-trainer train; shortlist push --model; shortlist pull --all; git fsck").ok();
     assert_eq!(forge.on_laptop(state).stdout, before);
 }
+
+#[test]
+#[ignore = "needs git"]
+fn the_archive_outlives_a_deleted_model() {
+    let forge = Forge::new(&[("SHORTLIST_STORE", "git")]);
+    forge.on_main("push").sh("shortlist run; shortlist-trainer train; shortlist push --model").ok();
+    forge.sh("origin", "git update-ref -d refs/shortlist/default/model").ok();
+    forge.on_main("schedule").sh("shortlist pull --all").ok().says("1 new record");
+}

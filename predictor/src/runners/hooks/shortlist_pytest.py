@@ -21,7 +21,6 @@ START = json.loads((FOLDER / "order.json").read_text("utf-8"))
 BY_FUNCTION: bool = START["settings"]["unit"] == "function"
 LISTS_ONLY: bool = START["settings"]["lists_only"]
 KEEPS_OWN_REPORTS: bool = LISTS_ONLY or START["order"]["is_retry"]
-PATIENCE_SECONDS = 3600
 EVENTS = (FOLDER / "events.jsonl").open("a", encoding="utf-8", errors="replace", buffering=1)
 (FOLDER / "loaded").touch()
 # Each item's place before the other plugins had their say. Empty if collecting broke off.
@@ -32,14 +31,27 @@ def emit(event: str, **fields: object) -> None:
     EVENTS.write(json.dumps({"event": event, **fields}, ensure_ascii=False) + "\n")
 
 
+def is_abandoned() -> bool:
+    try:
+        if os.name == "posix":
+            os.kill(START["settings"]["parent"], 0)
+    except ProcessLookupError:
+        return True
+    except PermissionError:
+        pass
+    return (FOLDER / "stop").exists()
+
+
 @cache
 def exchange() -> Any:
-    deadline = time.monotonic() + PATIENCE_SECONDS
     while START["is_listing"] and not (FOLDER / "next-order.json").exists():
-        if (FOLDER / "stop").exists() or time.monotonic() > deadline:
+        if is_abandoned():
             pytest.exit("Shortlist has stopped")
         time.sleep(0.005)
-    return json.loads((FOLDER / "next-order.json").read_text("utf-8")) if START["is_listing"] else START
+    given = json.loads((FOLDER / "next-order.json").read_text("utf-8")) if START["is_listing"] else START
+    if given["is_partial"]:
+        os.environ["SHORTLIST_PARTIAL"] = "1"
+    return given
 
 
 def file_of(node_id: str) -> str:
@@ -86,8 +98,6 @@ def pytest_collection_finish(session: pytest.Session) -> None:
     if LISTS_ONLY:
         return
     order, items = exchange()["order"], session.items
-    if exchange()["is_partial"]:
-        os.environ["SHORTLIST_PARTIAL"] = "1"
     places = [PLACES.get(id(item), -1) for item in items]
     # An order that a plugin has made stands.
     if places == sorted(places):

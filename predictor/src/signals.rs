@@ -1,4 +1,4 @@
-//! Outlives Ctrl-C and a cancelled job, so that what has run can still be recorded.
+//! Waiting for child processes, and stopping them.
 
 use std::io::{IsTerminal, stdin};
 use std::process::{Child, ExitStatus};
@@ -13,6 +13,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 const GRACE: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(5);
 
+/// Outlives Ctrl-C and a cancelled job, so that what has run can still be recorded.
 pub struct Signals(Arc<AtomicUsize>);
 
 impl Signals {
@@ -49,6 +50,26 @@ impl Signals {
             std::thread::sleep(POLL);
         }
         Ok(())
+    }
+}
+
+/// Whether the child has ended by then.
+pub fn ends_by(child: &mut Child, deadline: Instant) -> bool {
+    while matches!(child.try_wait(), Ok(None)) && Instant::now() < deadline {
+        std::thread::sleep(POLL);
+    }
+    matches!(child.try_wait(), Ok(Some(_)))
+}
+
+/// Leaves the child a moment to clean up after itself.
+pub fn terminate(child: &mut Child) {
+    pass_on(child, SIGTERM);
+    kill_after(child, Duration::from_millis(100));
+}
+
+pub fn kill_after(child: &mut Child, time: Duration) {
+    if !ends_by(child, Instant::now() + time) && child.kill().is_ok() {
+        let _ = child.wait();
     }
 }
 
