@@ -41,7 +41,8 @@ main_job() (
     export PATH=$scratch/$1/bin:/usr/bin:/bin CI=true PYTHONDONTWRITEBYTECODE=1
     if command -v cargo; then exit 1; fi
     commit() { git add --all && git -c user.name=test -c user.email=test@example.invalid commit --quiet --message "$1"; }
-    git init --quiet --initial-branch main "$1-project" && cd "$1-project"
+    git init --quiet --initial-branch main "$1-project"
+    cd "$1-project"
     for module in apple birch cedar daisy elm fern grape hazel; do
         echo "OK = True" >$module.py
         printf 'import %s\ndef test_it():\n    assert %s.OK\n' $module $module >test_$module.py
@@ -51,7 +52,9 @@ main_job() (
     echo "full_run_share = 0" >>shortlist.toml
     commit Adopt
     shortlist run --strict -- "$pytest" -q
-    shortlist pull --all && shortlist-trainer train && shortlist push --model
+    shortlist pull --all
+    shortlist-trainer train
+    shortlist push --model
     rm -r .shortlist
     git switch --quiet --create topic
     echo "OK = False" >fern.py

@@ -15,8 +15,8 @@ use crate::console::{self, note};
 use crate::knowledge::Knowledge;
 use crate::runners::{self, Launcher, RunnerKind};
 use crate::select::{self, Format, Setting, Stopwatch};
-use crate::sharing::StoreArgs;
 use crate::sharing::pull::Extent;
+use crate::sharing::{Link, StoreArgs};
 use crate::situation::Purpose;
 use crate::{Environment, Project, github};
 
@@ -56,6 +56,35 @@ pub struct Args {
     command: Vec<String>,
 }
 
+impl Args {
+    fn check(&self) -> Result<()> {
+        let select::Args { format, shard, plan, from_plan, .. } = &self.select;
+        ensure!(
+            self.dry_run || *format == Format::default(),
+            "standard output is the runner's; --format needs --dry-run"
+        );
+        ensure!(
+            shard.is_none() || plan.is_none() || from_plan.is_some(),
+            "--plan writes a plan; to run one shard of a plan that another job wrote, pass it as --from-plan"
+        );
+        Ok(())
+    }
+
+    /// Gives the store, if this job uses one.
+    fn pull(&self, project: &Project, environment: &Environment) -> Result<Option<Link>> {
+        let link = self
+            .store
+            .link(project, environment, false)?
+            .filter(|_| !environment.is_laptop() && !self.offline);
+        if let Some(link) = &link {
+            let select::Args { change, history, strict, .. } = &self.select;
+            let extent = Extent::ForSelecting { strict: *strict, keeps_model: history.model.is_some() };
+            link.pull(extent, change, history, project, environment)?;
+        }
+        Ok(link)
+    }
+}
+
 /// One `shortlist run`. Its steps are in this module's files.
 struct Running<'a> {
     args: &'a Args,
@@ -64,31 +93,13 @@ struct Running<'a> {
 
 pub fn run(args: &Args, mut project: Project, mut environment: Environment) -> Result<ExitCode> {
     let started = Instant::now();
-    ensure!(
-        args.dry_run || args.select.format == Format::default(),
-        "standard output is the runner's; --format needs --dry-run"
-    );
-    ensure!(
-        args.select.shard.is_none() || args.select.plan.is_none() || args.select.from_plan.is_some(),
-        "--plan writes a plan; to run one shard of a plan that another job wrote, pass it as --from-plan"
-    );
+    args.check()?;
     if args.ci {
         environment.assume_ci();
     }
     let purpose = if environment.is_laptop() { Purpose::Laptop } else { Purpose::Selecting };
-    let link = args
-        .store
-        .link(&project, &environment, false)?
-        .filter(|_| purpose != Purpose::Laptop && !args.offline);
-    if let Some(link) = &link {
-        let select::Args { change, history, strict, .. } = &args.select;
-        link.pull(
-            Extent::ForSelecting { strict: *strict, keeps_model: history.model.is_some() },
-            change,
-            history,
-            &project,
-            &environment,
-        )?;
+    let link = args.pull(&project, &environment)?;
+    if link.is_some() {
         // The clone may be deeper now.
         project = Project::here()?;
     }

@@ -1,5 +1,6 @@
 //! Files as released versions wrote them. They must keep opening, so never rewrite one: add the next.
 
+use crate::scripted::COMMANDS;
 use crate::support::{names, reason_of};
 use crate::trained::Trained;
 
@@ -24,4 +25,15 @@ fn format_1_opens_whole() {
         (record.plan.as_ref().unwrap().skipped.len(), record.shortfall.missing.len(), record.exit_code),
         (17, 16, Some(1))
     );
+}
+
+#[test]
+fn format_2_opens_whole() {
+    let project = Trained::scripted("");
+    project.write(".shortlist/model.bin", include_bytes!("../stored/model-2.bin"));
+    let plan =
+        project.plan("--strict --variant linux GITHUB_ACTIONS=true GITHUB_RUN_ID=5 GITHUB_RUN_ATTEMPT=2");
+    assert_eq!((&plan["rule"], reason_of(&plan, "tests/test_oak.py")), (&"recall".into(), "failing"));
+    project.configure(&COMMANDS.replace("tests/*.py", "tests/test_[a-o]*.py"));
+    project.job("CI=true --all --variant linux").ok().says("and usually 20");
 }

@@ -10,6 +10,7 @@ const BUILD: &str = r#"subprojects {
     }
     test { useJUnitPlatform() }
 }
+tasks.register('gate', JacocoCoverageVerification) { doFirst { assert false } }
 tasks.register('publish') { def target = file('published'); doLast { target << 'once\n' } }
 "#;
 
@@ -81,7 +82,6 @@ fn equal_names_stay_apart_and_no_earlier_result_is_taken() {
     project.write("shortlist.toml", "full_run_share = 0\nbudget = '1%'\nignore = ['**']");
     project.propose("topic", &[class("core", "SameTest", &format!("{body} "))]);
     project
-        .sh("shortlist run -- gradle --offline test --tests '*SameTest' && rm core/ran && ! test -e app/ran")
-        .ok();
+        .sh("shortlist run -- gradle --offline test --tests '*SameTest' gate && rm core/ran && ! test -e app/ran").ok().says("gate was suspended");
     assert_eq!(project.outcomes(), [":core shop.SameTest passed"]);
 }
