@@ -130,6 +130,17 @@ impl TestHistory {
         };
     }
 
+    /// A move is a risk as a new test is, so the age starts anew and the old results weigh as a few.
+    pub fn inherit(&mut self, mut earlier: Self) {
+        const WEIGHT: u32 = 20;
+        let executions = earlier.executions.max(WEIGHT);
+        let Self { executions: all, failures, new_failures, flakes, edits, .. } = &mut earlier;
+        for count in [all, failures, new_failures, flakes, edits] {
+            *count = count.saturating_mul(WEIGHT).div_ceil(executions);
+        }
+        self.restore_counts(Self { first_seen: self.first_seen, ..earlier });
+    }
+
     pub fn count(&mut self, result: &TestResult, now: Moment) {
         let failed = result.failed();
         self.executions += 1;

@@ -40,7 +40,7 @@ pub fn inherit(state: &mut State, run: &Run, predecessors: &[(&TestResult, TestI
     }
     for (old, new) in &heirs {
         let earlier: TestHistory = state.tests[old.index()].clone();
-        state.tests[new.index()].restore_counts(earlier);
+        state.tests[new.index()].inherit(earlier);
     }
     let extend = |tally: &mut Tally| {
         let inherited = tally.iter().filter_map(|(test, weight)| Some((*heirs.get(test)?, *weight)));

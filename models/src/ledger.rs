@@ -89,6 +89,13 @@ impl Ledger {
         Some(FullRunAge { elapsed, runs_since, step: entry.step, tests: entry.tests as usize })
     }
 
+    /// Whether selection has kept tests from running lately.
+    pub(crate) fn is_selecting(&self) -> bool {
+        self.last_selective
+            .zip(self.entries.back())
+            .is_some_and(|(last, newest)| newest.time - last < FILTER_SPAN)
+    }
+
     pub fn has_attempt(&self, run: &str, attempt: u32) -> bool {
         self.entries.iter().any(|entry| entry.name == run && entry.attempt == attempt && entry.all_shards)
     }

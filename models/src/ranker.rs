@@ -7,10 +7,13 @@ use shortlist_features::{Feature, Standing};
 
 use crate::random::{Purpose, uniform};
 use crate::selection::Cut;
-use crate::{Assessment, Calibration, Forest, Prior, Promise, Strategy};
+use crate::{Assessment, Calibration, Forest, Ledger, Prior, Promise, Strategy};
 
 /// The score of a test that runs by rule: above any that is earned.
 pub const RULE_SCORE: f64 = 1e9;
+
+/// Once selection is on, most misses go unseen and so cannot steer the cutoff.
+const MARGIN_WHILE_SELECTING: f64 = 0.85;
 
 /// A strategy, with what it has learned and how its scores have fared.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,9 +43,10 @@ impl Ranker {
     }
 
     /// Where to cut its scores to keep a promise.
-    pub fn cut(&self, promise: Promise) -> Cut {
+    pub fn cut(&self, promise: Promise, ledger: &Ledger) -> Cut {
         let cutoff = self.calibration.cutoff(promise).filter(|_| self.strategy != Strategy::All);
-        cutoff.map_or(Cut::Everything, Cut::Score)
+        let margin = if ledger.is_selecting() { MARGIN_WHILE_SELECTING } else { 1.0 };
+        cutoff.map_or(Cut::Everything, |score| Cut::Score(margin * score))
     }
 
     /// With trees: the risk of a new failure, for each second that the test takes where that is known.

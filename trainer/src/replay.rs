@@ -29,7 +29,7 @@ pub fn open_loop(
     Learner::new(strategies, prior).walk(runs, |model, run| {
         let assessment = assess(model, run);
         for (ranker, decisions) in model.rankers.iter().zip(&mut decisions) {
-            decisions.push(decide(ranker, &assessment, ranker.cut(promise)));
+            decisions.push(decide(ranker, &assessment, ranker.cut(promise, &model.ledger)));
         }
         bar.inc(1);
         None
@@ -48,7 +48,8 @@ pub fn closed_loop(
     let bar = progress::bar("replaying", runs.len());
     Learner::new(&[strategy], prior).walk(runs, |model, run| {
         let ranker = &model.rankers[0];
-        let cut = if is_periodic(decisions.len()) { Cut::Everything } else { ranker.cut(promise) };
+        let cut =
+            if is_periodic(decisions.len()) { Cut::Everything } else { ranker.cut(promise, &model.ledger) };
         let of_run = decide(ranker, &assess(model, run), cut);
         let seen = (cut != Cut::Everything).then(|| selected_part(run, &of_run));
         decisions.push(of_run);

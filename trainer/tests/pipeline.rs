@@ -44,7 +44,7 @@ impl Team<'_> {
 
     fn select(&mut self, run: &Run, in_full: bool) -> Vec<Decision> {
         let (model, ranker) = (self.learner.model(), &self.learner.model().rankers[0]);
-        let cut = if in_full { Cut::Everything } else { ranker.cut(self.promise) };
+        let cut = if in_full { Cut::Everything } else { ranker.cut(self.promise, &model.ledger) };
         let decisions = decide(ranker, &assess(model, run), cut);
         let seen = if cut == Cut::Everything { run.clone() } else { selected_part(run, &decisions) };
         self.learner.observe(&seen);

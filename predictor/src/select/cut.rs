@@ -76,7 +76,10 @@ impl Selector<'_> {
         let (promise, calibration) = (self.promise(), &self.ranker.calibration);
         let reason = describe_calibration(calibration, &self.knowledge.suite.ledger, promise, self.now);
         match calibration.cutoffs(promise) {
-            Some(cutoffs) => Ruling { cutoffs, ..Ruling::new(self.ranker.cut(promise), "recall", reason) },
+            Some(cutoffs) => Ruling {
+                cutoffs,
+                ..Ruling::new(self.ranker.cut(promise, &self.knowledge.suite.ledger), "recall", reason)
+            },
             None => Ruling::all("uncalibrated", reason),
         }
     }
