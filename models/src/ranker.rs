@@ -12,8 +12,11 @@ use crate::{Assessment, Calibration, Forest, Ledger, Prior, Promise, Strategy};
 /// The score of a test that runs by rule: above any that is earned.
 pub const RULE_SCORE: f64 = 1e9;
 
-/// Once selection is on, most misses go unseen and so cannot steer the cutoff.
-const MARGIN_WHILE_SELECTING: f64 = 0.85;
+/// Once selection is on, most misses go unseen and so cannot steer the cutoff. A recall above 95% rests on
+/// more broken runs, and needs less of a margin.
+fn margin_for(promise: Promise) -> f64 {
+    promise.goals().map(|(_, recall)| 1.0 - 3.0 * (1.0 - recall.get())).fold(0.85, f64::max)
+}
 
 /// A strategy, with what it has learned and how its scores have fared.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -45,7 +48,7 @@ impl Ranker {
     /// Where to cut its scores to keep a promise.
     pub fn cut(&self, promise: Promise, ledger: &Ledger) -> Cut {
         let cutoff = self.calibration.cutoff(promise).filter(|_| self.strategy != Strategy::All);
-        let margin = if ledger.is_selecting() { MARGIN_WHILE_SELECTING } else { 1.0 };
+        let margin = if ledger.is_selecting() { margin_for(promise) } else { 1.0 };
         cutoff.map_or(Cut::Everything, |score| Cut::Score(margin * score))
     }
 
