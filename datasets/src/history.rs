@@ -22,13 +22,13 @@ impl Origin {
         }
     }
 
-    /// The origin of a path such as `forks/pr-7/records/a.json.gz`, and its file's name.
+    /// The origin of a path such as `forks/pr-7/records/a.json.gz`, and its record's id.
     pub fn of_path(path: &str) -> Option<(Self, &str)> {
         let (origin, rest) = match path.strip_prefix("forks/pr-").and_then(|rest| rest.split_once('/')) {
             Some((number, rest)) => (Self::Fork(number.parse().ok()?), rest),
             None => (Self::Team, path),
         };
-        Some((origin, rest.strip_prefix("records/")?.rsplit('/').next()?))
+        Some((origin, rest.strip_prefix("records/")?.rsplit('/').next()?.strip_suffix(Store::ENDING)?))
     }
 
     /// The team's, and each fork's that the history has.

@@ -29,6 +29,10 @@ pub struct PlannedTest {
     pub group: Option<usize>,
 }
 
+pub fn names(tests: &[PlannedTest]) -> Vec<String> {
+    tests.iter().map(|test| test.test.clone()).collect()
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
     pub format: u32,

@@ -12,7 +12,7 @@ use super::Running;
 use super::planning::Planned;
 use crate::console::{count, note, some_of};
 use crate::matching::Matcher;
-use crate::plan::{Plan, PlannedTest};
+use crate::plan::{Plan, PlannedTest, names};
 use crate::record::reading::Reading;
 use crate::runners::{Execution, Launcher, Order, Runner};
 
@@ -91,7 +91,6 @@ impl Running<'_> {
     }
 
     fn first_order(&self, Planned { plan, inventory, .. }: &Planned) -> Order {
-        let names = |tests: &[PlannedTest]| tests.iter().map(|test| test.test.clone()).collect::<Vec<_>>();
         let mut selected = names(&plan.selected);
         if let Some(inventory) = inventory.as_ref().filter(|_| self.setting.project.config.keep_order) {
             let places: HashMap<&String, usize> =

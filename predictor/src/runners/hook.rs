@@ -36,10 +36,9 @@ enum Event {
     Case {
         test: String,
         outcome: Outcome,
-        seconds: Option<f32>,
         id: Option<String>,
     },
-    /// All of the test's cases have ended. `seconds` replaces the sum of theirs.
+    /// All of the test's cases have ended.
     Finished {
         test: String,
         seconds: Option<f32>,
@@ -136,9 +135,7 @@ impl Hook {
         let (mut stray_failures, mut threshold) = (Vec::new(), None);
         for event in self.events()? {
             match event {
-                Event::Case { test, outcome, seconds, id } => {
-                    tests.entry(test).or_default().add(outcome, seconds, id)
-                }
+                Event::Case { test, outcome, id } => tests.entry(test).or_default().add(outcome, id),
                 Event::Finished { test, seconds } => {
                     let progress = tests.entry(test).or_default();
                     (progress.finished, progress.seconds) = (true, seconds.or(progress.seconds));
@@ -165,8 +162,7 @@ impl Hook {
 }
 
 impl Progress {
-    fn add(&mut self, outcome: Outcome, seconds: Option<f32>, id: Option<String>) {
-        self.seconds = self.seconds.into_iter().chain(seconds).reduce(|a, b| a + b);
+    fn add(&mut self, outcome: Outcome, id: Option<String>) {
         let place =
             id.map_or(self.cases.len(), |id| *self.place_of_case.entry(id).or_insert(self.cases.len()));
         match self.cases.get_mut(place) {
@@ -176,11 +172,11 @@ impl Progress {
         }
     }
 
-    /// A test that was cut short has not passed, and its time so far is not its duration.
+    /// A test that was cut short has not passed.
     fn result(self, test: String) -> Option<TestResult> {
         let outcome = self.cases.iter().copied().max().unwrap_or(Outcome::Skipped);
         (self.finished || outcome == Outcome::Failed).then(|| TestResult {
-            seconds: self.seconds.filter(|_| self.finished),
+            seconds: self.seconds,
             cases: Some(self.cases.iter().filter(|case| **case != Outcome::Skipped).count() as u32),
             ..TestResult::new(test, outcome)
         })

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 use shortlist_datasets::paths;
 
-use crate::plan::{Plan, PlannedTest};
+use crate::plan::{Plan, names};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -34,7 +34,6 @@ impl Format {
     }
 
     pub fn write(self, plan: &Plan) -> Result<String> {
-        let names = |tests: &[PlannedTest]| tests.iter().map(|test| test.test.clone()).collect::<Vec<_>>();
         match self {
             Self::Json => Ok(serde_json::to_string_pretty(plan)? + "\n"),
             _ => self.write_names(&names(&plan.selected), &names(&plan.skipped)),

@@ -17,6 +17,7 @@ use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use shortlist_datasets::Origin;
 
 use crate::config::Period;
 use crate::{Environment, Project};
@@ -132,10 +133,10 @@ fn is_plain(name: &str) -> bool {
 }
 
 /// The records among a store's paths: each one's origin, its id and its path.
-fn records_among(paths: Vec<String>) -> BTreeSet<(shortlist_datasets::Origin, String, String)> {
+fn records_among(paths: Vec<String>) -> BTreeSet<(Origin, String, String)> {
     let record = |path: String| {
-        let (origin, name) = shortlist_datasets::Origin::of_path(&path)?;
-        let id = name.strip_suffix(shortlist_datasets::Store::ENDING).filter(|id| is_plain(id))?.to_owned();
+        let (origin, id) = Origin::of_path(&path).filter(|(_, id)| is_plain(id))?;
+        let id = id.to_owned();
         Some((origin, id, path))
     };
     paths.into_iter().filter_map(record).collect()

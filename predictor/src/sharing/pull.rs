@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use shortlist_datasets::Origin;
 use shortlist_datasets::files::write_atomically;
-use shortlist_datasets::{Origin, Store};
 use shortlist_models::Model;
 
 use super::git_program::Git;
@@ -130,9 +130,9 @@ impl Wanted {
         });
         let paths: Vec<String> = new.map(|(.., path)| path).collect();
         remote.get(&paths, &mut |path, bytes| {
-            let (origin, name) =
+            let (origin, id) =
                 Origin::of_path(path).context("the store gave a path that was not asked for")?;
-            Ok(write_atomically(&place(&self.history, origin, name.trim_end_matches(Store::ENDING)), bytes)?)
+            Ok(write_atomically(&place(&self.history, origin, id), bytes)?)
         })?;
         let records = count(paths.len(), "new record");
         let Some(model) = model else { return Ok(format!("{records}; the store has no model yet")) };

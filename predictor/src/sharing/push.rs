@@ -63,9 +63,7 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
         }
         let sent = send(remote, &history, None)?;
         let is_folded = |path: &str| {
-            Origin::of_path(path).is_some_and(|(origin, name)| {
-                model.folded.contains(&origin.qualify(name.trim_end_matches(Store::ENDING)))
-            })
+            Origin::of_path(path).is_some_and(|(origin, id)| model.folded.contains(&origin.qualify(id)))
         };
         remote.replace_model(bytes, &is_folded).map(|()| sent)
     };
