@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use crate::{Event, Leg, Name, Record, Run, RunKey, TestResult, Verdict};
+use crate::{Event, Leg, Name, Outcome, PlanRecord, Record, Rehearsal, Run, RunKey, TestResult, Verdict};
 
 /// Each suite's runs, oldest first.
 pub fn runs_by_suite(records: Vec<Record>) -> BTreeMap<String, Vec<Run>> {
@@ -106,6 +106,7 @@ fn merge(mut jobs: Vec<Record>) -> Option<Run> {
             .is_some_and(|plan| plan.verdict == Verdict::All && plan.cutoff.is_some()),
         completed_plan: green_part && first.plan.is_some(),
         after_review: first.protected || !matches!(first.event, Event::Push | Event::PullRequest),
+        plan: merge_plans(&jobs, &results),
         results,
         legs,
         listed_cases: jobs
@@ -114,6 +115,25 @@ fn merge(mut jobs: Vec<Record>) -> Option<Run> {
             .collect(),
         timings: jobs.iter().filter_map(|job| Some((job.key.variant.clone(), job.timing?))).collect(),
     })
+}
+
+fn merge_plans(jobs: &[Record], results: &[TestResult]) -> Option<PlanRecord> {
+    let plans = || jobs.iter().flat_map(|job| &job.plan);
+    let PlanRecord { verdict, rule, reason, cutoff, .. } =
+        plans().find(|plan| plan.verdict != Verdict::All).or(plans().next())?;
+    let ran = |test: &Name| {
+        let found = results.binary_search_by(|result| result.test.cmp(test));
+        found.is_ok_and(|index| results[index].outcome != Outcome::Skipped)
+    };
+    let skipped: BTreeMap<Name, f64> =
+        plans().flat_map(|plan| &plan.skipped).filter(|(test, _)| !ran(test)).cloned().collect();
+    let rehearsals: Option<Vec<&Rehearsal>> = plans().map(|plan| plan.rehearsal.as_ref()).collect();
+    let rehearsal = rehearsals.map(|of_jobs| Rehearsal {
+        missed: of_jobs.iter().flat_map(|rehearsal| rehearsal.missed.clone()).collect(),
+        skipped_seconds: of_jobs.iter().map(|rehearsal| rehearsal.skipped_seconds).sum(),
+    });
+    let (rule, reason, skipped) = (rule.clone(), reason.clone(), skipped.into_iter().collect());
+    Some(PlanRecord { verdict: *verdict, rule, reason, cutoff: *cutoff, skipped, rehearsal })
 }
 
 /// Jobs may differ in platform, so a pass in one never excuses a failure in another.

@@ -7,6 +7,9 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error("{}: {cause}", path.display())]
     File { path: PathBuf, cause: String },
+    /// No release could read it, unlike a file of a later format or on a failing disk.
+    #[error("{}: not a readable {kind} ({cause})", path.display())]
+    Damaged { path: PathBuf, kind: &'static str, cause: String },
     #[error("{0}")]
     Git(String),
 }
@@ -14,6 +17,10 @@ pub enum Error {
 impl Error {
     pub fn file(path: &Path, cause: impl Display) -> Self {
         Self::File { path: path.to_owned(), cause: cause.to_string() }
+    }
+
+    pub fn damaged(path: &Path, kind: &'static str, cause: impl Display) -> Self {
+        Self::Damaged { path: path.to_owned(), kind, cause: cause.to_string() }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Reading text and replacing files whole.
 
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -47,14 +47,49 @@ pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+/// What the name of a file starts with while it is being written.
+pub const DRAFT: &str = ".tmp";
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
 /// Readers see the old content or the new, never a part.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let folder = path.parent().filter(|p| !p.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = folder_of(path);
     fs::create_dir_all(folder).in_file(folder)?;
     let mut draft =
-        tempfile::Builder::new().make_in(folder, |draft| File::create_new(draft)).in_file(path)?;
-    draft.write_all(bytes).in_file(path)?;
+        tempfile::Builder::new().prefix(DRAFT).make_in(folder, |draft| File::create_new(draft)).in_file(path)?;
+    draft.as_file_mut().write_all(bytes).in_file(path)?;
     draft.as_file().sync_all().in_file(path)?;
     draft.persist(path).map_err(|failure| Error::file(path, failure.error))?;
     Ok(())
+}
+
+/// For a file that others are deleted for: its name too outlasts a power cut.
+pub fn write_durably(path: &Path, bytes: &[u8]) -> Result<()> {
+    let old_folders = path.ancestors().skip(1).filter(|folder| folder.exists()).count();
+    write_atomically(path, bytes)?;
+    let new_folders = path.ancestors().skip(1).filter(|folder| folder.exists()).count() - old_folders;
+    path.ancestors().take(1 + new_folders).try_for_each(sync_name)
+}
+
+/// Makes the entry for `path` in its folder durable.
+pub fn sync_name(path: &Path) -> Result<()> {
+    let folder = folder_of(path);
+    // Windows cannot open a folder, and some network file systems cannot sync one.
+    match File::open(folder).and_then(|folder| folder.sync_all()) {
+        Err(cause) if cfg!(unix) && !matches!(cause.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) => {
+            Err(Error::file(folder, cause))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// One that is gone already is no error.
+pub fn remove_file(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
+        removed => removed.in_file(path),
+    }
 }

@@ -1,5 +1,6 @@
 //! Runs, changes and outcomes: their types, their store, and the readers that produce them.
 
+mod archive;
 mod assemble;
 mod change;
 pub mod columns;
@@ -17,10 +18,11 @@ mod run;
 mod store;
 pub mod times;
 
+pub use archive::{Archive, Index};
 pub use assemble::{assemble, runs_by_suite};
 pub use change::{Change, FileChange, Status};
 pub use error::{Error, Result};
 pub use history::Origin;
-pub use record::{DEFAULT_SUITE, Event, PlanRecord, Record, RunKey, Shard, Shortfall, Timing, Verdict};
-pub use run::{Leg, Name, Outcome, Run, TestResult};
+pub use record::{DEFAULT_SUITE, Event, PlanRecord, Record, Rehearsal, RunKey, Shard, Shortfall, Timing, Verdict};
+pub use run::{Leg, Name, Outcome, Run, TestResult, shared_name};
 pub use store::{Store, StoredRecord};

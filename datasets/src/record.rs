@@ -1,13 +1,13 @@
 //! The stored form of what one job saw. `docs/formats.md` describes it field by field.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::str::FromStr;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, Name, TestResult};
+use crate::{Change, Name, TestResult, shared_name};
 
 pub const DEFAULT_SUITE: &str = "default";
 
@@ -91,6 +91,17 @@ pub struct PlanRecord {
     pub cutoff: Option<f64>,
     /// Under the names that results have, each with its score.
     pub skipped: Vec<(Name, f64)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rehearsal: Option<Rehearsal>,
+}
+
+/// What selection would have done, in a run that was full only to keep a check on it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rehearsal {
+    /// The tests that failed and that it would have skipped.
+    pub missed: Vec<Name>,
+    /// The time of all that it would have skipped.
+    pub skipped_seconds: f64,
 }
 
 /// How long the runner took, beside what its tests' own times would suggest.
@@ -197,13 +208,26 @@ impl Record {
 
     /// Gives tests the names that they have now.
     pub fn rename_tests(&mut self, renamed: &BTreeMap<Name, Name>) {
-        let skipped = self.plan.iter_mut().flat_map(|plan| &mut plan.skipped).map(|(test, _)| test);
-        let results = self.results.iter_mut().map(|result| &mut result.test);
-        for test in results.chain(&mut self.shortfall.missing).chain(skipped) {
+        for test in self.test_names().filter(|_| !renamed.is_empty()) {
             if let Some(new_name) = renamed.get(test) {
                 *test = new_name.clone();
             }
         }
+    }
+
+    /// Swaps each name for its equal among `names`, or adds it.
+    pub fn share_names(&mut self, names: &mut HashSet<Name>) {
+        let mut share = |name: &mut Name| *name = shared_name(name, names);
+        self.test_names().for_each(&mut share);
+        self.results.iter_mut().flat_map(|result| &mut result.file).for_each(share);
+    }
+
+    fn test_names(&mut self) -> impl Iterator<Item = &mut Name> {
+        let planned = self.plan.iter_mut().flat_map(|PlanRecord { skipped, rehearsal, .. }| {
+            let missed = rehearsal.iter_mut().flat_map(|rehearsal| &mut rehearsal.missed);
+            skipped.iter_mut().map(|(test, _)| test).chain(missed)
+        });
+        self.results.iter_mut().map(|result| &mut result.test).chain(&mut self.shortfall.missing).chain(planned)
     }
 
     /// For a record whose passes must not count. None if it has no failure.

@@ -4,17 +4,18 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, Timing};
+use crate::{Change, PlanRecord, Timing};
 
 /// Shared, because a history repeats each name in every run.
 pub type Name = Arc<str>;
 
-/// Swaps a name for its equal among `names`, or adds it.
-pub(crate) fn share(name: &mut Name, names: &mut HashSet<Name>) {
-    match names.get(name) {
-        Some(shared) => *name = shared.clone(),
-        None => drop(names.insert(name.clone())),
-    }
+/// The equal of `text` among `names`, which gains it if it has none.
+pub fn shared_name(text: &str, names: &mut HashSet<Name>) -> Name {
+    names.get(text).cloned().unwrap_or_else(|| {
+        let name = Name::from(text);
+        names.insert(name.clone());
+        name
+    })
 }
 
 /// Ordered so that the greatest of several outcomes is the one that must not be lost.
@@ -57,10 +58,6 @@ pub struct TestResult {
 impl TestResult {
     pub fn new(test: impl Into<Name>, outcome: Outcome) -> Self {
         Self { test: test.into(), file: None, outcome, seconds: None, distance: None, cases: None }
-    }
-
-    pub fn share_names(&mut self, names: &mut HashSet<Name>) {
-        [&mut self.test].into_iter().chain(&mut self.file).for_each(|name| share(name, names));
     }
 
     pub fn failed(&self) -> bool {
@@ -113,11 +110,29 @@ pub struct Run {
     pub full_because_risky: bool,
     /// It tested code that had been through a pull request already.
     pub after_review: bool,
+    /// Of all its jobs together: a test is skipped if none of them ran it.
+    pub plan: Option<PlanRecord>,
 }
 
 impl Run {
     /// The results of the tests that ran.
     pub fn executed(&self) -> impl Iterator<Item = &TestResult> {
         self.results.iter().filter(|result| result.outcome != Outcome::Skipped)
+    }
+
+    pub fn result_of(&self, test: &str) -> Option<&TestResult> {
+        let found = self.results.binary_search_by(|result| (*result.test).cmp(test)).ok()?;
+        Some(&self.results[found]).filter(|result| result.outcome != Outcome::Skipped)
+    }
+
+    /// The score of a test that selection kept from running.
+    pub fn skipped_with(&self, test: &str) -> Option<f64> {
+        let skipped = &self.plan.as_ref()?.skipped;
+        Some(skipped[skipped.binary_search_by(|(name, _)| (**name).cmp(test)).ok()?].1)
+    }
+
+    /// Tells attempts apart.
+    pub fn label(&self) -> String {
+        if self.attempt > 1 { format!("{}#{}", self.name, self.attempt) } else { self.name.clone() }
     }
 }

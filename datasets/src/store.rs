@@ -1,23 +1,25 @@
-//! A folder of immutable records.
+//! A folder of immutable records, and of the archives that they are compacted into.
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
-use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use jiff::Timestamp;
 use serde::Deserialize;
 
-use crate::Record;
 use crate::error::{Error, InFile, Result};
-use crate::files::{files_below, write_atomically};
-use crate::run::share;
+use crate::files::{files_below, remove_file, write_atomically};
+use crate::{Archive, Index, Record};
 
 const MAX_RECORD_BYTES: u64 = 1 << 30;
 
 pub struct Store {
+    history: PathBuf,
     records: PathBuf,
+    archived: OnceCell<Index>,
 }
 
 /// A record's file, not yet read.
@@ -28,15 +30,20 @@ pub struct StoredRecord {
 
 impl Store {
     pub const ENDING: &str = ".json.gz";
+    /// Inside `records`, so that a copy of that folder is the whole history.
+    pub const ARCHIVES: &str = "records/archive";
+    const DAMAGED: &str = "damaged";
 
     pub fn new(history: &Path) -> Self {
-        Self { records: history.join("records") }
+        Self { history: history.to_owned(), records: history.join("records"), archived: OnceCell::new() }
     }
 
     /// Returns false, and changes nothing, when the record is there already.
     pub fn add(&self, record: &Record) -> Result<bool> {
         let path = self.path_of(record);
-        if path.exists() {
+        // A second copy does no harm, so an index that cannot be read must not stop it.
+        let archived = self.archived.get_or_init(|| self.archived_since(Timestamp::UNIX_EPOCH).unwrap_or_default());
+        if path.exists() || archived.contains_key(&record.id) {
             return Ok(false);
         }
         let mut packer = GzEncoder::new(Vec::new(), Compression::default());
@@ -53,13 +60,39 @@ impl Store {
         self.records.join(format!("{id}{}", Self::ENDING))
     }
 
-    /// Looks in subfolders too, since artifact downloads make one for each job.
+    pub fn archive_folder(&self) -> PathBuf {
+        self.history.join(Self::ARCHIVES)
+    }
+
+    /// The records that have files of their own. Looks in subfolders too, since artifact downloads make one for each job.
     pub fn list(&self) -> Result<Vec<StoredRecord>> {
         let stored = |path: PathBuf| {
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            StoredRecord { id: name.strip_suffix(Self::ENDING).unwrap_or(&name).to_owned(), path }
+            let name = file_name(&path);
+            let id = name.strip_suffix(Self::ENDING).unwrap_or(&name).to_owned();
+            Archive::name_in(&name).is_none().then_some(StoredRecord { id, path })
         };
-        Ok(files_below(&self.records)?.into_iter().map(stored).collect())
+        Ok(files_below(&self.records)?.into_iter().filter_map(stored).collect())
+    }
+
+    pub fn archives(&self) -> Result<Vec<Archive>> {
+        let archive = |path: PathBuf| {
+            let archive = Archive::at(path.parent()?, Archive::name_in(&file_name(&path))?);
+            (archive.path == path).then_some(archive)
+        };
+        Ok(files_below(&self.records)?.into_iter().filter_map(archive).collect())
+    }
+
+    /// The compacted records of this time or later.
+    pub fn archived_since(&self, since: Timestamp) -> Result<Index> {
+        let mut archived = Index::new();
+        for archive in self.archives()?.iter().filter(|archive| archive.may_reach(since)) {
+            archived.extend(archive.index()?.into_iter().filter(|(_, time)| *time >= since));
+        }
+        Ok(archived)
+    }
+
+    pub fn is_empty(&self) -> Result<bool> {
+        Ok(files_below(&self.records)?.is_empty())
     }
 
     /// Deletes the records that were written first.
@@ -68,42 +101,72 @@ impl Store {
         stored.sort_by_cached_key(|record| {
             Reverse(record.path.metadata().and_then(|file| file.modified()).ok())
         });
-        stored.iter().skip(records).try_for_each(|record| fs::remove_file(&record.path).in_file(&record.path))
+        stored.iter().skip(records).try_for_each(|record| remove_file(&record.path))
     }
 
-    /// Every record. Fails at the first that cannot be read.
-    pub fn read_all(&self) -> Result<Vec<Record>> {
-        let (mut names, mut records) = (HashSet::new(), Vec::new());
-        for stored in self.list()? {
-            let mut record = stored.read()?;
-            record.results.iter_mut().for_each(|result| result.share_names(&mut names));
-            let skipped = record.plan.iter_mut().flat_map(|plan| &mut plan.skipped).map(|(test, _)| test);
-            skipped.chain(&mut record.shortfall.missing).for_each(|test| share(test, &mut names));
-            records.push(record);
-        }
-        Ok(records)
+    /// Moves a damaged file to where nothing reads it, and says where that is.
+    pub fn set_aside(&self, path: &Path) -> Result<PathBuf> {
+        let hash = File::open(path).and_then(|file| Ok(blake3::Hasher::new().update_reader(file)?.finalize()));
+        let place = self.place_for_damaged(path, hash.in_file(path)?);
+        // A move, since something may still be copying it in.
+        place.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::rename(path, &place)).in_file(path)?;
+        Ok(place)
     }
+
+    /// As [`Self::set_aside`], for a file of another store.
+    pub fn keep_damaged(&self, path: &Path, bytes: &[u8]) -> Result<PathBuf> {
+        let place = self.place_for_damaged(path, blake3::hash(bytes));
+        write_atomically(&place, bytes).map(|()| place)
+    }
+
+    fn place_for_damaged(&self, path: &Path, content: blake3::Hash) -> PathBuf {
+        self.history.join(Self::DAMAGED).join(&content.to_hex()[..8]).join(file_name(path))
+    }
+
+    /// Every file that has been set aside.
+    pub fn damaged(&self) -> Result<Vec<PathBuf>> {
+        files_below(&self.history.join(Self::DAMAGED))
+    }
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 impl StoredRecord {
     pub fn read(&self) -> Result<Record> {
+        Record::read(&self.path)
+    }
+}
+
+impl Record {
+    pub fn read(path: &Path) -> Result<Self> {
+        // Read first, so that a failing disk is not taken for a damaged record.
+        let mut bytes = Vec::new();
+        File::open(path).and_then(|file| file.take(MAX_RECORD_BYTES).read_to_end(&mut bytes)).in_file(path)?;
+        Self::unpack(&bytes, path)
+    }
+
+    /// From the bytes of the file at `path`.
+    pub fn unpack(bytes: &[u8], path: &Path) -> Result<Self> {
+        let mut json = Vec::new();
+        GzDecoder::new(bytes)
+            .take(MAX_RECORD_BYTES)
+            .read_to_end(&mut json)
+            .map_err(|cause| Error::damaged(path, "record", cause))?;
+        Self::from_json(&json, path)
+    }
+
+    pub fn from_json(json: &[u8], path: &Path) -> Result<Self> {
         #[derive(Deserialize)]
         struct Versioned {
             format: u32,
         }
-        let path = &self.path;
-        let damaged = |cause: &dyn std::fmt::Display| {
-            Error::file(path, format!("not a readable record ({cause}); restore it or remove it"))
-        };
-        let mut json = Vec::new();
-        GzDecoder::new(File::open(path).in_file(path)?)
-            .take(MAX_RECORD_BYTES)
-            .read_to_end(&mut json)
-            .map_err(|cause| damaged(&cause))?;
-        let Versioned { format } = serde_json::from_slice(&json).map_err(|cause| damaged(&cause))?;
-        if format != Record::FORMAT {
+        let damaged = |cause| Error::damaged(path, "record", cause);
+        let Versioned { format } = serde_json::from_slice(json).map_err(damaged)?;
+        if format != Self::FORMAT {
             return Err(Error::file(path, format!("record format {format} needs a newer Shortlist")));
         }
-        serde_json::from_slice(&json).map_err(|cause| damaged(&cause))
+        serde_json::from_slice(json).map_err(damaged)
     }
 }

@@ -6,11 +6,8 @@ use shortlist_datasets::{Change, Run, TestResult};
 use crate::columns::Column;
 use crate::edits::Edits;
 use crate::history::{BranchHistory, DAY};
+use crate::row::{NEVER, UNREACHABLE};
 use crate::{Feature, Row, State, TestId, change, pairs, peers};
-
-const UNREACHABLE: f32 = 1_000.0;
-/// Stands for the time since something that never happened.
-const NEVER: f32 = 1e9;
 
 /// All that is known of a run before its tests start.
 #[derive(Clone, Copy)]

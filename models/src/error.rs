@@ -8,4 +8,6 @@ pub enum Error {
     Linfa(#[from] linfa::Error),
     #[error("{0}")]
     Stored(String),
+    #[error("{kind} format {version} needs a newer Shortlist")]
+    Newer { kind: &'static str, version: String },
 }

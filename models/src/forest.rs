@@ -24,6 +24,25 @@ impl Split {
     }
 }
 
+/// A node, by its split and the leaves below it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Subtree {
+    split: usize,
+    pub first: usize,
+    end: usize,
+}
+
+impl Subtree {
+    /// Where its split sends a value.
+    pub fn child(self, split: &Split, value: f32) -> Self {
+        let middle = usize::from(split.middle);
+        match split.goes_right(value) {
+            true => Self { split: self.split + middle - self.first, first: middle, ..self },
+            false => Self { split: self.split + 1, end: middle, ..self },
+        }
+    }
+}
+
 /// Splits are in preorder: a left child follows its parent, and a right child follows the left subtree.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Tree {
@@ -43,20 +62,21 @@ impl Tree {
         self.splits[split].middle = self.leaves.len() as u16;
     }
 
+    pub fn root(&self) -> Subtree {
+        Subtree { split: 0, first: 0, end: self.leaves.len() }
+    }
+
+    /// None at a leaf.
+    pub fn split_of(&self, subtree: Subtree) -> Option<&Split> {
+        (subtree.end - subtree.first > 1).then(|| &self.splits[subtree.split])
+    }
+
     pub fn leaf_of(&self, row: ArrayView1<'_, f32>) -> usize {
-        let (mut at, mut first, mut end) = (0, 0, self.leaves.len());
-        while end - first > 1 {
-            let split = &self.splits[at];
-            let middle = usize::from(split.middle);
-            if split.goes_right(row[usize::from(split.feature)]) {
-                at += middle - first;
-                first = middle;
-            } else {
-                at += 1;
-                end = middle;
-            }
+        let mut at = self.root();
+        while let Some(split) = self.split_of(at) {
+            at = at.child(split, row[usize::from(split.feature)]);
         }
-        first
+        at.first
     }
 
     /// Each split that sends a row right rules out its left leaves, and the first leaf that remains

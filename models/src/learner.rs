@@ -4,13 +4,22 @@ use shortlist_datasets::Run;
 
 use crate::examples::Examples;
 use crate::trial::{Trial, Upset};
-use crate::{Prior, Ranker, Result, Strategy, SuiteModel, recipe};
+use crate::{LatestRuns, Prior, Ranker, Result, Strategy, SuiteModel, recipe};
 
 pub struct Learner<'a> {
     model: SuiteModel,
     prior: Option<&'a Prior>,
     examples: Examples,
     trial: Trial,
+    latest: LatestRuns,
+}
+
+pub struct Learned {
+    /// For the runs to come.
+    pub suite: SuiteModel,
+    /// A baseline that clearly beat the first strategy, and is now the default.
+    pub upset: Option<Upset>,
+    pub latest: LatestRuns,
 }
 
 impl<'a> Learner<'a> {
@@ -18,7 +27,7 @@ impl<'a> Learner<'a> {
     pub fn new(strategies: &[Strategy], prior: Option<&'a Prior>) -> Self {
         let rankers = strategies.iter().map(|strategy| Ranker::new(*strategy, prior)).collect();
         let model = SuiteModel { rankers, ..SuiteModel::default() };
-        Self { model, prior, examples: Examples::new(recipe::MAX_PASSES), trial: Trial::default() }
+        Self { model, prior, examples: Examples::new(recipe::MAX_PASSES), trial: Trial::default(), latest: LatestRuns::default() }
     }
 
     pub fn model(&self) -> &SuiteModel {
@@ -45,10 +54,12 @@ impl<'a> Learner<'a> {
     pub fn observe(&mut self, run: &Run) {
         let step = self.model.state.runs();
         let lesson = self.model.study(run, |test| self.examples.wants_pass(step, test));
-        if lesson.calibrates && self.model.rankers.len() > 1 {
-            self.trial.add(&lesson, self.examples.pass_weight(), &self.model.rankers);
-        }
+        let pass_weight = self.examples.pass_weight();
         self.examples.add(&lesson);
+        if lesson.calibrates && self.model.rankers.len() > 1 {
+            self.trial.add(&lesson, pass_weight, &self.model.rankers);
+            self.latest.add(lesson, pass_weight);
+        }
     }
 
     /// Fits new trees to every run observed so far.
@@ -60,12 +71,11 @@ impl<'a> Learner<'a> {
         Ok(())
     }
 
-    /// The model for the runs to come. A baseline that clearly beat the first strategy becomes its default.
-    pub fn finish(mut self) -> Result<(SuiteModel, Option<Upset>)> {
+    pub fn finish(mut self) -> Result<Learned> {
         self.refit()?;
         let upset = self.trial.upset(&self.model.rankers, self.model.state.runs() as usize);
         self.model.rankers.sort_by_key(|ranker| upset.is_some_and(|upset| upset.winner != ranker.strategy));
-        Ok((self.model, upset))
+        Ok(Learned { suite: self.model, upset, latest: self.latest })
     }
 
     pub(crate) fn into_examples(self) -> Examples {

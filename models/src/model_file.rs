@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::io::{Read, Write};
 
 use flate2::{Compression, read::DeflateDecoder, write::DeflateEncoder};
+use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +25,11 @@ pub struct Model {
 impl Model {
     /// Any change to a stored type, or to the features, needs a new version and a migration.
     const ENVELOPE: Envelope = Envelope { kind: "model", version: 2 };
+
+    /// Of any suite.
+    pub fn newest_run(&self) -> Option<Timestamp> {
+        self.suites.values().filter_map(|suite| suite.ledger.newest_run()).max()
+    }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         Self::ENVELOPE.seal(self)
@@ -70,13 +76,13 @@ impl Envelope {
         let rest = rest.ok_or_else(|| Error::Stored(format!("it is damaged, or not a Shortlist {kind}")))?;
         let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
         let (version, rest) = (String::from_utf8_lossy(&rest[..digits]), &rest[digits..]);
+        if version.parse().is_ok_and(|version: u64| version > self.version.into()) {
+            return Err(Error::Newer { kind, version: version.into_owned() });
+        }
         let sealed =
             rest.strip_prefix(b"\n").and_then(|rest| rest.split_first_chunk::<{ blake3::OUT_LEN }>());
         let (hash, body) = sealed.ok_or_else(|| damaged(&"its heading is incomplete"))?;
-        if version != self.version.to_string() {
-            return Err(Error::Stored(format!("{kind} format {version} needs a newer Shortlist")));
-        }
-        if blake3::hash(body) != *hash {
+        if version != self.version.to_string() || blake3::hash(body) != *hash {
             return Err(damaged(&"its checksum does not match"));
         }
         let mut unpacked = Vec::new();

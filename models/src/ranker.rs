@@ -5,6 +5,7 @@ use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
 use shortlist_features::{Feature, Standing};
 
+use crate::explanation::risk;
 use crate::random::{Purpose, uniform};
 use crate::selection::Cut;
 use crate::{Assessment, Calibration, Forest, Ledger, Prior, Promise, Strategy};
@@ -52,25 +53,29 @@ impl Ranker {
         cutoff.map_or(Cut::Everything, |score| Cut::Score(margin * score))
     }
 
+    pub fn forest(&self) -> Option<&Forest> {
+        self.forest.as_ref()
+    }
+
+    /// What it divides the risk of a test that takes this long by.
+    pub fn cost(&self, seconds: Option<f32>) -> f64 {
+        seconds.map_or(1.0, |seconds| self.strategy.cost_of(seconds))
+    }
+
     /// With trees: the risk of a new failure, for each second that the test takes where that is known.
     pub fn scores(&self, assessment: &Assessment) -> Vec<f64> {
         let risks: Vec<f64> = match &self.forest {
-            Some(forest) => forest
-                .predict(&assessment.rows)
-                .iter()
-                .map(|odds| 1.0 / (1.0 + f64::from(-odds).exp()))
-                .collect(),
+            Some(forest) => forest.predict(&assessment.rows).iter().map(|odds| risk(f64::from(*odds))).collect(),
             None => assessment.rows.rows().into_iter().map(|row| rule_of_thumb(self.strategy, row)).collect(),
         };
         let tests = assessment.standings.iter().zip(&assessment.expected_seconds).zip(risks);
         let score = |((standing, seconds), risk): ((&Standing, &Option<f32>), f64)| {
             let Standing::Open(id) = *standing else { return RULE_SCORE };
             let chance = uniform(Purpose::TieBreak, assessment.step, id);
-            let cost = seconds.map_or(1.0, |seconds| self.strategy.cost_of(seconds));
             match self.strategy {
                 Strategy::All => 1.0,
                 Strategy::Random => chance,
-                _ => risk * (1.0 + 1e-7 * chance) / cost,
+                _ => risk * (1.0 + 1e-7 * chance) / self.cost(*seconds),
             }
         };
         tests.map(score).collect()

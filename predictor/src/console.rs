@@ -77,6 +77,22 @@ pub fn span(seconds: f64) -> String {
     count((seconds / size).round() as usize, unit)
 }
 
+/// With three significant digits, or all before the point.
+pub fn significant(number: f64) -> String {
+    let decimals = if number == 0.0 { 0.0 } else { 2.0 - number.abs().log10().floor() };
+    format!("{number:.*}", decimals.clamp(0.0, 12.0) as usize)
+}
+
+/// The first column to the left, and the others to the right.
+pub fn table(lines: &[Vec<String>]) -> String {
+    let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0);
+    let aligned = |line: &Vec<String>| {
+        let figures = (1..line.len()).map(|column| format!("  {:>1$}", line[column], width(column)));
+        format!("{:<2$}{}\n", line[0], figures.collect::<String>(), width(0))
+    };
+    lines.iter().map(aligned).collect()
+}
+
 pub fn short_commit(commit: &str) -> &str {
     commit.get(..10).unwrap_or(commit)
 }

@@ -1,19 +1,21 @@
 //! The model, brought up to date with the records that came after its training.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::Context;
-use jiff::Timestamp;
-use shortlist_datasets::{Origin, Store, assemble};
+use jiff::{SignedDuration, Timestamp};
+use shortlist_datasets::{Error, Origin, Store, assemble};
 use shortlist_features::Variant;
 use shortlist_models::{Ledger, Model, Prior, SuiteModel};
 
-use crate::console::note;
+use crate::console::{count, note};
 use crate::situation::Situation;
 use crate::{HistoryArgs, Project};
 
 const LATEST_RUNS: u32 = 10;
+/// How far back a run can still matter to a change that is under way.
+pub const RECENT: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 pub struct Knowledge {
     /// Without a usable model it has no rankers, and knows only the records.
@@ -42,20 +44,21 @@ impl Knowledge {
             }
             Err(problem) => (Model::default(), problem),
         };
+        let newest_run = model.newest_run();
         let mut suite = model.suites.remove(suite_name).unwrap_or_default();
         let trained_until = suite.ledger.newest_run().ok_or(problem);
 
         let mut records = Vec::new();
         let mut unreadable_record = None;
-        let mut fail = |cause: shortlist_datasets::Error| {
-            unreadable_record.get_or_insert(cause.to_string());
+        let mut fail = |cause: Error| {
+            let is_damaged = matches!(cause, Error::Damaged { .. });
+            let remedy = if is_damaged { "; restore it, or let `shortlist-trainer train` set it aside" } else { "" };
+            unreadable_record.get_or_insert(format!("{cause}{remedy}"));
         };
         let history = project.history(args.history.as_deref());
         let mut origins = Origin::all_in(&history).map_err(&mut fail).unwrap_or_default();
         let own = situation.pull_request().map(Origin::Fork);
-        origins.retain(|origin| {
-            *origin == Origin::Team || Some(*origin) == own || project.suites.sharing.trust_forks
-        });
+        origins.retain(|origin| project.suites.sharing.trusts(*origin) || Some(*origin) == own);
         let local = situation
             .on_laptop
             .then(|| (Origin::Team, Store::new(&project.local_history(args.history.as_deref()))));
@@ -71,6 +74,9 @@ impl Knowledge {
                     .map(|record| (origin, record)),
             );
         }
+        let at_hand: HashSet<&str> = stored.iter().map(|(_, record)| record.id.as_str()).collect();
+        let is_known = |id: &str| model.folded.contains(id) || at_hand.contains(id);
+        check_archives(&Store::new(&history), newest_run, is_known).unwrap_or_else(&mut fail);
         for (origin, stored) in
             stored.iter().filter(|(origin, stored)| !model.folded.contains(&origin.qualify(&stored.id)))
         {
@@ -137,14 +143,31 @@ impl Knowledge {
     }
 }
 
-/// Fails if `records` lack over one in twenty of those that a model was trained on. A damaged model cannot say,
-/// and must still be replaced.
-pub fn check_none_lost(model: &[u8], records: &BTreeSet<String>) -> anyhow::Result<()> {
-    let unchecked = |cause: &_| {
-        note(format!("shortlist: the history cannot be checked against the current model: {cause}"))
-    };
-    let folded = Model::from_bytes(model).inspect_err(unchecked).unwrap_or_default().folded;
-    let (lost, had) = (folded.difference(records).count(), folded.len());
+/// Only the trainer opens an archive, so a model that is older than a compaction has lost sight of those runs.
+fn check_archives(store: &Store, newest_run: Option<Timestamp>, is_known: impl Fn(&str) -> bool) -> Result<(), Error> {
+    let since = newest_run.and_then(|time| time.checked_sub(RECENT).ok()).unwrap_or_default();
+    match store.archived_since(since)?.keys().filter(|id| !is_known(id)).count() {
+        0 => Ok(()),
+        unknown => Err(Error::file(
+            &store.archive_folder(),
+            format!("holds {} that the model does not know; run `shortlist-trainer train`", count(unknown, "record")),
+        )),
+    }
+}
+
+/// A damaged model cannot vouch for a history, and must still be replaced.
+pub fn open_current_model(bytes: &[u8]) -> anyhow::Result<Option<Model>> {
+    match Model::from_bytes(bytes) {
+        Err(cause @ shortlist_models::Error::Newer { .. }) => Err(cause).context("the current model"),
+        opened => Ok(opened
+            .inspect_err(|cause| note(format!("shortlist: the history cannot be checked against the current model: {cause}")))
+            .ok()),
+    }
+}
+
+/// Fails if over one in twenty of the records that a model was trained on are not accounted for.
+pub fn check_none_lost(model: &Model, is_accounted_for: impl Fn(&str) -> bool) -> anyhow::Result<()> {
+    let (lost, had) = (model.folded.iter().filter(|id| !is_accounted_for(id)).count(), model.folded.len());
     anyhow::ensure!(
         lost <= (had / 20).max(1),
         "the history has shrunk: it lacks {lost} of the {had} records that the current model was trained on. \

@@ -8,6 +8,7 @@ mod github;
 pub mod init;
 mod knowledge;
 mod matching;
+pub mod misses;
 mod plan;
 mod project;
 mod promise;
@@ -21,7 +22,7 @@ mod situation;
 
 pub use ci::Environment;
 pub use config::{Budget, Config};
-pub use knowledge::{check_none_lost, read_prior};
+pub use knowledge::{RECENT, check_none_lost, open_current_model, read_prior};
 pub use plan::Plan;
-pub use project::{HistoryArgs, Project};
+pub use project::{HistoryArgs, Project, previous_model};
 pub use promise::{PromiseArgs, describe_calibration};

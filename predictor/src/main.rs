@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use shortlist_cli::sharing::{pull, push};
-use shortlist_cli::{Environment, Project, backfill, console, init, record, run, select};
+use shortlist_cli::{Environment, Project, backfill, console, init, misses, record, run, select};
 
 /// Picks the tests that a change is likely to break.
 #[derive(Parser)]
@@ -14,6 +14,10 @@ enum Command {
     Run(run::Args),
     /// Say which tests to run for a change
     Select(select::Args),
+    /// Say why a test runs or is skipped
+    Explain(select::explain::Args),
+    /// List the failures that selection skipped, and the changes behind each
+    Misses(misses::Args),
     /// Add a run's reports and its change to the history
     Record(record::Args),
     /// Add old builds' reports to the history
@@ -34,6 +38,8 @@ fn main() -> ExitCode {
             Command::Run(args) => return run::run(&args, Project::here()?, environment),
             Command::Init(args) => init::run(&args, &Project::here()?),
             Command::Select(args) => select::run(&args, Project::here()?, &environment),
+            Command::Explain(args) => select::explain::run(&args, Project::here()?, &environment),
+            Command::Misses(args) => misses::run(&args, &Project::here()?),
             Command::Record(args) => record::run(&args, Project::here()?, &environment),
             Command::Backfill(args) => backfill::run(&args, Project::here()?),
             Command::Pull(args) => pull::run(&args, &Project::here()?, &environment),

@@ -27,6 +27,9 @@ pub struct PlannedTest {
     /// Tests of one `run_together` group share a number.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<usize>,
+    /// In a rehearsal: it runs only because everything does.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub would_skip: bool,
 }
 
 pub fn names(tests: &[PlannedTest]) -> Vec<String> {
@@ -54,6 +57,9 @@ pub struct Plan {
     pub strategy: String,
     pub cutoff: Option<f64>,
     pub promises: Vec<Cutoff>,
+    /// Everything runs only to keep a check on selection, and the tests say what that would have done.
+    #[serde(default)]
+    pub is_rehearsal: bool,
     /// Without one, `selected` is empty and everything runs but `skipped`.
     pub has_inventory: bool,
     pub has_graph: bool,
@@ -116,6 +122,8 @@ impl Plan {
             () => Verdict::Subset,
         };
         if !self.has_inventory {
+            // With them goes what a rehearsal would have skipped.
+            self.is_rehearsal = false;
             self.selected.clear();
         }
     }
@@ -130,6 +138,13 @@ impl Plan {
 
     pub fn take_tests(&mut self) -> Vec<PlannedTest> {
         self.selected.drain(..).chain(self.skipped.drain(..)).collect()
+    }
+
+    /// Runs everything, and remembers what would have been skipped.
+    pub fn rehearse(&mut self, rule: &str, reason: &str) {
+        self.is_rehearsal |= self.cutoff.is_some() || self.deselected().next().is_some();
+        self.skipped.iter_mut().for_each(|test| test.would_skip |= test.reason != Reason::OtherShard);
+        self.run_everything(rule, reason);
     }
 
     /// Takes selection back. What is left to other shards stays so.

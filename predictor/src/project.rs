@@ -18,6 +18,12 @@ pub fn is_in_data_folder(path: &str) -> bool {
     path.split('/').any(|part| part == DATA_FOLDER)
 }
 
+/// Where the model before the one at `path` is kept.
+pub fn previous_model(path: &Path) -> PathBuf {
+    let extension = path.extension().map(|own| format!(".{}", own.to_string_lossy())).unwrap_or_default();
+    path.with_extension(format!("previous{extension}"))
+}
+
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct HistoryArgs {
     /// The folder that holds the history [default: .shortlist]
@@ -93,6 +99,10 @@ impl Project {
         }
     }
 
+    pub fn repo(&self) -> Option<&Repo> {
+        self.repo.as_ref().ok()
+    }
+
     pub fn history(&self, chosen: Option<&Path>) -> PathBuf {
         chosen.map_or_else(|| self.data_folder(), Path::to_owned)
     }
@@ -155,7 +165,7 @@ impl Project {
 
     pub(crate) fn source_tree_of(&self, config: &Config) -> SourceTree {
         let mut files =
-            self.repo.as_ref().ok().and_then(|repo| repo.tracked_files().ok()).unwrap_or_default();
+            self.repo().and_then(|repo| repo.tracked_files().ok()).unwrap_or_default();
         if let Some(root) = config.root.as_ref().map(|root| self.root.join(root)) {
             files.retain(|file| self.top().join(file).starts_with(&root));
         }

@@ -78,7 +78,7 @@ impl Situation {
         purpose: Purpose,
     ) -> Result<Self> {
         let ci = CiJob::detect(environment);
-        let repo = project.repo.as_ref().ok();
+        let repo = project.repo();
         let named = args.branch.as_deref().map(plain_branch).filter(|name| !name.is_empty());
         // `git rev-parse --abbrev-ref HEAD` prints this when no branch is checked out.
         let branch = named.or(ci.branch.clone()).or_else(|| repo?.branch()).filter(|name| name != "HEAD");

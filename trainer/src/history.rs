@@ -1,12 +1,12 @@
-//! Opens a history, whether it is a folder of records or of tables.
+//! Opens a history, whether it is a folder of records and archives or of tables.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use shortlist_cli::Project;
 use shortlist_cli::console::note;
-use shortlist_datasets::{Origin, Record, Run, Store, runs_by_suite};
+use shortlist_datasets::{Archive, Error, Index, Name, Origin, Record, Run, Store, runs_by_suite};
 
 use crate::tables;
 
@@ -17,71 +17,98 @@ pub struct ReadingArgs {
     pub ignore_distances: bool,
 }
 
-pub fn read(folder: &Path, args: ReadingArgs) -> Result<Vec<Record>> {
-    let mut records = Store::new(folder).read_all()?;
-    if tables::are_in(folder) {
-        records.extend(tables::read(folder)?);
-    }
-    ensure!(
-        !records.is_empty(),
-        "{}: holds no records and no tables of runs; pass --history, or add runs with `shortlist record`",
-        folder.display()
-    );
-    Ok(args.apply(records))
+#[derive(Default)]
+pub struct History {
+    pub folder: PathBuf,
+    pub records: Vec<Record>,
+    /// Each was read whole, and has its true index beside it here.
+    pub archives: Vec<(Archive, Index)>,
+    /// The files that were named and left out.
+    pub damaged: Vec<PathBuf>,
+    names: HashSet<Name>,
 }
 
-impl ReadingArgs {
-    fn apply(self, mut records: Vec<Record>) -> Vec<Record> {
-        for record in records.iter_mut().filter(|_| self.ignore_distances) {
-            record.has_graph = false;
-            record.results.iter_mut().for_each(|result| result.distance = None);
+impl History {
+    /// The team's records, as they were written.
+    pub fn read(folder: &Path) -> Result<Self> {
+        let mut history = Self { folder: folder.to_owned(), ..Self::default() };
+        // Before the archives, so that a record which is compacted meanwhile is found in one.
+        history.read_files(Origin::Team)?;
+        for archive in Store::new(folder).archives()? {
+            let Some(parquet) = history.unless_damaged(archive.read())? else { continue };
+            let records = tables::archive::unpack(parquet, &archive.path, &mut history.names)
+                .with_context(|| archive.path.display().to_string())?;
+            history.archives.push((archive, Archive::index_of(&records)));
+            history.records.extend(records);
         }
-        records
+        if tables::are_in(folder) {
+            history.records.extend(tables::read(folder)?);
+        }
+        ensure!(
+            !history.records.is_empty(),
+            "{}: holds no records and no tables of runs; pass --history, or add runs with `shortlist record`",
+            folder.display()
+        );
+        Ok(history)
     }
-}
 
-/// The project's records under their tests' present names, and the folder that they came from.
-pub fn read_project(
-    project: &Project,
-    chosen: Option<&Path>,
-    args: ReadingArgs,
-) -> Result<(PathBuf, Vec<Record>)> {
-    let (mut folder, local) = (project.history(chosen), project.local_history(chosen));
-    if !tables::are_in(&folder) && Store::new(&folder).list()?.is_empty() && local.exists() {
-        note(format!(
-            "shortlist-trainer: CI has recorded nothing here, so this machine's own runs in {} are used",
-            project.display(&local)
-        ));
-        folder = local;
+    /// The records that the project trusts, under their tests' present names.
+    pub fn of_project(project: &Project, chosen: Option<&Path>, args: ReadingArgs) -> Result<Self> {
+        let (mut folder, local) = (project.history(chosen), project.local_history(chosen));
+        if !tables::are_in(&folder) && Store::new(&folder).is_empty()? && local.exists() {
+            note(format!(
+                "shortlist-trainer: CI has recorded nothing here, so this machine's own runs in {} are used",
+                project.display(&local)
+            ));
+            folder = local;
+        }
+        let mut history = Self::read(&folder)?;
+        for fork in Origin::all_in(&folder)?.into_iter().skip(1).filter(|fork| project.suites.sharing.trusts(*fork)) {
+            history.read_files(fork)?;
+        }
+        for record in &mut history.records {
+            record.rename_tests(&project.suites.config(&record.key.suite).renamed);
+            if args.ignore_distances {
+                record.has_graph = false;
+                record.results.iter_mut().for_each(|result| result.distance = None);
+            }
+        }
+        Ok(history)
     }
-    let forks = Origin::all_in(&folder)?
-        .into_iter()
-        .filter(|origin| *origin != Origin::Team && project.suites.sharing.trust_forks);
-    let mut records = read(&folder, args)?;
-    for fork in forks {
-        let mut own = fork.store(&folder).read_all()?;
-        own.iter_mut().for_each(|record| fork.vouch(record));
-        records.extend(args.apply(own));
-    }
-    records
-        .iter_mut()
-        .for_each(|record| record.rename_tests(&project.suites.config(&record.key.suite).renamed));
-    Ok((folder, records))
-}
 
-/// The name and the runs of the suite that is named, or of the only one.
-pub fn read_suite(
-    project: &Project,
-    chosen: Option<&Path>,
-    args: ReadingArgs,
-    suite: Option<&str>,
-) -> Result<(String, Vec<Run>)> {
-    let (folder, records) = read_project(project, chosen, args)?;
-    let mut suites: BTreeMap<String, Vec<Run>> = runs_by_suite(records);
-    let names: Vec<String> = suites.keys().cloned().collect();
-    let only = names.first().map(String::as_str).filter(|_| names.len() == 1);
-    match suite.or(only).and_then(|suite| suites.remove_entry(suite)) {
-        Some(found) => Ok(found),
-        None => bail!("{}: pass --suite with one of: {}", folder.display(), names.join(", ")),
+    /// The name and the runs of the suite that is named, or of the only one.
+    pub fn into_suite(self, suite: Option<&str>) -> Result<(String, Vec<Run>)> {
+        let mut suites: BTreeMap<String, Vec<Run>> = runs_by_suite(self.records);
+        let names: Vec<String> = suites.keys().cloned().collect();
+        let only = names.first().map(String::as_str).filter(|_| names.len() == 1);
+        match suite.or(only).and_then(|suite| suites.remove_entry(suite)) {
+            Some(found) => Ok(found),
+            None => bail!("{}: pass --suite with one of: {}", self.folder.display(), names.join(", ")),
+        }
+    }
+
+    fn read_files(&mut self, origin: Origin) -> Result<()> {
+        for stored in origin.store(&self.folder).list()? {
+            let read = stored.read();
+            if read.is_err() && stored.path.symlink_metadata().is_err() {
+                continue;
+            }
+            let Some(mut record) = self.unless_damaged(read)? else { continue };
+            origin.vouch(&mut record);
+            record.share_names(&mut self.names);
+            self.records.push(record);
+        }
+        Ok(())
+    }
+
+    fn unless_damaged<T>(&mut self, read: Result<T, Error>) -> Result<Option<T>> {
+        match &read {
+            Err(cause @ Error::Damaged { path, .. }) => {
+                note(format!("shortlist-trainer: left out {cause}"));
+                self.damaged.push(path.clone());
+                Ok(None)
+            }
+            _ => Ok(Some(read?)),
+        }
     }
 }

@@ -2,7 +2,8 @@
 
 pub mod commands;
 pub mod hiding;
-mod history;
+pub mod history;
+mod nightly;
 mod priors;
 mod progress;
 pub mod replay;

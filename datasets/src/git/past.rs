@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use git2::Oid;
 
 use super::{GitChange, Repo, read_diff};
-use crate::{Error, Result};
+use crate::{Change, Error, Result};
 
 pub struct Past<'a> {
     repo: &'a Repo,
@@ -41,6 +41,13 @@ impl<'a> Past<'a> {
             None,
         )?;
         Ok(GitChange { base: Some(start.to_string()), ..read_diff(diff, false)? })
+    }
+
+    /// The files in which two commits differ.
+    pub fn between(&self, older: &str, newer: &str) -> Option<Change> {
+        let [older, newer] = [older, newer].map(|commit| self.repo.commit(commit)?.tree().ok());
+        let diff = self.repo.repository.diff_tree_to_tree(Some(&older?), Some(&newer?), None).ok()?;
+        Some(read_diff(diff, false).ok()?.change)
     }
 
     /// The newest ancestor of `head` on the line of `target`'s first parents.

@@ -10,7 +10,7 @@ use serde_json::json;
 use shortlist_datasets::git::Past;
 use shortlist_datasets::manifest::OldJob;
 use shortlist_datasets::reports::{Reports, SourceTree};
-use shortlist_datasets::{DEFAULT_SUITE, Event, Name, Record, Shortfall};
+use shortlist_datasets::{DEFAULT_SUITE, Event, Name, Record, Shortfall, shared_name};
 
 use crate::Project;
 use crate::ci::plain_branch;
@@ -69,7 +69,7 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(project: &'a Project, folder: PathBuf, base: Option<&str>) -> Self {
-        let repo = project.repo.as_ref().ok();
+        let repo = project.repo();
         let trunks = trunks(repo.and_then(|repo| repo.remote_default_branch()));
         let usual_base =
             base.map(str::to_owned).or_else(|| trunks.iter().find_map(|trunk| repo?.branch_revision(trunk)));
@@ -110,7 +110,8 @@ impl<'a> Reader<'a> {
             return Ok(None);
         }
         for result in &mut reading.results {
-            result.share_names(&mut self.names);
+            result.test = shared_name(&result.test, &mut self.names);
+            result.file = result.file.as_ref().map(|file| shared_name(file, &mut self.names));
         }
 
         let found = job.commit.as_deref().and_then(|commit| self.past.as_ref()?.find(commit));

@@ -9,12 +9,14 @@ use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
 use serde::Deserialize;
 use shortlist_datasets::files::read_text;
 use shortlist_datasets::reports::Unit;
-use shortlist_datasets::{DEFAULT_SUITE, Name};
+use shortlist_datasets::{Change, DEFAULT_SUITE, Name, Origin};
 use shortlist_models::{Ledger, Promise, Recall};
 
+use crate::console::{count, span};
 use crate::runners::{Commands, RunnerKind};
 pub use amounts::{Budget, Period};
 use patterns::BranchPatterns;
@@ -50,6 +52,7 @@ struct Table {
     store: Option<String>,
     store_timeout: Option<Period>,
     trust_forks: Option<bool>,
+    keep_history: Option<Period>,
     root: Option<String>,
     suite: BTreeMap<String, Table>,
 }
@@ -82,11 +85,24 @@ pub struct Config {
     pub root: Option<PathBuf>,
 }
 
-/// All suites share one store.
+/// All suites share one history and one store.
+#[derive(Clone)]
 pub struct Sharing {
     pub store: Option<String>,
     pub timeout: Duration,
     pub trust_forks: bool,
+    pub keep_history: Option<Duration>,
+}
+
+impl Sharing {
+    pub fn trusts(&self, origin: Origin) -> bool {
+        origin == Origin::Team || self.trust_forks
+    }
+
+    /// Records from before this are dropped. It follows the newest one, so that a wrong clock drops nothing.
+    pub fn horizon(&self, newest: Timestamp) -> Timestamp {
+        self.keep_history.and_then(|age| newest.checked_sub(age).ok()).unwrap_or(Timestamp::MIN)
+    }
 }
 
 pub struct Suites {
@@ -134,7 +150,7 @@ impl Suites {
             own.check().with_context(|| format!("in [suite.{name}]"))?;
             ensure!(own.suite.is_empty(), "[suite.{name}] holds suites of its own");
             ensure!(
-                own.store.is_none() && own.store_timeout.is_none() && own.trust_forks.is_none(),
+                own.store.is_none() && own.store_timeout.or(own.keep_history).is_none() && own.trust_forks.is_none(),
                 "in [suite.{name}]: all suites share one store, so its keys belong above the first table"
             );
         }
@@ -147,6 +163,7 @@ impl Suites {
                 store: top.store.clone(),
                 timeout: top.store_timeout.map_or(Duration::from_mins(1), |period| period.0),
                 trust_forks: top.trust_forks.unwrap_or_default(),
+                keep_history: top.keep_history.map(|period| period.0),
             },
             top: Config::new(top, &Table::default()),
             declared: top.suite.iter().map(|(name, own)| (name.clone(), Config::new(top, own))).collect(),
@@ -170,6 +187,10 @@ impl Table {
         ensure!(
             self.full_run_share.is_none_or(|share| (0.0..=1.0).contains(&share)),
             "`full_run_share` must be from 0 to 1"
+        );
+        ensure!(
+            self.keep_history.is_none_or(|age| age.0 >= Duration::from_hours(30 * 24)),
+            "`keep_history` must be at least 30 days, such as \"180d\" or \"6months\"; `m` stands for minutes"
         );
         let most = Ledger::RUNS_KEPT;
         ensure!(
@@ -196,6 +217,27 @@ impl Config {
             Some(patterns) => patterns.matches(branch),
             None => trunks.iter().any(|trunk| trunk == branch),
         })
+    }
+
+    /// Why a periodic full run is due, if one is. `last` is the seconds and the runs since the last.
+    pub fn full_run_due(&self, last: Option<(i64, usize)>) -> Option<String> {
+        match last {
+            None => Some("none is recorded".to_owned()),
+            Some((seconds, _)) if seconds as f64 > self.full_run_every.as_secs_f64() => {
+                Some(format!("the last was {} ago", span(seconds as f64)))
+            }
+            Some((_, runs)) if runs + 1 >= self.full_run_every_runs => {
+                Some(format!("{} came since the last", count(runs, "run")))
+            }
+            Some(_) => None,
+        }
+    }
+
+    /// Whether a change is in `full_run_share`. It draws the same lot in every job and attempt.
+    pub fn samples(&self, branch: &str, change: &Change) -> bool {
+        let hash = blake3::hash(&serde_json::to_vec(&(branch, change)).unwrap_or_default());
+        let [a, b, c, d, ..] = *hash.as_bytes();
+        f64::from(u32::from_be_bytes([a, b, c, d])) < self.full_run_share * 2_f64.powi(32)
     }
 
     /// A suite's own values replace the top ones, and its patterns add to them.

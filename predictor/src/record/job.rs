@@ -1,11 +1,11 @@
 //! From what one job planned and saw to its record.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use shortlist_datasets::lists::Inventory;
-use shortlist_datasets::{Name, PlanRecord, Record, RunKey, Shard, TestResult, Verdict, paths};
+use shortlist_datasets::{Name, PlanRecord, Record, Rehearsal, RunKey, Shard, TestResult, Verdict, paths};
 
 use super::fullness::Evidence;
 use super::reading::Reading;
@@ -73,7 +73,7 @@ impl Job<'_> {
             exit_code,
             listed_cases,
             shortfall: evidence.shortfall(inventory, plan),
-            plan: plan.map(|plan| plan_record(plan, &matcher)),
+            plan: plan.map(|plan| plan_record(plan, &matcher, &reading.results)),
             has_graph: inventory.is_some_and(|inventory| inventory.has_graph),
             results: annotated(&reading.results, inventory, &matcher, project),
             // Runs go by their start, since a slow run of older code may finish after a quick one of newer.
@@ -93,7 +93,7 @@ fn none_absent(absent: &[String]) -> Result<()> {
     Ok(())
 }
 
-fn plan_record(plan: &Plan, matcher: &Matcher<'_>) -> PlanRecord {
+fn plan_record(plan: &Plan, matcher: &Matcher<'_>, results: &[TestResult]) -> PlanRecord {
     let named = |planned: &PlannedTest| {
         let score = planned.score;
         matcher.tests_of(&planned.test).into_iter().map(move |test| (Name::from(test), score))
@@ -113,6 +113,17 @@ fn plan_record(plan: &Plan, matcher: &Matcher<'_>) -> PlanRecord {
         reason: reason.clone(),
         cutoff: *cutoff,
         skipped: skipped.into_iter().collect(),
+        rehearsal: plan.is_rehearsal.then(|| rehearsal(plan, matcher, results)),
+    }
+}
+
+fn rehearsal(plan: &Plan, matcher: &Matcher<'_>, results: &[TestResult]) -> Rehearsal {
+    let unwanted: HashSet<String> =
+        plan.tests().filter(|test| test.would_skip).flat_map(|test| matcher.tests_of(&test.test)).collect();
+    let skipped = || results.iter().filter(|result| unwanted.contains(&*result.test));
+    Rehearsal {
+        missed: skipped().filter(|result| result.failed()).map(|result| result.test.clone()).collect(),
+        skipped_seconds: skipped().filter_map(|result| result.seconds).fold(0.0, |sum, own| sum + f64::from(own)),
     }
 }
 

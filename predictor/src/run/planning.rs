@@ -80,7 +80,7 @@ impl Running<'_> {
             plan.run_everything("no_inventory", &problem);
         } else {
             if self.args.observe {
-                plan.run_everything(
+                plan.rehearse(
                     "observe",
                     "--observe runs everything, and then says what selection would have done",
                 );
@@ -122,10 +122,11 @@ fn rename_as_listed(plan: &mut Plan, inventory: &Inventory, project: &Project) {
     // The selected come first, so a test runs if any of its entries does.
     for entry in plan.take_tests() {
         for test in matcher.tests_of(&entry.test) {
-            let add_time = |kept: &mut PlannedTest| {
-                kept.expected_seconds = kept.expected_seconds.zip(entry.expected_seconds).map(|(a, b)| a + b)
+            let join = |kept: &mut PlannedTest| {
+                kept.expected_seconds = kept.expected_seconds.zip(entry.expected_seconds).map(|(a, b)| a + b);
+                kept.would_skip &= entry.would_skip;
             };
-            tests.entry(test.clone()).and_modify(add_time).or_insert(PlannedTest { test, ..entry.clone() });
+            tests.entry(test.clone()).and_modify(join).or_insert(PlannedTest { test, ..entry.clone() });
         }
     }
     plan.exact_names = true;
@@ -144,6 +145,7 @@ fn add_unplanned(plan: &mut Plan, inventory: &Inventory) {
         file: test.file.clone(),
         distance: test.distance,
         group: None,
+        would_skip: false,
     };
     let unplanned: Vec<PlannedTest> =
         inventory.tests.iter().filter(|test| !names.contains(test.name.as_str())).map(as_new).collect();

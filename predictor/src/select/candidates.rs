@@ -7,7 +7,7 @@ use shortlist_datasets::lists::{Inventory, ListedTest};
 use shortlist_datasets::paths;
 use shortlist_features::Candidate;
 use shortlist_models::selection::{Reason, Scored};
-use shortlist_models::{Assessment, RULE_SCORE};
+use shortlist_models::RULE_SCORE;
 
 use crate::Project;
 use crate::config::{PathPatterns, SuitePatterns};
@@ -75,6 +75,11 @@ impl Candidates {
             .collect()
     }
 
+    /// The indexes of the tests that a listed name stands for.
+    pub fn tests_of(&self, listed: &str) -> &[usize] {
+        self.entries.iter().find(|(entry, _)| entry.name == listed).map_or(&[], |(_, indexes)| indexes)
+    }
+
     pub fn lists_files(&self) -> bool {
         self.entries.iter().any(|(entry, _)| paths::is_test_file(&entry.name))
     }
@@ -126,7 +131,7 @@ impl Candidates {
     /// The entries under their listed names, riskiest first. An entry runs if any of its tests does.
     pub fn planned(
         &self,
-        assessment: &Assessment,
+        expected_seconds: &[Option<f32>],
         scored: &[Scored],
         reasons: &[Reason],
         groups: &[Option<usize>],
@@ -135,7 +140,7 @@ impl Candidates {
         self.entries.iter().flat_map(|(_, indexes)| indexes).for_each(|index| entries_of_test[*index] += 1.0);
         let plan = |(entry, indexes): &(ListedTest, Vec<usize>)| {
             let share_of_time = |index: &usize| {
-                Some(f64::from(assessment.expected_seconds[*index]?) / entries_of_test[*index])
+                Some(f64::from(expected_seconds[*index]?) / entries_of_test[*index])
             };
             PlannedTest {
                 test: entry.name.clone(),
@@ -145,6 +150,7 @@ impl Candidates {
                 file: entry.file.clone(),
                 distance: entry.distance,
                 group: indexes.iter().find_map(|index| groups[*index]),
+                would_skip: false,
             }
         };
         let mut planned: Vec<PlannedTest> = self.entries.iter().map(plan).collect();

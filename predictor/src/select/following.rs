@@ -25,7 +25,7 @@ impl Setting<'_> {
     fn add_needs_of_variant(self, plan: &mut Plan) -> Result<()> {
         let selector = Selector::new(self, plan.inventory())?;
         if let Err(Ruling { rule, reason, .. }) = selector.check_variant_clock() {
-            plan.run_everything(rule, &reason);
+            plan.rehearse(rule, &reason);
             return Ok(());
         }
         let by_rule = selector.plan(Ruling::new(Cut::RulesOnly, "", "")).selected;

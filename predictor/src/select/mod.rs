@@ -2,6 +2,7 @@
 
 mod candidates;
 mod cut;
+pub mod explain;
 mod first_day;
 mod following;
 mod formats;

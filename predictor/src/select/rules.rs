@@ -22,11 +22,13 @@ pub struct Ruling {
     /// Something that selection needs is missing or damaged. `--strict` makes that an error.
     pub is_doubt: bool,
     pub cutoffs: Vec<Cutoff>,
+    /// Of a periodic full run: the ruling that it takes the place of.
+    pub instead_of: Option<Box<Ruling>>,
 }
 
 impl Ruling {
     pub fn new(cut: Cut, rule: &'static str, reason: impl Into<String>) -> Self {
-        Self { cut, rule, reason: reason.into(), is_doubt: false, cutoffs: Vec::new() }
+        Self { cut, rule, reason: reason.into(), is_doubt: false, cutoffs: Vec::new(), instead_of: None }
     }
 
     pub fn all(rule: &'static str, reason: impl Into<String>) -> Self {
@@ -35,6 +37,11 @@ impl Ruling {
 
     pub fn doubt(rule: &'static str, reason: impl Into<String>) -> Self {
         Self { is_doubt: true, ..Self::all(rule, reason) }
+    }
+
+    /// Nothing about the change asks for it, so it is a fair check on selection.
+    pub fn is_periodic(&self) -> bool {
+        matches!(self.rule, "full_run_due" | "sampled")
     }
 }
 
@@ -290,28 +297,14 @@ impl Selector<'_> {
         )
     }
 
-    /// `last` is the seconds and the runs since the last full run.
     fn check_full_run(&self, place: &str, last: Option<(i64, usize)>) -> Check {
-        let config = &self.project.config;
-        let cause = match last {
-            None => "none is recorded".to_owned(),
-            Some((seconds, _)) if seconds as f64 > config.full_run_every.as_secs_f64() => {
-                format!("the last was {} ago", span(seconds as f64))
-            }
-            Some((_, runs)) if runs + 1 >= config.full_run_every_runs => {
-                format!("{} came since the last", count(runs, "run"))
-            }
-            Some(_) => return Ok(()),
-        };
-        Err(Ruling::all("full_run_due", format!("a full run is due{place}: {cause}")))
+        let due = self.project.config.full_run_due(last);
+        due.map_or(Ok(()), |cause| Err(Ruling::all("full_run_due", format!("a full run is due{place}: {cause}"))))
     }
 
-    /// The same change draws the same lot in every job and attempt.
     fn check_sample(&self, branch: &str, change: &Change) -> Check {
         let share = self.project.config.full_run_share;
-        let hash = blake3::hash(&serde_json::to_vec(&(branch, change)).unwrap_or_default());
-        let [a, b, c, d, ..] = *hash.as_bytes();
-        if f64::from(u32::from_be_bytes([a, b, c, d])) < share * 2_f64.powi(32) {
+        if self.project.config.samples(branch, change) {
             let percent = (share * 1e4).round() / 100.0;
             return Err(Ruling::all(
                 "sampled",

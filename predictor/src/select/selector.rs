@@ -37,7 +37,9 @@ pub struct Selector<'a> {
     pub(super) change: Change,
     pub(super) ranker: Ranker,
     pub(super) scored: Vec<Scored>,
-    assessment: Assessment,
+    pub(super) assessment: Assessment,
+    /// On this variant.
+    expected_seconds: Vec<Option<f32>>,
 }
 
 impl<'a> Deref for Selector<'a> {
@@ -73,7 +75,8 @@ impl<'a> Selector<'a> {
             (assessment, Ranker::new(Strategy::FirstDay, Some(&prior)))
         };
         let scored = selection::scored(&assessment, &ranker.scores(&assessment));
-        let mut selector = Self { setting, candidates, change, ranker, scored, assessment };
+        let expected_seconds = assessment.expected_seconds.clone();
+ let mut selector = Self { setting, candidates, change, ranker, scored, assessment, expected_seconds };
         selector.apply_variant();
         selector.candidates.apply_must_run(&mut selector.scored, project);
         Ok(selector)
@@ -86,7 +89,7 @@ impl<'a> Selector<'a> {
         let branch = situation.branch.as_deref().unwrap_or_default();
         let tests = self.candidates.tests();
         for ((test, scored), seconds) in
-            tests.iter().zip(&mut self.scored).zip(&mut self.assessment.expected_seconds)
+            tests.iter().zip(&mut self.scored).zip(&mut self.expected_seconds)
         {
             let Some(id) = knowledge.suite.state.id(test.name) else { continue };
             *seconds = variant.seconds(id).or(*seconds);
@@ -105,12 +108,24 @@ impl<'a> Selector<'a> {
 
     /// With a stopwatch, a time budget is wall time.
     pub fn ruling(&self, stopwatch: Option<Stopwatch>) -> Result<Ruling> {
-        let ruling = self.reason_to_run_everything()?.unwrap_or_else(|| self.cut(stopwatch));
+        let ruling = match self.reason_to_run_everything()? {
+            Some(ruling) if ruling.is_periodic() => Ruling { instead_of: Some(self.cut(stopwatch).into()), ..ruling },
+            Some(ruling) => ruling,
+            None => self.cut(stopwatch),
+        };
         ensure!(!(self.args.strict && ruling.is_doubt), "{} (--strict)", ruling.reason);
         Ok(ruling)
     }
 
-    pub fn plan(&self, ruling: Ruling) -> Plan {
+    pub fn plan(&self, mut ruling: Ruling) -> Plan {
+        let Some(usual) = ruling.instead_of.take() else { return self.plan_by(ruling) };
+        let mut plan = self.plan_by(*usual);
+        plan.rehearse(ruling.rule, &ruling.reason);
+        plan.selected.iter_mut().filter(|test| test.reason > Reason::MustRun).for_each(|test| test.reason = Reason::RunAll);
+        plan
+    }
+
+    fn plan_by(&self, ruling: Ruling) -> Plan {
         let mut reasons = selection::select(&self.scored, ruling.cut, self.project.config.min_tests);
         let groups = self.candidates.groups(self.project);
         let running: HashSet<usize> = groups
@@ -139,6 +154,7 @@ impl<'a> Selector<'a> {
             base: change.as_ref().ok().and_then(|found| found.base.clone()),
             strategy: self.ranker.strategy.to_string(),
             promises: ruling.cutoffs,
+            is_rehearsal: false,
             cutoff: if let Cut::Score(cutoff) = ruling.cut { Some(cutoff) } else { None },
             has_inventory: self.candidates.has_inventory,
             has_graph: self.candidates.has_graph,
@@ -147,7 +163,7 @@ impl<'a> Selector<'a> {
             selected: Vec::new(),
             skipped: Vec::new(),
         };
-        plan.set_tests(self.candidates.planned(&self.assessment, &self.scored, &reasons, &groups));
+        plan.set_tests(self.candidates.planned(&self.expected_seconds, &self.scored, &reasons, &groups));
         plan
     }
 }

@@ -5,10 +5,10 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use shortlist_datasets::files::{files_below, write_atomically};
+use shortlist_datasets::files::{files_below, remove_file, write_durably};
 use shortlist_datasets::paths;
 
-use super::{MODEL, Remote};
+use super::{Remote, Update};
 
 pub struct Folder(PathBuf);
 
@@ -29,16 +29,17 @@ fn read(path: &Path) -> Result<Vec<u8>> {
 }
 
 impl Remote for Folder {
-    fn model(&mut self) -> Result<Option<Vec<u8>>> {
-        let path = self.0.join(MODEL);
+    fn model(&mut self, name: &str) -> Result<Option<Vec<u8>>> {
+        let path = self.0.join(name);
         match fs::read(&path) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
             read => read.map(Some).with_context(|| path.display().to_string()),
         }
     }
 
-    fn replace_model(&mut self, model: Vec<u8>, _: &dyn Fn(&str) -> bool) -> Result<()> {
-        Ok(write_atomically(&self.0.join(MODEL), &model)?)
+    fn update(&mut self, Update { models, removed, .. }: Update<'_>) -> Result<()> {
+        models.iter().try_for_each(|(name, bytes)| write_durably(&self.0.join(name), bytes))?;
+        Ok(removed.iter().try_for_each(|path| remove_file(&self.0.join(path)))?)
     }
 
     fn list(&mut self, folder: &str) -> Result<Vec<String>> {
@@ -53,6 +54,6 @@ impl Remote for Folder {
     }
 
     fn add(&mut self, files: &[(String, PathBuf)]) -> Result<()> {
-        files.iter().try_for_each(|(path, source)| Ok(write_atomically(&self.0.join(path), &read(source)?)?))
+        files.iter().try_for_each(|(path, source)| Ok(write_durably(&self.0.join(path), &read(source)?)?))
     }
 }

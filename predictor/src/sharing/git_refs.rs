@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use shortlist_datasets::git::{Blob, Repo, Snapshot};
 
 use super::git_program::Git;
-use super::{MODEL, Remote};
+use super::{Remote, Update};
 
 const INDEX: &str = "archived.txt";
 /// A fork's records stay at hand while its pull request may still be open.
@@ -94,27 +94,33 @@ fn retried(deadline: Instant, mut attempt: impl FnMut() -> Result<()>) -> Result
 }
 
 impl Remote for GitRefs {
-    fn model(&mut self) -> Result<Option<Vec<u8>>> {
-        self.beside_model(MODEL)
+    fn model(&mut self, name: &str) -> Result<Option<Vec<u8>>> {
+        self.beside_model(name)
     }
 
-    fn replace_model(&mut self, model: Vec<u8>, folded: &dyn Fn(&str) -> bool) -> Result<()> {
+    fn update(&mut self, Update { models, removed, jobs_need }: Update<'_>) -> Result<()> {
         let is_settled = |batch: &&Snapshot| {
-            batch.files.iter().all(|(path, _)| folded(path))
+            !batch.files.iter().any(|(path, _)| jobs_need(path))
+                || batch.files.iter().any(|(path, _)| removed.contains(path))
                 || Timestamp::now().as_second() - batch.time > RECENT_SECONDS
         };
-        let (settled, earlier): (Vec<&Snapshot>, _) =
-            (self.recent.iter().filter(is_settled).collect(), self.archive()?);
-        let archived = files(settled.iter().copied().chain(&earlier));
+        let earlier = self.archive()?;
+        let settled: Vec<&Snapshot> = self.recent.iter().filter(is_settled).collect();
+        let mut archived = files(settled.iter().copied().chain(&earlier));
+        archived.retain(|path, _| !removed.contains(*path));
         let index: String = archived.keys().flat_map(|path| [path, "\n"]).collect();
-        let beside =
-            [(MODEL, self.repo.write_blob(&model)?), (INDEX, self.repo.write_blob(index.as_bytes())?)];
-        // With no parent, so that old models can be collected.
+        let mut beside = vec![(INDEX, self.repo.write_blob(index.as_bytes())?)];
+        for (name, bytes) in &models {
+            beside.push((name, self.repo.write_blob(bytes)?));
+        }
+        // With no parent, old models and removed records can be collected.
         let model = format!("+{}:{}/model", self.repo.write_snapshot(beside, None)?, self.namespace);
-        // Not forced, so that a second nightly job cannot undo the first.
-        let archive =
-            format!("{}:{}/archive", self.repo.write_snapshot(archived, earlier.as_ref())?, self.namespace);
-        self.git.push(&["--atomic", &self.remote, &archive, &model])?;
+        let parent = earlier.as_ref().filter(|_| removed.is_empty());
+        let archive = format!("{}:{}/archive", self.repo.write_snapshot(archived, parent)?, self.namespace);
+        // So that a second nightly job cannot undo the first.
+        let expected = earlier.as_ref().map_or("", |archive| &archive.commit);
+        let lease = format!("--force-with-lease={}/archive:{expected}", self.namespace);
+        self.git.push(&["--atomic", &lease, &self.remote, &archive, &model])?;
         for batches in settled.chunks(REFERENCES_PER_PUSH) {
             let references = batches.iter().map(|batch| batch.reference.as_str());
             self.git.push(&["--delete", &self.remote].into_iter().chain(references).collect::<Vec<_>>())?;
@@ -152,8 +158,13 @@ impl Remote for GitRefs {
                     .write_blob(&std::fs::read(source).with_context(|| source.display().to_string())?)?,
             );
         }
+        let files = blobs.iter().map(|(path, blob)| ((*path).to_owned(), *blob)).collect();
         let commit = self.repo.write_snapshot(blobs, None)?;
-        let update = format!("{commit}:{}/recent/{commit}", self.namespace);
-        retried(self.git.deadline, || self.git.push(&[&self.remote, &update]))
+        let reference = format!("{}/recent/{commit}", self.namespace);
+        let update = format!("{commit}:{reference}");
+        let batch = Snapshot { reference, commit, time: Timestamp::now().as_second(), files };
+        retried(self.git.deadline, || self.git.push(&[&self.remote, &update]))?;
+        self.recent.push(batch);
+        Ok(())
     }
 }

@@ -10,31 +10,42 @@ pub mod push;
 #[cfg(feature = "s3")]
 mod s3;
 mod secrets;
+mod tidy;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use shortlist_datasets::Origin;
+use shortlist_datasets::{Archive, Origin, Store};
 
-use crate::config::Period;
+use crate::config::{Period, Sharing};
+use crate::console::count;
 use crate::{Environment, Project};
 pub use address::Address;
 
 const MODEL: &str = "model.bin";
+const PREVIOUS_MODEL: &str = "model.previous.bin";
 /// An empty file that a pull leaves in the history.
 const HAD_MODEL: &str = "store-had-model";
 /// For the calls that move a whole history or a model.
 const NIGHTLY_TIMEOUT: Duration = Duration::from_mins(30);
 
-/// Files under the paths that they have in a history. Only the model is ever replaced.
-trait Remote {
-    fn model(&mut self) -> Result<Option<Vec<u8>>>;
+/// The nightly job's change to a store, in the order in which it is made.
+struct Update<'a> {
+    /// Each under its name.
+    models: Vec<(&'static str, Vec<u8>)>,
+    removed: BTreeSet<String>,
+    /// Whether jobs need the file at a path, once they have the new model.
+    jobs_need: &'a dyn Fn(&str) -> bool,
+}
 
-    /// `folded` says whether the new model knows the record at a path.
-    fn replace_model(&mut self, model: Vec<u8>, folded: &dyn Fn(&str) -> bool) -> Result<()>;
+/// Files under the paths that they have in a history. Only the models are ever replaced.
+trait Remote {
+    fn model(&mut self, name: &str) -> Result<Option<Vec<u8>>>;
+
+    fn update(&mut self, update: Update<'_>) -> Result<()>;
 
     /// The paths below a folder such as `records`.
     fn list(&mut self, folder: &str) -> Result<Vec<String>>;
@@ -69,7 +80,7 @@ impl StoreArgs {
         };
         let usual = if is_nightly { NIGHTLY_TIMEOUT } else { project.suites.sharing.timeout };
         let timeout = self.timeout.map_or(usual, |period| period.0);
-        Ok(address.map(|address| Link { address, timeout, checkout: project.top().to_owned() }))
+        Ok(address.map(|address| Link { address, timeout, checkout: project.top().to_owned(), sharing: project.suites.sharing.clone() }))
     }
 
     fn required_link(&self, project: &Project, environment: &Environment, is_nightly: bool) -> Result<Link> {
@@ -83,6 +94,7 @@ pub(crate) struct Link {
     address: Address,
     timeout: Duration,
     checkout: PathBuf,
+    sharing: Sharing,
 }
 
 impl Link {
@@ -125,6 +137,11 @@ fn check_not_emptied(history: &Path) -> Result<()> {
     Ok(())
 }
 
+fn describe_files(records: usize, archives: usize) -> String {
+    let records = count(records, "new record");
+    if archives == 0 { records } else { format!("{records}, with {}", count(archives, "archive")) }
+}
+
 /// Whether a record's id can be a file's name on any system.
 fn is_plain(name: &str) -> bool {
     (1..=200).contains(&name.len())
@@ -140,4 +157,16 @@ fn records_among(paths: Vec<String>) -> BTreeSet<(Origin, String, String)> {
         Some((origin, id, path))
     };
     paths.into_iter().filter_map(record).collect()
+}
+
+/// The archives among a store's paths, each with its files.
+fn archives_among(paths: &[String]) -> BTreeMap<String, Vec<String>> {
+    let mut archives: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for path in paths {
+        let file = path.strip_prefix(Store::ARCHIVES).and_then(|rest| rest.strip_prefix('/'));
+        if let Some(name) = file.filter(|file| is_plain(file)).and_then(Archive::name_in) {
+            archives.entry(name.to_owned()).or_default().push(path.clone());
+        }
+    }
+    archives
 }

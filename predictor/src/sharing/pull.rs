@@ -4,15 +4,18 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use shortlist_datasets::Origin;
-use shortlist_datasets::files::write_atomically;
+use jiff::Timestamp;
+use shortlist_datasets::{Index, Origin, Store};
+use shortlist_datasets::files::{write_atomically, write_durably};
 use shortlist_models::Model;
 
 use super::git_program::Git;
-use super::{HAD_MODEL, Link, Remote, StoreArgs, check_not_emptied, deepen, records_among};
-use crate::console::{count, note};
+use super::{HAD_MODEL, Link, MODEL, PREVIOUS_MODEL, Remote, StoreArgs, archives_among, check_not_emptied, deepen, describe_files, records_among};
+use crate::console::note;
 use crate::situation::{ChangeArgs, Purpose, Situation};
-use crate::{Environment, HistoryArgs, Project, github};
+use crate::{Environment, HistoryArgs, Project, github, previous_model};
+
+const NOT_ASKED_FOR: &str = "the store gave a path that was not asked for";
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(id = "pull")]
@@ -114,32 +117,48 @@ impl Wanted {
     /// Says what came.
     fn fetch(&self, remote: &mut dyn Remote) -> Result<String> {
         // The model first: a record that comes later is then listed, and one that came earlier is in it or listed.
-        let model = remote.model()?;
+        let model = remote.model(MODEL)?;
         if model.is_none() {
             check_not_emptied(&self.history)?;
         }
-        let folded =
-            model.as_deref().filter(|_| self.skips_folded).and_then(|bytes| Model::from_bytes(bytes).ok());
-        let folded = folded.map(|model| model.folded).unwrap_or_default();
-        let listed = self.folders.iter().map(|folder| remote.list(folder)).collect::<Result<Vec<_>>>()?;
+        let folded = model.as_deref().and_then(|bytes| Model::from_bytes(bytes).ok()).unwrap_or_default().folded;
+        let listed = self.folders.iter().map(|folder| remote.list(folder)).collect::<Result<Vec<_>>>()?.concat();
+        let archives = if self.skips_folded { 0 } else { self.fetch_archives(remote, &listed)? };
+        let archived = match self.skips_folded {
+            true => Index::new(),
+            false => Store::new(&self.history).archived_since(Timestamp::UNIX_EPOCH).unwrap_or_default(),
+        };
         let mut seen = BTreeSet::new();
-        let new = records_among(listed.concat()).into_iter().filter(|(origin, id, _)| {
-            !folded.contains(&origin.qualify(id))
-                && !place(&self.history, *origin, id).exists()
-                && seen.insert((*origin, id.clone()))
+        let new = records_among(listed).into_iter().filter(|(origin, id, _)| {
+            let own_id = origin.qualify(id);
+            let is_spare = folded.contains(&own_id) && (self.skips_folded || archived.contains_key(&own_id));
+            !is_spare && !place(&self.history, *origin, id).exists() && seen.insert(own_id)
         });
         let paths: Vec<String> = new.map(|(.., path)| path).collect();
         remote.get(&paths, &mut |path, bytes| {
-            let (origin, id) =
-                Origin::of_path(path).context("the store gave a path that was not asked for")?;
+            let (origin, id) = Origin::of_path(path).context(NOT_ASKED_FOR)?;
             Ok(write_atomically(&place(&self.history, origin, id), bytes)?)
         })?;
-        let records = count(paths.len(), "new record");
+        let records = describe_files(paths.len(), archives);
         let Some(model) = model else { return Ok(format!("{records}; the store has no model yet")) };
         write_atomically(&self.history.join(HAD_MODEL), b"")?;
         let Some(path) = &self.model else { return Ok(records) };
+        if let Some(previous) = (!self.skips_folded).then(|| remote.model(PREVIOUS_MODEL)).transpose()?.flatten() {
+            write_atomically(&previous_model(path), &previous)?;
+        }
         write_atomically(path, &model)?;
         Ok(format!("the model and {records}"))
+    }
+
+    /// Says how many were new.
+    fn fetch_archives(&self, remote: &mut dyn Remote, listed: &[String]) -> Result<usize> {
+        let mut archives = archives_among(listed);
+        archives.retain(|_, files| files.iter().any(|path| !self.history.join(path).exists()));
+        let paths: BTreeSet<String> = archives.values().flatten().cloned().collect();
+        remote.get(&Vec::from_iter(paths.clone()), &mut |path, bytes| {
+            Ok(write_durably(&self.history.join(paths.get(path).context(NOT_ASKED_FOR)?), bytes)?)
+        })?;
+        Ok(archives.len())
     }
 }
 

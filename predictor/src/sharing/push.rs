@@ -4,13 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use shortlist_datasets::{Event, Origin, Store, StoredRecord};
+use jiff::Timestamp;
+use shortlist_datasets::{Archive, Event, Origin, Record, Store, StoredRecord};
 use shortlist_models::Model;
 
-use super::{Link, Remote, StoreArgs, check_not_emptied, is_plain, records_among};
+use super::tidy::{Survey, Tidying};
+use super::{Link, MODEL, PREVIOUS_MODEL, Remote, StoreArgs, Update, archives_among, check_not_emptied, describe_files, is_plain, records_among};
+use crate::config::Sharing;
 use crate::ci::CiJob;
 use crate::console::{count, note, some_of};
-use crate::knowledge::check_none_lost;
+use crate::knowledge::{check_none_lost, open_current_model};
 use crate::situation::{ChangeArgs, Purpose, Situation};
 use crate::{Environment, Project, github};
 
@@ -56,19 +59,39 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
     let fork = args.fork.or(CiJob::detect(environment).fork);
     let Some((bytes, model)) = model else { return link.push(history, fork, args.strict, environment) };
 
-    let allow_shrink = args.allow_shrink;
+    let (allow_shrink, sharing) = (args.allow_shrink, link.sharing.clone());
     let work = move |remote: &mut dyn Remote| {
-        if let Some(earlier) = remote.model()?.filter(|_| !allow_shrink) {
-            check_none_lost(&earlier, &model.folded).context("the store's model stays")?;
-        }
-        let sent = send(remote, &history, None)?;
-        let is_folded = |path: &str| {
-            Origin::of_path(path).is_some_and(|(origin, id)| model.folded.contains(&origin.qualify(id)))
+        let stored = remote.model(MODEL)?;
+        let earlier = match stored.as_deref().map(open_current_model).transpose() {
+            Err(_) if allow_shrink => None,
+            opened => opened?.flatten(),
         };
-        remote.replace_model(bytes, &is_folded).map(|()| sent)
+        let survey = Survey { history: &history, sharing: &sharing, model: &model, earlier: earlier.as_ref() };
+        let Tidying { removed, expired, set_aside } = survey.of(remote)?;
+        if let Some(earlier) = earlier.as_ref().filter(|_| !allow_shrink) {
+            check_none_lost(earlier, |id| model.folded.contains(id) || expired.contains(id))
+                .context("the store's model stays")?;
+        }
+        let sent = send(remote, &history, None, &sharing)?;
+        if !set_aside.is_empty() {
+            remote.add(&set_aside)?;
+        }
+        let previous = match stored.filter(|stored| earlier.is_some() && *stored != bytes) {
+            None => remote.model(PREVIOUS_MODEL)?,
+            replaced => replaced,
+        };
+        let models = previous.map(|bytes| (PREVIOUS_MODEL, bytes)).into_iter().chain([(MODEL, bytes)]).collect();
+        let jobs_need = |path: &str| {
+            Origin::of_path(path).is_some_and(|(origin, id)| !model.folded.contains(&origin.qualify(id)))
+        };
+        let tidied = match removed.len() {
+            0 => String::new(),
+            files => format!("; removed {} that the store no longer needs", count(files, "file")),
+        };
+        remote.update(Update { models, removed, jobs_need: &jobs_need }).map(|()| (sent, tidied))
     };
-    let sent = link.call(link.deadline(), work).context("the model was not sent")?;
-    note(format!("shortlist: pushed the model and {}", count(sent.records, "new record")));
+    let (sent, tidied) = link.call(link.deadline(), work).context("the model was not sent")?;
+    note(format!("shortlist: pushed the model and {}{tidied}", sent.files));
     sent.check()
 }
 
@@ -91,7 +114,8 @@ fn model_to_send(args: &Args, project: &Project, environment: &Environment) -> R
 }
 
 struct Sent {
-    records: usize,
+    /// In words.
+    files: String,
     /// Why each of the others could not be sent.
     refused: Vec<String>,
 }
@@ -117,12 +141,12 @@ impl Link {
         strict: bool,
         environment: &Environment,
     ) -> Result<()> {
-        let kept_in = history.display().to_string();
-        let sent = self.call(self.deadline(), move |remote| send(remote, &history, fork));
+        let (kept_in, sharing) = (history.display().to_string(), self.sharing.clone());
+        let sent = self.call(self.deadline(), move |remote| send(remote, &history, fork, &sharing));
         let sent =
             sent.with_context(|| format!("this job's records were NOT sent, and are only in {kept_in}"));
         match sent
-            .inspect(|sent| note(format!("shortlist: pushed {}", count(sent.records, "new record"))))
+            .inspect(|sent| note(format!("shortlist: pushed {}", sent.files)))
             .and_then(|sent| sent.check())
         {
             Err(cause) if !strict && fork.is_some() => {
@@ -147,14 +171,15 @@ fn local_records(history: &Path) -> Result<Vec<(Origin, StoredRecord)>> {
 }
 
 /// With `fork`, whatever the store does not hold as the team's is that fork's.
-fn send(remote: &mut dyn Remote, history: &Path, fork: Option<u64>) -> Result<Sent> {
+fn send(remote: &mut dyn Remote, history: &Path, fork: Option<u64>, sharing: &Sharing) -> Result<Sent> {
     let (mut local, mut paths) = (local_records(history)?, remote.list("records")?);
-    if paths.is_empty() && remote.model()?.is_none() {
+    if paths.is_empty() && remote.model(MODEL)?.is_none() {
         check_not_emptied(history)?;
     }
     if fork.is_some() || local.iter().any(|(origin, _)| *origin != Origin::Team) {
         paths.extend(remote.list("forks")?);
     }
+    let stored_archives = archives_among(&paths);
     let stored: BTreeSet<(Origin, String)> =
         records_among(paths).into_iter().map(|(origin, id, _)| (origin, id)).collect();
     let destination = |origin: Origin| fork.map_or(origin, Origin::Fork);
@@ -162,34 +187,51 @@ fn send(remote: &mut dyn Remote, history: &Path, fork: Option<u64>) -> Result<Se
         [origin, destination(origin)].iter().any(|place| stored.contains(&(*place, id.to_owned())))
     };
     local.retain(|(origin, record)| !is_stored(*origin, &record.id));
+    // A workspace that is kept still has records that the store has since compacted or dropped.
+    let mut horizon = Timestamp::MIN;
+    if local.len() > 1 && !stored_archives.is_empty() {
+        let model = remote.model(MODEL)?.and_then(|bytes| Model::from_bytes(&bytes).ok()).unwrap_or_default();
+        local.retain(|(origin, record)| !model.folded.contains(&origin.qualify(&record.id)));
+        horizon = sharing.horizon(model.newest_run().unwrap_or_default());
+    }
     if fork.is_some() && local.len() > MAX_FORK_RECORDS {
         bail!("a fork may send {MAX_FORK_RECORDS} records at a time, and there are {}", local.len());
     }
     let (mut files, mut refused) = (BTreeMap::new(), Vec::new());
     for (origin, record) in local {
-        match checked_id(&record, fork.is_some()) {
-            Ok(id) if is_stored(origin, &id) => {}
-            Ok(id) => drop(files.insert(
+        match checked(&record, fork.is_some()) {
+            Ok(Record { id, time, .. }) if is_stored(origin, &id) || time < horizon => {}
+            Ok(Record { id, .. }) => drop(files.insert(
                 format!("{}records/{id}{}", destination(origin).folder(), Store::ENDING),
                 record.path,
             )),
             Err(cause) => refused.push(format!("{cause:#}")),
         }
     }
-    if !files.is_empty() {
-        remote.add(&Vec::from_iter(files.clone()))?;
+    let records = files.len();
+    let mut archives = if fork.is_some() { Vec::new() } else { Store::new(history).archives()? };
+    archives.retain(|archive| stored_archives.get(&archive.name).map_or(0, Vec::len) < Archive::ENDINGS.len());
+    for archive in &archives {
+        // Records are deleted for it, so it must be whole.
+        archive.read()?;
+        for (ending, path) in Archive::ENDINGS.iter().zip([archive.path.clone(), archive.index_path()]) {
+            files.extend(path.exists().then(|| (format!("{}/{}{ending}", Store::ARCHIVES, archive.name), path)));
+        }
     }
-    Ok(Sent { records: files.len(), refused })
+    if !files.is_empty() {
+        remote.add(&Vec::from_iter(files))?;
+    }
+    Ok(Sent { files: describe_files(records, archives.len()), refused })
 }
 
 /// One unreadable record in the store would make every job run everything.
-fn checked_id(stored: &StoredRecord, is_from_fork: bool) -> Result<String> {
+fn checked(stored: &StoredRecord, is_from_fork: bool) -> Result<Record> {
     let path = stored.path.display();
     ensure!(
         !is_from_fork || stored.path.metadata()?.len() <= MAX_FORK_RECORD_BYTES,
         "{path}: is over a fork's limit of 32 MiB"
     );
-    let id = stored.read()?.id;
-    ensure!(is_plain(&id), "{path}: its id is not one that Shortlist gives");
-    Ok(id)
+    let record = stored.read()?;
+    ensure!(is_plain(&record.id), "{path}: its id is not one that Shortlist gives");
+    Ok(record)
 }

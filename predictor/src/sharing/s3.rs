@@ -11,7 +11,7 @@ use object_store::prefix::PrefixStore;
 use object_store::{ClientConfigKey, ObjectStore, ObjectStoreExt, RetryConfig};
 use tokio::runtime::Runtime;
 
-use super::{MODEL, Remote};
+use super::{Remote, Update};
 
 const REQUESTS_AT_A_TIME: usize = 16;
 
@@ -46,16 +46,20 @@ impl Bucket {
 }
 
 impl Remote for Bucket {
-    fn model(&mut self) -> Result<Option<Vec<u8>>> {
-        match self.runtime.block_on(self.read(MODEL)) {
+    fn model(&mut self, name: &str) -> Result<Option<Vec<u8>>> {
+        match self.runtime.block_on(self.read(name)) {
             Err(object_store::Error::NotFound { .. }) => Ok(None),
             read => Ok(Some(read?)),
         }
     }
 
-    fn replace_model(&mut self, model: Vec<u8>, _: &dyn Fn(&str) -> bool) -> Result<()> {
-        self.runtime.block_on(self.store.put(&MODEL.into(), model.into()))?;
-        Ok(())
+    fn update(&mut self, Update { models, removed, .. }: Update<'_>) -> Result<()> {
+        for (name, bytes) in models {
+            self.runtime.block_on(self.store.put(&name.into(), bytes.into()))?;
+        }
+        let paths = stream::iter(removed).map(|path| Ok(Path::parse(path)?)).boxed();
+        let deletions = self.store.delete_stream(paths).try_for_each(async |_| Ok(()));
+        self.runtime.block_on(deletions).context("the model was sent, and the compacted records stay")
     }
 
     fn list(&mut self, folder: &str) -> Result<Vec<String>> {

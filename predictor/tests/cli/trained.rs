@@ -51,7 +51,7 @@ pub fn model_of(records: Vec<Record>) -> Vec<u8> {
     let runs = assemble(records.into_iter().map(Record::seal).collect());
     let mut learner = Learner::new(&[Strategy::Model, Strategy::Recent, Strategy::All], None);
     learner.walk(&runs, |_, _| None).unwrap();
-    let suites = [("default".to_owned(), learner.finish().unwrap().0)].into();
+    let suites = [("default".to_owned(), learner.finish().unwrap().suite)].into();
     Model { suites, folded: runs.into_iter().flat_map(|run| run.records).collect() }.to_bytes().unwrap()
 }
 

@@ -178,8 +178,13 @@ impl Sandbox {
     }
 
     pub fn records(&self) -> Vec<shortlist_datasets::Record> {
-        shortlist_datasets::Store::new(&self.path(".shortlist")).read_all().unwrap()
+        records_in(&self.path(".shortlist"))
     }
+}
+
+/// Those that are not compacted.
+pub fn records_in(history: &Path) -> Vec<shortlist_datasets::Record> {
+    shortlist_datasets::Store::new(history).list().unwrap().iter().map(|stored| stored.read().unwrap()).collect()
 }
 
 /// The names in a plan's `selected` or `skipped`.

@@ -12,7 +12,7 @@ use shortlist_models::metrics::{self, Figures, Truth};
 use shortlist_models::{Estimate, Strategy};
 
 use crate::hiding::Hiding;
-use crate::history::{self, ReadingArgs};
+use crate::history::{History, ReadingArgs};
 use crate::priors::{self, PriorArgs};
 use crate::replay::{self, Decisions};
 use crate::tables::frame::{self, Cells};
@@ -61,7 +61,7 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     ensure!(args.decisions.is_none() || args.strategy.len() <= 1, "--decisions takes one --strategy");
     let prior = args.prior.load()?;
     let (suite, runs) =
-        history::read_suite(project, args.history.as_deref(), args.reading, args.suite.as_deref())?;
+        History::of_project(project, args.history.as_deref(), args.reading)?.into_suite(args.suite.as_deref())?;
     let (prior, promise) = (
         priors::unless_it_saw(prior.as_ref(), &runs),
         args.promise.or(project.suites.config(&suite).promise),

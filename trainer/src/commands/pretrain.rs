@@ -10,7 +10,7 @@ use shortlist_datasets::files::write_atomically;
 use shortlist_datasets::{DEFAULT_SUITE, runs_by_suite};
 use shortlist_models::{Contribution, Prior};
 
-use crate::history::{self, ReadingArgs};
+use crate::history::History;
 use crate::progress;
 
 #[derive(clap::Args)]
@@ -44,7 +44,7 @@ pub fn run(args: &Args) -> Result<()> {
             let name = |suite: &str| {
                 if suite == DEFAULT_SUITE { project.to_string() } else { format!("{project}/{suite}") }
             };
-            let records = history::read(folder, ReadingArgs::default())?;
+            let records = History::read(folder)?.records;
             suites.extend(runs_by_suite(records).into_iter().map(|(suite, runs)| (name(&suite), runs)));
         }
         let batch: Vec<_> = suites

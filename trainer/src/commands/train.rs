@@ -1,15 +1,20 @@
 //! `shortlist-trainer train`: from the history to the model file.
 
-use anyhow::{Context, Result, ensure};
-use shortlist_cli::console::{self, count};
-use shortlist_cli::{HistoryArgs, Project};
-use shortlist_datasets::files::write_atomically;
-use shortlist_datasets::{Run, runs_by_suite};
-use shortlist_models::{Learner, Ledger, Model, Prior, Promise, Strategy, SuiteModel, Upset};
+use std::collections::{BTreeMap, HashSet};
 
-use crate::history::{self, ReadingArgs};
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use shortlist_cli::console::{self, Format, count};
+use shortlist_cli::{HistoryArgs, Project, RECENT, check_none_lost};
+use shortlist_datasets::{Record, Run, Store, runs_by_suite};
+use shortlist_models::{Ledger, Model, SuiteModel};
+
+use crate::history::{History, ReadingArgs};
+use crate::nightly::compaction::Compaction;
+use crate::nightly::contest::{self, Incumbent};
+use crate::nightly::summary::{SuiteSummary, Summary};
+use crate::nightly::upkeep::{self, Current};
 use crate::priors::{self, PriorArgs};
-use crate::progress;
 
 #[derive(Default, clap::Args)]
 pub struct Args {
@@ -22,94 +27,106 @@ pub struct Args {
     /// Train though the history lacks many records that the current model was trained on
     #[arg(long)]
     pub allow_shrink: bool,
+    /// Take the new trees even if they are clearly worse than the current ones
+    #[arg(long)]
+    pub replace: bool,
+    /// Leave each record in a file of its own
+    #[arg(long)]
+    pub no_compact: bool,
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
 }
 
 pub fn run(args: &Args, project: &Project) -> Result<()> {
     let prior = args.prior.load()?;
-    let (folder, mut records) =
-        history::read_project(project, args.history.history.as_deref(), args.reading)?;
-    let path = project.model(args.history.model.as_deref());
-    // A model that lies elsewhere may be of another history.
-    if let Some(current) =
-        std::fs::read(&path).ok().filter(|_| !args.allow_shrink && path.parent() == Some(&folder))
-    {
-        let ids = records.iter().map(|record| record.id.clone()).collect();
-        shortlist_cli::check_none_lost(&current, &ids).with_context(|| project.display(&folder))?;
-    }
-    let (now, all) = (args.history.now(), records.len());
-    records.retain(|record| record.time.duration_since(now) <= Ledger::CLOCK_SKEW);
-    ensure!(!records.is_empty(), "{}: every run is dated after {now:.0}", folder.display());
-    if records.len() < all {
-        console::note(format!(
-            "shortlist-trainer: left out {} dated after {now:.0}",
-            count(all - records.len(), "record")
-        ));
-    }
+    let (chosen, path) = (args.history.history.as_deref(), project.model(args.history.model.as_deref()));
+    let folder = project.history(chosen);
+    let tends_records = upkeep::lies_in(&path, &folder) && !Store::new(&folder).is_empty()?;
+    let _lock = tends_records.then(|| upkeep::lock(&folder)).transpose()?;
+    let mut history = History::of_project(project, chosen, args.reading)?;
+    let set_aside = upkeep::set_aside(&history).iter().map(|path| project.display(path)).collect();
+    let mut summary = Summary { model: project.display(&path), set_aside, ..Summary::default() };
 
-    let mut model = Model::default();
-    let mut summary = String::new();
-    for (name, runs) in runs_by_suite(records) {
+    let current = Current::read(&path, args.replace)?;
+    let is_whole = current.as_ref().map_or(Ok(()), |current| check_whole(&history, &current.model));
+    let rival = current.as_ref().filter(|_| is_whole.is_ok() && !args.replace).map(|current| &current.model);
+    if upkeep::lies_in(&path, &history.folder) && !args.allow_shrink {
+        is_whole.with_context(|| project.display(&history.folder))?;
+    }
+    leave_out_the_future(&mut history, args.history.now())?;
+    let mut incumbents = rival.map(|model| incumbents(model, &history.records)).unwrap_or_default();
+    let suites = runs_by_suite(history.records);
+    let newest = suites.values().filter_map(|runs| Some(runs.last()?.time.as_second())).max();
+    let newest = Timestamp::from_second(newest.unwrap_or(0))?;
+    let horizon = project.suites.sharing.horizon(newest);
+
+    let (mut model, mut selecting) = (Model::default(), HashSet::new());
+    let this_week = newest.checked_sub(RECENT)?;
+    for (name, mut runs) in suites {
+        let expired: Vec<Run> = runs.extract_if(.., |run| run.time < horizon).collect();
+        // Where they stay on disk, `select` must not take them for new.
+        model.folded.extend(expired.into_iter().filter(|_| !tends_records).flat_map(|run| run.records));
+        if runs.is_empty() {
+            continue;
+        }
         let prior = priors::unless_it_saw(prior.as_ref(), &runs);
-        let (suite, upset) = learn(&runs, prior)?;
-        summary += &describe(&name, &runs, &suite, prior, upset);
-        summary += &describe_promise(&suite, project.suites.config(&name).promise);
+        let winner = contest::hold(&runs, prior, incumbents.remove(&name))?;
+        let promise = project.suites.config(&name).promise;
+        summary.suites.insert(name.clone(), SuiteSummary::new(&runs, &winner, prior, promise));
+        selecting.extend(runs.iter().any(|run| run.selective && run.time >= this_week).then(|| name.clone()));
         model.folded.extend(runs.into_iter().flat_map(|run| run.records));
-        model.suites.insert(name, suite);
+        model.suites.insert(name, winner.suite);
     }
     project.make_room_for(&path)?;
     let bytes = model.to_bytes()?;
-    write_atomically(&path, &bytes)?;
-    console::print(&format!(
-        "{summary}wrote {} ({} kB)\n",
-        project.display(&path),
-        bytes.len().div_ceil(1_000)
-    ))
-}
+    summary.bytes = bytes.len();
+    summary.previous_model = upkeep::replace_model(&path, &bytes, current.as_ref())?.map(|path| project.display(&path));
 
-/// Every strategy is trained and calibrated, so that they can be compared and `select` can take any.
-fn learn(runs: &[Run], prior: Option<&Prior>) -> Result<(SuiteModel, Option<Upset>)> {
-    let mut learner = Learner::new(&Strategy::usable(runs, prior.is_some()), prior);
-    let bar = progress::bar("training", runs.len());
-    learner.walk(runs, |_, _| {
-        bar.inc(1);
-        None
-    })?;
-    Ok(learner.finish()?)
-}
-
-fn describe(
-    name: &str,
-    runs: &[Run],
-    suite: &SuiteModel,
-    prior: Option<&Prior>,
-    upset: Option<Upset>,
-) -> String {
-    let sources =
-        prior.map(|prior| prior.sources.iter().map(|source| source.name.as_str()).collect::<Vec<_>>());
-    let mut text = format!(
-        "suite {name}: {} ({} full) of {}, the newest at {:.0}\n  {}, {}\n",
-        count(runs.len(), "run"),
-        runs.iter().filter(|run| run.full).count(),
-        count(suite.state.tests().count(), "test"),
-        suite.ledger.newest_run().unwrap_or_default(),
-        count(suite.ranker(Some(Strategy::Model)).map_or(0, |ranker| ranker.tree_count()), "tree"),
-        sources.map_or("with no prior".to_owned(), |names| format!(
-            "on a prior from {}",
-            console::some_of(&names)
-        )),
-    );
-    if let Some(Upset { winner, cost, model_cost }) = upset {
-        text += &format!(
-            "  the baseline `{winner}` beat the model on this history, at a cost of {cost:.2} against {model_cost:.2}, so `select` will use it\n"
-        );
+    if tends_records {
+        let previous = Current::read(&shortlist_cli::previous_model(&path), true)?;
+        // `shortlist` cannot open an archive. It needs what either model lacks, and `misses` needs this week's plans.
+        let may_compact = |record: &Record| {
+            let mut models = previous.iter().map(|previous| &previous.model).chain([&model]);
+            let is_wanted = record.time >= this_week && selecting.contains(&record.key.suite);
+            !args.no_compact && !is_wanted && models.all(|model| model.folded.contains(&record.id))
+        };
+        upkeep::remove_drafts(&folder)?;
+        summary.records = Compaction { history: &folder, horizon, may_compact: &may_compact }
+            .run(history.archives)
+            .context("the model is written and no record is lost, but compaction stopped")?;
     }
-    text
+    match args.format {
+        Format::Json => console::print_json(&summary),
+        Format::Text => console::print(&summary.to_string()),
+    }
 }
 
-fn describe_promise(suite: &SuiteModel, promise: Promise) -> String {
-    let now = suite.ledger.newest_run().unwrap_or_default();
-    let standing = suite
-        .ranker(None)
-        .map(|ranker| shortlist_cli::describe_calibration(&ranker.calibration, &suite.ledger, promise, now));
-    format!("  {}\n", standing.unwrap_or_default())
+fn check_whole(history: &History, current: &Model) -> Result<()> {
+    let ids: HashSet<&str> = history.records.iter().map(|record| record.id.as_str()).collect();
+    let damaged = upkeep::damaged_ids(history)?;
+    check_none_lost(current, |id| ids.contains(id) || damaged.contains(id))
+}
+
+fn leave_out_the_future(History { folder, records, .. }: &mut History, now: Timestamp) -> Result<()> {
+    let all = records.len();
+    records.retain(|record| record.time.duration_since(now) <= Ledger::CLOCK_SKEW);
+    ensure!(!records.is_empty(), "{}: every run is dated after {now:.0}", folder.display());
+    if records.len() < all {
+        let left_out = count(all - records.len(), "record");
+        console::note(format!("shortlist-trainer: left out {left_out} dated after {now:.0}"));
+    }
+    Ok(())
+}
+
+/// There are none if the model knows of runs that this training leaves out, as under an earlier `--at`.
+fn incumbents(model: &Model, records: &[Record]) -> BTreeMap<String, Incumbent> {
+    if model.newest_run() > records.iter().map(|record| record.time).max() {
+        return BTreeMap::new();
+    }
+    let later = records.iter().filter(|record| !model.folded.contains(&record.id));
+    let mut later = runs_by_suite(later.cloned().collect());
+    let incumbent = |(name, suite): (&String, &SuiteModel)| {
+        (name.clone(), Incumbent { suite: suite.clone(), later_runs: later.remove(name).unwrap_or_default() })
+    };
+    model.suites.iter().map(incumbent).collect()
 }

@@ -1,5 +1,6 @@
 //! Parquet and CSV files in and out. The only module that knows polars.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::Cursor;
 use std::path::{Path, PathBuf};
@@ -130,9 +131,35 @@ fn as_text(column: &Column) -> Result<StringChunked> {
     Ok(ticks.i64()?.iter().map(|ticks| spell(ticks?)).collect())
 }
 
+/// A table that Shortlist wrote, with each column's own type.
+pub struct Typed(DataFrame);
+
+impl Typed {
+    pub fn from_parquet(bytes: Vec<u8>) -> Result<Self> {
+        Ok(Self(ParquetReader::new(Cursor::new(bytes)).finish()?))
+    }
+
+    pub fn text<'a>(&'a self, column: &str) -> Result<impl Iterator<Item = Option<&'a str>> + use<'a>> {
+        Ok(self.0.column(column)?.str()?.iter())
+    }
+
+    pub fn numbers(&self, column: &str) -> Result<impl Iterator<Item = Option<f64>>> {
+        Ok(self.0.column(column)?.f64()?.iter())
+    }
+
+    pub fn floats(&self, column: &str) -> Result<impl Iterator<Item = Option<f32>>> {
+        Ok(self.0.column(column)?.f32()?.iter())
+    }
+
+    pub fn counts(&self, column: &str) -> Result<impl Iterator<Item = Option<u32>>> {
+        Ok(self.0.column(column)?.u32()?.iter())
+    }
+}
+
 pub enum Cells<'a> {
     Text(Vec<Option<&'a str>>),
     Numbers(Vec<Option<f64>>),
+    Floats(Vec<Option<f32>>),
     Counts(Vec<Option<u32>>),
     Flags(Vec<bool>),
 }
@@ -144,28 +171,41 @@ pub fn writable(name: &str) -> Result<PathBuf, String> {
     known.then_some(path).ok_or_else(|| "expected a name that ends in .parquet or .csv".to_owned())
 }
 
+pub type Columns<'a> = Vec<(&'a str, Cells<'a>)>;
+
 /// Writes Parquet or CSV, as the name says.
-pub fn write(path: &Path, columns: Vec<(&str, Cells<'_>)>) -> Result<()> {
-    let is_parquet = has_extension(path, "parquet");
+pub fn write(path: &Path, columns: Columns<'_>) -> Result<()> {
+    let bytes = if has_extension(path, "parquet") { to_parquet(columns) } else { to_csv(columns) };
+    Ok(write_atomically(path, &bytes?)?)
+}
+
+pub fn to_parquet(columns: Columns<'_>) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    ParquetWriter::new(&mut bytes).finish(&mut to_frame(columns, Cow::Borrowed)?)?;
+    Ok(bytes)
+}
+
+fn to_csv(columns: Columns<'_>) -> Result<Vec<u8>> {
     // A spreadsheet would take such a name for a formula.
-    let defuse = |text: &str| {
-        if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.to_owned() }
+    let defuse = |text| match str::starts_with(text, ['=', '+', '-', '@', '\t', '\r']) {
+        true => Cow::Owned(format!("'{text}")),
+        false => Cow::Borrowed(text),
     };
-    let column = |(name, cells): (&str, Cells<'_>)| match cells {
-        Cells::Text(cells) if is_parquet => Column::new(name.into(), cells),
+    let mut bytes = Vec::new();
+    CsvWriter::new(&mut bytes).finish(&mut to_frame(columns, defuse)?)?;
+    Ok(bytes)
+}
+
+fn to_frame<'a>(columns: Columns<'a>, spell: impl Fn(&'a str) -> Cow<'a, str>) -> Result<DataFrame> {
+    let column = |(name, cells): (&str, Cells<'a>)| match cells {
         Cells::Text(cells) => {
-            Column::new(name.into(), cells.iter().map(|cell| cell.map(defuse)).collect::<Vec<_>>())
+            let spelled = cells.into_iter().map(|cell| cell.map(&spell));
+            StringChunked::from_iter_options(name.into(), spelled).into_column()
         }
         Cells::Numbers(cells) => Column::new(name.into(), cells),
+        Cells::Floats(cells) => Column::new(name.into(), cells),
         Cells::Counts(cells) => Column::new(name.into(), cells),
         Cells::Flags(cells) => Column::new(name.into(), cells),
     };
-    let mut frame = DataFrame::new_infer_height(columns.into_iter().map(column).collect())?;
-    let mut bytes = Vec::new();
-    if is_parquet {
-        ParquetWriter::new(&mut bytes).finish(&mut frame)?;
-    } else {
-        CsvWriter::new(&mut bytes).finish(&mut frame)?;
-    }
-    Ok(write_atomically(path, &bytes)?)
+    Ok(DataFrame::new_infer_height(columns.into_iter().map(column).collect())?)
 }

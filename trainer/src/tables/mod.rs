@@ -1,5 +1,6 @@
 //! A history as three tables: `runs`, `changes` and `results`. `docs/history.md` has the columns.
 
+pub mod archive;
 pub mod frame;
 
 use std::collections::{HashMap, HashSet};
@@ -7,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use shortlist_cli::console::note;
-use shortlist_datasets::{Change, FileChange, Name, Record, Shortfall, TestResult, columns, paths, times};
+use shortlist_datasets::{Change, FileChange, Name, Record, Shortfall, TestResult, columns, paths, shared_name, times};
 
 use frame::{Cells, Row, Table};
 
@@ -104,13 +105,7 @@ fn read_runs(table: &Table) -> Result<(Vec<Record>, HashMap<&str, usize>)> {
 }
 
 fn read_result(row: Row<'_>, names: &mut HashSet<Name>) -> Result<TestResult, String> {
-    let mut share = |name: &str| {
-        names.get(name).cloned().unwrap_or_else(|| {
-            let name = Name::from(name);
-            names.insert(name.clone());
-            name
-        })
-    };
+    let mut share = |name: &str| shared_name(name, names);
     Ok(TestResult {
         test: share(columns::text(row.cell("test")).ok_or("the test has no name")?),
         file: columns::known(row.cell("file")).map(|file| share(&paths::normalize(file, Path::new("")))),

@@ -191,6 +191,6 @@ impl Job<'_> {
     }
 
     pub fn records(&self) -> Vec<shortlist_datasets::Record> {
-        shortlist_datasets::Store::new(&self.folder.join(".shortlist")).read_all().unwrap()
+        crate::support::records_in(&self.folder.join(".shortlist"))
     }
 }

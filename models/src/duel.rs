@@ -1,0 +1,87 @@
+//! Sets new trees against the current ones, on the latest full runs.
+//!
+//! The new trees have seen all of these runs and the current ones only the older, which favours the new.
+//! So trees that lose here are at fault, and trees that are kept soon have to win on runs that they never saw.
+
+use std::collections::VecDeque;
+
+use serde::Serialize;
+
+use crate::suite::Lesson;
+use crate::{Assessment, Ranker, selection};
+
+const BROKEN_RUNS: usize = 40;
+const MIN_BROKEN_RUNS: usize = 10;
+/// To be clearly worse is to lose by this share of the cost, and by this many standard errors.
+const CLEAR_LOSS: f64 = 0.05;
+const STANDARD_ERRORS: f64 = 2.5;
+
+/// The new failures and a sample of the passes, back to the oldest of the latest broken runs.
+#[derive(Default)]
+pub struct LatestRuns(VecDeque<Sample>);
+
+struct Sample {
+    assessment: Assessment,
+    new_failures: usize,
+    pass_weight: f64,
+}
+
+/// Each cost is the share of the suite that scores as high as a new failure, averaged over broken runs.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Duel {
+    pub broken_runs: usize,
+    pub current_cost: f64,
+    pub new_cost: f64,
+    pub new_is_clearly_worse: bool,
+}
+
+impl LatestRuns {
+    pub(crate) fn add(&mut self, Lesson { assessment, new_failures, .. }: Lesson, pass_weight: f64) {
+        self.0.push_back(Sample { assessment, new_failures, pass_weight });
+        if new_failures > 0 && self.broken().count() > BROKEN_RUNS {
+            let oldest = self.0.iter().position(|run| run.new_failures > 0);
+            self.0.drain(..=oldest.unwrap_or(0));
+        }
+    }
+
+    /// None while too few runs have broken to tell.
+    pub fn duel(&self, current: &Ranker, new: &Ranker) -> Option<Duel> {
+        let broken_runs = self.broken().count();
+        if broken_runs < MIN_BROKEN_RUNS || !current.is_fitted() || !new.is_fitted() {
+            return None;
+        }
+        let [current, new] = [current, new].map(|ranker| self.costs(ranker));
+        let mean = |values: &[f64]| values.iter().sum::<f64>() / broken_runs as f64;
+        let losses: Vec<f64> = new.iter().zip(&current).map(|(new, current)| new - current).collect();
+        let loss = mean(&losses);
+        let squares: Vec<f64> = losses.iter().map(|own| (own - loss).powi(2)).collect();
+        let standard_error = (mean(&squares) / (broken_runs - 1) as f64).sqrt();
+        Some(Duel {
+            broken_runs,
+            current_cost: mean(&current),
+            new_cost: mean(&new),
+            new_is_clearly_worse: loss > CLEAR_LOSS.max(STANDARD_ERRORS * standard_error),
+        })
+    }
+
+    fn broken(&self) -> impl Iterator<Item = &Sample> {
+        self.0.iter().filter(|run| run.new_failures > 0)
+    }
+
+    /// One for each broken run.
+    fn costs(&self, ranker: &Ranker) -> Vec<f64> {
+        let (mut failures, mut passes) = (Vec::new(), Vec::new());
+        for Sample { assessment, new_failures, pass_weight } in &self.0 {
+            let scores = ranker.scores(assessment);
+            let costs = assessment.expected_seconds.iter().map(|seconds| pass_weight * selection::cost(*seconds));
+            passes.extend(scores.iter().copied().zip(costs).skip(*new_failures));
+            failures.extend((*new_failures > 0).then(|| scores[..*new_failures].to_vec()));
+        }
+        passes.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let mut spent = vec![0.0];
+        passes.iter().for_each(|(_, cost)| spent.push(spent[spent.len() - 1] + cost));
+        let total = spent[passes.len()].max(f64::MIN_POSITIVE);
+        let share = |score: &f64| spent[passes.partition_point(|(other, _)| other >= score)] / total;
+        failures.iter().map(|scores| scores.iter().map(share).sum::<f64>() / scores.len() as f64).collect()
+    }
+}

@@ -1,0 +1,137 @@
+//! `shortlist misses`: the full run is red, so which change broke it?
+
+pub mod escapes;
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use jiff::Timestamp;
+use serde::Serialize;
+use shortlist_datasets::{Origin, Record, Store, runs_by_suite, times};
+use shortlist_models::Model;
+
+use crate::Project;
+use crate::console::{self, Format, count, note, printable, short_commit, significant, some_of};
+use escapes::{Escape, Sighting, Suspect};
+
+/// The text shows this many of an escape's suspects, and JSON all.
+const SUSPECTS_SHOWN: usize = 10;
+
+#[derive(Clone, Debug, clap::Args)]
+#[group(id = "misses")]
+pub struct Args {
+    /// Only the tests whose names hold this
+    #[arg(value_name = "TEST")]
+    test: Option<String>,
+    /// Only the escapes that were found from this date or time on
+    #[arg(long, value_name = "TIME", value_parser = times::parse)]
+    since: Option<Timestamp>,
+    /// Only this suite's
+    #[arg(long, value_name = "NAME")]
+    suite: Option<String>,
+    /// The folder that holds the history [default: .shortlist]
+    #[arg(long, value_name = "DIR")]
+    history: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+#[derive(Serialize)]
+struct InSuite<'a> {
+    suite: &'a str,
+    #[serde(flatten)]
+    escape: Escape,
+}
+
+pub fn run(args: &Args, project: &Project) -> Result<()> {
+    let history = project.history(args.history.as_deref());
+    let records = read(&history, project)?;
+    let has_archives = !Store::new(&history).archives()?.is_empty();
+    let remedy = "`shortlist pull --all` takes them from the store";
+    ensure!(has_archives || !records.is_empty(), "{}: holds no records; {remedy}", project.display(&history));
+    let absent = count_absent(&history, &records)?;
+    if absent > 0 {
+        note(format!("shortlist: the model knows {} that this history lacks; {remedy}", count(absent, "record")));
+    }
+    let oldest = records.iter().map(|record| record.time).min();
+    let mut suites = runs_by_suite(records);
+    if let Some(wanted) = &args.suite {
+        let Some(runs) = suites.remove(wanted) else {
+            bail!("{}: has no recent runs of a suite `{wanted}`", project.display(&history))
+        };
+        suites = BTreeMap::from([(wanted.clone(), runs)]);
+    }
+    let mut escapes: Vec<InSuite<'_>> = Vec::new();
+    for (suite, runs) in &suites {
+        escapes.extend(escapes::find(runs, project.repo()).into_iter().map(|escape| InSuite { suite, escape }));
+    }
+    escapes.retain(|InSuite { escape, .. }| {
+        args.test.as_ref().is_none_or(|part| escape.test.contains(part)) && Some(escape.found.time) >= args.since
+    });
+    escapes.sort_by_key(|found| std::cmp::Reverse(found.escape.found.time));
+    if has_archives {
+        let start = oldest.map(|time| format!(" before {time:.0}")).unwrap_or_default();
+        note(format!("shortlist: the runs{start} are compacted; `shortlist-trainer report` has their escapes"));
+    }
+    let selective = suites.values().flatten().filter(|run| run.selective).count();
+    if args.format == Format::Json {
+        return console::print_json(&serde_json::json!({ "selective_runs": selective, "escapes": escapes }));
+    }
+    let text: String = escapes.iter().map(|found| describe(found, suites.len() > 1)).collect();
+    let runs = count(selective, "run");
+    console::print(&printable(&format!("{text}{} from {runs} in which selection skipped tests\n", count(escapes.len(), "escape"))))
+}
+
+/// A fork's change is merged like any other, so its plans count here.
+fn read(history: &Path, project: &Project) -> Result<Vec<Record>> {
+    let (mut records, mut names) = (Vec::new(), HashSet::new());
+    for origin in Origin::all_in(history)? {
+        for stored in origin.store(history).list()? {
+            let read = stored.read().inspect_err(|cause| note(format!("shortlist: left out {cause}")));
+            let Ok(mut record) = read else { continue };
+            origin.vouch(&mut record);
+            record.rename_tests(&project.suites.config(&record.key.suite).renamed);
+            record.share_names(&mut names);
+            records.push(record);
+        }
+    }
+    Ok(records)
+}
+
+/// A job's `pull` takes only the records that came after the model.
+fn count_absent(history: &Path, records: &[Record]) -> Result<usize> {
+    let model = std::fs::read(history.join("model.bin")).ok().and_then(|bytes| Model::from_bytes(&bytes).ok());
+    let mut known = model.unwrap_or_default().folded;
+    let archived = Store::new(history).archived_since(Timestamp::UNIX_EPOCH)?;
+    for id in records.iter().map(|record| &record.id).chain(archived.keys()) {
+        known.remove(id);
+    }
+    Ok(known.len())
+}
+
+fn describe(InSuite { suite, escape }: &InSuite<'_>, names_suite: bool) -> String {
+    let Escape { test, found, last_pass, still_failing, suspects } = escape;
+    let suite = if names_suite { format!(" in {suite}") } else { String::new() };
+    let state = if *still_failing { "is still failing" } else { "has passed since" };
+    let mut lines = vec![
+        format!("{test}{suite} {state}"),
+        format!("  failed     {}", place(found)),
+        format!("  last pass  {}", last_pass.as_ref().map_or("in none of these records".to_owned(), place)),
+        format!("  skipped by {}, likeliest first:", count(suspects.len(), "change")),
+    ];
+    for (rank, Suspect { run, score, merged, files }) in (1..).zip(suspects).take(SUSPECTS_SHOWN) {
+        let doubt = if *merged == Some(false) { "; not in the code that failed, going by its files" } else { "" };
+        lines.push(format!("  {rank:>3}. {}", place(run)));
+        lines.push(format!("       scored {}, changing {}{doubt}", significant(*score), some_of(files)));
+    }
+    if suspects.len() > SUSPECTS_SHOWN {
+        lines.push(format!("       and {} more, which --format json lists", suspects.len() - SUSPECTS_SHOWN));
+    }
+    lines.join("\n") + "\n\n"
+}
+
+fn place(Sighting { run, branch, commit, time }: &Sighting) -> String {
+    let commit = commit.as_deref().map(|commit| format!(" at {}", short_commit(commit))).unwrap_or_default();
+    format!("{branch}{commit}, run {run}, {}", time.strftime("%Y-%m-%d %H:%M UTC"))
+}

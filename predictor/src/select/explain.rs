@@ -1,0 +1,162 @@
+//! `shortlist explain`: why one test runs or is skipped.
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Serialize;
+use shortlist_models::selection::Reason;
+use shortlist_models::{Explanation, RULE_SCORE};
+
+use super::{Format, Selector, Setting, inventory};
+use crate::console::{self, count, printable, significant, some_of};
+use crate::knowledge::Knowledge;
+use crate::matching::Matcher;
+use crate::plan::{Plan, PlannedTest};
+use crate::situation::Purpose;
+use crate::{Environment, Project};
+
+/// The text names this many features, and JSON all.
+const FEATURES_SHOWN: usize = 8;
+
+#[derive(Clone, Debug, clap::Args)]
+#[group(id = "explain")]
+pub struct Args {
+    /// As the runner or a report names it
+    #[arg(value_name = "TEST")]
+    test: String,
+    #[command(flatten)]
+    select: super::Args,
+}
+
+#[derive(Serialize)]
+struct Answer<'a> {
+    test: &'a str,
+    runs: bool,
+    reason: Reason,
+    /// The plan's, and its reason.
+    rule: &'a str,
+    plan_reason: &'a str,
+    strategy: &'a str,
+    score: f64,
+    cutoff: Option<f64>,
+    /// From 1, by score.
+    rank: usize,
+    tests: usize,
+    would_skip: bool,
+    #[serde(flatten)]
+    explanation: Option<Explanation>,
+}
+
+pub fn run(Args { test, select: args }: &Args, project: Project, environment: &Environment) -> Result<()> {
+    ensure!(matches!(args.format, Format::Text | Format::Json), "explain writes --format text or json");
+    ensure!(args.plan.is_none(), "explain writes no plan; to explain one, pass --from-plan");
+    let inventory = inventory(args)?;
+    let (project, situation, given) = args.open(project, environment, Purpose::Selecting)?;
+    let now = args.history.at.or(given.as_ref().map(|plan| plan.time)).unwrap_or_else(|| args.history.now());
+    let (project, situation) = (&project, &situation);
+    let knowledge = &Knowledge::load(&args.history, project, situation, now);
+    let setting = Setting { args, project, environment, situation, knowledge, now, runs_tests: false };
+    let mut selector = Selector::new(setting, inventory.or_else(|| given.as_ref()?.inventory()))?;
+    let (mut plan, split) = match given {
+        Some(plan) => setting.follow(plan)?,
+        None => {
+            let ruling = selector.ruling(None)?;
+            // Otherwise the plan would name only the tests to skip.
+            selector.candidates.has_inventory = true;
+            (selector.plan(ruling), args.shard.map(super::Split::by_name))
+        }
+    };
+    split.inspect(|split| split.narrow(&mut plan));
+
+    let matcher = Matcher::new(project, knowledge.tests_since(0), false);
+    let planned = find(test, &plan, &matcher)?;
+    let answer = Answer {
+        test: &planned.test,
+        runs: planned.reason.runs(),
+        reason: planned.reason,
+        rule: &plan.rule,
+        plan_reason: &plan.reason,
+        strategy: &plan.strategy,
+        score: planned.score,
+        cutoff: plan.cutoff,
+        rank: 1 + plan.tests().filter(|other| other.score > planned.score).count(),
+        tests: plan.tests().count(),
+        would_skip: planned.would_skip,
+        explanation: selector.explain(planned),
+    };
+    match args.format {
+        Format::Json => console::print_json(&answer),
+        _ => console::print(&printable(&answer.describe())),
+    }
+}
+
+fn find<'a>(name: &str, plan: &'a Plan, matcher: &Matcher<'_>) -> Result<&'a PlannedTest> {
+    let wanted = matcher.tests_of(name);
+    let stands_for_it = |entry: &&PlannedTest| matcher.tests_of(&entry.test).iter().any(|test| wanted.contains(test));
+    if let Some(found) = plan.tests().find(|entry| entry.test == name).or_else(|| plan.tests().find(stands_for_it)) {
+        return Ok(found);
+    }
+    let part = name.to_lowercase();
+    let alike: Vec<&PlannedTest> = plan.tests().filter(|entry| entry.test.to_lowercase().contains(&part)).collect();
+    if alike.len() > 1 {
+        let names: Vec<&str> = alike.iter().map(|entry| entry.test.as_str()).collect();
+        bail!("`{name}` is in the names of several tests: {}", some_of(&names));
+    }
+    alike.first().copied().with_context(|| {
+        let known = count(plan.tests().count(), "test");
+        format!("`{name}` is not among the {known} here; --tests lists them, and one that the history lacks always runs")
+    })
+}
+
+impl Selector<'_> {
+    /// None too where the plan is another job's, and the history no longer gives that score.
+    fn explain(&self, planned: &PlannedTest) -> Option<Explanation> {
+        let mut tests = self.candidates.tests_of(&planned.test).iter().copied();
+        let index = tests.find(|index| self.scored[*index].score == planned.score && planned.score < RULE_SCORE)?;
+        self.ranker.explain(&self.assessment, index)
+    }
+}
+
+impl Answer<'_> {
+    fn describe(&self) -> String {
+        let (action, plan) = (if self.runs { "runs" } else { "is skipped" }, self.plan_reason);
+        let mut lines = vec![format!("{} {action}: {}", self.test, self.reason.describe())];
+        lines.push(format!("  plan   {}", plan.replace("; ", ";\n         ")));
+        if self.would_skip {
+            lines.push("         Selection alone would have skipped it".to_owned());
+        }
+        if self.score >= RULE_SCORE {
+            lines.push("  rule   Such a test always runs, so it is not scored".to_owned());
+            return lines.join("\n") + "\n";
+        }
+        let cutoff = self.cutoff.map(|cutoff| format!(", against a cutoff of {}", significant(cutoff)));
+        let (score, cutoff) = (significant(self.score), cutoff.unwrap_or_default());
+        lines.push(format!("  score  {score}{cutoff}; it ranks {} of {}", self.rank, self.tests));
+        match &self.explanation {
+            Some(explanation) => lines.extend(describe_score(explanation)),
+            None => lines.push(format!(
+                "  why    Ranked by `{}`. No feature's part can be given: it has no trees, or the plan is of another history",
+                self.strategy
+            )),
+        }
+        lines.join("\n") + "\n"
+    }
+}
+
+fn describe_score(Explanation { baseline, contributions, log_odds, risk, cost }: &Explanation) -> Vec<String> {
+    let (shown, rest) = contributions.split_at(contributions.len().min(FEATURES_SHOWN));
+    let chance = format!("a {}% chance of a new failure", significant(100.0 * risk));
+    let divided = if *cost == 1.0 { String::new() } else { format!(", divided by its {} seconds", significant(*cost)) };
+    let mut lines = vec![
+        format!("         That is {chance}{divided}"),
+        "  why    In log-odds, where + makes a failure likelier and 0.7 doubles a small chance:".to_owned(),
+        format!("         {baseline:+6.2}  an average test, for this change"),
+    ];
+    for factor in shown {
+        lines.push(format!("         {:+6.2}  {}: {}", factor.contribution, factor.meaning, factor.shown));
+    }
+    if !rest.is_empty() {
+        let sum: f64 = rest.iter().map(|factor| factor.contribution).sum();
+        lines.push(format!("         {sum:+6.2}  {}", count(rest.len(), "other feature")));
+    }
+    lines.push(format!("       = {log_odds:+6.2}  {chance}"));
+    lines
+}

@@ -1,0 +1,96 @@
+//! Looks after the files of a history and its model.
+
+use std::collections::HashSet;
+use std::fs::{self, File, TryLockError};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use shortlist_cli::console::note;
+use shortlist_cli::{open_current_model, previous_model};
+use shortlist_datasets::Store;
+use shortlist_datasets::files::{DRAFT, remove_file, write_durably};
+use shortlist_models::Model;
+
+use crate::history::History;
+
+/// No job that is still running has a draft this old.
+const DRAFT_AGE: Duration = Duration::from_hours(24);
+
+/// A model that lies elsewhere may be an experiment, or of another history.
+pub fn lies_in(model: &Path, history: &Path) -> bool {
+    let folder = std::path::absolute(model).ok().and_then(|model| model.parent()?.canonicalize().ok());
+    folder.is_some() && folder == history.canonicalize().ok()
+}
+
+/// Held until it is dropped, or the process ends. `record` needs none.
+pub fn lock(history: &Path) -> Result<File> {
+    let path = history.join("train.lock");
+    let lock = || {
+        let file = File::create(&path)?;
+        // Where the file system has no locks, two jobs can make each other fail, and no worse.
+        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+            note("shortlist-trainer: waiting for another `train` on this history");
+            file.lock()?;
+        }
+        anyhow::Ok(file)
+    };
+    lock().with_context(|| path.display().to_string())
+}
+
+/// Says where each damaged file is now. One that cannot be moved stays, and is left out again next time.
+pub fn set_aside(history: &History) -> Vec<PathBuf> {
+    let store = Store::new(&history.folder);
+    let moved = |path: &PathBuf| {
+        store.set_aside(path).inspect_err(|cause| note(format!("shortlist-trainer: cannot set aside {cause}"))).ok()
+    };
+    history.damaged.iter().filter_map(moved).collect()
+}
+
+/// The ids of the records that are known to be damaged, and so not mislaid.
+pub fn damaged_ids(history: &History) -> Result<HashSet<String>> {
+    let id = |path: &PathBuf| Some(path.file_name()?.to_str()?.strip_suffix(Store::ENDING)?.to_owned());
+    Ok(Store::new(&history.folder).damaged()?.iter().chain(&history.damaged).filter_map(id).collect())
+}
+
+/// Deletes what killed jobs were writing.
+pub fn remove_drafts(history: &Path) -> Result<()> {
+    let folders = [history.to_owned(), history.join("records"), Store::new(history).archive_folder()];
+    for entry in folders.iter().flat_map(|folder| folder.read_dir()).flatten().flatten() {
+        let age = || entry.metadata().ok().filter(|file| file.is_file())?.modified().ok()?.elapsed().ok();
+        if entry.file_name().to_string_lossy().starts_with(DRAFT) && age().is_some_and(|age| age > DRAFT_AGE) {
+            remove_file(&entry.path())?;
+        }
+    }
+    Ok(())
+}
+
+/// The model that `train` replaces.
+pub struct Current {
+    bytes: Vec<u8>,
+    pub model: Model,
+}
+
+impl Current {
+    /// None if it is missing or damaged. One of a later release is an error, unless it is to be `replaced` anyway.
+    pub fn read(path: &Path, replaced: bool) -> Result<Option<Self>> {
+        let bytes = match fs::read(path) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(None),
+            read => read.with_context(|| path.display().to_string())?,
+        };
+        let model = match open_current_model(&bytes) {
+            Err(_) if replaced => None,
+            opened => opened.with_context(|| format!("{}: stays, unless you pass --replace", path.display()))?,
+        };
+        Ok(model.map(|model| Self { bytes, model }))
+    }
+}
+
+/// At any moment `path` holds a whole model. Says where the one before is kept, if it differs.
+pub fn replace_model(path: &Path, bytes: &[u8], current: Option<&Current>) -> Result<Option<PathBuf>> {
+    let previous = current.filter(|current| current.bytes != bytes).map(|current| (previous_model(path), current));
+    previous.iter().try_for_each(|(place, current)| write_durably(place, &current.bytes))?;
+    write_durably(path, bytes)?;
+    Ok(previous.map(|(place, _)| place))
+}
