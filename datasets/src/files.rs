@@ -58,8 +58,10 @@ fn folder_of(path: &Path) -> &Path {
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let folder = folder_of(path);
     fs::create_dir_all(folder).in_file(folder)?;
-    let mut draft =
-        tempfile::Builder::new().prefix(DRAFT).make_in(folder, |draft| File::create_new(draft)).in_file(path)?;
+    let mut draft = tempfile::Builder::new()
+        .prefix(DRAFT)
+        .make_in(folder, |draft| File::create_new(draft))
+        .in_file(path)?;
     draft.as_file_mut().write_all(bytes).in_file(path)?;
     draft.as_file().sync_all().in_file(path)?;
     draft.persist(path).map_err(|failure| Error::file(path, failure.error))?;
@@ -79,7 +81,9 @@ pub fn sync_name(path: &Path) -> Result<()> {
     let folder = folder_of(path);
     // Windows cannot open a folder, and some network file systems cannot sync one.
     match File::open(folder).and_then(|folder| folder.sync_all()) {
-        Err(cause) if cfg!(unix) && !matches!(cause.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) => {
+        Err(cause)
+            if cfg!(unix) && !matches!(cause.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) =>
+        {
             Err(Error::file(folder, cause))
         }
         _ => Ok(()),

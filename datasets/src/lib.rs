@@ -23,6 +23,8 @@ pub use assemble::{assemble, runs_by_suite};
 pub use change::{Change, FileChange, Status};
 pub use error::{Error, Result};
 pub use history::Origin;
-pub use record::{DEFAULT_SUITE, Event, PlanRecord, Record, Rehearsal, RunKey, Shard, Shortfall, Timing, Verdict};
+pub use record::{
+    DEFAULT_SUITE, Event, PlanRecord, Record, Rehearsal, RunKey, Shard, Shortfall, Timing, Verdict,
+};
 pub use run::{Leg, Name, Outcome, Run, TestResult, shared_name};
 pub use store::{Store, StoredRecord};

@@ -227,7 +227,11 @@ impl Record {
             let missed = rehearsal.iter_mut().flat_map(|rehearsal| &mut rehearsal.missed);
             skipped.iter_mut().map(|(test, _)| test).chain(missed)
         });
-        self.results.iter_mut().map(|result| &mut result.test).chain(&mut self.shortfall.missing).chain(planned)
+        self.results
+            .iter_mut()
+            .map(|result| &mut result.test)
+            .chain(&mut self.shortfall.missing)
+            .chain(planned)
     }
 
     /// For a record whose passes must not count. None if it has no failure.

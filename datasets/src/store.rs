@@ -42,7 +42,8 @@ impl Store {
     pub fn add(&self, record: &Record) -> Result<bool> {
         let path = self.path_of(record);
         // A second copy does no harm, so an index that cannot be read must not stop it.
-        let archived = self.archived.get_or_init(|| self.archived_since(Timestamp::UNIX_EPOCH).unwrap_or_default());
+        let archived =
+            self.archived.get_or_init(|| self.archived_since(Timestamp::UNIX_EPOCH).unwrap_or_default());
         if path.exists() || archived.contains_key(&record.id) {
             return Ok(false);
         }
@@ -106,10 +107,15 @@ impl Store {
 
     /// Moves a damaged file to where nothing reads it, and says where that is.
     pub fn set_aside(&self, path: &Path) -> Result<PathBuf> {
-        let hash = File::open(path).and_then(|file| Ok(blake3::Hasher::new().update_reader(file)?.finalize()));
+        let hash =
+            File::open(path).and_then(|file| Ok(blake3::Hasher::new().update_reader(file)?.finalize()));
         let place = self.place_for_damaged(path, hash.in_file(path)?);
         // A move, since something may still be copying it in.
-        place.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::rename(path, &place)).in_file(path)?;
+        place
+            .parent()
+            .map_or(Ok(()), fs::create_dir_all)
+            .and_then(|()| fs::rename(path, &place))
+            .in_file(path)?;
         Ok(place)
     }
 
@@ -143,7 +149,9 @@ impl Record {
     pub fn read(path: &Path) -> Result<Self> {
         // Read first, so that a failing disk is not taken for a damaged record.
         let mut bytes = Vec::new();
-        File::open(path).and_then(|file| file.take(MAX_RECORD_BYTES).read_to_end(&mut bytes)).in_file(path)?;
+        File::open(path)
+            .and_then(|file| file.take(MAX_RECORD_BYTES).read_to_end(&mut bytes))
+            .in_file(path)?;
         Self::unpack(&bytes, path)
     }
 

@@ -60,7 +60,7 @@ features! {
     EditRate Rising "share of changes that edited it",
     LinesWritten Rising "lines added to it over time",
     RecentCloseness Rising "how near the latest changes came to it",
-    RacyWords Rising "words such as `timeout` in its name",
+    RacyWords Rising "words in its name that hint at a race, such as timeout",
     NameWords Falling "words in its name",
     // The test among its peers
     RateRank Rising "its rank among the tests by failure rate",

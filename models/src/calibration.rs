@@ -22,7 +22,7 @@ const STEERING_LIMITS: [f64; 2] = [0.2, 2.0];
 const RECENT_SLACK: f64 = 1.5;
 const MIN_RECENT_RUNS: usize = 40;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct BrokenRun {
     pub step: u32,
     pub time: i64,
@@ -30,7 +30,7 @@ pub(crate) struct BrokenRun {
     pub failures: Vec<Failure>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Failure {
     pub test: TestId,
     pub score: f64,
@@ -49,7 +49,7 @@ impl BrokenRun {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Calibration {
     broken_runs: Vec<BrokenRun>,
 }

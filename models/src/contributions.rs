@@ -17,7 +17,11 @@ pub struct Contributions {
 }
 
 impl Forest {
-    pub fn contributions(&self, row: ArrayView1<'_, f32>, references: &[ArrayView1<'_, f32>]) -> Contributions {
+    pub fn contributions(
+        &self,
+        row: ArrayView1<'_, f32>,
+        references: &[ArrayView1<'_, f32>],
+    ) -> Contributions {
         let mut walk = Walk { row, choices: Vec::new(), sums: vec![0.0; row.len()] };
         let mut baseline = 0.0;
         for reference in references {
@@ -28,7 +32,10 @@ impl Forest {
             }
         }
         let count = references.len() as f64;
-        Contributions { baseline: baseline / count, of_features: walk.sums.iter().map(|sum| sum / count).collect() }
+        Contributions {
+            baseline: baseline / count,
+            of_features: walk.sums.iter().map(|sum| sum / count).collect(),
+        }
     }
 }
 
@@ -63,7 +70,8 @@ impl Walk<'_> {
         let others = self.choices.len() - own;
         let share_of_orders: f64 = (1..=own).map(|k| k as f64 / (others + k) as f64).product();
         for (feature, is_own) in &self.choices {
-            self.sums[*feature] += leaf * share_of_orders / if *is_own { own as f64 } else { -(others as f64) };
+            self.sums[*feature] +=
+                leaf * share_of_orders / if *is_own { own as f64 } else { -(others as f64) };
         }
     }
 }

@@ -73,7 +73,8 @@ impl LatestRuns {
         let (mut failures, mut passes) = (Vec::new(), Vec::new());
         for Sample { assessment, new_failures, pass_weight } in &self.0 {
             let scores = ranker.scores(assessment);
-            let costs = assessment.expected_seconds.iter().map(|seconds| pass_weight * selection::cost(*seconds));
+            let costs =
+                assessment.expected_seconds.iter().map(|seconds| pass_weight * selection::cost(*seconds));
             passes.extend(scores.iter().copied().zip(costs).skip(*new_failures));
             failures.extend((*new_failures > 0).then(|| scores[..*new_failures].to_vec()));
         }

@@ -54,7 +54,8 @@ impl Ranker {
             shown: feature.show(*value),
             contribution,
         };
-        let mut contributions: Vec<Factor> = Feature::ALL.iter().zip(row).zip(of_features).map(factor).collect();
+        let mut contributions: Vec<Factor> =
+            Feature::ALL.iter().zip(row).zip(of_features).map(factor).collect();
         contributions.retain(|factor| factor.contribution != 0.0);
         contributions.sort_by(|a, b| b.contribution.abs().total_cmp(&a.contribution.abs()));
         let cost = self.cost(assessment.expected_seconds[index]);

@@ -27,7 +27,13 @@ impl<'a> Learner<'a> {
     pub fn new(strategies: &[Strategy], prior: Option<&'a Prior>) -> Self {
         let rankers = strategies.iter().map(|strategy| Ranker::new(*strategy, prior)).collect();
         let model = SuiteModel { rankers, ..SuiteModel::default() };
-        Self { model, prior, examples: Examples::new(recipe::MAX_PASSES), trial: Trial::default(), latest: LatestRuns::default() }
+        Self {
+            model,
+            prior,
+            examples: Examples::new(recipe::MAX_PASSES),
+            trial: Trial::default(),
+            latest: LatestRuns::default(),
+        }
     }
 
     pub fn model(&self) -> &SuiteModel {
@@ -76,6 +82,10 @@ impl<'a> Learner<'a> {
         let upset = self.trial.upset(&self.model.rankers, self.model.state.runs() as usize);
         self.model.rankers.sort_by_key(|ranker| upset.is_some_and(|upset| upset.winner != ranker.strategy));
         Ok(Learned { suite: self.model, upset, latest: self.latest })
+    }
+
+    pub fn into_model(self) -> SuiteModel {
+        self.model
     }
 
     pub(crate) fn into_examples(self) -> Examples {

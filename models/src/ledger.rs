@@ -90,7 +90,7 @@ impl Ledger {
     }
 
     /// Whether selection has kept tests from running lately.
-    pub(crate) fn is_selecting(&self) -> bool {
+    pub fn is_selecting(&self) -> bool {
         self.last_selective
             .zip(self.entries.back())
             .is_some_and(|(last, newest)| newest.time - last < FILTER_SPAN)

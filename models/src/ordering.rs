@@ -21,7 +21,8 @@ impl Earliness {
     /// over those orders. None if nothing newly failed.
     pub fn of_run(truths: &[Truth], decisions: &[Decision]) -> Option<Self> {
         truths.iter().find(|truth| truth.new_failure)?;
-        let mut ranked: Vec<(f64, &Truth)> = decisions.iter().map(|decision| decision.score).zip(truths).collect();
+        let mut ranked: Vec<(f64, &Truth)> =
+            decisions.iter().map(|decision| decision.score).zip(truths).collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
         let (mut tests, mut cost) = (0.0, 0.0);
         let (mut faults, mut places, mut times, mut first) = (0.0, 0.0, 0.0, None);
@@ -52,8 +53,11 @@ impl Earliness {
 
     /// Over the broken runs. Takes one list for each run.
     pub fn mean(truths: &[Vec<Truth>], decisions: &[Vec<Decision>]) -> Option<Self> {
-        let runs: Vec<Self> =
-            truths.iter().zip(decisions).filter_map(|(truths, decisions)| Self::of_run(truths, decisions)).collect();
+        let runs: Vec<Self> = truths
+            .iter()
+            .zip(decisions)
+            .filter_map(|(truths, decisions)| Self::of_run(truths, decisions))
+            .collect();
         let mean = |figure: fn(&Self) -> f64| runs.iter().map(figure).sum::<f64>() / runs.len() as f64;
         (!runs.is_empty()).then(|| Self {
             apfd: mean(|run| run.apfd),

@@ -121,6 +121,11 @@ impl Estimate {
         let reach = Z * (runs * value * (1.0 - value) + Z * Z / 4.0).sqrt() / (runs + Z * Z);
         Some(Self { value, interval: [(centre - reach).max(0.0), (centre + reach).min(1.0)], broken_runs })
     }
+
+    /// For a table.
+    pub fn brief(self) -> String {
+        format!("{:.3} ({:.2}-{:.2})", self.value, self.interval[0], self.interval[1])
+    }
 }
 
 impl fmt::Display for Estimate {

@@ -65,7 +65,9 @@ impl Ranker {
     /// With trees: the risk of a new failure, for each second that the test takes where that is known.
     pub fn scores(&self, assessment: &Assessment) -> Vec<f64> {
         let risks: Vec<f64> = match &self.forest {
-            Some(forest) => forest.predict(&assessment.rows).iter().map(|odds| risk(f64::from(*odds))).collect(),
+            Some(forest) => {
+                forest.predict(&assessment.rows).iter().map(|odds| risk(f64::from(*odds))).collect()
+            }
             None => assessment.rows.rows().into_iter().map(|row| rule_of_thumb(self.strategy, row)).collect(),
         };
         let tests = assessment.standings.iter().zip(&assessment.expected_seconds).zip(risks);

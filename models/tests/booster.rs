@@ -157,3 +157,31 @@ proptest! {
         prop_assert!((a - b).iter().all(|difference| difference.abs() < 1e-4));
     }
 }
+
+#[test]
+fn contributions_are_the_shapley_values_by_their_definition() {
+    let (forest, rows) = (small().fit(&data(5, 2_000)).unwrap(), data(6, 12).records);
+    let references: Vec<_> = rows.rows().into_iter().skip(8).collect();
+    let factorial = |n: u32| f64::from((1..=n).product::<u32>());
+    for row in rows.rows().into_iter().take(8) {
+        let knowing = |features: u32| {
+            let mixed = |other: &ndarray::ArrayView1<'_, f32>| {
+                let mixed =
+                    Array1::from_shape_fn(6, |k| if features >> k & 1 == 1 { row[k] } else { other[k] });
+                f64::from(forest.score_row(mixed.view()))
+            };
+            references.iter().map(mixed).sum::<f64>() / 4.0
+        };
+        let found = forest.contributions(row, &references);
+        assert!((found.baseline - knowing(0)).abs() < 1e-5);
+        for (feature, contribution) in found.of_features.iter().enumerate() {
+            let gain = |others: u32| {
+                let weight =
+                    factorial(others.count_ones()) * factorial(5 - others.count_ones()) / factorial(6);
+                weight * (knowing(others | 1 << feature) - knowing(others))
+            };
+            let expected: f64 = (0..64).filter(|others| others >> feature & 1 == 0).map(gain).sum();
+            assert!((contribution - expected).abs() < 1e-5, "{contribution} is not {expected}");
+        }
+    }
+}

@@ -52,7 +52,8 @@ impl Knowledge {
         let mut unreadable_record = None;
         let mut fail = |cause: Error| {
             let is_damaged = matches!(cause, Error::Damaged { .. });
-            let remedy = if is_damaged { "; restore it, or let `shortlist-trainer train` set it aside" } else { "" };
+            let remedy =
+                if is_damaged { "; restore it, or let `shortlist-trainer train` set it aside" } else { "" };
             unreadable_record.get_or_insert(format!("{cause}{remedy}"));
         };
         let history = project.history(args.history.as_deref());
@@ -144,13 +145,20 @@ impl Knowledge {
 }
 
 /// Only the trainer opens an archive, so a model that is older than a compaction has lost sight of those runs.
-fn check_archives(store: &Store, newest_run: Option<Timestamp>, is_known: impl Fn(&str) -> bool) -> Result<(), Error> {
+fn check_archives(
+    store: &Store,
+    newest_run: Option<Timestamp>,
+    is_known: impl Fn(&str) -> bool,
+) -> Result<(), Error> {
     let since = newest_run.and_then(|time| time.checked_sub(RECENT).ok()).unwrap_or_default();
     match store.archived_since(since)?.keys().filter(|id| !is_known(id)).count() {
         0 => Ok(()),
         unknown => Err(Error::file(
             &store.archive_folder(),
-            format!("holds {} that the model does not know; run `shortlist-trainer train`", count(unknown, "record")),
+            format!(
+                "holds {} that the model does not know; run `shortlist-trainer train`",
+                count(unknown, "record")
+            ),
         )),
     }
 }
@@ -160,7 +168,9 @@ pub fn open_current_model(bytes: &[u8]) -> anyhow::Result<Option<Model>> {
     match Model::from_bytes(bytes) {
         Err(cause @ shortlist_models::Error::Newer { .. }) => Err(cause).context("the current model"),
         opened => Ok(opened
-            .inspect_err(|cause| note(format!("shortlist: the history cannot be checked against the current model: {cause}")))
+            .inspect_err(|cause| {
+                note(format!("shortlist: the history cannot be checked against the current model: {cause}"))
+            })
             .ok()),
     }
 }
@@ -183,7 +193,8 @@ pub fn read_prior(path: Option<&Path>) -> anyhow::Result<Prior> {
     read().with_context(|| path.display().to_string())
 }
 
-fn read_model(path: &Path, shown: &str) -> Result<Model, String> {
+/// Or why there is none. `shown` is how to name its path.
+pub fn read_model(path: &Path, shown: &str) -> Result<Model, String> {
     match std::fs::read(path) {
         Ok(bytes) => Model::from_bytes(&bytes).map_err(|cause| format!("{shown}: {cause}")),
         Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Err(format!(

@@ -113,7 +113,7 @@ impl Project {
     }
 
     /// A file that is there while the history may lack what the store has.
-    pub(crate) fn failed_pull_mark(&self, chosen: Option<&Path>) -> PathBuf {
+    pub fn failed_pull_mark(&self, chosen: Option<&Path>) -> PathBuf {
         self.history(chosen).join("pull-failed.txt")
     }
 
@@ -164,8 +164,7 @@ impl Project {
     }
 
     pub(crate) fn source_tree_of(&self, config: &Config) -> SourceTree {
-        let mut files =
-            self.repo().and_then(|repo| repo.tracked_files().ok()).unwrap_or_default();
+        let mut files = self.repo().and_then(|repo| repo.tracked_files().ok()).unwrap_or_default();
         if let Some(root) = config.root.as_ref().map(|root| self.root.join(root)) {
             files.retain(|file| self.top().join(file).starts_with(&root));
         }

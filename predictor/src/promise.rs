@@ -27,7 +27,7 @@ impl PromiseArgs {
         }
     }
 
-    pub(crate) fn is_unset(self) -> bool {
+    pub fn is_unset(self) -> bool {
         self.or(Promise::default()).is_unset()
     }
 }

@@ -63,7 +63,9 @@ impl History {
             folder = local;
         }
         let mut history = Self::read(&folder)?;
-        for fork in Origin::all_in(&folder)?.into_iter().skip(1).filter(|fork| project.suites.sharing.trusts(*fork)) {
+        for fork in
+            Origin::all_in(&folder)?.into_iter().skip(1).filter(|fork| project.suites.sharing.trusts(*fork))
+        {
             history.read_files(fork)?;
         }
         for record in &mut history.records {

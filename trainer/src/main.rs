@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use shortlist_cli::{Project, console};
-use shortlist_trainer::commands::{demo, evaluate, import, pretrain, train};
+use shortlist_trainer::commands::{demo, doctor, evaluate, export, import, pretrain, report, train};
 
 /// Learns from a project's CI history which tests a change is likely to break.
 #[derive(Parser)]
@@ -16,6 +16,12 @@ enum Command {
     Train(train::Args),
     /// Replay the history, and say what selection would have cost and caught
     Evaluate(evaluate::Args),
+    /// Write a page on which to tune the recall, and to see what selection did
+    Report(report::Args),
+    /// Write the replay's features, scores and curves as tables
+    Export(export::Args),
+    /// Check the set-up and the history, and say what to do
+    Doctor(doctor::Args),
     /// Learn a prior from several projects' histories
     Pretrain(pretrain::Args),
     /// Print the script that completes these commands in a shell
@@ -24,12 +30,18 @@ enum Command {
 
 fn main() -> ExitCode {
     let command = Command::parse();
-    console::finish("shortlist-trainer", || match command {
-        Command::Demo(args) => demo::run(&args),
-        Command::Import(args) => import::run(&args, &Project::here()?),
-        Command::Train(args) => train::run(&args, &Project::here()?),
-        Command::Pretrain(args) => pretrain::run(&args),
-        Command::Completions { shell } => console::print_completions(shell, Command::command()),
-        Command::Evaluate(args) => evaluate::run(&args, &Project::here()?),
+    console::finish("shortlist-trainer", || {
+        match command {
+            Command::Doctor(args) => return doctor::run(&args, &Project::here()?),
+            Command::Demo(args) => demo::run(&args),
+            Command::Import(args) => import::run(&args, &Project::here()?),
+            Command::Train(args) => train::run(&args, &Project::here()?),
+            Command::Evaluate(args) => evaluate::run(&args, &Project::here()?),
+            Command::Report(args) => report::run(&args, &Project::here()?),
+            Command::Export(args) => export::run(&args, &Project::here()?),
+            Command::Pretrain(args) => pretrain::run(&args),
+            Command::Completions { shell } => console::print_completions(shell, Command::command()),
+        }
+        .map(|()| ExitCode::SUCCESS)
     })
 }

@@ -1,62 +1,129 @@
 //! Walks through a history as if selection had been on, deciding each run before seeing its results.
 
 use anyhow::Result;
+use indicatif::ProgressBar;
+use shortlist_cli::Config;
 use shortlist_datasets::{Run, TestResult};
 use shortlist_features::Candidate;
 use shortlist_models::metrics::Decision;
 use shortlist_models::selection::{self, Cut};
-use shortlist_models::{Assessment, Learner, Prior, Promise, RULE_SCORE, Ranker, Strategy, SuiteModel};
-
-use crate::progress;
+use shortlist_models::{
+    Assessment, Calibration, Learner, Prior, Promise, RULE_SCORE, Ranker, Strategy, SuiteModel,
+};
 
 /// One list for each run, with one decision for each test that ran in it.
 pub type Decisions = Vec<Vec<Decision>>;
 
-/// In the closed loop, these runs run everything.
-pub fn is_periodic(step: usize) -> bool {
-    step.is_multiple_of(10)
+/// For each run, whether it is a periodic full one.
+pub fn every_tenth(runs: &[Run]) -> Vec<bool> {
+    (0..runs.len()).map(|step| step.is_multiple_of(10)).collect()
 }
 
-/// Each strategy's decisions, had it seen every outcome afterwards.
-pub fn open_loop(
-    runs: &[Run],
-    strategies: &[Strategy],
-    prior: Option<&Prior>,
+/// As [`every_tenth`], by the configuration's clocks and sample.
+pub fn as_configured(runs: &[Run], config: &Config) -> Vec<bool> {
+    let mut last: Option<(i64, usize)> = None;
+    let is_full = |(step, run): (usize, &Run)| {
+        let now = run.time.as_second();
+        // Unknown changes would all draw the same lot.
+        let name = if run.change.is_empty() { &run.name } else { &run.branch };
+        let since = last.map(|(time, full_step)| (now - time, step - full_step - 1));
+        let is_full = config.full_run_due(since).is_some() || config.samples(name, &run.change);
+        last = if is_full { Some((now, step)) } else { last };
+        is_full
+    };
+    runs.iter().enumerate().map(is_full).collect()
+}
+
+pub struct Replay<'a> {
+    pub runs: &'a [Run],
+    pub prior: Option<&'a Prior>,
+    pub promise: Promise,
+    /// Moves by one for each run.
+    pub bar: ProgressBar,
+}
+
+/// A run as the first strategy has just decided it.
+pub struct Step<'a> {
+    pub index: usize,
+    pub run: &'a Run,
+    pub model: &'a SuiteModel,
+    pub assessment: &'a Assessment,
+    pub cut: Cut,
+    pub decisions: &'a [Decision],
+}
+
+impl Replay<'_> {
+    /// Each strategy's decisions, had it seen every outcome afterwards, and the model at the end.
+    pub fn open_loop(
+        &self,
+        strategies: &[Strategy],
+        mut watch: impl FnMut(&Step<'_>),
+    ) -> Result<(Vec<Decisions>, SuiteModel)> {
+        let mut decisions = vec![Decisions::new(); strategies.len()];
+        let mut cutters = vec![Cutter::new(self.promise); strategies.len()];
+        let mut learner = Learner::new(strategies, self.prior);
+        learner.walk(self.runs, |model, run| {
+            let (index, assessment) = (decisions[0].len(), &assess(model, run));
+            for ((ranker, decisions), cutter) in model.rankers.iter().zip(&mut decisions).zip(&mut cutters) {
+                decisions.push(decide(ranker, assessment, cutter.cut(ranker, model)));
+            }
+            watch(&Step {
+                index,
+                run,
+                model,
+                assessment,
+                cut: cutters[0].cut,
+                decisions: &decisions[0][index],
+            });
+            self.bar.inc(1);
+            None
+        })?;
+        Ok((decisions, learner.into_model()))
+    }
+
+    /// A strategy's decisions, had it seen only the outcomes of the tests that it ran.
+    pub fn closed_loop(
+        &self,
+        strategy: Strategy,
+        periodic: &[bool],
+        mut watch: impl FnMut(&Step<'_>),
+    ) -> Result<Decisions> {
+        let (mut decisions, mut cutter) = (Decisions::new(), Cutter::new(self.promise));
+        Learner::new(&[strategy], self.prior).walk(self.runs, |model, run| {
+            let (index, ranker, assessment) = (decisions.len(), &model.rankers[0], &assess(model, run));
+            let cut = if periodic[index] { Cut::Everything } else { cutter.cut(ranker, model) };
+            let of_run = decide(ranker, assessment, cut);
+            watch(&Step { index, run, model, assessment, cut, decisions: &of_run });
+            let seen = (cut != Cut::Everything).then(|| selected_part(run, &of_run));
+            decisions.push(of_run);
+            self.bar.inc(1);
+            seen
+        })?;
+        Ok(decisions)
+    }
+}
+
+/// Most runs leave the calibration as it was, so the cut for a promise is worked out only when that moves.
+#[derive(Clone)]
+pub struct Cutter {
     promise: Promise,
-) -> Result<Vec<Decisions>> {
-    let mut decisions = vec![Decisions::new(); strategies.len()];
-    let bar = progress::bar("replaying", runs.len());
-    Learner::new(strategies, prior).walk(runs, |model, run| {
-        let assessment = assess(model, run);
-        for (ranker, decisions) in model.rankers.iter().zip(&mut decisions) {
-            decisions.push(decide(ranker, &assessment, ranker.cut(promise, &model.ledger)));
+    basis: (Calibration, bool),
+    cut: Cut,
+}
+
+impl Cutter {
+    pub fn new(promise: Promise) -> Self {
+        Self { promise, basis: Default::default(), cut: Cut::Everything }
+    }
+
+    pub fn cut(&mut self, ranker: &Ranker, model: &SuiteModel) -> Cut {
+        let is_selecting = model.ledger.is_selecting();
+        if self.basis.1 != is_selecting || self.basis.0 != ranker.calibration {
+            self.basis = (ranker.calibration.clone(), is_selecting);
+            self.cut = ranker.cut(self.promise, &model.ledger);
         }
-        bar.inc(1);
-        None
-    })?;
-    Ok(decisions)
-}
-
-/// A strategy's decisions, had it seen only the outcomes of the tests that it ran.
-pub fn closed_loop(
-    runs: &[Run],
-    strategy: Strategy,
-    prior: Option<&Prior>,
-    promise: Promise,
-) -> Result<Decisions> {
-    let mut decisions = Decisions::new();
-    let bar = progress::bar("replaying", runs.len());
-    Learner::new(&[strategy], prior).walk(runs, |model, run| {
-        let ranker = &model.rankers[0];
-        let cut =
-            if is_periodic(decisions.len()) { Cut::Everything } else { ranker.cut(promise, &model.ledger) };
-        let of_run = decide(ranker, &assess(model, run), cut);
-        let seen = (cut != Cut::Everything).then(|| selected_part(run, &of_run));
-        decisions.push(of_run);
-        bar.inc(1);
-        seen
-    })?;
-    Ok(decisions)
+        self.cut
+    }
 }
 
 pub fn assess(model: &SuiteModel, run: &Run) -> Assessment {
@@ -64,14 +131,21 @@ pub fn assess(model: &SuiteModel, run: &Run) -> Assessment {
 }
 
 pub fn decide(ranker: &Ranker, assessment: &Assessment, cut: Cut) -> Vec<Decision> {
-    let scores = ranker.scores(assessment);
+    let mut scores = ranker.scores(assessment);
+    if !ranker.is_fitted() {
+        scores.fill(RULE_SCORE);
+    }
+    cut_scores(assessment, &scores, cut)
+}
+
+pub fn cut_scores(assessment: &Assessment, scores: &[f64], cut: Cut) -> Vec<Decision> {
     // No top few: they depend on which tests the run holds, and a broken build stops early.
-    let reasons = selection::select(&selection::scored(assessment, &scores), cut, 0);
-    let decision = |(score, reason): (f64, selection::Reason)| Decision {
-        score: if ranker.is_fitted() { score } else { RULE_SCORE },
-        selected: reason.runs(),
-    };
-    scores.into_iter().zip(reasons).map(decision).collect()
+    let reasons = selection::select(&selection::scored(assessment, scores), cut, 0);
+    scores
+        .iter()
+        .zip(reasons)
+        .map(|(score, reason)| Decision { score: *score, selected: reason.runs() })
+        .collect()
 }
 
 /// The run as it would have been recorded under a cutoff.

@@ -150,7 +150,9 @@ impl Suites {
             own.check().with_context(|| format!("in [suite.{name}]"))?;
             ensure!(own.suite.is_empty(), "[suite.{name}] holds suites of its own");
             ensure!(
-                own.store.is_none() && own.store_timeout.or(own.keep_history).is_none() && own.trust_forks.is_none(),
+                own.store.is_none()
+                    && own.store_timeout.or(own.keep_history).is_none()
+                    && own.trust_forks.is_none(),
                 "in [suite.{name}]: all suites share one store, so its keys belong above the first table"
             );
         }

@@ -56,7 +56,8 @@ impl From<&Run> for Sighting {
 /// Takes one suite's runs, oldest first, and gives the newest escape first.
 pub fn find(runs: &[Run], repo: Option<&Repo>) -> Vec<Escape> {
     let Some(first) = runs.iter().position(|run| run.selective) else { return Vec::new() };
-    let mut search = Search { runs, past: repo.map(Past::new), of_branch: HashMap::new(), merged: Vec::new() };
+    let mut search =
+        Search { runs, past: repo.map(Past::new), of_branch: HashMap::new(), merged: Vec::new() };
     for (step, run) in runs.iter().enumerate() {
         search.of_branch.entry(&run.branch).or_default().push(step);
         search.merged.extend(holds_merged_code(run).then_some(step));
@@ -93,30 +94,45 @@ fn around(steps: &[usize], step: usize) -> (&[usize], &[usize]) {
 }
 
 impl<'a> Search<'a> {
-    fn escape(&self, step: usize, test: &Name, windows: &mut HashMap<Option<usize>, Window<'a>>) -> Option<Escape> {
+    fn escape(
+        &self,
+        step: usize,
+        test: &Name,
+        windows: &mut HashMap<Option<usize>, Window<'a>>,
+    ) -> Option<Escape> {
         let found = &self.runs[step];
         let (before, after) = around(&self.of_branch[found.branch.as_str()], step);
         let is_merged = holds_merged_code(found);
         // A merge queue names a new branch for each run.
-        let on_any_trunk = || self.results(around(&self.merged, step).0, test).next_back().filter(|_| is_merged);
+        let on_any_trunk =
+            || self.results(around(&self.merged, step).0, test).next_back().filter(|_| is_merged);
         let last = self.results(before, test).next_back().or_else(on_any_trunk);
-        let mut passes = self.results(after, test).filter(|(_, result)| !result.failed()).map(|(step, _)| &self.runs[step]);
+        let mut passes = self
+            .results(after, test)
+            .filter(|(_, result)| !result.failed())
+            .map(|(step, _)| &self.runs[step]);
         let next_pass = passes.next();
-        if last.is_some_and(|(_, result)| result.failed()) || next_pass.is_some_and(|retry| retry.name == found.name) {
+        if last.is_some_and(|(_, result)| result.failed())
+            || next_pass.is_some_and(|retry| retry.name == found.name)
+        {
             return None;
         }
         let last_pass = last.map(|(step, _)| step);
 
         // A later push whose selection catches the failure may well have caused it.
-        let is_checked_by_it = |run: &&Run| !found.selective || found.commit.is_some() && run.commit == found.commit;
-        let own = before.iter().rev().take_while(|step| Some(**step) > last_pass).map(|step| &self.runs[*step]);
+        let is_checked_by_it =
+            |run: &&Run| !found.selective || found.commit.is_some() && run.commit == found.commit;
+        let own =
+            before.iter().rev().take_while(|step| Some(**step) > last_pass).map(|step| &self.runs[*step]);
         let mut seen = HashSet::new();
         let own = own.filter(is_checked_by_it).filter(|run| seen.insert((&run.commit, run.change.files())));
         let mut suspects: Vec<Suspect> = own.filter_map(|run| suspect(run, test, Some(true))).collect();
         if is_merged {
             for (branch, merged) in windows.entry(last_pass).or_insert_with(|| self.window(last_pass, step)) {
-                let mut earlier = around(&self.of_branch[*branch], step).0.iter().rev().map(|step| &self.runs[*step]);
-                let latest = earlier.find(|run| run.result_of(test).is_some() || run.skipped_with(test).is_some());
+                let mut earlier =
+                    around(&self.of_branch[*branch], step).0.iter().rev().map(|step| &self.runs[*step]);
+                let latest =
+                    earlier.find(|run| run.result_of(test).is_some() || run.skipped_with(test).is_some());
                 suspects.extend(latest.and_then(|run| suspect(run, test, *merged)));
             }
         }
@@ -131,7 +147,11 @@ impl<'a> Search<'a> {
         })
     }
 
-    fn results(&self, steps: &[usize], test: &str) -> impl DoubleEndedIterator<Item = (usize, &'a TestResult)> {
+    fn results(
+        &self,
+        steps: &[usize],
+        test: &str,
+    ) -> impl DoubleEndedIterator<Item = (usize, &'a TestResult)> {
         steps.iter().filter_map(move |step| Some((*step, self.runs[*step].result_of(test)?)))
     }
 
@@ -140,15 +160,19 @@ impl<'a> Search<'a> {
         let start = self.runs[last_pass.unwrap_or(step)].time.checked_sub(MERGE_DELAY).unwrap_or_default();
         let mut seen = HashSet::from([self.runs[step].branch.as_str()]);
         let (mut window, mut claimed) = (Window::new(), HashSet::new());
-        for (earlier, run) in self.runs[..step].iter().enumerate().rev().take_while(|(_, run)| run.time >= start) {
+        for (earlier, run) in
+            self.runs[..step].iter().enumerate().rev().take_while(|(_, run)| run.time >= start)
+        {
             if holds_merged_code(run) || !seen.insert(&run.branch) {
                 continue;
             }
             let paths = run.change.paths();
-            let present = landed.as_ref().map(|landed| paths.iter().filter(|path| landed.contains(**path)).count());
+            let present =
+                landed.as_ref().map(|landed| paths.iter().filter(|path| landed.contains(**path)).count());
             let merged = present.map(|present| 2 * present >= paths.len().max(1));
             // A change from before the last pass was merged after it if it explains files that no newer one does.
-            let landed_late = present == Some(paths.len()) && paths.iter().any(|path| !claimed.contains(path));
+            let landed_late =
+                present == Some(paths.len()) && paths.iter().any(|path| !claimed.contains(path));
             if Some(earlier) > last_pass || landed_late {
                 window.push((&run.branch, merged));
                 claimed.extend(paths.into_iter().filter(|_| merged == Some(true)));
@@ -165,12 +189,18 @@ impl<'a> Search<'a> {
             return Some(change.paths().into_iter().map(str::to_owned).collect());
         }
         let between = self.runs[last_pass + 1..=step].iter().filter(|run| run.branch == newer.branch);
-        let paths: Option<Vec<_>> = between.map(|run| (!run.change.is_empty()).then(|| run.change.paths())).collect();
+        let paths: Option<Vec<_>> =
+            between.map(|run| (!run.change.is_empty()).then(|| run.change.paths())).collect();
         Some(paths?.into_iter().flatten().map(str::to_owned).collect())
     }
 }
 
 fn suspect(run: &Run, test: &str, merged: Option<bool>) -> Option<Suspect> {
     let score = run.skipped_with(test)?;
-    Some(Suspect { run: run.into(), score, merged, files: run.change.paths().into_iter().map(str::to_owned).collect() })
+    Some(Suspect {
+        run: run.into(),
+        score,
+        merged,
+        files: run.change.paths().into_iter().map(str::to_owned).collect(),
+    })
 }

@@ -52,7 +52,10 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     ensure!(has_archives || !records.is_empty(), "{}: holds no records; {remedy}", project.display(&history));
     let absent = count_absent(&history, &records)?;
     if absent > 0 {
-        note(format!("shortlist: the model knows {} that this history lacks; {remedy}", count(absent, "record")));
+        note(format!(
+            "shortlist: the model knows {} that this history lacks; {remedy}",
+            count(absent, "record")
+        ));
     }
     let oldest = records.iter().map(|record| record.time).min();
     let mut suites = runs_by_suite(records);
@@ -64,15 +67,19 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     }
     let mut escapes: Vec<InSuite<'_>> = Vec::new();
     for (suite, runs) in &suites {
-        escapes.extend(escapes::find(runs, project.repo()).into_iter().map(|escape| InSuite { suite, escape }));
+        escapes
+            .extend(escapes::find(runs, project.repo()).into_iter().map(|escape| InSuite { suite, escape }));
     }
     escapes.retain(|InSuite { escape, .. }| {
-        args.test.as_ref().is_none_or(|part| escape.test.contains(part)) && Some(escape.found.time) >= args.since
+        args.test.as_ref().is_none_or(|part| escape.test.contains(part))
+            && Some(escape.found.time) >= args.since
     });
     escapes.sort_by_key(|found| std::cmp::Reverse(found.escape.found.time));
     if has_archives {
         let start = oldest.map(|time| format!(" before {time:.0}")).unwrap_or_default();
-        note(format!("shortlist: the runs{start} are compacted; `shortlist-trainer report` has their escapes"));
+        note(format!(
+            "shortlist: the runs{start} are compacted; `shortlist-trainer report` has their escapes"
+        ));
     }
     let selective = suites.values().flatten().filter(|run| run.selective).count();
     if args.format == Format::Json {
@@ -80,7 +87,10 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     }
     let text: String = escapes.iter().map(|found| describe(found, suites.len() > 1)).collect();
     let runs = count(selective, "run");
-    console::print(&printable(&format!("{text}{} from {runs} in which selection skipped tests\n", count(escapes.len(), "escape"))))
+    console::print(&printable(&format!(
+        "{text}{} from {runs} in which selection skipped tests\n",
+        count(escapes.len(), "escape")
+    )))
 }
 
 /// A fork's change is merged like any other, so its plans count here.
@@ -101,7 +111,8 @@ fn read(history: &Path, project: &Project) -> Result<Vec<Record>> {
 
 /// A job's `pull` takes only the records that came after the model.
 fn count_absent(history: &Path, records: &[Record]) -> Result<usize> {
-    let model = std::fs::read(history.join("model.bin")).ok().and_then(|bytes| Model::from_bytes(&bytes).ok());
+    let model =
+        std::fs::read(history.join("model.bin")).ok().and_then(|bytes| Model::from_bytes(&bytes).ok());
     let mut known = model.unwrap_or_default().folded;
     let archived = Store::new(history).archived_since(Timestamp::UNIX_EPOCH)?;
     for id in records.iter().map(|record| &record.id).chain(archived.keys()) {
@@ -121,7 +132,8 @@ fn describe(InSuite { suite, escape }: &InSuite<'_>, names_suite: bool) -> Strin
         format!("  skipped by {}, likeliest first:", count(suspects.len(), "change")),
     ];
     for (rank, Suspect { run, score, merged, files }) in (1..).zip(suspects).take(SUSPECTS_SHOWN) {
-        let doubt = if *merged == Some(false) { "; not in the code that failed, going by its files" } else { "" };
+        let doubt =
+            if *merged == Some(false) { "; not in the code that failed, going by its files" } else { "" };
         lines.push(format!("  {rank:>3}. {}", place(run)));
         lines.push(format!("       scored {}, changing {}{doubt}", significant(*score), some_of(files)));
     }

@@ -123,7 +123,9 @@ fn rehearsal(plan: &Plan, matcher: &Matcher<'_>, results: &[TestResult]) -> Rehe
     let skipped = || results.iter().filter(|result| unwanted.contains(&*result.test));
     Rehearsal {
         missed: skipped().filter(|result| result.failed()).map(|result| result.test.clone()).collect(),
-        skipped_seconds: skipped().filter_map(|result| result.seconds).fold(0.0, |sum, own| sum + f64::from(own)),
+        skipped_seconds: skipped()
+            .filter_map(|result| result.seconds)
+            .fold(0.0, |sum, own| sum + f64::from(own)),
     }
 }
 

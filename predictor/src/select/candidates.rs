@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use shortlist_datasets::lists::{Inventory, ListedTest};
 use shortlist_datasets::paths;
 use shortlist_features::Candidate;
-use shortlist_models::selection::{Reason, Scored};
 use shortlist_models::RULE_SCORE;
+use shortlist_models::selection::{Reason, Scored};
 
 use crate::Project;
 use crate::config::{PathPatterns, SuitePatterns};
@@ -139,9 +139,8 @@ impl Candidates {
         let mut entries_of_test = vec![0.0; self.tests.len()];
         self.entries.iter().flat_map(|(_, indexes)| indexes).for_each(|index| entries_of_test[*index] += 1.0);
         let plan = |(entry, indexes): &(ListedTest, Vec<usize>)| {
-            let share_of_time = |index: &usize| {
-                Some(f64::from(expected_seconds[*index]?) / entries_of_test[*index])
-            };
+            let share_of_time =
+                |index: &usize| Some(f64::from(expected_seconds[*index]?) / entries_of_test[*index]);
             PlannedTest {
                 test: entry.name.clone(),
                 score: indexes.iter().map(|index| scored[*index].score).fold(0.0, f64::max),

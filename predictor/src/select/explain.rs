@@ -90,12 +90,16 @@ pub fn run(Args { test, select: args }: &Args, project: Project, environment: &E
 
 fn find<'a>(name: &str, plan: &'a Plan, matcher: &Matcher<'_>) -> Result<&'a PlannedTest> {
     let wanted = matcher.tests_of(name);
-    let stands_for_it = |entry: &&PlannedTest| matcher.tests_of(&entry.test).iter().any(|test| wanted.contains(test));
-    if let Some(found) = plan.tests().find(|entry| entry.test == name).or_else(|| plan.tests().find(stands_for_it)) {
+    let stands_for_it =
+        |entry: &&PlannedTest| matcher.tests_of(&entry.test).iter().any(|test| wanted.contains(test));
+    if let Some(found) =
+        plan.tests().find(|entry| entry.test == name).or_else(|| plan.tests().find(stands_for_it))
+    {
         return Ok(found);
     }
     let part = name.to_lowercase();
-    let alike: Vec<&PlannedTest> = plan.tests().filter(|entry| entry.test.to_lowercase().contains(&part)).collect();
+    let alike: Vec<&PlannedTest> =
+        plan.tests().filter(|entry| entry.test.to_lowercase().contains(&part)).collect();
     if alike.len() > 1 {
         let names: Vec<&str> = alike.iter().map(|entry| entry.test.as_str()).collect();
         bail!("`{name}` is in the names of several tests: {}", some_of(&names));
@@ -110,7 +114,8 @@ impl Selector<'_> {
     /// None too where the plan is another job's, and the history no longer gives that score.
     fn explain(&self, planned: &PlannedTest) -> Option<Explanation> {
         let mut tests = self.candidates.tests_of(&planned.test).iter().copied();
-        let index = tests.find(|index| self.scored[*index].score == planned.score && planned.score < RULE_SCORE)?;
+        let index =
+            tests.find(|index| self.scored[*index].score == planned.score && planned.score < RULE_SCORE)?;
         self.ranker.explain(&self.assessment, index)
     }
 }
@@ -141,10 +146,13 @@ impl Answer<'_> {
     }
 }
 
-fn describe_score(Explanation { baseline, contributions, log_odds, risk, cost }: &Explanation) -> Vec<String> {
+fn describe_score(
+    Explanation { baseline, contributions, log_odds, risk, cost }: &Explanation,
+) -> Vec<String> {
     let (shown, rest) = contributions.split_at(contributions.len().min(FEATURES_SHOWN));
     let chance = format!("a {}% chance of a new failure", significant(100.0 * risk));
-    let divided = if *cost == 1.0 { String::new() } else { format!(", divided by its {} seconds", significant(*cost)) };
+    let divided =
+        if *cost == 1.0 { String::new() } else { format!(", divided by its {} seconds", significant(*cost)) };
     let mut lines = vec![
         format!("         That is {chance}{divided}"),
         "  why    In log-odds, where + makes a failure likelier and 0.7 doubles a small chance:".to_owned(),

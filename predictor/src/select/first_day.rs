@@ -21,9 +21,8 @@ pub fn assess(
 ) -> Assessment {
     let commits = MAX_COMMITS.min(MAX_COMMITS_TIMES_TESTS / tests.len().max(1));
     // A clone with no log to read still has paths and names.
-    let log = project.repo()
-        .and_then(|repo| repo.log(base.unwrap_or("HEAD"), commits).ok())
-        .unwrap_or_default();
+    let log =
+        project.repo().and_then(|repo| repo.log(base.unwrap_or("HEAD"), commits).ok()).unwrap_or_default();
     let as_result = |test: &Candidate<'_>| TestResult {
         file: test.file.map(Into::into),
         ..TestResult::new(test.name, Outcome::Passed)

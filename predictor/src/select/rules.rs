@@ -299,7 +299,9 @@ impl Selector<'_> {
 
     fn check_full_run(&self, place: &str, last: Option<(i64, usize)>) -> Check {
         let due = self.project.config.full_run_due(last);
-        due.map_or(Ok(()), |cause| Err(Ruling::all("full_run_due", format!("a full run is due{place}: {cause}"))))
+        due.map_or(Ok(()), |cause| {
+            Err(Ruling::all("full_run_due", format!("a full run is due{place}: {cause}")))
+        })
     }
 
     fn check_sample(&self, branch: &str, change: &Change) -> Check {

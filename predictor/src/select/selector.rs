@@ -76,7 +76,7 @@ impl<'a> Selector<'a> {
         };
         let scored = selection::scored(&assessment, &ranker.scores(&assessment));
         let expected_seconds = assessment.expected_seconds.clone();
- let mut selector = Self { setting, candidates, change, ranker, scored, assessment, expected_seconds };
+        let mut selector = Self { setting, candidates, change, ranker, scored, assessment, expected_seconds };
         selector.apply_variant();
         selector.candidates.apply_must_run(&mut selector.scored, project);
         Ok(selector)
@@ -88,9 +88,7 @@ impl<'a> Selector<'a> {
         let Some(variant) = knowledge.variant() else { return };
         let branch = situation.branch.as_deref().unwrap_or_default();
         let tests = self.candidates.tests();
-        for ((test, scored), seconds) in
-            tests.iter().zip(&mut self.scored).zip(&mut self.expected_seconds)
-        {
+        for ((test, scored), seconds) in tests.iter().zip(&mut self.scored).zip(&mut self.expected_seconds) {
             let Some(id) = knowledge.suite.state.id(test.name) else { continue };
             *seconds = variant.seconds(id).or(*seconds);
             let rule = match scored.rule {
@@ -109,7 +107,9 @@ impl<'a> Selector<'a> {
     /// With a stopwatch, a time budget is wall time.
     pub fn ruling(&self, stopwatch: Option<Stopwatch>) -> Result<Ruling> {
         let ruling = match self.reason_to_run_everything()? {
-            Some(ruling) if ruling.is_periodic() => Ruling { instead_of: Some(self.cut(stopwatch).into()), ..ruling },
+            Some(ruling) if ruling.is_periodic() => {
+                Ruling { instead_of: Some(self.cut(stopwatch).into()), ..ruling }
+            }
             Some(ruling) => ruling,
             None => self.cut(stopwatch),
         };
@@ -121,7 +121,10 @@ impl<'a> Selector<'a> {
         let Some(usual) = ruling.instead_of.take() else { return self.plan_by(ruling) };
         let mut plan = self.plan_by(*usual);
         plan.rehearse(ruling.rule, &ruling.reason);
-        plan.selected.iter_mut().filter(|test| test.reason > Reason::MustRun).for_each(|test| test.reason = Reason::RunAll);
+        plan.selected
+            .iter_mut()
+            .filter(|test| test.reason > Reason::MustRun)
+            .for_each(|test| test.reason = Reason::RunAll);
         plan
     }
 

@@ -80,7 +80,12 @@ impl StoreArgs {
         };
         let usual = if is_nightly { NIGHTLY_TIMEOUT } else { project.suites.sharing.timeout };
         let timeout = self.timeout.map_or(usual, |period| period.0);
-        Ok(address.map(|address| Link { address, timeout, checkout: project.top().to_owned(), sharing: project.suites.sharing.clone() }))
+        Ok(address.map(|address| Link {
+            address,
+            timeout,
+            checkout: project.top().to_owned(),
+            sharing: project.suites.sharing.clone(),
+        }))
     }
 
     fn required_link(&self, project: &Project, environment: &Environment, is_nightly: bool) -> Result<Link> {

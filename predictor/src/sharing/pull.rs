@@ -5,12 +5,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
-use shortlist_datasets::{Index, Origin, Store};
 use shortlist_datasets::files::{write_atomically, write_durably};
+use shortlist_datasets::{Index, Origin, Store};
 use shortlist_models::Model;
 
 use super::git_program::Git;
-use super::{HAD_MODEL, Link, MODEL, PREVIOUS_MODEL, Remote, StoreArgs, archives_among, check_not_emptied, deepen, describe_files, records_among};
+use super::{
+    HAD_MODEL, Link, MODEL, PREVIOUS_MODEL, Remote, StoreArgs, archives_among, check_not_emptied, deepen,
+    describe_files, records_among,
+};
 use crate::console::note;
 use crate::situation::{ChangeArgs, Purpose, Situation};
 use crate::{Environment, HistoryArgs, Project, github, previous_model};
@@ -121,8 +124,10 @@ impl Wanted {
         if model.is_none() {
             check_not_emptied(&self.history)?;
         }
-        let folded = model.as_deref().and_then(|bytes| Model::from_bytes(bytes).ok()).unwrap_or_default().folded;
-        let listed = self.folders.iter().map(|folder| remote.list(folder)).collect::<Result<Vec<_>>>()?.concat();
+        let folded =
+            model.as_deref().and_then(|bytes| Model::from_bytes(bytes).ok()).unwrap_or_default().folded;
+        let listed =
+            self.folders.iter().map(|folder| remote.list(folder)).collect::<Result<Vec<_>>>()?.concat();
         let archives = if self.skips_folded { 0 } else { self.fetch_archives(remote, &listed)? };
         let archived = match self.skips_folded {
             true => Index::new(),
@@ -143,7 +148,9 @@ impl Wanted {
         let Some(model) = model else { return Ok(format!("{records}; the store has no model yet")) };
         write_atomically(&self.history.join(HAD_MODEL), b"")?;
         let Some(path) = &self.model else { return Ok(records) };
-        if let Some(previous) = (!self.skips_folded).then(|| remote.model(PREVIOUS_MODEL)).transpose()?.flatten() {
+        if let Some(previous) =
+            (!self.skips_folded).then(|| remote.model(PREVIOUS_MODEL)).transpose()?.flatten()
+        {
             write_atomically(&previous_model(path), &previous)?;
         }
         write_atomically(path, &model)?;

@@ -9,9 +9,12 @@ use shortlist_datasets::{Archive, Event, Origin, Record, Store, StoredRecord};
 use shortlist_models::Model;
 
 use super::tidy::{Survey, Tidying};
-use super::{Link, MODEL, PREVIOUS_MODEL, Remote, StoreArgs, Update, archives_among, check_not_emptied, describe_files, is_plain, records_among};
-use crate::config::Sharing;
+use super::{
+    Link, MODEL, PREVIOUS_MODEL, Remote, StoreArgs, Update, archives_among, check_not_emptied,
+    describe_files, is_plain, records_among,
+};
 use crate::ci::CiJob;
+use crate::config::Sharing;
 use crate::console::{count, note, some_of};
 use crate::knowledge::{check_none_lost, open_current_model};
 use crate::situation::{ChangeArgs, Purpose, Situation};
@@ -66,7 +69,8 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
             Err(_) if allow_shrink => None,
             opened => opened?.flatten(),
         };
-        let survey = Survey { history: &history, sharing: &sharing, model: &model, earlier: earlier.as_ref() };
+        let survey =
+            Survey { history: &history, sharing: &sharing, model: &model, earlier: earlier.as_ref() };
         let Tidying { removed, expired, set_aside } = survey.of(remote)?;
         if let Some(earlier) = earlier.as_ref().filter(|_| !allow_shrink) {
             check_none_lost(earlier, |id| model.folded.contains(id) || expired.contains(id))
@@ -80,7 +84,8 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
             None => remote.model(PREVIOUS_MODEL)?,
             replaced => replaced,
         };
-        let models = previous.map(|bytes| (PREVIOUS_MODEL, bytes)).into_iter().chain([(MODEL, bytes)]).collect();
+        let models =
+            previous.map(|bytes| (PREVIOUS_MODEL, bytes)).into_iter().chain([(MODEL, bytes)]).collect();
         let jobs_need = |path: &str| {
             Origin::of_path(path).is_some_and(|(origin, id)| !model.folded.contains(&origin.qualify(id)))
         };
@@ -210,12 +215,15 @@ fn send(remote: &mut dyn Remote, history: &Path, fork: Option<u64>, sharing: &Sh
     }
     let records = files.len();
     let mut archives = if fork.is_some() { Vec::new() } else { Store::new(history).archives()? };
-    archives.retain(|archive| stored_archives.get(&archive.name).map_or(0, Vec::len) < Archive::ENDINGS.len());
+    archives
+        .retain(|archive| stored_archives.get(&archive.name).map_or(0, Vec::len) < Archive::ENDINGS.len());
     for archive in &archives {
         // Records are deleted for it, so it must be whole.
         archive.read()?;
         for (ending, path) in Archive::ENDINGS.iter().zip([archive.path.clone(), archive.index_path()]) {
-            files.extend(path.exists().then(|| (format!("{}/{}{ending}", Store::ARCHIVES, archive.name), path)));
+            files.extend(
+                path.exists().then(|| (format!("{}/{}{ending}", Store::ARCHIVES, archive.name), path)),
+            );
         }
     }
     if !files.is_empty() {

@@ -44,13 +44,17 @@ impl Survey<'_> {
             let id = origin.qualify(&id);
             if !self.model.folded.contains(&id) {
                 unknown.insert(path, id);
-            } else if archived.contains_key(&id) && self.earlier.is_none_or(|model| model.folded.contains(&id)) {
+            } else if archived.contains_key(&id)
+                && self.earlier.is_none_or(|model| model.folded.contains(&id))
+            {
                 tidying.removed.insert(path);
             }
         }
         remote.get(&Vec::from_iter(unknown.keys().cloned()), &mut |path, bytes| {
             match Record::unpack(bytes, Path::new(path)) {
-                Ok(record) if record.time < self.horizon() => tidying.expired.extend(unknown.get(path).cloned()),
+                Ok(record) if record.time < self.horizon() => {
+                    tidying.expired.extend(unknown.get(path).cloned())
+                }
                 Err(Error::Damaged { .. }) => {
                     let copy = Store::new(self.history).keep_damaged(Path::new(path), bytes)?;
                     let place = copy.strip_prefix(self.history)?.to_string_lossy().replace('\\', "/");
@@ -65,7 +69,12 @@ impl Survey<'_> {
     }
 
     /// Gives the records of this machine's archives, which the push sends.
-    fn survey_archives(&self, remote: &mut dyn Remote, paths: &[String], tidying: &mut Tidying) -> Result<Index> {
+    fn survey_archives(
+        &self,
+        remote: &mut dyn Remote,
+        paths: &[String],
+        tidying: &mut Tidying,
+    ) -> Result<Index> {
         let (mut own, mut others) = (Index::new(), archives_among(paths));
         for archive in Store::new(self.history).archives()? {
             others.remove(&archive.name);
@@ -81,7 +90,8 @@ impl Survey<'_> {
                 Ok(())
             })?;
             self.check_known(&index)?;
-            let (expired, kept): (Index, Index) = index.into_iter().partition(|(_, time)| *time < self.horizon());
+            let (expired, kept): (Index, Index) =
+                index.into_iter().partition(|(_, time)| *time < self.horizon());
             if !expired.is_empty() && kept.keys().all(|id| own.contains_key(id)) {
                 tidying.removed.extend(files);
             }

@@ -184,7 +184,12 @@ impl Sandbox {
 
 /// Those that are not compacted.
 pub fn records_in(history: &Path) -> Vec<shortlist_datasets::Record> {
-    shortlist_datasets::Store::new(history).list().unwrap().iter().map(|stored| stored.read().unwrap()).collect()
+    shortlist_datasets::Store::new(history)
+        .list()
+        .unwrap()
+        .iter()
+        .map(|stored| stored.read().unwrap())
+        .collect()
 }
 
 /// The names in a plan's `selected` or `skipped`.

@@ -11,6 +11,7 @@ use shortlist_datasets::files::{read_text, write_atomically};
 use shortlist_models::Strategy;
 
 use super::{evaluate, train};
+use crate::analysis::SubjectArgs;
 use crate::simulator::Simulator;
 use crate::tables;
 
@@ -37,12 +38,15 @@ pub struct Args {
     seed: u64,
 }
 
+pub(crate) fn is_in(folder: &Path) -> bool {
+    read_text(&folder.join("shortlist.toml")).is_ok_and(|config| config.starts_with(MARK))
+}
+
 pub fn run(args: &Args) -> Result<()> {
     let folder = &args.out;
     let is_empty = folder.read_dir().map_or(!folder.exists(), |mut entries| entries.next().is_none());
-    let is_ours = read_text(&folder.join("shortlist.toml")).is_ok_and(|config| config.starts_with(MARK));
     ensure!(
-        is_empty || is_ours,
+        is_empty || is_in(folder),
         "{}: is in use for something else; pass --out with a new folder",
         folder.display()
     );
@@ -75,7 +79,8 @@ pub fn run(args: &Args) -> Result<()> {
     )?;
     print("\n$ shortlist-trainer evaluate --history history --strategy model,tree,recent\n")?;
     let strategy = vec![Strategy::Model, Strategy::Tree, Strategy::Recent];
-    evaluate::run(&evaluate::Args { history, strategy, ..Default::default() }, &project)?;
+    let subject = SubjectArgs { history, ..Default::default() };
+    evaluate::run(&evaluate::Args { subject, strategy, ..Default::default() }, &project)?;
     print(&format!("\n$ shortlist {SELECT}\n"))?;
     let (plan, _) =
         select::plan(&select::Args::try_parse_from(SELECT.split(' '))?, project, &Environment::default())?;
@@ -97,7 +102,8 @@ fn closing_words(folder: &Path, simulator: &Simulator, plan: &Plan) -> String {
         "\nThe diff edits {CHANGED_FILE}. By the imports, which Shortlist was not told, it can break\n\
          {}, and the plan runs {caught} of them.\n\n\
          To try it yourself, go to {} and run this, perhaps with --recall 0.8 or --budget 1m:\n  shortlist {SELECT}\n\
-         In a checkout, `cargo run --bin shortlist --` stands for `shortlist`.\n",
+         For a page on which to tune the recall:\n  shortlist-trainer report --history history\n\
+         In a checkout, `cargo run --bin shortlist --` stands for `shortlist`, and likewise for the trainer.\n",
         count(exposed.len(), "test"),
         folder.display(),
     )

@@ -1,13 +1,13 @@
 //! `shortlist-trainer train`: from the history to the model file.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use shortlist_cli::console::{self, Format, count};
-use shortlist_cli::{HistoryArgs, Project, RECENT, check_none_lost};
+use shortlist_cli::{HistoryArgs, Project, RECENT};
 use shortlist_datasets::{Record, Run, Store, runs_by_suite};
-use shortlist_models::{Ledger, Model, SuiteModel};
+use shortlist_models::{Ledger, Model};
 
 use crate::history::{History, ReadingArgs};
 use crate::nightly::compaction::Compaction;
@@ -48,13 +48,16 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     let mut summary = Summary { model: project.display(&path), set_aside, ..Summary::default() };
 
     let current = Current::read(&path, args.replace)?;
-    let is_whole = current.as_ref().map_or(Ok(()), |current| check_whole(&history, &current.model));
+    let is_whole = current.as_ref().map_or(Ok(()), |current| upkeep::check_whole(&history, &current.model));
     let rival = current.as_ref().filter(|_| is_whole.is_ok() && !args.replace).map(|current| &current.model);
     if upkeep::lies_in(&path, &history.folder) && !args.allow_shrink {
         is_whole.with_context(|| project.display(&history.folder))?;
     }
     leave_out_the_future(&mut history, args.history.now())?;
-    let mut incumbents = rival.map(|model| incumbents(model, &history.records)).unwrap_or_default();
+    // Under an earlier `--at`, the current model knows runs that this training must not.
+    let rival =
+        rival.filter(|model| model.newest_run() <= history.records.iter().map(|record| record.time).max());
+    let mut incumbents = rival.map(|model| Incumbent::all_in(model, &history.records)).unwrap_or_default();
     let suites = runs_by_suite(history.records);
     let newest = suites.values().filter_map(|runs| Some(runs.last()?.time.as_second())).max();
     let newest = Timestamp::from_second(newest.unwrap_or(0))?;
@@ -80,7 +83,8 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     project.make_room_for(&path)?;
     let bytes = model.to_bytes()?;
     summary.bytes = bytes.len();
-    summary.previous_model = upkeep::replace_model(&path, &bytes, current.as_ref())?.map(|path| project.display(&path));
+    summary.previous_model =
+        upkeep::replace_model(&path, &bytes, current.as_ref())?.map(|path| project.display(&path));
 
     if tends_records {
         let previous = Current::read(&shortlist_cli::previous_model(&path), true)?;
@@ -101,12 +105,6 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     }
 }
 
-fn check_whole(history: &History, current: &Model) -> Result<()> {
-    let ids: HashSet<&str> = history.records.iter().map(|record| record.id.as_str()).collect();
-    let damaged = upkeep::damaged_ids(history)?;
-    check_none_lost(current, |id| ids.contains(id) || damaged.contains(id))
-}
-
 fn leave_out_the_future(History { folder, records, .. }: &mut History, now: Timestamp) -> Result<()> {
     let all = records.len();
     records.retain(|record| record.time.duration_since(now) <= Ledger::CLOCK_SKEW);
@@ -116,17 +114,4 @@ fn leave_out_the_future(History { folder, records, .. }: &mut History, now: Time
         console::note(format!("shortlist-trainer: left out {left_out} dated after {now:.0}"));
     }
     Ok(())
-}
-
-/// There are none if the model knows of runs that this training leaves out, as under an earlier `--at`.
-fn incumbents(model: &Model, records: &[Record]) -> BTreeMap<String, Incumbent> {
-    if model.newest_run() > records.iter().map(|record| record.time).max() {
-        return BTreeMap::new();
-    }
-    let later = records.iter().filter(|record| !model.folded.contains(&record.id));
-    let mut later = runs_by_suite(later.cloned().collect());
-    let incumbent = |(name, suite): (&String, &SuiteModel)| {
-        (name.clone(), Incumbent { suite: suite.clone(), later_runs: later.remove(name).unwrap_or_default() })
-    };
-    model.suites.iter().map(incumbent).collect()
 }

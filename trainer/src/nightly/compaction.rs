@@ -109,7 +109,11 @@ impl Compaction<'_> {
         if !is_whole {
             archive.remove()?;
         }
-        ensure!(is_whole, "{}: did not read back as it was written, so the records stay as they are", folder.display());
+        ensure!(
+            is_whole,
+            "{}: did not read back as it was written, so the records stay as they are",
+            folder.display()
+        );
         Ok(())
     }
 }

@@ -1,8 +1,10 @@
 //! Learns a suite anew, and keeps the current trees if the new ones are clearly worse.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
-use shortlist_datasets::Run;
-use shortlist_models::{Duel, Learned, Learner, Prior, Strategy, SuiteModel, Upset};
+use shortlist_datasets::{Record, Run, runs_by_suite};
+use shortlist_models::{Duel, Learned, Learner, Model, Prior, Strategy, SuiteModel, Upset};
 
 use crate::progress;
 
@@ -10,6 +12,23 @@ use crate::progress;
 pub struct Incumbent {
     pub suite: SuiteModel,
     pub later_runs: Vec<Run>,
+}
+
+impl Incumbent {
+    /// By suite.
+    pub fn all_in(model: &Model, records: &[Record]) -> BTreeMap<String, Self> {
+        let later = records.iter().filter(|record| !model.folded.contains(&record.id));
+        let mut later = runs_by_suite(later.cloned().collect());
+        let incumbent = |(name, suite): (&String, &SuiteModel)| {
+            (name.clone(), Self { suite: suite.clone(), later_runs: later.remove(name).unwrap_or_default() })
+        };
+        model.suites.iter().map(incumbent).collect()
+    }
+
+    pub fn brought_up_to_date(mut self) -> SuiteModel {
+        self.later_runs.iter().for_each(|run| self.suite.fold(run));
+        self.suite
+    }
 }
 
 pub struct Winner {
@@ -30,13 +49,12 @@ pub fn hold(runs: &[Run], prior: Option<&Prior>, incumbent: Option<Incumbent>) -
     // Trees that lean on a dependency graph cannot stay once it is gone.
     let incumbent = incumbent.filter(|current| !current.suite.state.has_graph() || suite.state.has_graph());
     let trees = Some(Strategy::Model);
-    let duel = incumbent.as_ref().and_then(|current| latest.duel(current.suite.ranker(trees)?, suite.ranker(trees)?));
+    let duel = incumbent
+        .as_ref()
+        .and_then(|current| latest.duel(current.suite.ranker(trees)?, suite.ranker(trees)?));
     match incumbent.filter(|_| duel.is_some_and(|duel| duel.new_is_clearly_worse)) {
         // The new calibration is of other trees' scores, so the current one is carried on instead.
-        Some(Incumbent { mut suite, later_runs }) => {
-            later_runs.iter().for_each(|run| suite.fold(run));
-            Ok(Winner { suite, upset: None, duel })
-        }
+        Some(current) => Ok(Winner { suite: current.brought_up_to_date(), upset: None, duel }),
         None => Ok(Winner { suite, upset, duel }),
     }
 }

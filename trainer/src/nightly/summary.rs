@@ -48,7 +48,12 @@ pub struct SuiteSummary {
 }
 
 impl SuiteSummary {
-    pub fn new(runs: &[Run], Winner { suite, upset, duel }: &Winner, prior: Option<&Prior>, promise: Promise) -> Self {
+    pub fn new(
+        runs: &[Run],
+        Winner { suite, upset, duel }: &Winner,
+        prior: Option<&Prior>,
+        promise: Promise,
+    ) -> Self {
         let (newest_run, none) = (suite.ledger.newest_run().unwrap_or_default(), Calibration::default());
         let calibration = suite.ranker(None).map_or(&none, |ranker| &ranker.calibration);
         Self {
@@ -72,10 +77,13 @@ impl SuiteSummary {
 
 impl fmt::Display for SuiteSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (runs, tests, trees) = (count(self.runs, "run"), count(self.tests, "test"), count(self.trees, "tree"));
+        let (runs, tests, trees) =
+            (count(self.runs, "run"), count(self.tests, "test"), count(self.trees, "tree"));
         writeln!(f, "{runs} ({} full) of {tests}, the newest at {:.0}", self.full_runs, self.newest_run)?;
         match &self.prior[..] {
-            _ if self.kept_current_trees => writeln!(f, "  KEPT the current {trees}, with the state and calibration refreshed")?,
+            _ if self.kept_current_trees => {
+                writeln!(f, "  KEPT the current {trees}, with the state and calibration refreshed")?
+            }
             [] => writeln!(f, "  {trees}, with no prior")?,
             names => writeln!(f, "  {trees}, on a prior from {}", some_of(names))?,
         }
@@ -102,8 +110,15 @@ impl fmt::Display for Summary {
         for (name, suite) in &self.suites {
             write!(f, "suite {}: {suite}", printable(name))?;
         }
-        let previous = self.previous_model.as_ref().map(|path| format!(", and kept the one before as {path}"));
-        writeln!(f, "wrote {} ({} kB){}", self.model, self.bytes.div_ceil(1_000), previous.unwrap_or_default())?;
+        let previous =
+            self.previous_model.as_ref().map(|path| format!(", and kept the one before as {path}"));
+        writeln!(
+            f,
+            "wrote {} ({} kB){}",
+            self.model,
+            self.bytes.div_ceil(1_000),
+            previous.unwrap_or_default()
+        )?;
         let Compacted { compacted, dropped } = self.records;
         if compacted > 0 {
             writeln!(f, "compacted {} into Parquet", count(compacted, "record"))?;
@@ -111,6 +126,8 @@ impl fmt::Display for Summary {
         if dropped > 0 {
             writeln!(f, "dropped {} past keep_history", count(dropped, "record"))?;
         }
-        self.set_aside.iter().try_for_each(|path| writeln!(f, "set a damaged file aside as {}", printable(path)))
+        self.set_aside
+            .iter()
+            .try_for_each(|path| writeln!(f, "set a damaged file aside as {}", printable(path)))
     }
 }

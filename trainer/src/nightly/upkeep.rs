@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use shortlist_cli::console::note;
-use shortlist_cli::{open_current_model, previous_model};
+use shortlist_cli::{check_none_lost, open_current_model, previous_model};
 use shortlist_datasets::Store;
 use shortlist_datasets::files::{DRAFT, remove_file, write_durably};
 use shortlist_models::Model;
@@ -43,15 +43,21 @@ pub fn lock(history: &Path) -> Result<File> {
 pub fn set_aside(history: &History) -> Vec<PathBuf> {
     let store = Store::new(&history.folder);
     let moved = |path: &PathBuf| {
-        store.set_aside(path).inspect_err(|cause| note(format!("shortlist-trainer: cannot set aside {cause}"))).ok()
+        store
+            .set_aside(path)
+            .inspect_err(|cause| note(format!("shortlist-trainer: cannot set aside {cause}")))
+            .ok()
     };
     history.damaged.iter().filter_map(moved).collect()
 }
 
-/// The ids of the records that are known to be damaged, and so not mislaid.
-pub fn damaged_ids(history: &History) -> Result<HashSet<String>> {
-    let id = |path: &PathBuf| Some(path.file_name()?.to_str()?.strip_suffix(Store::ENDING)?.to_owned());
-    Ok(Store::new(&history.folder).damaged()?.iter().chain(&history.damaged).filter_map(id).collect())
+/// Fails if many of a model's records are neither in the history nor known to be damaged.
+pub fn check_whole(history: &History, model: &Model) -> Result<()> {
+    let set_aside = Store::new(&history.folder).damaged()?;
+    let damaged = set_aside.iter().chain(&history.damaged);
+    let damaged = damaged.filter_map(|path| path.file_name()?.to_str()?.strip_suffix(Store::ENDING));
+    let ids: HashSet<&str> = history.records.iter().map(|record| record.id.as_str()).chain(damaged).collect();
+    check_none_lost(model, |id| ids.contains(id))
 }
 
 /// Deletes what killed jobs were writing.
@@ -59,7 +65,8 @@ pub fn remove_drafts(history: &Path) -> Result<()> {
     let folders = [history.to_owned(), history.join("records"), Store::new(history).archive_folder()];
     for entry in folders.iter().flat_map(|folder| folder.read_dir()).flatten().flatten() {
         let age = || entry.metadata().ok().filter(|file| file.is_file())?.modified().ok()?.elapsed().ok();
-        if entry.file_name().to_string_lossy().starts_with(DRAFT) && age().is_some_and(|age| age > DRAFT_AGE) {
+        if entry.file_name().to_string_lossy().starts_with(DRAFT) && age().is_some_and(|age| age > DRAFT_AGE)
+        {
             remove_file(&entry.path())?;
         }
     }
@@ -81,7 +88,9 @@ impl Current {
         };
         let model = match open_current_model(&bytes) {
             Err(_) if replaced => None,
-            opened => opened.with_context(|| format!("{}: stays, unless you pass --replace", path.display()))?,
+            opened => {
+                opened.with_context(|| format!("{}: stays, unless you pass --replace", path.display()))?
+            }
         };
         Ok(model.map(|model| Self { bytes, model }))
     }
@@ -89,7 +98,8 @@ impl Current {
 
 /// At any moment `path` holds a whole model. Says where the one before is kept, if it differs.
 pub fn replace_model(path: &Path, bytes: &[u8], current: Option<&Current>) -> Result<Option<PathBuf>> {
-    let previous = current.filter(|current| current.bytes != bytes).map(|current| (previous_model(path), current));
+    let previous =
+        current.filter(|current| current.bytes != bytes).map(|current| (previous_model(path), current));
     previous.iter().try_for_each(|(place, current)| write_durably(place, &current.bytes))?;
     write_durably(path, bytes)?;
     Ok(previous.map(|(place, _)| place))

@@ -83,10 +83,14 @@ pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut HashSet<Name>) -> Resul
     let [parts, tests, files, outcomes, heads] =
         ["part", "test", "file", "outcome", "json"].map(|column| table.text(column));
     let texts = parts?.zip(tests?).zip(files?).zip(outcomes?).zip(heads?);
-    let numbers =
-        table.floats("seconds")?.zip(table.counts("distance")?).zip(table.counts("cases")?).zip(table.numbers("score")?);
+    let numbers = table
+        .floats("seconds")?
+        .zip(table.counts("distance")?)
+        .zip(table.counts("cases")?)
+        .zip(table.numbers("score")?);
     let mut records: Vec<Record> = Vec::new();
-    for (((((part, test), file), outcome), head), (((seconds, distance), cases), score)) in texts.zip(numbers) {
+    for (((((part, test), file), outcome), head), (((seconds, distance), cases), score)) in texts.zip(numbers)
+    {
         if let Some(json) = head {
             records.push(Record::from_json(json.as_bytes(), path)?);
             continue;

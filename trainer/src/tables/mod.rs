@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use shortlist_cli::console::note;
-use shortlist_datasets::{Change, FileChange, Name, Record, Shortfall, TestResult, columns, paths, shared_name, times};
+use shortlist_datasets::{
+    Change, FileChange, Name, Record, Shortfall, TestResult, columns, paths, shared_name, times,
+};
 
 use frame::{Cells, Row, Table};
 

@@ -1,16 +1,22 @@
 //! `shortlist-trainer`, run as users run it, and with `shortlist`.
 #![allow(clippy::unwrap_used)]
 
+mod archives;
+mod crashes;
 mod demo;
+mod doctor;
+mod export;
 mod priors;
 mod pytest;
 mod replay;
+mod report;
 #[path = "../../../predictor/tests/support/mod.rs"]
 mod support;
 mod tables;
 mod training;
 
-use shortlist_datasets::Record;
+use shortlist_datasets::{Record, Store};
+use shortlist_trainer::history::History;
 use shortlist_trainer::simulator::Simulator;
 
 /// A simulated history of a third of the simulator's tests, which keeps these tests quick.
@@ -26,4 +32,19 @@ fn simulated(runs: usize) -> Vec<Record> {
 
 fn write_tables(project: &support::Sandbox, folder: &str, records: &[Record]) {
     shortlist_trainer::tables::write(&project.path(folder), records).unwrap();
+}
+
+fn add_records(project: &support::Sandbox, records: &[Record]) {
+    let store = Store::new(&project.path(".shortlist"));
+    records.iter().for_each(|record| _ = store.add(&record.clone().seal()).unwrap());
+}
+
+/// Each once, whether it is compacted or not, oldest first.
+fn all_records(project: &support::Sandbox) -> Vec<Record> {
+    let history = History::read(&project.path(".shortlist")).unwrap();
+    assert!(history.damaged.is_empty(), "{:?}", history.damaged);
+    let mut records = history.records;
+    records.sort_by_key(|record| (record.time, record.id.clone()));
+    records.dedup();
+    records
 }

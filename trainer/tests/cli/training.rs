@@ -2,10 +2,12 @@
 
 use std::fs;
 
+use jiff::SignedDuration;
 use shortlist_datasets::{Outcome, Record};
+use shortlist_models::{Model, Strategy};
 
 use crate::support::Sandbox;
-use crate::{simulated, write_tables};
+use crate::{add_records, simulated, write_tables};
 
 #[test]
 fn tables_and_their_import_give_one_model_on_any_number_of_threads() {
@@ -28,16 +30,93 @@ fn tables_and_their_import_give_one_model_on_any_number_of_threads() {
 }
 
 #[test]
-fn a_bad_history_is_an_error_that_leaves_the_model_alone() {
+fn a_damaged_record_is_set_aside_and_one_of_a_later_release_stops_training() {
     let project = Sandbox::new();
     project.run("shortlist-trainer train").fails_with(&[".shortlist", "no records"]);
-    write_tables(&project, "history", &simulated(3));
-    project.run("shortlist-trainer import history").ok();
-    assert!(project.run("shortlist-trainer train").ok().stdout.contains("until then everything runs"));
-    let model = fs::read(project.path(".shortlist/model.bin")).unwrap();
+    add_records(&project, &simulated(3));
     project.write(".shortlist/records/job-2/cut.json.gz", [0x1f, 0x8b]);
-    project.run("shortlist-trainer train").fails_with(&["cut.json.gz"]);
+    project.run("shortlist-trainer evaluate").ok().says("cut.json.gz");
+    let output = project.run("shortlist-trainer train --format json").ok().says("job-2/cut.json.gz");
+    let summary = output.json();
+    assert_eq!(summary["suites"]["default"]["runs"], 3);
+    assert_eq!(fs::read(project.path(summary["set_aside"][0].as_str().unwrap())).unwrap(), [0x1f, 0x8b]);
+    assert_ne!(
+        project.run("shortlist select --branch a --format json").ok().json()["rule"],
+        "unreadable_record"
+    );
+
+    let model = fs::read(project.path(".shortlist/model.bin")).unwrap();
+    add_records(&project, &[Record { format: 2, ..simulated(4).remove(3) }]);
+    project.run("shortlist-trainer train").fails_with(&["record format 2 needs a newer Shortlist"]);
     assert_eq!(fs::read(project.path(".shortlist/model.bin")).unwrap(), model);
+}
+
+#[test]
+fn the_model_before_is_kept_unless_it_is_damaged_and_a_later_releases_stays() {
+    let (project, records) = (Sandbox::new(), simulated(9));
+    let read = |name: &str| fs::read(project.path(&format!(".shortlist/{name}.bin"))).unwrap();
+    add_records(&project, &records[..3]);
+    project.run("shortlist-trainer train").ok();
+    let first = read("model");
+    add_records(&project, &records[3..6]);
+    project.run("shortlist-trainer train").ok().says("model.previous.bin");
+    project.run("shortlist-trainer train").ok();
+    assert!(read("model.previous") == first && read("model") != first);
+    project.write(".shortlist/model.bin", "damaged");
+    project.run("shortlist-trainer train").ok();
+    assert!(read("model.previous") == first);
+
+    project.write(".shortlist/model.bin", "shortlist model 99\n");
+    project
+        .run("shortlist-trainer train")
+        .fails_with(&["model format 99 needs a newer Shortlist", "--replace"]);
+    project.run("shortlist-trainer train --replace").ok();
+}
+
+#[test]
+fn trees_that_are_clearly_worse_are_turned_down_and_the_rest_is_refreshed() {
+    let (project, records) = (Sandbox::new(), simulated(300));
+    let train = |flags: &str| {
+        let summary = project.run(&format!("shortlist-trainer train --prior none --format json {flags}"));
+        summary.ok().json()["suites"]["default"].take()
+    };
+    let trees = || {
+        let model = Model::from_bytes(&fs::read(project.path(".shortlist/model.bin")).unwrap()).unwrap();
+        model.suites["default"].ranker(Some(Strategy::Model)).unwrap().forest().unwrap().clone()
+    };
+    add_records(&project, &records[..240]);
+    train("");
+    add_records(&project, &records[240..270]);
+    let (good, good_trees) = (train(""), trees());
+    assert!(
+        good["kept_current_trees"] == false && good["comparison"]["broken_runs"].as_u64() > Some(10),
+        "{good}"
+    );
+
+    // A faulty import of partial runs, in which tests far from each change fail.
+    let faulty = |(step, record): (usize, &Record)| {
+        let mut record = Record { time: record.time - SignedDuration::from_hours(24 * 60), ..record.clone() };
+        record.key.run = format!("faulty-{step}");
+        record.branch = Some(record.key.run.clone());
+        record.shortfall.unfinished = Some("imported as partial".to_owned());
+        let package = record.change.paths()[0].split('/').nth(1).unwrap().to_owned();
+        let far = record.results.iter().filter(|result| !result.test.contains(&package)).count();
+        for result in &mut record.results {
+            result.outcome = Outcome::Passed;
+        }
+        let mut others = record.results.iter_mut().filter(|result| !result.test.contains(&package));
+        others.nth(step * 5 % far).unwrap().outcome = Outcome::Failed;
+        record
+    };
+    add_records(&project, &Vec::from_iter(records.iter().cycle().take(900).enumerate().map(faulty)));
+    add_records(&project, &records[270..]);
+    let kept = train("");
+    assert!(kept["kept_current_trees"] == true && trees() == good_trees, "{kept}");
+    assert!(
+        kept["newest_run"] == "2025-03-01T00:00:00Z"
+            && kept["broken_runs"].as_u64() > good["broken_runs"].as_u64()
+    );
+    assert!(train("--replace")["kept_current_trees"] == false && trees() != good_trees);
 }
 
 #[test]

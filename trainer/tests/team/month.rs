@@ -142,9 +142,15 @@ fn play(forge: &Forge, quiet: usize, set_away: &dyn Fn(bool)) {
     }
     assert!(subsets >= 25 && caught >= 8, "{subsets} subsets of 30, {caught} faults caught of 10");
     let nightly = forge.on_main("schedule");
-    nightly.train().ok().says(&format!("{records} runs"));
+    nightly.train().ok().says(&format!("{records} runs")).says("that the store no longer needs");
+    let fresh = forge.on_main("schedule");
+    fresh.sh("shortlist pull --all; shortlist misses; test -s .shortlist/model.previous.bin").ok();
+    assert!(fresh.records().len() < 50, "{} of {records} records are not compacted", fresh.records().len());
+    fresh.sh("shortlist-trainer evaluate --strategy recent").ok().says(&format!("of {records} runs"));
+    // The laptop still has the backfilled records, which the store has compacted.
+    forge.on_laptop("shortlist push --strict").ok().says("0 new records");
     nightly
-        .sh("ls .shortlist/records/old-* | xargs rm; shortlist-trainer train --at NOW")
+        .sh("rm .shortlist/records/archive/2025-02-*; shortlist-trainer train --at NOW")
         .fails_with(&["has shrunk"]);
     nightly
         .sh("shortlist-trainer train --at NOW --allow-shrink; shortlist push --model")

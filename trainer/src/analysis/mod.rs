@@ -1,0 +1,104 @@
+//! What `evaluate`, `report`, `export` and `doctor` work out from one suite's history.
+
+pub mod advice;
+pub mod curve;
+pub mod efficiency;
+pub mod hiding;
+pub mod production;
+pub mod study;
+pub mod test_records;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use shortlist_cli::console::{count, note};
+use shortlist_cli::{Config, Project, PromiseArgs};
+use shortlist_datasets::Run;
+use shortlist_models::metrics::{self, Figures, Truth};
+use shortlist_models::{Prior, Promise};
+
+use crate::history::{History, ReadingArgs};
+use crate::priors::{self, PriorArgs};
+use crate::progress;
+use crate::replay::{Decisions, Replay};
+
+#[derive(Default, clap::Args)]
+pub struct SubjectArgs {
+    /// A folder of records or of tables [default: .shortlist]
+    #[arg(long, value_name = "DIR")]
+    pub history: Option<PathBuf>,
+    /// The suite to replay, where the history has several
+    #[arg(long, value_name = "NAME")]
+    pub suite: Option<String>,
+    #[command(flatten)]
+    pub promise: PromiseArgs,
+    #[command(flatten)]
+    pub reading: ReadingArgs,
+    #[command(flatten)]
+    pub prior: PriorArgs,
+}
+
+/// The suite that is replayed.
+pub struct Subject {
+    pub suite: String,
+    pub runs: Vec<Run>,
+    pub prior: Option<Prior>,
+    pub config: Config,
+    pub promise: Promise,
+    /// One list for each run. A selective run's is empty: it holds only the failures that were
+    /// caught, which would flatter any recall.
+    pub truths: Vec<Vec<Truth>>,
+    /// The first run that is scored.
+    pub first: usize,
+}
+
+impl Subject {
+    pub fn open(args: &SubjectArgs, project: &Project) -> Result<Self> {
+        let prior = args.prior.load()?;
+        let history = History::of_project(project, args.history.as_deref(), args.reading)?;
+        let (suite, runs) = history.into_suite(args.suite.as_deref())?;
+        let mut truths = metrics::truths(&runs);
+        truths.iter_mut().zip(&runs).filter(|(_, run)| run.selective).for_each(|(truths, _)| truths.clear());
+        let selective = runs.iter().filter(|run| run.selective).count();
+        if selective > 0 {
+            let runs = count(selective, "run");
+            note(format!("shortlist-trainer: the figures leave out {runs} in which selection skipped tests"));
+        }
+        let config = project.suites.config(&suite).clone();
+        Ok(Self {
+            prior: priors::unless_it_saw(prior.as_ref(), &runs).cloned(),
+            promise: args.promise.or(config.promise),
+            first: metrics::first_scored(runs.len()),
+            suite,
+            runs,
+            config,
+            truths,
+        })
+    }
+
+    /// With a progress bar for this many walks through the history.
+    pub fn replay(&self, walks: usize) -> Replay<'_> {
+        let bar = progress::bar("replaying", walks * self.runs.len());
+        Replay { runs: &self.runs, prior: self.prior.as_ref(), promise: self.promise, bar }
+    }
+
+    pub fn figures(&self, decisions: &Decisions) -> Figures {
+        Figures::new(&self.truths[self.first..], &decisions[self.first..])
+    }
+
+    /// The truths for a closed loop, in which a periodic run costs its whole time and earns no recall.
+    pub fn truths_between(&self, periodic: &[bool]) -> Vec<Vec<Truth>> {
+        let mut truths = self.truths.clone();
+        for (truths, _) in truths.iter_mut().zip(periodic).filter(|(_, is_periodic)| **is_periodic) {
+            truths.iter_mut().for_each(|truth| (truth.failed, truth.new_failure) = (false, false));
+        }
+        truths
+    }
+
+    /// Whether a cost is in seconds, and not a count of tests.
+    pub fn has_durations(&self) -> bool {
+        let results = || self.runs[self.first..].iter().flat_map(Run::executed);
+        2 * results().filter(|result| result.seconds.is_some_and(|seconds| seconds > 0.0)).count()
+            > results().filter(|result| result.seconds != Some(0.0)).count()
+    }
+}

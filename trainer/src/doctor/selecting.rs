@@ -1,0 +1,176 @@
+//! Whether selection is on, and keeps its promise.
+
+use std::collections::{BTreeMap, HashSet};
+
+use jiff::{SignedDuration, Timestamp};
+use shortlist_cli::console::{count, span};
+use shortlist_cli::describe_calibration;
+use shortlist_models::{Calibration, Estimate, Measure};
+
+use super::{Finding, Patient, Status, grade};
+use crate::analysis::production::Production;
+
+pub const TRAIN: &str =
+    "Run `shortlist-trainer train`, and check that the nightly job does and pushes the model";
+/// A nightly job that lags by more than this has missed a night.
+const MISSED_NIGHT: SignedDuration = SignedDuration::from_hours(48);
+/// With no runs at all for this many periods, more than a weekend has passed.
+const IDLE_PERIODS: f64 = 3.0;
+const RECALL_SPAN: SignedDuration = SignedDuration::from_hours(90 * 24);
+const VARIANT_SPAN: SignedDuration = SignedDuration::from_hours(7 * 24);
+/// The rules that run everything because the set-up is at fault, and that no other check reports.
+const FALLBACKS: [&str; 11] = [
+    "no_inventory",
+    "store_away",
+    "no_model",
+    "unreadable_record",
+    "unknown_base",
+    "unknown_branch",
+    "empty_diff",
+    "missing_graph",
+    "missing_attempt",
+    "old_model",
+    "no_durations",
+];
+
+impl Patient<'_> {
+    pub fn model_age(&self) -> Finding {
+        let Some(trained_until) = self.trained_until else {
+            return Finding::new("model_age", Status::Problem, "the model does not have this suite", TRAIN);
+        };
+        let age = self.now.duration_since(trained_until).as_secs_f64().max(0.0);
+        let is_old = age > self.config.max_model_age.as_secs_f64();
+        let lags = self.runs.last().is_some_and(|run| run.time.duration_since(trained_until) > MISSED_NIGHT);
+        let consequence = match () {
+            () if is_old => ", past max_model_age, so everything runs",
+            () if lags => ", and the history has gone on for over two days since",
+            () => "",
+        };
+        let found = format!("the model's newest run is {} old{consequence}", span(age));
+        Finding::new("model_age", grade(lags, is_old), found, TRAIN)
+    }
+
+    pub fn broken_runs(&self) -> Finding {
+        let none = Calibration::default();
+        let calibration = self.suite.ranker(None).map_or(&none, |ranker| &ranker.calibration);
+        let (have, needed) = (calibration.broken_runs(), self.promise.broken_runs_needed());
+        let found = match have < needed {
+            true => describe_calibration(calibration, &self.suite.ledger, self.promise, self.now),
+            false => format!("{} needs {}, and there are {have}", self.promise, count(needed, "broken run")),
+        };
+        let advice = "Add old builds with `shortlist backfill`, or ask for less until they have come";
+        Finding::new("broken_runs", grade(false, have < needed), found, advice)
+    }
+
+    /// Of the suite, or of the variant that is worst off.
+    pub fn full_runs(&self) -> Finding {
+        let mut variants: BTreeMap<&str, Vec<(Timestamp, bool)>> = BTreeMap::new();
+        for (run, leg) in self.runs.iter().flat_map(|run| run.legs.iter().map(move |leg| (run, leg))) {
+            variants.entry(&leg.variant).or_default().push((run.time, leg.full));
+        }
+        variants.retain(|_, runs| {
+            runs.last().is_some_and(|(time, _)| self.now.duration_since(*time) < VARIANT_SPAN)
+        });
+        let whole = self.clock("", &Vec::from_iter(self.runs.iter().map(|run| (run.time, run.full))));
+        let of_variants = variants.iter().map(|(name, runs)| self.clock(&format!(" on {name}"), runs));
+        of_variants.fold(whole, |worst, own| if own.status > worst.status { own } else { worst })
+    }
+
+    /// Takes each run's time, and whether it was full.
+    fn clock(&self, place: &str, runs: &[(Timestamp, bool)]) -> Finding {
+        const NOT_FULL: &str =
+            "A full run must finish and report every test. `shortlist run` and `record` say what a job lacks";
+        let Some(last) = runs.iter().rposition(|(_, full)| *full) else {
+            return Finding::new(
+                "full_runs",
+                Status::Problem,
+                format!("no full run is recorded{place}"),
+                NOT_FULL,
+            );
+        };
+        let since = |time: Timestamp| time.as_second() - runs[last].0.as_second();
+        let is_due = |(before, (time, _)): &(usize, &(Timestamp, bool))| {
+            self.config.full_run_due(Some((since(*time), *before))).is_some()
+        };
+        let passed_over = runs[last + 1..].iter().enumerate().filter(is_due).count();
+        let periods = since(self.now) as f64 / self.config.full_run_every.as_secs_f64();
+        let found = format!("the last full run{place} was {} ago", span(since(self.now).max(0) as f64));
+        if passed_over > 0 {
+            let found =
+                format!("{found}; one is overdue, yet {} since fell short of it", count(passed_over, "run"));
+            return Finding::new(
+                "full_runs",
+                grade(true, passed_over > 1 || periods > IDLE_PERIODS),
+                found,
+                NOT_FULL,
+            );
+        }
+        let found = if periods > 1.0 { format!("{found}, so one is overdue") } else { found };
+        let advice = "Run the whole suite on a schedule, and check that its records reach the history";
+        Finding::new("full_runs", grade(periods > 1.0, periods > IDLE_PERIODS), found, advice)
+    }
+
+    /// None where no plan is recorded.
+    pub fn fallbacks(&self) -> Option<Finding> {
+        let plans: Vec<_> =
+            self.latest(50).iter().filter(|run| !run.after_review).flat_map(|run| &run.plan).collect();
+        let fell_back: Vec<_> = plans.iter().filter(|plan| FALLBACKS.contains(&plan.rule.as_str())).collect();
+        let lasts = FALLBACKS.contains(&plans.last()?.rule.as_str());
+        let latest = fell_back.last().map(|plan| format!(", most lately because {}", plan.reason));
+        let found = format!(
+            "{} of the last {} ran everything for want of something{}",
+            fell_back.len(),
+            count(plans.len(), "change"),
+            latest.unwrap_or_default()
+        );
+        let status = grade(lasts && 10 * fell_back.len() > plans.len(), false);
+        Some(Finding::new("fallbacks", status, found, "Mend that cause. `--strict` makes such a job fail"))
+    }
+
+    pub fn recall(&self) -> Finding {
+        let since = self.now.checked_sub(RECALL_SPAN).unwrap_or_default();
+        let production = Production::new(self.runs, &(since..Timestamp::MAX), self.project.repo());
+        let replayed = self.suite.ranker(None).filter(|_| self.trained_until.is_some());
+        let replayed =
+            replayed.and_then(|ranker| ranker.calibration.cutoffs(self.promise)).unwrap_or_default();
+        let (mut status, mut parts) = (Status::Ok, Vec::new());
+        for (measure, asked) in self.promise.goals() {
+            let seen = match measure {
+                Measure::Recall => production.rehearsals.recall,
+                Measure::ChangeRecall => production.rehearsals.change_recall,
+            };
+            let replayed =
+                replayed.iter().find(|cutoff| cutoff.measure == measure).and_then(|cutoff| cutoff.delivered);
+            let Some(estimate) = seen.or(replayed) else {
+                parts.push(format!("no broken full run has tested the {measure} yet"));
+                continue;
+            };
+            let source = if seen.is_some() {
+                "the full runs of 90 days saw"
+            } else {
+                "no job has tested it yet, and the model's own replay gave"
+            };
+            parts.push(format!("a {measure} of {asked} is promised; {source} {estimate}"));
+            // Half of all honest samples fall a little short.
+            let is_short = 1.0 - estimate.value > 2.0 * (1.0 - asked.get());
+            status = status.max(grade(is_short, estimate.interval[1] < asked.get()));
+        }
+        if self.runs.iter().any(|run| run.selective) {
+            let escapes = production.escapes.iter().filter(|escape| escape.is_plausible());
+            let escaped = escapes.map(|escape| &escape.found.run).collect::<HashSet<_>>().len();
+            parts.push(format!(
+                "selection caught {}, and {escaped} more held an escape",
+                count(production.caught, "broken run")
+            ));
+            let (caught, allowed) = (
+                production.caught as f64,
+                self.promise.goals().map(|(_, asked)| asked.get()).fold(1.0, f64::min),
+            );
+            let of_all = Estimate::new(caught, production.caught + escaped);
+            status =
+                status.max(grade(escaped > 1 && of_all.is_some_and(|all| all.interval[1] < allowed), false));
+        }
+        let advice = "See `shortlist misses` and the report for a pattern to put in run_all or must_run, and raise full_run_share so that calibration sees more";
+        Finding::new("recall", status, parts.join("; "), advice)
+    }
+}

@@ -1,0 +1,140 @@
+//! All that the report holds, and its page. The page's script draws from the same JSON that `--format json` prints.
+
+mod text;
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Serialize;
+use shortlist_cli::Project;
+use shortlist_datasets::DEFAULT_SUITE;
+use shortlist_models::Strategy;
+use shortlist_models::metrics::Figures;
+use shortlist_models::ordering::Earliness;
+
+use crate::analysis::Subject;
+use crate::analysis::advice::{Advice, Prices};
+use crate::analysis::curve::{self, Curve, Survey};
+use crate::analysis::efficiency::{self, Way, Weights};
+use crate::analysis::production::Production;
+use crate::analysis::study::{Importance, Miss, RiskBand};
+use crate::analysis::test_records::{self, TestRecord};
+use crate::coverage::Matrix;
+use crate::replay::Decisions;
+
+const TESTS_LISTED: usize = 10;
+
+pub struct Request {
+    pub title: String,
+    /// The flags with which `evaluate` replays the same history.
+    pub flags: String,
+    pub strategy: Strategy,
+    pub prices: Prices,
+    pub window: Range<Timestamp>,
+    pub coverage: Option<Matrix>,
+    pub weights: Weights,
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    title: String,
+    suite: String,
+    strategy: String,
+    flags: String,
+    /// The heading in `shortlist.toml` under which the recall goes, if it has one.
+    config_table: Option<String>,
+    has_budget: bool,
+    runs: usize,
+    selective_runs: usize,
+    prior: bool,
+    #[serde(flatten)]
+    curve: Curve,
+    prices: Prices,
+    recommendation: Option<Advice>,
+    /// None where no run has a plan.
+    production: Option<Production>,
+    strategies: Vec<Entrant>,
+    weights: Weights,
+    efficiency: Vec<Way>,
+    calibration: Vec<RiskBand>,
+    importance: Vec<Importance>,
+    flakiest: Vec<TestRecord>,
+    slowest: Vec<TestRecord>,
+    missed: usize,
+    misses: VecDeque<Miss>,
+}
+
+#[derive(Serialize)]
+struct Entrant {
+    strategy: String,
+    #[serde(flatten)]
+    figures: Figures,
+    order: Option<Earliness>,
+}
+
+impl Report {
+    pub fn new(subject: &Subject, request: Request, project: &Project) -> Result<Self> {
+        let Subject { suite, runs, truths, first, .. } = subject;
+        let mut strategies = Strategy::usable(runs, subject.prior.is_some());
+        strategies.retain(|strategy| *strategy != request.strategy);
+        strategies.insert(0, request.strategy);
+        let Survey { curve, study, decisions } = curve::survey(subject, &strategies, |_| {})?;
+        let entrant = |(strategy, decisions): (&Strategy, &Decisions)| Entrant {
+            strategy: strategy.to_string(),
+            figures: subject.figures(decisions),
+            order: Earliness::mean(&truths[*first..], &decisions[*first..]),
+        };
+        let has_table = suite != DEFAULT_SUITE && project.suites.declared().any(|(name, _)| name == suite);
+        let records = test_records::of(runs);
+        let last_full_run = runs.iter().rposition(|run| run.full).unwrap_or(0);
+        let compare = |matrix| efficiency::compare(subject, &decisions[0], matrix, request.weights);
+        Ok(Self {
+            suite: suite.clone(),
+            strategy: request.strategy.to_string(),
+            config_table: has_table.then(|| format!("[suite.{}]", toml_key(suite))),
+            has_budget: subject.config.budget.is_some(),
+            runs: runs.len(),
+            selective_runs: runs.iter().filter(|run| run.selective).count(),
+            prior: subject.prior.is_some(),
+            prices: request.prices,
+            recommendation: Advice::new(&curve, request.prices)?,
+            curve,
+            production: (runs.iter().any(|run| run.plan.is_some()))
+                .then(|| Production::new(runs, &request.window, project.repo())),
+            strategies: strategies.iter().zip(&decisions).map(entrant).collect(),
+            weights: request.weights,
+            efficiency: request.coverage.as_ref().map(compare).unwrap_or_default(),
+            calibration: study.risk_bands(),
+            importance: study.importance(),
+            flakiest: test_records::flakiest(&records, TESTS_LISTED),
+            slowest: test_records::slowest(&records, last_full_run, TESTS_LISTED),
+            missed: study.missed,
+            misses: study.misses,
+            title: request.title,
+            flags: request.flags,
+        })
+    }
+
+    pub fn to_page(&self) -> Result<String> {
+        const SCRIPTS: [&str; 5] = [
+            include_str!("page/elements.js"),
+            include_str!("page/charts.js"),
+            include_str!("page/tuning.js"),
+            include_str!("page/production.js"),
+            include_str!("page/details.js"),
+        ];
+        // Without a `<`, no name can end the element that holds the data. It goes in last, so none is taken for a slot.
+        let data = serde_json::to_string(self)?.replace('<', "\\u003c");
+        Ok(include_str!("page/page.html")
+            .replace("/* STYLE */", include_str!("page/page.css"))
+            .replace("/* SCRIPTS */", &SCRIPTS.concat())
+            .replace("\"DATA\"", &data))
+    }
+}
+
+fn toml_key(name: &str) -> String {
+    let is_bare = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    if is_bare { name.to_owned() } else { serde_json::Value::from(name).to_string() }
+}

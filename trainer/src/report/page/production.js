@@ -1,0 +1,53 @@
+// What selection really did, from the records' plans.
+
+/** @param {ReportData} report @returns {Node[]} */
+function production({ production: real }) {
+  if (!real) return [];
+  const heading = el("h2", "What really happened");
+  if (!real.from || !real.to) return [heading, el("p", "No run lies between --since and --until.")];
+  const isTimed = real.minutes_run > 0;
+  const [run, skipped] = isTimed ? [real.minutes_run, real.minutes_skipped] : [real.tests_run, real.tests_skipped];
+  const unit = isTimed ? "minute" : "test";
+  const { rehearsals } = real;
+  const rehearsed = `In ${count(rehearsals.runs, "periodic or observed run")}, selection would have skipped ${count(rehearsals.minutes_skipped, "minute")}`;
+  return [
+    el(
+      "section.production",
+      heading,
+      el("p.soft", `${count(real.runs, "recorded run")} from ${day(real.from)} to ${day(real.to)}. Minutes are the tests' own, and a skipped test counts at its last known duration.`),
+      el(
+        "div.tiles",
+        tile("Run", count(run, unit), `${number(real.runs - real.selective_runs)} of the runs skipped nothing`),
+        tile("Skipped", count(skipped, unit), `${percent(skipped / (run + skipped || 1))} of all, in ${count(real.selective_runs, "run")}`),
+        tile("Escapes", number(real.escapes.length), `Selection caught ${count(real.caught, "broken run")}`),
+        tile("Recall seen in full runs", percent(rehearsals.recall?.value), rehearsals.recall ? `${estimate(rehearsals.recall)}, from ${count(rehearsals.recall.broken_runs, "broken run")}` : "No periodic or observed run has broken"),
+      ),
+      rehearsals.runs > 0 && isTimed && el("p.soft", `${rehearsed}.`),
+      real.full_runs.length > 0 && el("h3", "Why everything ran"),
+      real.full_runs.length > 0 &&
+        table(real.full_runs, [
+          ["Rule", (row) => el("span", row.rule)],
+          ["#Runs", (row) => number(row.runs)],
+          ["#Minutes", (row) => (isTimed ? number(row.minutes) : "–")],
+          ["The latest said", (row) => el("span.subtitle", row.reason)],
+        ]),
+      real.escapes.length > 0 && el("h3", "Each escape, with the changes that skipped it, likeliest first"),
+      entries(real.escapes, escapeEntry),
+    ),
+  ];
+}
+
+/** @param {Escape} escape */
+function escapeEntry({ test, found, still_failing, suspects }) {
+  const listed = suspects.slice(0, 5).map((suspect) => {
+    const doubt = suspect.merged === false && "; not in the code that failed, going by its files";
+    return el("li", `${place(suspect)}: scored ${number(suspect.score)}, changing `, fileList(suspect.files), doubt);
+  });
+  return el(
+    "div.entry",
+    el("p", el("b", el("code", test)), still_failing ? " is still failing" : " has passed since"),
+    el("p.soft", `Found ${place(found)}`),
+    el("ol", ...listed),
+    suspects.length > listed.length && el("p.soft", `${number(suspects.length - listed.length)} more skipped it, which --format json lists`),
+  );
+}

@@ -1,0 +1,108 @@
+// The shape of `shortlist-trainer report --format json`, as far as the page reads it.
+
+type Part = Node | string | null | false;
+
+interface Estimate { value: number; interval: [number, number]; broken_runs: number }
+
+interface Figures {
+  broken_runs: number;
+  "cost@90": number | null;
+  "cost@95": number | null;
+  recall: Estimate | null;
+  change_recall: Estimate | null;
+  cost: number | null;
+}
+
+interface Setting {
+  asked: number;
+  broken_runs_needed: number;
+  supported: boolean;
+  closed_loop: Figures;
+  open_loop: Figures;
+  time_saved: number;
+  slipped_per_month: number;
+  expected_slips_per_month: number;
+  periods: (Figures & { from: string; to: string })[];
+}
+
+interface Sighting { run: string; branch: string; commit: string | null; time: string }
+
+interface Escape {
+  test: string;
+  found: Sighting;
+  still_failing: boolean;
+  suspects: (Sighting & { score: number; merged: boolean | null; files: string[] })[];
+}
+
+interface Production {
+  from: string | null;
+  to: string | null;
+  runs: number;
+  selective_runs: number;
+  tests_run: number;
+  tests_skipped: number;
+  minutes_run: number;
+  minutes_skipped: number;
+  caught: number;
+  full_runs: { rule: string; reason: string; runs: number; minutes: number }[];
+  rehearsals: { runs: number; minutes_skipped: number; recall: Estimate | null };
+  escapes: Escape[];
+}
+
+interface Miss extends Sighting {
+  test: string;
+  files: string[];
+  file_count: number;
+  score: number;
+  cutoff: number;
+  rank: number;
+  tests: number;
+  selected: number;
+  change_was_caught: boolean;
+  risk: number | null;
+  expected_seconds: number | null;
+  reasons: { meaning: string; shown: string; contribution: number }[];
+}
+
+interface TestRecord { test: string; runs: number; flakes: number; new_failures: number; seconds: number | null }
+
+interface ReportData {
+  title: string;
+  suite: string;
+  strategy: string;
+  flags: string;
+  config_table: string | null;
+  has_budget: boolean;
+  runs: number;
+  selective_runs: number;
+  asked: number;
+  broken_runs: number;
+  pace: {
+    from: string;
+    to: string;
+    runs: number;
+    runs_per_month: number;
+    broken_changes_per_month: number;
+    full_run_minutes: number | null;
+    periodic_share: number;
+    protected_share: number;
+  };
+  settings: Setting[];
+  prices: Record<"minute_cost" | "escape_cost" | "full_run_minutes", number | null>;
+  production: Production | null;
+  strategies: (Figures & { strategy: string; order: { apfd: number; apfdc: number; to_first_failure: number } | null })[];
+  weights: number[];
+  efficiency: { name: string; coverage: number; defects: number; time: number; resources: number; index: number | null }[];
+  calibration: { predicted: number; observed: Estimate; failures: number; rows: number }[];
+  importance: { feature: string; meaning: string; share: number }[];
+  flakiest: TestRecord[];
+  slowest: TestRecord[];
+  missed: number;
+  misses: Miss[];
+}
+
+interface Axis { title: string; ticks: number[]; label: (value: number) => string }
+
+interface Point { x: number; y: number; interval?: [number, number]; tip: string; label?: string; kind?: string; pick?: () => void }
+
+interface Plot { x: Axis; y: Axis; series: { kind: string; points: Point[]; joined: boolean }[]; guide?: [number, number][] }

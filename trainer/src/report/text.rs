@@ -1,0 +1,64 @@
+//! The report's first screen, for a terminal.
+
+use std::fmt;
+
+use shortlist_cli::console::{count, significant, table};
+
+use super::Report;
+use crate::analysis::curve::Setting;
+use crate::analysis::production::Production;
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let pace = &self.curve.pace;
+        writeln!(
+            f,
+            "the last {} of {}, in the closed loop, with {:.0}% of them periodic full runs",
+            pace.runs,
+            count(self.runs, "run"),
+            100.0 * pace.periodic_share
+        )?;
+        let (supported, beyond): (Vec<&Setting>, Vec<&Setting>) =
+            self.curve.settings.iter().partition(|setting| setting.supported);
+        let heading =
+            ["recall asked", "delivered", "time saved", "slips a month"].map(str::to_owned).to_vec();
+        let lines: Vec<Vec<String>> =
+            [heading].into_iter().chain(supported.iter().map(|own| line(own))).collect();
+        if !supported.is_empty() {
+            f.write_str(&table(&lines))?;
+        }
+        if let Some(Setting { asked, broken_runs_needed, .. }) = beyond.first() {
+            let needed = count(*broken_runs_needed, "broken run");
+            writeln!(
+                f,
+                "a recall of {asked} needs {needed}, and the history has {}",
+                self.curve.broken_runs
+            )?;
+        }
+        if let Some(Production { runs, selective_runs, minutes_run, minutes_skipped, escapes, .. }) =
+            &self.production
+        {
+            writeln!(
+                f,
+                "in production: {selective_runs} of {} skipped tests; {} minutes ran and {} were skipped, with {}",
+                count(*runs, "run"),
+                significant(*minutes_run),
+                significant(*minutes_skipped),
+                count(escapes.len(), "escape"),
+            )?;
+        }
+        match &self.recommendation {
+            Some(advice) => writeln!(f, "{advice}"),
+            None => writeln!(f, "for a recommendation, pass --minute-cost and --escape-cost"),
+        }
+    }
+}
+
+fn line(Setting { asked, closed_loop, time_saved, slipped_per_month, .. }: &Setting) -> Vec<String> {
+    vec![
+        asked.to_string(),
+        closed_loop.recall.map_or("-".to_owned(), |recall| recall.brief()),
+        format!("{:.1}%", 100.0 * time_saved),
+        format!("{slipped_per_month:.2}"),
+    ]
+}

@@ -1,0 +1,200 @@
+//! Compaction, and what it does to the other commands and to a store.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::Path;
+
+use jiff::{SignedDuration, Timestamp};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use shortlist_datasets::{Outcome, PlanRecord, Record, Rehearsal, Store, TestResult, Verdict};
+use shortlist_trainer::tables::archive;
+
+use crate::support::{Sandbox, records_in};
+use crate::{add_records, all_records, simulated};
+
+const TRAIN: &str = "shortlist-trainer train --prior none";
+
+/// One a day, the last on the first of March.
+pub fn daily(days: usize) -> Vec<Record> {
+    let end: Timestamp = "2025-03-01T00:00:00Z".parse().unwrap();
+    let dated = |(step, record): (usize, Record)| {
+        let mut record =
+            Record { time: end - SignedDuration::from_hours(24 * (days - 1 - step) as i64), ..record };
+        record.results.truncate(8);
+        record.seal()
+    };
+    simulated(days).into_iter().enumerate().map(dated).collect()
+}
+
+fn rule(project: &Sandbox, flags: &str) -> serde_json::Value {
+    project.run(&format!("shortlist select --branch a --format json {flags}")).ok().json()["rule"].take()
+}
+
+fn any_record() -> impl Strategy<Value = Record> {
+    let name = || "(?s).{0,6}";
+    let outcome =
+        prop::sample::select(vec![Outcome::Passed, Outcome::Failed, Outcome::Flaky, Outcome::Skipped]);
+    let numbers = (prop::option::of(0_f32..1e9), any::<Option<u32>>(), any::<Option<u32>>());
+    let result =
+        (name(), prop::option::of(name()), outcome, numbers).prop_map(|(test, file, outcome, numbers)| {
+            let (seconds, distance, cases) = numbers;
+            TestResult { test: test.into(), file: file.map(Into::into), outcome, seconds, distance, cases }
+        });
+    let skipped = prop::option::of(prop::collection::vec((name(), 0_f64..1.0), 0..3));
+    let lists = (prop::collection::vec(result, 0..4), skipped, prop::collection::vec(name(), 0..3));
+    (name(), lists).prop_map(|(run, (results, skipped, missing))| {
+        let mut record = Record { results, ..Record::new(run, Timestamp::UNIX_EPOCH) };
+        record.shortfall.missing = missing.into_iter().map(Into::into).collect();
+        record.plan = skipped.map(|skipped| PlanRecord {
+            verdict: Verdict::Subset,
+            rule: "recall".to_owned(),
+            reason: String::new(),
+            cutoff: Some(0.1),
+            skipped: skipped.into_iter().map(|(test, score)| (test.into(), score)).collect(),
+            rehearsal: Some(Rehearsal { missed: record.shortfall.missing.clone(), skipped_seconds: 0.3 }),
+        });
+        record.seal()
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_records_come_back_from_parquet_as_they_were(records in prop::collection::vec(any_record(), 1..4)) {
+        let parquet = archive::pack(&records).unwrap();
+        prop_assert_eq!(archive::unpack(parquet, Path::new(""), &mut HashSet::new()).unwrap(), records);
+    }
+}
+
+#[test]
+fn only_records_that_both_models_know_are_compacted_and_nothing_else_changes() {
+    let (project, records) = (Sandbox::new(), daily(60));
+    let model = || fs::read(project.path(".shortlist/model.bin")).unwrap();
+    add_records(&project, &records[..40]);
+    project.run(&format!("{TRAIN} --model elsewhere.bin")).ok();
+    project.run(&format!("{TRAIN} --no-compact")).ok();
+    let before = model();
+    assert_eq!(project.records().len(), 40);
+    project.run(TRAIN).ok().says("compacted 40 records");
+    project.run(TRAIN).ok();
+    assert!(project.records().is_empty() && model() == before);
+
+    add_records(&project, &records[..50]);
+    assert_eq!(project.records().len(), 10);
+    project.run(TRAIN).ok();
+    add_records(&project, &records);
+    assert_eq!(project.run(&format!("{TRAIN} --format json")).ok().json()["compacted"], 10);
+    assert!(project.records().len() == 10 && all_records(&project) == records);
+    assert_ne!(rule(&project, "--model .shortlist/model.previous.bin"), "unreadable_record");
+    // It lacks runs that `select` can no longer catch up on.
+    assert_eq!(rule(&project, "--model elsewhere.bin"), "unreadable_record");
+}
+
+#[test]
+fn while_selection_is_on_the_last_week_stays_at_hand() {
+    let (project, mut records) = (Sandbox::new(), daily(20));
+    records[18].shortfall.missing = vec!["skipped".into()];
+    add_records(&project, &records);
+    project.run(TRAIN).ok();
+    assert_eq!(project.records().len(), 8);
+}
+
+#[test]
+fn records_that_arrive_during_compaction_stay() {
+    let (project, records) = (Sandbox::new(), daily(100));
+    add_records(&project, &records[..40]);
+    let history = project.path(".shortlist");
+    std::thread::scope(|threads| {
+        let (turn, turns) = std::sync::mpsc::channel();
+        let (late, history) = (&records[40..], &history);
+        threads.spawn(move || {
+            for (batch, ()) in late.chunks(15).zip(turns) {
+                for record in batch {
+                    Store::new(history).add(record).unwrap();
+                    std::thread::sleep(std::time::Duration::from_millis(15));
+                }
+            }
+        });
+        for _ in 0..4 {
+            turn.send(()).unwrap();
+            project.run(TRAIN).ok();
+        }
+    });
+    assert!(all_records(&project) == records && project.records().len() < 60);
+}
+
+#[test]
+fn a_damaged_archive_is_set_aside_and_its_loss_stops_training() {
+    let project = Sandbox::new();
+    add_records(&project, &daily(40));
+    project.run(TRAIN).ok();
+    let archive = Store::new(&project.path(".shortlist")).archives().unwrap().remove(1);
+    fs::write(archive.index_path(), "{").unwrap();
+    assert_eq!(rule(&project, ""), "unreadable_record");
+    project.run(TRAIN).ok();
+    assert_ne!(rule(&project, ""), "unreadable_record");
+    fs::write(&archive.path, "PAR1").unwrap();
+    project.run(TRAIN).fails_with(&[&archive.name, "checksum", "has shrunk"]);
+    project.run(&format!("{TRAIN} --allow-shrink")).ok().says("12 runs");
+}
+
+#[test]
+fn the_store_is_compacted_pruned_and_mended_with_the_history() {
+    let (project, records) = (Sandbox::new(), daily(100));
+    let store = project.path("store");
+    let night = |config: &str| {
+        project.write("shortlist.toml", format!("store = 'store'\n{config}"));
+        let _ = fs::remove_dir_all(project.path(".shortlist"));
+        project.run("shortlist pull --all").ok();
+        let trained = project.run(TRAIN).ok();
+        project.run("shortlist push --model").ok();
+        trained
+    };
+    let send =
+        |records: &[Record]| records.iter().for_each(|record| _ = Store::new(&store).add(record).unwrap());
+    send(&records[..90]);
+    project.write("store/records/cut.json.gz", "cut");
+    night("").says("90 runs");
+    assert!(records_in(&store).is_empty() && Store::new(&store).damaged().unwrap().len() == 1);
+    fs::copy(store.join("model.bin"), project.path("oldest.bin")).unwrap();
+    send(&records[90..95]);
+    night("");
+    send(&records[95..]);
+    night("keep_history = '40d'").says("41 runs").says("dropped 59 records");
+    assert_eq!(
+        (records_in(&store).len(), Store::new(&store).archived_since(Timestamp::UNIX_EPOCH).unwrap().len()),
+        (5, 36)
+    );
+    night("").says("41 runs");
+    assert!(all_records(&project) == records[59..]);
+
+    let roll_back =
+        |model: &str| project.run(&format!("shortlist push --model --allow-shrink --model-file {model}"));
+    roll_back("oldest.bin").fails_with(&["older than 5 compacted records"]);
+    roll_back(".shortlist/model.previous.bin").ok();
+    project.write("shortlist.toml", "keep_history = '6M'");
+    project.run(TRAIN).fails_with(&["keep_history", "at least 30 days"]);
+}
+
+/// As the first release with archives wrote it. Never rewrite it: add the next.
+#[test]
+fn archive_format_1_opens_whole_and_a_later_one_is_refused() {
+    let project = Sandbox::new();
+    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("../predictor/tests/stored");
+    let archive = Store::new(&stored.join("history-1")).archives().unwrap().remove(0);
+    let copy = |name: &str| {
+        project.write(&format!(".shortlist/records/archive/{name}.parquet"), fs::read(&archive.path).unwrap())
+    };
+    copy(&archive.name);
+    let record = Record::read(&stored.join("record-1.json.gz")).unwrap();
+    assert_eq!(archive.index().unwrap(), [(record.id.clone(), record.time)].into());
+    assert_eq!(all_records(&project), [record]);
+    for model in ["model-1.bin", "model-2.bin"] {
+        project.write(".shortlist/model.bin", fs::read(stored.join(model)).unwrap());
+        project.run(TRAIN).fails_with(&["has shrunk"]);
+    }
+    copy(&archive.name.replace("_v1", "_v2"));
+    project.run(TRAIN).fails_with(&["archive format 2 needs a newer Shortlist"]);
+}
