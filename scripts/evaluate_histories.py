@@ -130,7 +130,7 @@ def main() -> None:
     histories = sorted(
         (path for path in args.histories.iterdir() if path.is_dir()), key=lambda p: p.name.lower()
     )
-    subprocess.run(["cargo", "build", "--release", "--locked", "--all-features"], check=True, cwd=ROOT)
+    subprocess.run(["cargo", "build", "--release", "--locked"], check=True, cwd=ROOT)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         replays = list(pool.map(lambda history: replay(history, histories, args.out), histories))
     if args.scorer:

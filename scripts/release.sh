@@ -8,7 +8,9 @@ built=target/${profile/#dev/debug}
 name=shortlist-$(uname -s)-$(uname -m)
 dist=target/dist
 
-cargo build --locked --profile "$profile" --all-features
+# Only `shortlist` talks to stores.
+cargo build --locked --profile "$profile"
+cargo build --locked --profile "$profile" --package shortlist-cli --features s3
 rm -rf $dist target/wheel-data
 mkdir -p "$dist/$name/completions" target/wheel-data/scripts
 cp LICENSE README.md CHANGELOG.md "$dist/$name"
@@ -21,7 +23,7 @@ done
 
 # maturin packs one crate's program, so the other goes in as data. See pyproject.toml.
 cp "$built/shortlist" target/wheel-data/scripts
-maturin build --locked --all-features --profile "$profile" --out $dist
+maturin build --locked --profile "$profile" --out $dist
 
 cd $dist
 tar -czf "$name.tar.gz" "$name"

@@ -13,8 +13,9 @@ use crate::{Assessment, Ranker, selection};
 const BROKEN_RUNS: usize = 40;
 const MIN_BROKEN_RUNS: usize = 10;
 /// To be clearly worse is to lose by this share of the cost, and by this many standard errors.
-const CLEAR_LOSS: f64 = 0.05;
-const STANDARD_ERRORS: f64 = 2.5;
+/// From one night to the next, real histories lose at most a fifth of that.
+const CLEAR_LOSS: f64 = 0.015;
+const STANDARD_ERRORS: f64 = 2.0;
 
 /// The new failures and a sample of the passes, back to the oldest of the latest broken runs.
 #[derive(Default)]

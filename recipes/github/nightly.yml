@@ -16,8 +16,10 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
-      - uses: OWNER/shortlist@v0.2.0
+      - uses: OWNER/shortlist@v0.3.0
       - run: |
           shortlist pull --all
           shortlist-trainer train
           shortlist push --model
+      # Fails, and so alerts you, while selection is off or falls short of its promise.
+      - run: shortlist-trainer doctor

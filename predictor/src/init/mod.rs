@@ -157,7 +157,8 @@ fn rollout(projects: &[Found], suites: &Option<Vec<String>>) -> String {
          Old reports give a head start:\n     shortlist backfill FOLDER && shortlist push\n   \
          Train each night:\n     shortlist pull --all && shortlist-trainer train && shortlist push --model\n\n\
          2. Observe. Still run everything, and see what selection would have skipped and missed:\n{}\n\
-         3. Select, once `train` says that the recall is calibrated and you like what you observed:\n{}",
+         3. Select, once `train` says that the recall is calibrated and you like what you observed.\n   \
+         `shortlist-trainer report` shows what each recall would save and miss.\n{}",
         commands(" --all"),
         commands(" --observe"),
         commands(""),

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use shortlist_datasets::files::{files_below, remove_file, write_durably};
 use shortlist_datasets::paths;
 
-use super::{Remote, Update};
+use super::{Remote, Removal, Update};
 
 pub struct Folder(PathBuf);
 
@@ -37,9 +37,9 @@ impl Remote for Folder {
         }
     }
 
-    fn update(&mut self, Update { models, removed, .. }: Update<'_>) -> Result<()> {
+    fn update(&mut self, Update { models, removed, .. }: Update<'_>) -> Result<Removal> {
         models.iter().try_for_each(|(name, bytes)| write_durably(&self.0.join(name), bytes))?;
-        Ok(removed.iter().try_for_each(|path| remove_file(&self.0.join(path)))?)
+        Ok(removed.iter().try_for_each(|path| Ok(remove_file(&self.0.join(path))?)))
     }
 
     fn list(&mut self, folder: &str) -> Result<Vec<String>> {

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use shortlist_datasets::git::{Blob, Repo, Snapshot};
 
 use super::git_program::Git;
-use super::{Remote, Update};
+use super::{Remote, Removal, Update};
 
 const INDEX: &str = "archived.txt";
 /// A fork's records stay at hand while its pull request may still be open.
@@ -98,7 +98,7 @@ impl Remote for GitRefs {
         self.beside_model(name)
     }
 
-    fn update(&mut self, Update { models, removed, jobs_need }: Update<'_>) -> Result<()> {
+    fn update(&mut self, Update { models, removed, jobs_need }: Update<'_>) -> Result<Removal> {
         let is_settled = |batch: &&Snapshot| {
             !batch.files.iter().any(|(path, _)| jobs_need(path))
                 || batch.files.iter().any(|(path, _)| removed.contains(path))
@@ -121,11 +121,10 @@ impl Remote for GitRefs {
         let expected = earlier.as_ref().map_or("", |archive| &archive.commit);
         let lease = format!("--force-with-lease={}/archive:{expected}", self.namespace);
         self.git.push(&["--atomic", &lease, &self.remote, &archive, &model])?;
-        for batches in settled.chunks(REFERENCES_PER_PUSH) {
+        Ok(settled.chunks(REFERENCES_PER_PUSH).try_for_each(|batches| {
             let references = batches.iter().map(|batch| batch.reference.as_str());
-            self.git.push(&["--delete", &self.remote].into_iter().chain(references).collect::<Vec<_>>())?;
-        }
-        Ok(())
+            self.git.push(&["--delete", &self.remote].into_iter().chain(references).collect::<Vec<_>>())
+        }))
     }
 
     fn list(&mut self, folder: &str) -> Result<Vec<String>> {

@@ -41,11 +41,14 @@ struct Update<'a> {
     jobs_need: &'a dyn Fn(&str) -> bool,
 }
 
+/// Whether the files went, once the model was in place. A store that may not delete still works.
+type Removal = Result<()>;
+
 /// Files under the paths that they have in a history. Only the models are ever replaced.
 trait Remote {
     fn model(&mut self, name: &str) -> Result<Option<Vec<u8>>>;
 
-    fn update(&mut self, update: Update<'_>) -> Result<()>;
+    fn update(&mut self, update: Update<'_>) -> Result<Removal>;
 
     /// The paths below a folder such as `records`.
     fn list(&mut self, folder: &str) -> Result<Vec<String>>;

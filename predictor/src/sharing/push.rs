@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use shortlist_datasets::{Archive, Event, Origin, Record, Store, StoredRecord};
 use shortlist_models::Model;
 
+use super::secrets::redact;
 use super::tidy::{Survey, Tidying};
 use super::{
     Link, MODEL, PREVIOUS_MODEL, Remote, StoreArgs, Update, archives_among, check_not_emptied,
@@ -89,11 +90,16 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
         let jobs_need = |path: &str| {
             Origin::of_path(path).is_some_and(|(origin, id)| !model.folded.contains(&origin.qualify(id)))
         };
-        let tidied = match removed.len() {
-            0 => String::new(),
-            files => format!("; removed {} that the store no longer needs", count(files, "file")),
+        let spare = count(removed.len(), "file");
+        let has_spare = !removed.is_empty();
+        let tidied = match remote.update(Update { models, removed, jobs_need: &jobs_need })? {
+            Ok(()) if has_spare => format!("; removed {spare} that the store no longer needs"),
+            Ok(()) => String::new(),
+            Err(cause) => {
+                format!("; what the store no longer needs was NOT removed: {}", redact(&format!("{cause:#}")))
+            }
         };
-        remote.update(Update { models, removed, jobs_need: &jobs_need }).map(|()| (sent, tidied))
+        Ok((sent, tidied))
     };
     let (sent, tidied) = link.call(link.deadline(), work).context("the model was not sent")?;
     note(format!("shortlist: pushed the model and {}{tidied}", sent.files));

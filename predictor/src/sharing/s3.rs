@@ -11,7 +11,7 @@ use object_store::prefix::PrefixStore;
 use object_store::{ClientConfigKey, ObjectStore, ObjectStoreExt, RetryConfig};
 use tokio::runtime::Runtime;
 
-use super::{Remote, Update};
+use super::{Remote, Removal, Update};
 
 const REQUESTS_AT_A_TIME: usize = 16;
 
@@ -53,13 +53,13 @@ impl Remote for Bucket {
         }
     }
 
-    fn update(&mut self, Update { models, removed, .. }: Update<'_>) -> Result<()> {
+    fn update(&mut self, Update { models, removed, .. }: Update<'_>) -> Result<Removal> {
         for (name, bytes) in models {
             self.runtime.block_on(self.store.put(&name.into(), bytes.into()))?;
         }
         let paths = stream::iter(removed).map(|path| Ok(Path::parse(path)?)).boxed();
         let deletions = self.store.delete_stream(paths).try_for_each(async |_| Ok(()));
-        self.runtime.block_on(deletions).context("the model was sent, and the compacted records stay")
+        Ok(self.runtime.block_on(deletions).map_err(anyhow::Error::from))
     }
 
     fn list(&mut self, folder: &str) -> Result<Vec<String>> {

@@ -67,7 +67,7 @@ fn misses<'a>(Study { misses, .. }: &'a Study, spelled: &'a [[String; 2]]) -> Co
         ("risk", numbers(|own| own.risk)),
         ("rank", counts(|own| own.rank)),
         ("tests", counts(|own| own.tests)),
-        ("selected", counts(|own| own.selected)),
+        ("tests_selected", counts(|own| own.selected)),
         ("change_was_caught", Cells::Flags(misses.iter().map(|own| own.change_was_caught).collect())),
     ]
 }

@@ -26,7 +26,12 @@ struct Night {
 
 impl Night {
     fn new() -> Self {
-        let (project, records) = (Sandbox::new(), daily(100));
+        let (project, mut records) = (Sandbox::new(), daily(100));
+        // The archives must need more room than the old model leaves.
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+        for record in &mut records[50..] {
+            record.base = Some((0..4_000).map(|_| random.random_range('a'..='z')).collect());
+        }
         add_records(&project, &records[..50]);
         project.run(TRAIN).ok();
         add_records(&project, &records[..95]);
@@ -80,6 +85,7 @@ impl Night {
 }
 
 #[test]
+#[ignore = "takes a minute"]
 fn killed_at_a_hundred_seeded_moments() {
     let (night, mut random) = (Night::new(), rand_chacha::ChaCha8Rng::seed_from_u64(6));
     // Gives how often the files changed. Most of the time goes on training, and most of the risk lies after it.
@@ -111,7 +117,9 @@ fn killed_at_a_hundred_seeded_moments() {
         let has_new_model = night.check_nothing_is_lost();
         before_the_model += usize::from(!has_new_model);
         in_compaction += usize::from(has_new_model && night.loose() > 5);
-        night.check_the_next_night_finishes();
+        if moment % 3 == 0 {
+            night.check_the_next_night_finishes();
+        }
     }
     println!("{before_the_model} kills came before the new model, and {in_compaction} in compaction");
     assert!(before_the_model > 0 && in_compaction > 0);

@@ -3,7 +3,7 @@
 use std::fs;
 
 use jiff::SignedDuration;
-use shortlist_datasets::{Outcome, Record};
+use shortlist_datasets::{Outcome, Record, TestResult};
 use shortlist_models::{Model, Strategy};
 
 use crate::support::Sandbox;
@@ -93,22 +93,21 @@ fn trees_that_are_clearly_worse_are_turned_down_and_the_rest_is_refreshed() {
         "{good}"
     );
 
-    // A faulty import of partial runs, in which tests far from each change fail.
+    // Old builds are imported with the wrong diffs, so that far and slow tests seem to be the ones that break.
     let faulty = |(step, record): (usize, &Record)| {
-        let mut record = Record { time: record.time - SignedDuration::from_hours(24 * 60), ..record.clone() };
+        let mut record =
+            Record { time: record.time - SignedDuration::from_hours(24 * 400), ..record.clone() };
         record.key.run = format!("faulty-{step}");
         record.branch = Some(record.key.run.clone());
         record.shortfall.unfinished = Some("imported as partial".to_owned());
         let package = record.change.paths()[0].split('/').nth(1).unwrap().to_owned();
-        let far = record.results.iter().filter(|result| !result.test.contains(&package)).count();
-        for result in &mut record.results {
-            result.outcome = Outcome::Passed;
-        }
-        let mut others = record.results.iter_mut().filter(|result| !result.test.contains(&package));
-        others.nth(step * 5 % far).unwrap().outcome = Outcome::Failed;
+        let is_far = |result: &&mut TestResult| !result.test.contains(&package) && result.seconds > Some(5.0);
+        record.results.iter_mut().for_each(|result| result.outcome = Outcome::Passed);
+        let far = record.results.iter_mut().filter(is_far).count();
+        record.results.iter_mut().filter(is_far).nth(step % far).unwrap().outcome = Outcome::Failed;
         record
     };
-    add_records(&project, &Vec::from_iter(records.iter().cycle().take(900).enumerate().map(faulty)));
+    add_records(&project, &Vec::from_iter(records.iter().cycle().take(600).enumerate().map(faulty)));
     add_records(&project, &records[270..]);
     let kept = train("");
     assert!(kept["kept_current_trees"] == true && trees() == good_trees, "{kept}");

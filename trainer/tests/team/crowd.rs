@@ -52,7 +52,6 @@ fn in_git() {
     nothing_is_lost_or_doubled(&Forge::new(&[("SHORTLIST_STORE", "git")]));
 }
 
-#[cfg(feature = "s3")]
 #[test]
 #[ignore = "needs the S3 server"]
 fn in_s3() {

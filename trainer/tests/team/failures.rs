@@ -29,7 +29,6 @@ fn a_git_server_that_hangs_or_is_gone_shows_no_password() {
     );
 }
 
-#[cfg(feature = "s3")]
 #[test]
 #[ignore = "needs the S3 server"]
 fn an_s3_server_that_refuses_or_is_gone_shows_no_key() {

@@ -44,8 +44,13 @@ pub struct Job<'a> {
 }
 
 pub fn command(line: &str, folder: &Path, variables: &[(String, String)]) -> Command {
-    let path =
-        format!("{}:{}", program("shortlist").with_file_name("").display(), std::env::var("PATH").unwrap());
+    let mut folders = vec![program("shortlist").with_file_name("")];
+    if variables.iter().any(|(_, value)| value.starts_with("s3://")) {
+        // `.ci/install-tools` builds this one.
+        folders.insert(0, Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/with-s3"));
+    }
+    folders.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap()));
+    let path = std::env::join_paths(folders).unwrap();
     let author = ["GIT_AUTHOR", "GIT_COMMITTER"]
         .map(|who| [(format!("{who}_NAME"), "test"), (format!("{who}_EMAIL"), "test@example.invalid")]);
     let mut command = Command::new("sh");

@@ -1,11 +1,10 @@
-//! Jobs that have only a store in common. They need git, and for S3 the `s3` feature and `.ci/install-tools`.
+//! Jobs that have only a store in common. They need git, and for S3 `.ci/install-tools`.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod crowd;
 mod failures;
 mod forge;
 mod month;
-#[cfg(feature = "s3")]
 mod s3_server;
 #[path = "../../../predictor/tests/support/mod.rs"]
 mod support;

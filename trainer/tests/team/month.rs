@@ -170,7 +170,6 @@ fn with_the_store_in_git() {
     assert_eq!(forge.sh("origin", "git for-each-ref refs/shortlist").ok().stdout.lines().count(), 3);
 }
 
-#[cfg(feature = "s3")]
 #[test]
 #[ignore = "needs the S3 server"]
 fn with_the_store_in_s3() {

@@ -61,7 +61,7 @@ class Chart {
       const group = shape("g", { class: point.kind ?? "" }, shape("title", {}, point.tip));
       if (point.interval) group.append(shape("line", { class: "whisker", x1: cx, x2: cx, y1: y(point.interval[0]), y2: y(point.interval[1]) }));
       group.append(shape("circle", { cx, cy, r: point.kind?.includes("chosen") ? 8 : 3.5 }));
-      const anchor = cx > right - 100 ? { x: cx - 10, "text-anchor": "end" } : { x: cx + 10 };
+      const anchor = cx > right - 100 ? { x: cx - 10, "text-anchor": "end" } : { x: cx + 10, "text-anchor": "start" };
       if (point.label) group.append(shape("text", { class: "label", y: cy + (cy > bottom - 24 ? -12 : 22), ...anchor }, point.label));
       if (point.pick) group.addEventListener("click", point.pick);
       return group;
