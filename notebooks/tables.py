@@ -12,15 +12,17 @@ FLAGS = {"new_failure", "selected", "counted", "supported", "configured", "chang
 
 
 def scan(table: str) -> pl.LazyFrame:
-    paths = sorted([*FOLDER.glob(f"{table}.*"), *FOLDER.glob(f"{table}/part-*")])
+    listing = FOLDER / ".shortlist-export"
+    names = listing.read_text().split() if listing.exists() else []
+    paths = [FOLDER / name for name in names if Path(name).parts[0].partition(".")[0] == table]
     if not paths:
         raise FileNotFoundError(
             f"{FOLDER.resolve()} has no `{table}`: set SHORTLIST_EXPORT to what `shortlist-trainer export` wrote"
         )
     if paths[0].suffix == ".parquet":
         return pl.scan_parquet(paths)
-    names = pl.scan_csv(paths[0], infer_schema=False).collect_schema().names()
-    return pl.scan_csv(paths, schema={name: kind_of(name) for name in names})
+    columns = pl.scan_csv(paths[0], infer_schema=False).collect_schema().names()
+    return pl.scan_csv(paths, schema={name: kind_of(name) for name in columns})
 
 
 def kind_of(column: str) -> type[pl.DataType]:

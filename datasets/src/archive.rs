@@ -53,10 +53,14 @@ impl Archive {
     pub fn read(&self) -> Result<Vec<u8>> {
         self.check_format()?;
         let bytes = fs::read(&self.path).in_file(&self.path)?;
-        if self.name.split('_').nth(1) != Some(&hash(&bytes)) {
+        if !Self::is_whole(&self.name, &bytes) {
             return Err(Error::damaged(&self.path, "archive", "its checksum does not match"));
         }
         Ok(bytes)
+    }
+
+    pub fn is_whole(name: &str, parquet: &[u8]) -> bool {
+        name.split('_').nth(1) == Some(&hash(parquet))
     }
 
     pub fn may_reach(&self, time: Timestamp) -> bool {

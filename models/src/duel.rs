@@ -6,8 +6,9 @@
 use std::collections::VecDeque;
 
 use serde::Serialize;
+use shortlist_features::Standing;
 
-use crate::suite::Lesson;
+use crate::suite::{Lesson, Retraction};
 use crate::{Assessment, Ranker, selection};
 
 const BROKEN_RUNS: usize = 40;
@@ -43,6 +44,14 @@ impl LatestRuns {
             let oldest = self.0.iter().position(|run| run.new_failures > 0);
             self.0.drain(..=oldest.unwrap_or(0));
         }
+    }
+
+    /// Forgets the runs that turned out to have broken by a flake or an outage.
+    pub(crate) fn retract(&mut self, retraction: &Retraction) {
+        self.0.retain(|Sample { assessment, new_failures, .. }| {
+            let is_excused = |standing: &Standing| matches!(standing, Standing::Open(test) if retraction.covers(assessment.step, *test));
+            !assessment.standings[..*new_failures].iter().any(is_excused)
+        });
     }
 
     /// None while too few runs have broken to tell.

@@ -62,6 +62,7 @@ impl<'a> Learner<'a> {
         let lesson = self.model.study(run, |test| self.examples.wants_pass(step, test));
         let pass_weight = self.examples.pass_weight();
         self.examples.add(&lesson);
+        lesson.retraction.iter().for_each(|retraction| self.latest.retract(retraction));
         if lesson.calibrates && self.model.rankers.len() > 1 {
             self.trial.add(&lesson, pass_weight, &self.model.rankers);
             self.latest.add(lesson, pass_weight);

@@ -80,6 +80,14 @@ impl Ledger {
         Timestamp::from_second(self.entries.front()?.time).ok()
     }
 
+    /// Of `all` that were entered. Those that it has let go of count once one that it holds does.
+    pub(crate) fn runs_before(&self, time: Timestamp, all: u32) -> u32 {
+        match self.entries.partition_point(|entry| entry.time < time.as_second()) {
+            0 => 0,
+            older => all.saturating_sub((self.entries.len() - older) as u32),
+        }
+    }
+
     /// The latest full run up to `now`.
     pub fn last_full_run(&self, now: Timestamp) -> Option<FullRunAge> {
         let horizon = now.as_second() + Self::CLOCK_SKEW.as_secs();

@@ -31,6 +31,13 @@ impl Model {
         self.suites.values().filter_map(|suite| suite.ledger.newest_run()).max()
     }
 
+    /// The share of its runs that are older than this.
+    pub fn share_before(&self, time: Timestamp) -> f64 {
+        let suites = || self.suites.values();
+        let older: u32 = suites().map(|suite| suite.ledger.runs_before(time, suite.state.runs())).sum();
+        f64::from(older) / f64::from(suites().map(|suite| suite.state.runs()).sum::<u32>().max(1))
+    }
+
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         Self::ENVELOPE.seal(self)
     }

@@ -9,13 +9,14 @@ use shortlist_datasets::{Error, Origin, Store, assemble};
 use shortlist_features::Variant;
 use shortlist_models::{Ledger, Model, Prior, SuiteModel};
 
+use crate::config::{SHORTEST_HISTORY, Sharing};
 use crate::console::{count, note};
 use crate::situation::Situation;
 use crate::{HistoryArgs, Project};
 
 const LATEST_RUNS: u32 = 10;
 /// How far back a run can still matter to a change that is under way.
-pub const RECENT: SignedDuration = SignedDuration::from_hours(7 * 24);
+pub(crate) const RECENT: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 pub struct Knowledge {
     /// Without a usable model it has no rankers, and knows only the records.
@@ -48,6 +49,10 @@ impl Knowledge {
         let mut suite = model.suites.remove(suite_name).unwrap_or_default();
         let trained_until = suite.ledger.newest_run().ok_or(problem);
 
+        // A kept workspace still has the records that training has dropped. Folded in last, they would pose as news.
+        let month_before =
+            suite.ledger.newest_run().and_then(|newest| newest.checked_sub(SHORTEST_HISTORY).ok());
+        let dropped_until = suite.ledger.oldest_run().min(month_before).unwrap_or(Timestamp::MIN);
         let mut records = Vec::new();
         let mut unreadable_record = None;
         let mut fail = |cause: Error| {
@@ -85,7 +90,10 @@ impl Knowledge {
             let is_sibling =
                 ci.run.as_ref() == Some(&record.key.run) && ci.attempt.unwrap_or(1) == record.key.attempt;
             origin.vouch(&mut record);
-            if record.key.suite != suite_name || model.folded.contains(&record.id) {
+            if record.key.suite != suite_name
+                || model.folded.contains(&record.id)
+                || record.time < dropped_until
+            {
                 continue;
             }
             record.rename_tests(&project.config.renamed);
@@ -175,11 +183,18 @@ pub fn open_current_model(bytes: &[u8]) -> anyhow::Result<Option<Model>> {
     }
 }
 
-/// Fails if over one in twenty of the records that a model was trained on are not accounted for.
-pub fn check_none_lost(model: &Model, is_accounted_for: impl Fn(&str) -> bool) -> anyhow::Result<()> {
+/// Fails if over one in twenty of the records that a model was trained on are not accounted for. `newest` is
+/// the time of the history's newest run.
+pub fn check_none_lost(
+    model: &Model,
+    sharing: &Sharing,
+    newest: Timestamp,
+    is_accounted_for: impl Fn(&str) -> bool,
+) -> anyhow::Result<()> {
     let (lost, had) = (model.folded.iter().filter(|id| !is_accounted_for(id)).count(), model.folded.len());
+    let dropped = (had as f64 * model.share_before(sharing.horizon(newest))) as usize;
     anyhow::ensure!(
-        lost <= (had / 20).max(1),
+        lost <= dropped + (had / 20).max(1),
         "the history has shrunk: it lacks {lost} of the {had} records that the current model was trained on. \
          `shortlist pull --all` takes them all; if they are gone on purpose, pass --allow-shrink"
     );

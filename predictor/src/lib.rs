@@ -22,7 +22,7 @@ mod situation;
 
 pub use ci::Environment;
 pub use config::{Budget, Config};
-pub use knowledge::{RECENT, check_none_lost, open_current_model, read_model, read_prior};
+pub use knowledge::{check_none_lost, open_current_model, read_model, read_prior};
 pub use matching::Matcher;
 pub use plan::Plan;
 pub use project::{HistoryArgs, Project, previous_model};

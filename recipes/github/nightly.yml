@@ -21,5 +21,5 @@ jobs:
           shortlist pull --all
           shortlist-trainer train
           shortlist push --model
-      # Fails, and so alerts you, while selection is off or falls short of its promise.
+      # Fails, and so alerts you, if it finds a problem. Until the recall is calibrated, that is one.
       - run: shortlist-trainer doctor

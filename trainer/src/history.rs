@@ -46,7 +46,7 @@ impl History {
         }
         ensure!(
             !history.records.is_empty(),
-            "{}: holds no records and no tables of runs; pass --history, or add runs with `shortlist record`",
+            "{}: holds no records and no tables of runs; pass --history, take them with `shortlist pull --all`, or add runs with `shortlist record`",
             folder.display()
         );
         Ok(history)

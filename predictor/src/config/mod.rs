@@ -23,6 +23,8 @@ use patterns::BranchPatterns;
 pub use patterns::{PathPatterns, SuitePatterns};
 
 pub const FILE_NAME: &str = "shortlist.toml";
+/// The least that `keep_history` may be.
+pub const SHORTEST_HISTORY: Duration = Duration::from_hours(30 * 24);
 
 /// The keys of one table as they are written: the top one, or a suite's.
 #[derive(Default, Deserialize)]
@@ -191,7 +193,7 @@ impl Table {
             "`full_run_share` must be from 0 to 1"
         );
         ensure!(
-            self.keep_history.is_none_or(|age| age.0 >= Duration::from_hours(30 * 24)),
+            self.keep_history.is_none_or(|age| age.0 >= SHORTEST_HISTORY),
             "`keep_history` must be at least 30 days, such as \"180d\" or \"6months\"; `m` stands for minutes"
         );
         let most = Ledger::RUNS_KEPT;

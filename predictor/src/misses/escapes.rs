@@ -8,7 +8,7 @@ use shortlist_datasets::git::{Past, Repo};
 use shortlist_datasets::{Name, Run, TestResult};
 
 /// A change may be merged this long after its last run.
-const MERGE_DELAY: SignedDuration = SignedDuration::from_hours(30 * 24);
+pub(super) const MERGE_DELAY: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Escape {
@@ -136,8 +136,8 @@ impl<'a> Search<'a> {
                 suspects.extend(latest.and_then(|run| suspect(run, test, *merged)));
             }
         }
-        let is_out = |suspect: &Suspect| suspect.merged == Some(false);
-        suspects.sort_by(|a, b| is_out(a).cmp(&is_out(b)).then(b.score.total_cmp(&a.score)));
+        let doubt = |suspect: &Suspect| (suspect.merged == Some(false), suspect.run.commit != found.commit);
+        suspects.sort_by(|a, b| doubt(a).cmp(&doubt(b)).then(b.score.total_cmp(&a.score)));
         (!suspects.is_empty()).then(|| Escape {
             test: test.clone(),
             found: found.into(),

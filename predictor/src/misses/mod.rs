@@ -8,11 +8,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 use serde::Serialize;
-use shortlist_datasets::{Origin, Record, Store, runs_by_suite, times};
+use shortlist_datasets::{Origin, Record, Run, Store, runs_by_suite, times};
 use shortlist_models::Model;
 
 use crate::Project;
 use crate::console::{self, Format, count, note, printable, short_commit, significant, some_of};
+use crate::knowledge::RECENT;
 use escapes::{Escape, Sighting, Suspect};
 
 /// The text shows this many of an escape's suspects, and JSON all.
@@ -44,20 +45,34 @@ struct InSuite<'a> {
     escape: Escape,
 }
 
+/// The runs that must not be compacted yet: the last week's while selection is on, and those of changes
+/// that may still be merged.
+pub fn runs_needed(runs: &[Run], newest: Timestamp) -> impl Iterator<Item = &Run> {
+    let age = move |run: &Run| newest.duration_since(run.time);
+    let is_selecting = runs.iter().any(|run| run.selective && age(run) <= RECENT);
+    let mut branches = HashSet::new();
+    runs.iter().rev().take_while(move |run| age(run) <= escapes::MERGE_DELAY).filter(move |run| {
+        branches.insert(&run.branch) && run.selective || is_selecting && age(run) <= RECENT
+    })
+}
+
 pub fn run(args: &Args, project: &Project) -> Result<()> {
     let history = project.history(args.history.as_deref());
     let records = read(&history, project)?;
-    let has_archives = !Store::new(&history).archives()?.is_empty();
+    let archived = Store::new(&history).archived_since(Timestamp::UNIX_EPOCH)?;
     let remedy = "`shortlist pull --all` takes them from the store";
-    ensure!(has_archives || !records.is_empty(), "{}: holds no records; {remedy}", project.display(&history));
-    let absent = count_absent(&history, &records)?;
+    ensure!(
+        !archived.is_empty() || !records.is_empty(),
+        "{}: holds no records; {remedy}",
+        project.display(&history)
+    );
+    let absent = count_absent(&history, records.iter().map(|record| &record.id).chain(archived.keys()));
     if absent > 0 {
         note(format!(
             "shortlist: the model knows {} that this history lacks; {remedy}",
             count(absent, "record")
         ));
     }
-    let oldest = records.iter().map(|record| record.time).min();
     let mut suites = runs_by_suite(records);
     if let Some(wanted) = &args.suite {
         let Some(runs) = suites.remove(wanted) else {
@@ -75,20 +90,24 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
             && Some(escape.found.time) >= args.since
     });
     escapes.sort_by_key(|found| std::cmp::Reverse(found.escape.found.time));
-    if has_archives {
-        let start = oldest.map(|time| format!(" before {time:.0}")).unwrap_or_default();
+    if let Some(newest) = archived.values().max() {
         note(format!(
-            "shortlist: the runs{start} are compacted; `shortlist-trainer report` has their escapes"
+            "shortlist: runs up to {newest:.0} are compacted; `shortlist-trainer report` has their escapes"
         ));
     }
-    let selective = suites.values().flatten().filter(|run| run.selective).count();
+    let runs = || suites.values().flatten();
+    if let Some(part) = &args.test {
+        let is_known = runs().flat_map(|run| &run.results).any(|result| result.test.contains(part));
+        ensure!(is_known, "no test in these records has `{part}` in its name");
+    }
+    let selective = runs().filter(|run| run.selective && Some(run.time) >= args.since).count();
     if args.format == Format::Json {
         return console::print_json(&serde_json::json!({ "selective_runs": selective, "escapes": escapes }));
     }
     let text: String = escapes.iter().map(|found| describe(found, suites.len() > 1)).collect();
     let runs = count(selective, "run");
     console::print(&printable(&format!(
-        "{text}{} from {runs} in which selection skipped tests\n",
+        "{text}{}; selection skipped tests in {runs}\n",
         count(escapes.len(), "escape")
     )))
 }
@@ -110,21 +129,18 @@ fn read(history: &Path, project: &Project) -> Result<Vec<Record>> {
 }
 
 /// A job's `pull` takes only the records that came after the model.
-fn count_absent(history: &Path, records: &[Record]) -> Result<usize> {
+fn count_absent<'a>(history: &Path, present: impl Iterator<Item = &'a String>) -> usize {
     let model =
         std::fs::read(history.join("model.bin")).ok().and_then(|bytes| Model::from_bytes(&bytes).ok());
     let mut known = model.unwrap_or_default().folded;
-    let archived = Store::new(history).archived_since(Timestamp::UNIX_EPOCH)?;
-    for id in records.iter().map(|record| &record.id).chain(archived.keys()) {
-        known.remove(id);
-    }
-    Ok(known.len())
+    present.for_each(|id| _ = known.remove(id));
+    known.len()
 }
 
 fn describe(InSuite { suite, escape }: &InSuite<'_>, names_suite: bool) -> String {
     let Escape { test, found, last_pass, still_failing, suspects } = escape;
     let suite = if names_suite { format!(" in {suite}") } else { String::new() };
-    let state = if *still_failing { "is still failing" } else { "has passed since" };
+    let state = if *still_failing { "is still failing" } else { "passes again" };
     let mut lines = vec![
         format!("{test}{suite} {state}"),
         format!("  failed     {}", place(found)),

@@ -3,6 +3,7 @@
 //! Each push of records makes a reference of its own under `recent/`, so jobs never compete. The
 //! nightly job moves those into `archive`, which only it needs to fetch, and lists them in `model`.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -27,6 +28,8 @@ pub struct GitRefs {
     namespace: String,
     recent: Vec<Snapshot>,
     model: Option<Snapshot>,
+    /// It has been fetched.
+    has_archive: Cell<bool>,
 }
 
 impl GitRefs {
@@ -40,6 +43,7 @@ impl GitRefs {
             namespace: namespace.to_owned(),
             recent: Vec::new(),
             model: None,
+            has_archive: Cell::new(false),
         };
         store.refresh()?;
         Ok(store)
@@ -64,7 +68,10 @@ impl GitRefs {
     }
 
     fn archive(&self) -> Result<Option<Snapshot>> {
-        self.fetch(&["archive"])?;
+        if !self.has_archive.get() {
+            self.fetch(&["archive"])?;
+            self.has_archive.set(true);
+        }
         Ok(self.repo.snapshots(&format!("{}/archive", self.namespace))?.pop())
     }
 

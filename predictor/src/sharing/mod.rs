@@ -1,6 +1,7 @@
 //! `shortlist pull` and `push`: the history and the model, to and from the team's store. See `docs/sharing.md`.
 
 mod address;
+mod archives;
 mod deepen;
 mod folder;
 mod git_program;
@@ -10,15 +11,16 @@ pub mod push;
 #[cfg(feature = "s3")]
 mod s3;
 mod secrets;
+mod sending;
 mod tidy;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use shortlist_datasets::{Archive, Origin, Store};
+use shortlist_datasets::Origin;
 
 use crate::config::{Period, Sharing};
 use crate::console::count;
@@ -54,6 +56,15 @@ trait Remote {
     fn list(&mut self, folder: &str) -> Result<Vec<String>>;
 
     fn get(&mut self, paths: &[String], keep: &mut dyn FnMut(&str, &[u8]) -> Result<()>) -> Result<()>;
+
+    fn one(&mut self, path: &str) -> Result<Vec<u8>> {
+        let mut content = Vec::new();
+        self.get(&[path.to_owned()], &mut |_, bytes| {
+            content = bytes.to_owned();
+            Ok(())
+        })?;
+        Ok(content)
+    }
 
     /// Each path, and the local file to put there.
     fn add(&mut self, files: &[(String, PathBuf)]) -> Result<()>;
@@ -165,16 +176,4 @@ fn records_among(paths: Vec<String>) -> BTreeSet<(Origin, String, String)> {
         Some((origin, id, path))
     };
     paths.into_iter().filter_map(record).collect()
-}
-
-/// The archives among a store's paths, each with its files.
-fn archives_among(paths: &[String]) -> BTreeMap<String, Vec<String>> {
-    let mut archives: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    for path in paths {
-        let file = path.strip_prefix(Store::ARCHIVES).and_then(|rest| rest.strip_prefix('/'));
-        if let Some(name) = file.filter(|file| is_plain(file)).and_then(Archive::name_in) {
-            archives.entry(name.to_owned()).or_default().push(path.clone());
-        }
-    }
-    archives
 }

@@ -5,20 +5,19 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
-use shortlist_datasets::files::{write_atomically, write_durably};
+use shortlist_datasets::files::{remove_file, write_atomically};
 use shortlist_datasets::{Index, Origin, Store};
 use shortlist_models::Model;
 
 use super::git_program::Git;
 use super::{
-    HAD_MODEL, Link, MODEL, PREVIOUS_MODEL, Remote, StoreArgs, archives_among, check_not_emptied, deepen,
+    HAD_MODEL, Link, MODEL, PREVIOUS_MODEL, Remote, StoreArgs, archives, check_not_emptied, deepen,
     describe_files, records_among,
 };
+use crate::config::Sharing;
 use crate::console::note;
 use crate::situation::{ChangeArgs, Purpose, Situation};
 use crate::{Environment, HistoryArgs, Project, github, previous_model};
-
-const NOT_ASKED_FOR: &str = "the store gave a path that was not asked for";
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(id = "pull")]
@@ -66,6 +65,7 @@ struct Wanted {
     /// The store's folders to look in.
     folders: Vec<String>,
     skips_folded: bool,
+    sharing: Sharing,
 }
 
 impl Link {
@@ -87,6 +87,7 @@ impl Link {
             model: (!matches!(extent, Extent::ForSelecting { keeps_model: true, .. }))
                 .then(|| project.model(args.model.as_deref())),
             folders: ["records".to_owned()].into_iter().chain(forks).collect(),
+            sharing: self.sharing.clone(),
             skips_folded: matches!(extent, Extent::ForSelecting { keeps_model: false, .. }),
         };
         // Written first, so that a pull which is killed leaves it too.
@@ -124,11 +125,18 @@ impl Wanted {
         if model.is_none() {
             check_not_emptied(&self.history)?;
         }
-        let folded =
-            model.as_deref().and_then(|bytes| Model::from_bytes(bytes).ok()).unwrap_or_default().folded;
+        let known = model.as_deref().and_then(|bytes| Model::from_bytes(bytes).ok()).unwrap_or_default();
+        if self.sharing.keep_history.is_some() {
+            self.drop_expired(&known)?;
+        }
         let listed =
             self.folders.iter().map(|folder| remote.list(folder)).collect::<Result<Vec<_>>>()?.concat();
-        let archives = if self.skips_folded { 0 } else { self.fetch_archives(remote, &listed)? };
+        let mut archives = 0;
+        for archive in
+            archives::among(&listed).iter().filter(|archive| !self.skips_folded || archive.is_unfolded)
+        {
+            archives += usize::from(archive.fetch(remote, &self.history)?);
+        }
         let archived = match self.skips_folded {
             true => Index::new(),
             false => Store::new(&self.history).archived_since(Timestamp::UNIX_EPOCH).unwrap_or_default(),
@@ -136,12 +144,14 @@ impl Wanted {
         let mut seen = BTreeSet::new();
         let new = records_among(listed).into_iter().filter(|(origin, id, _)| {
             let own_id = origin.qualify(id);
-            let is_spare = folded.contains(&own_id) && (self.skips_folded || archived.contains_key(&own_id));
+            let is_spare =
+                known.folded.contains(&own_id) && (self.skips_folded || archived.contains_key(&own_id));
             !is_spare && !place(&self.history, *origin, id).exists() && seen.insert(own_id)
         });
         let paths: Vec<String> = new.map(|(.., path)| path).collect();
         remote.get(&paths, &mut |path, bytes| {
-            let (origin, id) = Origin::of_path(path).context(NOT_ASKED_FOR)?;
+            let (origin, id) =
+                Origin::of_path(path).context("the store gave a path that was not asked for")?;
             Ok(write_atomically(&place(&self.history, origin, id), bytes)?)
         })?;
         let records = describe_files(paths.len(), archives);
@@ -157,15 +167,17 @@ impl Wanted {
         Ok(format!("the model and {records}"))
     }
 
-    /// Says how many were new.
-    fn fetch_archives(&self, remote: &mut dyn Remote, listed: &[String]) -> Result<usize> {
-        let mut archives = archives_among(listed);
-        archives.retain(|_, files| files.iter().any(|path| !self.history.join(path).exists()));
-        let paths: BTreeSet<String> = archives.values().flatten().cloned().collect();
-        remote.get(&Vec::from_iter(paths.clone()), &mut |path, bytes| {
-            Ok(write_durably(&self.history.join(paths.get(path).context(NOT_ASKED_FOR)?), bytes)?)
-        })?;
-        Ok(archives.len())
+    /// Only a workspace that is kept has any.
+    fn drop_expired(&self, model: &Model) -> Result<()> {
+        let horizon = self.sharing.horizon(model.newest_run().unwrap_or_default());
+        for stored in
+            Store::new(&self.history).list()?.iter().filter(|stored| !model.folded.contains(&stored.id))
+        {
+            if stored.read().is_ok_and(|record| record.time < horizon) {
+                remove_file(&stored.path)?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -1,29 +1,20 @@
 //! `shortlist push`: the records that the store lacks and, from the nightly job, the model.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
-use jiff::Timestamp;
-use shortlist_datasets::{Archive, Event, Origin, Record, Store, StoredRecord};
+use anyhow::{Context, Result, ensure};
+use shortlist_datasets::{Event, Origin};
 use shortlist_models::Model;
 
 use super::secrets::redact;
+use super::sending::{Sending, local_records};
 use super::tidy::{Survey, Tidying};
-use super::{
-    Link, MODEL, PREVIOUS_MODEL, Remote, StoreArgs, Update, archives_among, check_not_emptied,
-    describe_files, is_plain, records_among,
-};
+use super::{Link, MODEL, PREVIOUS_MODEL, Remote, StoreArgs, Update};
 use crate::ci::CiJob;
-use crate::config::Sharing;
-use crate::console::{count, note, some_of};
+use crate::console::{count, note};
 use crate::knowledge::{check_none_lost, open_current_model};
 use crate::situation::{ChangeArgs, Purpose, Situation};
 use crate::{Environment, Project, github};
-
-/// A fork's artifact is a stranger's file.
-const MAX_FORK_RECORDS: usize = 1_000;
-const MAX_FORK_RECORD_BYTES: u64 = 32 << 20;
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(id = "push")]
@@ -72,12 +63,15 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
         };
         let survey =
             Survey { history: &history, sharing: &sharing, model: &model, earlier: earlier.as_ref() };
-        let Tidying { removed, expired, set_aside } = survey.of(remote)?;
+        let Tidying { removed, set_aside } = survey.of(remote)?;
         if let Some(earlier) = earlier.as_ref().filter(|_| !allow_shrink) {
-            check_none_lost(earlier, |id| model.folded.contains(id) || expired.contains(id))
-                .context("the store's model stays")?;
+            check_none_lost(earlier, &sharing, model.newest_run().unwrap_or_default(), |id| {
+                model.folded.contains(id)
+            })
+            .context("the store's model stays")?;
         }
-        let sent = send(remote, &history, None, &sharing)?;
+        let sent =
+            Sending { history: &history, sharing: &sharing, fork: None, model: Some(&model) }.to(remote)?;
         if !set_aside.is_empty() {
             remote.add(&set_aside)?;
         }
@@ -124,25 +118,6 @@ fn model_to_send(args: &Args, project: &Project, environment: &Environment) -> R
     read().with_context(|| project.display(&path))
 }
 
-struct Sent {
-    /// In words.
-    files: String,
-    /// Why each of the others could not be sent.
-    refused: Vec<String>,
-}
-
-impl Sent {
-    fn check(&self) -> Result<()> {
-        ensure!(
-            self.refused.is_empty(),
-            "{} NOT sent: {}",
-            count(self.refused.len(), "file"),
-            some_of(&self.refused)
-        );
-        Ok(())
-    }
-}
-
 impl Link {
     /// Unless `strict`, a store that is away does not fail the job.
     pub(crate) fn push(
@@ -153,7 +128,9 @@ impl Link {
         environment: &Environment,
     ) -> Result<()> {
         let (kept_in, sharing) = (history.display().to_string(), self.sharing.clone());
-        let sent = self.call(self.deadline(), move |remote| send(remote, &history, fork, &sharing));
+        let sent = self.call(self.deadline(), move |remote| {
+            Sending { history: &history, sharing: &sharing, fork, model: None }.to(remote)
+        });
         let sent =
             sent.with_context(|| format!("this job's records were NOT sent, and are only in {kept_in}"));
         match sent
@@ -171,81 +148,4 @@ impl Link {
             result => result,
         }
     }
-}
-
-fn local_records(history: &Path) -> Result<Vec<(Origin, StoredRecord)>> {
-    let mut local = Vec::new();
-    for origin in Origin::all_in(history)? {
-        local.extend(origin.store(history).list()?.into_iter().map(|record| (origin, record)));
-    }
-    Ok(local)
-}
-
-/// With `fork`, whatever the store does not hold as the team's is that fork's.
-fn send(remote: &mut dyn Remote, history: &Path, fork: Option<u64>, sharing: &Sharing) -> Result<Sent> {
-    let (mut local, mut paths) = (local_records(history)?, remote.list("records")?);
-    if paths.is_empty() && remote.model(MODEL)?.is_none() {
-        check_not_emptied(history)?;
-    }
-    if fork.is_some() || local.iter().any(|(origin, _)| *origin != Origin::Team) {
-        paths.extend(remote.list("forks")?);
-    }
-    let stored_archives = archives_among(&paths);
-    let stored: BTreeSet<(Origin, String)> =
-        records_among(paths).into_iter().map(|(origin, id, _)| (origin, id)).collect();
-    let destination = |origin: Origin| fork.map_or(origin, Origin::Fork);
-    let is_stored = |origin: Origin, id: &str| {
-        [origin, destination(origin)].iter().any(|place| stored.contains(&(*place, id.to_owned())))
-    };
-    local.retain(|(origin, record)| !is_stored(*origin, &record.id));
-    // A workspace that is kept still has records that the store has since compacted or dropped.
-    let mut horizon = Timestamp::MIN;
-    if local.len() > 1 && !stored_archives.is_empty() {
-        let model = remote.model(MODEL)?.and_then(|bytes| Model::from_bytes(&bytes).ok()).unwrap_or_default();
-        local.retain(|(origin, record)| !model.folded.contains(&origin.qualify(&record.id)));
-        horizon = sharing.horizon(model.newest_run().unwrap_or_default());
-    }
-    if fork.is_some() && local.len() > MAX_FORK_RECORDS {
-        bail!("a fork may send {MAX_FORK_RECORDS} records at a time, and there are {}", local.len());
-    }
-    let (mut files, mut refused) = (BTreeMap::new(), Vec::new());
-    for (origin, record) in local {
-        match checked(&record, fork.is_some()) {
-            Ok(Record { id, time, .. }) if is_stored(origin, &id) || time < horizon => {}
-            Ok(Record { id, .. }) => drop(files.insert(
-                format!("{}records/{id}{}", destination(origin).folder(), Store::ENDING),
-                record.path,
-            )),
-            Err(cause) => refused.push(format!("{cause:#}")),
-        }
-    }
-    let records = files.len();
-    let mut archives = if fork.is_some() { Vec::new() } else { Store::new(history).archives()? };
-    archives
-        .retain(|archive| stored_archives.get(&archive.name).map_or(0, Vec::len) < Archive::ENDINGS.len());
-    for archive in &archives {
-        // Records are deleted for it, so it must be whole.
-        archive.read()?;
-        for (ending, path) in Archive::ENDINGS.iter().zip([archive.path.clone(), archive.index_path()]) {
-            files.extend(
-                path.exists().then(|| (format!("{}/{}{ending}", Store::ARCHIVES, archive.name), path)),
-            );
-        }
-    }
-    if !files.is_empty() {
-        remote.add(&Vec::from_iter(files))?;
-    }
-    Ok(Sent { files: describe_files(records, archives.len()), refused })
-}
-
-/// One unreadable record in the store would make every job run everything.
-fn checked(stored: &StoredRecord, is_from_fork: bool) -> Result<Record> {
-    let path = stored.path.display();
-    ensure!(
-        !is_from_fork || stored.path.metadata()?.len() <= MAX_FORK_RECORD_BYTES,
-        "{path}: is over a fork's limit of 32 MiB"
-    );
-    let record = stored.read()?;
-    ensure!(is_plain(&record.id), "{path}: its id is not one that Shortlist gives");
-    Ok(record)
 }

@@ -1,15 +1,15 @@
 //! What `push --model` takes out of the store: records that are compacted, past their age or damaged.
 //! Each is judged by what the store holds, so no note has to pass from `train` to `push`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use shortlist_datasets::{Archive, Error, Index, Record, Store};
 use shortlist_models::Model;
 
-use super::{Remote, archives_among, records_among};
+use super::{Remote, archives, records_among};
 use crate::config::Sharing;
 use crate::console::count;
 
@@ -17,9 +17,7 @@ use crate::console::count;
 pub struct Tidying {
     /// To be removed once the archives and the model are in the store.
     pub removed: BTreeSet<String>,
-    /// The ids of the records that are past `keep_history`.
-    pub expired: BTreeSet<String>,
-    /// Each damaged record's new path in the store, and a local copy of it.
+    /// Each damaged file's new path in the store, and a local copy of it.
     pub set_aside: Vec<(String, PathBuf)>,
 }
 
@@ -39,30 +37,23 @@ impl Survey<'_> {
         }
         let mut tidying = Tidying::default();
         let archived = self.survey_archives(remote, &paths, &mut tidying)?;
-        let mut unknown = BTreeMap::new();
+        let mut unknown = Vec::new();
         for (origin, id, path) in records_among(paths) {
             let id = origin.qualify(&id);
             if !self.model.folded.contains(&id) {
-                unknown.insert(path, id);
+                unknown.push(path);
             } else if archived.contains_key(&id)
                 && self.earlier.is_none_or(|model| model.folded.contains(&id))
             {
                 tidying.removed.insert(path);
             }
         }
-        remote.get(&Vec::from_iter(unknown.keys().cloned()), &mut |path, bytes| {
+        remote.get(&unknown, &mut |path, bytes| {
             match Record::unpack(bytes, Path::new(path)) {
-                Ok(record) if record.time < self.horizon() => {
-                    tidying.expired.extend(unknown.get(path).cloned())
-                }
-                Err(Error::Damaged { .. }) => {
-                    let copy = Store::new(self.history).keep_damaged(Path::new(path), bytes)?;
-                    let place = copy.strip_prefix(self.history)?.to_string_lossy().replace('\\', "/");
-                    tidying.set_aside.push((place, copy));
-                }
-                _ => return Ok(()),
+                Ok(record) if record.time < self.horizon() => _ = tidying.removed.insert(path.to_owned()),
+                Err(Error::Damaged { .. }) => self.set_aside(path, bytes, &mut tidying)?,
+                _ => {}
             }
-            tidying.removed.insert(path.to_owned());
             Ok(())
         })?;
         Ok(tidying)
@@ -75,29 +66,45 @@ impl Survey<'_> {
         paths: &[String],
         tidying: &mut Tidying,
     ) -> Result<Index> {
-        let (mut own, mut others) = (Index::new(), archives_among(paths));
-        for archive in Store::new(self.history).archives()? {
-            others.remove(&archive.name);
+        let (store, mut own) = (Store::new(self.history), Index::new());
+        let (local, damaged) = (store.archives()?, store.damaged()?);
+        for archive in &local {
             own.extend(archive.index()?.into_iter().filter(|(_, time)| *time >= self.horizon()));
         }
         self.check_known(&own)?;
-        for files in others.into_values() {
-            let indexes: Vec<String> =
-                files.iter().filter(|path| path.ends_with(Archive::ENDINGS[1])).cloned().collect();
-            let mut index = Index::new();
-            remote.get(&indexes, &mut |path, bytes| {
-                index = serde_json::from_slice(bytes).with_context(|| format!("the store's {path}"))?;
-                Ok(())
-            })?;
+        for archive in archives::among(paths) {
+            let mark = archive.is_unfolded.then(|| archives::mark_of(&archive.name));
+            if let Some(copy) = local.iter().find(|copy| copy.name == archive.name) {
+                let is_known = copy.index()?.keys().all(|id| self.model.folded.contains(id));
+                tidying.removed.extend(mark.filter(|_| is_known));
+                continue;
+            }
+            let parquet = archives::path_of(&archive.name, Archive::ENDINGS[0]);
+            let was_damaged = damaged.iter().any(|path| path.file_name() == Path::new(&parquet).file_name());
+            let bytes = (was_damaged && archive.files.contains(&parquet))
+                .then(|| remote.one(&parquet))
+                .transpose()?;
+            if let Some(bytes) = bytes.filter(|bytes| !Archive::is_whole(&archive.name, bytes)) {
+                self.set_aside(&parquet, &bytes, tidying)?;
+                tidying.removed.extend(archive.files.into_iter().chain(mark));
+                continue;
+            }
+            let index = archive.index(remote, self.history)?;
             self.check_known(&index)?;
             let (expired, kept): (Index, Index) =
                 index.into_iter().partition(|(_, time)| *time < self.horizon());
             if !expired.is_empty() && kept.keys().all(|id| own.contains_key(id)) {
-                tidying.removed.extend(files);
+                tidying.removed.extend(archive.files.into_iter().chain(mark));
             }
-            tidying.expired.extend(expired.into_keys());
         }
         Ok(own)
+    }
+
+    fn set_aside(&self, path: &str, bytes: &[u8], tidying: &mut Tidying) -> Result<()> {
+        let copy = Store::new(self.history).keep_damaged(Path::new(path), bytes)?;
+        tidying.set_aside.push((copy.strip_prefix(self.history)?.to_string_lossy().replace('\\', "/"), copy));
+        tidying.removed.insert(path.to_owned());
+        Ok(())
     }
 
     /// Jobs catch up on the records that came after their model, and cannot on those in an archive.

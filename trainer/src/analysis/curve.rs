@@ -33,6 +33,8 @@ pub struct Pace {
     pub from: Timestamp,
     pub to: Timestamp,
     pub runs: usize,
+    /// Of those, the ones that the figures leave out.
+    pub selective_runs: usize,
     pub runs_per_month: f64,
     /// Those that are not in a periodic full run, and so could slip through.
     pub broken_changes_per_month: f64,
@@ -171,13 +173,15 @@ impl Pace {
             runs.len() as f64 * MONTH_SECONDS / to.duration_since(from).as_secs_f64().max(86_400.0);
         let share = |count: usize| count as f64 / runs.len() as f64;
         // Selective runs have no truths, so the others stand for them.
-        let judged = runs.iter().filter(|run| !run.selective).count().max(1) as f64;
+        let selective_runs = runs.iter().filter(|run| run.selective).count();
+        let judged = (runs.len() - selective_runs).max(1) as f64;
         let broken = truths.iter().filter(|truths| truths.iter().any(|truth| truth.new_failure)).count();
         let seconds: f64 = truths.iter().flatten().map(|truth| truth.cost).sum();
         Self {
             from,
             to,
             runs: runs.len(),
+            selective_runs,
             runs_per_month,
             broken_changes_per_month: runs_per_month * broken as f64 / judged,
             full_run_minutes: subject.has_durations().then_some(seconds / judged / 60.0),

@@ -12,12 +12,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use shortlist_cli::console::{count, note};
-use shortlist_cli::{Config, Project, PromiseArgs};
+use shortlist_cli::{Config, Project, PromiseArgs, read_model};
 use shortlist_datasets::Run;
 use shortlist_models::metrics::{self, Figures, Truth};
 use shortlist_models::{Prior, Promise};
 
 use crate::history::{History, ReadingArgs};
+use crate::nightly::upkeep;
 use crate::priors::{self, PriorArgs};
 use crate::progress;
 use crate::replay::{Decisions, Replay};
@@ -36,6 +37,9 @@ pub struct SubjectArgs {
     pub reading: ReadingArgs,
     #[command(flatten)]
     pub prior: PriorArgs,
+    /// Go on though the history lacks many records that the model beside it was trained on
+    #[arg(long)]
+    pub allow_shrink: bool,
 }
 
 /// The suite that is replayed.
@@ -50,12 +54,16 @@ pub struct Subject {
     pub truths: Vec<Vec<Truth>>,
     /// The first run that is scored.
     pub first: usize,
+    /// Set where the history lacks much that the model beside it was trained on.
+    pub shortfall: Option<anyhow::Error>,
 }
 
 impl Subject {
     pub fn open(args: &SubjectArgs, project: &Project) -> Result<Self> {
         let prior = args.prior.load()?;
         let history = History::of_project(project, args.history.as_deref(), args.reading)?;
+        let model = read_model(&history.folder.join("model.bin"), "").ok().filter(|_| !args.allow_shrink);
+        let shortfall = model.and_then(|model| upkeep::check_whole(&history, &model, project).err());
         let (suite, runs) = history.into_suite(args.suite.as_deref())?;
         let mut truths = metrics::truths(&runs);
         truths.iter_mut().zip(&runs).filter(|(_, run)| run.selective).for_each(|(truths, _)| truths.clear());
@@ -73,7 +81,16 @@ impl Subject {
             runs,
             config,
             truths,
+            shortfall,
         })
+    }
+
+    /// A job's `pull` takes only the latest records, and their figures would mislead.
+    pub fn whole(self) -> Result<Self> {
+        match self.shortfall {
+            Some(shortfall) => Err(shortfall),
+            None => Ok(self),
+        }
     }
 
     /// With a progress bar for this many walks through the history.

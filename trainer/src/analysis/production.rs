@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use shortlist_cli::misses::escapes::{self, Escape};
+use shortlist_cli::misses::escapes::{self, Escape, Sighting};
 use shortlist_datasets::git::Repo;
-use shortlist_datasets::{Run, TestResult, Verdict};
+use shortlist_datasets::{Name, Run, TestResult, Verdict};
 use shortlist_models::{Estimate, metrics};
 
 #[derive(Default, Serialize)]
@@ -23,6 +23,8 @@ pub struct Production {
     pub minutes_skipped: f64,
     /// The broken runs among the selective ones.
     pub caught: usize,
+    /// The runs that found an escape, but for those that no merged change accounts for.
+    pub escaped: usize,
     /// Why nothing was skipped, the most minutes first.
     pub full_runs: Vec<FullRuns>,
     pub rehearsals: Rehearsals,
@@ -45,6 +47,15 @@ pub struct Rehearsals {
     pub minutes_skipped: f64,
     pub recall: Option<Estimate>,
     pub change_recall: Option<Estimate>,
+    /// The new failures that it would have skipped, newest first.
+    pub missed: Vec<Missed>,
+}
+
+#[derive(Serialize)]
+pub struct Missed {
+    pub test: Name,
+    #[serde(flatten)]
+    pub run: Sighting,
 }
 
 impl Production {
@@ -52,11 +63,17 @@ impl Production {
     pub fn new(runs: &[Run], window: &Range<Timestamp>, repo: Option<&Repo>) -> Self {
         let mut all = Self { escapes: escapes::find(runs, repo), ..Self::default() };
         all.escapes.retain(|escape| window.contains(&escape.found.time));
-        let mut seconds: HashMap<&str, f32> = HashMap::new();
+        let plausible = all.escapes.iter().filter(|escape| escape.is_plausible());
+        all.escaped = plausible.map(|escape| &escape.found.run).collect::<HashSet<_>>().len();
+        let mut seconds: HashMap<(&str, &str), f32> = HashMap::new();
         let mut full_runs: BTreeMap<&str, FullRuns> = BTreeMap::new();
         let mut recalls = Vec::new();
         for (run, truths) in runs.iter().zip(metrics::truths(runs)) {
-            seconds.extend(run.executed().filter_map(|result| Some((&*result.test, result.seconds?))));
+            for (variant, results) in by_variant(run) {
+                seconds.extend(
+                    results.iter().filter_map(|result| Some(((variant, &*result.test), result.seconds?))),
+                );
+            }
             if !window.contains(&run.time) {
                 continue;
             }
@@ -69,8 +86,11 @@ impl Production {
             let minutes = all.count(run);
             let (rule, reason) = match &run.plan {
                 Some(plan) if plan.verdict != Verdict::All && !plan.skipped.is_empty() => {
-                    let skipped = plan.skipped.iter().filter_map(|(test, _)| seconds.get(&**test).copied());
-                    all.minutes_skipped += to_minutes(skipped) * run.legs.len().max(1) as f64;
+                    for (variant, _) in by_variant(run) {
+                        let skipped =
+                            plan.skipped.iter().filter_map(|(test, _)| seconds.get(&(variant, test)));
+                        all.minutes_skipped += to_minutes(skipped.copied());
+                    }
                     all.tests_skipped += plan.skipped.len();
                     all.selective_runs += 1;
                     all.caught += usize::from(!new_failures.is_empty());
@@ -91,13 +111,18 @@ impl Production {
             };
             all.rehearsals.runs += 1;
             all.rehearsals.minutes_skipped += rehearsal.skipped_seconds / 60.0;
+            let skipped: HashSet<&Name> = rehearsal.missed.iter().collect();
+            let missed: Vec<_> =
+                new_failures.iter().filter(|result| skipped.contains(&result.test)).collect();
             // A run that stopped early ran its riskiest tests first, and so hides its misses.
             if run.full && !new_failures.is_empty() {
-                let missed: HashSet<_> = rehearsal.missed.iter().collect();
-                let caught = new_failures.iter().filter(|result| !missed.contains(&result.test)).count();
-                recalls.push(caught as f64 / new_failures.len() as f64);
+                recalls.push(1.0 - missed.len() as f64 / new_failures.len() as f64);
             }
+            all.rehearsals
+                .missed
+                .extend(missed.iter().map(|result| Missed { test: result.test.clone(), run: run.into() }));
         }
+        all.rehearsals.missed.reverse();
         all.rehearsals.recall = Estimate::new(recalls.iter().sum(), recalls.len());
         all.rehearsals.change_recall =
             Estimate::new(recalls.iter().map(|share| share.ceil()).sum(), recalls.len());
@@ -108,8 +133,7 @@ impl Production {
 
     /// Gives the run's minutes.
     fn count(&mut self, run: &Run) -> f64 {
-        let of_legs = run.legs.iter().flat_map(|leg| &leg.results);
-        let results = of_legs.chain(run.results.iter().filter(|_| run.legs.is_empty()));
+        let results = by_variant(run).flat_map(|(_, results)| results);
         let minutes = to_minutes(results.filter_map(|result| result.seconds));
         (self.from, self.to) = (self.from.or(Some(run.time)), Some(run.time));
         self.runs += 1;
@@ -117,6 +141,11 @@ impl Production {
         self.minutes_run += minutes;
         minutes
     }
+}
+
+fn by_variant(run: &Run) -> impl Iterator<Item = (&str, &[TestResult])> {
+    let legs = run.legs.iter().map(|leg| (leg.variant.as_str(), &leg.results[..]));
+    legs.chain(run.legs.is_empty().then_some(("", &run.results[..])))
 }
 
 fn to_minutes(seconds: impl Iterator<Item = f32>) -> f64 {

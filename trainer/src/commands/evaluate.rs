@@ -52,6 +52,7 @@ struct Scorecard {
 pub fn run(args: &Args, project: &Project) -> Result<()> {
     ensure!(args.decisions.is_none() || args.strategy.len() <= 1, "--decisions takes one --strategy");
     let subject = &Subject::open(&args.subject, project)?;
+    subject.shortfall.iter().for_each(|shortfall| console::note(format!("shortlist-trainer: {shortfall}")));
     let Subject { runs, prior, promise, config, .. } = subject;
     let strategies = &match &args.strategy[..] {
         _ if args.baselines => Strategy::usable(runs, prior.is_some()),

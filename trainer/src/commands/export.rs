@@ -24,7 +24,7 @@ pub struct Args {
 
 pub fn run(args: &Args, project: &Project) -> Result<()> {
     ensure!(!args.out.is_file(), "{}: is a file; give --out a folder", args.out.display());
-    let subject = Subject::open(&args.subject, project)?;
+    let subject = Subject::open(&args.subject, project)?.whole()?;
     let folder = Folder::new(&args.out, args.format)?;
     let (mut parts, mut written) = (Parts::new(&subject, &folder), Ok(()));
     let Survey { curve, study, .. } = curve::survey(&subject, &[Strategy::Model], |step| {

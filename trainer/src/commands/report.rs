@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use shortlist_cli::Project;
 use shortlist_cli::console::{self, Format, note};
 use shortlist_datasets::files::write_atomically;
-use shortlist_datasets::{DEFAULT_SUITE, times};
+use shortlist_datasets::{DEFAULT_SUITE, Run, times};
 use shortlist_models::Strategy;
 
 use crate::analysis::advice::{NO_DURATIONS, Prices};
@@ -28,7 +28,7 @@ pub struct Args {
     strategy: Strategy,
     #[command(flatten)]
     prices: Prices,
-    /// Show what selection really did from this date or time on
+    /// Show what selection really did from this date or time on [default: since it began]
     #[arg(long, value_name = "TIME", value_parser = times::parse)]
     since: Option<Timestamp>,
     /// Show what selection really did up to this time, or to the end of this date
@@ -38,7 +38,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     coverage: Option<PathBuf>,
     /// The index's weights for coverage, defects, time and resources
-    #[arg(long, value_name = "A,B,C,D", default_value = "0.3,0.4,0.2,0.1")]
+    #[arg(long, value_name = "A,B,C,D", default_value = "0.3,0.4,0.2,0.1", requires = "coverage")]
     weights: Weights,
     /// What to print: the page's first screen, or all its data
     #[arg(long, value_enum, default_value_t)]
@@ -54,11 +54,11 @@ fn end_of(text: &str) -> Result<Timestamp, String> {
 }
 
 pub fn run(args: &Args, project: &Project) -> Result<()> {
-    let window = args.since.unwrap_or(Timestamp::MIN)..args.until.unwrap_or(Timestamp::MAX);
+    let mut window = args.since.unwrap_or(Timestamp::MIN)..args.until.unwrap_or(Timestamp::MAX);
     ensure!(!window.is_empty(), "--since is later than --until");
     ensure!(!args.out.is_dir(), "{}: is a folder; give --out the name of a file", args.out.display());
     let coverage = args.coverage.as_deref().map(Matrix::read).transpose()?;
-    let subject = Subject::open(&args.subject, project)?;
+    let subject = Subject::open(&args.subject, project)?.whole()?;
     let Prices { minute_cost, full_run_minutes, .. } = args.prices;
     ensure!(minute_cost.is_none() || full_run_minutes.is_some() || subject.has_durations(), NO_DURATIONS);
     if let Some((matrix, path)) = coverage.as_ref().zip(args.coverage.as_ref()) {
@@ -69,6 +69,12 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
             "shortlist-trainer: --since and --until choose among the runs that have a plan, and none has one",
         );
     }
+    let is_under_selection =
+        |run: &&Run| run.selective || run.plan.as_ref().is_some_and(|plan| plan.rehearsal.is_some());
+    window.start = args
+        .since
+        .or(subject.runs.iter().find(is_under_selection).map(|run| run.time))
+        .unwrap_or(window.start);
     let request = Request {
         title: title(&project.history(args.subject.history.as_deref())),
         flags: flags(args, &subject),

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use shortlist_cli::console::{self, Format, count};
-use shortlist_cli::{HistoryArgs, Project, RECENT};
+use shortlist_cli::{HistoryArgs, Project, misses};
 use shortlist_datasets::{Record, Run, Store, runs_by_suite};
 use shortlist_models::{Ledger, Model};
 
@@ -48,7 +48,8 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     let mut summary = Summary { model: project.display(&path), set_aside, ..Summary::default() };
 
     let current = Current::read(&path, args.replace)?;
-    let is_whole = current.as_ref().map_or(Ok(()), |current| upkeep::check_whole(&history, &current.model));
+    let is_whole =
+        current.as_ref().map_or(Ok(()), |current| upkeep::check_whole(&history, &current.model, project));
     let rival = current.as_ref().filter(|_| is_whole.is_ok() && !args.replace).map(|current| &current.model);
     if upkeep::lies_in(&path, &history.folder) && !args.allow_shrink {
         is_whole.with_context(|| project.display(&history.folder))?;
@@ -63,8 +64,7 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     let newest = Timestamp::from_second(newest.unwrap_or(0))?;
     let horizon = project.suites.sharing.horizon(newest);
 
-    let (mut model, mut selecting) = (Model::default(), HashSet::new());
-    let this_week = newest.checked_sub(RECENT)?;
+    let (mut model, mut for_misses) = (Model::default(), HashSet::new());
     for (name, mut runs) in suites {
         let expired: Vec<Run> = runs.extract_if(.., |run| run.time < horizon).collect();
         // Where they stay on disk, `select` must not take them for new.
@@ -76,7 +76,7 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
         let winner = contest::hold(&runs, prior, incumbents.remove(&name))?;
         let promise = project.suites.config(&name).promise;
         summary.suites.insert(name.clone(), SuiteSummary::new(&runs, &winner, prior, promise));
-        selecting.extend(runs.iter().any(|run| run.selective && run.time >= this_week).then(|| name.clone()));
+        for_misses.extend(misses::runs_needed(&runs, newest).flat_map(|run| run.records.clone()));
         model.folded.extend(runs.into_iter().flat_map(|run| run.records));
         model.suites.insert(name, winner.suite);
     }
@@ -88,16 +88,21 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
 
     if tends_records {
         let previous = Current::read(&shortlist_cli::previous_model(&path), true)?;
-        // `shortlist` cannot open an archive. It needs what either model lacks, and `misses` needs this week's plans.
+        // `shortlist` cannot open an archive. It needs what either model lacks, and `misses` needs recent plans.
         let may_compact = |record: &Record| {
             let mut models = previous.iter().map(|previous| &previous.model).chain([&model]);
-            let is_wanted = record.time >= this_week && selecting.contains(&record.key.suite);
-            !args.no_compact && !is_wanted && models.all(|model| model.folded.contains(&record.id))
+            !args.no_compact
+                && !for_misses.contains(&record.id)
+                && models.all(|model| model.folded.contains(&record.id))
         };
         upkeep::remove_drafts(&folder)?;
         summary.records = Compaction { history: &folder, horizon, may_compact: &may_compact }
             .run(history.archives)
             .context("the model is written and no record is lost, but compaction stopped")?;
+    } else if !Store::new(&folder).is_empty()? {
+        console::note(
+            "shortlist-trainer: the model lies outside the history's folder, so nothing was compacted or dropped",
+        );
     }
     match args.format {
         Format::Json => console::print_json(&summary),

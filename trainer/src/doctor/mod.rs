@@ -89,7 +89,7 @@ pub fn examine(args: &Args, project: &Project, inventory: Option<&Inventory>) ->
     let mut findings = vec![check_history(&history, project, now)?];
     history.records.retain(|record| record.time.duration_since(now) <= Ledger::CLOCK_SKEW);
     match &model {
-        Ok(model) => findings.extend(check_model_of(&history, model, &path)),
+        Ok(model) => findings.extend(check_model_of(&history, model, &path, project)),
         Err(cause) => findings.push(Finding::new("model", Status::Problem, cause, selecting::TRAIN)),
     }
     let mut incumbents =
@@ -173,9 +173,9 @@ fn check_history(history: &History, project: &Project, now: Timestamp) -> Result
 }
 
 /// A part of the history would mislead every other check.
-fn check_model_of(history: &History, model: &Model, path: &Path) -> Option<Finding> {
+fn check_model_of(history: &History, model: &Model, path: &Path, project: &Project) -> Option<Finding> {
     let is_its_own = upkeep::lies_in(path, &history.folder);
-    let cause = upkeep::check_whole(history, model).err().filter(|_| is_its_own)?;
+    let cause = upkeep::check_whole(history, model, project).err().filter(|_| is_its_own)?;
     Some(Finding::new(
         "model",
         Status::Problem,

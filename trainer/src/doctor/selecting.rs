@@ -1,9 +1,9 @@
 //! Whether selection is on, and keeps its promise.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
-use shortlist_cli::console::{count, span};
+use shortlist_cli::console::{count, some_of, span};
 use shortlist_cli::describe_calibration;
 use shortlist_models::{Calibration, Estimate, Measure};
 
@@ -19,19 +19,18 @@ const IDLE_PERIODS: f64 = 3.0;
 const RECALL_SPAN: SignedDuration = SignedDuration::from_hours(90 * 24);
 const VARIANT_SPAN: SignedDuration = SignedDuration::from_hours(7 * 24);
 /// The rules that run everything because the set-up is at fault, and that no other check reports.
-const FALLBACKS: [&str; 11] = [
+const FALLBACKS: [&str; 8] = [
     "no_inventory",
     "store_away",
-    "no_model",
-    "unreadable_record",
     "unknown_base",
     "unknown_branch",
     "empty_diff",
     "missing_graph",
     "missing_attempt",
-    "old_model",
     "no_durations",
 ];
+/// Those that tonight's training may just have mended.
+const MENDED_BY_TRAINING: [&str; 3] = ["no_model", "old_model", "unreadable_record"];
 
 impl Patient<'_> {
     pub fn model_age(&self) -> Finding {
@@ -114,8 +113,9 @@ impl Patient<'_> {
     pub fn fallbacks(&self) -> Option<Finding> {
         let plans: Vec<_> =
             self.latest(50).iter().filter(|run| !run.after_review).flat_map(|run| &run.plan).collect();
-        let fell_back: Vec<_> = plans.iter().filter(|plan| FALLBACKS.contains(&plan.rule.as_str())).collect();
-        let lasts = FALLBACKS.contains(&plans.last()?.rule.as_str());
+        let falls_back = |rule: &str| FALLBACKS.contains(&rule) || MENDED_BY_TRAINING.contains(&rule);
+        let fell_back: Vec<_> = plans.iter().filter(|plan| falls_back(&plan.rule)).collect();
+        let last = plans.last()?.rule.as_str();
         let latest = fell_back.last().map(|plan| format!(", most lately because {}", plan.reason));
         let found = format!(
             "{} of the last {} ran everything for want of something{}",
@@ -123,7 +123,10 @@ impl Patient<'_> {
             count(plans.len(), "change"),
             latest.unwrap_or_default()
         );
-        let status = grade(lasts && 10 * fell_back.len() > plans.len(), false);
+        let status = grade(
+            falls_back(last) && 10 * fell_back.len() > plans.len(),
+            FALLBACKS.contains(&last) && 2 * fell_back.len() > plans.len().max(4),
+        );
         Some(Finding::new("fallbacks", status, found, "Mend that cause. `--strict` makes such a job fail"))
     }
 
@@ -155,9 +158,10 @@ impl Patient<'_> {
             let is_short = 1.0 - estimate.value > 2.0 * (1.0 - asked.get());
             status = status.max(grade(is_short, estimate.interval[1] < asked.get()));
         }
+        let missed = Vec::from_iter(production.rehearsals.missed.iter().map(|missed| &*missed.test));
+        parts.extend((!missed.is_empty()).then(|| format!("they would have missed {}", some_of(&missed))));
         if self.runs.iter().any(|run| run.selective) {
-            let escapes = production.escapes.iter().filter(|escape| escape.is_plausible());
-            let escaped = escapes.map(|escape| &escape.found.run).collect::<HashSet<_>>().len();
+            let escaped = production.escaped;
             parts.push(format!(
                 "selection caught {}, and {escaped} more held an escape",
                 count(production.caught, "broken run")

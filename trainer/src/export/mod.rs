@@ -3,11 +3,11 @@
 pub mod summaries;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use shortlist_datasets::TestResult;
-use shortlist_datasets::files::{DRAFT, files_below, remove_file};
+use shortlist_datasets::files::{DRAFT, files_below, read_text, remove_file, write_atomically};
 use shortlist_features::{FEATURE_COUNT, Feature, Standing};
 use shortlist_models::metrics::{self, Decision, Truth};
 use shortlist_models::selection::Cut;
@@ -19,6 +19,8 @@ use crate::tables::frame::{self, Cells, Columns};
 
 /// A spreadsheet opens this many, and their features take about 100 MB.
 const ROWS_IN_PART: usize = 250_000;
+/// Names the files of the export that a folder holds.
+const LIST: &str = ".shortlist-export";
 const IN_PARTS: [&str; 2] = ["features", "scores"];
 
 #[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
@@ -54,19 +56,30 @@ impl Folder {
 
     /// Takes the place of an earlier export, and leaves any other file alone.
     pub fn publish(self) -> Result<()> {
-        for extension in Kind::EXTENSIONS {
-            let parts = IN_PARTS.iter().flat_map(|table| {
-                (0..)
-                    .map(|number| self.path.join(part(table, number)).with_extension(extension))
-                    .take_while(|path| path.exists())
-            });
-            let whole = summaries::TABLES.map(|table| self.path.join(table).with_extension(extension));
-            parts.chain(whole).try_for_each(|path| remove_file(&path))?;
+        let list = self.path.join(LIST);
+        let earlier = read_text(&list).unwrap_or_default();
+        let is_inside =
+            |name: &&str| Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
+        let earlier: Vec<PathBuf> = earlier.lines().filter(is_inside).map(PathBuf::from).collect();
+        let drafts = files_below(self.draft.path())?;
+        let names: Vec<&Path> =
+            drafts.iter().filter_map(|draft| draft.strip_prefix(self.draft.path()).ok()).collect();
+        for name in names.iter().filter(|name| !earlier.iter().any(|own| own == **name)) {
+            let path = self.path.join(name);
+            ensure!(
+                !path.exists(),
+                "{}: is no part of an export; move it, or give --out another folder",
+                path.display()
+            );
         }
-        for draft in files_below(self.draft.path())? {
-            let path = self.path.join(draft.strip_prefix(self.draft.path())?);
+        earlier.iter().try_for_each(|name| remove_file(&self.path.join(name)))?;
+        write_atomically(
+            &list,
+            String::from_iter(names.iter().map(|name| format!("{}\n", name.display()))).as_bytes(),
+        )?;
+        for (draft, path) in drafts.iter().zip(names.iter().map(|name| self.path.join(name))) {
             let moved =
-                path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::rename(&draft, &path));
+                path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::rename(draft, &path));
             moved.with_context(|| path.display().to_string())?;
         }
         Ok(())

@@ -7,7 +7,7 @@ use crate::analysis::curve::{Curve, Setting};
 use crate::analysis::study::{Miss, Study};
 use crate::tables::frame::{Cells, Columns};
 
-pub const TABLES: [&str; 4] = ["curves", "misses", "reasons", "importance"];
+const TABLES: [&str; 4] = ["curves", "misses", "reasons", "importance"];
 
 pub fn write(folder: &Folder, curve: &Curve, study: &Study) -> Result<()> {
     let importance = study.importance();

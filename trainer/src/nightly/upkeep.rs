@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use jiff::Timestamp;
 use shortlist_cli::console::note;
-use shortlist_cli::{check_none_lost, open_current_model, previous_model};
+use shortlist_cli::{Project, check_none_lost, open_current_model, previous_model};
 use shortlist_datasets::Store;
 use shortlist_datasets::files::{DRAFT, remove_file, write_durably};
 use shortlist_models::Model;
@@ -52,12 +53,13 @@ pub fn set_aside(history: &History) -> Vec<PathBuf> {
 }
 
 /// Fails if many of a model's records are neither in the history nor known to be damaged.
-pub fn check_whole(history: &History, model: &Model) -> Result<()> {
+pub fn check_whole(history: &History, model: &Model, project: &Project) -> Result<()> {
     let set_aside = Store::new(&history.folder).damaged()?;
     let damaged = set_aside.iter().chain(&history.damaged);
     let damaged = damaged.filter_map(|path| path.file_name()?.to_str()?.strip_suffix(Store::ENDING));
     let ids: HashSet<&str> = history.records.iter().map(|record| record.id.as_str()).chain(damaged).collect();
-    check_none_lost(model, |id| ids.contains(id))
+    let newest = history.records.iter().map(|record| record.time).max().unwrap_or_default();
+    check_none_lost(model, &project.suites.sharing, newest.min(Timestamp::now()), |id| ids.contains(id))
 }
 
 /// Deletes what killed jobs were writing.

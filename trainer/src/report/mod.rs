@@ -47,7 +47,6 @@ pub struct Report {
     config_table: Option<String>,
     has_budget: bool,
     runs: usize,
-    selective_runs: usize,
     prior: bool,
     #[serde(flatten)]
     curve: Curve,
@@ -96,7 +95,6 @@ impl Report {
             config_table: has_table.then(|| format!("[suite.{}]", toml_key(suite))),
             has_budget: subject.config.budget.is_some(),
             runs: runs.len(),
-            selective_runs: runs.iter().filter(|run| run.selective).count(),
             prior: subject.prior.is_some(),
             prices: request.prices,
             recommendation: Advice::new(&curve, request.prices)?,

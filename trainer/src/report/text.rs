@@ -35,16 +35,16 @@ impl fmt::Display for Report {
                 self.curve.broken_runs
             )?;
         }
-        if let Some(Production { runs, selective_runs, minutes_run, minutes_skipped, escapes, .. }) =
+        if let Some(Production { runs, selective_runs, minutes_run, minutes_skipped, escaped, .. }) =
             &self.production
         {
             writeln!(
                 f,
-                "in production: {selective_runs} of {} skipped tests; {} minutes ran and {} were skipped, with {}",
+                "in production: {selective_runs} of {} skipped tests; {} minutes ran and {} were skipped; {} found an escape",
                 count(*runs, "run"),
                 significant(*minutes_run),
                 significant(*minutes_skipped),
-                count(escapes.len(), "escape"),
+                count(*escaped, "run"),
             )?;
         }
         match &self.recommendation {

@@ -174,8 +174,60 @@ fn the_store_is_compacted_pruned_and_mended_with_the_history() {
         |model: &str| project.run(&format!("shortlist push --model --allow-shrink --model-file {model}"));
     roll_back("oldest.bin").fails_with(&["older than 5 compacted records"]);
     roll_back(".shortlist/model.previous.bin").ok();
+    night("keep_history = '40d'").says("41 runs");
     project.write("shortlist.toml", "keep_history = '6M'");
     project.run(TRAIN).fails_with(&["keep_history", "at least 30 days"]);
+}
+
+#[test]
+fn a_kept_workspace_neither_folds_in_nor_sends_back_what_was_dropped_and_restores_what_was_lost() {
+    let (nightly, kept, records) = (Sandbox::new(), Sandbox::new(), daily(100));
+    let store = nightly.path("store");
+    fs::create_dir(&store).unwrap();
+    for project in [&nightly, &kept] {
+        project.write("shortlist.toml", format!("store = {store:?}\nkeep_history = '40d'"));
+        add_records(project, &records);
+    }
+    nightly.run(TRAIN).ok();
+    nightly.run("shortlist push --model").ok();
+    kept.run("shortlist push --strict").ok().says("pushed 0 new records");
+    kept.write("model.bin", fs::read(store.join("model.bin")).unwrap());
+    let scores = |project: &Sandbox, flags: &str| {
+        let select = "shortlist select --branch a --changed changed.txt --tests tests.txt --format json --at 2025-03-01";
+        project.write("changed.txt", "shop/cart/api.py");
+        project.write(
+            "tests.txt",
+            String::from_iter(records[99].results.iter().map(|own| format!("{}\n", own.test))),
+        );
+        project.run(&format!("{select} {flags}")).ok().json()["selected"].take()
+    };
+    assert_eq!(scores(&kept, "--model model.bin"), scores(&nightly, ""));
+    kept.run("shortlist pull").ok();
+    assert_eq!(kept.records().len(), 41);
+    Store::new(&store).archives().unwrap()[1].remove().unwrap();
+    kept.run("shortlist push --strict").ok().says("pushed 28 new records");
+}
+
+#[test]
+fn an_archive_that_is_pushed_without_its_model_makes_jobs_run_everything_until_the_night() {
+    let (nightly, laptop, job, records) = (Sandbox::new(), Sandbox::new(), Sandbox::new(), daily(20));
+    fs::create_dir(nightly.path("store")).unwrap();
+    let config = format!("store = {:?}", nightly.path("store"));
+    [&nightly, &laptop, &job].iter().for_each(|project| project.write("shortlist.toml", &config));
+    add_records(&nightly, &records[..19]);
+    add_records(&laptop, &records[19..]);
+    for (project, push) in [(&nightly, "shortlist push --model"), (&laptop, "shortlist push --strict")] {
+        project.run(TRAIN).ok();
+        project.run(push).ok();
+    }
+    job.run("shortlist pull").ok();
+    assert_eq!(rule(&job, ""), "unreadable_record");
+    job.run("shortlist-trainer report").fails_with(&["pull --all"]);
+    nightly.run("shortlist pull --all").ok();
+    nightly.run(TRAIN).ok().says("20 runs");
+    nightly.run("shortlist push --model").ok();
+    job.run("shortlist pull").ok();
+    assert_eq!(rule(&job, ""), "empty_diff");
 }
 
 /// As the first release with archives wrote it. Never rewrite it: add the next.

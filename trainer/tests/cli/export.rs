@@ -11,14 +11,17 @@ fn column(csv: &str, name: &str) -> Vec<String> {
 
 #[test]
 fn the_tables_hold_the_replays_decisions_and_replace_an_earlier_export() {
-    let (project, mut records) = (Sandbox::new(), simulated(40));
+    let (project, mut records) = (Sandbox::new(), simulated(30));
     records.iter_mut().for_each(|record| record.results[0].test = "=cmd()".into());
     crate::add_records(&project, &records);
     project.write("shortlist.toml", "recall = 0.5");
-    for file in ["features/part-00000.parquet", "features/part-00001.parquet", "curves.parquet", "notes.txt"]
-    {
-        project.write(&format!("out/{file}"), "earlier");
-    }
+    project.write("out/misses.csv", "mine");
+    project.run("shortlist-trainer export --out out").ok();
+    project
+        .run("shortlist-trainer export --out out --format csv")
+        .fails_with(&["misses.csv", "no part of an export"]);
+    assert!(project.read("out/misses.csv") == "mine" && project.path("out/curves.parquet").exists());
+    std::fs::rename(project.path("out/misses.csv"), project.path("out/notes.txt")).unwrap();
     project.run("shortlist-trainer export --out out --format csv").ok();
     let figures =
         project.run("shortlist-trainer evaluate --decisions decisions.csv --format json").ok().json();

@@ -19,22 +19,31 @@ function production({ production: real }) {
         "div.tiles",
         tile("Run", count(run, unit), `${number(real.runs - real.selective_runs)} of the runs skipped nothing`),
         tile("Skipped", count(skipped, unit), `${percent(skipped / (run + skipped || 1))} of all, in ${count(real.selective_runs, "run")}`),
-        tile("Escapes", number(real.escapes.length), `Selection caught ${count(real.caught, "broken run")}`),
-        tile("Recall seen in full runs", percent(rehearsals.recall?.value), rehearsals.recall ? `${estimate(rehearsals.recall)}, from ${count(rehearsals.recall.broken_runs, "broken run")}` : "No periodic or observed run has broken"),
+        tile("Runs that found an escape", number(real.escaped), `Selection caught ${count(real.caught, "broken run")}`),
+        rehearsedRecall(rehearsals.recall),
       ),
       rehearsals.runs > 0 && isTimed && el("p.soft", `${rehearsed}.`),
       real.full_runs.length > 0 && el("h3", "Why everything ran"),
       real.full_runs.length > 0 &&
         table(real.full_runs, [
-          ["Rule", (row) => el("span", row.rule)],
+          ["Rule, and what it last said", (row) => el("span", row.rule, el("p.soft.subtitle", row.reason))],
           ["#Runs", (row) => number(row.runs)],
           ["#Minutes", (row) => (isTimed ? number(row.minutes) : "–")],
-          ["The latest said", (row) => el("span.subtitle", row.reason)],
         ]),
       real.escapes.length > 0 && el("h3", "Each escape, with the changes that skipped it, likeliest first"),
       entries(real.escapes, escapeEntry),
+      rehearsals.missed.length > 0 && el("h3", "What selection would have missed in the periodic and observed runs"),
+      entries(rehearsals.missed, (missed) => el("div.entry", el("b", el("code", missed.test)), el("p.soft", place(missed)))),
     ),
   ];
+}
+
+/** A few runs give only a range. @param {Estimate | null} recall */
+function rehearsedRecall(recall) {
+  const label = "Recall seen in full runs";
+  if (!recall) return tile(label, "–", "No periodic or observed run has broken");
+  const [range, runs] = [recall.interval.map((share) => percent(share, 0)).join(" to "), count(recall.broken_runs, "broken run")];
+  return recall.broken_runs < 10 ? tile(label, range, `Only ${runs} so far`) : tile(label, percent(recall.value), `Likely ${range}, from ${runs}`);
 }
 
 /** @param {Escape} escape */
@@ -45,7 +54,7 @@ function escapeEntry({ test, found, still_failing, suspects }) {
   });
   return el(
     "div.entry",
-    el("p", el("b", el("code", test)), still_failing ? " is still failing" : " has passed since"),
+    el("p", el("b", el("code", test)), still_failing ? " is still failing" : " passes again"),
     el("p.soft", `Found ${place(found)}`),
     el("ol", ...listed),
     suspects.length > listed.length && el("p.soft", `${number(suspects.length - listed.length)} more skipped it, which --format json lists`),

@@ -44,8 +44,9 @@ interface Production {
   minutes_run: number;
   minutes_skipped: number;
   caught: number;
+  escaped: number;
   full_runs: { rule: string; reason: string; runs: number; minutes: number }[];
-  rehearsals: { runs: number; minutes_skipped: number; recall: Estimate | null };
+  rehearsals: { runs: number; minutes_skipped: number; recall: Estimate | null; missed: (Sighting & { test: string })[] };
   escapes: Escape[];
 }
 
@@ -74,13 +75,13 @@ interface ReportData {
   config_table: string | null;
   has_budget: boolean;
   runs: number;
-  selective_runs: number;
   asked: number;
   broken_runs: number;
   pace: {
     from: string;
     to: string;
     runs: number;
+    selective_runs: number;
     runs_per_month: number;
     broken_changes_per_month: number;
     full_run_minutes: number | null;

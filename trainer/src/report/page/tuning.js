@@ -29,10 +29,11 @@ function tuning(report, dial) {
   const { pace } = report;
   const suite = report.suite === "default" ? "" : `, suite ${report.suite}`;
   const ranking = report.strategy === "model" ? "" : `, ranked by the baseline ${report.strategy}`;
+  const leftOut = pace.selective_runs > 0 && ` The figures leave out the ${number(pace.selective_runs)} in which selection was on already, since their skipped tests have no outcome.`;
   const section = el(
     "section.tuning",
     el("h1", "What do I save, and what do I miss?"),
-    el("p.soft.subtitle", el("b", report.title + suite), `: a replay of ${count(pace.runs, "run")} from ${day(pace.from)} to ${day(pace.to)}${ranking}. Each was decided before its results were seen.`),
+    el("p.soft.subtitle", el("b", report.title + suite), `: a replay of ${count(pace.runs, "run")} from ${day(pace.from)} to ${day(pace.to)}${ranking}. Each was decided before its results were seen.`, leftOut),
     slider(report, dial),
     dial.live("div.tiles", (setting) => headlines(report, setting)),
     el("div.pair", curve(dial), el("div", dial.live("p.notice", (setting) => [caution(report, setting)]), configuration(report, dial), advice(report, dial))),
@@ -154,12 +155,11 @@ function advice({ prices, pace, settings }, dial) {
 }
 
 /** @param {ReportData} report @param {Setting} setting @returns {Part[]} */
-function method({ pace, flags, selective_runs }, { asked, open_loop }) {
+function method({ pace, flags }, { asked, open_loop }) {
   const command = `shortlist-trainer evaluate${flags} --recall ${asked} --closed-loop --as-configured`;
   return [
     `The selector saw only the tests that it ran. Your configuration makes ${percent(pace.periodic_share, 0)} of the runs periodic full ones, which cost their whole time and earn no recall. `,
     pace.protected_share > 0 ? `${percent(pace.protected_share, 0)} of the runs tested merged code: the replay selects there too, where CI would save nothing. ` : "Runs on protected branches would save nothing. ",
-    selective_runs > 0 && `The figures leave out ${count(selective_runs, "run")} in which selection was on already. `,
     "Each setting is a replay of its own, so a higher one can happen to cost less. To check this one:",
     el("code.command", ...command.split(" ").flatMap((word) => [el("span", word), " "])),
     `Without the last two flags it sees every outcome and has no full runs, and catches ${percent(open_loop.recall?.value)} for ${percent(open_loop.cost)} of the time.`,
