@@ -5,63 +5,11 @@ history has enough broken runs to train on. Then each fault is timed with pytest
 """
 
 import argparse
-import ast
-import os
-import random
 import subprocess
-import time
-from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-PROGRAMS = Path(__file__).parent.parent / "target/release"
-
-
-@dataclass
-class Job:
-    status: int
-    seconds: float
-    summary: str
-
-
-def job(*command: str | Path, limit: float = 3600) -> Job:
-    start = time.perf_counter()
-    done = subprocess.run(
-        ["timeout", "--kill-after=10", str(limit), *command],
-        env=os.environ | {"CI": "true"},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        check=False,
-        text=True,
-        errors="replace",
-    )
-    return Job(done.returncode, time.perf_counter() - start, done.stderr)
-
-
-def git(*arguments: str | Path) -> None:
-    subprocess.run(["git", *arguments], check=True, capture_output=True)
-
-
-def conditions(file: Path) -> list[ast.expr]:
-    tests = (node.test for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.If))
-    return [test for test in tests if test.lineno == test.end_lineno and test.col_offset > 4]
-
-
-def faults(files: list[Path], seed: int) -> Iterator[Path]:
-    """Commits each fault on a branch of its own, and gives its file."""
-    chance = random.Random(seed)
-    candidates = [file for file in files if conditions(file)]
-    for number in range(10_000):
-        git("switch", "--force-create", f"fault-{number}", "main")
-        file = chance.choice(candidates)
-        test = chance.choice(conditions(file))
-        lines = file.read_bytes().splitlines(keepends=True)
-        line, start, end = lines[test.lineno - 1], test.col_offset, test.end_col_offset
-        lines[test.lineno - 1] = line[:start] + b"not (" + line[start:end] + b")" + line[end:]
-        file.write_bytes(b"".join(lines))
-        git("commit", "--all", "--message", "Break a condition")
-        yield file
+from faults import PROGRAMS, Job, conditions, faults, git, job
 
 
 def fix(file: Path) -> None:
@@ -84,7 +32,7 @@ def main() -> None:
     if first.status != 0:
         raise SystemExit(f"the suite must pass on main:\n{first.summary}")
     limit = 3 * first.seconds
-    seeded = faults(sorted(options.sources.rglob("*.py")), options.seed)
+    seeded = faults(sorted(options.sources.rglob("*.py")), options.seed, conditions)
     broken = 0
     while broken < options.warm_up:
         file = next(seeded)

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use crate::{Event, Leg, Name, Outcome, PlanRecord, Record, Rehearsal, Run, RunKey, TestResult, Verdict};
+use crate::{
+    Event, Leg, Name, Outcome, OwnGraphs, PlanRecord, Record, Rehearsal, Run, RunKey, TestResult, Verdict,
+};
 
 /// Each suite's runs, oldest first.
 pub fn runs_by_suite(records: Vec<Record>) -> BTreeMap<String, Vec<Run>> {
@@ -96,6 +98,8 @@ fn merge(mut jobs: Vec<Record>) -> Option<Run> {
         commit: first.commit.clone(),
         change: jobs.iter().find(|job| !job.change.is_empty()).unwrap_or(first).change.clone(),
         has_graph: jobs.iter().any(|job| job.has_graph),
+        // A job without them leaves its tests looking unreachable.
+        own_graphs: jobs.iter().map(|job| job.own_graphs).reduce(OwnGraphs::and).unwrap_or_default(),
         full: finished && covered && all_shards,
         all_shards,
         hidden_failure: jobs.iter().any(|job| job.shortfall.hidden_failure),
@@ -145,6 +149,7 @@ fn merge_results(mut results: Vec<TestResult>) -> Vec<TestResult> {
             kept.outcome = kept.outcome.max(other.outcome);
             kept.seconds = kept.seconds.into_iter().chain(other.seconds).reduce(f32::max);
             kept.distance = kept.distance.into_iter().chain(other.distance).min();
+            kept.link = kept.link.max(other.link);
             kept.cases = kept.cases.into_iter().chain(other.cases).reduce(u32::saturating_add);
             kept.file = kept.file.take().or(other.file.take());
         }

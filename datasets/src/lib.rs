@@ -4,14 +4,17 @@ mod archive;
 mod assemble;
 mod change;
 pub mod columns;
+pub mod envelope;
 mod error;
 pub mod files;
 pub mod git;
 mod history;
+pub mod kinds;
 pub mod lists;
 pub mod manifest;
 pub mod patch;
 pub mod paths;
+mod reach;
 mod record;
 pub mod reports;
 mod run;
@@ -23,6 +26,7 @@ pub use assemble::{assemble, runs_by_suite};
 pub use change::{Change, FileChange, Status};
 pub use error::{Error, Result};
 pub use history::Origin;
+pub use reach::{Link, OwnGraphs};
 pub use record::{
     DEFAULT_SUITE, Event, PlanRecord, Record, Rehearsal, RunKey, Shard, Shortfall, Timing, Verdict,
 };

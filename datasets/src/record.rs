@@ -7,7 +7,7 @@ use std::str::FromStr;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, Name, TestResult, shared_name};
+use crate::{Change, Name, OwnGraphs, TestResult, shared_name};
 
 pub const DEFAULT_SUITE: &str = "default";
 
@@ -138,6 +138,8 @@ pub struct Record {
     pub shortfall: Shortfall,
     pub plan: Option<PlanRecord>,
     pub has_graph: bool,
+    #[serde(default, skip_serializing_if = "OwnGraphs::is_empty")]
+    pub own_graphs: OwnGraphs,
     pub change: Change,
     pub results: Vec<TestResult>,
 }
@@ -173,6 +175,7 @@ impl Record {
             shortfall: Shortfall::default(),
             plan: None,
             has_graph: false,
+            own_graphs: OwnGraphs::default(),
             change: Change::default(),
             results: Vec::new(),
         }

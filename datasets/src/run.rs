@@ -4,7 +4,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, PlanRecord, Timing};
+use crate::{Change, Link, OwnGraphs, PlanRecord, Timing};
 
 /// Shared, because a history repeats each name in every run.
 pub type Name = Arc<str>;
@@ -50,6 +50,8 @@ pub struct TestResult {
     /// Hops from the change to the test in a dependency graph.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub distance: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub link: Option<Link>,
     /// How many of its cases ran, over all jobs. A narrower pass does not clear a failure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cases: Option<u32>,
@@ -57,7 +59,15 @@ pub struct TestResult {
 
 impl TestResult {
     pub fn new(test: impl Into<Name>, outcome: Outcome) -> Self {
-        Self { test: test.into(), file: None, outcome, seconds: None, distance: None, cases: None }
+        Self {
+            test: test.into(),
+            file: None,
+            outcome,
+            seconds: None,
+            distance: None,
+            link: None,
+            cases: None,
+        }
     }
 
     pub fn failed(&self) -> bool {
@@ -95,8 +105,9 @@ pub struct Run {
     pub timings: Vec<(Option<String>, Timing)>,
     /// How many cases the runner listed, by variant. Shards that agree count once.
     pub listed_cases: BTreeSet<(Option<String>, u32)>,
-    /// A dependency graph was at hand, so a test without a distance is unreachable.
+    /// The user listed distances, so a test without a distance is unreachable.
     pub has_graph: bool,
+    pub own_graphs: OwnGraphs,
     pub full: bool,
     /// Every shard left a record.
     pub all_shards: bool,
@@ -118,6 +129,11 @@ impl Run {
     /// The results of the tests that ran.
     pub fn executed(&self) -> impl Iterator<Item = &TestResult> {
         self.results.iter().filter(|result| result.outcome != Outcome::Skipped)
+    }
+
+    /// Whether its results say what the change can reach.
+    pub fn has_any_graph(&self) -> bool {
+        self.has_graph || !self.own_graphs.is_empty()
     }
 
     pub fn result_of(&self, test: &str) -> Option<&TestResult> {

@@ -1,9 +1,9 @@
 //! The features of a change by itself.
 
+use shortlist_datasets::kinds::{Kind, kind};
 use shortlist_datasets::{Change, FileChange, paths};
 
 use crate::history::{DAY, PathHistory};
-use crate::kinds::{Kind, kind};
 use crate::{Feature, Row, State};
 
 /// The edits that no run has tested, as far as line counts can tell. A pull request repeats its earlier ones.

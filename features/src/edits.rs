@@ -1,9 +1,8 @@
 //! Whether a change edits a test. Where the test's file is unknown, this errs toward yes.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use shortlist_datasets::kinds::{Kind, kind};
 use shortlist_datasets::{Change, paths};
-
-use crate::kinds::{Kind, kind};
 
 #[derive(Default)]
 pub struct Edits<'a> {
@@ -24,7 +23,7 @@ impl<'a> Edits<'a> {
         let mut edits = Self::default();
         for path in change.paths() {
             edits.by_file_name.entry(paths::file_name(path)).or_default().push(path);
-            edits.squashed_stems.insert(squash(paths::stem(path)));
+            edits.squashed_stems.insert(paths::squash(paths::stem(path)));
             let folder = paths::folder(path);
             match (paths::stem(path), paths::extension(path)) {
                 ("conftest", "py") => edits.conftest_folders.push(folder),
@@ -58,7 +57,7 @@ impl<'a> Edits<'a> {
             return file.ends_with(".py") && self.conftest_folders.iter().any(is_above);
         }
         let class = test.rsplit(['.', '/', '\\', ':']).next().unwrap_or(test);
-        self.squashed_stems.contains(&squash(class))
+        self.squashed_stems.contains(&paths::squash(class))
             || match test.rsplit_once('.').filter(|_| !test.contains(' ')) {
                 _ if !function.is_empty() => self.has_go_package(scope) || self.has_rust_module(test),
                 Some((package, _)) => self
@@ -95,9 +94,4 @@ impl<'a> Edits<'a> {
         in_crate_root
             || test.split([':', '/']).any(|module| !module.is_empty() && self.rust_modules.contains(module))
     }
-}
-
-/// `FooTest` lives in `foo_test.cc`.
-fn squash(name: &str) -> String {
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }

@@ -7,7 +7,6 @@ mod columns;
 mod edits;
 mod format_1;
 mod history;
-mod kinds;
 mod names;
 mod pairs;
 mod peers;

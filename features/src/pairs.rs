@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use shortlist_datasets::kinds::{Kind, kind};
 use shortlist_datasets::{Change, paths};
 
 use crate::Feature::*;
@@ -9,7 +10,6 @@ use crate::State;
 use crate::change::fresh_files;
 use crate::columns::{Column, highest, ranks};
 use crate::history::{PathHistory, Tally};
-use crate::kinds::{Kind, kind};
 
 pub fn describe(state: &State, live: &[usize], change: &Change) -> [Column; 19] {
     let (names, changed) = (state.names(), change.paths());

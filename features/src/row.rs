@@ -134,6 +134,8 @@ features! {
     FolderFailedWithFolder Rising "how often tests in its folder broke when these folders changed",
     EditedWithFile Rising "how often it was edited with one of these files",
     EditedWithFolder Rising "how often it was edited with one of these folders",
+    // Stored trees know features by position, so new ones go here.
+    Coverage Rising "whether its coverage holds what changed",
 }
 
 pub(crate) const UNREACHABLE: f32 = 1_000.0;
@@ -147,6 +149,7 @@ impl Feature {
             _ if value.is_nan() => "unknown".to_owned(),
             NEVER => "never".to_owned(),
             UNREACHABLE if self == Self::Distance => "unreachable".to_owned(),
+            _ if self == Self::Coverage => if value > 0.0 { "yes" } else { "no" }.to_owned(),
             1e5.. => format!("{value:.1e}"),
             _ if value >= 10.0 || value.fract() == 0.0 => format!("{value:.0}"),
             0.1.. => format!("{value:.2}"),

@@ -62,7 +62,7 @@ impl State {
         self.broken_runs
     }
 
-    /// Whether any run so far gave a dependency distance.
+    /// Whether any run so far had a dependency distance that the user listed.
     pub fn has_graph(&self) -> bool {
         self.has_graph
     }
@@ -152,7 +152,7 @@ impl State {
         self.count_failures(&failed, &broken);
         self.count_change(run, now, &broken, &edited);
         self.count_branch(run, now, &failed, !broken.is_empty());
-        self.has_graph |= run.executed().any(|result| result.distance.is_some());
+        self.has_graph |= run.has_graph && run.executed().any(|result| result.distance.is_some());
         self.close(run, &ids, &edits, now);
     }
 

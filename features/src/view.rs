@@ -1,7 +1,7 @@
 //! The past as one change sees it: where each test stands, and its feature row.
 
 use jiff::Timestamp;
-use shortlist_datasets::{Change, Run, TestResult};
+use shortlist_datasets::{Change, Link, OwnGraphs, Run, TestResult};
 
 use crate::columns::Column;
 use crate::edits::Edits;
@@ -16,11 +16,18 @@ pub struct Occasion<'a> {
     pub branch: &'a str,
     pub change: &'a Change,
     pub has_graph: bool,
+    pub own_graphs: OwnGraphs,
 }
 
 impl<'a> From<&'a Run> for Occasion<'a> {
     fn from(run: &'a Run) -> Self {
-        Self { time: run.time, branch: &run.branch, change: &run.change, has_graph: run.has_graph }
+        Self {
+            time: run.time,
+            branch: &run.branch,
+            change: &run.change,
+            has_graph: run.has_graph,
+            own_graphs: run.own_graphs,
+        }
     }
 }
 
@@ -30,11 +37,17 @@ pub struct Candidate<'a> {
     pub name: &'a str,
     pub file: Option<&'a str>,
     pub distance: Option<u32>,
+    pub link: Option<Link>,
 }
 
 impl<'a> From<&'a TestResult> for Candidate<'a> {
     fn from(result: &'a TestResult) -> Self {
-        Self { name: &result.test, file: result.file.as_deref(), distance: result.distance }
+        Self {
+            name: &result.test,
+            file: result.file.as_deref(),
+            distance: result.distance,
+            link: result.link,
+        }
     }
 }
 
@@ -53,6 +66,7 @@ pub struct View<'a> {
     branch: Option<&'a BranchHistory>,
     edits: Edits<'a>,
     knows_distances: bool,
+    knows_coverage: bool,
     /// The features that every test shares.
     common: Row,
     /// The features that are worked out for all tests at once.
@@ -61,28 +75,44 @@ pub struct View<'a> {
 
 impl<'a> View<'a> {
     pub fn new(state: &'a State, occasion: Occasion<'a>) -> Self {
+        let (mut view, live) = Self::of_change(state, occasion);
+        let failing: Vec<usize> =
+            live.iter().copied().filter(|test| state.fails_on(TestId(*test as u32), view.branch)).collect();
+        view.common[Feature::FailingShare] = failing.len() as f32 / live.len() as f32;
+        view.columns = peers::describe(state, &live, &failing);
+        if occasion.change.is_scorable() {
+            view.columns.extend(pairs::describe(state, &live, occasion.change));
+        }
+        view
+    }
+
+    /// The features of the project, the branch and the change. Those of tests are unknown.
+    pub fn change_row(state: &'a State, occasion: Occasion<'a>) -> Row {
+        Self::of_change(state, occasion).0.common
+    }
+
+    /// With the indexes of the live tests.
+    fn of_change(state: &'a State, occasion: Occasion<'a>) -> (Self, Vec<usize>) {
         let live: Vec<usize> =
             (0..state.tests.len()).filter(|index| state.is_live(&state.tests[*index])).collect();
         let scorable = occasion.change.is_scorable();
+        let has_distances =
+            if state.has_graph() { occasion.has_graph } else { occasion.own_graphs.dependencies };
         let mut view = Self {
             state,
             time: occasion.time.as_second(),
             branch: state.branches.get(occasion.branch),
             edits: Edits::new(occasion.change),
-            knows_distances: state.has_graph() && occasion.has_graph && scorable,
+            knows_distances: has_distances && scorable,
+            knows_coverage: occasion.own_graphs.coverage,
             common: Row::UNKNOWN,
             columns: Vec::new(),
         };
         view.describe_project(&live);
-        let failing: Vec<usize> =
-            live.iter().copied().filter(|test| state.fails_on(TestId(*test as u32), view.branch)).collect();
-        view.common[Feature::FailingShare] = failing.len() as f32 / live.len() as f32;
-        view.columns = peers::describe(state, &live, &failing);
         if scorable {
             change::describe(&mut view.common, occasion.change, view.time, state);
-            view.columns.extend(pairs::describe(state, &live, occasion.change));
         }
-        view
+        (view, live)
     }
 
     pub fn standing(&self, candidate: Candidate<'_>) -> Standing {
@@ -97,7 +127,7 @@ impl<'a> View<'a> {
         }
     }
 
-    pub fn row(&self, id: TestId, distance: Option<u32>) -> Row {
+    pub fn row(&self, id: TestId, Candidate { distance, link, .. }: Candidate<'_>) -> Row {
         use Feature::*;
         let (state, test) = (self.state, &self.state.tests[id.index()]);
         let mut row = self.common;
@@ -126,8 +156,11 @@ impl<'a> View<'a> {
         row[Seconds] = test.seconds.unwrap_or(f32::NAN);
         let failed_here = self.branch.and_then(|branch| branch.failed_at.get(&id));
         row[FailedOnBranch] = failed_here.map_or(0.0, |step| 1.0 / runs_since(*step));
-        if self.knows_distances {
+        if self.knows_distances && (distance.is_some() || link != Some(Link::Unknown)) {
             row[Distance] = distance.map_or(UNREACHABLE, |hops| UNREACHABLE.min(hops as f32));
+        }
+        if self.knows_coverage && matches!(link, Some(Link::Apart | Link::Covers)) {
+            row[Coverage] = f32::from(link == Some(Link::Covers));
         }
         for (feature, column) in &self.columns {
             row[*feature] = column[id.index()];

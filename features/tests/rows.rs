@@ -28,7 +28,8 @@ fn state_after(runs: &[Run]) -> State {
 }
 
 fn row(state: &State, next: &Run, test: &str) -> Row {
-    View::new(state, next.into()).row(state.id(test).unwrap(), None)
+    View::new(state, next.into())
+        .row(state.id(test).unwrap(), Candidate { name: test, file: None, distance: None, link: None })
 }
 
 #[test]
@@ -118,6 +119,7 @@ fn an_edited_test_is_found_without_its_file() {
         let state =
             state_after(&[Run { results: vec![TestResult::new(test, Outcome::Passed)], ..run(1, &[], &[]) }]);
         let standing = View::new(&state, (&run(2, &[path], &[])).into()).standing(Candidate {
+            link: None,
             name: test,
             file: None,
             distance: None,

@@ -6,8 +6,6 @@ pub enum Error {
     Training(String),
     #[error("cannot train: {0}")]
     Linfa(#[from] linfa::Error),
-    #[error("{0}")]
-    Stored(String),
-    #[error("{kind} format {version} needs a newer Shortlist")]
-    Newer { kind: &'static str, version: String },
+    #[error(transparent)]
+    Stored(#[from] shortlist_datasets::envelope::Error),
 }

@@ -1,10 +1,12 @@
 //! Training, pretraining and the replay all walk through a history with this.
 
-use shortlist_datasets::Run;
+use shortlist_datasets::{OwnGraphs, Run, TestResult};
+use shortlist_features::View;
 
+use crate::change_risk::Observation;
 use crate::examples::Examples;
 use crate::trial::{Trial, Upset};
-use crate::{LatestRuns, Prior, Ranker, Result, Strategy, SuiteModel, recipe};
+use crate::{ChangeRisk, LatestRuns, Prior, Ranker, Result, Strategy, SuiteModel, TrackRecord, recipe};
 
 pub struct Learner<'a> {
     model: SuiteModel,
@@ -12,6 +14,7 @@ pub struct Learner<'a> {
     examples: Examples,
     trial: Trial,
     latest: LatestRuns,
+    changes: Vec<Observation>,
 }
 
 pub struct Learned {
@@ -20,6 +23,7 @@ pub struct Learned {
     /// A baseline that clearly beat the first strategy, and is now the default.
     pub upset: Option<Upset>,
     pub latest: LatestRuns,
+    pub change_risk: Option<TrackRecord>,
 }
 
 impl<'a> Learner<'a> {
@@ -33,6 +37,7 @@ impl<'a> Learner<'a> {
             examples: Examples::new(recipe::MAX_PASSES),
             trial: Trial::default(),
             latest: LatestRuns::default(),
+            changes: Vec::new(),
         }
     }
 
@@ -47,6 +52,7 @@ impl<'a> Learner<'a> {
         runs: &[Run],
         mut before: impl FnMut(&SuiteModel, &Run) -> Option<Run>,
     ) -> Result<()> {
+        self.model.own_graphs = settled_graphs(runs);
         for (step, run) in runs.iter().enumerate() {
             if (1..10).any(|tenth| step == runs.len() * tenth / 10) {
                 self.refit()?;
@@ -59,10 +65,19 @@ impl<'a> Learner<'a> {
 
     pub fn observe(&mut self, run: &Run) {
         let step = self.model.state.runs();
+        let row = View::change_row(&self.model.state, run.into());
         let lesson = self.model.study(run, |test| self.examples.wants_pass(step, test));
         let pass_weight = self.examples.pass_weight();
         self.examples.add(&lesson);
-        lesson.retraction.iter().for_each(|retraction| self.latest.retract(retraction));
+        if let Some(retraction) = &lesson.retraction {
+            self.latest.retract(retraction);
+            self.changes.retain(|change| !retraction.may_cover(change.step));
+        }
+        self.changes.extend(lesson.calibrates.then_some(Observation {
+            step,
+            row,
+            broke: lesson.new_failures > 0,
+        }));
         if lesson.calibrates && self.model.rankers.len() > 1 {
             self.trial.add(&lesson, pass_weight, &self.model.rankers);
             self.latest.add(lesson, pass_weight);
@@ -82,7 +97,9 @@ impl<'a> Learner<'a> {
         self.refit()?;
         let upset = self.trial.upset(&self.model.rankers, self.model.state.runs() as usize);
         self.model.rankers.sort_by_key(|ranker| upset.is_some_and(|upset| upset.winner != ranker.strategy));
-        Ok(Learned { suite: self.model, upset, latest: self.latest })
+        let change_risk;
+        (self.model.change_risk, change_risk) = ChangeRisk::learn(&self.changes)?.unzip();
+        Ok(Learned { suite: self.model, upset, latest: self.latest, change_risk })
     }
 
     pub fn into_model(self) -> SuiteModel {
@@ -91,5 +108,25 @@ impl<'a> Learner<'a> {
 
     pub(crate) fn into_examples(self) -> Examples {
         self.examples
+    }
+}
+
+/// A graph moves the scores, so it is used only once most of the runs that set the cutoff have had it.
+fn settled_graphs(runs: &[Run]) -> OwnGraphs {
+    const LATEST: usize = 40;
+    let latest = |only_red: bool| -> Vec<&Run> {
+        let runs = runs.iter().rev().filter(|run| run.full && !run.change.is_empty());
+        runs.filter(|run| !only_red || run.executed().any(TestResult::failed)).take(LATEST).collect()
+    };
+    // The others show whether it is still there.
+    let samples = [latest(true), latest(false)];
+    let is_settled = |has: fn(OwnGraphs) -> bool| {
+        let in_most =
+            |runs: &Vec<&Run>| 2 * runs.iter().filter(|run| has(run.own_graphs)).count() > runs.len();
+        samples.iter().all(in_most)
+    };
+    OwnGraphs {
+        dependencies: is_settled(|graphs| graphs.dependencies),
+        coverage: is_settled(|graphs| graphs.coverage),
     }
 }

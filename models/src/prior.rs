@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use shortlist_datasets::Run;
+use shortlist_datasets::envelope::Envelope;
 
 use crate::examples::Examples;
-use crate::model_file::Envelope;
+use crate::model_file::{open, seal};
 use crate::{Forest, Learner, Result, recipe};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -69,11 +70,11 @@ impl Prior {
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        Self::ENVELOPE.seal(self)
+        seal(Self::ENVELOPE, self)
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        Self::ENVELOPE.open(bytes)
+        open(Self::ENVELOPE, bytes)
     }
 }
 

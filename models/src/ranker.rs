@@ -8,10 +8,14 @@ use shortlist_features::{Feature, Standing};
 use crate::explanation::risk;
 use crate::random::{Purpose, uniform};
 use crate::selection::Cut;
-use crate::{Assessment, Calibration, Forest, Ledger, Prior, Promise, Strategy};
+use crate::{Assessment, Calibration, Forest, Ledger, Prior, Promise, Strategy, recipe};
 
 /// The score of a test that runs by rule: above any that is earned.
 pub const RULE_SCORE: f64 = 1e9;
+
+/// Under `affected-recent`, a test that failed within this many days has this score, below any that is reached.
+const RECENT_FAILURE_DAYS: f32 = 7.0;
+pub const RECENT_FAILURE_SCORE: f64 = 0.01;
 
 /// Once selection is on, most misses go unseen and so cannot steer the cutoff. A recall above 95% rests on
 /// more broken runs, and needs less of a margin.
@@ -30,8 +34,8 @@ pub struct Ranker {
 impl Ranker {
     pub fn new(strategy: Strategy, prior: Option<&Prior>) -> Self {
         let forest = prior.and_then(|prior| match strategy {
-            Strategy::Model => Some(prior.forest.clone()),
-            Strategy::FirstDay => Some(prior.first_day.clone()),
+            Strategy::Model => Some(recipe::heeding_coverage(prior.forest.clone())),
+            Strategy::FirstDay => Some(recipe::heeding_coverage(prior.first_day.clone())),
             _ => None,
         });
         Self { strategy, forest, calibration: Calibration::default() }
@@ -48,6 +52,9 @@ impl Ranker {
 
     /// Where to cut its scores to keep a promise.
     pub fn cut(&self, promise: Promise, ledger: &Ledger) -> Cut {
+        if self.strategy.follows_graph() {
+            return Cut::Score(RECENT_FAILURE_SCORE / 2.0);
+        }
         let cutoff = self.calibration.cutoff(promise).filter(|_| self.strategy != Strategy::All);
         let margin = if ledger.is_selecting() { margin_for(promise) } else { 1.0 };
         cutoff.map_or(Cut::Everything, |score| Cut::Score(margin * score))
@@ -68,6 +75,15 @@ impl Ranker {
             Some(forest) => {
                 forest.predict(&assessment.rows).iter().map(|odds| risk(f64::from(*odds))).collect()
             }
+            None if self.strategy.follows_graph() => {
+                let days = assessment.rows.column(Feature::DaysSinceFailure as usize);
+                let is_recent =
+                    |days: f32| self.strategy == Strategy::AffectedRecent && days <= RECENT_FAILURE_DAYS;
+                let score = |(nearness, days): (&f32, &f32)| {
+                    f64::from(*nearness).max(if is_recent(*days) { RECENT_FAILURE_SCORE } else { 0.0 })
+                };
+                assessment.nearness.iter().zip(days).map(score).collect()
+            }
             None => assessment.rows.rows().into_iter().map(|row| rule_of_thumb(self.strategy, row)).collect(),
         };
         let tests = assessment.standings.iter().zip(&assessment.expected_seconds).zip(risks);
@@ -77,6 +93,7 @@ impl Ranker {
             match self.strategy {
                 Strategy::All => 1.0,
                 Strategy::Random => chance,
+                Strategy::Affected | Strategy::AffectedRecent => risk,
                 _ => risk * (1.0 + 1e-7 * chance) / self.cost(*seconds),
             }
         };

@@ -3,8 +3,9 @@
 use linfa::traits::{Fit, Predict};
 use shortlist_features::Feature::{self, *};
 
-use crate::booster::BoosterParams;
+use crate::booster::{BoosterParams, log_odds};
 use crate::examples::{Examples, TrainingSet, training_set};
+use crate::forest::Tree;
 use crate::single_tree::SingleTreeParams;
 use crate::{Error, Forest, Prior, Result, Strategy};
 
@@ -28,6 +29,7 @@ const PROJECT_SPECIFIC: &[Feature] = &[
     RunsSinceBreak,
     FailingShare,
     BranchBrokenRate,
+    Coverage,
 ];
 /// What paths, names and the git log's lists of files can give.
 const KNOWN_ON_FIRST_DAY: &[Feature] = &[
@@ -125,19 +127,44 @@ pub fn fit(strategy: Strategy, examples: &Examples, prior: Option<&Prior>) -> Re
     fitted.transpose()
 }
 
+/// A test that never comes to the changed code can hardly be broken by it. A few dozen failures are too few
+/// to teach that, so the trees start from it, and may correct it.
+pub fn heeding_coverage(mut forest: Forest) -> Forest {
+    const LOG_ODDS_WHEN_APART: f32 = -5.0;
+    let mut tree = Tree::default();
+    let split = tree.open_split(Coverage as usize, 0.5, false);
+    tree.leaves.push(LOG_ODDS_WHEN_APART);
+    tree.turn_right(split);
+    tree.leaves.push(0.0);
+    forest.trees.push(tree);
+    forest
+}
+
+/// Fits trees that add to `start`, and gives the two together.
+fn boost(mut start: Forest, params: BoosterParams, rows: &TrainingSet) -> Result<Forest> {
+    let further =
+        BoosterParams { starting_scores: Some(start.predict(&rows.records)), ..params }.fit(rows)?;
+    start.add(&further, 1.0);
+    Ok(start)
+}
+
 /// Averages two forests, whose errors differ: the project's own, and the prior boosted a little further.
 fn fit_model(rows: &TrainingSet, prior: Option<&Prior>) -> Result<Forest> {
-    let own = sized_for(rows, 150).fit(rows)?;
+    let coverage = rows.records.column(Coverage as usize);
+    let has_coverage = coverage.iter().any(|value| !value.is_nan());
+    let heed = |forest: Forest| if has_coverage { heeding_coverage(forest) } else { forest };
+    let exposed = (0..rows.targets.len()).filter(|row| rows.targets[*row] || coverage[*row] != 0.0);
+    let base = log_odds(exposed.map(|row| (rows.targets[row], rows.weights[row])));
+    let own = boost(heed(Forest { base, trees: Vec::new() }), sized_for(rows, 150), rows)?;
     let Some(prior) = prior else { return Ok(own) };
-    let starting_scores = Some(prior.forest.predict(&rows.records));
-    let further = BoosterParams { starting_scores, max_leaves: 8, ..sized_for(rows, 40) }.fit(rows)?;
+    let boosted =
+        boost(heed(prior.forest.clone()), BoosterParams { max_leaves: 8, ..sized_for(rows, 40) }, rows)?;
 
     let failures: f32 =
         rows.targets.iter().zip(&rows.weights).filter(|(failed, _)| **failed).map(|(_, weight)| weight).sum();
     let own_share = 0.6 * failures / (failures + 5.0);
     let mut blend = Forest::default();
-    blend.add(&prior.forest, 1.0 - own_share);
-    blend.add(&further, 1.0 - own_share);
+    blend.add(&boosted, 1.0 - own_share);
     blend.add(&own, own_share);
     Ok(blend)
 }

@@ -14,11 +14,15 @@ pub enum Reason {
     FailingElsewhere,
     Edited,
     MustRun,
+    Affected,
+    MayBeAffected,
+    FailedLately,
     AboveCutoff,
     WithinBudget,
     TopRanked,
     RunTogether,
     RunAll,
+    Unaffected,
     BelowCutoff,
     OverBudget,
     IgnoredChange,
@@ -27,7 +31,10 @@ pub enum Reason {
 
 impl Reason {
     pub fn runs(self) -> bool {
-        !matches!(self, Self::BelowCutoff | Self::OverBudget | Self::IgnoredChange | Self::OtherShard)
+        !matches!(
+            self,
+            Self::Unaffected | Self::BelowCutoff | Self::OverBudget | Self::IgnoredChange | Self::OtherShard
+        )
     }
 
     pub fn describe(self) -> &'static str {
@@ -37,6 +44,10 @@ impl Reason {
             Self::FailingElsewhere => "failing on another variant",
             Self::Edited => "edited by the change",
             Self::MustRun => "matched by must_run",
+            Self::Affected => "reached by the change",
+            Self::MayBeAffected => "not ruled out by the graph",
+            Self::FailedLately => "failed in the last week",
+            Self::Unaffected => "out of the change's reach",
             Self::AboveCutoff => "scored at or above the cutoff",
             Self::WithinBudget => "ranked within the budget",
             Self::TopRanked => "among the riskiest few",

@@ -20,10 +20,12 @@ pub enum Strategy {
     Distance,
     Random,
     All,
+    Affected,
+    AffectedRecent,
 }
 
 impl Strategy {
-    const EVERY: [Self; 11] = [
+    const EVERY: [Self; 13] = [
         Self::Model,
         Self::FirstDay,
         Self::Paper,
@@ -35,13 +37,18 @@ impl Strategy {
         Self::Distance,
         Self::Random,
         Self::All,
+        Self::Affected,
+        Self::AffectedRecent,
     ];
 
     /// All but those that need a prior or dependency distances, where there are none.
     pub fn usable(runs: &[Run], has_prior: bool) -> Vec<Self> {
-        let has_graph = runs.iter().any(|run| run.has_graph);
-        let lacks = |strategy: &Self| {
-            *strategy == Self::FirstDay && !has_prior || *strategy == Self::Distance && !has_graph
+        let has_distances = runs.iter().any(|run| run.has_graph || run.own_graphs.dependencies);
+        let has_graph = runs.iter().any(Run::has_any_graph);
+        let lacks = |strategy: &Self| match strategy {
+            Self::FirstDay => !has_prior,
+            Self::Distance => !has_distances,
+            _ => strategy.follows_graph() && !has_graph,
         };
         Self::EVERY.into_iter().filter(|strategy| !lacks(strategy)).collect()
     }
@@ -59,7 +66,14 @@ impl Strategy {
             Self::Distance => "distance",
             Self::Random => "random",
             Self::All => "all",
+            Self::Affected => "affected",
+            Self::AffectedRecent => "affected-recent",
         }
+    }
+
+    /// It runs what the change can reach, and so needs no model and promises no recall.
+    pub fn follows_graph(self) -> bool {
+        matches!(self, Self::Affected | Self::AffectedRecent)
     }
 
     pub(crate) fn has_trees(self) -> bool {

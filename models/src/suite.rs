@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
-use shortlist_datasets::{Run, TestResult};
-use shortlist_features::{Candidate, Occasion, State, TestId};
+use shortlist_datasets::{OwnGraphs, Run, TestResult};
+use shortlist_features::{Candidate, Occasion, State, TestId, View};
 
+use crate::assessment::nearness;
 use crate::calibration::{BrokenRun, Failure};
 use crate::ledger::Ruling;
-use crate::{Assessment, Habits, Ledger, RULE_SCORE, Ranker, Roll, Strategy};
+use crate::{Assessment, ChangeRisk, Habits, Ledger, Passes, RULE_SCORE, Ranker, Roll, Strategy};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SuiteModel {
@@ -19,6 +20,10 @@ pub struct SuiteModel {
     pub roll: Roll,
     /// By variant.
     pub habits: BTreeMap<Option<String>, Habits>,
+    /// Those that its trees were trained with. It needs them, and is blind to any other.
+    pub own_graphs: OwnGraphs,
+    pub change_risk: Option<ChangeRisk>,
+    pub passes: Passes,
 }
 
 /// What a run has to teach.
@@ -41,6 +46,10 @@ pub(crate) struct Retraction {
 }
 
 impl Retraction {
+    pub fn may_cover(&self, step: u32) -> bool {
+        self.outage_began.contains(&step) || self.earlier_attempts.contains(&step)
+    }
+
     pub fn covers(&self, step: u32, test: TestId) -> bool {
         self.outage_began.contains(&step)
             || self.earlier_attempts.contains(&step) && self.passed_now.contains(&test)
@@ -53,7 +62,16 @@ impl SuiteModel {
     }
 
     pub fn assess(&self, occasion: Occasion<'_>, candidates: &[Candidate<'_>]) -> Assessment {
-        Assessment::new(&self.state, occasion, candidates)
+        let seen = Occasion { own_graphs: occasion.own_graphs.and(self.own_graphs), ..occasion };
+        Assessment {
+            nearness: nearness(occasion, candidates),
+            ..Assessment::new(&self.state, seen, candidates)
+        }
+    }
+
+    /// The chance that the change breaks any test. None while too few runs are known.
+    pub fn risk_of(&self, occasion: Occasion<'_>) -> Option<f64> {
+        Some(self.change_risk.as_ref()?.of(&View::change_row(&self.state, occasion)))
     }
 
     /// Moves the features and the calibration past a run. The trees stay as they are.
@@ -81,6 +99,7 @@ impl SuiteModel {
 
         self.fold_state(run, ruling.outage);
         self.roll.add(run);
+        self.passes.add(run);
         for (variant, timing) in &run.timings {
             self.habits.entry(variant.clone()).or_default().add_timing(*timing);
         }

@@ -23,6 +23,10 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
+pub fn print_lines(lines: &[impl AsRef<str>]) -> Result<()> {
+    print(&String::from_iter(lines.iter().flat_map(|line| [line.as_ref(), "\n"])))
+}
+
 pub fn print_json(value: &impl Serialize) -> Result<()> {
     print(&(serde_json::to_string_pretty(value)? + "\n"))
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Context;
 use jiff::{SignedDuration, Timestamp};
-use shortlist_datasets::{Error, Origin, Store, assemble};
+use shortlist_datasets::{Error, Origin, Store, assemble, envelope};
 use shortlist_features::Variant;
 use shortlist_models::{Ledger, Model, Prior, SuiteModel};
 
@@ -36,7 +36,17 @@ impl Knowledge {
     /// Of this CI run's other jobs only failures count: a pass in one leg of a matrix must not
     /// excuse a test, or a full run, in the next.
     pub fn load(args: &HistoryArgs, project: &Project, situation: &Situation, now: Timestamp) -> Self {
-        let (suite_name, ci) = (project.suite.as_str(), &situation.ci);
+        Self::of_suite(&project.suite, args, project, situation, now)
+    }
+
+    pub fn of_suite(
+        suite_name: &str,
+        args: &HistoryArgs,
+        project: &Project,
+        situation: &Situation,
+        now: Timestamp,
+    ) -> Self {
+        let ci = &situation.ci;
         let path = project.model(args.model.as_deref());
         let shown = project.display(&path);
         let (mut model, problem) = match read_model(&path, &shown) {
@@ -96,7 +106,7 @@ impl Knowledge {
             {
                 continue;
             }
-            record.rename_tests(&project.config.renamed);
+            record.rename_tests(&project.suites.config(suite_name).renamed);
             let is_from_future = record.time.duration_since(now) > Ledger::CLOCK_SKEW;
             if is_from_future {
                 record.time = now;
@@ -174,7 +184,9 @@ fn check_archives(
 /// A damaged model cannot vouch for a history, and must still be replaced.
 pub fn open_current_model(bytes: &[u8]) -> anyhow::Result<Option<Model>> {
     match Model::from_bytes(bytes) {
-        Err(cause @ shortlist_models::Error::Newer { .. }) => Err(cause).context("the current model"),
+        Err(shortlist_models::Error::Stored(cause @ envelope::Error::Newer { .. })) => {
+            Err(cause).context("the current model")
+        }
         opened => Ok(opened
             .inspect_err(|cause| {
                 note(format!("shortlist: the history cannot be checked against the current model: {cause}"))

@@ -12,6 +12,7 @@ pub mod misses;
 mod plan;
 mod project;
 mod promise;
+pub mod reach;
 pub mod record;
 pub mod run;
 mod runners;
@@ -21,7 +22,7 @@ mod signals;
 mod situation;
 
 pub use ci::Environment;
-pub use config::{Budget, Config};
+pub use config::{Budget, Config, PathPatterns, Period};
 pub use knowledge::{check_none_lost, open_current_model, read_model, read_prior};
 pub use matching::Matcher;
 pub use plan::Plan;

@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use shortlist_cli::sharing::{pull, push};
-use shortlist_cli::{Environment, Project, backfill, console, init, misses, record, run, select};
+use shortlist_cli::{Environment, Project, backfill, console, init, misses, reach, record, run, select};
 
 /// Picks the tests that a change is likely to break.
 #[derive(Parser)]
@@ -20,6 +20,10 @@ enum Command {
     Misses(misses::Args),
     /// Add a run's reports and its change to the history
     Record(record::Args),
+    /// Keep a full run's per-test coverage, measured on the working tree as it is now
+    Coverage(reach::coverage::Args),
+    /// Say which products a change touches
+    Affected(reach::products::Args),
     /// Add old builds' reports to the history
     Backfill(backfill::Args),
     /// Take the model and the newer records from the store
@@ -41,6 +45,8 @@ fn main() -> ExitCode {
             Command::Explain(args) => select::explain::run(&args, Project::here()?, &environment),
             Command::Misses(args) => misses::run(&args, &Project::here()?),
             Command::Record(args) => record::run(&args, Project::here()?, &environment),
+            Command::Coverage(args) => reach::coverage::run(&args, Project::here()?, &environment),
+            Command::Affected(args) => reach::products::run(&args, &Project::here()?, &environment),
             Command::Backfill(args) => backfill::run(&args, Project::here()?),
             Command::Pull(args) => pull::run(&args, &Project::here()?, &environment),
             Command::Push(args) => push::run(&args, &Project::here()?, &environment),

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use shortlist_datasets::files::read_text;
 use shortlist_datasets::lists::{Inventory, ListedTest};
-use shortlist_datasets::{Change, Shard, Verdict};
+use shortlist_datasets::{Change, Link, OwnGraphs, Shard, Verdict};
 use shortlist_models::Cutoff;
 use shortlist_models::selection::Reason;
 
@@ -24,6 +24,8 @@ pub struct PlannedTest {
     pub file: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub distance: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub link: Option<Link>,
     /// Tests of one `run_together` group share a number.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<usize>,
@@ -55,6 +57,8 @@ pub struct Plan {
     pub commit: Option<String>,
     pub base: Option<String>,
     pub strategy: String,
+    /// The chance that the change breaks any test.
+    pub risk: Option<f64>,
     pub cutoff: Option<f64>,
     pub promises: Vec<Cutoff>,
     /// Everything runs only to keep a check on selection, and the tests say what that would have done.
@@ -63,6 +67,8 @@ pub struct Plan {
     /// Without one, `selected` is empty and everything runs but `skipped`.
     pub has_inventory: bool,
     pub has_graph: bool,
+    #[serde(default)]
+    pub own_graphs: OwnGraphs,
     /// See [`Inventory::exact_names`].
     #[serde(default)]
     pub exact_names: bool,
@@ -102,7 +108,7 @@ impl Plan {
         let listed = |test: &PlannedTest| ListedTest {
             name: test.test.clone(),
             file: test.file.clone(),
-            distance: test.distance,
+            distance: test.distance.filter(|_| self.has_graph),
         };
         let Self { has_graph, exact_names, .. } = *self;
         self.has_inventory.then(|| Inventory {

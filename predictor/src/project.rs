@@ -140,6 +140,11 @@ impl Project {
         path.strip_prefix(&self.working_folder).unwrap_or(path).display().to_string()
     }
 
+    /// The folder of `shortlist.toml`.
+    pub(crate) fn root(&self) -> &Path {
+        &self.root
+    }
+
     /// The folder that git's paths start from.
     pub(crate) fn top(&self) -> &Path {
         self.repo.as_ref().map_or(&self.root, Repo::root)

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use shortlist_cli::Project;
 use shortlist_cli::console::note;
-use shortlist_datasets::{Archive, Error, Index, Name, Origin, Record, Run, Store, runs_by_suite};
+use shortlist_datasets::{Archive, Error, Index, Name, Origin, OwnGraphs, Record, Run, Store, runs_by_suite};
 
 use crate::tables;
 
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
 pub struct ReadingArgs {
-    /// Leave out the history's dependency distances, so that `select` needs none
+    /// Leave out the history's dependency distances and coverage, so that `select` needs none
     #[arg(long)]
     pub ignore_distances: bool,
 }
@@ -71,8 +71,8 @@ impl History {
         for record in &mut history.records {
             record.rename_tests(&project.suites.config(&record.key.suite).renamed);
             if args.ignore_distances {
-                record.has_graph = false;
-                record.results.iter_mut().for_each(|result| result.distance = None);
+                (record.has_graph, record.own_graphs) = (false, OwnGraphs::default());
+                record.results.iter_mut().for_each(|result| (result.distance, result.link) = (None, None));
             }
         }
         Ok(history)

@@ -2,7 +2,7 @@
 
 mod analysis;
 pub mod commands;
-mod coverage;
+pub mod coverage;
 mod doctor;
 mod export;
 pub mod history;

@@ -2,7 +2,9 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use shortlist_cli::{Project, console};
-use shortlist_trainer::commands::{demo, doctor, evaluate, export, import, pretrain, report, train};
+use shortlist_trainer::commands::{
+    demo, doctor, evaluate, export, import, minimize, pretrain, prioritize, report, train,
+};
 
 /// Learns from a project's CI history which tests a change is likely to break.
 #[derive(Parser)]
@@ -22,6 +24,10 @@ enum Command {
     Export(export::Args),
     /// Check the set-up and the history, and say what to do
     Doctor(doctor::Args),
+    /// Find the cheapest tests that keep the coverage or the killed mutants
+    Minimize(minimize::Args),
+    /// Order a whole suite by its coverage
+    Prioritize(prioritize::Args),
     /// Learn a prior from several projects' histories
     Pretrain(pretrain::Args),
     /// Print the script that completes these commands in a shell
@@ -39,6 +45,8 @@ fn main() -> ExitCode {
             Command::Evaluate(args) => evaluate::run(&args, &Project::here()?),
             Command::Report(args) => report::run(&args, &Project::here()?),
             Command::Export(args) => export::run(&args, &Project::here()?),
+            Command::Minimize(args) => minimize::run(&args),
+            Command::Prioritize(args) => prioritize::run(&args),
             Command::Pretrain(args) => pretrain::run(&args),
             Command::Completions { shell } => console::print_completions(shell, Command::command()),
         }

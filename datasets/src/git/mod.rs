@@ -1,5 +1,6 @@
 //! Everything that Shortlist asks of git. The only module that knows git2.
 
+mod files;
 mod past;
 mod snapshots;
 

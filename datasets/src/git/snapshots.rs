@@ -1,13 +1,14 @@
 //! Commits that only carry files, as the store in a git repository keeps them.
 
 use git2::build::TreeUpdateBuilder;
-use git2::{FileMode, ObjectType, Oid, Signature, TreeWalkMode, TreeWalkResult};
+use git2::{FileMode, Oid, Signature};
 
+use super::files::files_of;
 use super::{Repo, text};
 use crate::Result;
 
 #[derive(Clone, Copy)]
-pub struct Blob(Oid);
+pub struct Blob(pub(super) Oid);
 
 pub struct Snapshot {
     pub reference: String,
@@ -23,13 +24,8 @@ impl Repo {
         let mut snapshots = Vec::new();
         for reference in self.repository.references_glob(pattern)? {
             let reference = reference?;
-            let (commit, mut files) = (reference.peel_to_commit()?, Vec::new());
-            commit.tree()?.walk(TreeWalkMode::PreOrder, |folder, entry| {
-                if entry.kind() == Some(ObjectType::Blob) {
-                    files.push((format!("{folder}{}", text(entry.name_bytes())), Blob(entry.id())));
-                }
-                TreeWalkResult::Ok
-            })?;
+            let commit = reference.peel_to_commit()?;
+            let files = files_of(&commit.tree()?)?;
             let (reference, time) = (text(reference.name_bytes()), commit.time().seconds());
             snapshots.push(Snapshot { reference, commit: commit.id().to_string(), time, files });
         }

@@ -102,7 +102,11 @@ impl<D: Data<Elem = f32>> Fit<ArrayBase<D, Ix2>, Array1<bool>, Error> for Booste
             if dataset.weights.is_empty() { vec![1.0; rows.nrows()] } else { dataset.weights.to_vec() };
         self.check(rows.dim(), labels.len(), &weights)?;
 
-        let base = if self.starting_scores.is_some() { 0.0 } else { log_odds(&labels, &weights) };
+        let base = if self.starting_scores.is_some() {
+            0.0
+        } else {
+            log_odds(labels.iter().copied().zip(weights.iter().copied()))
+        };
         let mut scores =
             self.starting_scores.as_ref().map_or_else(|| vec![base; labels.len()], Array1::to_vec);
         let binned = Binned::new(rows, self.max_bins);
@@ -123,11 +127,10 @@ impl<D: Data<Elem = f32>> Fit<ArrayBase<D, Ix2>, Array1<bool>, Error> for Booste
     }
 }
 
-fn log_odds(labels: &[bool], weights: &[f32]) -> f32 {
+/// Of some labels, each with its weight.
+pub(crate) fn log_odds(rows: impl Iterator<Item = (bool, f32)>) -> f32 {
     let mut totals = [1e-6_f64; 2];
-    for (label, weight) in labels.iter().zip(weights) {
-        totals[usize::from(*label)] += f64::from(*weight);
-    }
+    rows.for_each(|(label, weight)| totals[usize::from(label)] += f64::from(weight));
     (totals[1] / totals[0]).ln() as f32
 }
 

@@ -11,10 +11,12 @@ use shortlist_datasets::git::Past;
 use shortlist_datasets::manifest::OldJob;
 use shortlist_datasets::reports::{Reports, SourceTree};
 use shortlist_datasets::{DEFAULT_SUITE, Event, Name, Record, Shortfall, shared_name};
+use shortlist_features::Candidate;
 
 use crate::Project;
 use crate::ci::plain_branch;
 use crate::console::{count, note, some_of};
+use crate::reach::{ImportCache, Inquiry};
 use crate::record::reading::{Reading, expand, modified, within};
 use crate::situation::trunks;
 
@@ -62,6 +64,7 @@ pub struct Reader<'a> {
     trees: HashMap<String, SourceTree>,
     /// A history repeats each name in every run.
     names: HashSet<Name>,
+    imports: ImportCache<'a>,
     jobs_read: u32,
     without_change: Vec<String>,
     dated_by_files: Vec<String>,
@@ -81,6 +84,7 @@ impl<'a> Reader<'a> {
             usual_base,
             trees: HashMap::new(),
             names: HashSet::new(),
+            imports: ImportCache::of(project),
             jobs_read: 0,
             without_change: Vec::new(),
             dated_by_files: Vec::new(),
@@ -140,6 +144,22 @@ impl<'a> Reader<'a> {
         let is_empty =
             reading.results.iter().all(|result| result.outcome == shortlist_datasets::Outcome::Skipped);
         self.jobs_read += 1;
+        let survey = change.as_ref().and_then(|change| {
+            let (project, commit) = (self.project, commit.as_deref());
+            let inquiry = Inquiry {
+                project,
+                config,
+                change,
+                commit,
+                build_files: &[],
+                traces: Vec::new(),
+                has_distances: false,
+                takes_any: false,
+            };
+            inquiry
+                .survey(&Vec::from_iter(reading.results.iter().map(Candidate::from)), &mut self.imports)
+                .ok()
+        });
         let mut record = Record {
             sequence: self.jobs_read,
             event: if branch.as_deref().is_some_and(|branch| branch.starts_with("pr/")) {
@@ -161,6 +181,7 @@ impl<'a> Reader<'a> {
             ..Record::new(run, time.with_context(|| format!("{}: its time is unknown", job.place))?)
         };
         (record.key.suite, record.key.variant) = (suite, job.variant.clone());
+        survey.inspect(|survey| survey.annotate(&mut record));
         Ok(Some(record))
     }
 

@@ -1,6 +1,7 @@
 //! `shortlist.toml`. `docs/configuration.md` describes each key.
 
 mod amounts;
+mod graph;
 mod patterns;
 
 use std::collections::BTreeMap;
@@ -14,11 +15,12 @@ use serde::Deserialize;
 use shortlist_datasets::files::read_text;
 use shortlist_datasets::reports::Unit;
 use shortlist_datasets::{Change, DEFAULT_SUITE, Name, Origin};
-use shortlist_models::{Ledger, Promise, Recall};
+use shortlist_models::{Ledger, Promise, Recall, Strategy};
 
 use crate::console::{count, span};
 use crate::runners::{Commands, RunnerKind};
 pub use amounts::{Budget, Period};
+pub use graph::{GraphConfig, Product};
 use patterns::BranchPatterns;
 pub use patterns::{PathPatterns, SuitePatterns};
 
@@ -33,6 +35,7 @@ struct Table {
     recall: Option<Recall>,
     change_recall: Option<Recall>,
     budget: Option<Budget>,
+    strategy: Option<String>,
     min_tests: Option<NonZeroUsize>,
     full_run_every: Option<Period>,
     full_run_every_runs: Option<usize>,
@@ -55,6 +58,8 @@ struct Table {
     store_timeout: Option<Period>,
     trust_forks: Option<bool>,
     keep_history: Option<Period>,
+    graph: GraphConfig,
+    product: BTreeMap<String, Product>,
     root: Option<String>,
     suite: BTreeMap<String, Table>,
 }
@@ -64,6 +69,8 @@ struct Table {
 pub struct Config {
     pub promise: Promise,
     pub budget: Option<Budget>,
+    pub strategy: Option<Strategy>,
+    pub graph: GraphConfig,
     pub min_tests: usize,
     pub full_run_every: Duration,
     pub full_run_every_runs: usize,
@@ -109,6 +116,7 @@ impl Sharing {
 
 pub struct Suites {
     pub sharing: Sharing,
+    pub products: BTreeMap<String, Product>,
     /// For the default suite, and any other that has no table.
     top: Config,
     declared: BTreeMap<String, Config>,
@@ -150,6 +158,7 @@ impl Suites {
         ensure!(top.root.is_none(), "`root` belongs in a [suite.NAME] table");
         for (name, own) in &top.suite {
             own.check().with_context(|| format!("in [suite.{name}]"))?;
+            ensure!(own.product.is_empty(), "[suite.{name}] holds products, which belong at the top");
             ensure!(own.suite.is_empty(), "[suite.{name}] holds suites of its own");
             ensure!(
                 own.store.is_none()
@@ -169,6 +178,7 @@ impl Suites {
                 trust_forks: top.trust_forks.unwrap_or_default(),
                 keep_history: top.keep_history.map(|period| period.0),
             },
+            products: top.product.clone(),
             top: Config::new(top, &Table::default()),
             declared: top.suite.iter().map(|(name, own)| (name.clone(), Config::new(top, own))).collect(),
         }
@@ -195,6 +205,14 @@ impl Table {
         ensure!(
             self.keep_history.is_none_or(|age| age.0 >= SHORTEST_HISTORY),
             "`keep_history` must be at least 30 days, such as \"180d\" or \"6months\"; `m` stands for minutes"
+        );
+        let strategy = self.strategy.as_deref().map(str::parse::<Strategy>).transpose();
+        let strategy = strategy.map_err(anyhow::Error::msg).context("`strategy`")?;
+        ensure!(
+            strategy
+                .is_none_or(|strategy| !strategy.follows_graph()
+                    || self.promise().is_unset() && self.budget.is_none()),
+            "this `strategy` runs what the change can reach, so it takes no recall and no `budget`"
         );
         let most = Ledger::RUNS_KEPT;
         ensure!(
@@ -258,6 +276,8 @@ impl Config {
         Self {
             promise: target.promise(),
             budget: target.budget,
+            strategy: own.strategy.as_ref().or(target.strategy.as_ref()).and_then(|name| name.parse().ok()),
+            graph: own.graph.below(&top.graph),
             min_tests: own.min_tests.or(top.min_tests).map_or(3, NonZeroUsize::get),
             full_run_every: hours(own.full_run_every, top.full_run_every, 24),
             full_run_every_runs: own.full_run_every_runs.or(top.full_run_every_runs).unwrap_or(50),

@@ -1,19 +1,25 @@
 //! From what one job planned and saw to its record.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use shortlist_datasets::lists::Inventory;
-use shortlist_datasets::{Name, PlanRecord, Record, Rehearsal, RunKey, Shard, TestResult, Verdict, paths};
+use shortlist_datasets::{
+    Link, Name, PlanRecord, Record, Rehearsal, RunKey, Shard, TestResult, Verdict, paths,
+};
+use shortlist_features::Candidate;
 
 use super::fullness::Evidence;
 use super::reading::Reading;
 use crate::Project;
-use crate::console::{count, some_of};
+use crate::console::{count, note, some_of};
 use crate::knowledge::Knowledge;
 use crate::matching::Matcher;
 use crate::plan::{Plan, PlannedTest};
+use crate::reach::traces::Traces;
+use crate::reach::{ImportCache, Inquiry};
 use crate::situation::Situation;
 
 pub struct Job<'a> {
@@ -30,6 +36,7 @@ pub struct Job<'a> {
     pub listed_cases: Option<u32>,
     pub reading: &'a Reading,
     pub exit_code: Option<i32>,
+    pub history: Option<&'a Path>,
 }
 
 impl Job<'_> {
@@ -54,7 +61,7 @@ impl Job<'_> {
         let evidence =
             Evidence { exit_code, shard, listed_cases, project, now, reading, knowledge, matcher: &matcher };
         let found = situation.change.as_ref().ok();
-        let record = Record {
+        let mut record = Record {
             key: RunKey {
                 suite: project.suite.clone(),
                 run: self.run,
@@ -79,7 +86,48 @@ impl Job<'_> {
             // Runs go by their start, since a slow run of older code may finish after a quick one of newer.
             ..Record::new("", plan.map_or(now, |plan| plan.time))
         };
+        match plan.filter(|plan| plan.has_inventory && !plan.own_graphs.is_empty()) {
+            Some(plan) => copy_reach(plan, &matcher, &mut record),
+            None => add_reach(Traces { project, situation, history: self.history, now }, &mut record),
+        }
         (record.seal(), none_absent(&plan.map(|plan| evidence.selected_but_absent(plan)).unwrap_or_default()))
+    }
+}
+
+/// Training must see what selection saw.
+fn copy_reach(plan: &Plan, matcher: &Matcher<'_>, record: &mut Record) {
+    let mut planned: HashMap<String, &PlannedTest> = HashMap::new();
+    plan.tests()
+        .for_each(|test| planned.extend(matcher.tests_of(&test.test).into_iter().map(|name| (name, test))));
+    record.own_graphs = plan.own_graphs;
+    for result in &mut record.results {
+        let test = planned.get(&*result.test);
+        result.link = test.map_or(Some(Link::Unknown), |test| test.link);
+        result.distance = if plan.has_graph { result.distance } else { test.and_then(|test| test.distance) };
+    }
+}
+
+fn add_reach(traces: Traces<'_>, record: &mut Record) {
+    let Traces { project, situation, .. } = traces;
+    let Ok(change) = &situation.change else { return };
+    let mut traces = traces.load();
+    // One of this very commit may be of this run, which selection could not have seen.
+    traces.retain(|trace| trace.commit != situation.commit);
+    let (config, has_distances) = (&project.config, record.has_graph);
+    let inquiry = Inquiry {
+        project,
+        config,
+        change,
+        commit: None,
+        build_files: &[],
+        traces,
+        has_distances,
+        takes_any: false,
+    };
+    let tests: Vec<Candidate<'_>> = record.results.iter().map(Candidate::from).collect();
+    match inquiry.survey(&tests, &mut ImportCache::of(project)) {
+        Ok(survey) => survey.annotate(record),
+        Err(cause) => note(format!("shortlist: the dependency graph is left out: {cause:#}")),
     }
 }
 

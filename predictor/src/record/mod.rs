@@ -97,6 +97,7 @@ pub fn run(args: &Args, project: Project, environment: &Environment) -> Result<(
         listed_cases: None,
         reading: &reading,
         exit_code: args.exit_code,
+        history: args.history.history.as_deref(),
     };
     let (record, ran_its_plan) = job.record();
     store_and_report(args, project, situation.origin(), &record, &reading)?;

@@ -6,6 +6,7 @@ use std::time::Instant;
 use anyhow::Result;
 use indexmap::IndexMap;
 use shortlist_datasets::{Name, Outcome, TestResult, Timing, Verdict};
+use shortlist_graph::coverage::Measured;
 use shortlist_models::selection::{self, Load};
 
 use super::Running;
@@ -21,6 +22,8 @@ pub struct Attempts {
     pub reading: Reading,
     /// Of the first attempt. None if the runner was not needed.
     pub timing: Option<Timing>,
+    /// Of each of its processes, or why there is none, where it was to be collected.
+    pub coverage: Option<Result<Vec<Measured>, String>>,
 }
 
 impl Running<'_> {
@@ -37,15 +40,17 @@ impl Running<'_> {
                 exit_code: 0,
                 reading: Reading { usable: 1, ..Reading::default() },
                 timing: None,
+                coverage: None,
             });
         }
-        let (order, started) = (self.first_order(planned), Instant::now());
+        let (order, started) = (self.first_order(planned, launcher), Instant::now());
         let Execution { mut exit_code, mut reading, threshold } = runner.run(launcher, &order)?;
         let costs = reading.results.iter().map(|result| selection::cost(result.seconds.or(Some(0.0))));
         let timing = Timing {
             wall_seconds: started.elapsed().as_secs_f64(),
             load_seconds: Load::of(costs, workers).seconds(),
         };
+        let coverage = order.keeps_coverage.then(|| runner.coverage().map_err(|cause| format!("{cause:#}")));
         if let Some(threshold) = threshold.as_ref().filter(|_| order.is_partial()) {
             note(format!("shortlist: {threshold} was suspended, as only a part of the tests ran"));
         }
@@ -87,17 +92,18 @@ impl Running<'_> {
             ));
             exit_code = first_status;
         }
-        Ok(Attempts { exit_code, reading, timing: Some(timing) })
+        Ok(Attempts { exit_code, reading, timing: Some(timing), coverage })
     }
 
-    fn first_order(&self, Planned { plan, inventory, .. }: &Planned) -> Order {
+    fn first_order(&self, Planned { plan, inventory, .. }: &Planned, launcher: &Launcher<'_>) -> Order {
         let mut selected = names(&plan.selected);
         if let Some(inventory) = inventory.as_ref().filter(|_| self.setting.project.config.keep_order) {
             let places: HashMap<&String, usize> =
                 inventory.tests.iter().map(|test| &test.name).zip(0..).collect();
             selected.sort_by_key(|test| places.get(test).copied());
         }
-        Order { selected, skipped: names(&plan.skipped), is_retry: false }
+        let keeps_coverage = launcher.may_collect_coverage && plan.deselected().next().is_none();
+        Order { selected, skipped: names(&plan.skipped), is_retry: false, keeps_coverage }
     }
 
     /// The failures with their groups, and all that a runner which stops at a failure has left undone.
@@ -115,7 +121,12 @@ impl Running<'_> {
         let done: HashSet<&String> = done.map(|test| &test.test).collect();
         let (skipped, selected): (Vec<String>, _) =
             first.selected.iter().cloned().partition(|test| done.contains(test));
-        Order { selected, skipped: [skipped, first.skipped.clone()].concat(), is_retry: true }
+        Order {
+            selected,
+            skipped: [skipped, first.skipped.clone()].concat(),
+            is_retry: true,
+            keeps_coverage: false,
+        }
     }
 }
 

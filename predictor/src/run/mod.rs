@@ -10,6 +10,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use shortlist_datasets::Event;
 
 use crate::console::{self, note};
 use crate::knowledge::Knowledge;
@@ -117,7 +118,7 @@ pub fn run(args: &Args, mut project: Project, mut environment: Environment) -> R
     };
     let running = Running { args, setting };
     // In this order, so that a waiting runner is stopped before its folder goes.
-    let launcher = Launcher::new(&project, args.dry_run)?;
+    let launcher = Launcher::new(&project, args.dry_run, running.may_collect_coverage())?;
     let mut runner = runners::choose(&args.command, args.runner, &project)?;
 
     let listing_started = Instant::now();
@@ -166,6 +167,16 @@ pub fn run(args: &Args, mut project: Project, mut environment: Environment) -> R
 }
 
 impl Running<'_> {
+    /// Merged code is what the next changes start from. A change's own coverage will do while there is no other.
+    fn may_collect_coverage(&self) -> bool {
+        let Setting { project, situation, args, .. } = self.setting;
+        let is_merged =
+            situation.protected || !matches!(situation.ci.event, Event::Push | Event::PullRequest);
+        let is_wanted =
+            || is_merged || args.all || situation.on_laptop || self.setting.traces().load().is_empty();
+        project.config.graph.collects_coverage() && !self.args.dry_run && is_wanted()
+    }
+
     fn tell(&self, summary: &str) {
         note(summary);
         github::summarize(self.setting.environment, summary);

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
+use shortlist_datasets::Link;
 use shortlist_datasets::lists::{Inventory, ListedTest, read_inventory};
 use shortlist_models::RULE_SCORE;
 use shortlist_models::selection::{Cut, Reason};
@@ -124,6 +125,7 @@ fn rename_as_listed(plan: &mut Plan, inventory: &Inventory, project: &Project) {
         for test in matcher.tests_of(&entry.test) {
             let join = |kept: &mut PlannedTest| {
                 kept.expected_seconds = kept.expected_seconds.zip(entry.expected_seconds).map(|(a, b)| a + b);
+                kept.link = kept.link.max(entry.link);
                 kept.would_skip &= entry.would_skip;
             };
             tests.entry(test.clone()).and_modify(join).or_insert(PlannedTest { test, ..entry.clone() });
@@ -144,6 +146,7 @@ fn add_unplanned(plan: &mut Plan, inventory: &Inventory) {
         expected_seconds: None,
         file: test.file.clone(),
         distance: test.distance,
+        link: Some(Link::Unknown),
         group: None,
         would_skip: false,
     };

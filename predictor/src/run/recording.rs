@@ -1,16 +1,19 @@
 //! Keeps what a run saw: in the shared history from CI, and in a local one from a laptop.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use serde_json::json;
 use shortlist_datasets::{Outcome, Record, Store};
+use shortlist_graph::coverage::Measured;
 
 use super::Running;
 use super::attempts::Attempts;
 use super::planning::Planned;
 use crate::console::{count, note, some_of};
+use crate::reach;
 use crate::record::{Job, why_partial};
 use crate::select::Stopwatch;
 
@@ -22,7 +25,7 @@ impl Running<'_> {
     pub fn record(
         &self,
         Planned { plan, inventory, listed_cases, was_given_tests, .. }: &Planned,
-        Attempts { exit_code, reading, timing }: &Attempts,
+        Attempts { exit_code, reading, timing, coverage }: &Attempts,
         interruption: Option<i32>,
         stopwatch: Stopwatch,
         selecting: Duration,
@@ -53,11 +56,20 @@ impl Running<'_> {
             listed_cases: *listed_cases,
             reading,
             exit_code: Some(interruption.map_or(*exit_code, |signal| 128 + signal)),
+            history: self.args.select.history.history.as_deref(),
         };
         let (mut record, ran_its_plan) = job.record();
-        record.timing = timing.filter(|_| record.shortfall.unfinished.is_none());
+        let has_finished = record.shortfall.unfinished.is_none();
+        // Measuring slows a run down.
+        record.timing = timing.filter(|_| has_finished && coverage.is_none());
         let kept = self.keep(&record);
         self.tell(&self.describe(&record, &kept, stopwatch, selecting));
+        if let Some(coverage) = coverage.as_ref().filter(|_| has_finished) {
+            self.tell(&match self.keep_coverage(coverage, &record) {
+                Ok(path) => format!("  trace   {path}"),
+                Err(cause) => format!("  trace   NO coverage was kept: {cause:#}"),
+            });
+        }
         ensure!(kept.is_ok() || !self.args.select.strict, "the run could not be recorded (--strict)");
         ran_its_plan?;
         ensure!(
@@ -85,6 +97,23 @@ impl Running<'_> {
             }
             () => format!("at-{}", Timestamp::now().as_microsecond()),
         })
+    }
+
+    /// A test that was cut short has run only a part of its lines.
+    fn keep_coverage(&self, coverage: &Result<Vec<Measured>, String>, record: &Record) -> Result<String> {
+        let (files, mut all) = (reach::coverage::tracked(self.setting.project)?, Measured::default());
+        let ended: HashSet<&str> = record.results.iter().map(|result| &*result.test).collect();
+        for measured in coverage.clone().map_err(anyhow::Error::msg)? {
+            all.absorb(
+                measured,
+                |test| vec![test.to_owned()],
+                |path| files.file(path).map(|_| path.to_owned()),
+            );
+        }
+        all.unsure.extend(
+            (0..).zip(&all.tests).filter(|(_, test)| !ended.contains(test.as_str())).map(|(place, _)| place),
+        );
+        Ok(self.setting.project.display(&self.setting.traces().keep(all, self.args.select.shard)?))
     }
 
     /// Gives the record's path.

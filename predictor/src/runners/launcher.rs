@@ -23,18 +23,21 @@ pub struct Launcher<'a> {
     pub(super) tree: SourceTree,
     /// No test will be run.
     pub(super) lists_only: bool,
+    /// If the run turns out to be a full one.
+    pub may_collect_coverage: bool,
     scratch: TempDir,
     signals: Signals,
 }
 
 impl<'a> Launcher<'a> {
-    pub fn new(project: &'a Project, lists_only: bool) -> Result<Self> {
+    pub fn new(project: &'a Project, lists_only: bool, may_collect_coverage: bool) -> Result<Self> {
         let scratch = TempDir::with_prefix("shortlist-").context("cannot make a temporary folder")?;
         Ok(Self {
             project,
             folder: project.runner_folder(),
             tree: project.source_tree(),
             lists_only,
+            may_collect_coverage,
             scratch,
             signals: Signals::catch()?,
         })

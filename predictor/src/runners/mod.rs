@@ -12,8 +12,9 @@ mod nextest;
 mod pytest;
 mod words;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use shortlist_datasets::lists::{Inventory, ListedTest};
+use shortlist_graph::coverage::Measured;
 
 use crate::record::reading::Reading;
 pub use custom::Commands;
@@ -32,6 +33,11 @@ pub trait Runner {
     /// Whether a run that exits with this has failed tests, and no other fault that the runner knows of.
     fn blames_tests(&self, exit_code: i32) -> bool {
         exit_code == 1
+    }
+
+    /// Of each process of the first run.
+    fn coverage(&self) -> Result<Vec<Measured>> {
+        bail!("it is collected only for pytest; give {}'s own to `shortlist coverage`", self.name())
     }
 
     /// Whether the command does more than run tests, and so is needed even with none selected.
@@ -66,6 +72,7 @@ pub struct Order {
     pub skipped: Vec<String>,
     /// The user's own reports are then left as the first attempt wrote them.
     pub is_retry: bool,
+    pub keeps_coverage: bool,
 }
 
 impl Order {

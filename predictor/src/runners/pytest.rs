@@ -1,10 +1,12 @@
 //! pytest, through a plugin. One session lists, waits for its order and runs, so tests are collected once.
 
+use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde_json::json;
+use shortlist_graph::coverage::Measured;
 
 use super::hook::Hook;
 use super::words::Words;
@@ -13,6 +15,9 @@ use crate::signals::kill_after;
 
 const PLUGIN: (&str, &str) = ("shortlist_pytest.py", include_str!("hooks/shortlist_pytest.py"));
 
+const COLLECTOR: (&str, &str) =
+    ("shortlist_pytest_coverage.py", include_str!("hooks/shortlist_pytest_coverage.py"));
+
 const USAGE_ERROR: i32 = 4;
 
 pub struct Pytest {
@@ -20,6 +25,8 @@ pub struct Pytest {
     /// The one that listed, until it has been given its order.
     session: Option<Session>,
     loads_plugin: bool,
+    /// Of the hook that listed.
+    first_folder: PathBuf,
 }
 
 struct Session {
@@ -37,14 +44,17 @@ impl Drop for Session {
 
 impl Pytest {
     pub fn new(words: Words) -> Self {
-        Self { words, session: None, loads_plugin: false }
+        Self { words, session: None, loads_plugin: false, first_folder: PathBuf::new() }
     }
 
     fn prepare(&self, launcher: &Launcher<'_>, order: Option<&Order>) -> Result<(Hook, Command)> {
-        let settings = json!({ "unit": launcher.project.config.unit, "lists_only": launcher.lists_only, "parent": std::process::id() });
-        let hook = Hook::install(launcher, &[PLUGIN], order, settings)?;
+        let settings = json!({ "unit": launcher.project.config.unit, "lists_only": launcher.lists_only, "parent": std::process::id(), "top": launcher.project.top() });
+        let hook = Hook::install(launcher, &[PLUGIN, COLLECTOR], order, settings)?;
         let mut words = self.words.clone();
         words.add("-pshortlist_pytest");
+        if launcher.may_collect_coverage && order.is_none() {
+            words.add("-pshortlist_pytest_coverage");
+        }
         if launcher.lists_only {
             words.add("--collect-only");
             words.add("--verbosity=-2");
@@ -76,6 +86,7 @@ impl Runner for Pytest {
         if launcher.lists_only {
             return hook.list(launcher, &mut command);
         }
+        self.first_folder.clone_from(&hook.folder);
         let listed = hook.folder.join("listed");
         let mut process = launcher.start_and_wait_until(&mut command, || listed.exists())?;
         self.loads_plugin = hook.folder.join("loaded").exists();
@@ -103,6 +114,20 @@ impl Runner for Pytest {
             }
             None => launcher.run_untouched(&self.words),
         }
+    }
+
+    fn coverage(&self) -> Result<Vec<Measured>> {
+        if let Ok(cause) = std::fs::read_to_string(self.first_folder.join("no-coverage")) {
+            bail!(cause);
+        }
+        let mut parts = Vec::new();
+        for entry in self.first_folder.read_dir()?.flatten() {
+            if entry.file_name().to_string_lossy().starts_with("coverage-") {
+                parts.push(serde_json::from_slice(&std::fs::read(entry.path())?)?);
+            }
+        }
+        ensure!(!parts.is_empty(), "pytest left none");
+        Ok(parts)
     }
 
     fn blames_tests(&self, exit_code: i32) -> bool {

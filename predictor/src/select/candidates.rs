@@ -15,6 +15,7 @@ use crate::console::note;
 use crate::knowledge::Knowledge;
 use crate::matching::Matcher;
 use crate::plan::PlannedTest;
+use crate::reach::Survey;
 
 pub struct Candidates {
     pub has_inventory: bool,
@@ -24,6 +25,7 @@ pub struct Candidates {
     entries: Vec<(ListedTest, Vec<usize>)>,
     /// Under the history's names.
     tests: Vec<ListedTest>,
+    pub survey: Survey,
 }
 
 impl Candidates {
@@ -47,8 +49,14 @@ impl Candidates {
         let matcher = Matcher::new(project, knowledge.tests_since(0), exact_names);
         let known_files: HashMap<&str, &str> =
             knowledge.tests_since(0).filter_map(|(name, file)| Some((name, file?))).collect();
-        let mut candidates =
-            Self { has_inventory, has_graph, exact_names, entries: Vec::new(), tests: Vec::new() };
+        let mut candidates = Self {
+            has_inventory,
+            has_graph,
+            exact_names,
+            entries: Vec::new(),
+            tests: Vec::new(),
+            survey: Survey::default(),
+        };
         let mut index_of: HashMap<String, usize> = HashMap::new();
         for entry in listed {
             let mut indexes = Vec::new();
@@ -68,11 +76,12 @@ impl Candidates {
         candidates
     }
 
-    pub fn tests(&self) -> Vec<Candidate<'_>> {
-        self.tests
-            .iter()
-            .map(|test| Candidate { name: &test.name, file: test.file.as_deref(), distance: test.distance })
-            .collect()
+    pub fn tests<'a>(&'a self) -> Vec<Candidate<'a>> {
+        let candidate = |(index, test): (usize, &'a ListedTest)| {
+            let (distance, link) = self.survey.of(index, test.distance);
+            Candidate { name: &test.name, file: test.file.as_deref(), distance, link }
+        };
+        self.tests.iter().enumerate().map(candidate).collect()
     }
 
     /// The indexes of the tests that a listed name stands for.
@@ -136,6 +145,7 @@ impl Candidates {
         reasons: &[Reason],
         groups: &[Option<usize>],
     ) -> Vec<PlannedTest> {
+        let tests = self.tests();
         let mut entries_of_test = vec![0.0; self.tests.len()];
         self.entries.iter().flat_map(|(_, indexes)| indexes).for_each(|index| entries_of_test[*index] += 1.0);
         let plan = |(entry, indexes): &(ListedTest, Vec<usize>)| {
@@ -147,7 +157,12 @@ impl Candidates {
                 reason: indexes.iter().map(|index| reasons[*index]).min().unwrap_or(Reason::New),
                 expected_seconds: indexes.iter().map(share_of_time).sum(),
                 file: entry.file.clone(),
-                distance: entry.distance,
+                distance: if self.has_graph {
+                    entry.distance
+                } else {
+                    indexes.iter().filter_map(|index| tests[*index].distance).min()
+                },
+                link: indexes.iter().filter_map(|index| tests[*index].link).max(),
                 group: indexes.iter().find_map(|index| groups[*index]),
                 would_skip: false,
             }

@@ -7,6 +7,7 @@ use shortlist_models::selection::Cut;
 
 use super::rules::Ruling;
 use super::selector::Selector;
+use crate::console::count;
 use crate::{Budget, describe_calibration};
 
 /// What `run` knows about wall time.
@@ -22,6 +23,22 @@ impl Selector<'_> {
         let is_ignored = |path: &str| self.project.path_matches(&self.project.config.ignore, path);
         if !self.change.is_empty() && self.change.paths().into_iter().all(is_ignored) {
             return Ruling::new(Cut::RulesOnly, "ignored", "every changed path matches ignore");
+        }
+        if self.follows_graph() {
+            let doubt = self
+                .candidates
+                .survey
+                .widest_doubt()
+                .map(|(why, tests)| format!("; for {}, {why}", count(tests, "test")));
+            let reason = format!(
+                "the tests that the change can reach, which promises no recall{}",
+                doubt.unwrap_or_default()
+            );
+            return Ruling::new(
+                self.ranker.cut(self.promise(), &self.knowledge.suite.ledger),
+                "affected",
+                reason,
+            );
         }
         let Some(budget) = self.budget() else { return self.for_promise() };
         let mut ruling = self.within_budget(budget, stopwatch);

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 use shortlist_models::selection::Reason;
-use shortlist_models::{Explanation, RULE_SCORE};
+use shortlist_models::{Explanation, RULE_SCORE, Strategy};
 
 use super::{Format, Selector, Setting, inventory};
 use crate::console::{self, count, printable, significant, some_of};
@@ -41,6 +41,9 @@ struct Answer<'a> {
     rank: usize,
     tests: usize,
     would_skip: bool,
+    /// What the graph and the coverage say, and the way from the change to the test.
+    reach: Option<String>,
+    chain: Vec<String>,
     #[serde(flatten)]
     explanation: Option<Explanation>,
 }
@@ -68,6 +71,12 @@ pub fn run(Args { test, select: args }: &Args, project: Project, environment: &E
 
     let matcher = Matcher::new(project, knowledge.tests_since(0), false);
     let planned = find(test, &plan, &matcher)?;
+    let says = selector
+        .candidates
+        .tests_of(&planned.test)
+        .iter()
+        .filter_map(|test| selector.candidates.survey.explain(*test));
+    let (reach, chain) = says.max_by_key(|(_, chain)| !chain.is_empty()).unzip();
     let answer = Answer {
         test: &planned.test,
         runs: planned.reason.runs(),
@@ -80,6 +89,8 @@ pub fn run(Args { test, select: args }: &Args, project: Project, environment: &E
         rank: 1 + plan.tests().filter(|other| other.score > planned.score).count(),
         tests: plan.tests().count(),
         would_skip: planned.would_skip,
+        reach,
+        chain: chain.unwrap_or_default(),
         explanation: selector.explain(planned),
     };
     match args.format {
@@ -127,6 +138,14 @@ impl Answer<'_> {
         lines.push(format!("  plan   {}", plan.replace("; ", ";\n         ")));
         if self.would_skip {
             lines.push("         Selection alone would have skipped it".to_owned());
+        }
+        lines.extend(self.reach.iter().map(|reach| format!("  reach  {reach}")));
+        let steps = self.chain.iter().enumerate();
+        lines.extend(steps.map(|(step, name)| {
+            format!("         {}{name}", if step == 0 { "changed: " } else { "used by: " })
+        }));
+        if self.strategy.parse().is_ok_and(Strategy::follows_graph) {
+            return lines.join("\n") + "\n";
         }
         if self.score >= RULE_SCORE {
             lines.push("  rule   Such a test always runs, so it is not scored".to_owned());

@@ -45,9 +45,12 @@ pub struct Args {
     /// Run everything
     #[arg(long)]
     pub all: bool,
-    /// Rank by a baseline instead of the model
+    /// Rank by a baseline instead of the model. `affected` and `affected-recent` run what the change can reach
     #[arg(long, value_name = "NAME")]
     pub strategy: Option<Strategy>,
+    /// A build graph, beside the configured ones: a .d file, or the output of `bazel query --output=graph` or `cargo metadata`
+    #[arg(long, value_name = "FILE")]
+    pub graph: Vec<PathBuf>,
     /// Until there is a model, rank by this prior from `pretrain` [default: the built-in one]
     #[arg(long, value_name = "FILE")]
     pub prior: Option<PathBuf>,
@@ -88,6 +91,11 @@ impl Args {
         environment: &Environment,
         purpose: Purpose,
     ) -> Result<(Project, Situation, Option<Plan>)> {
+        ensure!(
+            self.strategy.is_none_or(|strategy| !strategy.follows_graph())
+                || self.promise.is_unset() && self.budget.is_none(),
+            "this --strategy runs what the change can reach, so it takes no recall and no --budget"
+        );
         let suite = self.change.suite.as_deref();
         let Some(path) = &self.from_plan else {
             let project = project.with_suite(suite)?;

@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use shortlist_datasets::{Change, Event, paths};
+use shortlist_datasets::{Change, Event, OwnGraphs, paths};
 use shortlist_models::selection::Cut;
 use shortlist_models::{Calibration, Cutoff, Promise, Strategy};
 
 use super::selector::Selector;
-use crate::console::{count, short_commit, some_of, span};
+use crate::console::{count, note, short_commit, some_of, span};
 use crate::knowledge::Knowledge;
 use crate::project::is_in_data_folder;
 use crate::situation::Situation;
@@ -61,6 +61,7 @@ impl Selector<'_> {
         self.check_model()?;
         let change = self.check_change()?;
         self.check_inventory()?;
+        self.check_graph()?;
         if self.budget().is_some() { Ok(()) } else { self.check_run_all(change) }
     }
 
@@ -78,6 +79,7 @@ impl Selector<'_> {
         let change = self.check_change()?;
         let branch = self.situation.branch.as_deref().unwrap_or_default();
         self.check_inventory()?;
+        self.check_graph()?;
         self.check_earlier_runs(branch)?;
         self.check_own_files(change)?;
         self.check_run_all(change)?;
@@ -112,7 +114,11 @@ impl Selector<'_> {
 
     /// A flag for a recall overrides a configured budget.
     pub fn budget(&self) -> Option<Budget> {
-        self.args.budget.or(self.project.config.budget.filter(|_| self.args.promise.is_unset()))
+        self.args.budget.or(self
+            .project
+            .config
+            .budget
+            .filter(|_| self.args.promise.is_unset() && !self.follows_graph()))
     }
 
     pub fn promise(&self) -> Promise {
@@ -123,8 +129,9 @@ impl Selector<'_> {
     fn check_model(&self) -> Result<Option<Timestamp>, Ruling> {
         let Knowledge { trained_until, is_untrained, unreadable_record, suite, .. } = self.knowledge;
         let needs_no_model =
-            !self.args.strict && self.args.strategy.is_none_or(|wanted| wanted == Strategy::FirstDay);
+            !self.args.strict && self.strategy().is_none_or(|wanted| wanted == Strategy::FirstDay);
         let trained_until = match trained_until {
+            _ if self.follows_graph() && (*is_untrained || trained_until.is_ok()) => None,
             Ok(time) => Some(*time),
             Err(_) if *is_untrained && self.budget().is_some() && needs_no_model => None,
             Err(problem) if *is_untrained && self.budget().is_none() && suite.state.runs() == 0 => {
@@ -194,13 +201,43 @@ impl Selector<'_> {
                 "inventory_mismatch",
                 format!("the inventory does not match the history: {gap}"),
             ))
-        } else if state.has_graph() && self.knowledge.trained_until.is_ok() && !self.candidates.has_graph {
-            let reason = "calibration had a dependency graph and this run has none; give --tests a `distance` \
-                          column, or train with --ignore-distances";
-            Err(Ruling::doubt("missing_graph", reason))
         } else {
             Ok(())
         }
+    }
+
+    fn check_graph(&self) -> Check {
+        let (suite, have) = (&self.knowledge.suite, self.candidates.survey.graphs);
+        // A budget promises nothing, so it can do without what the cutoff rests on.
+        let is_calibrated = self.knowledge.trained_until.is_ok() && !self.follows_graph();
+        let needs =
+            if is_calibrated && self.budget().is_none() { suite.own_graphs } else { OwnGraphs::default() };
+        let cause = match &self.graph_problem {
+            Some(problem) if self.follows_graph() || !needs.is_empty() => problem,
+            _ if self.follows_graph() && have.is_empty() && !self.candidates.has_graph => {
+                "no dependency graph knows these tests: their imports cannot be read, and there is no build graph or coverage"
+            }
+            _ if is_calibrated
+                && suite.state.has_graph()
+                && !self.candidates.has_graph
+                && suite.ledger.last_full_run(self.now).is_some() =>
+            {
+                "calibration had a dependency graph and this run has none; give --tests a `distance` column, or train with --ignore-distances"
+            }
+            _ if needs.dependencies && !have.dependencies && !suite.state.has_graph() => {
+                "calibration had the tests' dependencies and this run lacks them; select in the checkout, or train with --ignore-distances"
+            }
+            _ if needs.coverage && !have.coverage => {
+                "calibration had coverage and none is stored within max_model_age; collect it in a full run, or train with --ignore-distances"
+            }
+            problem => {
+                problem.iter().for_each(|problem| {
+                    note(format!("shortlist: the dependency graph is left out: {problem}"))
+                });
+                return Ok(());
+            }
+        };
+        Err(Ruling::doubt("missing_graph", cause))
     }
 
     fn gap_in_inventory(&self) -> Option<String> {

@@ -6,15 +6,17 @@ use std::ops::Deref;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use shortlist_datasets::lists::Inventory;
-use shortlist_datasets::{Change, Verdict};
-use shortlist_features::Occasion;
+use shortlist_datasets::{Change, Link, Verdict};
+use shortlist_features::{Candidate, Occasion};
 use shortlist_models::selection::{self, Cut, Reason, Scored};
-use shortlist_models::{Assessment, RULE_SCORE, Ranker, Strategy};
+use shortlist_models::{Assessment, RECENT_FAILURE_SCORE, RULE_SCORE, Ranker, Strategy};
 
 use super::candidates::Candidates;
 use super::rules::Ruling;
 use super::{Args, Stopwatch, first_day};
 use crate::knowledge::{Knowledge, read_prior};
+use crate::reach::traces::Traces;
+use crate::reach::{ImportCache, Inquiry, Survey};
 use crate::situation::Situation;
 use crate::{Environment, Plan, Project};
 
@@ -31,6 +33,42 @@ pub struct Setting<'a> {
     pub runs_tests: bool,
 }
 
+impl Setting<'_> {
+    /// A flag for a recall or a budget overrides a configured strategy that takes neither.
+    pub fn strategy(&self) -> Option<Strategy> {
+        let has_target = !self.args.promise.is_unset() || self.args.budget.is_some();
+        self.args.strategy.or(self
+            .project
+            .config
+            .strategy
+            .filter(|strategy| !(has_target && strategy.follows_graph())))
+    }
+
+    pub fn follows_graph(&self) -> bool {
+        self.strategy().is_some_and(Strategy::follows_graph)
+    }
+
+    pub fn traces(&self) -> Traces<'_> {
+        let Self { project, situation, now, .. } = *self;
+        Traces { project, situation, history: self.args.history.history.as_deref(), now }
+    }
+
+    fn survey(&self, candidates: &Candidates) -> Result<Survey> {
+        let Ok(change) = &self.situation.change else { return Ok(Survey::default()) };
+        let inquiry = Inquiry {
+            project: self.project,
+            config: &self.project.config,
+            change,
+            commit: None,
+            build_files: &self.args.graph,
+            traces: self.traces().load(),
+            has_distances: candidates.has_graph,
+            takes_any: self.follows_graph(),
+        };
+        inquiry.survey(&candidates.tests(), &mut ImportCache::of(self.project))
+    }
+}
+
 pub struct Selector<'a> {
     setting: Setting<'a>,
     pub(super) candidates: Candidates,
@@ -38,6 +76,9 @@ pub struct Selector<'a> {
     pub(super) ranker: Ranker,
     pub(super) scored: Vec<Scored>,
     pub(super) assessment: Assessment,
+    /// Why a graph that was asked for is not there.
+    pub(super) graph_problem: Option<String>,
+    risk: Option<f64>,
     /// On this variant.
     expected_seconds: Vec<Option<f32>>,
 }
@@ -53,17 +94,36 @@ impl<'a> Deref for Selector<'a> {
 impl<'a> Selector<'a> {
     pub fn new(setting: Setting<'a>, inventory: Option<Inventory>) -> Result<Self> {
         let Setting { args, project, situation, knowledge, now, .. } = setting;
-        let candidates = Candidates::new(inventory, knowledge, project, now);
+        let mut candidates = Candidates::new(inventory, knowledge, project, now);
+        let graph_problem = setting
+            .survey(&candidates)
+            .map(|survey| candidates.survey = survey)
+            .err()
+            .map(|cause| format!("{cause:#}"));
         let found = situation.change.as_ref().ok();
         let change = found.map(|found| found.change.clone()).unwrap_or_default();
         let branch = situation.branch.as_deref().unwrap_or_default();
-        let occasion = Occasion { time: now, branch, change: &change, has_graph: candidates.has_graph };
+        let occasion = Occasion {
+            time: now,
+            branch,
+            change: &change,
+            has_graph: candidates.has_graph,
+            own_graphs: candidates.survey.graphs,
+        };
         let own_prior = args.prior.as_deref().map(|path| read_prior(Some(path))).transpose()?;
-        let (assessment, ranker) = if knowledge.trained_until.is_ok() {
-            let ranker = knowledge.suite.ranker(args.strategy).with_context(|| {
+        let (assessment, ranker) = if let Some(strategy) =
+            setting.strategy().filter(|strategy| strategy.follows_graph())
+        {
+            let assessment = match knowledge.suite.state.runs() {
+                0 => first_day::assess(project, None, occasion, &candidates.tests(), &knowledge.suite.state),
+                _ => knowledge.suite.assess(occasion, &candidates.tests()),
+            };
+            (assessment, Ranker::new(strategy, None))
+        } else if knowledge.trained_until.is_ok() {
+            let ranker = knowledge.suite.ranker(setting.strategy()).with_context(|| {
                 format!(
                     "the model has no strategy `{}`, as its training lacked the prior or the distances for it",
-                    args.strategy.unwrap_or(Strategy::Model)
+                    setting.strategy().unwrap_or(Strategy::Model)
                 )
             })?;
             (knowledge.suite.assess(occasion, &candidates.tests()), ranker.clone())
@@ -75,8 +135,19 @@ impl<'a> Selector<'a> {
             (assessment, Ranker::new(Strategy::FirstDay, Some(&prior)))
         };
         let scored = selection::scored(&assessment, &ranker.scores(&assessment));
+        let risk = knowledge.suite.risk_of(occasion).filter(|_| change.is_scorable());
         let expected_seconds = assessment.expected_seconds.clone();
-        let mut selector = Self { setting, candidates, change, ranker, scored, assessment, expected_seconds };
+        let mut selector = Self {
+            setting,
+            candidates,
+            change,
+            ranker,
+            scored,
+            assessment,
+            graph_problem,
+            risk,
+            expected_seconds,
+        };
         selector.apply_variant();
         selector.candidates.apply_must_run(&mut selector.scored, project);
         Ok(selector)
@@ -128,8 +199,23 @@ impl<'a> Selector<'a> {
         plan
     }
 
+    fn reasons(&self, cut: Cut) -> Vec<Reason> {
+        if !self.follows_graph() {
+            return selection::select(&self.scored, cut, self.project.config.min_tests);
+        }
+        let tests = self.candidates.tests().into_iter().zip(&self.scored);
+        let reason = |(reason, (test, scored)): (Reason, (Candidate<'_>, &Scored))| match reason {
+            Reason::BelowCutoff => Reason::Unaffected,
+            Reason::AboveCutoff if scored.score == RECENT_FAILURE_SCORE => Reason::FailedLately,
+            Reason::AboveCutoff if test.link == Some(Link::Unknown) => Reason::MayBeAffected,
+            Reason::AboveCutoff => Reason::Affected,
+            other => other,
+        };
+        selection::select(&self.scored, cut, 0).into_iter().zip(tests).map(reason).collect()
+    }
+
     fn plan_by(&self, ruling: Ruling) -> Plan {
-        let mut reasons = selection::select(&self.scored, ruling.cut, self.project.config.min_tests);
+        let mut reasons = self.reasons(ruling.cut);
         let groups = self.candidates.groups(self.project);
         let running: HashSet<usize> = groups
             .iter()
@@ -156,11 +242,13 @@ impl<'a> Selector<'a> {
             commit: commit.clone(),
             base: change.as_ref().ok().and_then(|found| found.base.clone()),
             strategy: self.ranker.strategy.to_string(),
+            risk: self.risk,
             promises: ruling.cutoffs,
             is_rehearsal: false,
             cutoff: if let Cut::Score(cutoff) = ruling.cut { Some(cutoff) } else { None },
             has_inventory: self.candidates.has_inventory,
             has_graph: self.candidates.has_graph,
+            own_graphs: self.candidates.survey.graphs,
             exact_names: self.candidates.exact_names,
             change: self.change.clone(),
             selected: Vec::new(),

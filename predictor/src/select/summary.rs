@@ -13,7 +13,7 @@ pub fn describe(plan: &Plan) -> String {
         format!("  why     {}", plan.reason.replace("; ", ";\n          ")),
     ];
     match plan.strategy.as_str() {
-        "model" => {}
+        "model" | "affected" | "affected-recent" => {}
         "first-day" => {
             lines.push("  ranked  by the prior alone, from paths, names and the git log".to_owned())
         }
@@ -26,7 +26,11 @@ pub fn describe(plan: &Plan) -> String {
         let branch = plan.branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default();
         let base =
             plan.base.as_ref().map(|base| format!(" since {}", short_commit(base))).unwrap_or_default();
-        lines.push(format!("  change  {}{branch}{base}", count(plan.change.files().len(), "file")));
+        let risk = plan
+            .risk
+            .map(|risk| format!(", with a {:.0}% chance of breaking a test", (100.0 * risk).max(1.0)));
+        let risk = risk.unwrap_or_default();
+        lines.push(format!("  change  {}{branch}{base}{risk}", count(plan.change.files().len(), "file")));
     }
     let mut by_reason: BTreeMap<_, Vec<&str>> = BTreeMap::new();
     for test in plan.tests().filter(|_| plan.verdict != Verdict::All) {

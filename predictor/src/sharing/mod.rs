@@ -2,6 +2,7 @@
 
 mod address;
 mod archives;
+mod coverage;
 mod deepen;
 mod folder;
 mod git_program;

@@ -11,7 +11,7 @@ use shortlist_models::Model;
 
 use super::git_program::Git;
 use super::{
-    HAD_MODEL, Link, MODEL, PREVIOUS_MODEL, Remote, StoreArgs, archives, check_not_emptied, deepen,
+    HAD_MODEL, Link, MODEL, PREVIOUS_MODEL, Remote, StoreArgs, archives, check_not_emptied, coverage, deepen,
     describe_files, records_among,
 };
 use crate::config::Sharing;
@@ -154,6 +154,7 @@ impl Wanted {
                 Origin::of_path(path).context("the store gave a path that was not asked for")?;
             Ok(write_atomically(&place(&self.history, origin, id), bytes)?)
         })?;
+        coverage::fetch(remote, &self.history)?;
         let records = describe_files(paths.len(), archives);
         let Some(model) = model else { return Ok(format!("{records}; the store has no model yet")) };
         write_atomically(&self.history.join(HAD_MODEL), b"")?;

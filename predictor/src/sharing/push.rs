@@ -13,6 +13,7 @@ use super::{Link, MODEL, PREVIOUS_MODEL, Remote, StoreArgs, Update};
 use crate::ci::CiJob;
 use crate::console::{count, note};
 use crate::knowledge::{check_none_lost, open_current_model};
+use crate::reach::traces;
 use crate::situation::{ChangeArgs, Purpose, Situation};
 use crate::{Environment, Project, github};
 
@@ -82,7 +83,9 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
         let models =
             previous.map(|bytes| (PREVIOUS_MODEL, bytes)).into_iter().chain([(MODEL, bytes)]).collect();
         let jobs_need = |path: &str| {
-            Origin::of_path(path).is_some_and(|(origin, id)| !model.folded.contains(&origin.qualify(id)))
+            path.starts_with(traces::FOLDER)
+                || Origin::of_path(path)
+                    .is_some_and(|(origin, id)| !model.folded.contains(&origin.qualify(id)))
         };
         let spare = count(removed.len(), "file");
         let has_spare = !removed.is_empty();

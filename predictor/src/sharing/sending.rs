@@ -9,7 +9,7 @@ use shortlist_datasets::{Archive, Origin, Record, Store, StoredRecord};
 use shortlist_models::Model;
 
 use super::archives::{self, StoredArchive};
-use super::{MODEL, Remote, check_not_emptied, describe_files, is_plain, records_among};
+use super::{MODEL, Remote, check_not_emptied, coverage, describe_files, is_plain, records_among};
 use crate::config::Sharing;
 use crate::console::{count, some_of};
 
@@ -100,6 +100,9 @@ impl Sending<'_> {
                 );
                 sent_archives += 1;
             }
+        }
+        if self.fork.is_none() {
+            files.extend(coverage::to_send(remote, self.history)?);
         }
         if !files.is_empty() {
             remote.add(&Vec::from_iter(files))?;

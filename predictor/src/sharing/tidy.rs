@@ -12,6 +12,7 @@ use shortlist_models::Model;
 use super::{Remote, archives, records_among};
 use crate::config::Sharing;
 use crate::console::count;
+use crate::reach::traces;
 
 #[derive(Default)]
 pub struct Tidying {
@@ -36,6 +37,7 @@ impl Survey<'_> {
             paths.extend(remote.list("forks")?);
         }
         let mut tidying = Tidying::default();
+        tidying.removed.extend(traces::spent(&remote.list(traces::FOLDER)?).cloned());
         let archived = self.survey_archives(remote, &paths, &mut tidying)?;
         let mut unknown = Vec::new();
         for (origin, id, path) in records_among(paths) {

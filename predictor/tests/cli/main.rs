@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod adopting;
+mod affected;
 mod backfilling;
 mod changes;
 mod ci_services;
@@ -10,6 +11,7 @@ mod first_day;
 mod formats;
 mod inputs;
 mod misses;
+mod products;
 mod recording;
 mod renames;
 mod run_everything;

@@ -1,5 +1,8 @@
 //! Files as released versions wrote them. They must keep opening, so never rewrite one: add the next.
 
+use shortlist_graph::coverage::{Touch, Trace};
+use shortlist_models::Model;
+
 use crate::scripted::COMMANDS;
 use crate::support::{names, reason_of};
 use crate::trained::Trained;
@@ -36,4 +39,17 @@ fn format_2_opens_whole() {
     assert_eq!((&plan["rule"], reason_of(&plan, "tests/test_oak.py")), (&"recall".into(), "failing"));
     project.configure(&COMMANDS.replace("tests/*.py", "tests/test_[a-o]*.py"));
     project.job("CI=true --all --variant linux").ok().says("and usually 20");
+}
+
+#[test]
+fn model_format_3_and_trace_format_1_open_whole() {
+    let model = Model::from_bytes(include_bytes!("../stored/model-3.bin")).unwrap();
+    let suite = &model.suites["default"];
+    assert!(suite.own_graphs.dependencies && suite.own_graphs.coverage && suite.change_risk.is_some());
+    assert_eq!((model.folded.len(), suite.passes.of(None).count()), (25, 13));
+
+    let trace = Trace::from_bytes(include_bytes!("../stored/trace-1.bin")).unwrap();
+    let edited = b"def price(member):\n    if member:\n        return 0\n    return 2\n";
+    assert_eq!(trace.touch("shop.py", Some(edited)), Touch::Tests([1].into()));
+    assert_eq!(trace.tests[1], "test_shop.py::test_member");
 }

@@ -26,6 +26,13 @@ pub fn amount(text: &str) -> Result<f64, String> {
     number.ok_or_else(|| "expected a plain number of 0 or more, such as 0.008 or 250".to_owned())
 }
 
+pub fn amounts<const N: usize>(text: &str) -> Result<[f64; N], String> {
+    let amounts: Vec<f64> = text.split(',').map(amount).collect::<Result<_, _>>()?;
+    amounts
+        .try_into()
+        .map_err(|_| format!("expected {N} weights with commas between, and a point for decimals"))
+}
+
 #[derive(Debug, Serialize)]
 pub struct Advice {
     /// None where running everything costs the least.

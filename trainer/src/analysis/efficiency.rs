@@ -12,7 +12,7 @@ use shortlist_models::metrics::Decision;
 use shortlist_models::selection::{self, Cut, Reason, Scored};
 
 use super::{Subject, advice, test_records};
-use crate::coverage::{Matrix, greedy};
+use crate::coverage::{Matrix, Problem, greedy};
 use crate::replay::Decisions;
 
 /// Of a run's cost, for prioritised testing.
@@ -27,8 +27,7 @@ impl FromStr for Weights {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let weights: Vec<f64> = text.split(',').map(advice::amount).collect::<Result<_, _>>()?;
-        weights.try_into().map(Self).map_err(|_| "expected four weights, such as 0.3,0.4,0.2,0.1".to_owned())
+        advice::amounts(text).map(Self)
     }
 }
 
@@ -80,8 +79,8 @@ pub fn compare(subject: &Subject, selection: &Decisions, matrix: &Matrix, weight
         records.iter().filter_map(|own| Some((&*own.test, own.seconds?))).collect();
     let cost = |test: &str| selection::cost(seconds.get(test).copied());
     let mut in_cover = vec![false; matrix.tests.len()];
-    let costs: Vec<f64> = matrix.tests.iter().map(|test| cost(test)).collect();
-    greedy::cover(matrix, &costs).into_iter().for_each(|test| in_cover[test] = true);
+    let problem = matrix.problem(matrix.tests.iter().map(|test| cost(test)).collect()).merged();
+    greedy::cover(&problem).into_iter().for_each(|test| in_cover[test] = true);
 
     let choose = |choice: &dyn Fn(&Run, &[Decision]) -> Vec<bool>| -> Decisions {
         let decided = |selected| Decision { score: 0.0, selected };
@@ -113,19 +112,19 @@ pub fn compare(subject: &Subject, selection: &Decisions, matrix: &Matrix, weight
         ("minimised", &minimised),
     ];
     let way = |(name, decisions)| {
-        let measures = measure(subject, decisions, matrix)?;
+        let measures = measure(subject, decisions, matrix, &problem)?;
         Some(Way { name, measures, index: measures.index(weights) })
     };
     ways.into_iter().filter_map(way).collect()
 }
 
-fn measure(subject: &Subject, decisions: &Decisions, matrix: &Matrix) -> Option<Measures> {
+fn measure(subject: &Subject, decisions: &Decisions, matrix: &Matrix, problem: &Problem) -> Option<Measures> {
     let steps: Vec<usize> =
         (subject.first..subject.runs.len()).filter(|step| !subject.truths[*step].is_empty()).collect();
     let defects = subject.figures(decisions).recall?.value;
     let rows = || steps.iter().flat_map(|step| subject.truths[*step].iter().zip(&decisions[*step]));
     let chosen = || rows().filter(|(_, decision)| decision.selected);
-    let (mut covered, mut coverable) = (0, 0);
+    let (mut covered, mut coverable) = (0.0, 0.0);
     for step in steps.iter().step_by(steps.len().div_ceil(COVERAGE_RUNS)) {
         let tests = || {
             let named = subject.runs[*step].executed().zip(&decisions[*step]);
@@ -133,11 +132,12 @@ fn measure(subject: &Subject, decisions: &Decisions, matrix: &Matrix) -> Option<
                 Some((matrix.tests.get_index_of(&*result.test)?, decision.selected))
             })
         };
-        covered += matrix.covered_by(tests().filter(|(_, selected)| *selected).map(|(test, _)| test));
-        coverable += matrix.covered_by(tests().map(|(test, _)| test));
+        covered += problem
+            .value_of(&Vec::from_iter(tests().filter(|(_, selected)| *selected).map(|(test, _)| test)));
+        coverable += problem.value_of(&Vec::from_iter(tests().map(|(test, _)| test)));
     }
     Some(Measures {
-        coverage: covered as f64 / coverable.max(1) as f64,
+        coverage: covered / f64::max(coverable, 1.0),
         defects,
         time: chosen().map(|(truth, _)| truth.cost).sum::<f64>() / steps.len() as f64,
         resources: chosen().count() as f64 / rows().count() as f64,

@@ -96,7 +96,7 @@ impl Production {
                     all.caught += usize::from(!new_failures.is_empty());
                     continue;
                 }
-                Some(plan) if matches!(plan.rule.as_str(), "recall" | "budget") => {
+                Some(plan) if matches!(plan.rule.as_str(), "recall" | "budget" | "affected") => {
                     (plan.rule.as_str(), "selection took every test")
                 }
                 Some(plan) => (plan.rule.as_str(), plan.reason.as_str()),

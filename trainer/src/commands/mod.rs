@@ -3,6 +3,8 @@ pub mod doctor;
 pub mod evaluate;
 pub mod export;
 pub mod import;
+pub mod minimize;
 pub mod pretrain;
+pub mod prioritize;
 pub mod report;
 pub mod train;

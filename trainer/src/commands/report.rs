@@ -34,7 +34,7 @@ pub struct Args {
     /// Show what selection really did up to this time, or to the end of this date
     #[arg(long, value_name = "TIME", value_parser = end_of)]
     until: Option<Timestamp>,
-    /// A table with the columns `test` and `element`, for the efficiency index
+    /// Per-test coverage, as `minimize` takes it, for the efficiency index
     #[arg(long, value_name = "FILE")]
     coverage: Option<PathBuf>,
     /// The index's weights for coverage, defects, time and resources
@@ -56,8 +56,13 @@ fn end_of(text: &str) -> Result<Timestamp, String> {
 pub fn run(args: &Args, project: &Project) -> Result<()> {
     let mut window = args.since.unwrap_or(Timestamp::MIN)..args.until.unwrap_or(Timestamp::MAX);
     ensure!(!window.is_empty(), "--since is later than --until");
+    ensure!(
+        !args.strategy.follows_graph(),
+        "`{}` has no recall to tune; the report shows it among the baselines",
+        args.strategy
+    );
     ensure!(!args.out.is_dir(), "{}: is a folder; give --out the name of a file", args.out.display());
-    let coverage = args.coverage.as_deref().map(Matrix::read).transpose()?;
+    let coverage = args.coverage.as_deref().map(Matrix::of_coverage).transpose()?;
     let subject = Subject::open(&args.subject, project)?.whole()?;
     let Prices { minute_cost, full_run_minutes, .. } = args.prices;
     ensure!(minute_cost.is_none() || full_run_minutes.is_some() || subject.has_durations(), NO_DURATIONS);

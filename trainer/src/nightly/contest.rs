@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use shortlist_datasets::{Record, Run, runs_by_suite};
-use shortlist_models::{Duel, Learned, Learner, Model, Prior, Strategy, SuiteModel, Upset};
+use shortlist_models::{Duel, Learned, Learner, Model, Prior, Strategy, SuiteModel, TrackRecord, Upset};
 
 use crate::progress;
 
@@ -35,26 +35,34 @@ pub struct Winner {
     pub suite: SuiteModel,
     pub upset: Option<Upset>,
     pub duel: Option<Duel>,
+    pub change_risk: Option<TrackRecord>,
 }
 
 /// Every strategy is trained and calibrated, so that they can be compared and `select` can take any.
 pub fn hold(runs: &[Run], prior: Option<&Prior>, incumbent: Option<Incumbent>) -> Result<Winner> {
-    let mut learner = Learner::new(&Strategy::usable(runs, prior.is_some()), prior);
+    let mut strategies = Strategy::usable(runs, prior.is_some());
+    strategies.retain(|strategy| !strategy.follows_graph());
+    let mut learner = Learner::new(&strategies, prior);
     let bar = progress::bar("training", runs.len());
     learner.walk(runs, |_, _| {
         bar.inc(1);
         None
     })?;
-    let Learned { suite, upset, latest } = learner.finish()?;
-    // Trees that lean on a dependency graph cannot stay once it is gone.
-    let incumbent = incumbent.filter(|current| !current.suite.state.has_graph() || suite.state.has_graph());
+    let Learned { suite, upset, latest, change_risk } = learner.finish()?;
+    // Trees cannot stay once the graphs that they lean on have changed.
+    let incumbent = incumbent.filter(|current| {
+        (current.suite.state.has_graph(), current.suite.own_graphs)
+            == (suite.state.has_graph(), suite.own_graphs)
+    });
     let trees = Some(Strategy::Model);
     let duel = incumbent
         .as_ref()
         .and_then(|current| latest.duel(current.suite.ranker(trees)?, suite.ranker(trees)?));
     match incumbent.filter(|_| duel.is_some_and(|duel| duel.new_is_clearly_worse)) {
         // The new calibration is of other trees' scores, so the current one is carried on instead.
-        Some(current) => Ok(Winner { suite: current.brought_up_to_date(), upset: None, duel }),
-        None => Ok(Winner { suite, upset, duel }),
+        Some(current) => {
+            Ok(Winner { suite: current.brought_up_to_date(), upset: None, duel, change_risk: None })
+        }
+        None => Ok(Winner { suite, upset, duel, change_risk }),
     }
 }

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::Serialize;
 use shortlist_cli::console::{count, printable, some_of};
 use shortlist_cli::describe_calibration;
-use shortlist_datasets::Run;
-use shortlist_models::{Calibration, Cutoff, Duel, Prior, Promise, Strategy, Upset};
+use shortlist_datasets::{OwnGraphs, Run};
+use shortlist_models::{Calibration, Cutoff, Duel, Prior, Promise, Strategy, TrackRecord, Upset};
 
 use super::compaction::Compacted;
 use super::contest::Winner;
@@ -39,6 +39,8 @@ pub struct SuiteSummary {
     upset: Option<Upset>,
     kept_current_trees: bool,
     comparison: Option<Duel>,
+    own_graphs: OwnGraphs,
+    change_risk: Option<TrackRecord>,
     broken_runs: usize,
     broken_runs_needed: usize,
     /// Empty while there are too few broken runs.
@@ -50,7 +52,7 @@ pub struct SuiteSummary {
 impl SuiteSummary {
     pub fn new(
         runs: &[Run],
-        Winner { suite, upset, duel }: &Winner,
+        Winner { suite, upset, duel, change_risk }: &Winner,
         prior: Option<&Prior>,
         promise: Promise,
     ) -> Self {
@@ -67,6 +69,8 @@ impl SuiteSummary {
             upset: *upset,
             kept_current_trees: duel.is_some_and(|duel| duel.new_is_clearly_worse),
             comparison: *duel,
+            own_graphs: suite.own_graphs,
+            change_risk: *change_risk,
             broken_runs: calibration.broken_runs(),
             broken_runs_needed: promise.broken_runs_needed(),
             promises: calibration.cutoffs(promise).unwrap_or_default(),
@@ -86,6 +90,13 @@ impl fmt::Display for SuiteSummary {
             }
             [] => writeln!(f, "  {trees}, with no prior")?,
             names => writeln!(f, "  {trees}, on a prior from {}", some_of(names))?,
+        }
+        let graphs =
+            [(self.own_graphs.dependencies, "the dependency graph"), (self.own_graphs.coverage, "coverage")];
+        let used: Vec<&str> =
+            graphs.into_iter().filter(|(is_used, _)| *is_used).map(|(_, name)| name).collect();
+        if !used.is_empty() {
+            writeln!(f, "  they use {}", used.join(" and "))?;
         }
         if let Some(Duel { broken_runs, current_cost, new_cost, .. }) = self.comparison {
             writeln!(

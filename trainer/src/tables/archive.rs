@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use shortlist_datasets::{Name, Record, TestResult, columns, shared_name};
+use shortlist_datasets::{Link, Name, Record, TestResult, columns, shared_name};
 
 use super::frame::{self, Cells, Typed};
 
@@ -71,6 +71,7 @@ pub fn pack(records: &[Record]) -> Result<Vec<u8>> {
         ("outcome", Cells::Text(results().map(|result| Some(result?.outcome.name())).collect())),
         ("seconds", Cells::Floats(results().map(|result| result?.seconds).collect())),
         ("distance", Cells::Counts(results().map(|result| result?.distance).collect())),
+        ("link", Cells::Text(results().map(|result| Some(result?.link?.name())).collect())),
         ("cases", Cells::Counts(results().map(|result| result?.cases).collect())),
         ("score", Cells::Numbers(scores.collect())),
         ("json", Cells::Text(heads.collect())),
@@ -80,16 +81,17 @@ pub fn pack(records: &[Record]) -> Result<Vec<u8>> {
 /// The records' names join `names`, or are taken from there.
 pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut HashSet<Name>) -> Result<Vec<Record>> {
     let table = Typed::from_parquet(parquet)?;
-    let [parts, tests, files, outcomes, heads] =
-        ["part", "test", "file", "outcome", "json"].map(|column| table.text(column));
-    let texts = parts?.zip(tests?).zip(files?).zip(outcomes?).zip(heads?);
+    let [parts, tests, files, outcomes, links, heads] =
+        ["part", "test", "file", "outcome", "link", "json"].map(|column| table.text(column));
+    let texts = parts?.zip(tests?).zip(files?).zip(outcomes?.zip(links?)).zip(heads?);
     let numbers = table
         .floats("seconds")?
         .zip(table.counts("distance")?)
         .zip(table.counts("cases")?)
         .zip(table.numbers("score")?);
     let mut records: Vec<Record> = Vec::new();
-    for (((((part, test), file), outcome), head), (((seconds, distance), cases), score)) in texts.zip(numbers)
+    for (((((part, test), file), (outcome, link)), head), (((seconds, distance), cases), score)) in
+        texts.zip(numbers)
     {
         if let Some(json) = head {
             records.push(Record::from_json(json.as_bytes(), path)?);
@@ -101,7 +103,8 @@ pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut HashSet<Name>) -> Resul
             (Some("result"), _) => {
                 let outcome = columns::outcome(outcome).map_err(anyhow::Error::msg)?;
                 let file = file.map(|file| shared_name(file, names));
-                record.results.push(TestResult { test, file, outcome, seconds, distance, cases });
+                let link = Link::ALL.into_iter().find(|own| Some(own.name()) == link);
+                record.results.push(TestResult { test, file, outcome, seconds, distance, link, cases });
             }
             (Some("skipped"), Some((plan, score))) => plan.skipped.push((test, score)),
             (Some("missing"), _) => record.shortfall.missing.push(test),

@@ -28,7 +28,7 @@ impl Table {
     /// Keeps the `required` and `optional` columns. The first required one marks a CSV file's header.
     pub fn read(path: &Path, required: &[&str], optional: &[&str]) -> Result<Self> {
         let in_file = || path.display().to_string();
-        let (all, numbering) = if has_extension(path, "parquet") {
+        let (all, numbering) = if is_parquet(path) {
             (read_parquet(path).with_context(in_file)?, ("row", 1))
         } else {
             let (all, first_line) = read_csv(&read_text(path)?, required).with_context(in_file)?;
@@ -70,6 +70,10 @@ impl<'a> Row<'a> {
         let (unit, first) = self.table.numbering;
         anyhow!("{}: {unit} {}: {cause}", self.table.path.display(), first + self.index)
     }
+}
+
+pub fn is_parquet(path: &Path) -> bool {
+    has_extension(path, "parquet")
 }
 
 fn has_extension(path: &Path, extension: &str) -> bool {
@@ -167,7 +171,7 @@ pub enum Cells<'a> {
 /// Checks a table's name before the work of filling it.
 pub fn writable(name: &str) -> Result<PathBuf, String> {
     let path = PathBuf::from(name);
-    let known = has_extension(&path, "parquet") || has_extension(&path, "csv");
+    let known = is_parquet(&path) || has_extension(&path, "csv");
     known.then_some(path).ok_or_else(|| "expected a name that ends in .parquet or .csv".to_owned())
 }
 
@@ -175,7 +179,7 @@ pub type Columns<'a> = Vec<(&'a str, Cells<'a>)>;
 
 /// Writes Parquet or CSV, as the name says.
 pub fn write(path: &Path, columns: Columns<'_>) -> Result<()> {
-    let bytes = if has_extension(path, "parquet") { to_parquet(columns) } else { to_csv(columns) };
+    let bytes = if is_parquet(path) { to_parquet(columns) } else { to_csv(columns) };
     Ok(write_atomically(path, &bytes?)?)
 }
 

@@ -114,6 +114,7 @@ fn read_result(row: Row<'_>, names: &mut HashSet<Name>) -> Result<TestResult, St
         outcome: columns::outcome(row.cell("outcome"))?,
         seconds: columns::seconds(row.cell("seconds"))?,
         distance: columns::count("distance", row.cell("distance"))?,
+        link: None,
         cases: None,
     })
 }

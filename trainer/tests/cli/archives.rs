@@ -7,7 +7,7 @@ use std::path::Path;
 use jiff::{SignedDuration, Timestamp};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use shortlist_datasets::{Outcome, PlanRecord, Record, Rehearsal, Store, TestResult, Verdict};
+use shortlist_datasets::{Link, Outcome, PlanRecord, Record, Rehearsal, Store, TestResult, Verdict};
 use shortlist_trainer::tables::archive;
 
 use crate::support::{Sandbox, records_in};
@@ -39,7 +39,15 @@ fn any_record() -> impl Strategy<Value = Record> {
     let result =
         (name(), prop::option::of(name()), outcome, numbers).prop_map(|(test, file, outcome, numbers)| {
             let (seconds, distance, cases) = numbers;
-            TestResult { test: test.into(), file: file.map(Into::into), outcome, seconds, distance, cases }
+            TestResult {
+                test: test.into(),
+                file: file.map(Into::into),
+                outcome,
+                seconds,
+                distance,
+                link: cases.map(|cases| Link::ALL[cases as usize % 3]),
+                cases,
+            }
         });
     let skipped = prop::option::of(prop::collection::vec((name(), 0_f64..1.0), 0..3));
     let lists = (prop::collection::vec(result, 0..4), skipped, prop::collection::vec(name(), 0..3));

@@ -6,6 +6,8 @@ mod crashes;
 mod demo;
 mod doctor;
 mod export;
+mod graphs;
+mod minimizing;
 mod priors;
 mod pytest;
 mod replay;

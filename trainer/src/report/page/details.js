@@ -13,6 +13,8 @@ const STRATEGIES = {
   distance: "Nearest dependency",
   random: "Chance",
   all: "Run everything",
+  affected: "All that the change can reach",
+  "affected-recent": "That, and what failed in the last week",
 };
 
 /** @param {ReportData} report @param {Dial} dial @returns {Node[]} */

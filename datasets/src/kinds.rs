@@ -1,6 +1,6 @@
 //! What kind of file a path names.
 
-use shortlist_datasets::paths;
+use crate::paths;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {

@@ -1,0 +1,49 @@
+//! What a dependency graph, or coverage, said of a change and a test.
+
+use serde::{Deserialize, Serialize};
+
+/// Ordered so that the greatest of several is the one that must not be lost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Link {
+    /// Its coverage shows that it never comes to the change.
+    Apart,
+    /// Nothing rules the test out, though it may have no distance.
+    Unknown,
+    /// Its coverage holds code or data that changed.
+    Covers,
+}
+
+impl Link {
+    pub const ALL: [Self; 3] = [Self::Apart, Self::Unknown, Self::Covers];
+
+    pub fn name(self) -> &'static str {
+        ["apart", "unknown", "covers"][self as usize]
+    }
+
+    /// Whether a change can reach a test, in a run that has some graph.
+    pub fn may_reach(link: Option<Self>, distance: Option<u32>) -> bool {
+        link.map_or(distance.is_some(), |link| link != Self::Apart)
+    }
+}
+
+/// What Shortlist worked out for a run by itself, unlike distances that a user lists.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OwnGraphs {
+    /// The distances are from imports, build graphs and declared edges.
+    pub dependencies: bool,
+    pub coverage: bool,
+}
+
+impl OwnGraphs {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            dependencies: self.dependencies && other.dependencies,
+            coverage: self.coverage && other.coverage,
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! From the rules of `.d` files to edges. A compiler's rule does not say what its object is linked with, so a
+//! test is taken to be linked with every object that no linker's rule accounts for.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use shortlist_datasets::kinds::{Kind, kind};
+use shortlist_datasets::paths;
+
+use super::Targets;
+use super::depfile::Rule;
+use crate::{Graph, Node};
+
+const COMPILED: [&str; 8] = ["c", "cc", "cpp", "cxx", "m", "mm", "S", "rs"];
+const HOPS_BY_LINKING: u8 = 3;
+
+pub fn link(graph: &mut Graph, rules: &[Rule<Node>], targets: &mut Targets) {
+    let mut programs: FxHashMap<Node, Vec<Node>> = FxHashMap::default();
+    let mut objects = Vec::new();
+    for (target, prerequisites) in
+        rules.iter().flat_map(|rule| rule.targets.iter().map(|target| (*target, &rule.prerequisites)))
+    {
+        for &prerequisite in prerequisites {
+            graph.depend(target, prerequisite, 1);
+            let extension = paths::extension(graph.name(prerequisite));
+            if matches!(extension, "o" | "obj") {
+                programs.entry(prerequisite).or_default().push(target);
+            } else if COMPILED.contains(&extension) {
+                objects.extend((extension != "rs").then_some((target, prerequisite)));
+                graph.depend(prerequisite, target, 0);
+            }
+        }
+    }
+    let is_test = |graph: &Graph, source: Node| {
+        let path = graph.name(source);
+        kind(path) == Kind::Test
+            || ["Test", "Tests", "_tests", "_unittest"].iter().any(|end| paths::stem(path).ends_with(end))
+    };
+    let stem = |graph: &Graph, source: Node| paths::squash(paths::stem(graph.name(source)));
+    let tests: Vec<(Node, Node)> = objects
+        .iter()
+        .copied()
+        .filter(|(_, source)| is_test(graph, *source) && stem(graph, *source).contains("test"))
+        .collect();
+    // A file such as `test_helpers.c` is linked with the other tests.
+    let is_helper = |source: Node| {
+        ["main", "util", "helper", "support"].iter().any(|word| stem(graph, source).contains(word))
+    };
+    let apart: FxHashSet<Node> =
+        tests.iter().filter(|(_, source)| !is_helper(*source)).map(|(object, _)| *object).collect();
+    let shared: Vec<Node> =
+        objects.iter().map(|(object, _)| *object).filter(|object| !apart.contains(object)).collect();
+    let all = graph.group("the objects that it may be linked with", |_| shared.clone());
+    let unlinked = shared.iter().copied().filter(|object| !programs.contains_key(object));
+    let unlinked = graph.group("the objects of libraries", |_| unlinked.collect());
+    for (object, source) in tests {
+        graph.describe(source);
+        targets.by_stem.entry(stem(graph, source)).or_default().push(source);
+        let own = programs.get(&object).map_or(&[][..], Vec::as_slice);
+        own.iter().for_each(|program| graph.depend(source, *program, 0));
+        graph.depend(source, if own.is_empty() { all } else { unlinked }, HOPS_BY_LINKING);
+    }
+}

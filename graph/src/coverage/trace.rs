@@ -1,0 +1,138 @@
+//! Per-test coverage, with enough of each file's form to compare it with any later version. It holds no source.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+use shortlist_datasets::envelope::{self, Envelope};
+
+use super::{Measured, OPENED, SHARED, lines};
+use crate::flow::{self, Outline};
+use crate::syntax::MAX_SOURCE_BYTES;
+
+#[derive(Serialize, Deserialize)]
+pub struct Trace {
+    pub commit: Option<String>,
+    pub variant: Option<String>,
+    pub tests: IndexSet<String>,
+    pub(crate) unsure: BTreeSet<u32>,
+    /// Sets of tests. Most lines share theirs with others.
+    sets: Vec<Vec<u32>>,
+    files: BTreeMap<String, File>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct File {
+    hash: [u8; 32],
+    form: Form,
+    /// Each line's place in `sets`.
+    lines: BTreeMap<u32, u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Form {
+    Python(Outline),
+    Lines(Vec<u64>),
+    Whole,
+}
+
+/// Whom the changes to a file concern.
+#[derive(Debug, PartialEq)]
+pub enum Touch {
+    /// By their places in the trace.
+    Tests(BTreeSet<u32>),
+    /// Something that coverage credits to no one test, such as a constant. Anything that uses the file may notice.
+    Shared,
+}
+
+impl Trace {
+    const ENVELOPE: Envelope = Envelope { kind: "coverage trace", version: 1 };
+
+    /// `read` gives each file as it was measured. Fails where a file cannot be the one that was.
+    pub fn new(measured: Measured, read: impl Fn(&str) -> Option<Vec<u8>>) -> Result<Self, String> {
+        let (mut sets, mut files) = (IndexSet::new(), BTreeMap::new());
+        for (path, lines) in measured.files {
+            let text = read(&path).ok_or_else(|| format!("{path} is not in the working tree"))?;
+            let (last, length) =
+                (lines.keys().last().copied().unwrap_or(OPENED), text.split(|byte| *byte == b'\n').count());
+            if last as usize > length {
+                return Err(format!("line {last} of {path} was measured, and the file has no such line now"));
+            }
+            let form = match () {
+                () if last == OPENED || text.len() > MAX_SOURCE_BYTES => Form::Whole,
+                () if path.ends_with(".py") => Outline::new(&text).map_or(Form::Whole, Form::Python),
+                () => Form::Lines(lines::hashes(&text)),
+            };
+            let lines =
+                lines.into_iter().map(|(line, tests)| (line, sets.insert_full(tests).0 as u32)).collect();
+            files.insert(path, File { hash: *blake3::hash(&text).as_bytes(), form, lines });
+        }
+        let (tests, unsure, sets) = (measured.tests, measured.unsure, sets.into_iter().collect());
+        Ok(Self { commit: None, variant: None, tests, unsure, sets, files })
+    }
+
+    pub fn to_bytes(&self) -> Result<Vec<u8>, envelope::Error> {
+        Self::ENVELOPE.seal(self)
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, envelope::Error> {
+        Self::ENVELOPE.open(bytes)
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.files.keys().map(String::as_str)
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.files.contains_key(path)
+    }
+
+    /// Those that ran any of a file's lines, or opened it.
+    pub fn users_of(&self, path: &str) -> BTreeSet<u32> {
+        self.files.get(path).map(|file| self.on(file, OPENED..=u32::MAX)).unwrap_or_default()
+    }
+
+    fn on(&self, file: &File, lines: RangeInclusive<u32>) -> BTreeSet<u32> {
+        let sets: BTreeSet<u32> = file.lines.range(lines).map(|(_, set)| *set).collect();
+        sets.into_iter().filter_map(|set| self.sets.get(set as usize)).flatten().copied().collect()
+    }
+
+    /// Compares a file of the trace with its text now, which is None if it is gone or unknown.
+    pub fn touch(&self, path: &str, text: Option<&[u8]>) -> Touch {
+        let Some(file) = self.files.get(path) else { return Touch::Shared };
+        if text.is_some_and(|text| blake3::hash(text) == file.hash) {
+            return Touch::Tests(BTreeSet::new());
+        }
+        let is_data = file.lines.keys().all(|line| *line == OPENED);
+        let differences = match (&file.form, text) {
+            _ if is_data => Some(None),
+            (Form::Python(old), Some(text)) => {
+                Outline::new(text).map(|new| flow::walk(old, &new, &|lines| self.on(file, lines)))
+            }
+            (Form::Lines(old), Some(text)) if text.len() <= MAX_SOURCE_BYTES => {
+                self.by_lines(file, old, &lines::hashes(text))
+            }
+            _ => None,
+        };
+        let Some(differences) = differences else { return Touch::Shared };
+        let differs = differences.is_some();
+        let mut tests = differences.unwrap_or_default();
+        tests.extend(self.on(file, OPENED..=OPENED));
+        // Code that no test runs must still compile.
+        if differs && tests.is_empty() {
+            tests.insert(self.users_of(path).first().copied().unwrap_or(SHARED));
+        }
+        if tests.contains(&SHARED) { Touch::Shared } else { Touch::Tests(tests) }
+    }
+
+    /// None if a line that never runs by itself is touched, such as a declaration. Else as [`flow::walk`].
+    fn by_lines(&self, file: &File, old: &[u64], new: &[u64]) -> Option<Option<BTreeSet<u32>>> {
+        let touched = lines::touched(old, new);
+        let can_run = touched.iter().cloned().flatten().all(|line| file.lines.contains_key(&line));
+        can_run.then(|| {
+            (!touched.is_empty())
+                .then(|| touched.into_iter().flat_map(|lines| self.on(file, lines)).collect())
+        })
+    }
+}

@@ -1,0 +1,12 @@
+//! Which tests a change can reach: by imports, build graphs, declared edges and per-test coverage.
+
+pub mod build;
+pub mod coverage;
+mod flow;
+mod graph;
+mod impact;
+pub mod imports;
+mod syntax;
+
+pub use graph::{Graph, Node};
+pub use impact::{Impact, Question, Why};

@@ -1,0 +1,35 @@
+//! The commits at which a suite, and each of its variants, last passed in full.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde::{Deserialize, Serialize};
+use shortlist_datasets::{Run, TestResult};
+
+/// Most are of other branches, so it takes many to find one that a checkout has come from.
+const COMMITS_KEPT: usize = 500;
+
+/// By variant, newest first.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Passes(BTreeMap<Option<String>, VecDeque<String>>);
+
+impl Passes {
+    pub fn of(&self, variant: Option<&str>) -> impl Iterator<Item = &str> {
+        self.0.get(&variant.map(str::to_owned)).into_iter().flatten().map(String::as_str)
+    }
+
+    pub(crate) fn add(&mut self, run: &Run) {
+        let Some(commit) = &run.commit else { return };
+        let legs = run.legs.iter().map(|leg| (Some(leg.variant.clone()), &leg.results, leg.full));
+        for (variant, results, full) in legs.chain([(None, &run.results, run.full)]) {
+            let (commits, failed) =
+                (self.0.entry(variant).or_default(), results.iter().any(TestResult::failed));
+            if failed || full {
+                commits.retain(|other| other != commit);
+            }
+            if full && !failed {
+                commits.push_front(commit.clone());
+                commits.truncate(COMMITS_KEPT);
+            }
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! `shortlist coverage`: from a tool's per-test coverage to a trace.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use shortlist_datasets::{Shard, paths};
+use shortlist_graph::Graph;
+use shortlist_graph::coverage::Measured;
+
+use super::traces::Traces;
+use crate::console::{self, count, some_of};
+use crate::matching::Matcher;
+use crate::situation::{ChangeArgs, Purpose, Situation};
+use crate::{Environment, HistoryArgs, Project};
+
+#[derive(Clone, Debug, clap::Args)]
+#[group(id = "coverage")]
+pub struct Args {
+    /// LCOV files with a TN: line for each test, or the output of `coverage json --show-contexts`
+    #[arg(required = true, value_name = "REPORT")]
+    reports: Vec<PathBuf>,
+    /// The suite [default: the one whose root holds this folder]
+    #[arg(long, value_name = "NAME")]
+    suite: Option<String>,
+    /// The leg of a build matrix that this job is
+    #[arg(long, value_name = "NAME")]
+    variant: Option<String>,
+    /// The part of the run that this job ran, such as 2/4
+    #[arg(long, value_name = "N/M")]
+    shard: Option<Shard>,
+    #[command(flatten)]
+    history: HistoryArgs,
+}
+
+pub fn run(args: &Args, project: Project, environment: &Environment) -> Result<()> {
+    let project = &project.with_suite(args.suite.as_deref())?;
+    let change = ChangeArgs { variant: args.variant.clone(), ..ChangeArgs::default() };
+    let situation = &Situation::find(&change, project, environment, Purpose::Recording)?;
+    let (files, matcher) = (tracked(project)?, Matcher::new(project, std::iter::empty(), false));
+    let (mut all, folder) = (Measured::default(), project.path_from_top(""));
+    for report in &args.reports {
+        let measured = Measured::read(report)?;
+        let measured = measured
+            .with_context(|| format!("{}: is neither LCOV nor coverage.py's JSON", report.display()))?;
+        let locate = |path: &str| {
+            let file = files.locate(&paths::normalize(path, project.top()), &[&folder, ""])?;
+            Some(files.name(file).to_owned())
+        };
+        let named: Vec<&String> = measured.files.keys().collect();
+        ensure!(
+            named.iter().any(|path| locate(path).is_some()),
+            "{}: names none of this repository's files, but {}",
+            report.display(),
+            some_of(&named)
+        );
+        all.absorb(measured, |test| matcher.tests_of(&as_pytest_id(test, &files, &folder)), locate);
+    }
+    let (tests, measured_files) = (count(all.tests.len(), "test"), count(all.files.len(), "file"));
+    let examples = some_of(&Vec::from_iter(&all.tests));
+    let traces =
+        Traces { project, situation, history: args.history.history.as_deref(), now: args.history.now() };
+    let path = project.display(&traces.keep(all, args.shard)?);
+    console::print(&console::printable(&format!(
+        "kept the coverage of {measured_files} by {tests} as {path}: {examples}\n"
+    )))
+}
+
+pub fn tracked(project: &Project) -> Result<Graph> {
+    let repo = project.repo().context("coverage needs a git repository")?;
+    Ok(Graph::new(repo.tracked_files()?))
+}
+
+/// coverage.py's own `dynamic_context` writes `test_cart.TestCart.test_add`.
+fn as_pytest_id(test: &str, files: &Graph, folder: &str) -> String {
+    let with_module = |(dot, _): (usize, &str)| {
+        let module = format!("{}.py", test[..dot].replace('.', "/"));
+        let [file] = files.files_ending_with(&module).collect::<Vec<_>>()[..] else { return None };
+        let path = files.name(file);
+        Some(format!("{}::{}", path.strip_prefix(folder).unwrap_or(path), test[dot + 1..].replace('.', "::")))
+    };
+    test.rmatch_indices('.').filter(|_| !test.contains("::")).find_map(with_module).unwrap_or(test.to_owned())
+}

@@ -1,0 +1,126 @@
+//! The coverage traces of a history, in `coverage/SUITE-JOB_TIME.bin`. Each job's newest replaces its last.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow};
+use jiff::Timestamp;
+use shortlist_datasets::Shard;
+use shortlist_datasets::files::{files_below, remove_file, write_atomically};
+use shortlist_graph::coverage::{Measured, Trace};
+
+use crate::Project;
+use crate::config::SHORTEST_HISTORY;
+use crate::console::note;
+use crate::situation::Situation;
+
+pub const FOLDER: &str = "coverage";
+
+fn short_hash(text: &str) -> String {
+    blake3::hash(text.as_bytes()).to_hex()[..10].to_owned()
+}
+
+/// A trace's job, and its time in microseconds.
+fn job_and_time(path: &str) -> Option<(&str, i64)> {
+    let (job, time) = path.strip_prefix(FOLDER)?.strip_prefix('/')?.strip_suffix(".bin")?.split_once('_')?;
+    job.chars().all(|c| c.is_ascii_hexdigit() || c == '-').then_some((job, time.parse().ok()?))
+}
+
+/// Of some paths in a history or a store, the traces that count, newest first. Other traces are spent.
+pub fn current<'a>(paths: impl Iterator<Item = &'a String>) -> Vec<&'a String> {
+    let mut newest: BTreeMap<&str, (i64, &String)> = BTreeMap::new();
+    for (path, (job, time)) in paths.filter_map(|path| Some((path, job_and_time(path)?))) {
+        newest.entry(job).and_modify(|kept| *kept = (*kept).max((time, path))).or_insert((time, path));
+    }
+    let mut traces: Vec<(i64, &String)> = newest.into_values().collect();
+    traces.sort_by(|a, b| b.cmp(a));
+    let since =
+        traces.first().map_or(0, |(time, _)| time.saturating_sub(SHORTEST_HISTORY.as_micros() as i64));
+    traces.into_iter().filter(|(time, _)| *time >= since).map(|(_, path)| path).collect()
+}
+
+pub fn spent(paths: &[String]) -> impl Iterator<Item = &String> {
+    let current = current(paths.iter());
+    paths.iter().filter(move |path| job_and_time(path).is_some() && !current.contains(path))
+}
+
+pub fn paths_in(history: &Path) -> Vec<String> {
+    let files = files_below(&history.join(FOLDER)).unwrap_or_default();
+    files.iter().filter_map(|file| Some(format!("{FOLDER}/{}", file.file_name()?.to_str()?))).collect()
+}
+
+pub fn remove_spent(history: &Path) -> Result<()> {
+    Ok(spent(&paths_in(history)).try_for_each(|path| remove_file(&history.join(path)))?)
+}
+
+/// Where one job finds and keeps traces.
+#[derive(Clone, Copy)]
+pub struct Traces<'a> {
+    pub project: &'a Project,
+    pub situation: &'a Situation,
+    pub history: Option<&'a Path>,
+    pub now: Timestamp,
+}
+
+impl Traces<'_> {
+    /// The suite's that are within `max_model_age`, newest first.
+    pub fn files(self) -> Vec<PathBuf> {
+        let own = Some(self.own_history()).filter(|own| *own != self.project.history(self.history));
+        let oldest = self.now.checked_sub(self.project.config.max_model_age).unwrap_or(Timestamp::MIN);
+        let (suite, mut files) = (short_hash(&self.project.suite), Vec::new());
+        for history in own.into_iter().chain([self.project.history(self.history)]) {
+            for path in current(paths_in(&history).iter()) {
+                let time =
+                    job_and_time(path).filter(|(job, _)| job.starts_with(&suite)).map(|(_, time)| time);
+                files.extend(
+                    time.filter(|time| *time >= oldest.as_microsecond())
+                        .map(|time| (time, history.join(path))),
+                );
+            }
+        }
+        files.sort_by(|a, b| b.cmp(a));
+        files.into_iter().map(|(_, file)| file).collect()
+    }
+
+    /// A variant runs code of its own, so it takes only its own traces. A plan for all variants takes all.
+    pub fn load(self) -> Vec<Trace> {
+        let read = |file: PathBuf| {
+            let trace = std::fs::read(&file)
+                .map_err(anyhow::Error::from)
+                .and_then(|bytes| Ok(Trace::from_bytes(&bytes)?));
+            trace
+                .inspect_err(|cause| {
+                    note(format!("shortlist: left out {}: {cause}", self.project.display(&file)))
+                })
+                .ok()
+        };
+        let mut traces: Vec<Trace> = self.files().into_iter().filter_map(read).collect();
+        let Situation { variant, on_laptop, .. } = self.situation;
+        let has_own = traces.iter().any(|trace| trace.variant == *variant);
+        if variant.is_some() && (has_own || !on_laptop) {
+            traces.retain(|trace| trace.variant == *variant || !has_own && trace.variant.is_none());
+        }
+        traces
+    }
+
+    /// `measured` is of the working tree as it is now, with git's paths.
+    pub fn keep(self, measured: Measured, shard: Option<Shard>) -> Result<PathBuf> {
+        let read = |path: &str| std::fs::read(self.project.top().join(path)).ok();
+        let mut trace = Trace::new(measured, read)
+            .map_err(|cause| anyhow!("the coverage is not of this code: {cause}"))?;
+        (trace.commit, trace.variant) = (self.situation.commit.clone(), self.situation.variant.clone());
+        let job = short_hash(&serde_json::to_string(&(&trace.variant, shard))?);
+        let name = format!("{}-{job}_{}.bin", short_hash(&self.project.suite), self.now.as_microsecond());
+        let path = self.own_history().join(FOLDER).join(name);
+        self.project.make_room_for(&path)?;
+        write_atomically(&path, &trace.to_bytes()?)?;
+        remove_spent(&self.own_history()).map(|()| path)
+    }
+
+    fn own_history(self) -> PathBuf {
+        match self.situation.on_laptop {
+            true => self.project.local_history(self.history),
+            false => self.situation.origin().history(&self.project.history(self.history)),
+        }
+    }
+}
