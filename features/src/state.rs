@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use indexmap::IndexMap;
+use jiff::Timestamp;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 use shortlist_datasets::{Change, Name, Outcome, Run, paths};
@@ -86,6 +87,13 @@ impl State {
 
     pub fn variant(&self, name: &str) -> Option<&Variant> {
         self.variants.get(name)
+    }
+
+    pub fn variants_in_use(&self, now: Timestamp) -> impl Iterator<Item = &str> {
+        self.variants
+            .iter()
+            .filter(move |(_, variant)| variant.is_awaited(now.as_second()))
+            .map(|(name, _)| name.as_str())
     }
 
     pub fn id(&self, test: &str) -> Option<TestId> {

@@ -70,7 +70,7 @@ fn the_unknown_is_missing_and_never_zero_or_far() {
     ] {
         assert!(unknown[feature].is_nan(), "{feature:?}");
     }
-    let mut with_graph = run(1, &[], &[]);
+    let mut with_graph = Run { has_graph: true, ..run(1, &[], &[]) };
     with_graph.results[1].distance = Some(1);
     next = Run { has_graph: true, ..run(2, &[BASKET], &[]) };
     assert!(row(&state_after(&[with_graph]), &next, TESTS[0])[Feature::Distance] > 100.0);

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::sync::Arc;
 
+use shortlist_datasets::kinds::{Kind, kind};
 use shortlist_datasets::{Link, paths};
 
 use crate::coverage::{Touch, Trace};
@@ -56,11 +57,14 @@ impl fmt::Display for Why {
             Self::UnknownFile(path) => write!(f, "the graph does not know which tests use {path}"),
             Self::Covers(path) => write!(f, "its coverage holds what changed in {path}"),
             Self::Shared(path) => {
-                write!(f, "it may use {path}, where the change is not to lines of single tests")
+                write!(f, "it may use {path}, whose change concerns all who do")
             }
             Self::Stale(path) => write!(f, "its coverage is older than other changes to {path}"),
             Self::Unmeasured => write!(f, "no coverage of this test is stored"),
-            Self::Unsure => write!(f, "its coverage is incomplete, as it failed or started another process"),
+            Self::Unsure => write!(
+                f,
+                "its coverage is incomplete, as a case failed, was left out or started another process"
+            ),
             Self::Apart => write!(f, "its coverage never comes to what changed"),
         }
     }
@@ -155,12 +159,9 @@ impl Question<'_> {
         };
         let is_changed = |path: &str| self.changed.binary_search(&path).is_ok();
         let (changed, others): (Vec<&str>, Vec<&str>) = trace.paths().partition(|path| is_changed(path));
-        let mut beyond_lines: Vec<&str> = self
-            .changed
-            .iter()
-            .copied()
-            .filter(|path| !trace.has(path) && !self.is_introduced(path))
-            .collect();
+        let mut beyond_lines: Vec<&str> =
+            self.changed.iter().copied().filter(|path| !trace.has(path)).collect();
+        beyond_lines.extend(trace.paths().filter(|path| self.is_beside_new_file(path)));
         let mut differs = false;
         for path in changed.into_iter().chain(others.into_iter().filter(|path| !(self.is_ignored)(path))) {
             match trace.touch(path, (self.read)(path).as_deref()) {
@@ -178,7 +179,7 @@ impl Question<'_> {
 
         let reach = self.reach(&beyond_lines);
         let why_for = move |path: &str| {
-            if self.changed.binary_search(&path).is_ok() {
+            if self.changed.binary_search(&path).is_ok() || self.is_beside_new_file(path) {
                 Why::Shared(path.into())
             } else {
                 Why::Stale(path.into())
@@ -200,11 +201,11 @@ impl Question<'_> {
         })
     }
 
-    /// A new file that only changed ones use is reached through their changes.
-    fn is_introduced(&self, path: &str) -> bool {
-        let users: Vec<Node> =
-            self.graph.file(path).into_iter().flat_map(|node| self.graph.dependents(node)).collect();
-        let is_changed = |user: &Node| self.changed.binary_search(&self.graph.name(*user)).is_ok();
-        self.added.contains(&path) && !users.is_empty() && users.iter().all(is_changed)
+    /// Whatever finds modules by listing a folder has loaded a new file's neighbours.
+    fn is_beside_new_file(&self, path: &str) -> bool {
+        let is_neighbour = |new: &&str| {
+            paths::folder(new) == paths::folder(path) && paths::extension(new) == paths::extension(path)
+        };
+        kind(path) != Kind::Test && self.added.iter().filter(|new| kind(new) != Kind::Test).any(is_neighbour)
     }
 }

@@ -14,6 +14,9 @@ use crate::console::short_commit;
 use crate::project::is_in_data_folder;
 use crate::{Environment, Plan, Project};
 
+/// Starts the name of each variant on a laptop.
+pub const LOCAL_VARIANT: &str = "local";
+
 /// The default branch where it is known, and the names that it usually has.
 pub fn trunks(default_branch: Option<String>) -> Vec<String> {
     default_branch.into_iter().chain(["main", "master"].map(str::to_owned)).collect()
@@ -117,8 +120,8 @@ impl Situation {
         let on_laptop = purpose == Purpose::Laptop;
         let variant = match args.variant.as_deref().filter(|name| !name.is_empty()) {
             // This machine's durations are its own.
-            Some(name) if on_laptop => Some(format!("local {name}")),
-            None if on_laptop => Some("local".to_owned()),
+            Some(name) if on_laptop => Some(format!("{LOCAL_VARIANT} {name}")),
+            None if on_laptop => Some(LOCAL_VARIANT.to_owned()),
             named => named.map(str::to_owned),
         };
         Ok(Self {

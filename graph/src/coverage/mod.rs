@@ -21,6 +21,9 @@ pub const SHARED: u32 = u32::MAX;
 /// In place of a line: the file was opened as data.
 pub const OPENED: u32 = 0;
 
+/// In place of a line: the module was imported by name, perhaps without running anything.
+const IMPORTED: u32 = u32::MAX;
+
 const HOW: &str = "for pytest, set `collect_coverage = true` under [graph], or use --cov-context=test and \
                    `coverage json --show-contexts`; for LCOV, capture each test by itself with `lcov --test-name`";
 
@@ -30,7 +33,7 @@ pub struct Measured {
     pub tests: IndexSet<String>,
     /// For each line that can run, the places in `tests` of those that ran it.
     pub files: BTreeMap<String, BTreeMap<u32, Vec<u32>>>,
-    /// Tests that ran more than their lines show: they failed early, or started another process.
+    /// Tests that ran more than their lines show: some case did not run to its end, or started another process.
     pub unsure: BTreeSet<u32>,
 }
 

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use shortlist_datasets::envelope::{self, Envelope};
 
-use super::{Measured, OPENED, SHARED, lines};
+use super::{IMPORTED, Measured, OPENED, SHARED, lines};
 use crate::flow::{self, Outline};
 use crate::syntax::MAX_SOURCE_BYTES;
 
@@ -51,11 +51,13 @@ impl Trace {
 
     /// `read` gives each file as it was measured. Fails where a file cannot be the one that was.
     pub fn new(measured: Measured, read: impl Fn(&str) -> Option<Vec<u8>>) -> Result<Self, String> {
-        let (mut sets, mut files) = (IndexSet::new(), BTreeMap::new());
-        for (path, lines) in measured.files {
-            let text = read(&path).ok_or_else(|| format!("{path} is not in the working tree"))?;
-            let (last, length) =
-                (lines.keys().last().copied().unwrap_or(OPENED), text.split(|byte| *byte == b'\n').count());
+        let (mut forms, mut importers) = (Vec::new(), BTreeSet::new());
+        for (path, lines) in &measured.files {
+            let text = read(path).ok_or_else(|| format!("{path} is not in the working tree"))?;
+            let (last, length) = (
+                lines.keys().copied().rfind(|line| *line != IMPORTED).unwrap_or(OPENED),
+                text.split(|byte| *byte == b'\n').count(),
+            );
             if last as usize > length {
                 return Err(format!("line {last} of {path} was measured, and the file has no such line now"));
             }
@@ -64,9 +66,20 @@ impl Trace {
                 () if path.ends_with(".py") => Outline::new(&text).map_or(Form::Whole, Form::Python),
                 () => Form::Lines(lines::hashes(&text)),
             };
-            let lines =
-                lines.into_iter().map(|(line, tests)| (line, sets.insert_full(tests).0 as u32)).collect();
-            files.insert(path, File { hash: *blake3::hash(&text).as_bytes(), form, lines });
+            if let Form::Python(outline) = &form {
+                let on_import = outline.lines_run_on_import().filter_map(|line| lines.get(&line));
+                importers.extend(on_import.filter(|tests| !tests.contains(&SHARED)).flatten().copied());
+            }
+            forms.push((*blake3::hash(&text).as_bytes(), form));
+        }
+        let (mut sets, mut files) = (IndexSet::new(), BTreeMap::new());
+        for ((path, lines), (hash, form)) in measured.files.into_iter().zip(forms) {
+            let place = |(line, mut tests): (u32, Vec<u32>)| {
+                // Any line of a test that was the first to import a module may have run for all its importers.
+                tests.extend(tests.iter().any(|test| importers.contains(test)).then_some(SHARED));
+                (line, sets.insert_full(tests).0 as u32)
+            };
+            files.insert(path, File { hash, form, lines: lines.into_iter().map(place).collect() });
         }
         let (tests, unsure, sets) = (measured.tests, measured.unsure, sets.into_iter().collect());
         Ok(Self { commit: None, variant: None, tests, unsure, sets, files })

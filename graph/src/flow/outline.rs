@@ -59,6 +59,11 @@ impl Outline {
         builder.scope(parsed.root(), parsed.root(), true);
         (!builder.has_failed).then_some(Self { scopes: builder.scopes })
     }
+
+    /// The first of each statement at the top.
+    pub fn lines_run_on_import(&self) -> impl Iterator<Item = u32> {
+        self.scopes[0].statements.iter().filter_map(|statement| Some(statement.lines?.0))
+    }
 }
 
 /// Where `continue` and `break` go.

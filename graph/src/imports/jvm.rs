@@ -9,6 +9,11 @@ use super::{Facts, Unit};
 use crate::syntax::{Parsed, children, is_dotted_name, walk};
 use crate::{Graph, Node};
 
+/// Kotlin calls these without naming them.
+const OPERATORS: &str = "plus minus times div rem rangeTo rangeUntil contains get set invoke compareTo unaryPlus unaryMinus not inc dec \
+                         plusAssign minusAssign timesAssign divAssign remAssign iterator next hasNext getValue setValue \
+                         provideDelegate component1 component2 component3 component4 component5";
+
 /// Two names with one hash only add an edge.
 fn hash(name: &str) -> u32 {
     FxBuildHasher.hash_one(name) as u32
@@ -47,6 +52,7 @@ pub fn read(source: &[u8], is_kotlin: bool) -> Option<Facts> {
         }
         keyword = chain[0];
     }
+    facts.mentions.extend(OPERATORS.split(' ').filter(|_| is_kotlin).map(hash));
     for declaration in children(parsed.root()) {
         let variable = children(declaration).into_iter().find(|child| child.kind() == "variable_declaration");
         let name = declaration.child_by_field_name("name").or_else(|| variable?.named_child(0));

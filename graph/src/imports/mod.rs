@@ -17,6 +17,7 @@ pub use cache::{Cache, Source};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 enum Syntax {
     Python,
+    PytestConfig,
     Java,
     Kotlin,
     TypeScript,
@@ -25,6 +26,8 @@ enum Syntax {
     /// Vue and Svelte.
     Component,
     PackageJson,
+    /// Of Jest or TypeScript.
+    JsonConfig,
     Go,
     GoMod,
     Rust,
@@ -35,6 +38,12 @@ impl Syntax {
     fn of(path: &str) -> Option<Self> {
         let syntax = match (paths::file_name(path), paths::extension(path)) {
             ("package.json", _) => Self::PackageJson,
+            ("jest.config.json" | "tsconfig.json" | "tsconfig.base.json" | "jsconfig.json", _) => {
+                Self::JsonConfig
+            }
+            ("pytest.ini" | "pytest.toml" | "pyproject.toml" | "tox.ini" | "setup.cfg", _) => {
+                Self::PytestConfig
+            }
             ("go.mod", _) => Self::GoMod,
             ("Cargo.toml", _) => Self::CargoToml,
             (_, "py") => Self::Python,
@@ -57,6 +66,8 @@ impl Syntax {
             Self::Java | Self::Kotlin => jvm::read(source, self == Self::Kotlin),
             Self::TypeScript | Self::Tsx | Self::Component => scripts::read(source, self),
             Self::PackageJson => scripts::read_manifest(source),
+            Self::JsonConfig => scripts::read_config(source),
+            Self::PytestConfig => python::read_config(source),
             Self::Go => go::read(source),
             Self::GoMod => go::read_manifest(source),
             Self::Rust => rust::read(source),
@@ -70,7 +81,10 @@ impl Syntax {
     }
 
     fn is_manifest(self) -> bool {
-        matches!(self, Self::PackageJson | Self::GoMod | Self::CargoToml)
+        matches!(
+            self,
+            Self::PytestConfig | Self::PackageJson | Self::JsonConfig | Self::GoMod | Self::CargoToml
+        )
     }
 }
 
@@ -126,11 +140,11 @@ impl Imports {
         let of = |wanted: &[Syntax]| -> Vec<Unit<'_>> {
             units.iter().copied().filter(|unit| wanted.contains(&unit.syntax)).collect()
         };
-        python::link(graph, &of(&[Syntax::Python]));
+        python::link(graph, &of(&[Syntax::Python, Syntax::PytestConfig]));
         scripts::link(
             graph,
             &of(&[Syntax::TypeScript, Syntax::Tsx, Syntax::Component]),
-            &of(&[Syntax::PackageJson]),
+            &of(&[Syntax::PackageJson, Syntax::JsonConfig]),
         );
         Self {
             classes: jvm::link(graph, &of(&[Syntax::Java, Syntax::Kotlin])),

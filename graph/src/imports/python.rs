@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use shortlist_datasets::paths;
 
-use super::{Facts, Unit};
+use super::{Facts, Syntax, Unit};
 use crate::syntax::{Parsed, is_dotted_name, walk};
 use crate::{Graph, Node};
 
@@ -25,7 +25,9 @@ pub fn read(source: &[u8]) -> Option<Facts> {
                 let names = names
                     .into_iter()
                     .map(|name| parsed.text(name.child_by_field_name("name").unwrap_or(name)));
-                imports.extend(imported(module, names));
+                // A package's `__all__` may name its modules.
+                let is_star = parsed.text(node).ends_with('*');
+                imports.extend(imported(module, names.chain(is_star.then_some("*"))));
                 return false;
             }
             "string_content" => imports.extend(named_in(parsed.text(node), loads_by_name)),
@@ -34,6 +36,31 @@ pub fn read(source: &[u8]) -> Option<Facts> {
         true
     });
     Some(Facts { imports, ..Facts::default() })
+}
+
+/// The plugins that `-p` or an entry point names.
+pub fn read_config(source: &[u8]) -> Option<Facts> {
+    let text = str::from_utf8(source).ok()?;
+    let words: Vec<&str> = text
+        .split(|c: char| c.is_whitespace() || "\"',=[]".contains(c))
+        .filter(|word| !word.is_empty())
+        .collect();
+    let by_option = words
+        .windows(2)
+        .filter_map(|pair| if pair[0] == "-p" { Some(pair[1]) } else { pair[1].strip_prefix("-p") });
+    let entry_points = text
+        .split_once("pytest11")
+        .into_iter()
+        .flat_map(|(_, rest)| rest.split("\n[").take(1).flat_map(str::lines));
+    let by_entry_point = entry_points
+        .filter_map(|line| line.rsplit_once('=')?.1.trim_matches([' ', '"', '\'']).split(':').next());
+    let imports =
+        by_option.chain(by_entry_point).filter(|name| is_dotted_name(name)).map(str::to_owned).collect();
+    Some(Facts { imports, ..Facts::default() })
+}
+
+fn plugins_in(folder: &str) -> String {
+    format!("pytest's plugins in {folder}/")
 }
 
 fn imported<'a>(module: Option<&str>, names: impl Iterator<Item = &'a str>) -> Vec<String> {
@@ -77,6 +104,8 @@ pub fn link(graph: &mut Graph, units: &[Unit<'_>]) {
         }
     }
     for unit in units {
+        let is_config = unit.syntax == Syntax::PytestConfig;
+        let importer = if is_config { graph.node(&plugins_in(paths::folder(unit.path))) } else { unit.node };
         for import in &unit.facts.imports {
             let name = import.trim_start_matches('.');
             let found = match import.len() - name.len() {
@@ -95,7 +124,7 @@ pub fn link(graph: &mut Graph, units: &[Unit<'_>]) {
                     found
                 }
             };
-            found.into_iter().for_each(|module| graph.depend(unit.node, module, 1));
+            found.into_iter().for_each(|module| graph.depend(importer, module, 1));
         }
     }
 }
@@ -121,7 +150,8 @@ fn modules(graph: &mut Graph, root: &str, name: &str) -> Vec<Node> {
 /// What pytest loads before a test's file.
 pub fn set_up_of(graph: &Graph, path: &str) -> Vec<Node> {
     let folders = paths::ancestors(path).skip(1).filter(|_| path.ends_with(".py"));
-    let names =
-        folders.flat_map(|folder| ["conftest.py", "__init__.py"].map(|name| paths::join(folder, name)));
-    names.filter_map(|name| graph.file(&name)).collect()
+    let names = folders.flat_map(|folder| {
+        [paths::join(folder, "conftest.py"), paths::join(folder, "__init__.py"), plugins_in(folder)]
+    });
+    names.filter_map(|name| graph.find(&name)).collect()
 }

@@ -27,6 +27,7 @@ pub fn read(source: &[u8], syntax: Syntax) -> Option<Facts> {
         scripts.as_bytes(),
     )?;
     let (mut imports, mut before) = (Vec::new(), [""; 3]);
+    let mut is_in_glob = false;
     walk(parsed.root(), |node, _| {
         if node.child_count() > 0 || node.is_extra() {
             return true;
@@ -36,12 +37,17 @@ pub fn read(source: &[u8], syntax: Syntax) -> Option<Facts> {
             let is_import =
                 matches!(before[1], "from" | "import") || before[1] == "(" && LOADERS.contains(&before[0]);
             let path = text.replacen("<rootDir>/", "./", 1);
-            if is_import {
+            if is_in_glob {
+                let fixed = path.split(['*', '{']).next().unwrap_or_default();
+                imports.push(format!("{}/", if fixed == path { fixed } else { paths::folder(fixed) }));
+            } else if is_import {
                 imports.push(path);
             } else if is_relative(&path) {
                 imports.push(format!("{MAYBE}{path}"));
             }
         }
+        is_in_glob = text != ")" && is_in_glob
+            || text == "(" && matches!(before, ["require", ".", "context"] | [_, ".", "glob"]);
         before = [before[1], before[2], text];
         true
     });
@@ -50,7 +56,33 @@ pub fn read(source: &[u8], syntax: Syntax) -> Option<Facts> {
 
 pub fn read_manifest(source: &[u8]) -> Option<Facts> {
     let manifest: serde_json::Value = serde_json::from_slice(source).ok()?;
-    Some(Facts { package: manifest["name"].as_str()?.to_owned(), ..Facts::default() })
+    let imports = paths_in(&format!("{} {}", manifest["jest"], manifest["imports"]));
+    Some(Facts {
+        package: manifest["name"].as_str().unwrap_or_default().to_owned(),
+        imports,
+        ..Facts::default()
+    })
+}
+
+/// Its strings are read, since it may have comments. Of TypeScript's only the aliases count.
+pub fn read_config(source: &[u8]) -> Option<Facts> {
+    let text = str::from_utf8(source).ok()?;
+    let aliases =
+        || text.split_once("\"paths\"").and_then(|(_, rest)| rest.split('}').next()).unwrap_or_default();
+    let is_typescripts = ["\"compilerOptions\"", "\"extends\""].iter().any(|key| text.contains(key));
+    Some(Facts { imports: paths_in(if is_typescripts { aliases() } else { text }), ..Facts::default() })
+}
+
+fn paths_in(json: &str) -> Vec<String> {
+    json.split('"')
+        .filter(|text| text.contains(['/', '.']) && !text.contains(['*', '$', '\n']))
+        .map(|text| text.replacen("<rootDir>/", "./", 1))
+        .collect()
+}
+
+/// Stands for the set-up files and the aliases' targets, which any test below may load.
+fn configured_in(folder: &str) -> String {
+    format!("the scripts that are configured in {folder}/")
 }
 
 fn is_relative(path: &str) -> bool {
@@ -81,9 +113,21 @@ fn scripts_in(graph: &mut Graph, folder: &str) -> Node {
 
 pub fn link(graph: &mut Graph, units: &[Unit<'_>], manifests: &[Unit<'_>]) {
     let mut packages: FxHashMap<&str, Vec<&str>> = FxHashMap::default();
-    manifests
-        .iter()
-        .for_each(|unit| packages.entry(&unit.facts.package).or_default().push(paths::folder(unit.path)));
+    for Unit { path, facts, .. } in manifests {
+        let folder = paths::folder(path);
+        packages.entry(&facts.package).or_default().push(folder);
+        let configured = graph.node(&configured_in(folder));
+        for named in
+            facts.imports.iter().flat_map(|import| Vec::from_iter(spellings(&paths::resolve(folder, import))))
+        {
+            graph
+                .file(&named)
+                .filter(|_| is_script(&named))
+                .into_iter()
+                .for_each(|file| graph.depend(configured, file, 0));
+        }
+    }
+    packages.remove("");
     let mut resolved: FxHashMap<(bool, String), Vec<Node>> = FxHashMap::default();
     for unit in units {
         for written in &unit.facts.imports {
@@ -99,6 +143,12 @@ pub fn link(graph: &mut Graph, units: &[Unit<'_>], manifests: &[Unit<'_>]) {
                     false => by_name(graph, &packages, import),
                 })
                 .clone();
+            let mock_of = |file: &Node| {
+                let path = graph.name(*file);
+                graph
+                    .file(&paths::join(paths::folder(path), &format!("__mocks__/{}", paths::file_name(path))))
+            };
+            found.extend(Vec::from_iter(found.iter().filter_map(mock_of)));
             found.retain(|file| is_sure || is_script(graph.name(*file)));
             // A folder's own manifest, or a name that is put together at run time, leads anywhere in it.
             if is_own && is_sure && (found.is_empty() || import.ends_with('/')) {
@@ -134,5 +184,9 @@ pub fn set_up_of(graph: &Graph, path: &str) -> Vec<Node> {
         files.flat_map(|name| EXTENSIONS[..8].iter().map(move |extension| format!("{name}.{extension}")));
     let snapshot =
         paths::join(paths::folder(path), &format!("__snapshots__/{}.snap", paths::file_name(path)));
-    files.chain([snapshot]).filter_map(|name| graph.file(&name)).collect()
+    files
+        .chain([snapshot])
+        .chain(paths::ancestors(path).skip(1).map(configured_in))
+        .filter_map(|name| graph.find(&name))
+        .collect()
 }

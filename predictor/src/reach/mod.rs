@@ -74,14 +74,9 @@ impl Inquiry<'_> {
         let nodes: Vec<(&str, Option<Node>)> =
             tests.iter().map(|test| test.name).zip(tests.iter().map(place)).collect();
 
-        let known = nodes.iter().filter(|(_, node)| node.is_some()).count();
-        let graphs = OwnGraphs {
-            dependencies: !self.has_distances && (2 * known >= tests.len() || self.takes_any) && known > 0,
-            coverage: !self.traces.is_empty(),
-        };
-        if graphs.is_empty() {
-            return Ok(Survey::default());
-        }
+        let is_enough = |known: usize| known > 0 && (2 * known >= tests.len() || self.takes_any);
+        let dependencies =
+            !self.has_distances && is_enough(nodes.iter().filter(|(_, node)| node.is_some()).count());
         let is_ignored = |path: &str| project.path_matches(&config.ignore, path);
         let mut changed = change.change.paths();
         changed.retain(|path| !is_ignored(path));
@@ -97,7 +92,14 @@ impl Inquiry<'_> {
             read: &|path| is_in_tree(path).then(|| std::fs::read(project.top().join(path)).ok())?,
             is_ignored: &is_ignored,
         };
-        let impacts = question.answer();
+        let mut impacts = question.answer();
+        let measured = impacts.iter().filter(|impact| impact.why != Why::Unmeasured).count();
+        let graphs = OwnGraphs { dependencies, coverage: !self.traces.is_empty() && is_enough(measured) };
+        if graphs.is_empty() {
+            return Ok(Survey::default());
+        } else if !graphs.coverage && !self.traces.is_empty() {
+            impacts = Question { traces: &[], ..question }.answer();
+        }
         Ok(Survey {
             graphs,
             impacts,

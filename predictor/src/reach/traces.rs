@@ -7,12 +7,14 @@ use anyhow::{Result, anyhow};
 use jiff::Timestamp;
 use shortlist_datasets::Shard;
 use shortlist_datasets::files::{files_below, remove_file, write_atomically};
+use shortlist_features::State;
 use shortlist_graph::coverage::{Measured, Trace};
+use shortlist_models::Ledger;
 
 use crate::Project;
 use crate::config::SHORTEST_HISTORY;
 use crate::console::note;
-use crate::situation::Situation;
+use crate::situation::{LOCAL_VARIANT, Situation};
 
 pub const FOLDER: &str = "coverage";
 
@@ -64,16 +66,17 @@ pub struct Traces<'a> {
 
 impl Traces<'_> {
     /// The suite's that are within `max_model_age`, newest first.
-    pub fn files(self) -> Vec<PathBuf> {
+    fn files(self) -> Vec<PathBuf> {
         let own = Some(self.own_history()).filter(|own| *own != self.project.history(self.history));
         let oldest = self.now.checked_sub(self.project.config.max_model_age).unwrap_or(Timestamp::MIN);
+        let latest = self.now.checked_add(Ledger::CLOCK_SKEW).unwrap_or(Timestamp::MAX);
         let (suite, mut files) = (short_hash(&self.project.suite), Vec::new());
         for history in own.into_iter().chain([self.project.history(self.history)]) {
             for path in current(paths_in(&history).iter()) {
                 let time =
                     job_and_time(path).filter(|(job, _)| job.starts_with(&suite)).map(|(_, time)| time);
                 files.extend(
-                    time.filter(|time| *time >= oldest.as_microsecond())
+                    time.filter(|time| (oldest.as_microsecond()..=latest.as_microsecond()).contains(time))
                         .map(|time| (time, history.join(path))),
                 );
             }
@@ -82,8 +85,8 @@ impl Traces<'_> {
         files.into_iter().map(|(_, file)| file).collect()
     }
 
-    /// A variant runs code of its own, so it takes only its own traces. A plan for all variants takes all.
-    pub fn load(self) -> Vec<Trace> {
+    /// A variant runs code of its own, so it takes only its own traces. A plan for all variants needs one of each.
+    pub fn load(self, state: &State) -> Vec<Trace> {
         let read = |file: PathBuf| {
             let trace = std::fs::read(&file)
                 .map_err(anyhow::Error::from)
@@ -96,9 +99,12 @@ impl Traces<'_> {
         };
         let mut traces: Vec<Trace> = self.files().into_iter().filter_map(read).collect();
         let Situation { variant, on_laptop, .. } = self.situation;
-        let has_own = traces.iter().any(|trace| trace.variant == *variant);
-        if variant.is_some() && (has_own || !on_laptop) {
-            traces.retain(|trace| trace.variant == *variant || !has_own && trace.variant.is_none());
+        let has = |name: Option<&str>| traces.iter().any(|trace| trace.variant.as_deref() == name);
+        let mut in_ci = state.variants_in_use(self.now).filter(|name| !name.starts_with(LOCAL_VARIANT));
+        if variant.is_some() && (!on_laptop || has(variant.as_deref())) {
+            traces.retain(|trace| trace.variant == *variant);
+        } else if !on_laptop && !in_ci.all(|name| has(Some(name))) {
+            traces.clear();
         }
         traces
     }

@@ -86,9 +86,13 @@ impl Job<'_> {
             // Runs go by their start, since a slow run of older code may finish after a quick one of newer.
             ..Record::new("", plan.map_or(now, |plan| plan.time))
         };
-        match plan.filter(|plan| plan.has_inventory && !plan.own_graphs.is_empty()) {
+        match plan
+            .filter(|plan| !plan.change.is_empty() && (plan.has_inventory || plan.own_graphs.is_empty()))
+        {
             Some(plan) => copy_reach(plan, &matcher, &mut record),
-            None => add_reach(Traces { project, situation, history: self.history, now }, &mut record),
+            None => {
+                add_reach(Traces { project, situation, history: self.history, now }, knowledge, &mut record)
+            }
         }
         (record.seal(), none_absent(&plan.map(|plan| evidence.selected_but_absent(plan)).unwrap_or_default()))
     }
@@ -96,6 +100,9 @@ impl Job<'_> {
 
 /// Training must see what selection saw.
 fn copy_reach(plan: &Plan, matcher: &Matcher<'_>, record: &mut Record) {
+    if plan.own_graphs.is_empty() {
+        return;
+    }
     let mut planned: HashMap<String, &PlannedTest> = HashMap::new();
     plan.tests()
         .for_each(|test| planned.extend(matcher.tests_of(&test.test).into_iter().map(|name| (name, test))));
@@ -107,10 +114,10 @@ fn copy_reach(plan: &Plan, matcher: &Matcher<'_>, record: &mut Record) {
     }
 }
 
-fn add_reach(traces: Traces<'_>, record: &mut Record) {
+fn add_reach(traces: Traces<'_>, knowledge: &Knowledge, record: &mut Record) {
     let Traces { project, situation, .. } = traces;
     let Ok(change) = &situation.change else { return };
-    let mut traces = traces.load();
+    let mut traces = traces.load(&knowledge.suite.state);
     // One of this very commit may be of this run, which selection could not have seen.
     traces.retain(|trace| trace.commit != situation.commit);
     let (config, has_distances) = (&project.config, record.has_graph);

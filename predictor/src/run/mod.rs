@@ -169,11 +169,15 @@ pub fn run(args: &Args, mut project: Project, mut environment: Environment) -> R
 impl Running<'_> {
     /// Merged code is what the next changes start from. A change's own coverage will do while there is no other.
     fn may_collect_coverage(&self) -> bool {
-        let Setting { project, situation, args, .. } = self.setting;
+        let Setting { project, situation, args, knowledge, .. } = self.setting;
         let is_merged =
             situation.protected || !matches!(situation.ci.event, Event::Push | Event::PullRequest);
-        let is_wanted =
-            || is_merged || args.all || situation.on_laptop || self.setting.traces().load().is_empty();
+        let is_wanted = || {
+            is_merged
+                || args.all
+                || situation.on_laptop
+                || self.setting.traces().load(&knowledge.suite.state).is_empty()
+        };
         project.config.graph.collects_coverage() && !self.args.dry_run && is_wanted()
     }
 

@@ -61,7 +61,7 @@ impl Setting<'_> {
             change,
             commit: None,
             build_files: &self.args.graph,
-            traces: self.traces().load(),
+            traces: self.traces().load(&self.knowledge.suite.state),
             has_distances: candidates.has_graph,
             takes_any: self.follows_graph(),
         };

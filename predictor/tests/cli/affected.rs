@@ -57,11 +57,14 @@ fn python(config: &str) -> Repository {
         ("src/shop/db.py", "\n"),
         ("src/shop/unused.py", "\n"),
         ("tests/test_cart.py", "from shop.cart import f as g\n"),
-        ("tests/test_mail.py", "import shop.mail, helper\n"),
+        ("tests/test_mail.py", "import shop.mail, helper, shop.checks\nfrom shop.star import *\n"),
         ("tests/helper.py", "\n"),
         ("tests/db/conftest.py", "from shop import db\n"),
         ("tests/db/test_load.py", "mock.patch('shop.loader.name')\n"),
         ("schema.sql", "\n"),
+        ("pyproject.toml", "[tool.pytest.ini_options]\naddopts = '-q -p shop.checks'\n"),
+        ("src/shop/checks.py", "\n"),
+        ("src/shop/star/one.py", "\n"),
     ];
     Repository::new(&files, &["tests/test_cart.py", "tests/test_mail.py", "tests/db/test_load.py"], config)
 }
@@ -78,7 +81,9 @@ fn in_python() {
         ("src/shop/__init__.py", "abc"),
         ("src/shop/unused.py", "abc"),
         ("schema.sql", "abc"),
+        ("src/shop/star/one.py", "b"),
         ("README.md", ""),
+        ("src/shop/checks.py", "abc"),
     ]);
     project.change(&[("src/shop/money.py", ""), ("README.md", "edited")]);
     assert_eq!(project.letters(""), "a");
@@ -163,14 +168,21 @@ fn in_javascript_and_typescript() {
         ("web/src/Card.vue", "<template/><script setup lang='ts'>import lazy from '@/lazy'</script>"),
         ("web/src/set-up.js", "\n"),
         ("web/jest.config.js", "module.exports = { setupFiles: ['<rootDir>/src/set-up.js'] };"),
+        ("web/src/__mocks__/lazy.js", "require('../pages/a');"),
+        ("web/src/pages/a.js", "\n"),
+        ("app/package.json", r##"{"imports": {"#money": "../web/src/money.ts"}}"##),
         ("ui/package.json", r#"{"name": "@shop/ui"}"#),
         ("ui/lib/button.js", "\n"),
         ("web/cart.test.ts", "import type { A } from './src/cart'; await import('./src/rates.json');"),
         ("web/card.test.js", "const Card = require('./src/Card.vue');"),
-        ("app/ui.test.js", "import '@shop/ui/button'; import React from 'react';"),
+        (
+            "app/ui.test.js",
+            "import '@shop/ui/button'; import React from 'react'; import.meta.glob(['../web/src/pages/*.js']);",
+        ),
     ];
     Repository::new(&files, &["web/cart.test.ts", "card.test.js", "app/ui.test.js"], "").check(&[
-        ("web/src/money.ts", "a"),
+        ("web/src/money.ts", "ac"),
+        ("web/src/pages/a.js", "bc"),
         ("web/src/rates.json", "a"),
         ("web/src/lazy.js", "b"),
         ("ui/lib/button.js", "c"),
@@ -292,6 +304,10 @@ fn by_lines_of_lcov_and_more_widely_once_they_are_out_of_date() {
     project.change(&[("f.c", &source.replace("return 1", "return 3"))]);
     assert_eq!(project.letters(""), "acd");
     assert_eq!(project.plan("--at 2099-01-01")["rule"], "missing_graph");
+    // It may run other lines.
+    project.0.report("report.xml", &["shop.Odd", "shop.Even", "shop.G"].map(str::to_owned), &[]);
+    project.0.run("shortlist record report.xml --variant windows").ok();
+    assert_eq!(project.plan("")["rule"], "missing_graph");
 }
 
 #[test]

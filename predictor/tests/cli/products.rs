@@ -114,4 +114,10 @@ fn tests_are_linked_with_every_object_until_the_linker_says_which() {
         ("include/common types.h", "a"),
         ("modules/adc/adc.c", "ab"),
     ]);
+    sh(
+        &project,
+        "cd build/router; ar rc libwifi.a wifi.o
+        gcc test_uart.o uart.o libwifi.a -o test_uart -Wl,--dependency-file=test_uart.link.d",
+    );
+    project.check(&[("modules/wifi/wifi.c", "ab")]);
 }

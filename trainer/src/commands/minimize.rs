@@ -140,7 +140,7 @@ fn describe(suite: &Suite, tests: &[usize]) -> String {
         100.0 * share_of_cost(suite, tests)
     );
     let time = if suite.has_durations { &time } else { "" };
-    format!("{} of {} keep {}{time}", tests.len(), count(suite.tests.len(), "test"), kept.join(" and "))
+    format!("{} of {}, keeping {}{time}", tests.len(), count(suite.tests.len(), "test"), kept.join(" and "))
 }
 
 fn as_json(suite: &Suite, tests: &[usize], mut details: Value) -> Value {

@@ -157,12 +157,12 @@ fn every_baseline_goes_through_the_same_replay() {
             .json()
     };
     let together = evaluate("--baselines")["strategies"].take();
-    assert_eq!(together.as_object().unwrap().len(), 11);
+    assert_eq!(together.as_object().unwrap().len(), 13);
     assert!(together.as_object().unwrap().values().all(|figures| figures["rule_breaks"] == 0));
     assert_eq!(together["path"], evaluate("--strategy path")["strategies"]["path"]);
     let cost = |strategy: &str| together[strategy]["cost@90"].as_f64().unwrap();
     assert_eq!(together["all"]["cost"], 1.0);
-    for informed in ["first-day", "paper", "path", "distance"] {
+    for informed in ["first-day", "paper", "path", "distance", "affected"] {
         assert!(cost(informed) < cost("random"), "{informed}: {together}");
     }
 }

@@ -73,7 +73,10 @@ fn lines_fixtures_data_files_and_other_processes() {
 #[ignore = "needs the runners"]
 fn a_filter_or_pytest_cov_keeps_it_from_being_collected_and_pytest_covs_own_will_do() {
     let project = project(COLLECTING);
-    project.sh("shortlist run -- python -m pytest -k test_").ok().says("NO coverage was kept");
+    project
+        .sh("shortlist run -- python -m pytest test_other.py::test_alone")
+        .ok()
+        .says("NO coverage was kept");
     project
         .sh("shortlist run -- python -m pytest --cov=. --cov-context=test --cov-fail-under=90")
         .ok()
@@ -93,4 +96,38 @@ fn the_newest_trace_travels_in_the_store() {
         .ok();
     assert_eq!(project.path(".git/store/coverage").read_dir().unwrap().count(), 1);
     assert_eq!(selected_for(&project, "shop.py", "return 1", "return 3"), "member program");
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn what_one_tests_lines_do_not_show() {
+    let lazy = "def test_it():\n    import lazy\n";
+    let with_mark = |mark: &str| {
+        format!("import pytest\ndef test_it(): pass\n@pytest.mark.{mark}\ndef test_more(): pass\n")
+    };
+    let closing =
+        "import pytest, tools\n@pytest.fixture(scope='session')\ndef db():\n    yield\n    tools.close()\n";
+    let spawning = "import multiprocessing as m\ndef test_it():\n    p = m.get_context('spawn').Process(target=int); p.start(); p.join()\n";
+    let project = Project::new(&[
+        file("pytest.ini", "[pytest]\nmarkers = slow\n"),
+        file("tools.py", "def close():\n    return 1\n"),
+        file("lazy.py", "def build():\n    return 1\nN = build()\n"),
+        file("conftest.py", closing),
+        file("test_a_db.py", "def test_it(db): pass\n"),
+        file("test_by_name.py", "import importlib\ndef test_it(): importlib.import_module('yzal'[::-1])\n"),
+        file("test_a_lazy.py", lazy),
+        file("test_lazy.py", lazy),
+        file("test_part.py", with_mark("slow")),
+        file("test_skip.py", with_mark("skip")),
+        file("test_spawn.py", spawning),
+        file("test_z.py", "def test_it(): pass\n"),
+    ]);
+    project.write("shortlist.toml", format!("full_run_share = 0\nstrategy = 'affected'\n{COLLECTING}"));
+    project.sh("shortlist run -- python -m pytest -m 'not slow'").ok();
+    let unsure = "test_part.py test_skip.py test_spawn.py";
+    assert_eq!(selected_for(&project, "tools.py", "1", "2"), format!("test_a_db.py {unsure}"));
+    assert_eq!(
+        selected_for(&project, "lazy.py", "1", "2"),
+        format!("test_a_lazy.py test_by_name.py test_lazy.py {unsure}")
+    );
 }
