@@ -80,7 +80,7 @@ impl Matrix {
     }
 
     fn finish(mut self, path: &Path) -> Result<Self> {
-        ensure!(!self.elements.is_empty(), "{}: no test covers anything", path.display());
+        ensure!(!self.elements.is_empty(), "{}: links no test to anything", path.display());
         for elements in &mut self.covers {
             elements.sort_unstable();
             elements.dedup();
@@ -176,6 +176,7 @@ fn read_durations(path: &Path, matrix: &Matrix) -> Result<HashMap<String, f32>> 
         let seconds = columns::seconds(row.cell("seconds")).map_err(|cause| row.error(cause))?;
         of_cases.extend(columns::text(row.cell("test")).map(str::to_owned).zip(seconds));
     }
+    ensure!(!of_cases.is_empty(), "{}: has no durations", path.display());
     let mut seconds = HashMap::new();
     for (test, own) in of_cases.iter().filter_map(|(case, seconds)| Some((matrix.holder_of(case)?, seconds)))
     {

@@ -72,5 +72,5 @@ fn the_archive_outlives_a_deleted_model() {
     let forge = Forge::new(&[("SHORTLIST_STORE", "git")]);
     forge.on_main("push").sh("shortlist run; shortlist-trainer train; shortlist push --model").ok();
     forge.sh("origin", "git update-ref -d refs/shortlist/default/model").ok();
-    forge.on_main("schedule").sh("shortlist pull --all").ok().says("1 new record");
+    forge.on_main("schedule").sh("shortlist pull --all").ok().says("with 1 archive");
 }
