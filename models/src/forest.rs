@@ -1,11 +1,7 @@
-//! Regression trees whose outputs add up to log-odds, and how they score rows.
+//! Regression trees whose outputs add up to log-odds.
 
-use linfa::traits::PredictInplace;
-use ndarray::{Array1, ArrayBase, ArrayView1, ArrayView2, Data, Ix2, s};
-use rayon::prelude::*;
+use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
-
-const BLOCK: usize = 64;
 
 /// Leaves are numbered from left to right, and those in `first..middle` lie left of this split.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -78,24 +74,6 @@ impl Tree {
         }
         at.first
     }
-
-    /// Each split that sends a row right rules out its left leaves, and the first leaf that remains
-    /// is the row's (QuickScorer, Lucchese et al. 2015). This has no branches, so it vectorises.
-    fn add_to_block(&self, columns: &[[f32; BLOCK]], scores: &mut [f32]) {
-        let mut ruled_out = [0_u32; BLOCK];
-        for split in &self.splits {
-            let left_leaves = (1_u32 << split.middle) - (1_u32 << split.first);
-            let rows = ruled_out.iter_mut().zip(&columns[usize::from(split.feature)]);
-            if split.missing_left {
-                rows.for_each(|(out, value)| *out |= if *value > split.threshold { left_leaves } else { 0 });
-            } else {
-                rows.for_each(|(out, value)| *out |= if *value <= split.threshold { 0 } else { left_leaves });
-            }
-        }
-        for (score, ruled_out) in scores.iter_mut().zip(ruled_out) {
-            *score += self.leaves[ruled_out.trailing_ones() as usize];
-        }
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -121,45 +99,5 @@ impl Forest {
             splits: tree.splits.clone(),
             leaves: tree.leaves.iter().map(|leaf| weight * leaf).collect(),
         }));
-    }
-
-    fn score_block(&self, rows: ArrayView2<'_, f32>, columns: &mut [[f32; BLOCK]], scores: &mut [f32]) {
-        for (column, values) in columns.iter_mut().zip(rows.columns()) {
-            column.iter_mut().zip(values).for_each(|(cell, value)| *cell = *value);
-        }
-        scores.fill(self.base);
-        for tree in &self.trees {
-            if tree.leaves.len() <= u32::BITS as usize {
-                tree.add_to_block(columns, scores);
-            } else {
-                scores
-                    .iter_mut()
-                    .zip(rows.rows())
-                    .for_each(|(score, row)| *score += tree.leaves[tree.leaf_of(row)]);
-            }
-        }
-    }
-}
-
-/// Gives log-odds, without any starting scores that the trees were fitted from.
-impl<D: Data<Elem = f32>> PredictInplace<ArrayBase<D, Ix2>, Array1<f32>> for Forest {
-    fn predict_inplace<'a>(&'a self, rows: &'a ArrayBase<D, Ix2>, targets: &mut Array1<f32>) {
-        let rows = rows.view();
-        let mut scores = vec![0.0; rows.nrows()];
-        scores.par_chunks_mut(BLOCK).enumerate().with_min_len(8).for_each_init(
-            || vec![[0.0; BLOCK]; rows.ncols()],
-            |columns, (block, scores)| {
-                self.score_block(
-                    rows.slice(s![block * BLOCK..block * BLOCK + scores.len(), ..]),
-                    columns,
-                    scores,
-                );
-            },
-        );
-        *targets = Array1::from(scores);
-    }
-
-    fn default_target(&self, rows: &ArrayBase<D, Ix2>) -> Array1<f32> {
-        Array1::zeros(rows.nrows())
     }
 }

@@ -23,6 +23,7 @@ mod random;
 mod ranker;
 mod recipe;
 mod roll;
+mod scoring;
 pub mod selection;
 mod single_tree;
 mod strategy;

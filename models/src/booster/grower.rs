@@ -2,18 +2,26 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::binning::Binned;
-use super::histogram::{self, BinColumn, Histogram, Sums};
-use super::splitting::{Bounds, Cut, best_cut};
+use super::histogram::{Histogram, LANES, Scanners, Table};
+use super::loss::Gradients;
+use super::partition::partition;
+use super::splitting::{Bounds, Cut, Leaf};
+use super::sums::{Packed, Scale};
 use super::{BoosterParams, Trend};
 use crate::forest::Tree;
+
+/// Fewer bins than this, over all features, are searched sooner than another thread wakes.
+const MIN_PARALLEL_BINS: usize = 4_096;
 
 struct Node {
     /// Its part of the shared row array.
     rows: Range<usize>,
-    sums: Sums,
+    sums: Packed,
     bounds: Bounds,
-    histograms: Vec<Histogram>,
+    histogram: Histogram,
     /// The best feature, and where to cut it.
     cut: Option<(usize, Cut)>,
     /// The right child follows it.
@@ -25,12 +33,13 @@ pub struct Grower<'a> {
     params: &'a BoosterParams,
     binned: &'a Binned,
     features: Vec<usize>,
-    columns: Vec<BinColumn<'a>>,
+    table: Table,
+    scale: Scale,
     nodes: Vec<Node>,
     rows: Vec<u32>,
-    right_rows: Vec<u32>,
-    gathered: Vec<[f32; 2]>,
-    spare_histograms: Vec<Vec<Histogram>>,
+    scratch: Vec<u32>,
+    scanners: Scanners,
+    spare_histograms: Vec<Histogram>,
 }
 
 impl<'a> Grower<'a> {
@@ -39,17 +48,18 @@ impl<'a> Grower<'a> {
             params,
             binned,
             features: Vec::new(),
-            columns: Vec::new(),
+            table: Table::default(),
+            scale: Scale::default(),
             nodes: Vec::new(),
             rows: vec![0; rows],
-            right_rows: vec![0; rows],
-            gathered: Vec::new(),
+            scratch: vec![0; rows],
+            scanners: Scanners::default(),
             spare_histograms: Vec::new(),
         }
     }
 
     /// Also adds the tree's output to `scores`.
-    pub fn grow(&mut self, features: &[usize], gradients: &[[f32; 2]], scores: &mut [f32]) -> Tree {
+    pub fn grow(&mut self, features: &[usize], gradients: &Gradients, scores: &mut [f32]) -> Tree {
         self.plant(features, gradients);
         for leaves in 2..=self.params.max_leaves {
             let open = self.nodes.iter().enumerate().filter(|(_, node)| node.left_child.is_none());
@@ -63,52 +73,61 @@ impl<'a> Grower<'a> {
                 self.examine_children(index, gradients);
             }
         }
-        let mut tree = Tree::default();
-        self.harvest(0, &mut tree, scores);
-        let used = self.nodes.drain(..).map(|node| node.histograms);
-        self.spare_histograms.extend(used.filter(|histograms| !histograms.is_empty()));
+        let (mut tree, mut leaf_rows) = (Tree::default(), Vec::new());
+        self.harvest(0, &mut tree, &mut leaf_rows);
+        add_outputs(scores, &leaf_rows, &tree.leaves);
+        let used = self.nodes.drain(..).map(|node| node.histogram);
+        self.spare_histograms.extend(used.filter(|histogram| !histogram.is_empty()));
         tree
     }
 
-    fn plant(&mut self, features: &[usize], gradients: &[[f32; 2]]) {
-        let columns = features.iter().map(|feature| &self.binned.columns[*feature]);
-        self.columns = columns.map(|column| (column.bins.as_slice(), column.missing_bin() + 1)).collect();
-        self.features = features.to_vec();
+    fn plant(&mut self, features: &[usize], gradients: &Gradients) {
+        if self.features != features {
+            self.features = features.to_vec();
+            let columns = Vec::from_iter(features.iter().map(|feature| &self.binned.columns[*feature]));
+            self.table.lay_out(&columns, self.rows.len());
+        }
+        self.scale = gradients.scale;
         self.rows.iter_mut().zip(0..).for_each(|(row, index)| *row = index);
-        let sums = gradients.iter().fold(Sums::default(), |sums, gradient| sums + Sums::of(*gradient));
+        let histogram = self.scan(0..self.rows.len(), gradients);
+        let sums = match features.first() {
+            Some(feature) => {
+                let bins = &histogram[0][..=self.binned.columns[*feature].missing_bin()];
+                bins.iter().fold(Packed::default(), |sums, bin| sums + bin[0])
+            }
+            None => {
+                gradients.of_rows.iter().fold(Packed::default(), |sums, row| sums + self.scale.pack(*row))
+            }
+        };
         let step = self.params.max_leaf_step;
-        self.add_node(0..gradients.len(), sums, Bounds { low: -step, high: step });
-        let mut histograms = self.take_histograms();
-        histogram::fill(&mut histograms, &self.columns, None, gradients);
-        self.examine(0, histograms);
+        self.add_node(0..self.rows.len(), sums, Bounds { low: -step, high: step });
+        self.nodes[0].cut = self.best_cut(0, &histogram);
+        self.nodes[0].histogram = histogram;
     }
 
-    fn add_node(&mut self, rows: Range<usize>, sums: Sums, bounds: Bounds) {
-        self.nodes.push(Node { rows, sums, bounds, histograms: Vec::new(), cut: None, left_child: None });
+    fn add_node(&mut self, rows: Range<usize>, sums: Packed, bounds: Bounds) {
+        self.nodes.push(Node { rows, sums, bounds, histogram: Vec::new(), cut: None, left_child: None });
     }
 
-    fn take_histograms(&mut self) -> Vec<Histogram> {
-        let mut histograms = self.spare_histograms.pop().unwrap_or_default();
-        histograms.resize(self.features.len(), [Sums::default(); 256]);
-        histograms
+    fn scan(&mut self, rows: Range<usize>, gradients: &Gradients) -> Histogram {
+        let spare = self.spare_histograms.pop().unwrap_or_default();
+        self.scanners.scan(&self.table, &self.rows[rows], &gradients.of_rows, &self.scale, spare)
     }
 
     fn trend(&self, feature: usize) -> Trend {
         self.params.trends.get(feature).copied().unwrap_or(Trend::Free)
     }
 
-    fn examine(&mut self, index: usize, histograms: Vec<Histogram>) {
-        let Node { sums, bounds, .. } = self.nodes[index];
-        let cuts = self.features.iter().zip(&histograms).zip(&self.columns).filter_map(
-            |((feature, histogram), (_, used))| {
-                Some((
-                    *feature,
-                    best_cut(self.params, &histogram[..*used], sums, bounds, self.trend(*feature))?,
-                ))
-            },
-        );
-        self.nodes[index].cut = cuts.max_by(|a, b| a.1.gain.total_cmp(&b.1.gain));
-        self.nodes[index].histograms = histograms;
+    fn best_cut(&self, index: usize, histogram: &Histogram) -> Option<(usize, Cut)> {
+        let Node { ref rows, sums, bounds, .. } = self.nodes[index];
+        let leaf = Leaf { params: self.params, scale: self.scale, total: sums, bounds };
+        let features =
+            self.features.iter().enumerate().filter(|_| rows.len() / 2 >= self.params.min_leaf_rows);
+        let cuts = features.filter_map(|(place, feature)| {
+            let bins = &histogram[place / LANES][..=self.binned.columns[*feature].missing_bin()];
+            Some((*feature, leaf.best_cut(bins, place % LANES, self.trend(*feature))?))
+        });
+        cuts.max_by(|a, b| a.1.gain.total_cmp(&b.1.gain))
     }
 
     fn split(&mut self, index: usize, feature: usize, cut: Cut) {
@@ -119,20 +138,10 @@ impl<'a> Grower<'a> {
             );
         let Node { ref rows, sums, bounds, .. } = self.nodes[index];
         let Range { start, end } = *rows;
-        // Writing to both sides avoids a branch that cannot be predicted. Rows stay in order.
-        let (mut middle, mut rights) = (start, 0);
-        for position in start..end {
-            let row = self.rows[position];
-            let left = goes_left[usize::from(column.bins[row as usize])];
-            self.rows[middle] = row;
-            self.right_rows[rights] = row;
-            middle += usize::from(left);
-            rights += usize::from(!left);
-        }
-        self.rows[middle..end].copy_from_slice(&self.right_rows[..rights]);
-
+        let middle =
+            start + partition(&mut self.rows[start..end], &mut self.scratch, &column.bins, &goes_left);
         let (left, right) = (cut.left, sums - cut.left);
-        let output = |sums| bounds.output(sums, self.params.l2);
+        let output = |sums| bounds.output(self.scale.unpack(sums), self.params.l2);
         let [left_bounds, right_bounds] =
             bounds.of_children(self.trend(feature), output(left), output(right));
         self.nodes[index].left_child = Some(self.nodes.len());
@@ -141,34 +150,52 @@ impl<'a> Grower<'a> {
     }
 
     /// Scans only the smaller of the two newest nodes. The other is its parent less that one.
-    fn examine_children(&mut self, parent: usize, gradients: &[[f32; 2]]) {
+    fn examine_children(&mut self, parent: usize, gradients: &Gradients) {
         let mut children = [self.nodes.len() - 2, self.nodes.len() - 1];
         children.sort_by_key(|child| self.nodes[*child].rows.len());
         let [smaller, larger] = children;
-        let mut scanned = self.take_histograms();
-        let rows = &self.rows[self.nodes[smaller].rows.clone()];
-        self.gathered.clear();
-        self.gathered.extend(rows.iter().map(|row| gradients[*row as usize]));
-        histogram::fill(&mut scanned, &self.columns, Some(rows), &self.gathered);
-        let mut derived = std::mem::take(&mut self.nodes[parent].histograms);
-        histogram::subtract(&mut derived, &scanned, &self.columns);
-        self.examine(smaller, scanned);
-        self.examine(larger, derived);
+        let scanned = self.scan(self.nodes[smaller].rows.clone(), gradients);
+        let mut derived = std::mem::take(&mut self.nodes[parent].histogram);
+        let of_smaller = || self.best_cut(smaller, &scanned);
+        let mut of_larger = || {
+            self.table.combine(&mut derived, &scanned, |whole, part| whole - part);
+            self.best_cut(larger, &derived)
+        };
+        (self.nodes[smaller].cut, self.nodes[larger].cut) =
+            if self.features.len() * self.params.max_bins < MIN_PARALLEL_BINS {
+                (of_smaller(), of_larger())
+            } else {
+                rayon::join(of_smaller, of_larger)
+            };
+        (self.nodes[smaller].histogram, self.nodes[larger].histogram) = (scanned, derived);
     }
 
-    fn harvest(&self, index: usize, tree: &mut Tree, scores: &mut [f32]) {
+    fn harvest<'b>(&'b self, index: usize, tree: &mut Tree, leaf_rows: &mut Vec<&'b [u32]>) {
         let node = &self.nodes[index];
         let Some((left, (feature, cut))) = node.left_child.zip(node.cut) else {
-            let too_light = node.sums.hessian < self.params.min_leaf_hessian && index == 0;
-            let output = if too_light { 0.0 } else { node.bounds.output(node.sums, self.params.l2) };
-            let output = (self.params.learning_rate * output) as f32;
-            self.rows[node.rows.clone()].iter().for_each(|row| scores[*row as usize] += output);
-            return tree.leaves.push(output);
+            let sums = self.scale.unpack(node.sums);
+            let too_light = sums.hessian < self.params.min_leaf_hessian && index == 0;
+            let output = if too_light { 0.0 } else { node.bounds.output(sums, self.params.l2) };
+            leaf_rows.push(&self.rows[node.rows.clone()]);
+            return tree.leaves.push((self.params.learning_rate * output) as f32);
         };
         let threshold = self.binned.columns[feature].upper_bounds[cut.bin];
         let split = tree.open_split(feature, threshold, cut.missing_left);
-        self.harvest(left, tree, scores);
+        self.harvest(left, tree, leaf_rows);
         tree.turn_right(split);
-        self.harvest(left + 1, tree, scores);
+        self.harvest(left + 1, tree, leaf_rows);
     }
+}
+
+/// Each leaf's rows are sorted, so a block of scores takes a stretch of each.
+fn add_outputs(scores: &mut [f32], leaf_rows: &[&[u32]], outputs: &[f32]) {
+    const BLOCK: usize = 65_536;
+    scores.par_chunks_mut(BLOCK).enumerate().for_each(|(block, scores)| {
+        let first = block * BLOCK;
+        for (rows, output) in leaf_rows.iter().zip(outputs) {
+            let [from, to] =
+                [first, first + BLOCK].map(|end| rows.partition_point(|row| (*row as usize) < end));
+            rows[from..to].iter().for_each(|row| scores[*row as usize - first] += output);
+        }
+    });
 }

@@ -1,112 +1,135 @@
 //! Sums of gradients for each bin of each feature: where training spends its time.
 
-use std::ops::{Add, Sub};
-
+use prefetch_index::prefetch_index;
 use rayon::prelude::*;
 
-/// Features filled in one pass. A column that is mostly one bin would stall on its own last write.
-const LANES: usize = 4;
-/// Less work than this is quicker on one thread.
-const MIN_PARALLEL_ROWS: usize = 4_096;
+use super::binning::Column;
+use super::sums::{Packed, Scale};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[repr(C, align(32))]
-pub struct Sums {
-    pub gradient: f64,
-    pub hessian: f64,
-    pub rows: u32,
-}
+/// Features filled in one pass. Their sums fit the first cache.
+pub const LANES: usize = 8;
+/// Rows that pass through each group in turn. Two blocks fit the second cache.
+const BLOCK: usize = 2_000;
+/// Fewer rows than this are not worth another thread.
+const MIN_ROWS_PER_THREAD: usize = 2_048;
 
-impl Sums {
-    pub fn of([gradient, hessian]: [f32; 2]) -> Self {
-        Self { gradient: gradient.into(), hessian: hessian.into(), rows: 1 }
-    }
-}
-
-impl Add for Sums {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self {
-            gradient: self.gradient + other.gradient,
-            hessian: self.hessian + other.hessian,
-            rows: self.rows + other.rows,
-        }
-    }
-}
-
-impl Sub for Sums {
-    type Output = Self;
-
-    fn sub(self, other: Self) -> Self {
-        Self {
-            gradient: self.gradient - other.gradient,
-            hessian: self.hessian - other.hessian,
-            rows: self.rows - other.rows,
-        }
-    }
-}
-
+/// One row's bins for a group of features.
+type Word = [u8; LANES];
 /// Any byte indexes it, so filling it needs no bounds check.
-pub type Histogram = [Sums; 256];
+pub type Group = [[Packed; LANES]; 256];
+pub type Histogram = Vec<Group>;
 
-/// One feature's bins, and how many of them are in use.
-pub type BinColumn<'a> = (&'a [u8], usize);
+/// The features that one tree may use, row by row, so that a scattered row costs one fetch from memory.
+#[derive(Default)]
+pub struct Table {
+    words: Vec<Word>,
+    /// For each group, the most bins that one of its features has.
+    used: Vec<usize>,
+}
 
-/// Fills one histogram for each column. `gradients[k]` belongs to `rows[k]`, or to row `k` at the root.
-pub fn fill(
-    histograms: &mut [Histogram],
-    columns: &[BinColumn<'_>],
-    rows: Option<&[u32]>,
-    gradients: &[[f32; 2]],
-) {
-    let fill_group = |(histograms, columns): (&mut [Histogram], &[BinColumn<'_>])| {
-        for (histogram, (_, used)) in histograms.iter_mut().zip(columns) {
-            histogram[..*used].fill(Sums::default());
-        }
-        match (histograms.as_mut_array::<LANES>(), columns.as_array::<LANES>()) {
-            (Some(histograms), Some(columns)) => {
-                fill_lanes(histograms, columns.map(|(bins, _)| bins), rows, gradients)
+impl Table {
+    pub fn lay_out(&mut self, columns: &[&Column], rows: usize) {
+        let groups = columns.chunks(LANES);
+        let most_bins = |group: &[&Column]| group.iter().map(|column| column.missing_bin() + 1).max();
+        self.used = groups.clone().filter_map(most_bins).collect();
+        let width = self.used.len().max(1);
+        self.words.resize(rows * width, Word::default());
+        let blocks = self.words.par_chunks_mut(BLOCK * width).enumerate().with_min_len(4);
+        blocks.for_each(|(block, words)| {
+            let mut gathered = vec![0_u64; words.len() / width];
+            for (place, group) in groups.clone().enumerate() {
+                // A lane to spare repeats a feature. All in one bin, it would stall on its own last write.
+                let lanes: [&[u8]; LANES] = std::array::from_fn(|lane| {
+                    &group[lane % group.len()].bins[block * BLOCK..][..gathered.len()]
+                });
+                for (row, word) in gathered.iter_mut().enumerate() {
+                    *word = (0..LANES).fold(0, |word, lane| word | u64::from(lanes[lane][row]) << (8 * lane));
+                }
+                for (row, word) in words.chunks_exact_mut(width).zip(&gathered) {
+                    row[place] = word.to_le_bytes();
+                }
             }
-            _ => {
-                for (histogram, (bins, _)) in histograms.iter_mut().zip(columns) {
-                    fill_lanes(std::array::from_mut(histogram), [bins], rows, gradients);
+        });
+    }
+
+    fn clear(&self, histogram: &mut Histogram) {
+        histogram.resize(self.used.len(), [[Packed::default(); LANES]; 256]);
+        for (group, used) in histogram.iter_mut().zip(&self.used) {
+            group[..*used].fill([Packed::default(); LANES]);
+        }
+    }
+
+    pub fn combine(&self, into: &mut Histogram, other: &Histogram, by: impl Fn(Packed, Packed) -> Packed) {
+        for ((into, other), used) in into.iter_mut().zip(other).zip(&self.used) {
+            let pairs = into[..*used].as_flattened_mut().iter_mut().zip(other.as_flattened());
+            pairs.for_each(|(into, other)| *into = by(*into, *other));
+        }
+    }
+}
+
+/// One thread's buffers.
+#[derive(Default)]
+struct Scanner {
+    histogram: Histogram,
+    gradients: Vec<Packed>,
+    /// A block's rows, group by group.
+    words: Vec<[Word; BLOCK]>,
+}
+
+#[multiversion::multiversion(targets("x86_64+avx2+bmi2"))]
+fn scan(scanner: &mut Scanner, table: &Table, rows: &[u32], gradients: &[[f32; 2]], scale: Scale) {
+    let (Scanner { histogram, gradients: packed, words }, width) = (scanner, table.used.len());
+    table.clear(histogram);
+    words.resize(width, [Word::default(); BLOCK]);
+    packed.resize(BLOCK, Packed::default());
+    for (number, block) in rows.chunks(BLOCK).enumerate() {
+        for (place, row) in (0..BLOCK).zip(block) {
+            let of_row = &table.words[*row as usize * width..][..width];
+            words.iter_mut().zip(of_row).for_each(|(words, word)| words[place] = *word);
+            packed[place] = scale.pack(gradients[*row as usize]);
+        }
+        // Fetching the next block's scattered rows takes as long as adding this one's, so the two overlap.
+        let mut upcoming = rows[number * BLOCK + block.len()..].iter().map(|row| *row as usize);
+        for (group, words) in histogram.iter_mut().zip(&*words) {
+            for (words, packed) in words[..block.len()].chunks(width).zip(packed.chunks(width)) {
+                if let Some(row) = upcoming.next() {
+                    prefetch_index(&table.words, row * width);
+                    prefetch_index(&table.words, row * width + width - 1);
+                    prefetch_index(gradients, row);
+                }
+                for (word, gradient) in words.iter().zip(packed) {
+                    let (word, gradient) = (u64::from_le_bytes(*word), *gradient);
+                    for lane in 0..LANES {
+                        let sum = &mut group[usize::from((word >> (8 * lane)) as u8)][lane];
+                        *sum = *sum + gradient;
+                    }
                 }
             }
         }
-    };
-    if gradients.len() < MIN_PARALLEL_ROWS {
-        histograms.chunks_mut(LANES).zip(columns.chunks(LANES)).for_each(fill_group);
-    } else {
-        histograms.par_chunks_mut(LANES).zip(columns.par_chunks(LANES)).for_each(fill_group);
     }
 }
 
-fn fill_lanes<const N: usize>(
-    histograms: &mut [Histogram; N],
-    columns: [&[u8]; N],
-    rows: Option<&[u32]>,
-    gradients: &[[f32; 2]],
-) {
-    // Equal lengths let one bounds check serve every lane.
-    let columns = columns.map(|bins| &bins[..columns[0].len()]);
-    let mut count = |row: usize, gradient: &[f32; 2]| {
-        let sums = Sums::of(*gradient);
-        for lane in 0..N {
-            let bin = &mut histograms[lane][usize::from(columns[lane][row])];
-            *bin = *bin + sums;
-        }
-    };
-    match rows {
-        None => gradients.iter().enumerate().for_each(|(row, gradient)| count(row, gradient)),
-        Some(rows) => rows.iter().zip(gradients).for_each(|(row, gradient)| count(*row as usize, gradient)),
-    }
-}
+#[derive(Default)]
+pub struct Scanners(Vec<Scanner>);
 
-/// Turns a parent's histograms into those of the sibling of `child`.
-pub fn subtract(parent: &mut [Histogram], child: &[Histogram], columns: &[BinColumn<'_>]) {
-    for ((parent, child), (_, used)) in parent.iter_mut().zip(child).zip(columns) {
-        parent[..*used].iter_mut().zip(child).for_each(|(parent, child)| *parent = *parent - *child);
+impl Scanners {
+    /// `rows` must not be empty. `spare` is any histogram that is no longer needed.
+    pub fn scan(
+        &mut self,
+        table: &Table,
+        rows: &[u32],
+        gradients: &[[f32; 2]],
+        scale: &Scale,
+        spare: Histogram,
+    ) -> Histogram {
+        let threads = (rows.len() / MIN_ROWS_PER_THREAD).clamp(1, rayon::current_num_threads());
+        let shares = rows.par_chunks(rows.len().div_ceil(threads));
+        let busy = shares.len();
+        self.0.resize_with(self.0.len().max(busy), Scanner::default);
+        shares.zip(&mut self.0).for_each(|(rows, scanner)| scan(scanner, table, rows, gradients, *scale));
+        let mut whole = std::mem::replace(&mut self.0[0].histogram, spare);
+        self.0[1..busy].iter().for_each(|part| table.combine(&mut whole, &part.histogram, |a, b| a + b));
+        whole
     }
 }
 
@@ -116,23 +139,37 @@ mod tests {
     use rand::{RngExt, SeedableRng};
 
     #[test]
-    fn lanes_and_threads_match_a_plain_loop() {
+    fn packed_sums_on_threads_match_a_plain_loop() {
         let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
-        for (features, length) in [(1, 10), (4, 300), (7, 20_000)] {
-            let bins: Vec<Vec<u8>> =
-                (0..features).map(|_| (0..length).map(|_| random.random()).collect()).collect();
-            let rows: Vec<u32> = (0..length).filter(|_| random.random()).collect();
-            let gradients: Vec<[f32; 2]> = rows.iter().map(|_| [random.random(), random.random()]).collect();
-            let columns: Vec<BinColumn<'_>> = bins.iter().map(|bins| (bins.as_slice(), 256)).collect();
-            let mut filled = vec![[Sums::of([9.0, 9.0]); 256]; features];
-            fill(&mut filled, &columns, Some(&rows), &gradients);
-            for (histogram, bins) in filled.iter().zip(&bins) {
-                let mut plain = [Sums::default(); 256];
-                for (row, gradient) in rows.iter().zip(&gradients) {
-                    let bin = usize::from(bins[*row as usize]);
-                    plain[bin] = plain[bin] + Sums::of(*gradient);
+        let (mut table, mut scanners) = (Table::default(), Scanners::default());
+        for (features, length) in [(19, 30_000), (1, 10), (8, 300)] {
+            let mut column = || Column {
+                upper_bounds: vec![0.0; 255],
+                bins: (0..length).map(|_| random.random()).collect(),
+            };
+            let columns: Vec<Column> = (0..features).map(|_| column()).collect();
+            let gradients: Vec<[f32; 2]> =
+                (0..length).map(|_| [random.random_range(-1.0..1.0), random.random()]).collect();
+            let rows: Vec<u32> = (0..length as u32).filter(|_| random.random()).collect();
+            let scale = Scale::new([length as f64; 2], length);
+            table.lay_out(&Vec::from_iter(&columns), length);
+            let spare = vec![[[scale.pack([1.0, 1.0]); LANES]; 256]];
+            let histogram = scanners.scan(&table, &rows, &gradients, &scale, spare);
+            for (feature, column) in columns.iter().enumerate() {
+                let mut plain = [[0.0; 3]; 256];
+                for row in rows.iter().map(|row| *row as usize) {
+                    let terms = [gradients[row][0], gradients[row][1], 1.0];
+                    let bin = &mut plain[usize::from(column.bins[row])];
+                    bin.iter_mut().zip(terms).for_each(|(sum, term)| *sum += f64::from(term));
                 }
-                assert_eq!(*histogram, plain);
+                for (bin, plain) in histogram[feature / LANES].iter().zip(plain) {
+                    let sums = scale.unpack(bin[feature % LANES]);
+                    let found = [sums.gradient, sums.hessian, sums.rows];
+                    assert!(
+                        found.iter().zip(plain).all(|(a, b)| (a - b).abs() < 1e-6),
+                        "{found:?} {plain:?}"
+                    );
+                }
             }
         }
     }

@@ -1,11 +1,14 @@
 //! Histogram gradient boosting with logistic loss.
 //!
-//! Threads share out features or rows, and no sum crosses a share, so their number changes nothing.
+//! Sums are of whole numbers, so neither the number of threads nor the processor changes a tree.
 
 mod binning;
 mod grower;
 mod histogram;
+mod loss;
+mod partition;
 mod splitting;
+mod sums;
 
 use linfa::DatasetBase;
 use linfa::traits::Fit;
@@ -13,12 +16,13 @@ use ndarray::{Array1, ArrayBase, Data, Ix2};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
-use rayon::prelude::*;
 pub use shortlist_features::Trend;
 
 use crate::{Error, Forest, Result};
 use binning::Binned;
 use grower::Grower;
+use loss::Gradients;
+pub(crate) use loss::log_odds;
 
 #[derive(Clone, Debug)]
 pub struct BoosterParams {
@@ -114,43 +118,16 @@ impl<D: Data<Elem = f32>> Fit<ArrayBase<D, Ix2>, Array1<bool>, Error> for Booste
         let per_tree = (usable.len() as f64 * self.feature_fraction).ceil() as usize;
         let mut random = ChaCha8Rng::seed_from_u64(self.seed);
         let mut grower = Grower::new(self, &binned, labels.len());
-        let mut gradients = vec![[0.0; 2]; labels.len()];
-        let mut trees = Vec::new();
-        for _ in 0..self.trees {
-            update_gradients(&mut gradients, &scores, &labels, &weights);
+        let mut gradients = Gradients::new(labels.len());
+        let grow = |_| {
+            gradients.update(&scores, &labels, &weights);
             usable.shuffle(&mut random);
             let mut features = usable[..per_tree].to_vec();
             features.sort_unstable();
-            trees.push(grower.grow(&features, &gradients, &mut scores));
-        }
+            grower.grow(&features, &gradients, &mut scores)
+        };
+        // From inside the pool, no step waits for a thread to wake.
+        let trees = rayon::scope(|_| (0..self.trees).map(grow).collect());
         Ok(Forest { base, trees })
     }
-}
-
-/// Of some labels, each with its weight.
-pub(crate) fn log_odds(rows: impl Iterator<Item = (bool, f32)>) -> f32 {
-    let mut totals = [1e-6_f64; 2];
-    rows.for_each(|(label, weight)| totals[usize::from(label)] += f64::from(weight));
-    (totals[1] / totals[0]).ln() as f32
-}
-
-/// The loss's first and second derivative for each row.
-fn update_gradients(gradients: &mut [[f32; 2]], scores: &[f32], labels: &[bool], weights: &[f32]) {
-    const ROWS: usize = 16_384;
-    (
-        gradients.par_chunks_mut(ROWS),
-        scores.par_chunks(ROWS),
-        labels.par_chunks(ROWS),
-        weights.par_chunks(ROWS),
-    )
-        .into_par_iter()
-        .for_each(|(gradients, scores, labels, weights)| {
-            for (((gradient, score), label), weight) in
-                gradients.iter_mut().zip(scores).zip(labels).zip(weights)
-            {
-                let probability = 1.0 / (1.0 + (-score).exp());
-                *gradient =
-                    [weight * (probability - f32::from(*label)), weight * probability * (1.0 - probability)];
-            }
-        });
 }

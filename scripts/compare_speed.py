@@ -1,0 +1,173 @@
+"""Time Shortlist's booster beside LightGBM and XGBoost, on the same matrices and threads, and print Markdown.
+
+The three take turns, and each time is the median of its rounds. Scoring is of each peer's own trees, and fails
+if Shortlist's scores of them differ. Needs lightgbm, xgboost-cpu and polars.
+"""
+
+import argparse
+import json
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import lightgbm
+import numpy as np
+import polars as pl
+import xgboost
+from boosting import LIGHTGBM_DEFAULTS, Array, Booster, generate, log_loss
+
+Json = dict[str, Any]
+# A leaf's output, or a split's feature, threshold, side for missing values and children.
+Node = float | tuple[int, float, bool, Json, Json]
+
+THREADS = len(os.sched_getaffinity(0))
+SCORED_ROWS = 100_000
+# Without the last two, rare labels make all three diverge.
+PARAMS = LIGHTGBM_DEFAULTS | {"num_iterations": 200, "min_sum_hessian_in_leaf": 1.0, "lambda_l2": 10.0}
+IN_XGBOOST = {
+    "objective": "binary:logistic",
+    "tree_method": "hist",
+    "grow_policy": "lossguide",
+    "max_depth": 0,
+    "max_leaves": PARAMS["num_leaves"],
+    "eta": PARAMS["learning_rate"],
+    "min_child_weight": PARAMS["min_sum_hessian_in_leaf"],
+    "lambda": PARAMS["lambda_l2"],
+    "max_bin": PARAMS["max_bin"],
+    "nthread": THREADS,
+}
+
+
+@dataclass
+class Peer:
+    score: Callable[[Array], Array]
+    read_trees: Callable[[], Json]
+
+
+def as_forest(roots: list[Json], read: Callable[[Json], Node]) -> Json:
+    """In the form in which Shortlist stores trees."""
+
+    def add(tree: Json, node: Node) -> Json:
+        if not isinstance(node, tuple):
+            tree["leaves"].append(node)
+            return tree
+        feature, threshold, missing_left, left, right = node
+        split = {"feature": feature, "threshold": threshold, "missing_left": missing_left}
+        split["first"] = len(tree["leaves"])
+        tree["splits"].append(split)
+        split["middle"] = len(add(tree, read(left))["leaves"])
+        return add(tree, read(right))
+
+    return {"base": 0, "trees": [add({"splits": [], "leaves": []}, read(root)) for root in roots]}
+
+
+def float_below(value: np.float32) -> float:
+    return float(np.nextafter(value, np.float32("-inf")))
+
+
+def fit_lightgbm(train: Array, labels: Array) -> Peer:
+    params = PARAMS | {"objective": "binary", "verbose": -1, "num_threads": THREADS}
+    model = lightgbm.train(params, lightgbm.Dataset(train, labels, params=params))
+
+    def read(node: Json) -> Node:
+        if "leaf_value" in node:
+            return float(node["leaf_value"])
+        exact = min(node["threshold"], float(np.finfo(np.float32).max))
+        near = np.float32(exact)
+        # Where training saw none, it takes a missing value for zero.
+        missing_left = node["default_left"] if node["missing_type"] == "NaN" else exact >= 0
+        threshold = float(near) if float(near) <= exact else float_below(near)
+        return node["split_feature"], threshold, missing_left, node["left_child"], node["right_child"]
+
+    return Peer(
+        lambda rows: np.asarray(model.predict(rows, raw_score=True, num_threads=THREADS)),
+        lambda: as_forest([tree["tree_structure"] for tree in model.dump_model()["tree_info"]], read),
+    )
+
+
+def fit_xgboost(train: Array, labels: Array) -> Peer:
+    matrix = xgboost.QuantileDMatrix(train, labels, max_bin=PARAMS["max_bin"], nthread=THREADS)
+    rate = float(labels.mean())
+    model = xgboost.train(IN_XGBOOST | {"base_score": rate}, matrix, PARAMS["num_iterations"])
+
+    def read(node: Json) -> Node:
+        if "leaf" in node:
+            return float(node["leaf"])
+        left, right = sorted(node["children"], key=lambda child: child["nodeid"] != node["yes"])
+        threshold = float_below(np.float32(node["split_condition"]))
+        return int(node["split"][1:]), threshold, node["missing"] == node["yes"], left, right
+
+    return Peer(
+        lambda rows: np.asarray(model.inplace_predict(rows, predict_type="margin")),
+        lambda: (
+            as_forest([json.loads(tree) for tree in model.get_dump(dump_format="json")], read)
+            | {"base": np.log(rate / (1 - rate))}
+        ),
+    )
+
+
+def exported(folder: Path) -> tuple[Array, Array]:
+    """The tests that no rule decides for, shuffled."""
+    scores = pl.read_parquet(folder / "scores/*.parquet")
+    features = pl.read_parquet(folder / "features/*.parquet").select(pl.col(pl.Float32, pl.Float64))
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(scores["risk"].is_not_null()))
+    return np.ascontiguousarray(features.to_numpy()[rows], np.float32), scores["new_failure"].to_numpy()[rows]
+
+
+def compare(ours: Booster, name: str, x: Array, labels: Array, rounds: int) -> None:
+    train, held_out = (x[:-SCORED_ROWS], labels[:-SCORED_ROWS]), x[-SCORED_ROWS:]
+    fitting: dict[str, list[float]] = {"Shortlist": [], "LightGBM": [], "XGBoost": []}
+    scoring: dict[str, list[tuple[float, float]]] = {"LightGBM": [], "XGBoost": []}
+    losses = {}
+    for _ in range(rounds):
+        own = ours.fit(PARAMS, *train, held_out)
+        fitting["Shortlist"].append(own.fitting_seconds)
+        losses["Shortlist"] = log_loss(own.scores, labels[-SCORED_ROWS:])
+        for maker, fit in (("LightGBM", fit_lightgbm), ("XGBoost", fit_xgboost)):
+            started = time.perf_counter()
+            peer = fit(*train)
+            fitted = time.perf_counter()
+            scores = peer.score(held_out)
+            scored = time.perf_counter()
+            same = ours.score(peer.read_trees(), held_out)
+            np.testing.assert_allclose(same.scores, scores, atol=1e-4)
+            fitting[maker].append(fitted - started)
+            scoring[maker].append((scored - fitted, same.scoring_seconds))
+            losses[maker] = log_loss(scores, labels[-SCORED_ROWS:])
+
+    own_time, *peer_times = (median(times) for times in fitting.values())
+    own_loss, *peer_losses = losses.values()
+    (theirs, same_trees), _ = sorted(np.median(times, axis=0).tolist() for times in scoring.values())
+    cells = [
+        f"{name}, {len(train[0]):,} by {x.shape[1]}",
+        ", ".join(f"{seconds:.1f}" for seconds in (own_time, *peer_times)),
+        f"{min(peer_times) / own_time:.2f}",
+        f"{own_loss / min(peer_losses):.3f}",
+        f"{same_trees * 1e3:.0f}, {theirs * 1e3:.0f}",
+        f"{theirs / same_trees:.1f}",
+    ]
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("exports", type=Path, nargs="*", help="folders that `shortlist-trainer export` wrote")
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    ours = Booster("release")
+    print(f"LightGBM {lightgbm.__version__} and XGBoost {xgboost.__version__} on {THREADS} threads\n")
+    print(
+        "| Matrix | Training, s: ours, LightGBM, XGBoost | Times faster | Log loss, over the best "
+        "| Scoring, ms: ours, the faster peer | Times faster |\n|---|---|---|---|---|---|"
+    )
+    compare(ours, "Generated", *generate(0, -3.0, 1_000_000 + SCORED_ROWS, 40), options.rounds)
+    for folder in options.exports:
+        compare(ours, folder.name, *exported(folder), options.rounds)
+
+
+if __name__ == "__main__":
+    main()
