@@ -74,7 +74,9 @@ fn reaching(scope: &Scope, statement: usize, coverage: Coverage<'_>) -> BTreeSet
             tests.extend(coverage(first..=last));
             continue;
         }
-        tests.extend((at == scope.entry).then(|| entering(scope, coverage)).unwrap_or_default());
+        if at == scope.entry {
+            tests.extend(entering(scope, coverage));
+        }
         let before = (0..scope.statements.len()).filter(|other| scope.statements[*other].next.contains(&at));
         open.extend(before.filter(|other| seen.insert(*other)));
     }
