@@ -61,7 +61,8 @@ main_job() (
     commit Break
     if shortlist run --strict --budget 50% --plan plan.json -- "$pytest" -q; then exit 1; fi
     grep --quiet '"verdict": "subset"' plan.json
-    test "$(find "$scratch/$1-store/records" -type f | wc -l)" = 2
+    test "$(find "$scratch/$1-store/records" -name '*.json.gz' | wc -l)" = 1
+    test "$(find "$scratch/$1-store" -name '*.parquet' | wc -l)" = 1
 )
 
 for way in "$@"; do
