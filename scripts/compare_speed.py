@@ -26,7 +26,7 @@ Node = float | tuple[int, float, bool, Json, Json]
 
 THREADS = len(os.sched_getaffinity(0))
 SCORED_ROWS = 100_000
-# Without the last two, rare labels make all three diverge.
+# XGBoost has no least number of rows for a leaf, so all three get its least hessian.
 PARAMS = LIGHTGBM_DEFAULTS | {"num_iterations": 200, "min_sum_hessian_in_leaf": 1.0, "lambda_l2": 10.0}
 IN_XGBOOST = {
     "objective": "binary:logistic",
