@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use indexmap::IndexMap;
+use rustc_hash::FxHashSet;
 
 use crate::{
     Event, Leg, Name, Outcome, OwnGraphs, PlanRecord, Record, Rehearsal, Run, RunKey, TestResult, Verdict,
@@ -10,15 +11,24 @@ use crate::{
 
 /// Each suite's runs, oldest first.
 pub fn runs_by_suite(records: Vec<Record>) -> BTreeMap<String, Vec<Run>> {
+    by_suite(records).into_iter().map(|(suite, records)| (suite, assemble(records))).collect()
+}
+
+pub fn by_suite(records: Vec<Record>) -> BTreeMap<String, Vec<Record>> {
     let mut suites: BTreeMap<String, Vec<Record>> = BTreeMap::new();
     for record in records {
         suites.entry(record.key.suite.clone()).or_default().push(record);
     }
-    suites.into_iter().map(|(suite, records)| (suite, assemble(records))).collect()
+    suites
 }
 
 /// The runs that one suite's records make, oldest first. A copy of a record counts once.
-pub fn assemble(mut records: Vec<Record>) -> Vec<Run> {
+pub fn assemble(records: Vec<Record>) -> Vec<Run> {
+    group_by_run(records).into_iter().filter_map(merge).collect()
+}
+
+/// The first half of [`assemble`], which needs only the records' heads.
+pub fn group_by_run(mut records: Vec<Record>) -> Vec<Vec<Record>> {
     number_retries(&mut records);
     records.sort_by(|a, b| {
         (a.time, a.sequence, a.key.attempt, &a.id).cmp(&(b.time, b.sequence, b.key.attempt, &b.id))
@@ -29,7 +39,7 @@ pub fn assemble(mut records: Vec<Record>) -> Vec<Run> {
         let run = (record.key.run.clone(), record.key.attempt, record.commit.clone());
         jobs_of_run.entry(run).or_default().push(record);
     }
-    jobs_of_run.into_values().filter_map(merge).collect()
+    jobs_of_run.into_values().collect()
 }
 
 /// GitLab retries a job under a new id and the same name. That makes it the next attempt.
@@ -48,12 +58,12 @@ fn number_retries(records: &mut [Record]) {
 
 /// Whether the tests that `lacking` jobs lack were run by others of `jobs`.
 fn are_made_up_for(lacking: &[&Record], jobs: &[&Record]) -> bool {
-    if lacking.iter().all(|job| job.shortfall.missing.is_empty()) {
+    if lacking.iter().all(|job| job.shortfall.missing.len() <= job.shortfall.tolerated) {
         return true;
     }
-    let mut supplied: HashSet<&Name> = HashSet::new();
+    let mut supplied: FxHashSet<&Name> = FxHashSet::default();
     for job in jobs {
-        let missing: HashSet<&Name> = job.shortfall.missing.iter().collect();
+        let missing: FxHashSet<&Name> = job.shortfall.missing.iter().collect();
         supplied.extend(job.results.iter().map(|result| &result.test).filter(|test| !missing.contains(test)));
     }
     let absent = |job: &Record| job.shortfall.missing.iter().filter(|test| !supplied.contains(test)).count();
@@ -67,7 +77,8 @@ fn covers_the_suite(variant: &[&Record], all_jobs: &[&Record]) -> bool {
     are_made_up_for(&planned, variant) && are_made_up_for(&unplanned, all_jobs)
 }
 
-fn merge(mut jobs: Vec<Record>) -> Option<Run> {
+/// The second half of [`assemble`].
+pub fn merge(mut jobs: Vec<Record>) -> Option<Run> {
     let all_jobs: Vec<&Record> = jobs.iter().collect();
     let mut by_variant: BTreeMap<Option<&String>, Vec<&Record>> = BTreeMap::new();
     jobs.iter().for_each(|job| by_variant.entry(job.key.variant.as_ref()).or_default().push(job));
@@ -158,7 +169,8 @@ fn merge_results(mut results: Vec<TestResult>) -> Vec<TestResult> {
     results
 }
 
-fn all_shards_arrived(jobs: &[&Record]) -> bool {
+/// Of one variant.
+pub fn all_shards_arrived(jobs: &[&Record]) -> bool {
     let mut arrived: BTreeMap<u32, BTreeSet<u32>> = BTreeMap::new();
     for shard in jobs.iter().filter_map(|job| job.key.shard) {
         arrived.entry(shard.count).or_default().insert(shard.index);

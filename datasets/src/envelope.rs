@@ -1,11 +1,11 @@
-//! A versioned, checksummed file: a line that names its kind and version, the body's hash, and the compressed body.
+//! A versioned, checksummed file: a line that names its kind and version, the body's hash, and the body.
 
 use std::fmt::Display;
 use std::io::{Read, Write};
 
 use flate2::{Compression, read::DeflateDecoder, write::DeflateEncoder};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 const MAX_UNPACKED_BYTES: u64 = 8 << 30;
 
@@ -23,25 +23,50 @@ pub struct Envelope {
     pub version: u32,
 }
 
+/// The hash in a file's heading, which tells it from any other.
+pub type Stamp = [u8; blake3::OUT_LEN];
+
+/// Takes the file's first bytes, or all.
+pub fn stamp(bytes: &[u8]) -> Option<Stamp> {
+    bytes[memchr::memchr(b'\n', bytes)? + 1..].first_chunk().copied()
+}
+
 impl Envelope {
     pub fn heading(self) -> String {
         format!("shortlist {} {}\n", self.kind, self.version)
     }
 
+    /// With a deflated body.
     pub fn seal(self, content: &impl Serialize) -> Result<Vec<u8>, Error> {
-        let failed =
-            |cause: &dyn Display| Error::Unusable(format!("the {} cannot be written: {cause}", self.kind));
         let mut packer = DeflateEncoder::new(Vec::new(), Compression::default());
-        packer
-            .write_all(&postcard::to_stdvec(content).map_err(|cause| failed(&cause))?)
-            .map_err(|cause| failed(&cause))?;
-        let body = packer.finish().map_err(|cause| failed(&cause))?;
-        Ok([self.heading().as_bytes(), blake3::hash(&body).as_bytes(), &body].concat())
+        packer.write_all(&self.encode(content)?).map_err(|cause| self.unwritable(&cause))?;
+        Ok(self.wrap(&packer.finish().map_err(|cause| self.unwritable(&cause))?))
     }
 
     pub fn open<T: DeserializeOwned>(self, bytes: &[u8]) -> Result<T, Error> {
+        let mut unpacked = Vec::new();
+        DeflateDecoder::new(self.body(bytes)?)
+            .take(MAX_UNPACKED_BYTES)
+            .read_to_end(&mut unpacked)
+            .map_err(|cause| self.damaged(&cause))?;
+        self.decode(&unpacked)
+    }
+
+    pub fn encode(self, content: &impl Serialize) -> Result<Vec<u8>, Error> {
+        postcard::to_stdvec(content).map_err(|cause| self.unwritable(&cause))
+    }
+
+    pub fn decode<'a, T: Deserialize<'a>>(self, bytes: &'a [u8]) -> Result<T, Error> {
+        postcard::from_bytes(bytes).map_err(|cause| self.damaged(&cause))
+    }
+
+    pub fn wrap(self, body: &[u8]) -> Vec<u8> {
+        [self.heading().as_bytes(), blake3::hash(body).as_bytes(), body].concat()
+    }
+
+    /// Once its version and its checksum are shown to be right.
+    pub fn body(self, bytes: &[u8]) -> Result<&[u8], Error> {
         let kind = self.kind;
-        let damaged = |cause: &dyn Display| Error::Unusable(format!("the {kind} is damaged: {cause}"));
         let rest = bytes.strip_prefix(format!("shortlist {kind} ").as_bytes());
         let rest =
             rest.ok_or_else(|| Error::Unusable(format!("it is damaged, or not a Shortlist {kind}")))?;
@@ -52,15 +77,18 @@ impl Envelope {
         }
         let sealed =
             rest.strip_prefix(b"\n").and_then(|rest| rest.split_first_chunk::<{ blake3::OUT_LEN }>());
-        let (hash, body) = sealed.ok_or_else(|| damaged(&"its heading is incomplete"))?;
+        let (hash, body) = sealed.ok_or_else(|| self.damaged(&"its heading is incomplete"))?;
         if version != self.version.to_string() || blake3::hash(body) != *hash {
-            return Err(damaged(&"its checksum does not match"));
+            return Err(self.damaged(&"its checksum does not match"));
         }
-        let mut unpacked = Vec::new();
-        DeflateDecoder::new(body)
-            .take(MAX_UNPACKED_BYTES)
-            .read_to_end(&mut unpacked)
-            .map_err(|cause| damaged(&cause))?;
-        postcard::from_bytes(&unpacked).map_err(|cause| damaged(&cause))
+        Ok(body)
+    }
+
+    fn unwritable(self, cause: &dyn Display) -> Error {
+        Error::Unusable(format!("the {} cannot be written: {cause}", self.kind))
+    }
+
+    fn damaged(self, cause: &dyn Display) -> Error {
+        Error::Unusable(format!("the {} is damaged: {cause}", self.kind))
     }
 }

@@ -12,6 +12,7 @@ mod history;
 pub mod kinds;
 pub mod lists;
 pub mod manifest;
+pub mod packed;
 pub mod patch;
 pub mod paths;
 mod reach;
@@ -22,7 +23,7 @@ mod store;
 pub mod times;
 
 pub use archive::{Archive, Index};
-pub use assemble::{assemble, runs_by_suite};
+pub use assemble::{all_shards_arrived, assemble, by_suite, group_by_run, merge, runs_by_suite};
 pub use change::{Change, FileChange, Status};
 pub use error::{Error, Result};
 pub use history::Origin;
@@ -30,5 +31,5 @@ pub use reach::{Link, OwnGraphs};
 pub use record::{
     DEFAULT_SUITE, Event, PlanRecord, Record, Rehearsal, RunKey, Shard, Shortfall, Timing, Verdict,
 };
-pub use run::{Leg, Name, Outcome, Run, TestResult, shared_name};
+pub use run::{Leg, Name, Names, Outcome, Run, TestResult, shared_name};
 pub use store::{Store, StoredRecord};

@@ -59,10 +59,14 @@ pub fn ends_with(path: &str, tail: &str) -> bool {
 
 /// Whether a name is a test file's path rather than a class or a title.
 pub fn is_test_file(name: &str) -> bool {
-    const EXTENSIONS: &str = "bats c cc cjs cpp cs cts cxx dart ex exs feature groovy java js jsx kt \
-                              lua mjs mts php phpt py rb rs scala sh swift t ts tsx vue";
-    let extension = extension(name);
-    !name.contains("::") && EXTENSIONS.split(' ').any(|known| known == extension)
+    #[rustfmt::skip]
+    let is_code = matches!(
+        extension(name),
+        "bats" | "c" | "cc" | "cjs" | "cpp" | "cs" | "cts" | "cxx" | "dart" | "ex" | "exs" | "feature" | "groovy"
+            | "java" | "js" | "jsx" | "kt" | "lua" | "mjs" | "mts" | "php" | "phpt" | "py" | "rb" | "rs" | "scala"
+            | "sh" | "swift" | "t" | "ts" | "tsx" | "vue"
+    );
+    is_code && !name.contains("::")
 }
 
 pub fn is_doctest_file(name: &str) -> bool {

@@ -1,13 +1,13 @@
 //! The stored form of what one job saw. `docs/formats.md` describes it field by field.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, Name, OwnGraphs, TestResult, shared_name};
+use crate::{Change, Name, Names, OwnGraphs, TestResult, shared_name};
 
 pub const DEFAULT_SUITE: &str = "default";
 
@@ -209,9 +209,16 @@ impl Record {
         hasher.finalize()
     }
 
+    /// How many times it names a test, which is what its size follows.
+    pub fn rows(&self) -> usize {
+        self.results.len()
+            + self.shortfall.missing.len()
+            + self.plan.as_ref().map_or(0, |plan| plan.skipped.len())
+    }
+
     /// Gives tests the names that they have now.
     pub fn rename_tests(&mut self, renamed: &BTreeMap<Name, Name>) {
-        for test in self.test_names().filter(|_| !renamed.is_empty()) {
+        for test in self.test_names().take_while(|_| !renamed.is_empty()) {
             if let Some(new_name) = renamed.get(test) {
                 *test = new_name.clone();
             }
@@ -219,7 +226,7 @@ impl Record {
     }
 
     /// Swaps each name for its equal among `names`, or adds it.
-    pub fn share_names(&mut self, names: &mut HashSet<Name>) {
+    pub fn share_names(&mut self, names: &mut Names) {
         let mut share = |name: &mut Name| *name = shared_name(name, names);
         self.test_names().for_each(&mut share);
         self.results.iter_mut().flat_map(|result| &mut result.file).for_each(share);

@@ -1,7 +1,8 @@
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::{Change, Link, OwnGraphs, PlanRecord, Timing};
@@ -9,8 +10,10 @@ use crate::{Change, Link, OwnGraphs, PlanRecord, Timing};
 /// Shared, because a history repeats each name in every run.
 pub type Name = Arc<str>;
 
+pub type Names = FxHashSet<Name>;
+
 /// The equal of `text` among `names`, which gains it if it has none.
-pub fn shared_name(text: &str, names: &mut HashSet<Name>) -> Name {
+pub fn shared_name(text: &str, names: &mut Names) -> Name {
     names.get(text).cloned().unwrap_or_else(|| {
         let name = Name::from(text);
         names.insert(name.clone());
@@ -145,6 +148,15 @@ impl Run {
     pub fn skipped_with(&self, test: &str) -> Option<f64> {
         let skipped = &self.plan.as_ref()?.skipped;
         Some(skipped[skipped.binary_search_by(|(name, _)| (**name).cmp(test)).ok()?].1)
+    }
+
+    /// Small, and enough to plan a walk through a history: it keeps one changed file, the first test that ran
+    /// and the first that failed.
+    pub fn outline(self) -> Self {
+        let mut results = Vec::from_iter(self.executed().take(1).cloned());
+        results.extend(self.executed().skip(1).find(|result| result.failed()).cloned());
+        let change = Change::new(self.change.files().iter().take(1).cloned().collect());
+        Self { results, change, legs: Vec::new(), plan: None, ..self }
     }
 
     /// Tells attempts apart.

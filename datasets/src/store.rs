@@ -12,9 +12,10 @@ use serde::Deserialize;
 
 use crate::error::{Error, InFile, Result};
 use crate::files::{files_below, remove_file, write_atomically};
-use crate::{Archive, Index, Record};
+use crate::{Archive, Index, Record, RunKey};
 
 const MAX_RECORD_BYTES: u64 = 1 << 30;
+const HEAD_BYTES: u64 = 4_096;
 
 pub struct Store {
     history: PathBuf,
@@ -143,6 +144,38 @@ impl StoredRecord {
     pub fn read(&self) -> Result<Record> {
         Record::read(&self.path)
     }
+
+    /// The fields up to `commit`, which say what run it is of. Only the file's start is read.
+    pub fn read_head(&self) -> Result<Record> {
+        self.peek().map_or_else(|| self.read(), Ok)
+    }
+
+    fn peek(&self) -> Option<Record> {
+        #[derive(Deserialize)]
+        struct Head {
+            format: u32,
+            id: String,
+            key: RunKey,
+            time: Timestamp,
+            sequence: u32,
+            branch: Option<String>,
+            commit: Option<String>,
+        }
+        let mut json = Vec::new();
+        GzDecoder::new(File::open(&self.path).ok()?).take(HEAD_BYTES).read_to_end(&mut json).ok()?;
+        // Inside a string, these quotes would be escaped.
+        json.truncate(memchr::memmem::find(&json, br#","base":"#)?);
+        json.push(b'}');
+        let Head { format, id, key, time, sequence, branch, commit } = serde_json::from_slice(&json).ok()?;
+        (format == Record::FORMAT).then(|| Record {
+            id,
+            key,
+            sequence,
+            branch,
+            commit,
+            ..Record::new("", time)
+        })
+    }
 }
 
 impl Record {
@@ -171,10 +204,14 @@ impl Record {
             format: u32,
         }
         let damaged = |cause| Error::damaged(path, "record", cause);
-        let Versioned { format } = serde_json::from_slice(json).map_err(damaged)?;
+        let record: serde_json::Result<Self> = serde_json::from_slice(json);
+        let format = match &record {
+            Ok(record) => record.format,
+            Err(_) => serde_json::from_slice::<Versioned>(json).map_err(damaged)?.format,
+        };
         if format != Self::FORMAT {
             return Err(Error::file(path, format!("record format {format} needs a newer Shortlist")));
         }
-        serde_json::from_slice(json).map_err(damaged)
+        record.map_err(damaged)
     }
 }

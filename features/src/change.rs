@@ -42,7 +42,7 @@ pub fn describe(row: &mut Row, change: &Change, time: i64, state: &State) {
     row[Feature::FreshLines] = all_lines.map_or(f32::NAN, |_| fresh_lines.unwrap_or(0.0));
 
     let changed = change.paths();
-    let histories: Vec<&PathHistory> = changed.iter().filter_map(|path| state.files.get(*path)).collect();
+    let histories: Vec<&PathHistory> = changed.iter().filter_map(|path| state.files.get(path)).collect();
     for (feature, days) in [(Feature::Churn3Days, 3), (Feature::Churn14Days, 14), (Feature::Churn56Days, 56)]
     {
         let times = histories.iter().flat_map(|history| &history.times);

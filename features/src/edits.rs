@@ -1,5 +1,7 @@
 //! Whether a change edits a test. Where the test's file is unknown, this errs toward yes.
 
+use std::cell::LazyCell;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use shortlist_datasets::kinds::{Kind, kind};
 use shortlist_datasets::{Change, paths};
@@ -60,10 +62,7 @@ impl<'a> Edits<'a> {
         self.squashed_stems.contains(&paths::squash(class))
             || match test.rsplit_once('.').filter(|_| !test.contains(' ')) {
                 _ if !function.is_empty() => self.has_go_package(scope) || self.has_rust_module(test),
-                Some((package, _)) => self
-                    .class_folders
-                    .iter()
-                    .any(|folder| paths::ends_with(folder, &package.replace('.', "/"))),
+                Some((package, _)) => self.has_class_folder(package),
                 None => self.has_script_test,
             }
     }
@@ -77,7 +76,15 @@ impl<'a> Edits<'a> {
             .any(|path| paths::ends_with(path, file) || paths::ends_with(file, path))
     }
 
+    fn has_class_folder(&self, package: &str) -> bool {
+        let tail = LazyCell::new(|| package.replace('.', "/"));
+        self.class_folders.iter().any(|folder| paths::ends_with(folder, &tail))
+    }
+
     fn has_go_package(&self, package: &str) -> bool {
+        if self.go_test_folders.is_empty() {
+            return false;
+        }
         let is_version =
             |part: &&str| part.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok());
         let parts: Vec<&str> = package.rsplit('/').skip_while(is_version).collect();

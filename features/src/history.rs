@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 use shortlist_datasets::{Name, Outcome, Run, TestResult};
 
 use crate::TestId;
+use crate::days::{Days, WINDOW_DAYS};
 
 pub const DAY: i64 = 86_400;
 const HALF_LIVES: [f32; 4] = [2.0, 10.0, 50.0, 250.0];
-const WINDOW_DAYS: [i64; 4] = [7, 14, 28, 56];
 
 /// A run's place in the history.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -35,22 +35,22 @@ impl OpenFailure {
 
     /// What is open once a run has given this result.
     pub fn after(
-        open: Option<Self>,
+        open: Option<Box<Self>>,
         run: &Run,
         result: &TestResult,
         is_edited: impl Fn() -> bool,
-    ) -> Option<Self> {
+    ) -> Option<Box<Self>> {
         match result.failed() {
             true => Some(Self::renewed(open, run, result)),
             false => open.filter(|open| !open.cleared_by(run, result, is_edited)),
         }
     }
 
-    fn renewed(earlier: Option<Self>, run: &Run, result: &TestResult) -> Self {
+    fn renewed(earlier: Option<Box<Self>>, run: &Run, result: &TestResult) -> Box<Self> {
         let time = run.time.as_second();
         match earlier {
             Some(earlier) if earlier.time > time => earlier,
-            _ => Self { time, run: run.name.clone(), attempt: run.attempt, cases: result.cases },
+            _ => Box::new(Self { time, run: run.name.clone(), attempt: run.attempt, cases: result.cases }),
         }
     }
 
@@ -78,13 +78,6 @@ pub fn smoothed(usual: Option<f32>, latest: Option<f32>) -> Option<f32> {
 /// Weights of tests, for things that few tests share.
 pub type Tally = BTreeMap<TestId, f32>;
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct DayCount {
-    day: i32,
-    executions: u32,
-    failures: u32,
-}
-
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TestHistory {
     pub file: Option<Name>,
@@ -94,7 +87,7 @@ pub struct TestHistory {
     pub selective_runs_seen: u32,
     pub last_failure: Option<Moment>,
     pub last_edit: Option<u32>,
-    pub open_failure: Option<OpenFailure>,
+    pub open_failure: Option<Box<OpenFailure>>,
     pub executions: u32,
     pub failures: u32,
     pub new_failures: u32,
@@ -110,7 +103,7 @@ pub struct TestHistory {
     pub blame: Blame,
     /// How often each other test failed when this one did.
     pub failed_with: Tally,
-    days: VecDeque<DayCount>,
+    pub days: Days,
 }
 
 impl TestHistory {
@@ -157,30 +150,7 @@ impl TestHistory {
             }
         }
         self.seconds = smoothed(self.seconds, result.seconds);
-        let day = now.time.div_euclid(DAY) as i32;
-        if self.days.back().is_none_or(|latest| latest.day < day) {
-            self.days.retain(|count| i64::from(day - count.day) <= WINDOW_DAYS[3]);
-            self.days.push_back(DayCount { day, executions: 0, failures: 0 });
-        }
-        if let Some(today) = self.days.back_mut() {
-            today.executions += 1;
-            today.failures += u32::from(failed);
-        }
-    }
-
-    /// Failure rates, one for each of [`WINDOW_DAYS`]. Unknown where the test did not run.
-    pub fn window_rates(&self, time: i64) -> [f32; 4] {
-        let mut days = self.days.iter().rev().peekable();
-        let (mut executions, mut failures) = (0, 0);
-        WINDOW_DAYS.map(|window| {
-            while let Some(count) =
-                days.next_if(|count| time.div_euclid(DAY) - i64::from(count.day) <= window)
-            {
-                executions += count.executions;
-                failures += count.failures;
-            }
-            failures as f32 / executions as f32
-        })
+        self.days.count(now.time, failed);
     }
 }
 
@@ -247,7 +217,7 @@ pub struct BranchHistory {
     pub runs: u32,
     pub last_run: Moment,
     pub broken_rate: f32,
-    pub open_failures: BTreeMap<TestId, OpenFailure>,
+    pub open_failures: BTreeMap<TestId, Box<OpenFailure>>,
     /// The step at which each test last failed here.
     pub failed_at: BTreeMap<TestId, u32>,
 }

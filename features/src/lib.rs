@@ -4,20 +4,25 @@
 
 mod change;
 mod columns;
+mod days;
 mod edits;
-mod format_1;
+mod folding;
+mod forgetting;
 mod history;
 mod names;
+mod old_formats;
 mod pairs;
 mod peers;
 mod renames;
 mod row;
 mod state;
+mod stored_tests;
 mod variants;
 mod view;
 mod words;
 
-pub use format_1::StateFormat1;
+pub use forgetting::Renumbering;
+pub use old_formats::{OldState, StateFormat1};
 pub use row::{FEATURE_COUNT, Feature, Row, Trend};
 pub use state::{State, TestId};
 pub use variants::Variant;

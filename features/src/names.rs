@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
 use shortlist_datasets::{Name, paths};
 
 use crate::words::WordIndex;
@@ -28,10 +29,12 @@ const LAYOUT: [&str; 12] = [
 const RACY: &str = "async cluster concurr connect e2e http integrat lock network parallel perf pool race remote \
                     schedul server socket stress thread timeout timer";
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct NameIndex {
     pub path_words: WordIndex,
     pub name_words: WordIndex,
+    /// The names that folders are made of.
+    parts: IndexSet<String, FxBuildHasher>,
     folders: IndexSet<Folder, FxBuildHasher>,
     folder_of_test: Vec<usize>,
     /// How many of [`RACY`] each test's name holds.
@@ -62,14 +65,16 @@ impl NameIndex {
             self.depths.push(path.matches('/').count() as f32);
             let stem = paths::stem(&path).to_lowercase();
             self.racy_words.push(RACY.split(' ').filter(|word| stem.contains(word)).count() as f32);
-            self.folder_of_test.push(self.folders.insert_full(Folder::new(paths::folder(&path), rooted)).0);
+            let folder =
+                Folder::new(paths::folder(&path), rooted, |part| self.parts.insert_full(part.to_owned()).0);
+            self.folder_of_test.push(self.folders.insert_full(folder).0);
         }
         self.path_words.weigh();
         self.name_words.weigh();
     }
 
     pub fn path_similarity(&self, changed: &[&str]) -> Vec<f32> {
-        self.path_words.best_matches(changed.iter().copied()).0
+        self.path_words.similarity(changed.iter().copied())
     }
 
     /// For each test, the sum of `values` over the live tests of its folder, and their number.
@@ -85,7 +90,9 @@ impl NameIndex {
 
     /// Each test's best match with the folder of any changed path.
     pub fn folder_matches(&self, changed_folders: &BTreeSet<&str>) -> Vec<FolderMatch> {
-        let changed: Vec<Folder> = changed_folders.iter().map(|folder| Folder::new(folder, true)).collect();
+        let number = |part: &str| self.parts.get_index_of(part).unwrap_or(usize::MAX);
+        let changed: Vec<Folder> =
+            changed_folders.iter().map(|folder| Folder::new(folder, true, number)).collect();
         let best_match = |folder: &Folder| {
             let none = FolderMatch { distance: usize::MAX, leading: 0, trailing: 0 };
             changed.iter().map(|changed| folder.compare(changed)).fold(none, |a, b| FolderMatch {
@@ -109,16 +116,16 @@ fn location(name: &str, file: Option<&str>) -> (String, bool) {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 struct Folder {
-    parts: Vec<String>,
+    parts: Vec<usize>,
     rooted: bool,
 }
 
 impl Folder {
-    fn new(path: &str, rooted: bool) -> Self {
+    fn new(path: &str, rooted: bool, number: impl FnMut(&str) -> usize) -> Self {
         let parts = path.split('/').filter(|part| !part.is_empty() && !LAYOUT.contains(part));
-        Self { parts: parts.map(str::to_owned).collect(), rooted }
+        Self { parts: parts.map(number).collect(), rooted }
     }
 
     fn compare(&self, changed: &Self) -> FolderMatch {

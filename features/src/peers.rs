@@ -14,16 +14,17 @@ const RECENT_RUNS: u32 = 10;
 const MAX_NEIGHBOURS: usize = 20;
 
 pub fn describe(state: &State, live: &[usize], failing: &[usize]) -> Vec<Column> {
-    let each = |value: &dyn Fn(&TestHistory) -> f32| state.tests.values().map(value).collect::<Vec<f32>>();
+    // A history is large, so all are read in one pass.
+    let traits: Vec<[f32; 7]> = state.tests.values().map(|test| traits_of(test, state)).collect();
+    let [rates, edits, lines_written, edited_lately, seconds, recent_blame, lasting_blame] =
+        std::array::from_fn(|place| Vec::from_iter(traits.iter().map(|traits| traits[place])));
     let failed_lately =
         |test: &usize| state.tests[*test].last_failure.is_some_and(|at| state.runs - at.step <= RECENT_RUNS);
     let recent_failures: Vec<usize> = live.iter().copied().filter(failed_lately).collect();
-    let names = state.names();
+    let names = &state.names;
     let near = |words: &WordIndex, tests: &[usize]| {
         words.similarity_to_tests(&tests[..tests.len().min(MAX_NEIGHBOURS)])
     };
-    let edited_lately =
-        each(&|test| test.last_edit.map_or(0.0, |step| 0.97_f32.powi((state.runs - step).min(1_000) as i32)));
     let folders: Vec<(f32, f32)> = names.folder_sums(&edited_lately, live).collect();
     let failed_with = |tests: &[usize]| {
         let histories = tests.iter().map(|test| &state.tests[*test]);
@@ -33,46 +34,47 @@ pub fn describe(state: &State, live: &[usize], failing: &[usize]) -> Vec<Column>
         )
     };
     let mut columns = vec![
-        (RateRank, ranks(&each(&|test| test.decayed_rates[3]), live)),
+        (RateRank, ranks(&rates, live)),
         (NearFailing, near(&names.path_words, failing)),
         (NearRecentFailure, near(&names.path_words, &recent_failures)),
         (NamedLikeRecentFailure, near(&names.name_words, &recent_failures)),
-        (EditRank, ranks(&each(&|test| test.edits as f32), live)),
-        (LinesWrittenRank, ranks(&each(&|test| test.lines_written), live)),
+        (EditRank, ranks(&edits, live)),
+        (LinesWrittenRank, ranks(&lines_written, live)),
         (DepthRank, ranks(&names.depths, live)),
         (FolderShare, folders.iter().map(|(_, count)| count / live.len().max(1) as f32).collect()),
         (FolderEdits, folders.iter().map(|(edits, count)| edits / (count + 1.0)).collect()),
         (FailedWithFailing, failed_with(failing)),
         (FailedWithRecentFailure, failed_with(&recent_failures)),
     ];
-    let timed: Vec<usize> =
-        live.iter().copied().filter(|test| state.tests[*test].seconds.is_some()).collect();
+    let timed: Vec<usize> = live.iter().copied().filter(|test| !seconds[*test].is_nan()).collect();
     if !timed.is_empty() {
-        let seconds = each(&|test| test.seconds.unwrap_or(f32::NAN));
         let known = |(rank, seconds): (f32, &f32)| if seconds.is_nan() { f32::NAN } else { rank };
         columns.push((SecondsRank, ranks(&seconds, &timed).into_iter().zip(&seconds).map(known).collect()));
     }
-    let [recent, lasting] = [0, 1].map(|span| shares(each(&|test| test.blame.at(state.broken_runs)[span])));
-    columns.extend(spread_blame(state, live, recent, lasting));
+    columns.extend(spread_blame(state, live, shares(recent_blame), shares(lasting_blame)));
     columns
+}
+
+fn traits_of(test: &TestHistory, state: &State) -> [f32; 7] {
+    let edited_lately =
+        test.last_edit.map_or(0.0, |step| 0.97_f32.powi((state.runs - step).min(1_000) as i32));
+    let ([recent, lasting], seconds) = (test.blame.at(state.broken_runs), test.seconds.unwrap_or(f32::NAN));
+    [test.decayed_rates[3], test.edits as f32, test.lines_written, edited_lately, seconds, recent, lasting]
 }
 
 /// The neighbours' blame is given as a multiple of an average test's.
 fn spread_blame(state: &State, live: &[usize], recent: Vec<f32>, lasting: Vec<f32>) -> [Column; 9] {
-    let (names, tests, live_tests) = (state.names(), state.tests.len() as f32, live.len().max(1) as f32);
+    let (names, tests, live_tests) = (&state.names, state.tests.len() as f32, live.len().max(1) as f32);
     let by_folder = |blame: &[f32]| {
         names.folder_sums(blame, live).map(|(sum, count)| sum / count.max(1.0) * live_tests).collect()
     };
     let by_name = |blame: &[f32]| {
-        let neighbours = names.name_words.neighbours(blame);
-        neighbours
-            .map(|words| words.map(|(sum, count)| sum * tests / (count + 2.0)).fold(0.0, f32::max))
-            .collect()
+        names.name_words.fold_neighbours(blame, 0.0, |most, sum, count| most.max(sum * tests / (count + 2.0)))
     };
     // Naive Bayes over the words of its path.
-    let by_path = names.path_words.neighbours(&lasting).map(|words| {
-        words.map(|(sum, count)| (sum * tests + 3.0) / (count + 3.0)).product::<f32>().min(1e30)
-    });
+    let by_path = names
+        .path_words
+        .fold_neighbours(&lasting, 1.0, |odds, sum, count| odds * ((sum * tests + 3.0) / (count + 3.0)));
     // While few runs have broken, every test keeps an even share of the next.
     let evidence = state.broken_runs.min(70) as f32;
     let broken_rate = state.broken_rates[1].midpoint(state.broken_rates[2]) + 0.002;
@@ -85,7 +87,7 @@ fn spread_blame(state: &State, live: &[usize], recent: Vec<f32>, lasting: Vec<f3
         (FolderLastingBlame, by_folder(&lasting)),
         (NameRecentBlame, by_name(&recent)),
         (NameLastingBlame, by_name(&lasting)),
-        (PathBlame, by_path.collect()),
+        (PathBlame, by_path.iter().map(|odds| odds.min(1e30)).collect()),
         (BlameRank, ranks(&lasting, live)),
         (RecentBlame, recent),
         (LastingBlame, lasting),

@@ -11,7 +11,10 @@ pub fn predecessors<'a>(state: &State, run: &'a Run) -> Vec<(&'a TestResult, Tes
     let files = run.change.files().iter();
     let old_paths: FxHashMap<&str, &str> =
         files.filter_map(|file| Some((file.path.as_str(), file.old_path.as_deref()?))).collect();
-    if old_paths.is_empty() {
+    let mut find = state.finder();
+    let unknown = run.executed().filter(|result| !old_paths.is_empty() && find(&result.test).is_none());
+    let unknown = Vec::from_iter(unknown);
+    if unknown.is_empty() {
         return Vec::new();
     }
     let mut by_place: FxHashMap<(&str, &str), TestId> = FxHashMap::default();
@@ -23,14 +26,15 @@ pub fn predecessors<'a>(state: &State, run: &'a Run) -> Vec<(&'a TestResult, Tes
         let file = file_of(&result.test, result.file.as_deref());
         Some((result, *by_place.get(&(*old_paths.get(file)?, place_in_file(&result.test, file)))?))
     };
-    run.executed().filter(|result| state.id(&result.test).is_none()).filter_map(predecessor).collect()
+    unknown.into_iter().filter_map(predecessor).collect()
 }
 
 /// Call once the heirs are registered.
 pub fn inherit(state: &mut State, run: &Run, predecessors: &[(&TestResult, TestId)]) {
     for file in run.change.files().iter().filter(|_| run.change.is_scorable()) {
-        if let Some(history) = file.old_path.as_ref().and_then(|old| state.files.get(old)).cloned() {
-            state.files.entry(file.path.clone()).or_insert(history);
+        let old_path = file.old_path.as_ref().filter(|_| !state.files.contains(&file.path));
+        if let Some(history) = old_path.and_then(|old| state.files.get(old)).cloned() {
+            state.files.insert(file.path.clone(), history);
         }
     }
     let heirs: FxHashMap<TestId, TestId> =
@@ -47,9 +51,12 @@ pub fn inherit(state: &mut State, run: &Run, predecessors: &[(&TestResult, TestI
         tally.extend(inherited.collect::<Vec<_>>());
     };
     state.tests.values_mut().for_each(|test| extend(&mut test.failed_with));
-    for path in state.files.values_mut().chain(state.folders.values_mut()) {
-        extend(&mut path.failed_tests);
-        extend(&mut path.edited_tests);
+    for paths in [&mut state.files, &mut state.folders] {
+        paths.retain(|path| {
+            extend(&mut path.failed_tests);
+            extend(&mut path.edited_tests);
+            true
+        });
     }
 }
 

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use shortlist_datasets::{Leg, Run, TestResult};
 
-use crate::TestId;
+use crate::edits::Edits;
 use crate::history::{DAY, Moment, OpenFailure, smoothed};
+use crate::{Renumbering, TestId};
 
 /// A variant that has not run for this long may have left the matrix, so others stop waiting for it.
 const AWAITED: i64 = 7 * DAY;
@@ -14,7 +15,7 @@ const AWAITED: i64 = 7 * DAY;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Variant {
     tests: BTreeMap<TestId, VariantTest>,
-    failures_by_branch: BTreeMap<String, BTreeMap<TestId, OpenFailure>>,
+    failures_by_branch: BTreeMap<String, BTreeMap<TestId, Box<OpenFailure>>>,
     runs: u32,
     last_run: i64,
     /// Its step counts this variant's runs alone.
@@ -25,7 +26,7 @@ pub struct Variant {
 struct VariantTest {
     seconds: Option<f32>,
     last_run: u32,
-    open_failure: Option<OpenFailure>,
+    open_failure: Option<Box<OpenFailure>>,
 }
 
 impl Variant {
@@ -67,22 +68,30 @@ impl Variant {
         self.failures_by_branch.get(branch).is_some_and(|failures| failures.contains_key(&test))
     }
 
-    /// `results` are those of the leg's tests that ran, each with whether the change edits it.
-    pub(crate) fn fold<'a>(
+    pub(crate) fn renumber(&mut self, ids: &Renumbering) {
+        ids.apply(&mut self.tests);
+        self.failures_by_branch.values_mut().for_each(|failures| ids.apply(failures));
+    }
+
+    /// `results` are those of the leg's tests that ran.
+    pub(crate) fn fold(
         &mut self,
         run: &Run,
         leg: &Leg,
         is_outage: bool,
-        results: impl Iterator<Item = (TestId, &'a TestResult, bool)>,
+        results: &[(TestId, &TestResult)],
+        edits: &Edits<'_>,
     ) {
         let on_branch = self.failures_by_branch.entry(run.branch.clone()).or_default();
-        for (id, result, is_edited) in results {
+        for &(id, result) in results {
             let test = self.tests.entry(id).or_default();
             test.last_run = self.runs;
             if !is_outage {
                 test.seconds = smoothed(test.seconds, result.seconds);
             }
-            let settle = |open| OpenFailure::after(open, run, result, || is_edited);
+            let settle = |open| {
+                OpenFailure::after(open, run, result, || edits.touch(&result.test, result.file.as_deref()))
+            };
             test.open_failure = settle(test.open_failure.take());
             if let Some(open) = settle(on_branch.remove(&id)) {
                 on_branch.insert(id, open);

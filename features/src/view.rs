@@ -9,6 +9,9 @@ use crate::history::{BranchHistory, DAY};
 use crate::row::{NEVER, UNREACHABLE};
 use crate::{Feature, Row, State, TestId, change, pairs, peers};
 
+/// Fewer tests than this are described sooner than another thread wakes.
+const MIN_PARALLEL_TESTS: usize = 2_000;
+
 /// All that is known of a run before its tests start.
 #[derive(Clone, Copy)]
 pub struct Occasion<'a> {
@@ -79,10 +82,14 @@ impl<'a> View<'a> {
         let failing: Vec<usize> =
             live.iter().copied().filter(|test| state.fails_on(TestId(*test as u32), view.branch)).collect();
         view.common[Feature::FailingShare] = failing.len() as f32 / live.len() as f32;
-        view.columns = peers::describe(state, &live, &failing);
-        if occasion.change.is_scorable() {
-            view.columns.extend(pairs::describe(state, &live, occasion.change));
-        }
+        let of_peers = || peers::describe(state, &live, &failing);
+        let of_pairs =
+            || occasion.change.is_scorable().then(|| pairs::describe(state, &live, occasion.change));
+        let (of_peers, of_pairs) = match state.tests.len() {
+            ..MIN_PARALLEL_TESTS => (of_peers(), of_pairs()),
+            _ => rayon::join(of_peers, of_pairs),
+        };
+        view.columns = of_peers.into_iter().chain(of_pairs.into_iter().flatten()).collect();
         view
     }
 
@@ -115,8 +122,9 @@ impl<'a> View<'a> {
         (view, live)
     }
 
-    pub fn standing(&self, candidate: Candidate<'_>) -> Standing {
-        let Some(id) = self.state.id(candidate.name) else { return Standing::New };
+    /// `id` is the state's for the candidate.
+    pub fn standing(&self, id: Option<TestId>, candidate: Candidate<'_>) -> Standing {
+        let Some(id) = id else { return Standing::New };
         let file = candidate.file.or(self.state.tests[id.index()].file.as_deref());
         if self.state.fails_on(id, self.branch) {
             Standing::Failing
@@ -139,14 +147,14 @@ impl<'a> View<'a> {
         row[FlakyRate] = per_execution(test.flakes);
         row[EditRate] = per_execution(test.edits);
         [row[Rate2Runs], row[Rate10Runs], row[Rate50Runs], row[Rate250Runs]] = test.decayed_rates;
-        [row[Rate7Days], row[Rate14Days], row[Rate28Days], row[Rate56Days]] = test.window_rates(self.time);
+        [row[Rate7Days], row[Rate14Days], row[Rate28Days], row[Rate56Days]] = test.days.rates(self.time);
         row[RunsSinceFailure] = test.last_failure.map_or(NEVER, |at| runs_since(at.step));
         row[DaysSinceFailure] = test.last_failure.map_or(NEVER, |at| days_since(at.time));
         row[BreaksSinceBlame] = test.blame.as_of.map_or(NEVER, |as_of| (state.broken_runs - as_of) as f32);
         row[RunsSinceEdit] = test.last_edit.map_or(NEVER, runs_since);
         row[RunsSinceExecution] = runs_since(test.last_seen.step) - state.runs_sat_out(id) as f32;
-        row[NameWords] = state.names().name_words.count(id.index()) as f32;
-        row[RacyWords] = state.names().racy_words[id.index()];
+        row[NameWords] = state.names.name_words.words_of(id.index()).len() as f32;
+        row[RacyWords] = state.names.racy_words[id.index()];
         row[DaysSinceExecution] = days_since(test.last_seen.time);
         row[LinesWritten] = test.lines_written;
         row[RecentCloseness] = test.closeness;

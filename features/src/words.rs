@@ -1,97 +1,188 @@
 //! The words in tests' paths and names.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
+
+/// A word is common if at least one test in this many has it.
+const COMMON: usize = 16;
 
 /// Cosine similarity over words, with rare words weighing more.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "Words")]
 pub struct WordIndex {
-    words: IndexSet<String, FxBuildHasher>,
+    stored: Words,
     tests_of_word: Vec<Vec<u32>>,
-    words_of_test: Vec<Vec<usize>>,
     norms: Vec<f32>,
+    /// Each has a bit in each test's mask, since a pass over all masks is quicker than a long list of tests.
+    common: Vec<u32>,
+    masks: Vec<u32>,
 }
 
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Words {
+    words: IndexSet<String, FxBuildHasher>,
+    /// The words of the first test, then those of the next.
+    ids: Vec<u32>,
+    /// Where each test's end.
+    ends: Vec<u32>,
+}
+
+impl From<Words> for WordIndex {
+    fn from(stored: Words) -> Self {
+        let mut index = Self { stored, ..Self::default() };
+        index.weigh();
+        index
+    }
+}
+
+impl Serialize for WordIndex {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.stored.serialize(serializer)
+    }
+}
+
+/// The words of a text that tests have, and how many others it has.
+type Query = (Vec<u32>, usize);
+
 impl WordIndex {
+    /// Call [`Self::weigh`] after the last.
     pub fn push(&mut self, text: &str) {
-        let ids: Vec<usize> = words(text).into_iter().map(|word| self.words.insert_full(word).0).collect();
-        self.tests_of_word.resize(self.words.len(), Vec::new());
-        for id in &ids {
-            self.tests_of_word[*id].push(self.words_of_test.len() as u32);
-        }
-        self.words_of_test.push(ids);
+        let Words { words: known, ids, ends } = &mut self.stored;
+        ids.extend(words(text).into_iter().map(|word| known.insert_full(word).0 as u32));
+        ends.push(ids.len() as u32);
     }
 
-    pub fn count(&self, test: usize) -> usize {
-        self.words_of_test[test].len()
+    pub fn words_of(&self, test: usize) -> &[u32] {
+        let Words { ids, ends, .. } = &self.stored;
+        &ids[test.checked_sub(1).map_or(0, |before| ends[before] as usize)..ends[test] as usize]
     }
 
     fn weight(&self, tests_with_word: usize) -> f32 {
-        ((self.words_of_test.len() + 2) as f32 / (tests_with_word + 1) as f32).ln().powi(2)
+        ((self.stored.ends.len() + 2) as f32 / (tests_with_word + 1) as f32).ln().powi(2)
     }
 
     pub fn weigh(&mut self) {
-        let weights: Vec<f32> = self.tests_of_word.iter().map(|tests| self.weight(tests.len())).collect();
-        let norm = |words: &Vec<usize>| words.iter().map(|word| weights[*word]).sum::<f32>().sqrt() + 1e-6;
-        self.norms = self.words_of_test.iter().map(norm).collect();
+        let (tests, mut lists) = (self.stored.ends.len(), std::mem::take(&mut self.tests_of_word));
+        lists.resize(self.stored.words.len(), Vec::new());
+        for test in self.norms.len()..tests {
+            self.words_of(test).iter().for_each(|word| lists[*word as usize].push(test as u32));
+        }
+        let weights: Vec<f32> = lists.iter().map(|tests| self.weight(tests.len())).collect();
+        let norm =
+            |words: &[u32]| words.iter().map(|word| weights[*word as usize]).sum::<f32>().sqrt() + 1e-6;
+        self.norms = (0..tests).map(|test| norm(self.words_of(test))).collect();
+        self.common =
+            (0..lists.len() as u32).filter(|word| COMMON * lists[*word as usize].len() >= tests).collect();
+        self.common.sort_by_key(|word| tests - lists[*word as usize].len());
+        self.common.truncate(u32::BITS as usize);
+        self.masks = vec![0; tests];
+        for (bit, word) in self.common.iter().enumerate() {
+            lists[*word as usize].iter().for_each(|test| self.masks[*test as usize] |= 1 << bit);
+        }
+        self.tests_of_word = lists;
     }
 
-    /// For each test, the highest similarity to one of the texts and the most words shared with one.
-    pub fn best_matches<'a>(&self, texts: impl Iterator<Item = &'a str>) -> (Vec<f32>, Vec<f32>) {
-        self.best_matches_of(texts.map(|text| {
+    fn queries<'a>(&self, texts: impl Iterator<Item = &'a str>) -> BTreeSet<Query> {
+        let query = |text| {
             let words = words(text);
-            let known: Vec<usize> = words.iter().filter_map(|word| self.words.get_index_of(word)).collect();
+            let known = words.iter().filter_map(|word| Some(self.stored.words.get_index_of(word)? as u32));
+            let known = Vec::from_iter(known);
             let unknown = words.len() - known.len();
             (known, unknown)
-        }))
+        };
+        texts.map(query).collect()
+    }
+
+    /// Each test's highest similarity to one of the texts.
+    pub fn similarity<'a>(&self, texts: impl Iterator<Item = &'a str>) -> Vec<f32> {
+        self.similarity_to(&self.queries(texts))
     }
 
     /// Each test's similarity to the nearest of some other tests.
     pub fn similarity_to_tests(&self, tests: &[usize]) -> Vec<f32> {
-        self.best_matches_of(tests.iter().map(|test| (self.words_of_test[*test].clone(), 0))).0
+        self.similarity_to(&tests.iter().map(|test| (self.words_of(*test).to_vec(), 0)).collect())
     }
 
-    /// For each word of each test: the other tests with that word, as their sum of `values` and their number.
-    pub fn neighbours<'a>(
-        &'a self,
-        values: &'a [f32],
-    ) -> impl Iterator<Item = impl Iterator<Item = (f32, f32)>> {
-        let sum = |tests: &Vec<u32>| tests.iter().map(|test| values[*test as usize]).sum();
-        let sums: Rc<[f32]> = self.tests_of_word.iter().map(sum).collect();
-        self.words_of_test.iter().zip(values).map(move |(words, own)| {
-            let sums = sums.clone();
-            words
-                .iter()
-                .map(move |word| ((sums[*word] - own).max(0.0), (self.tests_of_word[*word].len() - 1) as f32))
-        })
+    /// The most words that each test shares with one of the texts.
+    pub fn most_shared<'a>(&self, texts: impl Iterator<Item = &'a str>) -> Vec<f32> {
+        let queries = self.queries(texts);
+        self.highest_sums(
+            queries.iter().map(|(known, _)| (known.iter().map(|word| (*word, 1.0)).collect(), 1.0)),
+        )
     }
 
-    fn best_matches_of(&self, queries: impl Iterator<Item = (Vec<usize>, usize)>) -> (Vec<f32>, Vec<f32>) {
-        let zeros = || vec![0.0_f32; self.norms.len()];
-        let (mut similarity, mut most_shared, mut product, mut shared) = (zeros(), zeros(), zeros(), zeros());
-        for (known, unknown) in queries {
-            let mut mass = unknown as f32 * self.weight(0);
-            for tests in known.iter().map(|word| &self.tests_of_word[*word]) {
-                let weight = self.weight(tests.len());
-                mass += weight;
-                for test in tests {
-                    product[*test as usize] += weight;
-                    shared[*test as usize] += 1.0;
+    fn similarity_to(&self, queries: &BTreeSet<Query>) -> Vec<f32> {
+        let mut similarity = self.highest_sums(queries.iter().map(|(known, unknown)| {
+            let weighed =
+                known.iter().map(|word| (*word, self.weight(self.tests_of_word[*word as usize].len())));
+            let weighed = Vec::from_iter(weighed);
+            let mass =
+                weighed.iter().fold(*unknown as f32 * self.weight(0), |mass, (_, weight)| mass + weight);
+            (weighed, 1.0 / (mass.sqrt() + 1e-6))
+        }));
+        similarity.iter_mut().zip(&self.norms).for_each(|(similarity, norm)| *similarity /= norm);
+        similarity
+    }
+
+    /// Each query is some words with their weights, and a scale for the sum of those that a test has.
+    fn highest_sums(&self, queries: impl Iterator<Item = (Vec<(u32, f32)>, f32)>) -> Vec<f32> {
+        let (mut highest, mut sums) = (vec![0.0_f32; self.norms.len()], vec![0.0; self.norms.len()]);
+        for (words, scale) in queries {
+            let tests_of = |word: &u32| self.tests_of_word[*word as usize].iter().map(|test| *test as usize);
+            let mut is_dense = false;
+            for (word, weight) in &words {
+                match self.common.iter().position(|common| common == word) {
+                    Some(bit) => {
+                        add_where_set(&mut sums, &self.masks, 1 << bit, *weight);
+                        is_dense = true;
+                    }
+                    None => tests_of(word).for_each(|test| sums[test] += weight),
                 }
             }
-            let scale = 1.0 / (mass.sqrt() + 1e-6);
-            for (best, product) in similarity.iter_mut().zip(&mut product) {
-                *best = best.max(std::mem::take(product) * scale);
+            if is_dense {
+                raise_and_clear(&mut highest, &mut sums, scale);
+                continue;
             }
-            for (best, shared) in most_shared.iter_mut().zip(&mut shared) {
-                *best = best.max(std::mem::take(shared));
+            for test in words.iter().flat_map(|(word, _)| tests_of(word)) {
+                highest[test] = highest[test].max(std::mem::take(&mut sums[test]) * scale);
             }
         }
-        similarity.iter_mut().zip(&self.norms).for_each(|(similarity, norm)| *similarity /= norm);
-        (similarity, most_shared)
+        highest
+    }
+
+    /// For each test, folds the other tests with each of its words: their sum of `values`, and their number.
+    pub fn fold_neighbours(
+        &self,
+        values: &[f32],
+        start: f32,
+        fold: impl Fn(f32, f32, f32) -> f32,
+    ) -> Vec<f32> {
+        let mut sums = Vec::from_iter(self.tests_of_word.iter().map(|tests| (0.0, tests.len() as f32 - 1.0)));
+        for (test, value) in values.iter().enumerate().filter(|(_, value)| **value != 0.0) {
+            self.words_of(test).iter().for_each(|word| sums[*word as usize].0 += value);
+        }
+        let of_test = |(test, own): (usize, &f32)| {
+            let words = self.words_of(test).iter().map(|word| sums[*word as usize]);
+            words.fold(start, |folded, (sum, others)| fold(folded, (sum - own).max(0.0), others))
+        };
+        values.iter().enumerate().map(of_test).collect()
+    }
+}
+
+#[multiversion::multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+fn add_where_set(sums: &mut [f32], masks: &[u32], bit: u32, weight: f32) {
+    for (sum, mask) in sums.iter_mut().zip(masks) {
+        *sum += if mask & bit == 0 { 0.0 } else { weight };
+    }
+}
+
+#[multiversion::multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+fn raise_and_clear(highest: &mut [f32], sums: &mut [f32], scale: f32) {
+    for (highest, sum) in highest.iter_mut().zip(sums) {
+        *highest = highest.max(std::mem::take(sum) * scale);
     }
 }
 
@@ -119,7 +210,40 @@ fn words(text: &str) -> BTreeSet<String> {
 
 #[cfg(test)]
 mod tests {
+    use rand::{RngExt, SeedableRng};
+
     use super::*;
+
+    #[test]
+    fn similarities_match_a_plain_cosine() {
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+        let mut text = |_| {
+            let mut letter = |last: char| random.random_range('a'..=last);
+            format!("{}/{}{}/{}{}x", letter('c'), letter('r'), letter('d'), letter('r'), letter('r'))
+        };
+        let (tests, mut texts) = (Vec::from_iter((0..400).map(&mut text)), Vec::from_iter((0..4).map(text)));
+        texts.extend([tests[0][2..].to_owned(), "unheard/of".to_owned()]);
+        let mut index = WordIndex::default();
+        for batch in tests.chunks(150) {
+            batch.iter().for_each(|test| index.push(test));
+            index.weigh();
+        }
+        let index: WordIndex = postcard::from_bytes(&postcard::to_stdvec(&index).unwrap()).unwrap();
+        let [of_tests, of_texts] =
+            [&tests, &texts].map(|all| Vec::from_iter(all.iter().map(|one| words(one))));
+        let mass = |some: &BTreeSet<String>| {
+            let having = |word| of_tests.iter().filter(|own| own.contains(word)).count();
+            some.iter().map(|word| (402.0 / (having(word) + 1) as f32).ln().powi(2)).sum::<f32>()
+        };
+        let texts = || texts.iter().map(String::as_str);
+        for ((own, found), shared) in
+            of_tests.iter().zip(index.similarity(texts())).zip(index.most_shared(texts()))
+        {
+            let cosines = of_texts.iter().map(|text| mass(&(own & text)) / (mass(own) * mass(text)).sqrt());
+            assert!((cosines.fold(0.0, f32::max) - found).abs() < 1e-5);
+            assert_eq!(of_texts.iter().map(|text| (own & text).len()).max(), Some(shared as usize));
+        }
+    }
 
     #[test]
     fn words_split_at_case_and_punctuation() {

@@ -118,12 +118,8 @@ fn an_edited_test_is_found_without_its_file() {
     ] {
         let state =
             state_after(&[Run { results: vec![TestResult::new(test, Outcome::Passed)], ..run(1, &[], &[]) }]);
-        let standing = View::new(&state, (&run(2, &[path], &[])).into()).standing(Candidate {
-            link: None,
-            name: test,
-            file: None,
-            distance: None,
-        });
+        let standing = View::new(&state, (&run(2, &[path], &[])).into())
+            .standing(state.id(test), Candidate { link: None, name: test, file: None, distance: None });
         assert_eq!(standing == Standing::Edited, edited, "{test} and {path}");
     }
 }

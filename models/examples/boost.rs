@@ -12,6 +12,10 @@ use serde::Deserialize;
 use shortlist_models::Forest;
 use shortlist_models::booster::{BoosterParams, Trend};
 
+// As the two programs have it.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Task {
@@ -33,6 +37,9 @@ struct Params {
     max_bin: usize,
     #[serde(default)]
     monotone_constraints: Vec<i8>,
+    /// Ours alone: no sampling.
+    #[serde(default)]
+    every_row: bool,
 }
 
 fn array(name: &str) -> Result<Array1<f32>> {
@@ -62,6 +69,7 @@ fn fit(params: Params, features: usize) -> Result<(Forest, f64)> {
         l2: params.lambda_l2,
         max_leaf_step: if params.max_delta_step > 0.0 { params.max_delta_step } else { f64::INFINITY },
         feature_fraction: params.feature_fraction,
+        sampled_rows: if params.every_row { usize::MAX } else { BoosterParams::default().sampled_rows },
         max_bins: params.max_bin,
         trends: params.monotone_constraints.iter().map(trend).collect(),
         starting_scores: Some(array("starting_scores")?).filter(|scores| !scores.is_empty()),

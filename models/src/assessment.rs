@@ -1,4 +1,5 @@
 use ndarray::Array2;
+use rayon::prelude::*;
 use shortlist_datasets::Link;
 use shortlist_features::{Candidate, FEATURE_COUNT, Occasion, Row, Standing, State, View};
 
@@ -16,25 +17,37 @@ pub struct Assessment {
 
 impl Assessment {
     pub fn new(state: &State, occasion: Occasion<'_>, candidates: &[Candidate<'_>]) -> Self {
-        let mut rows = Array2::zeros((candidates.len(), FEATURE_COUNT));
-        let mut standings = Vec::new();
-        let mut expected_seconds = Vec::new();
-        let seconds = state.expected_seconds();
-        let view = std::cell::LazyCell::new(|| View::new(state, occasion));
-        for (candidate, mut cells) in candidates.iter().zip(rows.rows_mut()) {
-            let standing = view.standing(*candidate);
-            let row = if let Standing::Open(id) = standing { view.row(id, *candidate) } else { Row::UNKNOWN };
-            cells.assign(&ndarray::aview1(&row.0));
-            standings.push(standing);
-            expected_seconds.push(seconds.as_ref().map(|seconds| seconds(state.id(candidate.name))));
-        }
-        Self {
+        let mut assessment = Self {
             step: state.runs(),
-            standings,
-            rows,
-            expected_seconds,
+            standings: vec![Standing::New; candidates.len()],
+            rows: Array2::zeros((candidates.len(), FEATURE_COUNT)),
+            expected_seconds: vec![None; candidates.len()],
             nearness: nearness(occasion, candidates),
+        };
+        if !candidates.is_empty() {
+            assessment.fill(state, &View::new(state, occasion), candidates);
         }
+        assessment
+    }
+
+    fn fill(&mut self, state: &State, view: &View<'_>, candidates: &[Candidate<'_>]) {
+        const MIN_TESTS_PER_THREAD: usize = 2_000;
+        let seconds = state.expected_seconds();
+        let (rows, _) = self.rows.as_slice_mut().unwrap_or_default().as_chunks_mut();
+        let tests = (candidates, rows, &mut self.standings, &mut self.expected_seconds).into_par_iter();
+        tests.with_min_len(MIN_TESTS_PER_THREAD).for_each_init(
+            || state.finder(),
+            |find, (candidate, row, standing, expected)| {
+                let id = find(candidate.name);
+                *standing = view.standing(id, *candidate);
+                *row = if let Standing::Open(id) = *standing {
+                    view.row(id, *candidate).0
+                } else {
+                    Row::UNKNOWN.0
+                };
+                *expected = seconds.as_ref().map(|seconds| seconds(id));
+            },
+        );
     }
 }
 

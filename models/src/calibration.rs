@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use shortlist_features::TestId;
+use shortlist_features::{Renumbering, TestId};
 
 use crate::{Estimate, Measure, Promise, RULE_SCORE, Recall};
 
@@ -126,6 +126,16 @@ impl Calibration {
             self.broken_runs.remove(0);
         }
         self.broken_runs.push(run);
+    }
+
+    pub(crate) fn renumber(&mut self, ids: &Renumbering) {
+        for failure in self.broken_runs.iter_mut().flat_map(|run| &mut run.failures) {
+            failure.test = ids.of(failure.test).unwrap_or(TestId::GONE);
+        }
+    }
+
+    pub(crate) fn has_untimed(&self) -> bool {
+        self.broken_runs.iter().flat_map(|run| &run.failures).any(|failure| failure.untimed_score.is_some())
     }
 
     /// Puts scores from before the first duration on the scale of those that are given now.

@@ -11,7 +11,7 @@ use crate::explanation::risk;
 use crate::{Forest, Result, metrics};
 
 const MIN_RUNS: usize = 20;
-const MAX_RUNS: usize = 20_000;
+pub(crate) const MAX_RUNS: usize = 20_000;
 /// The calibration is that of this many of the latest runs.
 const CALIBRATING_RUNS: usize = 1_000;
 /// Pulls the calibration toward changing nothing, while few runs have broken.

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 
 use serde::Serialize;
-use shortlist_features::Standing;
+use shortlist_features::{Renumbering, Standing, TestId};
 
 use crate::suite::{Lesson, Retraction};
 use crate::{Assessment, Ranker, selection};
@@ -52,6 +52,14 @@ impl LatestRuns {
             let is_excused = |standing: &Standing| matches!(standing, Standing::Open(test) if retraction.covers(assessment.step, *test));
             !assessment.standings[..*new_failures].iter().any(is_excused)
         });
+    }
+
+    pub(crate) fn renumber(&mut self, ids: &Renumbering) {
+        for standing in self.0.iter_mut().flat_map(|run| &mut run.assessment.standings) {
+            if let Standing::Open(test) = standing {
+                *test = ids.of(*test).unwrap_or(TestId::GONE);
+            }
+        }
     }
 
     /// None while too few runs have broken to tell.

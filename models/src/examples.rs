@@ -5,7 +5,7 @@
 
 use linfa::{Dataset, DatasetBase};
 use ndarray::{Array1, Array2};
-use shortlist_features::{FEATURE_COUNT, Feature, Standing, TestId};
+use shortlist_features::{FEATURE_COUNT, Feature, Renumbering, Standing, TestId};
 
 use crate::random::{Purpose, uniform};
 use crate::suite::Lesson;
@@ -14,6 +14,8 @@ pub type TrainingSet = DatasetBase<Array2<f32>, Array1<bool>>;
 
 /// More failures of one run than this add size and no knowledge.
 const MAX_FAILURES_PER_RUN: usize = 50;
+/// Past this many, the oldest go.
+const MAX_FAILURES: usize = 100_000;
 /// Each of a run's `n` new failures weighs `n` to the minus this. At 1 every broken run would count
 /// once, but a wide break is often the environment's fault, and says less about any one test.
 const WIDTH_DISCOUNT: f32 = 1.5;
@@ -31,6 +33,7 @@ pub struct Example {
 #[derive(Clone)]
 pub struct Examples {
     max_passes: usize,
+    max_failures: usize,
     failures: Vec<Example>,
     passes: Vec<Example>,
     /// Passes with a lot under this are kept.
@@ -39,7 +42,28 @@ pub struct Examples {
 
 impl Examples {
     pub fn new(max_passes: usize) -> Self {
-        Self { max_passes, failures: Vec::new(), passes: Vec::new(), lot_limit: 1.0 }
+        Self {
+            max_passes,
+            max_failures: MAX_FAILURES,
+            failures: Vec::new(),
+            passes: Vec::new(),
+            lot_limit: 1.0,
+        }
+    }
+
+    /// For one who will [take](Self::take) them as they come.
+    pub fn unbounded(pass_share: f64) -> Self {
+        Self { max_failures: usize::MAX, lot_limit: pass_share, ..Self::new(usize::MAX / 2) }
+    }
+
+    /// The passes, and the failures from before a step, each with its weight.
+    pub fn take(&mut self, step: u32) -> impl Iterator<Item = (Example, f32)> {
+        let (settled, limit) =
+            (self.failures.partition_point(|example| example.step < step), self.lot_limit as f32);
+        self.failures.drain(..settled).chain(self.passes.drain(..)).map(move |example| {
+            let weight = if example.failed { example.weight } else { example.weight / limit };
+            (example, weight)
+        })
     }
 
     pub fn wants_pass(&self, step: u32, test: TestId) -> bool {
@@ -84,6 +108,21 @@ impl Examples {
         );
         if self.passes.len() > 2 * self.max_passes {
             self.thin();
+        }
+        if self.failures.len() > self.max_failures {
+            self.keep_from(self.failures[self.max_failures / 10].step);
+        }
+    }
+
+    /// The passes go too, or the old runs would seem never to have broken.
+    fn keep_from(&mut self, step: u32) {
+        self.failures.retain(|example| example.step >= step);
+        self.passes.retain(|example| example.step >= step);
+    }
+
+    pub fn renumber(&mut self, ids: &Renumbering) {
+        for example in self.failures.iter_mut().chain(&mut self.passes) {
+            example.test = ids.of(example.test).unwrap_or(TestId::GONE);
         }
     }
 

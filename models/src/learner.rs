@@ -1,20 +1,37 @@
 //! Training, pretraining and the replay all walk through a history with this.
 
-use shortlist_datasets::{OwnGraphs, Run, TestResult};
-use shortlist_features::View;
+use shortlist_datasets::{Name, OwnGraphs, Run, TestResult};
+use shortlist_features::{FEATURE_COUNT, View};
 
-use crate::change_risk::Observation;
-use crate::examples::Examples;
+use crate::change_risk::{self, Observation};
+use crate::examples::{Example, Examples};
 use crate::trial::{Trial, Upset};
-use crate::{ChangeRisk, LatestRuns, Prior, Ranker, Result, Strategy, SuiteModel, TrackRecord, recipe};
+use crate::{
+    ChangeRisk, Error, LatestRuns, Ledger, OutsideTrees, Prior, Ranker, Result, Strategy, SuiteModel,
+    TrackRecord, recipe,
+};
+
+/// The state forgets what is gone once in this many runs.
+const FORGETTING_RUNS: u32 = 1_000;
 
 pub struct Learner<'a> {
     model: SuiteModel,
     prior: Option<&'a Prior>,
+    outside: Option<&'a OutsideTrees>,
     examples: Examples,
     trial: Trial,
     latest: LatestRuns,
     changes: Vec<Observation>,
+}
+
+/// What trees are fitted to: one test in one run.
+pub struct TrainingRow {
+    pub step: usize,
+    /// None once the state has forgotten it.
+    pub test: Option<Name>,
+    pub failed: bool,
+    pub weight: f32,
+    pub features: [f32; FEATURE_COUNT],
 }
 
 pub struct Learned {
@@ -34,11 +51,39 @@ impl<'a> Learner<'a> {
         Self {
             model,
             prior,
+            outside: None,
             examples: Examples::new(recipe::MAX_PASSES),
             trial: Trial::default(),
             latest: LatestRuns::default(),
             changes: Vec::new(),
         }
+    }
+
+    /// It fits nothing, and gives its rows away. Each pass is kept by this chance.
+    pub fn for_table(runs: &[Run], pass_share: f64) -> Self {
+        let mut learner = Self { examples: Examples::unbounded(pass_share), ..Self::new(&[], None) };
+        learner.model.own_graphs = settled_graphs(runs);
+        learner
+    }
+
+    /// A failure is held until no later run can show it to be a flake or an outage, or until the last run.
+    pub fn take_rows(&mut self, is_last: bool) -> Vec<TrainingRow> {
+        let state = &self.model.state;
+        let settled = state.runs().saturating_sub(if is_last { 0 } else { Ledger::RUNS_KEPT as u32 });
+        let row = |(example, weight): (Example, f32)| TrainingRow {
+            step: example.step as usize,
+            test: state.test(example.test).map(|(name, _)| name.clone()),
+            failed: example.failed,
+            weight,
+            features: example.row,
+        };
+        self.examples.take(settled).map(row).collect()
+    }
+
+    /// These take the place of the first strategy's own trees, from the first run that they did not see.
+    pub fn take_in(&mut self, trees: &'a OutsideTrees) {
+        self.model.rankers.iter_mut().take(1).for_each(|ranker| ranker.forest = None);
+        self.outside = Some(trees);
     }
 
     pub fn model(&self) -> &SuiteModel {
@@ -52,15 +97,33 @@ impl<'a> Learner<'a> {
         runs: &[Run],
         mut before: impl FnMut(&SuiteModel, &Run) -> Option<Run>,
     ) -> Result<()> {
+        self.try_walk(runs, |model, step| Ok(before(model, &runs[step])))
+    }
+
+    /// As [`Self::walk`]. The runs may be [outlines](Run::outline), where `before` gives each whole.
+    pub fn try_walk<E: From<Error>>(
+        &mut self,
+        runs: &[Run],
+        mut before: impl FnMut(&SuiteModel, usize) -> Result<Option<Run>, E>,
+    ) -> Result<(), E> {
         self.model.own_graphs = settled_graphs(runs);
         for (step, run) in runs.iter().enumerate() {
             if (1..10).any(|tenth| step == runs.len() * tenth / 10) {
                 self.refit()?;
             }
-            let part = before(&self.model, run);
-            self.observe(part.as_ref().unwrap_or(run));
+            if self.outside.is_some_and(|trees| !trees.may_have_seen(run.time)) {
+                self.plant_outside_trees();
+            }
+            let whole = before(&self.model, step)?;
+            self.observe(whole.as_ref().unwrap_or(run));
         }
         Ok(())
+    }
+
+    fn plant_outside_trees(&mut self) {
+        for (ranker, trees) in self.model.rankers.iter_mut().zip(self.outside) {
+            ranker.forest.get_or_insert_with(|| trees.forest.clone());
+        }
     }
 
     pub fn observe(&mut self, run: &Run) {
@@ -78,15 +141,27 @@ impl<'a> Learner<'a> {
             row,
             broke: lesson.new_failures > 0,
         }));
-        if lesson.calibrates && self.model.rankers.len() > 1 {
+        let has_seen_it = self.outside.is_some() && !self.model.rankers.iter().take(1).all(Ranker::is_fitted);
+        if lesson.calibrates && self.model.rankers.len() > 1 && !has_seen_it {
             self.trial.add(&lesson, pass_weight, &self.model.rankers);
             self.latest.add(lesson, pass_weight);
+        }
+        if self.model.state.runs().is_multiple_of(FORGETTING_RUNS) {
+            self.forget();
+        }
+    }
+
+    fn forget(&mut self) {
+        self.changes.drain(..self.changes.len().saturating_sub(change_risk::MAX_RUNS));
+        if let Some(ids) = self.model.forget_what_is_gone() {
+            self.examples.renumber(&ids);
+            self.latest.renumber(&ids);
         }
     }
 
     /// Fits new trees to every run observed so far.
     pub fn refit(&mut self) -> Result<()> {
-        for ranker in &mut self.model.rankers {
+        for ranker in self.model.rankers.iter_mut().skip(usize::from(self.outside.is_some())) {
             ranker.forest =
                 recipe::fit(ranker.strategy, &self.examples, self.prior)?.or(ranker.forest.take());
         }
@@ -95,6 +170,7 @@ impl<'a> Learner<'a> {
 
     pub fn finish(mut self) -> Result<Learned> {
         self.refit()?;
+        self.plant_outside_trees();
         let upset = self.trial.upset(&self.model.rankers, self.model.state.runs() as usize);
         self.model.rankers.sort_by_key(|ranker| upset.is_some_and(|upset| upset.winner != ranker.strategy));
         let change_risk;

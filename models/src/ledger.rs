@@ -80,12 +80,12 @@ impl Ledger {
         Timestamp::from_second(self.entries.front()?.time).ok()
     }
 
-    /// Of `all` that were entered. Those that it has let go of count once one that it holds does.
-    pub(crate) fn runs_before(&self, time: Timestamp, all: u32) -> u32 {
-        match self.entries.partition_point(|entry| entry.time < time.as_second()) {
-            0 => 0,
-            older => all.saturating_sub((self.entries.len() - older) as u32),
-        }
+    /// Of `all` that were entered since `start`. Those that it has let go of are taken to have come evenly.
+    pub(crate) fn runs_before(&self, time: Timestamp, all: u32, start: i64) -> u32 {
+        let (time, let_go) = (time.as_second(), all.saturating_sub(self.entries.len() as u32));
+        let span = self.entries.front().map_or(1, |oldest| (oldest.time - start).max(1));
+        let share = ((time - start) as f64 / span as f64).clamp(0.0, 1.0);
+        (share * f64::from(let_go)) as u32 + self.entries.partition_point(|entry| entry.time < time) as u32
     }
 
     /// The latest full run up to `now`.
@@ -106,6 +106,11 @@ impl Ledger {
 
     pub fn has_attempt(&self, run: &str, attempt: u32) -> bool {
         self.entries.iter().any(|entry| entry.name == run && entry.attempt == attempt && entry.all_shards)
+    }
+
+    /// Whether any part of this attempt was entered at `step` or later.
+    pub fn has_part_since(&self, run: &str, attempt: u32, step: u32) -> bool {
+        self.entries.iter().any(|entry| entry.step >= step && entry.name == run && entry.attempt == attempt)
     }
 
     pub fn has_hidden_failure(&self, branch: &str) -> bool {

@@ -1,7 +1,6 @@
 //! How good a replay's decisions were. `docs/evaluation.md` defines each figure.
 
-use std::collections::HashSet;
-
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 use shortlist_datasets::Run;
 
@@ -25,7 +24,7 @@ pub struct Truth {
 
 /// The truth about each executed test of each run. Kept apart from the features' state, so that it checks it.
 pub fn truths(runs: &[Run]) -> Vec<Vec<Truth>> {
-    let (mut seen, mut failing) = (HashSet::new(), HashSet::new());
+    let (mut seen, mut failing) = (FxHashSet::default(), FxHashSet::default());
     let mut truths = Vec::new();
     for run in runs {
         let of_run = run.executed().map(|result| {

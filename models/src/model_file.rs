@@ -1,29 +1,59 @@
 //! The model as one file. `docs/formats.md` describes the layout.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use shortlist_datasets::envelope::{self, Envelope};
-use shortlist_features::{Feature, State, StateFormat1};
+use serde_bytes::{ByteBuf, Bytes};
+use shortlist_datasets::envelope::{self, Envelope, Stamp};
+use shortlist_features::Feature;
 
-use crate::{Habits, Ledger, Ranker, Result, Roll, SuiteModel};
+use crate::{Folded, Result, SuiteModel, old_formats};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Model {
     pub suites: BTreeMap<String, SuiteModel>,
-    /// The ids of the records that the suites have folded in.
-    pub folded: BTreeSet<String>,
+    pub folded: Folded,
+    pub(crate) base: Option<Base>,
 }
 
-/// Postcard writes a struct as it does a tuple of its fields.
-type SuiteFormat1 = (StateFormat1, Ledger, Vec<Ranker>);
-type SuiteFormat2 = (State, Ledger, Vec<Ranker>, Roll, BTreeMap<Option<String>, Habits>);
+/// The model that a refreshed one was made from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Base {
+    stamp: Stamp,
+    suites: BTreeMap<String, Training>,
+}
+
+/// How far a suite had come when it was trained.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Training {
+    pub newest_run: Timestamp,
+    pub runs: u32,
+}
 
 impl Model {
     /// Any change to a stored type needs a new version and a migration. So does any to the features, but to add one last.
-    const ENVELOPE: Envelope = Envelope { kind: "model", version: 3 };
+    pub(crate) const ENVELOPE: Envelope = Envelope { kind: "model", version: 4 };
+
+    /// Call before folding more runs into it. `stamp` is that of its file.
+    pub fn to_refresh(self, stamp: Stamp) -> Self {
+        let suites =
+            self.suites.keys().filter_map(|name| Some((name.clone(), self.training_of(name)?))).collect();
+        Self { base: Some(Base { stamp, suites }), ..self }
+    }
+
+    pub fn is_refreshed_from(&self, stamp: Stamp) -> bool {
+        self.base.as_ref().is_some_and(|base| base.stamp == stamp)
+    }
+
+    pub fn training_of(&self, suite: &str) -> Option<Training> {
+        let Some(base) = &self.base else {
+            let SuiteModel { ledger, state, .. } = self.suites.get(suite)?;
+            return Some(Training { newest_run: ledger.newest_run()?, runs: state.runs() });
+        };
+        base.suites.get(suite).copied()
+    }
 
     /// Of any suite.
     pub fn newest_run(&self) -> Option<Timestamp> {
@@ -33,61 +63,63 @@ impl Model {
     /// The share of its runs that are older than this.
     pub fn share_before(&self, time: Timestamp) -> f64 {
         let suites = || self.suites.values();
-        let older: u32 = suites().map(|suite| suite.ledger.runs_before(time, suite.state.runs())).sum();
+        let older: u32 = suites()
+            .map(|suite| suite.ledger.runs_before(time, suite.state.runs(), suite.state.start()))
+            .sum();
         f64::from(older) / f64::from(suites().map(|suite| suite.state.runs()).sum::<u32>().max(1))
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        seal(Self::ENVELOPE, self)
+        let mut suites = BTreeMap::new();
+        for (name, suite) in &self.suites {
+            suites.insert(name, ByteBuf::from(Self::ENVELOPE.encode(suite)?));
+        }
+        Ok(Self::ENVELOPE.wrap(&Self::ENVELOPE.encode(&(
+            feature_names(),
+            suites,
+            &self.folded,
+            &self.base,
+        ))?))
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let from_1 = |(state, ledger, rankers): SuiteFormat1| SuiteModel {
-            state: state.into(),
-            ledger,
-            rankers,
-            ..SuiteModel::default()
-        };
-        let from_2 = |(state, ledger, rankers, roll, habits): SuiteFormat2| SuiteModel {
-            state,
-            ledger,
-            rankers,
-            roll,
-            habits,
-            ..SuiteModel::default()
-        };
-        Self::migrated(bytes, 1, from_1)
-            .or_else(|| Self::migrated(bytes, 2, from_2))
-            .unwrap_or_else(|| open(Self::ENVELOPE, bytes))
+        Self::with_suites(bytes, |_| true)
     }
 
-    /// None for a file of another version.
-    fn migrated<Old: DeserializeOwned>(
-        bytes: &[u8],
-        version: u32,
-        migrate: impl Fn(Old) -> SuiteModel,
-    ) -> Option<Result<Self>> {
-        let envelope = Envelope { version, ..Self::ENVELOPE };
-        bytes.starts_with(envelope.heading().as_bytes()).then(|| {
-            let (suites, folded): (BTreeMap<String, Old>, _) = open(envelope, bytes)?;
-            Ok(Self {
-                suites: suites.into_iter().map(|(name, suite)| (name, migrate(suite))).collect(),
-                folded,
-            })
-        })
+    /// The other suites are left out, and cost nothing but their checksum.
+    pub fn with_suites(bytes: &[u8], wanted: impl Fn(&str) -> bool) -> Result<Self> {
+        if let Some(migrated) = old_formats::migrated(bytes) {
+            return migrated;
+        }
+        let (names, stored, folded, base): (Vec<String>, BTreeMap<String, &Bytes>, _, _) =
+            Self::ENVELOPE.decode(Self::ENVELOPE.body(bytes)?)?;
+        check_features(Self::ENVELOPE, &names)?;
+        let mut suites = BTreeMap::new();
+        for (name, suite) in stored.into_iter().filter(|(name, _)| wanted(name)) {
+            suites.insert(name, Self::ENVELOPE.decode(suite)?);
+        }
+        Ok(Self { suites, folded, base })
     }
 }
 
 /// Trees know features by position, so the names are stored with them.
+fn feature_names() -> Vec<&'static str> {
+    Feature::ALL.iter().map(|feature| feature.name()).collect()
+}
+
+fn check_features(envelope: Envelope, names: &[String]) -> Result<()> {
+    if !names.iter().eq(feature_names().iter().take(names.len())) {
+        let cause = format!("the {} was trained on other features than this Shortlist has", envelope.kind);
+        return Err(envelope::Error::Unusable(cause).into());
+    }
+    Ok(())
+}
+
 pub(crate) fn seal(envelope: Envelope, content: &impl Serialize) -> Result<Vec<u8>> {
-    Ok(envelope.seal(&(Vec::from_iter(Feature::ALL.iter().map(|feature| feature.name())), content))?)
+    Ok(envelope.seal(&(feature_names(), content))?)
 }
 
 pub(crate) fn open<T: DeserializeOwned>(envelope: Envelope, bytes: &[u8]) -> Result<T> {
     let (names, content): (Vec<String>, T) = envelope.open(bytes)?;
-    if !names.iter().eq(Feature::ALL.iter().map(|feature| feature.name()).take(names.len())) {
-        let cause = format!("the {} was trained on other features than this Shortlist has", envelope.kind);
-        return Err(envelope::Error::Unusable(cause).into());
-    }
-    Ok(content)
+    check_features(envelope, &names).map(|()| content)
 }

@@ -84,7 +84,7 @@ const IN_PAPER: &[Feature] = &[
 ];
 
 /// It measures the pace of CI more than the test, and is there for the `window` baseline.
-fn is_learned(feature: Feature) -> bool {
+pub fn is_learned(feature: Feature) -> bool {
     feature != DaysSinceExecution
 }
 

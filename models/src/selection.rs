@@ -144,7 +144,12 @@ pub fn select(tests: &[Scored], cut: Cut, keep_top: usize) -> Vec<Reason> {
         _ => return reasons,
     };
     let mut ranked: Vec<usize> = (0..tests.len()).filter(|index| tests[*index].rule.is_none()).collect();
-    ranked.sort_by(|a, b| tests[*b].score.total_cmp(&tests[*a].score));
+    let by_score = |a: &usize, b: &usize| tests[*b].score.total_cmp(&tests[*a].score).then(a.cmp(b));
+    if matches!(cut, Cut::Score(_)) && ranked.len() > keep_top {
+        ranked.select_nth_unstable_by(keep_top, by_score);
+        ranked.truncate(keep_top);
+    }
+    ranked.sort_unstable_by(by_score);
     let mut spent = Load::of(tests.iter().filter(|test| test.rule.is_some()).map(|test| test.cost), workers);
     for (place, index) in ranked.into_iter().enumerate() {
         if spent.with(tests[index].cost).seconds() <= budget {

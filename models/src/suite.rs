@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
-use shortlist_datasets::{OwnGraphs, Run, TestResult};
-use shortlist_features::{Candidate, Occasion, State, TestId, View};
+use shortlist_datasets::{OwnGraphs, Run, TestResult, packed};
+use shortlist_features::{Candidate, Occasion, Renumbering, State, TestId, View};
 
 use crate::assessment::nearness;
 use crate::calibration::{BrokenRun, Failure};
@@ -14,8 +14,10 @@ use crate::{Assessment, ChangeRisk, Habits, Ledger, Passes, RULE_SCORE, Ranker, 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SuiteModel {
     pub state: State,
+    #[serde(with = "packed")]
     pub ledger: Ledger,
     /// The first is the default.
+    #[serde(with = "packed")]
     pub rankers: Vec<Ranker>,
     pub roll: Roll,
     /// By variant.
@@ -23,6 +25,7 @@ pub struct SuiteModel {
     /// Those that its trees were trained with. It needs them, and is blind to any other.
     pub own_graphs: OwnGraphs,
     pub change_risk: Option<ChangeRisk>,
+    #[serde(with = "packed")]
     pub passes: Passes,
 }
 
@@ -79,6 +82,13 @@ impl SuiteModel {
         self.study(run, |_| false);
     }
 
+    /// See [`State::forget_what_is_gone`].
+    pub fn forget_what_is_gone(&mut self) -> Option<Renumbering> {
+        let ids = self.state.forget_what_is_gone()?;
+        self.rankers.iter_mut().for_each(|ranker| ranker.calibration.renumber(&ids));
+        Some(ids)
+    }
+
     /// Scores the run's new failures as they stood before it, and only then folds it in.
     pub(crate) fn study(&mut self, run: &Run, wants_pass: impl Fn(TestId) -> bool) -> Lesson {
         let step = self.state.runs();
@@ -86,8 +96,9 @@ impl SuiteModel {
             |result: &&TestResult| result.failed() && !self.state.is_failing(&result.test, &run.branch);
         let ruling = self.ledger.enter(run, step, run.executed().filter(is_new).count());
         let labelled = || run.executed().filter(|_| !ruling.outage);
+        let mut find = self.state.finder();
         let is_wanted =
-            |result: &&TestResult| !result.failed() && self.state.id(&result.test).is_some_and(&wants_pass);
+            move |result: &&TestResult| find(&result.test).is_some_and(&wants_pass) && !result.failed();
         let mut candidates: Vec<Candidate<'_>> = labelled().filter(is_new).map(Candidate::from).collect();
         let new_failures = candidates.len();
         candidates.extend(labelled().filter(is_wanted).map(Candidate::from));
@@ -117,7 +128,8 @@ impl SuiteModel {
                 ranker.calibration.add(BrokenRun { step, time: run.time.as_second(), failures });
             }
         }
-        if let Some(seconds) = self.state.expected_seconds() {
+        let has_untimed = self.rankers.iter().any(|ranker| ranker.calibration.has_untimed());
+        if let Some(seconds) = has_untimed.then(|| self.state.expected_seconds()).flatten() {
             for Ranker { strategy, calibration, .. } in &mut self.rankers {
                 calibration.retime(|test| strategy.cost_of(seconds(Some(test))));
             }

@@ -1,6 +1,7 @@
 //! The `shortlist` program: what CI calls for each change.
 
 pub mod backfill;
+mod catching_up;
 mod ci;
 mod config;
 pub mod console;
@@ -9,22 +10,26 @@ pub mod init;
 mod knowledge;
 mod matching;
 pub mod misses;
+mod model_files;
 mod plan;
 mod project;
 mod promise;
 pub mod reach;
 pub mod record;
+pub mod refresh;
 pub mod run;
 mod runners;
 pub mod select;
 pub mod sharing;
 mod signals;
 mod situation;
+mod tail;
 
 pub use ci::Environment;
 pub use config::{Budget, Config, PathPatterns, Period};
-pub use knowledge::{check_none_lost, open_current_model, read_model, read_prior};
 pub use matching::Matcher;
+pub use model_files::{check_none_lost, open_current_model, previous_model, read_model, read_prior};
 pub use plan::Plan;
-pub use project::{HistoryArgs, Project, previous_model};
+pub use project::{HistoryArgs, Project};
 pub use promise::{PromiseArgs, describe_calibration};
+pub use tail::start_of_news;

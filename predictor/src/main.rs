@@ -2,7 +2,13 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use shortlist_cli::sharing::{pull, push};
-use shortlist_cli::{Environment, Project, backfill, console, init, misses, reach, record, run, select};
+use shortlist_cli::{
+    Environment, Project, backfill, console, init, misses, reach, record, refresh, run, select,
+};
+
+// Much of the time goes into small allocations and fresh pages.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Picks the tests that a change is likely to break.
 #[derive(Parser)]
@@ -30,6 +36,8 @@ enum Command {
     Pull(pull::Args),
     /// Send new records, and perhaps the model, to the store
     Push(push::Args),
+    /// Fold the latest runs into the model between trainings, so that jobs need not
+    Refresh(refresh::Args),
     /// Print the script that completes these commands in a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -50,6 +58,7 @@ fn main() -> ExitCode {
             Command::Backfill(args) => backfill::run(&args, Project::here()?),
             Command::Pull(args) => pull::run(&args, &Project::here()?, &environment),
             Command::Push(args) => push::run(&args, &Project::here()?, &environment),
+            Command::Refresh(args) => refresh::run(&args, &Project::here()?, &environment),
             Command::Completions { shell } => console::print_completions(shell, Command::command()),
         }
         .map(|()| ExitCode::SUCCESS)

@@ -1,7 +1,8 @@
 //! From the names in an inventory to the names that reports gave the same tests.
 
-use std::collections::{HashMap, HashSet};
+use std::cell::OnceCell;
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use shortlist_datasets::paths;
 use shortlist_datasets::reports::{Unit, without_parameters};
 
@@ -9,8 +10,9 @@ use crate::Project;
 
 pub struct Matcher<'a> {
     project: &'a Project,
-    names: HashSet<&'a str>,
-    by_file: HashMap<&'a str, Vec<&'a str>>,
+    names: FxHashSet<&'a str>,
+    files: Vec<(&'a str, &'a str)>,
+    by_file: OnceCell<FxHashMap<&'a str, Vec<&'a str>>>,
     /// The names to match are the history's own already.
     is_exact: bool,
 }
@@ -21,10 +23,16 @@ impl<'a> Matcher<'a> {
         known: impl Iterator<Item = (&'a str, Option<&'a str>)>,
         is_exact: bool,
     ) -> Self {
-        let mut matcher = Self { project, names: HashSet::new(), by_file: HashMap::new(), is_exact };
+        let mut matcher = Self {
+            project,
+            names: FxHashSet::default(),
+            files: Vec::new(),
+            by_file: OnceCell::new(),
+            is_exact,
+        };
         for (name, file) in known.filter(|_| !is_exact) {
             if let (true, Some(file)) = (matcher.names.insert(name), file) {
-                matcher.by_file.entry(file).or_default().push(name);
+                matcher.files.push((file, name));
             }
         }
         matcher
@@ -61,11 +69,19 @@ impl<'a> Matcher<'a> {
         }
         let in_file = [self.project.path_from_top(scope), file.clone()]
             .into_iter()
-            .find_map(|path| self.by_file.get(path.as_str()));
+            .find_map(|path| self.by_file().get(path.as_str()));
         if let Some(tests) = in_file {
             return tests.iter().map(|test| (*test).to_owned()).collect();
         }
         vec![self.class_in(&file).unwrap_or(file)]
+    }
+
+    fn by_file(&self) -> &FxHashMap<&'a str, Vec<&'a str>> {
+        self.by_file.get_or_init(|| {
+            let mut by_file: FxHashMap<_, Vec<_>> = FxHashMap::default();
+            self.files.iter().for_each(|(file, name)| by_file.entry(*file).or_default().push(*name));
+            by_file
+        })
     }
 
     /// `com.example.FooTest` for `src/test/java/com/example/FooTest.java`.

@@ -18,12 +18,6 @@ pub fn is_in_data_folder(path: &str) -> bool {
     path.split('/').any(|part| part == DATA_FOLDER)
 }
 
-/// Where the model before the one at `path` is kept.
-pub fn previous_model(path: &Path) -> PathBuf {
-    let extension = path.extension().map(|own| format!(".{}", own.to_string_lossy())).unwrap_or_default();
-    path.with_extension(format!("previous{extension}"))
-}
-
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct HistoryArgs {
     /// The folder that holds the history [default: .shortlist]

@@ -1,14 +1,21 @@
 //! Opens a history, whether it is a folder of records and archives or of tables.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use rayon::prelude::*;
 use shortlist_cli::Project;
 use shortlist_cli::console::note;
-use shortlist_datasets::{Archive, Error, Index, Name, Origin, OwnGraphs, Record, Run, Store, runs_by_suite};
+use shortlist_datasets::{
+    Archive, Error, Index, Names, Origin, OwnGraphs, Record, Store, StoredRecord, by_suite,
+};
 
+use crate::shelf::{ROWS_IN_MEMORY, Shelf};
 use crate::tables;
+
+/// Records that are read side by side.
+const AT_A_TIME: usize = 8;
 
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
 pub struct ReadingArgs {
@@ -20,40 +27,34 @@ pub struct ReadingArgs {
 #[derive(Default)]
 pub struct History {
     pub folder: PathBuf,
+    /// Each once. In a history that is streamed, the shelf has the lists of all but the first.
     pub records: Vec<Record>,
+    pub shelf: Shelf,
     /// Each was read whole, and has its true index beside it here.
     pub archives: Vec<(Archive, Index)>,
+    /// The ids of the records that have files of their own.
+    pub loose: HashSet<String>,
     /// The files that were named and left out.
     pub damaged: Vec<PathBuf>,
-    names: HashSet<Name>,
 }
 
 impl History {
     /// The team's records, as they were written.
     pub fn read(folder: &Path) -> Result<Self> {
-        let mut history = Self { folder: folder.to_owned(), ..Self::default() };
-        // Before the archives, so that a record which is compacted meanwhile is found in one.
-        history.read_files(Origin::Team)?;
-        for archive in Store::new(folder).archives()? {
-            let Some(parquet) = history.unless_damaged(archive.read())? else { continue };
-            let records = tables::archive::unpack(parquet, &archive.path, &mut history.names)
-                .with_context(|| archive.path.display().to_string())?;
-            history.archives.push((archive, Archive::index_of(&records)));
-            history.records.extend(records);
-        }
-        if tables::are_in(folder) {
-            history.records.extend(tables::read(folder)?);
-        }
-        ensure!(
-            !history.records.is_empty(),
-            "{}: holds no records and no tables of runs; pass --history, take them with `shortlist pull --all`, or add runs with `shortlist record`",
-            folder.display()
-        );
-        Ok(history)
+        Reader::new(folder, usize::MAX, &|_| {}).read(&[])
     }
 
     /// The records that the project trusts, under their tests' present names.
     pub fn of_project(project: &Project, chosen: Option<&Path>, args: ReadingArgs) -> Result<Self> {
+        Self::within(usize::MAX, project, chosen, args)
+    }
+
+    /// As [`Self::of_project`], in little memory. Take its runs from [`Runs`](crate::runs::Runs).
+    pub fn streamed(project: &Project, chosen: Option<&Path>, args: ReadingArgs) -> Result<Self> {
+        Self::within(ROWS_IN_MEMORY, project, chosen, args)
+    }
+
+    fn within(rows: usize, project: &Project, chosen: Option<&Path>, args: ReadingArgs) -> Result<Self> {
         let (mut folder, local) = (project.history(chosen), project.local_history(chosen));
         if !tables::are_in(&folder) && Store::new(&folder).is_empty()? && local.exists() {
             note(format!(
@@ -62,25 +63,21 @@ impl History {
             ));
             folder = local;
         }
-        let mut history = Self::read(&folder)?;
-        for fork in
-            Origin::all_in(&folder)?.into_iter().skip(1).filter(|fork| project.suites.sharing.trusts(*fork))
-        {
-            history.read_files(fork)?;
-        }
-        for record in &mut history.records {
+        let prepare = |record: &mut Record| {
             record.rename_tests(&project.suites.config(&record.key.suite).renamed);
             if args.ignore_distances {
                 (record.has_graph, record.own_graphs) = (false, OwnGraphs::default());
                 record.results.iter_mut().for_each(|result| (result.distance, result.link) = (None, None));
             }
-        }
-        Ok(history)
+        };
+        let forks =
+            Origin::all_in(&folder)?.into_iter().skip(1).filter(|fork| project.suites.sharing.trusts(*fork));
+        Reader::new(&folder, rows, &prepare).read(&Vec::from_iter(forks))
     }
 
-    /// The name and the runs of the suite that is named, or of the only one.
-    pub fn into_suite(self, suite: Option<&str>) -> Result<(String, Vec<Run>)> {
-        let mut suites: BTreeMap<String, Vec<Run>> = runs_by_suite(self.records);
+    /// The name and the records of the suite that is named, or of the only one.
+    pub fn take_suite(&mut self, suite: Option<&str>) -> Result<(String, Vec<Record>)> {
+        let mut suites = by_suite(std::mem::take(&mut self.records));
         let names: Vec<String> = suites.keys().cloned().collect();
         let only = names.first().map(String::as_str).filter(|_| names.len() == 1);
         match suite.or(only).and_then(|suite| suites.remove_entry(suite)) {
@@ -88,18 +85,82 @@ impl History {
             None => bail!("{}: pass --suite with one of: {}", self.folder.display(), names.join(", ")),
         }
     }
+}
+
+struct Reader<'a> {
+    history: History,
+    /// How many more rows may stay in memory.
+    room: usize,
+    prepare: &'a dyn Fn(&mut Record),
+    names: Names,
+    /// Each record's place in the history, by its id.
+    places: HashMap<String, usize>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(folder: &Path, room: usize, prepare: &'a dyn Fn(&mut Record)) -> Self {
+        let history = History { folder: folder.to_owned(), ..History::default() };
+        Self { history, room, prepare, names: Names::default(), places: HashMap::new() }
+    }
+
+    fn read(mut self, forks: &[Origin]) -> Result<History> {
+        let folder = self.history.folder.clone();
+        // Before the archives, so that a record which is compacted meanwhile is found in one.
+        self.read_files(Origin::Team)?;
+        for archive in Store::new(&folder).archives()? {
+            let Some(parquet) = self.unless_damaged(archive.read())? else { continue };
+            let records = tables::archive::unpack(parquet, &archive.path, &mut self.names)
+                .with_context(|| archive.path.display().to_string())?;
+            self.history.archives.push((archive, Archive::index_of(&records)));
+            records.into_iter().try_for_each(|record| self.add(record))?;
+        }
+        if tables::are_in(&folder) {
+            tables::read_each(&folder, |record, _| self.add(record))?;
+        }
+        ensure!(
+            !self.history.records.is_empty(),
+            "{}: holds no records and no tables of runs; pass --history, take them with `shortlist pull --all`, or add runs with `shortlist record`",
+            folder.display()
+        );
+        forks.iter().try_for_each(|fork| self.read_files(*fork))?;
+        Ok(self.history)
+    }
 
     fn read_files(&mut self, origin: Origin) -> Result<()> {
-        for stored in origin.store(&self.folder).list()? {
-            let read = stored.read();
-            if read.is_err() && stored.path.symlink_metadata().is_err() {
-                continue;
+        for files in origin.store(&self.history.folder).list()?.chunks(AT_A_TIME) {
+            for (stored, read) in
+                files.iter().zip(files.par_iter().map(StoredRecord::read).collect::<Vec<_>>())
+            {
+                if read.is_err() && stored.path.symlink_metadata().is_err() {
+                    continue;
+                }
+                let Some(mut record) = self.unless_damaged(read)? else { continue };
+                origin.vouch(&mut record);
+                if record.rows() <= self.room {
+                    record.share_names(&mut self.names);
+                }
+                self.history.loose.insert(record.id.clone());
+                self.add(record)?;
             }
-            let Some(mut record) = self.unless_damaged(read)? else { continue };
-            origin.vouch(&mut record);
-            record.share_names(&mut self.names);
-            self.records.push(record);
         }
+        Ok(())
+    }
+
+    /// What was recorded twice has one id and two times. The earlier counts, wherever it lies.
+    fn add(&mut self, mut record: Record) -> Result<()> {
+        let History { records, shelf, .. } = &mut self.history;
+        if let Some(place) = self.places.get(&record.id) {
+            let first = &mut records[*place];
+            (first.time, first.sequence) = (first.time, first.sequence).min((record.time, record.sequence));
+            return Ok(());
+        }
+        (self.prepare)(&mut record);
+        match self.room.checked_sub(record.rows()) {
+            Some(room) => self.room = room,
+            None => shelf.put(record.id.clone(), &mut record)?,
+        }
+        self.places.insert(record.id.clone(), records.len());
+        records.push(record);
         Ok(())
     }
 
@@ -107,7 +168,7 @@ impl History {
         match &read {
             Err(cause @ Error::Damaged { path, .. }) => {
                 note(format!("shortlist-trainer: left out {cause}"));
-                self.damaged.push(path.clone());
+                self.history.damaged.push(path.clone());
                 Ok(None)
             }
             _ => Ok(Some(read?)),

@@ -11,5 +11,7 @@ mod priors;
 mod progress;
 pub mod replay;
 mod report;
+pub mod runs;
+pub mod shelf;
 pub mod simulator;
 pub mod tables;

@@ -6,6 +6,10 @@ use shortlist_trainer::commands::{
     demo, doctor, evaluate, export, import, minimize, pretrain, prioritize, report, train,
 };
 
+// Much of the time goes into small allocations and fresh pages.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Learns from a project's CI history which tests a change is likely to break.
 #[derive(Parser)]
 #[command(name = "shortlist-trainer", version)]

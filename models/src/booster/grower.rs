@@ -8,6 +8,7 @@ use super::binning::Binned;
 use super::histogram::{Histogram, LANES, Scanners, Table};
 use super::loss::Gradients;
 use super::partition::partition;
+use super::sampling::add_to_all;
 use super::splitting::{Bounds, Cut, Leaf};
 use super::sums::{Packed, Scale};
 use super::{BoosterParams, Trend};
@@ -51,15 +52,22 @@ impl<'a> Grower<'a> {
             table: Table::default(),
             scale: Scale::default(),
             nodes: Vec::new(),
-            rows: vec![0; rows],
+            rows: Vec::new(),
             scratch: vec![0; rows],
             scanners: Scanners::default(),
             spare_histograms: Vec::new(),
         }
     }
 
-    /// Also adds the tree's output to `scores`.
-    pub fn grow(&mut self, features: &[usize], gradients: &Gradients, scores: &mut [f32]) -> Tree {
+    /// On the sample, else on all rows. Also adds the tree's output to `scores`.
+    pub fn grow(
+        &mut self,
+        features: &[usize],
+        sample: Option<Vec<u32>>,
+        gradients: &Gradients,
+        scores: &mut [f32],
+    ) -> Tree {
+        self.rows = sample.unwrap_or_else(|| (0..scores.len() as u32).collect());
         self.plant(features, gradients);
         for leaves in 2..=self.params.max_leaves {
             let open = self.nodes.iter().enumerate().filter(|(_, node)| node.left_child.is_none());
@@ -75,7 +83,10 @@ impl<'a> Grower<'a> {
         }
         let (mut tree, mut leaf_rows) = (Tree::default(), Vec::new());
         self.harvest(0, &mut tree, &mut leaf_rows);
-        add_outputs(scores, &leaf_rows, &tree.leaves);
+        match self.rows.len() == scores.len() {
+            true => add_outputs(scores, &leaf_rows, &tree.leaves),
+            false => add_to_all(scores, &tree, self.binned),
+        }
         let used = self.nodes.drain(..).map(|node| node.histogram);
         self.spare_histograms.extend(used.filter(|histogram| !histogram.is_empty()));
         tree
@@ -85,10 +96,9 @@ impl<'a> Grower<'a> {
         if self.features != features {
             self.features = features.to_vec();
             let columns = Vec::from_iter(features.iter().map(|feature| &self.binned.columns[*feature]));
-            self.table.lay_out(&columns, self.rows.len());
+            self.table.lay_out(&columns, gradients.of_rows.len());
         }
         self.scale = gradients.scale;
-        self.rows.iter_mut().zip(0..).for_each(|(row, index)| *row = index);
         let histogram = self.scan(0..self.rows.len(), gradients);
         let sums = match features.first() {
             Some(feature) => {
@@ -96,7 +106,8 @@ impl<'a> Grower<'a> {
                 bins.iter().fold(Packed::default(), |sums, bin| sums + bin[0])
             }
             None => {
-                gradients.of_rows.iter().fold(Packed::default(), |sums, row| sums + self.scale.pack(*row))
+                let rows = self.rows.iter().map(|row| gradients.of_rows[*row as usize]);
+                rows.fold(Packed::default(), |sums, row| sums + self.scale.pack(row))
             }
         };
         let step = self.params.max_leaf_step;

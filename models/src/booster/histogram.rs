@@ -113,7 +113,7 @@ fn scan(scanner: &mut Scanner, table: &Table, rows: &[u32], gradients: &[[f32; 2
 pub struct Scanners(Vec<Scanner>);
 
 impl Scanners {
-    /// `rows` must not be empty. `spare` is any histogram that is no longer needed.
+    /// `spare` is any histogram that is no longer needed.
     pub fn scan(
         &mut self,
         table: &Table,
@@ -123,12 +123,13 @@ impl Scanners {
         spare: Histogram,
     ) -> Histogram {
         let threads = (rows.len() / MIN_ROWS_PER_THREAD).clamp(1, rayon::current_num_threads());
-        let shares = rows.par_chunks(rows.len().div_ceil(threads));
-        let busy = shares.len();
-        self.0.resize_with(self.0.len().max(busy), Scanner::default);
-        shares.zip(&mut self.0).for_each(|(rows, scanner)| scan(scanner, table, rows, gradients, *scale));
+        self.0.resize_with(self.0.len().max(threads), Scanner::default);
+        self.0[..threads].par_iter_mut().enumerate().for_each(|(share, scanner)| {
+            let [first, end] = [share, share + 1].map(|edge| edge * rows.len() / threads);
+            scan(scanner, table, &rows[first..end], gradients, *scale);
+        });
         let mut whole = std::mem::replace(&mut self.0[0].histogram, spare);
-        self.0[1..busy].iter().for_each(|part| table.combine(&mut whole, &part.histogram, |a, b| a + b));
+        self.0[1..threads].iter().for_each(|part| table.combine(&mut whole, &part.histogram, |a, b| a + b));
         whole
     }
 }

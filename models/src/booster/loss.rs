@@ -7,12 +7,14 @@ use super::sums::Scale;
 pub struct Gradients {
     /// The first and second derivative for each row.
     pub of_rows: Vec<[f32; 2]>,
+    /// Of the first derivatives' sizes.
+    pub total: f64,
     pub scale: Scale,
 }
 
 impl Gradients {
     pub fn new(rows: usize) -> Self {
-        Self { of_rows: vec![[0.0; 2]; rows], scale: Scale::default() }
+        Self { of_rows: vec![[0.0; 2]; rows], total: 0.0, scale: Scale::default() }
     }
 
     pub fn update(&mut self, scores: &[f32], labels: &[bool], weights: &[f32]) {
@@ -21,7 +23,8 @@ impl Gradients {
         let totals: Vec<[f64; 2]> = (self.of_rows.par_chunks_mut(ROWS).zip(inputs))
             .map(|(gradients, (scores, labels, weights))| derive(gradients, scores, labels, weights))
             .collect();
-        self.scale = Scale::new([0, 1].map(|k| totals.iter().map(|total| total[k]).sum()), scores.len());
+        let totals = [0, 1].map(|k| totals.iter().map(|total| total[k]).sum());
+        (self.total, self.scale) = (totals[0], Scale::new(totals, scores.len()));
     }
 }
 

@@ -7,14 +7,15 @@ mod grower;
 mod histogram;
 mod loss;
 mod partition;
+mod sampling;
 mod splitting;
 mod sums;
 
 use linfa::DatasetBase;
 use linfa::traits::Fit;
 use ndarray::{Array1, ArrayBase, Data, Ix2};
-use rand::SeedableRng;
 use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 pub use shortlist_features::Trend;
 
@@ -36,6 +37,8 @@ pub struct BoosterParams {
     pub max_leaf_step: f64,
     /// The share of features that each tree may use.
     pub feature_fraction: f64,
+    /// With over twice as many rows, each tree grows on a sample: of this many, or of an eighth if that is more.
+    pub sampled_rows: usize,
     /// For each feature. Missing values get one more.
     pub max_bins: usize,
     /// One for each feature, or empty for no constraints.
@@ -56,6 +59,7 @@ impl Default for BoosterParams {
             l2: 0.0,
             max_leaf_step: f64::INFINITY,
             feature_fraction: 1.0,
+            sampled_rows: 65_536,
             max_bins: 255,
             trends: Vec::new(),
             starting_scores: None,
@@ -88,6 +92,7 @@ impl BoosterParams {
             ),
             (self.learning_rate > 0.0 && self.learning_rate.is_finite(), "a positive learning_rate"),
             (self.l2 >= 0.0 && self.max_leaf_step > 0.0, "l2 of 0 or more and a positive max_leaf_step"),
+            (self.sampled_rows > 0, "a sample of at least one row"),
             (self.min_leaf_rows > 0 && self.min_leaf_hessian > 0.0, "positive leaf limits"),
         ];
         match requirements.iter().find(|(met, _)| !met) {
@@ -124,7 +129,10 @@ impl<D: Data<Elem = f32>> Fit<ArrayBase<D, Ix2>, Array1<bool>, Error> for Booste
             usable.shuffle(&mut random);
             let mut features = usable[..per_tree].to_vec();
             features.sort_unstable();
-            grower.grow(&features, &gradients, &mut scores)
+            let size = self.sampled_rows.max(labels.len() / 8);
+            let is_sampled = labels.len() / 2 > size;
+            let sample = is_sampled.then(|| sampling::draw(&mut gradients, size, random.random()));
+            grower.grow(&features, sample, &gradients, &mut scores)
         };
         // From inside the pool, no step waits for a thread to wake.
         let trees = rayon::scope(|_| (0..self.trees).map(grow).collect());

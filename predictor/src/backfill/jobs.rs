@@ -1,7 +1,7 @@
 //! From one old job's reports, and what git still knows of its commit, to a record.
 
+use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -10,7 +10,7 @@ use serde_json::json;
 use shortlist_datasets::git::Past;
 use shortlist_datasets::manifest::OldJob;
 use shortlist_datasets::reports::{Reports, SourceTree};
-use shortlist_datasets::{DEFAULT_SUITE, Event, Name, Record, Shortfall, shared_name};
+use shortlist_datasets::{DEFAULT_SUITE, Event, Names, Record, Shortfall, shared_name};
 use shortlist_features::Candidate;
 
 use crate::Project;
@@ -63,7 +63,7 @@ pub struct Reader<'a> {
     usual_base: Option<String>,
     trees: HashMap<String, SourceTree>,
     /// A history repeats each name in every run.
-    names: HashSet<Name>,
+    names: Names,
     imports: ImportCache<'a>,
     jobs_read: u32,
     without_change: Vec<String>,
@@ -83,7 +83,7 @@ impl<'a> Reader<'a> {
             trunks,
             usual_base,
             trees: HashMap::new(),
-            names: HashSet::new(),
+            names: Names::default(),
             imports: ImportCache::of(project),
             jobs_read: 0,
             without_change: Vec::new(),

@@ -41,6 +41,7 @@ struct Table {
     full_run_every_runs: Option<usize>,
     full_run_share: Option<f64>,
     max_model_age: Option<Period>,
+    max_backlog: Option<NonZeroUsize>,
     protected_branches: Option<BranchPatterns>,
     run_all: PathPatterns,
     must_run: PathPatterns,
@@ -76,6 +77,8 @@ pub struct Config {
     pub full_run_every_runs: usize,
     pub full_run_share: f64,
     pub max_model_age: Duration,
+    /// In results.
+    pub max_backlog: usize,
     /// None protects the default branch.
     protected_branches: Option<BranchPatterns>,
     pub run_all: SuitePatterns,
@@ -283,6 +286,7 @@ impl Config {
             full_run_every_runs: own.full_run_every_runs.or(top.full_run_every_runs).unwrap_or(50),
             full_run_share: own.full_run_share.or(top.full_run_share).unwrap_or(0.05),
             max_model_age: hours(own.max_model_age, top.max_model_age, 14 * 24),
+            max_backlog: own.max_backlog.or(top.max_backlog).map_or(20_000_000, NonZeroUsize::get),
             protected_branches: own.protected_branches.clone().or(top.protected_branches.clone()),
             run_all: both(|table| &table.run_all),
             must_run: both(|table| &table.must_run),

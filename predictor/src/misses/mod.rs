@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 use serde::Serialize;
-use shortlist_datasets::{Origin, Record, Run, Store, runs_by_suite, times};
-use shortlist_models::Model;
+use shortlist_datasets::{Names, Origin, Record, Run, Store, runs_by_suite, times};
 
 use crate::Project;
 use crate::console::{self, Format, count, note, printable, short_commit, significant, some_of};
 use crate::knowledge::RECENT;
+use crate::model_files::read_model;
 use escapes::{Escape, Sighting, Suspect};
 
 /// The text shows this many of an escape's suspects, and JSON all.
@@ -114,7 +114,7 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
 
 /// A fork's change is merged like any other, so its plans count here.
 fn read(history: &Path, project: &Project) -> Result<Vec<Record>> {
-    let (mut records, mut names) = (Vec::new(), HashSet::new());
+    let (mut records, mut names) = (Vec::new(), Names::default());
     for origin in Origin::all_in(history)? {
         for stored in origin.store(history).list()? {
             let read = stored.read().inspect_err(|cause| note(format!("shortlist: left out {cause}")));
@@ -130,11 +130,9 @@ fn read(history: &Path, project: &Project) -> Result<Vec<Record>> {
 
 /// A job's `pull` takes only the records that came after the model.
 fn count_absent<'a>(history: &Path, present: impl Iterator<Item = &'a String>) -> usize {
-    let model =
-        std::fs::read(history.join("model.bin")).ok().and_then(|bytes| Model::from_bytes(&bytes).ok());
-    let mut known = model.unwrap_or_default().folded;
-    present.for_each(|id| _ = known.remove(id));
-    known.len()
+    let folded = read_model(&history.join("model.bin"), "", |_| false).unwrap_or_default().folded;
+    let present: HashSet<&str> = present.map(String::as_str).collect();
+    folded.ids().filter(|id| !present.contains(id)).count()
 }
 
 fn describe(InSuite { suite, escape }: &InSuite<'_>, names_suite: bool) -> String {

@@ -63,7 +63,7 @@ impl Evidence<'_> {
         }
 
         let hidden_failure = self.hidden_failure(plan);
-        let blind = self.knowledge.unreadable_record.is_some() && self.knowledge.suite.state.runs() == 0;
+        let blind = self.knowledge.gap.is_some() && self.knowledge.suite.state.runs() == 0;
         let cut_short = match self.exit_code {
             // 124 is `timeout`'s, and from 128 up a signal ended it.
             Some(code @ (..0 | 124 | 128..)) => {

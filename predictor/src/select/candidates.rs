@@ -1,11 +1,14 @@
 //! The inventory's entries and the history's tests behind them.
 
+use std::cell::LazyCell;
+use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::ops::Range;
 
 use jiff::Timestamp;
 use shortlist_datasets::lists::{Inventory, ListedTest};
-use shortlist_datasets::paths;
-use shortlist_features::Candidate;
+use shortlist_datasets::{Name, paths};
+use shortlist_features::{Candidate, TestId};
 use shortlist_models::RULE_SCORE;
 use shortlist_models::selection::{Reason, Scored};
 
@@ -21,11 +24,20 @@ pub struct Candidates {
     pub has_inventory: bool,
     pub has_graph: bool,
     pub exact_names: bool,
-    /// Each entry, with the indexes of its tests.
-    entries: Vec<(ListedTest, Vec<usize>)>,
-    /// Under the history's names.
-    tests: Vec<ListedTest>,
+    /// Each entry, with its stretch of `indexes`.
+    entries: Vec<(ListedTest, Range<usize>)>,
+    /// Into `tests`.
+    indexes: Vec<usize>,
+    tests: Vec<Test>,
     pub survey: Survey,
+}
+
+/// Under the history's name.
+struct Test {
+    name: Name,
+    id: Option<TestId>,
+    file: Option<Name>,
+    distance: Option<u32>,
 }
 
 impl Candidates {
@@ -46,47 +58,67 @@ impl Candidates {
             let tests = names.map(|name| ListedTest { name: name.to_owned(), ..ListedTest::default() });
             Inventory { tests: tests.collect(), ..Inventory::default() }
         });
-        let matcher = Matcher::new(project, knowledge.tests_since(0), exact_names);
-        let known_files: HashMap<&str, &str> =
-            knowledge.tests_since(0).filter_map(|(name, file)| Some((name, file?))).collect();
-        let mut candidates = Self {
-            has_inventory,
-            has_graph,
-            exact_names,
-            entries: Vec::new(),
-            tests: Vec::new(),
-            survey: Survey::default(),
-        };
-        let mut index_of: HashMap<String, usize> = HashMap::new();
-        for entry in listed {
-            let mut indexes = Vec::new();
-            for name in matcher.tests_of(&entry.name) {
-                let index = *index_of.entry(name.clone()).or_insert(candidates.tests.len());
-                if index == candidates.tests.len() {
-                    let listed_file = entry.file.as_deref().map(|file| paths::normalize(file, project.top()));
-                    let file = listed_file.or(known_files.get(name.as_str()).map(|file| (*file).to_owned()));
-                    candidates.tests.push(ListedTest { name, file, distance: None });
-                }
-                let nearest = &mut candidates.tests[index].distance;
-                *nearest = nearest.iter().copied().chain(entry.distance).min();
-                indexes.push(index);
+        let state = &knowledge.suite.state;
+        let matcher = LazyCell::new(|| Matcher::new(project, knowledge.tests_since(0), exact_names));
+        let (mut index_of_known, mut index_of_new) = (vec![None; state.tests().len()], HashMap::new());
+        let (mut tests, mut indexes) =
+            (Vec::<Test>::with_capacity(listed.len()), Vec::with_capacity(listed.len()));
+        let mut add = |entry: &ListedTest, name: &str, id: Option<TestId>| {
+            let index = match id {
+                Some(id) => &mut index_of_known[id.index()],
+                None => index_of_new.entry(name.to_owned()).or_default(),
+            };
+            let index = *index.get_or_insert(tests.len());
+            if index == tests.len() {
+                let known = id.and_then(|id| state.test(id));
+                let listed_file =
+                    entry.file.as_deref().map(|file| paths::normalize(file, project.top()).into());
+                let name = known.map_or_else(|| name.into(), |(name, _)| name.clone());
+                tests.push(Test {
+                    name,
+                    id,
+                    file: listed_file.or_else(|| known?.1.cloned()),
+                    distance: None,
+                });
             }
-            candidates.entries.push((entry, indexes));
-        }
-        candidates
+            let nearest = &mut tests[index].distance;
+            *nearest = nearest.iter().copied().chain(entry.distance).min();
+            index
+        };
+        let mut find = state.finder();
+        let enter = |entry: ListedTest| {
+            let first = indexes.len();
+            match find(&entry.name) {
+                Some(id) => indexes.push(add(&entry, &entry.name, Some(id))),
+                None => indexes
+                    .extend(matcher.tests_of(&entry.name).iter().map(|name| add(&entry, name, find(name)))),
+            }
+            (entry, first..indexes.len())
+        };
+        let entries = listed.into_iter().map(enter).collect();
+        Self { has_inventory, has_graph, exact_names, entries, indexes, tests, survey: Survey::default() }
     }
 
     pub fn tests<'a>(&'a self) -> Vec<Candidate<'a>> {
-        let candidate = |(index, test): (usize, &'a ListedTest)| {
+        let candidate = |(index, test): (usize, &'a Test)| {
             let (distance, link) = self.survey.of(index, test.distance);
             Candidate { name: &test.name, file: test.file.as_deref(), distance, link }
         };
         self.tests.iter().enumerate().map(candidate).collect()
     }
 
+    /// Each test's name, and its id if the history knows it.
+    pub fn ids(&self) -> impl ExactSizeIterator<Item = (&str, Option<TestId>)> {
+        self.tests.iter().map(|test| (&*test.name, test.id))
+    }
+
+    fn entries(&self) -> impl Iterator<Item = (&ListedTest, &[usize])> {
+        self.entries.iter().map(|(entry, stretch)| (entry, &self.indexes[stretch.clone()]))
+    }
+
     /// The indexes of the tests that a listed name stands for.
     pub fn tests_of(&self, listed: &str) -> &[usize] {
-        self.entries.iter().find(|(entry, _)| entry.name == listed).map_or(&[], |(_, indexes)| indexes)
+        self.entries().find(|(entry, _)| entry.name == listed).map_or(&[], |(_, indexes)| indexes)
     }
 
     pub fn lists_files(&self) -> bool {
@@ -95,11 +127,13 @@ impl Candidates {
 
     /// The tests whose listed name, name in the history or file matches.
     fn matching(&self, patterns: &PathPatterns, project: &Project) -> impl Iterator<Item = usize> {
-        let tests =
-            self.entries.iter().flat_map(|(entry, indexes)| indexes.iter().map(move |index| (entry, *index)));
+        let tests = self
+            .entries()
+            .take_while(|_| !patterns.is_empty())
+            .flat_map(|(entry, indexes)| indexes.iter().map(move |index| (entry, *index)));
         tests.filter_map(|(entry, index)| {
             let test = &self.tests[index];
-            let mut names = [&entry.name, &test.name].into_iter().chain(&test.file);
+            let mut names = [&*entry.name, &*test.name].into_iter().chain(test.file.as_deref());
             names.any(|name| project.test_matches(patterns, name)).then_some(index)
         })
     }
@@ -147,8 +181,8 @@ impl Candidates {
     ) -> Vec<PlannedTest> {
         let tests = self.tests();
         let mut entries_of_test = vec![0.0; self.tests.len()];
-        self.entries.iter().flat_map(|(_, indexes)| indexes).for_each(|index| entries_of_test[*index] += 1.0);
-        let plan = |(entry, indexes): &(ListedTest, Vec<usize>)| {
+        self.indexes.iter().for_each(|index| entries_of_test[*index] += 1.0);
+        let plan = |(entry, indexes): (&ListedTest, &[usize])| {
             let share_of_time =
                 |index: &usize| Some(f64::from(expected_seconds[*index]?) / entries_of_test[*index]);
             PlannedTest {
@@ -167,14 +201,15 @@ impl Candidates {
                 would_skip: false,
             }
         };
-        let mut planned: Vec<PlannedTest> = self.entries.iter().map(plan).collect();
+        let mut planned: Vec<PlannedTest> = self.entries().map(plan).collect();
         // A group keeps its own order, at the place of its riskiest test.
         let mut group_scores: HashMap<usize, f64> = HashMap::new();
         for (group, score) in planned.iter().filter_map(|test| Some((test.group?, test.score))) {
             group_scores.entry(group).and_modify(|highest| *highest = highest.max(score)).or_insert(score);
         }
         let place = |test: &PlannedTest| test.group.map_or(test.score, |group| group_scores[&group]);
-        planned.sort_by(|a, b| place(b).total_cmp(&place(a)).then(a.group.cmp(&b.group)));
+        // No score is negative, so their bits sort as they do.
+        planned.sort_by_cached_key(|test| (Reverse(place(test).to_bits()), test.group));
         planned
     }
 }

@@ -1,5 +1,6 @@
 //! When everything runs, whatever the scores say. `docs/selection.md` lists the rules by their codes.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use anyhow::Result;
@@ -127,7 +128,7 @@ impl Selector<'_> {
 
     /// The time of the model's newest record. None on the first day, when a budget needs no model.
     fn check_model(&self) -> Result<Option<Timestamp>, Ruling> {
-        let Knowledge { trained_until, is_untrained, unreadable_record, suite, .. } = self.knowledge;
+        let Knowledge { trained_until, is_untrained, gap, suite, .. } = self.knowledge;
         let needs_no_model =
             !self.args.strict && self.strategy().is_none_or(|wanted| wanted == Strategy::FirstDay);
         let trained_until = match trained_until {
@@ -141,8 +142,8 @@ impl Selector<'_> {
             }
             Err(problem) => return Err(Ruling::doubt("no_model", problem)),
         };
-        match unreadable_record {
-            Some(problem) => Err(Ruling::doubt("unreadable_record", problem)),
+        match gap {
+            Some((rule, reason)) => Err(Ruling::doubt(rule, reason)),
             None => Ok(trained_until),
         }
     }
@@ -177,11 +178,10 @@ impl Selector<'_> {
     }
 
     fn check_inventory(&self) -> Check {
-        let state = &self.knowledge.suite.state;
-        let tests = self.candidates.tests();
+        let tests = self.candidates.ids();
         let unknown: Vec<&str> =
-            tests.iter().map(|test| test.name).filter(|name| state.id(name).is_none()).collect();
-        if tests.is_empty() {
+            self.candidates.ids().filter(|(_, id)| id.is_none()).map(|(name, _)| name).collect();
+        if tests.len() == 0 {
             Err(Ruling::doubt("inventory_mismatch", "the inventory lists no tests"))
         } else if self.knowledge.suite.ledger.last_full_run(self.now).is_none() {
             // Nothing to compare with yet.
@@ -241,7 +241,7 @@ impl Selector<'_> {
     }
 
     fn gap_in_inventory(&self) -> Option<String> {
-        let listed: HashSet<&str> = self.candidates.tests().iter().map(|test| test.name).collect();
+        let listed = self.candidates.ids();
         let last_full_run = self.knowledge.suite.ledger.last_full_run(self.now)?;
         let in_last_full_run = last_full_run.tests;
         // A runner's own list is short only where the user's filter makes it so.
@@ -252,15 +252,14 @@ impl Selector<'_> {
             ));
         }
         // A failing class whose file is unknown could be in any of the listed files.
-        let branch = self.situation.branch.as_deref().unwrap_or_default();
+        let (branch, state) =
+            (self.situation.branch.as_deref().unwrap_or_default(), &self.knowledge.suite.state);
+        let names = LazyCell::new(|| HashSet::<&str>::from_iter(listed.map(|(name, _)| name)));
         let is_lost = |(name, file): &(&str, Option<&str>)| {
-            file.is_none() && !listed.contains(name) && self.knowledge.suite.state.is_failing(name, branch)
+            file.is_none() && state.is_failing(name, branch) && !names.contains(name)
         };
-        let (lost, _) = self
-            .knowledge
-            .recent_tests(self.now)
-            .find(is_lost)
-            .filter(|_| self.candidates.lists_files() && !self.candidates.exact_names)?;
+        let may_be_lost = !self.candidates.exact_names && self.candidates.lists_files();
+        let (lost, _) = self.knowledge.recent_tests(self.now).take_while(|_| may_be_lost).find(is_lost)?;
         Some(format!("{lost} is failing, and no listed file is known to hold it"))
     }
 

@@ -14,7 +14,8 @@ use shortlist_models::{Assessment, RECENT_FAILURE_SCORE, RULE_SCORE, Ranker, Str
 use super::candidates::Candidates;
 use super::rules::Ruling;
 use super::{Args, Stopwatch, first_day};
-use crate::knowledge::{Knowledge, read_prior};
+use crate::knowledge::Knowledge;
+use crate::model_files::read_prior;
 use crate::reach::traces::Traces;
 use crate::reach::{ImportCache, Inquiry, Survey};
 use crate::situation::Situation;
@@ -158,9 +159,10 @@ impl<'a> Selector<'a> {
         let Setting { knowledge, situation, .. } = self.setting;
         let Some(variant) = knowledge.variant() else { return };
         let branch = situation.branch.as_deref().unwrap_or_default();
-        let tests = self.candidates.tests();
-        for ((test, scored), seconds) in tests.iter().zip(&mut self.scored).zip(&mut self.expected_seconds) {
-            let Some(id) = knowledge.suite.state.id(test.name) else { continue };
+        for (((_, id), scored), seconds) in
+            self.candidates.ids().zip(&mut self.scored).zip(&mut self.expected_seconds)
+        {
+            let Some(id) = id else { continue };
             *seconds = variant.seconds(id).or(*seconds);
             let rule = match scored.rule {
                 _ if variant.is_failing(id, branch) => Some(Reason::Failing),

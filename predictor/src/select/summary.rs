@@ -28,7 +28,7 @@ pub fn describe(plan: &Plan) -> String {
             plan.base.as_ref().map(|base| format!(" since {}", short_commit(base))).unwrap_or_default();
         let risk = plan
             .risk
-            .map(|risk| format!(", with a {:.0}% chance of breaking a test", (100.0 * risk).max(1.0)));
+            .map(|risk| format!(", whose chance of breaking a test is {:.0}%", (100.0 * risk).max(1.0)));
         let risk = risk.unwrap_or_default();
         lines.push(format!("  change  {}{branch}{base}{risk}", count(plan.change.files().len(), "file")));
     }

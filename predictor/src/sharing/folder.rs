@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use shortlist_datasets::files::{files_below, remove_file, write_durably};
 use shortlist_datasets::paths;
 
-use super::{Remote, Removal, Update};
+use super::{REFRESHED_MODEL, Remote, Removal, Update};
 
 pub struct Folder(PathBuf);
 
@@ -35,6 +35,10 @@ impl Remote for Folder {
             Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
             read => read.map(Some).with_context(|| path.display().to_string()),
         }
+    }
+
+    fn put_refreshed(&mut self, bytes: Vec<u8>) -> Result<()> {
+        Ok(write_durably(&self.0.join(REFRESHED_MODEL), &bytes)?)
     }
 
     fn update(&mut self, Update { models, removed, .. }: Update<'_>) -> Result<Removal> {

@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use shortlist_datasets::git::{Blob, Repo, Snapshot};
 
 use super::git_program::Git;
-use super::{Remote, Removal, Update};
+use super::{REFRESHED_MODEL, Remote, Removal, Update};
 
 const INDEX: &str = "archived.txt";
 /// A fork's records stay at hand while its pull request may still be open.
@@ -28,6 +28,7 @@ pub struct GitRefs {
     namespace: String,
     recent: Vec<Snapshot>,
     model: Option<Snapshot>,
+    refreshed: Option<Snapshot>,
     /// It has been fetched.
     has_archive: Cell<bool>,
 }
@@ -43,16 +44,18 @@ impl GitRefs {
             namespace: namespace.to_owned(),
             recent: Vec::new(),
             model: None,
+            refreshed: None,
             has_archive: Cell::new(false),
         };
-        store.refresh()?;
+        store.look()?;
         Ok(store)
     }
 
-    fn refresh(&mut self) -> Result<()> {
-        self.fetch(&["model", "recent/"])?;
+    fn look(&mut self) -> Result<()> {
+        self.fetch(&["model", "refreshed", "recent/"])?;
         self.recent = self.repo.snapshots(&format!("{}/recent/*", self.namespace))?;
         self.model = self.repo.snapshots(&format!("{}/model", self.namespace))?.pop();
+        self.refreshed = self.repo.snapshots(&format!("{}/refreshed", self.namespace))?.pop();
         Ok(())
     }
 
@@ -76,7 +79,12 @@ impl GitRefs {
     }
 
     fn beside_model(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        let found = self.model.iter().flat_map(|snapshot| &snapshot.files).find(|(path, _)| path == name);
+        let found = self
+            .model
+            .iter()
+            .chain(&self.refreshed)
+            .flat_map(|snapshot| &snapshot.files)
+            .find(|(path, _)| path == name);
         Ok(found.map(|(_, blob)| self.repo.read_blob(*blob)).transpose()?)
     }
 }
@@ -103,6 +111,12 @@ fn retried(deadline: Instant, mut attempt: impl FnMut() -> Result<()>) -> Result
 impl Remote for GitRefs {
     fn model(&mut self, name: &str) -> Result<Option<Vec<u8>>> {
         self.beside_model(name)
+    }
+
+    fn put_refreshed(&mut self, bytes: Vec<u8>) -> Result<()> {
+        let commit = self.repo.write_snapshot([(REFRESHED_MODEL, self.repo.write_blob(&bytes)?)], None)?;
+        let update = format!("+{commit}:{}/refreshed", self.namespace);
+        retried(self.git.deadline, || self.git.push(&[&self.remote, &update]))
     }
 
     fn update(&mut self, Update { models, removed, jobs_need }: Update<'_>) -> Result<Removal> {

@@ -30,6 +30,7 @@ pub use address::Address;
 
 const MODEL: &str = "model.bin";
 const PREVIOUS_MODEL: &str = "model.previous.bin";
+const REFRESHED_MODEL: &str = "model.refreshed.bin";
 /// An empty file that a pull leaves in the history.
 const HAD_MODEL: &str = "store-had-model";
 /// For the calls that move a whole history or a model.
@@ -50,6 +51,9 @@ type Removal = Result<()>;
 /// Files under the paths that they have in a history. Only the models are ever replaced.
 trait Remote {
     fn model(&mut self, name: &str) -> Result<Option<Vec<u8>>>;
+
+    /// Apart from [`Self::update`], so that this never undoes the night's work.
+    fn put_refreshed(&mut self, bytes: Vec<u8>) -> Result<()>;
 
     fn update(&mut self, update: Update<'_>) -> Result<Removal>;
 
@@ -76,7 +80,7 @@ pub struct StoreArgs {
     /// `git`, a folder, or s3://BUCKET/PREFIX [default: SHORTLIST_STORE, else the configuration's]
     #[arg(long, value_name = "STORE")]
     store: Option<String>,
-    /// Give up on the store after this long [default: the configuration's, else 60s; 30m for --all and --model]
+    /// Give up on the store after this long [default: the configuration's, else 60s; 30m for --all, --model and refresh]
     #[arg(long, value_name = "TIME")]
     timeout: Option<Period>,
 }

@@ -6,16 +6,17 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use shortlist_datasets::files::{remove_file, write_atomically};
-use shortlist_datasets::{Index, Origin, Store};
+use shortlist_datasets::{Index, Origin, Record, Store, envelope};
 use shortlist_models::Model;
 
 use super::git_program::Git;
 use super::{
-    HAD_MODEL, Link, MODEL, PREVIOUS_MODEL, Remote, StoreArgs, archives, check_not_emptied, coverage, deepen,
-    describe_files, records_among,
+    HAD_MODEL, Link, MODEL, PREVIOUS_MODEL, REFRESHED_MODEL, Remote, StoreArgs, archives, check_not_emptied,
+    coverage, deepen, describe_files, records_among,
 };
 use crate::config::Sharing;
 use crate::console::note;
+use crate::model_files::refreshed_model;
 use crate::situation::{ChangeArgs, Purpose, Situation};
 use crate::{Environment, HistoryArgs, Project, github, previous_model};
 
@@ -51,6 +52,7 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Extent {
     Everything,
+    ForRefreshing,
     /// With `keeps_model`, the job selects by a model of its own choice.
     ForSelecting {
         strict: bool,
@@ -88,7 +90,10 @@ impl Link {
                 .then(|| project.model(args.model.as_deref())),
             folders: ["records".to_owned()].into_iter().chain(forks).collect(),
             sharing: self.sharing.clone(),
-            skips_folded: matches!(extent, Extent::ForSelecting { keeps_model: false, .. }),
+            skips_folded: matches!(
+                extent,
+                Extent::ForRefreshing | Extent::ForSelecting { keeps_model: false, .. }
+            ),
         };
         // Written first, so that a pull which is killed leaves it too.
         let mark = project.failed_pull_mark(args.history.as_deref());
@@ -110,7 +115,7 @@ impl Link {
             }
             Err(cause) => return Err(cause.context("the store is away")),
         }
-        if extent != Extent::Everything && !environment.is_laptop() {
+        if matches!(extent, Extent::ForSelecting { .. }) && !environment.is_laptop() {
             deepen::to_find_change(&Git { checkout: self.checkout.clone(), deadline }, &situation);
         }
         Ok(())
@@ -125,10 +130,15 @@ impl Wanted {
         if model.is_none() {
             check_not_emptied(&self.history)?;
         }
-        let known = model.as_deref().and_then(|bytes| Model::from_bytes(bytes).ok()).unwrap_or_default();
         if self.sharing.keep_history.is_some() {
-            self.drop_expired(&known)?;
+            self.drop_expired(
+                &model.as_deref().and_then(|bytes| Model::from_bytes(bytes).ok()).unwrap_or_default(),
+            )?;
         }
+        let refreshed = self.refreshed(remote, model.as_deref())?;
+        let newest = refreshed.as_deref().or(model.as_deref());
+        let known =
+            newest.and_then(|bytes| Model::with_suites(bytes, |_| false).ok()).unwrap_or_default().folded;
         let listed =
             self.folders.iter().map(|folder| remote.list(folder)).collect::<Result<Vec<_>>>()?.concat();
         let mut archives = 0;
@@ -144,8 +154,8 @@ impl Wanted {
         let mut seen = BTreeSet::new();
         let new = records_among(listed).into_iter().filter(|(origin, id, _)| {
             let own_id = origin.qualify(id);
-            let is_spare =
-                known.folded.contains(&own_id) && (self.skips_folded || archived.contains_key(&own_id));
+            let is_spare = self.skips_folded && known.names(&own_id)
+                || archived.get(&own_id).is_some_and(|time| known.holds(&own_id, *time));
             !is_spare && !place(&self.history, *origin, id).exists() && seen.insert(own_id)
         });
         let paths: Vec<String> = new.map(|(.., path)| path).collect();
@@ -165,16 +175,32 @@ impl Wanted {
             write_atomically(&previous_model(path), &previous)?;
         }
         write_atomically(path, &model)?;
-        Ok(format!("the model and {records}"))
+        match &refreshed {
+            Some(bytes) => write_atomically(&refreshed_model(path), bytes)?,
+            None => remove_file(&refreshed_model(path))?,
+        }
+        Ok(format!("the {}model and {records}", if refreshed.is_some() { "refreshed " } else { "" }))
+    }
+
+    /// None unless it is whole, and made from this very model.
+    fn refreshed(&self, remote: &mut dyn Remote, model: Option<&[u8]>) -> Result<Option<Vec<u8>>> {
+        let Some(stamp) = model.and_then(envelope::stamp).filter(|_| self.skips_folded) else {
+            return Ok(None);
+        };
+        let is_current = |bytes: &Vec<u8>| {
+            Model::with_suites(bytes, |_| false).is_ok_and(|own| own.is_refreshed_from(stamp))
+        };
+        Ok(remote.model(REFRESHED_MODEL)?.filter(is_current))
     }
 
     /// Only a workspace that is kept has any.
     fn drop_expired(&self, model: &Model) -> Result<()> {
         let horizon = self.sharing.horizon(model.newest_run().unwrap_or_default());
         for stored in
-            Store::new(&self.history).list()?.iter().filter(|stored| !model.folded.contains(&stored.id))
+            Store::new(&self.history).list()?.iter().filter(|stored| !model.folded.names(&stored.id))
         {
-            if stored.read().is_ok_and(|record| record.time < horizon) {
+            let is_old = |record: Record| record.time < horizon;
+            if stored.read_head().is_ok_and(is_old) && stored.read().is_ok_and(is_old) {
                 remove_file(&stored.path)?;
             }
         }

@@ -12,7 +12,7 @@ use super::tidy::{Survey, Tidying};
 use super::{Link, MODEL, PREVIOUS_MODEL, Remote, StoreArgs, Update};
 use crate::ci::CiJob;
 use crate::console::{count, note};
-use crate::knowledge::{check_none_lost, open_current_model};
+use crate::model_files::{check_none_lost, open_current_model};
 use crate::reach::traces;
 use crate::situation::{ChangeArgs, Purpose, Situation};
 use crate::{Environment, Project, github};
@@ -66,9 +66,13 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
             Survey { history: &history, sharing: &sharing, model: &model, earlier: earlier.as_ref() };
         let Tidying { removed, set_aside } = survey.of(remote)?;
         if let Some(earlier) = earlier.as_ref().filter(|_| !allow_shrink) {
-            check_none_lost(earlier, &sharing, model.newest_run().unwrap_or_default(), |id| {
-                model.folded.contains(id)
-            })
+            check_none_lost(
+                earlier,
+                &sharing,
+                model.newest_run().unwrap_or_default(),
+                model.folded.unnamed(),
+                |id| model.folded.names(id),
+            )
             .context("the store's model stays")?;
         }
         let sent =
@@ -84,8 +88,7 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
             previous.map(|bytes| (PREVIOUS_MODEL, bytes)).into_iter().chain([(MODEL, bytes)]).collect();
         let jobs_need = |path: &str| {
             path.starts_with(traces::FOLDER)
-                || Origin::of_path(path)
-                    .is_some_and(|(origin, id)| !model.folded.contains(&origin.qualify(id)))
+                || Origin::of_path(path).is_some_and(|(origin, id)| !model.folded.names(&origin.qualify(id)))
         };
         let spare = count(removed.len(), "file");
         let has_spare = !removed.is_empty();
@@ -104,14 +107,19 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
 }
 
 /// The model decides what every job skips, so it must come from code that has been reviewed.
-fn model_to_send(args: &Args, project: &Project, environment: &Environment) -> Result<(Vec<u8>, Model)> {
+pub(crate) fn check_may_write_model(project: &Project, environment: &Environment) -> Result<()> {
     let Situation { ci, protected, .. } =
         Situation::find(&ChangeArgs::default(), project, environment, Purpose::Selecting)?;
     ensure!(
         environment.is_laptop()
             || ci.fork.is_none() && (ci.event == Event::Schedule || ci.event == Event::Push && protected),
-        "only the nightly job writes the model: a job on a schedule or on a protected branch"
+        "only the nightly job writes the model, or refreshes it: a job on a schedule or on a protected branch"
     );
+    Ok(())
+}
+
+fn model_to_send(args: &Args, project: &Project, environment: &Environment) -> Result<(Vec<u8>, Model)> {
+    check_may_write_model(project, environment)?;
     let path = project.model(args.model_file.as_deref());
     let read = || {
         let bytes = std::fs::read(&path)?;
@@ -122,6 +130,10 @@ fn model_to_send(args: &Args, project: &Project, environment: &Environment) -> R
 }
 
 impl Link {
+    pub(crate) fn push_refreshed(&self, bytes: Vec<u8>) -> Result<()> {
+        self.call(self.deadline(), move |remote| remote.put_refreshed(bytes))
+    }
+
     /// Unless `strict`, a store that is away does not fail the job.
     pub(crate) fn push(
         &self,

@@ -11,7 +11,7 @@ use object_store::prefix::PrefixStore;
 use object_store::{ClientConfigKey, ObjectStore, ObjectStoreExt, RetryConfig};
 use tokio::runtime::Runtime;
 
-use super::{Remote, Removal, Update};
+use super::{REFRESHED_MODEL, Remote, Removal, Update};
 
 const REQUESTS_AT_A_TIME: usize = 16;
 
@@ -51,6 +51,10 @@ impl Remote for Bucket {
             Err(object_store::Error::NotFound { .. }) => Ok(None),
             read => Ok(Some(read?)),
         }
+    }
+
+    fn put_refreshed(&mut self, bytes: Vec<u8>) -> Result<()> {
+        Ok(self.runtime.block_on(self.store.put(&REFRESHED_MODEL.into(), bytes.into())).map(drop)?)
     }
 
     fn update(&mut self, Update { models, removed, .. }: Update<'_>) -> Result<Removal> {

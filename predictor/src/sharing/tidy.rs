@@ -42,11 +42,10 @@ impl Survey<'_> {
         let mut unknown = Vec::new();
         for (origin, id, path) in records_among(paths) {
             let id = origin.qualify(&id);
-            if !self.model.folded.contains(&id) {
+            let holds = |model: &Model| archived.get(&id).is_some_and(|time| model.folded.holds(&id, *time));
+            if !self.model.folded.names(&id) && !holds(self.model) {
                 unknown.push(path);
-            } else if archived.contains_key(&id)
-                && self.earlier.is_none_or(|model| model.folded.contains(&id))
-            {
+            } else if holds(self.model) && self.earlier.is_none_or(holds) {
                 tidying.removed.insert(path);
             }
         }
@@ -77,7 +76,7 @@ impl Survey<'_> {
         for archive in archives::among(paths) {
             let mark = archive.is_unfolded.then(|| archives::mark_of(&archive.name));
             if let Some(copy) = local.iter().find(|copy| copy.name == archive.name) {
-                let is_known = copy.index()?.keys().all(|id| self.model.folded.contains(id));
+                let is_known = copy.index()?.iter().all(|(id, time)| self.model.folded.holds(id, *time));
                 tidying.removed.extend(mark.filter(|_| is_known));
                 continue;
             }
@@ -112,7 +111,7 @@ impl Survey<'_> {
     /// Jobs catch up on the records that came after their model, and cannot on those in an archive.
     fn check_known(&self, archived: &Index) -> Result<()> {
         let later = archived.iter().filter(|(id, time)| {
-            self.model.newest_run().is_none_or(|newest| **time > newest) && !self.model.folded.contains(*id)
+            self.model.newest_run().is_none_or(|newest| **time > newest) && !self.model.folded.names(id)
         });
         let later = later.count();
         ensure!(

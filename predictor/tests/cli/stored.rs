@@ -46,7 +46,7 @@ fn model_format_3_and_trace_format_1_open_whole() {
     let model = Model::from_bytes(include_bytes!("../stored/model-3.bin")).unwrap();
     let suite = &model.suites["default"];
     assert!(suite.own_graphs.dependencies && suite.own_graphs.coverage && suite.change_risk.is_some());
-    assert_eq!((model.folded.len(), suite.passes.of(None).count()), (25, 13));
+    assert_eq!((model.folded.count(), suite.passes.of(None).count()), (25, 13));
 
     let trace = Trace::from_bytes(include_bytes!("../stored/trace-1.bin")).unwrap();
     let edited = b"def price(member):\n    if member:\n        return 0\n    return 2\n";

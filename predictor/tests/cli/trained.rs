@@ -52,7 +52,10 @@ pub fn model_of(records: Vec<Record>) -> Vec<u8> {
     let mut learner = Learner::new(&[Strategy::Model, Strategy::Recent, Strategy::All], None);
     learner.walk(&runs, |_, _| None).unwrap();
     let suites = [("default".to_owned(), learner.finish().unwrap().suite)].into();
-    Model { suites, folded: runs.into_iter().flat_map(|run| run.records).collect() }.to_bytes().unwrap()
+    let mut model = Model::default();
+    model.suites = suites;
+    model.folded.extend(runs.into_iter().flat_map(|run| run.records));
+    model.to_bytes().unwrap()
 }
 
 pub struct Trained(Sandbox);

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use shortlist_cli::console::{count, note};
 use shortlist_cli::{Config, Project, PromiseArgs, read_model};
-use shortlist_datasets::Run;
+use shortlist_datasets::{Run, assemble};
 use shortlist_models::metrics::{self, Figures, Truth};
 use shortlist_models::{Prior, Promise};
 
@@ -42,6 +42,16 @@ pub struct SubjectArgs {
     pub allow_shrink: bool,
 }
 
+impl SubjectArgs {
+    /// See [`Subject::shortfall`].
+    pub fn shortfall_of(&self, history: &History, project: &Project) -> Option<anyhow::Error> {
+        let model = read_model(&history.folder.join("model.bin"), "", |_| true)
+            .ok()
+            .filter(|_| !self.allow_shrink)?;
+        upkeep::check_whole(history, &model, project).err()
+    }
+}
+
 /// The suite that is replayed.
 pub struct Subject {
     pub suite: String,
@@ -61,10 +71,10 @@ pub struct Subject {
 impl Subject {
     pub fn open(args: &SubjectArgs, project: &Project) -> Result<Self> {
         let prior = args.prior.load()?;
-        let history = History::of_project(project, args.history.as_deref(), args.reading)?;
-        let model = read_model(&history.folder.join("model.bin"), "").ok().filter(|_| !args.allow_shrink);
-        let shortfall = model.and_then(|model| upkeep::check_whole(&history, &model, project).err());
-        let (suite, runs) = history.into_suite(args.suite.as_deref())?;
+        let mut history = History::of_project(project, args.history.as_deref(), args.reading)?;
+        let shortfall = args.shortfall_of(&history, project);
+        let (suite, records) = history.take_suite(args.suite.as_deref())?;
+        let runs = assemble(records);
         let mut truths = metrics::truths(&runs);
         truths.iter_mut().zip(&runs).filter(|(_, run)| run.selective).for_each(|(truths, _)| truths.clear());
         let selective = runs.iter().filter(|run| run.selective).count();

@@ -9,13 +9,22 @@ use shortlist_models::Strategy;
 
 use crate::analysis::curve::{self, Survey};
 use crate::analysis::{Subject, SubjectArgs};
-use crate::export::{Folder, Kind, Parts, summaries};
+use crate::export::replayed::Parts;
+use crate::export::{Folder, Kind, summaries, training};
+use crate::history::History;
+use crate::runs::Runs;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The folder to write the tables into
     #[arg(long, value_name = "DIR", default_value = "shortlist-export")]
     out: PathBuf,
+    /// Write only the table to fit trees to on Spark, by month and in little memory
+    #[arg(long, conflicts_with_all = ["format", "prior", "recall", "change_recall"])]
+    training: bool,
+    /// Keep this share of the passes, such as 0.01, with weights that make up for the rest [default: 1]
+    #[arg(long, value_name = "SHARE", requires = "training", value_parser = parse_share)]
+    pass_share: Option<f64>,
     #[command(flatten)]
     subject: SubjectArgs,
     #[arg(long, value_enum, default_value_t)]
@@ -24,6 +33,9 @@ pub struct Args {
 
 pub fn run(args: &Args, project: &Project) -> Result<()> {
     ensure!(!args.out.is_file(), "{}: is a file; give --out a folder", args.out.display());
+    if args.training {
+        return write_training_table(args, project);
+    }
     let subject = Subject::open(&args.subject, project)?.whole()?;
     let folder = Folder::new(&args.out, args.format)?;
     let (mut parts, mut written) = (Parts::new(&subject, &folder), Ok(()));
@@ -41,4 +53,23 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
         count(rows, "result"),
         args.out.display()
     ))
+}
+
+fn parse_share(text: &str) -> Result<f64, &'static str> {
+    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
+    let share = number.trim().parse::<f64>().ok().map(|number| number / whole);
+    share
+        .filter(|share| *share > 0.0 && *share <= 1.0)
+        .ok_or("expected a share above 0 and up to 1, such as 0.01 or 1%")
+}
+
+fn write_training_table(args: &Args, project: &Project) -> Result<()> {
+    let mut history = History::streamed(project, args.subject.history.as_deref(), args.subject.reading)?;
+    args.subject.shortfall_of(&history, project).map_or(Ok(()), Err)?;
+    let (suite, records) = history.take_suite(args.subject.suite.as_deref())?;
+    let (runs, folder) = (Runs::new(records, &history.shelf)?, Folder::new(&args.out, Kind::Parquet)?);
+    let rows = training::write(&folder, &suite, &runs, args.pass_share.unwrap_or(1.0))?;
+    ensure!(rows > 0, "{}: has no result to learn from yet", history.folder.display());
+    folder.publish()?;
+    console::print(&format!("wrote {} to train on into {}\n", count(rows, "row"), args.out.display()))
 }

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser;
-use indicatif::ProgressIterator;
 use shortlist_cli::Project;
 use shortlist_cli::console::{self, count};
 use shortlist_datasets::{DEFAULT_SUITE, Store};
@@ -25,17 +24,20 @@ pub struct Args {
 
 pub fn run(args: &Args, project: &Project) -> Result<()> {
     ensure!(args.tables.is_dir(), "{}: is not a folder of tables", args.tables.display());
-    let records = tables::read(&args.tables)?;
-    ensure!(!records.is_empty(), "{}: the runs table has no rows", args.tables.display());
     let history = project.history(args.history.as_deref());
-    project.make_room_for(&history)?;
-    let store = Store::new(&history);
-    let (runs, results) = (records.len(), records.iter().map(|record| record.results.len()).sum());
-    let mut added = 0;
-    for mut record in records.into_iter().progress_with(progress::bar("importing", runs)) {
+    let (store, bar) = (Store::new(&history), progress::bar("importing", 0));
+    let (mut runs, mut results, mut added) = (0, 0, 0);
+    tables::read_each(&args.tables, |mut record, all| {
+        bar.set_length(all as u64);
+        project.make_room_for(&history)?;
+        (runs, results) = (runs + 1, results + record.results.len());
         record.key.suite.clone_from(&args.suite);
         added += usize::from(store.add(&record.seal())?);
-    }
+        bar.inc(1);
+        Ok(())
+    })?;
+    drop(bar);
+    ensure!(runs > 0, "{}: the runs table has no rows", args.tables.display());
     console::print(&format!(
         "imported {} with {} into {}; {} were there already\n",
         count(runs, "run"),

@@ -1,20 +1,23 @@
 //! `shortlist-trainer train`: from the history to the model file.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use shortlist_cli::console::{self, Format, count};
-use shortlist_cli::{HistoryArgs, Project, misses};
-use shortlist_datasets::{Record, Run, Store, runs_by_suite};
+use shortlist_cli::{HistoryArgs, Project, misses, read_model, start_of_news};
+use shortlist_datasets::{Record, Store, by_suite};
 use shortlist_models::{Ledger, Model};
 
 use crate::history::{History, ReadingArgs};
 use crate::nightly::compaction::Compaction;
 use crate::nightly::contest::{self, Incumbent};
+use crate::nightly::outside::{self, TreeFile};
 use crate::nightly::summary::{SuiteSummary, Summary};
 use crate::nightly::upkeep::{self, Current};
 use crate::priors::{self, PriorArgs};
+use crate::runs::Runs;
 
 #[derive(Default, clap::Args)]
 pub struct Args {
@@ -24,6 +27,9 @@ pub struct Args {
     pub reading: ReadingArgs,
     #[command(flatten)]
     pub prior: PriorArgs,
+    /// Calibrate these trees from XGBoost, and fit none. Give it once for each suite that has some
+    #[arg(long, value_name = "FILE")]
+    pub trees: Vec<PathBuf>,
     /// Train though the history lacks many records that the current model was trained on
     #[arg(long)]
     pub allow_shrink: bool,
@@ -39,11 +45,12 @@ pub struct Args {
 
 pub fn run(args: &Args, project: &Project) -> Result<()> {
     let prior = args.prior.load()?;
+    let tree_files = args.trees.iter().map(|path| TreeFile::read(path)).collect::<Result<_>>()?;
     let (chosen, path) = (args.history.history.as_deref(), project.model(args.history.model.as_deref()));
     let folder = project.history(chosen);
     let tends_records = upkeep::lies_in(&path, &folder) && !Store::new(&folder).is_empty()?;
     let _lock = tends_records.then(|| upkeep::lock(&folder)).transpose()?;
-    let mut history = History::of_project(project, chosen, args.reading)?;
+    let mut history = History::streamed(project, chosen, args.reading)?;
     let set_aside = upkeep::set_aside(&history).iter().map(|path| project.display(path)).collect();
     let mut summary = Summary { model: project.display(&path), set_aside, ..Summary::default() };
 
@@ -58,26 +65,40 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     // Under an earlier `--at`, the current model knows runs that this training must not.
     let rival =
         rival.filter(|model| model.newest_run() <= history.records.iter().map(|record| record.time).max());
-    let mut incumbents = rival.map(|model| Incumbent::all_in(model, &history.records)).unwrap_or_default();
-    let suites = runs_by_suite(history.records);
-    let newest = suites.values().filter_map(|runs| Some(runs.last()?.time.as_second())).max();
+    let mut incumbents =
+        rival.map(|model| Incumbent::all_in(model, &history.records, &history.shelf)).unwrap_or_default();
+    let compacted = history.records.iter().filter(|record| !history.loose.contains(&record.id));
+    let compacted: HashMap<String, Timestamp> =
+        compacted.map(|record| (record.id.clone(), record.time)).collect();
+    let suites = by_suite(history.records);
+    let outside = outside::by_suite(tree_files, &suites)?;
+    let runs_of = |(name, records)| Ok((name, Runs::new(records, &history.shelf)?));
+    let suites: Vec<(String, Runs<'_>)> = suites.into_iter().map(runs_of).collect::<Result<_>>()?;
+    let newest = suites.iter().filter_map(|(_, runs)| Some(runs.outlines.last()?.time.as_second())).max();
     let newest = Timestamp::from_second(newest.unwrap_or(0))?;
     let horizon = project.suites.sharing.horizon(newest);
 
     let (mut model, mut for_misses) = (Model::default(), HashSet::new());
     for (name, mut runs) in suites {
-        let expired: Vec<Run> = runs.extract_if(.., |run| run.time < horizon).collect();
+        let expired = runs.drop_while(|run| run.time < horizon);
         // Where they stay on disk, `select` must not take them for new.
         model.folded.extend(expired.into_iter().filter(|_| !tends_records).flat_map(|run| run.records));
-        if runs.is_empty() {
+        if runs.outlines.is_empty() {
             continue;
         }
-        let prior = priors::unless_it_saw(prior.as_ref(), &runs);
-        let winner = contest::hold(&runs, prior, incumbents.remove(&name))?;
-        let promise = project.suites.config(&name).promise;
-        summary.suites.insert(name.clone(), SuiteSummary::new(&runs, &winner, prior, promise));
+        let (prior, outside) = (priors::unless_it_saw(prior.as_ref(), &runs.outlines), outside.get(&name));
+        let winner = contest::hold(&runs, prior, outside, incumbents.remove(&name))?;
+        let (runs, promise) = (runs.outlines, project.suites.config(&name).promise);
+        summary.suites.insert(name.clone(), SuiteSummary::new(&runs, &winner, prior, outside, promise));
         for_misses.extend(misses::runs_needed(&runs, newest).flat_map(|run| run.records.clone()));
-        model.folded.extend(runs.into_iter().flat_map(|run| run.records));
+        let start = start_of_news(&winner.suite);
+        for id in runs.into_iter().flat_map(|run| run.records) {
+            // No job asks after such a record, so its id would only make the model grow.
+            match compacted.get(&id).is_some_and(|time| *time < start) {
+                true => model.folded.add_unnamed(start),
+                false => model.folded.extend([id]),
+            }
+        }
         model.suites.insert(name, winner.suite);
     }
     project.make_room_for(&path)?;
@@ -87,13 +108,13 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
         upkeep::replace_model(&path, &bytes, current.as_ref())?.map(|path| project.display(&path));
 
     if tends_records {
-        let previous = Current::read(&shortlist_cli::previous_model(&path), true)?;
+        let previous = read_model(&shortlist_cli::previous_model(&path), "", |_| false).ok();
         // `shortlist` cannot open an archive. It needs what either model lacks, and `misses` needs recent plans.
         let may_compact = |record: &Record| {
-            let mut models = previous.iter().map(|previous| &previous.model).chain([&model]);
             !args.no_compact
                 && !for_misses.contains(&record.id)
-                && models.all(|model| model.folded.contains(&record.id))
+                && model.folded.names(&record.id)
+                && previous.iter().all(|previous| previous.folded.names(&record.id))
         };
         upkeep::remove_drafts(&folder)?;
         summary.records = Compaction { history: &folder, horizon, may_compact: &may_compact }

@@ -85,15 +85,17 @@ pub fn examine(args: &Args, project: &Project, inventory: Option<&Inventory>) ->
         }
     };
     let path = project.model(args.history.model.as_deref());
-    let model = read_model(&path, &project.display(&path));
+    let model = read_model(&path, &project.display(&path), |_| true);
     let mut findings = vec![check_history(&history, project, now)?];
     history.records.retain(|record| record.time.duration_since(now) <= Ledger::CLOCK_SKEW);
     match &model {
         Ok(model) => findings.extend(check_model_of(&history, model, &path, project)),
         Err(cause) => findings.push(Finding::new("model", Status::Problem, cause, selecting::TRAIN)),
     }
-    let mut incumbents =
-        model.as_ref().map(|model| Incumbent::all_in(model, &history.records)).unwrap_or_default();
+    let mut incumbents = model
+        .as_ref()
+        .map(|model| Incumbent::all_in(model, &history.records, &history.shelf))
+        .unwrap_or_default();
     let mut suites = runs_by_suite(history.records);
     for name in project.suites.declared().map(|(name, _)| name).chain(args.suite.as_deref()) {
         suites.entry(name.to_owned()).or_default();
@@ -103,7 +105,7 @@ pub fn examine(args: &Args, project: &Project, inventory: Option<&Inventory>) ->
     for (name, runs) in &suites {
         let (config, incumbent) = (project.suites.config(name), incumbents.remove(name));
         let trained_until = incumbent.as_ref().and_then(|known| known.suite.ledger.newest_run());
-        let suite = incumbent.unwrap_or_else(|| untrained(runs)).brought_up_to_date();
+        let suite = incumbent.map_or_else(|| Ok(untrained(runs)), Incumbent::brought_up_to_date)?;
         let promise = args.promise.or(config.promise);
         let patient = Patient { project, config, promise, runs, suite, trained_until, inventory, now };
         let own = patient.examine(model.is_ok(), args.promise.is_unset());
@@ -112,9 +114,11 @@ pub fn examine(args: &Args, project: &Project, inventory: Option<&Inventory>) ->
     Ok(findings)
 }
 
-fn untrained(runs: &[Run]) -> Incumbent {
-    let suite = SuiteModel { rankers: vec![Ranker::new(Strategy::Recent, None)], ..SuiteModel::default() };
-    Incumbent { suite, later_runs: runs.to_vec() }
+fn untrained(runs: &[Run]) -> SuiteModel {
+    let mut suite =
+        SuiteModel { rankers: vec![Ranker::new(Strategy::Recent, None)], ..SuiteModel::default() };
+    runs.iter().for_each(|run| suite.fold(run));
+    suite
 }
 
 impl Patient<'_> {

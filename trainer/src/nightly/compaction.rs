@@ -10,9 +10,9 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use serde::Serialize;
 use shortlist_datasets::files::{remove_file, sync_name};
-use shortlist_datasets::{Archive, Index, Origin, Record, Store};
+use shortlist_datasets::{Archive, Index, Names, Origin, Record, Store};
 
-use crate::tables::archive::{pack, rows_of, unpack};
+use crate::tables::archive::{pack, unpack};
 
 /// This bounds the memory that it takes to write or read one.
 const ROWS_IN_ARCHIVE: usize = 2_000_000;
@@ -29,6 +29,7 @@ pub struct Compaction<'a> {
     pub history: &'a Path,
     /// Records from before this are dropped.
     pub horizon: Timestamp,
+    /// Is shown a record's head.
     pub may_compact: &'a dyn Fn(&Record) -> bool,
 }
 
@@ -46,8 +47,9 @@ impl Compaction<'_> {
         let mut months: BTreeMap<String, Vec<(Timestamp, PathBuf)>> = BTreeMap::new();
         for origin in Origin::all_in(self.history)? {
             for stored in origin.store(self.history).list()? {
-                let Ok(record) = stored.read() else { continue };
-                if record.time < self.horizon {
+                let Ok(record) = stored.read_head() else { continue };
+                // Only a whole reading checks the date.
+                if record.time < self.horizon && stored.read().is_ok() {
                     remove_file(&stored.path)?;
                     dropped.insert(origin.qualify(&record.id));
                 } else if origin == Origin::Team && (self.may_compact)(&record) {
@@ -67,7 +69,7 @@ impl Compaction<'_> {
     /// Replaces an archive that holds old records, and mends an index that a killed job left unwritten.
     fn renew(&self, archive: &Archive, index: &Index) -> Result<()> {
         if index.values().any(|time| *time < self.horizon) {
-            let mut records = unpack(archive.read()?, &archive.path, &mut HashSet::new())?;
+            let mut records = unpack(archive.read()?, &archive.path, &mut Names::default())?;
             records.retain(|record| record.time >= self.horizon);
             self.write(&records)?;
             archive.remove()?;
@@ -82,12 +84,12 @@ impl Compaction<'_> {
     fn move_in(&self, files: impl Iterator<Item = PathBuf>, archived: &mut HashSet<String>) -> Result<()> {
         let mut files = files.peekable();
         while files.peek().is_some() {
-            let (mut records, mut paths, mut rows, mut names) = (Vec::new(), Vec::new(), 0, HashSet::new());
+            let (mut records, mut paths, mut rows, mut names) = (Vec::new(), Vec::new(), 0, Names::default());
             while let Some(path) = files.next_if(|_| rows < ROWS_IN_ARCHIVE) {
                 let mut record = Record::read(&path)?;
                 if archived.insert(record.id.clone()) {
                     record.share_names(&mut names);
-                    rows += rows_of(&record);
+                    rows += 1 + record.rows();
                     records.push(record);
                 }
                 paths.push(path);
@@ -104,7 +106,7 @@ impl Compaction<'_> {
         }
         let folder = Store::new(self.history).archive_folder();
         let archive = Archive::write(&folder, &pack(records)?, &Archive::index_of(records))?;
-        let read_back = || unpack(archive.read()?, &archive.path, &mut HashSet::new());
+        let read_back = || unpack(archive.read()?, &archive.path, &mut Names::default());
         let is_whole = read_back().is_ok_and(|copies| copies == records);
         if !is_whole {
             archive.remove()?;

@@ -3,31 +3,40 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use shortlist_datasets::{Record, Run, runs_by_suite};
-use shortlist_models::{Duel, Learned, Learner, Model, Prior, Strategy, SuiteModel, TrackRecord, Upset};
+use shortlist_datasets::{Record, by_suite};
+use shortlist_models::{
+    Duel, Learned, Learner, Model, OutsideTrees, Prior, Strategy, SuiteModel, TrackRecord, Upset,
+};
 
 use crate::progress;
+use crate::runs::Runs;
+use crate::shelf::Shelf;
 
-/// The suite as the current model has it, and the runs that came since.
-pub struct Incumbent {
-    pub suite: SuiteModel,
-    pub later_runs: Vec<Run>,
+/// The suite as the current model has it, and the records that came since.
+pub struct Incumbent<'a> {
+    pub suite: &'a SuiteModel,
+    later: Vec<Record>,
+    shelf: &'a Shelf,
 }
 
-impl Incumbent {
+impl<'a> Incumbent<'a> {
     /// By suite.
-    pub fn all_in(model: &Model, records: &[Record]) -> BTreeMap<String, Self> {
-        let later = records.iter().filter(|record| !model.folded.contains(&record.id));
-        let mut later = runs_by_suite(later.cloned().collect());
-        let incumbent = |(name, suite): (&String, &SuiteModel)| {
-            (name.clone(), Self { suite: suite.clone(), later_runs: later.remove(name).unwrap_or_default() })
+    pub fn all_in(model: &'a Model, records: &[Record], shelf: &'a Shelf) -> BTreeMap<String, Self> {
+        let later = records.iter().filter(|record| !model.folded.holds(&record.id, record.time));
+        let mut later = by_suite(later.cloned().collect());
+        let incumbent = |(name, suite): (&String, &'a SuiteModel)| {
+            (name.clone(), Self { suite, later: later.remove(name).unwrap_or_default(), shelf })
         };
         model.suites.iter().map(incumbent).collect()
     }
 
-    pub fn brought_up_to_date(mut self) -> SuiteModel {
-        self.later_runs.iter().for_each(|run| self.suite.fold(run));
-        self.suite
+    pub fn brought_up_to_date(self) -> Result<SuiteModel> {
+        let (mut suite, runs) = (self.suite.clone(), Runs::new(self.later, self.shelf)?);
+        for step in 0..runs.outlines.len() {
+            suite.fold(&runs.whole(step)?);
+        }
+        suite.forget_what_is_gone();
+        Ok(suite)
     }
 }
 
@@ -39,14 +48,20 @@ pub struct Winner {
 }
 
 /// Every strategy is trained and calibrated, so that they can be compared and `select` can take any.
-pub fn hold(runs: &[Run], prior: Option<&Prior>, incumbent: Option<Incumbent>) -> Result<Winner> {
-    let mut strategies = Strategy::usable(runs, prior.is_some());
+pub fn hold(
+    runs: &Runs<'_>,
+    prior: Option<&Prior>,
+    outside: Option<&OutsideTrees>,
+    incumbent: Option<Incumbent<'_>>,
+) -> Result<Winner> {
+    let mut strategies = Strategy::usable(&runs.outlines, prior.is_some());
     strategies.retain(|strategy| !strategy.follows_graph());
     let mut learner = Learner::new(&strategies, prior);
-    let bar = progress::bar("training", runs.len());
-    learner.walk(runs, |_, _| {
+    outside.into_iter().for_each(|trees| learner.take_in(trees));
+    let bar = progress::bar("training", runs.outlines.len());
+    learner.try_walk(&runs.outlines, |_, step| {
         bar.inc(1);
-        None
+        runs.whole(step).map(Some)
     })?;
     let Learned { suite, upset, latest, change_risk } = learner.finish()?;
     // Trees cannot stay once the graphs that they lean on have changed.
@@ -61,7 +76,7 @@ pub fn hold(runs: &[Run], prior: Option<&Prior>, incumbent: Option<Incumbent>) -
     match incumbent.filter(|_| duel.is_some_and(|duel| duel.new_is_clearly_worse)) {
         // The new calibration is of other trees' scores, so the current one is carried on instead.
         Some(current) => {
-            Ok(Winner { suite: current.brought_up_to_date(), upset: None, duel, change_risk: None })
+            Ok(Winner { suite: current.brought_up_to_date()?, upset: None, duel, change_risk: None })
         }
         None => Ok(Winner { suite, upset, duel, change_risk }),
     }

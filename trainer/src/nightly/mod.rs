@@ -2,5 +2,6 @@
 
 pub mod compaction;
 pub mod contest;
+pub mod outside;
 pub mod summary;
 pub mod upkeep;

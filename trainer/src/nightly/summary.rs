@@ -8,7 +8,9 @@ use serde::Serialize;
 use shortlist_cli::console::{count, printable, some_of};
 use shortlist_cli::describe_calibration;
 use shortlist_datasets::{OwnGraphs, Run};
-use shortlist_models::{Calibration, Cutoff, Duel, Prior, Promise, Strategy, TrackRecord, Upset};
+use shortlist_models::{
+    Calibration, Cutoff, Duel, OutsideTrees, Prior, Promise, Strategy, TrackRecord, Upset,
+};
 
 use super::compaction::Compacted;
 use super::contest::Winner;
@@ -33,6 +35,8 @@ pub struct SuiteSummary {
     trees: usize,
     /// The histories that the prior was trained on.
     prior: Vec<String>,
+    /// Of trees that were taken in: the newest run that they saw.
+    outside_trees_saw: Option<Timestamp>,
     /// The one that `select` will use.
     strategy: String,
     #[serde(skip)]
@@ -54,6 +58,7 @@ impl SuiteSummary {
         runs: &[Run],
         Winner { suite, upset, duel, change_risk }: &Winner,
         prior: Option<&Prior>,
+        outside: Option<&OutsideTrees>,
         promise: Promise,
     ) -> Self {
         let (newest_run, none) = (suite.ledger.newest_run().unwrap_or_default(), Calibration::default());
@@ -65,6 +70,7 @@ impl SuiteSummary {
             newest_run,
             trees: suite.ranker(Some(Strategy::Model)).map_or(0, |ranker| ranker.tree_count()),
             prior: prior.iter().flat_map(|prior| &prior.sources).map(|source| source.name.clone()).collect(),
+            outside_trees_saw: outside.map(|trees| trees.seen_until),
             strategy: suite.ranker(None).map_or(Strategy::Model, |ranker| ranker.strategy).to_string(),
             upset: *upset,
             kept_current_trees: duel.is_some_and(|duel| duel.new_is_clearly_worse),
@@ -87,6 +93,9 @@ impl fmt::Display for SuiteSummary {
         match &self.prior[..] {
             _ if self.kept_current_trees => {
                 writeln!(f, "  KEPT the current {trees}, with the state and calibration refreshed")?
+            }
+            _ if let Some(time) = self.outside_trees_saw => {
+                writeln!(f, "  {trees} from XGBoost, calibrated on the runs after {time}")?
             }
             [] => writeln!(f, "  {trees}, with no prior")?,
             names => writeln!(f, "  {trees}, on a prior from {}", some_of(names))?,

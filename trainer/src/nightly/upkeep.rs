@@ -10,8 +10,8 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use shortlist_cli::console::note;
 use shortlist_cli::{Project, check_none_lost, open_current_model, previous_model};
-use shortlist_datasets::Store;
 use shortlist_datasets::files::{DRAFT, remove_file, write_durably};
+use shortlist_datasets::{Record, Store};
 use shortlist_models::Model;
 
 use crate::history::History;
@@ -59,7 +59,12 @@ pub fn check_whole(history: &History, model: &Model, project: &Project) -> Resul
     let damaged = damaged.filter_map(|path| path.file_name()?.to_str()?.strip_suffix(Store::ENDING));
     let ids: HashSet<&str> = history.records.iter().map(|record| record.id.as_str()).chain(damaged).collect();
     let newest = history.records.iter().map(|record| record.time).max().unwrap_or_default();
-    check_none_lost(model, &project.suites.sharing, newest.min(Timestamp::now()), |id| ids.contains(id))
+    let is_unnamed =
+        |record: &&Record| !model.folded.names(&record.id) && model.folded.holds(&record.id, record.time);
+    let unnamed = history.records.iter().filter(is_unnamed).count().min(model.folded.unnamed());
+    check_none_lost(model, &project.suites.sharing, newest.min(Timestamp::now()), unnamed, |id| {
+        ids.contains(id)
+    })
 }
 
 /// Deletes what killed jobs were writing.

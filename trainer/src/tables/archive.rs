@@ -1,10 +1,9 @@
 //! Records to and from the Parquet table of an archive. `docs/formats.md` has its columns.
 
-use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use shortlist_datasets::{Link, Name, Record, TestResult, columns, shared_name};
+use shortlist_datasets::{Link, Name, Names, Record, TestResult, columns, shared_name};
 
 use super::frame::{self, Cells, Typed};
 
@@ -38,10 +37,6 @@ impl Part<'_> {
 
 fn skipped(record: &Record) -> &[(Name, f64)] {
     record.plan.as_ref().map_or(&[], |plan| &plan.skipped)
-}
-
-pub fn rows_of(record: &Record) -> usize {
-    1 + record.results.len() + skipped(record).len() + record.shortfall.missing.len()
 }
 
 fn parts(record: &Record) -> Result<impl Iterator<Item = Part<'_>>> {
@@ -79,7 +74,7 @@ pub fn pack(records: &[Record]) -> Result<Vec<u8>> {
 }
 
 /// The records' names join `names`, or are taken from there.
-pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut HashSet<Name>) -> Result<Vec<Record>> {
+pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut Names) -> Result<Vec<Record>> {
     let table = Typed::from_parquet(parquet)?;
     let [parts, tests, files, outcomes, links, heads] =
         ["part", "test", "file", "outcome", "link", "json"].map(|column| table.text(column));

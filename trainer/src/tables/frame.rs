@@ -3,12 +3,15 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::Cursor;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use polars::prelude::*;
 use shortlist_datasets::columns::{self, column_name, find_header};
 use shortlist_datasets::files::{read_text, write_atomically};
+
+const ROWS_AT_A_TIME: usize = 1 << 20;
 
 /// A table with every cell as text.
 pub struct Table {
@@ -27,9 +30,30 @@ pub struct Row<'a> {
 impl Table {
     /// Keeps the `required` and `optional` columns. The first required one marks a CSV file's header.
     pub fn read(path: &Path, required: &[&str], optional: &[&str]) -> Result<Self> {
+        Self::read_part(path, 0..usize::MAX, required, optional)
+    }
+
+    /// As [`Self::read`], with a Parquet file's rows a million at a time.
+    pub fn read_in_parts(
+        path: &Path,
+        required: &[&str],
+        optional: &[&str],
+        mut visit: impl FnMut(&Self) -> Result<()>,
+    ) -> Result<()> {
+        for first in (0..).step_by(ROWS_AT_A_TIME) {
+            let part = Self::read_part(path, first..first + ROWS_AT_A_TIME, required, optional)?;
+            visit(&part)?;
+            if !is_parquet(path) || part.height() < ROWS_AT_A_TIME {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn read_part(path: &Path, rows: Range<usize>, required: &[&str], optional: &[&str]) -> Result<Self> {
         let in_file = || path.display().to_string();
         let (all, numbering) = if is_parquet(path) {
-            (read_parquet(path).with_context(in_file)?, ("row", 1))
+            (read_parquet(path, &rows).with_context(in_file)?, ("row", 1 + rows.start))
         } else {
             let (all, first_line) = read_csv(&read_text(path)?, required).with_context(in_file)?;
             (all, ("line", first_line))
@@ -52,12 +76,15 @@ impl Table {
         Ok(Self { path: path.to_owned(), columns, numbering })
     }
 
+    fn height(&self) -> usize {
+        self.columns.first().map_or(0, |(_, cells)| cells.len())
+    }
+
     /// Without empty rows.
     pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
-        let height = self.columns.first().map_or(0, |(_, cells)| cells.len());
         let is_filled =
             |index: &usize| self.columns.iter().any(|(_, cells)| columns::text(cells.get(*index)).is_some());
-        (0..height).filter(is_filled).map(|index| Row { table: self, index })
+        (0..self.height()).filter(is_filled).map(|index| Row { table: self, index })
     }
 }
 
@@ -80,12 +107,17 @@ fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }
 
-fn read_parquet(path: &Path) -> Result<Vec<Column>> {
+fn read_parquet(path: &Path, rows: &Range<usize>) -> Result<Vec<Column>> {
     let file = File::open(path)?;
     // polars panics on some damaged files, where it should return an error.
     let usual_hook = std::panic::take_hook();
     std::panic::set_hook(Box::new(|_| {}));
-    let frame = std::panic::catch_unwind(|| ParquetReader::new(file).finish());
+    let frame = std::panic::catch_unwind(|| {
+        let mut reader = ParquetReader::new(file);
+        let height = reader.num_rows()?;
+        let [first, end] = [rows.start, rows.end].map(|row| row.min(height));
+        reader.with_slice(Some((first, end - first))).finish()
+    });
     std::panic::set_hook(usual_hook);
     let frame = frame.map_err(|_| anyhow!("the Parquet data is damaged"))?;
     let frame = frame.map_err(|cause| anyhow!("not a readable Parquet file: {cause}"))?;
@@ -166,6 +198,13 @@ pub enum Cells<'a> {
     Floats(Vec<Option<f32>>),
     Counts(Vec<Option<u32>>),
     Flags(Vec<bool>),
+}
+
+impl Cells<'_> {
+    /// NaN stands for unknown.
+    pub fn known(values: impl Iterator<Item = f32>) -> Self {
+        Self::Floats(values.map(|value| (!value.is_nan()).then_some(value)).collect())
+    }
 }
 
 /// Checks a table's name before the work of filling it.

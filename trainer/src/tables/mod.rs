@@ -3,23 +3,27 @@
 pub mod archive;
 pub mod frame;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use rayon::prelude::*;
 use shortlist_cli::console::note;
 use shortlist_datasets::{
-    Change, FileChange, Name, Record, Shortfall, TestResult, columns, paths, shared_name, times,
+    Change, FileChange, Names, Record, Shortfall, TestResult, columns, paths, shared_name, times,
 };
 
+use crate::shelf::{ROWS_IN_MEMORY, Shelf};
 use frame::{Cells, Row, Table};
+
+const RUNS_AT_A_TIME: usize = 16;
 
 pub fn are_in(folder: &Path) -> bool {
     ["runs", "results"].iter().any(|table| !files_of(folder, table).is_empty())
 }
 
-/// One record for each run, in the order of the `runs` table.
-pub fn read(folder: &Path) -> Result<Vec<Record>> {
+/// Gives a record for each run, in the order of the `runs` table, with the number of runs. Checks all rows first.
+pub fn read_each(folder: &Path, mut visit: impl FnMut(Record, usize) -> Result<()>) -> Result<()> {
     let needed = |table| {
         find(folder, table)?
             .with_context(|| format!("{}: has no {table}.parquet or {table}.csv", folder.display()))
@@ -48,18 +52,46 @@ pub fn read(folder: &Path) -> Result<Vec<Record>> {
         )),
     }
 
-    let mut names = HashSet::new();
-    for row in Table::read(&results, &["run", "test", "outcome"], &["file", "seconds", "distance"])?.rows() {
-        records[position(row)?].results.push(read_result(row, &mut names).map_err(|cause| row.error(cause))?);
+    // The results may come in any order, so those that do not fit wait on a shelf.
+    let (mut names, mut shelf, mut held, mut has_graph) = (Names::default(), Shelf::default(), 0, false);
+    let shelve = |records: &mut [Record], shelf: &mut Shelf| {
+        let mut filled = records.iter_mut().filter(|record| !record.results.is_empty());
+        filled.try_for_each(|record| shelf.put(record.key.run.clone(), record))
+    };
+    let mut is_shelved = false;
+    Table::read_in_parts(&results, &["run", "test", "outcome"], &["file", "seconds", "distance"], |part| {
+        if held > ROWS_IN_MEMORY {
+            shelve(&mut records, &mut shelf)?;
+            (held, is_shelved) = (0, true);
+        }
+        for row in part.rows() {
+            let result = read_result(row, &mut names).map_err(|cause| row.error(cause))?;
+            (held, has_graph) = (held + 1, has_graph || result.distance.is_some());
+            records[position(row)?].results.push(result);
+        }
+        Ok(())
+    })?;
+    if is_shelved {
+        shelve(&mut records, &mut shelf)?;
     }
-    let has_graph = records.iter().flat_map(|record| &record.results).any(|result| result.distance.is_some());
     let complete = |(mut record, files): (Record, Vec<FileChange>)| {
+        shelf.restore(&record.key.run.clone(), &mut record)?;
         if record.results.is_empty() {
             record.shortfall.unfinished = Some("no test ran".to_owned());
         }
-        Record { has_graph, change: Change::new(files), ..record }.seal()
+        Ok(Record { has_graph, change: Change::new(files), ..record }.seal())
     };
-    Ok(records.into_iter().zip(changes).map(complete).collect())
+    let all = records.len();
+    let mut runs = records.into_iter().zip(changes).peekable();
+    while runs.peek().is_some() {
+        let some = Vec::from_iter(runs.by_ref().take(RUNS_AT_A_TIME));
+        some.into_par_iter()
+            .map(complete)
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .try_for_each(|record| visit(record, all))?;
+    }
+    Ok(())
 }
 
 fn files_of(folder: &Path, table: &str) -> Vec<PathBuf> {
@@ -106,7 +138,7 @@ fn read_runs(table: &Table) -> Result<(Vec<Record>, HashMap<&str, usize>)> {
     Ok((records, positions))
 }
 
-fn read_result(row: Row<'_>, names: &mut HashSet<Name>) -> Result<TestResult, String> {
+fn read_result(row: Row<'_>, names: &mut Names) -> Result<TestResult, String> {
     let mut share = |name: &str| shared_name(name, names);
     Ok(TestResult {
         test: share(columns::text(row.cell("test")).ok_or("the test has no name")?),

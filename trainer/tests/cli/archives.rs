@@ -1,6 +1,5 @@
 //! Compaction, and what it does to the other commands and to a store.
 
-use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
@@ -72,7 +71,7 @@ proptest! {
     #[test]
     fn any_records_come_back_from_parquet_as_they_were(records in prop::collection::vec(any_record(), 1..4)) {
         let parquet = archive::pack(&records).unwrap();
-        prop_assert_eq!(archive::unpack(parquet, Path::new(""), &mut HashSet::new()).unwrap(), records);
+        prop_assert_eq!(archive::unpack(parquet, Path::new(""), &mut Default::default()).unwrap(), records);
     }
 }
 

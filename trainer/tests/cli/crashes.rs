@@ -74,7 +74,7 @@ impl Night {
         open(".shortlist/model.previous.bin");
         let plan = self.project.run("shortlist select --branch a --format json").ok().json();
         assert_eq!(plan["rule"], "empty_diff", "{}", plan["reason"]);
-        open(".shortlist/model.bin").folded.len() == KEPT
+        open(".shortlist/model.bin").folded.count() == KEPT
     }
 
     #[track_caller]

@@ -119,7 +119,7 @@ fn select_gives_the_replays_scores() {
                 assert_eq!(test["score"].as_f64(), Some(score), "{test} in run {step}");
             }
             write_tables(&project, "next", std::slice::from_ref(record));
-            for next in shortlist_trainer::tables::read(&project.path("next")).unwrap() {
+            for next in shortlist_trainer::history::History::read(&project.path("next")).unwrap().records {
                 Store::new(&project.path(".shortlist")).add(&next).unwrap();
             }
         }

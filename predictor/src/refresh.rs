@@ -1,0 +1,95 @@
+//! `shortlist refresh`: folds the latest runs into a copy of the model, so that jobs need not.
+
+use anyhow::{Context, Result, anyhow};
+use jiff::{SignedDuration, Timestamp};
+use shortlist_datasets::files::write_durably;
+use shortlist_datasets::{Record, all_shards_arrived};
+use shortlist_models::Model;
+
+use crate::console::{count, note};
+use crate::model_files::{read_model, read_refreshed, refreshed_model, stamp_of};
+use crate::sharing::pull::Extent;
+use crate::sharing::{StoreArgs, push};
+use crate::situation::ChangeArgs;
+use crate::tail::{Tail, check_archives, start_of_news};
+use crate::{Environment, HistoryArgs, Period, Project};
+
+/// A shard that is missing for this long is taken to be cancelled.
+const SHARDS_AWAITED: SignedDuration = SignedDuration::from_hours(2);
+
+#[derive(Clone, Debug, clap::Args)]
+#[group(id = "refresh")]
+pub struct Args {
+    /// Leave to the jobs each run that is younger than this, since more of its own may yet start
+    #[arg(long, value_name = "TIME", default_value = "15m")]
+    settle: Period,
+    #[command(flatten)]
+    store: StoreArgs,
+    #[command(flatten)]
+    history: HistoryArgs,
+}
+
+pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<()> {
+    let link = args.store.link(project, environment, true)?;
+    if let Some(link) = &link {
+        push::check_may_write_model(project, environment)?;
+        link.pull(Extent::ForRefreshing, &ChangeArgs::default(), &args.history, project, environment)?;
+    }
+    let path = project.model(args.history.model.as_deref());
+    let mut model = match read_refreshed(&path, |_| true) {
+        Ok(Some(refreshed)) => refreshed,
+        // Taken first, so that a model which is replaced meanwhile does not match it.
+        _ => {
+            let stamp = stamp_of(&path).unwrap_or_default();
+            read_model(&path, &project.display(&path), |_| true)
+                .map_err(|problem| anyhow!(problem))?
+                .to_refresh(stamp)
+        }
+    };
+    let (folded, left) = fold(&mut model, args, project)?;
+    let (bytes, place) = (model.to_bytes()?, refreshed_model(&path));
+    write_durably(&place, &bytes)?;
+    let sent = link
+        .map(|link| link.push_refreshed(bytes).context("the refreshed model was not sent"))
+        .transpose()?;
+    note(format!(
+        "shortlist: folded {} into {}{}; {left} more must settle first",
+        count(folded, "run"),
+        project.display(&place),
+        if sent.is_some() { " and pushed it" } else { "" },
+    ));
+    Ok(())
+}
+
+/// Says how many runs it folded in, and how many it left.
+fn fold(model: &mut Model, args: &Args, project: &Project) -> Result<(usize, usize)> {
+    let (history, now) = (project.history(args.history.history.as_deref()), args.history.now());
+    let mut tail = Tail::default();
+    let files = tail.list(&history, |origin| project.suites.sharing.trusts(origin));
+    check_archives(&history, model, &files)?;
+    let is_news = |head: &Record| {
+        model.suites.get(&head.key.suite).is_some_and(|suite| head.time >= start_of_news(suite))
+    };
+    files.into_iter().for_each(|file| _ = tail.add(file, &model.folded, is_news));
+    let (mut folded, mut left) = (0, 0);
+    for (name, suite) in &mut model.suites {
+        let mut runs = tail.take_runs(name);
+        left += runs.extract_if(.., |jobs| !has_settled(jobs, args.settle, now)).count();
+        tail.visit(&runs, project.suites.config(name), Some, |run| {
+            suite.fold(&run);
+            model.folded.extend(run.records);
+            folded += 1;
+        });
+    }
+    tail.problem().iter().for_each(|problem| note(format!("shortlist: jobs will run everything: {problem}")));
+    Ok((folded, left))
+}
+
+/// Folded in by parts, a run would never be a full one.
+fn has_settled(jobs: &[Record], settle: Period, now: Timestamp) -> bool {
+    let age = jobs.iter().map(|job| now.duration_since(job.time)).min().unwrap_or_default();
+    let of_variant =
+        |job: &Record| Vec::from_iter(jobs.iter().filter(|other| other.key.variant == job.key.variant));
+    let is_whole = || jobs.iter().all(|job| all_shards_arrived(&of_variant(job)));
+    age.as_secs_f64() >= settle.0.as_secs_f64() && (age >= SHARDS_AWAITED || is_whole())
+}
