@@ -47,7 +47,9 @@ impl<'a> Edits<'a> {
         if self.by_file_name.is_empty() {
             return false;
         }
-        let (scope, function) = test.split_once("::").unwrap_or((test, ""));
+        // Searching for one character is much quicker.
+        let (scope, function) =
+            test.contains(':').then(|| test.split_once("::")).flatten().unwrap_or((test, ""));
         if self.has_file(scope) || file.is_some_and(|file| self.has_file(file)) {
             return true;
         }

@@ -119,8 +119,9 @@ impl Plan {
     }
 
     /// Parts the tests by their reasons, and gives the verdict that follows.
-    pub fn set_tests(&mut self, tests: Vec<PlannedTest>) {
-        (self.selected, self.skipped) = tests.into_iter().partition(|test| test.reason.runs());
+    pub fn set_tests(&mut self, mut tests: Vec<PlannedTest>) {
+        self.selected = tests.extract_if(.., |test| test.reason.runs()).collect();
+        self.skipped = tests;
         // Without an inventory there may be new tests, so the verdict is never `none`.
         self.verdict = match () {
             () if self.skipped.is_empty() => Verdict::All,

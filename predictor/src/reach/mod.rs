@@ -49,7 +49,11 @@ impl Inquiry<'_> {
     /// Fails for a build graph that is missing or cannot be read.
     pub fn survey(self, tests: &[Candidate<'_>], cache: &mut ImportCache) -> Result<Survey> {
         let Self { project, config, change, .. } = self;
-        if !change.change.is_scorable() || self.has_distances && self.traces.is_empty() {
+        let has_sources = config.graph.reads_imports() && project.repo().is_some()
+            || !(config.graph.files.is_empty()
+                && config.graph.depends.0.is_empty()
+                && self.build_files.is_empty());
+        if !change.change.is_scorable() || (self.has_distances || !has_sources) && self.traces.is_empty() {
             return Ok(Survey::default());
         }
         let sources = Sources::new(project, change, self.commit)?;

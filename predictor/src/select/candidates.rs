@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use jiff::Timestamp;
+use rayon::prelude::*;
 use shortlist_datasets::lists::{Inventory, ListedTest};
 use shortlist_datasets::{Name, paths};
 use shortlist_features::{Candidate, TestId};
@@ -182,12 +183,15 @@ impl Candidates {
         let tests = self.tests();
         let mut entries_of_test = vec![0.0; self.tests.len()];
         self.indexes.iter().for_each(|index| entries_of_test[*index] += 1.0);
-        let plan = |(entry, indexes): (&ListedTest, &[usize])| {
+        let score = |indexes: &[usize]| indexes.iter().map(|index| scored[*index].score).fold(0.0, f64::max);
+        let group = |indexes: &[usize]| indexes.iter().find_map(|index| groups[*index]);
+        let plan = |(entry, stretch): &(ListedTest, Range<usize>)| {
+            let indexes = &self.indexes[stretch.clone()];
             let share_of_time =
                 |index: &usize| Some(f64::from(expected_seconds[*index]?) / entries_of_test[*index]);
             PlannedTest {
                 test: entry.name.clone(),
-                score: indexes.iter().map(|index| scored[*index].score).fold(0.0, f64::max),
+                score: score(indexes),
                 reason: indexes.iter().map(|index| reasons[*index]).min().unwrap_or(Reason::New),
                 expected_seconds: indexes.iter().map(share_of_time).sum(),
                 file: entry.file.clone(),
@@ -197,19 +201,23 @@ impl Candidates {
                     indexes.iter().filter_map(|index| tests[*index].distance).min()
                 },
                 link: indexes.iter().filter_map(|index| tests[*index].link).max(),
-                group: indexes.iter().find_map(|index| groups[*index]),
+                group: group(indexes),
                 would_skip: false,
             }
         };
-        let mut planned: Vec<PlannedTest> = self.entries().map(plan).collect();
+        let mut ranks = Vec::from_iter(self.entries().map(|(_, indexes)| (score(indexes), group(indexes))));
         // A group keeps its own order, at the place of its riskiest test.
         let mut group_scores: HashMap<usize, f64> = HashMap::new();
-        for (group, score) in planned.iter().filter_map(|test| Some((test.group?, test.score))) {
+        for (group, score) in ranks.iter().filter_map(|(score, group)| Some(((*group)?, *score))) {
             group_scores.entry(group).and_modify(|highest| *highest = highest.max(score)).or_insert(score);
         }
-        let place = |test: &PlannedTest| test.group.map_or(test.score, |group| group_scores[&group]);
+        ranks
+            .iter_mut()
+            .for_each(|(score, group)| *score = group.map_or(*score, |group| group_scores[&group]));
         // No score is negative, so their bits sort as they do.
-        planned.sort_by_cached_key(|test| (Reverse(place(test).to_bits()), test.group));
-        planned
+        let key = |(place, (score, group)): (usize, (f64, _))| (Reverse(score.to_bits()), group, place);
+        let mut order = Vec::from_iter(ranks.into_iter().enumerate().map(key));
+        order.par_sort_unstable();
+        order.into_par_iter().map(|(.., place)| plan(&self.entries[place])).collect()
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use shortlist_models::Habits;
 use shortlist_models::selection::Cut;
 
-use super::rules::Ruling;
+use super::ruling::Ruling;
 use super::selector::Selector;
 use crate::console::count;
 use crate::{Budget, describe_calibration};

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use shortlist_models::selection::{Cut, Reason};
 
-use super::rules::Ruling;
+use super::ruling::Ruling;
 use super::{Selector, Setting, Split};
 use crate::Plan;
 

@@ -36,6 +36,7 @@ impl Format {
     pub fn write(self, plan: &Plan) -> Result<String> {
         match self {
             Self::Json => Ok(serde_json::to_string_pretty(plan)? + "\n"),
+            _ if self.lists_tests_to_run() => self.write_names(&names(&plan.selected), &[]),
             _ => self.write_names(&names(&plan.selected), &names(&plan.skipped)),
         }
     }

@@ -4,16 +4,18 @@ mod candidates;
 mod cut;
 pub mod explain;
 mod first_day;
+mod fitness;
 mod following;
 mod formats;
 mod rules;
+mod ruling;
 mod selector;
 mod shards;
 mod summary;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use shortlist_datasets::Shard;
 use shortlist_datasets::files::write_atomically;
 use shortlist_datasets::lists::{Inventory, read_inventory};
@@ -144,16 +146,22 @@ pub fn run(args: &Args, project: Project, environment: &Environment) -> Result<(
 
 /// The plan, and the project with the suite that it is for.
 pub fn plan(args: &Args, project: Project, environment: &Environment) -> Result<(Plan, Project)> {
-    let inventory = inventory(args)?;
-    let (project, situation, given) = args.open(project, environment, Purpose::Selecting)?;
     let now = args.history.now();
-    let knowledge = &Knowledge::load(&args.history, &project, &situation, now);
+    let (inventory, opened) = std::thread::scope(|scope| {
+        let reader = scope.spawn(|| inventory(args));
+        let opened =
+            args.open(project, environment, Purpose::Selecting).map(|(project, situation, given)| {
+                (Knowledge::load(&args.history, &project, &situation, now), project, situation, given)
+            });
+        (reader.join().unwrap_or_else(|_| Err(anyhow!("the list of tests could not be read"))), opened)
+    });
+    let (inventory, (knowledge, project, situation, given)) = (inventory?, opened?);
     let setting = Setting {
         args,
         project: &project,
         environment,
         situation: &situation,
-        knowledge,
+        knowledge: &knowledge,
         now,
         runs_tests: false,
     };
@@ -169,6 +177,8 @@ pub fn plan(args: &Args, project: Project, environment: &Environment) -> Result<
         "a shard or a list of tests to run needs the tests that exist: pass --tests FILE, or ask for --format skip"
     );
     split.inspect(|split| split.narrow(&mut plan));
+    // Freeing a large state takes as long as scoring does, and nothing need wait for it.
+    rayon::spawn(move || drop(knowledge));
     Ok((plan, project))
 }
 

@@ -1,53 +1,17 @@
 //! When everything runs, whatever the scores say. `docs/selection.md` lists the rules by their codes.
 
-use std::cell::LazyCell;
-use std::collections::HashSet;
-
 use anyhow::Result;
 use jiff::Timestamp;
-use shortlist_datasets::{Change, Event, OwnGraphs, paths};
-use shortlist_models::selection::Cut;
-use shortlist_models::{Calibration, Cutoff, Promise, Strategy};
+use shortlist_datasets::{Change, Event, paths};
+use shortlist_models::{Calibration, Promise, Strategy};
 
+use super::ruling::{Check, Ruling};
 use super::selector::Selector;
-use crate::console::{count, note, short_commit, some_of, span};
+use crate::console::{short_commit, span};
 use crate::knowledge::Knowledge;
 use crate::project::is_in_data_folder;
 use crate::situation::Situation;
 use crate::{Budget, config, describe_calibration};
-
-pub struct Ruling {
-    pub cut: Cut,
-    pub rule: &'static str,
-    pub reason: String,
-    /// Something that selection needs is missing or damaged. `--strict` makes that an error.
-    pub is_doubt: bool,
-    pub cutoffs: Vec<Cutoff>,
-    /// Of a periodic full run: the ruling that it takes the place of.
-    pub instead_of: Option<Box<Ruling>>,
-}
-
-impl Ruling {
-    pub fn new(cut: Cut, rule: &'static str, reason: impl Into<String>) -> Self {
-        Self { cut, rule, reason: reason.into(), is_doubt: false, cutoffs: Vec::new(), instead_of: None }
-    }
-
-    pub fn all(rule: &'static str, reason: impl Into<String>) -> Self {
-        Self::new(Cut::Everything, rule, reason)
-    }
-
-    pub fn doubt(rule: &'static str, reason: impl Into<String>) -> Self {
-        Self { is_doubt: true, ..Self::all(rule, reason) }
-    }
-
-    /// Nothing about the change asks for it, so it is a fair check on selection.
-    pub fn is_periodic(&self) -> bool {
-        matches!(self.rule, "full_run_due" | "sampled")
-    }
-}
-
-/// A check passes, or stops selection with its ruling.
-type Check = Result<(), Ruling>;
 
 impl Selector<'_> {
     pub fn reason_to_run_everything(&self) -> Result<Option<Ruling>> {
@@ -175,92 +139,6 @@ impl Selector<'_> {
         } else {
             Ok(&found.change)
         }
-    }
-
-    fn check_inventory(&self) -> Check {
-        let tests = self.candidates.ids();
-        let unknown: Vec<&str> =
-            self.candidates.ids().filter(|(_, id)| id.is_none()).map(|(name, _)| name).collect();
-        if tests.len() == 0 {
-            Err(Ruling::doubt("inventory_mismatch", "the inventory lists no tests"))
-        } else if self.knowledge.suite.ledger.last_full_run(self.now).is_none() {
-            // Nothing to compare with yet.
-            Ok(())
-        } else if 2 * unknown.len() > tests.len() {
-            let known: Vec<&str> = self.knowledge.recent_tests(self.now).map(|(name, _)| name).collect();
-            let reason = format!(
-                "the inventory does not match the history, which knows {} of its {}: it lists {}, and the history has {}",
-                tests.len() - unknown.len(),
-                count(tests.len(), "test"),
-                some_of(&unknown),
-                some_of(&known),
-            );
-            Err(Ruling::doubt("inventory_mismatch", reason))
-        } else if let Some(gap) = self.gap_in_inventory() {
-            Err(Ruling::doubt(
-                "inventory_mismatch",
-                format!("the inventory does not match the history: {gap}"),
-            ))
-        } else {
-            Ok(())
-        }
-    }
-
-    fn check_graph(&self) -> Check {
-        let (suite, have) = (&self.knowledge.suite, self.candidates.survey.graphs);
-        // A budget promises nothing, so it can do without what the cutoff rests on.
-        let is_calibrated = self.knowledge.trained_until.is_ok() && !self.follows_graph();
-        let needs =
-            if is_calibrated && self.budget().is_none() { suite.own_graphs } else { OwnGraphs::default() };
-        let cause = match &self.graph_problem {
-            Some(problem) if self.follows_graph() || !needs.is_empty() => problem,
-            _ if self.follows_graph() && have.is_empty() && !self.candidates.has_graph => {
-                "no dependency graph knows these tests: their imports cannot be read, and there is no build graph or coverage"
-            }
-            _ if is_calibrated
-                && suite.state.has_graph()
-                && !self.candidates.has_graph
-                && suite.ledger.last_full_run(self.now).is_some() =>
-            {
-                "calibration had a dependency graph and this run has none; give --tests a `distance` column, or train with --ignore-distances"
-            }
-            _ if needs.dependencies && !have.dependencies && !suite.state.has_graph() => {
-                "calibration had the tests' dependencies and this run lacks them; select in the checkout, or train with --ignore-distances"
-            }
-            _ if needs.coverage && !have.coverage => {
-                "calibration had coverage and none is stored within max_model_age; collect it in a full run, or train with --ignore-distances"
-            }
-            problem => {
-                problem.iter().for_each(|problem| {
-                    note(format!("shortlist: the dependency graph is left out: {problem}"))
-                });
-                return Ok(());
-            }
-        };
-        Err(Ruling::doubt("missing_graph", cause))
-    }
-
-    fn gap_in_inventory(&self) -> Option<String> {
-        let listed = self.candidates.ids();
-        let last_full_run = self.knowledge.suite.ledger.last_full_run(self.now)?;
-        let in_last_full_run = last_full_run.tests;
-        // A runner's own list is short only where the user's filter makes it so.
-        if 2 * listed.len() < in_last_full_run && !self.candidates.exact_names {
-            return Some(format!(
-                "it has {}, and the last full run had {in_last_full_run}",
-                count(listed.len(), "test")
-            ));
-        }
-        // A failing class whose file is unknown could be in any of the listed files.
-        let (branch, state) =
-            (self.situation.branch.as_deref().unwrap_or_default(), &self.knowledge.suite.state);
-        let names = LazyCell::new(|| HashSet::<&str>::from_iter(listed.map(|(name, _)| name)));
-        let is_lost = |(name, file): &(&str, Option<&str>)| {
-            file.is_none() && state.is_failing(name, branch) && !names.contains(name)
-        };
-        let may_be_lost = !self.candidates.exact_names && self.candidates.lists_files();
-        let (lost, _) = self.knowledge.recent_tests(self.now).take_while(|_| may_be_lost).find(is_lost)?;
-        Some(format!("{lost} is failing, and no listed file is known to hold it"))
     }
 
     fn check_earlier_runs(&self, branch: &str) -> Check {

@@ -12,7 +12,7 @@ use shortlist_models::selection::{self, Cut, Reason, Scored};
 use shortlist_models::{Assessment, RECENT_FAILURE_SCORE, RULE_SCORE, Ranker, Strategy};
 
 use super::candidates::Candidates;
-use super::rules::Ruling;
+use super::ruling::Ruling;
 use super::{Args, Stopwatch, first_day};
 use crate::knowledge::Knowledge;
 use crate::model_files::read_prior;
