@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from processes import ROOT, build
 
 Array = NDArray[Any]
 
-ROOT = Path(__file__).parent.parent
 LIGHTGBM_DEFAULTS: dict[str, Any] = {
     "num_iterations": 100,
     "learning_rate": 0.1,
@@ -52,8 +52,10 @@ def log_loss(scores: Array, labels: Array, weights: Array | None = None) -> floa
 
 class Booster:
     def __init__(self, profile: str) -> None:
-        build = ["cargo", "build", "--quiet", "--locked", "--example", "boost", "--profile", profile]
-        subprocess.run(build, check=True, cwd=ROOT)
+        if profile == "release":
+            build()
+        else:
+            subprocess.run(["cargo", "build", "--quiet", "--locked", "--example", "boost"], check=True, cwd=ROOT)
         self.program = ROOT / "target" / ("debug" if profile == "dev" else profile) / "examples/boost"
 
     def fit(

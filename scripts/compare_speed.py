@@ -1,6 +1,6 @@
 """Time Shortlist's booster beside LightGBM and XGBoost, on the same matrices and threads, and print Markdown.
 
-The three take turns, and each time is the median of its rounds. Scoring is of each peer's own trees, and fails
+They take turns, and each time is the median of its rounds. Scoring is of each peer's own trees, and fails
 if Shortlist's scores of them differ. Needs lightgbm, xgboost-cpu and polars.
 """
 
@@ -8,8 +8,10 @@ import argparse
 import json
 import os
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -69,8 +71,8 @@ def float_below(value: np.float32) -> float:
     return float(np.nextafter(value, np.float32("-inf")))
 
 
-def fit_lightgbm(train: Array, labels: Array) -> Peer:
-    params = PARAMS | {"objective": "binary", "verbose": -1, "num_threads": THREADS}
+def fit_lightgbm(train: Array, labels: Array, **more: str) -> Peer:
+    params = PARAMS | more | {"objective": "binary", "verbose": -1, "num_threads": THREADS}
     model = lightgbm.train(params, lightgbm.Dataset(train, labels, params=params))
 
     def read(node: Json) -> Node:
@@ -119,38 +121,42 @@ def exported(folder: Path) -> tuple[Array, Array]:
 
 
 def compare(ours: Booster, name: str, x: Array, labels: Array, rounds: int) -> None:
-    train, held_out = (x[:-SCORED_ROWS], labels[:-SCORED_ROWS]), x[-SCORED_ROWS:]
-    fitting: dict[str, list[float]] = {"Shortlist": [], "LightGBM": [], "XGBoost": []}
-    scoring: dict[str, list[tuple[float, float]]] = {"LightGBM": [], "XGBoost": []}
+    held = min(SCORED_ROWS, len(x) // 3)
+    train, held_out, scored_rows = (x[:-held], labels[:-held]), x[-held:], np.resize(x, (SCORED_ROWS, x.shape[1]))
+    peers: dict[str, Callable[[Array, Array], Peer]] = {
+        "LightGBM": fit_lightgbm,
+        "XGBoost": fit_xgboost,
+        "LightGBM, sampling": partial(fit_lightgbm, data_sample_strategy="goss"),
+    }
+    fitting, scoring, own_scoring = (defaultdict[str, list[float]](list) for _ in range(3))
     losses = {}
     for _ in range(rounds):
-        own = ours.fit(PARAMS, *train, held_out)
-        fitting["Shortlist"].append(own.fitting_seconds)
-        losses["Shortlist"] = log_loss(own.scores, labels[-SCORED_ROWS:])
-        for maker, fit in (("LightGBM", fit_lightgbm), ("XGBoost", fit_xgboost)):
+        for maker, more in (("Shortlist", {}), ("Shortlist, every row", {"sampled_rows": len(x)})):
+            own = ours.fit(PARAMS | more, *train, held_out)
+            fitting[maker].append(own.fitting_seconds)
+            losses[maker] = log_loss(own.scores, labels[-held:])
+        for maker, fit in peers.items():
             started = time.perf_counter()
             peer = fit(*train)
             fitted = time.perf_counter()
-            scores = peer.score(held_out)
-            scored = time.perf_counter()
-            same = ours.score(peer.read_trees(), held_out)
+            scores = peer.score(scored_rows)
+            scoring[maker].append(time.perf_counter() - fitted)
+            same = ours.score(peer.read_trees(), scored_rows)
             np.testing.assert_allclose(same.scores, scores, atol=1e-4)
             fitting[maker].append(fitted - started)
-            scoring[maker].append((scored - fitted, same.scoring_seconds))
-            losses[maker] = log_loss(scores, labels[-SCORED_ROWS:])
+            own_scoring[maker].append(same.scoring_seconds)
+            losses[maker] = log_loss(peer.score(held_out), labels[-held:])
 
-    own_time, *peer_times = (median(times) for times in fitting.values())
-    own_loss, *peer_losses = losses.values()
-    (theirs, same_trees), _ = sorted(np.median(times, axis=0).tolist() for times in scoring.values())
-    cells = [
-        f"{name}, {len(train[0]):,} by {x.shape[1]}",
-        ", ".join(f"{seconds:.1f}" for seconds in (own_time, *peer_times)),
-        f"{min(peer_times) / own_time:.2f}",
-        f"{own_loss / min(peer_losses):.3f}",
-        f"{same_trees * 1e3:.0f}, {theirs * 1e3:.0f}",
-        f"{theirs / same_trees:.1f}",
-    ]
-    print(f"| {' | '.join(cells)} |", flush=True)
+    print(f"\n{name}, {len(train[0]):,} by {x.shape[1]}, with {labels[-held:].sum():,} failures held out\n")
+    print("| Booster | Training, s | Over ours | Log loss, over ours | Scoring, ms | Over ours of its trees |")
+    print("|---|---|---|---|---|---|")
+    for maker, times in fitting.items():
+        cells = [maker, f"{median(times):.2f}", f"{median(times) / median(fitting['Shortlist']):.2f}"]
+        cells.append(f"{losses[maker] / losses['Shortlist']:.3f}")
+        if maker in peers:
+            seconds = median(scoring[maker])
+            cells += [f"{seconds * 1e3:.0f}", f"{seconds / median(own_scoring[maker]):.1f}"]
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:
@@ -159,11 +165,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     ours = Booster("release")
-    print(f"LightGBM {lightgbm.__version__} and XGBoost {xgboost.__version__} on {THREADS} threads\n")
-    print(
-        "| Matrix | Training, s: ours, LightGBM, XGBoost | Times faster | Log loss, over the best "
-        "| Scoring, ms: ours, the faster peer | Times faster |\n|---|---|---|---|---|---|"
-    )
+    print(f"LightGBM {lightgbm.__version__} and XGBoost {xgboost.__version__} on {THREADS} threads")
     compare(ours, "Generated", *generate(0, -3.0, 1_000_000 + SCORED_ROWS, 40), options.rounds)
     for folder in options.exports:
         compare(ours, folder.name, *exported(folder), options.rounds)

@@ -17,8 +17,8 @@ from statistics import fmean
 from typing import Any
 
 import polars as pl
+from processes import RELEASE, ROOT, build
 
-ROOT = Path(__file__).parent.parent
 BASELINES = "first-day,paper,tree,recent,recent-per-second,window,path,distance,random,all"
 Figures = dict[str, Any]
 
@@ -38,7 +38,7 @@ def is_real(history: Path) -> bool:
 def trainer(*arguments: str | Path) -> str:
     # One thread each, since the histories run side by side.
     environment = os.environ | {"RAYON_NUM_THREADS": "1"}
-    command = [ROOT / "target/release/shortlist-trainer", *arguments]
+    command = [RELEASE / "shortlist-trainer", *arguments]
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, env=environment).stdout
 
 
@@ -130,7 +130,7 @@ def main() -> None:
     histories = sorted(
         (path for path in args.histories.iterdir() if path.is_dir()), key=lambda p: p.name.lower()
     )
-    subprocess.run(["cargo", "build", "--release", "--locked"], check=True, cwd=ROOT)
+    build()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         replays = list(pool.map(lambda history: replay(history, histories, args.out), histories))
     if args.scorer:

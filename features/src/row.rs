@@ -10,6 +10,16 @@ pub enum Trend {
     Free,
 }
 
+impl Trend {
+    pub fn sign(self) -> i8 {
+        match self {
+            Self::Rising => 1,
+            Self::Falling => -1,
+            Self::Free => 0,
+        }
+    }
+}
+
 macro_rules! features {
     ($($name:ident $trend:ident $meaning:literal,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -37,9 +37,8 @@ struct Params {
     max_bin: usize,
     #[serde(default)]
     monotone_constraints: Vec<i8>,
-    /// Ours alone: no sampling.
-    #[serde(default)]
-    every_row: bool,
+    /// Ours alone.
+    sampled_rows: Option<usize>,
 }
 
 fn array(name: &str) -> Result<Array1<f32>> {
@@ -69,7 +68,7 @@ fn fit(params: Params, features: usize) -> Result<(Forest, f64)> {
         l2: params.lambda_l2,
         max_leaf_step: if params.max_delta_step > 0.0 { params.max_delta_step } else { f64::INFINITY },
         feature_fraction: params.feature_fraction,
-        sampled_rows: if params.every_row { usize::MAX } else { BoosterParams::default().sampled_rows },
+        sampled_rows: params.sampled_rows.unwrap_or(BoosterParams::default().sampled_rows),
         max_bins: params.max_bin,
         trends: params.monotone_constraints.iter().map(trend).collect(),
         starting_scores: Some(array("starting_scores")?).filter(|scores| !scores.is_empty()),

@@ -99,6 +99,8 @@ fn small_trees(trees: usize) -> BoosterParams {
         l2: 10.0,
         max_leaf_step: 2.0,
         feature_fraction: 0.45,
+        // The passes are a sample already.
+        sampled_rows: usize::MAX,
         max_bins: 63,
         trends: Feature::ALL.iter().map(|feature| feature.trend()).collect(),
         ..BoosterParams::default()
@@ -155,17 +157,18 @@ fn fit_model(rows: &TrainingSet, prior: Option<&Prior>) -> Result<Forest> {
     let heed = |forest: Forest| if has_coverage { heeding_coverage(forest) } else { forest };
     let exposed = (0..rows.targets.len()).filter(|row| rows.targets[*row] || coverage[*row] != 0.0);
     let base = log_odds(exposed.map(|row| (rows.targets[row], rows.weights[row])));
-    let own = boost(heed(Forest { base, trees: Vec::new() }), sized_for(rows, 150), rows)?;
-    let Some(prior) = prior else { return Ok(own) };
+    let own = || boost(heed(Forest { base, trees: Vec::new() }), sized_for(rows, 150), rows);
+    let Some(prior) = prior else { return own() };
     let boosted =
-        boost(heed(prior.forest.clone()), BoosterParams { max_leaves: 8, ..sized_for(rows, 40) }, rows)?;
+        || boost(heed(prior.forest.clone()), BoosterParams { max_leaves: 8, ..sized_for(rows, 40) }, rows);
+    let (own, boosted) = rayon::join(own, boosted);
 
     let failures: f32 =
         rows.targets.iter().zip(&rows.weights).filter(|(failed, _)| **failed).map(|(_, weight)| weight).sum();
     let own_share = 0.6 * failures / (failures + 5.0);
     let mut blend = Forest::default();
-    blend.add(&boosted, 1.0 - own_share);
-    blend.add(&own, own_share);
+    blend.add(&boosted?, 1.0 - own_share);
+    blend.add(&own?, own_share);
     Ok(blend)
 }
 

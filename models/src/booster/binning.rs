@@ -3,7 +3,7 @@
 use ndarray::{ArrayView1, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
-const QUANTILE_SAMPLE: usize = 200_000;
+const QUANTILE_SAMPLE: usize = 131_072;
 /// Rows that stay in the cache while each of their columns is read.
 const BLOCK: usize = 4_096;
 
@@ -20,16 +20,18 @@ pub struct Column {
 impl Binned {
     pub fn new(rows: ArrayView2<'_, f32>, max_bins: usize) -> Self {
         let stride = rows.nrows().div_ceil(QUANTILE_SAMPLE) as isize;
-        let mut samples = vec![Vec::new(); rows.ncols()];
-        for row in rows.slice(s![..;stride, ..]).rows() {
-            samples
-                .iter_mut()
-                .zip(row)
-                .for_each(|(sample, value)| sample.extend(Some(*value).filter(|v| !v.is_nan())));
+        let sampled = rows.slice(s![..;stride, ..]);
+        let mut samples = vec![Vec::with_capacity(sampled.nrows()); rows.ncols()];
+        for block in sampled.axis_chunks_iter(Axis(0), BLOCK / 8) {
+            for (sample, values) in samples.iter_mut().zip(block.columns()) {
+                values.iter().filter(|value| !value.is_nan()).for_each(|value| sample.push(*value));
+            }
         }
-        let unfilled = |mut sample: Vec<f32>| {
-            sample.sort_unstable_by(f32::total_cmp);
-            Column { upper_bounds: upper_bounds(&sample, max_bins), bins: vec![0; rows.nrows()] }
+        let unfilled = |sample: Vec<f32>| {
+            let mut keys = Vec::from_iter(sample.iter().map(|value| ordered(value.to_bits() as i32)));
+            keys.sort_unstable();
+            let sorted = Vec::from_iter(keys.iter().map(|key| f32::from_bits(ordered(*key) as u32)));
+            Column { upper_bounds: upper_bounds(&sorted, max_bins), bins: vec![0; rows.nrows()] }
         };
         let mut columns: Vec<Column> = samples.into_par_iter().map(unfilled).collect();
         for (block, rows) in rows.axis_chunks_iter(Axis(0), BLOCK).enumerate() {
@@ -49,18 +51,7 @@ impl Binned {
 
 impl Column {
     fn fill(&mut self, first: usize, values: ArrayView1<'_, f32>) {
-        let mut bounds = [i32::MAX; 256];
-        bounds.iter_mut().zip(&self.upper_bounds).for_each(|(key, bound)| *key = order_of(*bound));
-        let missing = self.missing_bin() as u8;
-        let (keys, bins) = (values.mapv(order_of).to_vec(), &mut self.bins[first..][..values.len()]);
-        // All the binary searches take each step together, and by arithmetic, so none waits or branches.
-        for bit in (0..u8::BITS).rev().map(|place| 1_u8 << place).filter(|bit| *bit < missing) {
-            for (bin, key) in bins.iter_mut().zip(&keys) {
-                let gap = i64::from(bounds[usize::from(*bin | (bit - 1))]) - i64::from(*key);
-                *bin |= bit & (gap >> 32) as u8;
-            }
-        }
-        bins.iter_mut().zip(values).filter(|(_, value)| value.is_nan()).for_each(|(bin, _)| *bin = missing);
+        find_bins(&mut self.bins[first..][..values.len()], &values.to_vec(), &self.upper_bounds);
     }
 
     /// It follows the bins of known values.
@@ -69,10 +60,24 @@ impl Column {
     }
 }
 
-/// A whole number that compares as the value does. The two zeros are one.
-fn order_of(value: f32) -> i32 {
-    let size = value.abs().to_bits() as i32;
-    if value.is_sign_negative() { -size } else { size }
+/// Counting the bounds below many values at once is quicker than searching for each.
+#[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
+fn find_bins(bins: &mut [u8], values: &[f32], bounds: &[f32]) {
+    const AT_ONCE: usize = 64;
+    for (bins, values) in bins.chunks_mut(AT_ONCE).zip(values.chunks(AT_ONCE)) {
+        let (mut some, mut below) = ([0.0; AT_ONCE], [0_u32; AT_ONCE]);
+        some[..values.len()].copy_from_slice(values);
+        for bound in bounds {
+            // A missing value is above them all.
+            (0..AT_ONCE).for_each(|place| below[place] += if some[place] <= *bound { 0 } else { 1 });
+        }
+        bins.iter_mut().zip(below).for_each(|(bin, below)| *bin = below as u8);
+    }
+}
+
+/// From a float's bits to a whole number that sorts as the float does, and back.
+fn ordered(bits: i32) -> i32 {
+    bits ^ (bits >> 31 & i32::MAX)
 }
 
 /// Bins of about equal size. A very common value, often zero, gets one bin and leaves the rest to the others.

@@ -9,13 +9,10 @@ use super::histogram::{Histogram, LANES, Scanners, Table};
 use super::loss::Gradients;
 use super::partition::partition;
 use super::sampling::add_to_all;
-use super::splitting::{Bounds, Cut, Leaf};
+use super::splitting::{Bounds, Cut, Lane, Leaf};
 use super::sums::{Packed, Scale};
 use super::{BoosterParams, Trend};
 use crate::forest::Tree;
-
-/// Fewer bins than this, over all features, are searched sooner than another thread wakes.
-const MIN_PARALLEL_BINS: usize = 4_096;
 
 struct Node {
     /// Its part of the shared row array.
@@ -129,16 +126,27 @@ impl<'a> Grower<'a> {
         self.params.trends.get(feature).copied().unwrap_or(Trend::Free)
     }
 
+    fn may_split(&self, index: usize) -> bool {
+        let Node { ref rows, sums, .. } = self.nodes[index];
+        rows.len() / 2 >= self.params.min_leaf_rows
+            && self.scale.unpack(sums).hessian >= 2.0 * self.params.min_leaf_hessian
+    }
+
     fn best_cut(&self, index: usize, histogram: &Histogram) -> Option<(usize, Cut)> {
-        let Node { ref rows, sums, bounds, .. } = self.nodes[index];
+        let Node { sums, bounds, .. } = *Some(&self.nodes[index]).filter(|_| self.may_split(index))?;
         let leaf = Leaf { params: self.params, scale: self.scale, total: sums, bounds };
-        let features =
-            self.features.iter().enumerate().filter(|_| rows.len() / 2 >= self.params.min_leaf_rows);
-        let cuts = features.filter_map(|(place, feature)| {
-            let bins = &histogram[place / LANES][..=self.binned.columns[*feature].missing_bin()];
-            Some((*feature, leaf.best_cut(bins, place % LANES, self.trend(*feature))?))
+        let cuts = self.features.chunks(LANES).zip(histogram).flat_map(|(features, group)| {
+            let lane = |feature: usize| Lane {
+                missing_bin: self.binned.columns[feature].missing_bin(),
+                trend: self.trend(feature),
+            };
+            let lanes = std::array::from_fn(|place| lane(features[place % features.len()]));
+            features
+                .iter()
+                .zip(leaf.best_cuts(group, lanes))
+                .filter_map(|(feature, cut)| Some((*feature, cut?)))
         });
-        cuts.max_by(|a, b| a.1.gain.total_cmp(&b.1.gain))
+        cuts.max_by(|a, b| a.1.gain.total_cmp(&b.1.gain).then(a.0.cmp(&b.0)))
     }
 
     fn split(&mut self, index: usize, feature: usize, cut: Cut) {
@@ -165,19 +173,14 @@ impl<'a> Grower<'a> {
         let mut children = [self.nodes.len() - 2, self.nodes.len() - 1];
         children.sort_by_key(|child| self.nodes[*child].rows.len());
         let [smaller, larger] = children;
+        if !children.iter().any(|child| self.may_split(*child)) {
+            return;
+        }
         let scanned = self.scan(self.nodes[smaller].rows.clone(), gradients);
         let mut derived = std::mem::take(&mut self.nodes[parent].histogram);
-        let of_smaller = || self.best_cut(smaller, &scanned);
-        let mut of_larger = || {
-            self.table.combine(&mut derived, &scanned, |whole, part| whole - part);
-            self.best_cut(larger, &derived)
-        };
-        (self.nodes[smaller].cut, self.nodes[larger].cut) =
-            if self.features.len() * self.params.max_bins < MIN_PARALLEL_BINS {
-                (of_smaller(), of_larger())
-            } else {
-                rayon::join(of_smaller, of_larger)
-            };
+        self.table.combine(&mut derived, &scanned, |whole, part| whole - part);
+        self.nodes[smaller].cut = self.best_cut(smaller, &scanned);
+        self.nodes[larger].cut = self.best_cut(larger, &derived);
         (self.nodes[smaller].histogram, self.nodes[larger].histogram) = (scanned, derived);
     }
 

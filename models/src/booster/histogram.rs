@@ -11,7 +11,7 @@ pub const LANES: usize = 8;
 /// Rows that pass through each group in turn. Two blocks fit the second cache.
 const BLOCK: usize = 2_000;
 /// Fewer rows than this are not worth another thread.
-const MIN_ROWS_PER_THREAD: usize = 2_048;
+const MIN_ROWS_PER_THREAD: usize = 8_192;
 
 /// One row's bins for a group of features.
 type Word = [u8; LANES];
@@ -34,7 +34,7 @@ impl Table {
         self.used = groups.clone().filter_map(most_bins).collect();
         let width = self.used.len().max(1);
         self.words.resize(rows * width, Word::default());
-        let blocks = self.words.par_chunks_mut(BLOCK * width).enumerate().with_min_len(4);
+        let blocks = self.words.par_chunks_mut(BLOCK * width).enumerate().with_min_len(16);
         blocks.for_each(|(block, words)| {
             let mut gathered = vec![0_u64; words.len() / width];
             for (place, group) in groups.clone().enumerate() {
@@ -42,9 +42,7 @@ impl Table {
                 let lanes: [&[u8]; LANES] = std::array::from_fn(|lane| {
                     &group[lane % group.len()].bins[block * BLOCK..][..gathered.len()]
                 });
-                for (row, word) in gathered.iter_mut().enumerate() {
-                    *word = (0..LANES).fold(0, |word, lane| word | u64::from(lanes[lane][row]) << (8 * lane));
-                }
+                interleave(&mut gathered, lanes);
                 for (row, word) in words.chunks_exact_mut(width).zip(&gathered) {
                     row[place] = word.to_le_bytes();
                 }
@@ -64,6 +62,14 @@ impl Table {
             let pairs = into[..*used].as_flattened_mut().iter_mut().zip(other.as_flattened());
             pairs.for_each(|(into, other)| *into = by(*into, *other));
         }
+    }
+}
+
+#[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
+fn interleave(words: &mut [u64], lanes: [&[u8]; LANES]) {
+    let [a, b, c, d, e, f, g, h] = lanes.map(|lane| &lane[..words.len()]);
+    for (row, word) in words.iter_mut().enumerate() {
+        *word = u64::from_le_bytes([a[row], b[row], c[row], d[row], e[row], f[row], g[row], h[row]]);
     }
 }
 

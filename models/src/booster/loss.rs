@@ -21,6 +21,7 @@ impl Gradients {
         const ROWS: usize = 16_384;
         let inputs = (scores.par_chunks(ROWS), labels.par_chunks(ROWS), weights.par_chunks(ROWS));
         let totals: Vec<[f64; 2]> = (self.of_rows.par_chunks_mut(ROWS).zip(inputs))
+            .with_min_len(2)
             .map(|(gradients, (scores, labels, weights))| derive(gradients, scores, labels, weights))
             .collect();
         let totals = [0, 1].map(|k| totals.iter().map(|total| total[k]).sum());

@@ -59,7 +59,7 @@ impl Default for BoosterParams {
             l2: 0.0,
             max_leaf_step: f64::INFINITY,
             feature_fraction: 1.0,
-            sampled_rows: 65_536,
+            sampled_rows: 16_384,
             max_bins: 255,
             trends: Vec::new(),
             starting_scores: None,
@@ -128,7 +128,8 @@ impl<D: Data<Elem = f32>> Fit<ArrayBase<D, Ix2>, Array1<bool>, Error> for Booste
             gradients.update(&scores, &labels, &weights);
             usable.shuffle(&mut random);
             let mut features = usable[..per_tree].to_vec();
-            features.sort_unstable();
+            // A group takes as long as its feature with the most bins.
+            features.sort_unstable_by_key(|feature| (binned.columns[*feature].missing_bin(), *feature));
             let size = self.sampled_rows.max(labels.len() / 8);
             let is_sampled = labels.len() / 2 > size;
             let sample = is_sampled.then(|| sampling::draw(&mut gradients, size, random.random()));

@@ -1,6 +1,9 @@
 //! Finds the best place to split a leaf, from its histograms.
 
-use super::histogram::LANES;
+use std::array::from_fn;
+use std::hint::select_unpredictable;
+
+use super::histogram::{Group, LANES};
 use super::sums::{Packed, Scale, Sums};
 use super::{BoosterParams, Trend};
 
@@ -50,55 +53,71 @@ pub struct Leaf<'a> {
     pub bounds: Bounds,
 }
 
+/// What the search needs to know of the feature in one lane.
+#[derive(Clone, Copy)]
+pub struct Lane {
+    pub missing_bin: usize,
+    pub trend: Trend,
+}
+
 impl Leaf<'_> {
-    /// Of the feature in `lane`. `bins` ends with that of missing values.
-    pub fn best_cut(&self, bins: &[[Packed; LANES]], lane: usize, trend: Trend) -> Option<Cut> {
-        let (missing, known) = bins.split_last()?;
-        let (missing, mut left) = (missing[lane], Packed::default());
-        let lefts: Vec<Packed> = Vec::from_iter(known.iter().map(|bin| {
-            left = left + bin[lane];
-            left
-        }));
-        let mut gains = vec![0.0; lefts.len()];
-        let mut best: Option<Cut> = None;
-        let has_missing = missing != Packed::default();
-        for with_missing in [false, true].into_iter().take(1 + usize::from(has_missing)) {
-            let extra = if with_missing { missing } else { Packed::default() };
-            fill_gains(self, &lefts, extra, trend, &mut gains);
-            let gain = gains.iter().copied().fold(0.0, f64::max);
-            let bin = gains.iter().position(|other| *other == gain)?;
-            if best.map_or(gain > MIN_GAIN, |best| (gain, best.bin) > (best.gain, bin)) {
-                let left = lefts[bin] + extra;
-                // Where no row lacks the value, one that does later goes with the majority.
-                let is_majority =
-                    2.0 * self.scale.unpack(left).hessian >= self.scale.unpack(self.total).hessian;
-                best =
-                    Some(Cut { gain, bin, missing_left: with_missing || !has_missing && is_majority, left });
-            }
-        }
-        best
+    /// For each feature of a group.
+    pub fn best_cuts(&self, group: &Group, lanes: [Lane; LANES]) -> [Option<Cut>; LANES] {
+        let missing: [Packed; LANES] = from_fn(|lane| group[lanes[lane].missing_bin][lane]);
+        let none = [Packed::default(); LANES];
+        let on_right = search(self, group, &lanes, none);
+        let on_left = if missing == none { on_right } else { search(self, group, &lanes, missing) };
+        from_fn(|lane| {
+            let (right, left) = (on_right[lane], on_left[lane]);
+            let missing_left = (left.gain, right.bin) > (right.gain, left.bin);
+            let cut = if missing_left { left } else { right };
+            // Where no row lacks the value, one that does later goes with the majority.
+            let is_majority =
+                2.0 * self.scale.unpack(cut.left).hessian >= self.scale.unpack(self.total).hessian;
+            let missing_left = missing_left || missing[lane] == Packed::default() && is_majority;
+            (cut.gain > MIN_GAIN).then_some(Cut { missing_left, ..cut })
+        })
     }
 }
 
-/// The gain of cutting after each bin, or 0 where that is not allowed. It has no branches, so it vectorises.
+/// Each lane's first best cut, with `start` on the left. It has no branches, so the lanes go as one vector.
 #[multiversion::multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2"))]
-fn fill_gains(leaf: &Leaf<'_>, lefts: &[Packed], extra: Packed, trend: Trend, gains: &mut [f64]) {
+fn search(leaf: &Leaf<'_>, group: &Group, lanes: &[Lane; LANES], start: [Packed; LANES]) -> [Cut; LANES] {
     let Leaf { params: &BoosterParams { l2, min_leaf_rows, min_leaf_hessian, .. }, scale, total, bounds } =
         *leaf;
     let fall_in_loss =
         |sums: Sums, output: f64| -(2.0 * sums.gradient + (sums.hessian + l2) * output) * output;
     let large_enough = |sums: Sums| (sums.rows >= min_leaf_rows as f64) & (sums.hessian >= min_leaf_hessian);
     let unsplit = fall_in_loss(scale.unpack(total), bounds.output(scale.unpack(total), l2));
-    let (may_rise, may_fall) = (trend != Trend::Falling, trend != Trend::Rising);
-    for (gain, left) in gains.iter_mut().zip(lefts) {
-        let (left, right) = (scale.unpack(*left + extra), scale.unpack(total - *left - extra));
-        let (left_output, right_output) = (bounds.output(left, l2), bounds.output(right, l2));
-        let keeps_trend =
-            (may_rise | (left_output >= right_output)) & (may_fall | (left_output <= right_output));
-        let fall = fall_in_loss(left, left_output) + fall_in_loss(right, right_output) - unsplit;
-        *gain =
-            if large_enough(left) & large_enough(right) & keeps_trend & (fall > 0.0) { fall } else { 0.0 };
+    let ends = lanes.map(|lane| lane.missing_bin);
+    let signs = lanes.map(|lane| f64::from(lane.trend.sign()));
+    let mut best = Best::default();
+    let mut lefts = [0, 1].map(|half| start.map(|sums| sums.0[half]));
+    for (bin, sums) in group.iter().enumerate().take(ends.into_iter().max().unwrap_or(0)) {
+        for lane in 0..LANES {
+            let packed = Packed([lefts[0][lane], lefts[1][lane]]) + sums[lane];
+            [lefts[0][lane], lefts[1][lane]] = packed.0;
+            let (left, right) = (scale.unpack(packed), scale.unpack(total - packed));
+            let (left_output, right_output) = (bounds.output(left, l2), bounds.output(right, l2));
+            let gain = fall_in_loss(left, left_output) + fall_in_loss(right, right_output) - unsplit;
+            let keeps_trend = signs[lane] * (right_output - left_output) >= 0.0;
+            let is_allowed = (bin < ends[lane]) & large_enough(left) & large_enough(right) & keeps_trend;
+            let is_best = is_allowed & (gain > best.gains[lane]);
+            best.gains[lane] = select_unpredictable(is_best, gain, best.gains[lane]);
+            best.bins[lane] = select_unpredictable(is_best, bin, best.bins[lane]);
+        }
     }
+    from_fn(|lane| {
+        let (gain, bin) = (best.gains[lane], best.bins[lane]);
+        let left = group[..=bin].iter().fold(start[lane], |left, sums| left + sums[lane]);
+        Cut { gain, bin, missing_left: false, left }
+    })
+}
+
+#[derive(Default)]
+struct Best {
+    gains: [f64; LANES],
+    bins: [usize; LANES],
 }
 
 #[cfg(test)]
@@ -118,7 +137,7 @@ mod tests {
                     (random.random_range(0..=missing), [random.random_range(-1.0..1.0), random.random()])
                 })
                 .collect();
-            let mut bins = vec![[Packed::default(); LANES]; missing + 1];
+            let mut bins = [[Packed::default(); LANES]; 256];
             rows.iter().for_each(|(bin, row)| bins[*bin][3] = bins[*bin][3] + scale.pack(*row));
             // The output, the fall in loss and the number of the rows whose bins pass.
             let side = |holds: &dyn Fn(usize) -> bool| {
@@ -139,7 +158,8 @@ mod tests {
             };
             let best = (0..missing).flat_map(|bin| [gain(bin, false), gain(bin, true)]).fold(0.0, f64::max);
             let total = bins.iter().fold(Packed::default(), |total, bin| total + bin[3]);
-            let cut = Leaf { params: &params, scale, total, bounds }.best_cut(&bins, 3, trend);
+            let lanes = from_fn(|lane| Lane { missing_bin: if lane == 3 { missing } else { 255 }, trend });
+            let cut = Leaf { params: &params, scale, total, bounds }.best_cuts(&bins, lanes)[3];
             assert!((cut.map_or(0.0, |cut| gain(cut.bin, cut.missing_left)) - best).abs() < 1e-9);
         }
     }

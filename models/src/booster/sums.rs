@@ -5,7 +5,7 @@ use std::ops::{Add, Sub};
 /// A gradient, and a hessian above a count of rows. One vector instruction adds all three.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[repr(C, align(16))]
-pub struct Packed([i64; 2]);
+pub struct Packed(pub [i64; 2]);
 
 impl Add for Packed {
     type Output = Self;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use indicatif::ProgressIterator;
 use shortlist_datasets::Run;
-use shortlist_features::{Feature, Trend};
+use shortlist_features::Feature;
 use shortlist_models::{Learner, TrainingRow, is_learned};
 
 use super::{Folder, ROWS_IN_PART, part};
@@ -25,16 +25,14 @@ pub fn write(folder: &Folder, suite: &str, runs: &Runs<'_>, pass_share: f64) -> 
         }
     }
     table.flush()?;
-    let sign = |feature: Feature| match feature.trend() {
-        Trend::Rising => 1.0,
-        Trend::Falling => -1.0,
-        Trend::Free => 0.0,
-    };
     folder.write(
         "trends",
         vec![
             ("feature", Cells::Text(features().map(|feature| Some(feature.name())).collect())),
-            ("trend", Cells::Numbers(features().map(|feature| Some(sign(feature))).collect())),
+            (
+                "trend",
+                Cells::Numbers(features().map(|feature| Some(feature.trend().sign().into())).collect()),
+            ),
         ],
     )?;
     Ok(table.written)

@@ -1,0 +1,130 @@
+"""Measure Shortlist on a simulated monorepo, and print Markdown.
+
+select  100,000 tests and 500,000 source files, beside XGBoost's predict call
+train   10 and 100 million results of 50,000 tests
+day     a day of 10,000 runs of 50,000 tests, which takes 10 GB of disk
+
+Needs what compare_speed.py does.
+"""
+
+import argparse
+import json
+import tempfile
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from statistics import median
+
+from boosting import generate
+from compare_speed import SCORED_ROWS, fit_xgboost
+from processes import RELEASE, Measured, build, measure
+
+ROUNDS = 15
+BUSY_DAY = 10_000
+
+
+@dataclass
+class Project:
+    folder: Path
+    tests: int
+    runs: int = 0
+    now: datetime = datetime(2026, 1, 1, tzinfo=UTC)
+
+    @property
+    def history(self) -> Path:
+        return self.folder / ".shortlist"
+
+    def simulate(self, runs: int, runs_a_day: int, *options: str) -> None:
+        sizes = [f"--tests={self.tests}", f"--runs={runs}", f"--runs-a-day={runs_a_day}", f"--first={self.runs}"]
+        measure(RELEASE / "examples/monorepo", self.history, *sizes, "--from", self.now.isoformat(), *options)
+        self.runs += runs
+        self.now += timedelta(days=runs / runs_a_day)
+
+    def call(self, program: str, *arguments: str) -> Measured:
+        return measure(RELEASE / program, *arguments, "--at", self.now.isoformat(), folder=self.folder, CI="true")
+
+    def train(self) -> Measured:
+        return self.call("shortlist-trainer", "train")
+
+    def select(self, files: int, *options: str) -> Measured:
+        lists = ["--tests=.shortlist/tests.txt", f"--changed=.shortlist/changed-{files}.txt"]
+        return self.call("shortlist", "select", *lists, "--branch=pr/next", *options)
+
+    def rule_for(self, files: int) -> str:
+        return str(json.loads(self.select(files, "--format=json").output)["rule"])
+
+    def megabytes(self, pattern: str) -> float:
+        return sum(file.stat().st_size for file in self.history.glob(pattern) if file.is_file()) / 1e6
+
+
+def print_row(work: str, run: Measured, more: str = "") -> None:
+    print(f"| {work} | {run.seconds:.2f} | {run.megabytes:,.0f} | {more} |", flush=True)
+
+
+def time_select(project: Project, work: str, files: int, rule: str) -> None:
+    if (found := project.rule_for(files)) != rule:
+        raise SystemExit(f"{work}: the rule is {found}, and should be {rule}")
+    print_row(work, sorted((project.select(files) for _ in range(3)), key=lambda run: run.seconds)[1], rule)
+
+
+def select(folder: Path) -> None:
+    project = Project(folder, tests=100_000)
+    project.simulate(240, 4, "--change-all-files")
+    project.train()
+    time_select(project, "`select`, 2,000 files", 2_000, "recall")
+    time_select(project, "`select`, 20 files", 20, "recall")
+    rows, labels = generate(0, -3.0, 1_000_000 + SCORED_ROWS, 40)
+    peer, ours, theirs = fit_xgboost(rows[:-SCORED_ROWS], labels[:-SCORED_ROWS]), [], []
+    for _ in range(ROUNDS):
+        started = time.perf_counter()
+        peer.score(rows[-SCORED_ROWS:])
+        theirs.append(time.perf_counter() - started)
+        # XGBoost's threads spin for a while after their work.
+        time.sleep(0.5)
+        ours.append(project.select(20).seconds)
+    print(f"\n`select` takes {median(ours):.3f} s and XGBoost's predict {median(theirs):.3f} s,", end=" ")
+    print(f"so it is {median(theirs) / median(ours):.2f} times faster. The model has {project.megabytes('model.bin'):.1f} MB.")
+
+
+def train(folder: Path) -> None:
+    nights = []
+    for runs in (200, 2_000):
+        project = Project(folder / str(runs), tests=50_000)
+        project.simulate(runs, runs // 60)
+        results, records = f"{runs * project.tests // 10**6} million results", project.megabytes("records/*")
+        nights.append([project.train(), project.train()])
+        print_row(f"`train`, {results}, from records, which it compacts", nights[-1][0], f"{records:,.0f} MB of records")
+        sizes = f"{project.megabytes('records/archive/*'):,.0f} MB of archives; model {project.megabytes('model.bin'):.1f} MB"
+        print_row(f"`train`, {results}, from archives", nights[-1][1], sizes)
+    ratios = (f"{long.seconds / short.seconds:.1f}" for short, long in zip(*nights, strict=True))
+    print(f"\nTen times the history takes {' and '.join(ratios)} times as long.")
+
+
+def day(folder: Path) -> None:
+    project = Project(folder, tests=50_000)
+    project.simulate(300, 5)
+    project.train()
+    time_select(project, "`select`, no backlog", 20, "recall")
+    project.simulate(BUSY_DAY, BUSY_DAY)
+    time_select(project, "`select`, the whole day behind", 20, "backlog")
+    print_row("`refresh`, the whole day", project.call("shortlist", "refresh"), f"{project.megabytes('records/*'):,.0f} MB of records")
+    project.simulate(BUSY_DAY * 5 // (24 * 60), BUSY_DAY)
+    time_select(project, "`select`, 5 minutes later", 20, "recall")
+    time_select(project, "The same, 2,000 files", 2_000, "recall")
+    print_row("`refresh`, 5 minutes later", project.call("shortlist", "refresh"), f"model {project.megabytes('model.refreshed.bin'):.1f} MB")
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (select, train, day)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("part", choices=parts)
+    part = parts[parser.parse_args().part]
+    build()
+    print("| Work | Seconds | Peak MB | |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        part(Path(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,41 @@
+"""Builds the programs that the benchmarks run, and measures one run of any."""
+
+import os
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+RELEASE = ROOT / "target/release"
+
+
+@dataclass
+class Measured:
+    seconds: float
+    processor_seconds: float
+    megabytes: float
+    output: str
+
+
+def build() -> None:
+    """As a release is built."""
+    command = ["cargo", "build", "--quiet", "--locked", "--release", "--all-features", "--bins", "--examples"]
+    subprocess.run(command, check=True, cwd=ROOT)
+
+
+def measure(*command: str | Path, folder: Path | None = None, **variables: str) -> Measured:
+    """Exits with the program's messages if it fails."""
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as messages:
+        # Any other variable could pass for a CI service's.
+        environment = {name: os.environ[name] for name in ("PATH", "HOME", "TMPDIR") if name in os.environ}
+        started = time.perf_counter()
+        child = subprocess.Popen(command, cwd=folder, env=environment | variables, stdout=output, stderr=messages)
+        _, status, usage = os.wait4(child.pid, 0)
+        seconds, child.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
+        output.seek(0)
+        messages.seek(0)
+        if child.returncode:
+            raise SystemExit(f"{' '.join(map(str, command))} failed:\n{messages.read()}")
+        return Measured(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, output.read())
