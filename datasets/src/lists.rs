@@ -127,15 +127,16 @@ impl List {
             }
         } else {
             // NUL separates the entries of `git diff -z --name-only` and `find -print0`.
-            for (index, line) in text.replace("\r\n", "\n").split(['\n', '\r', '\0']).enumerate() {
+            let (text, mut start) = (text.replace("\r\n", "\n"), 0);
+            let ends = memchr::memchr3_iter(b'\n', b'\r', b'\0', text.as_bytes()).chain([text.len()]);
+            for (index, end) in ends.enumerate() {
+                let line = &text[std::mem::replace(&mut start, end + 1)..end];
                 let cells = line.trim().split('\t').map(|cell| cell.trim().to_owned()).collect();
                 rows.push(Row { line: index + 1, cells });
             }
         }
         rows.retain(|row| row.cells.iter().any(|cell| !cell.is_empty()) && !row.cells[0].starts_with("# "));
-        if let Some(row) =
-            rows.iter().find(|row| row.cells.iter().any(|cell| cell.contains(char::is_control)))
-        {
+        if let Some(row) = rows.iter().find(|row| row.cells.iter().any(|cell| has_control(cell))) {
             return Err(format!(
                 "line {}: holds a control character, such as a colour code or an unclosed quote's line break",
                 row.line
@@ -175,6 +176,12 @@ impl List {
             .map(|row| checked(row).map_err(|cause| format!("line {}: {cause}", row.line)))
             .collect()
     }
+}
+
+/// Each byte is looked at, without a branch, since a list of tests may have millions.
+fn has_control(cell: &str) -> bool {
+    cell.bytes().fold(false, |found, byte| found | !(b' '..=b'~').contains(&byte))
+        && cell.contains(char::is_control)
 }
 
 /// The columns of a line with no header: a path, or a line of `git diff --name-status` or `--numstat`.

@@ -183,15 +183,13 @@ impl Candidates {
         let tests = self.tests();
         let mut entries_of_test = vec![0.0; self.tests.len()];
         self.indexes.iter().for_each(|index| entries_of_test[*index] += 1.0);
-        let score = |indexes: &[usize]| indexes.iter().map(|index| scored[*index].score).fold(0.0, f64::max);
-        let group = |indexes: &[usize]| indexes.iter().find_map(|index| groups[*index]);
         let plan = |(entry, stretch): &(ListedTest, Range<usize>)| {
             let indexes = &self.indexes[stretch.clone()];
             let share_of_time =
                 |index: &usize| Some(f64::from(expected_seconds[*index]?) / entries_of_test[*index]);
             PlannedTest {
                 test: entry.name.clone(),
-                score: score(indexes),
+                score: indexes.iter().map(|index| scored[*index].score).fold(0.0, f64::max),
                 reason: indexes.iter().map(|index| reasons[*index]).min().unwrap_or(Reason::New),
                 expected_seconds: indexes.iter().map(share_of_time).sum(),
                 file: entry.file.clone(),
@@ -201,23 +199,26 @@ impl Candidates {
                     indexes.iter().filter_map(|index| tests[*index].distance).min()
                 },
                 link: indexes.iter().filter_map(|index| tests[*index].link).max(),
-                group: group(indexes),
+                group: indexes.iter().find_map(|index| groups[*index]),
                 would_skip: false,
             }
         };
-        let mut ranks = Vec::from_iter(self.entries().map(|(_, indexes)| (score(indexes), group(indexes))));
+        let mut planned: Vec<Option<PlannedTest>> =
+            self.entries.par_iter().map(|entry| Some(plan(entry))).collect();
         // A group keeps its own order, at the place of its riskiest test.
         let mut group_scores: HashMap<usize, f64> = HashMap::new();
-        for (group, score) in ranks.iter().filter_map(|(score, group)| Some(((*group)?, *score))) {
+        for (group, score) in planned.iter().flatten().filter_map(|test| Some((test.group?, test.score))) {
             group_scores.entry(group).and_modify(|highest| *highest = highest.max(score)).or_insert(score);
         }
-        ranks
-            .iter_mut()
-            .for_each(|(score, group)| *score = group.map_or(*score, |group| group_scores[&group]));
         // No score is negative, so their bits sort as they do.
-        let key = |(place, (score, group)): (usize, (f64, _))| (Reverse(score.to_bits()), group, place);
-        let mut order = Vec::from_iter(ranks.into_iter().enumerate().map(key));
-        order.par_sort_unstable();
-        order.into_par_iter().map(|(.., place)| plan(&self.entries[place])).collect()
+        let key = |(place, test): (usize, &PlannedTest)| {
+            let score = test.group.map_or(test.score, |group| group_scores[&group]);
+            (Reverse(score.to_bits()), test.group.map_or(0, |group| group as u32 + 1), place as u32)
+        };
+        let mut order = Vec::from_iter(planned.iter().flatten().enumerate().map(key));
+        order.sort_unstable();
+        let mut sorted = Vec::with_capacity(order.len());
+        sorted.extend(order.into_iter().filter_map(|(.., place)| planned[place as usize].take()));
+        sorted
     }
 }

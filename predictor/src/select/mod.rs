@@ -141,7 +141,14 @@ impl Args {
 pub fn run(args: &Args, project: Project, environment: &Environment) -> Result<()> {
     let (mut plan, project) = plan(args, project, environment)?;
     args.announce(&mut plan, &project, environment)?;
-    console::print(&args.format.write(&plan)?)
+    console::print(&args.format.write(&plan)?)?;
+    drop_later(plan);
+    Ok(())
+}
+
+/// Freeing a large suite's names takes as long as scoring them, and nothing need wait for it.
+fn drop_later(value: impl Send + 'static) {
+    rayon::spawn(move || drop(value));
 }
 
 /// The plan, and the project with the suite that it is for.
@@ -177,8 +184,7 @@ pub fn plan(args: &Args, project: Project, environment: &Environment) -> Result<
         "a shard or a list of tests to run needs the tests that exist: pass --tests FILE, or ask for --format skip"
     );
     split.inspect(|split| split.narrow(&mut plan));
-    // Freeing a large state takes as long as scoring does, and nothing need wait for it.
-    rayon::spawn(move || drop(knowledge));
+    drop_later(knowledge);
     Ok((plan, project))
 }
 
