@@ -2,7 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 use jiff::Timestamp;
-use shortlist_datasets::{Change, FileChange, Outcome, Run, TestResult};
+use shortlist_datasets::{Change, FileChange, Leg, Outcome, Run, TestResult};
 use shortlist_features::{Candidate, Feature, Row, Standing, State, View};
 
 const TESTS: [&str; 3] = ["com.shop.cart.BasketTest", "com.shop.mail.SenderTest", "com.shop.mail.QueueTest"];
@@ -148,4 +148,31 @@ fn renamed_files_keep_what_they_broke_and_how_they_failed() {
             && row[Feature::FailureRate] > 0.0
             && row[Feature::Executions] == 3.0
     );
+}
+
+#[test]
+fn forgetting_gone_tests_leaves_each_failure_with_its_own_test() {
+    let gone = (0..1_200).map(|test| TestResult::new(format!("a.Gone{test}Test"), Outcome::Failed));
+    let mut runs = vec![Run { results: gone.collect(), ..run(0, &[BASKET], &[]) }];
+    let on = |branch: &str, run: Run| Run {
+        branch: branch.to_owned(),
+        legs: vec![Leg { variant: "linux".into(), results: run.results.clone(), full: true }],
+        ..run
+    };
+    runs.extend((1..600).map(|day| on("main", run(day, &[], &[]))));
+    runs.extend([on("topic", run(600, &[BASKET], &[TESTS[1]])), on("main", run(601, &[], &[]))]);
+    let (mut state, next) = (state_after(&runs), on("topic", run(602, &[BASKET], &[])));
+    let rows = |state: &State| {
+        let features =
+            [Feature::FailedWithFile, Feature::FailedOnBranch, Feature::Rate7Days, Feature::NameWords];
+        TESTS.map(|test| features.map(|feature| row(state, &next, test)[feature]))
+    };
+    let before = rows(&state);
+    assert!(
+        state_after(&runs[..400]).forget_what_is_gone().is_none() && state.forget_what_is_gone().is_some()
+    );
+    assert_eq!((state.tests().len(), rows(&state)), (3, before));
+    assert_eq!(TESTS.map(|test| state.is_failing(test, "topic")), [false, true, false]);
+    let on_linux = |test: &str| state.variant("linux").unwrap().is_failing(state.id(test).unwrap(), "topic");
+    assert_eq!(TESTS.map(on_linux), [false, true, false]);
 }

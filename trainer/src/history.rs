@@ -175,3 +175,37 @@ impl<'a> Reader<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use shortlist_datasets::{Link, PlanRecord, Verdict, assemble};
+
+    use super::*;
+    use crate::runs::Runs;
+    use crate::simulator::Simulator;
+
+    #[test]
+    fn runs_from_the_shelf_are_those_that_memory_holds() {
+        let folder = tempfile::TempDir::new().unwrap();
+        for (step, mut record) in
+            Simulator::new(1).history(30, jiff::Timestamp::UNIX_EPOCH).into_iter().enumerate()
+        {
+            let left_out = Vec::from_iter(record.results.drain(..step).map(|result| result.test));
+            let (rule, reason) = (String::new(), String::new());
+            let skipped = left_out.iter().map(|test| (test.clone(), step as f64)).collect();
+            let plan =
+                PlanRecord { verdict: Verdict::Subset, rule, reason, cutoff: None, skipped, rehearsal: None };
+            (record.plan, record.shortfall.missing) = (Some(plan).filter(|_| step % 3 > 0), left_out);
+            let result = &mut record.results[step];
+            (result.file, result.distance, result.link, result.cases) =
+                (Some("a".into()), Some(1), Some(Link::Covers), Some(2));
+            record.key.run = (step / 2).to_string();
+            Store::new(folder.path()).add(&record.seal()).unwrap();
+        }
+        let History { records, shelf, .. } = Reader::new(folder.path(), 500, &|_| {}).read(&[]).unwrap();
+        assert!(records.iter().filter(|record| record.rows() == 0).count() > 20);
+        let runs = Runs::new(records, &shelf).unwrap();
+        let streamed = Vec::from_iter((0..runs.outlines.len()).map(|step| runs.whole(step).unwrap()));
+        assert_eq!(streamed, assemble(History::read(folder.path()).unwrap().records));
+    }
+}

@@ -13,6 +13,7 @@ mod inputs;
 mod misses;
 mod products;
 mod recording;
+mod refreshing;
 mod renames;
 mod run_everything;
 mod running;

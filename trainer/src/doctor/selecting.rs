@@ -19,7 +19,9 @@ const IDLE_PERIODS: f64 = 3.0;
 const RECALL_SPAN: SignedDuration = SignedDuration::from_hours(90 * 24);
 const VARIANT_SPAN: SignedDuration = SignedDuration::from_hours(7 * 24);
 /// The rules that run everything because the set-up is at fault, and that no other check reports.
-const FALLBACKS: [&str; 8] = [
+const FALLBACKS: [&str; 10] = [
+    "backlog",
+    "late_job",
     "no_inventory",
     "store_away",
     "unknown_base",

@@ -7,11 +7,13 @@ mod demo;
 mod doctor;
 mod export;
 mod graphs;
+mod long_histories;
 mod minimizing;
 mod priors;
 mod pytest;
 mod replay;
 mod report;
+mod spark;
 #[path = "../../../predictor/tests/support/mod.rs"]
 mod support;
 mod tables;

@@ -5,6 +5,7 @@ mod crowd;
 mod failures;
 mod forge;
 mod month;
+mod refreshing;
 mod s3_server;
 #[path = "../../../predictor/tests/support/mod.rs"]
 mod support;
