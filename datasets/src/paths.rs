@@ -69,6 +69,12 @@ pub fn is_test_file(name: &str) -> bool {
     is_code && !name.contains("::")
 }
 
+/// What stands before a test's first `::`, and what after.
+pub fn scope(test: &str) -> (&str, &str) {
+    // Most names have no colon, and searching for one character is much quicker.
+    test.contains(':').then(|| test.split_once("::")).flatten().unwrap_or((test, ""))
+}
+
 pub fn is_doctest_file(name: &str) -> bool {
     matches!(extension(name), "md" | "rst" | "txt")
 }

@@ -47,9 +47,7 @@ impl<'a> Edits<'a> {
         if self.by_file_name.is_empty() {
             return false;
         }
-        // Searching for one character is much quicker.
-        let (scope, function) =
-            test.contains(':').then(|| test.split_once("::")).flatten().unwrap_or((test, ""));
+        let (scope, function) = paths::scope(test);
         if self.has_file(scope) || file.is_some_and(|file| self.has_file(file)) {
             return true;
         }

@@ -24,7 +24,7 @@ const WORDS: f64 = 4_000.0;
 
 #[derive(Parser)]
 struct Args {
-    /// Gets records/, and the lists tests.txt, changed-20.txt and changed-2000.txt
+    /// Gets records/, and the lists tests.txt, files.txt, changed-20.txt and changed-2000.txt
     folder: PathBuf,
     #[arg(long)]
     tests: usize,
@@ -150,6 +150,9 @@ fn main() -> Result<()> {
     })?;
     let tests = repository.0.iter().map(|module| format!("{}\n", module.test));
     std::fs::write(folder.join("tests.txt"), String::from_iter(tests))?;
+    let sources = repository.files().map(|file| repository.source(file));
+    let files = sources.chain(repository.0.iter().map(|module| module.file.to_string()));
+    std::fs::write(folder.join("files.txt"), String::from_iter(files.map(|path| path + "\n")))?;
     for count in [20, 2_000] {
         let files = repository.draw_files(count, &mut ChaCha8Rng::seed_from_u64(u64::MAX));
         let paths = files.into_iter().map(|file| repository.source(file) + "\n");

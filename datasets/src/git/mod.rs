@@ -3,7 +3,9 @@
 mod files;
 mod past;
 mod snapshots;
+mod trees;
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use git2::{Commit, Delta, Diff, DiffFindOptions, DiffOptions, FileMode, Oid, Patch, Repository};
@@ -43,6 +45,8 @@ pub enum Extent {
 pub struct Repo {
     repository: Repository,
     root: PathBuf,
+    /// The same repository, for comparing trees in.
+    scratch: OnceCell<Option<Repository>>,
 }
 
 impl Repo {
@@ -50,7 +54,7 @@ impl Repo {
     pub fn discover(folder: &Path) -> Result<Self> {
         let repository = Repository::discover(folder)?;
         let root = repository.workdir().ok_or(Error::Git("the repository has no working tree".into()))?;
-        Ok(Self { root: root.components().collect(), repository })
+        Ok(Self { root: root.components().collect(), repository, scratch: OnceCell::new() })
     }
 
     pub fn root(&self) -> &Path {
@@ -125,7 +129,7 @@ impl Repo {
         let diff = if extent != Extent::Committed {
             self.repository.diff_tree_to_workdir_with_index(Some(&base_tree), Some(&mut options))?
         } else {
-            self.repository.diff_tree_to_tree(Some(&base_tree), Some(&head.tree()?), Some(&mut options))?
+            self.diff_trees(base_tree.id(), head.tree_id(), Some(&mut options))?
         };
         let mut commits = self.repository.revwalk()?;
         commits.push(head.id())?;
@@ -146,8 +150,7 @@ impl Repo {
             let Some(parent) = commit.parents().next().filter(|_| commit.parent_count() == 1) else {
                 continue;
             };
-            let diff =
-                self.repository.diff_tree_to_tree(Some(&parent.tree()?), Some(&commit.tree()?), None)?;
+            let diff = self.diff_trees(parent.tree_id(), commit.tree_id(), None)?;
             let files = diff
                 .deltas()
                 .filter_map(|delta| Some(FileChange::modified(text(delta.new_file().path_bytes()?))));

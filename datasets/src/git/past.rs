@@ -35,18 +35,14 @@ impl<'a> Past<'a> {
         if start == head.id() {
             start = self.fork_point(head.id(), target)?;
         }
-        let diff = repository.diff_tree_to_tree(
-            Some(&repository.find_commit(start)?.tree()?),
-            Some(&head.tree()?),
-            None,
-        )?;
+        let diff = self.repo.diff_trees(repository.find_commit(start)?.tree_id(), head.tree_id(), None)?;
         Ok(GitChange { base: Some(start.to_string()), ..read_diff(diff, false)? })
     }
 
     /// The files in which two commits differ.
     pub fn between(&self, older: &str, newer: &str) -> Option<Change> {
-        let [older, newer] = [older, newer].map(|commit| self.repo.commit(commit)?.tree().ok());
-        let diff = self.repo.repository.diff_tree_to_tree(Some(&older?), Some(&newer?), None).ok()?;
+        let [older, newer] = [older, newer].map(|commit| Some(self.repo.commit(commit)?.tree_id()));
+        let diff = self.repo.diff_trees(older?, newer?, None).ok()?;
         Some(read_diff(diff, false).ok()?.change)
     }
 

@@ -52,6 +52,9 @@ impl Targets {
     }
 
     pub fn needs_of(&self, test: &str) -> Vec<(Node, u8)> {
+        if self.named.is_empty() && self.by_stem.is_empty() {
+            return Vec::new();
+        }
         let scope = test.split_once("::").map(|(package, _)| format!("{package}::"));
         let named = self.named.get(&scope.unwrap_or(test.to_owned()));
         let by_stem = self.by_stem.get(&paths::squash(test.split(['.', '/']).next().unwrap_or(test)));

@@ -162,8 +162,10 @@ impl Imports {
             needs.extend(scripts::set_up_of(graph, &path).into_iter().map(|node| (node, 1)));
         }
         needs.extend(self.classes.files_of(test).map(|node| (node, 0)));
-        needs.extend(self.go.needs_of(graph, test));
-        needs.extend(self.crates.needs_of(graph, test));
+        if test.contains(':') {
+            needs.extend(self.go.needs_of(graph, test));
+            needs.extend(self.crates.needs_of(graph, test));
+        }
         needs
     }
 }

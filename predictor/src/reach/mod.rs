@@ -57,6 +57,9 @@ impl Inquiry<'_> {
             return Ok(Survey::default());
         }
         let sources = Sources::new(project, change, self.commit)?;
+        if config.graph.reads_imports() {
+            sources.check_imports_can_be_read()?;
+        }
         let mut graph = sources.graph();
         let imports = if config.graph.reads_imports() {
             sources.add_imports(&mut graph, cache)?
@@ -140,7 +143,7 @@ impl Inquiry<'_> {
         targets: &Targets,
         declared: &[Node],
     ) -> Option<Node> {
-        let scope = test.name.split("::").next().unwrap_or(test.name);
+        let scope = paths::scope(test.name).0;
         let files: Vec<Node> =
             test.file.into_iter().chain([scope]).flat_map(|path| self.files_named(graph, path)).collect();
         let described: Vec<Node> = files.iter().copied().filter(|file| graph.is_described(*file)).collect();

@@ -52,6 +52,14 @@ impl<'a> Sources<'a> {
         Ok(Self { project, change, is_working_tree: commit.is_none(), tracked })
     }
 
+    pub fn check_imports_can_be_read(&self) -> Result<()> {
+        ensure!(
+            self.tracked.iter().filter(|(path, _)| is_source(path)).nth(MAX_SOURCE_FILES).is_none(),
+            "the imports of over {MAX_SOURCE_FILES} files are not read; set `imports = false` under [graph], and give a build graph"
+        );
+        Ok(())
+    }
+
     /// With no edges yet.
     pub fn graph(&self) -> Graph {
         let tracked = self.tracked.iter().map(|(path, _)| path.as_str());
@@ -69,10 +77,6 @@ impl<'a> Sources<'a> {
             .filter(|(path, _)| is_source(path))
             .map(|(path, blob)| (path.as_str(), *blob));
         let stored: Vec<(&str, Blob)> = tracked.chain(before).collect();
-        ensure!(
-            stored.len() <= MAX_SOURCE_FILES,
-            "the imports of over {MAX_SOURCE_FILES} files are not read; set `imports = false` under [graph], and give a build graph"
-        );
         let mut sources: Vec<Source<'_>> =
             stored.iter().map(|(path, blob)| Source { path, blob: blob.key() }).collect();
         let blobs: HashMap<[u8; 20], Blob> = stored.iter().map(|(_, blob)| (blob.key(), *blob)).collect();
