@@ -43,6 +43,11 @@ impl Binned {
         Self { columns }
     }
 
+    pub fn has_missing(&self, feature: usize) -> bool {
+        let column = &self.columns[feature];
+        column.bins.contains(&(column.missing_bin() as u8))
+    }
+
     pub fn varies(&self, feature: usize) -> bool {
         let bins = &self.columns[feature].bins;
         bins.iter().any(|bin| *bin != bins[0])

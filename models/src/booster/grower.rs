@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::binning::Binned;
-use super::histogram::{Histogram, LANES, Scanners, Table};
+use super::histogram::{FEW_ROWS, Group, Histogram, LANES, Scanners, Table};
 use super::loss::Gradients;
 use super::partition::partition;
 use super::sampling::add_to_all;
@@ -14,14 +14,16 @@ use super::sums::{Packed, Scale};
 use super::{BoosterParams, Trend};
 use crate::forest::Tree;
 
+/// The best feature, and where to cut it.
+type Choice = Option<(usize, Cut)>;
+
 struct Node {
     /// Its part of the shared row array.
     rows: Range<usize>,
     sums: Packed,
     bounds: Bounds,
     histogram: Histogram,
-    /// The best feature, and where to cut it.
-    cut: Option<(usize, Cut)>,
+    cut: Choice,
     /// The right child follows it.
     left_child: Option<usize>,
 }
@@ -109,7 +111,8 @@ impl<'a> Grower<'a> {
         };
         let step = self.params.max_leaf_step;
         self.add_node(0..self.rows.len(), sums, Bounds { low: -step, high: step });
-        self.nodes[0].cut = self.best_cut(0, &histogram);
+        let cuts = histogram.par_iter().enumerate().map(|(place, group)| self.best_cut(0, place, group));
+        self.nodes[0].cut = cuts.reduce(|| None, better);
         self.nodes[0].histogram = histogram;
     }
 
@@ -132,21 +135,17 @@ impl<'a> Grower<'a> {
             && self.scale.unpack(sums).hessian >= 2.0 * self.params.min_leaf_hessian
     }
 
-    fn best_cut(&self, index: usize, histogram: &Histogram) -> Option<(usize, Cut)> {
+    /// Among the features of one group.
+    fn best_cut(&self, index: usize, place: usize, group: &Group) -> Choice {
         let Node { sums, bounds, .. } = *Some(&self.nodes[index]).filter(|_| self.may_split(index))?;
         let leaf = Leaf { params: self.params, scale: self.scale, total: sums, bounds };
-        let cuts = self.features.chunks(LANES).zip(histogram).flat_map(|(features, group)| {
-            let lane = |feature: usize| Lane {
-                missing_bin: self.binned.columns[feature].missing_bin(),
-                trend: self.trend(feature),
-            };
-            let lanes = std::array::from_fn(|place| lane(features[place % features.len()]));
-            features
-                .iter()
-                .zip(leaf.best_cuts(group, lanes))
-                .filter_map(|(feature, cut)| Some((*feature, cut?)))
-        });
-        cuts.max_by(|a, b| a.1.gain.total_cmp(&b.1.gain).then(a.0.cmp(&b.0)))
+        let features = self.features.chunks(LANES).nth(place)?;
+        let lane = |feature: usize| Lane {
+            missing_bin: self.binned.columns[feature].missing_bin(),
+            trend: self.trend(feature),
+        };
+        let cuts = leaf.best_cuts(group, std::array::from_fn(|place| lane(features[place % features.len()])));
+        features.iter().zip(cuts).map(|(feature, cut)| Some((*feature, cut?))).fold(None, better)
     }
 
     fn split(&mut self, index: usize, feature: usize, cut: Cut) {
@@ -176,11 +175,26 @@ impl<'a> Grower<'a> {
         if !children.iter().any(|child| self.may_split(*child)) {
             return;
         }
-        let scanned = self.scan(self.nodes[smaller].rows.clone(), gradients);
+        // Threads share out the rows of a large node, and the groups of a small one, which then stay in their caches.
+        let range = self.nodes[smaller].rows.clone();
+        let is_small = range.len() < FEW_ROWS;
+        let mut scanned = match is_small {
+            true => self.table.any_histogram(self.spare_histograms.pop()),
+            false => self.scan(range.clone(), gradients),
+        };
+        let rows = if is_small { &self.rows[range] } else { &[] };
+        let packed = Vec::from_iter(rows.iter().map(|row| self.scale.pack(gradients.of_rows[*row as usize])));
         let mut derived = std::mem::take(&mut self.nodes[parent].histogram);
-        self.table.combine(&mut derived, &scanned, |whole, part| whole - part);
-        self.nodes[smaller].cut = self.best_cut(smaller, &scanned);
-        self.nodes[larger].cut = self.best_cut(larger, &derived);
+        let examine = |(place, (own, other)): (usize, (&mut Group, &mut Group))| {
+            if is_small {
+                self.table.fill_group(place, own, rows, &packed);
+            }
+            self.table.combine(place, other, own, |whole, part| whole - part);
+            (self.best_cut(smaller, place, own), self.best_cut(larger, place, other))
+        };
+        let cuts = scanned.par_iter_mut().zip(&mut derived).enumerate().map(examine);
+        (self.nodes[smaller].cut, self.nodes[larger].cut) =
+            cuts.reduce(|| (None, None), |a, b| (better(a.0, b.0), better(a.1, b.1)));
         (self.nodes[smaller].histogram, self.nodes[larger].histogram) = (scanned, derived);
     }
 
@@ -199,6 +213,10 @@ impl<'a> Grower<'a> {
         tree.turn_right(split);
         self.harvest(left + 1, tree, leaf_rows);
     }
+}
+
+fn better(a: Choice, b: Choice) -> Choice {
+    a.into_iter().chain(b).max_by(|a, b| a.1.gain.total_cmp(&b.1.gain).then(a.0.cmp(&b.0)))
 }
 
 /// Each leaf's rows are sorted, so a block of scores takes a stretch of each.

@@ -12,6 +12,8 @@ pub const LANES: usize = 8;
 const BLOCK: usize = 2_000;
 /// Fewer rows than this are not worth another thread.
 const MIN_ROWS_PER_THREAD: usize = 8_192;
+/// Up to here, a node's rows stay in the second cache from one group to the next.
+pub const FEW_ROWS: usize = 2 * MIN_ROWS_PER_THREAD;
 
 /// One row's bins for a group of features.
 type Word = [u8; LANES];
@@ -50,18 +52,52 @@ impl Table {
         });
     }
 
-    fn clear(&self, histogram: &mut Histogram) {
+    /// Of the right size, with any sums.
+    pub fn any_histogram(&self, spare: Option<Histogram>) -> Histogram {
+        let mut histogram = spare.unwrap_or_default();
         histogram.resize(self.used.len(), [[Packed::default(); LANES]; 256]);
-        for (group, used) in histogram.iter_mut().zip(&self.used) {
-            group[..*used].fill([Packed::default(); LANES]);
-        }
+        histogram
     }
 
-    pub fn combine(&self, into: &mut Histogram, other: &Histogram, by: impl Fn(Packed, Packed) -> Packed) {
-        for ((into, other), used) in into.iter_mut().zip(other).zip(&self.used) {
-            let pairs = into[..*used].as_flattened_mut().iter_mut().zip(other.as_flattened());
-            pairs.for_each(|(into, other)| *into = by(*into, *other));
+    fn clear(&self, place: usize, group: &mut Group) {
+        group[..self.used[place]].fill([Packed::default(); LANES]);
+    }
+
+    /// With the sums of these rows alone.
+    pub fn fill_group(&self, place: usize, group: &mut Group, rows: &[u32], gradients: &[Packed]) {
+        self.clear(place, group);
+        add_scattered(group, &self.words[place..], self.used.len(), rows, gradients);
+    }
+
+    pub fn combine(
+        &self,
+        place: usize,
+        into: &mut Group,
+        other: &Group,
+        by: impl Fn(Packed, Packed) -> Packed,
+    ) {
+        let pairs = into[..self.used[place]].as_flattened_mut().iter_mut().zip(other.as_flattened());
+        pairs.for_each(|(into, other)| *into = by(*into, *other));
+    }
+}
+
+#[inline(always)]
+fn add_row(group: &mut Group, word: Word, gradient: Packed) {
+    let word = u64::from_le_bytes(word);
+    for lane in 0..LANES {
+        let sum = &mut group[usize::from((word >> (8 * lane)) as u8)][lane];
+        *sum = *sum + gradient;
+    }
+}
+
+#[multiversion::multiversion(targets("x86_64+avx2+bmi2"))]
+fn add_scattered(group: &mut Group, words: &[Word], width: usize, rows: &[u32], gradients: &[Packed]) {
+    const AHEAD: usize = 16;
+    for (position, (row, gradient)) in rows.iter().zip(gradients).enumerate() {
+        if let Some(upcoming) = rows.get(position + AHEAD) {
+            prefetch_index(words, *upcoming as usize * width);
         }
+        add_row(group, words[*row as usize * width], *gradient);
     }
 }
 
@@ -85,7 +121,8 @@ struct Scanner {
 #[multiversion::multiversion(targets("x86_64+avx2+bmi2"))]
 fn scan(scanner: &mut Scanner, table: &Table, rows: &[u32], gradients: &[[f32; 2]], scale: Scale) {
     let (Scanner { histogram, gradients: packed, words }, width) = (scanner, table.used.len());
-    table.clear(histogram);
+    *histogram = table.any_histogram(Some(std::mem::take(histogram)));
+    histogram.iter_mut().enumerate().for_each(|(place, group)| table.clear(place, group));
     words.resize(width, [Word::default(); BLOCK]);
     packed.resize(BLOCK, Packed::default());
     for (number, block) in rows.chunks(BLOCK).enumerate() {
@@ -103,13 +140,7 @@ fn scan(scanner: &mut Scanner, table: &Table, rows: &[u32], gradients: &[[f32; 2
                     prefetch_index(&table.words, row * width + width - 1);
                     prefetch_index(gradients, row);
                 }
-                for (word, gradient) in words.iter().zip(packed) {
-                    let (word, gradient) = (u64::from_le_bytes(*word), *gradient);
-                    for lane in 0..LANES {
-                        let sum = &mut group[usize::from((word >> (8 * lane)) as u8)][lane];
-                        *sum = *sum + gradient;
-                    }
-                }
+                words.iter().zip(packed).for_each(|(word, gradient)| add_row(group, *word, *gradient));
             }
         }
     }
@@ -135,7 +166,11 @@ impl Scanners {
             scan(scanner, table, &rows[first..end], gradients, *scale);
         });
         let mut whole = std::mem::replace(&mut self.0[0].histogram, spare);
-        self.0[1..threads].iter().for_each(|part| table.combine(&mut whole, &part.histogram, |a, b| a + b));
+        whole.par_iter_mut().enumerate().for_each(|(place, group)| {
+            for part in &self.0[1..threads] {
+                table.combine(place, group, &part.histogram[place], |a, b| a + b);
+            }
+        });
         whole
     }
 }
@@ -162,6 +197,12 @@ mod tests {
             table.lay_out(&Vec::from_iter(&columns), length);
             let spare = vec![[[scale.pack([1.0, 1.0]); LANES]; 256]];
             let histogram = scanners.scan(&table, &rows, &gradients, &scale, spare);
+            let packed = Vec::from_iter(rows.iter().map(|row| scale.pack(gradients[*row as usize])));
+            for (place, scanned) in histogram.iter().enumerate() {
+                let mut group = histogram[0];
+                table.fill_group(place, &mut group, &rows, &packed);
+                assert!(group == *scanned);
+            }
             for (feature, column) in columns.iter().enumerate() {
                 let mut plain = [[0.0; 3]; 256];
                 for row in rows.iter().map(|row| *row as usize) {

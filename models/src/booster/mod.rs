@@ -120,6 +120,10 @@ impl<D: Data<Elem = f32>> Fit<ArrayBase<D, Ix2>, Array1<bool>, Error> for Booste
             self.starting_scores.as_ref().map_or_else(|| vec![base; labels.len()], Array1::to_vec);
         let binned = Binned::new(rows, self.max_bins);
         let mut usable: Vec<usize> = (0..rows.ncols()).filter(|feature| binned.varies(*feature)).collect();
+        // A group takes as long as its feature with the most bins, and twice as long if any has missing values.
+        let effort =
+            |feature: usize| (binned.has_missing(feature), binned.columns[feature].missing_bin(), feature);
+        let efforts = Vec::from_iter((0..rows.ncols()).map(effort));
         let per_tree = (usable.len() as f64 * self.feature_fraction).ceil() as usize;
         let mut random = ChaCha8Rng::seed_from_u64(self.seed);
         let mut grower = Grower::new(self, &binned, labels.len());
@@ -128,8 +132,7 @@ impl<D: Data<Elem = f32>> Fit<ArrayBase<D, Ix2>, Array1<bool>, Error> for Booste
             gradients.update(&scores, &labels, &weights);
             usable.shuffle(&mut random);
             let mut features = usable[..per_tree].to_vec();
-            // A group takes as long as its feature with the most bins.
-            features.sort_unstable_by_key(|feature| (binned.columns[*feature].missing_bin(), *feature));
+            features.sort_unstable_by_key(|feature| efforts[*feature]);
             let size = self.sampled_rows.max(labels.len() / 8);
             let is_sampled = labels.len() / 2 > size;
             let sample = is_sampled.then(|| sampling::draw(&mut gradients, size, random.random()));

@@ -21,7 +21,10 @@ impl Bounds {
     /// The output that minimises the loss of these rows.
     #[inline(always)]
     pub fn output(self, sums: Sums, l2: f64) -> f64 {
-        (-sums.gradient / (sums.hessian + l2).max(f64::MIN_POSITIVE)).max(self.low).min(self.high)
+        // `max` and `min` would spend instructions on NaN, which cannot arise.
+        let at_least = |value: f64, least: f64| if value > least { value } else { least };
+        let output = at_least(-sums.gradient / at_least(sums.hessian + l2, f64::MIN_POSITIVE), self.low);
+        if output < self.high { output } else { self.high }
     }
 
     /// The children of a monotone split stay on their own sides of the middle, and so do theirs.

@@ -58,9 +58,38 @@ impl Scale {
     #[inline(always)]
     pub fn unpack(&self, Packed([gradient, rest]): Packed) -> Sums {
         Sums {
-            gradient: gradient as f64 * self.units[0],
-            hessian: (rest >> self.count_bits) as f64 * self.units[1],
-            rows: (rest & ((1 << self.count_bits) - 1)) as f64,
+            gradient: to_float(gradient) * self.units[0],
+            hessian: to_float((rest as u64 >> self.count_bits) as i64) * self.units[1],
+            rows: above(TWO_TO_52, rest as u64 & ((1 << self.count_bits) - 1)) - TWO_TO_52,
         }
+    }
+}
+
+/// From here up to twice it, a float's lowest bit is 1.
+const TWO_TO_52: f64 = (1_u64 << 52) as f64;
+
+#[inline(always)]
+fn above(power: f64, lowest_bits: u64) -> f64 {
+    f64::from_bits(power.to_bits() | lowest_bits)
+}
+
+/// The same as a cast, for which AVX2 has no vector instruction.
+#[inline(always)]
+fn to_float(whole: i64) -> f64 {
+    const TWO_TO_84: f64 = (1_u128 << 84) as f64;
+    let raised = whole as u64 ^ 1 << 63;
+    let high = above(TWO_TO_84, raised >> 32) - (TWO_TO_84 + (1_u64 << 63) as f64 + TWO_TO_52);
+    high + above(TWO_TO_52, raised & u64::from(u32::MAX))
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+
+    #[test]
+    fn to_float_is_a_cast() {
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+        let drawn = (0..64_000).map(|step| random.random::<i64>() >> (step % 64));
+        drawn.chain([i64::MIN, i64::MAX]).for_each(|whole| assert_eq!(super::to_float(whole), whole as f64));
     }
 }
