@@ -62,6 +62,10 @@ impl LatestRuns {
         }
     }
 
+    pub fn start_at(&mut self, step: usize) {
+        self.0.retain(|run| run.assessment.step as usize >= step);
+    }
+
     /// None while too few runs have broken to tell.
     pub fn duel(&self, current: &Ranker, new: &Ranker) -> Option<Duel> {
         let broken_runs = self.broken().count();

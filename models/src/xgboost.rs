@@ -47,6 +47,9 @@ struct Booster {
 struct Trees {
     #[serde(default)]
     trees: Vec<Nodes>,
+    /// The first tree of each round.
+    #[serde(default)]
+    iteration_indptr: Vec<usize>,
 }
 
 #[derive(Deserialize)]
@@ -81,17 +84,20 @@ impl OutsideTrees {
             .map_err(|cause| format!("is not a model that XGBoost saved as JSON: {cause}"))?;
         let Learner { attributes, feature_names, gradient_booster, learner_model_param, objective } = learner;
         let kind = (objective.name.as_str(), gradient_booster.name.as_str());
-        let (Some(Trees { trees }), ("binary:logistic", "gbtree")) = (gradient_booster.model, kind) else {
+        let (Some(Trees { mut trees, iteration_indptr }), ("binary:logistic", "gbtree")) =
+            (gradient_booster.model, kind)
+        else {
             return Err(format!(
                 "is a `{}` {} model, and must be a `binary:logistic` gbtree",
                 kind.0, kind.1
             ));
         };
-        let seen_until =
-            attributes.get(SEEN_UNTIL).and_then(|time| Timestamp::from_second(time.parse().ok()?).ok());
-        let seen_until = seen_until.ok_or(format!(
+        let stated = attributes.get(SEEN_UNTIL).ok_or(format!(
             "does not say which runs it saw; set its attribute `{SEEN_UNTIL}` to the Unix time of the newest"
         ))?;
+        let seen_until = stated.parse().ok().and_then(|seconds| Timestamp::from_second(seconds).ok());
+        let seen_until =
+            seen_until.ok_or(format!("its `{SEEN_UNTIL}` is `{stated}`, and must be whole Unix seconds"))?;
         let known = |name: &String| {
             let feature = Feature::ALL.iter().find(|feature| feature.name() == name);
             feature.copied().ok_or(format!("has the feature `{name}`, which `export` does not write"))
@@ -103,6 +109,10 @@ impl OutsideTrees {
         let rate = learner_model_param.base_score.trim_matches(['[', ']']).parse::<f64>().ok();
         let rate =
             rate.filter(|rate| *rate > 0.0 && *rate < 1.0).ok_or("its base_score is not one probability")?;
+        // After early stopping, XGBoost's estimators score without the rounds that followed the best.
+        let best_round = attributes.get("best_iteration").and_then(|round| round.parse::<u32>().ok());
+        let end = best_round.and_then(|round| iteration_indptr.get(round as usize + 1));
+        trees.truncate(end.copied().unwrap_or(usize::MAX));
         let copy = |(number, nodes): (usize, &Nodes)| {
             let mut tree = Tree::default();
             nodes.copy(0, 0, &features, &mut tree).map(|()| tree).ok_or(format!(

@@ -8,6 +8,7 @@ Needs pyspark, xgboost, scikit-learn, pandas and pyarrow on every node.
 import argparse
 from pathlib import Path
 
+from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 from xgboost.spark import SparkXGBClassifier
@@ -46,8 +47,11 @@ def main() -> None:
 
     spark = SparkSession.builder.appName("shortlist").getOrCreate()
     spark.sparkContext.setLogLevel("WARN")
-    trends = {row.feature: int(row.trend) for row in spark.read.parquet(f"{options.export}/trends.parquet").collect()}
-    table = spark.read.parquet(f"{options.export}/training")
+    try:
+        listed, table = (spark.read.parquet(f"{options.export}/{name}") for name in ("trends.parquet", "training"))
+    except AnalysisException as cause:
+        raise SystemExit(f"{options.export} is not what `export --training` writes: {cause}") from None
+    trends = {row.feature: int(row.trend) for row in listed.collect()}
     seen_until = last_time_to_learn_from(table, options.hold_out)
     rows = with_features(table.where(sql.col("time") <= seen_until), list(trends))
     estimator = SparkXGBClassifier(

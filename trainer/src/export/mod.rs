@@ -38,6 +38,11 @@ pub struct Folder {
 
 impl Folder {
     pub fn new(path: &Path, kind: Kind) -> Result<Self> {
+        ensure!(
+            !path.to_string_lossy().contains("://"),
+            "{}: give --out a local folder, and copy that",
+            path.display()
+        );
         let draft = fs::create_dir_all(path).and_then(|()| TempDir::with_prefix_in(DRAFT, path));
         Ok(Self { draft: draft.with_context(|| path.display().to_string())?, path: path.to_owned(), kind })
     }

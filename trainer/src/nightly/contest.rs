@@ -63,12 +63,17 @@ pub fn hold(
         bar.inc(1);
         runs.whole(step).map(Some)
     })?;
-    let Learned { suite, upset, latest, change_risk } = learner.finish()?;
+    let Learned { suite, upset, mut latest, change_risk } = learner.finish()?;
     // Trees cannot stay once the graphs that they lean on have changed.
     let incumbent = incumbent.filter(|current| {
         (current.suite.state.has_graph(), current.suite.own_graphs)
             == (suite.state.has_graph(), suite.own_graphs)
     });
+    // Trees from outside have seen none of the latest runs, so those that the current ones have seen would be unfair.
+    if let Some(current) = incumbent.as_ref().filter(|_| outside.is_some()) {
+        let newest = current.suite.ledger.newest_run();
+        latest.start_at(runs.outlines.partition_point(|run| Some(run.time) <= newest));
+    }
     let trees = Some(Strategy::Model);
     let duel = incumbent
         .as_ref()

@@ -126,6 +126,38 @@ fn only_runs_that_the_trees_did_not_see_calibrate_them() {
 }
 
 #[test]
+fn the_rounds_after_the_best_are_left_out() {
+    let (project, records) = (Sandbox::new(), simulated(60));
+    add_records(&project, &records);
+    let mut file = trees(&records[5]);
+    let model = &mut file["learner"]["gradient_booster"]["model"];
+    *model = json!({ "trees": vec![&model["trees"][0]; 3], "iteration_indptr": [0, 1, 2, 3] });
+    file["learner"]["attributes"]["best_iteration"] = "1".into();
+    project.write("trees.json", file.to_string());
+    project.run(TRAIN).ok();
+    let run = records.iter().find(|run| run.change.files().len() == 1).unwrap();
+    assert!((risks(&plan_for(&project, run))[0].1 - 1.0 / (1.0 + 2_f64.exp())).abs() < 1e-5);
+}
+
+#[test]
+fn the_current_trees_stay_only_for_winning_on_runs_that_they_did_not_see() {
+    let records = simulated(400);
+    for (trained_on, is_held) in [(400, false), (200, true)] {
+        let project = Sandbox::new();
+        add_records(&project, &records[..trained_on]);
+        project.run("shortlist-trainer train --no-compact").ok();
+        add_records(&project, &records[trained_on..]);
+        project.write("trees.json", trees(&records[100]).to_string());
+        let summary = project.run(TRAIN).ok().json();
+        assert_eq!(
+            summary["suites"]["default"].to_string().contains("\"new_is_clearly_worse\":true"),
+            is_held,
+            "{summary}"
+        );
+    }
+}
+
+#[test]
 fn trees_that_cannot_be_trusted_are_refused_and_leave_no_model() {
     let (project, records) = (Sandbox::new(), simulated(10));
     add_records(&project, &records);
@@ -134,6 +166,7 @@ fn trees_that_cannot_be_trusted_are_refused_and_leave_no_model() {
         ("/attributes", json!({}), "shortlist_seen_until"),
         ("/attributes", trees(&records[9])["learner"]["attributes"].clone(), "none is left"),
         ("/attributes", json!({ "shortlist_seen_until": "0", "shortlist_suite": "web" }), "suites: default"),
+        ("/attributes/shortlist_seen_until", json!("1700000000000"), "`1700000000000`"),
         ("/feature_names", json!([]), "no feature names"),
         ("/feature_names/0", json!("weight"), "`weight`"),
         ("/objective/name", json!("reg:squarederror"), "binary:logistic"),
