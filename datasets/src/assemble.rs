@@ -91,6 +91,7 @@ pub fn merge(mut jobs: Vec<Record>) -> Option<Run> {
             variant: variant.clone(),
             results: merge_results(jobs.iter().flat_map(|job| job.results.clone()).collect()),
             full: covers && has_shards && jobs.iter().all(|job| job.shortfall.unfinished.is_none()),
+            hidden_failure: jobs.iter().any(|job| job.shortfall.hidden_failure),
         }));
     }
     let results = merge_results(jobs.iter_mut().flat_map(|job| std::mem::take(&mut job.results)).collect());

@@ -84,6 +84,7 @@ pub struct Leg {
     pub variant: String,
     pub results: Vec<TestResult>,
     pub full: bool,
+    pub hidden_failure: bool,
 }
 
 /// One execution of a suite for one change, put together from its records.

@@ -156,7 +156,12 @@ fn forgetting_gone_tests_leaves_each_failure_with_its_own_test() {
     let mut runs = vec![Run { results: gone.collect(), ..run(0, &[BASKET], &[]) }];
     let on = |branch: &str, run: Run| Run {
         branch: branch.to_owned(),
-        legs: vec![Leg { variant: "linux".into(), results: run.results.clone(), full: true }],
+        legs: vec![Leg {
+            variant: "linux".into(),
+            results: run.results.clone(),
+            full: true,
+            hidden_failure: false,
+        }],
         ..run
     };
     runs.extend((1..600).map(|day| on("main", run(day, &[], &[]))));

@@ -42,7 +42,7 @@ pub struct Ledger {
     /// Oldest first.
     entries: VecDeque<Entry>,
     last_selective: Option<i64>,
-    /// When each branch last had a failure that no test's outcome shows.
+    /// When each branch, and each [variant on it](place), last had a failure that no test's outcome shows.
     hidden_failures: BTreeMap<String, i64>,
     mass_failure: Option<MassFailure>,
 }
@@ -113,8 +113,18 @@ impl Ledger {
         self.entries.iter().any(|entry| entry.step >= step && entry.name == run && entry.attempt == attempt)
     }
 
-    pub fn has_hidden_failure(&self, branch: &str) -> bool {
-        self.hidden_failures.contains_key(branch)
+    pub fn has_hidden_failure(&self, branch: &str, variant: Option<&str>) -> bool {
+        [None, variant].iter().any(|variant| self.hidden_failures.contains_key(&place(branch, *variant)))
+    }
+
+    /// The time of this run, if other jobs of it were entered without these. It is full only if these are too.
+    pub(crate) fn rejoin(&mut self, rest: &Run) -> Option<Timestamp> {
+        let is_same = |entry: &&mut Entry| {
+            entry.name == rest.name && entry.attempt == rest.attempt && entry.commit == rest.commit
+        };
+        let first = self.entries.iter_mut().find(is_same)?;
+        first.full &= rest.full;
+        Timestamp::from_second(first.time).ok()
     }
 
     /// The steps of the mass failures that a later run may yet show to be an outage.
@@ -141,11 +151,16 @@ impl Ledger {
         if run.selective {
             self.last_selective = self.last_selective.max(Some(time));
         }
-        if run.hidden_failure {
-            let latest = self.hidden_failures.entry(run.branch.clone()).or_insert(time);
-            *latest = time.max(*latest);
-        } else if full && self.hidden_failures.get(&run.branch).is_some_and(|failed_at| *failed_at <= time) {
-            self.hidden_failures.remove(&run.branch);
+        let legs =
+            run.legs.iter().map(|leg| (Some(&*leg.variant), leg.hidden_failure, leg.full && !ruling.outage));
+        for (variant, failed, full) in legs.chain([(None, run.hidden_failure, full)]) {
+            let place = place(&run.branch, variant);
+            if failed {
+                let latest = self.hidden_failures.entry(place).or_insert(time);
+                *latest = time.max(*latest);
+            } else if full && self.hidden_failures.get(&place).is_some_and(|failed_at| *failed_at <= time) {
+                self.hidden_failures.remove(&place);
+            }
         }
         let Run { name, attempt, commit, all_shards, .. } = run;
         let entry = Entry {
@@ -196,4 +211,9 @@ impl Ledger {
             Some(MassFailure { suspects, time, branch: run.branch.clone(), paths, is_outage: outage });
         Ruling { outage, outage_began, ..Ruling::default() }
     }
+}
+
+/// No branch has a line break in its name.
+fn place(branch: &str, variant: Option<&str>) -> String {
+    variant.map_or_else(|| branch.to_owned(), |variant| format!("{branch}\n{variant}"))
 }

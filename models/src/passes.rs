@@ -17,6 +17,14 @@ impl Passes {
         self.0.get(&variant.map(str::to_owned)).into_iter().flatten().map(String::as_str)
     }
 
+    /// A run's first jobs passed, but these of it fell short.
+    pub(crate) fn withdraw_for(&mut self, rest: &Run) {
+        let legs = rest.legs.iter().map(|leg| (Some(leg.variant.clone()), leg.full));
+        for (variant, _) in legs.chain([(None, rest.full)]).filter(|(_, full)| !full) {
+            self.0.entry(variant).or_default().retain(|commit| Some(commit) != rest.commit.as_ref());
+        }
+    }
+
     pub(crate) fn add(&mut self, run: &Run) {
         let Some(commit) = &run.commit else { return };
         let legs = run.legs.iter().map(|leg| (Some(leg.variant.clone()), &leg.results, leg.full));

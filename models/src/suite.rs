@@ -79,7 +79,14 @@ impl SuiteModel {
 
     /// Moves the features and the calibration past a run. The trees stay as they are.
     pub fn fold(&mut self, run: &Run) {
-        self.study(run, |_| false);
+        let Some(start) = self.ledger.rejoin(run) else { return drop(self.study(run, |_| false)) };
+        // A slow leg, or a job that GitLab retried. As a run of its own it would clear what the others, or newer code, broke.
+        self.passes.withdraw_for(run);
+        let mut rest = Run { time: run.time.min(start), full: false, ..run.clone() };
+        for leg in &mut rest.legs {
+            leg.full &= !self.roll.has(&run.name, run.attempt, Some(&leg.variant), None);
+        }
+        self.study(&rest, |_| false);
     }
 
     /// See [`State::forget_what_is_gone`].

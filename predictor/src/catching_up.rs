@@ -1,5 +1,6 @@
 //! Folds into one suite the records that came after the model, as one job must see them.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use jiff::Timestamp;
@@ -17,6 +18,8 @@ pub struct CatchingUp<'a> {
     pub project: &'a Project,
     pub situation: &'a Situation,
     pub now: Timestamp,
+    /// Of a tail that is too long, it folds in the newest part instead of none.
+    pub takes_newest: bool,
 }
 
 impl CatchingUp<'_> {
@@ -25,7 +28,7 @@ impl CatchingUp<'_> {
     /// Of this CI run's other jobs only failures count: a pass in one leg of a matrix must not
     /// excuse a test, or a full run, in the next.
     pub fn with(&self, model: &mut Model) -> (SuiteModel, Option<(&'static str, String)>) {
-        let Self { suite_name, args, project, situation, now } = *self;
+        let Self { suite_name, args, project, situation, now, .. } = *self;
         let (history, mut tail) = (project.history(args.history.as_deref()), Tail::default());
         let own = situation.pull_request().map(Origin::Fork);
         let files =
@@ -76,6 +79,7 @@ impl CatchingUp<'_> {
         let is_news = |head: &Record| head.key.suite == suite_name && head.time >= start;
         let own_branch = situation.branch.as_ref().filter(|_| !situation.protected);
         let (mut tests, mut results, mut records) = (suite.state.tests().len(), 0, 0);
+        let mut most_heads = usize::MAX;
         for file in files {
             let Some(head) = tail.add(file, &model.folded, is_news).cloned() else { continue };
             if own_branch.is_some() && head.branch.as_ref() == own_branch {
@@ -86,14 +90,18 @@ impl CatchingUp<'_> {
                 tests = tail.read(&head).map_or(0, |record| record.rows() * shards);
             }
             (results, records) = (results + tests.div_ceil(shards), records + 1);
-            if results > most {
+            if results > most && self.takes_newest {
+                most_heads = most_heads.min(tail.heads.len());
+            } else if results > most {
                 return Err(format!(
-                    "the model is at least {} of {} behind, past max_backlog; run `shortlist refresh` more often, or train",
+                    "the model is at least {} of {} behind, past max_backlog of {most} results; run `shortlist refresh` more often, or train",
                     count(records, "record"),
                     count(tests, "test"),
                 ));
             }
         }
+        tail.heads.sort_by_key(|head| Reverse(head.time));
+        tail.heads.truncate(most_heads);
         if situation.on_laptop {
             let local =
                 tail.list_store(Origin::Team, &Store::new(&project.local_history(args.history.as_deref())));

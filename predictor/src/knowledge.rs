@@ -39,6 +39,28 @@ impl Knowledge {
         situation: &Situation,
         now: Timestamp,
     ) -> Self {
+        Self::caught_up(CatchingUp { suite_name, args, project, situation, now, takes_newest: false })
+    }
+
+    /// A record is judged by the tests that ran lately, and for good. So of a backlog this has the newest part.
+    pub fn for_recording(
+        args: &HistoryArgs,
+        project: &Project,
+        situation: &Situation,
+        now: Timestamp,
+    ) -> Self {
+        Self::caught_up(CatchingUp {
+            suite_name: &project.suite,
+            args,
+            project,
+            situation,
+            now,
+            takes_newest: true,
+        })
+    }
+
+    fn caught_up(catching_up: CatchingUp<'_>) -> Self {
+        let CatchingUp { suite_name, args, project, situation, .. } = catching_up;
         let path = project.model(args.model.as_deref());
         let (shown, is_wanted) = (project.display(&path), |name: &str| name == suite_name);
         let read = read_refreshed(&path, is_wanted)
@@ -51,7 +73,6 @@ impl Knowledge {
             Err(problem) => (Model::default(), problem),
         };
         let training = model.training_of(suite_name);
-        let catching_up = CatchingUp { suite_name, args, project, situation, now };
         let (suite, gap) = catching_up.with(&mut model);
         Self {
             suite,

@@ -31,11 +31,12 @@ pub struct Args {
 
 pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<()> {
     let link = args.store.link(project, environment, true)?;
+    let path = project.model(args.history.model.as_deref());
     if let Some(link) = &link {
         push::check_may_write_model(project, environment)?;
+        link.check_model_was_pushed(&path, &project.display(&path))?;
         link.pull(Extent::ForRefreshing, &ChangeArgs::default(), &args.history, project, environment)?;
     }
-    let path = project.model(args.history.model.as_deref());
     let mut model = match read_refreshed(&path, |_| true) {
         Ok(Some(refreshed)) => refreshed,
         // Taken first, so that a model which is replaced meanwhile does not match it.

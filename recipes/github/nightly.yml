@@ -1,4 +1,4 @@
-# The only job that writes the model.
+# The only job that trains the model.
 name: shortlist-nightly
 
 on:

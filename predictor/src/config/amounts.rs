@@ -25,11 +25,25 @@ impl TryFrom<String> for Period {
     }
 }
 
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub(super) struct Count(pub usize);
+
+impl TryFrom<toml::Value> for Count {
+    type Error = String;
+
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        let count =
+            value.as_integer().and_then(|count| usize::try_from(count).ok()).filter(|count| *count > 0);
+        count.map(Self).ok_or(format!("{value} is not a whole number above zero, such as 3 or 20_000_000"))
+    }
+}
+
 /// In lower case, because humantime takes `10M` for ten months.
 fn parse_duration(text: &str) -> Result<Duration, String> {
     let duration =
         humantime::parse_duration(&text.trim().to_lowercase()).ok().filter(|duration| !duration.is_zero());
-    duration.ok_or_else(|| format!("`{text}` is not a duration such as 90s, 10m, 24h or 7d"))
+    duration.ok_or_else(|| format!("`{text}` is not a duration such as 90s, 10m, 24h or 7d, and above zero"))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]

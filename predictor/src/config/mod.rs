@@ -5,7 +5,7 @@ mod graph;
 mod patterns;
 
 use std::collections::BTreeMap;
-use std::num::{NonZeroU8, NonZeroUsize};
+use std::num::NonZeroU8;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
@@ -36,12 +36,12 @@ struct Table {
     change_recall: Option<Recall>,
     budget: Option<Budget>,
     strategy: Option<String>,
-    min_tests: Option<NonZeroUsize>,
+    min_tests: Option<amounts::Count>,
     full_run_every: Option<Period>,
     full_run_every_runs: Option<usize>,
     full_run_share: Option<f64>,
     max_model_age: Option<Period>,
-    max_backlog: Option<NonZeroUsize>,
+    max_backlog: Option<amounts::Count>,
     protected_branches: Option<BranchPatterns>,
     run_all: PathPatterns,
     must_run: PathPatterns,
@@ -281,12 +281,12 @@ impl Config {
             budget: target.budget,
             strategy: own.strategy.as_ref().or(target.strategy.as_ref()).and_then(|name| name.parse().ok()),
             graph: own.graph.below(&top.graph),
-            min_tests: own.min_tests.or(top.min_tests).map_or(3, NonZeroUsize::get),
+            min_tests: own.min_tests.or(top.min_tests).map_or(3, |count| count.0),
             full_run_every: hours(own.full_run_every, top.full_run_every, 24),
             full_run_every_runs: own.full_run_every_runs.or(top.full_run_every_runs).unwrap_or(50),
             full_run_share: own.full_run_share.or(top.full_run_share).unwrap_or(0.05),
             max_model_age: hours(own.max_model_age, top.max_model_age, 14 * 24),
-            max_backlog: own.max_backlog.or(top.max_backlog).map_or(20_000_000, NonZeroUsize::get),
+            max_backlog: own.max_backlog.or(top.max_backlog).map_or(20_000_000, |count| count.0),
             protected_branches: own.protected_branches.clone().or(top.protected_branches.clone()),
             run_all: both(|table| &table.run_all),
             must_run: both(|table| &table.must_run),

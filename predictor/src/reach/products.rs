@@ -125,7 +125,7 @@ fn last_pass(product: &str, args: &Args, project: &Project, situation: &Situatio
     let load =
         |suite: &str| Knowledge::of_suite(suite, &args.history, project, situation, args.history.now());
     let (own, shared) = (load(product), load(&project.suite));
-    own.gap.map_or(Ok(()), |(_, reason)| Err(reason))?;
+    own.gap.or(shared.gap).map_or(Ok(()), |(_, reason)| Err(reason))?;
     let mut commits = own.suite.passes.of(None).chain(shared.suite.passes.of(Some(product)));
     let found = commits.find(|commit| repo.follows(commit)).map(str::to_owned);
     found.ok_or(format!("no commit that this clone has come from is recorded as passing with --suite {product} or --variant {product}"))

@@ -87,7 +87,7 @@ pub fn run(args: &Args, project: Project, environment: &Environment) -> Result<(
     let job = Job {
         project,
         situation: &situation,
-        knowledge: &Knowledge::load(&args.history, project, &situation, now),
+        knowledge: &Knowledge::for_recording(&args.history, project, &situation, now),
         now,
         run: run_name(args, shard, &situation, &reading)?,
         attempt: args.attempt.map(NonZeroU32::get),

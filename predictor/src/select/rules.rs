@@ -155,7 +155,7 @@ impl Selector<'_> {
         if previous > 0 && !run.is_some_and(|run| ledger.has_attempt(&run, previous) && has_own(&run)) {
             let reason = format!("this is a re-attempt, and the record of attempt {previous} is missing");
             Err(Ruling::doubt("missing_attempt", reason))
-        } else if ledger.has_hidden_failure(branch) {
+        } else if ledger.has_hidden_failure(branch, variant) {
             let reason = format!(
                 "a run on {branch} failed in a way that no test's result shows, and no full run has followed"
             );

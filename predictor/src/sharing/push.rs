@@ -1,9 +1,9 @@
 //! `shortlist push`: the records that the store lacks and, from the nightly job, the model.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use shortlist_datasets::{Event, Origin};
+use shortlist_datasets::{Event, Origin, envelope};
 use shortlist_models::Model;
 
 use super::secrets::redact;
@@ -12,7 +12,7 @@ use super::tidy::{Survey, Tidying};
 use super::{Link, MODEL, PREVIOUS_MODEL, Remote, StoreArgs, Update};
 use crate::ci::CiJob;
 use crate::console::{count, note};
-use crate::model_files::{check_none_lost, open_current_model};
+use crate::model_files::{check_none_lost, open_current_model, read_model, read_refreshed, stamp_of};
 use crate::reach::traces;
 use crate::situation::{ChangeArgs, Purpose, Situation};
 use crate::{Environment, Project, github};
@@ -113,7 +113,7 @@ pub(crate) fn check_may_write_model(project: &Project, environment: &Environment
     ensure!(
         environment.is_laptop()
             || ci.fork.is_none() && (ci.event == Event::Schedule || ci.event == Event::Push && protected),
-        "only the nightly job writes the model, or refreshes it: a job on a schedule or on a protected branch"
+        "only the nightly job, or another on a schedule or on a protected branch, may write or refresh the model"
     );
     Ok(())
 }
@@ -121,6 +121,11 @@ pub(crate) fn check_may_write_model(project: &Project, environment: &Environment
 fn model_to_send(args: &Args, project: &Project, environment: &Environment) -> Result<(Vec<u8>, Model)> {
     check_may_write_model(project, environment)?;
     let path = project.model(args.model_file.as_deref());
+    ensure!(
+        path.exists(),
+        "there is no model at {}; `shortlist-trainer train` writes one",
+        project.display(&path)
+    );
     let read = || {
         let bytes = std::fs::read(&path)?;
         let model = Model::from_bytes(&bytes)?;
@@ -130,6 +135,21 @@ fn model_to_send(args: &Args, project: &Project, environment: &Environment) -> R
 }
 
 impl Link {
+    /// A pull would write over a model that was trained here.
+    pub(crate) fn check_model_was_pushed(&self, path: &Path, shown: &str) -> Result<()> {
+        let is_unrefreshed = matches!(read_refreshed(path, |_| false), Ok(None));
+        let Some(Ok(own)) = is_unrefreshed.then(|| read_model(path, shown, |_| true)) else { return Ok(()) };
+        let stored = self.call(self.deadline(), |remote| remote.model(MODEL)).context("the store is away")?;
+        let is_newer = |bytes: &[u8]| {
+            Model::from_bytes(bytes).is_ok_and(|stored| stored.newest_run() > own.newest_run())
+        };
+        ensure!(
+            stored.is_some_and(|bytes| envelope::stamp(&bytes) == stamp_of(path) || is_newer(&bytes)),
+            "{shown} is not the store's model; send it first with `shortlist push --model`, or delete it"
+        );
+        Ok(())
+    }
+
     pub(crate) fn push_refreshed(&self, bytes: Vec<u8>) -> Result<()> {
         self.call(self.deadline(), move |remote| remote.put_refreshed(bytes))
     }

@@ -96,6 +96,10 @@ fn each_product_is_compared_with_its_own_last_pass() {
     project.0.switch("main");
     project.0.commit("Edit the docs", &[("README.md", "edited")]);
     assert_eq!(affected(&project, "--base last-tested"), "router");
+    // The variants' records may hold a failure that it has not read.
+    project.0.write("shortlist.toml", format!("max_backlog = 2\n{CONFIG}"));
+    let said = project.0.run("CI=true shortlist affected --base last-tested").ok().stderr;
+    assert_eq!(said.matches("max_backlog").count(), 2, "{said}");
 }
 
 #[test]

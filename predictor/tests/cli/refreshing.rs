@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use shortlist_datasets::Store;
+use shortlist_models::Model;
 
 use crate::support::reason_of;
 use crate::trained::{Trained, history, model_of, tests};
@@ -40,6 +41,8 @@ fn a_refreshed_model_gives_the_same_plan_without_the_records() {
 #[test]
 fn past_the_bound_everything_runs_until_a_refresh() {
     let project = Trained::new();
+    project.configure("max_backlog = '20M'");
+    project.select("").fails_with(&["shortlist.toml", "not a whole number"]);
     project.configure("max_backlog = 60");
     (0..3).for_each(|run| record(&project, run, &[], EARLIER));
     (10..15)
@@ -90,6 +93,64 @@ fn another_jobs_pass_in_the_refreshed_model_excuses_nothing_in_its_own_run() {
     assert_eq!(reason_of(&project.plan(&job(2)), OAK), "failing");
     project.command("refresh", "").ok();
     assert_eq!((rule(&project, &job(2)), rule(&project, &job(3))), ("late_job".into(), "recall".into()));
+}
+
+#[test]
+fn a_slow_green_leg_does_not_clear_the_leg_that_died_before_the_refresh() {
+    for (first, second) in [(1, 0), (0, 1)] {
+        let project = Trained::new();
+        for (variant, code) in [("linux", first), ("windows", second)] {
+            let words = format!("CI=true --run 1 --variant {variant} --exit-code {code} {EARLIER}");
+            project.record(&tests(), &[], &words).ok();
+            project.command("refresh", "").ok().says("folded 1 run");
+        }
+        assert_eq!(rule(&project, ""), "hidden_failure");
+        let model = Model::from_bytes(&std::fs::read(project.path(REFRESHED)).unwrap()).unwrap();
+        let passes =
+            [None, Some("linux"), Some("windows")].map(|leg| model.suites["default"].passes.of(leg).count());
+        assert_eq!(passes, [0, second, first]);
+    }
+}
+
+#[test]
+fn a_refresh_does_not_pull_over_a_model_that_was_never_pushed() {
+    let project = Trained::new();
+    project.configure("store = '.git/store'");
+    std::fs::create_dir(project.path(".git/store")).unwrap();
+    project.command("refresh", "").fails_with(&["model.bin", "push --model"]);
+    project.run("shortlist push --model").ok();
+    project.command("refresh", "").ok();
+    let trained = model_of(history(200));
+    project.write(".shortlist/model.bin", &trained);
+    project.command("refresh", "").fails_with(&["model.bin", "push --model"]);
+    assert!(std::fs::read(project.path(".shortlist/model.bin")).unwrap() == trained);
+}
+
+#[test]
+fn a_retry_of_old_code_clears_no_newer_failure_after_a_refresh() {
+    let project = Trained::new();
+    let job = |pipeline: usize, id: usize, minute: usize| {
+        let variables = format!("GITLAB_CI=true CI_PIPELINE_ID={pipeline} CI_JOB_NAME=test CI_JOB_ID={id}");
+        format!("{variables} --branch topic --at 2025-03-01T00:{minute}:00Z")
+    };
+    project.record(&tests(), &[], &job(1, 10, 10)).ok();
+    project.command("refresh", "").ok().says("folded 1 run");
+    project.record(&tests(), &[OAK], &job(2, 20, 20)).ok();
+    project.record(&tests(), &[], &job(1, 30, 30)).ok();
+    assert_eq!(reason_of(&project.plan("CI=true"), OAK), "failing");
+    project.command("refresh", "").ok().says("folded 2 runs");
+    assert_eq!(reason_of(&project.plan("CI=true"), OAK), "failing");
+}
+
+#[test]
+fn behind_a_backlog_a_record_is_judged_by_the_newest_runs() {
+    let (project, tests) = (Trained::new(), tests());
+    project.configure("max_backlog = 60");
+    std::fs::remove_file(project.path(".shortlist/model.bin")).unwrap();
+    (0..8).for_each(|run| record(&project, run, &[], &format!("--at 2025-03-01T00:1{run}:00Z")));
+    project.record(&tests[..10], &[], "CI=true --run 8 --branch other").ok();
+    let is_full = Vec::from_iter(project.records().iter().map(|record| record.full));
+    assert_eq!(is_full, [&[true; 8][..], &[false]].concat());
 }
 
 #[test]

@@ -336,6 +336,18 @@ fn too_few_broken_runs_for_the_recall() {
 }
 
 #[test]
+fn a_variant_that_died_runs_in_full_though_another_has_since() {
+    let project = Trained::new();
+    let record = |words: &str| project.record(&tests(), &[], words).ok();
+    record("--run 1 --variant linux --exit-code 2 --at 2025-03-01T00:10:00Z");
+    record("--run 2 --variant windows --at 2025-03-01T00:20:00Z");
+    assert_rule(&project, "--variant linux", "hidden_failure");
+    assert_subset(&project, "--variant windows");
+    record("--run 3 --variant linux --at 2025-03-01T00:30:00Z");
+    assert_subset(&project, "--variant linux");
+}
+
+#[test]
 fn a_failure_that_no_test_shows_until_a_full_run() {
     let project = Trained::new();
     project.record(&tests(), &[], "--exit-code 1 --at 2025-03-01T00:10:00Z").ok();

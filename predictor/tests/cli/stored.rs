@@ -42,6 +42,18 @@ fn format_2_opens_whole() {
 }
 
 #[test]
+fn model_format_4_opens_whole() {
+    let project = Trained::new();
+    project.write(".shortlist/model.bin", include_bytes!("../stored/model-4.bin"));
+    let plan = project.plan("CI=true --strict");
+    assert_eq!(names(&plan["selected"])[..2], ["tests/test_oak.py", "tests/test_fern.py"]);
+    assert_eq!((&plan["rule"], reason_of(&plan, "tests/test_oak.py")), (&"recall".into(), "failing"));
+    assert_eq!(project.plan("CI=true --branch died --variant linux")["rule"], "hidden_failure");
+    let model = Model::from_bytes(include_bytes!("../stored/model-4.bin")).unwrap();
+    assert_eq!((model.folded.count(), model.suites["default"].state.tests().len()), (242, 20));
+}
+
+#[test]
 fn model_format_3_and_trace_format_1_open_whole() {
     let model = Model::from_bytes(include_bytes!("../stored/model-3.bin")).unwrap();
     let suite = &model.suites["default"];
