@@ -55,7 +55,9 @@ class Booster:
         if profile == "release":
             build()
         else:
-            subprocess.run(["cargo", "build", "--quiet", "--locked", "--example", "boost"], check=True, cwd=ROOT)
+            subprocess.run(
+                ["cargo", "build", "--quiet", "--locked", "--example", "boost"], check=True, cwd=ROOT
+            )
         self.program = ROOT / "target" / ("debug" if profile == "dev" else profile) / "examples/boost"
 
     def fit(

@@ -30,10 +30,16 @@ def main() -> None:
         prior, decisions = Path(scratch, "prior.bin"), Path(scratch, "decisions.parquet")
         priors, replays = [], []
         for history in histories:
-            others = (other for other in histories if other != history and not other.name.endswith("-mutants"))
+            others = (
+                other for other in histories if other != history and not other.name.endswith("-mutants")
+            )
             priors.append(measure(TRAINER, "pretrain", *others, "--out", prior))
-            replays.append(measure(TRAINER, "evaluate", "--history", history, "--prior", prior, "--decisions", decisions))
-        reference = measure(sys.executable, "-B", options.reference, "blend", scratch, *histories, TMPDIR=scratch)
+            replays.append(
+                measure(TRAINER, "evaluate", "--history", history, "--prior", prior, "--decisions", decisions)
+            )
+        reference = measure(
+            sys.executable, "-B", options.reference, "blend", scratch, *histories, TMPDIR=scratch
+        )
     print("| Work | Seconds | Processor seconds | Times faster | By processor time |\n|---|---|---|---|---|")
     print_row("The reference", [reference], reference)
     print_row("`evaluate`", replays, reference)

@@ -122,7 +122,11 @@ def exported(folder: Path) -> tuple[Array, Array]:
 
 def compare(ours: Booster, name: str, x: Array, labels: Array, rounds: int) -> None:
     held = min(SCORED_ROWS, len(x) // 3)
-    train, held_out, scored_rows = (x[:-held], labels[:-held]), x[-held:], np.resize(x, (SCORED_ROWS, x.shape[1]))
+    train, held_out, scored_rows = (
+        (x[:-held], labels[:-held]),
+        x[-held:],
+        np.resize(x, (SCORED_ROWS, x.shape[1])),
+    )
     peers: dict[str, Callable[[Array, Array], Peer]] = {
         "LightGBM": fit_lightgbm,
         "XGBoost": fit_xgboost,
@@ -148,7 +152,9 @@ def compare(ours: Booster, name: str, x: Array, labels: Array, rounds: int) -> N
             losses[maker] = log_loss(peer.score(held_out), labels[-held:])
 
     print(f"\n{name}, {len(train[0]):,} by {x.shape[1]}, with {labels[-held:].sum():,} failures held out\n")
-    print("| Booster | Training, s | Over ours | Log loss, over ours | Scoring, ms | Over ours of its trees |")
+    print(
+        "| Booster | Training, s | Over ours | Log loss, over ours | Scoring, ms | Over ours of its trees |"
+    )
     print("|---|---|---|---|---|---|")
     for maker, times in fitting.items():
         cells = [maker, f"{median(times):.2f}", f"{median(times) / median(fitting['Shortlist']):.2f}"]

@@ -9,6 +9,7 @@ Needs what compare_speed.py does.
 
 import argparse
 import json
+import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
@@ -36,23 +37,46 @@ class Project:
         return self.folder / ".shortlist"
 
     def simulate(self, runs: int, runs_a_day: int, *options: str) -> None:
-        sizes = [f"--tests={self.tests}", f"--runs={runs}", f"--runs-a-day={runs_a_day}", f"--first={self.runs}"]
+        sizes = [
+            f"--tests={self.tests}",
+            f"--runs={runs}",
+            f"--runs-a-day={runs_a_day}",
+            f"--first={self.runs}",
+        ]
         measure(RELEASE / "examples/monorepo", self.history, *sizes, "--from", self.now.isoformat(), *options)
         self.runs += runs
         self.now += timedelta(days=runs / runs_a_day)
 
     def call(self, program: str, *arguments: str) -> Measured:
-        return measure(RELEASE / program, *arguments, "--at", self.now.isoformat(), folder=self.folder, CI="true")
+        return measure(
+            RELEASE / program, *arguments, "--at", self.now.isoformat(), folder=self.folder, CI="true"
+        )
 
     def train(self) -> Measured:
         return self.call("shortlist-trainer", "train")
 
     def select(self, files: int, *options: str) -> Measured:
-        lists = ["--tests=.shortlist/tests.txt", f"--changed=.shortlist/changed-{files}.txt"]
-        return self.call("shortlist", "select", *lists, "--branch=pr/next", *options)
+        is_clone = (self.folder / ".git").exists()
+        change = "--base=main" if is_clone else f"--changed=.shortlist/changed-{files}.txt"
+        return self.call(
+            "shortlist", "select", "--tests=.shortlist/tests.txt", change, "--branch=pr/next", *options
+        )
 
     def rule_for(self, files: int) -> str:
         return str(json.loads(self.select(files, "--format=json").output)["rule"])
+
+    def put_under_git(self) -> None:
+        """Every file on `main`, and 20 of them edited on top. They are in the index, and not on the disk."""
+        stream = ""
+        for mark, (branch, files) in enumerate((("main", "files.txt"), ("next", "changed-20.txt")), 1):
+            stream += f"blob\nmark :{mark}\ndata 5\n{branch}\n\n"
+            stream += f"commit refs/heads/{branch}\ncommitter simulator <> 0 +0000\ndata 0\n"
+            stream += "from refs/heads/main\n" if branch == "next" else ""
+            stream += "".join(
+                f"M 100644 :{mark} {path}\n" for path in (self.history / files).read_text().split()
+            )
+        for command in ("init --quiet --initial-branch=next", "fast-import --quiet", "read-tree next"):
+            subprocess.run(["git", *command.split()], input=stream, text=True, cwd=self.folder, check=True)
 
     def megabytes(self, pattern: str) -> float:
         return sum(file.stat().st_size for file in self.history.glob(pattern) if file.is_file()) / 1e6
@@ -75,16 +99,27 @@ def select(folder: Path) -> None:
     time_select(project, "`select`, 2,000 files", 2_000, "recall")
     time_select(project, "`select`, 20 files", 20, "recall")
     rows, labels = generate(0, -3.0, 1_000_000 + SCORED_ROWS, 40)
-    peer, ours, theirs = fit_xgboost(rows[:-SCORED_ROWS], labels[:-SCORED_ROWS]), [], []
-    for _ in range(ROUNDS):
-        started = time.perf_counter()
-        peer.score(rows[-SCORED_ROWS:])
-        theirs.append(time.perf_counter() - started)
-        # XGBoost's threads spin for a while after their work.
-        time.sleep(0.5)
-        ours.append(project.select(20).seconds)
-    print(f"\n`select` takes {median(ours):.3f} s and XGBoost's predict {median(theirs):.3f} s,", end=" ")
-    print(f"so it is {median(theirs) / median(ours):.2f} times faster. The model has {project.megabytes('model.bin'):.1f} MB.")
+    peer, verdicts = fit_xgboost(rows[:-SCORED_ROWS], labels[:-SCORED_ROWS]), []
+
+    def race(setting: str) -> None:
+        ours, theirs = [], []
+        time_select(project, f"`select`, 20 files, {setting}", 20, "recall")
+        for _ in range(ROUNDS):
+            started = time.perf_counter()
+            peer.score(rows[-SCORED_ROWS:])
+            theirs.append(time.perf_counter() - started)
+            # XGBoost's threads spin for a while after their work.
+            time.sleep(0.2)
+            ours.append(project.select(20).seconds)
+        times = f"`select` takes {median(ours):.3f} s and XGBoost's predict {median(theirs):.3f} s"
+        verdicts.append(f"- {setting}: {times}, which is {median(theirs) / median(ours):.2f} times as long")
+
+    race("from a list")
+    project.put_under_git()
+    race("from git")
+    (folder / "shortlist.toml").write_text("[graph]\nimports = false\n")
+    race("from git, without imports")
+    print("", *verdicts, f"\nThe model has {project.megabytes('model.bin'):.1f} MB.", sep="\n")
 
 
 def train(folder: Path) -> None:
@@ -94,7 +129,11 @@ def train(folder: Path) -> None:
         project.simulate(runs, runs // 60)
         results, records = f"{runs * project.tests // 10**6} million results", project.megabytes("records/*")
         nights.append([project.train(), project.train()])
-        print_row(f"`train`, {results}, from records, which it compacts", nights[-1][0], f"{records:,.0f} MB of records")
+        print_row(
+            f"`train`, {results}, from records, which it compacts",
+            nights[-1][0],
+            f"{records:,.0f} MB of records",
+        )
         sizes = f"{project.megabytes('records/archive/*'):,.0f} MB of archives; model {project.megabytes('model.bin'):.1f} MB"
         print_row(f"`train`, {results}, from archives", nights[-1][1], sizes)
     ratios = (f"{long.seconds / short.seconds:.1f}" for short, long in zip(*nights, strict=True))
@@ -108,11 +147,19 @@ def day(folder: Path) -> None:
     time_select(project, "`select`, no backlog", 20, "recall")
     project.simulate(BUSY_DAY, BUSY_DAY)
     time_select(project, "`select`, the whole day behind", 20, "backlog")
-    print_row("`refresh`, the whole day", project.call("shortlist", "refresh"), f"{project.megabytes('records/*'):,.0f} MB of records")
+    print_row(
+        "`refresh`, the whole day",
+        project.call("shortlist", "refresh"),
+        f"{project.megabytes('records/*'):,.0f} MB of records",
+    )
     project.simulate(BUSY_DAY * 5 // (24 * 60), BUSY_DAY)
     time_select(project, "`select`, 5 minutes later", 20, "recall")
     time_select(project, "The same, 2,000 files", 2_000, "recall")
-    print_row("`refresh`, 5 minutes later", project.call("shortlist", "refresh"), f"model {project.megabytes('model.refreshed.bin'):.1f} MB")
+    print_row(
+        "`refresh`, 5 minutes later",
+        project.call("shortlist", "refresh"),
+        f"model {project.megabytes('model.refreshed.bin'):.1f} MB",
+    )
 
 
 def main() -> None:

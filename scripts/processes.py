@@ -31,7 +31,9 @@ def measure(*command: str | Path, folder: Path | None = None, **variables: str) 
         # Any other variable could pass for a CI service's.
         environment = {name: os.environ[name] for name in ("PATH", "HOME", "TMPDIR") if name in os.environ}
         started = time.perf_counter()
-        child = subprocess.Popen(command, cwd=folder, env=environment | variables, stdout=output, stderr=messages)
+        child = subprocess.Popen(
+            command, cwd=folder, env=environment | variables, stdout=output, stderr=messages
+        )
         _, status, usage = os.wait4(child.pid, 0)
         seconds, child.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
         output.seek(0)
