@@ -99,8 +99,6 @@ fn small_trees(trees: usize) -> BoosterParams {
         l2: 10.0,
         max_leaf_step: 2.0,
         feature_fraction: 0.45,
-        // The passes are a sample already.
-        sampled_rows: usize::MAX,
         max_bins: 63,
         trends: Feature::ALL.iter().map(|feature| feature.trend()).collect(),
         ..BoosterParams::default()
@@ -186,5 +184,7 @@ pub fn fit_prior(histories: &[Examples]) -> Result<[Forest; 2]> {
     };
     let portable = rows(&|feature| is_learned(feature) && !PROJECT_SPECIFIC.contains(&feature))?;
     let first_day = rows(&|feature| KNOWN_ON_FIRST_DAY.contains(&feature))?;
-    Ok([sized_for(&portable, 250).fit(&portable)?, sized_for(&first_day, 120).fit(&first_day)?])
+    // It is fitted once, so it can afford every row.
+    let fit = |rows, trees| BoosterParams { sampled_rows: usize::MAX, ..sized_for(rows, trees) }.fit(rows);
+    Ok([fit(&portable, 250)?, fit(&first_day, 120)?])
 }
