@@ -1,10 +1,10 @@
 //! A folder of immutable records, and of the archives that they are compacted into.
 
-use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use jiff::Timestamp;
@@ -20,7 +20,7 @@ const HEAD_BYTES: u64 = 4_096;
 pub struct Store {
     history: PathBuf,
     records: PathBuf,
-    archived: OnceCell<Index>,
+    archived: OnceLock<Index>,
 }
 
 /// A record's file, not yet read.
@@ -36,7 +36,7 @@ impl Store {
     const DAMAGED: &str = "damaged";
 
     pub fn new(history: &Path) -> Self {
-        Self { history: history.to_owned(), records: history.join("records"), archived: OnceCell::new() }
+        Self { history: history.to_owned(), records: history.join("records"), archived: OnceLock::new() }
     }
 
     /// Returns false, and changes nothing, when the record is there already.

@@ -143,10 +143,10 @@ impl Repository {
 
 fn main() -> Result<()> {
     let Args { folder, tests, runs, first, from, runs_a_day, change_all_files } = Args::parse();
-    let repository = Repository::new(tests);
+    let (repository, store) = (Repository::new(tests), Store::new(&folder));
     (0..runs).into_par_iter().try_for_each(|step| {
         let time = from + SignedDuration::from_secs((step as f64 * 86_400.0 / runs_a_day) as i64);
-        Store::new(&folder).add(&repository.run(first + step, time, change_all_files)).map(drop)
+        store.add(&repository.run(first + step, time, change_all_files)).map(drop)
     })?;
     let tests = repository.0.iter().map(|module| format!("{}\n", module.test));
     std::fs::write(folder.join("tests.txt"), String::from_iter(tests))?;

@@ -67,8 +67,9 @@ pub fn run(args: &Args, project: Project) -> Result<()> {
     let mut added = 0;
     if !args.dry_run {
         project.make_room_for(&history)?;
+        let store = Store::new(&history);
         for record in &records {
-            added += usize::from(Store::new(&history).add(record)?);
+            added += usize::from(store.add(record)?);
         }
     }
     let outcome = match args.dry_run {
