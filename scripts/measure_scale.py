@@ -17,8 +17,6 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import median
 
-from boosting import generate
-from compare_speed import SCORED_ROWS, fit_xgboost
 from processes import RELEASE, Measured, build, measure
 
 ROUNDS = 15
@@ -62,8 +60,9 @@ class Project:
             "shortlist", "select", "--tests=.shortlist/tests.txt", change, "--branch=pr/next", *options
         )
 
-    def rule_for(self, files: int) -> str:
-        return str(json.loads(self.select(files, "--format=json").output)["rule"])
+    def check_rule(self, files: int, rule: str) -> None:
+        if (found := json.loads(self.select(files, "--format=json").output)["rule"]) != rule:
+            raise SystemExit(f"the rule is {found}, and should be {rule}")
 
     def put_under_git(self) -> None:
         """Every file on `main`, and 20 of them edited on top. They are in the index, and not on the disk."""
@@ -87,8 +86,7 @@ def print_row(work: str, run: Measured, more: str = "") -> None:
 
 
 def time_select(project: Project, work: str, files: int, rule: str) -> None:
-    if (found := project.rule_for(files)) != rule:
-        raise SystemExit(f"{work}: the rule is {found}, and should be {rule}")
+    project.check_rule(files, rule)
     print_row(work, sorted((project.select(files) for _ in range(3)), key=lambda run: run.seconds)[1], rule)
 
 
@@ -98,12 +96,16 @@ def select(folder: Path) -> None:
     project.train()
     time_select(project, "`select`, 2,000 files", 2_000, "recall")
     time_select(project, "`select`, 20 files", 20, "recall")
+    # Only now, since a child's peak memory starts at its parent's.
+    from boosting import generate
+    from compare_speed import SCORED_ROWS, fit_xgboost
+
     rows, labels = generate(0, -3.0, 1_000_000 + SCORED_ROWS, 40)
     peer, verdicts = fit_xgboost(rows[:-SCORED_ROWS], labels[:-SCORED_ROWS]), []
 
     def race(setting: str) -> None:
         ours, theirs = [], []
-        time_select(project, f"`select`, 20 files, {setting}", 20, "recall")
+        project.check_rule(20, "recall")
         for _ in range(ROUNDS):
             started = time.perf_counter()
             peer.score(rows[-SCORED_ROWS:])

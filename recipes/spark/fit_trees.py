@@ -48,7 +48,9 @@ def main() -> None:
     spark = SparkSession.builder.appName("shortlist").getOrCreate()
     spark.sparkContext.setLogLevel("WARN")
     try:
-        listed, table = (spark.read.parquet(f"{options.export}/{name}") for name in ("trends.parquet", "training"))
+        listed, table = (
+            spark.read.parquet(f"{options.export}/{name}") for name in ("trends.parquet", "training")
+        )
     except AnalysisException as cause:
         raise SystemExit(f"{options.export} is not what `export --training` writes: {cause}") from None
     trends = {row.feature: int(row.trend) for row in listed.collect()}
