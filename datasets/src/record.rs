@@ -205,7 +205,7 @@ impl Record {
         let doubts = (self.exit_code, self.shortfall.hidden_failure);
         let content = (&self.key, &self.branch, &self.commit, doubts, plan, &self.change, &self.results);
         // These types always serialise.
-        hasher.update(&serde_json::to_vec(&content).unwrap_or_default());
+        _ = serde_json::to_writer(std::io::BufWriter::new(&mut hasher), &content);
         hasher.finalize()
     }
 

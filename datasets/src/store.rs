@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::{BufWriter, IntoInnerError, Read};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -49,7 +49,9 @@ impl Store {
             return Ok(false);
         }
         let mut packer = GzEncoder::new(Vec::new(), Compression::default());
-        packer.write_all(&serde_json::to_vec(record).in_file(&path)?).in_file(&path)?;
+        let mut text = BufWriter::new(&mut packer);
+        serde_json::to_writer(&mut text, record).in_file(&path)?;
+        text.into_inner().map_err(IntoInnerError::into_error).in_file(&path)?;
         write_atomically(&path, &packer.finish().in_file(&path)?)?;
         Ok(true)
     }

@@ -39,7 +39,7 @@ fn surefire_excludes_exactly_one_class() {
         )
     };
     let commands = r#"list = "find src/test -name '*Test.java'"
-        run = 'mvn --offline -q -s /etc/maven/settings-debian.xml compiler:testCompile surefire:test -Dsurefire.excludesFile="$SHORTLIST_SELECTION"'
+        run = 'mvn --offline -q -Dmaven.repo.local=/usr/share/maven-repo compiler:testCompile surefire:test -Dsurefire.excludesFile="$SHORTLIST_SELECTION"'
         format = "surefire"
         reports = ["**/surefire-reports/TEST-*.xml"]"#;
     let files =
