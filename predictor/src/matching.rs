@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use shortlist_datasets::paths;
 use shortlist_datasets::reports::{Unit, without_parameters};
 
@@ -25,7 +25,10 @@ impl<'a> Matcher<'a> {
     ) -> Self {
         let mut matcher = Self {
             project,
-            names: FxHashSet::default(),
+            names: FxHashSet::with_capacity_and_hasher(
+                if is_exact { 0 } else { known.size_hint().0 },
+                FxBuildHasher,
+            ),
             files: Vec::new(),
             by_file: OnceCell::new(),
             is_exact,

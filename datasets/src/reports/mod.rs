@@ -152,7 +152,7 @@ impl<'a> Reports<'a> {
 
     /// Each test takes the worst outcome of its cases, and the sum of their times.
     pub fn results(&self) -> Vec<TestResult> {
-        let mut results: IndexMap<&str, TestResult> = IndexMap::new();
+        let mut results: IndexMap<&str, TestResult> = IndexMap::with_capacity(self.owners.len());
         for ((owner, ..), &(outcome, seconds)) in &self.cases {
             let Owner::Test { name, file } = &self.owners[*owner as usize] else { continue };
             let result = results.entry(name).or_insert_with(|| TestResult::new(name.as_str(), outcome));

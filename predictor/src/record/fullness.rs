@@ -125,12 +125,10 @@ impl Evidence<'_> {
     }
 
     fn tests_where(&self, wanted: impl Fn(Outcome) -> bool) -> HashSet<&str> {
-        self.reading
-            .results
-            .iter()
-            .filter(|result| wanted(result.outcome))
-            .map(|result| &*result.test)
-            .collect()
+        let (results, mut tests) =
+            (self.reading.results.iter(), HashSet::with_capacity(self.reading.results.len()));
+        tests.extend(results.filter(|result| wanted(result.outcome)).map(|result| &*result.test));
+        tests
     }
 
     /// Recently seen tests, less those whose files are gone.

@@ -191,11 +191,12 @@ fn annotated(
     matcher: &Matcher<'_>,
     project: &Project,
 ) -> Vec<TestResult> {
-    let mut by_test: HashMap<&str, TestResult> =
-        results.iter().map(|result| (&*result.test, result.clone())).collect();
+    let mut annotated = results.to_vec();
+    annotated.sort_unstable_by(|a, b| a.test.cmp(&b.test));
     for listed in inventory.iter().flat_map(|inventory| &inventory.tests) {
         for test in matcher.tests_of(&listed.name) {
-            let Some(result) = by_test.get_mut(test.as_str()) else { continue };
+            let Ok(place) = annotated.binary_search_by(|result| (*result.test).cmp(&test)) else { continue };
+            let result = &mut annotated[place];
             result.distance = result.distance.into_iter().chain(listed.distance).min();
             result.file = listed
                 .file
@@ -204,5 +205,5 @@ fn annotated(
                 .or(result.file.take());
         }
     }
-    by_test.into_values().collect()
+    annotated
 }
