@@ -61,7 +61,7 @@ pub fn inherit(state: &mut State, run: &Run, predecessors: &[(&TestResult, TestI
 }
 
 fn file_of<'a>(name: &'a str, file: Option<&'a str>) -> &'a str {
-    file.unwrap_or(name.split("::").next().unwrap_or(name))
+    file.unwrap_or(paths::scope(name).0)
 }
 
 /// What a test is called whatever its file's name: a function or a second class. Empty for the file itself.

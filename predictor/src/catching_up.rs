@@ -79,7 +79,7 @@ impl CatchingUp<'_> {
         let is_news = |head: &Record| head.key.suite == suite_name && head.time >= start;
         let own_branch = situation.branch.as_ref().filter(|_| !situation.protected);
         let (mut tests, mut results, mut records) = (suite.state.tests().len(), 0, 0);
-        let mut most_heads = usize::MAX;
+        let mut most_heads = None;
         for file in files {
             let Some(head) = tail.add(file, &model.folded, is_news).cloned() else { continue };
             if own_branch.is_some() && head.branch.as_ref() == own_branch {
@@ -91,7 +91,7 @@ impl CatchingUp<'_> {
             }
             (results, records) = (results + tests.div_ceil(shards), records + 1);
             if results > most && self.takes_newest {
-                most_heads = most_heads.min(tail.heads.len());
+                most_heads.get_or_insert(tail.heads.len());
             } else if results > most {
                 return Err(format!(
                     "the model is at least {} of {} behind, past max_backlog of {most} results; run `shortlist refresh` more often, or train",
@@ -100,8 +100,10 @@ impl CatchingUp<'_> {
                 ));
             }
         }
-        tail.heads.sort_by_key(|head| Reverse(head.time));
-        tail.heads.truncate(most_heads);
+        if let Some(most_heads) = most_heads {
+            tail.heads.sort_by_key(|head| Reverse(head.time));
+            tail.heads.truncate(most_heads);
+        }
         if situation.on_laptop {
             let local =
                 tail.list_store(Origin::Team, &Store::new(&project.local_history(args.history.as_deref())));

@@ -51,7 +51,7 @@ impl<'a> Matcher<'a> {
         if let Some((package, target)) = listed.strip_prefix("//").and_then(|label| label.split_once(':')) {
             return vec![format!("{package}/{target}").trim_start_matches('/').to_owned()];
         }
-        let scope = listed.split_once("::").map_or(listed, |(scope, _)| scope);
+        let scope = paths::scope(listed).0;
         let names_pytest_function =
             scope != listed && (scope.ends_with(".py") || paths::is_doctest_file(scope));
         if names_pytest_function && self.project.config.unit == Unit::Function {

@@ -162,6 +162,7 @@ impl Imports {
             needs.extend(scripts::set_up_of(graph, &path).into_iter().map(|node| (node, 1)));
         }
         needs.extend(self.classes.files_of(test).map(|node| (node, 0)));
+        // Both look for `::`, which is slow over many names that lack it.
         if test.contains(':') {
             needs.extend(self.go.needs_of(graph, test));
             needs.extend(self.crates.needs_of(graph, test));

@@ -125,9 +125,10 @@ impl Evidence<'_> {
     }
 
     fn tests_where(&self, wanted: impl Fn(Outcome) -> bool) -> HashSet<&str> {
-        let (results, mut tests) =
-            (self.reading.results.iter(), HashSet::with_capacity(self.reading.results.len()));
-        tests.extend(results.filter(|result| wanted(result.outcome)).map(|result| &*result.test));
+        let results = &self.reading.results;
+        // The tables that a growing set leaves behind would count toward the peak of memory.
+        let mut tests = HashSet::with_capacity(results.len());
+        tests.extend(results.iter().filter(|result| wanted(result.outcome)).map(|result| &*result.test));
         tests
     }
 
