@@ -10,7 +10,6 @@ mod folding;
 mod forgetting;
 mod history;
 mod names;
-mod old_formats;
 mod pairs;
 mod peers;
 mod renames;
@@ -22,7 +21,6 @@ mod view;
 mod words;
 
 pub use forgetting::Renumbering;
-pub use old_formats::{OldState, StateFormat1};
 pub use row::{FEATURE_COUNT, Feature, Row, Trend};
 pub use state::{State, TestId};
 pub use variants::Variant;

@@ -16,7 +16,6 @@ mod learner;
 mod ledger;
 pub mod metrics;
 mod model_file;
-mod old_formats;
 pub mod ordering;
 mod passes;
 mod prior;

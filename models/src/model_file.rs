@@ -9,7 +9,7 @@ use serde_bytes::{ByteBuf, Bytes};
 use shortlist_datasets::envelope::{self, Envelope, Stamp};
 use shortlist_features::Feature;
 
-use crate::{Folded, Result, SuiteModel, old_formats};
+use crate::{Folded, Result, SuiteModel};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
@@ -88,9 +88,6 @@ impl Model {
 
     /// The other suites are left out, and cost nothing but their checksum.
     pub fn with_suites(bytes: &[u8], wanted: impl Fn(&str) -> bool) -> Result<Self> {
-        if let Some(migrated) = old_formats::migrated(bytes) {
-            return migrated;
-        }
         let (names, stored, folded, base): (Vec<String>, BTreeMap<String, &Bytes>, _, _) =
             Self::ENVELOPE.decode(Self::ENVELOPE.body(bytes)?)?;
         check_features(Self::ENVELOPE, &names)?;
