@@ -6,7 +6,8 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
 use crate::{
-    Event, Leg, Name, Outcome, OwnGraphs, PlanRecord, Record, Rehearsal, Run, RunKey, TestResult, Verdict,
+    ComputedSignals, Event, Name, Observation, Outcome, PlanRecord, Record, Run, RunKey, TestResult,
+    VariantRun, Verdict,
 };
 
 /// Each suite's runs, oldest first.
@@ -58,16 +59,17 @@ fn number_retries(records: &mut [Record]) {
 
 /// Whether the tests that `lacking` jobs lack were run by others of `jobs`.
 fn are_made_up_for(lacking: &[&Record], jobs: &[&Record]) -> bool {
-    if lacking.iter().all(|job| job.shortfall.missing.len() <= job.shortfall.tolerated) {
+    if lacking.iter().all(|job| job.incompleteness.missing.len() <= job.incompleteness.tolerated) {
         return true;
     }
     let mut supplied: FxHashSet<&Name> = FxHashSet::default();
     for job in jobs {
-        let missing: FxHashSet<&Name> = job.shortfall.missing.iter().collect();
+        let missing: FxHashSet<&Name> = job.incompleteness.missing.iter().collect();
         supplied.extend(job.results.iter().map(|result| &result.test).filter(|test| !missing.contains(test)));
     }
-    let absent = |job: &Record| job.shortfall.missing.iter().filter(|test| !supplied.contains(test)).count();
-    lacking.iter().all(|job| absent(job) <= job.shortfall.tolerated)
+    let absent =
+        |job: &Record| job.incompleteness.missing.iter().filter(|test| !supplied.contains(test)).count();
+    lacking.iter().all(|job| absent(job) <= job.incompleteness.tolerated)
 }
 
 /// Without a plan, a job may lack a test because only another platform has it. With one, it should have run it.
@@ -82,20 +84,20 @@ pub fn merge(mut jobs: Vec<Record>) -> Option<Run> {
     let all_jobs: Vec<&Record> = jobs.iter().collect();
     let mut by_variant: BTreeMap<Option<&String>, Vec<&Record>> = BTreeMap::new();
     jobs.iter().for_each(|job| by_variant.entry(job.key.variant.as_ref()).or_default().push(job));
-    let (mut covered, mut all_shards, mut legs) = (true, true, Vec::new());
+    let (mut covered, mut all_shards, mut variant_runs) = (true, true, Vec::new());
     for (variant, jobs) in by_variant {
         let (covers, has_shards) = (covers_the_suite(&jobs, &all_jobs), all_shards_arrived(&jobs));
         covered &= covers;
         all_shards &= has_shards;
-        legs.extend(variant.map(|variant| Leg {
+        variant_runs.extend(variant.map(|variant| VariantRun {
             variant: variant.clone(),
             results: merge_results(jobs.iter().flat_map(|job| job.results.clone()).collect()),
-            full: covers && has_shards && jobs.iter().all(|job| job.shortfall.unfinished.is_none()),
-            hidden_failure: jobs.iter().any(|job| job.shortfall.hidden_failure),
+            full: covers && has_shards && jobs.iter().all(|job| job.incompleteness.unfinished.is_none()),
+            hidden_failure: jobs.iter().any(|job| job.incompleteness.hidden_failure),
         }));
     }
     let results = merge_results(jobs.iter_mut().flat_map(|job| std::mem::take(&mut job.results)).collect());
-    let finished = jobs.iter().all(|job| job.shortfall.unfinished.is_none());
+    let finished = jobs.iter().all(|job| job.incompleteness.unfinished.is_none());
     let planned_to_skip = jobs.iter().flat_map(|job| &job.plan).any(|plan| plan.verdict != Verdict::All);
     // A green run that lacks tests was filtered, whether or not its plan was recorded.
     let green_part = finished && all_shards && !results.iter().any(TestResult::failed);
@@ -109,12 +111,12 @@ pub fn merge(mut jobs: Vec<Record>) -> Option<Run> {
         branch: jobs.iter().find_map(|job| job.branch.clone()).unwrap_or_default(),
         commit: first.commit.clone(),
         change: jobs.iter().find(|job| !job.change.is_empty()).unwrap_or(first).change.clone(),
-        has_graph: jobs.iter().any(|job| job.has_graph),
+        has_user_distances: jobs.iter().any(|job| job.has_user_distances),
         // A job without them leaves its tests looking unreachable.
-        own_graphs: jobs.iter().map(|job| job.own_graphs).reduce(OwnGraphs::and).unwrap_or_default(),
+        signals: jobs.iter().map(|job| job.signals).reduce(ComputedSignals::and).unwrap_or_default(),
         full: finished && covered && all_shards,
         all_shards,
-        hidden_failure: jobs.iter().any(|job| job.shortfall.hidden_failure),
+        hidden_failure: jobs.iter().any(|job| job.incompleteness.hidden_failure),
         selective: !covered && (planned_to_skip || green_part),
         full_because_risky: first
             .plan
@@ -124,7 +126,7 @@ pub fn merge(mut jobs: Vec<Record>) -> Option<Run> {
         after_review: first.protected || !matches!(first.event, Event::Push | Event::PullRequest),
         plan: merge_plans(&jobs, &results),
         results,
-        legs,
+        variant_runs,
         listed_cases: jobs
             .iter()
             .filter_map(|job| Some((job.key.variant.clone(), job.listed_cases?)))
@@ -143,13 +145,13 @@ fn merge_plans(jobs: &[Record], results: &[TestResult]) -> Option<PlanRecord> {
     };
     let skipped: BTreeMap<Name, f64> =
         plans().flat_map(|plan| &plan.skipped).filter(|(test, _)| !ran(test)).cloned().collect();
-    let rehearsals: Option<Vec<&Rehearsal>> = plans().map(|plan| plan.rehearsal.as_ref()).collect();
-    let rehearsal = rehearsals.map(|of_jobs| Rehearsal {
-        missed: of_jobs.iter().flat_map(|rehearsal| rehearsal.missed.clone()).collect(),
-        skipped_seconds: of_jobs.iter().map(|rehearsal| rehearsal.skipped_seconds).sum(),
+    let observations: Option<Vec<&Observation>> = plans().map(|plan| plan.observation.as_ref()).collect();
+    let observation = observations.map(|of_jobs| Observation {
+        missed: of_jobs.iter().flat_map(|observation| observation.missed.clone()).collect(),
+        skipped_seconds: of_jobs.iter().map(|observation| observation.skipped_seconds).sum(),
     });
     let (rule, reason, skipped) = (rule.clone(), reason.clone(), skipped.into_iter().collect());
-    Some(PlanRecord { verdict: *verdict, rule, reason, cutoff: *cutoff, skipped, rehearsal })
+    Some(PlanRecord { verdict: *verdict, rule, reason, cutoff: *cutoff, skipped, observation })
 }
 
 /// Jobs may differ in platform, so a pass in one never excuses a failure in another.
@@ -161,7 +163,7 @@ fn merge_results(mut results: Vec<TestResult>) -> Vec<TestResult> {
             kept.outcome = kept.outcome.max(other.outcome);
             kept.seconds = kept.seconds.into_iter().chain(other.seconds).reduce(f32::max);
             kept.distance = kept.distance.into_iter().chain(other.distance).min();
-            kept.link = kept.link.max(other.link);
+            kept.reach = kept.reach.max(other.reach);
             kept.cases = kept.cases.into_iter().chain(other.cases).reduce(u32::saturating_add);
             kept.file = kept.file.take().or(other.file.take());
         }

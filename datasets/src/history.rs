@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::{InFile, Result};
-use crate::{Event, Record, Store};
+use crate::{Event, Record, RecordFolder};
 
 /// Whose records a folder holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,7 +28,7 @@ impl Origin {
             Some((number, rest)) => (Self::Fork(number.parse().ok()?), rest),
             None => (Self::Team, path),
         };
-        Some((origin, rest.strip_prefix("records/")?.rsplit('/').next()?.strip_suffix(Store::ENDING)?))
+        Some((origin, rest.strip_prefix("records/")?.rsplit('/').next()?.strip_suffix(RecordFolder::ENDING)?))
     }
 
     /// The team's, and each fork's that the history has.
@@ -50,12 +50,12 @@ impl Origin {
         history.join(self.folder())
     }
 
-    pub fn store(self, history: &Path) -> Store {
-        Store::new(&self.history(history))
+    pub fn store(self, history: &Path) -> RecordFolder {
+        RecordFolder::new(&self.history(history))
     }
 
     /// A fork's record speaks for its pull request, whatever it says, and cannot pose as a part of another run.
-    pub fn vouch(self, record: &mut Record) {
+    pub fn apply_trust(self, record: &mut Record) {
         if let Self::Fork(number) = self {
             (record.branch, record.event, record.protected) =
                 (Some(format!("pr/{number}")), Event::PullRequest, false);

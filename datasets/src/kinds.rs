@@ -59,7 +59,7 @@ pub fn kind(path: &str) -> Kind {
         || in_folder(&["doc", "docs"])
     {
         Kind::Docs
-    } else if paths::is_test_file(name) || OTHER_SOURCE_EXTENSIONS.contains(&extension) {
+    } else if paths::has_source_extension(name) || OTHER_SOURCE_EXTENSIONS.contains(&extension) {
         Kind::Source
     } else {
         Kind::Other

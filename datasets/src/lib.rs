@@ -27,9 +27,9 @@ pub use assemble::{all_shards_arrived, assemble, by_suite, group_by_run, merge, 
 pub use change::{Change, FileChange, Status};
 pub use error::{Error, Result};
 pub use history::Origin;
-pub use reach::{Link, OwnGraphs};
+pub use reach::{ComputedSignals, Reach};
 pub use record::{
-    DEFAULT_SUITE, Event, PlanRecord, Record, Rehearsal, RunKey, Shard, Shortfall, Timing, Verdict,
+    DEFAULT_SUITE, Event, Incompleteness, Observation, PlanRecord, Record, RunKey, Shard, Timing, Verdict,
 };
-pub use run::{Leg, Name, Names, Outcome, Run, TestResult, shared_name};
-pub use store::{Store, StoredRecord};
+pub use run::{Name, Names, Outcome, Run, TestResult, VariantRun, shared_name};
+pub use store::{RecordFolder, StoredRecord};

@@ -16,10 +16,10 @@ pub struct ListedTest {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Inventory {
+pub struct TestList {
     pub tests: Vec<ListedTest>,
     /// The list has a `distance` column, so a test without a distance is unreachable.
-    pub has_graph: bool,
+    pub has_user_distances: bool,
     /// Its names are the ones that results have, so none needs to be matched.
     pub exact_names: bool,
 }
@@ -43,7 +43,7 @@ pub fn read_changed(path: &Path, root: &Path) -> Result<Change> {
     Ok(Change::new(files.in_file(path)?))
 }
 
-pub fn read_inventory(path: &Path) -> Result<Inventory> {
+pub fn read_test_list(path: &Path) -> Result<TestList> {
     let text = read_text(path)?;
     let text = googletest_suites(&text).unwrap_or(text);
     let list = List::parse(without_pytest_summary(&text).in_file(path)?, "test").in_file(path)?;
@@ -63,7 +63,7 @@ pub fn read_inventory(path: &Path) -> Result<Inventory> {
         (&a.name, a.distance.is_none(), a.distance).cmp(&(&b.name, b.distance.is_none(), b.distance))
     });
     tests.dedup_by(|a, b| a.name == b.name);
-    Ok(Inventory { tests, has_graph: list.has_column("distance"), exact_names: false })
+    Ok(TestList { tests, has_user_distances: list.has_column("distance"), exact_names: false })
 }
 
 /// `--gtest_list_tests` writes each suite with a final dot, and indents its cases below it.

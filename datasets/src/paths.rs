@@ -21,7 +21,7 @@ pub fn extension(path: &str) -> &str {
 }
 
 /// Its letters and digits in lower case: `FooTest` lives in `foo_test.cc`.
-pub fn squash(name: &str) -> String {
+pub fn normalize_name(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
@@ -58,7 +58,7 @@ pub fn ends_with(path: &str, tail: &str) -> bool {
 }
 
 /// Whether a name is a test file's path rather than a class or a title.
-pub fn is_test_file(name: &str) -> bool {
+pub fn has_source_extension(name: &str) -> bool {
     #[rustfmt::skip]
     let is_code = matches!(
         extension(name),

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, Name, Names, OwnGraphs, TestResult, shared_name};
+use crate::{Change, ComputedSignals, Name, Names, TestResult, shared_name};
 
 pub const DEFAULT_SUITE: &str = "default";
 
@@ -71,7 +71,7 @@ pub struct RunKey {
 
 /// What keeps a job from being a full run. Other jobs of its run may supply the missing tests.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Shortfall {
+pub struct Incompleteness {
     /// Why the job's results cannot be taken as finished.
     pub unfinished: Option<String>,
     /// Something failed, or may have, that no test's outcome shows.
@@ -92,12 +92,13 @@ pub struct PlanRecord {
     /// Under the names that results have, each with its score.
     pub skipped: Vec<(Name, f64)>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub rehearsal: Option<Rehearsal>,
+    #[serde(rename = "rehearsal")]
+    pub observation: Option<Observation>,
 }
 
 /// What selection would have done, in a run that was full only to keep a check on it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Rehearsal {
+pub struct Observation {
     /// The tests that failed and that it would have skipped.
     pub missed: Vec<Name>,
     /// The time of all that it would have skipped.
@@ -135,11 +136,14 @@ pub struct Record {
     pub listed_cases: Option<u32>,
     /// Whether this job alone was a full run. Set by [`Record::seal`].
     pub full: bool,
-    pub shortfall: Shortfall,
+    #[serde(rename = "shortfall")]
+    pub incompleteness: Incompleteness,
     pub plan: Option<PlanRecord>,
-    pub has_graph: bool,
-    #[serde(default, skip_serializing_if = "OwnGraphs::is_empty")]
-    pub own_graphs: OwnGraphs,
+    #[serde(rename = "has_graph")]
+    pub has_user_distances: bool,
+    #[serde(default, skip_serializing_if = "ComputedSignals::is_empty")]
+    #[serde(rename = "own_graphs")]
+    pub signals: ComputedSignals,
     pub change: Change,
     pub results: Vec<TestResult>,
 }
@@ -172,10 +176,10 @@ impl Record {
             timing: None,
             listed_cases: None,
             full: false,
-            shortfall: Shortfall::default(),
+            incompleteness: Incompleteness::default(),
             plan: None,
-            has_graph: false,
-            own_graphs: OwnGraphs::default(),
+            has_user_distances: false,
+            signals: ComputedSignals::default(),
             change: Change::default(),
             results: Vec::new(),
         }
@@ -184,8 +188,8 @@ impl Record {
     /// Fills in what follows from the other fields.
     pub fn seal(mut self) -> Self {
         self.results.sort_by(|a, b| a.test.cmp(&b.test));
-        self.full = self.shortfall.unfinished.is_none()
-            && self.shortfall.missing.len() <= self.shortfall.tolerated
+        self.full = self.incompleteness.unfinished.is_none()
+            && self.incompleteness.missing.len() <= self.incompleteness.tolerated
             && self.key.shard.is_none_or(|shard| shard.count == 1);
         let RunKey { run, attempt, job, shard, .. } = &self.key;
         self.id = format!(
@@ -202,7 +206,7 @@ impl Record {
     fn content_hash(&self) -> blake3::Hash {
         let mut hasher = blake3::Hasher::new();
         let plan = self.plan.as_ref().map(|plan| (plan.verdict, &plan.rule));
-        let doubts = (self.exit_code, self.shortfall.hidden_failure);
+        let doubts = (self.exit_code, self.incompleteness.hidden_failure);
         let content = (&self.key, &self.branch, &self.commit, doubts, plan, &self.change, &self.results);
         // These types always serialise.
         _ = serde_json::to_writer(std::io::BufWriter::new(&mut hasher), &content);
@@ -212,7 +216,7 @@ impl Record {
     /// How many times it names a test, which is what its size follows.
     pub fn rows(&self) -> usize {
         self.results.len()
-            + self.shortfall.missing.len()
+            + self.incompleteness.missing.len()
             + self.plan.as_ref().map_or(0, |plan| plan.skipped.len())
     }
 
@@ -233,24 +237,24 @@ impl Record {
     }
 
     fn test_names(&mut self) -> impl Iterator<Item = &mut Name> {
-        let planned = self.plan.iter_mut().flat_map(|PlanRecord { skipped, rehearsal, .. }| {
-            let missed = rehearsal.iter_mut().flat_map(|rehearsal| &mut rehearsal.missed);
+        let planned = self.plan.iter_mut().flat_map(|PlanRecord { skipped, observation, .. }| {
+            let missed = observation.iter_mut().flat_map(|observation| &mut observation.missed);
             skipped.iter_mut().map(|(test, _)| test).chain(missed)
         });
         self.results
             .iter_mut()
             .map(|result| &mut result.test)
-            .chain(&mut self.shortfall.missing)
+            .chain(&mut self.incompleteness.missing)
             .chain(planned)
     }
 
     /// For a record whose passes must not count. None if it has no failure.
     pub fn only_failures(mut self) -> Option<Self> {
         self.results.retain(TestResult::failed);
-        self.shortfall.unfinished = Some("only its failures count".to_owned());
+        self.incompleteness.unfinished = Some("only its failures count".to_owned());
         self.full = false;
         (self.timing, self.listed_cases) = (None, None);
-        (!self.results.is_empty() || self.shortfall.hidden_failure).then_some(self)
+        (!self.results.is_empty() || self.incompleteness.hidden_failure).then_some(self)
     }
 }
 

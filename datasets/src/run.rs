@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, Link, OwnGraphs, PlanRecord, Timing};
+use crate::{Change, ComputedSignals, PlanRecord, Reach, Timing};
 
 /// Shared, because a history repeats each name in every run.
 pub type Name = Arc<str>;
@@ -54,7 +54,8 @@ pub struct TestResult {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub distance: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub link: Option<Link>,
+    #[serde(rename = "link")]
+    pub reach: Option<Reach>,
     /// How many of its cases ran, over all jobs. A narrower pass does not clear a failure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cases: Option<u32>,
@@ -68,7 +69,7 @@ impl TestResult {
             outcome,
             seconds: None,
             distance: None,
-            link: None,
+            reach: None,
             cases: None,
         }
     }
@@ -80,7 +81,7 @@ impl TestResult {
 
 /// One variant's part of a run.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Leg {
+pub struct VariantRun {
     pub variant: String,
     pub results: Vec<TestResult>,
     pub full: bool,
@@ -104,14 +105,14 @@ pub struct Run {
     /// One for each test, sorted by name: the worst outcome and the longest time of any job.
     pub results: Vec<TestResult>,
     /// Empty unless its jobs name their variants.
-    pub legs: Vec<Leg>,
+    pub variant_runs: Vec<VariantRun>,
     /// Of the jobs that were timed, each with its variant, if it names one.
     pub timings: Vec<(Option<String>, Timing)>,
     /// How many cases the runner listed, by variant. Shards that agree count once.
     pub listed_cases: BTreeSet<(Option<String>, u32)>,
     /// The user listed distances, so a test without a distance is unreachable.
-    pub has_graph: bool,
-    pub own_graphs: OwnGraphs,
+    pub has_user_distances: bool,
+    pub signals: ComputedSignals,
     pub full: bool,
     /// Every shard left a record.
     pub all_shards: bool,
@@ -137,7 +138,7 @@ impl Run {
 
     /// Whether its results say what the change can reach.
     pub fn has_any_graph(&self) -> bool {
-        self.has_graph || !self.own_graphs.is_empty()
+        self.has_user_distances || !self.signals.is_empty()
     }
 
     pub fn result_of(&self, test: &str) -> Option<&TestResult> {
@@ -157,7 +158,7 @@ impl Run {
         let mut results = Vec::from_iter(self.executed().take(1).cloned());
         results.extend(self.executed().skip(1).find(|result| result.failed()).cloned());
         let change = Change::new(self.change.files().iter().take(1).cloned().collect());
-        Self { results, change, legs: Vec::new(), plan: None, ..self }
+        Self { results, change, variant_runs: Vec::new(), plan: None, ..self }
     }
 
     /// Tells attempts apart.

@@ -17,7 +17,7 @@ use crate::{Archive, Index, Record, RunKey};
 const MAX_RECORD_BYTES: u64 = 1 << 30;
 const HEAD_BYTES: u64 = 4_096;
 
-pub struct Store {
+pub struct RecordFolder {
     history: PathBuf,
     records: PathBuf,
     archived: OnceLock<Index>,
@@ -29,7 +29,7 @@ pub struct StoredRecord {
     pub path: PathBuf,
 }
 
-impl Store {
+impl RecordFolder {
     pub const ENDING: &str = ".json.gz";
     /// Inside `records`, so that a copy of that folder is the whole history.
     pub const ARCHIVES: &str = "records/archive";

@@ -14,7 +14,7 @@ fn read(report: &[u8]) -> shortlist_datasets::Result<Vec<String>> {
     reports.read(file.path())?;
     let tests =
         reports.results().into_iter().map(|result| format!("{} {}", result.test, result.outcome.name()));
-    Ok(tests.chain(reports.stray_failures().to_vec()).collect())
+    Ok(tests.chain(reports.non_test_failures().to_vec()).collect())
 }
 
 /// Events of the package `p`, from words such as `run:TestA`, or `fail` for the package itself.

@@ -20,7 +20,7 @@ fn read(xml: &[u8], runner_succeeded: bool) -> Result<(Vec<TestResult>, Vec<Stri
     let tree = SourceTree::new(Path::new("/repo"), files.map(str::to_owned).to_vec());
     let mut reports = Reports::new(&tree, runner_succeeded);
     reports.read(file.path())?;
-    Ok((reports.results(), reports.stray_failures().to_vec()))
+    Ok((reports.results(), reports.non_test_failures().to_vec()))
 }
 
 /// Each test as `name outcome`.

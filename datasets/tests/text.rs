@@ -4,7 +4,7 @@
 use jiff::Timestamp;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use shortlist_datasets::lists::read_inventory;
+use shortlist_datasets::lists::read_test_list;
 use shortlist_datasets::{columns, times};
 
 #[test]
@@ -54,7 +54,7 @@ proptest! {
     fn a_list_loses_no_name(names in prop::collection::btree_set("[a-z]/[a-z ,;|:\"\\[\\]]{0,12}(,test,)?[a-z]", 1..20), ending in "\n|\r\n|\n\n") {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, names.iter().map(|name| format!("{name}{ending}")).collect::<String>()).unwrap();
-        let listed: Vec<String> = read_inventory(file.path()).unwrap().tests.into_iter().map(|test| test.name).collect();
+        let listed: Vec<String> = read_test_list(file.path()).unwrap().tests.into_iter().map(|test| test.name).collect();
         prop_assert_eq!(listed, Vec::from_iter(names));
     }
 

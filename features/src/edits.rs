@@ -25,7 +25,7 @@ impl<'a> Edits<'a> {
         let mut edits = Self::default();
         for path in change.paths() {
             edits.by_file_name.entry(paths::file_name(path)).or_default().push(path);
-            edits.squashed_stems.insert(paths::squash(paths::stem(path)));
+            edits.squashed_stems.insert(paths::normalize_name(paths::stem(path)));
             let folder = paths::folder(path);
             match (paths::stem(path), paths::extension(path)) {
                 ("conftest", "py") => edits.conftest_folders.push(folder),
@@ -51,7 +51,7 @@ impl<'a> Edits<'a> {
         if self.has_file(scope) || file.is_some_and(|file| self.has_file(file)) {
             return true;
         }
-        if file.is_some() || paths::is_test_file(scope) {
+        if file.is_some() || paths::has_source_extension(scope) {
             let file = file.unwrap_or(scope);
             let is_above = |folder: &&str| {
                 folder.is_empty() || file.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'))
@@ -59,7 +59,7 @@ impl<'a> Edits<'a> {
             return file.ends_with(".py") && self.conftest_folders.iter().any(is_above);
         }
         let class = test.rsplit(['.', '/', '\\', ':']).next().unwrap_or(test);
-        self.squashed_stems.contains(&paths::squash(class))
+        self.squashed_stems.contains(&paths::normalize_name(class))
             || match test.rsplit_once('.').filter(|_| !test.contains(' ')) {
                 _ if !function.is_empty() => self.has_go_package(scope) || self.has_rust_module(test),
                 Some((package, _)) => self.has_class_folder(package),

@@ -15,7 +15,7 @@ use crate::{State, TestId, Variant, renames};
 const MAX_RELATED: usize = 50;
 
 impl State {
-    pub fn fold(&mut self, run: &Run) {
+    pub fn update(&mut self, run: &Run) {
         let now = self.moment_of(run);
         let ids = self.register(run, now);
         let edits = Edits::new(&run.change);
@@ -45,12 +45,13 @@ impl State {
         self.count_failures(&failed, &broken);
         self.count_change(run, now, &broken, &edited);
         self.count_branch(run, now, &failed, !broken.is_empty());
-        self.has_graph |= run.has_graph && run.executed().any(|result| result.distance.is_some());
+        self.has_user_distances |=
+            run.has_user_distances && run.executed().any(|result| result.distance.is_some());
         self.close(run, &ids, &edits, now);
     }
 
     /// Call before folding a run that may be the start of an outage.
-    pub fn suspect(&mut self, run: &Run) {
+    pub fn checkpoint(&mut self, run: &Run) {
         for id in Vec::from_iter(
             run.executed().filter(|result| result.failed()).filter_map(|result| self.id(&result.test)),
         ) {
@@ -59,7 +60,7 @@ impl State {
     }
 
     /// The suspect runs were no outage, so their failures stay counted.
-    pub fn acquit(&mut self) {
+    pub fn drop_checkpoint(&mut self) {
         self.before_suspects.clear();
     }
 
@@ -76,12 +77,15 @@ impl State {
     }
 
     fn fold_legs(&mut self, run: &Run, edits: &Edits<'_>, is_outage: bool) {
-        for leg in &run.legs {
+        for leg in &run.variant_runs {
             let executed = leg.results.iter().filter(|result| result.outcome != Outcome::Skipped);
             let mut next = 0;
             let results = executed.filter_map(|result| Some((self.find(&result.test, &mut next)?, result)));
             let results = Vec::from_iter(results);
-            self.variants.entry(leg.variant.clone()).or_default().fold(run, leg, is_outage, &results, edits);
+            self.variants
+                .entry(leg.variant.clone())
+                .or_default()
+                .update(run, leg, is_outage, &results, edits);
         }
     }
 
@@ -131,7 +135,7 @@ impl State {
         for id in broken {
             let test = &mut self.tests[id.index()];
             test.new_failures += 1;
-            test.blame.add(1.0 / broken.len() as f32, self.broken_runs);
+            test.failure_share.add(1.0 / broken.len() as f32, self.broken_runs);
         }
         if failed.len() <= MAX_RELATED {
             for id in failed {

@@ -34,7 +34,7 @@ impl Renumbering {
 
 impl State {
     /// It unpacks every path and branch, so it is for training. Gives the new ids, if tests are gone.
-    pub fn forget_what_is_gone(&mut self) -> Option<Renumbering> {
+    pub fn prune(&mut self) -> Option<Renumbering> {
         let (now, renumbering) = (self.latest_time?, self.forget_tests());
         let renumber = |tally: &mut Tally| {
             renumbering.iter().for_each(|ids| ids.apply(tally));

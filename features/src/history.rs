@@ -100,7 +100,7 @@ pub struct TestHistory {
     pub seconds: Option<f32>,
     /// Failure rates, one for each of [`HALF_LIVES`].
     pub decayed_rates: [f32; 4],
-    pub blame: Blame,
+    pub failure_share: FailureShare,
     /// How often each other test failed when this one did.
     pub failed_with: Tally,
     pub days: Days,
@@ -158,12 +158,12 @@ impl TestHistory {
 ///
 /// Its clock is the number of broken runs, so it reads the same in a calm project and a stormy one.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Blame {
+pub struct FailureShare {
     shares: [f32; 2],
     pub as_of: Option<u32>,
 }
 
-impl Blame {
+impl FailureShare {
     const HALF_LIVES: [f32; 2] = [5.0, 50.0];
 
     /// The recent share and the lasting one.

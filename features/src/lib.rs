@@ -1,6 +1,6 @@
 //! The state folded from past runs, and the one function from (state, change, test) to a feature row.
 //!
-//! A [`View`] is given a run's [`Occasion`] and never its results, so no feature can see them.
+//! A [`FeatureExtractor`] is given a run's [`ChangeContext`] and never its results, so no feature can see them.
 
 mod change;
 mod columns;
@@ -21,7 +21,7 @@ mod view;
 mod words;
 
 pub use forgetting::Renumbering;
-pub use row::{FEATURE_COUNT, Feature, Row, Trend};
+pub use row::{FEATURE_COUNT, Feature, MonotoneConstraint, Row};
 pub use state::{State, TestId};
 pub use variants::Variant;
-pub use view::{Candidate, Occasion, Standing, View};
+pub use view::{Candidate, ChangeContext, FeatureExtractor, TestStatus};

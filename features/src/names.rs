@@ -111,7 +111,7 @@ fn location(name: &str, file: Option<&str>) -> (String, bool) {
     match file {
         Some(file) => (file.to_owned(), true),
         None if name.contains("::") => (name.replace("::", "/"), false),
-        None if name.contains('/') || paths::is_test_file(name) => (name.to_owned(), true),
+        None if name.contains('/') || paths::has_source_extension(name) => (name.to_owned(), true),
         None => (name.replace(['.', '\\'], "/"), false),
     }
 }

@@ -58,18 +58,21 @@ pub fn describe(state: &State, live: &[usize], failing: &[usize]) -> Vec<Column>
 fn traits_of(test: &TestHistory, state: &State) -> [f32; 7] {
     let edited_lately =
         test.last_edit.map_or(0.0, |step| 0.97_f32.powi((state.runs - step).min(1_000) as i32));
-    let ([recent, lasting], seconds) = (test.blame.at(state.broken_runs), test.seconds.unwrap_or(f32::NAN));
+    let ([recent, lasting], seconds) =
+        (test.failure_share.at(state.broken_runs), test.seconds.unwrap_or(f32::NAN));
     [test.decayed_rates[3], test.edits as f32, test.lines_written, edited_lately, seconds, recent, lasting]
 }
 
 /// The neighbours' blame is given as a multiple of an average test's.
 fn spread_blame(state: &State, live: &[usize], recent: Vec<f32>, lasting: Vec<f32>) -> [Column; 9] {
     let (names, tests, live_tests) = (&state.names, state.tests.len() as f32, live.len().max(1) as f32);
-    let by_folder = |blame: &[f32]| {
-        names.folder_sums(blame, live).map(|(sum, count)| sum / count.max(1.0) * live_tests).collect()
+    let by_folder = |failure_share: &[f32]| {
+        names.folder_sums(failure_share, live).map(|(sum, count)| sum / count.max(1.0) * live_tests).collect()
     };
-    let by_name = |blame: &[f32]| {
-        names.name_words.fold_neighbours(blame, 0.0, |most, sum, count| most.max(sum * tests / (count + 2.0)))
+    let by_name = |failure_share: &[f32]| {
+        names
+            .name_words
+            .fold_neighbours(failure_share, 0.0, |most, sum, count| most.max(sum * tests / (count + 2.0)))
     };
     // Naive Bayes over the words of its path.
     let by_path = names

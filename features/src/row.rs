@@ -4,13 +4,13 @@ use std::ops::{Index, IndexMut};
 
 /// How the risk of failure may move as a feature grows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Trend {
+pub enum MonotoneConstraint {
     Rising,
     Falling,
     Free,
 }
 
-impl Trend {
+impl MonotoneConstraint {
     pub fn sign(self) -> i8 {
         match self {
             Self::Rising => 1,
@@ -21,7 +21,7 @@ impl Trend {
 }
 
 macro_rules! features {
-    ($($name:ident $trend:ident $meaning:literal,)*) => {
+    ($($name:ident $constraint:ident $meaning:literal,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Feature { $($name),* }
 
@@ -36,8 +36,8 @@ macro_rules! features {
                 match self { $(Self::$name => $meaning),* }
             }
 
-            pub fn trend(self) -> Trend {
-                match self { $(Self::$name => Trend::$trend),* }
+            pub fn constraint(self) -> MonotoneConstraint {
+                match self { $(Self::$name => MonotoneConstraint::$constraint),* }
             }
         }
     };

@@ -46,7 +46,7 @@ pub struct State {
     pub(crate) broken_rates: [f32; 3],
     pub(crate) last_break: Option<u32>,
     pub(crate) latest_time: Option<i64>,
-    pub(crate) has_graph: bool,
+    pub(crate) has_user_distances: bool,
     /// Failed tests as they stood before the runs that may yet turn out to be an outage.
     #[serde(with = "packed")]
     pub(crate) before_suspects: BTreeMap<TestId, TestHistory>,
@@ -73,8 +73,8 @@ impl State {
     }
 
     /// Whether any run so far had a dependency distance that the user listed.
-    pub fn has_graph(&self) -> bool {
-        self.has_graph
+    pub fn has_user_distances(&self) -> bool {
+        self.has_user_distances
     }
 
     /// Each test's usual duration, else that of an average live test. None while no duration is known.

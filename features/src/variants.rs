@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use shortlist_datasets::{Leg, Run, TestResult};
+use shortlist_datasets::{Run, TestResult, VariantRun};
 
 use crate::edits::Edits;
 use crate::history::{DAY, Moment, OpenFailure, smoothed};
@@ -74,10 +74,10 @@ impl Variant {
     }
 
     /// `results` are those of the leg's tests that ran.
-    pub(crate) fn fold(
+    pub(crate) fn update(
         &mut self,
         run: &Run,
-        leg: &Leg,
+        leg: &VariantRun,
         is_outage: bool,
         results: &[(TestId, &TestResult)],
         edits: &Edits<'_>,

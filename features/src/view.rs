@@ -1,7 +1,7 @@
 //! The past as one change sees it: where each test stands, and its feature row.
 
 use jiff::Timestamp;
-use shortlist_datasets::{Change, Link, OwnGraphs, Run, TestResult};
+use shortlist_datasets::{Change, ComputedSignals, Reach, Run, TestResult};
 
 use crate::columns::Column;
 use crate::edits::Edits;
@@ -14,22 +14,22 @@ const MIN_PARALLEL_TESTS: usize = 2_000;
 
 /// All that is known of a run before its tests start.
 #[derive(Clone, Copy)]
-pub struct Occasion<'a> {
+pub struct ChangeContext<'a> {
     pub time: Timestamp,
     pub branch: &'a str,
     pub change: &'a Change,
-    pub has_graph: bool,
-    pub own_graphs: OwnGraphs,
+    pub has_user_distances: bool,
+    pub signals: ComputedSignals,
 }
 
-impl<'a> From<&'a Run> for Occasion<'a> {
+impl<'a> From<&'a Run> for ChangeContext<'a> {
     fn from(run: &'a Run) -> Self {
         Self {
             time: run.time,
             branch: &run.branch,
             change: &run.change,
-            has_graph: run.has_graph,
-            own_graphs: run.own_graphs,
+            has_user_distances: run.has_user_distances,
+            signals: run.signals,
         }
     }
 }
@@ -40,7 +40,7 @@ pub struct Candidate<'a> {
     pub name: &'a str,
     pub file: Option<&'a str>,
     pub distance: Option<u32>,
-    pub link: Option<Link>,
+    pub reach: Option<Reach>,
 }
 
 impl<'a> From<&'a TestResult> for Candidate<'a> {
@@ -49,21 +49,21 @@ impl<'a> From<&'a TestResult> for Candidate<'a> {
             name: &result.test,
             file: result.file.as_deref(),
             distance: result.distance,
-            link: result.link,
+            reach: result.reach,
         }
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum TestStatus {
     New,
     Failing,
     Edited,
     /// No rule decides for it, so its score does.
-    Open(TestId),
+    Scorable(TestId),
 }
 
-pub struct View<'a> {
+pub struct FeatureExtractor<'a> {
     state: &'a State,
     time: i64,
     branch: Option<&'a BranchHistory>,
@@ -76,15 +76,16 @@ pub struct View<'a> {
     columns: Vec<Column>,
 }
 
-impl<'a> View<'a> {
-    pub fn new(state: &'a State, occasion: Occasion<'a>) -> Self {
-        let (mut view, live) = Self::of_change(state, occasion);
+impl<'a> FeatureExtractor<'a> {
+    pub fn new(state: &'a State, change_context: ChangeContext<'a>) -> Self {
+        let (mut view, live) = Self::of_change(state, change_context);
         let failing: Vec<usize> =
             live.iter().copied().filter(|test| state.fails_on(TestId(*test as u32), view.branch)).collect();
         view.common[Feature::FailingShare] = failing.len() as f32 / live.len() as f32;
         let of_peers = || peers::describe(state, &live, &failing);
-        let of_pairs =
-            || occasion.change.is_scorable().then(|| pairs::describe(state, &live, occasion.change));
+        let of_pairs = || {
+            change_context.change.is_scorable().then(|| pairs::describe(state, &live, change_context.change))
+        };
         let (of_peers, of_pairs) = match state.tests.len() {
             ..MIN_PARALLEL_TESTS => (of_peers(), of_pairs()),
             _ => rayon::join(of_peers, of_pairs),
@@ -94,48 +95,51 @@ impl<'a> View<'a> {
     }
 
     /// The features of the project, the branch and the change. Those of tests are unknown.
-    pub fn change_row(state: &'a State, occasion: Occasion<'a>) -> Row {
-        Self::of_change(state, occasion).0.common
+    pub fn change_row(state: &'a State, change_context: ChangeContext<'a>) -> Row {
+        Self::of_change(state, change_context).0.common
     }
 
     /// With the indexes of the live tests.
-    fn of_change(state: &'a State, occasion: Occasion<'a>) -> (Self, Vec<usize>) {
+    fn of_change(state: &'a State, change_context: ChangeContext<'a>) -> (Self, Vec<usize>) {
         let live: Vec<usize> =
             (0..state.tests.len()).filter(|index| state.is_live(&state.tests[*index])).collect();
-        let scorable = occasion.change.is_scorable();
-        let has_distances =
-            if state.has_graph() { occasion.has_graph } else { occasion.own_graphs.dependencies };
+        let scorable = change_context.change.is_scorable();
+        let has_distances = if state.has_user_distances() {
+            change_context.has_user_distances
+        } else {
+            change_context.signals.dependencies
+        };
         let mut view = Self {
             state,
-            time: occasion.time.as_second(),
-            branch: state.branches.get(occasion.branch),
-            edits: Edits::new(occasion.change),
+            time: change_context.time.as_second(),
+            branch: state.branches.get(change_context.branch),
+            edits: Edits::new(change_context.change),
             knows_distances: has_distances && scorable,
-            knows_coverage: occasion.own_graphs.coverage,
+            knows_coverage: change_context.signals.coverage,
             common: Row::UNKNOWN,
             columns: Vec::new(),
         };
         view.describe_project(&live);
         if scorable {
-            change::describe(&mut view.common, occasion.change, view.time, state);
+            change::describe(&mut view.common, change_context.change, view.time, state);
         }
         (view, live)
     }
 
     /// `id` is the state's for the candidate.
-    pub fn standing(&self, id: Option<TestId>, candidate: Candidate<'_>) -> Standing {
-        let Some(id) = id else { return Standing::New };
+    pub fn status(&self, id: Option<TestId>, candidate: Candidate<'_>) -> TestStatus {
+        let Some(id) = id else { return TestStatus::New };
         let file = candidate.file.or(self.state.tests[id.index()].file.as_deref());
         if self.state.fails_on(id, self.branch) {
-            Standing::Failing
+            TestStatus::Failing
         } else if candidate.distance == Some(0) || self.edits.touch(candidate.name, file) {
-            Standing::Edited
+            TestStatus::Edited
         } else {
-            Standing::Open(id)
+            TestStatus::Scorable(id)
         }
     }
 
-    pub fn row(&self, id: TestId, Candidate { distance, link, .. }: Candidate<'_>) -> Row {
+    pub fn row(&self, id: TestId, Candidate { distance, reach, .. }: Candidate<'_>) -> Row {
         use Feature::*;
         let (state, test) = (self.state, &self.state.tests[id.index()]);
         let mut row = self.common;
@@ -150,7 +154,8 @@ impl<'a> View<'a> {
         [row[Rate7Days], row[Rate14Days], row[Rate28Days], row[Rate56Days]] = test.days.rates(self.time);
         row[RunsSinceFailure] = test.last_failure.map_or(NEVER, |at| runs_since(at.step));
         row[DaysSinceFailure] = test.last_failure.map_or(NEVER, |at| days_since(at.time));
-        row[BreaksSinceBlame] = test.blame.as_of.map_or(NEVER, |as_of| (state.broken_runs - as_of) as f32);
+        row[BreaksSinceBlame] =
+            test.failure_share.as_of.map_or(NEVER, |as_of| (state.broken_runs - as_of) as f32);
         row[RunsSinceEdit] = test.last_edit.map_or(NEVER, runs_since);
         row[RunsSinceExecution] = runs_since(test.last_seen.step) - state.runs_sat_out(id) as f32;
         row[NameWords] = state.names.name_words.words_of(id.index()).len() as f32;
@@ -164,11 +169,11 @@ impl<'a> View<'a> {
         row[Seconds] = test.seconds.unwrap_or(f32::NAN);
         let failed_here = self.branch.and_then(|branch| branch.failed_at.get(&id));
         row[FailedOnBranch] = failed_here.map_or(0.0, |step| 1.0 / runs_since(*step));
-        if self.knows_distances && (distance.is_some() || link != Some(Link::Unknown)) {
+        if self.knows_distances && (distance.is_some() || reach != Some(Reach::Unknown)) {
             row[Distance] = distance.map_or(UNREACHABLE, |hops| UNREACHABLE.min(hops as f32));
         }
-        if self.knows_coverage && matches!(link, Some(Link::Apart | Link::Covers)) {
-            row[Coverage] = f32::from(link == Some(Link::Covers));
+        if self.knows_coverage && matches!(reach, Some(Reach::NotCovered | Reach::Covers)) {
+            row[Coverage] = f32::from(reach == Some(Reach::Covers));
         }
         for (feature, column) in &self.columns {
             row[*feature] = column[id.index()];

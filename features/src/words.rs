@@ -11,9 +11,9 @@ const COMMON: usize = 16;
 
 /// Cosine similarity over words, with rare words weighing more.
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(from = "Words")]
+#[serde(from = "StoredWords")]
 pub struct WordIndex {
-    stored: Words,
+    stored: StoredWords,
     tests_of_word: Vec<Vec<u32>>,
     norms: Vec<f32>,
     /// Each has a bit in each test's mask, since a pass over all masks is quicker than a long list of tests.
@@ -22,7 +22,7 @@ pub struct WordIndex {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Words {
+struct StoredWords {
     words: IndexSet<String, FxBuildHasher>,
     /// The words of the first test, then those of the next.
     ids: Vec<u32>,
@@ -30,8 +30,8 @@ struct Words {
     ends: Vec<u32>,
 }
 
-impl From<Words> for WordIndex {
-    fn from(stored: Words) -> Self {
+impl From<StoredWords> for WordIndex {
+    fn from(stored: StoredWords) -> Self {
         let mut index = Self { stored, ..Self::default() };
         index.weigh();
         index
@@ -50,13 +50,13 @@ type Query = (Vec<u32>, usize);
 impl WordIndex {
     /// Call [`Self::weigh`] after the last.
     pub fn push(&mut self, text: &str) {
-        let Words { words: known, ids, ends } = &mut self.stored;
+        let StoredWords { words: known, ids, ends } = &mut self.stored;
         ids.extend(words(text).into_iter().map(|word| known.insert_full(word).0 as u32));
         ends.push(ids.len() as u32);
     }
 
     pub fn words_of(&self, test: usize) -> &[u32] {
-        let Words { ids, ends, .. } = &self.stored;
+        let StoredWords { ids, ends, .. } = &self.stored;
         &ids[test.checked_sub(1).map_or(0, |before| ends[before] as usize)..ends[test] as usize]
     }
 

@@ -2,8 +2,8 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 use jiff::Timestamp;
-use shortlist_datasets::{Change, FileChange, Leg, Outcome, Run, TestResult};
-use shortlist_features::{Candidate, Feature, Row, Standing, State, View};
+use shortlist_datasets::{Change, FileChange, Outcome, Run, TestResult, VariantRun};
+use shortlist_features::{Candidate, Feature, FeatureExtractor, Row, State, TestStatus};
 
 const TESTS: [&str; 3] = ["com.shop.cart.BasketTest", "com.shop.mail.SenderTest", "com.shop.mail.QueueTest"];
 const BASKET: &str = "core/src/main/java/com/shop/cart/Basket.java";
@@ -23,13 +23,13 @@ fn run(day: i64, changed: &[&str], failed: &[&str]) -> Run {
 
 fn state_after(runs: &[Run]) -> State {
     let mut state = State::default();
-    runs.iter().for_each(|run| state.fold(run));
+    runs.iter().for_each(|run| state.update(run));
     state
 }
 
 fn row(state: &State, next: &Run, test: &str) -> Row {
-    View::new(state, next.into())
-        .row(state.id(test).unwrap(), Candidate { name: test, file: None, distance: None, link: None })
+    FeatureExtractor::new(state, next.into())
+        .row(state.id(test).unwrap(), Candidate { name: test, file: None, distance: None, reach: None })
 }
 
 #[test]
@@ -70,9 +70,9 @@ fn the_unknown_is_missing_and_never_zero_or_far() {
     ] {
         assert!(unknown[feature].is_nan(), "{feature:?}");
     }
-    let mut with_graph = Run { has_graph: true, ..run(1, &[], &[]) };
+    let mut with_graph = Run { has_user_distances: true, ..run(1, &[], &[]) };
     with_graph.results[1].distance = Some(1);
-    next = Run { has_graph: true, ..run(2, &[BASKET], &[]) };
+    next = Run { has_user_distances: true, ..run(2, &[BASKET], &[]) };
     assert!(row(&state_after(&[with_graph]), &next, TESTS[0])[Feature::Distance] > 100.0);
 }
 
@@ -118,9 +118,9 @@ fn an_edited_test_is_found_without_its_file() {
     ] {
         let state =
             state_after(&[Run { results: vec![TestResult::new(test, Outcome::Passed)], ..run(1, &[], &[]) }]);
-        let standing = View::new(&state, (&run(2, &[path], &[])).into())
-            .standing(state.id(test), Candidate { link: None, name: test, file: None, distance: None });
-        assert_eq!(standing == Standing::Edited, edited, "{test} and {path}");
+        let status = FeatureExtractor::new(&state, (&run(2, &[path], &[])).into())
+            .status(state.id(test), Candidate { reach: None, name: test, file: None, distance: None });
+        assert_eq!(status == TestStatus::Edited, edited, "{test} and {path}");
     }
 }
 
@@ -156,7 +156,7 @@ fn forgetting_gone_tests_leaves_each_failure_with_its_own_test() {
     let mut runs = vec![Run { results: gone.collect(), ..run(0, &[BASKET], &[]) }];
     let on = |branch: &str, run: Run| Run {
         branch: branch.to_owned(),
-        legs: vec![Leg {
+        variant_runs: vec![VariantRun {
             variant: "linux".into(),
             results: run.results.clone(),
             full: true,
@@ -173,9 +173,7 @@ fn forgetting_gone_tests_leaves_each_failure_with_its_own_test() {
         TESTS.map(|test| features.map(|feature| row(state, &next, test)[feature]))
     };
     let before = rows(&state);
-    assert!(
-        state_after(&runs[..400]).forget_what_is_gone().is_none() && state.forget_what_is_gone().is_some()
-    );
+    assert!(state_after(&runs[..400]).prune().is_none() && state.prune().is_some());
     assert_eq!((state.tests().len(), rows(&state)), (3, before));
     assert_eq!(TESTS.map(|test| state.is_failing(test, "topic")), [false, true, false]);
     let on_linux = |test: &str| state.variant("linux").unwrap().is_failing(state.id(test).unwrap(), "topic");

@@ -26,7 +26,7 @@ pub struct Graph {
 }
 
 /// What some nodes can affect.
-pub struct Reach {
+pub struct Reachable {
     /// For each node that they reach: its hops from the nearest, and the next node on the way there.
     steps: Vec<Option<(u32, Option<Node>)>>,
 }
@@ -136,7 +136,7 @@ impl Graph {
         self.dependents[node].iter().map(|(dependent, _)| *dependent as Node)
     }
 
-    pub fn reach(&self, changed: &[Node]) -> Reach {
+    pub fn reachable(&self, changed: &[Node]) -> Reachable {
         let opaque =
             self.opaque.iter().filter(|_| !changed.is_empty()).map(|node| (OPAQUE_HOPS, *node, None));
         let mut open: BinaryHeap<_> =
@@ -152,14 +152,14 @@ impl Graph {
                 }));
             }
         }
-        Reach { steps }
+        Reachable { steps }
     }
 
     /// The names on the shortest way from a changed file to a node, without that node.
     pub fn chain(&self, changed: &[String], node: Node) -> Vec<String> {
-        let reach = self.reach(&Vec::from_iter(changed.iter().filter_map(|path| self.file(path))));
+        let reachable = self.reachable(&Vec::from_iter(changed.iter().filter_map(|path| self.file(path))));
         let mut chain: Vec<String> =
-            reach.chain(node).skip(1).map(|node| self.name(node).to_owned()).collect();
+            reachable.chain(node).skip(1).map(|node| self.name(node).to_owned()).collect();
         chain.reverse();
         chain
     }
@@ -179,7 +179,7 @@ impl Graph {
     }
 }
 
-impl Reach {
+impl Reachable {
     pub fn hops(&self, node: Node) -> Option<u32> {
         Some(self.steps[node]?.0)
     }

@@ -5,13 +5,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use shortlist_datasets::kinds::{Kind, kind};
-use shortlist_datasets::{Link, paths};
+use shortlist_datasets::{Reach, paths};
 
-use crate::coverage::{Touch, Trace};
-use crate::graph::Reach;
+use crate::coverage::{AffectedTests, CoverageTrace};
+use crate::graph::Reachable;
 use crate::{Graph, Node};
 
-pub struct Question<'a> {
+pub struct ImpactInputs<'a> {
     pub graph: &'a Graph,
     /// Each test's name, and its node if the graph knows it.
     pub tests: &'a [(&'a str, Option<Node>)],
@@ -20,7 +20,7 @@ pub struct Question<'a> {
     /// Those of them that are new.
     pub added: &'a [&'a str],
     /// Newest first.
-    pub traces: &'a [Trace],
+    pub traces: &'a [CoverageTrace],
     /// A file's text with the change made, where that is known.
     pub read: &'a dyn Fn(&str) -> Option<Vec<u8>>,
     pub is_ignored: &'a dyn Fn(&str) -> bool,
@@ -29,12 +29,12 @@ pub struct Question<'a> {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Impact {
     pub distance: Option<u32>,
-    pub link: Option<Link>,
-    pub why: Why,
+    pub reach: Option<Reach>,
+    pub why: ImpactReason,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Why {
+pub enum ImpactReason {
     /// The test's node, from which a chain leads to the change.
     Chain(Node),
     Unreached,
@@ -45,10 +45,10 @@ pub enum Why {
     Stale(Arc<str>),
     Unmeasured,
     Unsure,
-    Apart,
+    NotCovered,
 }
 
-impl fmt::Display for Why {
+impl fmt::Display for ImpactReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Chain(_) => write!(f, "its dependencies lead to the change"),
@@ -65,76 +65,78 @@ impl fmt::Display for Why {
                 f,
                 "its coverage is incomplete, as a case failed, was left out or started another process"
             ),
-            Self::Apart => write!(f, "its coverage never comes to what changed"),
+            Self::NotCovered => write!(f, "its coverage never comes to what changed"),
         }
     }
 }
 
-impl Why {
-    fn link(&self) -> Option<Link> {
+impl ImpactReason {
+    fn reach(&self) -> Option<Reach> {
         match self {
             Self::Chain(_) | Self::Unreached => None,
-            Self::Apart => Some(Link::Apart),
-            Self::Covers(_) => Some(Link::Covers),
-            _ => Some(Link::Unknown),
+            Self::NotCovered => Some(Reach::NotCovered),
+            Self::Covers(_) => Some(Reach::Covers),
+            _ => Some(Reach::Unknown),
         }
     }
 }
 
-impl Question<'_> {
+impl ImpactInputs<'_> {
     /// One for each test.
-    pub fn answer(&self) -> Vec<Impact> {
+    pub fn analyze(&self) -> Vec<Impact> {
         let is_needed = self.graph.needed_by(self.tests.iter().filter_map(|(_, node)| *node));
         let is_known = |path: &str| self.graph.file(path).is_some_and(|node| is_needed[node]);
-        let (reach, unknown) = (self.reach(self.changed), self.changed.iter().find(|path| !is_known(path)));
-        let unknown = unknown.map(|path| Why::UnknownFile((*path).into()));
+        let (reachable, unknown) =
+            (self.reachable(self.changed), self.changed.iter().find(|path| !is_known(path)));
+        let unknown = unknown.map(|path| ImpactReason::UnknownFile((*path).into()));
         let by_coverage = self.by_coverage(&is_known);
         let impact = |(index, (_, node)): (usize, &(&str, Option<Node>))| {
             // A test's own file counts as one hop, since none would mean that the change edits it.
-            let distance = node.and_then(|node| reach.hops(node)).map(|hops| hops.max(1));
+            let distance = node.and_then(|node| reachable.hops(node)).map(|hops| hops.max(1));
             let why = match (by_coverage.get(index), node, &unknown) {
                 (Some(why), ..) => why.clone(),
-                (_, Some(node), _) if distance.is_some() => Why::Chain(*node),
-                (_, None, _) if !self.changed.is_empty() => Why::UnknownTest,
+                (_, Some(node), _) if distance.is_some() => ImpactReason::Chain(*node),
+                (_, None, _) if !self.changed.is_empty() => ImpactReason::UnknownTest,
                 (.., Some(unknown)) => unknown.clone(),
-                _ => Why::Unreached,
+                _ => ImpactReason::Unreached,
             };
-            Impact { distance, link: why.link(), why }
+            Impact { distance, reach: why.reach(), why }
         };
         self.tests.iter().enumerate().map(impact).collect()
     }
 
-    fn reach(&self, paths: &[&str]) -> Reach {
-        self.graph.reach(&Vec::from_iter(paths.iter().filter_map(|path| self.graph.file(path))))
+    fn reachable(&self, paths: &[&str]) -> Reachable {
+        self.graph.reachable(&Vec::from_iter(paths.iter().filter_map(|path| self.graph.file(path))))
     }
 
     /// Empty without traces. Each variant speaks by its newest trace of a test, and the most cautious wins.
-    fn by_coverage(&self, is_known: &dyn Fn(&str) -> bool) -> Vec<Why> {
-        let mut by_variant: BTreeMap<&Option<String>, Vec<Option<Why>>> = BTreeMap::new();
+    fn by_coverage(&self, is_known: &dyn Fn(&str) -> bool) -> Vec<ImpactReason> {
+        let mut by_variant: BTreeMap<&Option<String>, Vec<Option<ImpactReason>>> = BTreeMap::new();
         for trace in self.traces {
             // LCOV keeps only the letters, digits and underscores of a name.
             let squashed: HashMap<String, usize> =
-                trace.tests.iter().map(|name| paths::squash(name)).zip(0..).collect();
+                trace.tests.iter().map(|name| paths::normalize_name(name)).zip(0..).collect();
             let is_plain = trace.tests.iter().all(|name| !name.contains(['/', '.', ':']))
                 && squashed.len() == trace.tests.len();
             let place = |name: &str| {
                 trace
                     .tests
                     .get_index_of(name)
-                    .or_else(|| squashed.get(&paths::squash(name)).copied().filter(|_| is_plain))
+                    .or_else(|| squashed.get(&paths::normalize_name(name)).copied().filter(|_| is_plain))
             };
             let (verdicts, wide) = self.judge(trace, is_known);
             let all = by_variant.entry(&trace.variant).or_insert_with(|| vec![None; self.tests.len()]);
             for (verdict, (name, node)) in
                 all.iter_mut().zip(self.tests).filter(|(verdict, _)| verdict.is_none())
             {
-                *verdict = place(name)
-                    .map(|place| verdicts[place].clone().or_else(|| wide(*node)).unwrap_or(Why::Apart));
+                *verdict = place(name).map(|place| {
+                    verdicts[place].clone().or_else(|| wide(*node)).unwrap_or(ImpactReason::NotCovered)
+                });
             }
         }
         let most_cautious = |index: usize| {
             let verdicts = by_variant.values().filter_map(|verdicts| verdicts[index].as_ref());
-            verdicts.max_by_key(|why| why.link()).cloned().unwrap_or(Why::Unmeasured)
+            verdicts.max_by_key(|why| why.reach()).cloned().unwrap_or(ImpactReason::Unmeasured)
         };
         (0..self.tests.len()).filter(|_| !self.traces.is_empty()).map(most_cautious).collect()
     }
@@ -145,11 +147,11 @@ impl Question<'_> {
     /// a test is ruled out only if all that it ran is still the same.
     fn judge(
         &self,
-        trace: &Trace,
+        trace: &CoverageTrace,
         is_known: &dyn Fn(&str) -> bool,
-    ) -> (Vec<Option<Why>>, impl Fn(Option<Node>) -> Option<Why>) {
-        let mut verdicts: Vec<Option<Why>> = vec![None; trace.tests.len()];
-        let mut give = |tests: &mut dyn Iterator<Item = u32>, why: &Why| {
+    ) -> (Vec<Option<ImpactReason>>, impl Fn(Option<Node>) -> Option<ImpactReason>) {
+        let mut verdicts: Vec<Option<ImpactReason>> = vec![None; trace.tests.len()];
+        let mut give = |tests: &mut dyn Iterator<Item = u32>, why: &ImpactReason| {
             for test in tests {
                 verdicts
                     .get_mut(test as usize)
@@ -165,39 +167,46 @@ impl Question<'_> {
         let mut differs = false;
         for path in changed.into_iter().chain(others.into_iter().filter(|path| !(self.is_ignored)(path))) {
             match trace.touch(path, (self.read)(path).as_deref()) {
-                Touch::Tests(tests) => {
+                AffectedTests::Tests(tests) => {
                     differs |= is_changed(path) && !tests.is_empty();
-                    let why =
-                        if is_changed(path) { Why::Covers(path.into()) } else { Why::Stale(path.into()) };
+                    let why = if is_changed(path) {
+                        ImpactReason::Covers(path.into())
+                    } else {
+                        ImpactReason::Stale(path.into())
+                    };
                     give(&mut tests.into_iter(), &why);
                 }
-                Touch::Shared => beyond_lines.push(path),
+                AffectedTests::Shared => beyond_lines.push(path),
             }
         }
         differs |= beyond_lines.iter().any(|path| is_changed(path));
-        give(&mut trace.unsure.iter().copied().filter(|_| differs), &Why::Unsure);
+        give(&mut trace.unsure.iter().copied().filter(|_| differs), &ImpactReason::Unsure);
 
-        let reach = self.reach(&beyond_lines);
+        let reachable = self.reachable(&beyond_lines);
         let why_for = move |path: &str| {
             if self.changed.binary_search(&path).is_ok() || self.is_beside_new_file(path) {
-                Why::Shared(path.into())
+                ImpactReason::Shared(path.into())
             } else {
-                Why::Stale(path.into())
+                ImpactReason::Stale(path.into())
             }
         };
-        let through = move |reach: &Reach, node: Node| {
-            reach.hops(node).and(reach.chain(node).last()).map(|origin| why_for(self.graph.name(origin)))
+        let through = move |reachable: &Reachable, node: Node| {
+            reachable
+                .hops(node)
+                .and(reachable.chain(node).last())
+                .map(|origin| why_for(self.graph.name(origin)))
         };
         for path in trace.paths().filter(|_| !beyond_lines.is_empty()) {
-            let why = self.graph.file(path).and_then(|node| through(&reach, node));
+            let why = self.graph.file(path).and_then(|node| through(&reachable, node));
             why.into_iter().for_each(|why| give(&mut trace.users_of(path).into_iter(), &why));
         }
         let unknown = beyond_lines.iter().find(|path| !is_known(path));
-        let unknown = unknown
-            .map(|path| if trace.has(path) { why_for(path) } else { Why::UnknownFile((*path).into()) });
+        let unknown = unknown.map(|path| {
+            if trace.has(path) { why_for(path) } else { ImpactReason::UnknownFile((*path).into()) }
+        });
         let any = beyond_lines.first().map(|path| why_for(path));
         (verdicts, move |node: Option<Node>| {
-            unknown.clone().or_else(|| node.map_or(any.clone(), |node| through(&reach, node)))
+            unknown.clone().or_else(|| node.map_or(any.clone(), |node| through(&reachable, node)))
         })
     }
 

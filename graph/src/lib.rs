@@ -9,4 +9,4 @@ pub mod imports;
 mod syntax;
 
 pub use graph::{Graph, Node};
-pub use impact::{Impact, Question, Why};
+pub use impact::{Impact, ImpactInputs, ImpactReason};

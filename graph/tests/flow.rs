@@ -1,7 +1,7 @@
 //! The graph walk, and the mapping of lines, on coverage that is written out by hand.
 #![allow(clippy::unwrap_used)]
 
-use shortlist_graph::coverage::{Measured, SHARED, Touch, Trace};
+use shortlist_graph::coverage::{AffectedTests, CoverageTrace, PerTestCoverage, SHARED};
 
 /// Each line ends with who ran it: `a` to `d` are tests, `i` is the import, and `-` nobody.
 const MODULE: &str = r#"import math                      # i
@@ -33,8 +33,10 @@ def decorate(f):                 # i
 #[track_caller]
 fn selected(path: &str, old: &str, from: &str, to: &str) -> String {
     assert!(old.contains(from));
-    let mut measured =
-        Measured { tests: ["a", "b", "c", "d"].map(str::to_owned).into(), ..Measured::default() };
+    let mut measured = PerTestCoverage {
+        tests: ["a", "b", "c", "d"].map(str::to_owned).into(),
+        ..PerTestCoverage::default()
+    };
     for (number, line) in (1..).zip(old.lines()) {
         let Some((_, marks)) = line.rsplit_once("# ") else { continue };
         let tests = marks
@@ -43,11 +45,15 @@ fn selected(path: &str, old: &str, from: &str, to: &str) -> String {
             .map(|mark| if mark == b'i' { SHARED } else { u32::from(mark - b'a') });
         measured.files.entry(path.to_owned()).or_default().insert(number, tests.collect());
     }
-    let trace =
-        Trace::from_bytes(&Trace::new(measured, |_| Some(old.into())).unwrap().to_bytes().unwrap()).unwrap();
+    let trace = CoverageTrace::from_bytes(
+        &CoverageTrace::new(measured, |_| Some(old.into())).unwrap().to_bytes().unwrap(),
+    )
+    .unwrap();
     match trace.touch(path, Some(old.replace(from, to).as_bytes())) {
-        Touch::Shared => "all".to_owned(),
-        Touch::Tests(tests) => tests.into_iter().map(|test| trace.tests[test as usize].as_str()).collect(),
+        AffectedTests::Shared => "all".to_owned(),
+        AffectedTests::Tests(tests) => {
+            tests.into_iter().map(|test| trace.tests[test as usize].as_str()).collect()
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use proptest::test_runner::RngSeed;
 use shortlist_graph::Graph;
 use shortlist_graph::build::{Checkout, Targets, depfile};
 use shortlist_graph::coverage::mutants::Mutants;
-use shortlist_graph::coverage::{Measured, SHARED, Touch, Trace};
+use shortlist_graph::coverage::{AffectedTests, CoverageTrace, PerTestCoverage, SHARED};
 use tempfile::NamedTempFile;
 
 fn file(text: &str) -> NamedTempFile {
@@ -36,11 +36,11 @@ proptest! {
     #[test]
     fn no_edit_of_python_goes_unseen(place in 9_usize..60, inserted in "[a-z0-9(),:.*=\\[\\]'\"-]") {
         let old = "def f(a):\n    for b in a:\n        a = [b, (a + 1) * 2]\n    return a\n";
-        let mut measured = Measured { tests: ["t".to_owned()].into(), ..Measured::default() };
+        let mut measured = PerTestCoverage { tests: ["t".to_owned()].into(), ..PerTestCoverage::default() };
         measured.files.insert("m.py".to_owned(), [(1, vec![SHARED]), (2, vec![0]), (3, vec![0]), (4, vec![0])].into());
         let new = format!("{}{inserted}{}", &old[..place], &old[place..]);
-        let touch = Trace::new(measured, |_| Some(old.into())).unwrap().touch("m.py", Some(new.as_bytes()));
-        prop_assert!(touch != Touch::Tests([].into()) || new.contains("2,]"), "{}", new);
+        let touch = CoverageTrace::new(measured, |_| Some(old.into())).unwrap().touch("m.py", Some(new.as_bytes()));
+        prop_assert!(touch != AffectedTests::Tests([].into()) || new.contains("2,]"), "{}", new);
     }
 }
 
@@ -49,12 +49,12 @@ fn only_a_line_that_ran_is_an_edge_and_a_fixtures_is_shared() {
     let lcov = file(
         "TN:adds\nSF:a.c\nDA:1,4294967296\nDA:2,0,hash\nend_of_record\nTN:\nSF:a.c\nDA:3,1\nend_of_record\n",
     );
-    let lines = Measured::read(lcov.path()).unwrap().unwrap().files.remove("a.c").unwrap();
+    let lines = PerTestCoverage::read(lcov.path()).unwrap().unwrap().files.remove("a.c").unwrap();
     assert_eq!(lines, [(1, vec![0]), (2, vec![]), (3, vec![SHARED])].into());
     let json = file(
         r#"{"files": {"a.py": {"executed_lines": [1, 2, 3], "contexts": {"1": [""], "2": ["t::a[x|y]|setup"], "3": ["t::a[x|y]|run"]}}}}"#,
     );
-    let measured = Measured::read(json.path()).unwrap().unwrap();
+    let measured = PerTestCoverage::read(json.path()).unwrap().unwrap();
     assert_eq!(measured.files["a.py"], [(1, vec![SHARED]), (2, vec![0, SHARED]), (3, vec![0])].into());
     assert_eq!(Vec::from_iter(measured.tests), ["t::a[x|y]"]);
     for (text, cause) in [
@@ -62,7 +62,7 @@ fn only_a_line_that_ran_is_an_edge_and_a_fixtures_is_shared() {
         ("TN:a\nSF:a.c\nDA:x\n", "line 3"),
         ("<coverage/>", "--show-contexts"),
     ] {
-        assert!(Measured::read(file(text).path()).unwrap_err().to_string().contains(cause));
+        assert!(PerTestCoverage::read(file(text).path()).unwrap_err().to_string().contains(cause));
     }
 }
 
@@ -85,7 +85,7 @@ fn pits_full_matrix() {
 fn shared_samples_are_read_or_refused_with_the_remedy() {
     for entry in shared("coverage").read_dir().unwrap().flatten() {
         let name = entry.file_name().into_string().unwrap();
-        match Measured::read(&entry.path()) {
+        match PerTestCoverage::read(&entry.path()) {
             Ok(measured) => {
                 assert!(!name.contains("cobertura") && !name.contains("aggregate") && measured.is_some())
             }
@@ -118,6 +118,6 @@ fn shared_samples_are_read_or_refused_with_the_remedy() {
             Checkout { top: Path::new("/absent"), folder: "cc" },
         )
         .unwrap();
-        assert!(graph.reach(&[0]).hops(graph.find(target).unwrap()).is_some(), "{name}");
+        assert!(graph.reachable(&[0]).hops(graph.find(target).unwrap()).is_some(), "{name}");
     }
 }

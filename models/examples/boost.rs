@@ -9,8 +9,8 @@ use linfa::Dataset;
 use linfa::traits::{Fit, Predict};
 use ndarray::{Array1, Array2};
 use serde::Deserialize;
-use shortlist_models::Forest;
-use shortlist_models::booster::{BoosterParams, Trend};
+use shortlist_models::TreeEnsemble;
+use shortlist_models::booster::{BoosterParams, MonotoneConstraint};
 
 // As the two programs have it.
 #[global_allocator]
@@ -20,7 +20,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[serde(rename_all = "snake_case")]
 enum Task {
     Fit(Params),
-    Score(Forest),
+    Score(TreeEnsemble),
 }
 
 /// By LightGBM's names.
@@ -53,11 +53,11 @@ fn matrix(name: &str, features: usize) -> Result<Array2<f32>> {
 }
 
 /// With the seconds that it took.
-fn fit(params: Params, features: usize) -> Result<(Forest, f64)> {
-    let trend = |sign: &i8| match sign {
-        1.. => Trend::Rising,
-        0 => Trend::Free,
-        _ => Trend::Falling,
+fn fit(params: Params, features: usize) -> Result<(TreeEnsemble, f64)> {
+    let constraint = |sign: &i8| match sign {
+        1.. => MonotoneConstraint::Rising,
+        0 => MonotoneConstraint::Free,
+        _ => MonotoneConstraint::Falling,
     };
     let params = BoosterParams {
         trees: params.num_iterations,
@@ -70,7 +70,7 @@ fn fit(params: Params, features: usize) -> Result<(Forest, f64)> {
         feature_fraction: params.feature_fraction,
         sampled_rows: params.sampled_rows.unwrap_or(BoosterParams::default().sampled_rows),
         max_bins: params.max_bin,
-        trends: params.monotone_constraints.iter().map(trend).collect(),
+        constraints: params.monotone_constraints.iter().map(constraint).collect(),
         starting_scores: Some(array("starting_scores")?).filter(|scores| !scores.is_empty()),
         seed: 0,
     };
@@ -82,13 +82,13 @@ fn fit(params: Params, features: usize) -> Result<(Forest, f64)> {
 
 fn main() -> Result<()> {
     let (task, features): (Task, usize) = serde_json::from_reader(std::io::stdin().lock())?;
-    let (forest, fitting) = match task {
+    let (ensemble, fitting) = match task {
         Task::Fit(params) => fit(params, features)?,
-        Task::Score(forest) => (forest, 0.0),
+        Task::Score(ensemble) => (ensemble, 0.0),
     };
     let held_out = matrix("held_out", features)?;
     let started = Instant::now();
-    let scores = forest.predict(&held_out);
+    let scores = ensemble.predict(&held_out);
     let scoring = started.elapsed().as_secs_f64();
     println!("{}", serde_json::to_string(&(fitting, scoring, scores.to_vec()))?);
     Ok(())

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use shortlist_features::{Renumbering, TestId};
 
-use crate::{Estimate, Measure, Promise, RULE_SCORE, Recall};
+use crate::{Estimate, Measure, RULE_SCORE, Recall, RecallTarget};
 
 /// Enough for the highest recall that can be asked.
 const BROKEN_RUNS_KEPT: usize = 5_000;
@@ -78,14 +78,14 @@ impl Calibration {
     }
 
     /// One for each goal. None while there are too few broken runs to say.
-    pub fn cutoffs(&self, promise: Promise) -> Option<Vec<Cutoff>> {
-        let enough = self.broken_runs.len() >= promise.broken_runs_needed();
-        enough.then(|| promise.goals().map(|(measure, asked)| self.steer(measure, asked)).collect())
+    pub fn cutoffs(&self, recall_target: RecallTarget) -> Option<Vec<Cutoff>> {
+        let enough = self.broken_runs.len() >= recall_target.broken_runs_needed();
+        enough.then(|| recall_target.goals().map(|(measure, asked)| self.steer(measure, asked)).collect())
     }
 
     /// The lowest score that must run to meet every goal.
-    pub fn cutoff(&self, promise: Promise) -> Option<f64> {
-        self.cutoffs(promise)?.iter().map(|cutoff| cutoff.score).reduce(f64::min)
+    pub fn cutoff(&self, recall_target: RecallTarget) -> Option<f64> {
+        self.cutoffs(recall_target)?.iter().map(|cutoff| cutoff.score).reduce(f64::min)
     }
 
     /// Walks through the latest broken runs as they came. Misses beyond the promise tighten the
@@ -193,13 +193,13 @@ mod tests {
 
     use super::*;
 
-    fn promise(recall: f64) -> Promise {
-        Promise { recall: recall.try_into().ok(), change_recall: None }
+    fn recall_target(recall: f64) -> RecallTarget {
+        RecallTarget { recall: recall.try_into().ok(), change_recall: None }
     }
 
     fn add(calibration: &mut Calibration, scores: &[f64]) {
         let mut state = State::default();
-        state.fold(&Run { results: vec![TestResult::new("test", Outcome::Failed)], ..Run::default() });
+        state.update(&Run { results: vec![TestResult::new("test", Outcome::Failed)], ..Run::default() });
         let failures = scores
             .iter()
             .map(|&score| Failure { test: state.id("test").unwrap(), score, untimed_score: None })
@@ -211,7 +211,7 @@ mod tests {
     fn follow(recall: f64, scores: impl Iterator<Item = f64>) -> Vec<(bool, bool)> {
         let mut calibration = Calibration::default();
         let outcome = |score| {
-            let cutoff = calibration.cutoffs(promise(recall));
+            let cutoff = calibration.cutoffs(recall_target(recall));
             add(&mut calibration, &[score]);
             cutoff.map(|cutoffs| (score >= cutoffs[0].score, cutoffs[0].widened))
         };
@@ -263,7 +263,7 @@ mod tests {
         let mut calibration = Calibration::default();
         (0..19).for_each(|_| add(&mut calibration, &[0.01, 0.5]));
         let change_recall = Some(Recall::DEFAULT);
-        assert_eq!(calibration.cutoff(Promise { recall: None, change_recall }), Some(0.5));
-        assert_eq!(calibration.cutoff(Promise { change_recall, ..promise(0.9) }), Some(0.01));
+        assert_eq!(calibration.cutoff(RecallTarget { recall: None, change_recall }), Some(0.5));
+        assert_eq!(calibration.cutoff(RecallTarget { change_recall, ..recall_target(0.9) }), Some(0.01));
     }
 }

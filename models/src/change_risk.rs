@@ -8,7 +8,7 @@ use shortlist_features::{Feature, Row};
 
 use crate::booster::BoosterParams;
 use crate::explanation::risk;
-use crate::{Forest, Result, metrics};
+use crate::{Result, TreeEnsemble, metrics};
 
 const MIN_RUNS: usize = 20;
 pub(crate) const MAX_RUNS: usize = 20_000;
@@ -20,13 +20,13 @@ const RIDGE: f64 = 3.0;
 /// Trees that correct the project's recent rate of broken runs, and Platt's scaling of their log-odds.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ChangeRisk {
-    forest: Forest,
+    ensemble: TreeEnsemble,
     slope: f64,
     shift: f64,
 }
 
 /// A full run that selection did not shape.
-pub(crate) struct Observation {
+pub(crate) struct ChangeExample {
     pub step: u32,
     pub row: Row,
     pub broke: bool,
@@ -54,28 +54,28 @@ impl ChangeRisk {
     }
 
     fn log_odds(&self, row: &Row) -> f64 {
-        f64::from(usual_odds(row) + self.forest.score_row(aview1(&row.0)))
+        f64::from(usual_odds(row) + self.ensemble.score_row(aview1(&row.0)))
     }
 
     /// Walks through the runs by tenths, so that the calibration is of trees that never saw them.
-    pub(crate) fn learn(runs: &[Observation]) -> Result<Option<(Self, TrackRecord)>> {
+    pub(crate) fn learn(runs: &[ChangeExample]) -> Result<Option<(Self, TrackRecord)>> {
         let runs = &runs[runs.len().saturating_sub(MAX_RUNS)..];
         if runs.len() < MIN_RUNS {
             return Ok(None);
         }
-        let mut model = Self { forest: Forest::default(), slope: 1.0, shift: 0.0 };
+        let mut model = Self { ensemble: TreeEnsemble::default(), slope: 1.0, shift: 0.0 };
         let (mut scored, mut chances) = (Vec::new(), Vec::new());
         for tenth in runs.chunks(runs.len().div_ceil(10)) {
             scored.extend(tenth.iter().map(|run| (model.log_odds(&run.row), run.broke)));
             chances.extend(tenth.iter().map(|run| (model.of(&run.row), run.broke)));
             let [slope, shift] = platt(&scored[scored.len().saturating_sub(CALIBRATING_RUNS)..]);
-            model = Self { forest: fit(&runs[..scored.len()])?, slope, shift };
+            model = Self { ensemble: fit(&runs[..scored.len()])?, slope, shift };
         }
         Ok(Some((model, TrackRecord::new(chances.split_off(metrics::first_scored(runs.len()))))))
     }
 }
 
-fn fit(runs: &[Observation]) -> Result<Forest> {
+fn fit(runs: &[ChangeExample]) -> Result<TreeEnsemble> {
     let rows = Array2::from(runs.iter().map(|run| run.row.0).collect::<Vec<_>>());
     let params = BoosterParams {
         trees: 50,
@@ -86,7 +86,7 @@ fn fit(runs: &[Observation]) -> Result<Forest> {
         max_leaf_step: 2.0,
         feature_fraction: 0.5,
         max_bins: 31,
-        trends: Feature::ALL.iter().map(|feature| feature.trend()).collect(),
+        constraints: Feature::ALL.iter().map(|feature| feature.constraint()).collect(),
         starting_scores: Some(runs.iter().map(|run| usual_odds(&run.row)).collect()),
         ..BoosterParams::default()
     };

@@ -5,7 +5,7 @@
 
 use ndarray::ArrayView1;
 
-use crate::Forest;
+use crate::TreeEnsemble;
 use crate::forest::{Subtree, Tree};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -16,7 +16,7 @@ pub struct Contributions {
     pub of_features: Vec<f64>,
 }
 
-impl Forest {
+impl TreeEnsemble {
     pub fn contributions(
         &self,
         row: ArrayView1<'_, f32>,

@@ -6,10 +6,10 @@
 use std::collections::VecDeque;
 
 use serde::Serialize;
-use shortlist_features::{Renumbering, Standing, TestId};
+use shortlist_features::{Renumbering, TestId, TestStatus};
 
-use crate::suite::{Lesson, Retraction};
-use crate::{Assessment, Ranker, selection};
+use crate::suite::{LabeledRun, Retraction};
+use crate::{FeatureMatrix, Ranker, selection};
 
 const BROKEN_RUNS: usize = 40;
 const MIN_BROKEN_RUNS: usize = 10;
@@ -23,14 +23,14 @@ const STANDARD_ERRORS: f64 = 2.0;
 pub struct LatestRuns(VecDeque<Sample>);
 
 struct Sample {
-    assessment: Assessment,
+    matrix: FeatureMatrix,
     new_failures: usize,
     pass_weight: f64,
 }
 
 /// Each cost is the share of the suite that scores as high as a new failure, averaged over broken runs.
 #[derive(Clone, Copy, Debug, Serialize)]
-pub struct Duel {
+pub struct ChampionChallenger {
     pub broken_runs: usize,
     pub current_cost: f64,
     pub new_cost: f64,
@@ -38,8 +38,8 @@ pub struct Duel {
 }
 
 impl LatestRuns {
-    pub(crate) fn add(&mut self, Lesson { assessment, new_failures, .. }: Lesson, pass_weight: f64) {
-        self.0.push_back(Sample { assessment, new_failures, pass_weight });
+    pub(crate) fn add(&mut self, LabeledRun { matrix, new_failures, .. }: LabeledRun, pass_weight: f64) {
+        self.0.push_back(Sample { matrix, new_failures, pass_weight });
         if new_failures > 0 && self.broken().count() > BROKEN_RUNS {
             let oldest = self.0.iter().position(|run| run.new_failures > 0);
             self.0.drain(..=oldest.unwrap_or(0));
@@ -48,26 +48,26 @@ impl LatestRuns {
 
     /// Forgets the runs that turned out to have broken by a flake or an outage.
     pub(crate) fn retract(&mut self, retraction: &Retraction) {
-        self.0.retain(|Sample { assessment, new_failures, .. }| {
-            let is_excused = |standing: &Standing| matches!(standing, Standing::Open(test) if retraction.covers(assessment.step, *test));
-            !assessment.standings[..*new_failures].iter().any(is_excused)
+        self.0.retain(|Sample { matrix, new_failures, .. }| {
+            let is_excused = |status: &TestStatus| matches!(status, TestStatus::Scorable(test) if retraction.covers(matrix.step, *test));
+            !matrix.statuses[..*new_failures].iter().any(is_excused)
         });
     }
 
     pub(crate) fn renumber(&mut self, ids: &Renumbering) {
-        for standing in self.0.iter_mut().flat_map(|run| &mut run.assessment.standings) {
-            if let Standing::Open(test) = standing {
+        for status in self.0.iter_mut().flat_map(|run| &mut run.matrix.statuses) {
+            if let TestStatus::Scorable(test) = status {
                 *test = ids.of(*test).unwrap_or(TestId::GONE);
             }
         }
     }
 
     pub fn start_at(&mut self, step: usize) {
-        self.0.retain(|run| run.assessment.step as usize >= step);
+        self.0.retain(|run| run.matrix.step as usize >= step);
     }
 
     /// None while too few runs have broken to tell.
-    pub fn duel(&self, current: &Ranker, new: &Ranker) -> Option<Duel> {
+    pub fn comparison(&self, current: &Ranker, new: &Ranker) -> Option<ChampionChallenger> {
         let broken_runs = self.broken().count();
         if broken_runs < MIN_BROKEN_RUNS || !current.is_fitted() || !new.is_fitted() {
             return None;
@@ -78,7 +78,7 @@ impl LatestRuns {
         let loss = mean(&losses);
         let squares: Vec<f64> = losses.iter().map(|own| (own - loss).powi(2)).collect();
         let standard_error = (mean(&squares) / (broken_runs - 1) as f64).sqrt();
-        Some(Duel {
+        Some(ChampionChallenger {
             broken_runs,
             current_cost: mean(&current),
             new_cost: mean(&new),
@@ -93,10 +93,9 @@ impl LatestRuns {
     /// One for each broken run.
     fn costs(&self, ranker: &Ranker) -> Vec<f64> {
         let (mut failures, mut passes) = (Vec::new(), Vec::new());
-        for Sample { assessment, new_failures, pass_weight } in &self.0 {
-            let scores = ranker.scores(assessment);
-            let costs =
-                assessment.expected_seconds.iter().map(|seconds| pass_weight * selection::cost(*seconds));
+        for Sample { matrix, new_failures, pass_weight } in &self.0 {
+            let scores = ranker.scores(matrix);
+            let costs = matrix.expected_seconds.iter().map(|seconds| pass_weight * selection::cost(*seconds));
             passes.extend(scores.iter().copied().zip(costs).skip(*new_failures));
             failures.extend((*new_failures > 0).then(|| scores[..*new_failures].to_vec()));
         }

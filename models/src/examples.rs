@@ -5,10 +5,10 @@
 
 use linfa::{Dataset, DatasetBase};
 use ndarray::{Array1, Array2};
-use shortlist_features::{FEATURE_COUNT, Feature, Renumbering, Standing, TestId};
+use shortlist_features::{FEATURE_COUNT, Feature, Renumbering, TestId, TestStatus};
 
-use crate::random::{Purpose, uniform};
-use crate::suite::Lesson;
+use crate::random::{Stream, uniform};
+use crate::suite::LabeledRun;
 
 pub type TrainingSet = DatasetBase<Array2<f32>, Array1<bool>>;
 
@@ -27,7 +27,7 @@ pub struct Example {
     pub row: [f32; FEATURE_COUNT],
     pub failed: bool,
     weight: f32,
-    lot: f64,
+    random_key: f64,
 }
 
 #[derive(Clone)]
@@ -37,7 +37,7 @@ pub struct Examples {
     failures: Vec<Example>,
     passes: Vec<Example>,
     /// Passes with a lot under this are kept.
-    lot_limit: f64,
+    key_limit: f64,
 }
 
 impl Examples {
@@ -47,19 +47,19 @@ impl Examples {
             max_failures: MAX_FAILURES,
             failures: Vec::new(),
             passes: Vec::new(),
-            lot_limit: 1.0,
+            key_limit: 1.0,
         }
     }
 
     /// For one who will [take](Self::take) them as they come.
     pub fn unbounded(pass_share: f64) -> Self {
-        Self { max_failures: usize::MAX, lot_limit: pass_share, ..Self::new(usize::MAX / 2) }
+        Self { max_failures: usize::MAX, key_limit: pass_share, ..Self::new(usize::MAX / 2) }
     }
 
     /// The passes, and the failures from before a step, each with its weight.
     pub fn take(&mut self, step: u32) -> impl Iterator<Item = (Example, f32)> {
         let (settled, limit) =
-            (self.failures.partition_point(|example| example.step < step), self.lot_limit as f32);
+            (self.failures.partition_point(|example| example.step < step), self.key_limit as f32);
         self.failures.drain(..settled).chain(self.passes.drain(..)).map(move |example| {
             let weight = if example.failed { example.weight } else { example.weight / limit };
             (example, weight)
@@ -67,7 +67,7 @@ impl Examples {
     }
 
     pub fn wants_pass(&self, step: u32, test: TestId) -> bool {
-        uniform(Purpose::Sampling, step, test) < self.lot_limit
+        uniform(Stream::Sampling, step, test) < self.key_limit
     }
 
     pub fn failure_weight(&self) -> f32 {
@@ -76,18 +76,18 @@ impl Examples {
 
     /// How many passes each one that is wanted now stands for.
     pub fn pass_weight(&self) -> f64 {
-        1.0 / self.lot_limit
+        1.0 / self.key_limit
     }
 
-    pub fn add(&mut self, Lesson { assessment, new_failures, runs_sat_out, retraction, .. }: &Lesson) {
+    pub fn add(&mut self, LabeledRun { matrix, new_failures, runs_sat_out, retraction, .. }: &LabeledRun) {
         if let Some(retraction) = retraction {
             self.failures.retain(|example| !retraction.covers(example.step, example.test));
         }
         let mut failures = Vec::new();
-        for (index, (standing, row)) in assessment.standings.iter().zip(assessment.rows.rows()).enumerate() {
+        for (index, (status, row)) in matrix.statuses.iter().zip(matrix.rows.rows()).enumerate() {
             // Tests that run by rule are never scored, so there is nothing to learn about them.
-            let Standing::Open(test) = *standing else { continue };
-            let (step, failed) = (assessment.step, index < *new_failures);
+            let TestStatus::Scorable(test) = *status else { continue };
+            let (step, failed) = (matrix.step, index < *new_failures);
             let row = std::array::from_fn(|feature| row[feature]);
             let example = Example {
                 step,
@@ -95,12 +95,12 @@ impl Examples {
                 row,
                 failed,
                 weight: weight_after(runs_sat_out[index], failed),
-                lot: uniform(Purpose::Sampling, step, test),
+                random_key: uniform(Stream::Sampling, step, test),
             };
             if failed { failures.push(example) } else { self.passes.push(example) }
         }
         let together = failures.len() as f32 * (*new_failures as f32).powf(-WIDTH_DISCOUNT);
-        failures.sort_by(|a, b| a.lot.total_cmp(&b.lot));
+        failures.sort_by(|a, b| a.random_key.total_cmp(&b.random_key));
         failures.truncate(MAX_FAILURES_PER_RUN);
         let weight = together / failures.len() as f32;
         self.failures.extend(
@@ -127,23 +127,23 @@ impl Examples {
     }
 
     fn thin(&mut self) {
-        self.lot_limit = self.lot_limit_for(self.max_passes);
-        self.passes.retain(|example| example.lot < self.lot_limit);
+        self.key_limit = self.key_limit_for(self.max_passes);
+        self.passes.retain(|example| example.random_key < self.key_limit);
     }
 
-    fn lot_limit_for(&self, passes: usize) -> f64 {
+    fn key_limit_for(&self, passes: usize) -> f64 {
         if self.passes.len() <= passes {
-            return self.lot_limit;
+            return self.key_limit;
         }
-        let mut lots: Vec<f64> = self.passes.iter().map(|example| example.lot).collect();
-        *lots.select_nth_unstable_by(passes, f64::total_cmp).1
+        let mut keys: Vec<f64> = self.passes.iter().map(|example| example.random_key).collect();
+        *keys.select_nth_unstable_by(passes, f64::total_cmp).1
     }
 
     /// The failures and at most `passes` passes, each with the weight of the rows that it stands for.
     pub fn weighted(&self, passes: usize) -> impl Iterator<Item = (&Example, f32)> {
-        let limit = self.lot_limit_for(passes);
+        let limit = self.key_limit_for(passes);
         let failures = self.failures.iter().map(|example| (example, example.weight));
-        let passes = self.passes.iter().filter(move |example| example.lot < limit);
+        let passes = self.passes.iter().filter(move |example| example.random_key < limit);
         failures.chain(passes.map(move |example| (example, example.weight / limit as f32)))
     }
 }

@@ -1,9 +1,9 @@
 //! Why one test has its score, beside the other tests of the same change.
 
 use serde::Serialize;
-use shortlist_features::{Feature, Standing};
+use shortlist_features::{Feature, TestStatus};
 
-use crate::{Assessment, Contributions, Ranker};
+use crate::{Contributions, FeatureMatrix, Ranker};
 
 /// More references move a contribution only in its last digits.
 const MAX_REFERENCES: usize = 200;
@@ -38,14 +38,14 @@ pub(crate) fn risk(log_odds: f64) -> f64 {
 
 impl Ranker {
     /// None for a test that runs by rule, and for a strategy without trees.
-    pub fn explain(&self, assessment: &Assessment, index: usize) -> Option<Explanation> {
-        let is_scored = |index: &usize| matches!(assessment.standings[*index], Standing::Open(_));
-        let forest = self.forest.as_ref().filter(|_| is_scored(&index))?;
-        let scored: Vec<usize> = (0..assessment.standings.len()).filter(is_scored).collect();
+    pub fn explain(&self, matrix: &FeatureMatrix, index: usize) -> Option<Explanation> {
+        let is_scored = |index: &usize| matches!(matrix.statuses[*index], TestStatus::Scorable(_));
+        let ensemble = self.ensemble.as_ref().filter(|_| is_scored(&index))?;
+        let scored: Vec<usize> = (0..matrix.statuses.len()).filter(is_scored).collect();
         let references = scored.iter().step_by(scored.len().div_ceil(MAX_REFERENCES));
-        let references: Vec<_> = references.map(|index| assessment.rows.row(*index)).collect();
-        let row = assessment.rows.row(index);
-        let Contributions { baseline, of_features } = forest.contributions(row, &references);
+        let references: Vec<_> = references.map(|index| matrix.rows.row(*index)).collect();
+        let row = matrix.rows.row(index);
+        let Contributions { baseline, of_features } = ensemble.contributions(row, &references);
         let log_odds = baseline + of_features.iter().sum::<f64>();
         let factor = |((feature, value), contribution): ((&Feature, &f32), f64)| Factor {
             feature: feature.name(),
@@ -58,7 +58,7 @@ impl Ranker {
             Feature::ALL.iter().zip(row).zip(of_features).map(factor).collect();
         contributions.retain(|factor| factor.contribution != 0.0);
         contributions.sort_by(|a, b| b.contribution.abs().total_cmp(&a.contribution.abs()));
-        let cost = self.cost(assessment.expected_seconds[index]);
+        let cost = self.cost(matrix.expected_seconds[index]);
         Some(Explanation { baseline, contributions, log_odds, risk: risk(log_odds), cost })
     }
 }

@@ -6,20 +6,20 @@ use shortlist_datasets::packed::PackedMap;
 
 /// It names the recent ones, and only counts those that are old and compacted.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Folded {
+pub struct IngestedRecords {
     ids: PackedMap<()>,
     unnamed: usize,
     unnamed_before: Option<Timestamp>,
 }
 
-impl Folded {
-    pub fn names(&self, id: &str) -> bool {
+impl IngestedRecords {
+    pub fn contains_id(&self, id: &str) -> bool {
         self.ids.contains(id)
     }
 
     /// A record from before those that it names is taken to be among the counted ones.
-    pub fn holds(&self, id: &str, time: Timestamp) -> bool {
-        Some(time) < self.unnamed_before || self.names(id)
+    pub fn covers(&self, id: &str, time: Timestamp) -> bool {
+        Some(time) < self.unnamed_before || self.contains_id(id)
     }
 
     pub fn ids(&self) -> impl Iterator<Item = &str> {
@@ -40,7 +40,7 @@ impl Folded {
     }
 }
 
-impl Extend<String> for Folded {
+impl Extend<String> for IngestedRecords {
     fn extend<I: IntoIterator<Item = String>>(&mut self, ids: I) {
         ids.into_iter().for_each(|id| self.ids.insert(id, ()));
     }

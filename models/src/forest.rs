@@ -77,12 +77,12 @@ impl Tree {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Forest {
+pub struct TreeEnsemble {
     pub(crate) base: f32,
     pub(crate) trees: Vec<Tree>,
 }
 
-impl Forest {
+impl TreeEnsemble {
     pub fn tree_count(&self) -> usize {
         self.trees.len()
     }

@@ -8,7 +8,7 @@ use shortlist_datasets::Timing;
 const RUNS_KEPT: usize = 20;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Habits {
+pub struct RunnerStats {
     timings: VecDeque<Timing>,
     listed_cases: VecDeque<u32>,
 }
@@ -20,7 +20,7 @@ fn add<T>(latest: &mut VecDeque<T>, value: T) {
     latest.push_back(value);
 }
 
-impl Habits {
+impl RunnerStats {
     pub fn add_timing(&mut self, timing: Timing) {
         add(&mut self.timings, timing);
     }

@@ -1,13 +1,13 @@
 //! Training, pretraining and the replay all walk through a history with this.
 
-use shortlist_datasets::{Name, OwnGraphs, Run, TestResult};
-use shortlist_features::{FEATURE_COUNT, View};
+use shortlist_datasets::{ComputedSignals, Name, Run, TestResult};
+use shortlist_features::{FEATURE_COUNT, FeatureExtractor};
 
-use crate::change_risk::{self, Observation};
+use crate::change_risk::{self, ChangeExample};
 use crate::examples::{Example, Examples};
-use crate::trial::{Trial, Upset};
+use crate::trial::{BaselineComparison, BaselineWin};
 use crate::{
-    ChangeRisk, Error, LatestRuns, Ledger, OutsideTrees, Prior, Ranker, Result, Strategy, SuiteModel,
+    ChangeRisk, Error, ImportedTrees, LatestRuns, Prior, Ranker, Result, RunLog, Strategy, SuiteModel,
     TrackRecord, recipe,
 };
 
@@ -17,11 +17,11 @@ const FORGETTING_RUNS: u32 = 1_000;
 pub struct Learner<'a> {
     model: SuiteModel,
     prior: Option<&'a Prior>,
-    outside: Option<&'a OutsideTrees>,
+    outside: Option<&'a ImportedTrees>,
     examples: Examples,
-    trial: Trial,
+    baselines: BaselineComparison,
     latest: LatestRuns,
-    changes: Vec<Observation>,
+    changes: Vec<ChangeExample>,
 }
 
 /// What trees are fitted to: one test in one run.
@@ -38,7 +38,7 @@ pub struct Learned {
     /// For the runs to come.
     pub suite: SuiteModel,
     /// A baseline that clearly beat the first strategy, and is now the default.
-    pub upset: Option<Upset>,
+    pub baseline_win: Option<BaselineWin>,
     pub latest: LatestRuns,
     pub change_risk: Option<TrackRecord>,
 }
@@ -53,7 +53,7 @@ impl<'a> Learner<'a> {
             prior,
             outside: None,
             examples: Examples::new(recipe::MAX_PASSES),
-            trial: Trial::default(),
+            baselines: BaselineComparison::default(),
             latest: LatestRuns::default(),
             changes: Vec::new(),
         }
@@ -62,14 +62,14 @@ impl<'a> Learner<'a> {
     /// It fits nothing, and gives its rows away. Each pass is kept by this chance.
     pub fn for_table(runs: &[Run], pass_share: f64) -> Self {
         let mut learner = Self { examples: Examples::unbounded(pass_share), ..Self::new(&[], None) };
-        learner.model.own_graphs = settled_graphs(runs);
+        learner.model.signals = settled_graphs(runs);
         learner
     }
 
     /// A failure is held until no later run can show it to be a flake or an outage, or until the last run.
     pub fn take_rows(&mut self, is_last: bool) -> Vec<TrainingRow> {
         let state = &self.model.state;
-        let settled = state.runs().saturating_sub(if is_last { 0 } else { Ledger::RUNS_KEPT as u32 });
+        let settled = state.runs().saturating_sub(if is_last { 0 } else { RunLog::RUNS_KEPT as u32 });
         let row = |(example, weight): (Example, f32)| TrainingRow {
             step: example.step as usize,
             test: state.test(example.test).map(|(name, _)| name.clone()),
@@ -81,8 +81,8 @@ impl<'a> Learner<'a> {
     }
 
     /// These take the place of the first strategy's own trees, from the first run that they did not see.
-    pub fn take_in(&mut self, trees: &'a OutsideTrees) {
-        self.model.rankers.iter_mut().take(1).for_each(|ranker| ranker.forest = None);
+    pub fn take_in(&mut self, trees: &'a ImportedTrees) {
+        self.model.rankers.iter_mut().take(1).for_each(|ranker| ranker.ensemble = None);
         self.outside = Some(trees);
     }
 
@@ -106,13 +106,13 @@ impl<'a> Learner<'a> {
         runs: &[Run],
         mut before: impl FnMut(&SuiteModel, usize) -> Result<Option<Run>, E>,
     ) -> Result<(), E> {
-        self.model.own_graphs = settled_graphs(runs);
+        self.model.signals = settled_graphs(runs);
         for (step, run) in runs.iter().enumerate() {
             if (1..10).any(|tenth| step == runs.len() * tenth / 10) {
                 self.refit()?;
             }
             if self.outside.is_some_and(|trees| !trees.may_have_seen(run.time)) {
-                self.plant_outside_trees();
+                self.use_imported_trees();
             }
             let whole = before(&self.model, step)?;
             self.observe(whole.as_ref().unwrap_or(run));
@@ -120,31 +120,31 @@ impl<'a> Learner<'a> {
         Ok(())
     }
 
-    fn plant_outside_trees(&mut self) {
+    fn use_imported_trees(&mut self) {
         for (ranker, trees) in self.model.rankers.iter_mut().zip(self.outside) {
-            ranker.forest.get_or_insert_with(|| trees.forest.clone());
+            ranker.ensemble.get_or_insert_with(|| trees.ensemble.clone());
         }
     }
 
     pub fn observe(&mut self, run: &Run) {
         let step = self.model.state.runs();
-        let row = View::change_row(&self.model.state, run.into());
-        let lesson = self.model.study(run, |test| self.examples.wants_pass(step, test));
+        let row = FeatureExtractor::change_row(&self.model.state, run.into());
+        let labeled = self.model.score_then_update(run, |test| self.examples.wants_pass(step, test));
         let pass_weight = self.examples.pass_weight();
-        self.examples.add(&lesson);
-        if let Some(retraction) = &lesson.retraction {
+        self.examples.add(&labeled);
+        if let Some(retraction) = &labeled.retraction {
             self.latest.retract(retraction);
             self.changes.retain(|change| !retraction.may_cover(change.step));
         }
-        self.changes.extend(lesson.calibrates.then_some(Observation {
+        self.changes.extend(labeled.calibrates.then_some(ChangeExample {
             step,
             row,
-            broke: lesson.new_failures > 0,
+            broke: labeled.new_failures > 0,
         }));
         let has_seen_it = self.outside.is_some() && !self.model.rankers.iter().take(1).all(Ranker::is_fitted);
-        if lesson.calibrates && self.model.rankers.len() > 1 && !has_seen_it {
-            self.trial.add(&lesson, pass_weight, &self.model.rankers);
-            self.latest.add(lesson, pass_weight);
+        if labeled.calibrates && self.model.rankers.len() > 1 && !has_seen_it {
+            self.baselines.add(&labeled, pass_weight, &self.model.rankers);
+            self.latest.add(labeled, pass_weight);
         }
         if self.model.state.runs().is_multiple_of(FORGETTING_RUNS) {
             self.forget();
@@ -153,7 +153,7 @@ impl<'a> Learner<'a> {
 
     fn forget(&mut self) {
         self.changes.drain(..self.changes.len().saturating_sub(change_risk::MAX_RUNS));
-        if let Some(ids) = self.model.forget_what_is_gone() {
+        if let Some(ids) = self.model.prune() {
             self.examples.renumber(&ids);
             self.latest.renumber(&ids);
         }
@@ -162,20 +162,22 @@ impl<'a> Learner<'a> {
     /// Fits new trees to every run observed so far.
     pub fn refit(&mut self) -> Result<()> {
         for ranker in self.model.rankers.iter_mut().skip(usize::from(self.outside.is_some())) {
-            ranker.forest =
-                recipe::fit(ranker.strategy, &self.examples, self.prior)?.or(ranker.forest.take());
+            ranker.ensemble =
+                recipe::fit(ranker.strategy, &self.examples, self.prior)?.or(ranker.ensemble.take());
         }
         Ok(())
     }
 
     pub fn finish(mut self) -> Result<Learned> {
         self.refit()?;
-        self.plant_outside_trees();
-        let upset = self.trial.upset(&self.model.rankers, self.model.state.runs() as usize);
-        self.model.rankers.sort_by_key(|ranker| upset.is_some_and(|upset| upset.winner != ranker.strategy));
+        self.use_imported_trees();
+        let baseline_win = self.baselines.baseline_win(&self.model.rankers, self.model.state.runs() as usize);
+        self.model.rankers.sort_by_key(|ranker| {
+            baseline_win.is_some_and(|baseline_win| baseline_win.winner != ranker.strategy)
+        });
         let change_risk;
         (self.model.change_risk, change_risk) = ChangeRisk::learn(&self.changes)?.unzip();
-        Ok(Learned { suite: self.model, upset, latest: self.latest, change_risk })
+        Ok(Learned { suite: self.model, baseline_win, latest: self.latest, change_risk })
     }
 
     pub fn into_model(self) -> SuiteModel {
@@ -188,7 +190,7 @@ impl<'a> Learner<'a> {
 }
 
 /// A graph moves the scores, so it is used only once most of the runs that set the cutoff have had it.
-fn settled_graphs(runs: &[Run]) -> OwnGraphs {
+fn settled_graphs(runs: &[Run]) -> ComputedSignals {
     const LATEST: usize = 40;
     let latest = |only_red: bool| -> Vec<&Run> {
         let runs = runs.iter().rev().filter(|run| run.full && !run.change.is_empty());
@@ -196,12 +198,11 @@ fn settled_graphs(runs: &[Run]) -> OwnGraphs {
     };
     // The others show whether it is still there.
     let samples = [latest(true), latest(false)];
-    let is_settled = |has: fn(OwnGraphs) -> bool| {
-        let in_most =
-            |runs: &Vec<&Run>| 2 * runs.iter().filter(|run| has(run.own_graphs)).count() > runs.len();
+    let is_settled = |has: fn(ComputedSignals) -> bool| {
+        let in_most = |runs: &Vec<&Run>| 2 * runs.iter().filter(|run| has(run.signals)).count() > runs.len();
         samples.iter().all(in_most)
     };
-    OwnGraphs {
+    ComputedSignals {
         dependencies: is_settled(|graphs| graphs.dependencies),
         coverage: is_settled(|graphs| graphs.coverage),
     }

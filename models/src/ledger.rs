@@ -38,7 +38,7 @@ struct MassFailure {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Ledger {
+pub struct RunLog {
     /// Oldest first.
     entries: VecDeque<Entry>,
     last_selective: Option<i64>,
@@ -57,7 +57,7 @@ pub struct FullRunAge {
 
 /// How to take a run.
 #[derive(Default)]
-pub(crate) struct Ruling {
+pub(crate) struct RunClassification {
     pub outage: bool,
     /// The steps of earlier runs that this one shows to have been the start of the outage.
     pub outage_began: Vec<u32>,
@@ -67,7 +67,7 @@ pub(crate) struct Ruling {
     pub calibrates: bool,
 }
 
-impl Ledger {
+impl RunLog {
     pub const RUNS_KEPT: usize = 20_000;
     /// How far ahead of ours another machine's clock may be.
     pub const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(10);
@@ -132,28 +132,30 @@ impl Ledger {
         self.mass_failure.as_ref().map_or(&[], |failure| &failure.suspects)
     }
 
-    pub(crate) fn enter(&mut self, run: &Run, step: u32, new_failures: usize) -> Ruling {
+    pub(crate) fn enter(&mut self, run: &Run, step: u32, new_failures: usize) -> RunClassification {
         let time = run.time.as_second();
-        let mut ruling = self.watch_for_outage(run, step, new_failures);
-        let full = run.full && !ruling.outage;
+        let mut class = self.watch_for_outage(run, step, new_failures);
+        let full = run.full && !class.outage;
         let filtered = run.after_review && self.last_selective.is_some_and(|last| time - last < FILTER_SPAN);
-        ruling.calibrates = full && !filtered && !run.full_because_risky;
+        class.calibrates = full && !filtered && !run.full_because_risky;
         if run.attempt > 1 {
             let same_code = |entry: &&Entry| {
                 entry.name == run.name && entry.commit == run.commit && entry.attempt < run.attempt
             };
-            ruling.earlier_attempts = self.entries.iter().filter(same_code).map(|entry| entry.step).collect();
+            class.earlier_attempts = self.entries.iter().filter(same_code).map(|entry| entry.step).collect();
         }
-        if !ruling.outage_began.is_empty() {
-            let began = self.entries.iter_mut().filter(|entry| ruling.outage_began.contains(&entry.step));
+        if !class.outage_began.is_empty() {
+            let began = self.entries.iter_mut().filter(|entry| class.outage_began.contains(&entry.step));
             began.for_each(|entry| entry.full = false);
         }
         if run.selective {
             self.last_selective = self.last_selective.max(Some(time));
         }
-        let legs =
-            run.legs.iter().map(|leg| (Some(&*leg.variant), leg.hidden_failure, leg.full && !ruling.outage));
-        for (variant, failed, full) in legs.chain([(None, run.hidden_failure, full)]) {
+        let variant_runs = run
+            .variant_runs
+            .iter()
+            .map(|leg| (Some(&*leg.variant), leg.hidden_failure, leg.full && !class.outage));
+        for (variant, failed, full) in variant_runs.chain([(None, run.hidden_failure, full)]) {
             let place = place(&run.branch, variant);
             if failed {
                 let latest = self.hidden_failures.entry(place).or_insert(time);
@@ -177,11 +179,11 @@ impl Ledger {
         if self.entries.len() > Self::RUNS_KEPT {
             self.entries.pop_front();
         }
-        ruling
+        class
     }
 
     /// One mass failure may be its change's fault. A second, of an unrelated change, makes both an outage.
-    fn watch_for_outage(&mut self, run: &Run, step: u32, new_failures: usize) -> Ruling {
+    fn watch_for_outage(&mut self, run: &Run, step: u32, new_failures: usize) -> RunClassification {
         let (time, executed) = (run.time.as_second(), run.executed().count());
         self.mass_failure.take_if(|earlier| (time - earlier.time).abs() > OUTAGE_SPAN);
         // Known failures can fill a small subset, so only new ones start a suspicion.
@@ -193,7 +195,7 @@ impl Ledger {
             if executed >= 2 * MIN_MASS_FAILURE {
                 self.mass_failure = None;
             }
-            return Ruling::default();
+            return RunClassification::default();
         }
         let (earlier, paths) = (self.mass_failure.take(), run.change.paths());
         let unrelated = |earlier: &MassFailure| {
@@ -209,7 +211,7 @@ impl Ledger {
         let paths = paths.into_iter().map(str::to_owned).collect();
         self.mass_failure =
             Some(MassFailure { suspects, time, branch: run.branch.clone(), paths, is_outage: outage });
-        Ruling { outage, outage_began, ..Ruling::default() }
+        RunClassification { outage, outage_began, ..RunClassification::default() }
     }
 }
 

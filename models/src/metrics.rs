@@ -7,14 +7,14 @@ use shortlist_datasets::Run;
 use crate::Estimate;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Decision {
+pub struct TestDecision {
     pub score: f64,
     pub selected: bool,
 }
 
 /// What really happened to one test in one run.
 #[derive(Clone, Copy, Debug)]
-pub struct Truth {
+pub struct Label {
     pub failed: bool,
     pub new_failure: bool,
     /// It was failing, or never seen before.
@@ -23,9 +23,9 @@ pub struct Truth {
 }
 
 /// The truth about each executed test of each run. Kept apart from the features' state, so that it checks it.
-pub fn truths(runs: &[Run]) -> Vec<Vec<Truth>> {
+pub fn labels(runs: &[Run]) -> Vec<Vec<Label>> {
     let (mut seen, mut failing) = (FxHashSet::default(), FxHashSet::default());
-    let mut truths = Vec::new();
+    let mut labels = Vec::new();
     for run in runs {
         let of_run = run.executed().map(|result| {
             let mut was_failing = false;
@@ -33,16 +33,16 @@ pub fn truths(runs: &[Run]) -> Vec<Vec<Truth>> {
                 let key = (scope, &*result.test);
                 was_failing |= if result.failed() { !failing.insert(key) } else { failing.remove(&key) };
             }
-            Truth {
+            Label {
                 failed: result.failed(),
                 new_failure: result.failed() && !was_failing,
                 had_to_run: seen.insert(&*result.test) || was_failing,
                 cost: result.seconds.map_or(1.0, f64::from),
             }
         });
-        truths.push(of_run.collect());
+        labels.push(of_run.collect());
     }
-    truths
+    labels
 }
 
 /// The first run that is scored. The ones before it only teach.
@@ -52,7 +52,7 @@ pub fn first_scored(runs: usize) -> usize {
 
 /// A figure is None where nothing failed.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Figures {
+pub struct Metrics {
     pub broken_runs: usize,
     #[serde(rename = "cost@90")]
     pub cost_at_90: Option<f64>,
@@ -65,18 +65,18 @@ pub struct Figures {
     pub rule_breaks: usize,
 }
 
-impl Figures {
+impl Metrics {
     /// Takes one list for each scored run.
-    pub fn new(truths: &[Vec<Truth>], decisions: &[Vec<Decision>]) -> Self {
-        let runs = || truths.iter().zip(decisions).map(|(truths, decisions)| truths.iter().zip(decisions));
+    pub fn new(labels: &[Vec<Label>], decisions: &[Vec<TestDecision>]) -> Self {
+        let runs = || labels.iter().zip(decisions).map(|(labels, decisions)| labels.iter().zip(decisions));
         let rows = || runs().flatten();
-        let rank = |truth: &Truth, decision: &Decision| {
-            if truth.had_to_run { f64::INFINITY } else { decision.score }
+        let rank = |label: &Label, decision: &TestDecision| {
+            if label.had_to_run { f64::INFINITY } else { decision.score }
         };
-        let total_cost: f64 = rows().map(|(truth, _)| truth.cost).sum();
-        let cost_where = |runs: &dyn Fn(&Truth, &Decision) -> bool| {
+        let total_cost: f64 = rows().map(|(label, _)| label.cost).sum();
+        let cost_where = |runs: &dyn Fn(&Label, &TestDecision) -> bool| {
             ratio(
-                rows().filter(|(truth, decision)| runs(truth, decision)).map(|(truth, _)| truth.cost).sum(),
+                rows().filter(|(label, decision)| runs(label, decision)).map(|(label, _)| label.cost).sum(),
                 total_cost,
             )
         };
@@ -84,10 +84,10 @@ impl Figures {
         let (mut broken_runs, mut recalled, mut caught) = (0, 0.0, 0);
         let mut shares = Vec::new();
         for run in runs() {
-            let new: Vec<(&Truth, &Decision)> = run.filter(|(truth, _)| truth.new_failure).collect();
+            let new: Vec<(&Label, &TestDecision)> = run.filter(|(label, _)| label.new_failure).collect();
             let selected = new.iter().filter(|(_, decision)| decision.selected).count();
             shares
-                .extend(new.iter().map(|(truth, decision)| (rank(truth, decision), 1.0 / new.len() as f64)));
+                .extend(new.iter().map(|(label, decision)| (rank(label, decision), 1.0 / new.len() as f64)));
             broken_runs += usize::from(!new.is_empty());
             recalled += selected as f64 / new.len().max(1) as f64;
             caught += usize::from(selected > 0);
@@ -95,9 +95,9 @@ impl Figures {
         shares.sort_by(|a, b| b.0.total_cmp(&a.0));
         let cost_at = |recall: f64| {
             let cutoff = score_reaching(&shares, recall * broken_runs as f64)?;
-            cost_where(&|truth, decision| rank(truth, decision) >= cutoff)
+            cost_where(&|label, decision| rank(label, decision) >= cutoff)
         };
-        let failures = || rows().filter(|(truth, _)| truth.failed);
+        let failures = || rows().filter(|(label, _)| label.failed);
         Self {
             broken_runs,
             cost_at_90: cost_at(0.90),
@@ -109,7 +109,7 @@ impl Figures {
                 failures().filter(|(_, decision)| decision.selected).count() as f64,
                 failures().count() as f64,
             ),
-            rule_breaks: rows().filter(|(truth, decision)| truth.had_to_run && !decision.selected).count(),
+            rule_breaks: rows().filter(|(label, decision)| label.had_to_run && !decision.selected).count(),
         }
     }
 }

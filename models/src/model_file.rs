@@ -9,12 +9,12 @@ use serde_bytes::{ByteBuf, Bytes};
 use shortlist_datasets::envelope::{self, Envelope, Stamp};
 use shortlist_features::Feature;
 
-use crate::{Folded, Result, SuiteModel};
+use crate::{IngestedRecords, Result, SuiteModel};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
     pub suites: BTreeMap<String, SuiteModel>,
-    pub folded: Folded,
+    pub ingested: IngestedRecords,
     pub(crate) base: Option<Base>,
 }
 
@@ -49,22 +49,22 @@ impl Model {
 
     pub fn training_of(&self, suite: &str) -> Option<Training> {
         let Some(base) = &self.base else {
-            let SuiteModel { ledger, state, .. } = self.suites.get(suite)?;
-            return Some(Training { newest_run: ledger.newest_run()?, runs: state.runs() });
+            let SuiteModel { run_log, state, .. } = self.suites.get(suite)?;
+            return Some(Training { newest_run: run_log.newest_run()?, runs: state.runs() });
         };
         base.suites.get(suite).copied()
     }
 
     /// Of any suite.
     pub fn newest_run(&self) -> Option<Timestamp> {
-        self.suites.values().filter_map(|suite| suite.ledger.newest_run()).max()
+        self.suites.values().filter_map(|suite| suite.run_log.newest_run()).max()
     }
 
     /// The share of its runs that are older than this.
     pub fn share_before(&self, time: Timestamp) -> f64 {
         let suites = || self.suites.values();
         let older: u32 = suites()
-            .map(|suite| suite.ledger.runs_before(time, suite.state.runs(), suite.state.start()))
+            .map(|suite| suite.run_log.runs_before(time, suite.state.runs(), suite.state.start()))
             .sum();
         f64::from(older) / f64::from(suites().map(|suite| suite.state.runs()).sum::<u32>().max(1))
     }
@@ -77,7 +77,7 @@ impl Model {
         Ok(Self::ENVELOPE.wrap(&Self::ENVELOPE.encode(&(
             feature_names(),
             suites,
-            &self.folded,
+            &self.ingested,
             &self.base,
         ))?))
     }
@@ -88,14 +88,14 @@ impl Model {
 
     /// The other suites are left out, and cost nothing but their checksum.
     pub fn with_suites(bytes: &[u8], wanted: impl Fn(&str) -> bool) -> Result<Self> {
-        let (names, stored, folded, base): (Vec<String>, BTreeMap<String, &Bytes>, _, _) =
+        let (names, stored, ingested, base): (Vec<String>, BTreeMap<String, &Bytes>, _, _) =
             Self::ENVELOPE.decode(Self::ENVELOPE.body(bytes)?)?;
         check_features(Self::ENVELOPE, &names)?;
         let mut suites = BTreeMap::new();
         for (name, suite) in stored.into_iter().filter(|(name, _)| wanted(name)) {
             suites.insert(name, Self::ENVELOPE.decode(suite)?);
         }
-        Ok(Self { suites, folded, base })
+        Ok(Self { suites, ingested, base })
     }
 }
 

@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use crate::metrics::{Decision, Truth};
+use crate::metrics::{Label, TestDecision};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Earliness {
+pub struct Apfd {
     /// Rothermel, Untch, Chu and Harrold 2001.
     pub apfd: f64,
     /// Elbaum, Malishevsky and Rothermel 2001, with faults of equal severity.
@@ -16,20 +16,20 @@ pub struct Earliness {
     pub tests_to_first_failure: f64,
 }
 
-impl Earliness {
+impl Apfd {
     /// Each new failure is one fault. Tests with equal scores come in any order, and this is the mean
     /// over those orders. None if nothing newly failed.
-    pub fn of_run(truths: &[Truth], decisions: &[Decision]) -> Option<Self> {
-        truths.iter().find(|truth| truth.new_failure)?;
-        let mut ranked: Vec<(f64, &Truth)> =
-            decisions.iter().map(|decision| decision.score).zip(truths).collect();
+    pub fn of_run(labels: &[Label], decisions: &[TestDecision]) -> Option<Self> {
+        labels.iter().find(|label| label.new_failure)?;
+        let mut ranked: Vec<(f64, &Label)> =
+            decisions.iter().map(|decision| decision.score).zip(labels).collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
         let (mut tests, mut cost) = (0.0, 0.0);
         let (mut faults, mut places, mut times, mut first) = (0.0, 0.0, 0.0, None);
         for tied in ranked.chunk_by(|a, b| a.0 == b.0) {
             let sum = |failed: bool| {
-                let those = tied.iter().filter(|(_, truth)| truth.new_failure == failed);
-                those.fold((0.0, 0.0), |(count, cost), (_, truth)| (count + 1.0, cost + truth.cost))
+                let those = tied.iter().filter(|(_, label)| label.new_failure == failed);
+                those.fold((0.0, 0.0), |(count, cost), (_, label)| (count + 1.0, cost + label.cost))
             };
             let ((failed, failed_cost), (others, others_cost)) = (sum(true), sum(false));
             if failed > 0.0 {
@@ -52,11 +52,11 @@ impl Earliness {
     }
 
     /// Over the broken runs. Takes one list for each run.
-    pub fn mean(truths: &[Vec<Truth>], decisions: &[Vec<Decision>]) -> Option<Self> {
-        let runs: Vec<Self> = truths
+    pub fn mean(labels: &[Vec<Label>], decisions: &[Vec<TestDecision>]) -> Option<Self> {
+        let runs: Vec<Self> = labels
             .iter()
             .zip(decisions)
-            .filter_map(|(truths, decisions)| Self::of_run(truths, decisions))
+            .filter_map(|(labels, decisions)| Self::of_run(labels, decisions))
             .collect();
         let mean = |figure: fn(&Self) -> f64| runs.iter().map(figure).sum::<f64>() / runs.len() as f64;
         (!runs.is_empty()).then(|| Self {

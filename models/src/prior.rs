@@ -8,13 +8,13 @@ use shortlist_datasets::envelope::Envelope;
 
 use crate::examples::Examples;
 use crate::model_file::{open, seal};
-use crate::{Forest, Learner, Result, recipe};
+use crate::{Learner, Result, TreeEnsemble, recipe};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Prior {
-    pub(crate) forest: Forest,
+    pub(crate) ensemble: TreeEnsemble,
     /// Uses no outcomes and no durations.
-    pub(crate) first_day: Forest,
+    pub(crate) first_day: TreeEnsemble,
     pub sources: Vec<Source>,
 }
 
@@ -59,8 +59,8 @@ impl Prior {
     pub fn fit(contributions: Vec<Contribution>) -> Result<Self> {
         let (sources, examples): (_, Vec<Examples>) =
             contributions.into_iter().map(|part| (part.source, part.examples)).unzip();
-        let [forest, first_day] = recipe::fit_prior(&examples)?;
-        Ok(Self { forest, first_day, sources })
+        let [ensemble, first_day] = recipe::fit_prior(&examples)?;
+        Ok(Self { ensemble, first_day, sources })
     }
 
     /// The source that holds any of these runs. Such a history must not be scored with this prior.

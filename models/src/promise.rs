@@ -73,12 +73,12 @@ impl fmt::Display for Measure {
 
 /// One measure or both. With neither it is the default recall.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Promise {
+pub struct RecallTarget {
     pub recall: Option<Recall>,
     pub change_recall: Option<Recall>,
 }
 
-impl Promise {
+impl RecallTarget {
     pub fn is_unset(self) -> bool {
         self == Self::default()
     }
@@ -94,7 +94,7 @@ impl Promise {
     }
 }
 
-impl fmt::Display for Promise {
+impl fmt::Display for RecallTarget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let goals: Vec<String> =
             self.goals().map(|(measure, asked)| format!("a {measure} of {asked}")).collect();

@@ -3,13 +3,13 @@
 use shortlist_features::TestId;
 
 #[derive(Clone, Copy)]
-pub enum Purpose {
+pub enum Stream {
     Sampling = 1,
     TieBreak = 2,
 }
 
 /// A number in (0, 1) for one test in one run.
-pub fn uniform(purpose: Purpose, step: u32, test: TestId) -> f64 {
+pub fn uniform(purpose: Stream, step: u32, test: TestId) -> f64 {
     // The finaliser of SplitMix64.
     let mut bits = (u64::from(step) << 32 | test.index() as u64)
         .wrapping_add((purpose as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15));

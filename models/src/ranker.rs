@@ -3,12 +3,12 @@
 use linfa::traits::Predict;
 use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
-use shortlist_features::{Feature, Standing};
+use shortlist_features::{Feature, TestStatus};
 
 use crate::explanation::risk;
-use crate::random::{Purpose, uniform};
+use crate::random::{Stream, uniform};
 use crate::selection::Cut;
-use crate::{Assessment, Calibration, Forest, Ledger, Prior, Promise, Strategy, recipe};
+use crate::{Calibration, FeatureMatrix, Prior, RecallTarget, RunLog, Strategy, TreeEnsemble, recipe};
 
 /// The score of a test that runs by rule: above any that is earned.
 pub const RULE_SCORE: f64 = 1e9;
@@ -19,49 +19,49 @@ pub const RECENT_FAILURE_SCORE: f64 = 0.01;
 
 /// Once selection is on, most misses go unseen and so cannot steer the cutoff. A recall above 95% rests on
 /// more broken runs, and needs less of a margin.
-fn margin_for(promise: Promise) -> f64 {
-    promise.goals().map(|(_, recall)| 1.0 - 3.0 * (1.0 - recall.get())).fold(0.85, f64::max)
+fn margin_for(recall_target: RecallTarget) -> f64 {
+    recall_target.goals().map(|(_, recall)| 1.0 - 3.0 * (1.0 - recall.get())).fold(0.85, f64::max)
 }
 
 /// A strategy, with what it has learned and how its scores have fared.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Ranker {
     pub strategy: Strategy,
-    pub(crate) forest: Option<Forest>,
+    pub(crate) ensemble: Option<TreeEnsemble>,
     pub calibration: Calibration,
 }
 
 impl Ranker {
     pub fn new(strategy: Strategy, prior: Option<&Prior>) -> Self {
-        let forest = prior.and_then(|prior| match strategy {
-            Strategy::Model => Some(recipe::heeding_coverage(prior.forest.clone())),
-            Strategy::FirstDay => Some(recipe::heeding_coverage(prior.first_day.clone())),
+        let ensemble = prior.and_then(|prior| match strategy {
+            Strategy::Model => Some(recipe::with_coverage_offset(prior.ensemble.clone())),
+            Strategy::FirstDay => Some(recipe::with_coverage_offset(prior.first_day.clone())),
             _ => None,
         });
-        Self { strategy, forest, calibration: Calibration::default() }
+        Self { strategy, ensemble, calibration: Calibration::default() }
     }
 
     /// False until there is a prior or a failure to learn from. Until then its scores only order tests.
     pub fn is_fitted(&self) -> bool {
-        self.forest.is_some() || !self.strategy.has_trees()
+        self.ensemble.is_some() || !self.strategy.has_trees()
     }
 
     pub fn tree_count(&self) -> usize {
-        self.forest.as_ref().map_or(0, Forest::tree_count)
+        self.ensemble.as_ref().map_or(0, TreeEnsemble::tree_count)
     }
 
     /// Where to cut its scores to keep a promise.
-    pub fn cut(&self, promise: Promise, ledger: &Ledger) -> Cut {
+    pub fn cut(&self, recall_target: RecallTarget, run_log: &RunLog) -> Cut {
         if self.strategy.follows_graph() {
             return Cut::Score(RECENT_FAILURE_SCORE / 2.0);
         }
-        let cutoff = self.calibration.cutoff(promise).filter(|_| self.strategy != Strategy::All);
-        let margin = if ledger.is_selecting() { margin_for(promise) } else { 1.0 };
+        let cutoff = self.calibration.cutoff(recall_target).filter(|_| self.strategy != Strategy::All);
+        let margin = if run_log.is_selecting() { margin_for(recall_target) } else { 1.0 };
         cutoff.map_or(Cut::Everything, |score| Cut::Score(margin * score))
     }
 
-    pub fn forest(&self) -> Option<&Forest> {
-        self.forest.as_ref()
+    pub fn ensemble(&self) -> Option<&TreeEnsemble> {
+        self.ensemble.as_ref()
     }
 
     /// What it divides the risk of a test that takes this long by.
@@ -70,26 +70,26 @@ impl Ranker {
     }
 
     /// With trees: the risk of a new failure, for each second that the test takes where that is known.
-    pub fn scores(&self, assessment: &Assessment) -> Vec<f64> {
-        let risks: Vec<f64> = match &self.forest {
-            Some(forest) => {
-                forest.predict(&assessment.rows).iter().map(|odds| risk(f64::from(*odds))).collect()
+    pub fn scores(&self, matrix: &FeatureMatrix) -> Vec<f64> {
+        let risks: Vec<f64> = match &self.ensemble {
+            Some(ensemble) => {
+                ensemble.predict(&matrix.rows).iter().map(|odds| risk(f64::from(*odds))).collect()
             }
             None if self.strategy.follows_graph() => {
-                let days = assessment.rows.column(Feature::DaysSinceFailure as usize);
+                let days = matrix.rows.column(Feature::DaysSinceFailure as usize);
                 let is_recent =
                     |days: f32| self.strategy == Strategy::AffectedRecent && days <= RECENT_FAILURE_DAYS;
                 let score = |(nearness, days): (&f32, &f32)| {
                     f64::from(*nearness).max(if is_recent(*days) { RECENT_FAILURE_SCORE } else { 0.0 })
                 };
-                assessment.nearness.iter().zip(days).map(score).collect()
+                matrix.nearness.iter().zip(days).map(score).collect()
             }
-            None => assessment.rows.rows().into_iter().map(|row| rule_of_thumb(self.strategy, row)).collect(),
+            None => matrix.rows.rows().into_iter().map(|row| rule_of_thumb(self.strategy, row)).collect(),
         };
-        let tests = assessment.standings.iter().zip(&assessment.expected_seconds).zip(risks);
-        let score = |((standing, seconds), risk): ((&Standing, &Option<f32>), f64)| {
-            let Standing::Open(id) = *standing else { return RULE_SCORE };
-            let chance = uniform(Purpose::TieBreak, assessment.step, id);
+        let tests = matrix.statuses.iter().zip(&matrix.expected_seconds).zip(risks);
+        let score = |((status, seconds), risk): ((&TestStatus, &Option<f32>), f64)| {
+            let TestStatus::Scorable(id) = *status else { return RULE_SCORE };
+            let chance = uniform(Stream::TieBreak, matrix.step, id);
             match self.strategy {
                 Strategy::All => 1.0,
                 Strategy::Random => chance,

@@ -7,7 +7,7 @@ use crate::booster::{BoosterParams, log_odds};
 use crate::examples::{Examples, TrainingSet, training_set};
 use crate::forest::Tree;
 use crate::single_tree::SingleTreeParams;
-use crate::{Error, Forest, Prior, Result, Strategy};
+use crate::{Error, Prior, Result, Strategy, TreeEnsemble};
 
 /// The sample of a project's passes.
 pub const MAX_PASSES: usize = 16_000;
@@ -100,7 +100,7 @@ fn small_trees(trees: usize) -> BoosterParams {
         max_leaf_step: 2.0,
         feature_fraction: 0.45,
         max_bins: 63,
-        trends: Feature::ALL.iter().map(|feature| feature.trend()).collect(),
+        constraints: Feature::ALL.iter().map(|feature| feature.constraint()).collect(),
         ..BoosterParams::default()
     }
 }
@@ -112,13 +112,13 @@ fn sized_for(rows: &TrainingSet, trees: usize) -> BoosterParams {
 }
 
 /// None for a strategy that does not learn from the project, and while there is nothing to learn from.
-pub fn fit(strategy: Strategy, examples: &Examples, prior: Option<&Prior>) -> Result<Option<Forest>> {
+pub fn fit(strategy: Strategy, examples: &Examples, prior: Option<&Prior>) -> Result<Option<TreeEnsemble>> {
     let fitted = match strategy {
         Strategy::Model => {
             training_set(examples.weighted(MAX_PASSES), is_learned).map(|rows| fit_model(&rows, prior))
         }
         Strategy::Paper => training_set(examples.weighted(MAX_PASSES), |feature| IN_PAPER.contains(&feature))
-            .map(|rows| BoosterParams { trends: Vec::new(), ..sized_for(&rows, 150) }.fit(&rows)),
+            .map(|rows| BoosterParams { constraints: Vec::new(), ..sized_for(&rows, 150) }.fit(&rows)),
         // linfa-trees rescans every row at every node.
         Strategy::Tree => training_set(examples.weighted(2_000), is_learned)
             .map(|rows| SingleTreeParams { max_depth: 5 }.fit(&rows)),
@@ -129,19 +129,19 @@ pub fn fit(strategy: Strategy, examples: &Examples, prior: Option<&Prior>) -> Re
 
 /// A test that never comes to the changed code can hardly be broken by it. A few dozen failures are too few
 /// to teach that, so the trees start from it, and may correct it.
-pub fn heeding_coverage(mut forest: Forest) -> Forest {
+pub fn with_coverage_offset(mut ensemble: TreeEnsemble) -> TreeEnsemble {
     const LOG_ODDS_WHEN_APART: f32 = -5.0;
     let mut tree = Tree::default();
     let split = tree.open_split(Coverage as usize, 0.5, false);
     tree.leaves.push(LOG_ODDS_WHEN_APART);
     tree.turn_right(split);
     tree.leaves.push(0.0);
-    forest.trees.push(tree);
-    forest
+    ensemble.trees.push(tree);
+    ensemble
 }
 
 /// Fits trees that add to `start`, and gives the two together.
-fn boost(mut start: Forest, params: BoosterParams, rows: &TrainingSet) -> Result<Forest> {
+fn boost(mut start: TreeEnsemble, params: BoosterParams, rows: &TrainingSet) -> Result<TreeEnsemble> {
     let further =
         BoosterParams { starting_scores: Some(start.predict(&rows.records)), ..params }.fit(rows)?;
     start.add(&further, 1.0);
@@ -149,29 +149,29 @@ fn boost(mut start: Forest, params: BoosterParams, rows: &TrainingSet) -> Result
 }
 
 /// Averages two forests, whose errors differ: the project's own, and the prior boosted a little further.
-fn fit_model(rows: &TrainingSet, prior: Option<&Prior>) -> Result<Forest> {
+fn fit_model(rows: &TrainingSet, prior: Option<&Prior>) -> Result<TreeEnsemble> {
     let coverage = rows.records.column(Coverage as usize);
     let has_coverage = coverage.iter().any(|value| !value.is_nan());
-    let heed = |forest: Forest| if has_coverage { heeding_coverage(forest) } else { forest };
+    let heed = |ensemble: TreeEnsemble| if has_coverage { with_coverage_offset(ensemble) } else { ensemble };
     let exposed = (0..rows.targets.len()).filter(|row| rows.targets[*row] || coverage[*row] != 0.0);
     let base = log_odds(exposed.map(|row| (rows.targets[row], rows.weights[row])));
-    let own = || boost(heed(Forest { base, trees: Vec::new() }), sized_for(rows, 150), rows);
+    let own = || boost(heed(TreeEnsemble { base, trees: Vec::new() }), sized_for(rows, 150), rows);
     let Some(prior) = prior else { return own() };
     let boosted =
-        || boost(heed(prior.forest.clone()), BoosterParams { max_leaves: 8, ..sized_for(rows, 40) }, rows);
+        || boost(heed(prior.ensemble.clone()), BoosterParams { max_leaves: 8, ..sized_for(rows, 40) }, rows);
     let (own, boosted) = rayon::join(own, boosted);
 
     let failures: f32 =
         rows.targets.iter().zip(&rows.weights).filter(|(failed, _)| **failed).map(|(_, weight)| weight).sum();
     let own_share = 0.6 * failures / (failures + 5.0);
-    let mut blend = Forest::default();
+    let mut blend = TreeEnsemble::default();
     blend.add(&boosted?, 1.0 - own_share);
     blend.add(&own?, own_share);
     Ok(blend)
 }
 
 /// The prior's main forest, and its forest for the first day.
-pub fn fit_prior(histories: &[Examples]) -> Result<[Forest; 2]> {
+pub fn fit_prior(histories: &[Examples]) -> Result<[TreeEnsemble; 2]> {
     let rows = |uses: &dyn Fn(Feature) -> bool| {
         let examples = histories.iter().flat_map(|examples| {
             let scale = (MAX_FAILURES_PER_HISTORY / examples.failure_weight()).min(1.0);

@@ -11,7 +11,7 @@ type Hash = [u8; 4];
 
 /// For each job, a hash of its run, attempt and variant, and one of its name.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Roll(VecDeque<([Hash; 2], Hash)>);
+pub struct JobLog(VecDeque<([Hash; 2], Hash)>);
 
 fn hash(text: &str) -> Hash {
     let [a, b, c, d, ..] = *blake3::hash(text.as_bytes()).as_bytes();
@@ -22,7 +22,7 @@ fn leg(run: &str, attempt: u32, variant: Option<&str>) -> [Hash; 2] {
     [hash(run), hash(&format!("{attempt} {}", variant.unwrap_or_default()))]
 }
 
-impl Roll {
+impl JobLog {
     pub(crate) fn add(&mut self, run: &Run) {
         for (job, variant) in &run.jobs {
             self.0.push_back((

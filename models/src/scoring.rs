@@ -4,7 +4,7 @@ use linfa::traits::PredictInplace;
 use ndarray::{Array1, ArrayBase, ArrayView2, Data, Ix2, s};
 use rayon::prelude::*;
 
-use crate::Forest;
+use crate::TreeEnsemble;
 
 const BLOCK: usize = 64;
 
@@ -19,15 +19,15 @@ struct Values([[f32; BLOCK]; 2]);
     "x86_64+avx512f+avx512vl+avx512bw+avx512dq+bmi1+bmi2",
     "x86_64+avx2+bmi1+bmi2"
 ))]
-fn score_block(forest: &Forest, rows: ArrayView2<'_, f32>, columns: &mut [Values]) -> [f32; BLOCK] {
+fn score_block(ensemble: &TreeEnsemble, rows: ArrayView2<'_, f32>, columns: &mut [Values]) -> [f32; BLOCK] {
     for (Values([plain, lowered]), values) in columns.iter_mut().zip(rows.columns()) {
         (0..values.len().min(BLOCK)).for_each(|row| plain[row] = values[row]);
         for (lowered, value) in lowered.iter_mut().zip(plain) {
             *lowered = if value.is_nan() { f32::NEG_INFINITY } else { *value };
         }
     }
-    let mut scores = [forest.base; BLOCK];
-    for tree in &forest.trees {
+    let mut scores = [ensemble.base; BLOCK];
+    for tree in &ensemble.trees {
         let mut leaves = [0.0; u32::BITS as usize];
         let Some(used) = leaves.get_mut(..tree.leaves.len()) else {
             scores
@@ -53,7 +53,7 @@ fn score_block(forest: &Forest, rows: ArrayView2<'_, f32>, columns: &mut [Values
 }
 
 /// Gives log-odds, without any starting scores that the trees were fitted from.
-impl<D: Data<Elem = f32>> PredictInplace<ArrayBase<D, Ix2>, Array1<f32>> for Forest {
+impl<D: Data<Elem = f32>> PredictInplace<ArrayBase<D, Ix2>, Array1<f32>> for TreeEnsemble {
     fn predict_inplace<'a>(&'a self, rows: &'a ArrayBase<D, Ix2>, targets: &mut Array1<f32>) {
         let rows = rows.view();
         let mut scores = vec![0.0; rows.nrows()];

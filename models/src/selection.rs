@@ -1,9 +1,9 @@
 //! Which tests run, given their scores. `select` and the replay both decide here.
 
 use serde::{Deserialize, Serialize};
-use shortlist_features::Standing;
+use shortlist_features::TestStatus;
 
-use crate::Assessment;
+use crate::FeatureMatrix;
 
 /// Why a test runs or is skipped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -70,15 +70,15 @@ pub struct Scored {
     pub cost: f64,
 }
 
-pub fn scored(assessment: &Assessment, scores: &[f64]) -> Vec<Scored> {
-    let tests = assessment.standings.iter().zip(&assessment.expected_seconds).zip(scores);
+pub fn scored(matrix: &FeatureMatrix, scores: &[f64]) -> Vec<Scored> {
+    let tests = matrix.statuses.iter().zip(&matrix.expected_seconds).zip(scores);
     tests
-        .map(|((standing, seconds), score)| Scored {
-            rule: match standing {
-                Standing::New => Some(Reason::New),
-                Standing::Failing => Some(Reason::Failing),
-                Standing::Edited => Some(Reason::Edited),
-                Standing::Open(_) => None,
+        .map(|((status, seconds), score)| Scored {
+            rule: match status {
+                TestStatus::New => Some(Reason::New),
+                TestStatus::Failing => Some(Reason::Failing),
+                TestStatus::Edited => Some(Reason::Edited),
+                TestStatus::Scorable(_) => None,
             },
             score: *score,
             cost: cost(*seconds),

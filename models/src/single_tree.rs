@@ -7,7 +7,7 @@ use linfa_trees::{DecisionTree, TreeNode};
 use ndarray::{Array1, Array2};
 
 use crate::forest::Tree;
-use crate::{Error, Forest, Result};
+use crate::{Error, Result, TreeEnsemble};
 
 /// linfa-trees has no missing values. No feature is negative, so this sorts first.
 const MISSING: f32 = -1.0;
@@ -17,9 +17,9 @@ pub struct SingleTreeParams {
 }
 
 impl Fit<Array2<f32>, Array1<bool>, Error> for SingleTreeParams {
-    type Object = Forest;
+    type Object = TreeEnsemble;
 
-    fn fit(&self, dataset: &DatasetBase<Array2<f32>, Array1<bool>>) -> Result<Forest> {
+    fn fit(&self, dataset: &DatasetBase<Array2<f32>, Array1<bool>>) -> Result<TreeEnsemble> {
         let labelled = || {
             dataset
                 .targets
@@ -45,7 +45,7 @@ impl Fit<Array2<f32>, Array1<bool>, Error> for SingleTreeParams {
             in_leaf[tree.leaf_of(row)][label] += weight;
         }
         tree.leaves = in_leaf.iter().map(|[passed, failed]| (failed / passed).ln()).collect();
-        Ok(Forest { base: 0.0, trees: vec![tree] })
+        Ok(TreeEnsemble { base: 0.0, trees: vec![tree] })
     }
 }
 

@@ -43,12 +43,12 @@ impl Strategy {
 
     /// All but those that need a prior or dependency distances, where there are none.
     pub fn usable(runs: &[Run], has_prior: bool) -> Vec<Self> {
-        let has_distances = runs.iter().any(|run| run.has_graph || run.own_graphs.dependencies);
-        let has_graph = runs.iter().any(Run::has_any_graph);
+        let has_distances = runs.iter().any(|run| run.has_user_distances || run.signals.dependencies);
+        let has_user_distances = runs.iter().any(Run::has_any_graph);
         let lacks = |strategy: &Self| match strategy {
             Self::FirstDay => !has_prior,
             Self::Distance => !has_distances,
-            _ => strategy.follows_graph() && !has_graph,
+            _ => strategy.follows_graph() && !has_user_distances,
         };
         Self::EVERY.into_iter().filter(|strategy| !lacks(strategy)).collect()
     }

@@ -3,36 +3,38 @@
 use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
-use shortlist_datasets::{OwnGraphs, Run, TestResult, packed};
-use shortlist_features::{Candidate, Occasion, Renumbering, State, TestId, View};
+use shortlist_datasets::{ComputedSignals, Run, TestResult, packed};
+use shortlist_features::{Candidate, ChangeContext, FeatureExtractor, Renumbering, State, TestId};
 
 use crate::assessment::nearness;
 use crate::calibration::{BrokenRun, Failure};
-use crate::ledger::Ruling;
-use crate::{Assessment, ChangeRisk, Habits, Ledger, Passes, RULE_SCORE, Ranker, Roll, Strategy};
+use crate::ledger::RunClassification;
+use crate::{
+    ChangeRisk, FeatureMatrix, GreenCommits, JobLog, RULE_SCORE, Ranker, RunLog, RunnerStats, Strategy,
+};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SuiteModel {
     pub state: State,
     #[serde(with = "packed")]
-    pub ledger: Ledger,
+    pub run_log: RunLog,
     /// The first is the default.
     #[serde(with = "packed")]
     pub rankers: Vec<Ranker>,
-    pub roll: Roll,
+    pub job_log: JobLog,
     /// By variant.
-    pub habits: BTreeMap<Option<String>, Habits>,
+    pub runner_stats: BTreeMap<Option<String>, RunnerStats>,
     /// Those that its trees were trained with. It needs them, and is blind to any other.
-    pub own_graphs: OwnGraphs,
+    pub signals: ComputedSignals,
     pub change_risk: Option<ChangeRisk>,
     #[serde(with = "packed")]
-    pub passes: Passes,
+    pub green_commits: GreenCommits,
 }
 
 /// What a run has to teach.
-pub(crate) struct Lesson {
+pub(crate) struct LabeledRun {
     /// Of the run's new failures, then of the passes that were asked for.
-    pub assessment: Assessment,
+    pub matrix: FeatureMatrix,
     pub new_failures: usize,
     /// For each assessed test, the runs that selection had kept it out of.
     pub runs_sat_out: Vec<u32>,
@@ -64,74 +66,80 @@ impl SuiteModel {
         self.rankers.iter().find(|ranker| strategy.is_none_or(|wanted| wanted == ranker.strategy))
     }
 
-    pub fn assess(&self, occasion: Occasion<'_>, candidates: &[Candidate<'_>]) -> Assessment {
-        let seen = Occasion { own_graphs: occasion.own_graphs.and(self.own_graphs), ..occasion };
-        Assessment {
-            nearness: nearness(occasion, candidates),
-            ..Assessment::new(&self.state, seen, candidates)
+    pub fn feature_matrix(
+        &self,
+        change_context: ChangeContext<'_>,
+        candidates: &[Candidate<'_>],
+    ) -> FeatureMatrix {
+        let seen = ChangeContext { signals: change_context.signals.and(self.signals), ..change_context };
+        FeatureMatrix {
+            nearness: nearness(change_context, candidates),
+            ..FeatureMatrix::new(&self.state, seen, candidates)
         }
     }
 
     /// The chance that the change breaks any test. None while too few runs are known.
-    pub fn risk_of(&self, occasion: Occasion<'_>) -> Option<f64> {
-        Some(self.change_risk.as_ref()?.of(&View::change_row(&self.state, occasion)))
+    pub fn risk_of(&self, change_context: ChangeContext<'_>) -> Option<f64> {
+        Some(self.change_risk.as_ref()?.of(&FeatureExtractor::change_row(&self.state, change_context)))
     }
 
     /// Moves the features and the calibration past a run. The trees stay as they are.
-    pub fn fold(&mut self, run: &Run) {
-        let Some(start) = self.ledger.rejoin(run) else { return drop(self.study(run, |_| false)) };
+    pub fn update(&mut self, run: &Run) {
+        let Some(start) = self.run_log.rejoin(run) else {
+            return drop(self.score_then_update(run, |_| false));
+        };
         // A slow leg, or a job that GitLab retried. As a run of its own it would clear what the others, or newer code, broke.
-        self.passes.withdraw_for(run);
+        self.green_commits.withdraw_for(run);
         let mut rest = Run { time: run.time.min(start), full: false, ..run.clone() };
-        for leg in &mut rest.legs {
-            leg.full &= !self.roll.has(&run.name, run.attempt, Some(&leg.variant), None);
+        for leg in &mut rest.variant_runs {
+            leg.full &= !self.job_log.has(&run.name, run.attempt, Some(&leg.variant), None);
         }
-        self.study(&rest, |_| false);
+        self.score_then_update(&rest, |_| false);
     }
 
-    /// See [`State::forget_what_is_gone`].
-    pub fn forget_what_is_gone(&mut self) -> Option<Renumbering> {
-        let ids = self.state.forget_what_is_gone()?;
+    /// See [`State::prune`].
+    pub fn prune(&mut self) -> Option<Renumbering> {
+        let ids = self.state.prune()?;
         self.rankers.iter_mut().for_each(|ranker| ranker.calibration.renumber(&ids));
         Some(ids)
     }
 
     /// Scores the run's new failures as they stood before it, and only then folds it in.
-    pub(crate) fn study(&mut self, run: &Run, wants_pass: impl Fn(TestId) -> bool) -> Lesson {
+    pub(crate) fn score_then_update(&mut self, run: &Run, wants_pass: impl Fn(TestId) -> bool) -> LabeledRun {
         let step = self.state.runs();
         let is_new =
             |result: &&TestResult| result.failed() && !self.state.is_failing(&result.test, &run.branch);
-        let ruling = self.ledger.enter(run, step, run.executed().filter(is_new).count());
-        let labelled = || run.executed().filter(|_| !ruling.outage);
+        let class = self.run_log.enter(run, step, run.executed().filter(is_new).count());
+        let labelled = || run.executed().filter(|_| !class.outage);
         let mut find = self.state.finder();
         let is_wanted =
             move |result: &&TestResult| find(&result.test).is_some_and(&wants_pass) && !result.failed();
         let mut candidates: Vec<Candidate<'_>> = labelled().filter(is_new).map(Candidate::from).collect();
         let new_failures = candidates.len();
         candidates.extend(labelled().filter(is_wanted).map(Candidate::from));
-        let assessment = self.assess(run.into(), &candidates);
+        let matrix = self.feature_matrix(run.into(), &candidates);
         let runs_sat_out = candidates
             .iter()
             .map(|test| self.state.id(test.name).map_or(0, |id| self.state.runs_sat_out(id)))
             .collect();
 
-        self.fold_state(run, ruling.outage);
-        self.roll.add(run);
-        self.passes.add(run);
+        self.fold_state(run, class.outage);
+        self.job_log.add(run);
+        self.green_commits.add(run);
         for (variant, timing) in &run.timings {
-            self.habits.entry(variant.clone()).or_default().add_timing(*timing);
+            self.runner_stats.entry(variant.clone()).or_default().add_timing(*timing);
         }
         for (variant, cases) in &run.listed_cases {
-            self.habits.entry(variant.clone()).or_default().add_listing(*cases);
+            self.runner_stats.entry(variant.clone()).or_default().add_listing(*cases);
         }
-        if ruling.calibrates && new_failures > 0 {
+        if class.calibrates && new_failures > 0 {
             let failed: Vec<TestId> =
                 candidates[..new_failures].iter().filter_map(|test| self.state.id(test.name)).collect();
             for ranker in self.rankers.iter_mut().filter(|ranker| ranker.is_fitted()) {
-                let untimed = |score: &f64| assessment.expected_seconds[0].is_none() && *score < RULE_SCORE;
+                let untimed = |score: &f64| matrix.expected_seconds[0].is_none() && *score < RULE_SCORE;
                 let failure =
                     |(&test, score)| Failure { test, score, untimed_score: Some(score).filter(untimed) };
-                let failures = failed.iter().zip(ranker.scores(&assessment)).map(failure).collect();
+                let failures = failed.iter().zip(ranker.scores(&matrix)).map(failure).collect();
                 ranker.calibration.add(BrokenRun { step, time: run.time.as_second(), failures });
             }
         }
@@ -141,12 +149,12 @@ impl SuiteModel {
                 calibration.retime(|test| strategy.cost_of(seconds(Some(test))));
             }
         }
-        Lesson {
-            assessment,
+        LabeledRun {
+            matrix,
             new_failures,
             runs_sat_out,
-            calibrates: ruling.calibrates,
-            retraction: self.retract(run, ruling),
+            calibrates: class.calibrates,
+            retraction: self.retract(run, class),
         }
     }
 
@@ -154,20 +162,20 @@ impl SuiteModel {
         if is_outage {
             return self.state.fold_outage(run);
         }
-        let (step, suspects) = (self.state.runs(), self.ledger.suspects());
+        let (step, suspects) = (self.state.runs(), self.run_log.suspects());
         if suspects.first().is_none_or(|first| *first == step) {
-            self.state.acquit();
+            self.state.drop_checkpoint();
         }
         if suspects.last() == Some(&step) {
-            self.state.suspect(run);
+            self.state.checkpoint(run);
         }
-        self.state.fold(run);
+        self.state.update(run);
     }
 
     fn retract(
         &mut self,
         run: &Run,
-        Ruling { outage_began, earlier_attempts, .. }: Ruling,
+        RunClassification { outage_began, earlier_attempts, .. }: RunClassification,
     ) -> Option<Retraction> {
         if outage_began.is_empty() && earlier_attempts.is_empty() {
             return None;

@@ -1,7 +1,7 @@
 //! Compares the strategies on a project's own history, from scores that were given before each run was known.
 
-use crate::metrics::{self, Decision, Figures, Truth};
-use crate::suite::Lesson;
+use crate::metrics::{self, Label, Metrics, TestDecision};
+use crate::suite::LabeledRun;
 use crate::{Ranker, Strategy};
 
 /// Fewer broken runs than this cannot tell two strategies apart.
@@ -11,58 +11,62 @@ const CLEAR_LEAD: f64 = 0.05;
 
 /// The new failures and a sample of the passes of each full run.
 #[derive(Default)]
-pub(crate) struct Trial {
+pub(crate) struct BaselineComparison {
     steps: Vec<u32>,
-    truths: Vec<Vec<Truth>>,
+    labels: Vec<Vec<Label>>,
     /// For each ranker.
-    decisions: Vec<Vec<Vec<Decision>>>,
+    decisions: Vec<Vec<Vec<TestDecision>>>,
 }
 
 /// A baseline that clearly beat the model. Each cost is the mean of cost@90 and cost@95.
 #[derive(Clone, Copy, Debug)]
-pub struct Upset {
+pub struct BaselineWin {
     pub winner: Strategy,
     pub cost: f64,
     pub model_cost: f64,
 }
 
-impl Trial {
+impl BaselineComparison {
     /// Each of the lesson's passes stands for `pass_weight` of them.
-    pub fn add(&mut self, lesson: &Lesson, pass_weight: f64, rankers: &[Ranker]) {
-        let Lesson { assessment, new_failures, .. } = lesson;
-        let truth = |(index, seconds): (usize, &Option<f32>)| {
+    pub fn add(&mut self, labeled: &LabeledRun, pass_weight: f64, rankers: &[Ranker]) {
+        let LabeledRun { matrix, new_failures, .. } = labeled;
+        let label = |(index, seconds): (usize, &Option<f32>)| {
             let (failed, cost) = (index < *new_failures, seconds.map_or(1.0, f64::from));
-            Truth {
+            Label {
                 failed,
                 new_failure: failed,
                 had_to_run: false,
                 cost: if failed { cost } else { cost * pass_weight },
             }
         };
-        self.steps.push(assessment.step);
-        self.truths.push(assessment.expected_seconds.iter().enumerate().map(truth).collect());
+        self.steps.push(matrix.step);
+        self.labels.push(matrix.expected_seconds.iter().enumerate().map(label).collect());
         self.decisions.resize(rankers.len(), Vec::new());
         for (ranker, decisions) in rankers.iter().zip(&mut self.decisions) {
             decisions.push(
                 ranker
-                    .scores(assessment)
+                    .scores(matrix)
                     .into_iter()
-                    .map(|score| Decision { score, selected: true })
+                    .map(|score| TestDecision { score, selected: true })
                     .collect(),
             );
         }
     }
 
     /// The first ranker is the one to beat.
-    pub fn upset(&self, rankers: &[Ranker], runs: usize) -> Option<Upset> {
+    pub fn baseline_win(&self, rankers: &[Ranker], runs: usize) -> Option<BaselineWin> {
         let first = self.steps.partition_point(|step| (*step as usize) < metrics::first_scored(runs));
-        let cost = |decisions: &Vec<Vec<Decision>>| {
-            let figures = Figures::new(&self.truths[first..], &decisions[first..]);
+        let cost = |decisions: &Vec<Vec<TestDecision>>| {
+            let figures = Metrics::new(&self.labels[first..], &decisions[first..]);
             Some(figures.cost_at_90?.midpoint(figures.cost_at_95?))
                 .filter(|_| figures.broken_runs >= MIN_BROKEN_RUNS)
         };
         let costs: Vec<f64> = self.decisions.iter().map(cost).collect::<Option<_>>()?;
         let (best, cost) = rankers.iter().zip(costs.iter().copied()).min_by(|a, b| a.1.total_cmp(&b.1))?;
-        (cost + CLEAR_LEAD < costs[0]).then_some(Upset { winner: best.strategy, cost, model_cost: costs[0] })
+        (cost + CLEAR_LEAD < costs[0]).then_some(BaselineWin {
+            winner: best.strategy,
+            cost,
+            model_cost: costs[0],
+        })
     }
 }

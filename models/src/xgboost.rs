@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use shortlist_features::Feature;
 
-use crate::Forest;
+use crate::TreeEnsemble;
 use crate::forest::Tree;
 
 /// The model's attribute that holds the Unix time of the newest run that it saw.
@@ -16,8 +16,8 @@ const MAX_DEPTH: usize = 256;
 
 /// Trees that were fitted elsewhere.
 #[derive(Clone, Debug)]
-pub struct OutsideTrees {
-    pub forest: Forest,
+pub struct ImportedTrees {
+    pub ensemble: TreeEnsemble,
     /// Only later runs can calibrate them.
     pub seen_until: Timestamp,
     pub suite: Option<String>,
@@ -73,7 +73,7 @@ struct Nodes {
     split_type: Vec<u8>,
 }
 
-impl OutsideTrees {
+impl ImportedTrees {
     /// The table's times are whole seconds.
     pub fn may_have_seen(&self, time: Timestamp) -> bool {
         time.as_second() <= self.seen_until.as_second()
@@ -124,7 +124,7 @@ impl OutsideTrees {
             return Err("has no trees".to_owned());
         }
         Ok(Self {
-            forest: Forest { base: (rate / (1.0 - rate)).ln() as f32, trees },
+            ensemble: TreeEnsemble { base: (rate / (1.0 - rate)).ln() as f32, trees },
             seen_until,
             suite: attributes.get("shortlist_suite").cloned(),
         })

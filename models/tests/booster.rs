@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use shortlist_models::booster::{BoosterParams, Trend};
+use shortlist_models::booster::{BoosterParams, MonotoneConstraint};
 
 type Data = DatasetBase<Array2<f32>, Array1<bool>>;
 
@@ -54,8 +54,8 @@ fn it_learns_curves_and_missing_values() {
         )
     };
     assert!(loss(0) > 0.6 && loss(80) < 0.44, "{} {}", loss(0), loss(80));
-    let forest = small().fit(&train).unwrap();
-    let score = |third| forest.score_row(array![0.0, 0.0, third, 0.0, 0.0, 0.0].view());
+    let ensemble = small().fit(&train).unwrap();
+    let score = |third| ensemble.score_row(array![0.0, 0.0, third, 0.0, 0.0, 0.0].view());
     assert!(score(f32::NAN) > score(0.0) + 0.5);
 }
 
@@ -110,7 +110,7 @@ fn bad_input_is_an_error() {
     let train = data(5, 10);
     for params in [
         BoosterParams { max_bins: 256, ..small() },
-        BoosterParams { trends: vec![Trend::Free], ..small() },
+        BoosterParams { constraints: vec![MonotoneConstraint::Free], ..small() },
         BoosterParams { starting_scores: Some(array![0.0]), ..small() },
     ] {
         assert!(params.fit(&train).is_err());
@@ -124,23 +124,23 @@ proptest! {
 
     #[test]
     fn block_scoring_matches_walking_the_trees(seed: u64, rows in 1_usize..700, max_leaves in 2_usize..40, max_bins in 2_usize..256) {
-        let forest = BoosterParams { max_leaves, max_bins, min_leaf_rows: 1, ..small() }.fit(&data(seed, rows)).unwrap();
+        let ensemble = BoosterParams { max_leaves, max_bins, min_leaf_rows: 1, ..small() }.fit(&data(seed, rows)).unwrap();
         let mut test = data(!seed, 150).records;
         test.row_mut(0).fill(f32::NAN);
         test.row_mut(1).fill(f32::INFINITY);
-        let walked: Array1<f32> = test.rows().into_iter().map(|row| forest.score_row(row)).collect();
+        let walked: Array1<f32> = test.rows().into_iter().map(|row| ensemble.score_row(row)).collect();
         prop_assert!(walked.iter().all(|score| score.is_finite()));
-        prop_assert_eq!(forest.predict(&test), walked);
+        prop_assert_eq!(ensemble.predict(&test), walked);
     }
 
     #[test]
     fn constraints_hold_against_the_data(seed: u64) {
-        let trends = vec![Trend::Rising, Trend::Free, Trend::Falling, Trend::Free, Trend::Free, Trend::Free];
-        let forest = BoosterParams { trends, max_leaves: 16, ..small() }.fit(&data(seed, 1_500)).unwrap();
+        let constraints = vec![MonotoneConstraint::Rising, MonotoneConstraint::Free, MonotoneConstraint::Falling, MonotoneConstraint::Free, MonotoneConstraint::Free, MonotoneConstraint::Free];
+        let ensemble = BoosterParams { constraints, max_leaves: 16, ..small() }.fit(&data(seed, 1_500)).unwrap();
         for row in data(!seed, 10).records.rows() {
             for (feature, sign) in [(0, 1.0), (2, -1.0)] {
                 let along = Array2::from_shape_fn((50, 6), |(step, k)| if k == feature { step as f32 / 10.0 - 2.5 } else { row[k] });
-                prop_assert!(forest.predict(&along).to_vec().windows(2).all(|pair| sign * (pair[1] - pair[0]) >= -1e-5));
+                prop_assert!(ensemble.predict(&along).to_vec().windows(2).all(|pair| sign * (pair[1] - pair[0]) >= -1e-5));
             }
         }
     }
@@ -160,7 +160,7 @@ proptest! {
 
 #[test]
 fn contributions_are_the_shapley_values_by_their_definition() {
-    let (forest, rows) = (small().fit(&data(5, 2_000)).unwrap(), data(6, 12).records);
+    let (ensemble, rows) = (small().fit(&data(5, 2_000)).unwrap(), data(6, 12).records);
     let references: Vec<_> = rows.rows().into_iter().skip(8).collect();
     let factorial = |n: u32| f64::from((1..=n).product::<u32>());
     for row in rows.rows().into_iter().take(8) {
@@ -168,11 +168,11 @@ fn contributions_are_the_shapley_values_by_their_definition() {
             let mixed = |other: &ndarray::ArrayView1<'_, f32>| {
                 let mixed =
                     Array1::from_shape_fn(6, |k| if features >> k & 1 == 1 { row[k] } else { other[k] });
-                f64::from(forest.score_row(mixed.view()))
+                f64::from(ensemble.score_row(mixed.view()))
             };
             references.iter().map(mixed).sum::<f64>() / 4.0
         };
-        let found = forest.contributions(row, &references);
+        let found = ensemble.contributions(row, &references);
         assert!((found.baseline - knowing(0)).abs() < 1e-5);
         for (feature, contribution) in found.of_features.iter().enumerate() {
             let gain = |others: u32| {

@@ -28,7 +28,7 @@ fn run(step: i64, failures: usize) -> Run {
 fn after(runs: &[Run]) -> SuiteModel {
     let mut model =
         SuiteModel { rankers: vec![Ranker::new(Strategy::Recent, None)], ..SuiteModel::default() };
-    [&[run(0, 0)], runs].concat().iter().for_each(|run| model.fold(run));
+    [&[run(0, 0)], runs].concat().iter().for_each(|run| model.update(run));
     model
 }
 
@@ -70,5 +70,5 @@ fn an_outage_teaches_nothing_and_its_tests_run_again() {
     assert_eq!(calibrated(&outage), 0);
     let model = after(&outage);
     assert!(model.state.is_failing("t16", "other") && !model.state.is_failing("t17", "other"));
-    assert_eq!(model.ledger.last_full_run(outage[2].time).unwrap().runs_since, 3);
+    assert_eq!(model.run_log.last_full_run(outage[2].time).unwrap().runs_since, 3);
 }

@@ -3,17 +3,17 @@
 
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
-use shortlist_models::metrics::{Decision, Truth};
-use shortlist_models::ordering::Earliness;
+use shortlist_models::metrics::{Label, TestDecision};
+use shortlist_models::ordering::Apfd;
 
 /// Each test's score, its cost and whether it fails.
 type Test = (f64, f64, bool);
 
 fn measured(tests: &[Test]) -> [f64; 3] {
-    let truth = |&(_, cost, failed): &Test| Truth { failed, new_failure: failed, had_to_run: false, cost };
-    let decisions: Vec<Decision> =
-        tests.iter().map(|test| Decision { score: test.0, selected: true }).collect();
-    let found = Earliness::of_run(&Vec::from_iter(tests.iter().map(truth)), &decisions).unwrap();
+    let label = |&(_, cost, failed): &Test| Label { failed, new_failure: failed, had_to_run: false, cost };
+    let decisions: Vec<TestDecision> =
+        tests.iter().map(|test| TestDecision { score: test.0, selected: true }).collect();
+    let found = Apfd::of_run(&Vec::from_iter(tests.iter().map(label)), &decisions).unwrap();
     [found.apfd, found.apfdc, found.to_first_failure]
 }
 

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use shortlist_datasets::Timing;
-use shortlist_models::Habits;
+use shortlist_models::RunnerStats;
 use shortlist_models::selection::{Cut, Reason, Scored, select};
 
 fn any_tests() -> impl Strategy<Value = Vec<Scored>> {
@@ -51,7 +51,7 @@ proptest! {
 
     #[test]
     fn a_pace_recovers_the_start_up_and_the_slowdown(start_up in 0.1..9.0_f64, slowdown in 1.0..3.0_f64, loads in prop::collection::vec(1.0..99.0, 1..30)) {
-        let mut pace = Habits::default();
+        let mut pace = RunnerStats::default();
         for load_seconds in loads {
             pace.add_timing(Timing { wall_seconds: start_up + slowdown * load_seconds, load_seconds });
         }

@@ -23,7 +23,7 @@ impl Environment {
         Self(std::env::vars_os().filter_map(as_text).collect())
     }
 
-    pub(crate) fn is_laptop(&self) -> bool {
+    pub(crate) fn is_local(&self) -> bool {
         // Azure Pipelines, TeamCity, CodeBuild, Bamboo and GoCD do not set `CI`.
         let others =
             ["TF_BUILD", "TEAMCITY_VERSION", "CODEBUILD_BUILD_ID", "bamboo_buildKey", "GO_PIPELINE_NAME"];

@@ -6,14 +6,14 @@ use shortlist_models::{Model, SuiteModel};
 
 use crate::catching_up::CatchingUp;
 use crate::model_files::{read_model, read_refreshed};
-use crate::situation::Situation;
+use crate::situation::JobContext;
 use crate::{HistoryArgs, Project};
 
 const LATEST_RUNS: u32 = 10;
 /// How far back a run can still matter to a change that is under way.
 pub(crate) const RECENT: SignedDuration = SignedDuration::from_hours(7 * 24);
 
-pub struct Knowledge {
+pub struct LoadedModel {
     /// Without a usable model it has no rankers, and knows only the records.
     pub suite: SuiteModel,
     /// The time of the newest run that the model was trained on, or why there is no usable model.
@@ -27,40 +27,40 @@ pub struct Knowledge {
     variant: Option<String>,
 }
 
-impl Knowledge {
-    pub fn load(args: &HistoryArgs, project: &Project, situation: &Situation, now: Timestamp) -> Self {
-        Self::of_suite(&project.suite, args, project, situation, now)
+impl LoadedModel {
+    pub fn load(args: &HistoryArgs, project: &Project, context: &JobContext, now: Timestamp) -> Self {
+        Self::of_suite(&project.suite, args, project, context, now)
     }
 
     pub fn of_suite(
         suite_name: &str,
         args: &HistoryArgs,
         project: &Project,
-        situation: &Situation,
+        context: &JobContext,
         now: Timestamp,
     ) -> Self {
-        Self::caught_up(CatchingUp { suite_name, args, project, situation, now, takes_newest: false })
+        Self::caught_up(CatchingUp { suite_name, args, project, context, now, takes_newest: false })
     }
 
     /// A record is judged by the tests that ran lately, and for good. So of a backlog this has the newest part.
     pub fn for_recording(
         args: &HistoryArgs,
         project: &Project,
-        situation: &Situation,
+        context: &JobContext,
         now: Timestamp,
     ) -> Self {
         Self::caught_up(CatchingUp {
             suite_name: &project.suite,
             args,
             project,
-            situation,
+            context,
             now,
             takes_newest: true,
         })
     }
 
     fn caught_up(catching_up: CatchingUp<'_>) -> Self {
-        let CatchingUp { suite_name, args, project, situation, .. } = catching_up;
+        let CatchingUp { suite_name, args, project, context, .. } = catching_up;
         let path = project.model(args.model.as_deref());
         let (shown, is_wanted) = (project.display(&path), |name: &str| name == suite_name);
         let read = read_refreshed(&path, is_wanted)
@@ -80,7 +80,7 @@ impl Knowledge {
             is_untrained: args.model.is_none() && !path.exists(),
             gap,
             pull_failed: project.failed_pull_mark(args.history.as_deref()).exists(),
-            variant: situation.variant.clone(),
+            variant: context.variant.clone(),
         }
     }
 
@@ -92,7 +92,7 @@ impl Knowledge {
     /// The tests that a full run should hold now, with their files: those of the last full run and
     /// of the latest runs.
     pub fn recent_tests(&self, now: Timestamp) -> impl Iterator<Item = (&str, Option<&str>)> {
-        let last_full_run = self.suite.ledger.last_full_run(now).map_or(u32::MAX, |run| run.step);
+        let last_full_run = self.suite.run_log.last_full_run(now).map_or(u32::MAX, |run| run.step);
         self.tests_since(last_full_run.min(self.latest_runs()))
     }
 
@@ -109,7 +109,7 @@ impl Knowledge {
 
     /// How many cases the runner usually lists for this job's variant.
     pub fn usual_listing(&self) -> Option<u32> {
-        self.suite.habits.get(&self.variant)?.usual_listing()
+        self.suite.runner_stats.get(&self.variant)?.usual_listing()
     }
 
     pub fn tests_since(&self, step: u32) -> impl Iterator<Item = (&str, Option<&str>)> {

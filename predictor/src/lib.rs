@@ -31,5 +31,5 @@ pub use matching::Matcher;
 pub use model_files::{check_none_lost, open_current_model, previous_model, read_model, read_prior};
 pub use plan::Plan;
 pub use project::{HistoryArgs, Project};
-pub use promise::{PromiseArgs, describe_calibration};
-pub use tail::start_of_news;
+pub use promise::{RecallArgs, describe_calibration};
+pub use tail::oldest_accepted_time;

@@ -57,7 +57,7 @@ impl<'a> Matcher<'a> {
         if names_pytest_function && self.project.config.unit == Unit::Function {
             return vec![without_parameters(listed).to_owned()];
         }
-        if !paths::is_test_file(scope) {
+        if !paths::has_source_extension(scope) {
             // Go and nextest list a function after a space, and Java nests classes with `$`.
             let function = listed.replacen(' ', "::", 1);
             let outer = listed.split('$').next().unwrap_or(listed);
@@ -66,7 +66,7 @@ impl<'a> Matcher<'a> {
             let known = [function.as_str(), outer].into_iter().find(|name| self.names.contains(name));
             return vec![known.unwrap_or(document).to_owned()];
         }
-        let file = paths::normalize(scope, self.project.top());
+        let file = paths::normalize(scope, self.project.repo_root());
         if self.names.contains(file.as_str()) {
             return vec![file];
         }

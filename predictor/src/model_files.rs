@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use shortlist_datasets::envelope;
 use shortlist_models::{Model, Prior};
 
-use crate::config::Sharing;
+use crate::config::StoreConfig;
 use crate::console::note;
 
 /// Where the model before the one at `path` is kept.
@@ -71,14 +71,14 @@ pub fn open_current_model(bytes: &[u8]) -> anyhow::Result<Option<Model>> {
 /// the time of the history's newest run, and `others` counts its records that may be the model's unnamed ones.
 pub fn check_none_lost(
     model: &Model,
-    sharing: &Sharing,
+    store_config: &StoreConfig,
     newest: Timestamp,
     others: usize,
     is_accounted_for: impl Fn(&str) -> bool,
 ) -> anyhow::Result<()> {
-    let missing = model.folded.ids().filter(|id| !is_accounted_for(id)).count();
-    let (lost, had) = ((missing + model.folded.unnamed()).saturating_sub(others), model.folded.count());
-    let dropped = (had as f64 * model.share_before(sharing.horizon(newest))) as usize;
+    let missing = model.ingested.ids().filter(|id| !is_accounted_for(id)).count();
+    let (lost, had) = ((missing + model.ingested.unnamed()).saturating_sub(others), model.ingested.count());
+    let dropped = (had as f64 * model.share_before(store_config.horizon(newest))) as usize;
     anyhow::ensure!(
         lost <= dropped + (had / 20).max(1),
         "the history has shrunk: it lacks {lost} of the {had} records that the current model was trained on. \

@@ -6,8 +6,8 @@ use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use shortlist_datasets::files::read_text;
-use shortlist_datasets::lists::{Inventory, ListedTest};
-use shortlist_datasets::{Change, Link, OwnGraphs, Shard, Verdict};
+use shortlist_datasets::lists::{ListedTest, TestList};
+use shortlist_datasets::{Change, ComputedSignals, Reach, Shard, Verdict};
 use shortlist_models::Cutoff;
 use shortlist_models::selection::Reason;
 
@@ -25,7 +25,8 @@ pub struct PlannedTest {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub distance: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub link: Option<Link>,
+    #[serde(rename = "link")]
+    pub reach: Option<Reach>,
     /// Tests of one `run_together` group share a number.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<usize>,
@@ -63,13 +64,17 @@ pub struct Plan {
     pub promises: Vec<Cutoff>,
     /// Everything runs only to keep a check on selection, and the tests say what that would have done.
     #[serde(default)]
-    pub is_rehearsal: bool,
+    #[serde(rename = "is_rehearsal")]
+    pub is_observation: bool,
     /// Without one, `selected` is empty and everything runs but `skipped`.
-    pub has_inventory: bool,
-    pub has_graph: bool,
+    #[serde(rename = "has_inventory")]
+    pub has_test_list: bool,
+    #[serde(rename = "has_graph")]
+    pub has_user_distances: bool,
     #[serde(default)]
-    pub own_graphs: OwnGraphs,
-    /// See [`Inventory::exact_names`].
+    #[serde(rename = "own_graphs")]
+    pub signals: ComputedSignals,
+    /// See [`TestList::exact_names`].
     #[serde(default)]
     pub exact_names: bool,
     pub change: Change,
@@ -104,16 +109,16 @@ impl Plan {
         self.skipped.iter().filter(|test| test.reason != Reason::OtherShard)
     }
 
-    pub fn inventory(&self) -> Option<Inventory> {
+    pub fn test_list(&self) -> Option<TestList> {
         let listed = |test: &PlannedTest| ListedTest {
             name: test.test.clone(),
             file: test.file.clone(),
-            distance: test.distance.filter(|_| self.has_graph),
+            distance: test.distance.filter(|_| self.has_user_distances),
         };
-        let Self { has_graph, exact_names, .. } = *self;
-        self.has_inventory.then(|| Inventory {
+        let Self { has_user_distances, exact_names, .. } = *self;
+        self.has_test_list.then(|| TestList {
             tests: self.tests().map(listed).collect(),
-            has_graph,
+            has_user_distances,
             exact_names,
         })
     }
@@ -125,12 +130,12 @@ impl Plan {
         // Without an inventory there may be new tests, so the verdict is never `none`.
         self.verdict = match () {
             () if self.skipped.is_empty() => Verdict::All,
-            () if self.selected.is_empty() && self.has_inventory => Verdict::None,
+            () if self.selected.is_empty() && self.has_test_list => Verdict::None,
             () => Verdict::Subset,
         };
-        if !self.has_inventory {
+        if !self.has_test_list {
             // With them goes what a rehearsal would have skipped.
-            self.is_rehearsal = false;
+            self.is_observation = false;
             self.selected.clear();
         }
     }
@@ -148,8 +153,8 @@ impl Plan {
     }
 
     /// Runs everything, and remembers what would have been skipped.
-    pub fn rehearse(&mut self, rule: &str, reason: &str) {
-        self.is_rehearsal |= self.cutoff.is_some() || self.deselected().next().is_some();
+    pub fn observe(&mut self, rule: &str, reason: &str) {
+        self.is_observation |= self.cutoff.is_some() || self.deselected().next().is_some();
         self.skipped.iter_mut().for_each(|test| test.would_skip |= test.reason != Reason::OtherShard);
         self.run_everything(rule, reason);
     }

@@ -113,7 +113,7 @@ impl Project {
 
     pub(crate) fn configured_store(&self) -> Result<Option<Address>> {
         let parse = |store: &String| Address::parse(store, &self.root).context("`store` in shortlist.toml");
-        self.suites.sharing.store.as_ref().map(parse).transpose()
+        self.suites.store_config.store.as_ref().map(parse).transpose()
     }
 
     pub fn model(&self, chosen: Option<&Path>) -> PathBuf {
@@ -121,7 +121,7 @@ impl Project {
     }
 
     /// Call before writing `path`. A new `.shortlist` ignores itself, since a change to it runs everything.
-    pub fn make_room_for(&self, path: &Path) -> Result<()> {
+    pub fn ensure_data_dir(&self, path: &Path) -> Result<()> {
         let folder = self.data_folder();
         if self.working_folder.join(path).starts_with(&folder) && !folder.exists() {
             write_atomically(&folder.join(".gitignore"), b"*\n")?;
@@ -140,14 +140,14 @@ impl Project {
     }
 
     /// The folder that git's paths start from.
-    pub(crate) fn top(&self) -> &Path {
+    pub(crate) fn repo_root(&self) -> &Path {
         self.repo.as_ref().map_or(&self.root, Repo::root)
     }
 
     /// Git's spelling of a path that was written relative to the runner's folder.
     pub(crate) fn path_from_top(&self, path: &str) -> String {
         let path = paths::normalize(path, Path::new(""));
-        paths::normalize(&self.runner_folder().join(path).to_string_lossy(), self.top())
+        paths::normalize(&self.runner_folder().join(path).to_string_lossy(), self.repo_root())
     }
 
     /// Where the test runner starts: in the working folder, unless that is outside the suite's root.
@@ -165,9 +165,9 @@ impl Project {
     pub(crate) fn source_tree_of(&self, config: &Config) -> SourceTree {
         let mut files = self.repo().and_then(|repo| repo.tracked_files().ok()).unwrap_or_default();
         if let Some(root) = config.root.as_ref().map(|root| self.root.join(root)) {
-            files.retain(|file| self.top().join(file).starts_with(&root));
+            files.retain(|file| self.repo_root().join(file).starts_with(&root));
         }
-        SourceTree::new(self.top(), files)
+        SourceTree::new(self.repo_root(), files)
     }
 
     /// Outside its root, a suite's own `*.lock` must not match another suite's lock file.
@@ -184,7 +184,7 @@ impl Project {
     }
 
     fn in_suite_root<'a>(&self, path: &'a str) -> Option<&'a str> {
-        Path::new(path).strip_prefix(self.suite_root().strip_prefix(self.top()).ok()?).ok()?.to_str()
+        Path::new(path).strip_prefix(self.suite_root().strip_prefix(self.repo_root()).ok()?).ok()?.to_str()
     }
 
     fn suite_root(&self) -> PathBuf {
@@ -193,7 +193,7 @@ impl Project {
 
     /// One of git's paths as patterns see it: as it is, and from the folder of `shortlist.toml`.
     fn spellings<'a>(&self, path: &'a str) -> impl Iterator<Item = &'a str> {
-        let below_top = self.root.strip_prefix(self.top()).unwrap_or(Path::new(""));
+        let below_top = self.root.strip_prefix(self.repo_root()).unwrap_or(Path::new(""));
         std::iter::once(path).chain(Path::new(path).strip_prefix(below_top).ok().and_then(Path::to_str))
     }
 

@@ -1,7 +1,7 @@
 //! Asking for a recall, and telling how far the history backs it.
 
 use jiff::Timestamp;
-use shortlist_models::{Calibration, Cutoff, Ledger, Promise, Recall};
+use shortlist_models::{Calibration, Cutoff, Recall, RecallTarget, RunLog};
 
 use crate::console::{count, span};
 
@@ -9,7 +9,7 @@ use crate::console::{count, span};
 const PACE_SECONDS: i64 = 90 * 86_400;
 
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
-pub struct PromiseArgs {
+pub struct RecallArgs {
     /// The share of new failures to catch [default: the configuration's, else 0.95]
     #[arg(long)]
     pub recall: Option<Recall>,
@@ -18,40 +18,40 @@ pub struct PromiseArgs {
     pub change_recall: Option<Recall>,
 }
 
-impl PromiseArgs {
+impl RecallArgs {
     /// Each flag overrides its own key, and leaves the other in force.
-    pub fn or(self, configured: Promise) -> Promise {
-        Promise {
+    pub fn or(self, configured: RecallTarget) -> RecallTarget {
+        RecallTarget {
             recall: self.recall.or(configured.recall),
             change_recall: self.change_recall.or(configured.change_recall),
         }
     }
 
     pub fn is_unset(self) -> bool {
-        self.or(Promise::default()).is_unset()
+        self.or(RecallTarget::default()).is_unset()
     }
 }
 
 pub fn describe_calibration(
     calibration: &Calibration,
-    ledger: &Ledger,
-    promise: Promise,
+    run_log: &RunLog,
+    recall_target: RecallTarget,
     now: Timestamp,
 ) -> String {
     let have = calibration.broken_runs();
-    if let Some(cutoffs) = calibration.cutoffs(promise) {
+    if let Some(cutoffs) = calibration.cutoffs(recall_target) {
         let track_records: String = cutoffs.iter().map(track_record).collect();
-        return format!("{promise}, calibrated on {}{track_records}", count(have, "broken run"));
+        return format!("{recall_target}, calibrated on {}{track_records}", count(have, "broken run"));
     }
-    let more = promise.broken_runs_needed() - have;
+    let more = recall_target.broken_runs_needed() - have;
     let supported = match Recall::supported_by(have) {
         Some(recall) => format!("the {have} so far support a recall of {recall}"),
         None => "there is none yet".to_owned(),
     };
-    let wait = time_for(more, calibration, ledger, now)
+    let wait = time_for(more, calibration, run_log, now)
         .map(|seconds| format!(", about {} away at this pace", span(seconds)));
     format!(
-        "{promise} needs {more} more broken {}{}, and until then everything runs; {supported}, and a budget needs none",
+        "{recall_target} needs {more} more broken {}{}, and until then everything runs; {supported}, and a budget needs none",
         if more == 1 { "run" } else { "runs" },
         wait.unwrap_or_default(),
     )
@@ -67,8 +67,8 @@ fn track_record(cutoff: &Cutoff) -> String {
 }
 
 /// Seconds until this many more broken runs will have come.
-fn time_for(runs: usize, calibration: &Calibration, ledger: &Ledger, now: Timestamp) -> Option<f64> {
-    let (oldest, now) = (ledger.oldest_run()?.as_second(), now.as_second());
+fn time_for(runs: usize, calibration: &Calibration, run_log: &RunLog, now: Timestamp) -> Option<f64> {
+    let (oldest, now) = (run_log.oldest_run()?.as_second(), now.as_second());
     let pace = |start: i64| {
         let arrived = calibration.times().filter(|time| *time >= start).count();
         (arrived > 0 && now > start).then(|| (now - start) as f64 / arrived as f64 * runs as f64)

@@ -8,10 +8,10 @@ use shortlist_models::Model;
 
 use crate::console::{count, note};
 use crate::model_files::{read_model, read_refreshed, refreshed_model, stamp_of};
-use crate::sharing::pull::Extent;
+use crate::sharing::pull::PullScope;
 use crate::sharing::{StoreArgs, push};
 use crate::situation::ChangeArgs;
-use crate::tail::{Tail, check_archives, start_of_news};
+use crate::tail::{PendingRecords, check_archives, oldest_accepted_time};
 use crate::{Environment, HistoryArgs, Period, Project};
 
 /// A shard that is missing for this long is taken to be cancelled.
@@ -30,12 +30,12 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<()> {
-    let link = args.store.link(project, environment, true)?;
+    let client = args.store.client(project, environment, true)?;
     let path = project.model(args.history.model.as_deref());
-    if let Some(link) = &link {
+    if let Some(client) = &client {
         push::check_may_write_model(project, environment)?;
-        link.check_model_was_pushed(&path, &project.display(&path))?;
-        link.pull(Extent::ForRefreshing, &ChangeArgs::default(), &args.history, project, environment)?;
+        client.check_model_was_pushed(&path, &project.display(&path))?;
+        client.pull(PullScope::ForRefreshing, &ChangeArgs::default(), &args.history, project, environment)?;
     }
     let mut model = match read_refreshed(&path, |_| true) {
         Ok(Some(refreshed)) => refreshed,
@@ -50,8 +50,8 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
     let (folded, left) = fold(&mut model, args, project)?;
     let (bytes, place) = (model.to_bytes()?, refreshed_model(&path));
     write_durably(&place, &bytes)?;
-    let sent = link
-        .map(|link| link.push_refreshed(bytes).context("the refreshed model was not sent"))
+    let sent = client
+        .map(|client| client.push_refreshed(bytes).context("the refreshed model was not sent"))
         .transpose()?;
     note(format!(
         "shortlist: folded {} into {}{}; {left} more must settle first",
@@ -65,24 +65,27 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
 /// Says how many runs it folded in, and how many it left.
 fn fold(model: &mut Model, args: &Args, project: &Project) -> Result<(usize, usize)> {
     let (history, now) = (project.history(args.history.history.as_deref()), args.history.now());
-    let mut tail = Tail::default();
-    let files = tail.list(&history, |origin| project.suites.sharing.trusts(origin));
+    let mut pending = PendingRecords::default();
+    let files = pending.list(&history, |origin| project.suites.store_config.trusts(origin));
     check_archives(&history, model, &files)?;
     let is_news = |head: &Record| {
-        model.suites.get(&head.key.suite).is_some_and(|suite| head.time >= start_of_news(suite))
+        model.suites.get(&head.key.suite).is_some_and(|suite| head.time >= oldest_accepted_time(suite))
     };
-    files.into_iter().for_each(|file| _ = tail.add(file, &model.folded, is_news));
+    files.into_iter().for_each(|file| _ = pending.add(file, &model.ingested, is_news));
     let (mut folded, mut left) = (0, 0);
     for (name, suite) in &mut model.suites {
-        let mut runs = tail.take_runs(name);
+        let mut runs = pending.take_runs(name);
         left += runs.extract_if(.., |jobs| !has_settled(jobs, args.settle, now)).count();
-        tail.visit(&runs, project.suites.config(name), Some, |run| {
-            suite.fold(&run);
-            model.folded.extend(run.records);
+        pending.visit(&runs, project.suites.config(name), Some, |run| {
+            suite.update(&run);
+            model.ingested.extend(run.records);
             folded += 1;
         });
     }
-    tail.problem().iter().for_each(|problem| note(format!("shortlist: jobs will run everything: {problem}")));
+    pending
+        .problem()
+        .iter()
+        .for_each(|problem| note(format!("shortlist: jobs will run everything: {problem}")));
     Ok((folded, left))
 }
 

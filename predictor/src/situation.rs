@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser;
-use shortlist_datasets::git::{Extent, GitChange, Repo};
+use shortlist_datasets::git::{DiffScope, GitChange, Repo};
 use shortlist_datasets::lists::read_changed;
 use shortlist_datasets::patch::read_patch;
 use shortlist_datasets::{Change, Event, Origin};
@@ -18,7 +18,7 @@ use crate::{Environment, Plan, Project};
 pub const LOCAL_VARIANT: &str = "local";
 
 /// The default branch where it is known, and the names that it usually has.
-pub fn trunks(default_branch: Option<String>) -> Vec<String> {
+pub fn default_branches(default_branch: Option<String>) -> Vec<String> {
     default_branch.into_iter().chain(["main", "master"].map(str::to_owned)).collect()
 }
 
@@ -51,17 +51,17 @@ impl ChangeArgs {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
+pub enum Mode {
     Selecting,
     Recording,
     /// Selecting for the working tree, and keeping the result on this machine.
-    Laptop,
+    Local,
 }
 
 #[derive(Clone)]
-pub struct Situation {
+pub struct JobContext {
     pub ci: CiJob,
-    pub on_laptop: bool,
+    pub is_local: bool,
     pub variant: Option<String>,
     pub branch: Option<String>,
     pub protected: bool,
@@ -72,27 +72,28 @@ pub struct Situation {
     pub change: Result<GitChange, String>,
 }
 
-impl Situation {
+impl JobContext {
     /// Fails only for a file that the user named. Anything else that is unknown is left so.
     pub fn find(
         args: &ChangeArgs,
         project: &Project,
         environment: &Environment,
-        purpose: Purpose,
+        purpose: Mode,
     ) -> Result<Self> {
         let ci = CiJob::detect(environment);
         let repo = project.repo();
         let named = args.branch.as_deref().map(plain_branch).filter(|name| !name.is_empty());
         // `git rev-parse --abbrev-ref HEAD` prints this when no branch is checked out.
         let branch = named.or(ci.branch.clone()).or_else(|| repo?.branch()).filter(|name| name != "HEAD");
-        let trunks = trunks(ci.default_branch.clone().or_else(|| repo?.remote_default_branch()));
-        let on_trunk = branch.as_ref().is_some_and(|branch| trunks.contains(branch));
-        let protected = project.config.protects(branch.as_deref(), &trunks);
+        let default_branches =
+            default_branches(ci.default_branch.clone().or_else(|| repo?.remote_default_branch()));
+        let on_default_branch = branch.as_ref().is_some_and(|branch| default_branches.contains(branch));
+        let protected = project.config.protects(branch.as_deref(), &default_branches);
         let mut target = None;
         let change = if let Some(path) = &args.diff {
             Ok(read_patch(path)?)
         } else if let Some(path) = &args.changed {
-            let change = read_changed(path, project.top())?;
+            let change = read_changed(path, project.repo_root())?;
             let submodules = repo.and_then(|repo| repo.submodules().ok()).unwrap_or_default();
             let submodule =
                 submodules.into_iter().find(|submodule| change.paths().contains(&submodule.as_str()));
@@ -101,32 +102,34 @@ impl Situation {
             project.repo.as_ref().map_err(String::clone).and_then(|repo| {
                 let target = target.insert(match &args.base {
                     Some(base) => base.clone(),
-                    None if purpose == Purpose::Laptop => laptop_target(repo, &trunks),
-                    None => usual_target(repo, &ci, &trunks, on_trunk || protected, purpose)?,
+                    None if purpose == Mode::Local => local_target(repo, &default_branches),
+                    None => {
+                        usual_target(repo, &ci, &default_branches, on_default_branch || protected, purpose)?
+                    }
                 });
                 let extent = match purpose {
-                    Purpose::Laptop => Extent::Untracked,
-                    _ if ci.in_ci => Extent::Committed,
-                    _ => Extent::Tracked,
+                    Mode::Local => DiffScope::Untracked,
+                    _ if ci.in_ci => DiffScope::Committed,
+                    _ => DiffScope::Tracked,
                 };
                 let mut found = repo.change_since(target, extent).map_err(|cause| cause.to_string())?;
-                if purpose == Purpose::Laptop {
+                if purpose == Mode::Local {
                     let files = found.change.files().iter().filter(|file| !is_in_data_folder(&file.path));
                     found.change = Change::new(files.cloned().collect());
                 }
                 Ok(found)
             })
         };
-        let on_laptop = purpose == Purpose::Laptop;
+        let is_local = purpose == Mode::Local;
         let variant = match args.variant.as_deref().filter(|name| !name.is_empty()) {
             // This machine's durations are its own.
-            Some(name) if on_laptop => Some(format!("{LOCAL_VARIANT} {name}")),
-            None if on_laptop => Some(LOCAL_VARIANT.to_owned()),
+            Some(name) if is_local => Some(format!("{LOCAL_VARIANT} {name}")),
+            None if is_local => Some(LOCAL_VARIANT.to_owned()),
             named => named.map(str::to_owned),
         };
         Ok(Self {
             ci,
-            on_laptop,
+            is_local,
             variant,
             branch,
             protected,
@@ -153,7 +156,7 @@ impl Situation {
         environment: &Environment,
     ) -> Result<Self> {
         let change = match &self.change {
-            Err(_) if !self.on_laptop => Self::find(args, project, environment, Purpose::Recording)?.change,
+            Err(_) if !self.is_local => Self::find(args, project, environment, Mode::Recording)?.change,
             found => found.clone(),
         };
         Ok(Self { change, ..self.clone() })
@@ -165,13 +168,13 @@ impl Situation {
         plan: &Plan,
         project: &Project,
         environment: &Environment,
-        purpose: Purpose,
+        purpose: Mode,
     ) -> Result<Self> {
         let branch = args.branch.clone().or(plan.branch.clone());
         let variant = args.variant.clone().or(plan.variant.clone());
-        let mut situation =
+        let mut context =
             Self::find(&ChangeArgs { branch, variant, ..args.clone() }, project, environment, purpose)?;
-        if let Some((planned, head)) = plan.commit.as_deref().zip(situation.commit.as_deref()) {
+        if let Some((planned, head)) = plan.commit.as_deref().zip(context.commit.as_deref()) {
             ensure!(
                 planned == head,
                 "is a plan for commit {}, and HEAD is {}",
@@ -185,24 +188,24 @@ impl Situation {
         }
         if !args.names_a_change() && !plan.change.is_empty() {
             let (change, base) = (plan.change.clone(), plan.base.clone());
-            situation.change = Ok(GitChange { change, base, ..GitChange::default() });
+            context.change = Ok(GitChange { change, base, ..GitChange::default() });
         }
-        Ok(situation)
+        Ok(context)
     }
 }
 
 /// On the default branch, the work is what has not been pushed.
-fn laptop_target(repo: &Repo, trunks: &[String]) -> String {
-    trunks.iter().find_map(|trunk| repo.branch_revision(trunk)).unwrap_or("HEAD".to_owned())
+fn local_target(repo: &Repo, default_branches: &[String]) -> String {
+    default_branches.iter().find_map(|trunk| repo.branch_revision(trunk)).unwrap_or("HEAD".to_owned())
 }
 
 /// What to diff against when the user did not say.
 fn usual_target(
     repo: &Repo,
     ci: &CiJob,
-    trunks: &[String],
+    default_branches: &[String],
     long_lived: bool,
-    purpose: Purpose,
+    purpose: Mode,
 ) -> Result<String, String> {
     let unknown = |cause: &str| Err(format!("{cause}; pass --base"));
     match (ci.event, &ci.target) {
@@ -213,13 +216,13 @@ fn usual_target(
             Err("this is the first commit".to_owned())
         }
         // Good enough to learn from. To select by, it would lose the changes of a cancelled run.
-        (Event::Push, None) if long_lived && purpose == Purpose::Recording => {
+        (Event::Push, None) if long_lived && purpose == Mode::Recording => {
             Ok(ci.before.clone().unwrap_or("HEAD^".into()))
         }
         (Event::Push, None) if long_lived => unknown("this branch has no other to be compared with"),
         (Event::Push, None) => {
-            let found = trunks.iter().find_map(|trunk| repo.branch_revision(trunk));
-            Ok(found.unwrap_or_else(|| format!("origin/{}", trunks[0])))
+            let found = default_branches.iter().find_map(|trunk| repo.branch_revision(trunk));
+            Ok(found.unwrap_or_else(|| format!("origin/{}", default_branches[0])))
         }
     }
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use rayon::prelude::*;
-use shortlist_datasets::{Error, Origin, Record, Run, Store, StoredRecord, group_by_run, merge};
-use shortlist_models::{Folded, Model, SuiteModel};
+use shortlist_datasets::{Error, Origin, Record, RecordFolder, Run, StoredRecord, group_by_run, merge};
+use shortlist_models::{IngestedRecords, Model, SuiteModel};
 
 use crate::Config;
 use crate::config::SHORTEST_HISTORY;
@@ -14,21 +14,22 @@ use crate::console::count;
 use crate::knowledge::RECENT;
 
 /// A record's file, and whose it is.
-pub type Found = (Origin, StoredRecord);
+pub type RecordFile = (Origin, StoredRecord);
 
 /// From before this, a suite takes no record for news. A kept workspace still has those that training has dropped.
-pub fn start_of_news(suite: &SuiteModel) -> Timestamp {
-    let month_before = suite.ledger.newest_run().and_then(|newest| newest.checked_sub(SHORTEST_HISTORY).ok());
-    suite.ledger.oldest_run().min(month_before).unwrap_or(Timestamp::MIN)
+pub fn oldest_accepted_time(suite: &SuiteModel) -> Timestamp {
+    let month_before =
+        suite.run_log.newest_run().and_then(|newest| newest.checked_sub(SHORTEST_HISTORY).ok());
+    suite.run_log.oldest_run().min(month_before).unwrap_or(Timestamp::MIN)
 }
 
 /// Only the trainer opens an archive, so a model that is older than a compaction has lost sight of those runs.
-pub fn check_archives(history: &Path, model: &Model, files: &[Found]) -> Result<(), Error> {
+pub fn check_archives(history: &Path, model: &Model, files: &[RecordFile]) -> Result<(), Error> {
     let (store, at_hand) =
-        (Store::new(history), HashSet::<&str>::from_iter(files.iter().map(|(_, file)| &*file.id)));
+        (RecordFolder::new(history), HashSet::<&str>::from_iter(files.iter().map(|(_, file)| &*file.id)));
     let since = model.newest_run().and_then(|time| time.checked_sub(RECENT).ok()).unwrap_or_default();
     let is_unknown =
-        |(id, time): &(String, Timestamp)| !model.folded.holds(id, *time) && !at_hand.contains(&**id);
+        |(id, time): &(String, Timestamp)| !model.ingested.covers(id, *time) && !at_hand.contains(&**id);
     match store.archived_since(since)?.into_iter().filter(is_unknown).count() {
         0 => Ok(()),
         unknown => Err(Error::file(
@@ -42,39 +43,39 @@ pub fn check_archives(history: &Path, model: &Model, files: &[Found]) -> Result<
 }
 
 #[derive(Default)]
-pub struct Tail {
+pub struct PendingRecords {
     /// The records without their results and changes.
     pub heads: Vec<Record>,
-    files: HashMap<String, Found>,
+    files: HashMap<String, RecordFile>,
     /// What could not be listed or read.
     pub problems: Vec<Error>,
 }
 
-impl Tail {
+impl PendingRecords {
     /// The files of the origins that count.
-    pub fn list(&mut self, history: &Path, counts: impl Fn(Origin) -> bool) -> Vec<Found> {
+    pub fn list(&mut self, history: &Path, counts: impl Fn(Origin) -> bool) -> Vec<RecordFile> {
         let origins = self.unless_failed(Origin::all_in(history)).unwrap_or_default();
         let origins = origins.into_iter().filter(|origin| counts(*origin));
         origins.flat_map(|origin| self.list_store(origin, &origin.store(history))).collect()
     }
 
-    pub fn list_store(&mut self, origin: Origin, store: &Store) -> Vec<Found> {
+    pub fn list_store(&mut self, origin: Origin, store: &RecordFolder) -> Vec<RecordFile> {
         self.unless_failed(store.list()).into_iter().flatten().map(|stored| (origin, stored)).collect()
     }
 
     /// Adds a record's head, unless the record is folded in, unreadable, here already or not `wanted`.
     pub fn add(
         &mut self,
-        (origin, stored): Found,
-        folded: &Folded,
+        (origin, stored): RecordFile,
+        ingested: &IngestedRecords,
         wanted: impl Fn(&Record) -> bool,
     ) -> Option<&Record> {
-        if folded.names(&origin.qualify(&stored.id)) {
+        if ingested.contains_id(&origin.qualify(&stored.id)) {
             return None;
         }
         let mut head = self.unless_failed(stored.read_head())?;
-        origin.vouch(&mut head);
-        if folded.names(&head.id) || self.files.contains_key(&head.id) || !wanted(&head) {
+        origin.apply_trust(&mut head);
+        if ingested.contains_id(&head.id) || self.files.contains_key(&head.id) || !wanted(&head) {
             return None;
         }
         self.files.insert(head.id.clone(), (origin, stored));
@@ -85,7 +86,7 @@ impl Tail {
     pub fn read(&self, head: &Record) -> Result<Record, Error> {
         let (origin, stored) = &self.files[&head.id];
         let mut record = stored.read()?;
-        origin.vouch(&mut record);
+        origin.apply_trust(&mut record);
         Ok(Record { key: head.key.clone(), time: head.time, ..record })
     }
 

@@ -12,7 +12,7 @@ use jiff::{SignedDuration, Timestamp};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
-use shortlist_datasets::{Change, FileChange, Name, Outcome, Record, Store, TestResult};
+use shortlist_datasets::{Change, FileChange, Name, Outcome, Record, RecordFolder, TestResult};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -143,7 +143,7 @@ impl Repository {
 
 fn main() -> Result<()> {
     let Args { folder, tests, runs, first, from, runs_a_day, change_all_files } = Args::parse();
-    let (repository, store) = (Repository::new(tests), Store::new(&folder));
+    let (repository, store) = (Repository::new(tests), RecordFolder::new(&folder));
     (0..runs).into_par_iter().try_for_each(|step| {
         let time = from + SignedDuration::from_secs((step as f64 * 86_400.0 / runs_a_day) as i64);
         store.add(&repository.run(first + step, time, change_all_files)).map(drop)

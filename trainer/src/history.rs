@@ -8,17 +8,17 @@ use rayon::prelude::*;
 use shortlist_cli::Project;
 use shortlist_cli::console::note;
 use shortlist_datasets::{
-    Archive, Error, Index, Names, Origin, OwnGraphs, Record, Store, StoredRecord, by_suite,
+    Archive, ComputedSignals, Error, Index, Names, Origin, Record, RecordFolder, StoredRecord, by_suite,
 };
 
-use crate::shelf::{ROWS_IN_MEMORY, Shelf};
+use crate::shelf::{ROWS_IN_MEMORY, SpillFile};
 use crate::tables;
 
 /// Records that are read side by side.
 const AT_A_TIME: usize = 8;
 
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
-pub struct ReadingArgs {
+pub struct SignalArgs {
     /// Leave out the history's dependency distances and coverage, so that `select` needs none
     #[arg(long)]
     pub ignore_distances: bool,
@@ -29,7 +29,7 @@ pub struct History {
     pub folder: PathBuf,
     /// Each once. In a history that is streamed, the shelf has the lists of all but the first.
     pub records: Vec<Record>,
-    pub shelf: Shelf,
+    pub spill: SpillFile,
     /// Each was read whole, and has its true index beside it here.
     pub archives: Vec<(Archive, Index)>,
     /// The ids of the records that have files of their own.
@@ -45,18 +45,18 @@ impl History {
     }
 
     /// The records that the project trusts, under their tests' present names.
-    pub fn of_project(project: &Project, chosen: Option<&Path>, args: ReadingArgs) -> Result<Self> {
+    pub fn of_project(project: &Project, chosen: Option<&Path>, args: SignalArgs) -> Result<Self> {
         Self::within(usize::MAX, project, chosen, args)
     }
 
     /// As [`Self::of_project`], in little memory. Take its runs from [`Runs`](crate::runs::Runs).
-    pub fn streamed(project: &Project, chosen: Option<&Path>, args: ReadingArgs) -> Result<Self> {
+    pub fn streamed(project: &Project, chosen: Option<&Path>, args: SignalArgs) -> Result<Self> {
         Self::within(ROWS_IN_MEMORY, project, chosen, args)
     }
 
-    fn within(rows: usize, project: &Project, chosen: Option<&Path>, args: ReadingArgs) -> Result<Self> {
+    fn within(rows: usize, project: &Project, chosen: Option<&Path>, args: SignalArgs) -> Result<Self> {
         let (mut folder, local) = (project.history(chosen), project.local_history(chosen));
-        if !tables::are_in(&folder) && Store::new(&folder).is_empty()? && local.exists() {
+        if !tables::are_in(&folder) && RecordFolder::new(&folder).is_empty()? && local.exists() {
             note(format!(
                 "shortlist-trainer: CI has recorded nothing here, so this machine's own runs in {} are used",
                 project.display(&local)
@@ -66,12 +66,14 @@ impl History {
         let prepare = |record: &mut Record| {
             record.rename_tests(&project.suites.config(&record.key.suite).renamed);
             if args.ignore_distances {
-                (record.has_graph, record.own_graphs) = (false, OwnGraphs::default());
-                record.results.iter_mut().for_each(|result| (result.distance, result.link) = (None, None));
+                (record.has_user_distances, record.signals) = (false, ComputedSignals::default());
+                record.results.iter_mut().for_each(|result| (result.distance, result.reach) = (None, None));
             }
         };
-        let forks =
-            Origin::all_in(&folder)?.into_iter().skip(1).filter(|fork| project.suites.sharing.trusts(*fork));
+        let forks = Origin::all_in(&folder)?
+            .into_iter()
+            .skip(1)
+            .filter(|fork| project.suites.store_config.trusts(*fork));
         Reader::new(&folder, rows, &prepare).read(&Vec::from_iter(forks))
     }
 
@@ -107,7 +109,7 @@ impl<'a> Reader<'a> {
         let folder = self.history.folder.clone();
         // Before the archives, so that a record which is compacted meanwhile is found in one.
         self.read_files(Origin::Team)?;
-        for archive in Store::new(&folder).archives()? {
+        for archive in RecordFolder::new(&folder).archives()? {
             let Some(parquet) = self.unless_damaged(archive.read())? else { continue };
             let records = tables::archive::unpack(parquet, &archive.path, &mut self.names)
                 .with_context(|| archive.path.display().to_string())?;
@@ -135,7 +137,7 @@ impl<'a> Reader<'a> {
                     continue;
                 }
                 let Some(mut record) = self.unless_damaged(read)? else { continue };
-                origin.vouch(&mut record);
+                origin.apply_trust(&mut record);
                 if record.rows() <= self.room {
                     record.share_names(&mut self.names);
                 }
@@ -148,7 +150,7 @@ impl<'a> Reader<'a> {
 
     /// What was recorded twice has one id and two times. The earlier counts, wherever it lies.
     fn add(&mut self, mut record: Record) -> Result<()> {
-        let History { records, shelf, .. } = &mut self.history;
+        let History { records, spill, .. } = &mut self.history;
         if let Some(place) = self.places.get(&record.id) {
             let first = &mut records[*place];
             (first.time, first.sequence) = (first.time, first.sequence).min((record.time, record.sequence));
@@ -157,7 +159,7 @@ impl<'a> Reader<'a> {
         (self.prepare)(&mut record);
         match self.room.checked_sub(record.rows()) {
             Some(room) => self.room = room,
-            None => shelf.put(record.id.clone(), &mut record)?,
+            None => spill.put(record.id.clone(), &mut record)?,
         }
         self.places.insert(record.id.clone(), records.len());
         records.push(record);
@@ -178,7 +180,7 @@ impl<'a> Reader<'a> {
 
 #[cfg(test)]
 mod tests {
-    use shortlist_datasets::{Link, PlanRecord, Verdict, assemble};
+    use shortlist_datasets::{PlanRecord, Reach, Verdict, assemble};
 
     use super::*;
     use crate::runs::Runs;
@@ -193,18 +195,24 @@ mod tests {
             let left_out = Vec::from_iter(record.results.drain(..step).map(|result| result.test));
             let (rule, reason) = (String::new(), String::new());
             let skipped = left_out.iter().map(|test| (test.clone(), step as f64)).collect();
-            let plan =
-                PlanRecord { verdict: Verdict::Subset, rule, reason, cutoff: None, skipped, rehearsal: None };
-            (record.plan, record.shortfall.missing) = (Some(plan).filter(|_| step % 3 > 0), left_out);
+            let plan = PlanRecord {
+                verdict: Verdict::Subset,
+                rule,
+                reason,
+                cutoff: None,
+                skipped,
+                observation: None,
+            };
+            (record.plan, record.incompleteness.missing) = (Some(plan).filter(|_| step % 3 > 0), left_out);
             let result = &mut record.results[step];
-            (result.file, result.distance, result.link, result.cases) =
-                (Some("a".into()), Some(1), Some(Link::Covers), Some(2));
+            (result.file, result.distance, result.reach, result.cases) =
+                (Some("a".into()), Some(1), Some(Reach::Covers), Some(2));
             record.key.run = (step / 2).to_string();
-            Store::new(folder.path()).add(&record.seal()).unwrap();
+            RecordFolder::new(folder.path()).add(&record.seal()).unwrap();
         }
-        let History { records, shelf, .. } = Reader::new(folder.path(), 500, &|_| {}).read(&[]).unwrap();
+        let History { records, spill, .. } = Reader::new(folder.path(), 500, &|_| {}).read(&[]).unwrap();
         assert!(records.iter().filter(|record| record.rows() == 0).count() > 20);
-        let runs = Runs::new(records, &shelf).unwrap();
+        let runs = Runs::new(records, &spill).unwrap();
         let streamed = Vec::from_iter((0..runs.outlines.len()).map(|step| runs.whole(step).unwrap()));
         assert_eq!(streamed, assemble(History::read(folder.path()).unwrap().records));
     }

@@ -5,14 +5,14 @@ use indicatif::ProgressBar;
 use shortlist_cli::Config;
 use shortlist_datasets::{Run, TestResult};
 use shortlist_features::Candidate;
-use shortlist_models::metrics::Decision;
+use shortlist_models::metrics::TestDecision;
 use shortlist_models::selection::{self, Cut};
 use shortlist_models::{
-    Assessment, Calibration, Learner, Prior, Promise, RULE_SCORE, Ranker, Strategy, SuiteModel,
+    Calibration, FeatureMatrix, Learner, Prior, RULE_SCORE, Ranker, RecallTarget, Strategy, SuiteModel,
 };
 
 /// One list for each run, with one decision for each test that ran in it.
-pub type Decisions = Vec<Vec<Decision>>;
+pub type TestDecisions = Vec<Vec<TestDecision>>;
 
 /// For each run, whether it is a periodic full one.
 pub fn every_tenth(runs: &[Run]) -> Vec<bool> {
@@ -37,7 +37,7 @@ pub fn as_configured(runs: &[Run], config: &Config) -> Vec<bool> {
 pub struct Replay<'a> {
     pub runs: &'a [Run],
     pub prior: Option<&'a Prior>,
-    pub promise: Promise,
+    pub recall_target: RecallTarget,
     /// Moves by one for each run.
     pub bar: ProgressBar,
 }
@@ -47,9 +47,9 @@ pub struct Step<'a> {
     pub index: usize,
     pub run: &'a Run,
     pub model: &'a SuiteModel,
-    pub assessment: &'a Assessment,
+    pub matrix: &'a FeatureMatrix,
     pub cut: Cut,
-    pub decisions: &'a [Decision],
+    pub decisions: &'a [TestDecision],
 }
 
 impl Replay<'_> {
@@ -58,23 +58,16 @@ impl Replay<'_> {
         &self,
         strategies: &[Strategy],
         mut watch: impl FnMut(&Step<'_>),
-    ) -> Result<(Vec<Decisions>, SuiteModel)> {
-        let mut decisions = vec![Decisions::new(); strategies.len()];
-        let mut cutters = vec![Cutter::new(self.promise); strategies.len()];
+    ) -> Result<(Vec<TestDecisions>, SuiteModel)> {
+        let mut decisions = vec![TestDecisions::new(); strategies.len()];
+        let mut cutters = vec![Cutter::new(self.recall_target); strategies.len()];
         let mut learner = Learner::new(strategies, self.prior);
         learner.walk(self.runs, |model, run| {
-            let (index, assessment) = (decisions[0].len(), &assess(model, run));
+            let (index, matrix) = (decisions[0].len(), &feature_matrix(model, run));
             for ((ranker, decisions), cutter) in model.rankers.iter().zip(&mut decisions).zip(&mut cutters) {
-                decisions.push(decide(ranker, assessment, cutter.cut(ranker, model)));
+                decisions.push(decide(ranker, matrix, cutter.cut(ranker, model)));
             }
-            watch(&Step {
-                index,
-                run,
-                model,
-                assessment,
-                cut: cutters[0].cut,
-                decisions: &decisions[0][index],
-            });
+            watch(&Step { index, run, model, matrix, cut: cutters[0].cut, decisions: &decisions[0][index] });
             self.bar.inc(1);
             None
         })?;
@@ -87,13 +80,13 @@ impl Replay<'_> {
         strategy: Strategy,
         periodic: &[bool],
         mut watch: impl FnMut(&Step<'_>),
-    ) -> Result<Decisions> {
-        let (mut decisions, mut cutter) = (Decisions::new(), Cutter::new(self.promise));
+    ) -> Result<TestDecisions> {
+        let (mut decisions, mut cutter) = (TestDecisions::new(), Cutter::new(self.recall_target));
         Learner::new(&[strategy], self.prior).walk(self.runs, |model, run| {
-            let (index, ranker, assessment) = (decisions.len(), &model.rankers[0], &assess(model, run));
+            let (index, ranker, matrix) = (decisions.len(), &model.rankers[0], &feature_matrix(model, run));
             let cut = if periodic[index] { Cut::Everything } else { cutter.cut(ranker, model) };
-            let of_run = decide(ranker, assessment, cut);
-            watch(&Step { index, run, model, assessment, cut, decisions: &of_run });
+            let of_run = decide(ranker, matrix, cut);
+            watch(&Step { index, run, model, matrix, cut, decisions: &of_run });
             let seen = (cut != Cut::Everything).then(|| selected_part(run, &of_run));
             decisions.push(of_run);
             self.bar.inc(1);
@@ -106,61 +99,61 @@ impl Replay<'_> {
 /// Most runs leave the calibration as it was, so the cut for a promise is worked out only when that moves.
 #[derive(Clone)]
 pub struct Cutter {
-    promise: Promise,
+    recall_target: RecallTarget,
     basis: (Calibration, bool),
     cut: Cut,
 }
 
 impl Cutter {
-    pub fn new(promise: Promise) -> Self {
-        Self { promise, basis: Default::default(), cut: Cut::Everything }
+    pub fn new(recall_target: RecallTarget) -> Self {
+        Self { recall_target, basis: Default::default(), cut: Cut::Everything }
     }
 
     pub fn cut(&mut self, ranker: &Ranker, model: &SuiteModel) -> Cut {
-        let is_selecting = model.ledger.is_selecting();
+        let is_selecting = model.run_log.is_selecting();
         if self.basis.1 != is_selecting || self.basis.0 != ranker.calibration {
             self.basis = (ranker.calibration.clone(), is_selecting);
-            self.cut = ranker.cut(self.promise, &model.ledger);
+            self.cut = ranker.cut(self.recall_target, &model.run_log);
         }
         self.cut
     }
 }
 
-pub fn assess(model: &SuiteModel, run: &Run) -> Assessment {
-    model.assess(run.into(), &run.executed().map(Candidate::from).collect::<Vec<_>>())
+pub fn feature_matrix(model: &SuiteModel, run: &Run) -> FeatureMatrix {
+    model.feature_matrix(run.into(), &run.executed().map(Candidate::from).collect::<Vec<_>>())
 }
 
-pub fn decide(ranker: &Ranker, assessment: &Assessment, cut: Cut) -> Vec<Decision> {
-    let mut scores = ranker.scores(assessment);
+pub fn decide(ranker: &Ranker, matrix: &FeatureMatrix, cut: Cut) -> Vec<TestDecision> {
+    let mut scores = ranker.scores(matrix);
     if !ranker.is_fitted() {
         scores.fill(RULE_SCORE);
     }
-    cut_scores(assessment, &scores, cut)
+    cut_scores(matrix, &scores, cut)
 }
 
-pub fn cut_scores(assessment: &Assessment, scores: &[f64], cut: Cut) -> Vec<Decision> {
+pub fn cut_scores(matrix: &FeatureMatrix, scores: &[f64], cut: Cut) -> Vec<TestDecision> {
     // No top few: they depend on which tests the run holds, and a broken build stops early.
-    let reasons = selection::select(&selection::scored(assessment, scores), cut, 0);
+    let reasons = selection::select(&selection::scored(matrix, scores), cut, 0);
     scores
         .iter()
         .zip(reasons)
-        .map(|(score, reason)| Decision { score: *score, selected: reason.runs() })
+        .map(|(score, reason)| TestDecision { score: *score, selected: reason.runs() })
         .collect()
 }
 
 /// The run as it would have been recorded under a cutoff.
-pub fn selected_part(run: &Run, decisions: &[Decision]) -> Run {
+pub fn selected_part(run: &Run, decisions: &[TestDecision]) -> Run {
     let selected = run.executed().zip(decisions).filter(|(_, decision)| decision.selected);
     let selective = decisions.iter().any(|decision| !decision.selected);
     let results: Vec<TestResult> = selected.map(|(result, _)| result.clone()).collect();
-    let mut legs = run.legs.clone();
-    for leg in &mut legs {
+    let mut variant_runs = run.variant_runs.clone();
+    for leg in &mut variant_runs {
         leg.results.retain(|own| results.binary_search_by(|result| result.test.cmp(&own.test)).is_ok());
         leg.full &= !selective;
     }
     Run {
         results,
-        legs,
+        variant_runs,
         full: run.full && !selective,
         selective,
         completed_plan: true,

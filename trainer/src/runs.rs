@@ -4,19 +4,19 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 use shortlist_datasets::{Record, Run, group_by_run, merge};
 
-use crate::shelf::Shelf;
+use crate::shelf::SpillFile;
 
 pub struct Runs<'a> {
     /// Oldest first. See [`Run::outline`].
     pub outlines: Vec<Run>,
     jobs: Vec<Vec<Record>>,
-    shelf: &'a Shelf,
+    spill: &'a SpillFile,
 }
 
 impl<'a> Runs<'a> {
     /// The shelf has what the records lack, under their ids.
-    pub fn new(records: Vec<Record>, shelf: &'a Shelf) -> Result<Self> {
-        let mut runs = Self { outlines: Vec::new(), jobs: group_by_run(records), shelf };
+    pub fn new(records: Vec<Record>, spill: &'a SpillFile) -> Result<Self> {
+        let mut runs = Self { outlines: Vec::new(), jobs: group_by_run(records), spill };
         let outlines = (0..runs.jobs.len()).into_par_iter().map(|step| Ok(runs.whole(step)?.outline()));
         runs.outlines = outlines.collect::<Result<_>>()?;
         Ok(runs)
@@ -24,7 +24,7 @@ impl<'a> Runs<'a> {
 
     pub fn whole(&self, step: usize) -> Result<Run> {
         let mut jobs = self.jobs[step].clone();
-        jobs.iter_mut().try_for_each(|job| self.shelf.restore(&job.id.clone(), job))?;
+        jobs.iter_mut().try_for_each(|job| self.spill.restore(&job.id.clone(), job))?;
         merge(jobs).context("a run has no record")
     }
 

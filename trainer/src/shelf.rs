@@ -11,13 +11,13 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 use shortlist_datasets::packed::{pack, unpack};
-use shortlist_datasets::{Change, Link, Name, Outcome, Record, TestResult};
+use shortlist_datasets::{Change, Name, Outcome, Reach, Record, TestResult};
 
 /// Up to this many results stay in memory, where they take about 130 MB.
 pub const ROWS_IN_MEMORY: usize = 2_000_000;
 
 #[derive(Default)]
-pub struct Shelf {
+pub struct SpillFile {
     /// Made when it is first needed. The system deletes it, however the process ends.
     file: Mutex<Option<File>>,
     names: IndexSet<Name, FxBuildHasher>,
@@ -26,7 +26,7 @@ pub struct Shelf {
 }
 
 /// The outcome, the distance, the link and the cases.
-type Others = (Outcome, Option<u32>, Option<Link>, Option<u32>);
+type Others = (Outcome, Option<u32>, Option<Reach>, Option<u32>);
 
 /// Column by column, which packs best. A name is the step from the number of the one above it.
 #[derive(Serialize, Deserialize)]
@@ -40,10 +40,10 @@ struct Lists {
     change: Change,
 }
 
-impl Shelf {
+impl SpillFile {
     /// Takes the record's results, its change and its other lists of tests. More may follow under one key.
     pub fn put(&mut self, key: String, record: &mut Record) -> Result<()> {
-        let (results, missing) = (take(&mut record.results), take(&mut record.shortfall.missing));
+        let (results, missing) = (take(&mut record.results), take(&mut record.incompleteness.missing));
         let skipped = record.plan.as_mut().map(|plan| take(&mut plan.skipped)).unwrap_or_default();
         let mut above = [0; 4];
         let mut step = |column: usize, name: &Name| {
@@ -55,7 +55,7 @@ impl Shelf {
             tests: results.iter().map(|result| step(0, &result.test)).collect(),
             files: results.iter().map(|result| Some(step(1, result.file.as_ref()?))).collect(),
             seconds: results.iter().map(|result| result.seconds).collect(),
-            others: results.iter().map(|own| (own.outcome, own.distance, own.link, own.cases)).collect(),
+            others: results.iter().map(|own| (own.outcome, own.distance, own.reach, own.cases)).collect(),
             skipped: skipped.iter().map(|(test, score)| (step(2, test), *score)).collect(),
             missing: missing.iter().map(|test| step(3, test)).collect(),
             change: take(&mut record.change),
@@ -82,14 +82,16 @@ impl Shelf {
                 self.names[above[column] as usize].clone()
             };
             let rows = tests.into_iter().zip(files).zip(seconds).zip(others);
-            record.results.extend(rows.map(|(((test, file), seconds), (outcome, distance, link, cases))| {
-                let (test, file) = (name(0, test), file.map(|file| name(1, file)));
-                TestResult { test, file, outcome, seconds, distance, link, cases }
-            }));
+            record.results.extend(rows.map(
+                |(((test, file), seconds), (outcome, distance, reach, cases))| {
+                    let (test, file) = (name(0, test), file.map(|file| name(1, file)));
+                    TestResult { test, file, outcome, seconds, distance, reach, cases }
+                },
+            ));
             if let Some(plan) = &mut record.plan {
                 plan.skipped.extend(skipped.into_iter().map(|(test, score)| (name(2, test), score)));
             }
-            record.shortfall.missing.extend(missing.into_iter().map(|test| name(3, test)));
+            record.incompleteness.missing.extend(missing.into_iter().map(|test| name(3, test)));
             if !change.is_empty() {
                 record.change = change;
             }

@@ -6,10 +6,10 @@
 
 use jiff::{SignedDuration, Timestamp};
 use shortlist_datasets::{Change, Outcome, Run, TestResult};
-use shortlist_models::metrics::Decision;
+use shortlist_models::metrics::TestDecision;
 use shortlist_models::selection::Cut;
-use shortlist_models::{Learner, Prior, Promise, Strategy};
-use shortlist_trainer::replay::{assess, decide, selected_part};
+use shortlist_models::{Learner, Prior, RecallTarget, Strategy};
+use shortlist_trainer::replay::{decide, feature_matrix, selected_part};
 use shortlist_trainer::simulator::Simulator;
 
 /// One pull request in this many runs in full, for the sample and the clock together.
@@ -26,7 +26,7 @@ struct Push {
 struct Team<'a> {
     simulator: Simulator,
     learner: Learner<'a>,
-    promise: Promise,
+    recall_target: RecallTarget,
     clock: Timestamp,
     in_outage: bool,
 }
@@ -42,10 +42,10 @@ impl Team<'_> {
         Run { name, time: self.clock, branch, change, results, full: true, ..Run::default() }
     }
 
-    fn select(&mut self, run: &Run, in_full: bool) -> Vec<Decision> {
+    fn select(&mut self, run: &Run, in_full: bool) -> Vec<TestDecision> {
         let (model, ranker) = (self.learner.model(), &self.learner.model().rankers[0]);
-        let cut = if in_full { Cut::Everything } else { ranker.cut(self.promise, &model.ledger) };
-        let decisions = decide(ranker, &assess(model, run), cut);
+        let cut = if in_full { Cut::Everything } else { ranker.cut(self.recall_target, &model.run_log) };
+        let decisions = decide(ranker, &feature_matrix(model, run), cut);
         let seen = if cut == Cut::Everything { run.clone() } else { selected_part(run, &decisions) };
         self.learner.observe(&seen);
         decisions
@@ -98,7 +98,7 @@ fn simulate(recall: f64, pull_requests: usize, outage: usize) -> Vec<Push> {
     let mut team = Team {
         simulator: Simulator::new(3),
         learner: Learner::new(&[Strategy::Model], Some(&prior)),
-        promise: Promise { recall: recall.try_into().ok(), change_recall: None },
+        recall_target: RecallTarget { recall: recall.try_into().ok(), change_recall: None },
         clock: "2025-01-01T00:00:00Z".parse().unwrap(),
         in_outage: false,
     };

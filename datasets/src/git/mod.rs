@@ -12,7 +12,7 @@ use git2::{Commit, Delta, Diff, DiffFindOptions, DiffOptions, FileMode, Oid, Pat
 
 use crate::error::{Error, Result};
 use crate::{Change, FileChange, Status};
-pub use past::Past;
+pub use past::CommitHistory;
 pub use snapshots::{Blob, Snapshot};
 
 impl From<git2::Error> for Error {
@@ -35,7 +35,7 @@ pub struct GitChange {
 
 /// How much of the working tree counts as part of a change.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Extent {
+pub enum DiffScope {
     Committed,
     Tracked,
     /// Files that git neither tracks nor ignores too.
@@ -115,18 +115,18 @@ impl Repo {
     }
 
     /// What changed since `HEAD` left `target`.
-    pub fn change_since(&self, target: &str, extent: Extent) -> Result<GitChange> {
+    pub fn change_since(&self, target: &str, extent: DiffScope) -> Result<GitChange> {
         let head = self.head_commit()?;
         let base = self.merge_base(target, head.id())?;
         let base_tree = self.repository.find_commit(base)?.tree()?;
         let mut options = DiffOptions::new();
         options.context_lines(0).include_typechange(true);
-        let untracked = extent == Extent::Untracked;
+        let untracked = extent == DiffScope::Untracked;
         options
             .include_untracked(untracked)
             .recurse_untracked_dirs(untracked)
             .show_untracked_content(untracked);
-        let diff = if extent != Extent::Committed {
+        let diff = if extent != DiffScope::Committed {
             self.repository.diff_tree_to_workdir_with_index(Some(&base_tree), Some(&mut options))?
         } else {
             self.diff_trees(base_tree.id(), head.tree_id(), Some(&mut options))?

@@ -7,13 +7,13 @@ use git2::Oid;
 use super::{GitChange, Repo, read_diff};
 use crate::{Change, Error, Result};
 
-pub struct Past<'a> {
+pub struct CommitHistory<'a> {
     repo: &'a Repo,
     /// For each base, how far back along its first parents each commit lies.
     lines: HashMap<Oid, HashMap<Oid, usize>>,
 }
 
-impl<'a> Past<'a> {
+impl<'a> CommitHistory<'a> {
     pub fn new(repo: &'a Repo) -> Self {
         Self { repo, lines: HashMap::new() }
     }

@@ -35,7 +35,7 @@ pub struct Document {
     pub suites: Vec<Suite>,
     pub elements: Vec<Element>,
     /// Failures that belong to no test.
-    pub stray_failures: Vec<String>,
+    pub non_test_failures: Vec<String>,
 }
 
 pub struct Suite {

@@ -78,7 +78,7 @@ pub fn parse(input: impl Read) -> Fallible<Document> {
             Some(event) => packages.entry(event.package.clone()).or_default().note(event),
             // Before 1.24, Go wrote this outside the events.
             None if line.starts_with(b"FAIL\t") && line.trim_ascii_end().ends_with(b" failed]") => {
-                document.stray_failures.push(String::from_utf8_lossy(line[5..].trim_ascii()).into_owned());
+                document.non_test_failures.push(String::from_utf8_lossy(line[5..].trim_ascii()).into_owned());
             }
             None => {}
         }
@@ -126,9 +126,9 @@ impl Package {
             self.ended.extend(running.map(|(test, _)| Element::new(name, test, Outcome::Failed, None)));
         }
         match outcome {
-            None => document.stray_failures.push(format!("package {name} did not finish")),
+            None => document.non_test_failures.push(format!("package {name} did not finish")),
             Some(Outcome::Failed) if self.ended.iter().all(|case| case.outcome != Outcome::Failed) => {
-                document.stray_failures.push(format!("package {name} failed outside any test"));
+                document.non_test_failures.push(format!("package {name} failed outside any test"));
             }
             Some(_) => {}
         }

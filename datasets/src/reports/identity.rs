@@ -178,8 +178,9 @@ pub fn owner(document: &Document, element: &Element, tree: &SourceTree, unit: Un
         }
     }
     let file = element.file.as_deref().or(suite.and_then(|suite| suite.file.as_deref()));
-    let is_path =
-        |name: &&str| paths::is_test_file(name) && (!name.contains(' ') || name.contains(['/', '\\']));
+    let is_path = |name: &&str| {
+        paths::has_source_extension(name) && (!name.contains(' ') || name.contains(['/', '\\']))
+    };
     // Runners of compiled tests select by class, even where the report names the source file.
     let compiled = |file: &str| {
         matches!(paths::extension(file), "c" | "cc" | "cpp" | "cxx" | "cs" | "java" | "kt" | "scala")
@@ -207,6 +208,6 @@ fn is_go_package(suite: &str, class: &str) -> bool {
     let import_path = suite.contains('/') || last_part.starts_with(char::is_lowercase);
     import_path
         && !suite.contains(' ')
-        && !paths::is_test_file(suite)
+        && !paths::has_source_extension(suite)
         && (class.is_empty() || paths::ends_with(suite, class))
 }

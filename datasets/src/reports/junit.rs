@@ -68,7 +68,7 @@ impl xml::Builder for Builder {
 
     fn finish(mut self: Box<Self>) -> Document {
         if self.claims_failures && self.document.elements.is_empty() {
-            self.document.stray_failures.push("a report counts failures but lists no cases".to_owned());
+            self.document.non_test_failures.push("a report counts failures but lists no cases".to_owned());
         }
         self.document
     }

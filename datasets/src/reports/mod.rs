@@ -85,7 +85,7 @@ pub struct Reports<'a> {
     owners: IndexSet<Owner>,
     cases: IndexMap<CaseKey, (Outcome, Option<f32>)>,
     /// Failures that belong to no test.
-    stray_failures: Vec<String>,
+    non_test_failures: Vec<String>,
 }
 
 impl<'a> Reports<'a> {
@@ -99,7 +99,7 @@ impl<'a> Reports<'a> {
             started: None,
             owners: IndexSet::new(),
             cases: IndexMap::new(),
-            stray_failures: Vec::new(),
+            non_test_failures: Vec::new(),
         }
     }
 
@@ -118,14 +118,14 @@ impl<'a> Reports<'a> {
             document.producer = self.producer;
         }
         self.started = self.started.into_iter().chain(document.started).min();
-        self.stray_failures.append(&mut document.stray_failures);
+        self.non_test_failures.append(&mut document.non_test_failures);
         let target = identity::bazel_target(path);
         let mut namesakes: HashMap<(u32, [u8; 16]), u32> = HashMap::new();
         for Case { element, outcome, seconds } in cases::collect(&document, self.runner_succeeded) {
             let owner =
                 target.clone().unwrap_or_else(|| identity::owner(&document, element, self.tree, self.unit));
             if let (Owner::Harness(name), Outcome::Failed) = (&owner, outcome) {
-                self.stray_failures.push(format!("{name} failed outside any test"));
+                self.non_test_failures.push(format!("{name} failed outside any test"));
             }
             let is_part =
                 matches!(&owner, Owner::Test { name, .. } if identity::is_subtest(name, &element.name));
@@ -146,8 +146,8 @@ impl<'a> Reports<'a> {
         counts
     }
 
-    pub fn stray_failures(&self) -> &[String] {
-        &self.stray_failures
+    pub fn non_test_failures(&self) -> &[String] {
+        &self.non_test_failures
     }
 
     /// Each test takes the worst outcome of its cases, and the sum of their times.

@@ -56,7 +56,7 @@ impl xml::Builder for Builder {
         }
         let was_cut_short = matches!(self.summary.as_str(), "aborted" | "error" | "timeout");
         if was_cut_short || self.summary == "failed" && !self.document.has_failure() {
-            self.document.stray_failures.push(format!("the test run's outcome is `{}`", self.summary));
+            self.document.non_test_failures.push(format!("the test run's outcome is `{}`", self.summary));
         }
         Document { producer: Producer::DotNet, ..self.document }
     }

@@ -57,7 +57,7 @@ impl Targets {
         }
         let scope = test.split_once("::").map(|(package, _)| format!("{package}::"));
         let named = self.named.get(&scope.unwrap_or(test.to_owned()));
-        let by_stem = self.by_stem.get(&paths::squash(test.split(['.', '/']).next().unwrap_or(test)));
+        let by_stem = self.by_stem.get(&paths::normalize_name(test.split(['.', '/']).next().unwrap_or(test)));
         named.into_iter().chain(by_stem.into_iter().flatten()).map(|node| (*node, 0)).collect()
     }
 }

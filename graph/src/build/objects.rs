@@ -42,7 +42,7 @@ pub fn link(graph: &mut Graph, rules: &[Rule<Node>], targets: &mut Targets) {
         kind(path) == Kind::Test
             || ["Test", "Tests", "_tests", "_unittest"].iter().any(|end| paths::stem(path).ends_with(end))
     };
-    let stem = |graph: &Graph, source: Node| paths::squash(paths::stem(graph.name(source)));
+    let stem = |graph: &Graph, source: Node| paths::normalize_name(paths::stem(graph.name(source)));
     let tests: Vec<(Node, Node)> = objects
         .iter()
         .copied()

@@ -1,9 +1,9 @@
 //! LCOV's tracefiles, in which `TN:` names the test of the sections that follow.
 
-use super::{Measured, SHARED};
+use super::{PerTestCoverage, SHARED};
 
-pub fn parse(text: &str) -> Result<Measured, String> {
-    let (mut measured, mut test, mut file) = (Measured::default(), SHARED, None);
+pub fn parse(text: &str) -> Result<PerTestCoverage, String> {
+    let (mut measured, mut test, mut file) = (PerTestCoverage::default(), SHARED, None);
     for (number, line) in (1..).zip(text.lines().map(str::trim)) {
         match line.split_once(':') {
             Some(("TN", name)) => {

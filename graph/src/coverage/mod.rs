@@ -14,7 +14,7 @@ use serde::Deserialize;
 use shortlist_datasets::files::read_text;
 use shortlist_datasets::{Error, Result};
 
-pub use trace::{Touch, Trace};
+pub use trace::{AffectedTests, CoverageTrace};
 
 /// In place of a test: the line ran on import, or for many tests at once.
 pub const SHARED: u32 = u32::MAX;
@@ -29,7 +29,7 @@ const HOW: &str = "for pytest, set `collect_coverage = true` under [graph], or u
 
 /// This is also the JSON that `shortlist run`'s own collector writes.
 #[derive(Clone, Debug, Default, Deserialize)]
-pub struct Measured {
+pub struct PerTestCoverage {
     pub tests: IndexSet<String>,
     /// For each line that can run, the places in `tests` of those that ran it.
     pub files: BTreeMap<String, BTreeMap<u32, Vec<u32>>>,
@@ -37,7 +37,7 @@ pub struct Measured {
     pub unsure: BTreeSet<u32>,
 }
 
-impl Measured {
+impl PerTestCoverage {
     /// Reads coverage.py's JSON or LCOV. None for a file that is no coverage report, such as a table.
     pub fn read(path: &Path) -> Result<Option<Self>> {
         let mut start = [0; 15];

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Measured, SHARED};
+use super::{PerTestCoverage, SHARED};
 
 #[derive(Deserialize)]
 struct Report {
@@ -18,10 +18,10 @@ struct File {
     contexts: BTreeMap<u32, Vec<String>>,
 }
 
-pub fn parse(json: &str) -> Result<Measured, String> {
+pub fn parse(json: &str) -> Result<PerTestCoverage, String> {
     let report: Report = serde_json::from_str(json)
         .map_err(|cause| format!("is not the output of `coverage json`: {cause}"))?;
-    let mut measured = Measured::default();
+    let mut measured = PerTestCoverage::default();
     for (path, File { executed_lines, contexts }) in
         report.files.into_iter().filter(|(_, file)| !file.executed_lines.is_empty())
     {

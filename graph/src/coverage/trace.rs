@@ -7,12 +7,12 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use shortlist_datasets::envelope::{self, Envelope};
 
-use super::{IMPORTED, Measured, OPENED, SHARED, lines};
-use crate::flow::{self, Outline};
+use super::{IMPORTED, OPENED, PerTestCoverage, SHARED, lines};
+use crate::flow::{self, ControlFlowGraph};
 use crate::syntax::MAX_SOURCE_BYTES;
 
 #[derive(Serialize, Deserialize)]
-pub struct Trace {
+pub struct CoverageTrace {
     pub commit: Option<String>,
     pub variant: Option<String>,
     pub tests: IndexSet<String>,
@@ -32,25 +32,25 @@ struct File {
 
 #[derive(Serialize, Deserialize)]
 enum Form {
-    Python(Outline),
+    Python(ControlFlowGraph),
     Lines(Vec<u64>),
     Whole,
 }
 
 /// Whom the changes to a file concern.
 #[derive(Debug, PartialEq)]
-pub enum Touch {
+pub enum AffectedTests {
     /// By their places in the trace.
     Tests(BTreeSet<u32>),
     /// Something that coverage credits to no one test, such as a constant. Anything that uses the file may notice.
     Shared,
 }
 
-impl Trace {
+impl CoverageTrace {
     const ENVELOPE: Envelope = Envelope { kind: "coverage trace", version: 1 };
 
     /// `read` gives each file as it was measured. Fails where a file cannot be the one that was.
-    pub fn new(measured: Measured, read: impl Fn(&str) -> Option<Vec<u8>>) -> Result<Self, String> {
+    pub fn new(measured: PerTestCoverage, read: impl Fn(&str) -> Option<Vec<u8>>) -> Result<Self, String> {
         let (mut forms, mut importers) = (Vec::new(), BTreeSet::new());
         for (path, lines) in &measured.files {
             let text = read(path).ok_or_else(|| format!("{path} is not in the working tree"))?;
@@ -63,7 +63,7 @@ impl Trace {
             }
             let form = match () {
                 () if last == OPENED || text.len() > MAX_SOURCE_BYTES => Form::Whole,
-                () if path.ends_with(".py") => Outline::new(&text).map_or(Form::Whole, Form::Python),
+                () if path.ends_with(".py") => ControlFlowGraph::new(&text).map_or(Form::Whole, Form::Python),
                 () => Form::Lines(lines::hashes(&text)),
             };
             if let Form::Python(outline) = &form {
@@ -112,23 +112,23 @@ impl Trace {
     }
 
     /// Compares a file of the trace with its text now, which is None if it is gone or unknown.
-    pub fn touch(&self, path: &str, text: Option<&[u8]>) -> Touch {
-        let Some(file) = self.files.get(path) else { return Touch::Shared };
+    pub fn touch(&self, path: &str, text: Option<&[u8]>) -> AffectedTests {
+        let Some(file) = self.files.get(path) else { return AffectedTests::Shared };
         if text.is_some_and(|text| blake3::hash(text) == file.hash) {
-            return Touch::Tests(BTreeSet::new());
+            return AffectedTests::Tests(BTreeSet::new());
         }
         let is_data = file.lines.keys().all(|line| *line == OPENED);
         let differences = match (&file.form, text) {
             _ if is_data => Some(None),
             (Form::Python(old), Some(text)) => {
-                Outline::new(text).map(|new| flow::walk(old, &new, &|lines| self.on(file, lines)))
+                ControlFlowGraph::new(text).map(|new| flow::walk(old, &new, &|lines| self.on(file, lines)))
             }
             (Form::Lines(old), Some(text)) if text.len() <= MAX_SOURCE_BYTES => {
                 self.by_lines(file, old, &lines::hashes(text))
             }
             _ => None,
         };
-        let Some(differences) = differences else { return Touch::Shared };
+        let Some(differences) = differences else { return AffectedTests::Shared };
         let differs = differences.is_some();
         let mut tests = differences.unwrap_or_default();
         tests.extend(self.on(file, OPENED..=OPENED));
@@ -136,7 +136,7 @@ impl Trace {
         if differs && tests.is_empty() {
             tests.insert(self.users_of(path).first().copied().unwrap_or(SHARED));
         }
-        if tests.contains(&SHARED) { Touch::Shared } else { Touch::Tests(tests) }
+        if tests.contains(&SHARED) { AffectedTests::Shared } else { AffectedTests::Tests(tests) }
     }
 
     /// None if a line that never runs by itself is touched, such as a declaration. Else as [`flow::walk`].

@@ -8,14 +8,14 @@ use std::collections::{BTreeSet, HashSet};
 use std::ops::RangeInclusive;
 
 use crate::coverage::SHARED;
-pub use outline::Outline;
+pub use outline::ControlFlowGraph;
 use outline::Scope;
 
 /// The tests that ran any of some old lines.
 type Coverage<'a> = &'a dyn Fn(RangeInclusive<u32>) -> BTreeSet<u32>;
 
 /// None if the two do not differ, but for comments and formatting.
-pub fn walk(old: &Outline, new: &Outline, coverage: Coverage<'_>) -> Option<BTreeSet<u32>> {
+pub fn walk(old: &ControlFlowGraph, new: &ControlFlowGraph, coverage: Coverage<'_>) -> Option<BTreeSet<u32>> {
     let (mut selected, mut scopes) = (None::<BTreeSet<u32>>, vec![(0, 0)]);
     let mut paired = HashSet::new();
     while let Some((before, after)) = scopes.pop() {

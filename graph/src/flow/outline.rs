@@ -13,7 +13,7 @@ const MAX_DEPTH: usize = 100;
 const EXIT: usize = 0;
 
 #[derive(Serialize, Deserialize)]
-pub struct Outline {
+pub struct ControlFlowGraph {
     /// The module first, then its classes and functions.
     pub(super) scopes: Vec<Scope>,
 }
@@ -49,7 +49,7 @@ impl Scope {
     }
 }
 
-impl Outline {
+impl ControlFlowGraph {
     /// None for a text with a syntax error.
     pub fn new(source: &[u8]) -> Option<Self> {
         let parsed =

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use shortlist_datasets::envelope::Envelope;
 
-use super::{Facts, Syntax};
+use super::{FileImports, Syntax};
 
 /// Texts are read on one thread, this many at a time, and parsed on all.
 const BATCH: usize = 512;
@@ -23,7 +23,7 @@ type Key = ([u8; 20], Syntax);
 #[derive(Default)]
 pub struct Cache {
     /// None for a text that cannot be parsed.
-    facts: FxHashMap<Key, Option<Facts>>,
+    facts: FxHashMap<Key, Option<FileImports>>,
     used: FxHashSet<Key>,
     news: usize,
 }
@@ -52,7 +52,7 @@ impl Cache {
         &'a mut self,
         sources: &'a [Source<'s>],
         read: &dyn Fn(&Source<'_>) -> Option<Vec<u8>>,
-    ) -> Vec<(&'a Source<'s>, Syntax, Option<&'a Facts>)> {
+    ) -> Vec<(&'a Source<'s>, Syntax, Option<&'a FileImports>)> {
         let keyed: Vec<(&Source<'_>, Key)> = sources
             .iter()
             .filter_map(|source| Some((source, (source.blob, Syntax::of(source.path)?))))

@@ -3,11 +3,11 @@
 use rustc_hash::FxHashMap;
 use shortlist_datasets::paths;
 
-use super::{Facts, Unit};
+use super::{FileImports, SourceFile};
 use crate::syntax::{Parsed, walk};
 use crate::{Graph, Node};
 
-pub fn read(source: &[u8]) -> Option<Facts> {
+pub fn read(source: &[u8]) -> Option<FileImports> {
     // Imports come before every other declaration, so the rest need not be parsed.
     let text = String::from_utf8_lossy(source);
     let last = text.rfind("\nimport").unwrap_or(0);
@@ -22,21 +22,24 @@ pub fn read(source: &[u8]) -> Option<Facts> {
         imports.extend(path.map(|path| parsed.text(path).trim_matches(['"', '`']).to_owned()));
         ancestors.is_empty() || node.kind().starts_with("import_") || node.is_error()
     });
-    Some(Facts { imports, ..Facts::default() })
+    Some(FileImports { imports, ..FileImports::default() })
 }
 
-pub fn read_manifest(source: &[u8]) -> Option<Facts> {
+pub fn read_manifest(source: &[u8]) -> Option<FileImports> {
     let line = str::from_utf8(source).ok()?.lines().find_map(|line| line.trim().strip_prefix("module"))?;
-    Some(Facts { package: line.split_whitespace().next()?.trim_matches('"').to_owned(), ..Facts::default() })
+    Some(FileImports {
+        package: line.split_whitespace().next()?.trim_matches('"').to_owned(),
+        ..FileImports::default()
+    })
 }
 
 /// The folders of each module's path.
 #[derive(Default)]
 pub struct Modules(FxHashMap<String, Vec<String>>);
 
-pub fn link(graph: &mut Graph, units: &[Unit<'_>], manifests: &[Unit<'_>]) -> Modules {
+pub fn link(graph: &mut Graph, units: &[SourceFile<'_>], manifests: &[SourceFile<'_>]) -> Modules {
     let mut modules = Modules::default();
-    for Unit { path, facts, .. } in manifests {
+    for SourceFile { path, facts, .. } in manifests {
         modules.0.entry(facts.package.clone()).or_default().push(paths::folder(path).to_owned());
     }
     let files: Vec<Node> =
@@ -46,7 +49,7 @@ pub fn link(graph: &mut Graph, units: &[Unit<'_>], manifests: &[Unit<'_>]) -> Mo
         let group = graph.node(&package(paths::folder(path), path.ends_with("_test.go")));
         graph.depend(group, file, 0);
     }
-    for Unit { node, facts, .. } in units {
+    for SourceFile { node, facts, .. } in units {
         for folder in facts.imports.iter().flat_map(|import| modules.folders_of(import)) {
             graph
                 .find(&package(&folder, false))

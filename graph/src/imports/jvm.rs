@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use shortlist_datasets::paths;
 
-use super::{Facts, Unit};
+use super::{FileImports, SourceFile};
 use crate::syntax::{Parsed, children, is_dotted_name, walk};
 use crate::{Graph, Node};
 
@@ -19,9 +19,9 @@ fn hash(name: &str) -> u32 {
     FxBuildHasher.hash_one(name) as u32
 }
 
-pub fn read(source: &[u8], is_kotlin: bool) -> Option<Facts> {
+pub fn read(source: &[u8], is_kotlin: bool) -> Option<FileImports> {
     let language = if is_kotlin { tree_sitter_kotlin_ng::LANGUAGE } else { tree_sitter_java::LANGUAGE };
-    let (parsed, mut facts) = (Parsed::new(language, source)?, Facts::default());
+    let (parsed, mut facts) = (Parsed::new(language, source)?, FileImports::default());
     // The tokens are read, and not the tree, so that what the grammar stumbles over still counts.
     let mut tokens = Vec::new();
     walk(parsed.root(), |node, _| {
@@ -66,9 +66,9 @@ pub fn read(source: &[u8], is_kotlin: bool) -> Option<Facts> {
 #[derive(Default)]
 pub struct Classes(FxHashMap<String, FxHashMap<u32, Vec<Node>>>);
 
-pub fn link(graph: &mut Graph, units: &[Unit<'_>]) -> Classes {
+pub fn link(graph: &mut Graph, units: &[SourceFile<'_>]) -> Classes {
     let mut classes = Classes::default();
-    for Unit { node, path, facts, .. } in units {
+    for SourceFile { node, path, facts, .. } in units {
         let (package, stem) = (classes.0.entry(facts.package.clone()).or_default(), paths::stem(path));
         // Java knows Kotlin's top-level functions by the file's name.
         for name in facts.declares.iter().copied().chain([hash(stem), hash(&format!("{stem}Kt"))]) {
@@ -76,7 +76,7 @@ pub fn link(graph: &mut Graph, units: &[Unit<'_>]) -> Classes {
             files.extend((files.last() != Some(node)).then_some(*node));
         }
     }
-    for Unit { node, facts, .. } in units {
+    for SourceFile { node, facts, .. } in units {
         let opened = facts.imports.iter().filter_map(|import| import.strip_suffix(".*"));
         let packages = opened.chain([facts.package.as_str()]).filter_map(|package| classes.0.get(package));
         let mentioned =

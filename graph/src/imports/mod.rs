@@ -60,7 +60,7 @@ impl Syntax {
     }
 
     /// None where the text cannot be parsed at all.
-    fn read(self, source: &[u8]) -> Option<Facts> {
+    fn read(self, source: &[u8]) -> Option<FileImports> {
         let mut facts = match self {
             Self::Python => python::read(source),
             Self::Java | Self::Kotlin => jvm::read(source, self == Self::Kotlin),
@@ -89,7 +89,7 @@ impl Syntax {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Facts {
+struct FileImports {
     /// The package that it is in, or that a manifest describes.
     package: String,
     /// As the language writes them.
@@ -101,11 +101,11 @@ struct Facts {
 
 /// One file of the graph.
 #[derive(Clone, Copy)]
-struct Unit<'a> {
+struct SourceFile<'a> {
     node: Node,
     path: &'a str,
     syntax: Syntax,
-    facts: &'a Facts,
+    facts: &'a FileImports,
 }
 
 pub fn is_source(path: &str) -> bool {
@@ -131,13 +131,13 @@ impl Imports {
         let mut units = Vec::new();
         for (source, syntax, facts) in cache.facts(sources, read) {
             let Some(node) = graph.file(source.path) else { continue };
-            units.extend(facts.map(|facts| Unit { node, path: source.path, syntax, facts }));
+            units.extend(facts.map(|facts| SourceFile { node, path: source.path, syntax, facts }));
             if !syntax.is_manifest() {
                 graph.describe(node);
                 facts.is_none().then(|| graph.make_opaque(node));
             }
         }
-        let of = |wanted: &[Syntax]| -> Vec<Unit<'_>> {
+        let of = |wanted: &[Syntax]| -> Vec<SourceFile<'_>> {
             units.iter().copied().filter(|unit| wanted.contains(&unit.syntax)).collect()
         };
         python::link(graph, &of(&[Syntax::Python, Syntax::PytestConfig]));

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use shortlist_datasets::paths;
 
-use super::{Facts, Syntax, Unit};
+use super::{FileImports, SourceFile, Syntax};
 use crate::syntax::{Parsed, is_dotted_name, walk};
 use crate::{Graph, Node};
 
@@ -13,7 +13,7 @@ const LOADERS: [&str; 5] = ["import_module", "__import__", "importorskip", "pyte
 const FEW_ROOTS: usize = 4;
 
 /// An import that ends in `.*` stands for every module below it.
-pub fn read(source: &[u8]) -> Option<Facts> {
+pub fn read(source: &[u8]) -> Option<FileImports> {
     let (parsed, mut imports) = (Parsed::new(tree_sitter_python::LANGUAGE, source)?, Vec::new());
     let text = String::from_utf8_lossy(source);
     let loads_by_name = LOADERS.iter().any(|loader| text.contains(loader));
@@ -35,11 +35,11 @@ pub fn read(source: &[u8]) -> Option<Facts> {
         }
         true
     });
-    Some(Facts { imports, ..Facts::default() })
+    Some(FileImports { imports, ..FileImports::default() })
 }
 
 /// The plugins that `-p` or an entry point names.
-pub fn read_config(source: &[u8]) -> Option<Facts> {
+pub fn read_config(source: &[u8]) -> Option<FileImports> {
     let text = str::from_utf8(source).ok()?;
     let words: Vec<&str> = text
         .split(|c: char| c.is_whitespace() || "\"',=[]".contains(c))
@@ -56,7 +56,7 @@ pub fn read_config(source: &[u8]) -> Option<Facts> {
         .filter_map(|line| line.rsplit_once('=')?.1.trim_matches([' ', '"', '\'']).split(':').next());
     let imports =
         by_option.chain(by_entry_point).filter(|name| is_dotted_name(name)).map(str::to_owned).collect();
-    Some(Facts { imports, ..Facts::default() })
+    Some(FileImports { imports, ..FileImports::default() })
 }
 
 fn plugins_in(folder: &str) -> String {
@@ -91,7 +91,7 @@ fn named_in(string: &str, loads_by_name: bool) -> Vec<String> {
     imports.collect()
 }
 
-pub fn link(graph: &mut Graph, units: &[Unit<'_>]) {
+pub fn link(graph: &mut Graph, units: &[SourceFile<'_>]) {
     // Any folder that is no package may be on the path.
     let mut roots: FxHashMap<String, Vec<String>> = FxHashMap::default();
     let mut seen = FxHashSet::default();

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use shortlist_datasets::paths;
 
-use super::{Facts, Unit};
+use super::{FileImports, SourceFile};
 use crate::syntax::{Parsed, walk};
 use crate::{Graph, Node};
 
@@ -11,7 +11,7 @@ const HOPS_TO_CRATE: u8 = 2;
 /// Starts the name of a dependency that only tests have.
 const DEV: &str = "dev:";
 
-pub fn read(source: &[u8]) -> Option<Facts> {
+pub fn read(source: &[u8]) -> Option<FileImports> {
     let (parsed, mut tokens) = (Parsed::new(tree_sitter_rust::LANGUAGE, source)?, Vec::new());
     // The tokens are read, since a macro's arguments have no tree.
     walk(parsed.root(), |node, _| {
@@ -31,10 +31,10 @@ pub fn read(source: &[u8]) -> Option<Facts> {
         }
         previous = chain[0];
     }
-    Some(Facts { imports, ..Facts::default() })
+    Some(FileImports { imports, ..FileImports::default() })
 }
 
-pub fn read_manifest(source: &[u8]) -> Option<Facts> {
+pub fn read_manifest(source: &[u8]) -> Option<FileImports> {
     let manifest: toml::Table = toml::from_slice(source).ok()?;
     let targets = manifest
         .get("target")
@@ -49,10 +49,10 @@ pub fn read_manifest(source: &[u8]) -> Option<Facts> {
             imports.push(format!("{}{name}", if key.starts_with("dev") { DEV } else { "" }));
         }
     }
-    Some(Facts {
+    Some(FileImports {
         package: manifest.get("package")?.get("name")?.as_str()?.to_owned(),
         imports,
-        ..Facts::default()
+        ..FileImports::default()
     })
 }
 
@@ -80,12 +80,12 @@ fn module_file<'a>(graph: &Graph, folder: &str, modules: impl Iterator<Item = &'
     found
 }
 
-pub fn link(graph: &mut Graph, units: &[Unit<'_>], manifests: &[Unit<'_>]) -> Crates {
+pub fn link(graph: &mut Graph, units: &[SourceFile<'_>], manifests: &[SourceFile<'_>]) -> Crates {
     let mut crates = Crates::default();
-    for Unit { path, facts, .. } in manifests {
+    for SourceFile { path, facts, .. } in manifests {
         crates.0.entry(facts.package.replace('-', "_")).or_default().push(paths::folder(path).to_owned());
     }
-    for Unit { path, facts, .. } in manifests {
+    for SourceFile { path, facts, .. } in manifests {
         let [own, tests] =
             [false, true].map(|of_tests| graph.node(&group_name(paths::folder(path), of_tests)));
         graph.depend(tests, own, 0);
@@ -117,7 +117,7 @@ pub fn link(graph: &mut Graph, units: &[Unit<'_>], manifests: &[Unit<'_>]) -> Cr
         let group = graph.node(&group);
         graph.depend(group, file, 0);
     }
-    for Unit { node, path, facts, .. } in units {
+    for SourceFile { node, path, facts, .. } in units {
         let Some(package) = package_of(graph, path) else { continue };
         let is_root = matches!(paths::stem(path), "mod" | "lib" | "main")
             || paths::folder(path) == paths::join(&package, "tests");

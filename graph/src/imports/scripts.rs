@@ -5,7 +5,7 @@ use shortlist_datasets::kinds::{Kind, kind};
 use shortlist_datasets::paths;
 use tree_sitter_typescript::{LANGUAGE_TSX, LANGUAGE_TYPESCRIPT};
 
-use super::{Facts, Syntax, Unit};
+use super::{FileImports, SourceFile, Syntax};
 use crate::syntax::{Parsed, walk};
 use crate::{Graph, Node};
 
@@ -16,7 +16,7 @@ const MAYBE: char = '?';
 const LOADERS: [&str; 7] =
     ["require", "import", "mock", "doMock", "requireActual", "importActual", "resolve"];
 
-pub fn read(source: &[u8], syntax: Syntax) -> Option<Facts> {
+pub fn read(source: &[u8], syntax: Syntax) -> Option<FileImports> {
     let text = String::from_utf8_lossy(source);
     let scripts =
         text.split("<script").skip(1).filter_map(|rest| rest.split_once('>')?.1.split("</script").next());
@@ -51,26 +51,29 @@ pub fn read(source: &[u8], syntax: Syntax) -> Option<Facts> {
         before = [before[1], before[2], text];
         true
     });
-    Some(Facts { imports, ..Facts::default() })
+    Some(FileImports { imports, ..FileImports::default() })
 }
 
-pub fn read_manifest(source: &[u8]) -> Option<Facts> {
+pub fn read_manifest(source: &[u8]) -> Option<FileImports> {
     let manifest: serde_json::Value = serde_json::from_slice(source).ok()?;
     let imports = paths_in(&format!("{} {}", manifest["jest"], manifest["imports"]));
-    Some(Facts {
+    Some(FileImports {
         package: manifest["name"].as_str().unwrap_or_default().to_owned(),
         imports,
-        ..Facts::default()
+        ..FileImports::default()
     })
 }
 
 /// Its strings are read, since it may have comments. Of TypeScript's only the aliases count.
-pub fn read_config(source: &[u8]) -> Option<Facts> {
+pub fn read_config(source: &[u8]) -> Option<FileImports> {
     let text = str::from_utf8(source).ok()?;
     let aliases =
         || text.split_once("\"paths\"").and_then(|(_, rest)| rest.split('}').next()).unwrap_or_default();
     let is_typescripts = ["\"compilerOptions\"", "\"extends\""].iter().any(|key| text.contains(key));
-    Some(Facts { imports: paths_in(if is_typescripts { aliases() } else { text }), ..Facts::default() })
+    Some(FileImports {
+        imports: paths_in(if is_typescripts { aliases() } else { text }),
+        ..FileImports::default()
+    })
 }
 
 fn paths_in(json: &str) -> Vec<String> {
@@ -111,9 +114,9 @@ fn scripts_in(graph: &mut Graph, folder: &str) -> Node {
     graph.group(&format!("the scripts in {folder}/"), members)
 }
 
-pub fn link(graph: &mut Graph, units: &[Unit<'_>], manifests: &[Unit<'_>]) {
+pub fn link(graph: &mut Graph, units: &[SourceFile<'_>], manifests: &[SourceFile<'_>]) {
     let mut packages: FxHashMap<&str, Vec<&str>> = FxHashMap::default();
-    for Unit { path, facts, .. } in manifests {
+    for SourceFile { path, facts, .. } in manifests {
         let folder = paths::folder(path);
         packages.entry(&facts.package).or_default().push(folder);
         let configured = graph.node(&configured_in(folder));

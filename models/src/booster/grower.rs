@@ -9,13 +9,13 @@ use super::histogram::{FEW_ROWS, Group, Histogram, LANES, Scanners, Table};
 use super::loss::Gradients;
 use super::partition::partition;
 use super::sampling::add_to_all;
-use super::splitting::{Bounds, Cut, Lane, Leaf};
+use super::splitting::{Bounds, Lane, Leaf, SplitCandidate};
 use super::sums::{Packed, Scale};
-use super::{BoosterParams, Trend};
+use super::{BoosterParams, MonotoneConstraint};
 use crate::forest::Tree;
 
 /// The best feature, and where to cut it.
-type Choice = Option<(usize, Cut)>;
+type Choice = Option<(usize, SplitCandidate)>;
 
 struct Node {
     /// Its part of the shared row array.
@@ -67,7 +67,7 @@ impl<'a> Grower<'a> {
         scores: &mut [f32],
     ) -> Tree {
         self.rows = sample.unwrap_or_else(|| (0..scores.len() as u32).collect());
-        self.plant(features, gradients);
+        self.init_root(features, gradients);
         for leaves in 2..=self.params.max_leaves {
             let open = self.nodes.iter().enumerate().filter(|(_, node)| node.left_child.is_none());
             let cuts = open.filter_map(|(index, node)| Some((index, node.cut?)));
@@ -81,7 +81,7 @@ impl<'a> Grower<'a> {
             }
         }
         let (mut tree, mut leaf_rows) = (Tree::default(), Vec::new());
-        self.harvest(0, &mut tree, &mut leaf_rows);
+        self.build_tree(0, &mut tree, &mut leaf_rows);
         match self.rows.len() == scores.len() {
             true => add_outputs(scores, &leaf_rows, &tree.leaves),
             false => add_to_all(scores, &tree, self.binned),
@@ -91,7 +91,7 @@ impl<'a> Grower<'a> {
         tree
     }
 
-    fn plant(&mut self, features: &[usize], gradients: &Gradients) {
+    fn init_root(&mut self, features: &[usize], gradients: &Gradients) {
         if self.features != features {
             self.features = features.to_vec();
             let columns = Vec::from_iter(features.iter().map(|feature| &self.binned.columns[*feature]));
@@ -125,8 +125,8 @@ impl<'a> Grower<'a> {
         self.scanners.scan(&self.table, &self.rows[rows], &gradients.of_rows, &self.scale, spare)
     }
 
-    fn trend(&self, feature: usize) -> Trend {
-        self.params.trends.get(feature).copied().unwrap_or(Trend::Free)
+    fn constraint(&self, feature: usize) -> MonotoneConstraint {
+        self.params.constraints.get(feature).copied().unwrap_or(MonotoneConstraint::Free)
     }
 
     fn may_split(&self, index: usize) -> bool {
@@ -142,13 +142,13 @@ impl<'a> Grower<'a> {
         let features = self.features.chunks(LANES).nth(place)?;
         let lane = |feature: usize| Lane {
             missing_bin: self.binned.columns[feature].missing_bin(),
-            trend: self.trend(feature),
+            constraint: self.constraint(feature),
         };
         let cuts = leaf.best_cuts(group, std::array::from_fn(|place| lane(features[place % features.len()])));
         features.iter().zip(cuts).map(|(feature, cut)| Some((*feature, cut?))).fold(None, better)
     }
 
-    fn split(&mut self, index: usize, feature: usize, cut: Cut) {
+    fn split(&mut self, index: usize, feature: usize, cut: SplitCandidate) {
         let column = &self.binned.columns[feature];
         let goes_left: [bool; 256] =
             std::array::from_fn(
@@ -161,7 +161,7 @@ impl<'a> Grower<'a> {
         let (left, right) = (cut.left, sums - cut.left);
         let output = |sums| bounds.output(self.scale.unpack(sums), self.params.l2);
         let [left_bounds, right_bounds] =
-            bounds.of_children(self.trend(feature), output(left), output(right));
+            bounds.of_children(self.constraint(feature), output(left), output(right));
         self.nodes[index].left_child = Some(self.nodes.len());
         self.add_node(start..middle, left, left_bounds);
         self.add_node(middle..end, right, right_bounds);
@@ -198,7 +198,7 @@ impl<'a> Grower<'a> {
         (self.nodes[smaller].histogram, self.nodes[larger].histogram) = (scanned, derived);
     }
 
-    fn harvest<'b>(&'b self, index: usize, tree: &mut Tree, leaf_rows: &mut Vec<&'b [u32]>) {
+    fn build_tree<'b>(&'b self, index: usize, tree: &mut Tree, leaf_rows: &mut Vec<&'b [u32]>) {
         let node = &self.nodes[index];
         let Some((left, (feature, cut))) = node.left_child.zip(node.cut) else {
             let sums = self.scale.unpack(node.sums);
@@ -209,9 +209,9 @@ impl<'a> Grower<'a> {
         };
         let threshold = self.binned.columns[feature].upper_bounds[cut.bin];
         let split = tree.open_split(feature, threshold, cut.missing_left);
-        self.harvest(left, tree, leaf_rows);
+        self.build_tree(left, tree, leaf_rows);
         tree.turn_right(split);
-        self.harvest(left + 1, tree, leaf_rows);
+        self.build_tree(left + 1, tree, leaf_rows);
     }
 }
 

@@ -17,9 +17,9 @@ use ndarray::{Array1, ArrayBase, Data, Ix2};
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-pub use shortlist_features::Trend;
+pub use shortlist_features::MonotoneConstraint;
 
-use crate::{Error, Forest, Result};
+use crate::{Error, Result, TreeEnsemble};
 use binning::Binned;
 use grower::Grower;
 use loss::Gradients;
@@ -42,7 +42,7 @@ pub struct BoosterParams {
     /// For each feature. Missing values get one more.
     pub max_bins: usize,
     /// One for each feature, or empty for no constraints.
-    pub trends: Vec<Trend>,
+    pub constraints: Vec<MonotoneConstraint>,
     /// Log-odds to start each row from. Without them all start from the labels' log-odds.
     pub starting_scores: Option<Array1<f32>>,
     pub seed: u64,
@@ -61,7 +61,7 @@ impl Default for BoosterParams {
             feature_fraction: 1.0,
             sampled_rows: 16_384,
             max_bins: 255,
-            trends: Vec::new(),
+            constraints: Vec::new(),
             starting_scores: None,
             seed: 0,
         }
@@ -83,7 +83,7 @@ impl BoosterParams {
                 starts.is_none_or(|s| s.len() == rows && s.iter().all(|s| s.is_finite())),
                 "a finite starting score for each row",
             ),
-            (self.trends.is_empty() || self.trends.len() == features, "one trend for each feature"),
+            (self.constraints.is_empty() || self.constraints.len() == features, "one trend for each feature"),
             ((2..=4_096).contains(&self.max_leaves), "max_leaves from 2 to 4,096"),
             ((2..=255).contains(&self.max_bins), "max_bins from 2 to 255"),
             (
@@ -103,9 +103,9 @@ impl BoosterParams {
 }
 
 impl<D: Data<Elem = f32>> Fit<ArrayBase<D, Ix2>, Array1<bool>, Error> for BoosterParams {
-    type Object = Forest;
+    type Object = TreeEnsemble;
 
-    fn fit(&self, dataset: &DatasetBase<ArrayBase<D, Ix2>, Array1<bool>>) -> Result<Forest> {
+    fn fit(&self, dataset: &DatasetBase<ArrayBase<D, Ix2>, Array1<bool>>) -> Result<TreeEnsemble> {
         let (rows, labels) = (dataset.records.view(), dataset.targets.to_vec());
         let weights =
             if dataset.weights.is_empty() { vec![1.0; rows.nrows()] } else { dataset.weights.to_vec() };
@@ -140,6 +140,6 @@ impl<D: Data<Elem = f32>> Fit<ArrayBase<D, Ix2>, Array1<bool>, Error> for Booste
         };
         // From inside the pool, no step waits for a thread to wake.
         let trees = rayon::scope(|_| (0..self.trees).map(grow).collect());
-        Ok(Forest { base, trees })
+        Ok(TreeEnsemble { base, trees })
     }
 }

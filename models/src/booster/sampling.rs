@@ -28,7 +28,7 @@ pub fn draw(gradients: &mut Gradients, size: usize, seed: u32) -> Vec<u32> {
 fn draw_block(gradients: &mut [[f32; 2]], first: u32, least: f32, seed: u32) -> Vec<u32> {
     let mut is_drawn = [0_u8; BLOCK];
     for ((is_drawn, [gradient, _]), place) in is_drawn.iter_mut().zip(&*gradients).zip(0..BLOCK as u32) {
-        *is_drawn = u8::from(gradient.abs() > least * lot(first.wrapping_add(place), seed));
+        *is_drawn = u8::from(gradient.abs() > least * random_key(first.wrapping_add(place), seed));
     }
     let (mut rows, mut count) = ([0; BLOCK], 0);
     for (place, is_drawn) in (0..).zip(is_drawn) {
@@ -46,7 +46,7 @@ fn draw_block(gradients: &mut [[f32; 2]], first: u32, least: f32, seed: u32) -> 
 
 /// Between 0 and 1, by the finaliser of MurmurHash3.
 #[inline(always)]
-fn lot(row: u32, seed: u32) -> f32 {
+fn random_key(row: u32, seed: u32) -> f32 {
     let mut bits = row.wrapping_mul(0x9E37_79B1) ^ seed;
     bits = (bits ^ bits >> 16).wrapping_mul(0x85EB_CA6B);
     bits = (bits ^ bits >> 13).wrapping_mul(0xC2B2_AE35);

@@ -5,7 +5,7 @@ use std::hint::select_unpredictable;
 
 use super::histogram::{Group, LANES};
 use super::sums::{Packed, Scale, Sums};
-use super::{BoosterParams, Trend};
+use super::{BoosterParams, MonotoneConstraint};
 
 /// Smaller gains are rounding errors.
 const MIN_GAIN: f64 = 1e-9;
@@ -28,19 +28,19 @@ impl Bounds {
     }
 
     /// The children of a monotone split stay on their own sides of the middle, and so do theirs.
-    pub fn of_children(self, trend: Trend, left: f64, right: f64) -> [Self; 2] {
+    pub fn of_children(self, constraint: MonotoneConstraint, left: f64, right: f64) -> [Self; 2] {
         let middle = left.midpoint(right);
         let (below, above) = (Self { high: middle, ..self }, Self { low: middle, ..self });
-        match trend {
-            Trend::Rising => [below, above],
-            Trend::Falling => [above, below],
-            Trend::Free => [self, self],
+        match constraint {
+            MonotoneConstraint::Rising => [below, above],
+            MonotoneConstraint::Falling => [above, below],
+            MonotoneConstraint::Free => [self, self],
         }
     }
 }
 
 #[derive(Clone, Copy)]
-pub struct Cut {
+pub struct SplitCandidate {
     pub gain: f64,
     /// The last bin on the left.
     pub bin: usize,
@@ -60,12 +60,12 @@ pub struct Leaf<'a> {
 #[derive(Clone, Copy)]
 pub struct Lane {
     pub missing_bin: usize,
-    pub trend: Trend,
+    pub constraint: MonotoneConstraint,
 }
 
 impl Leaf<'_> {
     /// For each feature of a group.
-    pub fn best_cuts(&self, group: &Group, lanes: [Lane; LANES]) -> [Option<Cut>; LANES] {
+    pub fn best_cuts(&self, group: &Group, lanes: [Lane; LANES]) -> [Option<SplitCandidate>; LANES] {
         let missing: [Packed; LANES] = from_fn(|lane| group[lanes[lane].missing_bin][lane]);
         let none = [Packed::default(); LANES];
         let on_right = search(self, group, &lanes, none);
@@ -78,14 +78,19 @@ impl Leaf<'_> {
             let is_majority =
                 2.0 * self.scale.unpack(cut.left).hessian >= self.scale.unpack(self.total).hessian;
             let missing_left = missing_left || missing[lane] == Packed::default() && is_majority;
-            (cut.gain > MIN_GAIN).then_some(Cut { missing_left, ..cut })
+            (cut.gain > MIN_GAIN).then_some(SplitCandidate { missing_left, ..cut })
         })
     }
 }
 
 /// Each lane's first best cut, with `start` on the left. It has no branches, so the lanes go as one vector.
 #[multiversion::multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2"))]
-fn search(leaf: &Leaf<'_>, group: &Group, lanes: &[Lane; LANES], start: [Packed; LANES]) -> [Cut; LANES] {
+fn search(
+    leaf: &Leaf<'_>,
+    group: &Group,
+    lanes: &[Lane; LANES],
+    start: [Packed; LANES],
+) -> [SplitCandidate; LANES] {
     let Leaf { params: &BoosterParams { l2, min_leaf_rows, min_leaf_hessian, .. }, scale, total, bounds } =
         *leaf;
     let fall_in_loss =
@@ -93,7 +98,7 @@ fn search(leaf: &Leaf<'_>, group: &Group, lanes: &[Lane; LANES], start: [Packed;
     let large_enough = |sums: Sums| (sums.rows >= min_leaf_rows as f64) & (sums.hessian >= min_leaf_hessian);
     let unsplit = fall_in_loss(scale.unpack(total), bounds.output(scale.unpack(total), l2));
     let ends = lanes.map(|lane| lane.missing_bin);
-    let signs = lanes.map(|lane| f64::from(lane.trend.sign()));
+    let signs = lanes.map(|lane| f64::from(lane.constraint.sign()));
     let mut best = Best::default();
     let mut lefts = [0, 1].map(|half| start.map(|sums| sums.0[half]));
     for (bin, sums) in group.iter().enumerate().take(ends.into_iter().max().unwrap_or(0)) {
@@ -113,7 +118,7 @@ fn search(leaf: &Leaf<'_>, group: &Group, lanes: &[Lane; LANES], start: [Packed;
     from_fn(|lane| {
         let (gain, bin) = (best.gains[lane], best.bins[lane]);
         let left = group[..=bin].iter().fold(start[lane], |left, sums| left + sums[lane]);
-        Cut { gain, bin, missing_left: false, left }
+        SplitCandidate { gain, bin, missing_left: false, left }
     })
 }
 
@@ -133,7 +138,9 @@ mod tests {
         let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
         let params = BoosterParams { l2: 1.0, min_leaf_rows: 9, ..BoosterParams::default() };
         let (scale, bounds) = (Scale::new([200.0; 2], 200), Bounds { low: f64::MIN, high: f64::MAX });
-        for trend in [Trend::Free, Trend::Rising, Trend::Falling].repeat(30) {
+        for constraint in
+            [MonotoneConstraint::Free, MonotoneConstraint::Rising, MonotoneConstraint::Falling].repeat(30)
+        {
             let missing = random.random_range(2..70);
             let rows: Vec<(usize, [f32; 2])> = (0..200)
                 .map(|_| {
@@ -152,8 +159,9 @@ mod tests {
             let gain = |last: usize, missing_left: bool| {
                 let goes_left = |bin: usize| bin <= last || bin == missing && missing_left;
                 let (left, right) = (side(&goes_left), side(&|bin| !goes_left(bin)));
-                let against = if left.0 < right.0 { Trend::Falling } else { Trend::Rising };
-                if left.2.min(right.2) >= 9 && trend != against {
+                let against =
+                    if left.0 < right.0 { MonotoneConstraint::Falling } else { MonotoneConstraint::Rising };
+                if left.2.min(right.2) >= 9 && constraint != against {
                     left.1 + right.1 - side(&|_| true).1
                 } else {
                     0.0
@@ -161,7 +169,8 @@ mod tests {
             };
             let best = (0..missing).flat_map(|bin| [gain(bin, false), gain(bin, true)]).fold(0.0, f64::max);
             let total = bins.iter().fold(Packed::default(), |total, bin| total + bin[3]);
-            let lanes = from_fn(|lane| Lane { missing_bin: if lane == 3 { missing } else { 255 }, trend });
+            let lanes =
+                from_fn(|lane| Lane { missing_bin: if lane == 3 { missing } else { 255 }, constraint });
             let cut = Leaf { params: &params, scale, total, bounds }.best_cuts(&bins, lanes)[3];
             assert!((cut.map_or(0.0, |cut| gain(cut.bin, cut.missing_left)) - best).abs() < 1e-9);
         }

@@ -43,11 +43,11 @@ pub fn mark(records: &mut [Record]) {
                 .filter(|_| step + NEIGHBOURS >= sizes.len());
             let has_dropped = earlier.is_some_and(|earlier| 2 * sizes[step] < *earlier);
             missing.sort();
-            let shortfall = &mut jobs[0].shortfall;
-            shortfall.tolerated = (sizes[step] / TOLERANCE).max(1);
-            shortfall.missing = missing;
+            let incompleteness = &mut jobs[0].incompleteness;
+            incompleteness.tolerated = (sizes[step] / TOLERANCE).max(1);
+            incompleteness.missing = missing;
             if has_dropped {
-                shortfall
+                incompleteness
                     .unfinished
                     .get_or_insert("it has under half of the tests of the runs before it".to_owned());
             }

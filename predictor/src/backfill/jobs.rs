@@ -7,18 +7,18 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde_json::json;
-use shortlist_datasets::git::Past;
+use shortlist_datasets::git::CommitHistory;
 use shortlist_datasets::manifest::OldJob;
 use shortlist_datasets::reports::{Reports, SourceTree};
-use shortlist_datasets::{DEFAULT_SUITE, Event, Names, Record, Shortfall, shared_name};
+use shortlist_datasets::{DEFAULT_SUITE, Event, Incompleteness, Names, Record, shared_name};
 use shortlist_features::Candidate;
 
 use crate::Project;
 use crate::ci::plain_branch;
 use crate::console::{count, note, some_of};
-use crate::reach::{ImportCache, Inquiry};
-use crate::record::reading::{Reading, expand, modified, within};
-use crate::situation::trunks;
+use crate::reach::{ImpactQuery, ImportCache};
+use crate::record::reading::{ParsedReports, expand, modified, within};
+use crate::situation::default_branches;
 
 /// Each subfolder is a build. The longest run of 7 or more hexadecimal digits in its name is its commit.
 pub fn in_folder(folder: &Path) -> Result<Vec<OldJob>> {
@@ -58,8 +58,8 @@ pub fn in_folder(folder: &Path) -> Result<Vec<OldJob>> {
 pub struct Reader<'a> {
     project: &'a Project,
     folder: PathBuf,
-    past: Option<Past<'a>>,
-    trunks: Vec<String>,
+    past: Option<CommitHistory<'a>>,
+    default_branches: Vec<String>,
     usual_base: Option<String>,
     trees: HashMap<String, SourceTree>,
     /// A history repeats each name in every run.
@@ -73,14 +73,15 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     pub fn new(project: &'a Project, folder: PathBuf, base: Option<&str>) -> Self {
         let repo = project.repo();
-        let trunks = trunks(repo.and_then(|repo| repo.remote_default_branch()));
-        let usual_base =
-            base.map(str::to_owned).or_else(|| trunks.iter().find_map(|trunk| repo?.branch_revision(trunk)));
+        let default_branches = default_branches(repo.and_then(|repo| repo.remote_default_branch()));
+        let usual_base = base
+            .map(str::to_owned)
+            .or_else(|| default_branches.iter().find_map(|trunk| repo?.branch_revision(trunk)));
         Self {
             project,
             folder,
-            past: repo.map(Past::new),
-            trunks,
+            past: repo.map(CommitHistory::new),
+            default_branches,
             usual_base,
             trees: HashMap::new(),
             names: Names::default(),
@@ -109,18 +110,18 @@ impl<'a> Reader<'a> {
         let mut reports = Reports::new(tree, false);
         reports.unit = config.unit;
         let files = expand(&[within(&self.folder, &job.reports)])?;
-        let mut reading = Reading::new(files.iter().cloned(), reports)?;
-        if reading.usable == 0 {
+        let mut parsed = ParsedReports::new(files.iter().cloned(), reports)?;
+        if parsed.usable == 0 {
             return Ok(None);
         }
-        for result in &mut reading.results {
+        for result in &mut parsed.results {
             result.test = shared_name(&result.test, &mut self.names);
             result.file = result.file.as_ref().map(|file| shared_name(file, &mut self.names));
         }
 
         let found = job.commit.as_deref().and_then(|commit| self.past.as_ref()?.find(commit));
         let committed = found.as_ref().and_then(|(_, seconds)| Timestamp::from_second(*seconds).ok());
-        let time = job.time.or(reading.started).or(committed).or_else(|| {
+        let time = job.time.or(parsed.started).or(committed).or_else(|| {
             self.dated_by_files.push(job.place.clone());
             files.iter().filter_map(|file| Timestamp::try_from(modified(file)?).ok()).min()
         });
@@ -132,21 +133,21 @@ impl<'a> Reader<'a> {
             .and_then(|(commit, base)| self.past.as_mut()?.change(commit, base).ok());
         self.without_change.extend(change.is_none().then(|| job.place.clone()));
         let branch = job.branch.as_deref().map(plain_branch);
-        let protected = config.protects(branch.as_deref(), &self.trunks);
-        let identity = json!([job.reports, job.commit, job.time, reading.digest]).to_string();
+        let protected = config.protects(branch.as_deref(), &self.default_branches);
+        let identity = json!([job.reports, job.commit, job.time, parsed.digest]).to_string();
         let run = job
             .run
             .clone()
             .unwrap_or_else(|| format!("old-{}", &blake3::hash(identity.as_bytes()).to_hex()[..16]));
-        let fault = (reading.unreadable > 0)
-            .then(|| format!("{} could not be read", count(reading.unreadable, "report")));
-        let fault = fault.or(reading.stray_failures.first().cloned());
+        let fault = (parsed.unreadable > 0)
+            .then(|| format!("{} could not be read", count(parsed.unreadable, "report")));
+        let fault = fault.or(parsed.non_test_failures.first().cloned());
         let is_empty =
-            reading.results.iter().all(|result| result.outcome == shortlist_datasets::Outcome::Skipped);
+            parsed.results.iter().all(|result| result.outcome == shortlist_datasets::Outcome::Skipped);
         self.jobs_read += 1;
-        let survey = change.as_ref().and_then(|change| {
+        let analysis = change.as_ref().and_then(|change| {
             let (project, commit) = (self.project, commit.as_deref());
-            let inquiry = Inquiry {
+            let query = ImpactQuery {
                 project,
                 config,
                 change,
@@ -154,11 +155,9 @@ impl<'a> Reader<'a> {
                 build_files: &[],
                 traces: Vec::new(),
                 has_distances: false,
-                takes_any: false,
+                allow_sparse_graph: false,
             };
-            inquiry
-                .survey(&Vec::from_iter(reading.results.iter().map(Candidate::from)), &mut self.imports)
-                .ok()
+            query.run(&Vec::from_iter(parsed.results.iter().map(Candidate::from)), &mut self.imports).ok()
         });
         let mut record = Record {
             sequence: self.jobs_read,
@@ -172,16 +171,16 @@ impl<'a> Reader<'a> {
             commit: commit.or(job.commit.clone().filter(|commit| commit.contains(char::is_alphabetic))),
             base: change.as_ref().and_then(|found| found.base.clone()),
             change: change.map(|found| found.change).unwrap_or_default(),
-            shortfall: Shortfall {
+            incompleteness: Incompleteness {
                 hidden_failure: fault.is_some(),
                 unfinished: fault.or(is_empty.then(|| "no test ran".to_owned())),
-                ..Shortfall::default()
+                ..Incompleteness::default()
             },
-            results: reading.results,
+            results: parsed.results,
             ..Record::new(run, time.with_context(|| format!("{}: its time is unknown", job.place))?)
         };
         (record.key.suite, record.key.variant) = (suite, job.variant.clone());
-        survey.inspect(|survey| survey.annotate(&mut record));
+        analysis.inspect(|analysis| analysis.annotate(&mut record));
         Ok(Some(record))
     }
 

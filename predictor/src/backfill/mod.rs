@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser;
 use serde_json::json;
 use shortlist_datasets::manifest::read_manifest;
-use shortlist_datasets::{Record, Store, runs_by_suite};
+use shortlist_datasets::{Record, RecordFolder, runs_by_suite};
 use shortlist_models::{Recall, SuiteModel};
 
 use crate::Project;
@@ -66,8 +66,8 @@ pub fn run(args: &Args, project: Project) -> Result<()> {
     let history = project.history(args.history.as_deref());
     let mut added = 0;
     if !args.dry_run {
-        project.make_room_for(&history)?;
-        let store = Store::new(&history);
+        project.ensure_data_dir(&history)?;
+        let store = RecordFolder::new(&history);
         for record in &records {
             added += usize::from(store.add(record)?);
         }
@@ -109,7 +109,7 @@ fn summarize(records: Vec<Record>) -> Vec<Summary> {
         let mut model = SuiteModel::default();
         let breaks = |run: &&shortlist_datasets::Run| {
             let before = model.state.broken_runs();
-            model.fold(run);
+            model.update(run);
             model.state.broken_runs() > before
         };
         let broken: Vec<_> = runs.iter().filter(breaks).collect();

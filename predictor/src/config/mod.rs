@@ -15,7 +15,7 @@ use serde::Deserialize;
 use shortlist_datasets::files::read_text;
 use shortlist_datasets::reports::Unit;
 use shortlist_datasets::{Change, DEFAULT_SUITE, Name, Origin};
-use shortlist_models::{Ledger, Promise, Recall, Strategy};
+use shortlist_models::{Recall, RecallTarget, RunLog, Strategy};
 
 use crate::console::{count, span};
 use crate::runners::{Commands, RunnerKind};
@@ -68,7 +68,7 @@ struct Table {
 /// What holds for one suite.
 #[derive(Clone, Debug)]
 pub struct Config {
-    pub promise: Promise,
+    pub recall_target: RecallTarget,
     pub budget: Option<Budget>,
     pub strategy: Option<Strategy>,
     pub graph: GraphConfig,
@@ -99,14 +99,14 @@ pub struct Config {
 
 /// All suites share one history and one store.
 #[derive(Clone)]
-pub struct Sharing {
+pub struct StoreConfig {
     pub store: Option<String>,
     pub timeout: Duration,
     pub trust_forks: bool,
     pub keep_history: Option<Duration>,
 }
 
-impl Sharing {
+impl StoreConfig {
     pub fn trusts(&self, origin: Origin) -> bool {
         origin == Origin::Team || self.trust_forks
     }
@@ -118,7 +118,7 @@ impl Sharing {
 }
 
 pub struct Suites {
-    pub sharing: Sharing,
+    pub store_config: StoreConfig,
     pub products: BTreeMap<String, Product>,
     /// For the default suite, and any other that has no table.
     top: Config,
@@ -175,7 +175,7 @@ impl Suites {
 
     fn new(top: &Table) -> Self {
         Self {
-            sharing: Sharing {
+            store_config: StoreConfig {
                 store: top.store.clone(),
                 timeout: top.store_timeout.map_or(Duration::from_mins(1), |period| period.0),
                 trust_forks: top.trust_forks.unwrap_or_default(),
@@ -189,8 +189,8 @@ impl Suites {
 }
 
 impl Table {
-    fn promise(&self) -> Promise {
-        Promise { recall: self.recall, change_recall: self.change_recall }
+    fn recall_target(&self) -> RecallTarget {
+        RecallTarget { recall: self.recall, change_recall: self.change_recall }
     }
 
     fn root(&self) -> Option<PathBuf> {
@@ -199,7 +199,10 @@ impl Table {
     }
 
     fn check(&self) -> Result<()> {
-        ensure!(self.promise().is_unset() || self.budget.is_none(), "set a recall or a `budget`, not both");
+        ensure!(
+            self.recall_target().is_unset() || self.budget.is_none(),
+            "set a recall or a `budget`, not both"
+        );
         ensure!(self.runner.is_none() || self.commands.is_none(), "set a `runner` or [commands], not both");
         ensure!(
             self.full_run_share.is_none_or(|share| (0.0..=1.0).contains(&share)),
@@ -212,12 +215,11 @@ impl Table {
         let strategy = self.strategy.as_deref().map(str::parse::<Strategy>).transpose();
         let strategy = strategy.map_err(anyhow::Error::msg).context("`strategy`")?;
         ensure!(
-            strategy
-                .is_none_or(|strategy| !strategy.follows_graph()
-                    || self.promise().is_unset() && self.budget.is_none()),
+            strategy.is_none_or(|strategy| !strategy.follows_graph()
+                || self.recall_target().is_unset() && self.budget.is_none()),
             "this `strategy` runs what the change can reach, so it takes no recall and no `budget`"
         );
-        let most = Ledger::RUNS_KEPT;
+        let most = RunLog::RUNS_KEPT;
         ensure!(
             self.full_run_every_runs.is_none_or(|runs| (1..=most).contains(&runs)),
             "`full_run_every_runs` must be from 1 to {most}"
@@ -237,10 +239,10 @@ impl Table {
 
 impl Config {
     /// `trunks` are the names that the default branch may have.
-    pub fn protects(&self, branch: Option<&str>, trunks: &[String]) -> bool {
+    pub fn protects(&self, branch: Option<&str>, default_branches: &[String]) -> bool {
         branch.is_some_and(|branch| match &self.protected_branches {
             Some(patterns) => patterns.matches(branch),
-            None => trunks.iter().any(|trunk| trunk == branch),
+            None => default_branches.iter().any(|trunk| trunk == branch),
         })
     }
 
@@ -267,7 +269,7 @@ impl Config {
 
     /// A suite's own values replace the top ones, and its patterns add to them.
     fn new(top: &Table, own: &Table) -> Self {
-        let target = if own.promise().is_unset() && own.budget.is_none() { top } else { own };
+        let target = if own.recall_target().is_unset() && own.budget.is_none() { top } else { own };
         let launch = if own.runner.is_none() && own.commands.is_none() { top } else { own };
         let hours = |own: Option<Period>, top: Option<Period>, usual: u64| {
             own.or(top).map_or(Duration::from_hours(usual), |period| period.0)
@@ -277,7 +279,7 @@ impl Config {
             own: patterns(own).clone(),
         };
         Self {
-            promise: target.promise(),
+            recall_target: target.recall_target(),
             budget: target.budget,
             strategy: own.strategy.as_ref().or(target.strategy.as_ref()).and_then(|name| name.parse().ok()),
             graph: own.graph.below(&top.graph),

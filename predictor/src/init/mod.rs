@@ -13,7 +13,7 @@ use crate::Project;
 use crate::config::FILE_NAME;
 use crate::console::{note, print};
 use crate::sharing::Address;
-use survey::Found;
+use survey::DetectedProject;
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(id = "init")]
@@ -64,17 +64,21 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
 }
 
 /// None where one project at the top is the default suite.
-fn suite_names(projects: &[Found]) -> Option<Vec<String>> {
+fn suite_names(projects: &[DetectedProject]) -> Option<Vec<String>> {
     if projects.len() <= 1 && projects.iter().all(|found| found.root.is_empty()) {
         return None;
     }
-    let short = |found: &Found| {
+    let short = |found: &DetectedProject| {
         Some(paths::file_name(&found.root))
             .filter(|name| !name.is_empty())
             .unwrap_or(found.ecosystem.name)
             .to_owned()
     };
-    let name = |found: &Found| match projects.iter().filter(|other| short(other) == short(found)).count() {
+    let name = |found: &DetectedProject| match projects
+        .iter()
+        .filter(|other| short(other) == short(found))
+        .count()
+    {
         1 => short(found),
         _ => format!("{}-{}", found.root, found.ecosystem.name).trim_start_matches('-').to_owned(),
     };
@@ -86,7 +90,12 @@ fn suite_names(projects: &[Found]) -> Option<Vec<String>> {
     )
 }
 
-fn configuration(store: &str, shared: &[&str], projects: &[Found], suites: &Option<Vec<String>>) -> String {
+fn configuration(
+    store: &str,
+    shared: &[&str],
+    projects: &[DetectedProject],
+    suites: &Option<Vec<String>>,
+) -> String {
     let quoted = |text: &str| toml::Value::from(text).to_string();
     let list = |patterns: &[&str]| {
         let lines: String = patterns.iter().map(|pattern| format!("\n    {},", quoted(pattern))).collect();
@@ -130,9 +139,9 @@ fn ignore_data_folder(path: &Path) -> Result<()> {
     add().with_context(|| path.display().to_string())
 }
 
-fn rollout(projects: &[Found], suites: &Option<Vec<String>>) -> String {
+fn rollout(projects: &[DetectedProject], suites: &Option<Vec<String>>) -> String {
     let commands = |option: &str| -> String {
-        let line = |(place, found): (usize, &Found)| {
+        let line = |(place, found): (usize, &DetectedProject)| {
             let suite = suites.as_ref().map(|names| format!(" --suite {}", names[place])).unwrap_or_default();
             let command = if found.ecosystem.command.is_empty() {
                 String::new()

@@ -113,7 +113,7 @@ const EVERYWHERE: &str = ".github/workflows/ .github/actions/ .gitlab-ci.yml .gi
 const NOT_OURS: [&str; 9] =
     ["node_modules", "vendor", "third_party", "testdata", "fixtures", "examples", "tests", "test", "docs"];
 
-pub struct Found {
+pub struct DetectedProject {
     pub ecosystem: &'static Ecosystem,
     /// Empty for the top.
     pub root: String,
@@ -121,7 +121,7 @@ pub struct Found {
 }
 
 /// The outermost projects of each kind. `files` start at `top`.
-pub fn projects(top: &Path, files: &[String]) -> Vec<Found> {
+pub fn projects(top: &Path, files: &[String]) -> Vec<DetectedProject> {
     let mut found = Vec::new();
     for ecosystem in ECOSYSTEMS {
         let marks = |file: &&String| {
@@ -157,7 +157,7 @@ pub fn projects(top: &Path, files: &[String]) -> Vec<Found> {
                 files.iter().map(String::as_str).filter(|file| !file.contains('/')).collect(),
             ]
             .concat();
-            found.push(Found {
+            found.push(DetectedProject {
                 ecosystem,
                 root: (*root).to_owned(),
                 run_all: matching(ecosystem.run_all.split(' '), &in_reach),

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
-use shortlist_datasets::git::{Past, Repo};
+use shortlist_datasets::git::{CommitHistory, Repo};
 use shortlist_datasets::{Name, Run, TestResult};
 
 /// A change may be merged this long after its last run.
@@ -57,7 +57,7 @@ impl From<&Run> for Sighting {
 pub fn find(runs: &[Run], repo: Option<&Repo>) -> Vec<Escape> {
     let Some(first) = runs.iter().position(|run| run.selective) else { return Vec::new() };
     let mut search =
-        Search { runs, past: repo.map(Past::new), of_branch: HashMap::new(), merged: Vec::new() };
+        Search { runs, past: repo.map(CommitHistory::new), of_branch: HashMap::new(), merged: Vec::new() };
     for (step, run) in runs.iter().enumerate() {
         search.of_branch.entry(&run.branch).or_default().push(step);
         search.merged.extend(holds_merged_code(run).then_some(step));
@@ -78,7 +78,7 @@ fn holds_merged_code(run: &Run) -> bool {
 
 struct Search<'a> {
     runs: &'a [Run],
-    past: Option<Past<'a>>,
+    past: Option<CommitHistory<'a>>,
     /// The steps of each branch's runs.
     of_branch: HashMap<&'a str, Vec<usize>>,
     /// The steps of the runs of merged code.

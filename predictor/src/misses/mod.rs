@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 use serde::Serialize;
-use shortlist_datasets::{Names, Origin, Record, Run, Store, runs_by_suite, times};
+use shortlist_datasets::{Names, Origin, Record, RecordFolder, Run, runs_by_suite, times};
 
 use crate::Project;
 use crate::console::{self, Format, count, note, printable, short_commit, significant, some_of};
@@ -59,7 +59,7 @@ pub fn runs_needed(runs: &[Run], newest: Timestamp) -> impl Iterator<Item = &Run
 pub fn run(args: &Args, project: &Project) -> Result<()> {
     let history = project.history(args.history.as_deref());
     let records = read(&history, project)?;
-    let archived = Store::new(&history).archived_since(Timestamp::UNIX_EPOCH)?;
+    let archived = RecordFolder::new(&history).archived_since(Timestamp::UNIX_EPOCH)?;
     let remedy = "`shortlist pull --all` takes them from the store";
     ensure!(
         !archived.is_empty() || !records.is_empty(),
@@ -119,7 +119,7 @@ fn read(history: &Path, project: &Project) -> Result<Vec<Record>> {
         for stored in origin.store(history).list()? {
             let read = stored.read().inspect_err(|cause| note(format!("shortlist: left out {cause}")));
             let Ok(mut record) = read else { continue };
-            origin.vouch(&mut record);
+            origin.apply_trust(&mut record);
             record.rename_tests(&project.suites.config(&record.key.suite).renamed);
             record.share_names(&mut names);
             records.push(record);
@@ -130,7 +130,7 @@ fn read(history: &Path, project: &Project) -> Result<Vec<Record>> {
 
 /// A job's `pull` takes only the records that came after the model.
 fn count_absent<'a>(history: &Path, present: impl Iterator<Item = &'a String>) -> usize {
-    let folded = read_model(&history.join("model.bin"), "", |_| false).unwrap_or_default().folded;
+    let folded = read_model(&history.join("model.bin"), "", |_| false).unwrap_or_default().ingested;
     let present: HashSet<&str> = present.map(String::as_str).collect();
     folded.ids().filter(|id| !present.contains(id)).count()
 }

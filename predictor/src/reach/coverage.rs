@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use shortlist_datasets::{Shard, paths};
 use shortlist_graph::Graph;
-use shortlist_graph::coverage::Measured;
+use shortlist_graph::coverage::PerTestCoverage;
 
-use super::traces::Traces;
+use super::traces::TraceFiles;
 use crate::console::{self, count, some_of};
 use crate::matching::Matcher;
-use crate::situation::{ChangeArgs, Purpose, Situation};
+use crate::situation::{ChangeArgs, JobContext, Mode};
 use crate::{Environment, HistoryArgs, Project};
 
 #[derive(Clone, Debug, clap::Args)]
@@ -35,15 +35,15 @@ pub struct Args {
 pub fn run(args: &Args, project: Project, environment: &Environment) -> Result<()> {
     let project = &project.with_suite(args.suite.as_deref())?;
     let change = ChangeArgs { variant: args.variant.clone(), ..ChangeArgs::default() };
-    let situation = &Situation::find(&change, project, environment, Purpose::Recording)?;
+    let context = &JobContext::find(&change, project, environment, Mode::Recording)?;
     let (files, matcher) = (tracked(project)?, Matcher::new(project, std::iter::empty(), false));
-    let (mut all, folder) = (Measured::default(), project.path_from_top(""));
+    let (mut all, folder) = (PerTestCoverage::default(), project.path_from_top(""));
     for report in &args.reports {
-        let measured = Measured::read(report)?;
+        let measured = PerTestCoverage::read(report)?;
         let measured = measured
             .with_context(|| format!("{}: is neither LCOV nor coverage.py's JSON", report.display()))?;
         let locate = |path: &str| {
-            let file = files.locate(&paths::normalize(path, project.top()), &[&folder, ""])?;
+            let file = files.locate(&paths::normalize(path, project.repo_root()), &[&folder, ""])?;
             Some(files.name(file).to_owned())
         };
         let named: Vec<&String> = measured.files.keys().collect();
@@ -58,7 +58,7 @@ pub fn run(args: &Args, project: Project, environment: &Environment) -> Result<(
     let (tests, measured_files) = (count(all.tests.len(), "test"), count(all.files.len(), "file"));
     let examples = some_of(&Vec::from_iter(&all.tests));
     let traces =
-        Traces { project, situation, history: args.history.history.as_deref(), now: args.history.now() };
+        TraceFiles { project, context, history: args.history.history.as_deref(), now: args.history.now() };
     let path = project.display(&traces.keep(all, args.shard)?);
     console::print(&console::printable(&format!(
         "kept the coverage of {measured_files} by {tests} as {path}: {examples}\n"

@@ -10,18 +10,18 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use shortlist_datasets::git::GitChange;
-use shortlist_datasets::{Link, OwnGraphs, Record, Status, paths};
+use shortlist_datasets::{ComputedSignals, Reach, Record, Status, paths};
 use shortlist_features::Candidate;
 use shortlist_graph::build::{Checkout, Targets};
-use shortlist_graph::coverage::Trace;
+use shortlist_graph::coverage::CoverageTrace;
 use shortlist_graph::imports::Imports;
-use shortlist_graph::{Graph, Impact, Node, Question, Why};
+use shortlist_graph::{Graph, Impact, ImpactInputs, ImpactReason, Node};
 
 use crate::{Config, Project};
 pub(crate) use sources::ImportCache;
 use sources::Sources;
 
-pub(crate) struct Inquiry<'a> {
+pub(crate) struct ImpactQuery<'a> {
     pub project: &'a Project,
     pub config: &'a Config,
     pub change: &'a GitChange,
@@ -29,32 +29,32 @@ pub(crate) struct Inquiry<'a> {
     pub commit: Option<&'a str>,
     /// Beside the configured ones.
     pub build_files: &'a [PathBuf],
-    pub traces: Vec<Trace>,
+    pub traces: Vec<CoverageTrace>,
     /// The user lists the distances, so only coverage has anything to add.
     pub has_distances: bool,
     /// A graph counts though it knows under half of the tests.
-    pub takes_any: bool,
+    pub allow_sparse_graph: bool,
 }
 
 #[derive(Default)]
-pub(crate) struct Survey {
-    pub graphs: OwnGraphs,
+pub(crate) struct ImpactAnalysis {
+    pub graphs: ComputedSignals,
     /// One for each test, or none without a graph.
     impacts: Vec<Impact>,
     graph: Option<Graph>,
     changed: Vec<String>,
 }
 
-impl Inquiry<'_> {
+impl ImpactQuery<'_> {
     /// Fails for a build graph that is missing or cannot be read.
-    pub fn survey(self, tests: &[Candidate<'_>], cache: &mut ImportCache) -> Result<Survey> {
+    pub fn run(self, tests: &[Candidate<'_>], cache: &mut ImportCache) -> Result<ImpactAnalysis> {
         let Self { project, config, change, .. } = self;
         let has_sources = config.graph.reads_imports() && project.repo().is_some()
             || !(config.graph.files.is_empty()
                 && config.graph.depends.0.is_empty()
                 && self.build_files.is_empty());
         if !change.change.is_scorable() || (self.has_distances || !has_sources) && self.traces.is_empty() {
-            return Ok(Survey::default());
+            return Ok(ImpactAnalysis::default());
         }
         let sources = Sources::new(project, change, self.commit)?;
         if config.graph.reads_imports() {
@@ -74,14 +74,14 @@ impl Inquiry<'_> {
         let targets = Targets::add(
             &mut graph,
             &files,
-            Checkout { top: project.top(), folder: folder.trim_end_matches('/') },
+            Checkout { top: project.repo_root(), folder: folder.trim_end_matches('/') },
         )?;
         let declared = self.declare(&mut graph);
         let place = |test: &Candidate<'_>| self.place(&mut graph, test, &imports, &targets, &declared);
         let nodes: Vec<(&str, Option<Node>)> =
             tests.iter().map(|test| test.name).zip(tests.iter().map(place)).collect();
 
-        let is_enough = |known: usize| known > 0 && (2 * known >= tests.len() || self.takes_any);
+        let is_enough = |known: usize| known > 0 && (2 * known >= tests.len() || self.allow_sparse_graph);
         let dependencies =
             !self.has_distances && is_enough(nodes.iter().filter(|(_, node)| node.is_some()).count());
         let is_ignored = |path: &str| project.path_matches(&config.ignore, path);
@@ -90,24 +90,25 @@ impl Inquiry<'_> {
         let added = change.change.files().iter().filter(|file| file.status == Status::Added);
         // A patch or a list of paths need not be in the working tree.
         let is_in_tree = |path: &str| change.base.is_some() || changed.binary_search(&path).is_err();
-        let question = Question {
+        let inputs = ImpactInputs {
             graph: &graph,
             tests: &nodes,
             changed: &changed,
             added: &Vec::from_iter(added.map(|file| file.path.as_str())),
             traces: &self.traces,
-            read: &|path| is_in_tree(path).then(|| std::fs::read(project.top().join(path)).ok())?,
+            read: &|path| is_in_tree(path).then(|| std::fs::read(project.repo_root().join(path)).ok())?,
             is_ignored: &is_ignored,
         };
-        let mut impacts = question.answer();
-        let measured = impacts.iter().filter(|impact| impact.why != Why::Unmeasured).count();
-        let graphs = OwnGraphs { dependencies, coverage: !self.traces.is_empty() && is_enough(measured) };
+        let mut impacts = inputs.analyze();
+        let measured = impacts.iter().filter(|impact| impact.why != ImpactReason::Unmeasured).count();
+        let graphs =
+            ComputedSignals { dependencies, coverage: !self.traces.is_empty() && is_enough(measured) };
         if graphs.is_empty() {
-            return Ok(Survey::default());
+            return Ok(ImpactAnalysis::default());
         } else if !graphs.coverage && !self.traces.is_empty() {
-            impacts = Question { traces: &[], ..question }.answer();
+            impacts = ImpactInputs { traces: &[], ..inputs }.analyze();
         }
-        Ok(Survey {
+        Ok(ImpactAnalysis {
             graphs,
             impacts,
             changed: changed.into_iter().map(str::to_owned).collect(),
@@ -176,37 +177,40 @@ impl Inquiry<'_> {
     }
 }
 
-impl Survey {
+impl ImpactAnalysis {
     /// A test's distance and link. Its distance stays as it is where the user listed it.
-    pub fn of(&self, test: usize, listed: Option<u32>) -> (Option<u32>, Option<Link>) {
+    pub fn of(&self, test: usize, listed: Option<u32>) -> (Option<u32>, Option<Reach>) {
         let impact = self.impacts.get(test);
         (
             impact.filter(|_| self.graphs.dependencies).map_or(listed, |impact| impact.distance),
-            impact.and_then(|impact| impact.link),
+            impact.and_then(|impact| impact.reach),
         )
     }
 
     /// In words, and the chain from the change to the test where there is one.
     pub fn explain(&self, test: usize) -> Option<(String, Vec<String>)> {
         let (impact, graph) = self.impacts.get(test).zip(self.graph.as_ref())?;
-        let chain =
-            if let Why::Chain(node) = impact.why { graph.chain(&self.changed, node) } else { Vec::new() };
+        let chain = if let ImpactReason::Chain(node) = impact.why {
+            graph.chain(&self.changed, node)
+        } else {
+            Vec::new()
+        };
         Some((impact.why.to_string(), chain))
     }
 
     /// Why the most tests run though nothing shows that the change reaches them, and how many do.
     pub fn widest_doubt(&self) -> Option<(String, usize)> {
-        let mut counts: HashMap<&Why, usize> = HashMap::new();
-        let doubts = self.impacts.iter().filter(|impact| impact.link == Some(Link::Unknown));
+        let mut counts: HashMap<&ImpactReason, usize> = HashMap::new();
+        let doubts = self.impacts.iter().filter(|impact| impact.reach == Some(Reach::Unknown));
         doubts.for_each(|impact| *counts.entry(&impact.why).or_default() += 1);
         counts.into_iter().map(|(why, count)| (count, why.to_string())).max().map(|(count, why)| (why, count))
     }
 
     /// The survey is of the record's results, in their order.
     pub fn annotate(&self, record: &mut Record) {
-        record.own_graphs = self.graphs;
+        record.signals = self.graphs;
         for (index, result) in record.results.iter_mut().enumerate() {
-            (result.distance, result.link) = self.of(index, result.distance);
+            (result.distance, result.reach) = self.of(index, result.distance);
         }
     }
 }

@@ -15,8 +15,8 @@ use shortlist_graph::build::{Checkout, depfile};
 use super::sources::expand;
 use crate::config::{self, Product};
 use crate::console::{self, Format, note, short_commit};
-use crate::knowledge::Knowledge;
-use crate::situation::{ChangeArgs, Purpose, Situation};
+use crate::knowledge::LoadedModel;
+use crate::situation::{ChangeArgs, JobContext, Mode};
 use crate::{Environment, HistoryArgs, Project};
 
 const LAST_TESTED: &str = "last-tested";
@@ -41,7 +41,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Verdict<'a> {
+struct ProductVerdict<'a> {
     product: &'a str,
     affected: bool,
     reason: String,
@@ -62,21 +62,21 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
         "{} has no [product.NAME] table; for the tests that a change reaches, use `select --strategy affected`",
         config::FILE_NAME
     );
-    let situation = |base: Option<&str>| {
+    let context = |base: Option<&str>| {
         let change = ChangeArgs {
             base: base.map(str::to_owned),
             diff: args.diff.clone(),
             changed: args.changed.clone(),
             ..ChangeArgs::default()
         };
-        Situation::find(&change, project, environment, Purpose::Selecting)
+        JobContext::find(&change, project, environment, Mode::Selecting)
     };
     let is_per_product = args.base.as_deref() == Some(LAST_TESTED);
-    let common = situation(args.base.as_deref().filter(|_| !is_per_product))?;
+    let common = context(args.base.as_deref().filter(|_| !is_per_product))?;
     let mut changes = Vec::new();
     for name in products.keys() {
         changes.push(match is_per_product.then(|| last_pass(name, args, project, &common)) {
-            Some(Ok(commit)) => situation(Some(&commit))?.change,
+            Some(Ok(commit)) => context(Some(&commit))?.change,
             Some(Err(problem)) => Err(problem),
             None => common.change.clone().and_then(|found| {
                 if found.change.is_empty() { Err("the diff is empty".to_owned()) } else { Ok(found) }
@@ -109,7 +109,7 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
             build.name,
             if affected { "" } else { "not " }
         ));
-        verdicts.push(Verdict { product: build.name, affected, reason, base });
+        verdicts.push(ProductVerdict { product: build.name, affected, reason, base });
     }
     let names: Vec<&str> =
         verdicts.iter().filter(|verdict| verdict.affected).map(|verdict| verdict.product).collect();
@@ -120,13 +120,13 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
 }
 
 /// The newest commit of this checkout at which a suite or a variant of that name passed in full.
-fn last_pass(product: &str, args: &Args, project: &Project, situation: &Situation) -> Result<String, String> {
+fn last_pass(product: &str, args: &Args, project: &Project, context: &JobContext) -> Result<String, String> {
     let repo = project.repo.as_ref().map_err(String::clone)?;
     let load =
-        |suite: &str| Knowledge::of_suite(suite, &args.history, project, situation, args.history.now());
+        |suite: &str| LoadedModel::of_suite(suite, &args.history, project, context, args.history.now());
     let (own, shared) = (load(product), load(&project.suite));
     own.gap.or(shared.gap).map_or(Ok(()), |(_, reason)| Err(reason))?;
-    let mut commits = own.suite.passes.of(None).chain(shared.suite.passes.of(Some(product)));
+    let mut commits = own.suite.green_commits.of(None).chain(shared.suite.green_commits.of(Some(product)));
     let found = commits.find(|commit| repo.follows(commit)).map(str::to_owned);
     found.ok_or(format!("no commit that this clone has come from is recorded as passing with --suite {product} or --variant {product}"))
 }
@@ -137,7 +137,7 @@ fn files_read(product: &Product, graph: &mut Graph, project: &Project) -> Result
         let rules = depfile::parse(&read_text(&path)?)
             .map_err(anyhow::Error::msg)
             .with_context(|| project.display(&path))?;
-        let checkout = Checkout { top: project.top(), folder: folder.trim_end_matches('/') };
+        let checkout = Checkout { top: project.repo_root(), folder: folder.trim_end_matches('/') };
         let prerequisites =
             depfile::locate(graph, rules, &path, checkout).into_iter().flat_map(|rule| rule.prerequisites);
         files.extend(
@@ -192,7 +192,7 @@ impl Build<'_> {
 
 /// For a test file, the files that it tests: those of its name in the folder above its tests, else all in that folder.
 fn module_of<'a>(path: &str, builds: &'a [Build<'_>]) -> Vec<&'a str> {
-    let stem = paths::squash(paths::stem(path));
+    let stem = paths::normalize_name(paths::stem(path));
     let name = stem
         .strip_prefix("test")
         .or(["unittest", "tests", "test"].iter().find_map(|end| stem.strip_suffix(end)));
@@ -210,6 +210,6 @@ fn module_of<'a>(path: &str, builds: &'a [Build<'_>]) -> Vec<&'a str> {
             .filter(|file| file.starts_with(&folder) && kind(file) != Kind::Test)
     };
     let namesakes: Vec<&str> =
-        near().filter(|file| name == Some(&paths::squash(paths::stem(file)))).collect();
+        near().filter(|file| name == Some(&paths::normalize_name(paths::stem(file)))).collect();
     if namesakes.is_empty() && !folder.is_empty() { near().collect() } else { namesakes }
 }

@@ -34,7 +34,8 @@ impl<'a> ImportCache<'a> {
 impl Drop for ImportCache<'_> {
     fn drop(&mut self) {
         if let Some(bytes) = self.cache.take().and_then(Cache::into_bytes) {
-            let _ = self.project.make_room_for(&self.path()).map(|()| write_atomically(&self.path(), &bytes));
+            let _ =
+                self.project.ensure_data_dir(&self.path()).map(|()| write_atomically(&self.path(), &bytes));
         }
     }
 }
@@ -82,7 +83,7 @@ impl<'a> Sources<'a> {
         let blobs: HashMap<[u8; 20], Blob> = stored.iter().map(|(_, blob)| (blob.key(), *blob)).collect();
         let mut edited = HashMap::new();
         for path in changed.into_iter().filter(|_| self.is_working_tree) {
-            let Ok(text) = std::fs::read(self.project.top().join(path)) else { continue };
+            let Ok(text) = std::fs::read(self.project.repo_root().join(path)) else { continue };
             let hash = blake3::hash(&text);
             let blob = std::array::from_fn(|place| hash.as_bytes()[place]);
             sources.push(Source { path, blob });

@@ -8,13 +8,13 @@ use jiff::Timestamp;
 use shortlist_datasets::Shard;
 use shortlist_datasets::files::{files_below, remove_file, write_atomically};
 use shortlist_features::State;
-use shortlist_graph::coverage::{Measured, Trace};
-use shortlist_models::Ledger;
+use shortlist_graph::coverage::{CoverageTrace, PerTestCoverage};
+use shortlist_models::RunLog;
 
 use crate::Project;
 use crate::config::SHORTEST_HISTORY;
 use crate::console::note;
-use crate::situation::{LOCAL_VARIANT, Situation};
+use crate::situation::{JobContext, LOCAL_VARIANT};
 
 pub const FOLDER: &str = "coverage";
 
@@ -57,19 +57,19 @@ pub fn remove_spent(history: &Path) -> Result<()> {
 
 /// Where one job finds and keeps traces.
 #[derive(Clone, Copy)]
-pub struct Traces<'a> {
+pub struct TraceFiles<'a> {
     pub project: &'a Project,
-    pub situation: &'a Situation,
+    pub context: &'a JobContext,
     pub history: Option<&'a Path>,
     pub now: Timestamp,
 }
 
-impl Traces<'_> {
+impl TraceFiles<'_> {
     /// The suite's that are within `max_model_age`, newest first.
     fn files(self) -> Vec<PathBuf> {
         let own = Some(self.own_history()).filter(|own| *own != self.project.history(self.history));
         let oldest = self.now.checked_sub(self.project.config.max_model_age).unwrap_or(Timestamp::MIN);
-        let latest = self.now.checked_add(Ledger::CLOCK_SKEW).unwrap_or(Timestamp::MAX);
+        let latest = self.now.checked_add(RunLog::CLOCK_SKEW).unwrap_or(Timestamp::MAX);
         let (suite, mut files) = (short_hash(&self.project.suite), Vec::new());
         for history in own.into_iter().chain([self.project.history(self.history)]) {
             for path in current(paths_in(&history).iter()) {
@@ -86,47 +86,47 @@ impl Traces<'_> {
     }
 
     /// A variant runs code of its own, so it takes only its own traces. A plan for all variants needs one of each.
-    pub fn load(self, state: &State) -> Vec<Trace> {
+    pub fn load(self, state: &State) -> Vec<CoverageTrace> {
         let read = |file: PathBuf| {
             let trace = std::fs::read(&file)
                 .map_err(anyhow::Error::from)
-                .and_then(|bytes| Ok(Trace::from_bytes(&bytes)?));
+                .and_then(|bytes| Ok(CoverageTrace::from_bytes(&bytes)?));
             trace
                 .inspect_err(|cause| {
                     note(format!("shortlist: left out {}: {cause}", self.project.display(&file)))
                 })
                 .ok()
         };
-        let mut traces: Vec<Trace> = self.files().into_iter().filter_map(read).collect();
-        let Situation { variant, on_laptop, .. } = self.situation;
+        let mut traces: Vec<CoverageTrace> = self.files().into_iter().filter_map(read).collect();
+        let JobContext { variant, is_local, .. } = self.context;
         let has = |name: Option<&str>| traces.iter().any(|trace| trace.variant.as_deref() == name);
         let mut in_ci = state.variants_in_use(self.now).filter(|name| !name.starts_with(LOCAL_VARIANT));
-        if variant.is_some() && (!on_laptop || has(variant.as_deref())) {
+        if variant.is_some() && (!is_local || has(variant.as_deref())) {
             traces.retain(|trace| trace.variant == *variant);
-        } else if !on_laptop && !in_ci.all(|name| has(Some(name))) {
+        } else if !is_local && !in_ci.all(|name| has(Some(name))) {
             traces.clear();
         }
         traces
     }
 
     /// `measured` is of the working tree as it is now, with git's paths.
-    pub fn keep(self, measured: Measured, shard: Option<Shard>) -> Result<PathBuf> {
-        let read = |path: &str| std::fs::read(self.project.top().join(path)).ok();
-        let mut trace = Trace::new(measured, read)
+    pub fn keep(self, measured: PerTestCoverage, shard: Option<Shard>) -> Result<PathBuf> {
+        let read = |path: &str| std::fs::read(self.project.repo_root().join(path)).ok();
+        let mut trace = CoverageTrace::new(measured, read)
             .map_err(|cause| anyhow!("the coverage is not of this code: {cause}"))?;
-        (trace.commit, trace.variant) = (self.situation.commit.clone(), self.situation.variant.clone());
+        (trace.commit, trace.variant) = (self.context.commit.clone(), self.context.variant.clone());
         let job = short_hash(&serde_json::to_string(&(&trace.variant, shard))?);
         let name = format!("{}-{job}_{}.bin", short_hash(&self.project.suite), self.now.as_microsecond());
         let path = self.own_history().join(FOLDER).join(name);
-        self.project.make_room_for(&path)?;
+        self.project.ensure_data_dir(&path)?;
         write_atomically(&path, &trace.to_bytes()?)?;
         remove_spent(&self.own_history()).map(|()| path)
     }
 
     fn own_history(self) -> PathBuf {
-        match self.situation.on_laptop {
+        match self.context.is_local {
             true => self.project.local_history(self.history),
-            false => self.situation.origin().history(&self.project.history(self.history)),
+            false => self.context.origin().history(&self.project.history(self.history)),
         }
     }
 }

@@ -3,49 +3,49 @@
 use std::collections::{BTreeSet, HashSet};
 
 use jiff::Timestamp;
-use shortlist_datasets::lists::Inventory;
-use shortlist_datasets::{Name, Outcome, Record, Shard, Shortfall};
+use shortlist_datasets::lists::TestList;
+use shortlist_datasets::{Incompleteness, Name, Outcome, Record, Shard};
 
-use super::reading::Reading;
+use super::reading::ParsedReports;
 use crate::Project;
 use crate::console::{count, some_of};
-use crate::knowledge::Knowledge;
+use crate::knowledge::LoadedModel;
 use crate::matching::Matcher;
 use crate::plan::{Plan, PlannedTest};
 
 /// Without an inventory, one test in this many may have been deleted or live on another branch.
 const TOLERANCE: usize = 20;
 
-pub struct Evidence<'a> {
+pub struct CompletenessCheck<'a> {
     pub exit_code: Option<i32>,
     pub shard: Option<Shard>,
     pub listed_cases: Option<u32>,
     pub project: &'a Project,
     pub now: Timestamp,
-    pub reading: &'a Reading,
-    pub knowledge: &'a Knowledge,
+    pub parsed: &'a ParsedReports,
+    pub model: &'a LoadedModel,
     pub matcher: &'a Matcher<'a>,
 }
 
-impl Evidence<'_> {
-    pub fn shortfall(&self, inventory: Option<&Inventory>, plan: Option<&Plan>) -> Shortfall {
+impl CompletenessCheck<'_> {
+    pub fn incompleteness(&self, test_list: Option<&TestList>, plan: Option<&Plan>) -> Incompleteness {
         let (reported, executed) =
             (self.tests_where(|_| true), self.tests_where(|outcome| outcome != Outcome::Skipped));
-        let expected: BTreeSet<String> = match inventory {
-            Some(inventory) => {
-                inventory.tests.iter().flat_map(|test| self.matcher.tests_of(&test.name)).collect()
+        let expected: BTreeSet<String> = match test_list {
+            Some(test_list) => {
+                test_list.tests.iter().flat_map(|test| self.matcher.tests_of(&test.name)).collect()
             }
             None => self.surviving_tests(),
         };
-        let mut tolerated = if inventory.is_some() { 0 } else { expected.len() / TOLERANCE };
-        let is_filtered = 2 * expected.len() < self.knowledge.active_tests().count();
+        let mut tolerated = if test_list.is_some() { 0 } else { expected.len() / TOLERANCE };
+        let is_filtered = 2 * expected.len() < self.model.active_tests().count();
         let mut missing: BTreeSet<String> =
             expected.into_iter().filter(|test| !reported.contains(test.as_str())).collect();
 
         // Under a filter or a fail-fast option, some runners report the rest as skipped.
         let usual: Vec<(&str, _)> = match plan {
-            Some(_) => self.knowledge.active_tests().collect(),
-            None => self.knowledge.recent_tests(self.now).collect(),
+            Some(_) => self.model.active_tests().collect(),
+            None => self.model.recent_tests(self.now).collect(),
         };
         let dropped = usual
             .into_iter()
@@ -63,22 +63,22 @@ impl Evidence<'_> {
         }
 
         let hidden_failure = self.hidden_failure(plan);
-        let blind = self.knowledge.gap.is_some() && self.knowledge.suite.state.runs() == 0;
+        let blind = self.model.gap.is_some() && self.model.suite.state.runs() == 0;
         let cut_short = match self.exit_code {
             // 124 is `timeout`'s, and from 128 up a signal ended it.
             Some(code @ (..0 | 124 | 128..)) => {
                 Some(format!("the runner was stopped, with exit status {code}"))
             }
             _ if executed.is_empty() && self.shard.is_none() => Some("no test ran".to_owned()),
-            _ if inventory.is_some() && is_filtered => {
+            _ if test_list.is_some() && is_filtered => {
                 Some("the inventory has under half of the tests that ran lately".to_owned())
             }
-            _ if inventory.is_none() && blind => {
+            _ if test_list.is_none() && blind => {
                 Some("the history cannot be read, so the tests to expect are unknown".to_owned())
             }
             _ => self.unusual_filter(),
         };
-        Shortfall {
+        Incompleteness {
             hidden_failure: hidden_failure.is_some(),
             unfinished: hidden_failure.or(cut_short),
             missing: missing.into_iter().map(Name::from).collect(),
@@ -88,7 +88,7 @@ impl Evidence<'_> {
 
     /// A filter that the team always uses is a part of its suite, and any other makes a run partial.
     fn unusual_filter(&self) -> Option<String> {
-        let (listed, usual) = self.listed_cases.zip(self.knowledge.usual_listing())?;
+        let (listed, usual) = self.listed_cases.zip(self.model.usual_listing())?;
         (usual.saturating_sub(listed) > (usual / 10).max(1)).then(|| {
             format!(
                 "the command lists {}, and usually {usual}; tests that run apart need a suite of their own",
@@ -99,8 +99,8 @@ impl Evidence<'_> {
 
     /// A filter that matches nothing passes. A red run may have stopped early, and a shard may run a part of its plan.
     pub fn selected_but_absent(&self, plan: &Plan) -> Vec<String> {
-        if self.reading.has_failed_test()
-            || !self.reading.stray_failures.is_empty()
+        if self.parsed.has_failed_test()
+            || !self.parsed.non_test_failures.is_empty()
             || self.exit_code.is_some_and(|code| code != 0)
             || self.shard.is_some() && plan.shard.is_none()
         {
@@ -125,7 +125,7 @@ impl Evidence<'_> {
     }
 
     fn tests_where(&self, wanted: impl Fn(Outcome) -> bool) -> HashSet<&str> {
-        let results = &self.reading.results;
+        let results = &self.parsed.results;
         // The tables that a growing set leaves behind would count toward the peak of memory.
         let mut tests = HashSet::with_capacity(results.len());
         tests.extend(results.iter().filter(|result| wanted(result.outcome)).map(|result| &*result.test));
@@ -134,23 +134,23 @@ impl Evidence<'_> {
 
     /// Recently seen tests, less those whose files are gone.
     fn surviving_tests(&self) -> BTreeSet<String> {
-        let exists = |file: &str| self.project.top().join(file).exists();
+        let exists = |file: &str| self.project.repo_root().join(file).exists();
         // Away from the checkout no file exists, which says nothing about deletions.
-        let in_checkout = self.reading.results.iter().filter_map(|result| result.file.as_deref()).any(exists);
+        let in_checkout = self.parsed.results.iter().filter_map(|result| result.file.as_deref()).any(exists);
         let recent =
-            self.knowledge.recent_tests(self.now).filter(|(_, file)| !in_checkout || file.is_none_or(exists));
+            self.model.recent_tests(self.now).filter(|(_, file)| !in_checkout || file.is_none_or(exists));
         recent.map(|(name, _)| name.to_owned()).collect()
     }
 
     fn hidden_failure(&self, plan: Option<&Plan>) -> Option<String> {
-        let Reading { usable, unreadable, stray_failures, .. } = self.reading;
+        let ParsedReports { usable, unreadable, non_test_failures, .. } = self.parsed;
         match self.exit_code {
             // A cancelled job has not failed, and the next one selects for the same change.
             Some(130 | 143) => None,
             _ if *usable == 0 => Some("there is no usable report".to_owned()),
             _ if *unreadable > 0 => Some(format!("{} could not be read", count(*unreadable, "report"))),
-            _ if !stray_failures.is_empty() => Some(some_of(stray_failures)),
-            Some(code) if code != 0 && !self.reading.has_failed_test() => {
+            _ if !non_test_failures.is_empty() => Some(some_of(non_test_failures)),
+            Some(code) if code != 0 && !self.parsed.has_failed_test() => {
                 Some(format!("the runner exited with {code}, yet no test failed"))
             }
             _ if plan.is_some_and(|plan| !self.selected_but_absent(plan).is_empty()) => {
@@ -162,7 +162,7 @@ impl Evidence<'_> {
 }
 
 pub fn why_partial(record: &Record) -> Option<String> {
-    let Shortfall { unfinished, missing, .. } = &record.shortfall;
+    let Incompleteness { unfinished, missing, .. } = &record.incompleteness;
     (!record.full).then(|| match (unfinished, record.key.shard.filter(|shard| shard.count > 1)) {
         (Some(cause), _) => cause.clone(),
         (None, Some(shard)) => format!("one of {} shards, which together may make a full run", shard.count),

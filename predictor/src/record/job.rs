@@ -5,36 +5,36 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
-use shortlist_datasets::lists::Inventory;
+use shortlist_datasets::lists::TestList;
 use shortlist_datasets::{
-    Link, Name, PlanRecord, Record, Rehearsal, RunKey, Shard, TestResult, Verdict, paths,
+    Name, Observation, PlanRecord, Reach, Record, RunKey, Shard, TestResult, Verdict, paths,
 };
 use shortlist_features::Candidate;
 
-use super::fullness::Evidence;
-use super::reading::Reading;
+use super::fullness::CompletenessCheck;
+use super::reading::ParsedReports;
 use crate::Project;
 use crate::console::{count, note, some_of};
-use crate::knowledge::Knowledge;
+use crate::knowledge::LoadedModel;
 use crate::matching::Matcher;
 use crate::plan::{Plan, PlannedTest};
-use crate::reach::traces::Traces;
-use crate::reach::{ImportCache, Inquiry};
-use crate::situation::Situation;
+use crate::reach::traces::TraceFiles;
+use crate::reach::{ImpactQuery, ImportCache};
+use crate::situation::JobContext;
 
 pub struct Job<'a> {
     pub project: &'a Project,
-    pub situation: &'a Situation,
-    pub knowledge: &'a Knowledge,
+    pub context: &'a JobContext,
+    pub model: &'a LoadedModel,
     pub now: Timestamp,
     pub run: String,
     pub attempt: Option<u32>,
     pub shard: Option<Shard>,
     pub plan: Option<&'a Plan>,
-    pub inventory: Option<&'a Inventory>,
+    pub test_list: Option<&'a TestList>,
     /// Set where the inventory is what the runner listed.
     pub listed_cases: Option<u32>,
-    pub reading: &'a Reading,
+    pub parsed: &'a ParsedReports,
     pub exit_code: Option<i32>,
     pub history: Option<&'a Path>,
 }
@@ -44,54 +44,60 @@ impl Job<'_> {
     pub fn record(self) -> (Record, Result<()>) {
         let Self {
             project,
-            situation,
-            knowledge,
+            context,
+            model,
             now,
             plan,
-            inventory,
-            reading,
+            test_list,
+            parsed,
             exit_code,
             shard,
             listed_cases,
             ..
         } = self;
-        let reported = reading.results.iter().map(|result| (&*result.test, result.file.as_deref()));
-        let is_exact = inventory.is_some_and(|inventory| inventory.exact_names);
-        let matcher = Matcher::new(project, reported.chain(knowledge.tests_since(0)), is_exact);
-        let evidence =
-            Evidence { exit_code, shard, listed_cases, project, now, reading, knowledge, matcher: &matcher };
-        let found = situation.change.as_ref().ok();
+        let reported = parsed.results.iter().map(|result| (&*result.test, result.file.as_deref()));
+        let is_exact = test_list.is_some_and(|test_list| test_list.exact_names);
+        let matcher = Matcher::new(project, reported.chain(model.tests_since(0)), is_exact);
+        let evidence = CompletenessCheck {
+            exit_code,
+            shard,
+            listed_cases,
+            project,
+            now,
+            parsed,
+            model,
+            matcher: &matcher,
+        };
+        let found = context.change.as_ref().ok();
         let mut record = Record {
             key: RunKey {
                 suite: project.suite.clone(),
                 run: self.run,
-                attempt: self.attempt.or(situation.ci.attempt).unwrap_or(1),
-                job: situation.ci.job.clone(),
-                job_id: situation.ci.job_id,
-                variant: situation.variant.clone(),
+                attempt: self.attempt.or(context.ci.attempt).unwrap_or(1),
+                job: context.ci.job.clone(),
+                job_id: context.ci.job_id,
+                variant: context.variant.clone(),
                 shard,
             },
-            branch: situation.branch.clone(),
-            protected: situation.protected,
-            event: situation.ci.event,
-            commit: situation.commit.clone(),
+            branch: context.branch.clone(),
+            protected: context.protected,
+            event: context.ci.event,
+            commit: context.commit.clone(),
             base: found.and_then(|found| found.base.clone()),
             change: found.map(|found| found.change.clone()).unwrap_or_default(),
             exit_code,
             listed_cases,
-            shortfall: evidence.shortfall(inventory, plan),
-            plan: plan.map(|plan| plan_record(plan, &matcher, &reading.results)),
-            has_graph: inventory.is_some_and(|inventory| inventory.has_graph),
-            results: annotated(&reading.results, inventory, &matcher, project),
+            incompleteness: evidence.incompleteness(test_list, plan),
+            plan: plan.map(|plan| plan_record(plan, &matcher, &parsed.results)),
+            has_user_distances: test_list.is_some_and(|test_list| test_list.has_user_distances),
+            results: annotated(&parsed.results, test_list, &matcher, project),
             // Runs go by their start, since a slow run of older code may finish after a quick one of newer.
             ..Record::new("", plan.map_or(now, |plan| plan.time))
         };
-        match plan
-            .filter(|plan| !plan.change.is_empty() && (plan.has_inventory || plan.own_graphs.is_empty()))
-        {
+        match plan.filter(|plan| !plan.change.is_empty() && (plan.has_test_list || plan.signals.is_empty())) {
             Some(plan) => copy_reach(plan, &matcher, &mut record),
             None => {
-                add_reach(Traces { project, situation, history: self.history, now }, knowledge, &mut record)
+                add_reach(TraceFiles { project, context, history: self.history, now }, model, &mut record)
             }
         }
         (record.seal(), none_absent(&plan.map(|plan| evidence.selected_but_absent(plan)).unwrap_or_default()))
@@ -100,28 +106,29 @@ impl Job<'_> {
 
 /// Training must see what selection saw.
 fn copy_reach(plan: &Plan, matcher: &Matcher<'_>, record: &mut Record) {
-    if plan.own_graphs.is_empty() {
+    if plan.signals.is_empty() {
         return;
     }
     let mut planned: HashMap<String, &PlannedTest> = HashMap::new();
     plan.tests()
         .for_each(|test| planned.extend(matcher.tests_of(&test.test).into_iter().map(|name| (name, test))));
-    record.own_graphs = plan.own_graphs;
+    record.signals = plan.signals;
     for result in &mut record.results {
         let test = planned.get(&*result.test);
-        result.link = test.map_or(Some(Link::Unknown), |test| test.link);
-        result.distance = if plan.has_graph { result.distance } else { test.and_then(|test| test.distance) };
+        result.reach = test.map_or(Some(Reach::Unknown), |test| test.reach);
+        result.distance =
+            if plan.has_user_distances { result.distance } else { test.and_then(|test| test.distance) };
     }
 }
 
-fn add_reach(traces: Traces<'_>, knowledge: &Knowledge, record: &mut Record) {
-    let Traces { project, situation, .. } = traces;
-    let Ok(change) = &situation.change else { return };
-    let mut traces = traces.load(&knowledge.suite.state);
+fn add_reach(traces: TraceFiles<'_>, model: &LoadedModel, record: &mut Record) {
+    let TraceFiles { project, context, .. } = traces;
+    let Ok(change) = &context.change else { return };
+    let mut traces = traces.load(&model.suite.state);
     // One of this very commit may be of this run, which selection could not have seen.
-    traces.retain(|trace| trace.commit != situation.commit);
-    let (config, has_distances) = (&project.config, record.has_graph);
-    let inquiry = Inquiry {
+    traces.retain(|trace| trace.commit != context.commit);
+    let (config, has_distances) = (&project.config, record.has_user_distances);
+    let query = ImpactQuery {
         project,
         config,
         change,
@@ -129,11 +136,11 @@ fn add_reach(traces: Traces<'_>, knowledge: &Knowledge, record: &mut Record) {
         build_files: &[],
         traces,
         has_distances,
-        takes_any: false,
+        allow_sparse_graph: false,
     };
     let tests: Vec<Candidate<'_>> = record.results.iter().map(Candidate::from).collect();
-    match inquiry.survey(&tests, &mut ImportCache::of(project)) {
-        Ok(survey) => survey.annotate(record),
+    match query.run(&tests, &mut ImportCache::of(project)) {
+        Ok(analysis) => analysis.annotate(record),
         Err(cause) => note(format!("shortlist: the dependency graph is left out: {cause:#}")),
     }
 }
@@ -168,15 +175,15 @@ fn plan_record(plan: &Plan, matcher: &Matcher<'_>, results: &[TestResult]) -> Pl
         reason: reason.clone(),
         cutoff: *cutoff,
         skipped: skipped.into_iter().collect(),
-        rehearsal: plan.is_rehearsal.then(|| rehearsal(plan, matcher, results)),
+        observation: plan.is_observation.then(|| observation(plan, matcher, results)),
     }
 }
 
-fn rehearsal(plan: &Plan, matcher: &Matcher<'_>, results: &[TestResult]) -> Rehearsal {
+fn observation(plan: &Plan, matcher: &Matcher<'_>, results: &[TestResult]) -> Observation {
     let unwanted: HashSet<String> =
         plan.tests().filter(|test| test.would_skip).flat_map(|test| matcher.tests_of(&test.test)).collect();
     let skipped = || results.iter().filter(|result| unwanted.contains(&*result.test));
-    Rehearsal {
+    Observation {
         missed: skipped().filter(|result| result.failed()).map(|result| result.test.clone()).collect(),
         skipped_seconds: skipped()
             .filter_map(|result| result.seconds)
@@ -187,13 +194,13 @@ fn rehearsal(plan: &Plan, matcher: &Matcher<'_>, results: &[TestResult]) -> Rehe
 /// The results, with the files and distances that the inventory knows.
 fn annotated(
     results: &[TestResult],
-    inventory: Option<&Inventory>,
+    test_list: Option<&TestList>,
     matcher: &Matcher<'_>,
     project: &Project,
 ) -> Vec<TestResult> {
     let mut annotated = results.to_vec();
     annotated.sort_unstable_by(|a, b| a.test.cmp(&b.test));
-    for listed in inventory.iter().flat_map(|inventory| &inventory.tests) {
+    for listed in test_list.iter().flat_map(|test_list| &test_list.tests) {
         for test in matcher.tests_of(&listed.name) {
             let Ok(place) = annotated.binary_search_by(|result| (*result.test).cmp(&test)) else { continue };
             let result = &mut annotated[place];
@@ -201,7 +208,7 @@ fn annotated(
             result.file = listed
                 .file
                 .as_deref()
-                .map(|file| paths::normalize(file, project.top()).into())
+                .map(|file| paths::normalize(file, project.repo_root()).into())
                 .or(result.file.take());
         }
     }

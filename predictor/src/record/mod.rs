@@ -9,18 +9,18 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
-use shortlist_datasets::lists::read_inventory;
+use shortlist_datasets::lists::read_test_list;
 use shortlist_datasets::reports::Reports;
 use shortlist_datasets::{Event, Origin, Record, Shard, TestResult, Verdict};
 
 use crate::console::{self, Format, count};
-use crate::knowledge::Knowledge;
+use crate::knowledge::LoadedModel;
 use crate::plan::Plan;
-use crate::situation::{ChangeArgs, Purpose, Situation};
+use crate::situation::{ChangeArgs, JobContext, Mode};
 use crate::{Environment, HistoryArgs, Project};
 pub(crate) use fullness::why_partial;
 pub(crate) use job::Job;
-use reading::{Reading, expand, modified};
+use reading::{ParsedReports, expand, modified};
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(id = "record")]
@@ -62,53 +62,50 @@ pub fn run(args: &Args, project: Project, environment: &Environment) -> Result<(
     let plan = args.plan.as_deref().map(Plan::read).transpose()?;
     let project = &project
         .with_suite(args.change.suite.as_deref().or(plan.as_ref().map(|plan| plan.suite.as_str())))?;
-    let situation = match plan.as_ref().zip(args.plan.as_ref()) {
-        Some((plan, path)) => {
-            Situation::of_plan(&args.change, plan, project, environment, Purpose::Recording)
-                .with_context(|| path.display().to_string())?
-        }
-        None => Situation::find(&args.change, project, environment, Purpose::Recording)?,
+    let context = match plan.as_ref().zip(args.plan.as_ref()) {
+        Some((plan, path)) => JobContext::of_plan(&args.change, plan, project, environment, Mode::Recording)
+            .with_context(|| path.display().to_string())?,
+        None => JobContext::find(&args.change, project, environment, Mode::Recording)?,
     };
-    let inventory = match &args.tests {
-        Some(path) => Some(read_inventory(path)?),
-        None => plan.as_ref().and_then(Plan::inventory),
+    let test_list = match &args.tests {
+        Some(path) => Some(read_test_list(path)?),
+        None => plan.as_ref().and_then(Plan::test_list),
     };
-    let reading = read_reports(args, project)?;
+    let parsed = read_reports(args, project)?;
     // A run that crashed before it wrote a report must not be forgotten.
     let must_have_run = args.exit_code.is_some_and(|code| code != 0)
         || plan.as_ref().is_some_and(|plan| plan.verdict != Verdict::None);
-    ensure!(reading.usable > 0 || must_have_run, "there is no usable report, so nothing was recorded");
-    if let (Err(problem), false) =
-        (&situation.change, matches!(situation.ci.event, Event::Tag | Event::Schedule))
+    ensure!(parsed.usable > 0 || must_have_run, "there is no usable report, so nothing was recorded");
+    if let (Err(problem), false) = (&context.change, matches!(context.ci.event, Event::Tag | Event::Schedule))
     {
         console::note(format!("shortlist: the change is unknown, so only the outcomes count: {problem}"));
     }
     let shard = args.shard.or(plan.as_ref().and_then(|plan| plan.shard));
     let job = Job {
         project,
-        situation: &situation,
-        knowledge: &Knowledge::for_recording(&args.history, project, &situation, now),
+        context: &context,
+        model: &LoadedModel::for_recording(&args.history, project, &context, now),
         now,
-        run: run_name(args, shard, &situation, &reading)?,
+        run: run_name(args, shard, &context, &parsed)?,
         attempt: args.attempt.map(NonZeroU32::get),
         shard,
         plan: plan.as_ref(),
-        inventory: inventory.as_ref(),
+        test_list: test_list.as_ref(),
         listed_cases: None,
-        reading: &reading,
+        parsed: &parsed,
         exit_code: args.exit_code,
         history: args.history.history.as_deref(),
     };
     let (record, ran_its_plan) = job.record();
-    store_and_report(args, project, situation.origin(), &record, &reading)?;
+    store_and_report(args, project, context.origin(), &record, &parsed)?;
 
-    ensure!(reading.usable > 0, "there is no usable report, so the run counts as unfinished");
-    ensure!(reading.unreadable == 0, "{} could not be read", count(reading.unreadable, "report"));
+    ensure!(parsed.usable > 0, "there is no usable report, so the run counts as unfinished");
+    ensure!(parsed.unreadable == 0, "{} could not be read", count(parsed.unreadable, "report"));
     ran_its_plan
 }
 
 /// Reports older than the plan are left over from another run.
-fn read_reports(args: &Args, project: &Project) -> Result<Reading> {
+fn read_reports(args: &Args, project: &Project) -> Result<ParsedReports> {
     let planned_at = args.plan.as_deref().and_then(modified);
     let is_stale =
         |path: &PathBuf| modified(path).zip(planned_at).is_some_and(|(written, planned)| written < planned);
@@ -119,16 +116,21 @@ fn read_reports(args: &Args, project: &Project) -> Result<Reading> {
     let tree = project.source_tree();
     let mut reports = Reports::new(&tree, args.exit_code == Some(0));
     reports.unit = project.config.unit;
-    Reading::new(fresh, reports)
+    ParsedReports::new(fresh, reports)
 }
 
-fn run_name(args: &Args, shard: Option<Shard>, situation: &Situation, reading: &Reading) -> Result<String> {
-    match args.run.clone().or(situation.ci.run.clone()) {
+fn run_name(
+    args: &Args,
+    shard: Option<Shard>,
+    context: &JobContext,
+    parsed: &ParsedReports,
+) -> Result<String> {
+    match args.run.clone().or(context.ci.run.clone()) {
         Some(run) => Ok(run),
         None if shard.is_some() => bail!("--shard needs --run, a name that all shards of this run share"),
         // Outside CI, the same reports of the same code are the same run.
         None => {
-            let identity = json!([reading.digest, situation.commit, situation.branch, args.history.at]);
+            let identity = json!([parsed.digest, context.commit, context.branch, args.history.at]);
             Ok(format!("local-{}", &blake3::hash(identity.to_string().as_bytes()).to_hex()[..12]))
         }
     }
@@ -147,26 +149,26 @@ fn store_and_report(
     project: &Project,
     origin: Origin,
     record: &Record,
-    reading: &Reading,
+    parsed: &ParsedReports,
 ) -> Result<()> {
     let store = origin.store(&project.history(args.history.history.as_deref()));
     let path = store.path_of(record);
     if !args.dry_run {
-        project.make_room_for(&path)?;
+        project.ensure_data_dir(&path)?;
     }
     let written = !args.dry_run && store.add(record)?;
     let why_partial = why_partial(record);
-    let green = record.shortfall.unfinished.is_none() && reading.counts.failed == 0;
+    let green = record.incompleteness.unfinished.is_none() && parsed.counts.failed == 0;
     if args.format == Format::Json {
         let summary = json!({
-            "cases": reading.counts, "full": record.full, "partial_because": why_partial, "green": green,
+            "cases": parsed.counts, "full": record.full, "partial_because": why_partial, "green": green,
             "record": project.display(&path), "written": written, "suite": record.key.suite, "run": record.key.run,
             "attempt": record.key.attempt, "branch": record.branch, "event": record.event, "commit": record.commit,
             "base": record.base, "change": record.change,
         });
         return console::print_json(&Printed { summary, results: &record.results });
     }
-    let shortlist_datasets::reports::CaseCounts { passed, failed, flaky, skipped } = reading.counts;
+    let shortlist_datasets::reports::CaseCounts { passed, failed, flaky, skipped } = parsed.counts;
     let action = if args.dry_run {
         "would record"
     } else if written {

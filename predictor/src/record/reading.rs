@@ -12,11 +12,11 @@ use shortlist_datasets::reports::{CaseCounts, ReportKind, Reports};
 use crate::console::note;
 
 #[derive(Default)]
-pub struct Reading {
+pub struct ParsedReports {
     pub counts: CaseCounts,
     pub results: Vec<TestResult>,
     /// Failures that belong to no test.
-    pub stray_failures: Vec<String>,
+    pub non_test_failures: Vec<String>,
     pub started: Option<jiff::Timestamp>,
     pub usable: usize,
     pub unreadable: usize,
@@ -24,7 +24,7 @@ pub struct Reading {
     pub digest: String,
 }
 
-impl Reading {
+impl ParsedReports {
     pub fn new(paths: impl IntoIterator<Item = PathBuf>, mut reports: Reports<'_>) -> Result<Self> {
         let mut digest = blake3::Hasher::new();
         let (mut usable, mut unreadable) = (0, 0);
@@ -48,11 +48,11 @@ impl Reading {
                 }
             }
         }
-        let stray_failures = reports.stray_failures().to_vec();
+        let non_test_failures = reports.non_test_failures().to_vec();
         Ok(Self {
             counts: reports.counts(),
             results: reports.results(),
-            stray_failures,
+            non_test_failures,
             started: reports.started,
             usable,
             unreadable,

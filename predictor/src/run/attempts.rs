@@ -6,27 +6,27 @@ use std::time::Instant;
 use anyhow::Result;
 use indexmap::IndexMap;
 use shortlist_datasets::{Name, Outcome, TestResult, Timing, Verdict};
-use shortlist_graph::coverage::Measured;
+use shortlist_graph::coverage::PerTestCoverage;
 use shortlist_models::selection::{self, Load};
 
-use super::Running;
+use super::RunCommand;
 use super::planning::Planned;
 use crate::console::{count, note, some_of};
 use crate::matching::Matcher;
 use crate::plan::{Plan, PlannedTest, names};
-use crate::record::reading::Reading;
-use crate::runners::{Execution, Launcher, Order, Runner};
+use crate::record::reading::ParsedReports;
+use crate::runners::{Execution, Launcher, RunRequest, Runner};
 
 pub struct Attempts {
     pub exit_code: i32,
-    pub reading: Reading,
+    pub parsed: ParsedReports,
     /// Of the first attempt. None if the runner was not needed.
     pub timing: Option<Timing>,
     /// Of each of its processes, or why there is none, where it was to be collected.
-    pub coverage: Option<Result<Vec<Measured>, String>>,
+    pub coverage: Option<Result<Vec<PerTestCoverage>, String>>,
 }
 
-impl Running<'_> {
+impl RunCommand<'_> {
     pub fn attempt(
         &self,
         runner: &mut dyn Runner,
@@ -38,14 +38,14 @@ impl Running<'_> {
         if plan.verdict == Verdict::None && !runner.has_other_work() {
             return Ok(Attempts {
                 exit_code: 0,
-                reading: Reading { usable: 1, ..Reading::default() },
+                parsed: ParsedReports { usable: 1, ..ParsedReports::default() },
                 timing: None,
                 coverage: None,
             });
         }
         let (order, started) = (self.first_order(planned, launcher), Instant::now());
-        let Execution { mut exit_code, mut reading, threshold } = runner.run(launcher, &order)?;
-        let costs = reading.results.iter().map(|result| selection::cost(result.seconds.or(Some(0.0))));
+        let Execution { mut exit_code, mut parsed, threshold } = runner.run(launcher, &order)?;
+        let costs = parsed.results.iter().map(|result| selection::cost(result.seconds.or(Some(0.0))));
         let timing = Timing {
             wall_seconds: started.elapsed().as_secs_f64(),
             load_seconds: Load::of(costs, workers).seconds(),
@@ -59,15 +59,15 @@ impl Running<'_> {
         for retry in 1..=retries {
             // A retry that passes would hide any failure that is not a test's.
             let only_tests_failed =
-                reading.has_failed_test() && reading.stray_failures.is_empty() && reading.unreadable == 0;
+                parsed.has_failed_test() && parsed.non_test_failures.is_empty() && parsed.unreadable == 0;
             if !only_tests_failed
-                || !plan.has_inventory
-                || !runner.blames_tests(exit_code)
+                || !plan.has_test_list
+                || !runner.is_test_failure_code(exit_code)
                 || launcher.interruption().is_some()
             {
                 break;
             }
-            let order = self.retry_order(plan, &order, &reading.results);
+            let order = self.retry_order(plan, &order, &parsed.results);
             if order.selected.is_empty() {
                 break;
             }
@@ -77,12 +77,9 @@ impl Running<'_> {
                 some_of(&order.selected)
             ));
             let again = runner.run(launcher, &order)?;
-            merge_retry(&mut reading, again.reading);
-            exit_code = if again.exit_code == 0 && reading.has_failed_test() {
-                first_status
-            } else {
-                again.exit_code
-            };
+            merge_retry(&mut parsed, again.parsed);
+            exit_code =
+                if again.exit_code == 0 && parsed.has_failed_test() { first_status } else { again.exit_code };
         }
         if let Some(threshold) =
             threshold.filter(|_| exit_code != first_status && exit_code == 0 && !order.is_partial())
@@ -92,22 +89,22 @@ impl Running<'_> {
             ));
             exit_code = first_status;
         }
-        Ok(Attempts { exit_code, reading, timing: Some(timing), coverage })
+        Ok(Attempts { exit_code, parsed, timing: Some(timing), coverage })
     }
 
-    fn first_order(&self, Planned { plan, inventory, .. }: &Planned, launcher: &Launcher<'_>) -> Order {
+    fn first_order(&self, Planned { plan, test_list, .. }: &Planned, launcher: &Launcher<'_>) -> RunRequest {
         let mut selected = names(&plan.selected);
-        if let Some(inventory) = inventory.as_ref().filter(|_| self.setting.project.config.keep_order) {
+        if let Some(test_list) = test_list.as_ref().filter(|_| self.setting.project.config.keep_order) {
             let places: HashMap<&String, usize> =
-                inventory.tests.iter().map(|test| &test.name).zip(0..).collect();
+                test_list.tests.iter().map(|test| &test.name).zip(0..).collect();
             selected.sort_by_key(|test| places.get(test).copied());
         }
         let keeps_coverage = launcher.may_collect_coverage && plan.deselected().next().is_none();
-        Order { selected, skipped: names(&plan.skipped), is_retry: false, keeps_coverage }
+        RunRequest { selected, skipped: names(&plan.skipped), is_retry: false, keeps_coverage }
     }
 
     /// The failures with their groups, and all that a runner which stops at a failure has left undone.
-    fn retry_order(&self, plan: &Plan, first: &Order, results: &[TestResult]) -> Order {
+    fn retry_order(&self, plan: &Plan, first: &RunRequest, results: &[TestResult]) -> RunRequest {
         let outcomes: HashMap<&str, Outcome> =
             results.iter().map(|result| (&*result.test, result.outcome)).collect();
         let reported = results.iter().map(|result| (&*result.test, result.file.as_deref()));
@@ -121,7 +118,7 @@ impl Running<'_> {
         let done: HashSet<&String> = done.map(|test| &test.test).collect();
         let (skipped, selected): (Vec<String>, _) =
             first.selected.iter().cloned().partition(|test| done.contains(test));
-        Order {
+        RunRequest {
             selected,
             skipped: [skipped, first.skipped.clone()].concat(),
             is_retry: true,
@@ -130,9 +127,9 @@ impl Running<'_> {
     }
 }
 
-fn merge_retry(reading: &mut Reading, mut retry: Reading) {
+fn merge_retry(parsed: &mut ParsedReports, mut retry: ParsedReports) {
     let mut results: IndexMap<Name, TestResult> =
-        reading.results.drain(..).map(|result| (result.test.clone(), result)).collect();
+        parsed.results.drain(..).map(|result| (result.test.clone(), result)).collect();
     for again in retry.results {
         let outcome = match (results.get(&again.test).map(|earlier| earlier.outcome), again.outcome) {
             (Some(_), Outcome::Skipped) => continue,
@@ -141,7 +138,7 @@ fn merge_retry(reading: &mut Reading, mut retry: Reading) {
         };
         results.insert(again.test.clone(), TestResult { outcome, ..again });
     }
-    reading.results = results.into_values().collect();
-    reading.stray_failures.append(&mut retry.stray_failures);
-    reading.unreadable += retry.unreadable;
+    parsed.results = results.into_values().collect();
+    parsed.non_test_failures.append(&mut retry.non_test_failures);
+    parsed.unreadable += retry.unreadable;
 }

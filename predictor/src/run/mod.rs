@@ -13,12 +13,12 @@ use anyhow::{Result, ensure};
 use shortlist_datasets::Event;
 
 use crate::console::{self, note};
-use crate::knowledge::Knowledge;
+use crate::knowledge::LoadedModel;
 use crate::runners::{self, Launcher, RunnerKind};
-use crate::select::{self, Format, Setting, Stopwatch};
-use crate::sharing::pull::Extent;
-use crate::sharing::{Link, StoreArgs};
-use crate::situation::Purpose;
+use crate::select::{self, Format, SelectionContext, Stopwatch};
+use crate::sharing::pull::PullScope;
+use crate::sharing::{StoreArgs, StoreClient};
+use crate::situation::Mode;
 use crate::{Environment, Project, github};
 
 #[derive(Clone, Debug, clap::Args)]
@@ -72,24 +72,24 @@ impl Args {
     }
 
     /// Gives the store, if this job uses one.
-    fn pull(&self, project: &Project, environment: &Environment) -> Result<Option<Link>> {
-        let link = self
+    fn pull(&self, project: &Project, environment: &Environment) -> Result<Option<StoreClient>> {
+        let client = self
             .store
-            .link(project, environment, false)?
-            .filter(|_| !environment.is_laptop() && !self.offline);
-        if let Some(link) = &link {
+            .client(project, environment, false)?
+            .filter(|_| !environment.is_local() && !self.offline);
+        if let Some(client) = &client {
             let select::Args { change, history, strict, .. } = &self.select;
-            let extent = Extent::ForSelecting { strict: *strict, keeps_model: history.model.is_some() };
-            link.pull(extent, change, history, project, environment)?;
+            let extent = PullScope::ForSelecting { strict: *strict, keeps_model: history.model.is_some() };
+            client.pull(extent, change, history, project, environment)?;
         }
-        Ok(link)
+        Ok(client)
     }
 }
 
 /// One `shortlist run`. Its steps are in this module's files.
-struct Running<'a> {
+struct RunCommand<'a> {
     args: &'a Args,
-    setting: Setting<'a>,
+    setting: SelectionContext<'a>,
 }
 
 pub fn run(args: &Args, mut project: Project, mut environment: Environment) -> Result<ExitCode> {
@@ -98,25 +98,25 @@ pub fn run(args: &Args, mut project: Project, mut environment: Environment) -> R
     if args.ci {
         environment.assume_ci();
     }
-    let purpose = if environment.is_laptop() { Purpose::Laptop } else { Purpose::Selecting };
-    let link = args.pull(&project, &environment)?;
-    if link.is_some() {
+    let purpose = if environment.is_local() { Mode::Local } else { Mode::Selecting };
+    let client = args.pull(&project, &environment)?;
+    if client.is_some() {
         // The clone may be deeper now.
         project = Project::here()?;
     }
-    let (project, situation, given) = args.select.open(project, &environment, purpose)?;
+    let (project, context, given) = args.select.open(project, &environment, purpose)?;
     let (now, loading_started) = (args.select.history.now(), Instant::now());
-    let knowledge = Knowledge::load(&args.select.history, &project, &situation, now);
-    let setting = Setting {
+    let model = LoadedModel::load(&args.select.history, &project, &context, now);
+    let setting = SelectionContext {
         args: &args.select,
         project: &project,
         environment: &environment,
-        situation: &situation,
-        knowledge: &knowledge,
+        context: &context,
+        model: &model,
         now,
         runs_tests: !args.dry_run,
     };
-    let running = Running { args, setting };
+    let running = RunCommand { args, setting };
     // In this order, so that a waiting runner is stopped before its folder goes.
     let launcher = Launcher::new(&project, args.dry_run, running.may_collect_coverage())?;
     let mut runner = runners::choose(&args.command, args.runner, &project)?;
@@ -135,7 +135,7 @@ pub fn run(args: &Args, mut project: Project, mut environment: Environment) -> R
     args.select.announce(&mut planned.plan, &project, &environment)?;
     if args.dry_run {
         ensure!(
-            planned.plan.has_inventory
+            planned.plan.has_test_list
                 || !args.select.format.lists_tests_to_run()
                 || args.select.plan.is_some(),
             "{}",
@@ -149,12 +149,12 @@ pub fn run(args: &Args, mut project: Project, mut environment: Environment) -> R
     let outcome = running.attempt(runner.as_mut(), &launcher, &planned, workers)?;
     let mut ran_its_plan = running.record(&planned, &outcome, launcher.interruption(), stopwatch, selecting);
     if args.observe {
-        running.tell(&observe::describe(&planned, &outcome.reading.results, &project));
+        running.tell(&observe::describe(&planned, &outcome.parsed.results, &project));
     }
-    if let Some(link) = link {
+    if let Some(client) = client {
         let history = project.history(args.select.history.history.as_deref());
         ran_its_plan =
-            ran_its_plan.and(link.push(history, situation.ci.fork, args.select.strict, &environment));
+            ran_its_plan.and(client.push(history, context.ci.fork, args.select.strict, &environment));
     }
     match (outcome.exit_code, launcher.interruption()) {
         (0, Some(signal)) => Ok(exit_status(128 + signal)),
@@ -166,17 +166,16 @@ pub fn run(args: &Args, mut project: Project, mut environment: Environment) -> R
     }
 }
 
-impl Running<'_> {
+impl RunCommand<'_> {
     /// Merged code is what the next changes start from. A change's own coverage will do while there is no other.
     fn may_collect_coverage(&self) -> bool {
-        let Setting { project, situation, args, knowledge, .. } = self.setting;
-        let is_merged =
-            situation.protected || !matches!(situation.ci.event, Event::Push | Event::PullRequest);
+        let SelectionContext { project, context, args, model, .. } = self.setting;
+        let is_merged = context.protected || !matches!(context.ci.event, Event::Push | Event::PullRequest);
         let is_wanted = || {
             is_merged
                 || args.all
-                || situation.on_laptop
-                || self.setting.traces().load(&knowledge.suite.state).is_empty()
+                || context.is_local
+                || self.setting.traces().load(&model.suite.state).is_empty()
         };
         project.config.graph.collects_coverage() && !self.args.dry_run && is_wanted()
     }

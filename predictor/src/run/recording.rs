@@ -6,10 +6,10 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use serde_json::json;
-use shortlist_datasets::{Outcome, Record, Store};
-use shortlist_graph::coverage::Measured;
+use shortlist_datasets::{Outcome, Record, RecordFolder};
+use shortlist_graph::coverage::PerTestCoverage;
 
-use super::Running;
+use super::RunCommand;
 use super::attempts::Attempts;
 use super::planning::Planned;
 use crate::console::{count, note, some_of};
@@ -20,17 +20,17 @@ use crate::select::Stopwatch;
 /// Every run on a laptop reads them all.
 const LOCAL_RECORDS_KEPT: usize = 200;
 
-impl Running<'_> {
+impl RunCommand<'_> {
     /// Fails if the runner passed without running the plan, and under `--strict` if the record is lost.
     pub fn record(
         &self,
-        Planned { plan, inventory, listed_cases, was_given_tests, .. }: &Planned,
-        Attempts { exit_code, reading, timing, coverage }: &Attempts,
+        Planned { plan, test_list, listed_cases, was_given_tests, .. }: &Planned,
+        Attempts { exit_code, parsed, timing, coverage }: &Attempts,
         interruption: Option<i32>,
         stopwatch: Stopwatch,
         selecting: Duration,
     ) -> Result<()> {
-        if inventory.is_none() && *exit_code == 0 && reading.results.is_empty() && reading.unreadable == 0 {
+        if test_list.is_none() && *exit_code == 0 && parsed.results.is_empty() && parsed.unreadable == 0 {
             ensure!(
                 !was_given_tests,
                 "the plan selected tests, yet the runner passed with none: {}",
@@ -41,25 +41,25 @@ impl Running<'_> {
         }
         let job = Job {
             project: self.setting.project,
-            situation: &self.setting.situation.for_recording(
+            context: &self.setting.context.for_recording(
                 &self.args.select.change,
                 self.setting.project,
                 self.setting.environment,
             )?,
-            knowledge: self.setting.knowledge,
+            model: self.setting.model,
             now: self.setting.now,
             run: self.run_name(plan),
             attempt: self.args.attempt.map(u32::from),
             shard: self.args.select.shard,
             plan: Some(plan),
-            inventory: inventory.as_ref(),
+            test_list: test_list.as_ref(),
             listed_cases: *listed_cases,
-            reading,
+            parsed,
             exit_code: Some(interruption.map_or(*exit_code, |signal| 128 + signal)),
             history: self.args.select.history.history.as_deref(),
         };
         let (mut record, ran_its_plan) = job.record();
-        let has_finished = record.shortfall.unfinished.is_none();
+        let has_finished = record.incompleteness.unfinished.is_none();
         // Measuring slows a run down.
         record.timing = timing.filter(|_| has_finished && coverage.is_none());
         let kept = self.keep(&record);
@@ -73,9 +73,9 @@ impl Running<'_> {
         ensure!(kept.is_ok() || !self.args.select.strict, "the run could not be recorded (--strict)");
         ran_its_plan?;
         ensure!(
-            *exit_code != 0 || reading.unreadable == 0,
+            *exit_code != 0 || parsed.unreadable == 0,
             "{} could not be read",
-            count(reading.unreadable, "report")
+            count(parsed.unreadable, "report")
         );
         Ok(())
     }
@@ -87,11 +87,11 @@ impl Running<'_> {
         let shared = |identity: serde_json::Value| {
             format!("run-{}", &blake3::hash(identity.to_string().as_bytes()).to_hex()[..16])
         };
-        self.args.run.clone().or(self.setting.situation.ci.run.clone()).unwrap_or_else(|| match () {
+        self.args.run.clone().or(self.setting.context.ci.run.clone()).unwrap_or_else(|| match () {
             () if args.from_plan.is_some() && is_one_of_several => {
                 shared(json!([plan.commit, plan.branch, plan.time]))
             }
-            () if is_one_of_several && !self.setting.situation.on_laptop => {
+            () if is_one_of_several && !self.setting.context.is_local => {
                 // Within the hour, so that last night's run of the same commit is another.
                 shared(json!([plan.commit, plan.branch, plan.time.as_second() / 3_600]))
             }
@@ -100,8 +100,12 @@ impl Running<'_> {
     }
 
     /// A test that was cut short has run only a part of its lines.
-    fn keep_coverage(&self, coverage: &Result<Vec<Measured>, String>, record: &Record) -> Result<String> {
-        let (files, mut all) = (reach::coverage::tracked(self.setting.project)?, Measured::default());
+    fn keep_coverage(
+        &self,
+        coverage: &Result<Vec<PerTestCoverage>, String>,
+        record: &Record,
+    ) -> Result<String> {
+        let (files, mut all) = (reach::coverage::tracked(self.setting.project)?, PerTestCoverage::default());
         let ended: HashSet<&str> = record.results.iter().map(|result| &*result.test).collect();
         for measured in coverage.clone().map_err(anyhow::Error::msg)? {
             all.absorb(
@@ -118,17 +122,16 @@ impl Running<'_> {
 
     /// Gives the record's path.
     fn keep(&self, record: &Record) -> Result<String> {
-        let (chosen, on_laptop) =
-            (self.args.select.history.history.as_deref(), self.setting.situation.on_laptop);
-        let store = Store::new(&if on_laptop {
+        let (chosen, is_local) = (self.args.select.history.history.as_deref(), self.setting.context.is_local);
+        let store = RecordFolder::new(&if is_local {
             self.setting.project.local_history(chosen)
         } else {
-            self.setting.situation.origin().history(&self.setting.project.history(chosen))
+            self.setting.context.origin().history(&self.setting.project.history(chosen))
         });
         let path = store.path_of(record);
-        self.setting.project.make_room_for(&path)?;
+        self.setting.project.ensure_data_dir(&path)?;
         store.add(record)?;
-        if on_laptop {
+        if is_local {
             store.keep_newest(LOCAL_RECORDS_KEPT)?;
         }
         Ok(self.setting.project.display(&path))
@@ -165,7 +168,7 @@ impl Running<'_> {
         let deselected = record.plan.as_ref().map_or(0, |plan| plan.skipped.len());
         let extent = match why_partial(record) {
             None => "full".to_owned(),
-            Some(_) if record.shortfall.unfinished.is_none() && deselected > 0 => {
+            Some(_) if record.incompleteness.unfinished.is_none() && deselected > 0 => {
                 format!("partial: selection skipped {}", count(deselected, "test"))
             }
             Some(cause) => format!("partial: {cause}"),
@@ -178,7 +181,7 @@ impl Running<'_> {
             selecting.as_secs_f64(),
         ));
         lines.push(match kept {
-            Ok(path) if self.setting.situation.on_laptop => format!("  record  {path}\n          This is not CI, so it stays out of the shared history; in CI, set CI=true or pass --ci"),
+            Ok(path) if self.setting.context.is_local => format!("  record  {path}\n          This is not CI, so it stays out of the shared history; in CI, set CI=true or pass --ci"),
             Ok(path) => format!("  record  {path}"),
             Err(problem) => format!("  record  LOST: {problem:#}"),
         });

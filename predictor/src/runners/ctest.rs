@@ -10,10 +10,10 @@ use shortlist_datasets::paths;
 use shortlist_datasets::reports::Producer;
 
 use super::launcher::copy_report;
-use super::words::Words;
-use super::{Execution, Launcher, Listing, Order, Runner, cores};
+use super::words::CommandLine;
+use super::{Execution, Launcher, Listing, RunRequest, Runner, cores};
 
-pub struct Ctest(pub Words);
+pub struct Ctest(pub CommandLine);
 
 #[derive(Deserialize)]
 struct Shown {
@@ -30,7 +30,7 @@ struct ShownTest {
 /// A script on its command line, else the source file that its program is named after.
 fn file_of(test: &ShownTest, launcher: &Launcher<'_>) -> Option<String> {
     let scripts =
-        test.command.iter().filter(|word| paths::is_test_file(word) && Path::new(word).is_absolute());
+        test.command.iter().filter(|word| paths::has_source_extension(word) && Path::new(word).is_absolute());
     let mut scripts = scripts.filter_map(|script| launcher.repository_path(Path::new(script)));
     scripts.next().or_else(|| {
         let program = paths::stem(test.command.first()?);
@@ -51,7 +51,7 @@ impl Runner for Ctest {
         let mut words = self.0.clone();
         words.take(&["--output-junit"]);
         words.add("--show-only=json-v1");
-        let output = launcher.ask(&mut launcher.command(&words)?)?;
+        let output = launcher.capture_stdout(&mut launcher.command(&words)?)?;
         // CTest may first say which folder it changes to.
         let json = &output[output.find('{').context("CTest showed no tests")?..];
         let shown: Shown = serde_json::from_str(json).context("CTest's list cannot be read")?;
@@ -67,11 +67,11 @@ impl Runner for Ctest {
         Ok(Listing::exact(tests.collect(), level.map_or(1, |level| level.parse().unwrap_or(cores()))))
     }
 
-    fn blames_tests(&self, exit_code: i32) -> bool {
+    fn is_test_failure_code(&self, exit_code: i32) -> bool {
         exit_code == 8
     }
 
-    fn run(&mut self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
+    fn run(&mut self, launcher: &Launcher<'_>, order: &RunRequest) -> Result<Execution> {
         let (folder, mut words) = (launcher.fresh_folder()?, self.0.clone());
         let (report, exclusions) = (folder.join("report.xml"), folder.join("exclusions.txt"));
         let build_folder = launcher.folder.join(words.value(&["--test-dir"]).unwrap_or_default());
@@ -99,7 +99,7 @@ impl Runner for Ctest {
         }
         Ok(Execution {
             exit_code,
-            reading: launcher.read_reports(vec![report], Producer::Ctest, exit_code)?,
+            parsed: launcher.read_reports(vec![report], Producer::Ctest, exit_code)?,
             threshold: None,
         })
     }

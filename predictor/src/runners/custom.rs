@@ -6,11 +6,11 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
-use shortlist_datasets::lists::read_inventory;
+use shortlist_datasets::lists::read_test_list;
 use shortlist_datasets::reports::Producer;
 
-use super::words::Words;
-use super::{Execution, Launcher, Listing, Order, Runner};
+use super::words::CommandLine;
+use super::{Execution, Launcher, Listing, RunRequest, Runner};
 use crate::record::reading::{expand, modified, within};
 use crate::select::Format;
 
@@ -49,7 +49,7 @@ impl Custom {
 
     fn shell(&self, launcher: &Launcher<'_>, script: &str) -> Result<Command> {
         let head = ["sh", "-c", script, "shortlist"].map(str::to_owned).to_vec();
-        launcher.command(&Words { head, arguments: self.arguments.clone() })
+        launcher.command(&CommandLine { head, arguments: self.arguments.clone() })
     }
 
     fn reports(&self, launcher: &Launcher<'_>, own_folder: &Path) -> Result<impl Iterator<Item = PathBuf>> {
@@ -71,17 +71,17 @@ impl Runner for Custom {
 
     fn list(&mut self, launcher: &Launcher<'_>) -> Result<Listing> {
         let path = launcher.fresh_folder()?.join("the output of `list`");
-        std::fs::write(&path, launcher.ask(&mut self.shell(launcher, &self.commands.list)?)?)?;
-        let inventory = read_inventory(&path)?;
-        self.has_listed = !inventory.tests.is_empty();
-        Ok(Listing { cases: inventory.tests.len(), inventory, workers: 1 })
+        std::fs::write(&path, launcher.capture_stdout(&mut self.shell(launcher, &self.commands.list)?)?)?;
+        let test_list = read_test_list(&path)?;
+        self.has_listed = !test_list.tests.is_empty();
+        Ok(Listing { cases: test_list.tests.len(), test_list, workers: 1 })
     }
 
-    fn blames_tests(&self, exit_code: i32) -> bool {
+    fn is_test_failure_code(&self, exit_code: i32) -> bool {
         (1..124).contains(&exit_code)
     }
 
-    fn run(&mut self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
+    fn run(&mut self, launcher: &Launcher<'_>, order: &RunRequest) -> Result<Execution> {
         ensure!(
             self.has_listed || !self.commands.format.lists_tests_to_run(),
             "`list` in [commands] gave no tests, so no list of tests to run can be right"
@@ -98,7 +98,7 @@ impl Runner for Custom {
             self.reports(launcher, &reports)?.filter(|path| earlier.get(path) != Some(&modified(path)));
         Ok(Execution {
             exit_code,
-            reading: launcher.read_reports(written.collect(), Producer::Unknown, exit_code)?,
+            parsed: launcher.read_reports(written.collect(), Producer::Unknown, exit_code)?,
             threshold: None,
         })
     }

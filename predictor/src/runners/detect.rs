@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use shortlist_datasets::files::read_text;
 
-use super::words::Words;
+use super::words::CommandLine;
 use super::{Runner, ctest, custom, go, gradle, javascript, nextest, pytest};
 use crate::Project;
 
@@ -74,7 +74,7 @@ pub fn choose(command: &[String], named: Option<RunnerKind>, project: &Project) 
         command.push("--".to_owned());
         arguments.retain(|word| word != "--");
     }
-    let words = Words { head: command, arguments };
+    let words = CommandLine { head: command, arguments };
     Ok(match kind {
         RunnerKind::Pytest => Box::new(pytest::Pytest::new(words)),
         RunnerKind::Nextest => Box::new(nextest::Nextest::new(words)?),

@@ -8,27 +8,27 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::hook::Hook;
-use super::words::Words;
-use super::{Execution, Launcher, Listing, Order, Runner};
+use super::words::CommandLine;
+use super::{Execution, Launcher, Listing, RunRequest, Runner};
 
 const SCRIPT: (&str, &str) = ("shortlist.gradle", include_str!("hooks/shortlist.gradle"));
 
 pub struct Gradle {
-    words: Words,
+    words: CommandLine,
     /// The script's names, which always have the project's path, for the listed tests.
     long_names: HashMap<String, String>,
     in_several_projects: HashSet<String>,
 }
 
 impl Gradle {
-    pub fn new(mut words: Words) -> Self {
+    pub fn new(mut words: CommandLine) -> Self {
         // The script's closures cannot be stored.
         words.take_flag(&["--configuration-cache", "--no-configuration-cache"]);
         words.add("--no-configuration-cache");
         Self { words, long_names: HashMap::new(), in_several_projects: HashSet::new() }
     }
 
-    fn prepare(&self, launcher: &Launcher<'_>, order: Option<&Order>) -> Result<(Hook, Command)> {
+    fn prepare(&self, launcher: &Launcher<'_>, order: Option<&RunRequest>) -> Result<(Hook, Command)> {
         let hook = Hook::install(launcher, &[SCRIPT], order, Value::Null)?;
         let mut words = self.words.clone();
         words.add(format!("--init-script={}", hook.path(SCRIPT.0)));
@@ -57,9 +57,9 @@ impl Runner for Gradle {
         let (hook, mut command) = self.prepare(launcher, None)?;
         let mut listing = hook.list(launcher, &mut command)?;
         let mut seen = HashSet::new();
-        let classes = listing.inventory.tests.iter().map(|test| class_of(&test.name));
+        let classes = listing.test_list.tests.iter().map(|test| class_of(&test.name));
         self.in_several_projects = classes.filter(|class| !seen.insert(*class)).map(str::to_owned).collect();
-        for test in &mut listing.inventory.tests {
+        for test in &mut listing.test_list.tests {
             // The script gives the project's folder.
             let folder = test.file.take().unwrap_or_default();
             let files = launcher.tree.files_of_class(class_of(&test.name)).into_iter();
@@ -73,11 +73,11 @@ impl Runner for Gradle {
         Ok(listing)
     }
 
-    fn run(&mut self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
+    fn run(&mut self, launcher: &Launcher<'_>, order: &RunRequest) -> Result<Execution> {
         let skipped = order.skipped.iter().filter_map(|test| self.long_names.get(test)).cloned().collect();
-        let (hook, mut command) = self.prepare(launcher, Some(&Order { skipped, ..order.clone() }))?;
+        let (hook, mut command) = self.prepare(launcher, Some(&RunRequest { skipped, ..order.clone() }))?;
         let mut execution = hook.run(launcher, &mut command, order)?;
-        for result in &mut execution.reading.results {
+        for result in &mut execution.parsed.results {
             result.test = self.short_name(launcher, &result.test).into();
         }
         Ok(execution)

@@ -17,8 +17,8 @@ use shortlist_datasets::files::write_atomically;
 use shortlist_datasets::lists::ListedTest;
 use shortlist_datasets::{Outcome, TestResult};
 
-use super::{Execution, Launcher, Listing, Order};
-use crate::record::reading::Reading;
+use super::{Execution, Launcher, Listing, RunRequest};
+use crate::record::reading::ParsedReports;
 
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -64,9 +64,9 @@ pub struct Hook {
     pub folder: PathBuf,
 }
 
-fn exchange(order: Option<&Order>, settings: serde_json::Value) -> String {
-    let (is_listing, is_partial) = (order.is_none(), order.is_some_and(Order::is_partial));
-    json!({ "is_listing": is_listing, "is_partial": is_partial, "order": order.unwrap_or(&Order::default()), "settings": settings }).to_string()
+fn exchange(order: Option<&RunRequest>, settings: serde_json::Value) -> String {
+    let (is_listing, is_partial) = (order.is_none(), order.is_some_and(RunRequest::is_partial));
+    json!({ "is_listing": is_listing, "is_partial": is_partial, "order": order.unwrap_or(&RunRequest::default()), "settings": settings }).to_string()
 }
 
 impl Hook {
@@ -74,7 +74,7 @@ impl Hook {
     pub fn install(
         launcher: &Launcher<'_>,
         files: &[(&str, &str)],
-        order: Option<&Order>,
+        order: Option<&RunRequest>,
         settings: serde_json::Value,
     ) -> Result<Self> {
         let hook = Self { folder: launcher.fresh_folder()? };
@@ -90,12 +90,12 @@ impl Hook {
     }
 
     pub fn list(&self, launcher: &Launcher<'_>, command: &mut Command) -> Result<Listing> {
-        launcher.ask(command)?;
+        launcher.capture_stdout(command)?;
         self.listing(launcher)
     }
 
     /// To a hook that has listed and now waits.
-    pub fn send(&self, order: &Order) -> Result<()> {
+    pub fn send(&self, order: &RunRequest) -> Result<()> {
         Ok(write_atomically(
             &self.folder.join("next-order.json"),
             exchange(Some(order), json!({})).as_bytes(),
@@ -126,13 +126,18 @@ impl Hook {
         Ok(Listing { cases: cases.unwrap_or(listing.cases), ..listing })
     }
 
-    pub fn run(&self, launcher: &Launcher<'_>, command: &mut Command, order: &Order) -> Result<Execution> {
+    pub fn run(
+        &self,
+        launcher: &Launcher<'_>,
+        command: &mut Command,
+        order: &RunRequest,
+    ) -> Result<Execution> {
         self.execution(launcher.run(command, order)?)
     }
 
     pub fn execution(&self, exit_code: i32) -> Result<Execution> {
         let mut tests: IndexMap<String, Progress> = IndexMap::new();
-        let (mut stray_failures, mut threshold) = (Vec::new(), None);
+        let (mut non_test_failures, mut threshold) = (Vec::new(), None);
         for event in self.events()? {
             match event {
                 Event::Case { test, outcome, id } => tests.entry(test).or_default().add(outcome, id),
@@ -140,7 +145,7 @@ impl Hook {
                     let progress = tests.entry(test).or_default();
                     (progress.finished, progress.seconds) = (true, seconds.or(progress.seconds));
                 }
-                Event::Fault { message } => stray_failures.push(message),
+                Event::Fault { message } => non_test_failures.push(message),
                 Event::Threshold { name } => threshold = Some(name),
                 Event::Listed { .. } | Event::Complete { .. } => {}
             }
@@ -148,7 +153,7 @@ impl Hook {
         let results = tests.into_iter().filter_map(|(test, progress)| progress.result(test)).collect();
         Ok(Execution {
             exit_code,
-            reading: Reading { results, stray_failures, usable: 1, ..Reading::default() },
+            parsed: ParsedReports { results, non_test_failures, usable: 1, ..ParsedReports::default() },
             threshold,
         })
     }

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::detect::Script;
 use super::hook::Hook;
-use super::words::Words;
-use super::{Execution, Launcher, Listing, Order, Runner};
+use super::words::CommandLine;
+use super::{Execution, Launcher, Listing, RunRequest, Runner};
 
 const EXCHANGE: (&str, &str) = ("exchange.cjs", include_str!("hooks/exchange.cjs"));
 const JEST_SEQUENCER: (&str, &str) = ("jest-sequencer.cjs", include_str!("hooks/jest-sequencer.cjs"));
@@ -17,14 +17,14 @@ const JEST_REPORTER: (&str, &str) = ("jest-reporter.cjs", include_str!("hooks/je
 const VITEST_REPORTER: (&str, &str) = ("vitest-reporter.mjs", include_str!("hooks/vitest-reporter.mjs"));
 
 /// A question is no reason to run `pretest` and `posttest`.
-fn question(launcher: &Launcher<'_>, words: &Words) -> Result<Command> {
+fn question(launcher: &Launcher<'_>, words: &CommandLine) -> Result<Command> {
     let mut command = launcher.command(words)?;
     command.env("npm_config_ignore_scripts", "true");
     Ok(command)
 }
 
 pub struct Jest {
-    words: Words,
+    words: CommandLine,
     script: Script,
     /// None until Jest has shown it.
     config: Option<JestConfig>,
@@ -42,7 +42,7 @@ struct JestConfig {
 }
 
 impl Jest {
-    pub fn new(words: Words, script: Script) -> Self {
+    pub fn new(words: CommandLine, script: Script) -> Self {
         Self { words, script, config: None }
     }
 
@@ -51,8 +51,8 @@ impl Jest {
         &self,
         launcher: &Launcher<'_>,
         config: &JestConfig,
-        order: Option<&Order>,
-    ) -> Result<(Hook, Words)> {
+        order: Option<&RunRequest>,
+    ) -> Result<(Hook, CommandLine)> {
         let settings = json!({ "root": config.root_dir, "sequencer": config.test_sequencer, "workers": config.max_workers });
         let hook = Hook::install(launcher, &[EXCHANGE, JEST_SEQUENCER, JEST_REPORTER], order, settings)?;
         let mut words = self.words.clone();
@@ -63,10 +63,10 @@ impl Jest {
 
     fn add_reporters(
         &self,
-        words: &mut Words,
+        words: &mut CommandLine,
         config: &JestConfig,
         hook: &Hook,
-        order: &Order,
+        order: &RunRequest,
     ) -> Result<()> {
         let is_named = self.words.all().chain([&self.script.text]).any(|word| word.contains("--reporters"));
         let default = [("default".to_owned(), json!({}))];
@@ -95,7 +95,7 @@ impl Runner for Jest {
         self.words.ensure_tests_run(&["--listTests", "--showConfig", "--clearCache"])?;
         let mut words = self.words.clone();
         words.add("--showConfig");
-        let output = launcher.ask(&mut question(launcher, &words)?)?;
+        let output = launcher.capture_stdout(&mut question(launcher, &words)?)?;
         // A wrapper may print before and after it.
         let start = output.rfind("\"globalConfig\":").context("Jest did not show its configuration")?;
         let mut shown = serde_json::Deserializer::from_str(&output[start + "\"globalConfig\":".len()..]);
@@ -106,7 +106,7 @@ impl Runner for Jest {
         hook.list(launcher, &mut question(launcher, &words)?)
     }
 
-    fn run(&mut self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
+    fn run(&mut self, launcher: &Launcher<'_>, order: &RunRequest) -> Result<Execution> {
         let Some(config) = &self.config else { return launcher.run_untouched(&self.words) };
         let (hook, mut words) = self.prepare(launcher, config, Some(order))?;
         self.add_reporters(&mut words, config, &hook, order)?;
@@ -132,12 +132,12 @@ impl Runner for Jest {
 }
 
 pub struct Vitest {
-    pub words: Words,
+    pub words: CommandLine,
     pub script: Script,
 }
 
 impl Vitest {
-    fn prepare(&self, launcher: &Launcher<'_>, order: Option<&Order>) -> Result<(Hook, Words)> {
+    fn prepare(&self, launcher: &Launcher<'_>, order: Option<&RunRequest>) -> Result<(Hook, CommandLine)> {
         let hook = Hook::install(launcher, &[EXCHANGE, VITEST_REPORTER], order, Value::Null)?;
         let mut words = self.words.clone();
         if !self.script.text.contains("--run") {
@@ -159,7 +159,7 @@ impl Runner for Vitest {
         hook.list(launcher, &mut question(launcher, &words)?)
     }
 
-    fn run(&mut self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
+    fn run(&mut self, launcher: &Launcher<'_>, order: &RunRequest) -> Result<Execution> {
         let (hook, mut words) = self.prepare(launcher, Some(order))?;
         if order.is_retry {
             words.take(&["--coverage.reportsDirectory"]);

@@ -11,10 +11,10 @@ use shortlist_datasets::paths;
 use shortlist_datasets::reports::{Producer, Reports, SourceTree};
 use tempfile::TempDir;
 
-use super::words::Words;
-use super::{Execution, Order};
+use super::words::CommandLine;
+use super::{Execution, RunRequest};
 use crate::Project;
-use crate::record::reading::Reading;
+use crate::record::reading::ParsedReports;
 use crate::signals::Signals;
 
 pub struct Launcher<'a> {
@@ -55,7 +55,7 @@ impl<'a> Launcher<'a> {
     }
 
     /// Takes leading `NAME=value` words, with or without `env`, as variables.
-    pub(super) fn command(&self, words: &Words) -> Result<Command> {
+    pub(super) fn command(&self, words: &CommandLine) -> Result<Command> {
         let mut words: Vec<&str> = words.all().map(String::as_str).collect();
         if words.first() == Some(&"env") && words.get(1).is_some_and(|next| !next.starts_with('-')) {
             words.remove(0);
@@ -75,7 +75,7 @@ impl<'a> Launcher<'a> {
     }
 
     /// Runs tests, with the runner's output where the user expects it.
-    pub(super) fn run(&self, command: &mut Command, order: &Order) -> Result<i32> {
+    pub(super) fn run(&self, command: &mut Command, order: &RunRequest) -> Result<i32> {
         self.signals.wait_for(&mut start(marked(command, order))?)
     }
 
@@ -84,7 +84,7 @@ impl<'a> Launcher<'a> {
         command: &mut Command,
         is_ready: impl Fn() -> bool,
     ) -> Result<Child> {
-        let mut child = start(marked(command, &Order::default()))?;
+        let mut child = start(marked(command, &RunRequest::default()))?;
         self.signals.wait_until(&mut child, is_ready)?;
         Ok(child)
     }
@@ -94,16 +94,16 @@ impl<'a> Launcher<'a> {
     }
 
     /// For a runner that took no hook, and so reports nothing.
-    pub(super) fn run_untouched(&self, words: &Words) -> Result<Execution> {
-        let exit_code = self.run(&mut self.command(words)?, &Order::default())?;
-        Ok(Execution { exit_code, reading: Reading::default(), threshold: None })
+    pub(super) fn run_untouched(&self, words: &CommandLine) -> Result<Execution> {
+        let exit_code = self.run(&mut self.command(words)?, &RunRequest::default())?;
+        Ok(Execution { exit_code, parsed: ParsedReports::default(), threshold: None })
     }
 
     /// Runs tests, and shows each line of standard output to `read` instead of the user.
     pub(super) fn run_reading(
         &self,
         command: &mut Command,
-        order: &Order,
+        order: &RunRequest,
         mut read: impl FnMut(&[u8]) -> Result<()> + Send,
     ) -> Result<i32> {
         let mut child = start(marked(command, order).stdout(Stdio::piped()))?;
@@ -116,7 +116,7 @@ impl<'a> Launcher<'a> {
     }
 
     /// The standard output of a command that must succeed. Its errors, and a compiler's progress, go to the user.
-    pub(super) fn ask(&self, command: &mut Command) -> Result<String> {
+    pub(super) fn capture_stdout(&self, command: &mut Command) -> Result<String> {
         let output = self.fresh_folder()?.join("output");
         let status = self
             .signals
@@ -130,22 +130,22 @@ impl<'a> Launcher<'a> {
         paths: Vec<PathBuf>,
         producer: Producer,
         exit_code: i32,
-    ) -> Result<Reading> {
+    ) -> Result<ParsedReports> {
         let mut reports = Reports::new(&self.tree, exit_code == 0);
         (reports.producer, reports.unit) = (producer, self.project.config.unit);
-        Reading::new(paths.into_iter().filter(|path| path.exists()), reports)
+        ParsedReports::new(paths.into_iter().filter(|path| path.exists()), reports)
     }
 
     /// Git's spelling of a file in the repository.
     pub(super) fn repository_path(&self, file: &Path) -> Option<String> {
         let (file, top) =
-            (self.folder.join(file).canonicalize().ok()?, self.project.top().canonicalize().ok()?);
+            (self.folder.join(file).canonicalize().ok()?, self.project.repo_root().canonicalize().ok()?);
         Some(paths::normalize(file.strip_prefix(top).ok()?.to_str()?, Path::new("")))
     }
 }
 
 /// Tells coverage gates further down to stand down.
-fn marked<'c>(command: &'c mut Command, order: &Order) -> &'c mut Command {
+fn marked<'c>(command: &'c mut Command, order: &RunRequest) -> &'c mut Command {
     if order.is_partial() {
         command.env("SHORTLIST_PARTIAL", "1")
     } else {

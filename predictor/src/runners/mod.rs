@@ -13,10 +13,10 @@ mod pytest;
 mod words;
 
 use anyhow::{Result, bail};
-use shortlist_datasets::lists::{Inventory, ListedTest};
-use shortlist_graph::coverage::Measured;
+use shortlist_datasets::lists::{ListedTest, TestList};
+use shortlist_graph::coverage::PerTestCoverage;
 
-use crate::record::reading::Reading;
+use crate::record::reading::ParsedReports;
 pub use custom::Commands;
 pub use detect::{RunnerKind, choose};
 pub use launcher::Launcher;
@@ -28,15 +28,15 @@ pub trait Runner {
     fn list(&mut self, launcher: &Launcher<'_>) -> Result<Listing>;
 
     /// With nothing to skip it must run everything, also when `list` has failed.
-    fn run(&mut self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution>;
+    fn run(&mut self, launcher: &Launcher<'_>, order: &RunRequest) -> Result<Execution>;
 
     /// Whether a run that exits with this has failed tests, and no other fault that the runner knows of.
-    fn blames_tests(&self, exit_code: i32) -> bool {
+    fn is_test_failure_code(&self, exit_code: i32) -> bool {
         exit_code == 1
     }
 
     /// Of each process of the first run.
-    fn coverage(&self) -> Result<Vec<Measured>> {
+    fn coverage(&self) -> Result<Vec<PerTestCoverage>> {
         bail!("it is collected only for pytest; give {}'s own to `shortlist coverage`", self.name())
     }
 
@@ -47,7 +47,7 @@ pub trait Runner {
 }
 
 pub struct Listing {
-    pub inventory: Inventory,
+    pub test_list: TestList,
     /// Or tests, where the runner does not list their cases.
     pub cases: usize,
     /// How many tests run at a time.
@@ -58,7 +58,7 @@ impl Listing {
     fn exact(tests: Vec<ListedTest>, workers: usize) -> Self {
         Self {
             cases: tests.len(),
-            inventory: Inventory { tests, has_graph: false, exact_names: true },
+            test_list: TestList { tests, has_user_distances: false, exact_names: true },
             workers,
         }
     }
@@ -66,7 +66,7 @@ impl Listing {
 
 /// What one start of the runner is to do.
 #[derive(Clone, Default, serde::Serialize)]
-pub struct Order {
+pub struct RunRequest {
     /// In the order to run them in.
     pub selected: Vec<String>,
     pub skipped: Vec<String>,
@@ -75,7 +75,7 @@ pub struct Order {
     pub keeps_coverage: bool,
 }
 
-impl Order {
+impl RunRequest {
     pub fn is_partial(&self) -> bool {
         self.is_retry || !self.skipped.is_empty()
     }
@@ -83,7 +83,7 @@ impl Order {
 
 pub struct Execution {
     pub exit_code: i32,
-    pub reading: Reading,
+    pub parsed: ParsedReports,
     /// A coverage threshold. A partial order has suspended it, and any other may have failed it.
     pub threshold: Option<String>,
 }

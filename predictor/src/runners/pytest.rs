@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
-use shortlist_graph::coverage::Measured;
+use shortlist_graph::coverage::PerTestCoverage;
 
 use super::hook::Hook;
-use super::words::Words;
-use super::{Execution, Launcher, Listing, Order, Runner};
+use super::words::CommandLine;
+use super::{Execution, Launcher, Listing, RunRequest, Runner};
 use crate::signals::kill_after;
 
 const PLUGIN: (&str, &str) = ("shortlist_pytest.py", include_str!("hooks/shortlist_pytest.py"));
@@ -21,7 +21,7 @@ const COLLECTOR: (&str, &str) =
 const USAGE_ERROR: i32 = 4;
 
 pub struct Pytest {
-    words: Words,
+    words: CommandLine,
     /// The one that listed, until it has been given its order.
     session: Option<Session>,
     loads_plugin: bool,
@@ -43,12 +43,12 @@ impl Drop for Session {
 }
 
 impl Pytest {
-    pub fn new(words: Words) -> Self {
+    pub fn new(words: CommandLine) -> Self {
         Self { words, session: None, loads_plugin: false, first_folder: PathBuf::new() }
     }
 
-    fn prepare(&self, launcher: &Launcher<'_>, order: Option<&Order>) -> Result<(Hook, Command)> {
-        let settings = json!({ "unit": launcher.project.config.unit, "lists_only": launcher.lists_only, "parent": std::process::id(), "top": launcher.project.top() });
+    fn prepare(&self, launcher: &Launcher<'_>, order: Option<&RunRequest>) -> Result<(Hook, Command)> {
+        let settings = json!({ "unit": launcher.project.config.unit, "lists_only": launcher.lists_only, "parent": std::process::id(), "top": launcher.project.repo_root() });
         let hook = Hook::install(launcher, &[PLUGIN, COLLECTOR], order, settings)?;
         let mut words = self.words.clone();
         words.add("-pshortlist_pytest");
@@ -102,7 +102,7 @@ impl Runner for Pytest {
         listing
     }
 
-    fn run(&mut self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
+    fn run(&mut self, launcher: &Launcher<'_>, order: &RunRequest) -> Result<Execution> {
         match self.session.take() {
             Some(mut session) => {
                 session.hook.send(order)?;
@@ -116,7 +116,7 @@ impl Runner for Pytest {
         }
     }
 
-    fn coverage(&self) -> Result<Vec<Measured>> {
+    fn coverage(&self) -> Result<Vec<PerTestCoverage>> {
         if let Ok(cause) = std::fs::read_to_string(self.first_folder.join("no-coverage")) {
             bail!(cause);
         }
@@ -130,7 +130,7 @@ impl Runner for Pytest {
         Ok(parts)
     }
 
-    fn blames_tests(&self, exit_code: i32) -> bool {
+    fn is_test_failure_code(&self, exit_code: i32) -> bool {
         // xdist ends with 2 where it stops at a failure.
         (1..=2).contains(&exit_code)
     }

@@ -1,13 +1,13 @@
 //! The user's command line, and edits to the part of it that the runner reads.
 
 #[derive(Clone, Debug, Default)]
-pub struct Words {
+pub struct CommandLine {
     /// The wrappers and the runner's own name, such as `uv run pytest`.
     pub head: Vec<String>,
     pub arguments: Vec<String>,
 }
 
-impl Words {
+impl CommandLine {
     /// Where the options end: at `--`, if there is one.
     fn end(&self) -> usize {
         self.arguments.iter().position(|word| word == "--").unwrap_or(self.arguments.len())

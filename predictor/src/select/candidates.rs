@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 use rayon::prelude::*;
-use shortlist_datasets::lists::{Inventory, ListedTest};
+use shortlist_datasets::lists::{ListedTest, TestList};
 use shortlist_datasets::{Name, paths};
 use shortlist_features::{Candidate, TestId};
 use shortlist_models::RULE_SCORE;
@@ -16,21 +16,21 @@ use shortlist_models::selection::{Reason, Scored};
 use crate::Project;
 use crate::config::{PathPatterns, SuitePatterns};
 use crate::console::note;
-use crate::knowledge::Knowledge;
+use crate::knowledge::LoadedModel;
 use crate::matching::Matcher;
 use crate::plan::PlannedTest;
-use crate::reach::Survey;
+use crate::reach::ImpactAnalysis;
 
 pub struct Candidates {
-    pub has_inventory: bool,
-    pub has_graph: bool,
+    pub has_test_list: bool,
+    pub has_user_distances: bool,
     pub exact_names: bool,
     /// Each entry, with its stretch of `indexes`.
     entries: Vec<(ListedTest, Range<usize>)>,
     /// Into `tests`.
     indexes: Vec<usize>,
     tests: Vec<Test>,
-    pub survey: Survey,
+    pub analysis: ImpactAnalysis,
 }
 
 /// Under the history's name.
@@ -43,24 +43,17 @@ struct Test {
 
 impl Candidates {
     /// Without an inventory, the recently seen tests are the ones that may be skipped.
-    pub fn new(
-        inventory: Option<Inventory>,
-        knowledge: &Knowledge,
-        project: &Project,
-        now: Timestamp,
-    ) -> Self {
-        let has_inventory = inventory.is_some();
-        let Inventory { tests: listed, has_graph, exact_names } = inventory.unwrap_or_else(|| {
+    pub fn new(test_list: Option<TestList>, model: &LoadedModel, project: &Project, now: Timestamp) -> Self {
+        let has_test_list = test_list.is_some();
+        let TestList { tests: listed, has_user_distances, exact_names } = test_list.unwrap_or_else(|| {
             // A name with a line break would skip two other tests.
-            let names = knowledge
-                .recent_tests(now)
-                .map(|(name, _)| name)
-                .filter(|name| !name.contains(char::is_control));
+            let names =
+                model.recent_tests(now).map(|(name, _)| name).filter(|name| !name.contains(char::is_control));
             let tests = names.map(|name| ListedTest { name: name.to_owned(), ..ListedTest::default() });
-            Inventory { tests: tests.collect(), ..Inventory::default() }
+            TestList { tests: tests.collect(), ..TestList::default() }
         });
-        let state = &knowledge.suite.state;
-        let matcher = LazyCell::new(|| Matcher::new(project, knowledge.tests_since(0), exact_names));
+        let state = &model.suite.state;
+        let matcher = LazyCell::new(|| Matcher::new(project, model.tests_since(0), exact_names));
         let (mut index_of_known, mut index_of_new) = (vec![None; state.tests().len()], HashMap::new());
         let (mut tests, mut indexes) =
             (Vec::<Test>::with_capacity(listed.len()), Vec::with_capacity(listed.len()));
@@ -73,7 +66,7 @@ impl Candidates {
             if index == tests.len() {
                 let known = id.and_then(|id| state.test(id));
                 let listed_file =
-                    entry.file.as_deref().map(|file| paths::normalize(file, project.top()).into());
+                    entry.file.as_deref().map(|file| paths::normalize(file, project.repo_root()).into());
                 let name = known.map_or_else(|| name.into(), |(name, _)| name.clone());
                 tests.push(Test {
                     name,
@@ -97,13 +90,21 @@ impl Candidates {
             (entry, first..indexes.len())
         };
         let entries = listed.into_iter().map(enter).collect();
-        Self { has_inventory, has_graph, exact_names, entries, indexes, tests, survey: Survey::default() }
+        Self {
+            has_test_list,
+            has_user_distances,
+            exact_names,
+            entries,
+            indexes,
+            tests,
+            analysis: ImpactAnalysis::default(),
+        }
     }
 
     pub fn tests<'a>(&'a self) -> Vec<Candidate<'a>> {
         let candidate = |(index, test): (usize, &'a Test)| {
-            let (distance, link) = self.survey.of(index, test.distance);
-            Candidate { name: &test.name, file: test.file.as_deref(), distance, link }
+            let (distance, reach) = self.analysis.of(index, test.distance);
+            Candidate { name: &test.name, file: test.file.as_deref(), distance, reach }
         };
         self.tests.iter().enumerate().map(candidate).collect()
     }
@@ -123,7 +124,7 @@ impl Candidates {
     }
 
     pub fn lists_files(&self) -> bool {
-        self.entries.iter().any(|(entry, _)| paths::is_test_file(&entry.name))
+        self.entries.iter().any(|(entry, _)| paths::has_source_extension(&entry.name))
     }
 
     /// The tests whose listed name, name in the history or file matches.
@@ -193,12 +194,12 @@ impl Candidates {
                 reason: indexes.iter().map(|index| reasons[*index]).min().unwrap_or(Reason::New),
                 expected_seconds: indexes.iter().map(share_of_time).sum(),
                 file: entry.file.clone(),
-                distance: if self.has_graph {
+                distance: if self.has_user_distances {
                     entry.distance
                 } else {
                     indexes.iter().filter_map(|index| tests[*index].distance).min()
                 },
-                link: indexes.iter().filter_map(|index| tests[*index].link).max(),
+                reach: indexes.iter().filter_map(|index| tests[*index].reach).max(),
                 group: indexes.iter().find_map(|index| groups[*index]),
                 would_skip: false,
             }

@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use shortlist_models::Habits;
+use shortlist_models::RunnerStats;
 use shortlist_models::selection::Cut;
 
-use super::ruling::Ruling;
+use super::ruling::Decision;
 use super::selector::Selector;
 use crate::console::count;
 use crate::{Budget, describe_calibration};
@@ -19,44 +19,44 @@ pub struct Stopwatch {
 }
 
 impl Selector<'_> {
-    pub fn cut(&self, stopwatch: Option<Stopwatch>) -> Ruling {
+    pub fn cut(&self, stopwatch: Option<Stopwatch>) -> Decision {
         let is_ignored = |path: &str| self.project.path_matches(&self.project.config.ignore, path);
         if !self.change.is_empty() && self.change.paths().into_iter().all(is_ignored) {
-            return Ruling::new(Cut::RulesOnly, "ignored", "every changed path matches ignore");
+            return Decision::new(Cut::RulesOnly, "ignored", "every changed path matches ignore");
         }
         if self.follows_graph() {
             let doubt = self
                 .candidates
-                .survey
+                .analysis
                 .widest_doubt()
                 .map(|(why, tests)| format!("; for {}, {why}", count(tests, "test")));
             let reason = format!(
                 "the tests that the change can reach, which promises no recall{}",
                 doubt.unwrap_or_default()
             );
-            return Ruling::new(
-                self.ranker.cut(self.promise(), &self.knowledge.suite.ledger),
+            return Decision::new(
+                self.ranker.cut(self.recall_target(), &self.model.suite.run_log),
                 "affected",
                 reason,
             );
         }
         let Some(budget) = self.budget() else { return self.for_promise() };
-        let mut ruling = self.within_budget(budget, stopwatch);
-        if self.knowledge.suite.state.runs() == 0 && !self.situation.on_laptop {
-            ruling.reason += "; no history was found, so past failures and the last full run are unknown";
+        let mut decision = self.within_budget(budget, stopwatch);
+        if self.model.suite.state.runs() == 0 && !self.context.is_local {
+            decision.reason += "; no history was found, so past failures and the last full run are unknown";
         }
         if let Err(rule) = self.check_run_all(&self.change) {
-            ruling.reason += &format!("; {}, so CI will run everything", rule.reason);
+            decision.reason += &format!("; {}, so CI will run everything", rule.reason);
         }
-        ruling
+        decision
     }
 
-    pub fn within_budget(&self, budget: Budget, stopwatch: Option<Stopwatch>) -> Ruling {
+    pub fn within_budget(&self, budget: Budget, stopwatch: Option<Stopwatch>) -> Decision {
         let (cut, shown) = match budget {
-            Budget::Time(_) if self.knowledge.suite.state.expected_seconds().is_none() => {
+            Budget::Time(_) if self.model.suite.state.expected_seconds().is_none() => {
                 let remedy =
                     if stopwatch.is_some() { "this run records them" } else { "give a share such as 20%" };
-                return Ruling::doubt(
+                return Decision::doubt(
                     "no_durations",
                     format!("a time budget needs durations, and the history has none; {remedy}"),
                 );
@@ -79,25 +79,26 @@ impl Selector<'_> {
         let is_spent = matches!(cut, Cut::Budget { cost, .. } if cost <= 0.0);
         let warning =
             if is_spent { "; listing the tests and starting the runner take all of it" } else { "" };
-        Ruling::new(cut, "budget", format!("a budget of {shown}, which promises no recall{warning}"))
+        Decision::new(cut, "budget", format!("a budget of {shown}, which promises no recall{warning}"))
     }
 
     fn in_wall_time(&self, time: Duration, Stopwatch { started, listing, workers }: Stopwatch) -> Cut {
-        let (habits, untimed) = (&self.knowledge.suite.habits, Habits::default());
-        let pace = habits.get(&self.situation.variant).or(habits.values().next()).unwrap_or(&untimed);
+        let (runner_stats, untimed) = (&self.model.suite.runner_stats, RunnerStats::default());
+        let pace =
+            runner_stats.get(&self.context.variant).or(runner_stats.values().next()).unwrap_or(&untimed);
         let left = time.saturating_sub(started.elapsed());
         Cut::Budget { cost: pace.load_within(left.as_secs_f64(), listing.as_secs_f64()), workers }
     }
 
-    fn for_promise(&self) -> Ruling {
-        let (promise, calibration) = (self.promise(), &self.ranker.calibration);
-        let reason = describe_calibration(calibration, &self.knowledge.suite.ledger, promise, self.now);
-        match calibration.cutoffs(promise) {
-            Some(cutoffs) => Ruling {
+    fn for_promise(&self) -> Decision {
+        let (recall_target, calibration) = (self.recall_target(), &self.ranker.calibration);
+        let reason = describe_calibration(calibration, &self.model.suite.run_log, recall_target, self.now);
+        match calibration.cutoffs(recall_target) {
+            Some(cutoffs) => Decision {
                 cutoffs,
-                ..Ruling::new(self.ranker.cut(promise, &self.knowledge.suite.ledger), "recall", reason)
+                ..Decision::new(self.ranker.cut(recall_target, &self.model.suite.run_log), "recall", reason)
             },
-            None => Ruling::all("uncalibrated", reason),
+            None => Decision::all("uncalibrated", reason),
         }
     }
 }

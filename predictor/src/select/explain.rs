@@ -5,12 +5,12 @@ use serde::Serialize;
 use shortlist_models::selection::Reason;
 use shortlist_models::{Explanation, RULE_SCORE, Strategy};
 
-use super::{Format, Selector, Setting, inventory};
+use super::{Format, SelectionContext, Selector, test_list};
 use crate::console::{self, count, printable, significant, some_of};
-use crate::knowledge::Knowledge;
+use crate::knowledge::LoadedModel;
 use crate::matching::Matcher;
 use crate::plan::{Plan, PlannedTest};
-use crate::situation::Purpose;
+use crate::situation::Mode;
 use crate::{Environment, Project};
 
 /// The text names this many features, and JSON all.
@@ -51,31 +51,31 @@ struct Answer<'a> {
 pub fn run(Args { test, select: args }: &Args, project: Project, environment: &Environment) -> Result<()> {
     ensure!(matches!(args.format, Format::Text | Format::Json), "explain writes --format text or json");
     ensure!(args.plan.is_none(), "explain writes no plan; to explain one, pass --from-plan");
-    let inventory = inventory(args)?;
-    let (project, situation, given) = args.open(project, environment, Purpose::Selecting)?;
+    let test_list = test_list(args)?;
+    let (project, context, given) = args.open(project, environment, Mode::Selecting)?;
     let now = args.history.at.or(given.as_ref().map(|plan| plan.time)).unwrap_or_else(|| args.history.now());
-    let (project, situation) = (&project, &situation);
-    let knowledge = &Knowledge::load(&args.history, project, situation, now);
-    let setting = Setting { args, project, environment, situation, knowledge, now, runs_tests: false };
-    let mut selector = Selector::new(setting, inventory.or_else(|| given.as_ref()?.inventory()))?;
+    let (project, context) = (&project, &context);
+    let model = &LoadedModel::load(&args.history, project, context, now);
+    let setting = SelectionContext { args, project, environment, context, model, now, runs_tests: false };
+    let mut selector = Selector::new(setting, test_list.or_else(|| given.as_ref()?.test_list()))?;
     let (mut plan, split) = match given {
         Some(plan) => setting.follow(plan)?,
         None => {
-            let ruling = selector.ruling(None)?;
+            let decision = selector.decision(None)?;
             // Otherwise the plan would name only the tests to skip.
-            selector.candidates.has_inventory = true;
-            (selector.plan(ruling), args.shard.map(super::Split::by_name))
+            selector.candidates.has_test_list = true;
+            (selector.plan(decision), args.shard.map(super::Split::by_name))
         }
     };
     split.inspect(|split| split.narrow(&mut plan));
 
-    let matcher = Matcher::new(project, knowledge.tests_since(0), false);
+    let matcher = Matcher::new(project, model.tests_since(0), false);
     let planned = find(test, &plan, &matcher)?;
     let says = selector
         .candidates
         .tests_of(&planned.test)
         .iter()
-        .filter_map(|test| selector.candidates.survey.explain(*test));
+        .filter_map(|test| selector.candidates.analysis.explain(*test));
     let (reach, chain) = says.max_by_key(|(_, chain)| !chain.is_empty()).unzip();
     let answer = Answer {
         test: &planned.test,
@@ -127,7 +127,7 @@ impl Selector<'_> {
         let mut tests = self.candidates.tests_of(&planned.test).iter().copied();
         let index =
             tests.find(|index| self.scored[*index].score == planned.score && planned.score < RULE_SCORE)?;
-        self.ranker.explain(&self.assessment, index)
+        self.ranker.explain(&self.matrix, index)
     }
 }
 

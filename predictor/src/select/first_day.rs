@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 use shortlist_datasets::{Outcome, Run, TestResult};
-use shortlist_features::{Candidate, Occasion, Standing, State};
-use shortlist_models::Assessment;
+use shortlist_features::{Candidate, ChangeContext, State, TestStatus};
+use shortlist_models::FeatureMatrix;
 
 use crate::Project;
 
@@ -12,13 +12,13 @@ const MAX_COMMITS: usize = 500;
 const MAX_COMMITS_TIMES_TESTS: usize = 2_000_000;
 
 /// `recorded` knows the records, if there are any yet. They decide which tests are new or failing.
-pub fn assess(
+pub fn feature_matrix(
     project: &Project,
     base: Option<&str>,
-    occasion: Occasion<'_>,
+    change_context: ChangeContext<'_>,
     tests: &[Candidate<'_>],
     recorded: &State,
-) -> Assessment {
+) -> FeatureMatrix {
     let commits = MAX_COMMITS.min(MAX_COMMITS_TIMES_TESTS / tests.len().max(1));
     // A clone with no log to read still has paths and names.
     let log =
@@ -30,21 +30,21 @@ pub fn assess(
     // The prior's first-day trees read no outcomes, so these stand only for the tests' presence.
     let mut run = Run { results: tests.iter().map(as_result).collect(), ..Run::default() };
     let mut state = State::default();
-    state.fold(&run);
+    state.update(&run);
     for (time, change) in log {
         (run.time, run.change) = (Timestamp::from_second(time).unwrap_or_default(), change);
-        state.fold(&run);
+        state.update(&run);
     }
-    let mut assessment = Assessment::new(&state, occasion, tests);
+    let mut matrix = FeatureMatrix::new(&state, change_context, tests);
     if recorded.runs() > 0 {
-        let known = Assessment::new(recorded, occasion, tests);
-        let by_rule = assessment
-            .standings
+        let known = FeatureMatrix::new(recorded, change_context, tests);
+        let by_rule = matrix
+            .statuses
             .iter_mut()
-            .zip(known.standings)
-            .filter(|(_, known)| !matches!(known, Standing::Open(_)));
-        by_rule.for_each(|(standing, known)| *standing = known);
-        assessment.expected_seconds = known.expected_seconds;
+            .zip(known.statuses)
+            .filter(|(_, known)| !matches!(known, TestStatus::Scorable(_)));
+        by_rule.for_each(|(status, known)| *status = known);
+        matrix.expected_seconds = known.expected_seconds;
     }
-    assessment
+    matrix
 }

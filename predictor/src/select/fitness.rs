@@ -3,9 +3,9 @@
 use std::cell::LazyCell;
 use std::collections::HashSet;
 
-use shortlist_datasets::OwnGraphs;
+use shortlist_datasets::ComputedSignals;
 
-use super::ruling::{Check, Ruling};
+use super::ruling::{Check, Decision};
 use super::selector::Selector;
 use crate::console::{count, note, some_of};
 
@@ -15,12 +15,12 @@ impl Selector<'_> {
         let unknown: Vec<&str> =
             self.candidates.ids().filter(|(_, id)| id.is_none()).map(|(name, _)| name).collect();
         if tests.len() == 0 {
-            Err(Ruling::doubt("inventory_mismatch", "the inventory lists no tests"))
-        } else if self.knowledge.suite.ledger.last_full_run(self.now).is_none() {
+            Err(Decision::doubt("inventory_mismatch", "the inventory lists no tests"))
+        } else if self.model.suite.run_log.last_full_run(self.now).is_none() {
             // Nothing to compare with yet.
             Ok(())
         } else if 2 * unknown.len() > tests.len() {
-            let known: Vec<&str> = self.knowledge.recent_tests(self.now).map(|(name, _)| name).collect();
+            let known: Vec<&str> = self.model.recent_tests(self.now).map(|(name, _)| name).collect();
             let reason = format!(
                 "the inventory does not match the history, which knows {} of its {}: it lists {}, and the history has {}",
                 tests.len() - unknown.len(),
@@ -28,9 +28,9 @@ impl Selector<'_> {
                 some_of(&unknown),
                 some_of(&known),
             );
-            Err(Ruling::doubt("inventory_mismatch", reason))
+            Err(Decision::doubt("inventory_mismatch", reason))
         } else if let Some(gap) = self.gap_in_inventory() {
-            Err(Ruling::doubt(
+            Err(Decision::doubt(
                 "inventory_mismatch",
                 format!("the inventory does not match the history: {gap}"),
             ))
@@ -40,24 +40,24 @@ impl Selector<'_> {
     }
 
     pub(super) fn check_graph(&self) -> Check {
-        let (suite, have) = (&self.knowledge.suite, self.candidates.survey.graphs);
+        let (suite, have) = (&self.model.suite, self.candidates.analysis.graphs);
         // A budget promises nothing, so it can do without what the cutoff rests on.
-        let is_calibrated = self.knowledge.trained_until.is_ok() && !self.follows_graph();
+        let is_calibrated = self.model.trained_until.is_ok() && !self.follows_graph();
         let needs =
-            if is_calibrated && self.budget().is_none() { suite.own_graphs } else { OwnGraphs::default() };
+            if is_calibrated && self.budget().is_none() { suite.signals } else { ComputedSignals::default() };
         let cause = match &self.graph_problem {
             Some(problem) if self.follows_graph() || !needs.is_empty() => problem,
-            _ if self.follows_graph() && have.is_empty() && !self.candidates.has_graph => {
+            _ if self.follows_graph() && have.is_empty() && !self.candidates.has_user_distances => {
                 "no dependency graph knows these tests: their imports cannot be read, and there is no build graph or coverage"
             }
             _ if is_calibrated
-                && suite.state.has_graph()
-                && !self.candidates.has_graph
-                && suite.ledger.last_full_run(self.now).is_some() =>
+                && suite.state.has_user_distances()
+                && !self.candidates.has_user_distances
+                && suite.run_log.last_full_run(self.now).is_some() =>
             {
                 "calibration had a dependency graph and this run has none; give --tests a `distance` column, or train with --ignore-distances"
             }
-            _ if needs.dependencies && !have.dependencies && !suite.state.has_graph() => {
+            _ if needs.dependencies && !have.dependencies && !suite.state.has_user_distances() => {
                 "calibration had the tests' dependencies and this run lacks them; select in the checkout, or train with --ignore-distances"
             }
             _ if needs.coverage && !have.coverage => {
@@ -70,12 +70,12 @@ impl Selector<'_> {
                 return Ok(());
             }
         };
-        Err(Ruling::doubt("missing_graph", cause))
+        Err(Decision::doubt("missing_graph", cause))
     }
 
     fn gap_in_inventory(&self) -> Option<String> {
         let listed = self.candidates.ids();
-        let last_full_run = self.knowledge.suite.ledger.last_full_run(self.now)?;
+        let last_full_run = self.model.suite.run_log.last_full_run(self.now)?;
         let in_last_full_run = last_full_run.tests;
         // A runner's own list is short only where the user's filter makes it so.
         if 2 * listed.len() < in_last_full_run && !self.candidates.exact_names {
@@ -85,14 +85,13 @@ impl Selector<'_> {
             ));
         }
         // A failing class whose file is unknown could be in any of the listed files.
-        let (branch, state) =
-            (self.situation.branch.as_deref().unwrap_or_default(), &self.knowledge.suite.state);
+        let (branch, state) = (self.context.branch.as_deref().unwrap_or_default(), &self.model.suite.state);
         let names = LazyCell::new(|| HashSet::<&str>::from_iter(listed.map(|(name, _)| name)));
         let is_lost = |(name, file): &(&str, Option<&str>)| {
             file.is_none() && state.is_failing(name, branch) && !names.contains(name)
         };
         let may_be_lost = !self.candidates.exact_names && self.candidates.lists_files();
-        let (lost, _) = self.knowledge.recent_tests(self.now).take_while(|_| may_be_lost).find(is_lost)?;
+        let (lost, _) = self.model.recent_tests(self.now).take_while(|_| may_be_lost).find(is_lost)?;
         Some(format!("{lost} is failing, and no listed file is known to hold it"))
     }
 }

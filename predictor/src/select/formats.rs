@@ -69,7 +69,7 @@ impl Format {
 
 /// A regular expression, since Surefire lets any other pattern match in every package.
 fn class_file(test: &str) -> Option<String> {
-    let class = match paths::is_test_file(test) {
+    let class = match paths::has_source_extension(test) {
         true => {
             ["java/", "kotlin/", "scala/", "groovy/"]
                 .iter()
@@ -83,7 +83,7 @@ fn class_file(test: &str) -> Option<String> {
 }
 
 fn gtest_pattern(test: &str) -> Option<String> {
-    let is_plain = !test.contains([':', '*', '?', '-', ' ']) && !paths::is_test_file(test);
+    let is_plain = !test.contains([':', '*', '?', '-', ' ']) && !paths::has_source_extension(test);
     is_plain.then(|| if test.contains('.') { test.to_owned() } else { format!("{test}.*") })
 }
 

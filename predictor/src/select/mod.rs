@@ -18,16 +18,16 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow, ensure};
 use shortlist_datasets::Shard;
 use shortlist_datasets::files::write_atomically;
-use shortlist_datasets::lists::{Inventory, read_inventory};
+use shortlist_datasets::lists::{TestList, read_test_list};
 use shortlist_models::Strategy;
 
-use crate::knowledge::Knowledge;
+use crate::knowledge::LoadedModel;
 use crate::plan::Plan;
-use crate::situation::{ChangeArgs, Purpose, Situation};
-use crate::{Budget, Environment, HistoryArgs, Project, PromiseArgs, console, github};
+use crate::situation::{ChangeArgs, JobContext, Mode};
+use crate::{Budget, Environment, HistoryArgs, Project, RecallArgs, console, github};
 pub(crate) use cut::Stopwatch;
 pub use formats::Format;
-pub(crate) use selector::{Selector, Setting};
+pub(crate) use selector::{SelectionContext, Selector};
 pub(crate) use shards::Split;
 pub use summary::describe;
 
@@ -40,7 +40,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     pub tests: Option<PathBuf>,
     #[command(flatten)]
-    pub promise: PromiseArgs,
+    pub recall_target: RecallArgs,
     /// Run the riskiest tests that fit a time or a share, such as 10m or 20%. Promises no recall
     #[arg(long, conflicts_with_all = ["recall", "change_recall"])]
     pub budget: Option<Budget>,
@@ -91,18 +91,18 @@ impl Args {
         &self,
         project: Project,
         environment: &Environment,
-        purpose: Purpose,
-    ) -> Result<(Project, Situation, Option<Plan>)> {
+        purpose: Mode,
+    ) -> Result<(Project, JobContext, Option<Plan>)> {
         ensure!(
             self.strategy.is_none_or(|strategy| !strategy.follows_graph())
-                || self.promise.is_unset() && self.budget.is_none(),
+                || self.recall_target.is_unset() && self.budget.is_none(),
             "this --strategy runs what the change can reach, so it takes no recall and no --budget"
         );
         let suite = self.change.suite.as_deref();
         let Some(path) = &self.from_plan else {
             let project = project.with_suite(suite)?;
-            let situation = Situation::find(&self.change, &project, environment, purpose)?;
-            return Ok((project, situation, None));
+            let context = JobContext::find(&self.change, &project, environment, purpose)?;
+            return Ok((project, context, None));
         };
         let plan = Plan::read(path)?;
         ensure!(
@@ -111,8 +111,8 @@ impl Args {
             path.display()
         );
         let project = project.with_suite(suite.or(Some(&plan.suite)))?;
-        let situation = Situation::of_plan(&self.change, &plan, &project, environment, purpose);
-        Ok((project, situation.with_context(|| path.display().to_string())?, Some(plan)))
+        let context = JobContext::of_plan(&self.change, &plan, &project, environment, purpose);
+        Ok((project, context.with_context(|| path.display().to_string())?, Some(plan)))
     }
 
     /// Writes the plan where `--plan` says, and its summary to standard error and the job's page.
@@ -124,7 +124,7 @@ impl Args {
     ) -> Result<()> {
         plan.count_shards(&project.config);
         if let Some(path) = &self.plan {
-            project.make_room_for(path)?;
+            project.ensure_data_dir(path)?;
             write_atomically(path, &serde_json::to_vec_pretty(plan)?)?;
         }
         console::note(describe(plan));
@@ -154,49 +154,48 @@ fn drop_later(value: impl Send + 'static) {
 /// The plan, and the project with the suite that it is for.
 pub fn plan(args: &Args, project: Project, environment: &Environment) -> Result<(Plan, Project)> {
     let now = args.history.now();
-    let (inventory, opened) = std::thread::scope(|scope| {
-        let reader = scope.spawn(|| inventory(args));
-        let opened =
-            args.open(project, environment, Purpose::Selecting).map(|(project, situation, given)| {
-                (Knowledge::load(&args.history, &project, &situation, now), project, situation, given)
-            });
+    let (test_list, opened) = std::thread::scope(|scope| {
+        let reader = scope.spawn(|| test_list(args));
+        let opened = args.open(project, environment, Mode::Selecting).map(|(project, context, given)| {
+            (LoadedModel::load(&args.history, &project, &context, now), project, context, given)
+        });
         (reader.join().unwrap_or_else(|_| Err(anyhow!("the list of tests could not be read"))), opened)
     });
-    let (inventory, (knowledge, project, situation, given)) = (inventory?, opened?);
-    let setting = Setting {
+    let (test_list, (model, project, context, given)) = (test_list?, opened?);
+    let setting = SelectionContext {
         args,
         project: &project,
         environment,
-        situation: &situation,
-        knowledge: &knowledge,
+        context: &context,
+        model: &model,
         now,
         runs_tests: false,
     };
     let (mut plan, split) = match given {
         Some(plan) => setting.follow(plan)?,
         None => {
-            let selector = Selector::new(setting, inventory)?;
-            (selector.plan(selector.ruling(None)?), args.shard.map(Split::by_name))
+            let selector = Selector::new(setting, test_list)?;
+            (selector.plan(selector.decision(None)?), args.shard.map(Split::by_name))
         }
     };
     ensure!(
-        plan.has_inventory || split.is_none() && !args.format.lists_tests_to_run(),
+        plan.has_test_list || split.is_none() && !args.format.lists_tests_to_run(),
         "a shard or a list of tests to run needs the tests that exist: pass --tests FILE, or ask for --format skip"
     );
     split.inspect(|split| split.narrow(&mut plan));
-    drop_later(knowledge);
+    drop_later(model);
     Ok((plan, project))
 }
 
 /// A list of tests to run is only as good as the inventory, so it needs one that has tests.
-fn inventory(args: &Args) -> Result<Option<Inventory>> {
+fn test_list(args: &Args) -> Result<Option<TestList>> {
     let Some(path) = &args.tests else { return Ok(None) };
     ensure!(args.from_plan.is_none(), "the plan of --from-plan has its tests already; leave out --tests");
-    let inventory = read_inventory(path)?;
+    let test_list = read_test_list(path)?;
     ensure!(
-        !(args.format.lists_tests_to_run() && inventory.tests.is_empty()),
+        !(args.format.lists_tests_to_run() && test_list.tests.is_empty()),
         "{}: lists no tests, so no list of tests to run can be right",
         path.display()
     );
-    Ok(Some(inventory))
+    Ok(Some(test_list))
 }

@@ -3,20 +3,20 @@
 use shortlist_models::Cutoff;
 use shortlist_models::selection::Cut;
 
-pub struct Ruling {
+pub struct Decision {
     pub cut: Cut,
     pub rule: &'static str,
     pub reason: String,
     /// Something that selection needs is missing or damaged. `--strict` makes that an error.
-    pub is_doubt: bool,
+    pub is_fallback: bool,
     pub cutoffs: Vec<Cutoff>,
     /// Of a periodic full run: the ruling that it takes the place of.
-    pub instead_of: Option<Box<Ruling>>,
+    pub instead_of: Option<Box<Decision>>,
 }
 
-impl Ruling {
+impl Decision {
     pub fn new(cut: Cut, rule: &'static str, reason: impl Into<String>) -> Self {
-        Self { cut, rule, reason: reason.into(), is_doubt: false, cutoffs: Vec::new(), instead_of: None }
+        Self { cut, rule, reason: reason.into(), is_fallback: false, cutoffs: Vec::new(), instead_of: None }
     }
 
     pub fn all(rule: &'static str, reason: impl Into<String>) -> Self {
@@ -24,7 +24,7 @@ impl Ruling {
     }
 
     pub fn doubt(rule: &'static str, reason: impl Into<String>) -> Self {
-        Self { is_doubt: true, ..Self::all(rule, reason) }
+        Self { is_fallback: true, ..Self::all(rule, reason) }
     }
 
     /// Nothing about the change asks for it, so it is a fair check on selection.
@@ -34,4 +34,4 @@ impl Ruling {
 }
 
 /// A check passes, or stops selection with its ruling.
-pub type Check = Result<(), Ruling>;
+pub type Check = Result<(), Decision>;

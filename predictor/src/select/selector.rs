@@ -5,39 +5,39 @@ use std::ops::Deref;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use shortlist_datasets::lists::Inventory;
-use shortlist_datasets::{Change, Link, Verdict};
-use shortlist_features::{Candidate, Occasion};
+use shortlist_datasets::lists::TestList;
+use shortlist_datasets::{Change, Reach, Verdict};
+use shortlist_features::{Candidate, ChangeContext};
 use shortlist_models::selection::{self, Cut, Reason, Scored};
-use shortlist_models::{Assessment, RECENT_FAILURE_SCORE, RULE_SCORE, Ranker, Strategy};
+use shortlist_models::{FeatureMatrix, RECENT_FAILURE_SCORE, RULE_SCORE, Ranker, Strategy};
 
 use super::candidates::Candidates;
-use super::ruling::Ruling;
+use super::ruling::Decision;
 use super::{Args, Stopwatch, first_day};
-use crate::knowledge::Knowledge;
+use crate::knowledge::LoadedModel;
 use crate::model_files::read_prior;
-use crate::reach::traces::Traces;
-use crate::reach::{ImportCache, Inquiry, Survey};
-use crate::situation::Situation;
+use crate::reach::traces::TraceFiles;
+use crate::reach::{ImpactAnalysis, ImpactQuery, ImportCache};
+use crate::situation::JobContext;
 use crate::{Environment, Plan, Project};
 
 /// All that a job knows before it looks at its tests.
 #[derive(Clone, Copy)]
-pub struct Setting<'a> {
+pub struct SelectionContext<'a> {
     pub args: &'a Args,
     pub project: &'a Project,
     pub environment: &'a Environment,
-    pub situation: &'a Situation,
-    pub knowledge: &'a Knowledge,
+    pub context: &'a JobContext,
+    pub model: &'a LoadedModel,
     pub now: Timestamp,
     /// It runs the tests itself, and does not only plan.
     pub runs_tests: bool,
 }
 
-impl Setting<'_> {
+impl SelectionContext<'_> {
     /// A flag for a recall or a budget overrides a configured strategy that takes neither.
     pub fn strategy(&self) -> Option<Strategy> {
-        let has_target = !self.args.promise.is_unset() || self.args.budget.is_some();
+        let has_target = !self.args.recall_target.is_unset() || self.args.budget.is_some();
         self.args.strategy.or(self
             .project
             .config
@@ -49,34 +49,34 @@ impl Setting<'_> {
         self.strategy().is_some_and(Strategy::follows_graph)
     }
 
-    pub fn traces(&self) -> Traces<'_> {
-        let Self { project, situation, now, .. } = *self;
-        Traces { project, situation, history: self.args.history.history.as_deref(), now }
+    pub fn traces(&self) -> TraceFiles<'_> {
+        let Self { project, context, now, .. } = *self;
+        TraceFiles { project, context, history: self.args.history.history.as_deref(), now }
     }
 
-    fn survey(&self, candidates: &Candidates) -> Result<Survey> {
-        let Ok(change) = &self.situation.change else { return Ok(Survey::default()) };
-        let inquiry = Inquiry {
+    fn analysis(&self, candidates: &Candidates) -> Result<ImpactAnalysis> {
+        let Ok(change) = &self.context.change else { return Ok(ImpactAnalysis::default()) };
+        let query = ImpactQuery {
             project: self.project,
             config: &self.project.config,
             change,
             commit: None,
             build_files: &self.args.graph,
-            traces: self.traces().load(&self.knowledge.suite.state),
-            has_distances: candidates.has_graph,
-            takes_any: self.follows_graph(),
+            traces: self.traces().load(&self.model.suite.state),
+            has_distances: candidates.has_user_distances,
+            allow_sparse_graph: self.follows_graph(),
         };
-        inquiry.survey(&candidates.tests(), &mut ImportCache::of(self.project))
+        query.run(&candidates.tests(), &mut ImportCache::of(self.project))
     }
 }
 
 pub struct Selector<'a> {
-    setting: Setting<'a>,
+    setting: SelectionContext<'a>,
     pub(super) candidates: Candidates,
     pub(super) change: Change,
     pub(super) ranker: Ranker,
     pub(super) scored: Vec<Scored>,
-    pub(super) assessment: Assessment,
+    pub(super) matrix: FeatureMatrix,
     /// Why a graph that was asked for is not there.
     pub(super) graph_problem: Option<String>,
     risk: Option<f64>,
@@ -85,66 +85,77 @@ pub struct Selector<'a> {
 }
 
 impl<'a> Deref for Selector<'a> {
-    type Target = Setting<'a>;
+    type Target = SelectionContext<'a>;
 
-    fn deref(&self) -> &Setting<'a> {
+    fn deref(&self) -> &SelectionContext<'a> {
         &self.setting
     }
 }
 
 impl<'a> Selector<'a> {
-    pub fn new(setting: Setting<'a>, inventory: Option<Inventory>) -> Result<Self> {
-        let Setting { args, project, situation, knowledge, now, .. } = setting;
-        let mut candidates = Candidates::new(inventory, knowledge, project, now);
+    pub fn new(setting: SelectionContext<'a>, test_list: Option<TestList>) -> Result<Self> {
+        let SelectionContext { args, project, context, model, now, .. } = setting;
+        let mut candidates = Candidates::new(test_list, model, project, now);
         let graph_problem = setting
-            .survey(&candidates)
-            .map(|survey| candidates.survey = survey)
+            .analysis(&candidates)
+            .map(|analysis| candidates.analysis = analysis)
             .err()
             .map(|cause| format!("{cause:#}"));
-        let found = situation.change.as_ref().ok();
+        let found = context.change.as_ref().ok();
         let change = found.map(|found| found.change.clone()).unwrap_or_default();
-        let branch = situation.branch.as_deref().unwrap_or_default();
-        let occasion = Occasion {
+        let branch = context.branch.as_deref().unwrap_or_default();
+        let change_context = ChangeContext {
             time: now,
             branch,
             change: &change,
-            has_graph: candidates.has_graph,
-            own_graphs: candidates.survey.graphs,
+            has_user_distances: candidates.has_user_distances,
+            signals: candidates.analysis.graphs,
         };
         let own_prior = args.prior.as_deref().map(|path| read_prior(Some(path))).transpose()?;
-        let (assessment, ranker) = if let Some(strategy) =
+        let (matrix, ranker) = if let Some(strategy) =
             setting.strategy().filter(|strategy| strategy.follows_graph())
         {
-            let assessment = match knowledge.suite.state.runs() {
-                0 => first_day::assess(project, None, occasion, &candidates.tests(), &knowledge.suite.state),
-                _ => knowledge.suite.assess(occasion, &candidates.tests()),
+            let matrix = match model.suite.state.runs() {
+                0 => first_day::feature_matrix(
+                    project,
+                    None,
+                    change_context,
+                    &candidates.tests(),
+                    &model.suite.state,
+                ),
+                _ => model.suite.feature_matrix(change_context, &candidates.tests()),
             };
-            (assessment, Ranker::new(strategy, None))
-        } else if knowledge.trained_until.is_ok() {
-            let ranker = knowledge.suite.ranker(setting.strategy()).with_context(|| {
+            (matrix, Ranker::new(strategy, None))
+        } else if model.trained_until.is_ok() {
+            let ranker = model.suite.ranker(setting.strategy()).with_context(|| {
                 format!(
                     "the model has no strategy `{}`, as its training lacked the prior or the distances for it",
                     setting.strategy().unwrap_or(Strategy::Model)
                 )
             })?;
-            (knowledge.suite.assess(occasion, &candidates.tests()), ranker.clone())
+            (model.suite.feature_matrix(change_context, &candidates.tests()), ranker.clone())
         } else {
             let base = found.and_then(|found| found.base.as_deref());
             let prior = own_prior.map_or_else(|| read_prior(None), Ok)?;
-            let assessment =
-                first_day::assess(project, base, occasion, &candidates.tests(), &knowledge.suite.state);
-            (assessment, Ranker::new(Strategy::FirstDay, Some(&prior)))
+            let matrix = first_day::feature_matrix(
+                project,
+                base,
+                change_context,
+                &candidates.tests(),
+                &model.suite.state,
+            );
+            (matrix, Ranker::new(Strategy::FirstDay, Some(&prior)))
         };
-        let scored = selection::scored(&assessment, &ranker.scores(&assessment));
-        let risk = knowledge.suite.risk_of(occasion).filter(|_| change.is_scorable());
-        let expected_seconds = assessment.expected_seconds.clone();
+        let scored = selection::scored(&matrix, &ranker.scores(&matrix));
+        let risk = model.suite.risk_of(change_context).filter(|_| change.is_scorable());
+        let expected_seconds = matrix.expected_seconds.clone();
         let mut selector = Self {
             setting,
             candidates,
             change,
             ranker,
             scored,
-            assessment,
+            matrix,
             graph_problem,
             risk,
             expected_seconds,
@@ -156,9 +167,9 @@ impl<'a> Selector<'a> {
 
     /// The scores stay those of all variants together, which the cutoff was calibrated on.
     fn apply_variant(&mut self) {
-        let Setting { knowledge, situation, .. } = self.setting;
-        let Some(variant) = knowledge.variant() else { return };
-        let branch = situation.branch.as_deref().unwrap_or_default();
+        let SelectionContext { model, context, .. } = self.setting;
+        let Some(variant) = model.variant() else { return };
+        let branch = context.branch.as_deref().unwrap_or_default();
         for (((_, id), scored), seconds) in
             self.candidates.ids().zip(&mut self.scored).zip(&mut self.expected_seconds)
         {
@@ -167,7 +178,7 @@ impl<'a> Selector<'a> {
             let rule = match scored.rule {
                 _ if variant.is_failing(id, branch) => Some(Reason::Failing),
                 // A laptop has seen few tests, and need not see the rest.
-                rule if situation.on_laptop => rule,
+                rule if context.is_local => rule,
                 Some(Reason::Failing) => Some(Reason::FailingElsewhere),
                 None if !variant.has_run(id) => Some(Reason::New),
                 rule => rule,
@@ -178,22 +189,22 @@ impl<'a> Selector<'a> {
     }
 
     /// With a stopwatch, a time budget is wall time.
-    pub fn ruling(&self, stopwatch: Option<Stopwatch>) -> Result<Ruling> {
-        let ruling = match self.reason_to_run_everything()? {
-            Some(ruling) if ruling.is_periodic() => {
-                Ruling { instead_of: Some(self.cut(stopwatch).into()), ..ruling }
+    pub fn decision(&self, stopwatch: Option<Stopwatch>) -> Result<Decision> {
+        let decision = match self.reason_to_run_everything()? {
+            Some(decision) if decision.is_periodic() => {
+                Decision { instead_of: Some(self.cut(stopwatch).into()), ..decision }
             }
-            Some(ruling) => ruling,
+            Some(decision) => decision,
             None => self.cut(stopwatch),
         };
-        ensure!(!(self.args.strict && ruling.is_doubt), "{} (--strict)", ruling.reason);
-        Ok(ruling)
+        ensure!(!(self.args.strict && decision.is_fallback), "{} (--strict)", decision.reason);
+        Ok(decision)
     }
 
-    pub fn plan(&self, mut ruling: Ruling) -> Plan {
-        let Some(usual) = ruling.instead_of.take() else { return self.plan_by(ruling) };
+    pub fn plan(&self, mut decision: Decision) -> Plan {
+        let Some(usual) = decision.instead_of.take() else { return self.plan_by(decision) };
         let mut plan = self.plan_by(*usual);
-        plan.rehearse(ruling.rule, &ruling.reason);
+        plan.observe(decision.rule, &decision.reason);
         plan.selected
             .iter_mut()
             .filter(|test| test.reason > Reason::MustRun)
@@ -209,15 +220,15 @@ impl<'a> Selector<'a> {
         let reason = |(reason, (test, scored)): (Reason, (Candidate<'_>, &Scored))| match reason {
             Reason::BelowCutoff => Reason::Unaffected,
             Reason::AboveCutoff if scored.score == RECENT_FAILURE_SCORE => Reason::FailedLately,
-            Reason::AboveCutoff if test.link == Some(Link::Unknown) => Reason::MayBeAffected,
+            Reason::AboveCutoff if test.reach == Some(Reach::Unknown) => Reason::MayBeAffected,
             Reason::AboveCutoff => Reason::Affected,
             other => other,
         };
         selection::select(&self.scored, cut, 0).into_iter().zip(tests).map(reason).collect()
     }
 
-    fn plan_by(&self, ruling: Ruling) -> Plan {
-        let mut reasons = self.reasons(ruling.cut);
+    fn plan_by(&self, decision: Decision) -> Plan {
+        let mut reasons = self.reasons(decision.cut);
         let groups = self.candidates.groups(self.project);
         let running: HashSet<usize> = groups
             .iter()
@@ -229,15 +240,15 @@ impl<'a> Selector<'a> {
                 *reason = Reason::RunTogether;
             }
         }
-        let Situation { branch, commit, variant, change, on_laptop, .. } = self.situation;
+        let JobContext { branch, commit, variant, change, is_local, .. } = self.context;
         let mut plan = Plan {
             format: Plan::FORMAT,
             verdict: Verdict::All,
-            rule: ruling.rule.to_owned(),
-            reason: ruling.reason,
+            rule: decision.rule.to_owned(),
+            reason: decision.reason,
             time: self.now,
             suite: self.project.suite.clone(),
-            variant: if *on_laptop { self.args.change.variant.clone() } else { variant.clone() },
+            variant: if *is_local { self.args.change.variant.clone() } else { variant.clone() },
             shard: None,
             shards: 0,
             branch: branch.clone(),
@@ -245,12 +256,12 @@ impl<'a> Selector<'a> {
             base: change.as_ref().ok().and_then(|found| found.base.clone()),
             strategy: self.ranker.strategy.to_string(),
             risk: self.risk,
-            promises: ruling.cutoffs,
-            is_rehearsal: false,
-            cutoff: if let Cut::Score(cutoff) = ruling.cut { Some(cutoff) } else { None },
-            has_inventory: self.candidates.has_inventory,
-            has_graph: self.candidates.has_graph,
-            own_graphs: self.candidates.survey.graphs,
+            promises: decision.cutoffs,
+            is_observation: false,
+            cutoff: if let Cut::Score(cutoff) = decision.cut { Some(cutoff) } else { None },
+            has_test_list: self.candidates.has_test_list,
+            has_user_distances: self.candidates.has_user_distances,
+            signals: self.candidates.analysis.graphs,
             exact_names: self.candidates.exact_names,
             change: self.change.clone(),
             selected: Vec::new(),

@@ -46,7 +46,7 @@ pub fn describe(plan: &Plan) -> String {
 
 fn headline(plan: &Plan) -> String {
     let total = count(plan.tests().count(), "test");
-    match (plan.verdict, plan.has_inventory) {
+    match (plan.verdict, plan.has_test_list) {
         (Verdict::All, true) => format!("all: run everything ({total})"),
         (Verdict::All, false) => "all: run everything".to_owned(),
         (Verdict::None, _) => format!("none: run nothing, and skip {total}"),

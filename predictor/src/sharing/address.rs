@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Remote, folder, git_refs, is_plain};
+use super::{Store, folder, git_refs, is_plain};
 
 /// Not `Debug`, since a git URL may hold a password.
 #[derive(Clone)]
@@ -64,7 +64,7 @@ impl Address {
         }
     }
 
-    pub(super) fn open(&self, checkout: &Path, deadline: Instant) -> Result<Box<dyn Remote>> {
+    pub(super) fn open(&self, checkout: &Path, deadline: Instant) -> Result<Box<dyn Store>> {
         Ok(match self {
             Self::Folder(path) => Box::new(folder::Folder::open(path)?),
             Self::Git { remote, namespace } => {

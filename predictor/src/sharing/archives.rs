@@ -5,9 +5,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use shortlist_datasets::files::{write_atomically, write_durably};
-use shortlist_datasets::{Archive, Index, Store};
+use shortlist_datasets::{Archive, Index, RecordFolder};
 
-use super::{Remote, is_plain};
+use super::{Store, is_plain};
 
 /// Ends the name of an empty file beside an archive that came without a model. Jobs take such an
 /// archive, so that they notice the runs which their model lacks.
@@ -21,7 +21,7 @@ pub struct StoredArchive {
 }
 
 pub fn path_of(name: &str, ending: &str) -> String {
-    format!("{}/{name}{ending}", Store::ARCHIVES)
+    format!("{}/{name}{ending}", RecordFolder::ARCHIVES)
 }
 
 pub fn mark_of(name: &str) -> String {
@@ -32,7 +32,7 @@ pub fn among(paths: &[String]) -> Vec<StoredArchive> {
     let mut archives: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     let below: Vec<(&String, &str)> = paths
         .iter()
-        .filter_map(|path| Some((path, path.strip_prefix(Store::ARCHIVES)?.strip_prefix('/')?)))
+        .filter_map(|path| Some((path, path.strip_prefix(RecordFolder::ARCHIVES)?.strip_prefix('/')?)))
         .collect();
     for (path, file) in below.iter().filter(|(_, file)| is_plain(file)) {
         Archive::name_in(file).inspect(|name| archives.entry(name).or_default().push((*path).clone()));
@@ -52,7 +52,7 @@ impl StoredArchive {
     }
 
     /// Says whether the history lacked it.
-    pub fn fetch(&self, remote: &mut dyn Remote, history: &Path) -> Result<bool> {
+    pub fn fetch(&self, remote: &mut dyn Store, history: &Path) -> Result<bool> {
         let mut lacking = self.files.clone();
         lacking.retain(|path| !history.join(path).exists());
         for path in &lacking {
@@ -62,7 +62,7 @@ impl StoredArchive {
     }
 
     /// An index never changes, so a copy of it is kept: a git store has to send every archive to send one.
-    pub fn index(&self, remote: &mut dyn Remote, history: &Path) -> Result<Index> {
+    pub fn index(&self, remote: &mut dyn Store, history: &Path) -> Result<Index> {
         let (path, copy) =
             (path_of(&self.name, Archive::ENDINGS[1]), history.join("cache/indexes").join(&self.name));
         if !self.is_complete() {

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use shortlist_datasets::files::write_atomically;
 
-use super::Remote;
+use super::Store;
 use crate::reach::traces::{self, FOLDER};
 
-pub fn fetch(remote: &mut dyn Remote, history: &Path) -> Result<()> {
+pub fn fetch(remote: &mut dyn Store, history: &Path) -> Result<()> {
     let (stored, local) = (remote.list(FOLDER)?, traces::paths_in(history));
     for path in traces::current(stored.iter().chain(&local)).into_iter().filter(|path| !local.contains(path))
     {
@@ -18,7 +18,7 @@ pub fn fetch(remote: &mut dyn Remote, history: &Path) -> Result<()> {
 }
 
 /// Each path in the store, and the local file to put there.
-pub fn to_send(remote: &mut dyn Remote, history: &Path) -> Result<Vec<(String, PathBuf)>> {
+pub fn to_send(remote: &mut dyn Store, history: &Path) -> Result<Vec<(String, PathBuf)>> {
     let local = traces::paths_in(history);
     let stored = if local.is_empty() { Vec::new() } else { remote.list(FOLDER)? };
     let lacking =

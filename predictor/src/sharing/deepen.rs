@@ -8,12 +8,11 @@ use shortlist_datasets::git::Repo;
 use super::git_program::Git;
 use super::secrets::redact;
 use crate::console::note;
-use crate::situation::Situation;
+use crate::situation::JobContext;
 
 /// If it fails, the base stays unknown and everything runs.
-pub fn to_find_change(git: &Git, situation: &Situation) {
-    let target =
-        situation.target.as_ref().filter(|_| situation.change.is_err() && Instant::now() < git.deadline);
+pub fn to_find_change(git: &Git, context: &JobContext) {
+    let target = context.target.as_ref().filter(|_| context.change.is_err() && Instant::now() < git.deadline);
     if let Some(Err(cause)) = target.map(|target| until_merge_base(git, target)) {
         note(format!("shortlist: cannot deepen this clone: {}", redact(&format!("{cause:#}"))));
     }

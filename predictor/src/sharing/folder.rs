@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use shortlist_datasets::files::{files_below, remove_file, write_durably};
 use shortlist_datasets::paths;
 
-use super::{REFRESHED_MODEL, Remote, Removal, Update};
+use super::{REFRESHED_MODEL, Removal, Store, Update};
 
 pub struct Folder(PathBuf);
 
@@ -28,7 +28,7 @@ fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).with_context(|| path.display().to_string())
 }
 
-impl Remote for Folder {
+impl Store for Folder {
     fn model(&mut self, name: &str) -> Result<Option<Vec<u8>>> {
         let path = self.0.join(name);
         match fs::read(&path) {

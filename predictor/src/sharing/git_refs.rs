@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use shortlist_datasets::git::{Blob, Repo, Snapshot};
 
 use super::git_program::Git;
-use super::{REFRESHED_MODEL, Remote, Removal, Update};
+use super::{REFRESHED_MODEL, Removal, Store, Update};
 
 const INDEX: &str = "archived.txt";
 /// A fork's records stay at hand while its pull request may still be open.
@@ -108,7 +108,7 @@ fn retried(deadline: Instant, mut attempt: impl FnMut() -> Result<()>) -> Result
     attempt()
 }
 
-impl Remote for GitRefs {
+impl Store for GitRefs {
     fn model(&mut self, name: &str) -> Result<Option<Vec<u8>>> {
         self.beside_model(name)
     }

@@ -23,7 +23,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, ensure};
 use shortlist_datasets::Origin;
 
-use crate::config::{Period, Sharing};
+use crate::config::{Period, StoreConfig};
 use crate::console::count;
 use crate::{Environment, Project};
 pub use address::Address;
@@ -49,7 +49,7 @@ struct Update<'a> {
 type Removal = Result<()>;
 
 /// Files under the paths that they have in a history. Only the models are ever replaced.
-trait Remote {
+trait Store {
     fn model(&mut self, name: &str) -> Result<Option<Vec<u8>>>;
 
     /// Apart from [`Self::update`], so that this never undoes the night's work.
@@ -87,41 +87,46 @@ pub struct StoreArgs {
 
 impl StoreArgs {
     /// None if no store is named.
-    pub(crate) fn link(
+    pub(crate) fn client(
         &self,
         project: &Project,
         environment: &Environment,
         is_nightly: bool,
-    ) -> Result<Option<Link>> {
+    ) -> Result<Option<StoreClient>> {
         let address = match self.store.as_deref().or(environment.get("SHORTLIST_STORE")) {
             Some(named) => Some(Address::parse(named, &std::env::current_dir()?)?),
             None => project.configured_store()?,
         };
-        let usual = if is_nightly { NIGHTLY_TIMEOUT } else { project.suites.sharing.timeout };
+        let usual = if is_nightly { NIGHTLY_TIMEOUT } else { project.suites.store_config.timeout };
         let timeout = self.timeout.map_or(usual, |period| period.0);
-        Ok(address.map(|address| Link {
+        Ok(address.map(|address| StoreClient {
             address,
             timeout,
-            checkout: project.top().to_owned(),
-            sharing: project.suites.sharing.clone(),
+            checkout: project.repo_root().to_owned(),
+            store_config: project.suites.store_config.clone(),
         }))
     }
 
-    fn required_link(&self, project: &Project, environment: &Environment, is_nightly: bool) -> Result<Link> {
-        self.link(project, environment, is_nightly)?
+    fn required_link(
+        &self,
+        project: &Project,
+        environment: &Environment,
+        is_nightly: bool,
+    ) -> Result<StoreClient> {
+        self.client(project, environment, is_nightly)?
             .context("no store is named: set `store` in shortlist.toml, or pass --store")
     }
 }
 
 #[derive(Clone)]
-pub(crate) struct Link {
+pub(crate) struct StoreClient {
     address: Address,
     timeout: Duration,
     checkout: PathBuf,
-    sharing: Sharing,
+    store_config: StoreConfig,
 }
 
-impl Link {
+impl StoreClient {
     fn deadline(&self) -> Instant {
         Instant::now() + self.timeout.min(Duration::from_hours(24))
     }
@@ -130,12 +135,12 @@ impl Link {
     fn call<T: Send + 'static>(
         &self,
         deadline: Instant,
-        work: impl FnOnce(&mut dyn Remote) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&mut dyn Store) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let ((sender, receiver), link) = (std::sync::mpsc::channel(), self.clone());
+        let ((sender, receiver), client) = (std::sync::mpsc::channel(), self.clone());
         std::thread::spawn(move || {
             sender.send(
-                link.address.open(&link.checkout, deadline).and_then(|mut remote| work(remote.as_mut())),
+                client.address.open(&client.checkout, deadline).and_then(|mut remote| work(remote.as_mut())),
             )
         });
         // A moment more, in which the thread stops any program that it started.

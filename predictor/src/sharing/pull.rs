@@ -6,18 +6,18 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use shortlist_datasets::files::{remove_file, write_atomically};
-use shortlist_datasets::{Index, Origin, Record, Store, envelope};
+use shortlist_datasets::{Index, Origin, Record, RecordFolder, envelope};
 use shortlist_models::Model;
 
 use super::git_program::Git;
 use super::{
-    HAD_MODEL, Link, MODEL, PREVIOUS_MODEL, REFRESHED_MODEL, Remote, StoreArgs, archives, check_not_emptied,
-    coverage, deepen, describe_files, records_among,
+    HAD_MODEL, MODEL, PREVIOUS_MODEL, REFRESHED_MODEL, Store, StoreArgs, StoreClient, archives,
+    check_not_emptied, coverage, deepen, describe_files, records_among,
 };
-use crate::config::Sharing;
+use crate::config::StoreConfig;
 use crate::console::note;
 use crate::model_files::refreshed_model;
-use crate::situation::{ChangeArgs, Purpose, Situation};
+use crate::situation::{ChangeArgs, JobContext, Mode};
 use crate::{Environment, HistoryArgs, Project, github, previous_model};
 
 #[derive(Clone, Debug, clap::Args)]
@@ -39,18 +39,18 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<()> {
-    let link = args.store.required_link(project, environment, args.all)?;
+    let client = args.store.required_link(project, environment, args.all)?;
     let change = ChangeArgs { branch: args.branch.clone(), ..ChangeArgs::default() };
     let extent = if args.all {
-        Extent::Everything
+        PullScope::Everything
     } else {
-        Extent::ForSelecting { strict: args.strict, keeps_model: false }
+        PullScope::ForSelecting { strict: args.strict, keeps_model: false }
     };
-    link.pull(extent, &change, &args.history, project, environment)
+    client.pull(extent, &change, &args.history, project, environment)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Extent {
+pub(crate) enum PullScope {
     Everything,
     ForRefreshing,
     /// With `keeps_model`, the job selects by a model of its own choice.
@@ -67,37 +67,37 @@ struct Wanted {
     /// The store's folders to look in.
     folders: Vec<String>,
     skips_folded: bool,
-    sharing: Sharing,
+    store_config: StoreConfig,
 }
 
-impl Link {
+impl StoreClient {
     pub(crate) fn pull(
         &self,
-        extent: Extent,
+        extent: PullScope,
         change: &ChangeArgs,
         args: &HistoryArgs,
         project: &Project,
         environment: &Environment,
     ) -> Result<()> {
-        let situation = Situation::find(change, project, environment, Purpose::Recording)?;
-        let forks = match project.suites.sharing.trust_forks {
+        let context = JobContext::find(change, project, environment, Mode::Recording)?;
+        let forks = match project.suites.store_config.trust_forks {
             true => Some("forks".to_owned()),
-            false => situation.pull_request().map(|number| Origin::Fork(number).folder() + "records"),
+            false => context.pull_request().map(|number| Origin::Fork(number).folder() + "records"),
         };
         let wanted = Wanted {
             history: project.history(args.history.as_deref()),
-            model: (!matches!(extent, Extent::ForSelecting { keeps_model: true, .. }))
+            model: (!matches!(extent, PullScope::ForSelecting { keeps_model: true, .. }))
                 .then(|| project.model(args.model.as_deref())),
             folders: ["records".to_owned()].into_iter().chain(forks).collect(),
-            sharing: self.sharing.clone(),
+            store_config: self.store_config.clone(),
             skips_folded: matches!(
                 extent,
-                Extent::ForRefreshing | Extent::ForSelecting { keeps_model: false, .. }
+                PullScope::ForRefreshing | PullScope::ForSelecting { keeps_model: false, .. }
             ),
         };
         // Written first, so that a pull which is killed leaves it too.
         let mark = project.failed_pull_mark(args.history.as_deref());
-        project.make_room_for(&mark)?;
+        project.ensure_data_dir(&mark)?;
         write_atomically(
             &mark,
             b"The last `shortlist pull` did not finish, so everything runs until one does.\n",
@@ -110,13 +110,13 @@ impl Link {
                     .with_context(|| mark.display().to_string())?;
                 note(format!("shortlist: pulled {summary}"));
             }
-            Err(cause) if matches!(extent, Extent::ForSelecting { strict: false, .. }) => {
+            Err(cause) if matches!(extent, PullScope::ForSelecting { strict: false, .. }) => {
                 github::warn(environment, &format!("the store is away, so everything will run: {cause}"));
             }
             Err(cause) => return Err(cause.context("the store is away")),
         }
-        if matches!(extent, Extent::ForSelecting { .. }) && !environment.is_laptop() {
-            deepen::to_find_change(&Git { checkout: self.checkout.clone(), deadline }, &situation);
+        if matches!(extent, PullScope::ForSelecting { .. }) && !environment.is_local() {
+            deepen::to_find_change(&Git { checkout: self.checkout.clone(), deadline }, &context);
         }
         Ok(())
     }
@@ -124,13 +124,13 @@ impl Link {
 
 impl Wanted {
     /// Says what came.
-    fn fetch(&self, remote: &mut dyn Remote) -> Result<String> {
+    fn fetch(&self, remote: &mut dyn Store) -> Result<String> {
         // The model first: a record that comes later is then listed, and one that came earlier is in it or listed.
         let model = remote.model(MODEL)?;
         if model.is_none() {
             check_not_emptied(&self.history)?;
         }
-        if self.sharing.keep_history.is_some() {
+        if self.store_config.keep_history.is_some() {
             self.drop_expired(
                 &model.as_deref().and_then(|bytes| Model::from_bytes(bytes).ok()).unwrap_or_default(),
             )?;
@@ -138,7 +138,7 @@ impl Wanted {
         let refreshed = self.refreshed(remote, model.as_deref())?;
         let newest = refreshed.as_deref().or(model.as_deref());
         let known =
-            newest.and_then(|bytes| Model::with_suites(bytes, |_| false).ok()).unwrap_or_default().folded;
+            newest.and_then(|bytes| Model::with_suites(bytes, |_| false).ok()).unwrap_or_default().ingested;
         let listed =
             self.folders.iter().map(|folder| remote.list(folder)).collect::<Result<Vec<_>>>()?.concat();
         let mut archives = 0;
@@ -149,13 +149,15 @@ impl Wanted {
         }
         let archived = match self.skips_folded {
             true => Index::new(),
-            false => Store::new(&self.history).archived_since(Timestamp::UNIX_EPOCH).unwrap_or_default(),
+            false => {
+                RecordFolder::new(&self.history).archived_since(Timestamp::UNIX_EPOCH).unwrap_or_default()
+            }
         };
         let mut seen = BTreeSet::new();
         let new = records_among(listed).into_iter().filter(|(origin, id, _)| {
             let own_id = origin.qualify(id);
-            let is_spare = self.skips_folded && known.names(&own_id)
-                || archived.get(&own_id).is_some_and(|time| known.holds(&own_id, *time));
+            let is_spare = self.skips_folded && known.contains_id(&own_id)
+                || archived.get(&own_id).is_some_and(|time| known.covers(&own_id, *time));
             !is_spare && !place(&self.history, *origin, id).exists() && seen.insert(own_id)
         });
         let paths: Vec<String> = new.map(|(.., path)| path).collect();
@@ -183,7 +185,7 @@ impl Wanted {
     }
 
     /// None unless it is whole, and made from this very model.
-    fn refreshed(&self, remote: &mut dyn Remote, model: Option<&[u8]>) -> Result<Option<Vec<u8>>> {
+    fn refreshed(&self, remote: &mut dyn Store, model: Option<&[u8]>) -> Result<Option<Vec<u8>>> {
         let Some(stamp) = model.and_then(envelope::stamp).filter(|_| self.skips_folded) else {
             return Ok(None);
         };
@@ -195,9 +197,11 @@ impl Wanted {
 
     /// Only a workspace that is kept has any.
     fn drop_expired(&self, model: &Model) -> Result<()> {
-        let horizon = self.sharing.horizon(model.newest_run().unwrap_or_default());
-        for stored in
-            Store::new(&self.history).list()?.iter().filter(|stored| !model.folded.names(&stored.id))
+        let horizon = self.store_config.horizon(model.newest_run().unwrap_or_default());
+        for stored in RecordFolder::new(&self.history)
+            .list()?
+            .iter()
+            .filter(|stored| !model.ingested.contains_id(&stored.id))
         {
             let is_old = |record: Record| record.time < horizon;
             if stored.read_head().is_ok_and(is_old) && stored.read().is_ok_and(is_old) {

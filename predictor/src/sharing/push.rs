@@ -7,14 +7,14 @@ use shortlist_datasets::{Event, Origin, envelope};
 use shortlist_models::Model;
 
 use super::secrets::redact;
-use super::sending::{Sending, local_records};
-use super::tidy::{Survey, Tidying};
-use super::{Link, MODEL, PREVIOUS_MODEL, Remote, StoreArgs, Update};
+use super::sending::{Upload, local_records};
+use super::tidy::{Cleanup, CleanupPlan};
+use super::{MODEL, PREVIOUS_MODEL, Store, StoreArgs, StoreClient, Update};
 use crate::ci::CiJob;
 use crate::console::{count, note};
 use crate::model_files::{check_none_lost, open_current_model, read_model, read_refreshed, stamp_of};
 use crate::reach::traces;
-use crate::situation::{ChangeArgs, Purpose, Situation};
+use crate::situation::{ChangeArgs, JobContext, Mode};
 use crate::{Environment, Project, github};
 
 #[derive(Clone, Debug, clap::Args)]
@@ -43,7 +43,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<()> {
-    let link = args.store.required_link(project, environment, args.with_model)?;
+    let client = args.store.required_link(project, environment, args.with_model)?;
     let model = args.with_model.then(|| model_to_send(args, project, environment)).transpose()?;
     let history = project.history(args.history.as_deref());
     ensure!(args.history.is_none() || history.is_dir(), "{}: there is no such folder", history.display());
@@ -53,30 +53,34 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
         history.display()
     );
     let fork = args.fork.or(CiJob::detect(environment).fork);
-    let Some((bytes, model)) = model else { return link.push(history, fork, args.strict, environment) };
+    let Some((bytes, model)) = model else { return client.push(history, fork, args.strict, environment) };
 
-    let (allow_shrink, sharing) = (args.allow_shrink, link.sharing.clone());
-    let work = move |remote: &mut dyn Remote| {
+    let (allow_shrink, store_config) = (args.allow_shrink, client.store_config.clone());
+    let work = move |remote: &mut dyn Store| {
         let stored = remote.model(MODEL)?;
         let earlier = match stored.as_deref().map(open_current_model).transpose() {
             Err(_) if allow_shrink => None,
             opened => opened?.flatten(),
         };
-        let survey =
-            Survey { history: &history, sharing: &sharing, model: &model, earlier: earlier.as_ref() };
-        let Tidying { removed, set_aside } = survey.of(remote)?;
+        let survey = Cleanup {
+            history: &history,
+            store_config: &store_config,
+            model: &model,
+            earlier: earlier.as_ref(),
+        };
+        let CleanupPlan { removed, set_aside } = survey.of(remote)?;
         if let Some(earlier) = earlier.as_ref().filter(|_| !allow_shrink) {
             check_none_lost(
                 earlier,
-                &sharing,
+                &store_config,
                 model.newest_run().unwrap_or_default(),
-                model.folded.unnamed(),
-                |id| model.folded.names(id),
+                model.ingested.unnamed(),
+                |id| model.ingested.contains_id(id),
             )
             .context("the store's model stays")?;
         }
-        let sent =
-            Sending { history: &history, sharing: &sharing, fork: None, model: Some(&model) }.to(remote)?;
+        let sent = Upload { history: &history, store_config: &store_config, fork: None, model: Some(&model) }
+            .to(remote)?;
         if !set_aside.is_empty() {
             remote.add(&set_aside)?;
         }
@@ -88,7 +92,8 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
             previous.map(|bytes| (PREVIOUS_MODEL, bytes)).into_iter().chain([(MODEL, bytes)]).collect();
         let jobs_need = |path: &str| {
             path.starts_with(traces::FOLDER)
-                || Origin::of_path(path).is_some_and(|(origin, id)| !model.folded.names(&origin.qualify(id)))
+                || Origin::of_path(path)
+                    .is_some_and(|(origin, id)| !model.ingested.contains_id(&origin.qualify(id)))
         };
         let spare = count(removed.len(), "file");
         let has_spare = !removed.is_empty();
@@ -101,17 +106,17 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
         };
         Ok((sent, tidied))
     };
-    let (sent, tidied) = link.call(link.deadline(), work).context("the model was not sent")?;
+    let (sent, tidied) = client.call(client.deadline(), work).context("the model was not sent")?;
     note(format!("shortlist: pushed the model and {}{tidied}", sent.files));
     sent.check()
 }
 
 /// The model decides what every job skips, so it must come from code that has been reviewed.
 pub(crate) fn check_may_write_model(project: &Project, environment: &Environment) -> Result<()> {
-    let Situation { ci, protected, .. } =
-        Situation::find(&ChangeArgs::default(), project, environment, Purpose::Selecting)?;
+    let JobContext { ci, protected, .. } =
+        JobContext::find(&ChangeArgs::default(), project, environment, Mode::Selecting)?;
     ensure!(
-        environment.is_laptop()
+        environment.is_local()
             || ci.fork.is_none() && (ci.event == Event::Schedule || ci.event == Event::Push && protected),
         "only the nightly job, or another on a schedule or on a protected branch, may write or refresh the model"
     );
@@ -134,7 +139,7 @@ fn model_to_send(args: &Args, project: &Project, environment: &Environment) -> R
     read().with_context(|| project.display(&path))
 }
 
-impl Link {
+impl StoreClient {
     /// A pull would write over a model that was trained here.
     pub(crate) fn check_model_was_pushed(&self, path: &Path, shown: &str) -> Result<()> {
         let is_unrefreshed = matches!(read_refreshed(path, |_| false), Ok(None));
@@ -162,9 +167,9 @@ impl Link {
         strict: bool,
         environment: &Environment,
     ) -> Result<()> {
-        let (kept_in, sharing) = (history.display().to_string(), self.sharing.clone());
+        let (kept_in, store_config) = (history.display().to_string(), self.store_config.clone());
         let sent = self.call(self.deadline(), move |remote| {
-            Sending { history: &history, sharing: &sharing, fork, model: None }.to(remote)
+            Upload { history: &history, store_config: &store_config, fork, model: None }.to(remote)
         });
         let sent =
             sent.with_context(|| format!("this job's records were NOT sent, and are only in {kept_in}"));

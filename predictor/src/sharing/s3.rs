@@ -11,7 +11,7 @@ use object_store::prefix::PrefixStore;
 use object_store::{ClientConfigKey, ObjectStore, ObjectStoreExt, RetryConfig};
 use tokio::runtime::Runtime;
 
-use super::{REFRESHED_MODEL, Remote, Removal, Update};
+use super::{REFRESHED_MODEL, Removal, Store, Update};
 
 const REQUESTS_AT_A_TIME: usize = 16;
 
@@ -45,7 +45,7 @@ impl Bucket {
     }
 }
 
-impl Remote for Bucket {
+impl Store for Bucket {
     fn model(&mut self, name: &str) -> Result<Option<Vec<u8>>> {
         match self.runtime.block_on(self.read(name)) {
             Err(object_store::Error::NotFound { .. }) => Ok(None),

@@ -5,35 +5,35 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
-use shortlist_datasets::{Archive, Origin, Record, Store, StoredRecord};
+use shortlist_datasets::{Archive, Origin, Record, RecordFolder, StoredRecord};
 use shortlist_models::Model;
 
 use super::archives::{self, StoredArchive};
-use super::{MODEL, Remote, check_not_emptied, coverage, describe_files, is_plain, records_among};
-use crate::config::Sharing;
+use super::{MODEL, Store, check_not_emptied, coverage, describe_files, is_plain, records_among};
+use crate::config::StoreConfig;
 use crate::console::{count, some_of};
 
 /// A fork's artifact is a stranger's file.
 const MAX_FORK_RECORDS: usize = 1_000;
 const MAX_FORK_RECORD_BYTES: u64 = 32 << 20;
 
-pub struct Sending<'a> {
+pub struct Upload<'a> {
     pub history: &'a Path,
-    pub sharing: &'a Sharing,
+    pub store_config: &'a StoreConfig,
     /// Whatever the store does not hold as the team's is this fork's.
     pub fork: Option<u64>,
     /// The one that follows the files.
     pub model: Option<&'a Model>,
 }
 
-pub struct Sent {
+pub struct Uploaded {
     /// In words.
     pub files: String,
     /// Why each of the others could not be sent.
     refused: Vec<String>,
 }
 
-impl Sent {
+impl Uploaded {
     pub fn check(&self) -> Result<()> {
         ensure!(
             self.refused.is_empty(),
@@ -56,8 +56,8 @@ pub fn local_records(history: &Path) -> Result<Vec<(Origin, StoredRecord)>> {
 /// Each path in the store, and the local file to put there.
 type Files = BTreeMap<String, PathBuf>;
 
-impl Sending<'_> {
-    pub fn to(&self, remote: &mut dyn Remote) -> Result<Sent> {
+impl Upload<'_> {
+    pub fn to(&self, remote: &mut dyn Store) -> Result<Uploaded> {
         let (mut local, mut paths) = (local_records(self.history)?, remote.list("records")?);
         if paths.is_empty() && remote.model(MODEL)?.is_none() {
             check_not_emptied(self.history)?;
@@ -67,7 +67,7 @@ impl Sending<'_> {
         }
         let stored_archives = archives::among(&paths);
         let mut archives =
-            if self.fork.is_some() { Vec::new() } else { Store::new(self.history).archives()? };
+            if self.fork.is_some() { Vec::new() } else { RecordFolder::new(self.history).archives()? };
         archives.retain(|own| {
             !stored_archives.iter().any(|stored| stored.name == own.name && stored.is_complete())
         });
@@ -107,7 +107,7 @@ impl Sending<'_> {
         if !files.is_empty() {
             remote.add(&Vec::from_iter(files))?;
         }
-        Ok(Sent { files: describe_files(records, sent_archives), refused })
+        Ok(Uploaded { files: describe_files(records, sent_archives), refused })
     }
 
     fn destination(&self, origin: Origin) -> Origin {
@@ -118,10 +118,10 @@ impl Sending<'_> {
         [origin, self.destination(origin)].iter().any(|place| stored.contains(&(*place, id.to_owned())))
     }
 
-    fn archived(&self, remote: &mut dyn Remote, archives: &[StoredArchive]) -> Result<Vec<String>> {
+    fn archived(&self, remote: &mut dyn Store, archives: &[StoredArchive]) -> Result<Vec<String>> {
         let mut ids = Vec::new();
         for archive in archives {
-            let own = Archive::at(&Store::new(self.history).archive_folder(), &archive.name);
+            let own = Archive::at(&RecordFolder::new(self.history).archive_folder(), &archive.name);
             let index = match own.index() {
                 Ok(index) if !index.is_empty() && archive.is_complete() => index,
                 _ => archive.index(remote, self.history)?,
@@ -131,13 +131,13 @@ impl Sending<'_> {
         Ok(ids)
     }
 
-    fn horizon(&self, remote: &mut dyn Remote) -> Result<Timestamp> {
+    fn horizon(&self, remote: &mut dyn Store) -> Result<Timestamp> {
         let newest = match self.model {
             Some(model) => model.newest_run(),
-            None if self.sharing.keep_history.is_none() => None,
+            None if self.store_config.keep_history.is_none() => None,
             None => remote.model(MODEL)?.and_then(|bytes| Model::from_bytes(&bytes).ok()?.newest_run()),
         };
-        Ok(self.sharing.horizon(newest.unwrap_or_default()))
+        Ok(self.store_config.horizon(newest.unwrap_or_default()))
     }
 
     /// Gives why each that cannot be sent is refused, too.
@@ -158,7 +158,7 @@ impl Sending<'_> {
                 Ok(Record { id, time, .. }) if self.is_among(stored, origin, &id) || time < horizon => {}
                 Ok(Record { id, .. }) => {
                     let folder = self.destination(origin).folder();
-                    files.insert(format!("{folder}records/{id}{}", Store::ENDING), record.path);
+                    files.insert(format!("{folder}records/{id}{}", RecordFolder::ENDING), record.path);
                 }
                 Err(cause) => refused.push(format!("{cause:#}")),
             }

@@ -6,44 +6,45 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
-use shortlist_datasets::{Archive, Error, Index, Record, Store};
+use shortlist_datasets::{Archive, Error, Index, Record, RecordFolder};
 use shortlist_models::Model;
 
-use super::{Remote, archives, records_among};
-use crate::config::Sharing;
+use super::{Store, archives, records_among};
+use crate::config::StoreConfig;
 use crate::console::count;
 use crate::reach::traces;
 
 #[derive(Default)]
-pub struct Tidying {
+pub struct CleanupPlan {
     /// To be removed once the archives and the model are in the store.
     pub removed: BTreeSet<String>,
     /// Each damaged file's new path in the store, and a local copy of it.
     pub set_aside: Vec<(String, PathBuf)>,
 }
 
-pub struct Survey<'a> {
+pub struct Cleanup<'a> {
     pub history: &'a Path,
-    pub sharing: &'a Sharing,
+    pub store_config: &'a StoreConfig,
     pub model: &'a Model,
     /// The store's, which jobs may be using now.
     pub earlier: Option<&'a Model>,
 }
 
-impl Survey<'_> {
-    pub fn of(&self, remote: &mut dyn Remote) -> Result<Tidying> {
+impl Cleanup<'_> {
+    pub fn of(&self, remote: &mut dyn Store) -> Result<CleanupPlan> {
         let mut paths = remote.list("records")?;
-        if self.sharing.trust_forks || self.sharing.keep_history.is_some() {
+        if self.store_config.trust_forks || self.store_config.keep_history.is_some() {
             paths.extend(remote.list("forks")?);
         }
-        let mut tidying = Tidying::default();
+        let mut tidying = CleanupPlan::default();
         tidying.removed.extend(traces::spent(&remote.list(traces::FOLDER)?).cloned());
         let archived = self.survey_archives(remote, &paths, &mut tidying)?;
         let mut unknown = Vec::new();
         for (origin, id, path) in records_among(paths) {
             let id = origin.qualify(&id);
-            let holds = |model: &Model| archived.get(&id).is_some_and(|time| model.folded.holds(&id, *time));
-            if !self.model.folded.names(&id) && !holds(self.model) {
+            let holds =
+                |model: &Model| archived.get(&id).is_some_and(|time| model.ingested.covers(&id, *time));
+            if !self.model.ingested.contains_id(&id) && !holds(self.model) {
                 unknown.push(path);
             } else if holds(self.model) && self.earlier.is_none_or(holds) {
                 tidying.removed.insert(path);
@@ -63,11 +64,11 @@ impl Survey<'_> {
     /// Gives the records of this machine's archives, which the push sends.
     fn survey_archives(
         &self,
-        remote: &mut dyn Remote,
+        remote: &mut dyn Store,
         paths: &[String],
-        tidying: &mut Tidying,
+        tidying: &mut CleanupPlan,
     ) -> Result<Index> {
-        let (store, mut own) = (Store::new(self.history), Index::new());
+        let (store, mut own) = (RecordFolder::new(self.history), Index::new());
         let (local, damaged) = (store.archives()?, store.damaged()?);
         for archive in &local {
             own.extend(archive.index()?.into_iter().filter(|(_, time)| *time >= self.horizon()));
@@ -76,7 +77,7 @@ impl Survey<'_> {
         for archive in archives::among(paths) {
             let mark = archive.is_unfolded.then(|| archives::mark_of(&archive.name));
             if let Some(copy) = local.iter().find(|copy| copy.name == archive.name) {
-                let is_known = copy.index()?.iter().all(|(id, time)| self.model.folded.holds(id, *time));
+                let is_known = copy.index()?.iter().all(|(id, time)| self.model.ingested.covers(id, *time));
                 tidying.removed.extend(mark.filter(|_| is_known));
                 continue;
             }
@@ -101,8 +102,8 @@ impl Survey<'_> {
         Ok(own)
     }
 
-    fn set_aside(&self, path: &str, bytes: &[u8], tidying: &mut Tidying) -> Result<()> {
-        let copy = Store::new(self.history).keep_damaged(Path::new(path), bytes)?;
+    fn set_aside(&self, path: &str, bytes: &[u8], tidying: &mut CleanupPlan) -> Result<()> {
+        let copy = RecordFolder::new(self.history).keep_damaged(Path::new(path), bytes)?;
         tidying.set_aside.push((copy.strip_prefix(self.history)?.to_string_lossy().replace('\\', "/"), copy));
         tidying.removed.insert(path.to_owned());
         Ok(())
@@ -111,7 +112,8 @@ impl Survey<'_> {
     /// Jobs catch up on the records that came after their model, and cannot on those in an archive.
     fn check_known(&self, archived: &Index) -> Result<()> {
         let later = archived.iter().filter(|(id, time)| {
-            self.model.newest_run().is_none_or(|newest| **time > newest) && !self.model.folded.names(id)
+            self.model.newest_run().is_none_or(|newest| **time > newest)
+                && !self.model.ingested.contains_id(id)
         });
         let later = later.count();
         ensure!(
@@ -123,6 +125,6 @@ impl Survey<'_> {
     }
 
     fn horizon(&self) -> Timestamp {
-        self.sharing.horizon(self.model.newest_run().unwrap_or_default())
+        self.store_config.horizon(self.model.newest_run().unwrap_or_default())
     }
 }

@@ -122,7 +122,7 @@ fn failing_tests_run_and_the_other_strategy_adds_those_of_the_last_week() {
     };
     assert_eq!((project.letters("--at 2025-03-03"), recent("03"), recent("12")), ("a".to_owned(), 2, 1));
     let record = &project.0.records()[0];
-    assert!(record.own_graphs.dependencies && !record.has_graph);
+    assert!(record.signals.dependencies && !record.has_user_distances);
     assert_eq!(Vec::from_iter(record.results.iter().map(|result| result.distance)), [None, Some(2), None]);
 }
 

@@ -22,7 +22,7 @@ fn propose(project: &Trained, module: &str, hour: u32) -> Option<f64> {
     plan["skipped"].as_array().unwrap().iter().find(|test| test["test"] == OAK)?["score"].as_f64()
 }
 
-fn squash(project: &Trained, module: &str) {
+fn normalize_name(project: &Trained, module: &str) {
     project.switch("main");
     project.commit("Merge", &[(&format!("src/{module}.py"), "edited\n")]);
 }
@@ -47,15 +47,15 @@ fn the_suspects_are_the_changes_that_skipped_the_test_and_came_in_since_its_last
     project.configure("min_tests = 1");
     project.run("shortlist misses").fails_with(&["no records"]);
     propose(&project, "apple", 1).unwrap();
-    squash(&project, "apple");
+    normalize_name(&project, "apple");
     let merged_late = propose(&project, "birch", 2).unwrap();
     nightly(&project, &[], 3);
-    squash(&project, "birch");
+    normalize_name(&project, "birch");
     let merged = propose(&project, "cedar", 4).unwrap();
-    squash(&project, "cedar");
+    normalize_name(&project, "cedar");
     propose(&project, "daisy", 5).unwrap();
     assert_eq!(propose(&project, "oak", 6), None);
-    squash(&project, "oak");
+    normalize_name(&project, "oak");
     assert!(escapes(&project, "").is_empty());
     nightly(&project, &[OAK], 7);
     nightly(&project, &[OAK], 8);
@@ -104,7 +104,7 @@ fn a_periodic_or_observed_run_records_what_selection_would_have_missed() {
         project.job(&format!("CI=true {flags}")).exits(3);
         let plan = project.records().remove(0).plan.unwrap();
         assert!(plan.skipped.is_empty());
-        let missed = plan.rehearsal.map(|rehearsal| rehearsal.missed);
+        let missed = plan.observation.map(|observation| observation.missed);
         assert_eq!(missed, rehearses.then(|| vec![OAK.into()]), "{config} {flags}");
     }
 }

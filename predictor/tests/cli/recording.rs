@@ -78,7 +78,10 @@ fn an_unreadable_report_is_named_and_keeps_the_run_from_being_full_or_green() {
         assert_eq!((&output.json()["full"], &output.json()["green"]), (&false.into(), &false.into()));
     }
     assert!(
-        project.records().iter().all(|record| record.results.len() == 20 && record.shortfall.hidden_failure)
+        project
+            .records()
+            .iter()
+            .all(|record| record.results.len() == 20 && record.incompleteness.hidden_failure)
     );
 }
 

@@ -1,7 +1,7 @@
 //! `refresh`, and the bound on what `select` folds in by itself.
 
 use serde_json::Value;
-use shortlist_datasets::Store;
+use shortlist_datasets::RecordFolder;
 use shortlist_models::Model;
 
 use crate::support::reason_of;
@@ -106,8 +106,8 @@ fn a_slow_green_leg_does_not_clear_the_leg_that_died_before_the_refresh() {
         }
         assert_eq!(rule(&project, ""), "hidden_failure");
         let model = Model::from_bytes(&std::fs::read(project.path(REFRESHED)).unwrap()).unwrap();
-        let passes =
-            [None, Some("linux"), Some("windows")].map(|leg| model.suites["default"].passes.of(leg).count());
+        let passes = [None, Some("linux"), Some("windows")]
+            .map(|leg| model.suites["default"].green_commits.of(leg).count());
         assert_eq!(passes, [0, second, first]);
     }
 }
@@ -167,7 +167,7 @@ fn with_a_store_jobs_pull_only_the_tail_and_a_new_model_takes_over() {
         std::fs::remove_dir_all(project.path(".shortlist")).unwrap();
         project.run("shortlist pull --strict").ok();
         assert_eq!(reason_of(&project.plan("CI=true --strict"), OAK), "failing");
-        Store::new(&project.path(".shortlist")).list().unwrap().len()
+        RecordFolder::new(&project.path(".shortlist")).list().unwrap().len()
     };
     assert_eq!(pulled(), 1);
     let stored = std::fs::read(project.path(".git/store/model.refreshed.bin")).unwrap();

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use shortlist_datasets::Store;
+use shortlist_datasets::RecordFolder;
 
 use crate::support::names;
 use crate::trained::{Trained, history, model_of, tests};
@@ -74,7 +74,7 @@ fn a_missing_or_damaged_model() {
 fn an_unreadable_record_unless_the_model_has_folded_it_in() {
     let project = Trained::new();
     let folded = history(240).swap_remove(3).seal();
-    let store = Store::new(&project.path(".shortlist"));
+    let store = RecordFolder::new(&project.path(".shortlist"));
     store.add(&folded).unwrap();
     fs::write(store.path_of(&folded), "damaged").unwrap();
     assert_subset(&project, "");
@@ -162,7 +162,7 @@ fn a_graph_that_calibration_had_and_this_run_lacks() {
     let project = Trained::new();
     let mut records = history(240);
     for record in &mut records {
-        record.has_graph = true;
+        record.has_user_distances = true;
         record.results[0].distance = Some(2);
     }
     project.write(".shortlist/model.bin", model_of(records));

@@ -30,7 +30,7 @@ fn a_push_to_main_runs_everything_and_keeps_its_change() {
 fn the_runner_is_not_started_for_an_empty_selection() {
     let project = Trained::scripted("ignore = ['src/']");
     assert_eq!(project.job("CI=true").ok().says("none: run nothing").stdout, "");
-    assert!(!project.only_record().shortfall.hidden_failure);
+    assert!(!project.only_record().incompleteness.hidden_failure);
 }
 
 #[test]
@@ -39,7 +39,7 @@ fn only_reports_that_this_run_wrote_are_read() {
     project.report("out/old.xml", &tests(), &[]);
     project.configure("[commands]\nlist = 'ls tests/*.py'\nrun = 'true'\nreports = ['out/*.xml']");
     project.job("CI=true").fails_with(&["did not run", FERN]);
-    assert!(project.only_record().shortfall.hidden_failure);
+    assert!(project.only_record().incompleteness.hidden_failure);
     project.configure(
         "[commands]\nlist = 'ls tests/*.py'\nrun = 'cp out/old.xml out/new.xml'\nreports = ['out']",
     );

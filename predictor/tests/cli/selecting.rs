@@ -180,7 +180,7 @@ fn each_promise_comes_with_its_track_record() {
             .as_array()
             .unwrap()
             .iter()
-            .map(|promise| format!("{} {}", promise["measure"], promise["asked"]))
+            .map(|recall_target| format!("{} {}", recall_target["measure"], recall_target["asked"]))
             .collect::<Vec<_>>()
     };
     assert_eq!(measures(""), [r#""recall" 0.95"#]);

@@ -1,7 +1,7 @@
 //! `pull`, `push` and trust, with a folder for the store. `trainer/tests/team` has the other stores.
 
 use serde_json::json;
-use shortlist_datasets::Store;
+use shortlist_datasets::RecordFolder;
 
 use crate::support::reason_of;
 use crate::trained::{Trained, tests};
@@ -20,7 +20,7 @@ fn lose_the_machine(project: &Trained) {
 }
 
 fn stored(project: &Trained, folder: &str) -> usize {
-    Store::new(&project.path(&format!(".git/store/{folder}"))).list().unwrap().len()
+    RecordFolder::new(&project.path(&format!(".git/store/{folder}"))).list().unwrap().len()
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Files as released versions wrote them. They must keep opening, so never rewrite one: add the next.
 
-use shortlist_graph::coverage::{Touch, Trace};
+use shortlist_graph::coverage::{AffectedTests, CoverageTrace};
 use shortlist_models::Model;
 
 use crate::support::{names, reason_of};
@@ -21,7 +21,7 @@ fn record_format_1_opens_whole() {
         (Some("linux"), vec!["src/fern.py"], 4)
     );
     assert_eq!(
-        (record.plan.as_ref().unwrap().skipped.len(), record.shortfall.missing.len(), record.exit_code),
+        (record.plan.as_ref().unwrap().skipped.len(), record.incompleteness.missing.len(), record.exit_code),
         (17, 16, Some(1))
     );
 }
@@ -35,13 +35,13 @@ fn model_format_4_opens_whole() {
     assert_eq!((&plan["rule"], reason_of(&plan, "tests/test_oak.py")), (&"recall".into(), "failing"));
     assert_eq!(project.plan("CI=true --branch died --variant linux")["rule"], "hidden_failure");
     let model = Model::from_bytes(include_bytes!("../stored/model-4.bin")).unwrap();
-    assert_eq!((model.folded.count(), model.suites["default"].state.tests().len()), (242, 20));
+    assert_eq!((model.ingested.count(), model.suites["default"].state.tests().len()), (242, 20));
 }
 
 #[test]
 fn trace_format_1_opens_whole() {
-    let trace = Trace::from_bytes(include_bytes!("../stored/trace-1.bin")).unwrap();
+    let trace = CoverageTrace::from_bytes(include_bytes!("../stored/trace-1.bin")).unwrap();
     let edited = b"def price(member):\n    if member:\n        return 0\n    return 2\n";
-    assert_eq!(trace.touch("shop.py", Some(edited)), Touch::Tests([1].into()));
+    assert_eq!(trace.touch("shop.py", Some(edited)), AffectedTests::Tests([1].into()));
     assert_eq!(trace.tests[1], "test_shop.py::test_member");
 }

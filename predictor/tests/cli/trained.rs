@@ -54,7 +54,7 @@ pub fn model_of(records: Vec<Record>) -> Vec<u8> {
     let suites = [("default".to_owned(), learner.finish().unwrap().suite)].into();
     let mut model = Model::default();
     model.suites = suites;
-    model.folded.extend(runs.into_iter().flat_map(|run| run.records));
+    model.ingested.extend(runs.into_iter().flat_map(|run| run.records));
     model.to_bytes().unwrap()
 }
 

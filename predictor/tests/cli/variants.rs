@@ -51,11 +51,11 @@ fn one_fault_on_six_variants_is_one_broken_run() {
 
 #[test]
 fn one_variant_does_not_stand_in_for_anothers_shard_or_subset() {
-    for legs in [["--all --shard 1/2", "--all --shard 2/2"], ["--all", "--budget 20%"]] {
+    for variant_runs in [["--all --shard 1/2", "--all --shard 2/2"], ["--all", "--budget 20%"]] {
         let project = Trained::scripted("");
         project.job("CI=true --all --variant b --run earlier").ok();
-        project.job(&format!("CI=true --run one --variant a {}", legs[0])).ok();
-        project.job(&format!("CI=true --run one --variant b {}", legs[1])).ok();
+        project.job(&format!("CI=true --run one --variant a {}", variant_runs[0])).ok();
+        project.job(&format!("CI=true --run one --variant b {}", variant_runs[1])).ok();
         assert!(!assemble(project.records()).iter().find(|run| run.name == "one").unwrap().full);
     }
 }

@@ -184,7 +184,7 @@ impl Sandbox {
 
 /// Those that are not compacted.
 pub fn records_in(history: &Path) -> Vec<shortlist_datasets::Record> {
-    shortlist_datasets::Store::new(history)
+    shortlist_datasets::RecordFolder::new(history)
         .list()
         .unwrap()
         .iter()

@@ -8,12 +8,12 @@ use serde::Serialize;
 use shortlist_cli::console::some_of;
 use shortlist_datasets::{Run, TestResult};
 use shortlist_models::RULE_SCORE;
-use shortlist_models::metrics::Decision;
+use shortlist_models::metrics::TestDecision;
 use shortlist_models::selection::{self, Cut, Reason, Scored};
 
-use super::{Subject, advice, test_records};
+use super::{EvaluationData, advice, test_records};
 use crate::coverage::{Matrix, Problem, greedy};
-use crate::replay::Decisions;
+use crate::replay::TestDecisions;
 
 /// Of a run's cost, for prioritised testing.
 const BUDGET: f64 = 0.2;
@@ -53,15 +53,15 @@ impl Measures {
 }
 
 #[derive(Serialize)]
-pub struct Way {
+pub struct Approach {
     pub name: &'static str,
     #[serde(flatten)]
     pub measures: Measures,
     pub index: Option<f64>,
 }
 
-pub fn check_names(subject: &Subject, matrix: &Matrix) -> Result<()> {
-    let last = subject.runs.iter().rfind(|run| run.full).or(subject.runs.last());
+pub fn check_names(data: &EvaluationData, matrix: &Matrix) -> Result<()> {
+    let last = data.runs.iter().rfind(|run| run.full).or(data.runs.last());
     let names: Vec<&str> = last.into_iter().flat_map(Run::executed).map(|result| &*result.test).collect();
     ensure!(
         2 * names.iter().filter(|name| matrix.tests.contains(**name)).count() > names.len(),
@@ -73,8 +73,13 @@ pub fn check_names(subject: &Subject, matrix: &Matrix) -> Result<()> {
 }
 
 /// `selection` is the model's, at the recall asked. Empty where nothing failed.
-pub fn compare(subject: &Subject, selection: &Decisions, matrix: &Matrix, weights: Weights) -> Vec<Way> {
-    let records = test_records::of(&subject.runs);
+pub fn compare(
+    data: &EvaluationData,
+    selection: &TestDecisions,
+    matrix: &Matrix,
+    weights: Weights,
+) -> Vec<Approach> {
+    let records = test_records::of(&data.runs);
     let seconds: HashMap<&str, f32> =
         records.iter().filter_map(|own| Some((&*own.test, own.seconds?))).collect();
     let cost = |test: &str| selection::cost(seconds.get(test).copied());
@@ -82,17 +87,16 @@ pub fn compare(subject: &Subject, selection: &Decisions, matrix: &Matrix, weight
     let problem = matrix.problem(matrix.tests.iter().map(|test| cost(test)).collect()).merged();
     greedy::cover(&problem).into_iter().for_each(|test| in_cover[test] = true);
 
-    let choose = |choice: &dyn Fn(&Run, &[Decision]) -> Vec<bool>| -> Decisions {
-        let decided = |selected| Decision { score: 0.0, selected };
-        subject
-            .runs
+    let choose = |choice: &dyn Fn(&Run, &[TestDecision]) -> Vec<bool>| -> TestDecisions {
+        let decided = |selected| TestDecision { score: 0.0, selected };
+        data.runs
             .iter()
             .zip(selection)
             .map(|(run, own)| choice(run, own).into_iter().map(decided).collect())
             .collect()
     };
     let prioritised = choose(&|run, decisions| {
-        let scored = |(result, decision): (&TestResult, &Decision)| Scored {
+        let scored = |(result, decision): (&TestResult, &TestDecision)| Scored {
             rule: (decision.score >= RULE_SCORE).then_some(Reason::MustRun),
             score: decision.score,
             cost: cost(&result.test),
@@ -112,22 +116,27 @@ pub fn compare(subject: &Subject, selection: &Decisions, matrix: &Matrix, weight
         ("minimised", &minimised),
     ];
     let way = |(name, decisions)| {
-        let measures = measure(subject, decisions, matrix, &problem)?;
-        Some(Way { name, measures, index: measures.index(weights) })
+        let measures = measure(data, decisions, matrix, &problem)?;
+        Some(Approach { name, measures, index: measures.index(weights) })
     };
     ways.into_iter().filter_map(way).collect()
 }
 
-fn measure(subject: &Subject, decisions: &Decisions, matrix: &Matrix, problem: &Problem) -> Option<Measures> {
+fn measure(
+    data: &EvaluationData,
+    decisions: &TestDecisions,
+    matrix: &Matrix,
+    problem: &Problem,
+) -> Option<Measures> {
     let steps: Vec<usize> =
-        (subject.first..subject.runs.len()).filter(|step| !subject.truths[*step].is_empty()).collect();
-    let defects = subject.figures(decisions).recall?.value;
-    let rows = || steps.iter().flat_map(|step| subject.truths[*step].iter().zip(&decisions[*step]));
+        (data.first..data.runs.len()).filter(|step| !data.labels[*step].is_empty()).collect();
+    let defects = data.figures(decisions).recall?.value;
+    let rows = || steps.iter().flat_map(|step| data.labels[*step].iter().zip(&decisions[*step]));
     let chosen = || rows().filter(|(_, decision)| decision.selected);
     let (mut covered, mut coverable) = (0.0, 0.0);
     for step in steps.iter().step_by(steps.len().div_ceil(COVERAGE_RUNS)) {
         let tests = || {
-            let named = subject.runs[*step].executed().zip(&decisions[*step]);
+            let named = data.runs[*step].executed().zip(&decisions[*step]);
             named.filter_map(|(result, decision)| {
                 Some((matrix.tests.get_index_of(&*result.test)?, decision.selected))
             })
@@ -139,7 +148,7 @@ fn measure(subject: &Subject, decisions: &Decisions, matrix: &Matrix, problem: &
     Some(Measures {
         coverage: covered / f64::max(coverable, 1.0),
         defects,
-        time: chosen().map(|(truth, _)| truth.cost).sum::<f64>() / steps.len() as f64,
+        time: chosen().map(|(label, _)| label.cost).sum::<f64>() / steps.len() as f64,
         resources: chosen().count() as f64 / rows().count() as f64,
     })
 }

@@ -6,10 +6,10 @@ use std::fmt;
 use serde::Serialize;
 use shortlist_cli::console::{count, span};
 use shortlist_datasets::Run;
-use shortlist_models::metrics::{Decision, Truth};
+use shortlist_models::metrics::{Label, TestDecision};
 
 #[derive(Debug, Default, PartialEq, Serialize)]
-pub struct Hiding {
+pub struct DetectionDelay {
     pub missed: usize,
     /// A later run showed the test failing.
     pub found: usize,
@@ -20,17 +20,17 @@ pub struct Hiding {
     pub seconds_hidden: Option<[i64; 2]>,
 }
 
-impl Hiding {
+impl DetectionDelay {
     /// Takes one list for each run.
-    pub fn new(runs: &[Run], truths: &[Vec<Truth>], decisions: &[Vec<Decision>]) -> Self {
+    pub fn new(runs: &[Run], labels: &[Vec<Label>], decisions: &[Vec<TestDecision>]) -> Self {
         // For each test, the steps at which it was missed, and whether it has passed anywhere since.
         let mut hidden: HashMap<&str, Vec<(usize, bool)>> = HashMap::new();
         let (mut missed, mut steps, mut seconds) = (0, Vec::new(), Vec::new());
         for (step, run) in runs.iter().enumerate() {
-            for ((result, truth), decision) in run.executed().zip(&truths[step]).zip(&decisions[step]) {
+            for ((result, label), decision) in run.executed().zip(&labels[step]).zip(&decisions[step]) {
                 let misses = hidden.entry(&result.test).or_default();
                 let is_here = |since: usize| runs[since].branch == run.branch;
-                if !truth.failed {
+                if !label.failed {
                     misses.retain_mut(|(since, passed)| {
                         *passed = true;
                         !is_here(*since)
@@ -41,7 +41,7 @@ impl Hiding {
                         steps.push(step - since);
                         seconds.push(run.time.as_second() - runs[since].time.as_second());
                     }
-                } else if truth.new_failure {
+                } else if label.new_failure {
                     missed += 1;
                     misses.push((step, false));
                 }
@@ -63,7 +63,7 @@ fn median_and_longest<T: Ord + Copy>(mut values: Vec<T>) -> Option<[T; 2]> {
     Some([*values.get(values.len() / 2)?, *values.last()?])
 }
 
-impl fmt::Display for Hiding {
+impl fmt::Display for DetectionDelay {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,

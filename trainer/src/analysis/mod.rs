@@ -12,19 +12,19 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use shortlist_cli::console::{count, note};
-use shortlist_cli::{Config, Project, PromiseArgs, read_model};
+use shortlist_cli::{Config, Project, RecallArgs, read_model};
 use shortlist_datasets::{Run, assemble};
-use shortlist_models::metrics::{self, Figures, Truth};
-use shortlist_models::{Prior, Promise};
+use shortlist_models::metrics::{self, Label, Metrics};
+use shortlist_models::{Prior, RecallTarget};
 
-use crate::history::{History, ReadingArgs};
+use crate::history::{History, SignalArgs};
 use crate::nightly::upkeep;
 use crate::priors::{self, PriorArgs};
 use crate::progress;
-use crate::replay::{Decisions, Replay};
+use crate::replay::{Replay, TestDecisions};
 
 #[derive(Default, clap::Args)]
-pub struct SubjectArgs {
+pub struct DataArgs {
     /// A folder of records or of tables [default: .shortlist]
     #[arg(long, value_name = "DIR")]
     pub history: Option<PathBuf>,
@@ -32,9 +32,9 @@ pub struct SubjectArgs {
     #[arg(long, value_name = "NAME")]
     pub suite: Option<String>,
     #[command(flatten)]
-    pub promise: PromiseArgs,
+    pub recall_target: RecallArgs,
     #[command(flatten)]
-    pub reading: ReadingArgs,
+    pub reading: SignalArgs,
     #[command(flatten)]
     pub prior: PriorArgs,
     /// Go on though the history lacks many records that the model beside it was trained on
@@ -42,8 +42,8 @@ pub struct SubjectArgs {
     pub allow_shrink: bool,
 }
 
-impl SubjectArgs {
-    /// See [`Subject::shortfall`].
+impl DataArgs {
+    /// See [`EvaluationData::shortfall`].
     pub fn shortfall_of(&self, history: &History, project: &Project) -> Option<anyhow::Error> {
         let model = read_model(&history.folder.join("model.bin"), "", |_| true)
             .ok()
@@ -53,30 +53,30 @@ impl SubjectArgs {
 }
 
 /// The suite that is replayed.
-pub struct Subject {
+pub struct EvaluationData {
     pub suite: String,
     pub runs: Vec<Run>,
     pub prior: Option<Prior>,
     pub config: Config,
-    pub promise: Promise,
+    pub recall_target: RecallTarget,
     /// One list for each run. A selective run's is empty: it holds only the failures that were
     /// caught, which would flatter any recall.
-    pub truths: Vec<Vec<Truth>>,
+    pub labels: Vec<Vec<Label>>,
     /// The first run that is scored.
     pub first: usize,
     /// Set where the history lacks much that the model beside it was trained on.
     pub shortfall: Option<anyhow::Error>,
 }
 
-impl Subject {
-    pub fn open(args: &SubjectArgs, project: &Project) -> Result<Self> {
+impl EvaluationData {
+    pub fn open(args: &DataArgs, project: &Project) -> Result<Self> {
         let prior = args.prior.load()?;
         let mut history = History::of_project(project, args.history.as_deref(), args.reading)?;
         let shortfall = args.shortfall_of(&history, project);
         let (suite, records) = history.take_suite(args.suite.as_deref())?;
         let runs = assemble(records);
-        let mut truths = metrics::truths(&runs);
-        truths.iter_mut().zip(&runs).filter(|(_, run)| run.selective).for_each(|(truths, _)| truths.clear());
+        let mut labels = metrics::labels(&runs);
+        labels.iter_mut().zip(&runs).filter(|(_, run)| run.selective).for_each(|(labels, _)| labels.clear());
         let selective = runs.iter().filter(|run| run.selective).count();
         if selective > 0 {
             let runs = count(selective, "run");
@@ -85,12 +85,12 @@ impl Subject {
         let config = project.suites.config(&suite).clone();
         Ok(Self {
             prior: priors::unless_it_saw(prior.as_ref(), &runs).cloned(),
-            promise: args.promise.or(config.promise),
+            recall_target: args.recall_target.or(config.recall_target),
             first: metrics::first_scored(runs.len()),
             suite,
             runs,
             config,
-            truths,
+            labels,
             shortfall,
         })
     }
@@ -106,20 +106,20 @@ impl Subject {
     /// With a progress bar for this many walks through the history.
     pub fn replay(&self, walks: usize) -> Replay<'_> {
         let bar = progress::bar("replaying", walks * self.runs.len());
-        Replay { runs: &self.runs, prior: self.prior.as_ref(), promise: self.promise, bar }
+        Replay { runs: &self.runs, prior: self.prior.as_ref(), recall_target: self.recall_target, bar }
     }
 
-    pub fn figures(&self, decisions: &Decisions) -> Figures {
-        Figures::new(&self.truths[self.first..], &decisions[self.first..])
+    pub fn figures(&self, decisions: &TestDecisions) -> Metrics {
+        Metrics::new(&self.labels[self.first..], &decisions[self.first..])
     }
 
     /// The truths for a closed loop, in which a periodic run costs its whole time and earns no recall.
-    pub fn truths_between(&self, periodic: &[bool]) -> Vec<Vec<Truth>> {
-        let mut truths = self.truths.clone();
-        for (truths, _) in truths.iter_mut().zip(periodic).filter(|(_, is_periodic)| **is_periodic) {
-            truths.iter_mut().for_each(|truth| (truth.failed, truth.new_failure) = (false, false));
+    pub fn labels_between(&self, periodic: &[bool]) -> Vec<Vec<Label>> {
+        let mut labels = self.labels.clone();
+        for (labels, _) in labels.iter_mut().zip(periodic).filter(|(_, is_periodic)| **is_periodic) {
+            labels.iter_mut().for_each(|label| (label.failed, label.new_failure) = (false, false));
         }
-        truths
+        labels
     }
 
     /// Whether a cost is in seconds, and not a count of tests.

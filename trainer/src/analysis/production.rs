@@ -27,7 +27,8 @@ pub struct Production {
     pub escaped: usize,
     /// Why nothing was skipped, the most minutes first.
     pub full_runs: Vec<FullRuns>,
-    pub rehearsals: Rehearsals,
+    #[serde(rename = "rehearsals")]
+    pub observations: Observations,
     pub escapes: Vec<Escape>,
 }
 
@@ -42,7 +43,7 @@ pub struct FullRuns {
 
 /// The periodic and observed full runs, whose plans said what selection would have skipped.
 #[derive(Default, Serialize)]
-pub struct Rehearsals {
+pub struct Observations {
     pub runs: usize,
     pub minutes_skipped: f64,
     pub recall: Option<Estimate>,
@@ -68,7 +69,7 @@ impl Production {
         let mut seconds: HashMap<(&str, &str), f32> = HashMap::new();
         let mut full_runs: BTreeMap<&str, FullRuns> = BTreeMap::new();
         let mut recalls = Vec::new();
-        for (run, truths) in runs.iter().zip(metrics::truths(runs)) {
+        for (run, labels) in runs.iter().zip(metrics::labels(runs)) {
             for (variant, results) in by_variant(run) {
                 seconds.extend(
                     results.iter().filter_map(|result| Some(((variant, &*result.test), result.seconds?))),
@@ -79,8 +80,8 @@ impl Production {
             }
             let new_failures: Vec<&TestResult> = run
                 .executed()
-                .zip(truths)
-                .filter(|(_, truth)| truth.new_failure)
+                .zip(labels)
+                .filter(|(_, label)| label.new_failure)
                 .map(|(result, _)| result)
                 .collect();
             let minutes = all.count(run);
@@ -106,25 +107,25 @@ impl Production {
             let (runs, minutes) = (of_rule.runs + 1, of_rule.minutes + minutes);
             *of_rule = FullRuns { rule: rule.to_owned(), reason: reason.to_owned(), runs, minutes };
 
-            let Some(rehearsal) = run.plan.as_ref().and_then(|plan| plan.rehearsal.as_ref()) else {
+            let Some(observation) = run.plan.as_ref().and_then(|plan| plan.observation.as_ref()) else {
                 continue;
             };
-            all.rehearsals.runs += 1;
-            all.rehearsals.minutes_skipped += rehearsal.skipped_seconds / 60.0;
-            let skipped: HashSet<&Name> = rehearsal.missed.iter().collect();
+            all.observations.runs += 1;
+            all.observations.minutes_skipped += observation.skipped_seconds / 60.0;
+            let skipped: HashSet<&Name> = observation.missed.iter().collect();
             let missed: Vec<_> =
                 new_failures.iter().filter(|result| skipped.contains(&result.test)).collect();
             // A run that stopped early ran its riskiest tests first, and so hides its misses.
             if run.full && !new_failures.is_empty() {
                 recalls.push(1.0 - missed.len() as f64 / new_failures.len() as f64);
             }
-            all.rehearsals
+            all.observations
                 .missed
                 .extend(missed.iter().map(|result| Missed { test: result.test.clone(), run: run.into() }));
         }
-        all.rehearsals.missed.reverse();
-        all.rehearsals.recall = Estimate::new(recalls.iter().sum(), recalls.len());
-        all.rehearsals.change_recall =
+        all.observations.missed.reverse();
+        all.observations.recall = Estimate::new(recalls.iter().sum(), recalls.len());
+        all.observations.change_recall =
             Estimate::new(recalls.iter().map(|share| share.ceil()).sum(), recalls.len());
         all.full_runs = full_runs.into_values().collect();
         all.full_runs.sort_by(|a, b| b.minutes.total_cmp(&a.minutes).then(b.runs.cmp(&a.runs)));
@@ -144,8 +145,8 @@ impl Production {
 }
 
 fn by_variant(run: &Run) -> impl Iterator<Item = (&str, &[TestResult])> {
-    let legs = run.legs.iter().map(|leg| (leg.variant.as_str(), &leg.results[..]));
-    legs.chain(run.legs.is_empty().then_some(("", &run.results[..])))
+    let variant_runs = run.variant_runs.iter().map(|leg| (leg.variant.as_str(), &leg.results[..]));
+    variant_runs.chain(run.variant_runs.is_empty().then_some(("", &run.results[..])))
 }
 
 fn to_minutes(seconds: impl Iterator<Item = f32>) -> f64 {

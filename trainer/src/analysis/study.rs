@@ -7,12 +7,12 @@ use ndarray::Array1;
 use rayon::prelude::*;
 use serde::Serialize;
 use shortlist_datasets::Name;
-use shortlist_features::{Feature, Standing};
-use shortlist_models::metrics::{Decision, Truth};
+use shortlist_features::{Feature, TestStatus};
+use shortlist_models::metrics::{Label, TestDecision};
 use shortlist_models::selection::Cut;
-use shortlist_models::{Estimate, Factor, Forest};
+use shortlist_models::{Estimate, Factor, TreeEnsemble};
 
-use super::Subject;
+use super::EvaluationData;
 use crate::replay::Step;
 
 const MISSES_KEPT: usize = 5_000;
@@ -25,7 +25,7 @@ const SAMPLED_ROWS: usize = 200;
 const REFERENCES: usize = 40;
 
 #[derive(Default)]
-pub struct Study {
+pub struct ErrorAnalysis {
     /// The latest, newest first.
     pub misses: VecDeque<Miss>,
     pub missed: usize,
@@ -33,7 +33,7 @@ pub struct Study {
     bands: [(f64, usize, usize); RISK_BANDS],
     failures: VecDeque<Array1<f32>>,
     passes: Vec<Array1<f32>>,
-    last_trees: Option<Forest>,
+    last_trees: Option<TreeEnsemble>,
 }
 
 #[derive(Serialize)]
@@ -77,41 +77,41 @@ pub struct Importance {
     pub share: f64,
 }
 
-impl Study {
-    pub fn watch(&mut self, subject: &Subject, step: &Step<'_>) {
-        let (ranker, truths) = (&step.model.rankers[0], &subject.truths[step.index]);
-        if step.index + 1 == subject.runs.len() {
-            self.last_trees = ranker.forest().cloned();
+impl ErrorAnalysis {
+    pub fn watch(&mut self, data: &EvaluationData, step: &Step<'_>) {
+        let (ranker, labels) = (&step.model.rankers[0], &data.labels[step.index]);
+        if step.index + 1 == data.runs.len() {
+            self.last_trees = ranker.ensemble().cloned();
         }
-        if step.index < subject.first {
+        if step.index < data.first {
             return;
         }
-        self.note_misses(step, truths);
-        let is_scored = |index: &usize| matches!(step.assessment.standings[*index], Standing::Open(_));
+        self.note_misses(step, labels);
+        let is_scored = |index: &usize| matches!(step.matrix.statuses[*index], TestStatus::Scorable(_));
         let scored: Vec<usize> =
-            (0..truths.len()).filter(is_scored).filter(|_| ranker.forest().is_some()).collect();
+            (0..labels.len()).filter(is_scored).filter(|_| ranker.ensemble().is_some()).collect();
         for &index in &scored {
-            let risk = step.decisions[index].score * ranker.cost(step.assessment.expected_seconds[index]);
+            let risk = step.decisions[index].score * ranker.cost(step.matrix.expected_seconds[index]);
             let band = ((2.0 * risk.log10() + RISK_BANDS as f64) as usize).min(RISK_BANDS - 1);
             let (risks, failures, rows) = self.bands[band];
-            self.bands[band] = (risks + risk, failures + usize::from(truths[index].new_failure), rows + 1);
+            self.bands[band] = (risks + risk, failures + usize::from(labels[index].new_failure), rows + 1);
         }
-        let row = |index: &usize| step.assessment.rows.row(*index).to_owned();
-        if let Some(failure) = scored.iter().find(|index| truths[**index].new_failure) {
+        let row = |index: &usize| step.matrix.rows.row(*index).to_owned();
+        if let Some(failure) = scored.iter().find(|index| labels[**index].new_failure) {
             self.failures.push_front(row(failure));
             self.failures.truncate(SAMPLED_ROWS);
         }
-        if step.index.is_multiple_of((subject.runs.len() - subject.first).div_ceil(SAMPLED_ROWS)) {
+        if step.index.is_multiple_of((data.runs.len() - data.first).div_ceil(SAMPLED_ROWS)) {
             // A large prime spreads the picks over the suite.
             let pick = scored.get(step.index * 7_919 % scored.len().max(1));
-            self.passes.extend(pick.filter(|index| !truths[**index].failed).map(row));
+            self.passes.extend(pick.filter(|index| !labels[**index].failed).map(row));
         }
     }
 
-    fn note_misses(&mut self, step: &Step<'_>, truths: &[Truth]) {
-        let Step { run, assessment, decisions, cut: Cut::Score(cutoff), .. } = *step else { return };
+    fn note_misses(&mut self, step: &Step<'_>, labels: &[Label]) {
+        let Step { run, matrix, decisions, cut: Cut::Score(cutoff), .. } = *step else { return };
         let new_failures =
-            || truths.iter().zip(decisions).enumerate().filter(|(_, (truth, _))| truth.new_failure);
+            || labels.iter().zip(decisions).enumerate().filter(|(_, (label, _))| label.new_failure);
         let missed: Vec<usize> =
             new_failures().filter(|(_, (_, own))| !own.selected).map(|(index, _)| index).collect();
         if missed.is_empty() {
@@ -119,11 +119,11 @@ impl Study {
         }
         self.missed += missed.len();
         let (results, paths) = (Vec::from_iter(run.executed()), run.change.paths());
-        let count = |wanted: &dyn Fn(&Decision) -> bool| decisions.iter().filter(|own| wanted(own)).count();
+        let count =
+            |wanted: &dyn Fn(&TestDecision) -> bool| decisions.iter().filter(|own| wanted(own)).count();
         let change_was_caught = new_failures().count() > missed.len();
         for index in missed.into_iter().take(MISSES_KEPT) {
-            let (score, explanation) =
-                (decisions[index].score, step.model.rankers[0].explain(assessment, index));
+            let (score, explanation) = (decisions[index].score, step.model.rankers[0].explain(matrix, index));
             let factors = explanation.iter().flat_map(|explanation| &explanation.contributions);
             self.misses.push_front(Miss {
                 test: results[index].test.clone(),
@@ -140,7 +140,7 @@ impl Study {
                 selected: count(&|other| other.selected),
                 change_was_caught,
                 risk: explanation.as_ref().map(|explanation| explanation.risk),
-                expected_seconds: assessment.expected_seconds[index],
+                expected_seconds: matrix.expected_seconds[index],
                 reasons: factors.filter(|factor| factor.contribution < 0.0).take(REASONS).cloned().collect(),
             });
         }

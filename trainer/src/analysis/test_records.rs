@@ -26,9 +26,9 @@ pub struct TestRecord {
 pub fn of(runs: &[Run]) -> Vec<TestRecord> {
     let mut records: BTreeMap<&Name, TestRecord> = BTreeMap::new();
     let mut failed_in: HashMap<(&str, &Name), u32> = HashMap::new();
-    for (step, (run, truths)) in runs.iter().zip(metrics::truths(runs)).enumerate() {
-        let new_failures = truths.iter().filter(|truth| truth.new_failure).count();
-        for (result, truth) in run.executed().zip(truths) {
+    for (step, (run, labels)) in runs.iter().zip(metrics::labels(runs)).enumerate() {
+        let new_failures = labels.iter().filter(|label| label.new_failure).count();
+        for (result, label) in run.executed().zip(labels) {
             let record = records.entry(&result.test).or_default();
             let key = (run.name.as_str(), &result.test);
             let passed_a_retry = match result.failed() {
@@ -37,8 +37,8 @@ pub fn of(runs: &[Run]) -> Vec<TestRecord> {
                 false => None,
             };
             record.flakes += usize::from(result.outcome == Outcome::Flaky || passed_a_retry.is_some());
-            record.new_failures += usize::from(truth.new_failure);
-            record.broken_runs += if truth.new_failure { 1.0 / new_failures as f64 } else { 0.0 };
+            record.new_failures += usize::from(label.new_failure);
+            record.broken_runs += if label.new_failure { 1.0 / new_failures as f64 } else { 0.0 };
             (record.runs, record.last_step) = (record.runs + 1, step);
             record.seconds = result.seconds.or(record.seconds);
         }

@@ -11,7 +11,7 @@ use shortlist_datasets::files::{read_text, write_atomically};
 use shortlist_models::Strategy;
 
 use super::{evaluate, train};
-use crate::analysis::SubjectArgs;
+use crate::analysis::DataArgs;
 use crate::simulator::Simulator;
 use crate::tables;
 
@@ -79,8 +79,8 @@ pub fn run(args: &Args) -> Result<()> {
     )?;
     print("\n$ shortlist-trainer evaluate --history history --strategy model,tree,recent\n")?;
     let strategy = vec![Strategy::Model, Strategy::Tree, Strategy::Recent];
-    let subject = SubjectArgs { history, ..Default::default() };
-    evaluate::run(&evaluate::Args { subject, strategy, ..Default::default() }, &project)?;
+    let data = DataArgs { history, ..Default::default() };
+    evaluate::run(&evaluate::Args { data, strategy, ..Default::default() }, &project)?;
     print(&format!("\n$ shortlist {SELECT}\n"))?;
     let (plan, _) =
         select::plan(&select::Args::try_parse_from(SELECT.split(' '))?, project, &Environment::default())?;

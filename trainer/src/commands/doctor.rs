@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 use shortlist_cli::console::{self, Format, count, printable};
-use shortlist_cli::{HistoryArgs, Project, PromiseArgs};
-use shortlist_datasets::lists::read_inventory;
+use shortlist_cli::{HistoryArgs, Project, RecallArgs};
+use shortlist_datasets::lists::read_test_list;
 
 use crate::doctor::{self, Finding, Status};
 
@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     pub suite: Option<String>,
     #[command(flatten)]
-    pub promise: PromiseArgs,
+    pub recall_target: RecallArgs,
     /// Check these names against the history's, as `shortlist select --tests` would
     #[arg(long, value_name = "FILE")]
     tests: Option<PathBuf>,
@@ -34,8 +34,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, project: &Project) -> Result<ExitCode> {
-    let inventory = args.tests.as_deref().map(read_inventory).transpose()?;
-    let findings = doctor::examine(args, project, inventory.as_ref())?;
+    let test_list = args.tests.as_deref().map(read_test_list).transpose()?;
+    let findings = doctor::examine(args, project, test_list.as_ref())?;
     let worst = findings.iter().map(|finding| finding.status).max().unwrap_or(Status::Ok);
     match args.format {
         Format::Json => console::print_json(&json!({ "status": worst, "checks": findings }))?,

@@ -8,18 +8,18 @@ use serde_json::json;
 use shortlist_cli::Project;
 use shortlist_cli::console::{self, Format, count};
 use shortlist_datasets::Run;
-use shortlist_models::metrics::Figures;
+use shortlist_models::metrics::Metrics;
 use shortlist_models::{Estimate, Strategy};
 
-use crate::analysis::hiding::Hiding;
-use crate::analysis::{Subject, SubjectArgs};
-use crate::replay::{self, Decisions};
+use crate::analysis::hiding::DetectionDelay;
+use crate::analysis::{DataArgs, EvaluationData};
+use crate::replay::{self, TestDecisions};
 use crate::tables::frame::{self, Cells};
 
 #[derive(Default, clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    pub subject: SubjectArgs,
+    pub data: DataArgs,
     /// How to rank tests. Several, with commas between, are shown side by side [default: model]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     pub strategy: Vec<Strategy>,
@@ -40,20 +40,21 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Scorecard {
+struct StrategyMetrics {
     #[serde(skip)]
     strategy: Strategy,
     #[serde(flatten)]
-    figures: Figures,
+    figures: Metrics,
     #[serde(skip_serializing_if = "Option::is_none")]
-    hiding: Option<Hiding>,
+    #[serde(rename = "hiding")]
+    detection_delay: Option<DetectionDelay>,
 }
 
 pub fn run(args: &Args, project: &Project) -> Result<()> {
     ensure!(args.decisions.is_none() || args.strategy.len() <= 1, "--decisions takes one --strategy");
-    let subject = &Subject::open(&args.subject, project)?;
-    subject.shortfall.iter().for_each(|shortfall| console::note(format!("shortlist-trainer: {shortfall}")));
-    let Subject { runs, prior, promise, config, .. } = subject;
+    let data = &EvaluationData::open(&args.data, project)?;
+    data.shortfall.iter().for_each(|shortfall| console::note(format!("shortlist-trainer: {shortfall}")));
+    let EvaluationData { runs, prior, recall_target, config, .. } = data;
     let strategies = &match &args.strategy[..] {
         _ if args.baselines => Strategy::usable(runs, prior.is_some()),
         [] => vec![Strategy::Model],
@@ -64,26 +65,26 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     let periodic = args.closed_loop.then(schedule);
     let decisions = match &periodic {
         Some(periodic) => {
-            let replay = subject.replay(strategies.len());
+            let replay = data.replay(strategies.len());
             strategies
                 .iter()
                 .map(|strategy| replay.closed_loop(*strategy, periodic, |_| {}))
                 .collect::<Result<_>>()?
         }
-        None => subject.replay(1).open_loop(strategies, |_| {})?.0,
+        None => data.replay(1).open_loop(strategies, |_| {})?.0,
     };
     if let Some(path) = &args.decisions {
         write_decisions(path, runs, &decisions[0])?;
     }
-    let score = |(strategy, decisions)| scorecard(subject, strategy, decisions, periodic.as_deref());
-    let cards: Vec<Scorecard> = strategies.iter().copied().zip(&decisions).map(score).collect();
-    let scored_runs = runs.len() - subject.first;
+    let score = |(strategy, decisions)| scorecard(data, strategy, decisions, periodic.as_deref());
+    let cards: Vec<StrategyMetrics> = strategies.iter().copied().zip(&decisions).map(score).collect();
+    let scored_runs = runs.len() - data.first;
     if args.format == Format::Json {
         let strategies: serde_json::Map<_, _> =
             cards.iter().map(|card| (card.strategy.to_string(), json!(card))).collect();
         return console::print_json(&json!({
             "runs": runs.len(), "scored_runs": scored_runs, "closed_loop": args.closed_loop, "prior": prior.is_some(),
-            "asked": promise.goals().map(|(measure, asked)| json!({ "measure": measure, "value": asked })).collect::<Vec<_>>(),
+            "asked": recall_target.goals().map(|(measure, asked)| json!({ "measure": measure, "value": asked })).collect::<Vec<_>>(),
             "strategies": strategies,
         }));
     }
@@ -92,40 +93,40 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     } else {
         ""
     };
-    let hiding: String = cards
+    let detection_delay: String = cards
         .iter()
-        .filter_map(|card| Some(format!("{} {}\n", card.strategy, card.hiding.as_ref()?)))
+        .filter_map(|card| Some(format!("{} {}\n", card.strategy, card.detection_delay.as_ref()?)))
         .collect();
     console::print(&format!(
-        "the last {scored_runs} of {}, with {promise} asked{mode}; each recall has its 95% interval\n{}{hiding}",
+        "the last {scored_runs} of {}, with {recall_target} asked{mode}; each recall has its 95% interval\n{}{detection_delay}",
         count(runs.len(), "run"),
         table(&cards),
     ))
 }
 
 fn scorecard(
-    subject: &Subject,
+    data: &EvaluationData,
     strategy: Strategy,
-    decisions: &Decisions,
+    decisions: &TestDecisions,
     periodic: Option<&[bool]>,
-) -> Scorecard {
+) -> StrategyMetrics {
     let Some(periodic) = periodic else {
-        return Scorecard { strategy, figures: subject.figures(decisions), hiding: None };
+        return StrategyMetrics { strategy, figures: data.figures(decisions), detection_delay: None };
     };
-    let (first, decisions) = (subject.first, &decisions[subject.first..]);
-    Scorecard {
+    let (first, decisions) = (data.first, &decisions[data.first..]);
+    StrategyMetrics {
         strategy,
-        figures: Figures::new(&subject.truths_between(periodic)[first..], decisions),
-        hiding: Some(Hiding::new(&subject.runs[first..], &subject.truths[first..], decisions)),
+        figures: Metrics::new(&data.labels_between(periodic)[first..], decisions),
+        detection_delay: Some(DetectionDelay::new(&data.runs[first..], &data.labels[first..], decisions)),
     }
 }
 
-fn table(cards: &[Scorecard]) -> String {
+fn table(cards: &[StrategyMetrics]) -> String {
     let share = |figure: Option<f64>| figure.map_or("-".to_owned(), |figure| format!("{figure:.3}"));
     let estimate = |estimate: Option<Estimate>| estimate.map_or("-".to_owned(), Estimate::brief);
     let heading = "strategy broken_runs cost@90 cost@95 recall cost change_recall all_failures rule_breaks";
     let mut lines = vec![heading.split(' ').map(str::to_owned).collect()];
-    lines.extend(cards.iter().map(|Scorecard { strategy, figures, .. }| {
+    lines.extend(cards.iter().map(|StrategyMetrics { strategy, figures, .. }| {
         vec![
             strategy.to_string(),
             figures.broken_runs.to_string(),
@@ -141,7 +142,7 @@ fn table(cards: &[Scorecard]) -> String {
     console::table(&lines)
 }
 
-fn write_decisions(path: &Path, runs: &[Run], decisions: &Decisions) -> Result<()> {
+fn write_decisions(path: &Path, runs: &[Run], decisions: &TestDecisions) -> Result<()> {
     let names: Vec<String> = runs.iter().map(Run::label).collect();
     let rows = || decisions.iter().flatten();
     let columns = vec![

@@ -7,8 +7,8 @@ use shortlist_cli::Project;
 use shortlist_cli::console::{self, count};
 use shortlist_models::Strategy;
 
-use crate::analysis::curve::{self, Survey};
-use crate::analysis::{Subject, SubjectArgs};
+use crate::analysis::curve::{self, CurveAnalysis};
+use crate::analysis::{DataArgs, EvaluationData};
 use crate::export::replayed::Parts;
 use crate::export::{Folder, Kind, summaries, training};
 use crate::history::History;
@@ -26,7 +26,7 @@ pub struct Args {
     #[arg(long, value_name = "SHARE", requires = "training", value_parser = parse_share)]
     pass_share: Option<f64>,
     #[command(flatten)]
-    subject: SubjectArgs,
+    data: DataArgs,
     #[arg(long, value_enum, default_value_t)]
     format: Kind,
 }
@@ -36,17 +36,17 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     if args.training {
         return write_training_table(args, project);
     }
-    let subject = Subject::open(&args.subject, project)?.whole()?;
+    let data = EvaluationData::open(&args.data, project)?.whole()?;
     let folder = Folder::new(&args.out, args.format)?;
-    let (mut parts, mut written) = (Parts::new(&subject, &folder), Ok(()));
-    let Survey { curve, study, .. } = curve::survey(&subject, &[Strategy::Model], |step| {
+    let (mut parts, mut written) = (Parts::new(&data, &folder), Ok(()));
+    let CurveAnalysis { curve, error_analysis, .. } = curve::survey(&data, &[Strategy::Model], |step| {
         if written.is_ok() {
             written = parts.add(step);
         }
     })?;
     written?;
     let rows = parts.finish()?;
-    summaries::write(&folder, &curve, &study)?;
+    summaries::write(&folder, &curve, &error_analysis)?;
     folder.publish()?;
     console::print(&format!(
         "wrote features and scores of {}, with curves, misses and importance, into {}\n",
@@ -64,10 +64,10 @@ fn parse_share(text: &str) -> Result<f64, &'static str> {
 }
 
 fn write_training_table(args: &Args, project: &Project) -> Result<()> {
-    let mut history = History::streamed(project, args.subject.history.as_deref(), args.subject.reading)?;
-    args.subject.shortfall_of(&history, project).map_or(Ok(()), Err)?;
-    let (suite, records) = history.take_suite(args.subject.suite.as_deref())?;
-    let (runs, folder) = (Runs::new(records, &history.shelf)?, Folder::new(&args.out, Kind::Parquet)?);
+    let mut history = History::streamed(project, args.data.history.as_deref(), args.data.reading)?;
+    args.data.shortfall_of(&history, project).map_or(Ok(()), Err)?;
+    let (suite, records) = history.take_suite(args.data.suite.as_deref())?;
+    let (runs, folder) = (Runs::new(records, &history.spill)?, Folder::new(&args.out, Kind::Parquet)?);
     let rows = training::write(&folder, &suite, &runs, args.pass_share.unwrap_or(1.0))?;
     ensure!(rows > 0, "{}: has no result to learn from yet", history.folder.display());
     folder.publish()?;

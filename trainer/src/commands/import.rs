@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser;
 use shortlist_cli::Project;
 use shortlist_cli::console::{self, count};
-use shortlist_datasets::{DEFAULT_SUITE, Store};
+use shortlist_datasets::{DEFAULT_SUITE, RecordFolder};
 
 use crate::{progress, tables};
 
@@ -25,11 +25,11 @@ pub struct Args {
 pub fn run(args: &Args, project: &Project) -> Result<()> {
     ensure!(args.tables.is_dir(), "{}: is not a folder of tables", args.tables.display());
     let history = project.history(args.history.as_deref());
-    let (store, bar) = (Store::new(&history), progress::bar("importing", 0));
+    let (store, bar) = (RecordFolder::new(&history), progress::bar("importing", 0));
     let (mut runs, mut results, mut added) = (0, 0, 0);
     tables::read_each(&args.tables, |mut record, all| {
         bar.set_length(all as u64);
-        project.make_room_for(&history)?;
+        project.ensure_data_dir(&history)?;
         (runs, results) = (runs + 1, results + record.results.len());
         record.key.suite.clone_from(&args.suite);
         added += usize::from(store.add(&record.seal())?);

@@ -12,7 +12,7 @@ use shortlist_models::Strategy;
 
 use crate::analysis::advice::{NO_DURATIONS, Prices};
 use crate::analysis::efficiency::{self, Weights};
-use crate::analysis::{Subject, SubjectArgs};
+use crate::analysis::{DataArgs, EvaluationData};
 use crate::coverage::Matrix;
 use crate::report::{Report, Request};
 
@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE", default_value = "shortlist-report.html")]
     out: PathBuf,
     #[command(flatten)]
-    subject: SubjectArgs,
+    data: DataArgs,
     /// Tune a baseline instead of the model
     #[arg(long, value_name = "NAME", default_value = "model")]
     strategy: Strategy,
@@ -63,33 +63,31 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     );
     ensure!(!args.out.is_dir(), "{}: is a folder; give --out the name of a file", args.out.display());
     let coverage = args.coverage.as_deref().map(Matrix::of_coverage).transpose()?;
-    let subject = Subject::open(&args.subject, project)?.whole()?;
+    let data = EvaluationData::open(&args.data, project)?.whole()?;
     let Prices { minute_cost, full_run_minutes, .. } = args.prices;
-    ensure!(minute_cost.is_none() || full_run_minutes.is_some() || subject.has_durations(), NO_DURATIONS);
+    ensure!(minute_cost.is_none() || full_run_minutes.is_some() || data.has_durations(), NO_DURATIONS);
     if let Some((matrix, path)) = coverage.as_ref().zip(args.coverage.as_ref()) {
-        efficiency::check_names(&subject, matrix).with_context(|| path.display().to_string())?;
+        efficiency::check_names(&data, matrix).with_context(|| path.display().to_string())?;
     }
-    if args.since.or(args.until).is_some() && subject.runs.iter().all(|run| run.plan.is_none()) {
+    if args.since.or(args.until).is_some() && data.runs.iter().all(|run| run.plan.is_none()) {
         note(
             "shortlist-trainer: --since and --until choose among the runs that have a plan, and none has one",
         );
     }
     let is_under_selection =
-        |run: &&Run| run.selective || run.plan.as_ref().is_some_and(|plan| plan.rehearsal.is_some());
-    window.start = args
-        .since
-        .or(subject.runs.iter().find(is_under_selection).map(|run| run.time))
-        .unwrap_or(window.start);
+        |run: &&Run| run.selective || run.plan.as_ref().is_some_and(|plan| plan.observation.is_some());
+    window.start =
+        args.since.or(data.runs.iter().find(is_under_selection).map(|run| run.time)).unwrap_or(window.start);
     let request = Request {
-        title: title(&project.history(args.subject.history.as_deref())),
-        flags: flags(args, &subject),
+        title: title(&project.history(args.data.history.as_deref())),
+        flags: flags(args, &data),
         strategy: args.strategy,
         prices: args.prices,
         window,
         coverage,
         weights: args.weights,
     };
-    let report = Report::new(&subject, request, project)?;
+    let report = Report::new(&data, request, project)?;
     write_atomically(&args.out, report.to_page()?.as_bytes())?;
     match args.format {
         Format::Json => console::print_json(&report),
@@ -108,17 +106,17 @@ fn title(history: &Path) -> String {
 }
 
 /// The page is passed around, so paths stay out of it.
-fn flags(args: &Args, subject: &Subject) -> String {
-    let SubjectArgs { history, promise, reading, prior, .. } = &args.subject;
+fn flags(args: &Args, data: &EvaluationData) -> String {
+    let DataArgs { history, recall_target, reading, prior, .. } = &args.data;
     let flags = [
         history.as_ref().map(|_| " --history DIR".to_owned()),
-        (subject.suite != DEFAULT_SUITE).then(|| " --suite NAME".to_owned()),
+        (data.suite != DEFAULT_SUITE).then(|| " --suite NAME".to_owned()),
         prior
             .prior
             .as_ref()
             .map(|path| format!(" --prior {}", if path.as_os_str() == "none" { "none" } else { "FILE" })),
         reading.ignore_distances.then(|| " --ignore-distances".to_owned()),
-        promise.change_recall.map(|recall| format!(" --change-recall {}", recall.get())),
+        recall_target.change_recall.map(|recall| format!(" --change-recall {}", recall.get())),
         (args.strategy != Strategy::Model).then(|| format!(" --strategy {}", args.strategy)),
     ];
     flags.into_iter().flatten().collect()

@@ -6,16 +6,16 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use shortlist_cli::console::{self, Format, count};
-use shortlist_cli::{HistoryArgs, Project, misses, read_model, start_of_news};
-use shortlist_datasets::{Record, Store, by_suite};
-use shortlist_models::{Ledger, Model};
+use shortlist_cli::{HistoryArgs, Project, misses, oldest_accepted_time, read_model};
+use shortlist_datasets::{Record, RecordFolder, by_suite};
+use shortlist_models::{Model, RunLog};
 
-use crate::history::{History, ReadingArgs};
+use crate::history::{History, SignalArgs};
 use crate::nightly::compaction::Compaction;
-use crate::nightly::contest::{self, Incumbent};
+use crate::nightly::contest::{self, CurrentModel};
 use crate::nightly::outside::{self, TreeFile};
 use crate::nightly::summary::{SuiteSummary, Summary};
-use crate::nightly::upkeep::{self, Current};
+use crate::nightly::upkeep::{self, ModelOnDisk};
 use crate::priors::{self, PriorArgs};
 use crate::runs::Runs;
 
@@ -24,7 +24,7 @@ pub struct Args {
     #[command(flatten)]
     pub history: HistoryArgs,
     #[command(flatten)]
-    pub reading: ReadingArgs,
+    pub reading: SignalArgs,
     #[command(flatten)]
     pub prior: PriorArgs,
     /// Calibrate these trees from XGBoost, and fit none. Give it once for each suite that has some
@@ -48,13 +48,13 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     let tree_files = args.trees.iter().map(|path| TreeFile::read(path)).collect::<Result<_>>()?;
     let (chosen, path) = (args.history.history.as_deref(), project.model(args.history.model.as_deref()));
     let folder = project.history(chosen);
-    let tends_records = upkeep::lies_in(&path, &folder) && !Store::new(&folder).is_empty()?;
+    let tends_records = upkeep::lies_in(&path, &folder) && !RecordFolder::new(&folder).is_empty()?;
     let _lock = tends_records.then(|| upkeep::lock(&folder)).transpose()?;
     let mut history = History::streamed(project, chosen, args.reading)?;
     let set_aside = upkeep::set_aside(&history).iter().map(|path| project.display(path)).collect();
     let mut summary = Summary { model: project.display(&path), set_aside, ..Summary::default() };
 
-    let current = Current::read(&path, args.replace)?;
+    let current = ModelOnDisk::read(&path, args.replace)?;
     let is_whole =
         current.as_ref().map_or(Ok(()), |current| upkeep::check_whole(&history, &current.model, project));
     let rival = current.as_ref().filter(|_| is_whole.is_ok() && !args.replace).map(|current| &current.model);
@@ -65,43 +65,43 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     // Under an earlier `--at`, the current model knows runs that this training must not.
     let rival =
         rival.filter(|model| model.newest_run() <= history.records.iter().map(|record| record.time).max());
-    let mut incumbents =
-        rival.map(|model| Incumbent::all_in(model, &history.records, &history.shelf)).unwrap_or_default();
+    let mut current_suites =
+        rival.map(|model| CurrentModel::all_in(model, &history.records, &history.spill)).unwrap_or_default();
     let compacted = history.records.iter().filter(|record| !history.loose.contains(&record.id));
     let compacted: HashMap<String, Timestamp> =
         compacted.map(|record| (record.id.clone(), record.time)).collect();
     let suites = by_suite(history.records);
     let outside = outside::by_suite(tree_files, &suites)?;
-    let runs_of = |(name, records)| Ok((name, Runs::new(records, &history.shelf)?));
+    let runs_of = |(name, records)| Ok((name, Runs::new(records, &history.spill)?));
     let suites: Vec<(String, Runs<'_>)> = suites.into_iter().map(runs_of).collect::<Result<_>>()?;
     let newest = suites.iter().filter_map(|(_, runs)| Some(runs.outlines.last()?.time.as_second())).max();
     let newest = Timestamp::from_second(newest.unwrap_or(0))?;
-    let horizon = project.suites.sharing.horizon(newest);
+    let horizon = project.suites.store_config.horizon(newest);
 
     let (mut model, mut for_misses) = (Model::default(), HashSet::new());
     for (name, mut runs) in suites {
         let expired = runs.drop_while(|run| run.time < horizon);
         // Where they stay on disk, `select` must not take them for new.
-        model.folded.extend(expired.into_iter().filter(|_| !tends_records).flat_map(|run| run.records));
+        model.ingested.extend(expired.into_iter().filter(|_| !tends_records).flat_map(|run| run.records));
         if runs.outlines.is_empty() {
             continue;
         }
         let (prior, outside) = (priors::unless_it_saw(prior.as_ref(), &runs.outlines), outside.get(&name));
-        let winner = contest::hold(&runs, prior, outside, incumbents.remove(&name))?;
-        let (runs, promise) = (runs.outlines, project.suites.config(&name).promise);
-        summary.suites.insert(name.clone(), SuiteSummary::new(&runs, &winner, prior, outside, promise));
+        let winner = contest::train_and_compare(&runs, prior, outside, current_suites.remove(&name))?;
+        let (runs, recall_target) = (runs.outlines, project.suites.config(&name).recall_target);
+        summary.suites.insert(name.clone(), SuiteSummary::new(&runs, &winner, prior, outside, recall_target));
         for_misses.extend(misses::runs_needed(&runs, newest).flat_map(|run| run.records.clone()));
-        let start = start_of_news(&winner.suite);
+        let start = oldest_accepted_time(&winner.suite);
         for id in runs.into_iter().flat_map(|run| run.records) {
             // No job asks after such a record, so its id would only make the model grow.
             match compacted.get(&id).is_some_and(|time| *time < start) {
-                true => model.folded.add_unnamed(start),
-                false => model.folded.extend([id]),
+                true => model.ingested.add_unnamed(start),
+                false => model.ingested.extend([id]),
             }
         }
         model.suites.insert(name, winner.suite);
     }
-    project.make_room_for(&path)?;
+    project.ensure_data_dir(&path)?;
     let bytes = model.to_bytes()?;
     summary.bytes = bytes.len();
     summary.previous_model =
@@ -113,14 +113,14 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
         let may_compact = |record: &Record| {
             !args.no_compact
                 && !for_misses.contains(&record.id)
-                && model.folded.names(&record.id)
-                && previous.iter().all(|previous| previous.folded.names(&record.id))
+                && model.ingested.contains_id(&record.id)
+                && previous.iter().all(|previous| previous.ingested.contains_id(&record.id))
         };
         upkeep::remove_drafts(&folder)?;
         summary.records = Compaction { history: &folder, horizon, may_compact: &may_compact }
             .run(history.archives)
             .context("the model is written and no record is lost, but compaction stopped")?;
-    } else if !Store::new(&folder).is_empty()? {
+    } else if !RecordFolder::new(&folder).is_empty()? {
         console::note(
             "shortlist-trainer: the model lies outside the history's folder, so nothing was compacted or dropped",
         );
@@ -133,7 +133,7 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
 
 fn leave_out_the_future(History { folder, records, .. }: &mut History, now: Timestamp) -> Result<()> {
     let all = records.len();
-    records.retain(|record| record.time.duration_since(now) <= Ledger::CLOCK_SKEW);
+    records.retain(|record| record.time.duration_since(now) <= RunLog::CLOCK_SKEW);
     ensure!(!records.is_empty(), "{}: every run is dated after {now:.0}", folder.display());
     if records.len() < all {
         let left_out = count(all - records.len(), "record");

@@ -8,7 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 use shortlist_cli::console::{count, note, some_of};
 use shortlist_datasets::columns;
 use shortlist_graph::coverage::mutants::Mutants;
-use shortlist_graph::coverage::{Measured, SHARED};
+use shortlist_graph::coverage::{PerTestCoverage, SHARED};
 use shortlist_models::selection;
 
 use super::Problem;
@@ -27,8 +27,10 @@ pub struct Matrix {
 impl Matrix {
     /// From LCOV, coverage.py's JSON, or a table with the columns `test` and `element`.
     pub fn of_coverage(path: &Path) -> Result<Self> {
-        let measured = if frame::is_parquet(path) { None } else { Measured::read(path)? };
-        let Some(Measured { tests, files, .. }) = measured else { return Self::of_table(path, "element") };
+        let measured = if frame::is_parquet(path) { None } else { PerTestCoverage::read(path)? };
+        let Some(PerTestCoverage { tests, files, .. }) = measured else {
+            return Self::of_table(path, "element");
+        };
         let mut matrix = Self { covers: vec![Vec::new(); tests.len()], tests, ..Self::default() };
         for (file, (line, tests)) in
             files.iter().flat_map(|(file, lines)| lines.iter().map(move |line| (file, line)))

@@ -4,23 +4,23 @@ use shortlist_cli::console::{count, some_of};
 use shortlist_cli::{Budget, Matcher};
 use shortlist_datasets::Run;
 
-use super::{Finding, Patient, Status, grade};
+use super::{Finding, Status, SuiteHealth, grade};
 use crate::analysis::test_records::{self, TestRecord};
 
 const LATEST_RUNS: usize = 200;
 /// Fewer runs or tests than this show no pattern.
 const FEW: usize = 10;
 
-impl Patient<'_> {
+impl SuiteHealth<'_> {
     pub fn names(&self) -> Finding {
         const SAME_NAMES: &str = "List the tests with the runner that reports them, from the same folder, or add [renamed] entries";
-        if let Some(inventory) = self.inventory {
+        if let Some(test_list) = self.test_list {
             let state = &self.suite.state;
             let known = state.tests().map(|(name, file)| (&**name, file.map(|file| &**file)));
             let matcher = Matcher::new(self.project, known, false);
-            let mut unknown: Vec<&str> = inventory.tests.iter().map(|test| test.name.as_str()).collect();
+            let mut unknown: Vec<&str> = test_list.tests.iter().map(|test| test.name.as_str()).collect();
             unknown.retain(|listed| matcher.tests_of(listed).iter().all(|test| state.id(test).is_none()));
-            let (lacking, listed) = (unknown.len(), inventory.tests.len());
+            let (lacking, listed) = (unknown.len(), test_list.tests.len());
             if 10 * lacking > listed || listed == 0 {
                 let known: Vec<&str> =
                     self.latest(1).iter().flat_map(Run::executed).map(|own| &*own.test).collect();
@@ -58,7 +58,7 @@ impl Patient<'_> {
             let advice = "Such tests always run as new. Take what varies, such as a temporary path or a seed, out of their names";
             return Finding::new("names", Status::Warning, found, advice);
         }
-        let unchecked = if self.inventory.is_some() {
+        let unchecked = if self.test_list.is_some() {
             ", and match --tests"
         } else {
             "; --tests checks a list against them"

@@ -10,13 +10,13 @@ use jiff::Timestamp;
 use serde::Serialize;
 use shortlist_cli::console::{count, some_of};
 use shortlist_cli::{Config, Project, read_model};
-use shortlist_datasets::lists::Inventory;
-use shortlist_datasets::{Run, Store, runs_by_suite};
-use shortlist_models::{Ledger, Model, Promise, Ranker, Strategy, SuiteModel};
+use shortlist_datasets::lists::TestList;
+use shortlist_datasets::{RecordFolder, Run, runs_by_suite};
+use shortlist_models::{Model, Ranker, RecallTarget, RunLog, Strategy, SuiteModel};
 
 use crate::commands::doctor::Args;
-use crate::history::{History, ReadingArgs};
-use crate::nightly::contest::Incumbent;
+use crate::history::{History, SignalArgs};
+use crate::nightly::contest::CurrentModel;
 use crate::nightly::upkeep;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -63,21 +63,21 @@ fn grade(is_warning: bool, is_problem: bool) -> Status {
 }
 
 /// One suite, as a job would find it now.
-struct Patient<'a> {
+struct SuiteHealth<'a> {
     project: &'a Project,
     config: &'a Config,
-    promise: Promise,
+    recall_target: RecallTarget,
     runs: &'a [Run],
     /// Up to date with the runs. Without a model it only counts them.
     suite: SuiteModel,
     trained_until: Option<Timestamp>,
-    inventory: Option<&'a Inventory>,
+    test_list: Option<&'a TestList>,
     now: Timestamp,
 }
 
-pub fn examine(args: &Args, project: &Project, inventory: Option<&Inventory>) -> Result<Vec<Finding>> {
+pub fn examine(args: &Args, project: &Project, test_list: Option<&TestList>) -> Result<Vec<Finding>> {
     let (chosen, now) = (args.history.history.as_deref(), args.history.now());
-    let mut history = match History::of_project(project, chosen, ReadingArgs::default()) {
+    let mut history = match History::of_project(project, chosen, SignalArgs::default()) {
         Ok(history) => history,
         Err(cause) => {
             let advice = "With a store, run `shortlist pull --all` first";
@@ -87,28 +87,29 @@ pub fn examine(args: &Args, project: &Project, inventory: Option<&Inventory>) ->
     let path = project.model(args.history.model.as_deref());
     let model = read_model(&path, &project.display(&path), |_| true);
     let mut findings = vec![check_history(&history, project, now)?];
-    history.records.retain(|record| record.time.duration_since(now) <= Ledger::CLOCK_SKEW);
+    history.records.retain(|record| record.time.duration_since(now) <= RunLog::CLOCK_SKEW);
     match &model {
         Ok(model) => findings.extend(check_model_of(&history, model, &path, project)),
         Err(cause) => findings.push(Finding::new("model", Status::Problem, cause, selecting::TRAIN)),
     }
-    let mut incumbents = model
+    let mut current_suites = model
         .as_ref()
-        .map(|model| Incumbent::all_in(model, &history.records, &history.shelf))
+        .map(|model| CurrentModel::all_in(model, &history.records, &history.spill))
         .unwrap_or_default();
     let mut suites = runs_by_suite(history.records);
     for name in project.suites.declared().map(|(name, _)| name).chain(args.suite.as_deref()) {
         suites.entry(name.to_owned()).or_default();
     }
     suites.retain(|name, _| args.suite.as_ref().is_none_or(|wanted| wanted == name));
-    ensure!(inventory.is_none() || suites.len() <= 1, "--tests lists one suite's tests, so pass --suite");
+    ensure!(test_list.is_none() || suites.len() <= 1, "--tests lists one suite's tests, so pass --suite");
     for (name, runs) in &suites {
-        let (config, incumbent) = (project.suites.config(name), incumbents.remove(name));
-        let trained_until = incumbent.as_ref().and_then(|known| known.suite.ledger.newest_run());
-        let suite = incumbent.map_or_else(|| Ok(untrained(runs)), Incumbent::brought_up_to_date)?;
-        let promise = args.promise.or(config.promise);
-        let patient = Patient { project, config, promise, runs, suite, trained_until, inventory, now };
-        let own = patient.examine(model.is_ok(), args.promise.is_unset());
+        let (config, current_suite) = (project.suites.config(name), current_suites.remove(name));
+        let trained_until = current_suite.as_ref().and_then(|known| known.suite.run_log.newest_run());
+        let suite = current_suite.map_or_else(|| Ok(untrained(runs)), CurrentModel::brought_up_to_date)?;
+        let recall_target = args.recall_target.or(config.recall_target);
+        let health =
+            SuiteHealth { project, config, recall_target, runs, suite, trained_until, test_list, now };
+        let own = health.examine(model.is_ok(), args.recall_target.is_unset());
         findings.extend(own.into_iter().map(|finding| Finding { suite: Some(name.clone()), ..finding }));
     }
     Ok(findings)
@@ -117,11 +118,11 @@ pub fn examine(args: &Args, project: &Project, inventory: Option<&Inventory>) ->
 fn untrained(runs: &[Run]) -> SuiteModel {
     let mut suite =
         SuiteModel { rankers: vec![Ranker::new(Strategy::Recent, None)], ..SuiteModel::default() };
-    runs.iter().for_each(|run| suite.fold(run));
+    runs.iter().for_each(|run| suite.update(run));
     suite
 }
 
-impl Patient<'_> {
+impl SuiteHealth<'_> {
     fn examine(&self, has_model: bool, is_as_configured: bool) -> Vec<Finding> {
         if self.runs.is_empty() {
             let advice = "Check that its jobs run `shortlist run` or `record` with this suite, and push";
@@ -156,8 +157,8 @@ impl Patient<'_> {
 fn check_history(history: &History, project: &Project, now: Timestamp) -> Result<Finding> {
     let shown = |paths: &[PathBuf]| some_of(&Vec::from_iter(paths.iter().map(|path| project.display(path))));
     let future =
-        history.records.iter().filter(|record| record.time.duration_since(now) > Ledger::CLOCK_SKEW).count();
-    let set_aside = Store::new(&history.folder).damaged()?;
+        history.records.iter().filter(|record| record.time.duration_since(now) > RunLog::CLOCK_SKEW).count();
+    let set_aside = RecordFolder::new(&history.folder).damaged()?;
     let (status, found, advice) = if project.failed_pull_mark(Some(&history.folder)).exists() {
         let found = "the last `shortlist pull` failed, so everything runs".to_owned();
         (Status::Problem, found, "Run `shortlist pull --all` to see why")

@@ -7,7 +7,7 @@ use shortlist_cli::console::{count, some_of, span};
 use shortlist_cli::describe_calibration;
 use shortlist_models::{Calibration, Estimate, Measure};
 
-use super::{Finding, Patient, Status, grade};
+use super::{Finding, Status, SuiteHealth, grade};
 use crate::analysis::production::Production;
 
 pub const TRAIN: &str =
@@ -34,7 +34,7 @@ const FALLBACKS: [&str; 10] = [
 /// Those that tonight's training may just have mended.
 const MENDED_BY_TRAINING: [&str; 3] = ["no_model", "old_model", "unreadable_record"];
 
-impl Patient<'_> {
+impl SuiteHealth<'_> {
     pub fn model_age(&self) -> Finding {
         let Some(trained_until) = self.trained_until else {
             return Finding::new("model_age", Status::Problem, "the model does not have this suite", TRAIN);
@@ -54,10 +54,12 @@ impl Patient<'_> {
     pub fn broken_runs(&self) -> Finding {
         let none = Calibration::default();
         let calibration = self.suite.ranker(None).map_or(&none, |ranker| &ranker.calibration);
-        let (have, needed) = (calibration.broken_runs(), self.promise.broken_runs_needed());
+        let (have, needed) = (calibration.broken_runs(), self.recall_target.broken_runs_needed());
         let found = match have < needed {
-            true => describe_calibration(calibration, &self.suite.ledger, self.promise, self.now),
-            false => format!("{} needs {}, and there are {have}", self.promise, count(needed, "broken run")),
+            true => describe_calibration(calibration, &self.suite.run_log, self.recall_target, self.now),
+            false => {
+                format!("{} needs {}, and there are {have}", self.recall_target, count(needed, "broken run"))
+            }
         };
         let advice = "Add old builds with `shortlist backfill`, or ask for less until they have come";
         Finding::new("broken_runs", grade(false, have < needed), found, advice)
@@ -66,7 +68,8 @@ impl Patient<'_> {
     /// Of the suite, or of the variant that is worst off.
     pub fn full_runs(&self) -> Finding {
         let mut variants: BTreeMap<&str, Vec<(Timestamp, bool)>> = BTreeMap::new();
-        for (run, leg) in self.runs.iter().flat_map(|run| run.legs.iter().map(move |leg| (run, leg))) {
+        for (run, leg) in self.runs.iter().flat_map(|run| run.variant_runs.iter().map(move |leg| (run, leg)))
+        {
             variants.entry(&leg.variant).or_default().push((run.time, leg.full));
         }
         variants.retain(|_, runs| {
@@ -137,12 +140,12 @@ impl Patient<'_> {
         let production = Production::new(self.runs, &(since..Timestamp::MAX), self.project.repo());
         let replayed = self.suite.ranker(None).filter(|_| self.trained_until.is_some());
         let replayed =
-            replayed.and_then(|ranker| ranker.calibration.cutoffs(self.promise)).unwrap_or_default();
+            replayed.and_then(|ranker| ranker.calibration.cutoffs(self.recall_target)).unwrap_or_default();
         let (mut status, mut parts) = (Status::Ok, Vec::new());
-        for (measure, asked) in self.promise.goals() {
+        for (measure, asked) in self.recall_target.goals() {
             let seen = match measure {
-                Measure::Recall => production.rehearsals.recall,
-                Measure::ChangeRecall => production.rehearsals.change_recall,
+                Measure::Recall => production.observations.recall,
+                Measure::ChangeRecall => production.observations.change_recall,
             };
             let replayed =
                 replayed.iter().find(|cutoff| cutoff.measure == measure).and_then(|cutoff| cutoff.delivered);
@@ -160,7 +163,7 @@ impl Patient<'_> {
             let is_short = 1.0 - estimate.value > 2.0 * (1.0 - asked.get());
             status = status.max(grade(is_short, estimate.interval[1] < asked.get()));
         }
-        let missed = Vec::from_iter(production.rehearsals.missed.iter().map(|missed| &*missed.test));
+        let missed = Vec::from_iter(production.observations.missed.iter().map(|missed| &*missed.test));
         parts.extend((!missed.is_empty()).then(|| format!("they would have missed {}", some_of(&missed))));
         if self.runs.iter().any(|run| run.selective) {
             let escaped = production.escaped;
@@ -170,7 +173,7 @@ impl Patient<'_> {
             ));
             let (caught, allowed) = (
                 production.caught as f64,
-                self.promise.goals().map(|(_, asked)| asked.get()).fold(1.0, f64::min),
+                self.recall_target.goals().map(|(_, asked)| asked.get()).fold(1.0, f64::min),
             );
             let of_all = Estimate::new(caught, production.caught + escaped);
             status =

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use shortlist_datasets::TestResult;
-use shortlist_features::{FEATURE_COUNT, Feature, Standing};
-use shortlist_models::metrics::{self, Decision, Truth};
+use shortlist_features::{FEATURE_COUNT, Feature, TestStatus};
+use shortlist_models::metrics::{self, Label, TestDecision};
 use shortlist_models::selection::Cut;
 
 use super::{Folder, ROWS_IN_PART, part};
-use crate::analysis::Subject;
+use crate::analysis::EvaluationData;
 use crate::replay::Step;
 use crate::tables::frame::Cells;
 
@@ -16,9 +16,9 @@ const IN_PARTS: [&str; 2] = ["features", "scores"];
 struct Row<'a> {
     step: usize,
     result: &'a TestResult,
-    truth: Truth,
-    standing: Standing,
-    decision: Decision,
+    label: Label,
+    standing: TestStatus,
+    decision: TestDecision,
     risk: Option<f64>,
     cutoff: Option<f64>,
     features: [f32; FEATURE_COUNT],
@@ -26,42 +26,46 @@ struct Row<'a> {
 
 /// Writes as the replay goes.
 pub struct Parts<'a> {
-    subject: &'a Subject,
+    data: &'a EvaluationData,
     folder: &'a Folder,
     /// Of the selective runs too.
-    truths: Vec<Vec<Truth>>,
+    labels: Vec<Vec<Label>>,
     /// Each run's name and time.
-    labels: Vec<[String; 2]>,
+    names_and_times: Vec<[String; 2]>,
     rows: Vec<Row<'a>>,
     parts: usize,
 }
 
 impl<'a> Parts<'a> {
-    pub fn new(subject: &'a Subject, folder: &'a Folder) -> Self {
-        let labels = subject.runs.iter().map(|run| [run.label(), format!("{:.0}", run.time)]).collect();
-        Self { subject, folder, truths: metrics::truths(&subject.runs), labels, rows: Vec::new(), parts: 0 }
+    pub fn new(data: &'a EvaluationData, folder: &'a Folder) -> Self {
+        let names_and_times = data.runs.iter().map(|run| [run.label(), format!("{:.0}", run.time)]).collect();
+        Self {
+            data,
+            folder,
+            labels: metrics::labels(&data.runs),
+            names_and_times,
+            rows: Vec::new(),
+            parts: 0,
+        }
     }
 
-    pub fn add(
-        &mut self,
-        Step { index: step, model, assessment, cut, decisions, .. }: &Step<'_>,
-    ) -> Result<()> {
+    pub fn add(&mut self, Step { index: step, model, matrix, cut, decisions, .. }: &Step<'_>) -> Result<()> {
         let ranker = &model.rankers[0];
-        for (index, result) in self.subject.runs[*step].executed().enumerate() {
-            let (standing, decision) = (assessment.standings[index], decisions[index]);
-            let has_risk = ranker.is_fitted() && matches!(standing, Standing::Open(_));
+        for (index, result) in self.data.runs[*step].executed().enumerate() {
+            let (standing, decision) = (matrix.statuses[index], decisions[index]);
+            let has_risk = ranker.is_fitted() && matches!(standing, TestStatus::Scorable(_));
             if self.rows.len() == ROWS_IN_PART {
                 self.flush()?;
             }
             self.rows.push(Row {
                 step: *step,
                 result,
-                truth: self.truths[*step][index],
+                label: self.labels[*step][index],
                 standing,
                 decision,
-                risk: has_risk.then(|| decision.score * ranker.cost(assessment.expected_seconds[index])),
+                risk: has_risk.then(|| decision.score * ranker.cost(matrix.expected_seconds[index])),
                 cutoff: if let Cut::Score(cutoff) = cut { Some(*cutoff) } else { None },
-                features: std::array::from_fn(|feature| assessment.rows[[index, feature]]),
+                features: std::array::from_fn(|feature| matrix.rows[[index, feature]]),
             });
         }
         Ok(())
@@ -70,21 +74,22 @@ impl<'a> Parts<'a> {
     /// Says how many rows there were.
     pub fn finish(mut self) -> Result<usize> {
         self.flush()?;
-        Ok(self.truths.iter().map(Vec::len).sum())
+        Ok(self.labels.iter().map(Vec::len).sum())
     }
 
     fn flush(&mut self) -> Result<()> {
-        let (rows, runs) = (|| self.rows.iter(), &self.subject.runs);
+        let (rows, runs) = (|| self.rows.iter(), &self.data.runs);
         let flags = |flag: &dyn Fn(&Row<'_>) -> bool| Cells::Flags(rows().map(flag).collect());
         let numbers = |number: fn(&Row<'_>) -> Option<f64>| Cells::Numbers(rows().map(number).collect());
-        let label =
-            |part: usize| Cells::Text(rows().map(|row| Some(self.labels[row.step][part].as_str())).collect());
+        let label = |part: usize| {
+            Cells::Text(rows().map(|row| Some(self.names_and_times[row.step][part].as_str())).collect())
+        };
         let keys = || {
             vec![
                 ("step", Cells::Counts(rows().map(|row| Some(row.step as u32)).collect())),
                 ("run", label(0)),
                 ("test", Cells::Text(rows().map(|row| Some(&*row.result.test)).collect())),
-                ("new_failure", flags(&|row| row.truth.new_failure)),
+                ("new_failure", flags(&|row| row.label.new_failure)),
                 ("rule", Cells::Text(rows().map(|row| rule(row.standing)).collect())),
             ]
         };
@@ -97,12 +102,12 @@ impl<'a> Parts<'a> {
             ("time", label(1)),
             ("branch", Cells::Text(rows().map(|row| Some(runs[row.step].branch.as_str())).collect())),
             ("outcome", Cells::Text(rows().map(|row| Some(row.result.outcome.name())).collect())),
-            ("cost", numbers(|row| Some(row.truth.cost))),
+            ("cost", numbers(|row| Some(row.label.cost))),
             ("score", numbers(|row| Some(row.decision.score))),
             ("risk", numbers(|row| row.risk)),
             ("cutoff", numbers(|row| row.cutoff)),
             ("selected", flags(&|row| row.decision.selected)),
-            ("counted", flags(&|row| row.step >= self.subject.first && !runs[row.step].selective)),
+            ("counted", flags(&|row| row.step >= self.data.first && !runs[row.step].selective)),
         ]);
         for (table, columns) in IN_PARTS.into_iter().zip([features, scores]) {
             self.folder.write(&part(table, self.parts), columns)?;
@@ -113,11 +118,11 @@ impl<'a> Parts<'a> {
     }
 }
 
-fn rule(standing: Standing) -> Option<&'static str> {
+fn rule(standing: TestStatus) -> Option<&'static str> {
     match standing {
-        Standing::New => Some("new"),
-        Standing::Failing => Some("failing"),
-        Standing::Edited => Some("edited"),
-        Standing::Open(_) => None,
+        TestStatus::New => Some("new"),
+        TestStatus::Failing => Some("failing"),
+        TestStatus::Edited => Some("edited"),
+        TestStatus::Scorable(_) => None,
     }
 }

@@ -3,29 +3,32 @@
 use anyhow::Result;
 
 use super::Folder;
-use crate::analysis::curve::{Curve, Setting};
-use crate::analysis::study::{Miss, Study};
+use crate::analysis::curve::{Curve, CurvePoint};
+use crate::analysis::study::{ErrorAnalysis, Miss};
 use crate::tables::frame::{Cells, Columns};
 
 const TABLES: [&str; 4] = ["curves", "misses", "reasons", "importance"];
 
-pub fn write(folder: &Folder, curve: &Curve, study: &Study) -> Result<()> {
-    let importance = study.importance();
+pub fn write(folder: &Folder, curve: &Curve, error_analysis: &ErrorAnalysis) -> Result<()> {
+    let importance = error_analysis.importance();
     let importance = vec![
         ("feature", Cells::Text(importance.iter().map(|own| Some(own.feature)).collect())),
         ("meaning", Cells::Text(importance.iter().map(|own| Some(own.meaning)).collect())),
         ("share", Cells::Numbers(importance.iter().map(|own| Some(own.share)).collect())),
     ];
-    let spelled: Vec<[String; 2]> =
-        study.misses.iter().map(|miss| [format!("{:.0}", miss.time), miss.files.join("\n")]).collect();
-    let tables = [curves(curve), misses(study, &spelled), reasons(study), importance];
+    let spelled: Vec<[String; 2]> = error_analysis
+        .misses
+        .iter()
+        .map(|miss| [format!("{:.0}", miss.time), miss.files.join("\n")])
+        .collect();
+    let tables = [curves(curve), misses(error_analysis, &spelled), reasons(error_analysis), importance];
     TABLES.into_iter().zip(tables).try_for_each(|(table, columns)| folder.write(table, columns))
 }
 
 fn curves(Curve { settings, pace, asked, .. }: &Curve) -> Columns<'static> {
     let numbers =
-        |number: &dyn Fn(&Setting) -> Option<f64>| Cells::Numbers(settings.iter().map(number).collect());
-    let counts = |count: fn(&Setting) -> usize| {
+        |number: &dyn Fn(&CurvePoint) -> Option<f64>| Cells::Numbers(settings.iter().map(number).collect());
+    let counts = |count: fn(&CurvePoint) -> usize| {
         Cells::Counts(settings.iter().map(|own| Some(count(own) as u32)).collect())
     };
     vec![
@@ -49,7 +52,7 @@ fn curves(Curve { settings, pace, asked, .. }: &Curve) -> Columns<'static> {
 }
 
 /// `spelled` has each miss's time and files.
-fn misses<'a>(Study { misses, .. }: &'a Study, spelled: &'a [[String; 2]]) -> Columns<'a> {
+fn misses<'a>(ErrorAnalysis { misses, .. }: &'a ErrorAnalysis, spelled: &'a [[String; 2]]) -> Columns<'a> {
     let text = |text: fn(&Miss) -> Option<&str>| Cells::Text(misses.iter().map(text).collect());
     let spelling = |part: usize| Cells::Text(spelled.iter().map(|own| Some(own[part].as_str())).collect());
     let numbers = |number: fn(&Miss) -> Option<f64>| Cells::Numbers(misses.iter().map(number).collect());
@@ -72,8 +75,10 @@ fn misses<'a>(Study { misses, .. }: &'a Study, spelled: &'a [[String; 2]]) -> Co
     ]
 }
 
-fn reasons(study: &Study) -> Columns<'_> {
-    let rows = || study.misses.iter().flat_map(|miss| miss.reasons.iter().map(move |reason| (miss, reason)));
+fn reasons(error_analysis: &ErrorAnalysis) -> Columns<'_> {
+    let rows = || {
+        error_analysis.misses.iter().flat_map(|miss| miss.reasons.iter().map(move |reason| (miss, reason)))
+    };
     vec![
         ("run", Cells::Text(rows().map(|(miss, _)| Some(miss.run.as_str())).collect())),
         ("test", Cells::Text(rows().map(|(miss, _)| Some(&*miss.test)).collect())),

@@ -31,7 +31,7 @@ pub fn write(folder: &Folder, suite: &str, runs: &Runs<'_>, pass_share: f64) -> 
             ("feature", Cells::Text(features().map(|feature| Some(feature.name())).collect())),
             (
                 "trend",
-                Cells::Numbers(features().map(|feature| Some(feature.trend().sign().into())).collect()),
+                Cells::Numbers(features().map(|feature| Some(feature.constraint().sign().into())).collect()),
             ),
         ],
     )?;

@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use serde::Serialize;
 use shortlist_datasets::files::{remove_file, sync_name};
-use shortlist_datasets::{Archive, Index, Names, Origin, Record, Store};
+use shortlist_datasets::{Archive, Index, Names, Origin, Record, RecordFolder};
 
 use crate::tables::archive::{pack, unpack};
 
@@ -104,7 +104,7 @@ impl Compaction<'_> {
         if records.is_empty() {
             return Ok(());
         }
-        let folder = Store::new(self.history).archive_folder();
+        let folder = RecordFolder::new(self.history).archive_folder();
         let archive = Archive::write(&folder, &pack(records)?, &Archive::index_of(records))?;
         let read_back = || unpack(archive.read()?, &archive.path, &mut Names::default());
         let is_whole = read_back().is_ok_and(|copies| copies == records);

@@ -6,16 +6,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use shortlist_datasets::Record;
 use shortlist_datasets::files::read_text;
-use shortlist_models::OutsideTrees;
+use shortlist_models::ImportedTrees;
 
 pub struct TreeFile {
     path: PathBuf,
-    trees: OutsideTrees,
+    trees: ImportedTrees,
 }
 
 impl TreeFile {
     pub fn read(path: &Path) -> Result<Self> {
-        let trees = OutsideTrees::from_xgboost(&read_text(path)?).map_err(anyhow::Error::msg);
+        let trees = ImportedTrees::from_xgboost(&read_text(path)?).map_err(anyhow::Error::msg);
         Ok(Self { trees: trees.with_context(|| path.display().to_string())?, path: path.to_owned() })
     }
 }
@@ -24,7 +24,7 @@ impl TreeFile {
 pub fn by_suite(
     files: Vec<TreeFile>,
     suites: &BTreeMap<String, Vec<Record>>,
-) -> Result<BTreeMap<String, OutsideTrees>> {
+) -> Result<BTreeMap<String, ImportedTrees>> {
     let mut found = BTreeMap::new();
     for TreeFile { path, trees } in files {
         let (path, only) = (path.display(), suites.keys().next().filter(|_| suites.len() == 1));

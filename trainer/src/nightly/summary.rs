@@ -7,13 +7,14 @@ use jiff::Timestamp;
 use serde::Serialize;
 use shortlist_cli::console::{count, printable, some_of};
 use shortlist_cli::describe_calibration;
-use shortlist_datasets::{OwnGraphs, Run};
+use shortlist_datasets::{ComputedSignals, Run};
 use shortlist_models::{
-    Calibration, Cutoff, Duel, OutsideTrees, Prior, Promise, Strategy, TrackRecord, Upset,
+    BaselineWin, Calibration, ChampionChallenger, Cutoff, ImportedTrees, Prior, RecallTarget, Strategy,
+    TrackRecord,
 };
 
 use super::compaction::Compacted;
-use super::contest::Winner;
+use super::contest::TrainedSuite;
 
 #[derive(Default, Serialize)]
 pub struct Summary {
@@ -40,10 +41,11 @@ pub struct SuiteSummary {
     /// The one that `select` will use.
     strategy: String,
     #[serde(skip)]
-    upset: Option<Upset>,
+    baseline_win: Option<BaselineWin>,
     kept_current_trees: bool,
-    comparison: Option<Duel>,
-    own_graphs: OwnGraphs,
+    comparison: Option<ChampionChallenger>,
+    #[serde(rename = "own_graphs")]
+    signals: ComputedSignals,
     change_risk: Option<TrackRecord>,
     broken_runs: usize,
     broken_runs_needed: usize,
@@ -56,12 +58,12 @@ pub struct SuiteSummary {
 impl SuiteSummary {
     pub fn new(
         runs: &[Run],
-        Winner { suite, upset, duel, change_risk }: &Winner,
+        TrainedSuite { suite, baseline_win, comparison, change_risk }: &TrainedSuite,
         prior: Option<&Prior>,
-        outside: Option<&OutsideTrees>,
-        promise: Promise,
+        outside: Option<&ImportedTrees>,
+        recall_target: RecallTarget,
     ) -> Self {
-        let (newest_run, none) = (suite.ledger.newest_run().unwrap_or_default(), Calibration::default());
+        let (newest_run, none) = (suite.run_log.newest_run().unwrap_or_default(), Calibration::default());
         let calibration = suite.ranker(None).map_or(&none, |ranker| &ranker.calibration);
         Self {
             runs: runs.len(),
@@ -72,15 +74,15 @@ impl SuiteSummary {
             prior: prior.iter().flat_map(|prior| &prior.sources).map(|source| source.name.clone()).collect(),
             outside_trees_saw: outside.map(|trees| trees.seen_until),
             strategy: suite.ranker(None).map_or(Strategy::Model, |ranker| ranker.strategy).to_string(),
-            upset: *upset,
-            kept_current_trees: duel.is_some_and(|duel| duel.new_is_clearly_worse),
-            comparison: *duel,
-            own_graphs: suite.own_graphs,
+            baseline_win: *baseline_win,
+            kept_current_trees: comparison.is_some_and(|comparison| comparison.new_is_clearly_worse),
+            comparison: *comparison,
+            signals: suite.signals,
             change_risk: *change_risk,
             broken_runs: calibration.broken_runs(),
-            broken_runs_needed: promise.broken_runs_needed(),
-            promises: calibration.cutoffs(promise).unwrap_or_default(),
-            standing: describe_calibration(calibration, &suite.ledger, promise, newest_run),
+            broken_runs_needed: recall_target.broken_runs_needed(),
+            promises: calibration.cutoffs(recall_target).unwrap_or_default(),
+            standing: describe_calibration(calibration, &suite.run_log, recall_target, newest_run),
         }
     }
 }
@@ -101,13 +103,13 @@ impl fmt::Display for SuiteSummary {
             names => writeln!(f, "  {trees}, on a prior from {}", some_of(names))?,
         }
         let graphs =
-            [(self.own_graphs.dependencies, "the dependency graph"), (self.own_graphs.coverage, "coverage")];
+            [(self.signals.dependencies, "the dependency graph"), (self.signals.coverage, "coverage")];
         let used: Vec<&str> =
             graphs.into_iter().filter(|(is_used, _)| *is_used).map(|(_, name)| name).collect();
         if !used.is_empty() {
             writeln!(f, "  they use {}", used.join(" and "))?;
         }
-        if let Some(Duel { broken_runs, current_cost, new_cost, .. }) = self.comparison {
+        if let Some(ChampionChallenger { broken_runs, current_cost, new_cost, .. }) = self.comparison {
             writeln!(
                 f,
                 "  in the latest {broken_runs} broken runs, the new trees reach a failure after {:.1}% of the suite, and the current ones after {:.1}%",
@@ -115,7 +117,7 @@ impl fmt::Display for SuiteSummary {
                 100.0 * current_cost,
             )?;
         }
-        if let Some(Upset { winner, cost, model_cost }) = self.upset {
+        if let Some(BaselineWin { winner, cost, model_cost }) = self.baseline_win {
             writeln!(
                 f,
                 "  the baseline `{winner}` beat the model on this history, at a cost of {cost:.2} against {model_cost:.2}, so `select` will use it"

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use shortlist_cli::console::note;
 use shortlist_cli::{Project, check_none_lost, open_current_model, previous_model};
 use shortlist_datasets::files::{DRAFT, remove_file, write_durably};
-use shortlist_datasets::{Record, Store};
+use shortlist_datasets::{Record, RecordFolder};
 use shortlist_models::Model;
 
 use crate::history::History;
@@ -42,7 +42,7 @@ pub fn lock(history: &Path) -> Result<File> {
 
 /// Says where each damaged file is now. One that cannot be moved stays, and is left out again next time.
 pub fn set_aside(history: &History) -> Vec<PathBuf> {
-    let store = Store::new(&history.folder);
+    let store = RecordFolder::new(&history.folder);
     let moved = |path: &PathBuf| {
         store
             .set_aside(path)
@@ -54,22 +54,23 @@ pub fn set_aside(history: &History) -> Vec<PathBuf> {
 
 /// Fails if many of a model's records are neither in the history nor known to be damaged.
 pub fn check_whole(history: &History, model: &Model, project: &Project) -> Result<()> {
-    let set_aside = Store::new(&history.folder).damaged()?;
+    let set_aside = RecordFolder::new(&history.folder).damaged()?;
     let damaged = set_aside.iter().chain(&history.damaged);
-    let damaged = damaged.filter_map(|path| path.file_name()?.to_str()?.strip_suffix(Store::ENDING));
+    let damaged = damaged.filter_map(|path| path.file_name()?.to_str()?.strip_suffix(RecordFolder::ENDING));
     let ids: HashSet<&str> = history.records.iter().map(|record| record.id.as_str()).chain(damaged).collect();
     let newest = history.records.iter().map(|record| record.time).max().unwrap_or_default();
-    let is_unnamed =
-        |record: &&Record| !model.folded.names(&record.id) && model.folded.holds(&record.id, record.time);
-    let unnamed = history.records.iter().filter(is_unnamed).count().min(model.folded.unnamed());
-    check_none_lost(model, &project.suites.sharing, newest.min(Timestamp::now()), unnamed, |id| {
+    let is_unnamed = |record: &&Record| {
+        !model.ingested.contains_id(&record.id) && model.ingested.covers(&record.id, record.time)
+    };
+    let unnamed = history.records.iter().filter(is_unnamed).count().min(model.ingested.unnamed());
+    check_none_lost(model, &project.suites.store_config, newest.min(Timestamp::now()), unnamed, |id| {
         ids.contains(id)
     })
 }
 
 /// Deletes what killed jobs were writing.
 pub fn remove_drafts(history: &Path) -> Result<()> {
-    let folders = [history.to_owned(), history.join("records"), Store::new(history).archive_folder()];
+    let folders = [history.to_owned(), history.join("records"), RecordFolder::new(history).archive_folder()];
     for entry in folders.iter().flat_map(|folder| folder.read_dir()).flatten().flatten() {
         let age = || entry.metadata().ok().filter(|file| file.is_file())?.modified().ok()?.elapsed().ok();
         if entry.file_name().to_string_lossy().starts_with(DRAFT) && age().is_some_and(|age| age > DRAFT_AGE)
@@ -81,12 +82,12 @@ pub fn remove_drafts(history: &Path) -> Result<()> {
 }
 
 /// The model that `train` replaces.
-pub struct Current {
+pub struct ModelOnDisk {
     bytes: Vec<u8>,
     pub model: Model,
 }
 
-impl Current {
+impl ModelOnDisk {
     /// None if it is missing or damaged. One of a later release is an error, unless it is to be `replaced` anyway.
     pub fn read(path: &Path, replaced: bool) -> Result<Option<Self>> {
         let bytes = match fs::read(path) {
@@ -104,7 +105,7 @@ impl Current {
 }
 
 /// At any moment `path` holds a whole model. Says where the one before is kept, if it differs.
-pub fn replace_model(path: &Path, bytes: &[u8], current: Option<&Current>) -> Result<Option<PathBuf>> {
+pub fn replace_model(path: &Path, bytes: &[u8], current: Option<&ModelOnDisk>) -> Result<Option<PathBuf>> {
     let previous =
         current.filter(|current| current.bytes != bytes).map(|current| (previous_model(path), current));
     previous.iter().try_for_each(|(place, current)| write_durably(place, &current.bytes))?;

@@ -11,18 +11,18 @@ use serde::Serialize;
 use shortlist_cli::Project;
 use shortlist_datasets::DEFAULT_SUITE;
 use shortlist_models::Strategy;
-use shortlist_models::metrics::Figures;
-use shortlist_models::ordering::Earliness;
+use shortlist_models::metrics::Metrics;
+use shortlist_models::ordering::Apfd;
 
-use crate::analysis::Subject;
+use crate::analysis::EvaluationData;
 use crate::analysis::advice::{Advice, Prices};
-use crate::analysis::curve::{self, Curve, Survey};
-use crate::analysis::efficiency::{self, Way, Weights};
+use crate::analysis::curve::{self, Curve, CurveAnalysis};
+use crate::analysis::efficiency::{self, Approach, Weights};
 use crate::analysis::production::Production;
 use crate::analysis::study::{Importance, Miss, RiskBand};
 use crate::analysis::test_records::{self, TestRecord};
 use crate::coverage::Matrix;
-use crate::replay::Decisions;
+use crate::replay::TestDecisions;
 
 const TESTS_LISTED: usize = 10;
 
@@ -54,9 +54,9 @@ pub struct Report {
     recommendation: Option<Advice>,
     /// None where no run has a plan.
     production: Option<Production>,
-    strategies: Vec<Entrant>,
+    strategies: Vec<StrategyResult>,
     weights: Weights,
-    efficiency: Vec<Way>,
+    efficiency: Vec<Approach>,
     calibration: Vec<RiskBand>,
     importance: Vec<Importance>,
     flakiest: Vec<TestRecord>,
@@ -66,50 +66,50 @@ pub struct Report {
 }
 
 #[derive(Serialize)]
-struct Entrant {
+struct StrategyResult {
     strategy: String,
     #[serde(flatten)]
-    figures: Figures,
-    order: Option<Earliness>,
+    figures: Metrics,
+    order: Option<Apfd>,
 }
 
 impl Report {
-    pub fn new(subject: &Subject, request: Request, project: &Project) -> Result<Self> {
-        let Subject { suite, runs, truths, first, .. } = subject;
-        let mut strategies = Strategy::usable(runs, subject.prior.is_some());
+    pub fn new(data: &EvaluationData, request: Request, project: &Project) -> Result<Self> {
+        let EvaluationData { suite, runs, labels, first, .. } = data;
+        let mut strategies = Strategy::usable(runs, data.prior.is_some());
         strategies.retain(|strategy| *strategy != request.strategy);
         strategies.insert(0, request.strategy);
-        let Survey { curve, study, decisions } = curve::survey(subject, &strategies, |_| {})?;
-        let entrant = |(strategy, decisions): (&Strategy, &Decisions)| Entrant {
+        let CurveAnalysis { curve, error_analysis, decisions } = curve::survey(data, &strategies, |_| {})?;
+        let result = |(strategy, decisions): (&Strategy, &TestDecisions)| StrategyResult {
             strategy: strategy.to_string(),
-            figures: subject.figures(decisions),
-            order: Earliness::mean(&truths[*first..], &decisions[*first..]),
+            figures: data.figures(decisions),
+            order: Apfd::mean(&labels[*first..], &decisions[*first..]),
         };
         let has_table = suite != DEFAULT_SUITE && project.suites.declared().any(|(name, _)| name == suite);
         let records = test_records::of(runs);
         let last_full_run = runs.iter().rposition(|run| run.full).unwrap_or(0);
-        let compare = |matrix| efficiency::compare(subject, &decisions[0], matrix, request.weights);
+        let compare = |matrix| efficiency::compare(data, &decisions[0], matrix, request.weights);
         Ok(Self {
             suite: suite.clone(),
             strategy: request.strategy.to_string(),
             config_table: has_table.then(|| format!("[suite.{}]", toml_key(suite))),
-            has_budget: subject.config.budget.is_some(),
+            has_budget: data.config.budget.is_some(),
             runs: runs.len(),
-            prior: subject.prior.is_some(),
+            prior: data.prior.is_some(),
             prices: request.prices,
             recommendation: Advice::new(&curve, request.prices)?,
             curve,
             production: (runs.iter().any(|run| run.plan.is_some()))
                 .then(|| Production::new(runs, &request.window, project.repo())),
-            strategies: strategies.iter().zip(&decisions).map(entrant).collect(),
+            strategies: strategies.iter().zip(&decisions).map(result).collect(),
             weights: request.weights,
             efficiency: request.coverage.as_ref().map(compare).unwrap_or_default(),
-            calibration: study.risk_bands(),
-            importance: study.importance(),
+            calibration: error_analysis.risk_bands(),
+            importance: error_analysis.importance(),
             flakiest: test_records::flakiest(&records, TESTS_LISTED),
             slowest: test_records::slowest(&records, last_full_run, TESTS_LISTED),
-            missed: study.missed,
-            misses: study.misses,
+            missed: error_analysis.missed,
+            misses: error_analysis.misses,
             title: request.title,
             flags: request.flags,
         })

@@ -5,7 +5,7 @@ use std::fmt;
 use shortlist_cli::console::{count, significant, table};
 
 use super::Report;
-use crate::analysis::curve::Setting;
+use crate::analysis::curve::CurvePoint;
 use crate::analysis::production::Production;
 
 impl fmt::Display for Report {
@@ -18,7 +18,7 @@ impl fmt::Display for Report {
             count(self.runs, "run"),
             100.0 * pace.periodic_share
         )?;
-        let (supported, beyond): (Vec<&Setting>, Vec<&Setting>) =
+        let (supported, beyond): (Vec<&CurvePoint>, Vec<&CurvePoint>) =
             self.curve.settings.iter().partition(|setting| setting.supported);
         let heading =
             ["recall asked", "delivered", "time saved", "slips a month"].map(str::to_owned).to_vec();
@@ -27,7 +27,7 @@ impl fmt::Display for Report {
         if !supported.is_empty() {
             f.write_str(&table(&lines))?;
         }
-        if let Some(Setting { asked, broken_runs_needed, .. }) = beyond.first() {
+        if let Some(CurvePoint { asked, broken_runs_needed, .. }) = beyond.first() {
             let needed = count(*broken_runs_needed, "broken run");
             writeln!(
                 f,
@@ -54,7 +54,7 @@ impl fmt::Display for Report {
     }
 }
 
-fn line(Setting { asked, closed_loop, time_saved, slipped_per_month, .. }: &Setting) -> Vec<String> {
+fn line(CurvePoint { asked, closed_loop, time_saved, slipped_per_month, .. }: &CurvePoint) -> Vec<String> {
     vec![
         asked.to_string(),
         closed_loop.recall.map_or("-".to_owned(), |recall| recall.brief()),

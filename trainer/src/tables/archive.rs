@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use shortlist_datasets::{Link, Name, Names, Record, TestResult, columns, shared_name};
+use shortlist_datasets::{Name, Names, Reach, Record, TestResult, columns, shared_name};
 
 use super::frame::{self, Cells, Typed};
 
@@ -41,12 +41,12 @@ fn skipped(record: &Record) -> &[(Name, f64)] {
 
 fn parts(record: &Record) -> Result<impl Iterator<Item = Part<'_>>> {
     let mut head = Record { results: Vec::new(), ..record.clone() };
-    head.shortfall.missing.clear();
+    head.incompleteness.missing.clear();
     head.plan.iter_mut().for_each(|plan| plan.skipped.clear());
     Ok(std::iter::once(Part::Head(serde_json::to_string(&head)?))
         .chain(record.results.iter().map(Part::Result))
         .chain(skipped(record).iter().map(|(test, score)| Part::Skipped(test, *score)))
-        .chain(record.shortfall.missing.iter().map(|test| Part::Missing(test))))
+        .chain(record.incompleteness.missing.iter().map(|test| Part::Missing(test))))
 }
 
 pub fn pack(records: &[Record]) -> Result<Vec<u8>> {
@@ -66,7 +66,7 @@ pub fn pack(records: &[Record]) -> Result<Vec<u8>> {
         ("outcome", Cells::Text(results().map(|result| Some(result?.outcome.name())).collect())),
         ("seconds", Cells::Floats(results().map(|result| result?.seconds).collect())),
         ("distance", Cells::Counts(results().map(|result| result?.distance).collect())),
-        ("link", Cells::Text(results().map(|result| Some(result?.link?.name())).collect())),
+        ("link", Cells::Text(results().map(|result| Some(result?.reach?.name())).collect())),
         ("cases", Cells::Counts(results().map(|result| result?.cases).collect())),
         ("score", Cells::Numbers(scores.collect())),
         ("json", Cells::Text(heads.collect())),
@@ -85,7 +85,7 @@ pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut Names) -> Result<Vec<Re
         .zip(table.counts("cases")?)
         .zip(table.numbers("score")?);
     let mut records: Vec<Record> = Vec::new();
-    for (((((part, test), file), (outcome, link)), head), (((seconds, distance), cases), score)) in
+    for (((((part, test), file), (outcome, reach)), head), (((seconds, distance), cases), score)) in
         texts.zip(numbers)
     {
         if let Some(json) = head {
@@ -98,11 +98,11 @@ pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut Names) -> Result<Vec<Re
             (Some("result"), _) => {
                 let outcome = columns::outcome(outcome).map_err(anyhow::Error::msg)?;
                 let file = file.map(|file| shared_name(file, names));
-                let link = Link::ALL.into_iter().find(|own| Some(own.name()) == link);
-                record.results.push(TestResult { test, file, outcome, seconds, distance, link, cases });
+                let reach = Reach::ALL.into_iter().find(|own| Some(own.name()) == reach);
+                record.results.push(TestResult { test, file, outcome, seconds, distance, reach, cases });
             }
             (Some("skipped"), Some((plan, score))) => plan.skipped.push((test, score)),
-            (Some("missing"), _) => record.shortfall.missing.push(test),
+            (Some("missing"), _) => record.incompleteness.missing.push(test),
             _ => bail!("a row is no part of a record"),
         }
     }

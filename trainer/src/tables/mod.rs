@@ -10,10 +10,10 @@ use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
 use shortlist_cli::console::note;
 use shortlist_datasets::{
-    Change, FileChange, Names, Record, Shortfall, TestResult, columns, paths, shared_name, times,
+    Change, FileChange, Incompleteness, Names, Record, TestResult, columns, paths, shared_name, times,
 };
 
-use crate::shelf::{ROWS_IN_MEMORY, Shelf};
+use crate::shelf::{ROWS_IN_MEMORY, SpillFile};
 use frame::{Cells, Row, Table};
 
 const RUNS_AT_A_TIME: usize = 16;
@@ -53,33 +53,34 @@ pub fn read_each(folder: &Path, mut visit: impl FnMut(Record, usize) -> Result<(
     }
 
     // The results may come in any order, so those that do not fit wait on a shelf.
-    let (mut names, mut shelf, mut held, mut has_graph) = (Names::default(), Shelf::default(), 0, false);
-    let shelve = |records: &mut [Record], shelf: &mut Shelf| {
+    let (mut names, mut spill, mut held, mut has_user_distances) =
+        (Names::default(), SpillFile::default(), 0, false);
+    let shelve = |records: &mut [Record], spill: &mut SpillFile| {
         let mut filled = records.iter_mut().filter(|record| !record.results.is_empty());
-        filled.try_for_each(|record| shelf.put(record.key.run.clone(), record))
+        filled.try_for_each(|record| spill.put(record.key.run.clone(), record))
     };
     let mut is_shelved = false;
     Table::read_in_parts(&results, &["run", "test", "outcome"], &["file", "seconds", "distance"], |part| {
         if held > ROWS_IN_MEMORY {
-            shelve(&mut records, &mut shelf)?;
+            shelve(&mut records, &mut spill)?;
             (held, is_shelved) = (0, true);
         }
         for row in part.rows() {
             let result = read_result(row, &mut names).map_err(|cause| row.error(cause))?;
-            (held, has_graph) = (held + 1, has_graph || result.distance.is_some());
+            (held, has_user_distances) = (held + 1, has_user_distances || result.distance.is_some());
             records[position(row)?].results.push(result);
         }
         Ok(())
     })?;
     if is_shelved {
-        shelve(&mut records, &mut shelf)?;
+        shelve(&mut records, &mut spill)?;
     }
     let complete = |(mut record, files): (Record, Vec<FileChange>)| {
-        shelf.restore(&record.key.run.clone(), &mut record)?;
+        spill.restore(&record.key.run.clone(), &mut record)?;
         if record.results.is_empty() {
-            record.shortfall.unfinished = Some("no test ran".to_owned());
+            record.incompleteness.unfinished = Some("no test ran".to_owned());
         }
-        Ok(Record { has_graph, change: Change::new(files), ..record }.seal())
+        Ok(Record { has_user_distances, change: Change::new(files), ..record }.seal())
     };
     let all = records.len();
     let mut runs = records.into_iter().zip(changes).peekable();
@@ -128,9 +129,9 @@ fn read_runs(table: &Table) -> Result<(Vec<Record>, HashMap<&str, usize>)> {
             sequence: records.len() as u32,
             branch: columns::known(row.cell("branch")).map(str::to_owned),
             commit: columns::known(row.cell("commit")).map(str::to_owned),
-            shortfall: Shortfall {
+            incompleteness: Incompleteness {
                 unfinished: (!full).then(|| "imported as partial".to_owned()),
-                ..Shortfall::default()
+                ..Incompleteness::default()
             },
             ..Record::new(run, time)
         });
@@ -146,7 +147,7 @@ fn read_result(row: Row<'_>, names: &mut Names) -> Result<TestResult, String> {
         outcome: columns::outcome(row.cell("outcome"))?,
         seconds: columns::seconds(row.cell("seconds"))?,
         distance: columns::count("distance", row.cell("distance"))?,
-        link: None,
+        reach: None,
         cases: None,
     })
 }

@@ -6,7 +6,9 @@ use std::path::Path;
 use jiff::{SignedDuration, Timestamp};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use shortlist_datasets::{Link, Outcome, PlanRecord, Record, Rehearsal, Store, TestResult, Verdict};
+use shortlist_datasets::{
+    Observation, Outcome, PlanRecord, Reach, Record, RecordFolder, TestResult, Verdict,
+};
 use shortlist_trainer::tables::archive;
 
 use crate::support::{Sandbox, records_in};
@@ -44,7 +46,7 @@ fn any_record() -> impl Strategy<Value = Record> {
                 outcome,
                 seconds,
                 distance,
-                link: cases.map(|cases| Link::ALL[cases as usize % 3]),
+                link: cases.map(|cases| Reach::ALL[cases as usize % 3]),
                 cases,
             }
         });
@@ -52,14 +54,17 @@ fn any_record() -> impl Strategy<Value = Record> {
     let lists = (prop::collection::vec(result, 0..4), skipped, prop::collection::vec(name(), 0..3));
     (name(), lists).prop_map(|(run, (results, skipped, missing))| {
         let mut record = Record { results, ..Record::new(run, Timestamp::UNIX_EPOCH) };
-        record.shortfall.missing = missing.into_iter().map(Into::into).collect();
+        record.incompleteness.missing = missing.into_iter().map(Into::into).collect();
         record.plan = skipped.map(|skipped| PlanRecord {
             verdict: Verdict::Subset,
             rule: "recall".to_owned(),
             reason: String::new(),
             cutoff: Some(0.1),
             skipped: skipped.into_iter().map(|(test, score)| (test.into(), score)).collect(),
-            rehearsal: Some(Rehearsal { missed: record.shortfall.missing.clone(), skipped_seconds: 0.3 }),
+            observation: Some(Observation {
+                missed: record.incompleteness.missing.clone(),
+                skipped_seconds: 0.3,
+            }),
         });
         record.seal()
     })
@@ -102,7 +107,7 @@ fn only_records_that_both_models_know_are_compacted_and_nothing_else_changes() {
 #[test]
 fn while_selection_is_on_the_last_week_stays_at_hand() {
     let (project, mut records) = (Sandbox::new(), daily(20));
-    records[18].shortfall.missing = vec!["skipped".into()];
+    records[18].incompleteness.missing = vec!["skipped".into()];
     add_records(&project, &records);
     project.run(TRAIN).ok();
     assert_eq!(project.records().len(), 8);
@@ -119,7 +124,7 @@ fn records_that_arrive_during_compaction_stay() {
         threads.spawn(move || {
             for (batch, ()) in late.chunks(15).zip(turns) {
                 for record in batch {
-                    Store::new(history).add(record).unwrap();
+                    RecordFolder::new(history).add(record).unwrap();
                     std::thread::sleep(std::time::Duration::from_millis(15));
                 }
             }
@@ -137,7 +142,7 @@ fn a_damaged_archive_is_set_aside_and_its_loss_stops_training() {
     let project = Sandbox::new();
     add_records(&project, &daily(40));
     project.run(TRAIN).ok();
-    let archive = Store::new(&project.path(".shortlist")).archives().unwrap().remove(1);
+    let archive = RecordFolder::new(&project.path(".shortlist")).archives().unwrap().remove(1);
     fs::write(archive.index_path(), "{").unwrap();
     assert_eq!(rule(&project, ""), "unreadable_record");
     project.run(TRAIN).ok();
@@ -159,19 +164,23 @@ fn the_store_is_compacted_pruned_and_mended_with_the_history() {
         project.run("shortlist push --model").ok();
         trained
     };
-    let send =
-        |records: &[Record]| records.iter().for_each(|record| _ = Store::new(&store).add(record).unwrap());
+    let send = |records: &[Record]| {
+        records.iter().for_each(|record| _ = RecordFolder::new(&store).add(record).unwrap())
+    };
     send(&records[..90]);
     project.write("store/records/cut.json.gz", "cut");
     night("").says("90 runs");
-    assert!(records_in(&store).is_empty() && Store::new(&store).damaged().unwrap().len() == 1);
+    assert!(records_in(&store).is_empty() && RecordFolder::new(&store).damaged().unwrap().len() == 1);
     fs::copy(store.join("model.bin"), project.path("oldest.bin")).unwrap();
     send(&records[90..95]);
     night("");
     send(&records[95..]);
     night("keep_history = '40d'").says("41 runs").says("dropped 59 records");
     assert_eq!(
-        (records_in(&store).len(), Store::new(&store).archived_since(Timestamp::UNIX_EPOCH).unwrap().len()),
+        (
+            records_in(&store).len(),
+            RecordFolder::new(&store).archived_since(Timestamp::UNIX_EPOCH).unwrap().len()
+        ),
         (5, 36)
     );
     night("").says("41 runs");
@@ -211,7 +220,7 @@ fn a_kept_workspace_neither_folds_in_nor_sends_back_what_was_dropped_and_restore
     assert_eq!(scores(&kept, "--model model.bin"), scores(&nightly, ""));
     kept.run("shortlist pull").ok();
     assert_eq!(kept.records().len(), 41);
-    Store::new(&store).archives().unwrap()[1].remove().unwrap();
+    RecordFolder::new(&store).archives().unwrap()[1].remove().unwrap();
     kept.run("shortlist push --strict").ok().says("pushed 28 new records");
 }
 
@@ -242,7 +251,7 @@ fn an_archive_that_is_pushed_without_its_model_makes_jobs_run_everything_until_t
 fn archive_format_1_opens_whole_and_a_later_one_is_refused() {
     let project = Sandbox::new();
     let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("../predictor/tests/stored");
-    let archive = Store::new(&stored.join("history-1")).archives().unwrap().remove(0);
+    let archive = RecordFolder::new(&stored.join("history-1")).archives().unwrap().remove(0);
     let copy = |name: &str| {
         project.write(&format!(".shortlist/records/archive/{name}.parquet"), fs::read(&archive.path).unwrap())
     };

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use rand::{RngExt, SeedableRng};
 use shortlist_datasets::files::files_below;
-use shortlist_datasets::{Record, Store};
+use shortlist_datasets::{Record, RecordFolder};
 use shortlist_models::Model;
 
 use crate::archives::daily;
@@ -63,7 +63,7 @@ impl Night {
     }
 
     fn loose(&self) -> usize {
-        Store::new(&self.project.path(".shortlist")).list().unwrap().len()
+        RecordFolder::new(&self.project.path(".shortlist")).list().unwrap().len()
     }
 
     /// Says whether the new model is in place.
@@ -74,7 +74,7 @@ impl Night {
         open(".shortlist/model.previous.bin");
         let plan = self.project.run("shortlist select --branch a --format json").ok().json();
         assert_eq!(plan["rule"], "empty_diff", "{}", plan["reason"]);
-        open(".shortlist/model.bin").folded.count() == KEPT
+        open(".shortlist/model.bin").ingested.count() == KEPT
     }
 
     #[track_caller]

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use jiff::SignedDuration;
-use shortlist_datasets::{Change, Outcome, PlanRecord, Record, Rehearsal, TestResult, Verdict};
+use shortlist_datasets::{Change, Observation, Outcome, PlanRecord, Record, TestResult, Verdict};
 
 use crate::support::Sandbox;
 use crate::{add_records, simulated};
@@ -39,9 +39,9 @@ fn trained(edit: impl Fn(usize, &mut Record)) -> Sandbox {
     project
 }
 
-fn plan(rule: &str, rehearsal: Option<Rehearsal>) -> Option<PlanRecord> {
+fn plan(rule: &str, observation: Option<Observation>) -> Option<PlanRecord> {
     let (rule, reason) = (rule.to_owned(), "a reason".to_owned());
-    Some(PlanRecord { verdict: Verdict::All, rule, reason, cutoff: None, skipped: Vec::new(), rehearsal })
+    Some(PlanRecord { verdict: Verdict::All, rule, reason, cutoff: None, skipped: Vec::new(), observation })
 }
 
 #[test]
@@ -78,7 +78,7 @@ fn runs_that_fall_short_of_a_due_full_run_and_a_nightly_job_that_has_stopped() {
         let mut record =
             Record { time: RECORDS[119].time + SignedDuration::from_hours(hours), ..RECORDS[119].clone() };
         record.key.run = format!("late-{hours}");
-        record.shortfall.unfinished = Some("it timed out".to_owned());
+        record.incompleteness.unfinished = Some("it timed out".to_owned());
         Record { plan: plan("unknown_base", None), ..record }
     };
     add_records(&project, &[later(30), later(50)]);
@@ -107,7 +107,7 @@ fn the_recall_that_full_runs_saw() {
         let project = trained(|_, record| {
             let failed = record.results.iter().filter(|result| result.failed() && misses);
             let missed = failed.map(|result| result.test.clone()).collect();
-            record.plan = plan("sampled", Some(Rehearsal { missed, skipped_seconds: 1.0 }));
+            record.plan = plan("sampled", Some(Observation { missed, skipped_seconds: 1.0 }));
         });
         finds(&project, SOON, status, expected);
     }

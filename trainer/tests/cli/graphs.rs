@@ -1,6 +1,6 @@
 //! The model with Shortlist's own graphs, and the risk of a whole change.
 
-use shortlist_datasets::{Link, OwnGraphs, Record};
+use shortlist_datasets::{ComputedSignals, Reach, Record};
 
 use crate::support::Sandbox;
 use crate::{add_records, simulated};
@@ -9,10 +9,13 @@ use crate::{add_records, simulated};
 fn with_coverage(first: usize) -> Sandbox {
     let (project, mut records) = (Sandbox::new(), simulated(160));
     for (step, record) in records.iter_mut().enumerate().skip(first) {
-        record.own_graphs = OwnGraphs { dependencies: false, coverage: true };
+        record.signals = ComputedSignals { dependencies: false, coverage: true };
         for (index, result) in record.results.iter_mut().enumerate() {
-            result.link =
-                Some(if result.failed() || (index + step) % 7 == 0 { Link::Covers } else { Link::Apart });
+            result.link = Some(if result.failed() || (index + step) % 7 == 0 {
+                Reach::Covers
+            } else {
+                Reach::NotCovered
+            });
         }
     }
     add_records(&project, &records);

@@ -1,7 +1,7 @@
 //! Histories too long to hold in memory, or to name every record of.
 
 use jiff::{SignedDuration, Timestamp};
-use shortlist_datasets::{Archive, Change, FileChange, Outcome, Record, Store, TestResult};
+use shortlist_datasets::{Archive, Change, FileChange, Outcome, Record, RecordFolder, TestResult};
 use shortlist_models::Model;
 use shortlist_trainer::history::History;
 use shortlist_trainer::tables::{archive, frame};
@@ -21,7 +21,7 @@ fn run(step: usize) -> Record {
 }
 
 fn add_archive(project: &Sandbox, steps: std::ops::Range<usize>) -> Archive {
-    let (records, store) = (Vec::from_iter(steps.map(run)), Store::new(&project.path(".shortlist")));
+    let (records, store) = (Vec::from_iter(steps.map(run)), RecordFolder::new(&project.path(".shortlist")));
     Archive::write(&store.archive_folder(), &archive::pack(&records).unwrap(), &Archive::index_of(&records))
         .unwrap()
 }
@@ -43,7 +43,7 @@ fn the_model_stops_growing_and_still_notices_a_lost_archive() {
     add_archive(&project, 21_000..24_000);
     let later = train();
     for (model, records) in [(first, 21_000), (later, 24_000)] {
-        assert_eq!((model.folded.ids().count(), model.folded.count()), (20_000, records));
+        assert_eq!((model.ingested.ids().count(), model.ingested.count()), (20_000, records));
         assert!(model.suites["default"].state.tests().len() < 4_500);
     }
 

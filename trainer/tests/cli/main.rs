@@ -19,7 +19,7 @@ mod support;
 mod tables;
 mod training;
 
-use shortlist_datasets::{Record, Store};
+use shortlist_datasets::{Record, RecordFolder};
 use shortlist_trainer::history::History;
 use shortlist_trainer::simulator::Simulator;
 
@@ -39,7 +39,7 @@ fn write_tables(project: &support::Sandbox, folder: &str, records: &[Record]) {
 }
 
 fn add_records(project: &support::Sandbox, records: &[Record]) {
-    let store = Store::new(&project.path(".shortlist"));
+    let store = RecordFolder::new(&project.path(".shortlist"));
     records.iter().for_each(|record| _ = store.add(&record.clone().seal()).unwrap());
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use shortlist_datasets::{Change, FileChange, Outcome, Record, Store};
+use shortlist_datasets::{Change, FileChange, Outcome, Record, RecordFolder};
 
 use crate::support::Sandbox;
 use crate::{simulated, write_tables};
@@ -13,10 +13,10 @@ use crate::{simulated, write_tables};
 const RUNS: usize = 300;
 const RECALL: &str = "--recall 0.8";
 
-type Decisions = BTreeMap<(usize, String), (f64, bool)>;
+type TestDecisions = BTreeMap<(usize, String), (f64, bool)>;
 
 /// `words` is a variable or a flag.
-fn decisions(records: &[Record], words: &str) -> Decisions {
+fn decisions(records: &[Record], words: &str) -> TestDecisions {
     let project = Sandbox::new();
     write_tables(&project, "history", records);
     let (variables, flags) = if words.contains('=') { (words, "") } else { ("", words) };
@@ -39,7 +39,7 @@ fn decisions(records: &[Record], words: &str) -> Decisions {
 fn history() -> Vec<Record> {
     let mut records = simulated(RUNS);
     for record in &mut records[100..] {
-        record.has_graph = true;
+        record.has_user_distances = true;
         for (index, result) in record.results.iter_mut().enumerate() {
             result.distance = (result.failed() || index % 3 == 0).then_some(1 + index as u32 % 2);
         }
@@ -120,7 +120,7 @@ fn select_gives_the_replays_scores() {
             }
             write_tables(&project, "next", std::slice::from_ref(record));
             for next in shortlist_trainer::history::History::read(&project.path("next")).unwrap().records {
-                Store::new(&project.path(".shortlist")).add(&next).unwrap();
+                RecordFolder::new(&project.path(".shortlist")).add(&next).unwrap();
             }
         }
     }

@@ -22,10 +22,10 @@ fn project() -> (Sandbox, Vec<Record>) {
     }
     let plan = |verdict, rule: &str, skipped| {
         let (rule, reason) = (rule.to_owned(), format!("{HOSTILE} changed"));
-        Some(PlanRecord { verdict, rule, reason, cutoff: None, skipped, rehearsal: None })
+        Some(PlanRecord { verdict, rule, reason, cutoff: None, skipped, observation: None })
     };
     let [.., change, nightly] = &mut records[..] else { unreachable!() };
-    change.shortfall.missing = vec![change.results.remove(0).test];
+    change.incompleteness.missing = vec![change.results.remove(0).test];
     change.plan = plan(Verdict::Subset, "recall", vec![(HOSTILE.into(), 0.001)]);
     nightly.results[0].outcome = Outcome::Failed;
     (nightly.protected, nightly.plan) = (true, plan(Verdict::All, "schedule", Vec::new()));

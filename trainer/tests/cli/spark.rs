@@ -70,7 +70,7 @@ print(json.dumps(dict(
         "{xgboost}"
     );
 
-    let (last, store) = (&records[599], shortlist_datasets::Store::new(&project.path(".shortlist")));
+    let (last, store) = (&records[599], shortlist_datasets::RecordFolder::new(&project.path(".shortlist")));
     std::fs::remove_file(store.path_of(&last.clone().seal())).unwrap();
     let summary = &project.run(TRAIN).ok().json()["suites"]["default"];
     let later = records.iter().filter(|run| run.time.as_second() > xgboost["seen"].as_i64().unwrap());

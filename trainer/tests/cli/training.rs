@@ -82,7 +82,7 @@ fn trees_that_are_clearly_worse_are_turned_down_and_the_rest_is_refreshed() {
     };
     let trees = || {
         let model = Model::from_bytes(&fs::read(project.path(".shortlist/model.bin")).unwrap()).unwrap();
-        model.suites["default"].ranker(Some(Strategy::Model)).unwrap().forest().unwrap().clone()
+        model.suites["default"].ranker(Some(Strategy::Model)).unwrap().ensemble().unwrap().clone()
     };
     add_records(&project, &records[..240]);
     train("");
@@ -99,7 +99,7 @@ fn trees_that_are_clearly_worse_are_turned_down_and_the_rest_is_refreshed() {
             Record { time: record.time - SignedDuration::from_hours(24 * 400), ..record.clone() };
         record.key.run = format!("faulty-{step}");
         record.branch = Some(record.key.run.clone());
-        record.shortfall.unfinished = Some("imported as partial".to_owned());
+        record.incompleteness.unfinished = Some("imported as partial".to_owned());
         let package = record.change.paths()[0].split('/').nth(1).unwrap().to_owned();
         let is_far = |result: &&mut TestResult| !result.test.contains(&package) && result.seconds > Some(5.0);
         record.results.iter_mut().for_each(|result| result.outcome = Outcome::Passed);

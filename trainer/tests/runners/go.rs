@@ -72,7 +72,7 @@ fn a_panic_is_shown_and_a_build_failure_is_a_hidden_one() {
     );
     project.add(&[package("p", &[("TestA", "undefined()")])]);
     project.sh("shortlist run --retries 1 -- go test ./...").exits(1).says("undefined: undefined");
-    assert!(project.last_record().shortfall.hidden_failure);
+    assert!(project.last_record().incompleteness.hidden_failure);
 }
 
 #[test]

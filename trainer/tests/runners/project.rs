@@ -111,7 +111,7 @@ impl Project {
     }
 
     pub fn last_record(&self) -> Record {
-        let store = shortlist_datasets::Store::new(&self.path(".shortlist"));
+        let store = shortlist_datasets::RecordFolder::new(&self.path(".shortlist"));
         let written = |record: &Record| store.path_of(record).metadata().unwrap().modified().unwrap();
         self.records().into_iter().max_by_key(written).unwrap()
     }

@@ -150,7 +150,8 @@ fn a_green_runner_that_left_out_a_selected_test_fails_the_job() {
     let project = project(&[("a", &["pass", "os._exit(0)"]), ("b", &["pass"])]);
     project.sh("shortlist run -- pytest").fails_with(&["did not run", "test_a.py"]);
     assert!(
-        !project.outcomes().concat().contains("test_a") && project.last_record().shortfall.hidden_failure
+        !project.outcomes().concat().contains("test_a")
+            && project.last_record().incompleteness.hidden_failure
     );
 }
 

@@ -77,7 +77,7 @@ impl Forge {
             MODULES.join(" ")
         );
         forge
-            .on_laptop(&format!(
+            .is_local(&format!(
                 "git checkout -qb main; {files}; git add -A; git commit -qm Start; git push -q origin main"
             ))
             .ok();
@@ -92,7 +92,7 @@ impl Forge {
         command(line, &self.path(folder), &self.variables).output().unwrap().into()
     }
 
-    pub fn on_laptop(&self, line: &str) -> Output {
+    pub fn is_local(&self, line: &str) -> Output {
         self.sh("laptop", line)
     }
 
@@ -106,7 +106,7 @@ impl Forge {
         let edit = format!(
             "{switch}; echo '{content} {number}' > src/{module}.py; git commit -qam Edit; git rev-parse HEAD"
         );
-        self.on_laptop(&edit).ok().stdout.trim().to_owned()
+        self.is_local(&edit).ok().stdout.trim().to_owned()
     }
 
     /// The commit that merging the pull request would give.
@@ -114,11 +114,11 @@ impl Forge {
         let merge = format!(
             "git switch -q --detach main; git merge -q --no-ff -m Merge pr-{number}; git push -qf origin HEAD:{reference}; git rev-parse HEAD"
         );
-        self.on_laptop(&merge).ok().stdout.trim().to_owned()
+        self.is_local(&merge).ok().stdout.trim().to_owned()
     }
 
     fn main(&self) -> String {
-        self.on_laptop("git rev-parse main").ok().stdout.trim().to_owned()
+        self.is_local("git rev-parse main").ok().stdout.trim().to_owned()
     }
 
     pub fn pull_request(&self, number: usize, from: &str) -> Job<'_> {
@@ -136,7 +136,7 @@ impl Forge {
     }
 
     pub fn land(&self, number: usize) {
-        self.on_laptop(&format!(
+        self.is_local(&format!(
             "git switch -q main; git merge -q --no-ff -m Merge pr-{number}; git push -q origin main"
         ))
         .ok();

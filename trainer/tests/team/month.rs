@@ -32,7 +32,7 @@ fn backfill(forge: &Forge, quiet: usize) {
     std::fs::write(forge.path("builds.csv"), manifest).unwrap();
     let found = format!("{} runs", quiet + 60);
     forge
-        .on_laptop("shortlist backfill ../builds.csv; shortlist push --strict")
+        .is_local("shortlist backfill ../builds.csv; shortlist push --strict")
         .ok()
         .says(&found)
         .says("30 broken runs");
@@ -148,7 +148,7 @@ fn play(forge: &Forge, quiet: usize, set_away: &dyn Fn(bool)) {
     assert!(fresh.records().len() < 50, "{} of {records} records are not compacted", fresh.records().len());
     fresh.sh("shortlist-trainer evaluate --strategy recent").ok().says(&format!("of {records} runs"));
     // The laptop still has the backfilled records, which the store has compacted.
-    forge.on_laptop("shortlist push --strict").ok().says("0 new records");
+    forge.is_local("shortlist push --strict").ok().says("0 new records");
     nightly
         .sh("rm .shortlist/records/archive/2025-02-*; shortlist-trainer train --at NOW")
         .fails_with(&["has shrunk"]);

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use regex::Regex;
 
 use super::output::Style;
-use crate::runners::words::Words;
+use crate::runners::words::CommandLine;
 
 /// Go's flags that take a value: those that `go list` knows too, and those of tests.
 const BUILD_OPTIONS: &str = "C p asmflags buildmode compiler gccgoflags gcflags installsuffix ldflags mod modfile overlay pgo pkgdir tags toolexec";
@@ -31,7 +31,7 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn new(Words { head, arguments }: Words) -> Self {
+    pub fn new(CommandLine { head, arguments }: CommandLine) -> Self {
         let mut parsed = Self { head, flags: Vec::new(), packages: Vec::new(), rest: Vec::new() };
         let mut words = arguments.into_iter();
         while let Some(word) = words.next() {
@@ -96,7 +96,7 @@ impl Arguments {
         })
     }
 
-    pub fn list_tests(&self) -> Words {
+    pub fn list_tests(&self) -> CommandLine {
         let mut listing = self.with("list", ".").with("json", "true");
         listing.flags.retain(|(name, _)| !name.ends_with("profile") || name == "coverprofile");
         // Coverage changes the build, which the run can then reuse.
@@ -109,7 +109,7 @@ impl Arguments {
     }
 
     /// Asks for a line for each package: its import path, its folder and its test files.
-    pub fn list_files(&self) -> Words {
+    pub fn list_files(&self) -> CommandLine {
         let mut listing = self.clone();
         listing.head.pop();
         listing.head.push("list".to_owned());
@@ -118,11 +118,11 @@ impl Arguments {
         listing.with("f", "{{.ImportPath}}\t{{.Dir}}{{range .TestGoFiles}}\t{{.}}{{end}}{{range .XTestGoFiles}}\t{{.}}{{end}}").words()
     }
 
-    pub fn run_all(&self) -> Words {
+    pub fn run_all(&self) -> CommandLine {
         self.with("json", "true").words()
     }
 
-    pub fn run_part(&self, packages: &[&str], skipped: &[&str], cover_profile: &Path) -> Words {
+    pub fn run_part(&self, packages: &[&str], skipped: &[&str], cover_profile: &Path) -> CommandLine {
         let mut part = self.clone();
         // Files on the command line make a package that has no import path.
         if packages != ["command-line-arguments"] && !self.packages.is_empty() {
@@ -150,12 +150,12 @@ impl Arguments {
         changed
     }
 
-    fn words(self) -> Words {
+    fn words(self) -> CommandLine {
         let flags = self
             .flags
             .into_iter()
             .map(|(name, value)| value.map_or(format!("-{name}"), |value| format!("-{name}={value}")));
-        Words { head: self.head, arguments: flags.chain(self.packages).chain(self.rest).collect() }
+        CommandLine { head: self.head, arguments: flags.chain(self.packages).chain(self.rest).collect() }
     }
 }
 

@@ -14,8 +14,8 @@ use regex::Regex;
 use shortlist_datasets::lists::ListedTest;
 use shortlist_datasets::reports::{GoEvent, Producer};
 
-use super::words::Words;
-use super::{Execution, Launcher, Listing, Order, Runner, cores};
+use super::words::CommandLine;
+use super::{Execution, Launcher, Listing, RunRequest, Runner, cores};
 use arguments::Arguments;
 use output::Output;
 
@@ -37,7 +37,7 @@ fn pattern_bytes<'a>(names: impl Iterator<Item = &'a &'a str>) -> usize {
 }
 
 /// The riskiest packages come first, and those with nothing selected are left out.
-fn batches(order: &Order) -> Vec<Batch<'_>> {
+fn batches(order: &RunRequest) -> Vec<Batch<'_>> {
     let mut packages: IndexMap<&str, Batch<'_>> = IndexMap::new();
     for (package, name) in order.selected.iter().filter_map(|test| test.rsplit_once("::")) {
         packages.entry(package).or_default().selected.insert(name);
@@ -71,7 +71,7 @@ fn batches(order: &Order) -> Vec<Batch<'_>> {
 }
 
 impl GoTest {
-    pub fn new(words: Words) -> Self {
+    pub fn new(words: CommandLine) -> Self {
         Self(Arguments::new(words))
     }
 
@@ -79,7 +79,7 @@ impl GoTest {
     fn files(&self, launcher: &Launcher<'_>) -> Result<HashMap<String, String>> {
         let declaration = Regex::new(r"(?m)^func\s+((?:Test|Example|Fuzz)\w*)\s*\(")?;
         let mut files = HashMap::new();
-        for line in launcher.ask(&mut launcher.command(&self.0.list_files())?)?.lines() {
+        for line in launcher.capture_stdout(&mut launcher.command(&self.0.list_files())?)?.lines() {
             let mut fields = line.split('\t');
             let Some((package, folder)) = fields.next().zip(fields.next()) else { continue };
             for file in fields.map(|name| Path::new(folder).join(name)) {
@@ -120,7 +120,7 @@ impl Runner for GoTest {
         ensure!(!self.0.runs_more_than_tests(), "benchmarks and fuzzing cannot be selected");
         let (is_wanted, function) =
             (self.0.name_filter()?, Regex::new(r"^((?:Test|Example|Fuzz)(?:[^\p{Ll}\W]\w*)?)\n$")?);
-        let output = launcher.ask(&mut launcher.command(&self.0.list_tests())?)?;
+        let output = launcher.capture_stdout(&mut launcher.command(&self.0.list_tests())?)?;
         let mut files = self.files(launcher)?;
         let mut tests: IndexMap<String, Option<String>> = IndexMap::new();
         for event in output.lines().filter_map(|line| GoEvent::parse(line.as_bytes())) {
@@ -135,12 +135,12 @@ impl Runner for GoTest {
         Ok(Listing::exact(tests.collect(), self.0.packages_at_a_time().unwrap_or(cores())))
     }
 
-    fn run(&mut self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
+    fn run(&mut self, launcher: &Launcher<'_>, order: &RunRequest) -> Result<Execution> {
         let folder = launcher.fresh_folder()?;
         let report = folder.join("events.jsonl");
         let mut events = BufWriter::new(File::create(&report)?);
         let mut output = Output::new(self.0.style());
-        let mut start = |words: Words| {
+        let mut start = |words: CommandLine| {
             launcher.run_reading(&mut launcher.command(&words)?, order, |line| {
                 events.write_all(&[line, b"\n"].concat())?;
                 output.show(line)
@@ -172,7 +172,7 @@ impl Runner for GoTest {
             Vec::from_iter(Some(report).filter(|report| report.metadata().is_ok_and(|file| file.len() > 0)));
         Ok(Execution {
             exit_code,
-            reading: launcher.read_reports(reports, Producer::Go, exit_code)?,
+            parsed: launcher.read_reports(reports, Producer::Go, exit_code)?,
             threshold: None,
         })
     }

@@ -11,8 +11,8 @@ use shortlist_datasets::lists::ListedTest;
 use shortlist_datasets::reports::Producer;
 
 use super::launcher::copy_report;
-use super::words::Words;
-use super::{Execution, Launcher, Listing, Order, Runner, cores};
+use super::words::CommandLine;
+use super::{Execution, Launcher, Listing, RunRequest, Runner, cores};
 use profile::Profile;
 
 /// The options of `run` that `list` refuses: without a value, and with one.
@@ -23,7 +23,7 @@ const RUN_OPTIONS: &str = "-R --rerun -j --jobs --test-threads --retries --flaky
                            --final-status-level --show-progress --max-progress-running --message-format --message-format-version";
 
 pub struct Nextest {
-    words: Words,
+    words: CommandLine,
     /// For each listed test, its binary's id and its own name.
     parts: HashMap<String, (String, String)>,
 }
@@ -80,7 +80,7 @@ impl Binary {
 }
 
 impl Nextest {
-    pub fn new(mut words: Words) -> Result<Self> {
+    pub fn new(mut words: CommandLine) -> Result<Self> {
         let nextest = words.head.iter().rposition(|word| word.ends_with("nextest"));
         ensure!(
             words.head.last().is_some_and(|word| word == "run" || word == "r")
@@ -105,8 +105,9 @@ impl Nextest {
                     .to_vec();
                 let arguments =
                     self.words.value(&["--manifest-path"]).map(|path| format!("--manifest-path={path}"));
-                let manifest = launcher
-                    .ask(&mut launcher.command(&Words { head, arguments: Vec::from_iter(arguments) })?);
+                let manifest = launcher.capture_stdout(
+                    &mut launcher.command(&CommandLine { head, arguments: Vec::from_iter(arguments) })?,
+                );
                 Path::new(manifest.context("cannot find the Cargo workspace")?.trim_end()).with_file_name("")
             }
         };
@@ -132,7 +133,7 @@ impl Runner for Nextest {
         words.take_flag(&Vec::from_iter(RUN_FLAGS.split(' ')));
         words.take(&Vec::from_iter(RUN_OPTIONS.split(' ')));
         words.add("--message-format=json");
-        let listed: Listed = serde_json::from_str(&launcher.ask(&mut launcher.command(&words)?)?)
+        let listed: Listed = serde_json::from_str(&launcher.capture_stdout(&mut launcher.command(&words)?)?)
             .context("nextest's list cannot be read")?;
         let mut tests = Vec::new();
         for (id, binary) in &listed.rust_suites {
@@ -150,11 +151,11 @@ impl Runner for Nextest {
         Ok(Listing::exact(tests, if is_serial { 1 } else { threads.unwrap_or(cores()) }))
     }
 
-    fn blames_tests(&self, exit_code: i32) -> bool {
+    fn is_test_failure_code(&self, exit_code: i32) -> bool {
         exit_code == 100
     }
 
-    fn run(&mut self, launcher: &Launcher<'_>, order: &Order) -> Result<Execution> {
+    fn run(&mut self, launcher: &Launcher<'_>, order: &RunRequest) -> Result<Execution> {
         let (folder, mut words, mut profile) =
             (launcher.fresh_folder()?, self.words.clone(), self.profile(launcher)?);
         let (report, config) = (folder.join("report.xml"), folder.join("nextest.toml"));
@@ -178,7 +179,7 @@ impl Runner for Nextest {
         }
         Ok(Execution {
             exit_code,
-            reading: launcher.read_reports(vec![report], Producer::Nextest, exit_code)?,
+            parsed: launcher.read_reports(vec![report], Producer::Nextest, exit_code)?,
             threshold: None,
         })
     }
