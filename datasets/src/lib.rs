@@ -20,6 +20,12 @@ mod record;
 pub mod reports;
 mod run;
 mod store;
+mod test_list;
+mod runner;
+pub mod wording;
+pub use test_list::{ListedTest, TestList, Unit, without_parameters};
+pub use runner::{Commands, RunnerKind, SelectionFormat};
+pub use store::{read_record, unpack_record, record_from_json};
 pub mod times;
 
 pub use archive::{Archive, Index};

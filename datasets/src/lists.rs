@@ -5,24 +5,9 @@ use std::path::Path;
 use crate::columns::{self, column_name, find_header};
 use crate::error::{Error, InFile, Result};
 use crate::files::read_text;
-use crate::{Change, paths};
+use crate::{Change, ListedTest, TestList, paths};
 
-/// A test that the runner or the user says exists.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct ListedTest {
-    pub name: String,
-    pub file: Option<String>,
-    pub distance: Option<u32>,
-}
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct TestList {
-    pub tests: Vec<ListedTest>,
-    /// The list has a `distance` column, so a test without a distance is unreachable.
-    pub has_user_distances: bool,
-    /// Its names are the ones that results have, so none needs to be matched.
-    pub exact_names: bool,
-}
 
 pub fn read_changed(path: &Path, root: &Path) -> Result<Change> {
     let text = read_text(path)?;

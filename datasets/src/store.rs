@@ -144,7 +144,7 @@ fn file_name(path: &Path) -> String {
 
 impl StoredRecord {
     pub fn read(&self) -> Result<Record> {
-        Record::read(&self.path)
+        read_record(&self.path)
     }
 
     /// The fields up to `commit`, which say what run it is of. Only the file's start is read.
@@ -180,40 +180,39 @@ impl StoredRecord {
     }
 }
 
-impl Record {
-    pub fn read(path: &Path) -> Result<Self> {
+
+    pub fn read_record(path: &Path) -> Result<Record> {
         // Read first, so that a failing disk is not taken for a damaged record.
         let mut bytes = Vec::new();
         File::open(path)
             .and_then(|file| file.take(MAX_RECORD_BYTES).read_to_end(&mut bytes))
             .in_file(path)?;
-        Self::unpack(&bytes, path)
+        unpack_record(&bytes, path)
     }
 
     /// From the bytes of the file at `path`.
-    pub fn unpack(bytes: &[u8], path: &Path) -> Result<Self> {
+    pub fn unpack_record(bytes: &[u8], path: &Path) -> Result<Record> {
         let mut json = Vec::new();
         GzDecoder::new(bytes)
             .take(MAX_RECORD_BYTES)
             .read_to_end(&mut json)
             .map_err(|cause| Error::damaged(path, "record", cause))?;
-        Self::from_json(&json, path)
+        record_from_json(&json, path)
     }
 
-    pub fn from_json(json: &[u8], path: &Path) -> Result<Self> {
+    pub fn record_from_json(json: &[u8], path: &Path) -> Result<Record> {
         #[derive(Deserialize)]
         struct Versioned {
             format: u32,
         }
         let damaged = |cause| Error::damaged(path, "record", cause);
-        let record: serde_json::Result<Self> = serde_json::from_slice(json);
+        let record: serde_json::Result<Record> = serde_json::from_slice(json);
         let format = match &record {
             Ok(record) => record.format,
             Err(_) => serde_json::from_slice::<Versioned>(json).map_err(damaged)?.format,
         };
-        if format != Self::FORMAT {
+        if format != Record::FORMAT {
             return Err(Error::file(path, format!("record format {format} needs a newer Shortlist")));
         }
         record.map_err(damaged)
     }
-}

@@ -4,8 +4,12 @@ use std::fmt::Display;
 use std::io::{ErrorKind, Write, stderr, stdout};
 use std::process::{ExitCode, Termination};
 
+use std::str::FromStr;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use strum::{EnumMessage, VariantArray};
 use anyhow::{Context, Result};
 use serde::Serialize;
+use shortlist_datasets::wording::printable;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -35,12 +39,6 @@ pub fn note(message: impl Display) {
     let _ = writeln!(stderr(), "{}", printable(&message.to_string()));
 }
 
-/// Names come from reports and diffs, so their control characters are shown rather than obeyed.
-pub fn printable(text: &str) -> String {
-    let shown =
-        |c: char| if c.is_control() && c != '\n' { c.escape_default().to_string() } else { c.to_string() };
-    text.chars().map(shown).collect()
-}
 
 /// The script that completes a program's commands and options.
 pub fn print_completions(shell: clap_complete::Shell, mut command: clap::Command) -> Result<()> {
@@ -59,44 +57,22 @@ pub fn finish<T: Termination>(program: &str, work: impl FnOnce() -> Result<T>) -
     }
 }
 
-/// `1 test`, `2 tests`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
 
-/// The first few names, and how many more there are.
-pub fn some_of<T: AsRef<str>>(names: &[T]) -> String {
-    const SHOWN: usize = 3;
-    let first: Vec<&str> = names.iter().take(SHOWN).map(AsRef::as_ref).collect();
-    match names.len().saturating_sub(SHOWN) {
-        0 => first.join(", "),
-        more => format!("{} and {more} more", first.join(", ")),
+
+
+
+
+
+/// Parses an enum's variant by its name, and lists the variants in `--help`.
+pub fn one_of<T>() -> impl TypedValueParser<Value = T>
+where
+    T: Copy + Send + Sync + VariantArray + EnumMessage + FromStr<Err = strum::ParseError> + Into<&'static str>,
+{
+    let mut values = Vec::new();
+    for variant in T::VARIANTS {
+        let name: &str = (*variant).into();
+        let aliases = variant.get_serializations().iter().copied().filter(|alias| *alias != name);
+        values.push(PossibleValue::new(name).aliases(aliases).help(variant.get_documentation()));
     }
-}
-
-/// A duration in its largest unit that shows at least 2.
-pub fn span(seconds: f64) -> String {
-    let units = [(86_400.0, "day"), (3_600.0, "hour"), (60.0, "minute")];
-    let (size, unit) = units.into_iter().find(|(size, _)| seconds >= 2.0 * size).unwrap_or((1.0, "second"));
-    count((seconds / size).round() as usize, unit)
-}
-
-/// With three significant digits, or all before the point.
-pub fn significant(number: f64) -> String {
-    let decimals = if number == 0.0 { 0.0 } else { 2.0 - number.abs().log10().floor() };
-    format!("{number:.*}", decimals.clamp(0.0, 12.0) as usize)
-}
-
-/// The first column to the left, and the others to the right.
-pub fn table(lines: &[Vec<String>]) -> String {
-    let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0);
-    let aligned = |line: &Vec<String>| {
-        let figures = (1..line.len()).map(|column| format!("  {:>1$}", line[column], width(column)));
-        format!("{:<2$}{}\n", line[0], figures.collect::<String>(), width(0))
-    };
-    lines.iter().map(aligned).collect()
-}
-
-pub fn short_commit(commit: &str) -> &str {
-    commit.get(..10).unwrap_or(commit)
+    PossibleValuesParser::new(values).try_map(|name| name.parse::<T>())
 }

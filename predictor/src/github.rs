@@ -4,8 +4,7 @@ use std::fs::OpenOptions;
 use std::io::Write;
 
 use crate::console::{note, printable};
-use crate::select::describe;
-use crate::{Environment, Plan};
+use crate::Environment;
 
 /// On GitHub it is also an annotation, which shows beside a green job.
 pub fn warn(environment: &Environment, message: &str) {
@@ -17,14 +16,6 @@ pub fn warn(environment: &Environment, message: &str) {
     }
 }
 
-pub fn publish_plan(environment: &Environment, plan: &Plan) {
-    let verdict = serde_json::to_value(plan.verdict).unwrap_or_default();
-    let matrix = serde_json::to_string(&Vec::from_iter(1..=plan.shards)).unwrap_or_default();
-    let outputs =
-        format!("verdict={}\nshards={}\nmatrix={matrix}\n", verdict.as_str().unwrap_or("all"), plan.shards);
-    append(environment, "GITHUB_OUTPUT", &outputs);
-    summarize(environment, &describe(plan));
-}
 
 /// As an indented block, in which no test's name can be markup.
 pub fn summarize(environment: &Environment, text: &str) {
@@ -32,7 +23,7 @@ pub fn summarize(environment: &Environment, text: &str) {
     append(environment, "GITHUB_STEP_SUMMARY", &format!("\n<!-- shortlist -->\n\n{block}\n"));
 }
 
-fn append(environment: &Environment, variable: &str, text: &str) {
+pub fn append(environment: &Environment, variable: &str, text: &str) {
     let Some(path) = environment.get(variable) else { return };
     let written = OpenOptions::new()
         .append(true)

@@ -10,7 +10,6 @@ use shortlist_datasets::reports::SourceTree;
 use shortlist_datasets::{DEFAULT_SUITE, paths, times};
 
 use crate::config::{self, Config, PathPatterns, SuitePatterns, Suites};
-use crate::sharing::Address;
 
 const DATA_FOLDER: &str = ".shortlist";
 
@@ -111,10 +110,6 @@ impl Project {
         self.history(chosen).join("pull-failed.txt")
     }
 
-    pub(crate) fn configured_store(&self) -> Result<Option<Address>> {
-        let parse = |store: &String| Address::parse(store, &self.root).context("`store` in shortlist.toml");
-        self.suites.store_config.store.as_ref().map(parse).transpose()
-    }
 
     pub fn model(&self, chosen: Option<&Path>) -> PathBuf {
         chosen.map_or_else(|| self.data_folder().join("model.bin"), Path::to_owned)

@@ -12,7 +12,7 @@ use shortlist_datasets::{Change, Event, Origin};
 use crate::ci::{CiJob, plain_branch};
 use crate::console::short_commit;
 use crate::project::is_in_data_folder;
-use crate::{Environment, Plan, Project};
+use crate::{Environment, Project};
 
 /// Starts the name of each variant on a laptop.
 pub const LOCAL_VARIANT: &str = "local";
@@ -45,7 +45,7 @@ pub struct ChangeArgs {
 }
 
 impl ChangeArgs {
-    fn names_a_change(&self) -> bool {
+    pub fn names_a_change(&self) -> bool {
         self.base.is_some() || self.diff.is_some() || self.changed.is_some()
     }
 }
@@ -162,36 +162,6 @@ impl JobContext {
         Ok(Self { change, ..self.clone() })
     }
 
-    /// What the flags leave open is taken from the plan, so that the record matches what was selected for.
-    pub fn of_plan(
-        args: &ChangeArgs,
-        plan: &Plan,
-        project: &Project,
-        environment: &Environment,
-        purpose: Mode,
-    ) -> Result<Self> {
-        let branch = args.branch.clone().or(plan.branch.clone());
-        let variant = args.variant.clone().or(plan.variant.clone());
-        let mut context =
-            Self::find(&ChangeArgs { branch, variant, ..args.clone() }, project, environment, purpose)?;
-        if let Some((planned, head)) = plan.commit.as_deref().zip(context.commit.as_deref()) {
-            ensure!(
-                planned == head,
-                "is a plan for commit {}, and HEAD is {}",
-                short_commit(planned),
-                short_commit(head)
-            );
-        }
-        ensure!(plan.suite == project.suite, "is a plan for the suite `{}`", plan.suite);
-        if let Some((planned, named)) = plan.variant.as_ref().zip(args.variant.as_ref()) {
-            ensure!(planned == named, "is a plan for the variant `{planned}`");
-        }
-        if !args.names_a_change() && !plan.change.is_empty() {
-            let (change, base) = (plan.change.clone(), plan.base.clone());
-            context.change = Ok(GitChange { change, base, ..GitChange::default() });
-        }
-        Ok(context)
-    }
 }
 
 /// On the default branch, the work is what has not been pushed.

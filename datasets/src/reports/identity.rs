@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::Unit;
+use crate::{Unit, without_parameters};
 use super::document::{Document, Element, Producer};
 use crate::paths;
 
@@ -96,7 +96,7 @@ impl SourceTree {
         match (self.file_test(&path), function) {
             (Owner::Test { name, file }, Some(function)) => {
                 let id = [&[name.as_str()], &parts[length..], &[function]].concat().join("::");
-                Owner::Test { name: super::without_parameters(&id).to_owned(), file }
+                Owner::Test { name: without_parameters(&id).to_owned(), file }
             }
             (whole_file, _) => whole_file,
         }

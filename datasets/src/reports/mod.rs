@@ -16,7 +16,8 @@ use std::path::Path;
 
 use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use crate::Unit;
 
 pub use document::Producer;
 pub use gotest::GoEvent;
@@ -28,20 +29,7 @@ use cases::Case;
 use document::{Element, Parsed};
 use identity::Owner;
 
-/// What a pytest test is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Unit {
-    #[default]
-    File,
-    Function,
-}
 
-/// `a.py::test_b` for pytest's `a.py::test_b[c::d]`.
-pub fn without_parameters(id: &str) -> &str {
-    let parameters = id.find("::").and_then(|start| Some(start + id[start..].find('[')?));
-    &id[..parameters.unwrap_or(id.len())]
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct CaseCounts {

@@ -7,6 +7,8 @@ use serde::Serialize;
 use shortlist_datasets::git::{CommitHistory, Repo};
 use shortlist_datasets::{Name, Run, TestResult};
 
+use crate::knowledge::RECENT;
+
 /// A change may be merged this long after its last run.
 pub(super) const MERGE_DELAY: SignedDuration = SignedDuration::from_hours(30 * 24);
 
@@ -204,3 +206,15 @@ fn suspect(run: &Run, test: &str, merged: Option<bool>) -> Option<Suspect> {
         files: run.change.paths().into_iter().map(str::to_owned).collect(),
     })
 }
+
+/// The runs that must not be compacted yet: the last week's while selection is on, and those of changes
+/// that may still be merged.
+pub fn runs_needed(runs: &[Run], newest: Timestamp) -> impl Iterator<Item = &Run> {
+    let age = move |run: &Run| newest.duration_since(run.time);
+    let is_selecting = runs.iter().any(|run| run.selective && age(run) <= RECENT);
+    let mut branches = HashSet::new();
+    runs.iter().rev().take_while(move |run| age(run) <= MERGE_DELAY).filter(move |run| {
+        branches.insert(&run.branch) && run.selective || is_selecting && age(run) <= RECENT
+    })
+}
+

@@ -12,7 +12,6 @@ use shortlist_datasets::{Names, Origin, Record, RecordFolder, Run, runs_by_suite
 
 use crate::Project;
 use crate::console::{self, Format, count, note, printable, short_commit, significant, some_of};
-use crate::knowledge::RECENT;
 use crate::model_files::read_model;
 use escapes::{Escape, Sighting, Suspect};
 
@@ -45,16 +44,6 @@ struct InSuite<'a> {
     escape: Escape,
 }
 
-/// The runs that must not be compacted yet: the last week's while selection is on, and those of changes
-/// that may still be merged.
-pub fn runs_needed(runs: &[Run], newest: Timestamp) -> impl Iterator<Item = &Run> {
-    let age = move |run: &Run| newest.duration_since(run.time);
-    let is_selecting = runs.iter().any(|run| run.selective && age(run) <= RECENT);
-    let mut branches = HashSet::new();
-    runs.iter().rev().take_while(move |run| age(run) <= escapes::MERGE_DELAY).filter(move |run| {
-        branches.insert(&run.branch) && run.selective || is_selecting && age(run) <= RECENT
-    })
-}
 
 pub fn run(args: &Args, project: &Project) -> Result<()> {
     let history = project.history(args.history.as_deref());

@@ -15,6 +15,7 @@ use shortlist_datasets::{Event, Origin, Record, Shard, TestResult, Verdict};
 
 use crate::console::{self, Format, count};
 use crate::knowledge::LoadedModel;
+use crate::select::context_of_plan;
 use crate::plan::Plan;
 use crate::situation::{ChangeArgs, JobContext, Mode};
 use crate::{Environment, HistoryArgs, Project};
@@ -63,7 +64,7 @@ pub fn run(args: &Args, project: Project, environment: &Environment) -> Result<(
     let project = &project
         .with_suite(args.change.suite.as_deref().or(plan.as_ref().map(|plan| plan.suite.as_str())))?;
     let context = match plan.as_ref().zip(args.plan.as_ref()) {
-        Some((plan, path)) => JobContext::of_plan(&args.change, plan, project, environment, Mode::Recording)
+        Some((plan, path)) => context_of_plan(&args.change, plan, project, environment, Mode::Recording)
             .with_context(|| path.display().to_string())?,
         None => JobContext::find(&args.change, project, environment, Mode::Recording)?,
     };

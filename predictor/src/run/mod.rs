@@ -9,13 +9,14 @@ use std::num::NonZeroU32;
 use std::process::ExitCode;
 use std::time::Instant;
 
+use shortlist_datasets::SelectionFormat;
 use anyhow::{Result, ensure};
 use shortlist_datasets::Event;
 
 use crate::console::{self, note};
 use crate::knowledge::LoadedModel;
 use crate::runners::{self, Launcher, RunnerKind};
-use crate::select::{self, Format, SelectionContext, Stopwatch};
+use crate::select::{self, SelectionContext, Stopwatch};
 use crate::sharing::pull::PullScope;
 use crate::sharing::{StoreArgs, StoreClient};
 use crate::situation::Mode;
@@ -33,7 +34,7 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     retries: Option<u8>,
     /// The runner that the command starts, where its words do not say
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = crate::console::one_of::<RunnerKind>())]
     runner: Option<RunnerKind>,
     /// Act as in CI, though no variable says that this is CI
     #[arg(long)]
@@ -61,7 +62,7 @@ impl Args {
     fn check(&self) -> Result<()> {
         let select::Args { format, shard, plan, from_plan, .. } = &self.select;
         ensure!(
-            self.dry_run || *format == Format::default(),
+            self.dry_run || *format == SelectionFormat::default(),
             "standard output is the runner's; --format needs --dry-run"
         );
         ensure!(
@@ -141,7 +142,7 @@ pub fn run(args: &Args, mut project: Project, mut environment: Environment) -> R
             "{}",
             planned.plan.reason
         );
-        console::print(&args.select.format.write(&planned.plan)?)?;
+        console::print(&select::write_plan(args.select.format, &planned.plan)?)?;
         return Ok(ExitCode::SUCCESS);
     }
 

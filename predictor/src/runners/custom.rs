@@ -5,27 +5,15 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use serde::Deserialize;
 use shortlist_datasets::lists::read_test_list;
 use shortlist_datasets::reports::Producer;
 
 use super::words::CommandLine;
 use super::{Execution, Launcher, Listing, RunRequest, Runner};
 use crate::record::reading::{expand, modified, within};
-use crate::select::Format;
+use crate::select::formats::write_names;
+use shortlist_datasets::{Commands, SelectionFormat};
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Commands {
-    list: String,
-    run: String,
-    /// Of the file that `SHORTLIST_SELECTION` names.
-    #[serde(default)]
-    format: Format,
-    /// Where the runner writes its reports, if not into `SHORTLIST_REPORTS`.
-    #[serde(default)]
-    reports: Vec<String>,
-}
 
 pub struct Custom {
     commands: Commands,
@@ -41,7 +29,7 @@ impl Custom {
             arguments.join(" ")
         );
         ensure!(
-            commands.format != Format::Json,
+            commands.format != SelectionFormat::Json,
             "`format` in [commands] must be one that a runner takes, not `json`"
         );
         Ok(Self { commands, arguments: arguments.to_vec(), has_listed: false })
@@ -87,7 +75,7 @@ impl Runner for Custom {
             "`list` in [commands] gave no tests, so no list of tests to run can be right"
         );
         let (selection, reports) = (launcher.fresh_folder()?.join("selection.txt"), launcher.fresh_folder()?);
-        let text = self.commands.format.write_names(&order.selected, &order.skipped)?;
+        let text = write_names(self.commands.format, &order.selected, &order.skipped)?;
         std::fs::write(&selection, text).with_context(|| selection.display().to_string())?;
         let earlier: HashMap<PathBuf, _> =
             self.reports(launcher, &reports)?.map(|path| (path.clone(), modified(&path))).collect();

@@ -3,38 +3,25 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::Deserialize;
+use shortlist_datasets::RunnerKind;
 use shortlist_datasets::files::read_text;
 
 use super::words::CommandLine;
 use super::{Runner, ctest, custom, go, gradle, javascript, nextest, pytest};
 use crate::Project;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub enum RunnerKind {
-    Pytest,
-    Nextest,
-    Go,
-    Jest,
-    Vitest,
-    Ctest,
-    Gradle,
-}
 
-impl RunnerKind {
-    fn usual_command(self) -> &'static str {
-        match self {
-            Self::Pytest => "pytest",
-            Self::Nextest => "cargo nextest run",
-            Self::Go => "go test ./...",
-            Self::Jest => "npx --no -- jest",
-            Self::Vitest => "npx --no -- vitest",
-            Self::Ctest => "ctest",
-            Self::Gradle => "gradle test",
+    fn usual_command(kind: RunnerKind) -> &'static str {
+        match kind {
+            RunnerKind::Pytest => "pytest",
+            RunnerKind::Nextest => "cargo nextest run",
+            RunnerKind::Go => "go test ./...",
+            RunnerKind::Jest => "npx --no -- jest",
+            RunnerKind::Vitest => "npx --no -- vitest",
+            RunnerKind::Ctest => "ctest",
+            RunnerKind::Gradle => "gradle test",
         }
     }
-}
 
 /// A script of `package.json`.
 #[derive(Default)]
@@ -52,7 +39,7 @@ pub fn choose(command: &[String], named: Option<RunnerKind>, project: &Project) 
     let mut command = command.to_vec();
     if command.is_empty() {
         let kind = assumed.context("give the test command after `--`, as in `shortlist run -- pytest`")?;
-        command = kind.usual_command().split(' ').map(str::to_owned).collect();
+        command = usual_command(kind).split(' ').map(str::to_owned).collect();
     }
     let (found, script) = match package_script(&command, &project.runner_folder())? {
         Some(script) => {

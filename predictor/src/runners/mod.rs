@@ -17,8 +17,7 @@ use shortlist_datasets::lists::{ListedTest, TestList};
 use shortlist_graph::coverage::PerTestCoverage;
 
 use crate::record::reading::ParsedReports;
-pub use custom::Commands;
-pub use detect::{RunnerKind, choose};
+pub use detect::choose;
 pub use launcher::Launcher;
 
 pub trait Runner {

@@ -1,11 +1,12 @@
 //! `shortlist explain`: why one test runs or is skipped.
 
+use shortlist_datasets::SelectionFormat;
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 use shortlist_models::selection::Reason;
 use shortlist_models::{Explanation, RULE_SCORE, Strategy};
 
-use super::{Format, SelectionContext, Selector, test_list};
+use super::{SelectionContext, Selector, test_list};
 use crate::console::{self, count, printable, significant, some_of};
 use crate::knowledge::LoadedModel;
 use crate::matching::Matcher;
@@ -49,7 +50,7 @@ struct Answer<'a> {
 }
 
 pub fn run(Args { test, select: args }: &Args, project: Project, environment: &Environment) -> Result<()> {
-    ensure!(matches!(args.format, Format::Text | Format::Json), "explain writes --format text or json");
+    ensure!(matches!(args.format, SelectionFormat::Text | SelectionFormat::Json), "explain writes --format text or json");
     ensure!(args.plan.is_none(), "explain writes no plan; to explain one, pass --from-plan");
     let test_list = test_list(args)?;
     let (project, context, given) = args.open(project, environment, Mode::Selecting)?;
@@ -94,7 +95,7 @@ pub fn run(Args { test, select: args }: &Args, project: Project, environment: &E
         explanation: selector.explain(planned),
     };
     match args.format {
-        Format::Json => console::print_json(&answer),
+        SelectionFormat::Json => console::print_json(&answer),
         _ => console::print(&printable(&answer.describe())),
     }
 }

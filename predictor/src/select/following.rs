@@ -2,7 +2,11 @@
 
 use std::collections::HashMap;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use shortlist_datasets::git::GitChange;
+use crate::console::short_commit;
+use crate::situation::{ChangeArgs, JobContext, Mode};
+use crate::{Environment, Project};
 use shortlist_models::selection::{Cut, Reason};
 
 use super::ruling::Decision;
@@ -39,3 +43,35 @@ impl SelectionContext<'_> {
         Ok(())
     }
 }
+
+    /// What the flags leave open is taken from the plan, so that the record matches what was selected for.
+    pub fn context_of_plan(
+        args: &ChangeArgs,
+        plan: &Plan,
+        project: &Project,
+        environment: &Environment,
+        purpose: Mode,
+    ) -> Result<JobContext> {
+        let branch = args.branch.clone().or(plan.branch.clone());
+        let variant = args.variant.clone().or(plan.variant.clone());
+        let mut context =
+            JobContext::find(&ChangeArgs { branch, variant, ..args.clone() }, project, environment, purpose)?;
+        if let Some((planned, head)) = plan.commit.as_deref().zip(context.commit.as_deref()) {
+            ensure!(
+                planned == head,
+                "is a plan for commit {}, and HEAD is {}",
+                short_commit(planned),
+                short_commit(head)
+            );
+        }
+        ensure!(plan.suite == project.suite, "is a plan for the suite `{}`", plan.suite);
+        if let Some((planned, named)) = plan.variant.as_ref().zip(args.variant.as_ref()) {
+            ensure!(planned == named, "is a plan for the variant `{planned}`");
+        }
+        if !args.names_a_change() && !plan.change.is_empty() {
+            let (change, base) = (plan.change.clone(), plan.base.clone());
+            context.change = Ok(GitChange { change, base, ..GitChange::default() });
+        }
+        Ok(context)
+    }
+

@@ -1,63 +1,31 @@
 //! A plan in the forms that runners take. A name that an exclusion cannot hold is left out, so its test runs.
 
 use anyhow::{Result, ensure};
-use serde::Deserialize;
 use shortlist_datasets::paths;
 
-use crate::plan::{Plan, names};
+use shortlist_datasets::SelectionFormat;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub enum Format {
-    /// The tests to run, one a line, riskiest first
-    #[default]
-    Text,
-    /// The tests to skip, one a line
-    Skip,
-    /// The whole plan
-    Json,
-    /// A file for Maven's -Dsurefire.excludesFile
-    Surefire,
-    /// A file for GoogleTest's --gtest_flagfile
-    #[value(alias = "googletest")]
-    #[serde(alias = "googletest")]
-    Gtest,
-    /// Spec files for `xargs rspec`
-    Rspec,
-    /// A file for Bazel's --target_pattern_file
-    Bazel,
-}
 
-impl Format {
-    pub fn lists_tests_to_run(self) -> bool {
-        matches!(self, Self::Text | Self::Rspec | Self::Bazel)
-    }
 
-    pub fn write(self, plan: &Plan) -> Result<String> {
-        match self {
-            Self::Json => Ok(serde_json::to_string_pretty(plan)? + "\n"),
-            _ if self.lists_tests_to_run() => self.write_names(&names(&plan.selected), &[]),
-            _ => self.write_names(&names(&plan.selected), &names(&plan.skipped)),
-        }
-    }
 
-    pub fn write_names(self, selected: &[String], skipped: &[String]) -> Result<String> {
-        let lines: Vec<String> = match self {
-            Self::Json => anyhow::bail!("`json` is a format for plans, not for runners"),
-            Self::Text => selected.to_vec(),
-            Self::Skip => skipped.to_vec(),
-            Self::Surefire if skipped.is_empty() => Vec::new(),
+
+    pub fn write_names(format: SelectionFormat, selected: &[String], skipped: &[String]) -> Result<String> {
+        let lines: Vec<String> = match format {
+            SelectionFormat::Json => anyhow::bail!("`json` is a format for plans, not for runners"),
+            SelectionFormat::Text => selected.to_vec(),
+            SelectionFormat::Skip => skipped.to_vec(),
+            SelectionFormat::Surefire if skipped.is_empty() => Vec::new(),
             // An exclusion file replaces Surefire's own exclusion of nested classes.
-            Self::Surefire => ["**/*$*".to_owned()]
+            SelectionFormat::Surefire => ["**/*$*".to_owned()]
                 .into_iter()
                 .chain(skipped.iter().filter_map(|test| class_file(test)))
                 .collect(),
-            Self::Gtest => {
+            SelectionFormat::Gtest => {
                 let patterns: Vec<String> = skipped.iter().filter_map(|test| gtest_pattern(test)).collect();
                 vec![format!("--gtest_filter=-{}", patterns.join(":"))]
             }
-            Self::Rspec => selected.iter().map(|test| spec_argument(test)).collect(),
-            Self::Bazel => selected.iter().map(|test| target_pattern(test)).collect(),
+            SelectionFormat::Rspec => selected.iter().map(|test| spec_argument(test)).collect(),
+            SelectionFormat::Bazel => selected.iter().map(|test| target_pattern(test)).collect(),
         };
         ensure!(
             !lines.iter().any(|line| line.contains(['\n', '\r'])),
@@ -65,7 +33,6 @@ impl Format {
         );
         Ok(lines.iter().flat_map(|line| [line, "\n"]).collect())
     }
-}
 
 /// A regular expression, since Surefire lets any other pattern match in every package.
 fn class_file(test: &str) -> Option<String> {

@@ -6,7 +6,7 @@ pub mod explain;
 mod first_day;
 mod fitness;
 mod following;
-mod formats;
+pub mod formats;
 mod rules;
 mod ruling;
 mod selector;
@@ -25,8 +25,11 @@ use crate::knowledge::LoadedModel;
 use crate::plan::Plan;
 use crate::situation::{ChangeArgs, JobContext, Mode};
 use crate::{Budget, Environment, HistoryArgs, Project, RecallArgs, console, github};
+pub use following::context_of_plan;
 pub(crate) use cut::Stopwatch;
-pub use formats::Format;
+use shortlist_datasets::SelectionFormat;
+use crate::select::formats::write_names;
+use crate::plan::names;
 pub(crate) use selector::{SelectionContext, Selector};
 pub(crate) use shards::Split;
 pub use summary::describe;
@@ -65,8 +68,8 @@ pub struct Args {
     /// Take one part of the tests, such as 2/4. With --from-plan, the parts are of equal duration
     #[arg(long, value_name = "N/M")]
     pub shard: Option<Shard>,
-    #[arg(long, value_enum, default_value_t)]
-    pub format: Format,
+    #[arg(long, value_parser = crate::console::one_of::<SelectionFormat>(), default_value = "text")]
+    pub format: SelectionFormat,
     /// Fail, instead of running everything, when something that selection needs is missing or damaged
     #[arg(long)]
     pub strict: bool,
@@ -111,7 +114,7 @@ impl Args {
             path.display()
         );
         let project = project.with_suite(suite.or(Some(&plan.suite)))?;
-        let context = JobContext::of_plan(&self.change, &plan, &project, environment, purpose);
+        let context = context_of_plan(&self.change, &plan, &project, environment, purpose);
         Ok((project, context.with_context(|| path.display().to_string())?, Some(plan)))
     }
 
@@ -128,7 +131,7 @@ impl Args {
             write_atomically(path, &serde_json::to_vec_pretty(plan)?)?;
         }
         console::note(describe(plan));
-        github::publish_plan(environment, plan);
+        publish_plan(environment, plan);
         if self.from_plan.is_none() && self.shard.is_some_and(|shard| shard.count > 1) {
             console::note(
                 "  split   by name, not by duration: for even shards, let one job write --plan, and give the others --from-plan",
@@ -141,7 +144,7 @@ impl Args {
 pub fn run(args: &Args, project: Project, environment: &Environment) -> Result<()> {
     let (mut plan, project) = plan(args, project, environment)?;
     args.announce(&mut plan, &project, environment)?;
-    console::print(&args.format.write(&plan)?)?;
+    console::print(&write_plan(args.format, &plan)?)?;
     drop_later(plan);
     Ok(())
 }
@@ -199,3 +202,21 @@ fn test_list(args: &Args) -> Result<Option<TestList>> {
     );
     Ok(Some(test_list))
 }
+
+    pub fn write_plan(format: SelectionFormat, plan: &Plan) -> Result<String> {
+        match format {
+            SelectionFormat::Json => Ok(serde_json::to_string_pretty(plan)? + "\n"),
+            _ if format.lists_tests_to_run() => write_names(format, &names(&plan.selected), &[]),
+            _ => write_names(format, &names(&plan.selected), &names(&plan.skipped)),
+        }
+    }
+
+fn publish_plan(environment: &Environment, plan: &Plan) {
+    let verdict = serde_json::to_value(plan.verdict).unwrap_or_default();
+    let matrix = serde_json::to_string(&Vec::from_iter(1..=plan.shards)).unwrap_or_default();
+    let outputs =
+        format!("verdict={}\nshards={}\nmatrix={matrix}\n", verdict.as_str().unwrap_or("all"), plan.shards);
+    github::append(environment, "GITHUB_OUTPUT", &outputs);
+    github::summarize(environment, &describe(plan));
+}
+

@@ -95,7 +95,7 @@ impl StoreArgs {
     ) -> Result<Option<StoreClient>> {
         let address = match self.store.as_deref().or(environment.get("SHORTLIST_STORE")) {
             Some(named) => Some(Address::parse(named, &std::env::current_dir()?)?),
-            None => project.configured_store()?,
+            None => configured_store(project)?,
         };
         let usual = if is_nightly { NIGHTLY_TIMEOUT } else { project.suites.store_config.timeout };
         let timeout = self.timeout.map_or(usual, |period| period.0);
@@ -187,3 +187,9 @@ fn records_among(paths: Vec<String>) -> BTreeSet<(Origin, String, String)> {
     };
     paths.into_iter().filter_map(record).collect()
 }
+
+    fn configured_store(project: &Project) -> Result<Option<Address>> {
+        let parse = |store: &String| Address::parse(store, project.root()).context("`store` in shortlist.toml");
+        project.suites.store_config.store.as_ref().map(parse).transpose()
+    }
+

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
+use shortlist_datasets::unpack_record;
 use shortlist_datasets::{Archive, Error, Index, Record, RecordFolder};
 use shortlist_models::Model;
 
@@ -51,7 +52,7 @@ impl Cleanup<'_> {
             }
         }
         remote.get(&unknown, &mut |path, bytes| {
-            match Record::unpack(bytes, Path::new(path)) {
+            match unpack_record(bytes, Path::new(path)) {
                 Ok(record) if record.time < self.horizon() => _ = tidying.removed.insert(path.to_owned()),
                 Err(Error::Damaged { .. }) => self.set_aside(path, bytes, &mut tidying)?,
                 _ => {}

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use shortlist_cli::console::{self, Format, count};
-use shortlist_cli::{HistoryArgs, Project, misses, oldest_accepted_time, read_model};
+use shortlist_cli::{HistoryArgs, Project, misses::escapes, oldest_accepted_time, read_model};
 use shortlist_datasets::{Record, RecordFolder, by_suite};
 use shortlist_models::{Model, RunLog};
 
@@ -90,7 +90,7 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
         let winner = contest::train_and_compare(&runs, prior, outside, current_suites.remove(&name))?;
         let (runs, recall_target) = (runs.outlines, project.suites.config(&name).recall_target);
         summary.suites.insert(name.clone(), SuiteSummary::new(&runs, &winner, prior, outside, recall_target));
-        for_misses.extend(misses::runs_needed(&runs, newest).flat_map(|run| run.records.clone()));
+        for_misses.extend(escapes::runs_needed(&runs, newest).flat_map(|run| run.records.clone()));
         let start = oldest_accepted_time(&winner.suite);
         for id in runs.into_iter().flat_map(|run| run.records) {
             // No job asks after such a record, so its id would only make the model grow.

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use serde::Serialize;
+use shortlist_datasets::read_record;
 use shortlist_datasets::files::{remove_file, sync_name};
 use shortlist_datasets::{Archive, Index, Names, Origin, Record, RecordFolder};
 
@@ -86,7 +87,7 @@ impl Compaction<'_> {
         while files.peek().is_some() {
             let (mut records, mut paths, mut rows, mut names) = (Vec::new(), Vec::new(), 0, Names::default());
             while let Some(path) = files.next_if(|_| rows < ROWS_IN_ARCHIVE) {
-                let mut record = Record::read(&path)?;
+                let mut record = read_record(&path)?;
                 if archived.insert(record.id.clone()) {
                     record.share_names(&mut names);
                     rows += 1 + record.rows();

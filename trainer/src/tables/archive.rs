@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use shortlist_datasets::record_from_json;
 use shortlist_datasets::{Name, Names, Reach, Record, TestResult, columns, shared_name};
 
 use super::frame::{self, Cells, Typed};
@@ -89,7 +90,7 @@ pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut Names) -> Result<Vec<Re
         texts.zip(numbers)
     {
         if let Some(json) = head {
-            records.push(Record::from_json(json.as_bytes(), path)?);
+            records.push(record_from_json(json.as_bytes(), path)?);
             continue;
         }
         let (record, test) = records.last_mut().zip(test).context("a row has no record or no test")?;

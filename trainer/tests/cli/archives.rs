@@ -6,6 +6,7 @@ use std::path::Path;
 use jiff::{SignedDuration, Timestamp};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use shortlist_datasets::read_record;
 use shortlist_datasets::{
     Observation, Outcome, PlanRecord, Reach, Record, RecordFolder, TestResult, Verdict,
 };
@@ -256,7 +257,7 @@ fn archive_format_1_opens_whole_and_a_later_one_is_refused() {
         project.write(&format!(".shortlist/records/archive/{name}.parquet"), fs::read(&archive.path).unwrap())
     };
     copy(&archive.name);
-    let record = Record::read(&stored.join("record-1.json.gz")).unwrap();
+    let record = read_record(&stored.join("record-1.json.gz")).unwrap();
     assert_eq!(archive.index().unwrap(), [(record.id.clone(), record.time)].into());
     assert_eq!(all_records(&project), [record]);
     for model in ["model-1.bin", "model-2.bin"] {

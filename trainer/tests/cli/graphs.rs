@@ -11,7 +11,7 @@ fn with_coverage(first: usize) -> Sandbox {
     for (step, record) in records.iter_mut().enumerate().skip(first) {
         record.signals = ComputedSignals { dependencies: false, coverage: true };
         for (index, result) in record.results.iter_mut().enumerate() {
-            result.link = Some(if result.failed() || (index + step) % 7 == 0 {
+            result.reach = Some(if result.failed() || (index + step) % 7 == 0 {
                 Reach::Covers
             } else {
                 Reach::NotCovered
