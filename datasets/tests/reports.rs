@@ -5,8 +5,9 @@ use std::path::Path;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use shortlist_core::TestResult;
+use shortlist_datasets::Result;
 use shortlist_datasets::reports::{Reports, SourceTree};
-use shortlist_datasets::{Result, TestResult};
 
 fn read(xml: &[u8], runner_succeeded: bool) -> Result<(Vec<TestResult>, Vec<String>)> {
     let file = tempfile::NamedTempFile::new().unwrap();

@@ -4,8 +4,8 @@
 use jiff::Timestamp;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use shortlist_datasets::lists::read_test_list;
-use shortlist_datasets::{columns, times};
+use shortlist_datasets::tables::lists::read_test_list;
+use shortlist_datasets::tables::{columns, times};
 
 #[test]
 fn one_moment_has_many_spellings() {

@@ -2,26 +2,14 @@
 //!
 //! A [`FeatureExtractor`] is given a run's [`ChangeContext`] and never its results, so no feature can see them.
 
-mod change;
-mod columns;
-mod days;
-mod edits;
-mod folding;
-mod forgetting;
-mod history;
-mod names;
-mod pairs;
-mod peers;
-mod renames;
+mod extract;
+mod required;
 mod row;
 mod state;
-mod stored_tests;
-mod variants;
-mod view;
-mod words;
+mod text;
 
-pub use forgetting::Renumbering;
-pub use row::{FEATURE_COUNT, Feature, MonotoneConstraint, Row};
+pub use extract::{Candidate, ChangeContext, FeatureExtractor, TestStatus};
+pub use row::{FEATURE_COUNT, Feature, Row};
+pub use state::prune::Renumbering;
+pub use state::variants::Variant;
 pub use state::{State, TestId};
-pub use variants::Variant;
-pub use view::{Candidate, ChangeContext, FeatureExtractor, TestStatus};

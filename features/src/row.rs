@@ -2,23 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-/// How the risk of failure may move as a feature grows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum MonotoneConstraint {
-    Rising,
-    Falling,
-    Free,
-}
-
-impl MonotoneConstraint {
-    pub fn sign(self) -> i8 {
-        match self {
-            Self::Rising => 1,
-            Self::Falling => -1,
-            Self::Free => 0,
-        }
-    }
-}
+use shortlist_booster::MonotoneConstraint;
 
 macro_rules! features {
     ($($name:ident $constraint:ident $meaning:literal,)*) => {

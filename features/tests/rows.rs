@@ -2,7 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 use jiff::Timestamp;
-use shortlist_datasets::{Change, FileChange, Outcome, Run, TestResult, VariantRun};
+use shortlist_core::{Change, FileChange, Outcome, Run, TestResult, VariantRun};
 use shortlist_features::{Candidate, Feature, FeatureExtractor, Row, State, TestStatus};
 
 const TESTS: [&str; 3] = ["com.shop.cart.BasketTest", "com.shop.mail.SenderTest", "com.shop.mail.QueueTest"];

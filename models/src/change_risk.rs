@@ -4,11 +4,12 @@ use linfa::Dataset;
 use linfa::traits::Fit;
 use ndarray::{Array1, Array2, aview1};
 use serde::{Deserialize, Serialize};
+use shortlist_booster::{BoosterParams, TreeEnsemble};
 use shortlist_features::{Feature, Row};
 
-use crate::booster::BoosterParams;
-use crate::explanation::risk;
-use crate::{Result, TreeEnsemble, metrics};
+use crate::error::Result;
+use crate::metrics;
+use crate::ranking::explanation::risk;
 
 const MIN_RUNS: usize = 20;
 pub(crate) const MAX_RUNS: usize = 20_000;
@@ -90,7 +91,7 @@ fn fit(runs: &[ChangeExample]) -> Result<TreeEnsemble> {
         starting_scores: Some(runs.iter().map(|run| usual_odds(&run.row)).collect()),
         ..BoosterParams::default()
     };
-    params.fit(&Dataset::new(rows, runs.iter().map(|run| run.broke).collect::<Array1<bool>>()))
+    Ok(params.fit(&Dataset::new(rows, runs.iter().map(|run| run.broke).collect::<Array1<bool>>()))?)
 }
 
 /// The slope and the shift, by Newton's method in short steps.

@@ -5,7 +5,7 @@ pub enum Error {
     #[error("cannot train: {0}")]
     Training(String),
     #[error("cannot train: {0}")]
-    Linfa(#[from] linfa::Error),
+    Booster(#[from] shortlist_booster::Error),
     #[error(transparent)]
-    Stored(#[from] shortlist_datasets::envelope::Error),
+    Stored(#[from] shortlist_codec::envelope::Error),
 }

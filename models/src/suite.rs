@@ -3,15 +3,19 @@
 use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
-use shortlist_datasets::{ComputedSignals, Run, TestResult, packed};
+use shortlist_codec::packed;
+use shortlist_core::{ComputedSignals, Run, TestResult};
 use shortlist_features::{Candidate, ChangeContext, FeatureExtractor, Renumbering, State, TestId};
 
-use crate::assessment::nearness;
 use crate::calibration::{BrokenRun, Failure};
-use crate::ledger::RunClassification;
-use crate::{
-    ChangeRisk, FeatureMatrix, GreenCommits, JobLog, RULE_SCORE, Ranker, RunLog, RunnerStats, Strategy,
-};
+use crate::change_risk::ChangeRisk;
+use crate::ranking::feature_matrix::{FeatureMatrix, nearness};
+use crate::ranking::ranker::{RULE_SCORE, Ranker};
+use crate::ranking::strategy::Strategy;
+use crate::run_log::green_commits::GreenCommits;
+use crate::run_log::jobs::JobLog;
+use crate::run_log::runner_stats::RunnerStats;
+use crate::run_log::{RunClassification, RunLog};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SuiteModel {

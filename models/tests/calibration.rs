@@ -2,7 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 use jiff::Timestamp;
-use shortlist_datasets::{Change, FileChange, Outcome, Run, TestResult};
+use shortlist_core::{Change, FileChange, Outcome, Run, TestResult};
 use shortlist_models::{Ranker, Strategy, SuiteModel};
 
 /// A full run of 20 tests, on a branch and a file of its own, in which the first `failures` fail.

@@ -2,9 +2,9 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use shortlist_datasets::Timing;
+use shortlist_core::Timing;
 use shortlist_models::RunnerStats;
-use shortlist_models::selection::{Cut, Reason, Scored, select};
+use shortlist_models::cut::{Cut, Reason, Scored, select};
 
 fn any_tests() -> impl Strategy<Value = Vec<Scored>> {
     let rule = prop::option::weighted(

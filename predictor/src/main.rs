@@ -1,10 +1,13 @@
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use shortlist_cli::sharing::{pull, push};
-use shortlist_cli::{
-    Environment, Project, backfill, console, init, misses, reach, record, refresh, run, select,
-};
+use shortlist_cli::commands::{affected, backfill, coverage, explain, init, misses, record, refresh};
+use shortlist_cli::run;
+use shortlist_console::output;
+use shortlist_project::Project;
+use shortlist_project::ci::Environment;
+use shortlist_selection::select;
+use shortlist_store::{pull, push};
 
 // Much of the time goes into small allocations and fresh pages.
 #[global_allocator]
@@ -21,15 +24,15 @@ enum Command {
     /// Say which tests to run for a change
     Select(select::Args),
     /// Say why a test runs or is skipped
-    Explain(select::explain::Args),
+    Explain(explain::Args),
     /// List the failures that selection skipped, and the changes behind each
     Misses(misses::Args),
     /// Add a run's reports and its change to the history
     Record(record::Args),
     /// Keep a full run's per-test coverage, measured on the working tree as it is now
-    Coverage(reach::coverage::Args),
+    Coverage(coverage::Args),
     /// Say which products a change touches
-    Affected(reach::products::Args),
+    Affected(affected::Args),
     /// Add old builds' reports to the history
     Backfill(backfill::Args),
     /// Take the model and the newer records from the store
@@ -44,22 +47,22 @@ enum Command {
 
 fn main() -> ExitCode {
     let command = Command::parse();
-    console::finish("shortlist", || {
+    output::finish("shortlist", || {
         let environment = Environment::of_process();
         match command {
             Command::Run(args) => return run::run(&args, Project::here()?, environment),
             Command::Init(args) => init::run(&args, &Project::here()?),
             Command::Select(args) => select::run(&args, Project::here()?, &environment),
-            Command::Explain(args) => select::explain::run(&args, Project::here()?, &environment),
+            Command::Explain(args) => explain::run(&args, Project::here()?, &environment),
             Command::Misses(args) => misses::run(&args, &Project::here()?),
             Command::Record(args) => record::run(&args, Project::here()?, &environment),
-            Command::Coverage(args) => reach::coverage::run(&args, Project::here()?, &environment),
-            Command::Affected(args) => reach::products::run(&args, &Project::here()?, &environment),
+            Command::Coverage(args) => coverage::run(&args, Project::here()?, &environment),
+            Command::Affected(args) => affected::run(&args, &Project::here()?, &environment),
             Command::Backfill(args) => backfill::run(&args, Project::here()?),
             Command::Pull(args) => pull::run(&args, &Project::here()?, &environment),
             Command::Push(args) => push::run(&args, &Project::here()?, &environment),
             Command::Refresh(args) => refresh::run(&args, &Project::here()?, &environment),
-            Command::Completions { shell } => console::print_completions(shell, Command::command()),
+            Command::Completions { shell } => output::print_completions(shell, Command::command()),
         }
         .map(|()| ExitCode::SUCCESS)
     })

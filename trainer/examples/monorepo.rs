@@ -12,7 +12,8 @@ use jiff::{SignedDuration, Timestamp};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
-use shortlist_datasets::{Change, FileChange, Name, Outcome, Record, RecordFolder, TestResult};
+use shortlist_core::{Change, FileChange, Name, Outcome, Record, TestResult};
+use shortlist_datasets::RecordFolder;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

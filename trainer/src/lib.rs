@@ -1,17 +1,13 @@
 //! The `shortlist-trainer` program: tables, the nightly job, the replay, the analyst's tools and the simulator.
 
-mod analysis;
 pub mod commands;
-pub mod coverage;
 mod doctor;
+pub mod evaluate;
 mod export;
 pub mod history;
-mod nightly;
+pub mod minimize;
 mod priors;
 mod progress;
-pub mod replay;
 mod report;
-pub mod runs;
-pub mod shelf;
 pub mod simulator;
-pub mod tables;
+mod train;

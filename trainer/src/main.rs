@@ -1,7 +1,8 @@
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use shortlist_cli::{Project, console};
+use shortlist_console::output;
+use shortlist_project::Project;
 use shortlist_trainer::commands::{
     demo, doctor, evaluate, export, import, minimize, pretrain, prioritize, report, train,
 };
@@ -40,7 +41,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let command = Command::parse();
-    console::finish("shortlist-trainer", || {
+    output::finish("shortlist-trainer", || {
         match command {
             Command::Doctor(args) => return doctor::run(&args, &Project::here()?),
             Command::Demo(args) => demo::run(&args),
@@ -52,7 +53,7 @@ fn main() -> ExitCode {
             Command::Minimize(args) => minimize::run(&args),
             Command::Prioritize(args) => prioritize::run(&args),
             Command::Pretrain(args) => pretrain::run(&args),
-            Command::Completions { shell } => console::print_completions(shell, Command::command()),
+            Command::Completions { shell } => output::print_completions(shell, Command::command()),
         }
         .map(|()| ExitCode::SUCCESS)
     })

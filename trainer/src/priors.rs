@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use shortlist_cli::console::note;
-use shortlist_datasets::Run;
+use shortlist_console::output::note;
+use shortlist_core::Run;
 use shortlist_models::Prior;
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -18,7 +18,7 @@ impl PriorArgs {
     pub fn load(&self) -> Result<Option<Prior>> {
         match &self.prior {
             Some(path) if path.as_os_str() == "none" => Ok(None),
-            path => shortlist_cli::read_prior(path.as_deref()).map(Some),
+            path => shortlist_project::model::files::read_prior(path.as_deref()).map(Some),
         }
     }
 }

@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use shortlist_datasets::{Change, FileChange, Outcome, Record, TestResult};
+use shortlist_core::{Change, FileChange, Outcome, Record, TestResult};
 
 const PACKAGES: [&str; 8] =
     ["accounts", "billing", "cart", "catalog", "mail", "reports", "search", "shipping"];

@@ -5,11 +5,11 @@
 #![allow(clippy::unwrap_used)]
 
 use jiff::{SignedDuration, Timestamp};
-use shortlist_datasets::{Change, Outcome, Run, TestResult};
+use shortlist_core::{Change, Outcome, Run, TestResult};
+use shortlist_models::cut::Cut;
 use shortlist_models::metrics::TestDecision;
-use shortlist_models::selection::Cut;
 use shortlist_models::{Learner, Prior, RecallTarget, Strategy};
-use shortlist_trainer::replay::{decide, feature_matrix, selected_part};
+use shortlist_trainer::evaluate::replay::{decide, feature_matrix, selected_part};
 use shortlist_trainer::simulator::Simulator;
 
 /// One pull request in this many runs in full, for the sample and the clock together.

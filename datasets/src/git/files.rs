@@ -5,7 +5,7 @@ use std::path::Path;
 use git2::{FileMode, ObjectType, Tree, TreeWalkMode, TreeWalkResult};
 
 use super::{Blob, Repo, text};
-use crate::Result;
+use crate::error::Result;
 
 impl Blob {
     /// Enough of its id to tell it from any other.

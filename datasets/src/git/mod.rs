@@ -1,19 +1,20 @@
 //! Everything that Shortlist asks of git. The only module that knows git2.
 
-mod files;
-mod past;
+pub mod commit_history;
+pub mod files;
+pub mod patch;
 mod snapshots;
 mod trees;
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
+pub use commit_history::CommitHistory;
 use git2::{Commit, Delta, Diff, DiffFindOptions, DiffOptions, FileMode, Oid, Patch, Repository};
+use shortlist_core::{Change, FileChange, Status};
+pub use snapshots::{Blob, Snapshot};
 
 use crate::error::{Error, Result};
-use crate::{Change, FileChange, Status};
-pub use past::CommitHistory;
-pub use snapshots::{Blob, Snapshot};
 
 impl From<git2::Error> for Error {
     fn from(cause: git2::Error) -> Self {

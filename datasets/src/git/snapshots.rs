@@ -5,7 +5,7 @@ use git2::{FileMode, Oid, Signature};
 
 use super::files::files_of;
 use super::{Repo, text};
-use crate::Result;
+use crate::error::Result;
 
 #[derive(Clone, Copy)]
 pub struct Blob(pub(super) Oid);

@@ -3,7 +3,7 @@
 use git2::{Diff, DiffOptions, Index, ObjectType, Oid, Repository, Tree, TreeEntry};
 
 use super::Repo;
-use crate::Result;
+use crate::error::Result;
 
 /// Below this, folders are left for libgit2 to compare.
 const MAX_DEPTH: usize = 100;

@@ -3,10 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use indexmap::{IndexMap, IndexSet};
+use shortlist_core::Outcome;
 
 use super::document::{Document, Element, Producer};
 use super::identity;
-use crate::Outcome;
 
 pub struct Case<'a> {
     pub element: &'a Element,

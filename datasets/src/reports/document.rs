@@ -1,8 +1,9 @@
 //! What a report of any format holds: suites, and one element for each attempt at a case.
 
 use jiff::Timestamp;
+use shortlist_core::Outcome;
 
-use crate::{Outcome, times};
+use crate::tables::times;
 
 const MAX_ELEMENTS: usize = 20_000_000;
 

@@ -1,12 +1,13 @@
 //! The events of `go test -json`, one a line.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io;
+use std::io::{BufRead, BufReader, Read};
 
 use indexmap::IndexMap;
 use serde::Deserialize;
+use shortlist_core::Outcome;
 
 use super::document::{Document, Element, Fallible, Producer};
-use crate::Outcome;
 use crate::files::decoded;
 
 const MAX_LINE_BYTES: u64 = 16 << 20;

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use crate::{Unit, without_parameters};
+use shortlist_core::{Unit, paths, without_parameters};
+
 use super::document::{Document, Element, Producer};
-use crate::paths;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Owner {

@@ -1,10 +1,12 @@
 //! JUnit XML: its suites and `testcase` elements.
 
 use quick_xml::events::BytesStart;
+use shortlist_core::Outcome;
 
 use super::document::{Document, Element, Fallible, Suite};
-use super::xml::{self, Attributes};
-use crate::{Outcome, columns};
+use super::xml;
+use super::xml::Attributes;
+use crate::tables::columns;
 
 enum Open {
     Suite(Option<usize>),

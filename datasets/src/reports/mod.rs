@@ -5,6 +5,7 @@ mod document;
 mod gotest;
 mod identity;
 mod junit;
+pub mod parsed;
 mod tags;
 mod trx;
 mod xml;
@@ -14,22 +15,18 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
 
+use cases::Case;
+pub use document::Producer;
+use document::{Element, Parsed};
+pub use gotest::GoEvent;
+use identity::Owner;
+pub use identity::SourceTree;
 use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
 use serde::Serialize;
-use crate::Unit;
-
-pub use document::Producer;
-pub use gotest::GoEvent;
-pub use identity::SourceTree;
+use shortlist_core::{Name, Outcome, TestResult, Unit};
 
 use crate::error::{InFile, Result};
-use crate::{Name, Outcome, TestResult};
-use cases::Case;
-use document::{Element, Parsed};
-use identity::Owner;
-
-
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct CaseCounts {

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use quick_xml::events::BytesStart;
+use shortlist_core::Outcome;
 
 use super::document::{Document, Element, Fallible, Producer};
-use super::xml::{self, Attributes};
-use crate::Outcome;
+use super::xml;
+use super::xml::Attributes;
 
 #[derive(Default)]
 pub struct Builder {

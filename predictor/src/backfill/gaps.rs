@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use indexmap::IndexMap;
-use shortlist_datasets::{Name, Outcome, Record};
+use shortlist_core::{Name, Outcome, Record};
 
 const NEIGHBOURS: usize = 10;
 /// One test in this many may live only on other branches.

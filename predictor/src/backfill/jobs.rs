@@ -7,18 +7,17 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde_json::json;
+use shortlist_console::output::note;
+use shortlist_core::wording::{count, some_of};
+use shortlist_core::{DEFAULT_SUITE, Event, Incompleteness, Names, Record, shared_name};
 use shortlist_datasets::git::CommitHistory;
-use shortlist_datasets::manifest::OldJob;
+use shortlist_datasets::reports::parsed::{ParsedReports, expand, modified, within};
 use shortlist_datasets::reports::{Reports, SourceTree};
-use shortlist_datasets::{DEFAULT_SUITE, Event, Incompleteness, Names, Record, shared_name};
+use shortlist_datasets::tables::manifest::OldJob;
 use shortlist_features::Candidate;
-
-use crate::Project;
-use crate::ci::plain_branch;
-use crate::console::{count, note, some_of};
-use crate::reach::{ImpactQuery, ImportCache};
-use crate::record::reading::{ParsedReports, expand, modified, within};
-use crate::situation::default_branches;
+use shortlist_project::ci::plain_branch;
+use shortlist_project::{Project, default_branches};
+use shortlist_selection::impact::{ImpactQuery, ImportCache};
 
 /// Each subfolder is a build. The longest run of 7 or more hexadecimal digits in its name is its commit.
 pub fn in_folder(folder: &Path) -> Result<Vec<OldJob>> {
@@ -142,8 +141,7 @@ impl<'a> Reader<'a> {
         let fault = (parsed.unreadable > 0)
             .then(|| format!("{} could not be read", count(parsed.unreadable, "report")));
         let fault = fault.or(parsed.non_test_failures.first().cloned());
-        let is_empty =
-            parsed.results.iter().all(|result| result.outcome == shortlist_datasets::Outcome::Skipped);
+        let is_empty = parsed.results.iter().all(|result| result.outcome == shortlist_core::Outcome::Skipped);
         self.jobs_read += 1;
         let analysis = change.as_ref().and_then(|change| {
             let (project, commit) = (self.project, commit.as_deref());

@@ -5,22 +5,20 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
-use shortlist_datasets::lists::TestList;
-use shortlist_datasets::{
-    Name, Observation, PlanRecord, Reach, Record, RunKey, Shard, TestResult, Verdict, paths,
+use shortlist_console::output::note;
+use shortlist_core::wording::{count, some_of};
+use shortlist_core::{
+    Name, Observation, PlanRecord, Reach, Record, RunKey, Shard, TestList, TestResult, Verdict, paths,
 };
+use shortlist_datasets::reports::parsed::ParsedReports;
 use shortlist_features::Candidate;
+use shortlist_project::model::LoadedModel;
+use shortlist_project::traces::TraceFiles;
+use shortlist_project::{JobContext, Matcher, Project};
+use shortlist_selection::impact::{ImpactQuery, ImportCache};
+use shortlist_selection::{Plan, PlannedTest};
 
-use super::fullness::CompletenessCheck;
-use super::reading::ParsedReports;
-use crate::Project;
-use crate::console::{count, note, some_of};
-use crate::knowledge::LoadedModel;
-use crate::matching::Matcher;
-use crate::plan::{Plan, PlannedTest};
-use crate::reach::traces::TraceFiles;
-use crate::reach::{ImpactQuery, ImportCache};
-use crate::situation::JobContext;
+use super::completeness::CompletenessCheck;
 
 pub struct Job<'a> {
     pub project: &'a Project,

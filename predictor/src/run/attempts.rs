@@ -5,17 +5,19 @@ use std::time::Instant;
 
 use anyhow::Result;
 use indexmap::IndexMap;
-use shortlist_datasets::{Name, Outcome, TestResult, Timing, Verdict};
+use shortlist_console::output::note;
+use shortlist_core::wording::{count, some_of};
+use shortlist_core::{Name, Outcome, TestResult, Timing, Verdict};
+use shortlist_datasets::reports::parsed::ParsedReports;
 use shortlist_graph::coverage::PerTestCoverage;
-use shortlist_models::selection::{self, Load};
+use shortlist_models::cut;
+use shortlist_models::cut::Load;
+use shortlist_project::Matcher;
+use shortlist_runners::runner::{Execution, Launcher, RunRequest, Runner};
+use shortlist_selection::{Plan, PlannedTest, names};
 
 use super::RunCommand;
 use super::planning::Planned;
-use crate::console::{count, note, some_of};
-use crate::matching::Matcher;
-use crate::plan::{Plan, PlannedTest, names};
-use crate::record::reading::ParsedReports;
-use crate::runners::{Execution, Launcher, RunRequest, Runner};
 
 pub struct Attempts {
     pub exit_code: i32,
@@ -45,7 +47,7 @@ impl RunCommand<'_> {
         }
         let (order, started) = (self.first_order(planned, launcher), Instant::now());
         let Execution { mut exit_code, mut parsed, threshold } = runner.run(launcher, &order)?;
-        let costs = parsed.results.iter().map(|result| selection::cost(result.seconds.or(Some(0.0))));
+        let costs = parsed.results.iter().map(|result| cut::cost(result.seconds.or(Some(0.0))));
         let timing = Timing {
             wall_seconds: started.elapsed().as_secs_f64(),
             load_seconds: Load::of(costs, workers).seconds(),

@@ -9,18 +9,19 @@ use std::num::NonZeroU32;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use shortlist_datasets::SelectionFormat;
 use anyhow::{Result, ensure};
-use shortlist_datasets::Event;
-
-use crate::console::{self, note};
-use crate::knowledge::LoadedModel;
-use crate::runners::{self, Launcher, RunnerKind};
-use crate::select::{self, SelectionContext, Stopwatch};
-use crate::sharing::pull::PullScope;
-use crate::sharing::{StoreArgs, StoreClient};
-use crate::situation::Mode;
-use crate::{Environment, Project, github};
+use shortlist_console::output;
+use shortlist_console::output::note;
+use shortlist_core::{Event, RunnerKind, SelectionFormat};
+use shortlist_project::ci::{Environment, github_output};
+use shortlist_project::model::LoadedModel;
+use shortlist_project::{Mode, Project};
+use shortlist_runners::runner;
+use shortlist_runners::runner::Launcher;
+use shortlist_selection::select;
+use shortlist_selection::select::{SelectionContext, Stopwatch};
+use shortlist_store::pull::PullScope;
+use shortlist_store::{StoreArgs, StoreClient};
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(id = "run-args")]
@@ -34,7 +35,7 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     retries: Option<u8>,
     /// The runner that the command starts, where its words do not say
-    #[arg(long, value_parser = crate::console::one_of::<RunnerKind>())]
+    #[arg(long, value_parser = shortlist_console::output::one_of::<RunnerKind>())]
     runner: Option<RunnerKind>,
     /// Act as in CI, though no variable says that this is CI
     #[arg(long)]
@@ -120,7 +121,7 @@ pub fn run(args: &Args, mut project: Project, mut environment: Environment) -> R
     let running = RunCommand { args, setting };
     // In this order, so that a waiting runner is stopped before its folder goes.
     let launcher = Launcher::new(&project, args.dry_run, running.may_collect_coverage())?;
-    let mut runner = runners::choose(&args.command, args.runner, &project)?;
+    let mut runner = runner::choose(&args.command, args.runner, &project)?;
 
     let listing_started = Instant::now();
     let listing = runner
@@ -142,7 +143,7 @@ pub fn run(args: &Args, mut project: Project, mut environment: Environment) -> R
             "{}",
             planned.plan.reason
         );
-        console::print(&select::write_plan(args.select.format, &planned.plan)?)?;
+        output::print(&select::write_plan(args.select.format, &planned.plan)?)?;
         return Ok(ExitCode::SUCCESS);
     }
 
@@ -183,7 +184,7 @@ impl RunCommand<'_> {
 
     fn tell(&self, summary: &str) {
         note(summary);
-        github::summarize(self.setting.environment, summary);
+        github_output::summarize(self.setting.environment, summary);
     }
 }
 

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use shortlist_datasets::{Outcome, TestResult};
+use shortlist_core::wording::{count, some_of};
+use shortlist_core::{Outcome, TestResult};
+use shortlist_project::{Matcher, Project};
+use shortlist_selection::Plan;
 
 use super::planning::Planned;
-use crate::console::{count, some_of};
-use crate::matching::Matcher;
-use crate::{Plan, Project};
 
 pub fn describe(
     Planned { full_anyway, trials, .. }: &Planned,

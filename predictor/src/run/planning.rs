@@ -3,17 +3,17 @@
 use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
-use shortlist_datasets::Reach;
-use shortlist_datasets::lists::{ListedTest, TestList, read_test_list};
+use shortlist_core::{ListedTest, Reach, TestList};
+use shortlist_datasets::tables::lists::read_test_list;
 use shortlist_models::RULE_SCORE;
-use shortlist_models::selection::{Cut, Reason};
+use shortlist_models::cut::{Cut, Reason};
+use shortlist_project::config::Budget;
+use shortlist_project::{Matcher, Project};
+use shortlist_runners::runner::Listing;
+use shortlist_selection::select::{Selector, Split, Stopwatch};
+use shortlist_selection::{Plan, PlannedTest};
 
 use super::RunCommand;
-use crate::matching::Matcher;
-use crate::plan::{Plan, PlannedTest};
-use crate::runners::Listing;
-use crate::select::{Selector, Split, Stopwatch};
-use crate::{Budget, Project};
 
 const OBSERVED_SHARES: [f64; 3] = [0.1, 0.25, 0.5];
 

@@ -6,16 +6,18 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use serde_json::json;
-use shortlist_datasets::{Outcome, Record, RecordFolder};
+use shortlist_console::output::note;
+use shortlist_core::wording::{count, some_of};
+use shortlist_core::{Outcome, Record};
+use shortlist_datasets::RecordFolder;
 use shortlist_graph::coverage::PerTestCoverage;
+use shortlist_selection::impact;
+use shortlist_selection::select::Stopwatch;
 
 use super::RunCommand;
 use super::attempts::Attempts;
 use super::planning::Planned;
-use crate::console::{count, note, some_of};
-use crate::reach;
-use crate::record::{Job, why_partial};
-use crate::select::Stopwatch;
+use crate::commands::record::{Job, why_partial};
 
 /// Every run on a laptop reads them all.
 const LOCAL_RECORDS_KEPT: usize = 200;
@@ -81,7 +83,7 @@ impl RunCommand<'_> {
     }
 
     /// Where CI does not name the run, the jobs of a matrix or of shards must still arrive at one name.
-    fn run_name(&self, plan: &crate::Plan) -> String {
+    fn run_name(&self, plan: &shortlist_selection::Plan) -> String {
         let args = &self.args.select;
         let is_one_of_several = args.shard.is_some() || args.change.variant.is_some();
         let shared = |identity: serde_json::Value| {
@@ -105,7 +107,7 @@ impl RunCommand<'_> {
         coverage: &Result<Vec<PerTestCoverage>, String>,
         record: &Record,
     ) -> Result<String> {
-        let (files, mut all) = (reach::coverage::tracked(self.setting.project)?, PerTestCoverage::default());
+        let (files, mut all) = (impact::sources::tracked(self.setting.project)?, PerTestCoverage::default());
         let ended: HashSet<&str> = record.results.iter().map(|result| &*result.test).collect();
         for measured in coverage.clone().map_err(anyhow::Error::msg)? {
             all.absorb(

@@ -1,4 +1,4 @@
-use shortlist_datasets::{Record, assemble};
+use shortlist_core::{Record, assemble};
 
 use crate::support::Sandbox;
 use crate::trained::tests;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::{Duration, SystemTime};
 
-use shortlist_datasets::{Verdict, assemble};
+use shortlist_core::{Verdict, assemble};
 
 use crate::support::{Sandbox, names};
 use crate::trained::{Trained, tests};

@@ -1,6 +1,6 @@
 //! `shortlist run` with a few lines of shell for a runner, so that only `sh` is needed.
 
-use shortlist_datasets::Record;
+use shortlist_core::Record;
 
 use crate::support::Output;
 use crate::trained::Trained;

@@ -1,4 +1,4 @@
-use shortlist_datasets::assemble;
+use shortlist_core::assemble;
 
 use crate::support::names;
 use crate::trained::{Trained, tests};

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
-use shortlist_datasets::{Change, FileChange, Outcome, Record, TestResult, assemble};
+use shortlist_core::{Change, FileChange, Outcome, Record, TestResult, assemble};
 use shortlist_models::{Learner, Model, Strategy};
 
 use crate::support::{Output, Sandbox};

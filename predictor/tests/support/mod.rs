@@ -67,8 +67,8 @@ impl Output {
 
 /// `cargo test` at the workspace's root builds both programs beside the tests.
 pub fn program(name: &str) -> PathBuf {
-    let tests = std::env::current_exe().unwrap();
-    let path = tests.parent().unwrap().with_file_name(format!("{name}{}", std::env::consts::EXE_SUFFIX));
+    let own = option_env!("CARGO_BIN_EXE_shortlist").or(option_env!("CARGO_BIN_EXE_shortlist-trainer"));
+    let path = Path::new(own.unwrap()).with_file_name(format!("{name}{}", std::env::consts::EXE_SUFFIX));
     assert!(path.exists(), "{name} is not built; run `cargo test` for the whole workspace");
     path
 }
@@ -177,13 +177,13 @@ impl Sandbox {
         );
     }
 
-    pub fn records(&self) -> Vec<shortlist_datasets::Record> {
+    pub fn records(&self) -> Vec<shortlist_core::Record> {
         records_in(&self.path(".shortlist"))
     }
 }
 
 /// Those that are not compacted.
-pub fn records_in(history: &Path) -> Vec<shortlist_datasets::Record> {
+pub fn records_in(history: &Path) -> Vec<shortlist_core::Record> {
     shortlist_datasets::RecordFolder::new(history)
         .list()
         .unwrap()

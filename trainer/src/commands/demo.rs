@@ -5,15 +5,18 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use jiff::{Timestamp, TimestampRound, Unit};
-use shortlist_cli::console::{count, print};
-use shortlist_cli::{Environment, HistoryArgs, Plan, Project, select};
+use shortlist_console::output::print;
+use shortlist_core::wording::count;
 use shortlist_datasets::files::{read_text, write_atomically};
 use shortlist_models::Strategy;
+use shortlist_project::ci::Environment;
+use shortlist_project::{HistoryArgs, Project};
+use shortlist_selection::{Plan, select};
 
 use super::{evaluate, train};
-use crate::analysis::DataArgs;
+use crate::evaluate::DataArgs;
+use crate::history::tables;
 use crate::simulator::Simulator;
-use crate::tables;
 
 const RUNS: usize = 800;
 const CHANGED_FILE: &str = "shop/search/model.py";

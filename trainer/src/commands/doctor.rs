@@ -5,11 +5,14 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::json;
-use shortlist_cli::console::{self, Format, count, printable};
-use shortlist_cli::{HistoryArgs, Project, RecallArgs};
-use shortlist_datasets::lists::read_test_list;
+use shortlist_console::output;
+use shortlist_console::output::Format;
+use shortlist_core::wording::{count, printable};
+use shortlist_datasets::tables::lists::read_test_list;
+use shortlist_project::{HistoryArgs, Project, RecallArgs};
 
-use crate::doctor::{self, Finding, Status};
+use crate::doctor;
+use crate::doctor::{Finding, Status};
 
 /// Apart from 1 and 2, which mean that nothing could be checked.
 const UNWELL: u8 = 3;
@@ -38,8 +41,8 @@ pub fn run(args: &Args, project: &Project) -> Result<ExitCode> {
     let findings = doctor::examine(args, project, test_list.as_ref())?;
     let worst = findings.iter().map(|finding| finding.status).max().unwrap_or(Status::Ok);
     match args.format {
-        Format::Json => console::print_json(&json!({ "status": worst, "checks": findings }))?,
-        Format::Text => console::print(&printable(&describe(&findings)))?,
+        Format::Json => output::print_json(&json!({ "status": worst, "checks": findings }))?,
+        Format::Text => output::print(&printable(&describe(&findings)))?,
     }
     let is_unwell = worst == Status::Problem || args.strict && worst == Status::Warning;
     Ok(if is_unwell { UNWELL.into() } else { ExitCode::SUCCESS })

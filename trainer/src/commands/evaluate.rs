@@ -5,16 +5,19 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde::Serialize;
 use serde_json::json;
-use shortlist_cli::Project;
-use shortlist_cli::console::{self, Format, count};
-use shortlist_datasets::Run;
+use shortlist_console::output;
+use shortlist_console::output::Format;
+use shortlist_core::wording::count;
+use shortlist_core::{Run, wording};
 use shortlist_models::metrics::Metrics;
 use shortlist_models::{Estimate, Strategy};
+use shortlist_project::Project;
 
-use crate::analysis::hiding::DetectionDelay;
-use crate::analysis::{DataArgs, EvaluationData};
-use crate::replay::{self, TestDecisions};
-use crate::tables::frame::{self, Cells};
+use crate::evaluate::detection_delay::DetectionDelay;
+use crate::evaluate::replay::TestDecisions;
+use crate::evaluate::{DataArgs, EvaluationData, replay};
+use crate::history::tables::frame;
+use crate::history::tables::frame::Cells;
 
 #[derive(Default, clap::Args)]
 pub struct Args {
@@ -53,7 +56,7 @@ struct StrategyMetrics {
 pub fn run(args: &Args, project: &Project) -> Result<()> {
     ensure!(args.decisions.is_none() || args.strategy.len() <= 1, "--decisions takes one --strategy");
     let data = &EvaluationData::open(&args.data, project)?;
-    data.shortfall.iter().for_each(|shortfall| console::note(format!("shortlist-trainer: {shortfall}")));
+    data.shortfall.iter().for_each(|shortfall| output::note(format!("shortlist-trainer: {shortfall}")));
     let EvaluationData { runs, prior, recall_target, config, .. } = data;
     let strategies = &match &args.strategy[..] {
         _ if args.baselines => Strategy::usable(runs, prior.is_some()),
@@ -82,7 +85,7 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     if args.format == Format::Json {
         let strategies: serde_json::Map<_, _> =
             cards.iter().map(|card| (card.strategy.to_string(), json!(card))).collect();
-        return console::print_json(&json!({
+        return output::print_json(&json!({
             "runs": runs.len(), "scored_runs": scored_runs, "closed_loop": args.closed_loop, "prior": prior.is_some(),
             "asked": recall_target.goals().map(|(measure, asked)| json!({ "measure": measure, "value": asked })).collect::<Vec<_>>(),
             "strategies": strategies,
@@ -97,7 +100,7 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
         .iter()
         .filter_map(|card| Some(format!("{} {}\n", card.strategy, card.detection_delay.as_ref()?)))
         .collect();
-    console::print(&format!(
+    output::print(&format!(
         "the last {scored_runs} of {}, with {recall_target} asked{mode}; each recall has its 95% interval\n{}{detection_delay}",
         count(runs.len(), "run"),
         table(&cards),
@@ -139,7 +142,7 @@ fn table(cards: &[StrategyMetrics]) -> String {
             figures.rule_breaks.to_string(),
         ]
     }));
-    console::table(&lines)
+    wording::table(&lines)
 }
 
 fn write_decisions(path: &Path, runs: &[Run], decisions: &TestDecisions) -> Result<()> {

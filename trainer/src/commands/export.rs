@@ -3,16 +3,17 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use shortlist_cli::Project;
-use shortlist_cli::console::{self, count};
+use shortlist_console::output;
+use shortlist_core::wording::count;
 use shortlist_models::Strategy;
+use shortlist_project::Project;
 
-use crate::analysis::curve::{self, CurveAnalysis};
-use crate::analysis::{DataArgs, EvaluationData};
+use crate::evaluate::curve::CurveAnalysis;
+use crate::evaluate::{DataArgs, EvaluationData, curve};
 use crate::export::replayed::Parts;
 use crate::export::{Folder, Kind, summaries, training};
 use crate::history::History;
-use crate::runs::Runs;
+use crate::history::runs::Runs;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,7 +49,7 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     let rows = parts.finish()?;
     summaries::write(&folder, &curve, &error_analysis)?;
     folder.publish()?;
-    console::print(&format!(
+    output::print(&format!(
         "wrote features and scores of {}, with curves, misses and importance, into {}\n",
         count(rows, "result"),
         args.out.display()
@@ -71,5 +72,5 @@ fn write_training_table(args: &Args, project: &Project) -> Result<()> {
     let rows = training::write(&folder, &suite, &runs, args.pass_share.unwrap_or(1.0))?;
     ensure!(rows > 0, "{}: has no result to learn from yet", history.folder.display());
     folder.publish()?;
-    console::print(&format!("wrote {} to train on into {}\n", count(rows, "row"), args.out.display()))
+    output::print(&format!("wrote {} to train on into {}\n", count(rows, "row"), args.out.display()))
 }

@@ -4,11 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser;
-use shortlist_cli::Project;
-use shortlist_cli::console::{self, count};
-use shortlist_datasets::{DEFAULT_SUITE, RecordFolder};
+use shortlist_console::output;
+use shortlist_core::DEFAULT_SUITE;
+use shortlist_core::wording::count;
+use shortlist_datasets::RecordFolder;
+use shortlist_project::Project;
 
-use crate::{progress, tables};
+use crate::history::tables;
+use crate::progress;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,7 +41,7 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     })?;
     drop(bar);
     ensure!(runs > 0, "{}: the runs table has no rows", args.tables.display());
-    console::print(&format!(
+    output::print(&format!(
         "imported {} with {} into {}; {} were there already\n",
         count(runs, "run"),
         count(results, "result"),

@@ -4,13 +4,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use shortlist_cli::console::{self, Format, count, note, significant};
-use shortlist_cli::{Budget, Period};
+use shortlist_console::output;
+use shortlist_console::output::{Format, note};
+use shortlist_core::wording::{count, significant};
+use shortlist_project::config::{Budget, Period};
 
-use crate::analysis::advice::{amount, amounts};
-use crate::coverage::exact::{self, Answer};
-use crate::coverage::pareto::Front;
-use crate::coverage::{Inputs, Suite, greedy};
+use crate::evaluate::advice::{amount, amounts};
+use crate::minimize::exact::Answer;
+use crate::minimize::pareto::Front;
+use crate::minimize::{Inputs, Suite, exact, greedy};
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 enum Method {
@@ -71,8 +73,8 @@ pub fn run(args: &Args) -> Result<()> {
     };
     note(format!("shortlist-trainer: {}; {remark}", describe(suite, &tests)));
     match args.format {
-        Format::Json => console::print_json(&as_json(suite, &tests, details)),
-        Format::Text => console::print_lines(&suite.names_of(&tests)),
+        Format::Json => output::print_json(&as_json(suite, &tests, details)),
+        Format::Text => output::print_lines(&suite.names_of(&tests)),
     }
 }
 
@@ -156,11 +158,11 @@ fn print_front(suite: &Suite, Front { points, is_exact }: &Front, format: Format
     if format == Format::Text {
         let how = if *is_exact { "exact" } else { "from a genetic search" };
         note(format!("shortlist-trainer: the front is {how}; --format json names each set's tests"));
-        return console::print_lines(&Vec::from_iter(
+        return output::print_lines(&Vec::from_iter(
             points.iter().map(|point| describe(suite, &point.tests)),
         ));
     }
     let front: Vec<Value> = points.iter().map(|point| as_json(suite, &point.tests, json!({}))).collect();
     let whole = points.last().map_or(&[][..], |point| &point.tests);
-    console::print_json(&as_json(suite, whole, json!({ "front": front, "proved_best": is_exact })))
+    output::print_json(&as_json(suite, whole, json!({ "front": front, "proved_best": is_exact })))
 }

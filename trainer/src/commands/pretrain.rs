@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use indicatif::ProgressIterator;
 use rayon::prelude::*;
-use shortlist_cli::console::{self, count};
+use shortlist_console::output;
+use shortlist_core::wording::count;
+use shortlist_core::{DEFAULT_SUITE, runs_by_suite};
 use shortlist_datasets::files::write_atomically;
-use shortlist_datasets::{DEFAULT_SUITE, runs_by_suite};
 use shortlist_models::{Contribution, Prior};
 
 use crate::history::History;
@@ -61,7 +62,7 @@ pub fn run(args: &Args) -> Result<()> {
         .iter()
         .map(|source| format!("  {}: {}\n", source.name, count(source.runs, "run")))
         .collect();
-    console::print(&format!(
+    output::print(&format!(
         "wrote {} ({} kB), trained on\n{sources}",
         args.out.display(),
         bytes.len().div_ceil(1_000)

@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use shortlist_cli::PathPatterns;
-use shortlist_cli::console::{self, Format, count, note, some_of};
+use shortlist_console::output;
+use shortlist_console::output::{Format, note};
+use shortlist_core::wording::{count, some_of};
+use shortlist_project::config::PathPatterns;
 
-use crate::analysis::advice::amount;
-use crate::coverage::{Inputs, Matrix, Suite, orders, unmatched};
+use crate::evaluate::advice::amount;
+use crate::minimize::{Inputs, Matrix, Suite, orders, unmatched};
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 enum Method {
@@ -75,9 +77,9 @@ pub fn run(args: &Args) -> Result<()> {
     let [apfd, apfdc] = [0, 1].map(|which| figures.map(|figures| figures[which]));
     match args.format {
         Format::Json => {
-            console::print_json(&json!({ "tests": suite.names_of(&order), "apfd": apfd, "apfdc": apfdc }))
+            output::print_json(&json!({ "tests": suite.names_of(&order), "apfd": apfd, "apfdc": apfdc }))
         }
-        Format::Text => console::print_lines(&suite.names_of(&order)),
+        Format::Text => output::print_lines(&suite.names_of(&order)),
     }
 }
 

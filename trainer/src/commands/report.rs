@@ -4,16 +4,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
-use shortlist_cli::Project;
-use shortlist_cli::console::{self, Format, note};
+use shortlist_console::output;
+use shortlist_console::output::{Format, note};
+use shortlist_core::{DEFAULT_SUITE, Run};
 use shortlist_datasets::files::write_atomically;
-use shortlist_datasets::{DEFAULT_SUITE, Run, times};
+use shortlist_datasets::tables::times;
 use shortlist_models::Strategy;
+use shortlist_project::Project;
 
-use crate::analysis::advice::{NO_DURATIONS, Prices};
-use crate::analysis::efficiency::{self, Weights};
-use crate::analysis::{DataArgs, EvaluationData};
-use crate::coverage::Matrix;
+use crate::evaluate::advice::{NO_DURATIONS, Prices};
+use crate::evaluate::efficiency::Weights;
+use crate::evaluate::{DataArgs, EvaluationData, efficiency};
+use crate::minimize::Matrix;
 use crate::report::{Report, Request};
 
 #[derive(clap::Args)]
@@ -90,8 +92,8 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     let report = Report::new(&data, request, project)?;
     write_atomically(&args.out, report.to_page()?.as_bytes())?;
     match args.format {
-        Format::Json => console::print_json(&report),
-        Format::Text => console::print(&format!("{report}wrote {}\n", args.out.display())),
+        Format::Json => output::print_json(&report),
+        Format::Text => output::print(&format!("{report}wrote {}\n", args.out.display())),
     }
 }
 

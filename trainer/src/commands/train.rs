@@ -5,19 +5,27 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use shortlist_cli::console::{self, Format, count};
-use shortlist_cli::{HistoryArgs, Project, misses::escapes, oldest_accepted_time, read_model};
-use shortlist_datasets::{Record, RecordFolder, by_suite};
+use shortlist_console::output;
+use shortlist_console::output::Format;
+use shortlist_core::wording::count;
+use shortlist_core::{Record, by_suite};
+use shortlist_datasets::RecordFolder;
 use shortlist_models::{Model, RunLog};
+use shortlist_project::model::files::read_model;
+use shortlist_project::model::pending::oldest_accepted_time;
+use shortlist_project::{HistoryArgs, Project};
+use shortlist_selection::escapes;
 
+use crate::history::runs::Runs;
 use crate::history::{History, SignalArgs};
-use crate::nightly::compaction::Compaction;
-use crate::nightly::contest::{self, CurrentModel};
-use crate::nightly::outside::{self, TreeFile};
-use crate::nightly::summary::{SuiteSummary, Summary};
-use crate::nightly::upkeep::{self, ModelOnDisk};
-use crate::priors::{self, PriorArgs};
-use crate::runs::Runs;
+use crate::priors;
+use crate::priors::PriorArgs;
+use crate::train::compaction::Compaction;
+use crate::train::compare::CurrentModel;
+use crate::train::imported_trees::TreeFile;
+use crate::train::maintenance::ModelOnDisk;
+use crate::train::summary::{SuiteSummary, Summary};
+use crate::train::{compare, imported_trees, maintenance};
 
 #[derive(Default, clap::Args)]
 pub struct Args {
@@ -48,17 +56,18 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     let tree_files = args.trees.iter().map(|path| TreeFile::read(path)).collect::<Result<_>>()?;
     let (chosen, path) = (args.history.history.as_deref(), project.model(args.history.model.as_deref()));
     let folder = project.history(chosen);
-    let tends_records = upkeep::lies_in(&path, &folder) && !RecordFolder::new(&folder).is_empty()?;
-    let _lock = tends_records.then(|| upkeep::lock(&folder)).transpose()?;
+    let tends_records = maintenance::lies_in(&path, &folder) && !RecordFolder::new(&folder).is_empty()?;
+    let _lock = tends_records.then(|| maintenance::lock(&folder)).transpose()?;
     let mut history = History::streamed(project, chosen, args.reading)?;
-    let set_aside = upkeep::set_aside(&history).iter().map(|path| project.display(path)).collect();
+    let set_aside = maintenance::set_aside(&history).iter().map(|path| project.display(path)).collect();
     let mut summary = Summary { model: project.display(&path), set_aside, ..Summary::default() };
 
     let current = ModelOnDisk::read(&path, args.replace)?;
-    let is_whole =
-        current.as_ref().map_or(Ok(()), |current| upkeep::check_whole(&history, &current.model, project));
+    let is_whole = current
+        .as_ref()
+        .map_or(Ok(()), |current| maintenance::check_whole(&history, &current.model, project));
     let rival = current.as_ref().filter(|_| is_whole.is_ok() && !args.replace).map(|current| &current.model);
-    if upkeep::lies_in(&path, &history.folder) && !args.allow_shrink {
+    if maintenance::lies_in(&path, &history.folder) && !args.allow_shrink {
         is_whole.with_context(|| project.display(&history.folder))?;
     }
     leave_out_the_future(&mut history, args.history.now())?;
@@ -71,7 +80,7 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     let compacted: HashMap<String, Timestamp> =
         compacted.map(|record| (record.id.clone(), record.time)).collect();
     let suites = by_suite(history.records);
-    let outside = outside::by_suite(tree_files, &suites)?;
+    let outside = imported_trees::by_suite(tree_files, &suites)?;
     let runs_of = |(name, records)| Ok((name, Runs::new(records, &history.spill)?));
     let suites: Vec<(String, Runs<'_>)> = suites.into_iter().map(runs_of).collect::<Result<_>>()?;
     let newest = suites.iter().filter_map(|(_, runs)| Some(runs.outlines.last()?.time.as_second())).max();
@@ -87,7 +96,7 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
             continue;
         }
         let (prior, outside) = (priors::unless_it_saw(prior.as_ref(), &runs.outlines), outside.get(&name));
-        let winner = contest::train_and_compare(&runs, prior, outside, current_suites.remove(&name))?;
+        let winner = compare::train_and_compare(&runs, prior, outside, current_suites.remove(&name))?;
         let (runs, recall_target) = (runs.outlines, project.suites.config(&name).recall_target);
         summary.suites.insert(name.clone(), SuiteSummary::new(&runs, &winner, prior, outside, recall_target));
         for_misses.extend(escapes::runs_needed(&runs, newest).flat_map(|run| run.records.clone()));
@@ -105,10 +114,11 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     let bytes = model.to_bytes()?;
     summary.bytes = bytes.len();
     summary.previous_model =
-        upkeep::replace_model(&path, &bytes, current.as_ref())?.map(|path| project.display(&path));
+        maintenance::replace_model(&path, &bytes, current.as_ref())?.map(|path| project.display(&path));
 
     if tends_records {
-        let previous = read_model(&shortlist_cli::previous_model(&path), "", |_| false).ok();
+        let previous =
+            read_model(&shortlist_project::model::files::previous_model(&path), "", |_| false).ok();
         // `shortlist` cannot open an archive. It needs what either model lacks, and `misses` needs recent plans.
         let may_compact = |record: &Record| {
             !args.no_compact
@@ -116,18 +126,18 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
                 && model.ingested.contains_id(&record.id)
                 && previous.iter().all(|previous| previous.ingested.contains_id(&record.id))
         };
-        upkeep::remove_drafts(&folder)?;
+        maintenance::remove_drafts(&folder)?;
         summary.records = Compaction { history: &folder, horizon, may_compact: &may_compact }
             .run(history.archives)
             .context("the model is written and no record is lost, but compaction stopped")?;
     } else if !RecordFolder::new(&folder).is_empty()? {
-        console::note(
+        output::note(
             "shortlist-trainer: the model lies outside the history's folder, so nothing was compacted or dropped",
         );
     }
     match args.format {
-        Format::Json => console::print_json(&summary),
-        Format::Text => console::print(&summary.to_string()),
+        Format::Json => output::print_json(&summary),
+        Format::Text => output::print(&summary.to_string()),
     }
 }
 
@@ -137,7 +147,7 @@ fn leave_out_the_future(History { folder, records, .. }: &mut History, now: Time
     ensure!(!records.is_empty(), "{}: every run is dated after {now:.0}", folder.display());
     if records.len() < all {
         let left_out = count(all - records.len(), "record");
-        console::note(format!("shortlist-trainer: left out {left_out} dated after {now:.0}"));
+        output::note(format!("shortlist-trainer: left out {left_out} dated after {now:.0}"));
     }
     Ok(())
 }

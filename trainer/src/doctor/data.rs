@@ -1,11 +1,13 @@
 //! Whether the records are fit to learn from.
 
-use shortlist_cli::console::{count, some_of};
-use shortlist_cli::{Budget, Matcher};
-use shortlist_datasets::Run;
+use shortlist_core::Run;
+use shortlist_core::wording::{count, some_of};
+use shortlist_project::Matcher;
+use shortlist_project::config::Budget;
 
 use super::{Finding, Status, SuiteHealth, grade};
-use crate::analysis::test_records::{self, TestRecord};
+use crate::evaluate::test_records;
+use crate::evaluate::test_records::TestRecord;
 
 const LATEST_RUNS: usize = 200;
 /// Fewer runs or tests than this show no pattern.

@@ -8,16 +8,18 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use serde::Serialize;
-use shortlist_cli::console::{count, some_of};
-use shortlist_cli::{Config, Project, read_model};
-use shortlist_datasets::lists::TestList;
-use shortlist_datasets::{RecordFolder, Run, runs_by_suite};
+use shortlist_core::wording::{count, some_of};
+use shortlist_core::{Run, TestList, runs_by_suite};
+use shortlist_datasets::RecordFolder;
 use shortlist_models::{Model, Ranker, RecallTarget, RunLog, Strategy, SuiteModel};
+use shortlist_project::Project;
+use shortlist_project::config::Config;
+use shortlist_project::model::files::read_model;
 
 use crate::commands::doctor::Args;
 use crate::history::{History, SignalArgs};
-use crate::nightly::contest::CurrentModel;
-use crate::nightly::upkeep;
+use crate::train::compare::CurrentModel;
+use crate::train::maintenance;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -179,8 +181,8 @@ fn check_history(history: &History, project: &Project, now: Timestamp) -> Result
 
 /// A part of the history would mislead every other check.
 fn check_model_of(history: &History, model: &Model, path: &Path, project: &Project) -> Option<Finding> {
-    let is_its_own = upkeep::lies_in(path, &history.folder);
-    let cause = upkeep::check_whole(history, model, project).err().filter(|_| is_its_own)?;
+    let is_its_own = maintenance::lies_in(path, &history.folder);
+    let cause = maintenance::check_whole(history, model, project).err().filter(|_| is_its_own)?;
     Some(Finding::new(
         "model",
         Status::Problem,

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
-use shortlist_cli::console::{count, some_of, span};
-use shortlist_cli::describe_calibration;
+use shortlist_core::wording::{count, some_of, span};
 use shortlist_models::{Calibration, Estimate, Measure};
+use shortlist_project::describe_calibration;
 
 use super::{Finding, Status, SuiteHealth, grade};
-use crate::analysis::production::Production;
+use crate::evaluate::production::Production;
 
 pub const TRAIN: &str =
     "Run `shortlist-trainer train`, and check that the nightly job does and pushes the model";

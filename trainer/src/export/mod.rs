@@ -11,7 +11,8 @@ use anyhow::{Context, Result, ensure};
 use shortlist_datasets::files::{DRAFT, files_below, read_text, remove_file, write_atomically};
 use tempfile::TempDir;
 
-use crate::tables::frame::{self, Columns};
+use crate::history::tables::frame;
+use crate::history::tables::frame::Columns;
 
 /// A spreadsheet opens this many, and their features take about 100 MB.
 const ROWS_IN_PART: usize = 250_000;

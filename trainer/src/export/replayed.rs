@@ -1,15 +1,16 @@
 //! A row of `features` and of `scores` for each result of a replay.
 
 use anyhow::Result;
-use shortlist_datasets::TestResult;
+use shortlist_core::TestResult;
 use shortlist_features::{FEATURE_COUNT, Feature, TestStatus};
-use shortlist_models::metrics::{self, Label, TestDecision};
-use shortlist_models::selection::Cut;
+use shortlist_models::cut::Cut;
+use shortlist_models::metrics;
+use shortlist_models::metrics::{Label, TestDecision};
 
 use super::{Folder, ROWS_IN_PART, part};
-use crate::analysis::EvaluationData;
-use crate::replay::Step;
-use crate::tables::frame::Cells;
+use crate::evaluate::EvaluationData;
+use crate::evaluate::replay::Step;
+use crate::history::tables::frame::Cells;
 
 const IN_PARTS: [&str; 2] = ["features", "scores"];
 

@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use super::Folder;
-use crate::analysis::curve::{Curve, CurvePoint};
-use crate::analysis::study::{ErrorAnalysis, Miss};
-use crate::tables::frame::{Cells, Columns};
+use crate::evaluate::curve::{Curve, CurvePoint};
+use crate::evaluate::error_analysis::{ErrorAnalysis, Miss};
+use crate::history::tables::frame::{Cells, Columns};
 
 const TABLES: [&str; 4] = ["curves", "misses", "reasons", "importance"];
 

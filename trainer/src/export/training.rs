@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use indicatif::ProgressIterator;
-use shortlist_datasets::Run;
+use shortlist_core::Run;
 use shortlist_features::Feature;
 use shortlist_models::{Learner, TrainingRow, is_learned};
 
 use super::{Folder, ROWS_IN_PART, part};
+use crate::history::runs::Runs;
+use crate::history::tables::frame::Cells;
 use crate::progress;
-use crate::runs::Runs;
-use crate::tables::frame::Cells;
 
 /// Says how many rows it wrote.
 pub fn write(folder: &Folder, suite: &str, runs: &Runs<'_>, pass_share: f64) -> Result<usize> {

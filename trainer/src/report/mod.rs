@@ -8,21 +8,21 @@ use std::ops::Range;
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
-use shortlist_cli::Project;
-use shortlist_datasets::DEFAULT_SUITE;
+use shortlist_core::DEFAULT_SUITE;
 use shortlist_models::Strategy;
 use shortlist_models::metrics::Metrics;
-use shortlist_models::ordering::Apfd;
+use shortlist_models::metrics::apfd::Apfd;
+use shortlist_project::Project;
 
-use crate::analysis::EvaluationData;
-use crate::analysis::advice::{Advice, Prices};
-use crate::analysis::curve::{self, Curve, CurveAnalysis};
-use crate::analysis::efficiency::{self, Approach, Weights};
-use crate::analysis::production::Production;
-use crate::analysis::study::{Importance, Miss, RiskBand};
-use crate::analysis::test_records::{self, TestRecord};
-use crate::coverage::Matrix;
-use crate::replay::TestDecisions;
+use crate::evaluate::advice::{Advice, Prices};
+use crate::evaluate::curve::{Curve, CurveAnalysis};
+use crate::evaluate::efficiency::{Approach, Weights};
+use crate::evaluate::error_analysis::{Importance, Miss, RiskBand};
+use crate::evaluate::production::Production;
+use crate::evaluate::replay::TestDecisions;
+use crate::evaluate::test_records::TestRecord;
+use crate::evaluate::{EvaluationData, curve, efficiency, test_records};
+use crate::minimize::Matrix;
 
 const TESTS_LISTED: usize = 10;
 

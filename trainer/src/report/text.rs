@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use shortlist_cli::console::{count, significant, table};
+use shortlist_core::wording::{count, significant, table};
 
 use super::Report;
-use crate::analysis::curve::CurvePoint;
-use crate::analysis::production::Production;
+use crate::evaluate::curve::CurvePoint;
+use crate::evaluate::production::Production;
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

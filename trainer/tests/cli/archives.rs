@@ -6,11 +6,9 @@ use std::path::Path;
 use jiff::{SignedDuration, Timestamp};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use shortlist_datasets::read_record;
-use shortlist_datasets::{
-    Observation, Outcome, PlanRecord, Reach, Record, RecordFolder, TestResult, Verdict,
-};
-use shortlist_trainer::tables::archive;
+use shortlist_core::{Observation, Outcome, PlanRecord, Reach, Record, TestResult, Verdict};
+use shortlist_datasets::{RecordFolder, read_record};
+use shortlist_trainer::history::tables::archive;
 
 use crate::support::{Sandbox, records_in};
 use crate::{add_records, all_records, simulated};
@@ -47,7 +45,7 @@ fn any_record() -> impl Strategy<Value = Record> {
                 outcome,
                 seconds,
                 distance,
-                link: cases.map(|cases| Reach::ALL[cases as usize % 3]),
+                reach: cases.map(|cases| Reach::ALL[cases as usize % 3]),
                 cases,
             }
         });

@@ -6,8 +6,9 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use rand::{RngExt, SeedableRng};
+use shortlist_core::Record;
+use shortlist_datasets::RecordFolder;
 use shortlist_datasets::files::files_below;
-use shortlist_datasets::{Record, RecordFolder};
 use shortlist_models::Model;
 
 use crate::archives::daily;

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use jiff::SignedDuration;
-use shortlist_datasets::{Change, Observation, Outcome, PlanRecord, Record, TestResult, Verdict};
+use shortlist_core::{Change, Observation, Outcome, PlanRecord, Record, TestResult, Verdict};
 
 use crate::support::Sandbox;
 use crate::{add_records, simulated};

@@ -1,6 +1,6 @@
 //! The model with Shortlist's own graphs, and the risk of a whole change.
 
-use shortlist_datasets::{ComputedSignals, Reach, Record};
+use shortlist_core::{ComputedSignals, Reach, Record};
 
 use crate::support::Sandbox;
 use crate::{add_records, simulated};

@@ -1,10 +1,11 @@
 //! Histories too long to hold in memory, or to name every record of.
 
 use jiff::{SignedDuration, Timestamp};
-use shortlist_datasets::{Archive, Change, FileChange, Outcome, Record, RecordFolder, TestResult};
+use shortlist_core::{Change, FileChange, Outcome, Record, TestResult};
+use shortlist_datasets::{Archive, RecordFolder};
 use shortlist_models::Model;
 use shortlist_trainer::history::History;
-use shortlist_trainer::tables::{archive, frame};
+use shortlist_trainer::history::tables::{archive, frame};
 
 use crate::support::{Sandbox, reason_of};
 

@@ -19,7 +19,8 @@ mod support;
 mod tables;
 mod training;
 
-use shortlist_datasets::{Record, RecordFolder};
+use shortlist_core::Record;
+use shortlist_datasets::RecordFolder;
 use shortlist_trainer::history::History;
 use shortlist_trainer::simulator::Simulator;
 
@@ -35,7 +36,7 @@ fn simulated(runs: usize) -> Vec<Record> {
 }
 
 fn write_tables(project: &support::Sandbox, folder: &str, records: &[Record]) {
-    shortlist_trainer::tables::write(&project.path(folder), records).unwrap();
+    shortlist_trainer::history::tables::write(&project.path(folder), records).unwrap();
 }
 
 fn add_records(project: &support::Sandbox, records: &[Record]) {

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
-use shortlist_trainer::coverage::pareto::Front;
-use shortlist_trainer::coverage::{Problem, exact, greedy};
+use shortlist_trainer::minimize::pareto::Front;
+use shortlist_trainer::minimize::{Problem, exact, greedy};
 
 use crate::support::{Sandbox, shared};
 

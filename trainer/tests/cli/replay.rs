@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use shortlist_datasets::{Change, FileChange, Outcome, Record, RecordFolder};
+use shortlist_core::{Change, FileChange, Outcome, Record};
+use shortlist_datasets::RecordFolder;
 
 use crate::support::Sandbox;
 use crate::{simulated, write_tables};

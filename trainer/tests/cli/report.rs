@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
-use shortlist_datasets::{Outcome, PlanRecord, Record, Verdict};
+use shortlist_core::{Outcome, PlanRecord, Record, Verdict};
 
 use crate::support::{Output, Sandbox};
 use crate::{add_records, simulated};

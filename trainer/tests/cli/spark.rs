@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
-use shortlist_datasets::Record;
+use shortlist_core::Record;
 
 use crate::support::Sandbox;
 use crate::{add_records, simulated};

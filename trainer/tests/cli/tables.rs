@@ -1,6 +1,6 @@
 //! Tables as people save them.
 
-use shortlist_datasets::Record;
+use shortlist_core::Record;
 
 use crate::support::{Output, Sandbox};
 
@@ -72,7 +72,7 @@ fn a_bad_table_is_named_with_its_line_and_nothing_is_imported() {
 
 #[test]
 fn parquet_reads_like_csv_and_its_damage_is_an_error() {
-    use shortlist_trainer::tables::frame::{Cells, write};
+    use shortlist_trainer::history::tables::frame::{Cells, write};
     let (project, _) = import([RUNS, CHANGES, RESULTS]);
     let columns = vec![
         ("run", Cells::Text(vec![Some("007"), Some("8")])),

@@ -3,7 +3,7 @@
 use std::fs;
 
 use jiff::SignedDuration;
-use shortlist_datasets::{Outcome, Record, TestResult};
+use shortlist_core::{Outcome, Record, TestResult};
 use shortlist_models::{Model, Strategy};
 
 use crate::support::Sandbox;

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use shortlist_cli::Plan;
-use shortlist_datasets::Record;
-use shortlist_models::selection::Reason;
+use shortlist_core::Record;
+use shortlist_models::cut::Reason;
+use shortlist_selection::Plan;
 
 use crate::support::{Output, Sandbox, program};
 

@@ -1,6 +1,6 @@
 //! What every runner must get through: from the first run to a subset that catches a fault.
 
-use shortlist_datasets::Verdict;
+use shortlist_core::Verdict;
 
 use crate::project::{File, Project, file};
 

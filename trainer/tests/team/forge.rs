@@ -195,7 +195,7 @@ impl Job<'_> {
         self.sh("shortlist pull --all; shortlist-trainer train --at NOW; shortlist push --model")
     }
 
-    pub fn records(&self) -> Vec<shortlist_datasets::Record> {
+    pub fn records(&self) -> Vec<shortlist_core::Record> {
         crate::support::records_in(&self.folder.join(".shortlist"))
     }
 }

@@ -1,0 +1,5 @@
+//! The folder that holds records and archives.
+
+pub mod archive;
+pub mod folder;
+pub mod origin;

@@ -1,0 +1,192 @@
+//! The files behind `--changed` and `--tests`: one entry a line, or a table with a header.
+
+use std::path::Path;
+
+use shortlist_core::{Change, ListedTest, TestList, paths};
+
+use super::columns;
+use super::columns::{column_name, find_header};
+use crate::error::{Error, InFile, Result};
+use crate::files::read_text;
+
+pub fn read_changed(path: &Path, root: &Path) -> Result<Change> {
+    let text = read_text(path)?;
+    if text.lines().any(|line| line.starts_with("diff --git ")) {
+        return Err(Error::file(path, "is a patch, not a list of paths; pass it as --diff"));
+    }
+    let list = List::parse(&text, "path").in_file(path)?;
+    let files = list.read(|row| {
+        if list.header.is_some() {
+            return columns::file_change(|column| list.cell(row, column), root);
+        }
+        let names = implied_columns(&row.cells, root)?;
+        columns::file_change(
+            |column| Some(row.cells[names.iter().position(|name| *name == column)?].as_str()),
+            root,
+        )
+    });
+    Ok(Change::new(files.in_file(path)?))
+}
+
+pub fn read_test_list(path: &Path) -> Result<TestList> {
+    let text = read_text(path)?;
+    let text = googletest_suites(&text).unwrap_or(text);
+    let list = List::parse(without_pytest_summary(&text).in_file(path)?, "test").in_file(path)?;
+    let mut tests = list
+        .read(|row| match (&list.header, row.cells.as_slice()) {
+            (Some(_), _) => Ok(ListedTest {
+                name: columns::text(list.cell(row, "test")).ok_or("the test is empty")?.to_owned(),
+                file: columns::known(list.cell(row, "file")).map(str::to_owned),
+                distance: columns::count("distance", list.cell(row, "distance"))?,
+            }),
+            (None, [name]) => Ok(ListedTest { name: paths::unquote(name), ..ListedTest::default() }),
+            (None, _) => Err("has several columns, but no header names one of them `test`".to_owned()),
+        })
+        .in_file(path)?;
+    // Of repeated names, the nearest stays.
+    tests.sort_by(|a, b| {
+        (&a.name, a.distance.is_none(), a.distance).cmp(&(&b.name, b.distance.is_none(), b.distance))
+    });
+    tests.dedup_by(|a, b| a.name == b.name);
+    Ok(TestList { tests, has_user_distances: list.has_column("distance"), exact_names: false })
+}
+
+/// `--gtest_list_tests` writes each suite with a final dot, and indents its cases below it.
+fn googletest_suites(text: &str) -> Option<String> {
+    let mut suites = String::new();
+    let mut lines = text
+        .lines()
+        .filter(|line| !line.is_empty())
+        .skip_while(|line| line.starts_with("Running main()"))
+        .peekable();
+    while let Some(line) = lines.next() {
+        suites.extend([line.split("  # ").next()?.strip_suffix('.')?, "\n"]);
+        lines.next_if(|case| case.starts_with("  "))?;
+        while lines.next_if(|case| case.starts_with("  ")).is_some() {}
+    }
+    Some(suites)
+}
+
+/// `pytest --collect-only -q` ends its list with a blank line, then warnings, errors and a count.
+fn without_pytest_summary(text: &str) -> std::result::Result<&str, String> {
+    let last_line = text.trim_end().lines().last().unwrap_or_default();
+    if !last_line.contains("::")
+        && [" tests collected", " test collected"].iter().any(|count| last_line.contains(count))
+    {
+        if last_line.contains(" error") || text.contains("<Module ") {
+            return Err(format!(
+                "is not a whole list from `pytest --collect-only --verbosity=-1`: {last_line}"
+            ));
+        }
+        let listed = text.split_inclusive('\n').take_while(|line| !line.trim().is_empty());
+        return Ok(&text[..listed.map(str::len).sum()]);
+    }
+    Ok(text)
+}
+
+pub(crate) struct Row {
+    pub line: usize,
+    cells: Vec<String>,
+}
+
+pub(crate) struct List {
+    header: Option<Vec<String>>,
+    rows: Vec<Row>,
+}
+
+impl List {
+    pub fn parse(text: &str, key_column: &str) -> std::result::Result<Self, String> {
+        let mut rows = Vec::new();
+        let table = find_header(text, key_column);
+        if let Some(header) = &table {
+            let mut reader = csv::ReaderBuilder::new()
+                .delimiter(header.separator)
+                .has_headers(false)
+                .flexible(true)
+                .trim(csv::Trim::All)
+                .from_reader(header.table.as_bytes());
+            for record in reader.records() {
+                let record = record.map_err(|cause| cause.to_string())?;
+                let line = header.lines_before + record.position().map_or(0, |at| at.line() as usize);
+                rows.push(Row { line, cells: record.iter().map(str::to_owned).collect() });
+            }
+        } else {
+            // NUL separates the entries of `git diff -z --name-only` and `find -print0`.
+            let (text, mut start) = (text.replace("\r\n", "\n"), 0);
+            let ends = memchr::memchr3_iter(b'\n', b'\r', b'\0', text.as_bytes()).chain([text.len()]);
+            for (index, end) in ends.enumerate() {
+                let line = &text[std::mem::replace(&mut start, end + 1)..end];
+                let cells = line.trim().split('\t').map(|cell| cell.trim().to_owned()).collect();
+                rows.push(Row { line: index + 1, cells });
+            }
+        }
+        rows.retain(|row| row.cells.iter().any(|cell| !cell.is_empty()) && !row.cells[0].starts_with("# "));
+        if let Some(row) = rows.iter().find(|row| row.cells.iter().any(|cell| has_control(cell))) {
+            return Err(format!(
+                "line {}: holds a control character, such as a colour code or an unclosed quote's line break",
+                row.line
+            ));
+        }
+        let names_key = |row: &Row| matches!(row.cells.as_slice(), [only] if column_name(only) == key_column);
+        let has_header = rows.first().is_some_and(|first| table.is_some() || names_key(first));
+        let header = has_header.then(|| rows.remove(0).cells.iter().map(|cell| column_name(cell)).collect());
+        Ok(Self { header, rows })
+    }
+
+    pub fn has_column(&self, column: &str) -> bool {
+        self.position(column).is_some()
+    }
+
+    fn position(&self, column: &str) -> Option<usize> {
+        self.header.as_ref()?.iter().position(|name| name == column)
+    }
+
+    pub fn cell<'a>(&self, row: &'a Row, column: &str) -> Option<&'a str> {
+        row.cells.get(self.position(column)?).map(String::as_str)
+    }
+
+    pub fn read<T>(
+        &self,
+        read_row: impl Fn(&Row) -> std::result::Result<T, String>,
+    ) -> std::result::Result<Vec<T>, String> {
+        let width = self.header.as_ref().map_or(usize::MAX, Vec::len);
+        let checked = |row: &Row| {
+            if row.cells.iter().skip(width).any(|cell| !cell.is_empty()) {
+                return Err("has more cells than the header".to_owned());
+            }
+            read_row(row)
+        };
+        self.rows
+            .iter()
+            .map(|row| checked(row).map_err(|cause| format!("line {}: {cause}", row.line)))
+            .collect()
+    }
+}
+
+/// Each byte is looked at, without a branch, since a list of tests may have millions.
+fn has_control(cell: &str) -> bool {
+    cell.bytes().fold(false, |found, byte| found | !(b' '..=b'~').contains(&byte))
+        && cell.contains(char::is_control)
+}
+
+/// The columns of a line with no header: a path, or a line of `git diff --name-status` or `--numstat`.
+fn implied_columns(cells: &[String], root: &Path) -> std::result::Result<&'static [&'static str], String> {
+    match cells {
+        [path] if looks_like_one_path(path) || root.join(path).exists() => Ok(&["path"]),
+        [status, _] if status.starts_with(char::is_uppercase) => Ok(&["status", "path"]),
+        [status, _, _] if status.starts_with(char::is_uppercase) => Ok(&["status", "old_path", "path"]),
+        [_, _, path] if !path.contains(" => ") => Ok(&["added", "deleted", "path"]),
+        _ => {
+            Err("expected one path a line, `git diff --name-status`, or a header with a `path` column"
+                .to_owned())
+        }
+    }
+}
+
+/// Taken for a path, a joined list or a line of `git status` would hide the files that it names.
+fn looks_like_one_path(line: &str) -> bool {
+    let words: Vec<&str> = line.split([' ', ',', ';']).filter(|word| !word.is_empty()).collect();
+    let is_status = |word: &&str| word.len() <= 2 && word.chars().all(|letter| "MADRCU?".contains(letter));
+    let files = words.iter().filter(|word| word.trim_start_matches('.').contains('.')).count();
+    files <= 1 && !words.first().is_some_and(is_status) && !line.contains(" | ") && !line.starts_with("[\"")
+}

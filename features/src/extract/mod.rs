@@ -1,0 +1,203 @@
+//! The past as one change sees it: where each test stands, and its feature row.
+
+pub mod change;
+pub mod columns;
+pub mod pairs;
+pub mod peers;
+
+use columns::Column;
+use jiff::Timestamp;
+use shortlist_core::{Change, ComputedSignals, Reach, Run, TestResult};
+
+use crate::required::edited::Edits;
+use crate::row::{Feature, NEVER, Row, UNREACHABLE};
+use crate::state::history::{BranchHistory, DAY};
+use crate::state::{State, TestId};
+
+/// Fewer tests than this are described sooner than another thread wakes.
+const MIN_PARALLEL_TESTS: usize = 2_000;
+
+/// All that is known of a run before its tests start.
+#[derive(Clone, Copy)]
+pub struct ChangeContext<'a> {
+    pub time: Timestamp,
+    pub branch: &'a str,
+    pub change: &'a Change,
+    pub has_user_distances: bool,
+    pub signals: ComputedSignals,
+}
+
+impl<'a> From<&'a Run> for ChangeContext<'a> {
+    fn from(run: &'a Run) -> Self {
+        Self {
+            time: run.time,
+            branch: &run.branch,
+            change: &run.change,
+            has_user_distances: run.has_user_distances,
+            signals: run.signals,
+        }
+    }
+}
+
+/// All that is known of a test before it runs.
+#[derive(Clone, Copy, Debug)]
+pub struct Candidate<'a> {
+    pub name: &'a str,
+    pub file: Option<&'a str>,
+    pub distance: Option<u32>,
+    pub reach: Option<Reach>,
+}
+
+impl<'a> From<&'a TestResult> for Candidate<'a> {
+    fn from(result: &'a TestResult) -> Self {
+        Self {
+            name: &result.test,
+            file: result.file.as_deref(),
+            distance: result.distance,
+            reach: result.reach,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TestStatus {
+    New,
+    Failing,
+    Edited,
+    /// No rule decides for it, so its score does.
+    Scorable(TestId),
+}
+
+pub struct FeatureExtractor<'a> {
+    state: &'a State,
+    time: i64,
+    branch: Option<&'a BranchHistory>,
+    edits: Edits<'a>,
+    knows_distances: bool,
+    knows_coverage: bool,
+    /// The features that every test shares.
+    common: Row,
+    /// The features that are worked out for all tests at once.
+    columns: Vec<Column>,
+}
+
+impl<'a> FeatureExtractor<'a> {
+    pub fn new(state: &'a State, change_context: ChangeContext<'a>) -> Self {
+        let (mut view, live) = Self::of_change(state, change_context);
+        let failing: Vec<usize> =
+            live.iter().copied().filter(|test| state.fails_on(TestId(*test as u32), view.branch)).collect();
+        view.common[Feature::FailingShare] = failing.len() as f32 / live.len() as f32;
+        let of_peers = || peers::describe(state, &live, &failing);
+        let of_pairs = || {
+            change_context.change.is_scorable().then(|| pairs::describe(state, &live, change_context.change))
+        };
+        let (of_peers, of_pairs) = match state.tests.len() {
+            ..MIN_PARALLEL_TESTS => (of_peers(), of_pairs()),
+            _ => rayon::join(of_peers, of_pairs),
+        };
+        view.columns = of_peers.into_iter().chain(of_pairs.into_iter().flatten()).collect();
+        view
+    }
+
+    /// The features of the project, the branch and the change. Those of tests are unknown.
+    pub fn change_row(state: &'a State, change_context: ChangeContext<'a>) -> Row {
+        Self::of_change(state, change_context).0.common
+    }
+
+    /// With the indexes of the live tests.
+    fn of_change(state: &'a State, change_context: ChangeContext<'a>) -> (Self, Vec<usize>) {
+        let live: Vec<usize> =
+            (0..state.tests.len()).filter(|index| state.is_live(&state.tests[*index])).collect();
+        let scorable = change_context.change.is_scorable();
+        let has_distances = if state.has_user_distances() {
+            change_context.has_user_distances
+        } else {
+            change_context.signals.dependencies
+        };
+        let mut view = Self {
+            state,
+            time: change_context.time.as_second(),
+            branch: state.branches.get(change_context.branch),
+            edits: Edits::new(change_context.change),
+            knows_distances: has_distances && scorable,
+            knows_coverage: change_context.signals.coverage,
+            common: Row::UNKNOWN,
+            columns: Vec::new(),
+        };
+        view.describe_project(&live);
+        if scorable {
+            change::describe(&mut view.common, change_context.change, view.time, state);
+        }
+        (view, live)
+    }
+
+    /// `id` is the state's for the candidate.
+    pub fn status(&self, id: Option<TestId>, candidate: Candidate<'_>) -> TestStatus {
+        let Some(id) = id else { return TestStatus::New };
+        let file = candidate.file.or(self.state.tests[id.index()].file.as_deref());
+        if self.state.fails_on(id, self.branch) {
+            TestStatus::Failing
+        } else if candidate.distance == Some(0) || self.edits.touch(candidate.name, file) {
+            TestStatus::Edited
+        } else {
+            TestStatus::Scorable(id)
+        }
+    }
+
+    pub fn row(&self, id: TestId, Candidate { distance, reach, .. }: Candidate<'_>) -> Row {
+        use Feature::*;
+        let (state, test) = (self.state, &self.state.tests[id.index()]);
+        let mut row = self.common;
+        let per_execution = |count: u32| count as f32 / (test.executions as f32 + 5.0);
+        let runs_since = |step: u32| (state.runs - step) as f32;
+        let days_since = |time: i64| (self.time - time).max(0) as f32 / DAY as f32;
+        row[FailureRate] = per_execution(test.failures);
+        row[NewFailureRate] = per_execution(test.new_failures);
+        row[FlakyRate] = per_execution(test.flakes);
+        row[EditRate] = per_execution(test.edits);
+        [row[Rate2Runs], row[Rate10Runs], row[Rate50Runs], row[Rate250Runs]] = test.decayed_rates;
+        [row[Rate7Days], row[Rate14Days], row[Rate28Days], row[Rate56Days]] = test.days.rates(self.time);
+        row[RunsSinceFailure] = test.last_failure.map_or(NEVER, |at| runs_since(at.step));
+        row[DaysSinceFailure] = test.last_failure.map_or(NEVER, |at| days_since(at.time));
+        row[BreaksSinceBlame] =
+            test.failure_share.as_of.map_or(NEVER, |as_of| (state.broken_runs - as_of) as f32);
+        row[RunsSinceEdit] = test.last_edit.map_or(NEVER, runs_since);
+        row[RunsSinceExecution] = runs_since(test.last_seen.step) - state.runs_sat_out(id) as f32;
+        row[NameWords] = state.names.name_words.words_of(id.index()).len() as f32;
+        row[RacyWords] = state.names.racy_words[id.index()];
+        row[DaysSinceExecution] = days_since(test.last_seen.time);
+        row[LinesWritten] = test.lines_written;
+        row[RecentCloseness] = test.closeness;
+        row[Executions] = test.executions as f32;
+        row[AgeDays] = days_since(test.first_seen.time);
+        row[RelativeAge] = runs_since(test.first_seen.step) / state.runs as f32;
+        row[Seconds] = test.seconds.unwrap_or(f32::NAN);
+        let failed_here = self.branch.and_then(|branch| branch.failed_at.get(&id));
+        row[FailedOnBranch] = failed_here.map_or(0.0, |step| 1.0 / runs_since(*step));
+        if self.knows_distances && (distance.is_some() || reach != Some(Reach::Unknown)) {
+            row[Distance] = distance.map_or(UNREACHABLE, |hops| UNREACHABLE.min(hops as f32));
+        }
+        if self.knows_coverage && matches!(reach, Some(Reach::NotCovered | Reach::Covers)) {
+            row[Coverage] = f32::from(reach == Some(Reach::Covers));
+        }
+        for (feature, column) in &self.columns {
+            row[*feature] = column[id.index()];
+        }
+        row
+    }
+
+    fn describe_project(&mut self, live: &[usize]) {
+        let (state, row) = (self.state, &mut self.common);
+        row[Feature::LiveTests] = live.len() as f32;
+        [row[Feature::RecentBrokenRate], row[Feature::BrokenRate], row[Feature::LastingBrokenRate]] =
+            state.broken_rates;
+        row[Feature::RunsSinceBreak] = state.last_break.map_or(NEVER, |step| (state.runs - step) as f32);
+        row[Feature::HoursIdle] =
+            state.latest_time.map_or(f32::NAN, |latest| (self.time - latest).max(0) as f32 / 3_600.0);
+        row[Feature::BranchRuns] = self.branch.map_or(0.0, |branch| branch.runs as f32);
+        if let Some(branch) = self.branch {
+            row[Feature::BranchBrokenRate] = branch.broken_rate;
+            row[Feature::BranchIdleRuns] = (state.runs - branch.last_run.step) as f32;
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! Which tests must run, whatever their scores.
+
+pub mod edited;

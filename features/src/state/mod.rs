@@ -1,0 +1,166 @@
+//! What the features need to know about the past.
+
+pub mod days;
+pub mod history;
+pub mod prune;
+pub mod renames;
+pub mod stored_tests;
+pub mod update;
+pub mod variants;
+
+use std::collections::BTreeMap;
+
+use history::{BranchHistory, PathHistory, TestHistory};
+use indexmap::IndexMap;
+use jiff::Timestamp;
+use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
+use shortlist_codec::packed;
+use shortlist_codec::packed::PackedMap;
+use shortlist_core::Name;
+use variants::Variant;
+
+use crate::text::names::NameIndex;
+
+pub type Map<K, V> = IndexMap<K, V, FxBuildHasher>;
+
+/// A test is live if it ran in this many of the latest runs.
+const LIVE_RUNS: u32 = 50;
+
+/// A test's place in the state, which changes only by a [`Renumbering`](prune::Renumbering).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct TestId(pub(crate) u32);
+
+impl TestId {
+    /// Stands for any test that the state has forgotten.
+    pub const GONE: Self = Self(u32::MAX);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct State {
+    #[serde(with = "stored_tests")]
+    pub(crate) tests: Map<Name, TestHistory>,
+    pub(crate) files: PackedMap<PathHistory>,
+    pub(crate) folders: PackedMap<PathHistory>,
+    pub(crate) extensions: Map<String, PathHistory>,
+    pub(crate) branches: PackedMap<BranchHistory>,
+    pub(crate) runs: u32,
+    pub(crate) selective_runs: u32,
+    pub(crate) broken_runs: u32,
+    /// The share of runs that broke: of the last few, of some dozens, and of some hundreds.
+    pub(crate) broken_rates: [f32; 3],
+    pub(crate) last_break: Option<u32>,
+    pub(crate) latest_time: Option<i64>,
+    pub(crate) has_user_distances: bool,
+    /// Failed tests as they stood before the runs that may yet turn out to be an outage.
+    #[serde(with = "packed")]
+    pub(crate) before_suspects: BTreeMap<TestId, TestHistory>,
+    #[serde(with = "packed")]
+    pub(crate) variants: BTreeMap<String, Variant>,
+    /// It follows from the tests, but takes longer to work out than `select` has.
+    #[serde(with = "packed")]
+    pub(crate) names: NameIndex,
+}
+
+impl State {
+    /// How many runs were folded in.
+    pub fn runs(&self) -> u32 {
+        self.runs
+    }
+
+    /// The Unix time at which the oldest of its tests first ran.
+    pub fn start(&self) -> i64 {
+        self.tests.first().map_or(0, |(_, test)| test.first_seen.time)
+    }
+
+    pub fn broken_runs(&self) -> u32 {
+        self.broken_runs
+    }
+
+    /// Whether any run so far had a dependency distance that the user listed.
+    pub fn has_user_distances(&self) -> bool {
+        self.has_user_distances
+    }
+
+    /// Each test's usual duration, else that of an average live test. None while no duration is known.
+    pub fn expected_seconds(&self) -> Option<impl Fn(Option<TestId>) -> f32> {
+        let mean = |live_only: bool| {
+            let tests = self.tests.values().filter(|test| !live_only || self.is_live(test));
+            let (sum, count) = tests
+                .filter_map(|test| test.seconds)
+                .fold((0.0, 0.0), |(sum, count), seconds| (sum + seconds, count + 1.0));
+            (count > 0.0).then(|| sum / count)
+        };
+        let usual: f32 = mean(true).or_else(|| mean(false))?;
+        Some(move |id: Option<TestId>| {
+            id.and_then(|id| self.tests.get_index(id.index())?.1.seconds).unwrap_or(usual)
+        })
+    }
+
+    pub(crate) fn is_live(&self, test: &TestHistory) -> bool {
+        self.runs - test.last_seen.step <= LIVE_RUNS
+    }
+
+    pub fn variant(&self, name: &str) -> Option<&Variant> {
+        self.variants.get(name)
+    }
+
+    pub fn variants_in_use(&self, now: Timestamp) -> impl Iterator<Item = &str> {
+        self.variants
+            .iter()
+            .filter(move |(_, variant)| variant.is_awaited(now.as_second()))
+            .map(|(name, _)| name.as_str())
+    }
+
+    pub fn id(&self, test: &str) -> Option<TestId> {
+        self.tests.get_index_of(test).map(|index| TestId(index as u32))
+    }
+
+    /// As [`Self::id`], and quicker for names in order: each is mostly the one after the last.
+    pub fn finder(&self) -> impl FnMut(&str) -> Option<TestId> {
+        let mut next = 0;
+        move |test| self.find(test, &mut next)
+    }
+
+    pub(crate) fn find(&self, test: &str, next: &mut usize) -> Option<TestId> {
+        let is_next = self.tests.get_index(*next).is_some_and(|(name, _)| **name == *test);
+        let id = if is_next { TestId(*next as u32) } else { self.id(test)? };
+        *next = id.index() + 1;
+        Some(id)
+    }
+
+    /// A test's name and file.
+    pub fn test(&self, id: TestId) -> Option<(&Name, Option<&Name>)> {
+        self.tests.get_index(id.index()).map(|(name, test)| (name, test.file.as_ref()))
+    }
+
+    /// Every test that it knows, with its file.
+    pub fn tests(&self) -> impl ExactSizeIterator<Item = (&Name, Option<&Name>)> {
+        self.tests.iter().map(|(name, test)| (name, test.file.as_ref()))
+    }
+
+    /// The tests that ran at `step` or later, with their files.
+    pub fn seen_since(&self, step: u32) -> impl Iterator<Item = (&Name, Option<&Name>)> {
+        let seen = self.tests.iter().filter(move |(_, test)| test.last_seen.step >= step);
+        seen.map(|(name, test)| (name, test.file.as_ref()))
+    }
+
+    /// Whether the test's latest result on this branch, or its latest on any, is a failure.
+    pub fn is_failing(&self, test: &str, branch: &str) -> bool {
+        self.id(test).is_some_and(|id| self.fails_on(id, self.branches.get(branch)))
+    }
+
+    /// How many runs selection has kept the test out of, since it last ran.
+    pub fn runs_sat_out(&self, id: TestId) -> u32 {
+        self.selective_runs - self.tests[id.index()].selective_runs_seen
+    }
+
+    pub(crate) fn fails_on(&self, id: TestId, branch: Option<&BranchHistory>) -> bool {
+        self.tests[id.index()].open_failure.is_some()
+            || branch.is_some_and(|branch| branch.open_failures.contains_key(&id))
+    }
+}

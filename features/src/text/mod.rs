@@ -1,0 +1,4 @@
+//! How alike tests' names and paths are.
+
+pub mod names;
+pub mod words;

@@ -1,0 +1,130 @@
+//! Grows each tree of a large matrix on a sample of its rows.
+//!
+//! Most rows are passes that the trees already expect. A row is drawn with a chance that follows its gradient, and
+//! weighed by the inverse, so that every sum keeps its mean (minimal variance sampling, Ibragimov and Gusev 2019).
+
+use rayon::prelude::*;
+
+use super::binning::Binned;
+use super::loss::Gradients;
+use super::sums::Scale;
+use crate::ensemble::Tree;
+
+const BLOCK: usize = 4_096;
+
+/// Draws about `size` rows or fewer, in order, and scales up their gradients.
+pub fn draw(gradients: &mut Gradients, size: usize, seed: u32) -> Vec<u32> {
+    let least = (gradients.total / size as f64) as f32;
+    let blocks = gradients.of_rows.par_chunks_mut(BLOCK).enumerate().with_min_len(8);
+    let rows = blocks.map(|(block, some)| draw_block(some, (block * BLOCK) as u32, least, seed));
+    let rows = rows.collect::<Vec<_>>().concat();
+    // No hessian is larger than its gradient.
+    let most = 1.01 * (gradients.total + f64::from(least) * rows.len() as f64);
+    gradients.scale = Scale::new([most; 2], rows.len());
+    rows
+}
+
+#[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
+fn draw_block(gradients: &mut [[f32; 2]], first: u32, least: f32, seed: u32) -> Vec<u32> {
+    let mut is_drawn = [0_u8; BLOCK];
+    for ((is_drawn, [gradient, _]), place) in is_drawn.iter_mut().zip(&*gradients).zip(0..BLOCK as u32) {
+        *is_drawn = u8::from(gradient.abs() > least * random_key(first.wrapping_add(place), seed));
+    }
+    let (mut rows, mut count) = ([0; BLOCK], 0);
+    for (place, is_drawn) in (0..).zip(is_drawn) {
+        rows[count % BLOCK] = place;
+        count += usize::from(is_drawn);
+    }
+    let scale_up = |place: &u32| {
+        let row = &mut gradients[*place as usize];
+        let scale = (least / row[0].abs()).max(1.0);
+        *row = row.map(|value| value * scale);
+        first + place
+    };
+    rows[..count].iter().map(scale_up).collect()
+}
+
+/// Between 0 and 1, by the finaliser of MurmurHash3.
+#[inline(always)]
+fn random_key(row: u32, seed: u32) -> f32 {
+    let mut bits = row.wrapping_mul(0x9E37_79B1) ^ seed;
+    bits = (bits ^ bits >> 16).wrapping_mul(0x85EB_CA6B);
+    bits = (bits ^ bits >> 13).wrapping_mul(0xC2B2_AE35);
+    ((bits >> 9) as i32 as f32 + 0.5) / (1 << 23) as f32
+}
+
+/// Adds a tree's output to the scores of all rows, drawn or not.
+pub fn add_to_all(scores: &mut [f32], tree: &Tree, binned: &Binned) {
+    let blocks = scores.par_chunks_mut(BLOCK).enumerate().with_min_len(8);
+    blocks.for_each(|(block, scores)| add_to_block(scores, block * BLOCK, tree, binned));
+}
+
+/// Each row starts at the first leaf, and each split moves those at its own first leaf that go right.
+#[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
+fn add_to_block(scores: &mut [f32], first: usize, tree: &Tree, binned: &Binned) {
+    let mut leaves = [0_u16; BLOCK];
+    for &split in &tree.splits {
+        let column = &binned.columns[usize::from(split.feature)];
+        let last_left = column.upper_bounds.partition_point(|bound| *bound < split.threshold) as u8;
+        // Bin 0 goes left in any case.
+        let also_left = if split.missing_left { column.missing_bin() as u8 } else { 0 };
+        for (leaf, bin) in leaves.iter_mut().zip(&column.bins[first..][..scores.len()]) {
+            let moves = (*leaf == split.first) & (*bin > last_left) & (*bin != also_left);
+            *leaf += u16::from(moves) * (split.middle - split.first);
+        }
+    }
+    scores.iter_mut().zip(leaves).for_each(|(score, leaf)| *score += tree.leaves[usize::from(leaf)]);
+}
+
+#[cfg(test)]
+mod tests {
+    use linfa::Dataset;
+    use linfa::traits::Fit;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+    use crate::fit::BoosterParams;
+
+    #[test]
+    fn a_sample_keeps_the_sums_and_every_large_gradient() {
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+        let scores = Vec::from_iter((0..200_001).map(|_| random.random_range(-8.0..-2.0)));
+        let labels = Vec::from_iter((0..scores.len()).map(|row| row % 100 == 0));
+        let mut gradients = Gradients::new(scores.len());
+        gradients.update(&scores, &labels, &vec![1.0; scores.len()]);
+        let sums = |gradients: &Gradients, rows: &[u32]| {
+            [0, 1].map(|k| {
+                rows.iter().map(|row| f64::from(gradients.of_rows[*row as usize][k].abs())).sum::<f64>()
+            })
+        };
+        let whole = sums(&gradients, &Vec::from_iter(0..scores.len() as u32));
+        let rows = draw(&mut gradients, 20_000, 7);
+        assert!((10_000..20_000).contains(&rows.len()) && rows.is_sorted());
+        assert_eq!(rows.iter().filter(|row| labels[**row as usize]).count(), 2_001);
+        assert!(
+            sums(&gradients, &rows)
+                .iter()
+                .zip(whole)
+                .all(|(drawn, whole)| (drawn / whole - 1.0).abs() < 0.03)
+        );
+    }
+
+    #[test]
+    fn all_rows_get_what_a_walk_down_the_tree_gives() {
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(2);
+        let rows = ndarray::Array2::from_shape_fn((BLOCK + 9, 3), |_| match random.random_bool(0.2) {
+            true => f32::NAN,
+            false => random.random(),
+        });
+        let labels = ndarray::Array1::from_shape_fn(rows.nrows(), |_| random.random());
+        let params = BoosterParams { trees: 4, max_leaves: 70, ..BoosterParams::default() };
+        for tree in &params.fit(&Dataset::new(rows.clone(), labels)).unwrap().trees {
+            let mut scores = vec![0.0; rows.nrows()];
+            add_to_all(&mut scores, tree, &Binned::new(rows.view(), params.max_bins));
+            assert_eq!(
+                scores,
+                Vec::from_iter(rows.rows().into_iter().map(|row| tree.leaves[tree.leaf_of(row)]))
+            );
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! Histogram gradient boosting for yes-or-no labels. It knows nothing of tests.
+
+mod contributions;
+mod ensemble;
+mod error;
+pub use error::{Error, Result};
+mod fit;
+mod scoring;
+mod single_tree;
+
+pub use contributions::Contributions;
+pub use ensemble::{Tree, TreeEnsemble};
+pub use fit::{BoosterParams, MonotoneConstraint, log_odds};
+pub use single_tree::SingleTreeParams;

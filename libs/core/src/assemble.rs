@@ -1,0 +1,181 @@
+//! Puts the records of parallel jobs and shards together into runs.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use indexmap::IndexMap;
+use rustc_hash::FxHashSet;
+
+use crate::reach::ComputedSignals;
+use crate::record::{Event, Observation, PlanRecord, Record, RunKey, Verdict};
+use crate::run::{Name, Outcome, Run, TestResult, VariantRun};
+
+/// Each suite's runs, oldest first.
+pub fn runs_by_suite(records: Vec<Record>) -> BTreeMap<String, Vec<Run>> {
+    by_suite(records).into_iter().map(|(suite, records)| (suite, assemble(records))).collect()
+}
+
+pub fn by_suite(records: Vec<Record>) -> BTreeMap<String, Vec<Record>> {
+    let mut suites: BTreeMap<String, Vec<Record>> = BTreeMap::new();
+    for record in records {
+        suites.entry(record.key.suite.clone()).or_default().push(record);
+    }
+    suites
+}
+
+/// The runs that one suite's records make, oldest first. A copy of a record counts once.
+pub fn assemble(records: Vec<Record>) -> Vec<Run> {
+    group_by_run(records).into_iter().filter_map(merge).collect()
+}
+
+/// The first half of [`assemble`], which needs only the records' heads.
+pub fn group_by_run(mut records: Vec<Record>) -> Vec<Vec<Record>> {
+    number_retries(&mut records);
+    records.sort_by(|a, b| {
+        (a.time, a.sequence, a.key.attempt, &a.id).cmp(&(b.time, b.sequence, b.key.attempt, &b.id))
+    });
+    let mut seen = HashSet::new();
+    let mut jobs_of_run: IndexMap<_, Vec<Record>> = IndexMap::new();
+    for record in records.into_iter().filter(|record| seen.insert(record.id.clone())) {
+        let run = (record.key.run.clone(), record.key.attempt, record.commit.clone());
+        jobs_of_run.entry(run).or_default().push(record);
+    }
+    jobs_of_run.into_values().collect()
+}
+
+/// GitLab retries a job under a new id and the same name. That makes it the next attempt.
+fn number_retries(records: &mut [Record]) {
+    let job = |record: &Record| RunKey { job_id: None, ..record.key.clone() };
+    let mut tries: HashMap<RunKey, BTreeSet<u64>> = HashMap::new();
+    for record in records.iter().filter(|record| record.key.job_id.is_some()) {
+        tries.entry(job(record)).or_default().extend(record.key.job_id);
+    }
+    for record in records {
+        if let Some((id, ids)) = record.key.job_id.zip(tries.get(&job(record))) {
+            record.key.attempt = record.key.attempt.saturating_add(ids.range(..id).count() as u32);
+        }
+    }
+}
+
+/// Whether the tests that `lacking` jobs lack were run by others of `jobs`.
+fn are_made_up_for(lacking: &[&Record], jobs: &[&Record]) -> bool {
+    if lacking.iter().all(|job| job.incompleteness.missing.len() <= job.incompleteness.tolerated) {
+        return true;
+    }
+    let mut supplied: FxHashSet<&Name> = FxHashSet::default();
+    for job in jobs {
+        let missing: FxHashSet<&Name> = job.incompleteness.missing.iter().collect();
+        supplied.extend(job.results.iter().map(|result| &result.test).filter(|test| !missing.contains(test)));
+    }
+    let absent =
+        |job: &Record| job.incompleteness.missing.iter().filter(|test| !supplied.contains(test)).count();
+    lacking.iter().all(|job| absent(job) <= job.incompleteness.tolerated)
+}
+
+/// Without a plan, a job may lack a test because only another platform has it. With one, it should have run it.
+fn covers_the_suite(variant: &[&Record], all_jobs: &[&Record]) -> bool {
+    let (planned, unplanned): (Vec<&Record>, Vec<&Record>) =
+        variant.iter().partition(|job| job.plan.is_some());
+    are_made_up_for(&planned, variant) && are_made_up_for(&unplanned, all_jobs)
+}
+
+/// The second half of [`assemble`].
+pub fn merge(mut jobs: Vec<Record>) -> Option<Run> {
+    let all_jobs: Vec<&Record> = jobs.iter().collect();
+    let mut by_variant: BTreeMap<Option<&String>, Vec<&Record>> = BTreeMap::new();
+    jobs.iter().for_each(|job| by_variant.entry(job.key.variant.as_ref()).or_default().push(job));
+    let (mut covered, mut all_shards, mut variant_runs) = (true, true, Vec::new());
+    for (variant, jobs) in by_variant {
+        let (covers, has_shards) = (covers_the_suite(&jobs, &all_jobs), all_shards_arrived(&jobs));
+        covered &= covers;
+        all_shards &= has_shards;
+        variant_runs.extend(variant.map(|variant| VariantRun {
+            variant: variant.clone(),
+            results: merge_results(jobs.iter().flat_map(|job| job.results.clone()).collect()),
+            full: covers && has_shards && jobs.iter().all(|job| job.incompleteness.unfinished.is_none()),
+            hidden_failure: jobs.iter().any(|job| job.incompleteness.hidden_failure),
+        }));
+    }
+    let results = merge_results(jobs.iter_mut().flat_map(|job| std::mem::take(&mut job.results)).collect());
+    let finished = jobs.iter().all(|job| job.incompleteness.unfinished.is_none());
+    let planned_to_skip = jobs.iter().flat_map(|job| &job.plan).any(|plan| plan.verdict != Verdict::All);
+    // A green run that lacks tests was filtered, whether or not its plan was recorded.
+    let green_part = finished && all_shards && !results.iter().any(TestResult::failed);
+    let first = jobs.first()?;
+    Some(Run {
+        name: first.key.run.clone(),
+        attempt: first.key.attempt,
+        records: jobs.iter().map(|job| job.id.clone()).collect(),
+        jobs: jobs.iter().map(|job| (job.key.job.clone(), job.key.variant.clone())).collect(),
+        time: first.time,
+        branch: jobs.iter().find_map(|job| job.branch.clone()).unwrap_or_default(),
+        commit: first.commit.clone(),
+        change: jobs.iter().find(|job| !job.change.is_empty()).unwrap_or(first).change.clone(),
+        has_user_distances: jobs.iter().any(|job| job.has_user_distances),
+        // A job without them leaves its tests looking unreachable.
+        signals: jobs.iter().map(|job| job.signals).reduce(ComputedSignals::and).unwrap_or_default(),
+        full: finished && covered && all_shards,
+        all_shards,
+        hidden_failure: jobs.iter().any(|job| job.incompleteness.hidden_failure),
+        selective: !covered && (planned_to_skip || green_part),
+        full_because_risky: first
+            .plan
+            .as_ref()
+            .is_some_and(|plan| plan.verdict == Verdict::All && plan.cutoff.is_some()),
+        completed_plan: green_part && first.plan.is_some(),
+        after_review: first.protected || !matches!(first.event, Event::Push | Event::PullRequest),
+        plan: merge_plans(&jobs, &results),
+        results,
+        variant_runs,
+        listed_cases: jobs
+            .iter()
+            .filter_map(|job| Some((job.key.variant.clone(), job.listed_cases?)))
+            .collect(),
+        timings: jobs.iter().filter_map(|job| Some((job.key.variant.clone(), job.timing?))).collect(),
+    })
+}
+
+fn merge_plans(jobs: &[Record], results: &[TestResult]) -> Option<PlanRecord> {
+    let plans = || jobs.iter().flat_map(|job| &job.plan);
+    let PlanRecord { verdict, rule, reason, cutoff, .. } =
+        plans().find(|plan| plan.verdict != Verdict::All).or(plans().next())?;
+    let ran = |test: &Name| {
+        let found = results.binary_search_by(|result| result.test.cmp(test));
+        found.is_ok_and(|index| results[index].outcome != Outcome::Skipped)
+    };
+    let skipped: BTreeMap<Name, f64> =
+        plans().flat_map(|plan| &plan.skipped).filter(|(test, _)| !ran(test)).cloned().collect();
+    let observations: Option<Vec<&Observation>> = plans().map(|plan| plan.observation.as_ref()).collect();
+    let observation = observations.map(|of_jobs| Observation {
+        missed: of_jobs.iter().flat_map(|observation| observation.missed.clone()).collect(),
+        skipped_seconds: of_jobs.iter().map(|observation| observation.skipped_seconds).sum(),
+    });
+    let (rule, reason, skipped) = (rule.clone(), reason.clone(), skipped.into_iter().collect());
+    Some(PlanRecord { verdict: *verdict, rule, reason, cutoff: *cutoff, skipped, observation })
+}
+
+/// Jobs may differ in platform, so a pass in one never excuses a failure in another.
+fn merge_results(mut results: Vec<TestResult>) -> Vec<TestResult> {
+    results.sort_by(|a, b| a.test.cmp(&b.test));
+    results.dedup_by(|other, kept| {
+        let same = other.test == kept.test;
+        if same {
+            kept.outcome = kept.outcome.max(other.outcome);
+            kept.seconds = kept.seconds.into_iter().chain(other.seconds).reduce(f32::max);
+            kept.distance = kept.distance.into_iter().chain(other.distance).min();
+            kept.reach = kept.reach.max(other.reach);
+            kept.cases = kept.cases.into_iter().chain(other.cases).reduce(u32::saturating_add);
+            kept.file = kept.file.take().or(other.file.take());
+        }
+        same
+    });
+    results
+}
+
+/// Of one variant.
+pub fn all_shards_arrived(jobs: &[&Record]) -> bool {
+    let mut arrived: BTreeMap<u32, BTreeSet<u32>> = BTreeMap::new();
+    for shard in jobs.iter().filter_map(|job| job.key.shard) {
+        arrived.entry(shard.count).or_default().insert(shard.index);
+    }
+    arrived.iter().all(|(count, indexes)| indexes.len() == *count as usize)
+}

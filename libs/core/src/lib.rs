@@ -1,0 +1,22 @@
+//! The types that all of Shortlist shares: changes, tests, records and runs. No I/O.
+
+mod assemble;
+mod change;
+pub mod file_kind;
+pub mod paths;
+mod reach;
+mod record;
+mod run;
+mod runner;
+mod test_list;
+pub mod wording;
+
+pub use assemble::{all_shards_arrived, assemble, by_suite, group_by_run, merge, runs_by_suite};
+pub use change::{Change, FileChange, Status};
+pub use reach::{ComputedSignals, Reach};
+pub use record::{
+    DEFAULT_SUITE, Event, Incompleteness, Observation, PlanRecord, Record, RunKey, Shard, Timing, Verdict,
+};
+pub use run::{Name, Names, Outcome, Run, TestResult, VariantRun, shared_name};
+pub use runner::{Commands, RunnerKind, SelectionFormat};
+pub use test_list::{ListedTest, TestList, Unit, without_parameters};

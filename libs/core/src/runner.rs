@@ -1,0 +1,73 @@
+//! How the configuration names a test runner.
+
+use serde::Deserialize;
+use strum::{EnumMessage, EnumString, IntoStaticStr, VariantArray};
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Deserialize, EnumString, IntoStaticStr, VariantArray, EnumMessage,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum RunnerKind {
+    Pytest,
+    Nextest,
+    Go,
+    Jest,
+    Vitest,
+    Ctest,
+    Gradle,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Commands {
+    pub list: String,
+    pub run: String,
+    /// Of the file that `SHORTLIST_SELECTION` names.
+    #[serde(default)]
+    pub format: SelectionFormat,
+    /// Where the runner writes its reports, if not into `SHORTLIST_REPORTS`.
+    #[serde(default)]
+    pub reports: Vec<String>,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Deserialize,
+    EnumString,
+    IntoStaticStr,
+    VariantArray,
+    EnumMessage,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum SelectionFormat {
+    /// The tests to run, one a line, riskiest first
+    #[default]
+    Text,
+    /// The tests to skip, one a line
+    Skip,
+    /// The whole plan
+    Json,
+    /// A file for Maven's -Dsurefire.excludesFile
+    Surefire,
+    /// A file for GoogleTest's --gtest_flagfile
+    #[strum(to_string = "gtest", serialize = "googletest")]
+    #[serde(alias = "googletest")]
+    Gtest,
+    /// Spec files for `xargs rspec`
+    Rspec,
+    /// A file for Bazel's --target_pattern_file
+    Bazel,
+}
+
+impl SelectionFormat {
+    pub fn lists_tests_to_run(self) -> bool {
+        matches!(self, Self::Text | Self::Rspec | Self::Bazel)
+    }
+}

@@ -1,0 +1,64 @@
+//! The graphs that build tools write.
+
+mod bazel;
+mod cargo;
+pub mod depfile;
+mod objects;
+
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
+use shortlist_core::paths;
+use shortlist_datasets::files::read_text;
+use shortlist_datasets::{Error, Result};
+
+use crate::graph::{Graph, Node};
+
+/// What it takes to find a test among a build's targets.
+#[derive(Default)]
+pub struct Targets {
+    /// Bazel's rules and Cargo's packages, under the names that their tests have or start with.
+    named: FxHashMap<String, Node>,
+    /// The sources of tests, by the letters and digits of their stems.
+    by_stem: FxHashMap<String, Vec<Node>>,
+}
+
+/// Where a build's files lie.
+#[derive(Clone, Copy)]
+pub struct Checkout<'a> {
+    pub top: &'a Path,
+    /// Below the top: the folder that relative paths most likely start from.
+    pub folder: &'a str,
+}
+
+impl Targets {
+    /// Tells each file's format by its content.
+    pub fn add(graph: &mut Graph, files: &[PathBuf], checkout: Checkout<'_>) -> Result<Self> {
+        let (mut targets, mut rules) = (Self::default(), Vec::new());
+        for path in files {
+            let text = read_text(path)?;
+            let added = match text.trim_start() {
+                json if json.starts_with('{') => cargo::add(graph, json, checkout, &mut targets),
+                dot if dot.lines().any(|line| line.starts_with("digraph")) => {
+                    bazel::add(graph, dot, checkout, &mut targets)
+                }
+                _ => {
+                    depfile::parse(&text).map(|own| rules.extend(depfile::locate(graph, own, path, checkout)))
+                }
+            };
+            added.map_err(|cause| Error::file(path, cause))?;
+        }
+        objects::link(graph, &rules, &mut targets);
+        Ok(targets)
+    }
+
+    pub fn needs_of(&self, test: &str) -> Vec<(Node, u8)> {
+        if self.named.is_empty() && self.by_stem.is_empty() {
+            return Vec::new();
+        }
+        let scope = test.split_once("::").map(|(package, _)| format!("{package}::"));
+        let named = self.named.get(&scope.unwrap_or(test.to_owned()));
+        let by_stem = self.by_stem.get(&paths::normalize_name(test.split(['.', '/']).next().unwrap_or(test)));
+        named.into_iter().chain(by_stem.into_iter().flatten()).map(|node| (*node, 0)).collect()
+    }
+}

@@ -1,0 +1,77 @@
+//! From the rules of `.d` files to edges. A compiler's rule does not say what its object is linked with, so a
+//! test is taken to be linked with every object that no linker's rule accounts for.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use shortlist_core::file_kind::{Kind, kind};
+use shortlist_core::paths;
+
+use super::Targets;
+use super::depfile::Rule;
+use crate::graph::{Graph, Node};
+
+const COMPILED: [&str; 8] = ["c", "cc", "cpp", "cxx", "m", "mm", "S", "rs"];
+const HOPS_BY_LINKING: u8 = 3;
+
+/// Nothing says which objects such a library holds.
+fn is_own_library(path: &str) -> bool {
+    let is_library = matches!(paths::extension(path), "a" | "so" | "lib" | "dylib") || path.contains(".so.");
+    is_library && !path.starts_with("/usr/") && !path.starts_with("/lib")
+}
+
+pub fn link(graph: &mut Graph, rules: &[Rule<Node>], targets: &mut Targets) {
+    let mut programs: FxHashMap<Node, Vec<Node>> = FxHashMap::default();
+    let (mut objects, mut with_libraries) = (Vec::new(), FxHashSet::default());
+    for (target, prerequisites) in
+        rules.iter().flat_map(|rule| rule.targets.iter().map(|target| (*target, &rule.prerequisites)))
+    {
+        for &prerequisite in prerequisites {
+            graph.depend(target, prerequisite, 1);
+            let extension = paths::extension(graph.name(prerequisite));
+            if matches!(extension, "o" | "obj") {
+                programs.entry(prerequisite).or_default().push(target);
+            } else if is_own_library(graph.name(prerequisite)) {
+                with_libraries.insert(target);
+            } else if COMPILED.contains(&extension) {
+                objects.extend((extension != "rs").then_some((target, prerequisite)));
+                graph.depend(prerequisite, target, 0);
+            }
+        }
+    }
+    let is_test = |graph: &Graph, source: Node| {
+        let path = graph.name(source);
+        kind(path) == Kind::Test
+            || ["Test", "Tests", "_tests", "_unittest"].iter().any(|end| paths::stem(path).ends_with(end))
+    };
+    let stem = |graph: &Graph, source: Node| paths::normalize_name(paths::stem(graph.name(source)));
+    let tests: Vec<(Node, Node)> = objects
+        .iter()
+        .copied()
+        .filter(|(_, source)| is_test(graph, *source) && stem(graph, *source).contains("test"))
+        .collect();
+    // A file such as `test_helpers.c` is linked with the other tests.
+    let is_helper = |source: Node| {
+        ["main", "util", "helper", "support"].iter().any(|word| stem(graph, source).contains(word))
+    };
+    let apart: FxHashSet<Node> =
+        tests.iter().filter(|(_, source)| !is_helper(*source)).map(|(object, _)| *object).collect();
+    let shared: Vec<Node> =
+        objects.iter().map(|(object, _)| *object).filter(|object| !apart.contains(object)).collect();
+    let all = graph.group("the objects that it may be linked with", |_| shared.clone());
+    let unlinked = shared.iter().copied().filter(|object| !programs.contains_key(object));
+    let unlinked = graph.group("the objects that no linker names", |_| unlinked.collect());
+    for (object, source) in tests {
+        graph.describe(source);
+        targets.by_stem.entry(stem(graph, source)).or_default().push(source);
+        let own = programs.get(&object).map_or(&[][..], Vec::as_slice);
+        own.iter().for_each(|program| graph.depend(source, *program, 0));
+        graph.depend(
+            source,
+            if own.is_empty() || own.iter().any(|program| with_libraries.contains(program)) {
+                all
+            } else {
+                unlinked
+            },
+            HOPS_BY_LINKING,
+        );
+    }
+}

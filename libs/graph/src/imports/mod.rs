@@ -1,0 +1,172 @@
+//! The static graph. Each file's facts are read from its text alone, so they can be cached by its blob,
+//! and are then resolved against the other files.
+
+mod cache;
+mod go;
+mod jvm;
+mod python;
+mod rust;
+mod scripts;
+
+pub use cache::{Cache, Source};
+use serde::{Deserialize, Serialize};
+use shortlist_core::paths;
+
+use crate::graph::{Graph, Node};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+enum Syntax {
+    Python,
+    PytestConfig,
+    Java,
+    Kotlin,
+    TypeScript,
+    /// JavaScript too.
+    Tsx,
+    /// Vue and Svelte.
+    Component,
+    PackageJson,
+    /// Of Jest or TypeScript.
+    JsonConfig,
+    Go,
+    GoMod,
+    Rust,
+    CargoToml,
+}
+
+impl Syntax {
+    fn of(path: &str) -> Option<Self> {
+        let syntax = match (paths::file_name(path), paths::extension(path)) {
+            ("package.json", _) => Self::PackageJson,
+            ("jest.config.json" | "tsconfig.json" | "tsconfig.base.json" | "jsconfig.json", _) => {
+                Self::JsonConfig
+            }
+            ("pytest.ini" | "pytest.toml" | "pyproject.toml" | "tox.ini" | "setup.cfg", _) => {
+                Self::PytestConfig
+            }
+            ("go.mod", _) => Self::GoMod,
+            ("Cargo.toml", _) => Self::CargoToml,
+            (_, "py") => Self::Python,
+            (_, "java") => Self::Java,
+            (_, "kt") => Self::Kotlin,
+            (_, "ts" | "mts" | "cts") => Self::TypeScript,
+            (_, "js" | "jsx" | "mjs" | "cjs" | "tsx") => Self::Tsx,
+            (_, "vue" | "svelte") => Self::Component,
+            (_, "go") => Self::Go,
+            (_, "rs") => Self::Rust,
+            _ => return None,
+        };
+        path.split('/').all(|part| part != "node_modules").then_some(syntax)
+    }
+
+    /// None where the text cannot be parsed at all.
+    fn read(self, source: &[u8]) -> Option<FileImports> {
+        let mut facts = match self {
+            Self::Python => python::read(source),
+            Self::Java | Self::Kotlin => jvm::read(source, self == Self::Kotlin),
+            Self::TypeScript | Self::Tsx | Self::Component => scripts::read(source, self),
+            Self::PackageJson => scripts::read_manifest(source),
+            Self::JsonConfig => scripts::read_config(source),
+            Self::PytestConfig => python::read_config(source),
+            Self::Go => go::read(source),
+            Self::GoMod => go::read_manifest(source),
+            Self::Rust => rust::read(source),
+            Self::CargoToml => rust::read_manifest(source),
+        }?;
+        facts.imports.sort_unstable();
+        facts.imports.dedup();
+        facts.mentions.sort_unstable();
+        facts.mentions.dedup();
+        Some(facts)
+    }
+
+    fn is_manifest(self) -> bool {
+        matches!(
+            self,
+            Self::PytestConfig | Self::PackageJson | Self::JsonConfig | Self::GoMod | Self::CargoToml
+        )
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct FileImports {
+    /// The package that it is in, or that a manifest describes.
+    package: String,
+    /// As the language writes them.
+    imports: Vec<String>,
+    /// Java and Kotlin: hashes of its top-level names, and of every name in it.
+    declares: Vec<u32>,
+    mentions: Vec<u32>,
+}
+
+/// One file of the graph.
+#[derive(Clone, Copy)]
+struct SourceFile<'a> {
+    node: Node,
+    path: &'a str,
+    syntax: Syntax,
+    facts: &'a FileImports,
+}
+
+pub fn is_source(path: &str) -> bool {
+    Syntax::of(path).is_some()
+}
+
+/// What it takes to find a test in the static graph.
+#[derive(Default)]
+pub struct Imports {
+    classes: jvm::Classes,
+    go: go::Modules,
+    crates: rust::Crates,
+}
+
+impl Imports {
+    /// Adds the edges of `sources`, which `read` gives the text of where the cache lacks one.
+    pub fn add(
+        graph: &mut Graph,
+        sources: &[Source<'_>],
+        cache: &mut Cache,
+        read: &dyn Fn(&Source<'_>) -> Option<Vec<u8>>,
+    ) -> Self {
+        let mut units = Vec::new();
+        for (source, syntax, facts) in cache.facts(sources, read) {
+            let Some(node) = graph.file(source.path) else { continue };
+            units.extend(facts.map(|facts| SourceFile { node, path: source.path, syntax, facts }));
+            if !syntax.is_manifest() {
+                graph.describe(node);
+                facts.is_none().then(|| graph.make_opaque(node));
+            }
+        }
+        let of = |wanted: &[Syntax]| -> Vec<SourceFile<'_>> {
+            units.iter().copied().filter(|unit| wanted.contains(&unit.syntax)).collect()
+        };
+        python::link(graph, &of(&[Syntax::Python, Syntax::PytestConfig]));
+        scripts::link(
+            graph,
+            &of(&[Syntax::TypeScript, Syntax::Tsx, Syntax::Component]),
+            &of(&[Syntax::PackageJson, Syntax::JsonConfig]),
+        );
+        Self {
+            classes: jvm::link(graph, &of(&[Syntax::Java, Syntax::Kotlin])),
+            go: go::link(graph, &of(&[Syntax::Go]), &of(&[Syntax::GoMod])),
+            crates: rust::link(graph, &of(&[Syntax::Rust]), &of(&[Syntax::CargoToml])),
+        }
+    }
+
+    /// What a test needs, each with its hops. `files` are those that hold it, where they are known.
+    pub fn needs_of(&self, graph: &mut Graph, test: &str, files: &[Node]) -> Vec<(Node, u8)> {
+        let mut needs = Vec::new();
+        for file in files {
+            let path = graph.name(*file).to_owned();
+            needs.extend(python::set_up_of(graph, &path).into_iter().map(|node| (node, 1)));
+            needs.extend(scripts::set_up_of(graph, &path).into_iter().map(|node| (node, 1)));
+        }
+        needs.extend(self.classes.files_of(test).map(|node| (node, 0)));
+        // Both look for `::`, which is slow over many names that lack it.
+        if test.contains(':') {
+            needs.extend(self.go.needs_of(graph, test));
+            needs.extend(self.crates.needs_of(graph, test));
+        }
+        needs
+    }
+}

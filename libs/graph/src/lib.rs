@@ -1,0 +1,10 @@
+//! Which tests a change can reach: by imports, build graphs, declared edges and per-test coverage.
+pub mod build;
+pub mod coverage;
+mod graph;
+mod impact;
+pub mod imports;
+mod syntax;
+
+pub use graph::{Graph, Node};
+pub use impact::{Impact, ImpactInputs, ImpactReason};

@@ -1,0 +1,15 @@
+//! What a job finds around it: the configuration, the CI service, the change and the model.
+
+mod calibration_status;
+pub mod ci;
+pub mod config;
+mod job_context;
+mod matching;
+pub mod model;
+mod project;
+pub mod traces;
+
+pub use calibration_status::{RecallArgs, describe_calibration};
+pub use job_context::{ChangeArgs, JobContext, Mode, default_branches};
+pub use matching::Matcher;
+pub use project::{HistoryArgs, Project, is_in_data_folder};

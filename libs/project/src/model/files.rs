@@ -1,0 +1,95 @@
+//! Opens the model, the refreshed model beside it, and the prior.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use jiff::Timestamp;
+use shortlist_codec::envelope;
+use shortlist_console::output::note;
+use shortlist_models::{Model, Prior};
+
+use crate::config::StoreConfig;
+
+/// Where the model before the one at `path` is kept.
+pub fn previous_model(path: &Path) -> PathBuf {
+    beside(path, "previous")
+}
+
+/// Where `refresh` writes what it makes of the model at `path`.
+pub fn refreshed_model(path: &Path) -> PathBuf {
+    beside(path, "refreshed")
+}
+
+fn beside(path: &Path, kind: &str) -> PathBuf {
+    let extension = path.extension().map(|own| format!(".{}", own.to_string_lossy())).unwrap_or_default();
+    path.with_extension(format!("{kind}{extension}"))
+}
+
+/// With the suites that are `wanted`, or why there is none. `shown` is how to name its path.
+pub fn read_model(path: &Path, shown: &str, wanted: impl Fn(&str) -> bool) -> Result<Model, String> {
+    match std::fs::read(path) {
+        Ok(bytes) => Model::with_suites(&bytes, wanted).map_err(|cause| format!("{shown}: {cause}")),
+        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Err(format!(
+            "there is no model at {shown}; `shortlist-trainer train` writes one and says what recall the history supports"
+        )),
+        Err(cause) => Err(format!("the model {shown} cannot be read: {cause}")),
+    }
+}
+
+/// The refreshed model, if it was made from the one at `path`. A damaged one is an error, since the records that
+/// it has folded in may not be at hand.
+pub fn read_refreshed(path: &Path, wanted: impl Fn(&str) -> bool) -> Result<Option<Model>, String> {
+    let refreshed = refreshed_model(path);
+    let Some(stamp) = stamp_of(path).filter(|_| refreshed.exists()) else { return Ok(None) };
+    let model = read_model(&refreshed, &refreshed.file_name().unwrap_or_default().to_string_lossy(), wanted)
+        .map_err(|problem| format!("{problem}; `shortlist refresh` writes it anew"))?;
+    Ok(Some(model).filter(|model| model.is_refreshed_from(stamp)))
+}
+
+pub fn stamp_of(path: &Path) -> Option<envelope::Stamp> {
+    let mut start = Vec::new();
+    std::fs::File::open(path).ok()?.take(100).read_to_end(&mut start).ok()?;
+    envelope::stamp(&start)
+}
+
+/// A damaged model cannot vouch for a history, and must still be replaced.
+pub fn open_current_model(bytes: &[u8]) -> anyhow::Result<Option<Model>> {
+    match Model::from_bytes(bytes) {
+        Err(shortlist_models::Error::Stored(cause @ envelope::Error::Newer { .. })) => {
+            Err(cause).context("the current model")
+        }
+        opened => Ok(opened
+            .inspect_err(|cause| {
+                note(format!("shortlist: the history cannot be checked against the current model: {cause}"))
+            })
+            .ok()),
+    }
+}
+
+/// Fails if over one in twenty of the records that a model was trained on are not accounted for. `newest` is
+/// the time of the history's newest run, and `others` counts its records that may be the model's unnamed ones.
+pub fn check_none_lost(
+    model: &Model,
+    store_config: &StoreConfig,
+    newest: Timestamp,
+    others: usize,
+    is_accounted_for: impl Fn(&str) -> bool,
+) -> anyhow::Result<()> {
+    let missing = model.ingested.ids().filter(|id| !is_accounted_for(id)).count();
+    let (lost, had) = ((missing + model.ingested.unnamed()).saturating_sub(others), model.ingested.count());
+    let dropped = (had as f64 * model.share_before(store_config.horizon(newest))) as usize;
+    anyhow::ensure!(
+        lost <= dropped + (had / 20).max(1),
+        "the history has shrunk: it lacks {lost} of the {had} records that the current model was trained on. \
+         `shortlist pull --all` takes them all; if they are gone on purpose, pass --allow-shrink"
+    );
+    Ok(())
+}
+
+/// Without a path, the one that is built in.
+pub fn read_prior(path: Option<&Path>) -> anyhow::Result<Prior> {
+    let Some(path) = path else { return Ok(Prior::built_in()?) };
+    let read = || anyhow::Ok(Prior::from_bytes(&std::fs::read(path)?)?);
+    read().with_context(|| path.display().to_string())
+}

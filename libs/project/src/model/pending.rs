@@ -1,0 +1,135 @@
+//! The records that a model has not folded in. They are read a few runs at a time, so that memory stays small.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use jiff::Timestamp;
+use rayon::prelude::*;
+use shortlist_core::wording::count;
+use shortlist_core::{Record, Run, group_by_run, merge};
+use shortlist_datasets::{Error, Origin, RecordFolder, StoredRecord};
+use shortlist_models::{IngestedRecords, Model, SuiteModel};
+
+use super::RECENT;
+use crate::config::{Config, SHORTEST_HISTORY};
+
+/// A record's file, and whose it is.
+pub type RecordFile = (Origin, StoredRecord);
+
+/// From before this, a suite takes no record for news. A kept workspace still has those that training has dropped.
+pub fn oldest_accepted_time(suite: &SuiteModel) -> Timestamp {
+    let month_before =
+        suite.run_log.newest_run().and_then(|newest| newest.checked_sub(SHORTEST_HISTORY).ok());
+    suite.run_log.oldest_run().min(month_before).unwrap_or(Timestamp::MIN)
+}
+
+/// Only the trainer opens an archive, so a model that is older than a compaction has lost sight of those runs.
+pub fn check_archives(history: &Path, model: &Model, files: &[RecordFile]) -> Result<(), Error> {
+    let (store, at_hand) =
+        (RecordFolder::new(history), HashSet::<&str>::from_iter(files.iter().map(|(_, file)| &*file.id)));
+    let since = model.newest_run().and_then(|time| time.checked_sub(RECENT).ok()).unwrap_or_default();
+    let is_unknown =
+        |(id, time): &(String, Timestamp)| !model.ingested.covers(id, *time) && !at_hand.contains(&**id);
+    match store.archived_since(since)?.into_iter().filter(is_unknown).count() {
+        0 => Ok(()),
+        unknown => Err(Error::file(
+            &store.archive_folder(),
+            format!(
+                "holds {} that the model does not know; run `shortlist-trainer train`",
+                count(unknown, "record")
+            ),
+        )),
+    }
+}
+
+#[derive(Default)]
+pub struct PendingRecords {
+    /// The records without their results and changes.
+    pub heads: Vec<Record>,
+    files: HashMap<String, RecordFile>,
+    /// What could not be listed or read.
+    pub problems: Vec<Error>,
+}
+
+impl PendingRecords {
+    /// The files of the origins that count.
+    pub fn list(&mut self, history: &Path, counts: impl Fn(Origin) -> bool) -> Vec<RecordFile> {
+        let origins = self.unless_failed(Origin::all_in(history)).unwrap_or_default();
+        let origins = origins.into_iter().filter(|origin| counts(*origin));
+        origins.flat_map(|origin| self.list_store(origin, &origin.store(history))).collect()
+    }
+
+    pub fn list_store(&mut self, origin: Origin, store: &RecordFolder) -> Vec<RecordFile> {
+        self.unless_failed(store.list()).into_iter().flatten().map(|stored| (origin, stored)).collect()
+    }
+
+    /// Adds a record's head, unless the record is folded in, unreadable, here already or not `wanted`.
+    pub fn add(
+        &mut self,
+        (origin, stored): RecordFile,
+        ingested: &IngestedRecords,
+        wanted: impl Fn(&Record) -> bool,
+    ) -> Option<&Record> {
+        if ingested.contains_id(&origin.qualify(&stored.id)) {
+            return None;
+        }
+        let mut head = self.unless_failed(stored.read_head())?;
+        origin.apply_trust(&mut head);
+        if ingested.contains_id(&head.id) || self.files.contains_key(&head.id) || !wanted(&head) {
+            return None;
+        }
+        self.files.insert(head.id.clone(), (origin, stored));
+        Some(self.heads.push_mut(head))
+    }
+
+    /// The whole record. It keeps the head's attempt and time.
+    pub fn read(&self, head: &Record) -> Result<Record, Error> {
+        let (origin, stored) = &self.files[&head.id];
+        let mut record = stored.read()?;
+        origin.apply_trust(&mut record);
+        Ok(Record { key: head.key.clone(), time: head.time, ..record })
+    }
+
+    /// Takes out one suite's heads, as one list for each run, oldest first.
+    pub fn take_runs(&mut self, suite: &str) -> Vec<Vec<Record>> {
+        group_by_run(self.heads.extract_if(.., |head| head.key.suite == suite).collect())
+    }
+
+    /// Reads each run, with what `keep` leaves of its records.
+    pub fn visit(
+        &mut self,
+        runs: &[Vec<Record>],
+        config: &Config,
+        keep: impl Fn(Record) -> Option<Record> + Sync,
+        mut visit: impl FnMut(Run),
+    ) {
+        for some in runs.chunks(2 * rayon::current_num_threads().min(4)) {
+            let read_run = |heads: &Vec<Record>| {
+                let (mut jobs, mut problems) = (Vec::new(), Vec::new());
+                for head in heads {
+                    jobs.extend(self.read(head).map_err(|cause| problems.push(cause)).ok().and_then(&keep));
+                }
+                jobs.iter_mut().for_each(|job| job.rename_tests(&config.renamed));
+                (merge(jobs), problems)
+            };
+            for (run, problems) in some.par_iter().map(read_run).collect::<Vec<_>>() {
+                self.problems.extend(problems);
+                run.into_iter().for_each(&mut visit);
+            }
+        }
+    }
+
+    pub fn unless_failed<T>(&mut self, result: Result<T, Error>) -> Option<T> {
+        result.map_err(|cause| self.problems.push(cause)).ok()
+    }
+
+    /// The first, with its remedy.
+    pub fn problem(&self) -> Option<String> {
+        self.problems.first().map(|cause| match cause {
+            Error::Damaged { .. } => {
+                format!("{cause}; restore it, or let `shortlist-trainer train` set it aside")
+            }
+            _ => cause.to_string(),
+        })
+    }
+}

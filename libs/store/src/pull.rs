@@ -1,0 +1,223 @@
+//! `shortlist pull`: the model, and the records that it does not know.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use shortlist_codec::envelope;
+use shortlist_console::output::note;
+use shortlist_core::Record;
+use shortlist_datasets::files::{remove_file, write_atomically};
+use shortlist_datasets::{Index, Origin, RecordFolder};
+use shortlist_models::Model;
+use shortlist_project::ci::{Environment, github_output};
+use shortlist_project::config::StoreConfig;
+use shortlist_project::model::files::{previous_model, refreshed_model};
+use shortlist_project::{ChangeArgs, HistoryArgs, JobContext, Mode, Project};
+
+use crate::client::{
+    HAD_MODEL, MODEL, PREVIOUS_MODEL, REFRESHED_MODEL, Store, StoreArgs, StoreClient, check_not_emptied,
+    describe_files, records_among,
+};
+use crate::git_program::Git;
+use crate::{archives, coverage, deepen};
+
+#[derive(Clone, Debug, clap::Args)]
+#[group(id = "pull")]
+pub struct Args {
+    /// Take every record, as training needs, and fail if the store is away
+    #[arg(long)]
+    all: bool,
+    /// Fail if the store is away, instead of leaving a mark that makes everything run
+    #[arg(long)]
+    strict: bool,
+    /// The branch, or pr/NUMBER, whose records from a fork to take [default: from CI's variables]
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
+    #[command(flatten)]
+    store: StoreArgs,
+    #[command(flatten)]
+    history: HistoryArgs,
+}
+
+pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<()> {
+    let client = args.store.required_link(project, environment, args.all)?;
+    let change = ChangeArgs { branch: args.branch.clone(), ..ChangeArgs::default() };
+    let extent = if args.all {
+        PullScope::Everything
+    } else {
+        PullScope::ForSelecting { strict: args.strict, keeps_model: false }
+    };
+    client.pull(extent, &change, &args.history, project, environment)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum PullScope {
+    Everything,
+    ForRefreshing,
+    /// With `keeps_model`, the job selects by a model of its own choice.
+    ForSelecting {
+        strict: bool,
+        keeps_model: bool,
+    },
+}
+
+struct Wanted {
+    history: PathBuf,
+    /// Where the store's model goes, if it is wanted.
+    model: Option<PathBuf>,
+    /// The store's folders to look in.
+    folders: Vec<String>,
+    skips_folded: bool,
+    store_config: StoreConfig,
+}
+
+impl StoreClient {
+    pub fn pull(
+        &self,
+        extent: PullScope,
+        change: &ChangeArgs,
+        args: &HistoryArgs,
+        project: &Project,
+        environment: &Environment,
+    ) -> Result<()> {
+        let context = JobContext::find(change, project, environment, Mode::Recording)?;
+        let forks = match project.suites.store_config.trust_forks {
+            true => Some("forks".to_owned()),
+            false => context.pull_request().map(|number| Origin::Fork(number).folder() + "records"),
+        };
+        let wanted = Wanted {
+            history: project.history(args.history.as_deref()),
+            model: (!matches!(extent, PullScope::ForSelecting { keeps_model: true, .. }))
+                .then(|| project.model(args.model.as_deref())),
+            folders: ["records".to_owned()].into_iter().chain(forks).collect(),
+            store_config: self.store_config.clone(),
+            skips_folded: matches!(
+                extent,
+                PullScope::ForRefreshing | PullScope::ForSelecting { keeps_model: false, .. }
+            ),
+        };
+        // Written first, so that a pull which is killed leaves it too.
+        let mark = project.failed_pull_mark(args.history.as_deref());
+        project.ensure_data_dir(&mark)?;
+        write_atomically(
+            &mark,
+            b"The last `shortlist pull` did not finish, so everything runs until one does.\n",
+        )?;
+        let deadline = self.deadline();
+        match self.call(deadline, move |remote| wanted.fetch(remote)) {
+            Ok(summary) => {
+                std::fs::remove_file(&mark)
+                    .or_else(|cause| if mark.exists() { Err(cause) } else { Ok(()) })
+                    .with_context(|| mark.display().to_string())?;
+                note(format!("shortlist: pulled {summary}"));
+            }
+            Err(cause) if matches!(extent, PullScope::ForSelecting { strict: false, .. }) => {
+                github_output::warn(
+                    environment,
+                    &format!("the store is away, so everything will run: {cause}"),
+                );
+            }
+            Err(cause) => return Err(cause.context("the store is away")),
+        }
+        if matches!(extent, PullScope::ForSelecting { .. }) && !environment.is_local() {
+            deepen::to_find_change(&Git { checkout: self.checkout.clone(), deadline }, &context);
+        }
+        Ok(())
+    }
+}
+
+impl Wanted {
+    /// Says what came.
+    fn fetch(&self, remote: &mut dyn Store) -> Result<String> {
+        // The model first: a record that comes later is then listed, and one that came earlier is in it or listed.
+        let model = remote.model(MODEL)?;
+        if model.is_none() {
+            check_not_emptied(&self.history)?;
+        }
+        if self.store_config.keep_history.is_some() {
+            self.drop_expired(
+                &model.as_deref().and_then(|bytes| Model::from_bytes(bytes).ok()).unwrap_or_default(),
+            )?;
+        }
+        let refreshed = self.refreshed(remote, model.as_deref())?;
+        let newest = refreshed.as_deref().or(model.as_deref());
+        let known =
+            newest.and_then(|bytes| Model::with_suites(bytes, |_| false).ok()).unwrap_or_default().ingested;
+        let listed =
+            self.folders.iter().map(|folder| remote.list(folder)).collect::<Result<Vec<_>>>()?.concat();
+        let mut archives = 0;
+        for archive in
+            archives::among(&listed).iter().filter(|archive| !self.skips_folded || archive.is_unfolded)
+        {
+            archives += usize::from(archive.fetch(remote, &self.history)?);
+        }
+        let archived = match self.skips_folded {
+            true => Index::new(),
+            false => {
+                RecordFolder::new(&self.history).archived_since(Timestamp::UNIX_EPOCH).unwrap_or_default()
+            }
+        };
+        let mut seen = BTreeSet::new();
+        let new = records_among(listed).into_iter().filter(|(origin, id, _)| {
+            let own_id = origin.qualify(id);
+            let is_spare = self.skips_folded && known.contains_id(&own_id)
+                || archived.get(&own_id).is_some_and(|time| known.covers(&own_id, *time));
+            !is_spare && !place(&self.history, *origin, id).exists() && seen.insert(own_id)
+        });
+        let paths: Vec<String> = new.map(|(.., path)| path).collect();
+        remote.get(&paths, &mut |path, bytes| {
+            let (origin, id) =
+                Origin::of_path(path).context("the store gave a path that was not asked for")?;
+            Ok(write_atomically(&place(&self.history, origin, id), bytes)?)
+        })?;
+        coverage::fetch(remote, &self.history)?;
+        let records = describe_files(paths.len(), archives);
+        let Some(model) = model else { return Ok(format!("{records}; the store has no model yet")) };
+        write_atomically(&self.history.join(HAD_MODEL), b"")?;
+        let Some(path) = &self.model else { return Ok(records) };
+        if let Some(previous) =
+            (!self.skips_folded).then(|| remote.model(PREVIOUS_MODEL)).transpose()?.flatten()
+        {
+            write_atomically(&previous_model(path), &previous)?;
+        }
+        write_atomically(path, &model)?;
+        match &refreshed {
+            Some(bytes) => write_atomically(&refreshed_model(path), bytes)?,
+            None => remove_file(&refreshed_model(path))?,
+        }
+        Ok(format!("the {}model and {records}", if refreshed.is_some() { "refreshed " } else { "" }))
+    }
+
+    /// None unless it is whole, and made from this very model.
+    fn refreshed(&self, remote: &mut dyn Store, model: Option<&[u8]>) -> Result<Option<Vec<u8>>> {
+        let Some(stamp) = model.and_then(envelope::stamp).filter(|_| self.skips_folded) else {
+            return Ok(None);
+        };
+        let is_current = |bytes: &Vec<u8>| {
+            Model::with_suites(bytes, |_| false).is_ok_and(|own| own.is_refreshed_from(stamp))
+        };
+        Ok(remote.model(REFRESHED_MODEL)?.filter(is_current))
+    }
+
+    /// Only a workspace that is kept has any.
+    fn drop_expired(&self, model: &Model) -> Result<()> {
+        let horizon = self.store_config.horizon(model.newest_run().unwrap_or_default());
+        for stored in RecordFolder::new(&self.history)
+            .list()?
+            .iter()
+            .filter(|stored| !model.ingested.contains_id(&stored.id))
+        {
+            let is_old = |record: Record| record.time < horizon;
+            if stored.read_head().is_ok_and(is_old) && stored.read().is_ok_and(is_old) {
+                remove_file(&stored.path)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn place(history: &Path, origin: Origin, id: &str) -> PathBuf {
+    origin.store(history).path_of_id(id)
+}

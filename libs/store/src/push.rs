@@ -1,0 +1,194 @@
+//! `shortlist push`: the records that the store lacks and, from the nightly job, the model.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use shortlist_codec::envelope;
+use shortlist_console::output::note;
+use shortlist_core::Event;
+use shortlist_core::wording::count;
+use shortlist_datasets::Origin;
+use shortlist_models::Model;
+use shortlist_project::ci::{CiJob, Environment, github_output};
+use shortlist_project::model::files::{
+    check_none_lost, open_current_model, read_model, read_refreshed, stamp_of,
+};
+use shortlist_project::{ChangeArgs, JobContext, Mode, Project, traces};
+
+use crate::cleanup::{Cleanup, CleanupPlan};
+use crate::client::{MODEL, PREVIOUS_MODEL, Store, StoreArgs, StoreClient, Update};
+use crate::secrets::redact;
+use crate::upload::{Upload, local_records};
+
+#[derive(Clone, Debug, clap::Args)]
+#[group(id = "push")]
+pub struct Args {
+    /// Replace the store's model too, and fail if the store is away. For the nightly job
+    #[arg(long = "model", conflicts_with = "fork")]
+    with_model: bool,
+    /// Send this model file [default: .shortlist/model.bin]
+    #[arg(long, value_name = "FILE", requires = "with_model")]
+    model_file: Option<PathBuf>,
+    /// Replace the model though it was trained on less history than the store's
+    #[arg(long, requires = "with_model")]
+    allow_shrink: bool,
+    /// Store every record as coming from the fork behind this pull request [default: from CI's variables]
+    #[arg(long, value_name = "NUMBER")]
+    fork: Option<u64>,
+    /// Fail if a record is not sent, instead of only saying so
+    #[arg(long)]
+    strict: bool,
+    /// The folder that holds the history [default: .shortlist]
+    #[arg(long, value_name = "DIR")]
+    history: Option<PathBuf>,
+    #[command(flatten)]
+    store: StoreArgs,
+}
+
+pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<()> {
+    let client = args.store.required_link(project, environment, args.with_model)?;
+    let model = args.with_model.then(|| model_to_send(args, project, environment)).transpose()?;
+    let history = project.history(args.history.as_deref());
+    ensure!(args.history.is_none() || history.is_dir(), "{}: there is no such folder", history.display());
+    ensure!(
+        args.fork.is_none() || !local_records(&history)?.is_empty(),
+        "{}: has no records in records/ or forks/",
+        history.display()
+    );
+    let fork = args.fork.or(CiJob::detect(environment).fork);
+    let Some((bytes, model)) = model else { return client.push(history, fork, args.strict, environment) };
+
+    let (allow_shrink, store_config) = (args.allow_shrink, client.store_config.clone());
+    let work = move |remote: &mut dyn Store| {
+        let stored = remote.model(MODEL)?;
+        let earlier = match stored.as_deref().map(open_current_model).transpose() {
+            Err(_) if allow_shrink => None,
+            opened => opened?.flatten(),
+        };
+        let survey = Cleanup {
+            history: &history,
+            store_config: &store_config,
+            model: &model,
+            earlier: earlier.as_ref(),
+        };
+        let CleanupPlan { removed, set_aside } = survey.of(remote)?;
+        if let Some(earlier) = earlier.as_ref().filter(|_| !allow_shrink) {
+            check_none_lost(
+                earlier,
+                &store_config,
+                model.newest_run().unwrap_or_default(),
+                model.ingested.unnamed(),
+                |id| model.ingested.contains_id(id),
+            )
+            .context("the store's model stays")?;
+        }
+        let sent = Upload { history: &history, store_config: &store_config, fork: None, model: Some(&model) }
+            .to(remote)?;
+        if !set_aside.is_empty() {
+            remote.add(&set_aside)?;
+        }
+        let previous = match stored.filter(|stored| earlier.is_some() && *stored != bytes) {
+            None => remote.model(PREVIOUS_MODEL)?,
+            replaced => replaced,
+        };
+        let models =
+            previous.map(|bytes| (PREVIOUS_MODEL, bytes)).into_iter().chain([(MODEL, bytes)]).collect();
+        let jobs_need = |path: &str| {
+            path.starts_with(traces::FOLDER)
+                || Origin::of_path(path)
+                    .is_some_and(|(origin, id)| !model.ingested.contains_id(&origin.qualify(id)))
+        };
+        let spare = count(removed.len(), "file");
+        let has_spare = !removed.is_empty();
+        let tidied = match remote.update(Update { models, removed, jobs_need: &jobs_need })? {
+            Ok(()) if has_spare => format!("; removed {spare} that the store no longer needs"),
+            Ok(()) => String::new(),
+            Err(cause) => {
+                format!("; what the store no longer needs was NOT removed: {}", redact(&format!("{cause:#}")))
+            }
+        };
+        Ok((sent, tidied))
+    };
+    let (sent, tidied) = client.call(client.deadline(), work).context("the model was not sent")?;
+    note(format!("shortlist: pushed the model and {}{tidied}", sent.files));
+    sent.check()
+}
+
+/// The model decides what every job skips, so it must come from code that has been reviewed.
+pub fn check_may_write_model(project: &Project, environment: &Environment) -> Result<()> {
+    let JobContext { ci, protected, .. } =
+        JobContext::find(&ChangeArgs::default(), project, environment, Mode::Selecting)?;
+    ensure!(
+        environment.is_local()
+            || ci.fork.is_none() && (ci.event == Event::Schedule || ci.event == Event::Push && protected),
+        "only the nightly job, or another on a schedule or on a protected branch, may write or refresh the model"
+    );
+    Ok(())
+}
+
+fn model_to_send(args: &Args, project: &Project, environment: &Environment) -> Result<(Vec<u8>, Model)> {
+    check_may_write_model(project, environment)?;
+    let path = project.model(args.model_file.as_deref());
+    ensure!(
+        path.exists(),
+        "there is no model at {}; `shortlist-trainer train` writes one",
+        project.display(&path)
+    );
+    let read = || {
+        let bytes = std::fs::read(&path)?;
+        let model = Model::from_bytes(&bytes)?;
+        anyhow::Ok((bytes, model))
+    };
+    read().with_context(|| project.display(&path))
+}
+
+impl StoreClient {
+    /// A pull would write over a model that was trained here.
+    pub fn check_model_was_pushed(&self, path: &Path, shown: &str) -> Result<()> {
+        let is_unrefreshed = matches!(read_refreshed(path, |_| false), Ok(None));
+        let Some(Ok(own)) = is_unrefreshed.then(|| read_model(path, shown, |_| true)) else { return Ok(()) };
+        let stored = self.call(self.deadline(), |remote| remote.model(MODEL)).context("the store is away")?;
+        let is_newer = |bytes: &[u8]| {
+            Model::from_bytes(bytes).is_ok_and(|stored| stored.newest_run() > own.newest_run())
+        };
+        ensure!(
+            stored.is_some_and(|bytes| envelope::stamp(&bytes) == stamp_of(path) || is_newer(&bytes)),
+            "{shown} is not the store's model; send it first with `shortlist push --model`, or delete it"
+        );
+        Ok(())
+    }
+
+    pub fn push_refreshed(&self, bytes: Vec<u8>) -> Result<()> {
+        self.call(self.deadline(), move |remote| remote.put_refreshed(bytes))
+    }
+
+    /// Unless `strict`, a store that is away does not fail the job.
+    pub fn push(
+        &self,
+        history: PathBuf,
+        fork: Option<u64>,
+        strict: bool,
+        environment: &Environment,
+    ) -> Result<()> {
+        let (kept_in, store_config) = (history.display().to_string(), self.store_config.clone());
+        let sent = self.call(self.deadline(), move |remote| {
+            Upload { history: &history, store_config: &store_config, fork, model: None }.to(remote)
+        });
+        let sent =
+            sent.with_context(|| format!("this job's records were NOT sent, and are only in {kept_in}"));
+        match sent
+            .inspect(|sent| note(format!("shortlist: pushed {}", sent.files)))
+            .and_then(|sent| sent.check())
+        {
+            Err(cause) if !strict && fork.is_some() => {
+                note(format!("shortlist: as is usual for a fork, {cause:#}"));
+                Ok(())
+            }
+            Err(cause) if !strict => {
+                github_output::warn(environment, &format!("{cause:#}"));
+                Ok(())
+            }
+            result => result,
+        }
+    }
+}

@@ -1,0 +1,272 @@
+//! From the scores that past failures had, before they were known, to the cutoff for a promise.
+
+pub mod recall_target;
+
+use std::ops::Range;
+
+use recall_target::{Estimate, Measure, Recall, RecallTarget};
+use serde::{Deserialize, Serialize};
+use shortlist_features::{Renumbering, TestId};
+
+use crate::ranking::ranker::RULE_SCORE;
+
+/// Enough for the highest recall that can be asked.
+const BROKEN_RUNS_KEPT: usize = 5_000;
+/// The misses of this many of the latest broken runs steer the allowed miss rate.
+const STEERING_RUNS: usize = 200;
+/// Each miss beyond the promise takes this share off the allowed rate. The miss itself has already
+/// lowered the cutoff, so this is the gentler of the two.
+const TIGHTENING: f64 = 0.25;
+/// Each miss that the promise allowed and that did not come adds this share to it.
+const LOOSENING: f64 = 0.5;
+/// How far steering may scale the allowed miss rate.
+const STEERING_LIMITS: [f64; 2] = [0.2, 2.0];
+/// The latest runs alone may miss this many times the promised rate, and no more.
+const RECENT_SLACK: f64 = 1.5;
+const MIN_RECENT_RUNS: usize = 40;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct BrokenRun {
+    pub step: u32,
+    pub time: i64,
+    /// The new failures, each with its score from trees that never saw this run.
+    pub failures: Vec<Failure>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Failure {
+    pub test: TestId,
+    pub score: f64,
+    /// The score before any division, where it came before the first duration did.
+    pub untimed_score: Option<f64>,
+}
+
+impl BrokenRun {
+    /// The scores that the measure counts, each with its share of the run.
+    fn shares(&self, measure: Measure) -> Vec<(f64, f64)> {
+        let scores = self.failures.iter().map(|failure| failure.score);
+        match measure {
+            Measure::Recall => scores.map(|score| (score, 1.0 / self.failures.len() as f64)).collect(),
+            Measure::ChangeRecall => vec![(scores.fold(0.0, f64::max), 1.0)],
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Calibration {
+    broken_runs: Vec<BrokenRun>,
+}
+
+/// How one goal of a promise is met.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cutoff {
+    pub measure: Measure,
+    pub asked: Recall,
+    /// The lowest score that must run.
+    pub score: f64,
+    /// What this rule caught of the latest broken runs, each time knowing only those before.
+    pub delivered: Option<Estimate>,
+    /// The promise was slipping, so the cutoff is lower than the whole history alone would set it.
+    pub widened: bool,
+}
+
+impl Calibration {
+    pub fn broken_runs(&self) -> usize {
+        self.broken_runs.len()
+    }
+
+    /// Unix seconds.
+    pub fn times(&self) -> impl Iterator<Item = i64> {
+        self.broken_runs.iter().map(|run| run.time)
+    }
+
+    /// One for each goal. None while there are too few broken runs to say.
+    pub fn cutoffs(&self, recall_target: RecallTarget) -> Option<Vec<Cutoff>> {
+        let enough = self.broken_runs.len() >= recall_target.broken_runs_needed();
+        enough.then(|| recall_target.goals().map(|(measure, asked)| self.steer(measure, asked)).collect())
+    }
+
+    /// The lowest score that must run to meet every goal.
+    pub fn cutoff(&self, recall_target: RecallTarget) -> Option<f64> {
+        self.cutoffs(recall_target)?.iter().map(|cutoff| cutoff.score).reduce(f64::min)
+    }
+
+    /// Walks through the latest broken runs as they came. Misses beyond the promise tighten the
+    /// allowed rate, and fewer loosen it (adaptive conformal inference, Gibbs and Candès 2021).
+    fn steer(&self, measure: Measure, asked: Recall) -> Cutoff {
+        let (runs, rate) = (self.broken_runs.len(), 1.0 - asked.get());
+        let failures = Failures::new(&self.broken_runs, measure);
+        let recent = MIN_RECENT_RUNS.max((2.0 / rate - 1e-6).ceil() as usize);
+        let cutoff_after = |known: usize, surplus: f64| {
+            let gain = if surplus > 0.0 { TIGHTENING } else { LOOSENING };
+            let steering = (1.0 - gain * surplus).clamp(STEERING_LIMITS[0], STEERING_LIMITS[1]);
+            let of_latest =
+                failures.cutoff(known.saturating_sub(recent)..known, RECENT_SLACK * steering.min(1.0) * rate);
+            failures.cutoff(0..known, (steering * rate).min(rate.midpoint(1.0))).min(of_latest)
+        };
+        let first = asked.broken_runs_needed().max(runs.saturating_sub(STEERING_RUNS));
+        let mut missed = 0.0;
+        let surplus = |missed: f64, known: usize| missed - rate * (known - first) as f64;
+        for known in first..runs {
+            let cutoff = cutoff_after(known, surplus(missed, known));
+            let below =
+                self.broken_runs[known].shares(measure).into_iter().filter(|(score, _)| *score < cutoff);
+            missed += below.map(|(_, share)| share).sum::<f64>();
+        }
+        let score = cutoff_after(runs, surplus(missed, runs));
+        let delivered = Estimate::new((runs - first) as f64 - missed, runs - first);
+        Cutoff {
+            measure,
+            asked,
+            score,
+            delivered,
+            widened: score < failures.cutoff(0..runs, (1.0 - TIGHTENING) * rate),
+        }
+    }
+
+    pub(crate) fn add(&mut self, run: BrokenRun) {
+        if self.broken_runs.len() == BROKEN_RUNS_KEPT {
+            self.broken_runs.remove(0);
+        }
+        self.broken_runs.push(run);
+    }
+
+    pub(crate) fn renumber(&mut self, ids: &Renumbering) {
+        for failure in self.broken_runs.iter_mut().flat_map(|run| &mut run.failures) {
+            failure.test = ids.of(failure.test).unwrap_or(TestId::GONE);
+        }
+    }
+
+    pub(crate) fn has_untimed(&self) -> bool {
+        self.broken_runs.iter().flat_map(|run| &run.failures).any(|failure| failure.untimed_score.is_some())
+    }
+
+    /// Puts scores from before the first duration on the scale of those that are given now.
+    pub(crate) fn retime(&mut self, cost: impl Fn(TestId) -> f64) {
+        for failure in self.broken_runs.iter_mut().flat_map(|run| &mut run.failures) {
+            failure.score = failure.untimed_score.map_or(failure.score, |score| score / cost(failure.test));
+        }
+    }
+
+    /// Forgets failures that turned out to be flaky or part of an outage.
+    pub(crate) fn retract(&mut self, is_excused: impl Fn(u32, TestId) -> bool) {
+        for run in &mut self.broken_runs {
+            run.failures.retain(|failure| !is_excused(run.step, failure.test));
+        }
+        self.broken_runs.retain(|run| !run.failures.is_empty());
+    }
+}
+
+/// Each failure's score, share and run, lowest score first.
+struct Failures(Vec<(f64, f64, usize)>);
+
+impl Failures {
+    fn new(runs: &[BrokenRun], measure: Measure) -> Self {
+        let of_run = |(index, run): (usize, &BrokenRun)| {
+            run.shares(measure).into_iter().map(move |(score, share)| (score, share, index))
+        };
+        let mut failures: Vec<_> = runs.iter().enumerate().flat_map(of_run).collect();
+        failures.sort_by(|a, b| a.0.total_cmp(&b.0));
+        Self(failures)
+    }
+
+    /// Conformal risk control: the cutoff at which these runs' misses, with one more run missed
+    /// whole, come to `rate`. It lies between two scores, since rounding down would overshoot.
+    fn cutoff(&self, runs: Range<usize>, rate: f64) -> f64 {
+        let mut allowed = (rate * (runs.len() + 1) as f64 - 1.0).max(0.0);
+        let mut failures = self.0.iter().filter(|(.., run)| runs.contains(run)).peekable();
+        while let Some(&(score, share, _)) = failures.next() {
+            match failures.peek() {
+                Some(_) if allowed >= share => allowed -= share,
+                Some((next, ..)) if *next < RULE_SCORE && score > 0.0 => {
+                    return score * (next / score).powf(allowed / share);
+                }
+                _ => return score,
+            }
+        }
+        0.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+    use shortlist_core::{Outcome, Run, TestResult};
+    use shortlist_features::State;
+
+    use super::*;
+
+    fn recall_target(recall: f64) -> RecallTarget {
+        RecallTarget { recall: recall.try_into().ok(), change_recall: None }
+    }
+
+    fn add(calibration: &mut Calibration, scores: &[f64]) {
+        let mut state = State::default();
+        state.update(&Run { results: vec![TestResult::new("test", Outcome::Failed)], ..Run::default() });
+        let failures = scores
+            .iter()
+            .map(|&score| Failure { test: state.id("test").unwrap(), score, untimed_score: None })
+            .collect();
+        calibration.add(BrokenRun { step: 0, time: 0, failures });
+    }
+
+    /// For each run that had a cutoff: whether it was caught, and whether the cutoff said it had widened.
+    fn follow(recall: f64, scores: impl Iterator<Item = f64>) -> Vec<(bool, bool)> {
+        let mut calibration = Calibration::default();
+        let outcome = |score| {
+            let cutoff = calibration.cutoffs(recall_target(recall));
+            add(&mut calibration, &[score]);
+            cutoff.map(|cutoffs| (score >= cutoffs[0].score, cutoffs[0].widened))
+        };
+        scores.filter_map(outcome).collect()
+    }
+
+    fn share(outcomes: &[(bool, bool)], of: fn(&(bool, bool)) -> bool) -> f64 {
+        outcomes.iter().filter(|outcome| of(outcome)).count() as f64 / outcomes.len() as f64
+    }
+
+    #[test]
+    fn a_recall_needs_enough_broken_runs() {
+        for (recall, needed) in [(0.5, 1), (0.9, 9), (0.95, 19), (0.99, 99), (0.995, 199)] {
+            assert_eq!(follow(recall, (0..=needed).map(f64::from)).len(), 1);
+            assert_eq!(Recall::supported_by(needed as usize).map(Recall::get), Some(recall));
+        }
+    }
+
+    #[test]
+    fn the_recall_asked_is_delivered_in_short_and_long_histories() {
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+        for (recall, runs, histories) in
+            [(0.95, 40, 600), (0.95, 400, 20), (0.8, 30, 400), (0.3, 100, 100), (0.99, 300, 30)]
+        {
+            let outcomes: Vec<_> =
+                (0..histories).flat_map(|_| follow(recall, (0..runs).map(|_| random.random()))).collect();
+            let missed = share(&outcomes, |outcome| !outcome.0) / (1.0 - recall);
+            assert!(
+                (0.8..1.15).contains(&missed),
+                "{missed} times the misses that {recall} allows, in {runs} runs"
+            );
+        }
+    }
+
+    #[test]
+    fn drift_widens_the_selection_and_says_so() {
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(2);
+        let outcomes =
+            follow(0.95, (0..500).map(|run| random.random::<f64>() * if run < 400 { 1.0 } else { 0.01 }));
+        let (steady, drifted) = outcomes.split_at(outcomes.len() - 100);
+        assert!(share(drifted, |outcome| outcome.0) >= 0.88, "{}", share(drifted, |outcome| outcome.0));
+        assert!(
+            share(steady, |outcome| outcome.1) < 0.4 && share(&drifted[10..50], |outcome| outcome.1) > 0.9
+        );
+    }
+
+    #[test]
+    fn change_recall_needs_only_each_runs_best_failure() {
+        let mut calibration = Calibration::default();
+        (0..19).for_each(|_| add(&mut calibration, &[0.01, 0.5]));
+        let change_recall = Some(Recall::DEFAULT);
+        assert_eq!(calibration.cutoff(RecallTarget { recall: None, change_recall }), Some(0.5));
+        assert_eq!(calibration.cutoff(RecallTarget { change_recall, ..recall_target(0.9) }), Some(0.01));
+    }
+}

@@ -1,0 +1,66 @@
+//! Why one test has its score, beside the other tests of the same change.
+
+use serde::Serialize;
+use shortlist_booster::Contributions;
+use shortlist_features::{Feature, TestStatus};
+
+use super::feature_matrix::FeatureMatrix;
+use super::ranker::Ranker;
+
+/// More references move a contribution only in its last digits.
+const MAX_REFERENCES: usize = 200;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Explanation {
+    /// Of an average test, for this change.
+    pub baseline: f64,
+    /// The largest first. With the baseline they add up to `log_odds`.
+    pub contributions: Vec<Factor>,
+    pub log_odds: f64,
+    /// The chance of a new failure.
+    pub risk: f64,
+    /// What the risk is divided by to give the score.
+    pub cost: f64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Factor {
+    pub feature: &'static str,
+    pub meaning: &'static str,
+    /// NaN where it is unknown.
+    pub value: f32,
+    /// The value in words.
+    pub shown: String,
+    pub contribution: f64,
+}
+
+pub(crate) fn risk(log_odds: f64) -> f64 {
+    1.0 / (1.0 + (-log_odds).exp())
+}
+
+impl Ranker {
+    /// None for a test that runs by rule, and for a strategy without trees.
+    pub fn explain(&self, matrix: &FeatureMatrix, index: usize) -> Option<Explanation> {
+        let is_scored = |index: &usize| matches!(matrix.statuses[*index], TestStatus::Scorable(_));
+        let ensemble = self.ensemble.as_ref().filter(|_| is_scored(&index))?;
+        let scored: Vec<usize> = (0..matrix.statuses.len()).filter(is_scored).collect();
+        let references = scored.iter().step_by(scored.len().div_ceil(MAX_REFERENCES));
+        let references: Vec<_> = references.map(|index| matrix.rows.row(*index)).collect();
+        let row = matrix.rows.row(index);
+        let Contributions { baseline, of_features } = ensemble.contributions(row, &references);
+        let log_odds = baseline + of_features.iter().sum::<f64>();
+        let factor = |((feature, value), contribution): ((&Feature, &f32), f64)| Factor {
+            feature: feature.name(),
+            meaning: feature.meaning(),
+            value: *value,
+            shown: feature.show(*value),
+            contribution,
+        };
+        let mut contributions: Vec<Factor> =
+            Feature::ALL.iter().zip(row).zip(of_features).map(factor).collect();
+        contributions.retain(|factor| factor.contribution != 0.0);
+        contributions.sort_by(|a, b| b.contribution.abs().total_cmp(&a.contribution.abs()));
+        let cost = self.cost(matrix.expected_seconds[index]);
+        Some(Explanation { baseline, contributions, log_odds, risk: risk(log_odds), cost })
+    }
+}

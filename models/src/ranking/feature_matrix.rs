@@ -1,0 +1,63 @@
+use ndarray::Array2;
+use rayon::prelude::*;
+use shortlist_core::Reach;
+use shortlist_features::{Candidate, ChangeContext, FEATURE_COUNT, FeatureExtractor, Row, State, TestStatus};
+
+/// What the past says about some tests for one change. Every field has one entry for each test.
+pub struct FeatureMatrix {
+    /// The number of runs before this one.
+    pub step: u32,
+    pub statuses: Vec<TestStatus>,
+    /// Unknown throughout for a test that runs by rule.
+    pub rows: Array2<f32>,
+    pub expected_seconds: Vec<Option<f32>>,
+    /// From 0 for a test that the change cannot reach, to 1. Without a graph, any may be reached.
+    pub nearness: Vec<f32>,
+}
+
+impl FeatureMatrix {
+    pub fn new(state: &State, change_context: ChangeContext<'_>, candidates: &[Candidate<'_>]) -> Self {
+        let mut matrix = Self {
+            step: state.runs(),
+            statuses: vec![TestStatus::New; candidates.len()],
+            rows: Array2::zeros((candidates.len(), FEATURE_COUNT)),
+            expected_seconds: vec![None; candidates.len()],
+            nearness: nearness(change_context, candidates),
+        };
+        if !candidates.is_empty() {
+            matrix.fill(state, &FeatureExtractor::new(state, change_context), candidates);
+        }
+        matrix
+    }
+
+    fn fill(&mut self, state: &State, view: &FeatureExtractor<'_>, candidates: &[Candidate<'_>]) {
+        const MIN_TESTS_PER_THREAD: usize = 2_000;
+        let seconds = state.expected_seconds();
+        let (rows, _) = self.rows.as_slice_mut().unwrap_or_default().as_chunks_mut();
+        let tests = (candidates, rows, &mut self.statuses, &mut self.expected_seconds).into_par_iter();
+        tests.with_min_len(MIN_TESTS_PER_THREAD).for_each_init(
+            || state.finder(),
+            |find, (candidate, row, status, expected)| {
+                let id = find(candidate.name);
+                *status = view.status(id, *candidate);
+                *row = if let TestStatus::Scorable(id) = *status {
+                    view.row(id, *candidate).0
+                } else {
+                    Row::UNKNOWN.0
+                };
+                *expected = seconds.as_ref().map(|seconds| seconds(id));
+            },
+        );
+    }
+}
+
+pub(crate) fn nearness(change_context: ChangeContext<'_>, candidates: &[Candidate<'_>]) -> Vec<f32> {
+    let has_user_distances = (change_context.has_user_distances || !change_context.signals.is_empty())
+        && change_context.change.is_scorable();
+    let nearness = |test: &Candidate<'_>| match test.reach {
+        reach if has_user_distances && !Reach::may_reach(reach, test.distance) => 0.0,
+        Some(Reach::Covers) => 1.0,
+        _ => 1.0 / (2.0 + test.distance.unwrap_or(8).min(8) as f32),
+    };
+    candidates.iter().map(nearness).collect()
+}

@@ -1,0 +1,123 @@
+//! From feature rows to scores.
+
+use linfa::traits::Predict;
+use ndarray::ArrayView1;
+use serde::{Deserialize, Serialize};
+use shortlist_booster::TreeEnsemble;
+use shortlist_features::{Feature, TestStatus};
+
+use super::explanation::risk;
+use super::feature_matrix::FeatureMatrix;
+use super::random::{Stream, uniform};
+use super::strategy::Strategy;
+use crate::calibration::Calibration;
+use crate::calibration::recall_target::RecallTarget;
+use crate::cut::Cut;
+use crate::run_log::RunLog;
+use crate::training::hyperparameters;
+use crate::training::prior::Prior;
+
+/// The score of a test that runs by rule: above any that is earned.
+pub const RULE_SCORE: f64 = 1e9;
+
+/// Under `affected-recent`, a test that failed within this many days has this score, below any that is reached.
+const RECENT_FAILURE_DAYS: f32 = 7.0;
+pub const RECENT_FAILURE_SCORE: f64 = 0.01;
+
+/// Once selection is on, most misses go unseen and so cannot steer the cutoff. A recall above 95% rests on
+/// more broken runs, and needs less of a margin.
+fn margin_for(recall_target: RecallTarget) -> f64 {
+    recall_target.goals().map(|(_, recall)| 1.0 - 3.0 * (1.0 - recall.get())).fold(0.85, f64::max)
+}
+
+/// A strategy, with what it has learned and how its scores have fared.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ranker {
+    pub strategy: Strategy,
+    pub(crate) ensemble: Option<TreeEnsemble>,
+    pub calibration: Calibration,
+}
+
+impl Ranker {
+    pub fn new(strategy: Strategy, prior: Option<&Prior>) -> Self {
+        let ensemble = prior.and_then(|prior| match strategy {
+            Strategy::Model => Some(hyperparameters::with_coverage_offset(prior.ensemble.clone())),
+            Strategy::FirstDay => Some(hyperparameters::with_coverage_offset(prior.first_day.clone())),
+            _ => None,
+        });
+        Self { strategy, ensemble, calibration: Calibration::default() }
+    }
+
+    /// False until there is a prior or a failure to learn from. Until then its scores only order tests.
+    pub fn is_fitted(&self) -> bool {
+        self.ensemble.is_some() || !self.strategy.has_trees()
+    }
+
+    pub fn tree_count(&self) -> usize {
+        self.ensemble.as_ref().map_or(0, TreeEnsemble::tree_count)
+    }
+
+    /// Where to cut its scores to keep a promise.
+    pub fn cut(&self, recall_target: RecallTarget, run_log: &RunLog) -> Cut {
+        if self.strategy.follows_graph() {
+            return Cut::Score(RECENT_FAILURE_SCORE / 2.0);
+        }
+        let cutoff = self.calibration.cutoff(recall_target).filter(|_| self.strategy != Strategy::All);
+        let margin = if run_log.is_selecting() { margin_for(recall_target) } else { 1.0 };
+        cutoff.map_or(Cut::Everything, |score| Cut::Score(margin * score))
+    }
+
+    pub fn ensemble(&self) -> Option<&TreeEnsemble> {
+        self.ensemble.as_ref()
+    }
+
+    /// What it divides the risk of a test that takes this long by.
+    pub fn cost(&self, seconds: Option<f32>) -> f64 {
+        seconds.map_or(1.0, |seconds| self.strategy.cost_of(seconds))
+    }
+
+    /// With trees: the risk of a new failure, for each second that the test takes where that is known.
+    pub fn scores(&self, matrix: &FeatureMatrix) -> Vec<f64> {
+        let risks: Vec<f64> = match &self.ensemble {
+            Some(ensemble) => {
+                ensemble.predict(&matrix.rows).iter().map(|odds| risk(f64::from(*odds))).collect()
+            }
+            None if self.strategy.follows_graph() => {
+                let days = matrix.rows.column(Feature::DaysSinceFailure as usize);
+                let is_recent =
+                    |days: f32| self.strategy == Strategy::AffectedRecent && days <= RECENT_FAILURE_DAYS;
+                let score = |(nearness, days): (&f32, &f32)| {
+                    f64::from(*nearness).max(if is_recent(*days) { RECENT_FAILURE_SCORE } else { 0.0 })
+                };
+                matrix.nearness.iter().zip(days).map(score).collect()
+            }
+            None => matrix.rows.rows().into_iter().map(|row| rule_of_thumb(self.strategy, row)).collect(),
+        };
+        let tests = matrix.statuses.iter().zip(&matrix.expected_seconds).zip(risks);
+        let score = |((status, seconds), risk): ((&TestStatus, &Option<f32>), f64)| {
+            let TestStatus::Scorable(id) = *status else { return RULE_SCORE };
+            let chance = uniform(Stream::TieBreak, matrix.step, id);
+            match self.strategy {
+                Strategy::All => 1.0,
+                Strategy::Random => chance,
+                Strategy::Affected | Strategy::AffectedRecent => risk,
+                _ => risk * (1.0 + 1e-7 * chance) / self.cost(*seconds),
+            }
+        };
+        tests.map(score).collect()
+    }
+}
+
+fn rule_of_thumb(strategy: Strategy, row: ArrayView1<'_, f32>) -> f64 {
+    let value = |feature: Feature| f64::from(row[feature as usize]);
+    // What is unknown counts as near.
+    let nearness = |feature: Feature| 1.0 / (1.0 + value(feature).max(0.0));
+    match strategy {
+        // Elbaum, Rothermel and Penix 2014. The execution window is a day, and the cutoff sets the failure window.
+        Strategy::Window if value(Feature::DaysSinceExecution) > 1.0 => 1.0,
+        Strategy::Window => nearness(Feature::DaysSinceFailure),
+        Strategy::Path => nearness(Feature::PathDistance),
+        Strategy::Distance => nearness(Feature::Distance),
+        _ => value(Feature::Rate10Runs) + 0.1 * value(Feature::Rate250Runs) + 1e-5,
+    }
+}

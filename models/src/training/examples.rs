@@ -1,0 +1,171 @@
+//! The rows to learn from: the new failures, and a bounded sample of the passes.
+//!
+//! Each pass draws a fixed lot and the lowest lots are kept, so the sample of a history's first part
+//! is the same whether or not more follows.
+
+use linfa::{Dataset, DatasetBase};
+use ndarray::{Array1, Array2};
+use shortlist_features::{FEATURE_COUNT, Feature, Renumbering, TestId, TestStatus};
+
+use crate::ranking::random::{Stream, uniform};
+use crate::suite::LabeledRun;
+
+pub type TrainingSet = DatasetBase<Array2<f32>, Array1<bool>>;
+
+/// More failures of one run than this add size and no knowledge.
+const MAX_FAILURES_PER_RUN: usize = 50;
+/// Past this many, the oldest go.
+const MAX_FAILURES: usize = 100_000;
+/// Each of a run's `n` new failures weighs `n` to the minus this. At 1 every broken run would count
+/// once, but a wide break is often the environment's fault, and says less about any one test.
+const WIDTH_DISCOUNT: f32 = 1.5;
+
+#[derive(Clone)]
+pub struct Example {
+    pub step: u32,
+    pub test: TestId,
+    pub row: [f32; FEATURE_COUNT],
+    pub failed: bool,
+    weight: f32,
+    random_key: f64,
+}
+
+#[derive(Clone)]
+pub struct Examples {
+    max_passes: usize,
+    max_failures: usize,
+    failures: Vec<Example>,
+    passes: Vec<Example>,
+    /// Passes with a lot under this are kept.
+    key_limit: f64,
+}
+
+impl Examples {
+    pub fn new(max_passes: usize) -> Self {
+        Self {
+            max_passes,
+            max_failures: MAX_FAILURES,
+            failures: Vec::new(),
+            passes: Vec::new(),
+            key_limit: 1.0,
+        }
+    }
+
+    /// For one who will [take](Self::take) them as they come.
+    pub fn unbounded(pass_share: f64) -> Self {
+        Self { max_failures: usize::MAX, key_limit: pass_share, ..Self::new(usize::MAX / 2) }
+    }
+
+    /// The passes, and the failures from before a step, each with its weight.
+    pub fn take(&mut self, step: u32) -> impl Iterator<Item = (Example, f32)> {
+        let (settled, limit) =
+            (self.failures.partition_point(|example| example.step < step), self.key_limit as f32);
+        self.failures.drain(..settled).chain(self.passes.drain(..)).map(move |example| {
+            let weight = if example.failed { example.weight } else { example.weight / limit };
+            (example, weight)
+        })
+    }
+
+    pub fn wants_pass(&self, step: u32, test: TestId) -> bool {
+        uniform(Stream::Sampling, step, test) < self.key_limit
+    }
+
+    pub fn failure_weight(&self) -> f32 {
+        self.failures.iter().map(|example| example.weight).sum()
+    }
+
+    /// How many passes each one that is wanted now stands for.
+    pub fn pass_weight(&self) -> f64 {
+        1.0 / self.key_limit
+    }
+
+    pub fn add(&mut self, LabeledRun { matrix, new_failures, runs_sat_out, retraction, .. }: &LabeledRun) {
+        if let Some(retraction) = retraction {
+            self.failures.retain(|example| !retraction.covers(example.step, example.test));
+        }
+        let mut failures = Vec::new();
+        for (index, (status, row)) in matrix.statuses.iter().zip(matrix.rows.rows()).enumerate() {
+            // Tests that run by rule are never scored, so there is nothing to learn about them.
+            let TestStatus::Scorable(test) = *status else { continue };
+            let (step, failed) = (matrix.step, index < *new_failures);
+            let row = std::array::from_fn(|feature| row[feature]);
+            let example = Example {
+                step,
+                test,
+                row,
+                failed,
+                weight: weight_after(runs_sat_out[index], failed),
+                random_key: uniform(Stream::Sampling, step, test),
+            };
+            if failed { failures.push(example) } else { self.passes.push(example) }
+        }
+        let together = failures.len() as f32 * (*new_failures as f32).powf(-WIDTH_DISCOUNT);
+        failures.sort_by(|a, b| a.random_key.total_cmp(&b.random_key));
+        failures.truncate(MAX_FAILURES_PER_RUN);
+        let weight = together / failures.len() as f32;
+        self.failures.extend(
+            failures.into_iter().map(|example| Example { weight: weight * example.weight, ..example }),
+        );
+        if self.passes.len() > 2 * self.max_passes {
+            self.thin();
+        }
+        if self.failures.len() > self.max_failures {
+            self.keep_from(self.failures[self.max_failures / 10].step);
+        }
+    }
+
+    /// The passes go too, or the old runs would seem never to have broken.
+    fn keep_from(&mut self, step: u32) {
+        self.failures.retain(|example| example.step >= step);
+        self.passes.retain(|example| example.step >= step);
+    }
+
+    pub fn renumber(&mut self, ids: &Renumbering) {
+        for example in self.failures.iter_mut().chain(&mut self.passes) {
+            example.test = ids.of(example.test).unwrap_or(TestId::GONE);
+        }
+    }
+
+    fn thin(&mut self) {
+        self.key_limit = self.key_limit_for(self.max_passes);
+        self.passes.retain(|example| example.random_key < self.key_limit);
+    }
+
+    fn key_limit_for(&self, passes: usize) -> f64 {
+        if self.passes.len() <= passes {
+            return self.key_limit;
+        }
+        let mut keys: Vec<f64> = self.passes.iter().map(|example| example.random_key).collect();
+        *keys.select_nth_unstable_by(passes, f64::total_cmp).1
+    }
+
+    /// The failures and at most `passes` passes, each with the weight of the rows that it stands for.
+    pub fn weighted(&self, passes: usize) -> impl Iterator<Item = (&Example, f32)> {
+        let limit = self.key_limit_for(passes);
+        let failures = self.failures.iter().map(|example| (example, example.weight));
+        let passes = self.passes.iter().filter(move |example| example.random_key < limit);
+        failures.chain(passes.map(move |example| (example, example.weight / limit as f32)))
+    }
+}
+
+/// A test that selection seldom runs is seldom seen, so each result stands for the runs that it sat
+/// out. A failure stands for fewer, as it may have come in any of them and lasted until now.
+fn weight_after(runs_sat_out: u32, failed: bool) -> f32 {
+    let runs = 1.0 + runs_sat_out.min(50) as f32;
+    if failed { runs.sqrt() } else { runs }
+}
+
+/// Features that `uses` turns down are left unknown. None unless there are both failures and passes.
+pub fn training_set<'a>(
+    examples: impl Iterator<Item = (&'a Example, f32)>,
+    uses: impl Fn(Feature) -> bool,
+) -> Option<TrainingSet> {
+    let (examples, weights): (Vec<&Example>, Vec<f32>) = examples.unzip();
+    let labels: Array1<bool> = examples.iter().map(|example| example.failed).collect();
+    let has_both = labels.iter().any(|failed| *failed) && labels.iter().any(|failed| !failed);
+    let mut rows = Array2::from(examples.iter().map(|example| example.row).collect::<Vec<_>>());
+    for feature in Feature::ALL.iter().filter(|feature| !uses(**feature)) {
+        rows.column_mut(*feature as usize).fill(f32::NAN);
+    }
+    has_both.then(|| Dataset::new(rows, labels).with_weights(weights.into()))
+}

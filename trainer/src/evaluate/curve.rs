@@ -1,0 +1,194 @@
+//! What the replay delivers at each recall that could be asked.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use rayon::prelude::*;
+use serde::Serialize;
+use shortlist_models::metrics::{Label, Metrics, TestDecision};
+use shortlist_models::{Recall, RecallTarget, Strategy};
+
+use super::error_analysis::ErrorAnalysis;
+use super::replay::{Cutter, Replay, Step, TestDecisions};
+use super::{EvaluationData, replay};
+
+const RECALLS: [f64; 12] = [0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995];
+const PERIODS: usize = 8;
+const MONTH_SECONDS: f64 = 30.0 * 86_400.0;
+
+#[derive(Serialize)]
+pub struct Curve {
+    /// The recall that the configuration or the flag asks for. It is among the settings.
+    pub asked: f64,
+    /// How many the history has to calibrate on.
+    pub broken_runs: usize,
+    pub pace: Pace,
+    pub settings: Vec<CurvePoint>,
+}
+
+/// Of the scored runs.
+#[derive(Serialize)]
+pub struct Pace {
+    pub from: Timestamp,
+    pub to: Timestamp,
+    pub runs: usize,
+    /// Of those, the ones that the figures leave out.
+    pub selective_runs: usize,
+    pub runs_per_month: f64,
+    /// Those that are not in a periodic full run, and so could slip through.
+    pub broken_changes_per_month: f64,
+    /// The mean of a run's tests together, where durations are known.
+    pub full_run_minutes: Option<f64>,
+    /// The share of runs that the configuration makes periodic full ones.
+    pub periodic_share: f64,
+    /// The share of runs that tested merged code. The replay selects in them too.
+    pub protected_share: f64,
+}
+
+#[derive(Serialize)]
+pub struct CurvePoint {
+    pub asked: f64,
+    pub broken_runs_needed: usize,
+    pub supported: bool,
+    /// With the periodic full runs, and with no outcome for a skipped test.
+    pub closed_loop: Metrics,
+    pub open_loop: Metrics,
+    pub time_saved: f64,
+    /// Broken changes in which no new failure ran.
+    pub slipped_per_month: f64,
+    /// No fewer than the recall allows, since a short history may have been lucky.
+    pub expected_slips_per_month: f64,
+    pub periods: Vec<Period>,
+}
+
+#[derive(Serialize)]
+pub struct Period {
+    pub from: Timestamp,
+    pub to: Timestamp,
+    #[serde(flatten)]
+    pub figures: Metrics,
+}
+
+/// The curve, and what came up on the way at the recall asked.
+pub struct CurveAnalysis {
+    pub curve: Curve,
+    pub error_analysis: ErrorAnalysis,
+    /// Each strategy's, in the open loop.
+    pub decisions: Vec<TestDecisions>,
+}
+
+/// The curve is that of the first strategy. `watch` is shown its open loop.
+pub fn survey(
+    data: &EvaluationData,
+    strategies: &[Strategy],
+    mut watch: impl FnMut(&Step<'_>),
+) -> Result<CurveAnalysis> {
+    let asked = data.recall_target.recall.unwrap_or(Recall::DEFAULT).get();
+    let mut recalls = [&RECALLS[..], &[asked]].concat();
+    recalls.sort_by(f64::total_cmp);
+    recalls.dedup();
+    let recall_target = |recall: f64| RecallTarget { recall: recall.try_into().ok(), ..data.recall_target };
+    let replay = data.replay(recalls.len() + 1);
+
+    let mut open: Vec<(Cutter, Vec<Vec<bool>>)> =
+        recalls.iter().map(|recall| (Cutter::new(recall_target(*recall)), Vec::new())).collect();
+    let (decisions, model) = replay.open_loop(strategies, |step| {
+        let scores: Vec<f64> = step.decisions.iter().map(|decision| decision.score).collect();
+        for (cutter, selected) in &mut open {
+            let of_run =
+                replay::cut_scores(step.matrix, &scores, cutter.cut(&step.model.rankers[0], step.model));
+            selected.push(of_run.iter().map(|decision| decision.selected).collect());
+        }
+        watch(step);
+    })?;
+
+    let periodic = replay::as_configured(&data.runs, &data.config);
+    let labels = data.labels_between(&periodic);
+    let (pace, broken_runs) =
+        (Pace::new(data, &periodic, &labels), model.rankers[0].calibration.broken_runs());
+    let setting = |(recall, (_, selected)): (f64, (Cutter, Vec<Vec<bool>>))| {
+        let replay = Replay { recall_target: recall_target(recall), bar: replay.bar.clone(), ..replay };
+        let mut error_analysis = (recall == asked).then(ErrorAnalysis::default);
+        let (open, broken_runs_needed) =
+            (with_selection(&decisions[0], &selected), replay.recall_target.broken_runs_needed());
+        let supported = broken_runs >= broken_runs_needed;
+        let closed = match !supported
+            && error_analysis.is_none()
+            && selected.iter().flatten().all(|selected| *selected)
+        {
+            // Nothing is ever skipped, so the two loops are one.
+            true => open.clone(),
+            false => replay.closed_loop(strategies[0], &periodic, |step| {
+                error_analysis.iter_mut().for_each(|error_analysis| error_analysis.watch(data, step));
+            })?,
+        };
+        let over = |steps: Range<usize>| Metrics::new(&labels[steps.clone()], &closed[steps]);
+        let closed_loop = over(data.first..data.runs.len());
+        let slipped = closed_loop.change_recall.map_or(0.0, |caught| 1.0 - caught.value);
+        let period = |steps: Range<usize>| Period {
+            from: data.runs[steps.start].time,
+            to: data.runs[steps.end - 1].time,
+            figures: over(steps),
+        };
+        let setting = CurvePoint {
+            asked: recall,
+            broken_runs_needed,
+            supported,
+            open_loop: data.figures(&open),
+            time_saved: closed_loop.cost.map_or(0.0, |cost| 1.0 - cost),
+            slipped_per_month: slipped * pace.broken_changes_per_month,
+            expected_slips_per_month: slipped.max(1.0 - recall) * pace.broken_changes_per_month,
+            periods: periods(data).map(period).collect(),
+            closed_loop,
+        };
+        anyhow::Ok((setting, error_analysis))
+    };
+    let (settings, studies): (Vec<CurvePoint>, Vec<Option<ErrorAnalysis>>) =
+        recalls.into_par_iter().zip(open).with_max_len(1).map(setting).collect::<Result<_>>()?;
+    let error_analysis = studies.into_iter().flatten().next().unwrap_or_default();
+    Ok(CurveAnalysis { curve: Curve { asked, broken_runs, pace, settings }, error_analysis, decisions })
+}
+
+fn with_selection(decisions: &TestDecisions, selected: &[Vec<bool>]) -> TestDecisions {
+    let of_run = |(decisions, selected): (&Vec<TestDecision>, &Vec<bool>)| {
+        decisions
+            .iter()
+            .zip(selected)
+            .map(|(decision, selected)| TestDecision { selected: *selected, ..*decision })
+            .collect()
+    };
+    decisions.iter().zip(selected).map(of_run).collect()
+}
+
+/// Equal parts of the scored runs.
+fn periods(data: &EvaluationData) -> impl Iterator<Item = Range<usize>> {
+    let edge = |period: usize| data.first + (data.runs.len() - data.first) * period / PERIODS;
+    (0..PERIODS).map(move |period| edge(period)..edge(period + 1)).filter(|steps| !steps.is_empty())
+}
+
+impl Pace {
+    fn new(data: &EvaluationData, periodic: &[bool], labels: &[Vec<Label>]) -> Self {
+        let (runs, labels) = (&data.runs[data.first..], &labels[data.first..]);
+        let (from, to) = (runs[0].time, runs[runs.len() - 1].time);
+        let runs_per_month =
+            runs.len() as f64 * MONTH_SECONDS / to.duration_since(from).as_secs_f64().max(86_400.0);
+        let share = |count: usize| count as f64 / runs.len() as f64;
+        // Selective runs have no truths, so the others stand for them.
+        let selective_runs = runs.iter().filter(|run| run.selective).count();
+        let judged = (runs.len() - selective_runs).max(1) as f64;
+        let broken = labels.iter().filter(|labels| labels.iter().any(|label| label.new_failure)).count();
+        let seconds: f64 = labels.iter().flatten().map(|label| label.cost).sum();
+        Self {
+            from,
+            to,
+            runs: runs.len(),
+            selective_runs,
+            runs_per_month,
+            broken_changes_per_month: runs_per_month * broken as f64 / judged,
+            full_run_minutes: data.has_durations().then_some(seconds / judged / 60.0),
+            periodic_share: share(periodic[data.first..].iter().filter(|is_periodic| **is_periodic).count()),
+            protected_share: share(runs.iter().filter(|run| run.after_review).count()),
+        }
+    }
+}

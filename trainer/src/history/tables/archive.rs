@@ -1,0 +1,113 @@
+//! Records to and from the Parquet table of an archive. `docs/formats.md` has its columns.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use shortlist_core::{Name, Names, Reach, Record, TestResult, shared_name};
+use shortlist_datasets::record_from_json;
+use shortlist_datasets::tables::columns;
+
+use super::frame;
+use super::frame::{Cells, Typed};
+
+/// One row. Each record starts with its `Head`.
+enum Part<'a> {
+    /// The record as JSON, without the lists that follow.
+    Head(String),
+    Result(&'a TestResult),
+    Skipped(&'a str, f64),
+    Missing(&'a str),
+}
+
+impl Part<'_> {
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Head(_) => "record",
+            Self::Result(_) => "result",
+            Self::Skipped(..) => "skipped",
+            Self::Missing(_) => "missing",
+        }
+    }
+
+    fn test(&self) -> Option<&str> {
+        match self {
+            Self::Head(_) => None,
+            Self::Result(result) => Some(&result.test),
+            Self::Skipped(test, _) | Self::Missing(test) => Some(test),
+        }
+    }
+}
+
+fn skipped(record: &Record) -> &[(Name, f64)] {
+    record.plan.as_ref().map_or(&[], |plan| &plan.skipped)
+}
+
+fn parts(record: &Record) -> Result<impl Iterator<Item = Part<'_>>> {
+    let mut head = Record { results: Vec::new(), ..record.clone() };
+    head.incompleteness.missing.clear();
+    head.plan.iter_mut().for_each(|plan| plan.skipped.clear());
+    Ok(std::iter::once(Part::Head(serde_json::to_string(&head)?))
+        .chain(record.results.iter().map(Part::Result))
+        .chain(skipped(record).iter().map(|(test, score)| Part::Skipped(test, *score)))
+        .chain(record.incompleteness.missing.iter().map(|test| Part::Missing(test))))
+}
+
+pub fn pack(records: &[Record]) -> Result<Vec<u8>> {
+    let (mut ids, mut rows) = (Vec::new(), Vec::new());
+    for record in records {
+        rows.extend(parts(record)?);
+        ids.resize(rows.len(), Some(record.id.as_str()));
+    }
+    let results = || rows.iter().map(|row| if let Part::Result(result) = row { Some(*result) } else { None });
+    let heads = rows.iter().map(|row| if let Part::Head(json) = row { Some(json.as_str()) } else { None });
+    let scores = rows.iter().map(|row| if let Part::Skipped(_, score) = row { Some(*score) } else { None });
+    frame::to_parquet(vec![
+        ("record", Cells::Text(ids)),
+        ("part", Cells::Text(rows.iter().map(|row| Some(row.name())).collect())),
+        ("test", Cells::Text(rows.iter().map(Part::test).collect())),
+        ("file", Cells::Text(results().map(|result| result?.file.as_deref()).collect())),
+        ("outcome", Cells::Text(results().map(|result| Some(result?.outcome.name())).collect())),
+        ("seconds", Cells::Floats(results().map(|result| result?.seconds).collect())),
+        ("distance", Cells::Counts(results().map(|result| result?.distance).collect())),
+        ("link", Cells::Text(results().map(|result| Some(result?.reach?.name())).collect())),
+        ("cases", Cells::Counts(results().map(|result| result?.cases).collect())),
+        ("score", Cells::Numbers(scores.collect())),
+        ("json", Cells::Text(heads.collect())),
+    ])
+}
+
+/// The records' names join `names`, or are taken from there.
+pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut Names) -> Result<Vec<Record>> {
+    let table = Typed::from_parquet(parquet)?;
+    let [parts, tests, files, outcomes, links, heads] =
+        ["part", "test", "file", "outcome", "link", "json"].map(|column| table.text(column));
+    let texts = parts?.zip(tests?).zip(files?).zip(outcomes?.zip(links?)).zip(heads?);
+    let numbers = table
+        .floats("seconds")?
+        .zip(table.counts("distance")?)
+        .zip(table.counts("cases")?)
+        .zip(table.numbers("score")?);
+    let mut records: Vec<Record> = Vec::new();
+    for (((((part, test), file), (outcome, reach)), head), (((seconds, distance), cases), score)) in
+        texts.zip(numbers)
+    {
+        if let Some(json) = head {
+            records.push(record_from_json(json.as_bytes(), path)?);
+            continue;
+        }
+        let (record, test) = records.last_mut().zip(test).context("a row has no record or no test")?;
+        let test = shared_name(test, names);
+        match (part, record.plan.as_mut().zip(score)) {
+            (Some("result"), _) => {
+                let outcome = columns::outcome(outcome).map_err(anyhow::Error::msg)?;
+                let file = file.map(|file| shared_name(file, names));
+                let reach = Reach::ALL.into_iter().find(|own| Some(own.name()) == reach);
+                record.results.push(TestResult { test, file, outcome, seconds, distance, reach, cases });
+            }
+            (Some("skipped"), Some((plan, score))) => plan.skipped.push((test, score)),
+            (Some("missing"), _) => record.incompleteness.missing.push(test),
+            _ => bail!("a row is no part of a record"),
+        }
+    }
+    Ok(records)
+}

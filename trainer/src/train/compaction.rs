@@ -1,0 +1,122 @@
+//! Moves records from files of their own into archives, and drops those past their age.
+//!
+//! A file is deleted only once a copy of what it must keep has been read back and is durable.
+//! Records that arrive meanwhile are not listed, and so not touched.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use jiff::Timestamp;
+use serde::Serialize;
+use shortlist_core::{Names, Record};
+use shortlist_datasets::files::{remove_file, sync_name};
+use shortlist_datasets::{Archive, Index, Origin, RecordFolder, read_record};
+
+use crate::history::tables::archive::{pack, unpack};
+
+/// This bounds the memory that it takes to write or read one.
+const ROWS_IN_ARCHIVE: usize = 2_000_000;
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Compacted {
+    /// Records that no longer have a file of their own.
+    pub compacted: usize,
+    /// Records that were past `keep_history`.
+    pub dropped: usize,
+}
+
+pub struct Compaction<'a> {
+    pub history: &'a Path,
+    /// Records from before this are dropped.
+    pub horizon: Timestamp,
+    /// Is shown a record's head.
+    pub may_compact: &'a dyn Fn(&Record) -> bool,
+}
+
+impl Compaction<'_> {
+    /// `archives` are those that were read whole, each with its true index.
+    pub fn run(&self, archives: Vec<(Archive, Index)>) -> Result<Compacted> {
+        let (mut archived, mut dropped) = (HashSet::new(), HashSet::new());
+        for (archive, index) in archives {
+            self.renew(&archive, &index)?;
+            for (id, time) in index {
+                if time < self.horizon { &mut dropped } else { &mut archived }.insert(id);
+            }
+        }
+        // An archive keeps to one month, so that dropping a day's records rewrites little.
+        let mut months: BTreeMap<String, Vec<(Timestamp, PathBuf)>> = BTreeMap::new();
+        for origin in Origin::all_in(self.history)? {
+            for stored in origin.store(self.history).list()? {
+                let Ok(record) = stored.read_head() else { continue };
+                // Only a whole reading checks the date.
+                if record.time < self.horizon && stored.read().is_ok() {
+                    remove_file(&stored.path)?;
+                    dropped.insert(origin.qualify(&record.id));
+                } else if origin == Origin::Team && (self.may_compact)(&record) {
+                    let month = record.time.strftime("%Y-%m").to_string();
+                    months.entry(month).or_default().push((record.time, stored.path));
+                }
+            }
+        }
+        let compacted = months.values().map(Vec::len).sum();
+        for mut files in months.into_values() {
+            files.sort();
+            self.move_in(files.into_iter().map(|(_, path)| path), &mut archived)?;
+        }
+        Ok(Compacted { compacted, dropped: dropped.len() })
+    }
+
+    /// Replaces an archive that holds old records, and mends an index that a killed job left unwritten.
+    fn renew(&self, archive: &Archive, index: &Index) -> Result<()> {
+        if index.values().any(|time| *time < self.horizon) {
+            let mut records = unpack(archive.read()?, &archive.path, &mut Names::default())?;
+            records.retain(|record| record.time >= self.horizon);
+            self.write(&records)?;
+            archive.remove()?;
+        } else if !archive.index().is_ok_and(|written| written == *index) {
+            archive.write_index(index)?;
+        } else {
+            sync_name(&archive.path)?;
+        }
+        Ok(())
+    }
+
+    fn move_in(&self, files: impl Iterator<Item = PathBuf>, archived: &mut HashSet<String>) -> Result<()> {
+        let mut files = files.peekable();
+        while files.peek().is_some() {
+            let (mut records, mut paths, mut rows, mut names) = (Vec::new(), Vec::new(), 0, Names::default());
+            while let Some(path) = files.next_if(|_| rows < ROWS_IN_ARCHIVE) {
+                let mut record = read_record(&path)?;
+                if archived.insert(record.id.clone()) {
+                    record.share_names(&mut names);
+                    rows += 1 + record.rows();
+                    records.push(record);
+                }
+                paths.push(path);
+            }
+            self.write(&records)?;
+            paths.iter().try_for_each(|path| remove_file(path))?;
+        }
+        Ok(())
+    }
+
+    fn write(&self, records: &[Record]) -> Result<()> {
+        if records.is_empty() {
+            return Ok(());
+        }
+        let folder = RecordFolder::new(self.history).archive_folder();
+        let archive = Archive::write(&folder, &pack(records)?, &Archive::index_of(records))?;
+        let read_back = || unpack(archive.read()?, &archive.path, &mut Names::default());
+        let is_whole = read_back().is_ok_and(|copies| copies == records);
+        if !is_whole {
+            archive.remove()?;
+        }
+        ensure!(
+            is_whole,
+            "{}: did not read back as it was written, so the records stay as they are",
+            folder.display()
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,117 @@
+//! Looks after the files of a history and its model.
+
+use std::collections::HashSet;
+use std::fs;
+use std::fs::{File, TryLockError};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use shortlist_console::output::note;
+use shortlist_core::Record;
+use shortlist_datasets::RecordFolder;
+use shortlist_datasets::files::{DRAFT, remove_file, write_durably};
+use shortlist_models::Model;
+use shortlist_project::Project;
+use shortlist_project::model::files::{check_none_lost, open_current_model, previous_model};
+
+use crate::history::History;
+
+/// No job that is still running has a draft this old.
+const DRAFT_AGE: Duration = Duration::from_hours(24);
+
+/// A model that lies elsewhere may be an experiment, or of another history.
+pub fn lies_in(model: &Path, history: &Path) -> bool {
+    let folder = std::path::absolute(model).ok().and_then(|model| model.parent()?.canonicalize().ok());
+    folder.is_some() && folder == history.canonicalize().ok()
+}
+
+/// Held until it is dropped, or the process ends. `record` needs none.
+pub fn lock(history: &Path) -> Result<File> {
+    let path = history.join("train.lock");
+    let lock = || {
+        let file = File::create(&path)?;
+        // Where the file system has no locks, two jobs can make each other fail, and no worse.
+        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+            note("shortlist-trainer: waiting for another `train` on this history");
+            file.lock()?;
+        }
+        anyhow::Ok(file)
+    };
+    lock().with_context(|| path.display().to_string())
+}
+
+/// Says where each damaged file is now. One that cannot be moved stays, and is left out again next time.
+pub fn set_aside(history: &History) -> Vec<PathBuf> {
+    let store = RecordFolder::new(&history.folder);
+    let moved = |path: &PathBuf| {
+        store
+            .set_aside(path)
+            .inspect_err(|cause| note(format!("shortlist-trainer: cannot set aside {cause}")))
+            .ok()
+    };
+    history.damaged.iter().filter_map(moved).collect()
+}
+
+/// Fails if many of a model's records are neither in the history nor known to be damaged.
+pub fn check_whole(history: &History, model: &Model, project: &Project) -> Result<()> {
+    let set_aside = RecordFolder::new(&history.folder).damaged()?;
+    let damaged = set_aside.iter().chain(&history.damaged);
+    let damaged = damaged.filter_map(|path| path.file_name()?.to_str()?.strip_suffix(RecordFolder::ENDING));
+    let ids: HashSet<&str> = history.records.iter().map(|record| record.id.as_str()).chain(damaged).collect();
+    let newest = history.records.iter().map(|record| record.time).max().unwrap_or_default();
+    let is_unnamed = |record: &&Record| {
+        !model.ingested.contains_id(&record.id) && model.ingested.covers(&record.id, record.time)
+    };
+    let unnamed = history.records.iter().filter(is_unnamed).count().min(model.ingested.unnamed());
+    check_none_lost(model, &project.suites.store_config, newest.min(Timestamp::now()), unnamed, |id| {
+        ids.contains(id)
+    })
+}
+
+/// Deletes what killed jobs were writing.
+pub fn remove_drafts(history: &Path) -> Result<()> {
+    let folders = [history.to_owned(), history.join("records"), RecordFolder::new(history).archive_folder()];
+    for entry in folders.iter().flat_map(|folder| folder.read_dir()).flatten().flatten() {
+        let age = || entry.metadata().ok().filter(|file| file.is_file())?.modified().ok()?.elapsed().ok();
+        if entry.file_name().to_string_lossy().starts_with(DRAFT) && age().is_some_and(|age| age > DRAFT_AGE)
+        {
+            remove_file(&entry.path())?;
+        }
+    }
+    Ok(())
+}
+
+/// The model that `train` replaces.
+pub struct ModelOnDisk {
+    bytes: Vec<u8>,
+    pub model: Model,
+}
+
+impl ModelOnDisk {
+    /// None if it is missing or damaged. One of a later release is an error, unless it is to be `replaced` anyway.
+    pub fn read(path: &Path, replaced: bool) -> Result<Option<Self>> {
+        let bytes = match fs::read(path) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(None),
+            read => read.with_context(|| path.display().to_string())?,
+        };
+        let model = match open_current_model(&bytes) {
+            Err(_) if replaced => None,
+            opened => {
+                opened.with_context(|| format!("{}: stays, unless you pass --replace", path.display()))?
+            }
+        };
+        Ok(model.map(|model| Self { bytes, model }))
+    }
+}
+
+/// At any moment `path` holds a whole model. Says where the one before is kept, if it differs.
+pub fn replace_model(path: &Path, bytes: &[u8], current: Option<&ModelOnDisk>) -> Result<Option<PathBuf>> {
+    let previous =
+        current.filter(|current| current.bytes != bytes).map(|current| (previous_model(path), current));
+    previous.iter().try_for_each(|(place, current)| write_durably(place, &current.bytes))?;
+    write_durably(path, bytes)?;
+    Ok(previous.map(|(place, _)| place))
+}

@@ -1,0 +1,7 @@
+//! The steps of `train`, each of which may be cut short without a loss.
+
+pub mod compaction;
+pub mod compare;
+pub mod imported_trees;
+pub mod maintenance;
+pub mod summary;
