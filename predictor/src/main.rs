@@ -47,7 +47,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let command = Command::parse();
-    output::finish("shortlist", || {
+    output::run_program("shortlist", || {
         let environment = Environment::of_process();
         match command {
             Command::Run(args) => return run::run(&args, Project::here()?, environment),

@@ -41,7 +41,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let command = Command::parse();
-    output::finish("shortlist-trainer", || {
+    output::run_program("shortlist-trainer", || {
         match command {
             Command::Doctor(args) => return doctor::run(&args, &Project::here()?),
             Command::Demo(args) => demo::run(&args),

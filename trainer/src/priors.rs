@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use shortlist_console::output::note;
+use shortlist_console::note;
 use shortlist_core::Run;
 use shortlist_models::Prior;
 
@@ -26,9 +26,6 @@ impl PriorArgs {
 /// A prior that saw these runs would flatter their scores, and so break the calibration.
 pub fn unless_it_saw<'a>(prior: Option<&'a Prior>, runs: &[Run]) -> Option<&'a Prior> {
     let Some(source) = prior?.source_of(runs) else { return prior };
-    note(format!(
-        "shortlist-trainer: the prior was trained on this history, as `{}`, so no prior is used",
-        source.name
-    ));
+    note!("the prior was trained on this history, as `{}`, so no prior is used", source.name);
     None
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-use shortlist_console::output::note;
+use shortlist_console::note;
 use shortlist_core::TestResult;
 
 use super::{CaseCounts, ReportKind, Reports};
@@ -37,14 +37,11 @@ impl ParsedReports {
                         .with_context(|| path.display().to_string())?;
                 }
                 Ok(ReportKind::Foreign(root)) => {
-                    note(format!(
-                        "shortlist: {}: ignored: it is not JUnit XML or TRX, as its root is <{root}>",
-                        path.display()
-                    ));
+                    note!("{}: ignored: it is not JUnit XML or TRX, as its root is <{root}>", path.display());
                 }
                 Err(problem) => {
                     unreadable += 1;
-                    note(format!("shortlist: {problem}"));
+                    note!("{problem}");
                 }
             }
         }

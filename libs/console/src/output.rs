@@ -4,12 +4,15 @@ use std::fmt::Display;
 use std::io::{ErrorKind, Write, stderr, stdout};
 use std::process::{ExitCode, Termination};
 use std::str::FromStr;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
 use shortlist_core::wording::printable;
 use strum::{EnumMessage, VariantArray};
+
+static PROGRAM: OnceLock<&str> = OnceLock::new();
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -35,8 +38,23 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
     print(&(serde_json::to_string_pretty(value)? + "\n"))
 }
 
+/// Writes a line to standard error as it is. A message of the program's own goes through [`note!`](crate::note).
+pub fn eprint(text: impl Display) {
+    // There is nowhere left to report a failure to.
+    let _ = writeln!(stderr(), "{}", printable(&text.to_string()));
+}
+
+/// Writes a message to standard error, after the program's name.
 pub fn note(message: impl Display) {
-    let _ = writeln!(stderr(), "{}", printable(&message.to_string()));
+    eprint(format_args!("{}: {message}", PROGRAM.get().unwrap_or(&"shortlist")));
+}
+
+/// Formats a message as `format!` does, and writes it to standard error after the program's name.
+#[macro_export]
+macro_rules! note {
+    ($($argument:tt)*) => {
+        $crate::output::note(format_args!($($argument)*))
+    };
 }
 
 /// The script that completes a program's commands and options.
@@ -46,11 +64,13 @@ pub fn print_completions(shell: clap_complete::Shell, mut command: clap::Command
     print(&String::from_utf8_lossy(&script))
 }
 
-pub fn finish<T: Termination>(program: &str, work: impl FnOnce() -> Result<T>) -> ExitCode {
+/// Runs a program's work, and turns an error into a message and the status 1.
+pub fn run_program<T: Termination>(program: &'static str, work: impl FnOnce() -> Result<T>) -> ExitCode {
+    PROGRAM.get_or_init(|| program);
     match work() {
         Ok(status) => status.report(),
         Err(error) => {
-            note(format!("{program}: error: {error:#}"));
+            note!("error: {error:#}");
             ExitCode::FAILURE
         }
     }

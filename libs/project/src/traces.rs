@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use jiff::Timestamp;
-use shortlist_console::output::note;
+use shortlist_console::note;
 use shortlist_core::Shard;
 use shortlist_datasets::files::{files_below, remove_file, write_atomically};
 use shortlist_features::State;
@@ -91,11 +91,7 @@ impl TraceFiles<'_> {
             let trace = std::fs::read(&file)
                 .map_err(anyhow::Error::from)
                 .and_then(|bytes| Ok(CoverageTrace::from_bytes(&bytes)?));
-            trace
-                .inspect_err(|cause| {
-                    note(format!("shortlist: left out {}: {cause}", self.project.display(&file)))
-                })
-                .ok()
+            trace.inspect_err(|cause| note!("left out {}: {cause}", self.project.display(&file))).ok()
         };
         let mut traces: Vec<CoverageTrace> = self.files().into_iter().filter_map(read).collect();
         let JobContext { variant, is_local, .. } = self.context;

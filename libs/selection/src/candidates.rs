@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 use rayon::prelude::*;
-use shortlist_console::output::note;
+use shortlist_console::note;
 use shortlist_core::{ListedTest, Name, TestList, paths};
 use shortlist_features::{Candidate, TestId};
 use shortlist_models::RULE_SCORE;
@@ -165,8 +165,8 @@ impl Candidates {
         // A shared pattern may be meant for another suite.
         let is_only_suite = project.suites.declared().next().is_none();
         if !matched && (!own.is_empty() || !shared.is_empty() && is_only_suite) {
-            note(
-                "shortlist: must_run matches none of these tests; a pattern must match a whole name, such as test_smoke*",
+            note!(
+                "must_run matches none of these tests; a pattern must match a whole name, such as test_smoke*",
             );
         }
     }

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::HashSet;
 
-use shortlist_console::output::note;
+use shortlist_console::note;
 use shortlist_core::ComputedSignals;
 use shortlist_core::wording::{count, some_of};
 
@@ -65,9 +65,7 @@ impl Selector<'_> {
                 "calibration had coverage and none is stored within max_model_age; collect it in a full run, or train with --ignore-distances"
             }
             problem => {
-                problem.iter().for_each(|problem| {
-                    note(format!("shortlist: the dependency graph is left out: {problem}"))
-                });
+                problem.iter().for_each(|problem| note!("the dependency graph is left out: {problem}"));
                 return Ok(());
             }
         };

@@ -112,10 +112,10 @@ impl Args {
             project.ensure_data_dir(path)?;
             write_atomically(path, &serde_json::to_vec_pretty(plan)?)?;
         }
-        output::note(describe(plan));
+        output::eprint(describe(plan));
         publish_plan(environment, plan);
         if self.from_plan.is_none() && self.shard.is_some_and(|shard| shard.count > 1) {
-            output::note(
+            output::eprint(
                 "  split   by name, not by duration: for even shards, let one job write --plan, and give the others --from-plan",
             );
         }

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use shortlist_console::output::note;
+use shortlist_console::note;
 use shortlist_datasets::git::Repo;
 use shortlist_project::JobContext;
 
@@ -14,7 +14,7 @@ use crate::secrets::redact;
 pub fn to_find_change(git: &Git, context: &JobContext) {
     let target = context.target.as_ref().filter(|_| context.change.is_err() && Instant::now() < git.deadline);
     if let Some(Err(cause)) = target.map(|target| until_merge_base(git, target)) {
-        note(format!("shortlist: cannot deepen this clone: {}", redact(&format!("{cause:#}"))));
+        note!("cannot deepen this clone: {}", redact(&format!("{cause:#}")));
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use shortlist_codec::envelope;
-use shortlist_console::output::note;
+use shortlist_console::note;
 use shortlist_core::Record;
 use shortlist_datasets::files::{remove_file, write_atomically};
 use shortlist_datasets::{Index, Origin, RecordFolder};
@@ -111,7 +111,7 @@ impl StoreClient {
                 std::fs::remove_file(&mark)
                     .or_else(|cause| if mark.exists() { Err(cause) } else { Ok(()) })
                     .with_context(|| mark.display().to_string())?;
-                note(format!("shortlist: pulled {summary}"));
+                note!("pulled {summary}");
             }
             Err(cause) if matches!(extent, PullScope::ForSelecting { strict: false, .. }) => {
                 github_output::warn(

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use shortlist_codec::envelope;
-use shortlist_console::output::note;
+use shortlist_console::note;
 use shortlist_core::Event;
 use shortlist_core::wording::count;
 use shortlist_datasets::Origin;
@@ -110,7 +110,7 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
         Ok((sent, tidied))
     };
     let (sent, tidied) = client.call(client.deadline(), work).context("the model was not sent")?;
-    note(format!("shortlist: pushed the model and {}{tidied}", sent.files));
+    note!("pushed the model and {}{tidied}", sent.files);
     sent.check()
 }
 
@@ -176,12 +176,9 @@ impl StoreClient {
         });
         let sent =
             sent.with_context(|| format!("this job's records were NOT sent, and are only in {kept_in}"));
-        match sent
-            .inspect(|sent| note(format!("shortlist: pushed {}", sent.files)))
-            .and_then(|sent| sent.check())
-        {
+        match sent.inspect(|sent| note!("pushed {}", sent.files)).and_then(|sent| sent.check()) {
             Err(cause) if !strict && fork.is_some() => {
-                note(format!("shortlist: as is usual for a fork, {cause:#}"));
+                note!("as is usual for a fork, {cause:#}");
                 Ok(())
             }
             Err(cause) if !strict => {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde_json::json;
-use shortlist_console::output::note;
+use shortlist_console::note;
 use shortlist_core::wording::{count, some_of};
 use shortlist_core::{DEFAULT_SUITE, Event, Incompleteness, Names, Record, shared_name};
 use shortlist_datasets::git::CommitHistory;
@@ -191,7 +191,7 @@ impl<'a> Reader<'a> {
             (&self.dated_by_files, "dated by the files' own times, which copying may have changed"),
         ] {
             if !places.is_empty() {
-                note(format!("shortlist: {} {what}: {}", count(places.len(), "build"), some_of(places)));
+                note!("{} {what}: {}", count(places.len(), "build"), some_of(places));
             }
         }
     }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
-use shortlist_console::output;
-use shortlist_console::output::{Format, note};
+use shortlist_console::output::Format;
+use shortlist_console::{note, output};
 use shortlist_core::file_kind::{Kind, kind};
 use shortlist_core::paths;
 use shortlist_core::wording::short_commit;
@@ -105,11 +105,7 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
         let since = base.as_deref().map(|base| format!(" since {}", short_commit(base))).unwrap_or_default();
         let (affected, reason) =
             (cause.is_some(), cause.unwrap_or(format!("none of its files changed{since}")));
-        note(format!(
-            "shortlist: {} is {}affected: {reason}",
-            build.name,
-            if affected { "" } else { "not " }
-        ));
+        note!("{} is {}affected: {reason}", build.name, if affected { "" } else { "not " });
         verdicts.push(ProductVerdict { product: build.name, affected, reason, base });
     }
     let names: Vec<&str> =

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser;
 use serde_json::json;
-use shortlist_console::output;
-use shortlist_console::output::{Format, note};
+use shortlist_console::output::Format;
+use shortlist_console::{note, output};
 use shortlist_core::wording::count;
 use shortlist_core::{Record, runs_by_suite};
 use shortlist_datasets::RecordFolder;
@@ -51,10 +51,7 @@ pub fn run(args: &Args, project: Project) -> Result<()> {
         match reader.record(job)? {
             Some(record) => records.push(record),
             None => {
-                note(format!(
-                    "shortlist: {}: left out: it has no usable report; archives must be unpacked first",
-                    job.place
-                ));
+                note!("{}: left out: it has no usable report; archives must be unpacked first", job.place);
                 left_out += 1;
             }
         }

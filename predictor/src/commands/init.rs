@@ -4,7 +4,8 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use shortlist_console::output::{note, print};
+use shortlist_console::note;
+use shortlist_console::output::print;
 use shortlist_core::paths;
 use shortlist_datasets::files::write_atomically;
 use shortlist_project::Project;
@@ -49,9 +50,8 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
         project.display(&path)
     );
     if let Address::Folder(folder) = address {
-        std::fs::create_dir_all(&folder).unwrap_or_else(|cause| {
-            note(format!("shortlist: make the store's folder, {}: {cause}", folder.display()))
-        });
+        std::fs::create_dir_all(&folder)
+            .unwrap_or_else(|cause| note!("make the store's folder, {}: {cause}", folder.display()));
     }
     ignore_data_folder(&top.join(".gitignore"))?;
     write_atomically(&path, config.as_bytes())?;

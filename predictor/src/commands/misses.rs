@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 use serde::Serialize;
-use shortlist_console::output;
-use shortlist_console::output::{Format, note};
+use shortlist_console::output::Format;
+use shortlist_console::{note, output};
 use shortlist_core::wording::{count, printable, short_commit, significant, some_of};
 use shortlist_core::{Names, Record, runs_by_suite};
 use shortlist_datasets::tables::times;
@@ -58,10 +58,7 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     );
     let absent = count_absent(&history, records.iter().map(|record| &record.id).chain(archived.keys()));
     if absent > 0 {
-        note(format!(
-            "shortlist: the model knows {} that this history lacks; {remedy}",
-            count(absent, "record")
-        ));
+        note!("the model knows {} that this history lacks; {remedy}", count(absent, "record"));
     }
     let mut suites = runs_by_suite(records);
     if let Some(wanted) = &args.suite {
@@ -81,9 +78,7 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     });
     escapes.sort_by_key(|found| std::cmp::Reverse(found.escape.found.time));
     if let Some(newest) = archived.values().max() {
-        note(format!(
-            "shortlist: runs up to {newest:.0} are compacted; `shortlist-trainer report` has their escapes"
-        ));
+        note!("runs up to {newest:.0} are compacted; `shortlist-trainer report` has their escapes");
     }
     let runs = || suites.values().flatten();
     if let Some(part) = &args.test {
@@ -107,7 +102,7 @@ fn read(history: &Path, project: &Project) -> Result<Vec<Record>> {
     let (mut records, mut names) = (Vec::new(), Names::default());
     for origin in Origin::all_in(history)? {
         for stored in origin.store(history).list()? {
-            let read = stored.read().inspect_err(|cause| note(format!("shortlist: left out {cause}")));
+            let read = stored.read().inspect_err(|cause| note!("left out {cause}"));
             let Ok(mut record) = read else { continue };
             origin.apply_trust(&mut record);
             record.rename_tests(&project.suites.config(&record.key.suite).renamed);

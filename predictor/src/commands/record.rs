@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
-use shortlist_console::output;
 use shortlist_console::output::Format;
+use shortlist_console::{note, output};
 use shortlist_core::wording::count;
 use shortlist_core::{Event, Record, Shard, TestResult, Verdict};
 use shortlist_datasets::Origin;
@@ -78,7 +78,7 @@ pub fn run(args: &Args, project: Project, environment: &Environment) -> Result<(
     ensure!(parsed.usable > 0 || must_have_run, "there is no usable report, so nothing was recorded");
     if let (Err(problem), false) = (&context.change, matches!(context.ci.event, Event::Tag | Event::Schedule))
     {
-        output::note(format!("shortlist: the change is unknown, so only the outcomes count: {problem}"));
+        note!("the change is unknown, so only the outcomes count: {problem}");
     }
     let shard = args.shard.or(plan.as_ref().and_then(|plan| plan.shard));
     let job = Job {
@@ -111,7 +111,7 @@ fn read_reports(args: &Args, project: &Project) -> Result<ParsedReports> {
         |path: &PathBuf| modified(path).zip(planned_at).is_some_and(|(written, planned)| written < planned);
     let (stale, fresh): (Vec<_>, Vec<_>) = expand(&args.reports)?.into_iter().partition(is_stale);
     for path in stale {
-        output::note(format!("shortlist: {}: ignored: it is older than the plan", path.display()));
+        note!("{}: ignored: it is older than the plan", path.display());
     }
     let tree = project.source_tree();
     let mut reports = Reports::new(&tree, args.exit_code == Some(0));

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, anyhow};
 use jiff::{SignedDuration, Timestamp};
-use shortlist_console::output::note;
+use shortlist_console::note;
 use shortlist_core::wording::count;
 use shortlist_core::{Record, all_shards_arrived};
 use shortlist_datasets::files::write_durably;
@@ -54,12 +54,12 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
     let sent = client
         .map(|client| client.push_refreshed(bytes).context("the refreshed model was not sent"))
         .transpose()?;
-    note(format!(
-        "shortlist: folded {} into {}{}; {left} more must settle first",
+    note!(
+        "folded {} into {}{}; {left} more must settle first",
         count(folded, "run"),
         project.display(&place),
         if sent.is_some() { " and pushed it" } else { "" },
-    ));
+    );
     Ok(())
 }
 
@@ -83,10 +83,7 @@ fn fold(model: &mut Model, args: &Args, project: &Project) -> Result<(usize, usi
             folded += 1;
         });
     }
-    pending
-        .problem()
-        .iter()
-        .for_each(|problem| note(format!("shortlist: jobs will run everything: {problem}")));
+    pending.problem().iter().for_each(|problem| note!("jobs will run everything: {problem}"));
     Ok((folded, left))
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
-use shortlist_console::output::note;
+use shortlist_console::note;
 use shortlist_core::wording::{count, some_of};
 use shortlist_core::{
     Name, Observation, PlanRecord, Reach, Record, RunKey, Shard, TestList, TestResult, Verdict, paths,
@@ -139,7 +139,7 @@ fn add_reach(traces: TraceFiles<'_>, model: &LoadedModel, record: &mut Record) {
     let tests: Vec<Candidate<'_>> = record.results.iter().map(Candidate::from).collect();
     match query.run(&tests, &mut ImportCache::of(project)) {
         Ok(analysis) => analysis.annotate(record),
-        Err(cause) => note(format!("shortlist: the dependency graph is left out: {cause:#}")),
+        Err(cause) => note!("the dependency graph is left out: {cause:#}"),
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use indexmap::IndexMap;
-use shortlist_console::output::note;
+use shortlist_console::note;
 use shortlist_core::wording::{count, some_of};
 use shortlist_core::{Name, Outcome, TestResult, Timing, Verdict};
 use shortlist_datasets::reports::parsed::ParsedReports;
@@ -54,7 +54,7 @@ impl RunCommand<'_> {
         };
         let coverage = order.keeps_coverage.then(|| runner.coverage().map_err(|cause| format!("{cause:#}")));
         if let Some(threshold) = threshold.as_ref().filter(|_| order.is_partial()) {
-            note(format!("shortlist: {threshold} was suspended, as only a part of the tests ran"));
+            note!("{threshold} was suspended, as only a part of the tests ran");
         }
         let retries = self.args.retries.unwrap_or(self.setting.project.config.retries);
         let first_status = exit_code;
@@ -73,11 +73,11 @@ impl RunCommand<'_> {
             if order.selected.is_empty() {
                 break;
             }
-            note(format!(
-                "shortlist: retry {retry} of {retries}, of {}: {}",
+            note!(
+                "retry {retry} of {retries}, of {}: {}",
                 count(order.selected.len(), "test"),
                 some_of(&order.selected)
-            ));
+            );
             let again = runner.run(launcher, &order)?;
             merge_retry(&mut parsed, again.parsed);
             exit_code =
@@ -86,9 +86,7 @@ impl RunCommand<'_> {
         if let Some(threshold) =
             threshold.filter(|_| exit_code != first_status && exit_code == 0 && !order.is_partial())
         {
-            note(format!(
-                "shortlist: the failures were flaky, but {threshold} may have failed too, so the first status stands"
-            ));
+            note!("the failures were flaky, but {threshold} may have failed too, so the first status stands");
             exit_code = first_status;
         }
         Ok(Attempts { exit_code, parsed, timing: Some(timing), coverage })

@@ -10,8 +10,8 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use shortlist_console::output;
-use shortlist_console::output::note;
+use shortlist_console::output::eprint;
+use shortlist_console::{note, output};
 use shortlist_core::{Event, RunnerKind, SelectionFormat};
 use shortlist_project::ci::{Environment, github_output};
 use shortlist_project::model::LoadedModel;
@@ -128,7 +128,7 @@ pub fn run(args: &Args, mut project: Project, mut environment: Environment) -> R
         .list(&launcher)
         .map_err(|cause| format!("{} could not list the tests: {cause:#}", runner.name()));
     if let Some(signal) = launcher.interruption() {
-        note("shortlist: interrupted before any test ran");
+        note!("interrupted before any test ran");
         return Ok(exit_status(128 + signal));
     }
     let workers = listing.as_ref().map_or(1, |listing| listing.workers);
@@ -162,7 +162,7 @@ pub fn run(args: &Args, mut project: Project, mut environment: Environment) -> R
         (0, Some(signal)) => Ok(exit_status(128 + signal)),
         (0, None) => ran_its_plan.map(|()| ExitCode::SUCCESS),
         (code, _) => {
-            ran_its_plan.unwrap_or_else(|problem| note(format!("shortlist: {problem:#}")));
+            ran_its_plan.unwrap_or_else(|problem| note!("{problem:#}"));
             Ok(exit_status(code))
         }
     }
@@ -183,7 +183,7 @@ impl RunCommand<'_> {
     }
 
     fn tell(&self, summary: &str) {
-        note(summary);
+        eprint(summary);
         github_output::summarize(self.setting.environment, summary);
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use serde_json::json;
-use shortlist_console::output::note;
+use shortlist_console::note;
 use shortlist_core::wording::{count, some_of};
 use shortlist_core::{Outcome, Record};
 use shortlist_datasets::RecordFolder;
@@ -38,7 +38,7 @@ impl RunCommand<'_> {
                 "the plan selected tests, yet the runner passed with none: {}",
                 plan.reason
             );
-            note("shortlist: no test was reported, so nothing was recorded");
+            note!("no test was reported, so nothing was recorded");
             return Ok(());
         }
         let job = Job {

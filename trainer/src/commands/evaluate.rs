@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde::Serialize;
 use serde_json::json;
-use shortlist_console::output;
 use shortlist_console::output::Format;
+use shortlist_console::{note, output};
 use shortlist_core::wording::count;
 use shortlist_core::{Run, wording};
 use shortlist_models::metrics::Metrics;
@@ -56,7 +56,7 @@ struct StrategyMetrics {
 pub fn run(args: &Args, project: &Project) -> Result<()> {
     ensure!(args.decisions.is_none() || args.strategy.len() <= 1, "--decisions takes one --strategy");
     let data = &EvaluationData::open(&args.data, project)?;
-    data.shortfall.iter().for_each(|shortfall| output::note(format!("shortlist-trainer: {shortfall}")));
+    data.shortfall.iter().for_each(|shortfall| note!("{shortfall}"));
     let EvaluationData { runs, prior, recall_target, config, .. } = data;
     let strategies = &match &args.strategy[..] {
         _ if args.baselines => Strategy::usable(runs, prior.is_some()),

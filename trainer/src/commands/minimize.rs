@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use shortlist_console::output;
-use shortlist_console::output::{Format, note};
+use shortlist_console::output::Format;
+use shortlist_console::{note, output};
 use shortlist_core::wording::{count, significant};
 use shortlist_project::config::{Budget, Period};
 
@@ -71,7 +71,7 @@ pub fn run(args: &Args) -> Result<()> {
         };
         (tests, json!({ "proved_best": is_proved }), remark)
     };
-    note(format!("shortlist-trainer: {}; {remark}", describe(suite, &tests)));
+    note!("{}; {remark}", describe(suite, &tests));
     match args.format {
         Format::Json => output::print_json(&as_json(suite, &tests, details)),
         Format::Text => output::print_lines(&suite.names_of(&tests)),
@@ -157,7 +157,7 @@ fn as_json(suite: &Suite, tests: &[usize], mut details: Value) -> Value {
 fn print_front(suite: &Suite, Front { points, is_exact }: &Front, format: Format) -> Result<()> {
     if format == Format::Text {
         let how = if *is_exact { "exact" } else { "from a genetic search" };
-        note(format!("shortlist-trainer: the front is {how}; --format json names each set's tests"));
+        note!("the front is {how}; --format json names each set's tests");
         return output::print_lines(&Vec::from_iter(
             points.iter().map(|point| describe(suite, &point.tests)),
         ));

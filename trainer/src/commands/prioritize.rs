@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use shortlist_console::output;
-use shortlist_console::output::{Format, note};
+use shortlist_console::output::Format;
+use shortlist_console::{note, output};
 use shortlist_core::wording::{count, some_of};
 use shortlist_project::config::PathPatterns;
 
@@ -73,7 +73,7 @@ pub fn run(args: &Args) -> Result<()> {
     let figures = args.faults.as_deref().map(|path| measure(&suite, &order, path)).transpose()?;
     let measured =
         figures.map(|[apfd, apfdc]| format!(", with an APFD of {apfd:.3} and an APFDc of {apfdc:.3}"));
-    note(format!("shortlist-trainer: ordered {}{}", count(tests, "test"), measured.unwrap_or_default()));
+    note!("ordered {}{}", count(tests, "test"), measured.unwrap_or_default());
     let [apfd, apfdc] = [0, 1].map(|which| figures.map(|figures| figures[which]));
     match args.format {
         Format::Json => {
@@ -107,11 +107,11 @@ fn measure(suite: &Suite, order: &[usize], path: &Path) -> Result<[f64; 2]> {
     let figures =
         orders::earliness(order, &suite.problem.costs, &Vec::from_iter(suite.tests.iter().map(found_by)));
     if figures.is_some() && !strangers.is_empty() {
-        note(format!(
-            "shortlist-trainer: {} names tests that have no coverage, and so no place: {}",
+        note!(
+            "{} names tests that have no coverage, and so no place: {}",
             path.display(),
             some_of(&strangers)
-        ));
+        );
     }
     figures.with_context(|| unmatched(path, &faults.tests, &suite.tests))
 }

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
-use shortlist_console::output;
-use shortlist_console::output::{Format, note};
+use shortlist_console::output::Format;
+use shortlist_console::{note, output};
 use shortlist_core::{DEFAULT_SUITE, Run};
 use shortlist_datasets::files::write_atomically;
 use shortlist_datasets::tables::times;
@@ -72,9 +72,7 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
         efficiency::check_names(&data, matrix).with_context(|| path.display().to_string())?;
     }
     if args.since.or(args.until).is_some() && data.runs.iter().all(|run| run.plan.is_none()) {
-        note(
-            "shortlist-trainer: --since and --until choose among the runs that have a plan, and none has one",
-        );
+        note!("--since and --until choose among the runs that have a plan, and none has one",);
     }
     let is_under_selection =
         |run: &&Run| run.selective || run.plan.as_ref().is_some_and(|plan| plan.observation.is_some());

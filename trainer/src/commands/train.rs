@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use shortlist_console::output;
 use shortlist_console::output::Format;
+use shortlist_console::{note, output};
 use shortlist_core::wording::count;
 use shortlist_core::{Record, by_suite};
 use shortlist_datasets::RecordFolder;
@@ -131,9 +131,7 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
             .run(history.archives)
             .context("the model is written and no record is lost, but compaction stopped")?;
     } else if !RecordFolder::new(&folder).is_empty()? {
-        output::note(
-            "shortlist-trainer: the model lies outside the history's folder, so nothing was compacted or dropped",
-        );
+        note!("the model lies outside the history's folder, so nothing was compacted or dropped",);
     }
     match args.format {
         Format::Json => output::print_json(&summary),
@@ -147,7 +145,7 @@ fn leave_out_the_future(History { folder, records, .. }: &mut History, now: Time
     ensure!(!records.is_empty(), "{}: every run is dated after {now:.0}", folder.display());
     if records.len() < all {
         let left_out = count(all - records.len(), "record");
-        output::note(format!("shortlist-trainer: left out {left_out} dated after {now:.0}"));
+        note!("left out {left_out} dated after {now:.0}");
     }
     Ok(())
 }

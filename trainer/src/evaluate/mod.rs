@@ -13,7 +13,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use replay::{Replay, TestDecisions};
-use shortlist_console::output::note;
+use shortlist_console::note;
 use shortlist_core::wording::count;
 use shortlist_core::{Run, assemble};
 use shortlist_models::metrics::{Label, Metrics};
@@ -84,7 +84,7 @@ impl EvaluationData {
         let selective = runs.iter().filter(|run| run.selective).count();
         if selective > 0 {
             let runs = count(selective, "run");
-            note(format!("shortlist-trainer: the figures leave out {runs} in which selection skipped tests"));
+            note!("the figures leave out {runs} in which selection skipped tests");
         }
         let config = project.suites.config(&suite).clone();
         Ok(Self {

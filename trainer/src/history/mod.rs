@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
-use shortlist_console::output::note;
+use shortlist_console::note;
 use shortlist_core::{ComputedSignals, Names, Record, by_suite};
 use shortlist_datasets::{Archive, Error, Index, Origin, RecordFolder, StoredRecord};
 use shortlist_project::Project;
@@ -58,10 +58,10 @@ impl History {
     fn within(rows: usize, project: &Project, chosen: Option<&Path>, args: SignalArgs) -> Result<Self> {
         let (mut folder, local) = (project.history(chosen), project.local_history(chosen));
         if !tables::are_in(&folder) && RecordFolder::new(&folder).is_empty()? && local.exists() {
-            note(format!(
-                "shortlist-trainer: CI has recorded nothing here, so this machine's own runs in {} are used",
+            note!(
+                "CI has recorded nothing here, so this machine's own runs in {} are used",
                 project.display(&local)
-            ));
+            );
             folder = local;
         }
         let prepare = |record: &mut Record| {
@@ -170,7 +170,7 @@ impl<'a> Reader<'a> {
     fn unless_damaged<T>(&mut self, read: Result<T, Error>) -> Result<Option<T>> {
         match &read {
             Err(cause @ Error::Damaged { path, .. }) => {
-                note(format!("shortlist-trainer: left out {cause}"));
+                note!("left out {cause}");
                 self.history.damaged.push(path.clone());
                 Ok(None)
             }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use indexmap::{IndexMap, IndexSet};
-use shortlist_console::output::note;
+use shortlist_console::note;
 use shortlist_core::wording::{count, some_of};
 use shortlist_datasets::tables::columns;
 use shortlist_graph::coverage::{PerTestCoverage, SHARED};
@@ -53,10 +53,7 @@ impl Matrix {
         };
         if unattributed > 0 {
             let mutants = count(unattributed, "detected mutant");
-            note(format!(
-                "shortlist-trainer: {} names no test for {mutants}, so no set of tests is sure to keep those",
-                path.display()
-            ));
+            note!("{} names no test for {mutants}, so no set of tests is sure to keep those", path.display());
         }
         let mut matrix = Self::default();
         tests.iter().for_each(|test| matrix.add(test, None));
@@ -158,10 +155,7 @@ impl Inputs {
         let known: Vec<f32> = all.tests.iter().filter_map(|test| all.seconds.get(test).copied()).collect();
         let mean = (!known.is_empty()).then(|| known.iter().sum::<f32>() / known.len() as f32);
         if mean.is_some() && known.len() < all.tests.len() {
-            note(format!(
-                "shortlist-trainer: the mean duration stands in for that of {}",
-                count(all.tests.len() - known.len(), "test")
-            ));
+            note!("the mean duration stands in for that of {}", count(all.tests.len() - known.len(), "test"));
         }
         let mut problem = all.problem(
             all.tests.iter().map(|test| cut::cost(all.seconds.get(test).copied().or(mean))).collect(),

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
-use shortlist_console::output::note;
+use shortlist_console::note;
 use shortlist_core::Record;
 use shortlist_datasets::RecordFolder;
 use shortlist_datasets::files::{DRAFT, remove_file, write_durably};
@@ -35,7 +35,7 @@ pub fn lock(history: &Path) -> Result<File> {
         let file = File::create(&path)?;
         // Where the file system has no locks, two jobs can make each other fail, and no worse.
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
-            note("shortlist-trainer: waiting for another `train` on this history");
+            note!("waiting for another `train` on this history");
             file.lock()?;
         }
         anyhow::Ok(file)
@@ -46,12 +46,8 @@ pub fn lock(history: &Path) -> Result<File> {
 /// Says where each damaged file is now. One that cannot be moved stays, and is left out again next time.
 pub fn set_aside(history: &History) -> Vec<PathBuf> {
     let store = RecordFolder::new(&history.folder);
-    let moved = |path: &PathBuf| {
-        store
-            .set_aside(path)
-            .inspect_err(|cause| note(format!("shortlist-trainer: cannot set aside {cause}")))
-            .ok()
-    };
+    let moved =
+        |path: &PathBuf| store.set_aside(path).inspect_err(|cause| note!("cannot set aside {cause}")).ok();
     history.damaged.iter().filter_map(moved).collect()
 }
 

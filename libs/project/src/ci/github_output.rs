@@ -3,7 +3,8 @@
 use std::fs::OpenOptions;
 use std::io::Write;
 
-use shortlist_console::output::note;
+use shortlist_console::note;
+use shortlist_console::output::eprint;
 use shortlist_core::wording::printable;
 
 use super::Environment;
@@ -12,9 +13,9 @@ use super::Environment;
 pub fn warn(environment: &Environment, message: &str) {
     match environment.get("GITHUB_ACTIONS") {
         Some(_) => {
-            note(format!("::warning title=Shortlist::{}", message.replace('%', "%25").replace('\n', "%0A")))
+            eprint(format!("::warning title=Shortlist::{}", message.replace('%', "%25").replace('\n', "%0A")))
         }
-        None => note(format!("shortlist: warning: {message}")),
+        None => note!("warning: {message}"),
     }
 }
 
@@ -31,5 +32,5 @@ pub fn append(environment: &Environment, variable: &str, text: &str) {
         .create(true)
         .open(path)
         .and_then(|mut file| file.write_all(text.as_bytes()));
-    written.unwrap_or_else(|cause| note(format!("shortlist: cannot write {variable}: {path}: {cause}")));
+    written.unwrap_or_else(|cause| note!("cannot write {variable}: {path}: {cause}"));
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use jiff::Timestamp;
 use shortlist_codec::envelope;
-use shortlist_console::output::note;
+use shortlist_console::note;
 use shortlist_models::{Model, Prior};
 
 use crate::config::StoreConfig;
@@ -60,9 +60,7 @@ pub fn open_current_model(bytes: &[u8]) -> anyhow::Result<Option<Model>> {
             Err(cause).context("the current model")
         }
         opened => Ok(opened
-            .inspect_err(|cause| {
-                note(format!("shortlist: the history cannot be checked against the current model: {cause}"))
-            })
+            .inspect_err(|cause| note!("the history cannot be checked against the current model: {cause}"))
             .ok()),
     }
 }

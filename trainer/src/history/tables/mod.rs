@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use frame::{Cells, Row, Table};
 use rayon::prelude::*;
-use shortlist_console::output::note;
+use shortlist_console::note;
 use shortlist_core::{Change, FileChange, Incompleteness, Names, Record, TestResult, paths, shared_name};
 use shortlist_datasets::tables::{columns, times};
 
@@ -45,10 +45,7 @@ pub fn read_each(folder: &Path, mut visit: impl FnMut(Record, usize) -> Result<(
                 changes[position(row)?].push(file.map_err(|cause| row.error(cause))?);
             }
         }
-        None => note(format!(
-            "shortlist-trainer: {} has no changes table, so only the outcomes count",
-            folder.display()
-        )),
+        None => note!("{} has no changes table, so only the outcomes count", folder.display()),
     }
 
     // The results may come in any order, so those that do not fit wait on a shelf.
