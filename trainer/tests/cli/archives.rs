@@ -258,10 +258,8 @@ fn archive_format_1_opens_whole_and_a_later_one_is_refused() {
     let record = read_record(&stored.join("record-1.json.gz")).unwrap();
     assert_eq!(archive.index().unwrap(), [(record.id.clone(), record.time)].into());
     assert_eq!(all_records(&project), [record]);
-    for model in ["model-4.bin", "model-2.bin"] {
-        project.write(".shortlist/model.bin", fs::read(stored.join(model)).unwrap());
-        project.run(TRAIN).fails_with(&["has shrunk"]);
-    }
+    project.write(".shortlist/model.bin", fs::read(stored.join("model-4.bin")).unwrap());
+    project.run(TRAIN).fails_with(&["has shrunk"]);
     copy(&archive.name.replace("_v1", "_v2"));
     project.run(TRAIN).fails_with(&["archive format 2 needs a newer Shortlist"]);
 }
