@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::change::Change;
 use crate::reach::ComputedSignals;
+use crate::rule::Rule;
 use crate::run::{Name, Names, TestResult, shared_name};
 
 pub const DEFAULT_SUITE: &str = "default";
@@ -87,8 +88,8 @@ pub struct Incompleteness {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PlanRecord {
     pub verdict: Verdict,
-    /// The code of the rule that gave the verdict.
-    pub rule: String,
+    /// The rule that gave the verdict.
+    pub rule: Rule,
     pub reason: String,
     pub cutoff: Option<f64>,
     /// Under the names that results have, each with its score.

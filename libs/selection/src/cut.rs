@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use shortlist_core::Rule;
 use shortlist_core::wording::count;
 use shortlist_models::RunnerStats;
 use shortlist_models::cut::Cut;
@@ -23,7 +24,7 @@ impl Selector<'_> {
     pub fn cut(&self, stopwatch: Option<Stopwatch>) -> Decision {
         let is_ignored = |path: &str| self.project.path_matches(&self.project.config.ignore, path);
         if !self.change.is_empty() && self.change.paths().into_iter().all(is_ignored) {
-            return Decision::new(Cut::RulesOnly, "ignored", "every changed path matches ignore");
+            return Decision::new(Cut::RulesOnly, Rule::Ignored, "every changed path matches ignore");
         }
         if self.follows_graph() {
             let doubt = self
@@ -37,7 +38,7 @@ impl Selector<'_> {
             );
             return Decision::new(
                 self.ranker.cut(self.recall_target(), &self.model.suite.run_log),
-                "affected",
+                Rule::Affected,
                 reason,
             );
         }
@@ -57,8 +58,8 @@ impl Selector<'_> {
             Budget::Time(_) if self.model.suite.state.expected_seconds().is_none() => {
                 let remedy =
                     if stopwatch.is_some() { "this run records them" } else { "give a share such as 20%" };
-                return Decision::doubt(
-                    "no_durations",
+                return Decision::all(
+                    Rule::NoDurations,
                     format!("a time budget needs durations, and the history has none; {remedy}"),
                 );
             }
@@ -80,7 +81,7 @@ impl Selector<'_> {
         let is_spent = matches!(cut, Cut::Budget { cost, .. } if cost <= 0.0);
         let warning =
             if is_spent { "; listing the tests and starting the runner take all of it" } else { "" };
-        Decision::new(cut, "budget", format!("a budget of {shown}, which promises no recall{warning}"))
+        Decision::new(cut, Rule::Budget, format!("a budget of {shown}, which promises no recall{warning}"))
     }
 
     fn in_wall_time(&self, time: Duration, Stopwatch { started, listing, workers }: Stopwatch) -> Cut {
@@ -97,9 +98,13 @@ impl Selector<'_> {
         match calibration.cutoffs(recall_target) {
             Some(cutoffs) => Decision {
                 cutoffs,
-                ..Decision::new(self.ranker.cut(recall_target, &self.model.suite.run_log), "recall", reason)
+                ..Decision::new(
+                    self.ranker.cut(recall_target, &self.model.suite.run_log),
+                    Rule::Recall,
+                    reason,
+                )
             },
-            None => Decision::all("uncalibrated", reason),
+            None => Decision::all(Rule::Uncalibrated, reason),
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
+use shortlist_core::Rule;
 use shortlist_core::wording::short_commit;
 use shortlist_datasets::git::GitChange;
 use shortlist_models::cut::{Cut, Reason};
@@ -18,7 +19,7 @@ impl SelectionContext<'_> {
     pub fn follow(self, mut plan: Plan) -> Result<(Plan, Option<Split>)> {
         let split = self.args.shard.map(|shard| Split::by_duration(&plan, shard));
         if let Some(request) = self.args.request(self.environment)? {
-            plan.run_everything("requested", request);
+            plan.run_everything(Rule::Requested, request);
         } else if plan.variant.is_none() && self.args.change.variant.is_some() && !self.context.is_local {
             self.add_needs_of_variant(&mut plan)?;
         }
@@ -32,7 +33,7 @@ impl SelectionContext<'_> {
             plan.observe(rule, &reason);
             return Ok(());
         }
-        let by_rule = selector.plan(Decision::new(Cut::RulesOnly, "", "")).selected;
+        let by_rule = selector.plan(Decision::new(Cut::RulesOnly, Rule::Ignored, "")).selected;
         let by_rule: HashMap<String, Reason> =
             by_rule.into_iter().map(|test| (test.test, test.reason)).collect();
         let mut tests = plan.take_tests();

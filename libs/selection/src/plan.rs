@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use shortlist_core::{Change, ComputedSignals, ListedTest, Reach, Shard, TestList, Verdict};
+use shortlist_core::{Change, ComputedSignals, ListedTest, Reach, Rule, Shard, TestList, Verdict};
 use shortlist_datasets::files::read_text;
 use shortlist_models::Cutoff;
 use shortlist_models::cut::Reason;
@@ -42,7 +42,7 @@ pub struct Plan {
     pub format: u32,
     pub verdict: Verdict,
     /// The code of the rule that gave the verdict.
-    pub rule: String,
+    pub rule: Rule,
     pub reason: String,
     pub time: Timestamp,
     pub suite: String,
@@ -151,21 +151,21 @@ impl Plan {
     }
 
     /// Runs everything, and remembers what would have been skipped.
-    pub fn observe(&mut self, rule: &str, reason: &str) {
+    pub fn observe(&mut self, rule: Rule, reason: &str) {
         self.is_observation |= self.cutoff.is_some() || self.deselected().next().is_some();
         self.skipped.iter_mut().for_each(|test| test.would_skip |= test.reason != Reason::OtherShard);
         self.run_everything(rule, reason);
     }
 
     /// Takes selection back. What is left to other shards stays so.
-    pub fn run_everything(&mut self, rule: &str, reason: &str) {
+    pub fn run_everything(&mut self, rule: Rule, reason: &str) {
         let mut tests = self.take_tests();
         tests
             .iter_mut()
             .filter(|test| !test.reason.runs() && test.reason != Reason::OtherShard)
             .for_each(|test| test.reason = Reason::RunAll);
         self.set_tests(tests);
-        (self.rule, self.reason, self.cutoff) = (rule.to_owned(), reason.to_owned(), None);
+        (self.rule, self.reason, self.cutoff) = (rule, reason.to_owned(), None);
         self.promises.clear();
     }
 }

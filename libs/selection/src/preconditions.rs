@@ -4,8 +4,8 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use shortlist_console::note;
-use shortlist_core::ComputedSignals;
 use shortlist_core::wording::{count, some_of};
+use shortlist_core::{ComputedSignals, Rule};
 
 use crate::decision::{Check, Decision};
 use crate::selector::Selector;
@@ -16,7 +16,7 @@ impl Selector<'_> {
         let unknown: Vec<&str> =
             self.candidates.ids().filter(|(_, id)| id.is_none()).map(|(name, _)| name).collect();
         if tests.len() == 0 {
-            Err(Decision::doubt("inventory_mismatch", "the inventory lists no tests"))
+            Err(Decision::all(Rule::TestListMismatch, "the inventory lists no tests"))
         } else if self.model.suite.run_log.last_full_run(self.now).is_none() {
             // Nothing to compare with yet.
             Ok(())
@@ -29,10 +29,10 @@ impl Selector<'_> {
                 some_of(&unknown),
                 some_of(&known),
             );
-            Err(Decision::doubt("inventory_mismatch", reason))
+            Err(Decision::all(Rule::TestListMismatch, reason))
         } else if let Some(gap) = self.gap_in_inventory() {
-            Err(Decision::doubt(
-                "inventory_mismatch",
+            Err(Decision::all(
+                Rule::TestListMismatch,
                 format!("the inventory does not match the history: {gap}"),
             ))
         } else {
@@ -69,7 +69,7 @@ impl Selector<'_> {
                 return Ok(());
             }
         };
-        Err(Decision::doubt("missing_graph", cause))
+        Err(Decision::all(Rule::MissingGraph, cause))
     }
 
     fn gap_in_inventory(&self) -> Option<String> {

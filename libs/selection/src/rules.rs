@@ -3,7 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 use shortlist_core::wording::{short_commit, span};
-use shortlist_core::{Change, Event, paths};
+use shortlist_core::{Change, Event, Rule, paths};
 use shortlist_models::{Calibration, RecallTarget, Strategy};
 use shortlist_project::config::Budget;
 use shortlist_project::model::LoadedModel;
@@ -15,7 +15,7 @@ use crate::selector::Selector;
 impl Selector<'_> {
     pub fn reason_to_run_everything(&self) -> Result<Option<Decision>> {
         if let Some(request) = self.args.request(self.environment)? {
-            return Ok(Some(Decision::all("requested", request)));
+            return Ok(Some(Decision::all(Rule::Requested, request)));
         }
         Ok(if self.context.is_local { self.check_local() } else { self.check() }.err())
     }
@@ -34,8 +34,8 @@ impl Selector<'_> {
         self.check_messages()?;
         self.check_event()?;
         if self.model.pull_failed {
-            return Err(Decision::doubt(
-                "store_away",
+            return Err(Decision::all(
+                Rule::StoreUnreachable,
                 "the last `shortlist pull` failed, so the history may be out of date",
             ));
         }
@@ -59,18 +59,18 @@ impl Selector<'_> {
             _ => Vec::new(),
         };
         if messages.iter().any(|message| message.to_lowercase().contains("[shortlist all]")) {
-            return Err(Decision::all("requested", "[shortlist all] in a commit message asks for it"));
+            return Err(Decision::all(Rule::Requested, "[shortlist all] in a commit message asks for it"));
         }
         Ok(())
     }
 
     fn check_event(&self) -> Check {
         match (self.context.ci.event, &self.context.branch) {
-            (Event::Tag, _) => Err(Decision::all("tag", "this run is for a tag")),
-            (Event::MergeQueue, _) => Err(Decision::all("merge_queue", "this run is in a merge queue")),
-            (Event::Schedule, _) => Err(Decision::all("schedule", "this run is on a schedule")),
+            (Event::Tag, _) => Err(Decision::all(Rule::Tag, "this run is for a tag")),
+            (Event::MergeQueue, _) => Err(Decision::all(Rule::MergeQueue, "this run is in a merge queue")),
+            (Event::Schedule, _) => Err(Decision::all(Rule::Schedule, "this run is on a schedule")),
             (_, Some(branch)) if self.context.protected => {
-                Err(Decision::all("protected_branch", format!("{branch} is a protected branch")))
+                Err(Decision::all(Rule::ProtectedBranch, format!("{branch} is a protected branch")))
             }
             _ => Ok(()),
         }
@@ -105,12 +105,12 @@ impl Selector<'_> {
                     self.recall_target(),
                     self.now,
                 );
-                return Err(Decision::doubt("no_model", format!("{problem}; {needs}")));
+                return Err(Decision::all(Rule::NoModel, format!("{problem}; {needs}")));
             }
-            Err(problem) => return Err(Decision::doubt("no_model", problem)),
+            Err(problem) => return Err(Decision::all(Rule::NoModel, problem)),
         };
         match gap {
-            Some((rule, reason)) => Err(Decision::doubt(rule, reason)),
+            Some((rule, reason)) => Err(Decision::all(rule.clone(), reason)),
             None => Ok(trained_until),
         }
     }
@@ -119,24 +119,24 @@ impl Selector<'_> {
         let JobContext { branch, change, commit, is_local, .. } = self.context;
         let found = change
             .as_ref()
-            .map_err(|problem| Decision::doubt("unknown_base", format!("the base is unknown: {problem}")))?;
+            .map_err(|problem| Decision::all(Rule::UnknownBase, format!("the base is unknown: {problem}")))?;
         if branch.is_none() && !is_local {
-            return Err(Decision::doubt("unknown_branch", "the branch is unknown; pass --branch"));
+            return Err(Decision::all(Rule::UnknownBranch, "the branch is unknown; pass --branch"));
         }
         let (files, most) = (found.change.files().len(), Change::MAX_SCORED_FILES);
         if files == 0 {
             let between = found.base.as_ref().zip(commit.as_ref());
             let between = between
                 .map(|(base, head)| format!(" between {} and {}", short_commit(base), short_commit(head)));
-            Err(Decision::doubt("empty_diff", format!("the diff{} is empty", between.unwrap_or_default())))
+            Err(Decision::all(Rule::EmptyDiff, format!("the diff{} is empty", between.unwrap_or_default())))
         } else if files > most {
-            Err(Decision::doubt(
-                "large_diff",
+            Err(Decision::all(
+                Rule::LargeDiff,
                 format!("the diff is too large to score: {files} files, over the limit of {most}"),
             ))
         } else if let Some(submodule) = &found.submodule {
-            Err(Decision::doubt(
-                "submodule",
+            Err(Decision::all(
+                Rule::Submodule,
                 format!("the submodule {submodule} moved, and its changes cannot be seen"),
             ))
         } else {
@@ -155,12 +155,12 @@ impl Selector<'_> {
         };
         if previous > 0 && !run.is_some_and(|run| run_log.has_attempt(&run, previous) && has_own(&run)) {
             let reason = format!("this is a re-attempt, and the record of attempt {previous} is missing");
-            Err(Decision::doubt("missing_attempt", reason))
+            Err(Decision::all(Rule::MissingAttempt, reason))
         } else if run_log.has_hidden_failure(branch, variant) {
             let reason = format!(
                 "a run on {branch} failed in a way that no test's result shows, and no full run has followed"
             );
-            Err(Decision::all("hidden_failure", reason))
+            Err(Decision::all(Rule::HiddenFailure, reason))
         } else {
             Ok(())
         }
@@ -170,7 +170,7 @@ impl Selector<'_> {
         let is_own = |path: &&str| paths::file_name(path) == config::FILE_NAME || is_in_data_folder(path);
         let own = change.paths().into_iter().find(is_own);
         own.map_or(Ok(()), |path| {
-            Err(Decision::all("own_files", format!("{path} changed, which steers selection")))
+            Err(Decision::all(Rule::OwnFiles, format!("{path} changed, which steers selection")))
         })
     }
 
@@ -180,7 +180,7 @@ impl Selector<'_> {
             .into_iter()
             .find(|path| self.project.path_matches(&self.project.config.run_all, path));
         matched.map_or(Ok(()), |path| {
-            Err(Decision::all("run_all", format!("{path} changed, which matches run_all")))
+            Err(Decision::all(Rule::RunAll, format!("{path} changed, which matches run_all")))
         })
     }
 
@@ -196,7 +196,7 @@ impl Selector<'_> {
                 "the model's newest record is {} old, past max_model_age; train again",
                 span(model_age)
             );
-            return Err(Decision::all("old_model", reason));
+            return Err(Decision::all(Rule::OldModel, reason));
         }
         let last = self.model.suite.run_log.last_full_run(self.now);
         self.check_full_run("", last.map(|last| (last.elapsed.as_secs(), last.runs_since)))?;
@@ -215,7 +215,7 @@ impl Selector<'_> {
     fn check_full_run(&self, place: &str, last: Option<(i64, usize)>) -> Check {
         let due = self.project.config.full_run_due(last);
         due.map_or(Ok(()), |cause| {
-            Err(Decision::all("full_run_due", format!("a full run is due{place}: {cause}")))
+            Err(Decision::all(Rule::FullRunDue, format!("a full run is due{place}: {cause}")))
         })
     }
 
@@ -224,7 +224,7 @@ impl Selector<'_> {
         if self.project.config.samples(branch, change) {
             let percent = (share * 1e4).round() / 100.0;
             return Err(Decision::all(
-                "sampled",
+                Rule::Sampled,
                 format!("this change is in the sample of {percent}% that keeps calibration honest"),
             ));
         }

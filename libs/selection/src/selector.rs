@@ -5,7 +5,7 @@ use std::ops::Deref;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use shortlist_core::{Change, Reach, TestList, Verdict};
+use shortlist_core::{Change, Reach, RuleKind, TestList, Verdict};
 use shortlist_features::{Candidate, ChangeContext};
 use shortlist_models::cut::{Cut, Reason, Scored};
 use shortlist_models::{Explanation, FeatureMatrix, RECENT_FAILURE_SCORE, RULE_SCORE, Ranker, Strategy, cut};
@@ -192,13 +192,13 @@ impl<'a> Selector<'a> {
     /// With a stopwatch, a time budget is wall time.
     pub fn decision(&self, stopwatch: Option<Stopwatch>) -> Result<Decision> {
         let decision = match self.reason_to_run_everything()? {
-            Some(decision) if decision.is_periodic() => {
+            Some(decision) if decision.rule.kind() == RuleKind::Periodic => {
                 Decision { instead_of: Some(self.cut(stopwatch).into()), ..decision }
             }
             Some(decision) => decision,
             None => self.cut(stopwatch),
         };
-        ensure!(!(self.args.strict && decision.is_fallback), "{} (--strict)", decision.reason);
+        ensure!(!(self.args.strict && decision.rule.is_fallback()), "{} (--strict)", decision.reason);
         Ok(decision)
     }
 
@@ -245,7 +245,7 @@ impl<'a> Selector<'a> {
         let mut plan = Plan {
             format: Plan::FORMAT,
             verdict: Verdict::All,
-            rule: decision.rule.to_owned(),
+            rule: decision.rule,
             reason: decision.reason,
             time: self.now,
             suite: self.project.suite.clone(),

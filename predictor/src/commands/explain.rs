@@ -84,7 +84,7 @@ pub fn run(Args { test, select: args }: &Args, project: Project, environment: &E
         test: &planned.test,
         runs: planned.reason.runs(),
         reason: planned.reason,
-        rule: &plan.rule,
+        rule: plan.rule.code(),
         plan_reason: &plan.reason,
         strategy: &plan.strategy,
         score: planned.score,

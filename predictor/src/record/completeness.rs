@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use jiff::Timestamp;
 use shortlist_core::wording::{count, some_of};
-use shortlist_core::{Incompleteness, Name, Outcome, Record, Shard, TestList};
+use shortlist_core::{Incompleteness, Name, Outcome, Record, Rule, Shard, TestList};
 use shortlist_datasets::reports::parsed::ParsedReports;
 use shortlist_project::model::LoadedModel;
 use shortlist_project::{Matcher, Project};
@@ -111,7 +111,7 @@ impl CompletenessCheck<'_> {
         };
         // A test may skip itself, but not every one that was selected.
         let not_executed = absent_from(self.tests_where(|outcome| outcome != Outcome::Skipped));
-        let may_all_skip = plan.rule == "ignored"
+        let may_all_skip = plan.rule == Rule::Ignored
             || plan.shard.is_some()
             || self.listed_cases.is_some() && plan.skipped.is_empty();
         if not_executed.len() == plan.selected.len() && !may_all_skip {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
-use shortlist_core::{ListedTest, Reach, TestList};
+use shortlist_core::{ListedTest, Reach, Rule, TestList};
 use shortlist_datasets::tables::lists::read_test_list;
 use shortlist_models::RULE_SCORE;
 use shortlist_models::cut::{Cut, Reason};
@@ -78,11 +78,11 @@ impl RunCommand<'_> {
         };
         if let Some(problem) = problem {
             plan.has_test_list = false;
-            plan.run_everything("no_inventory", &problem);
+            plan.run_everything(Rule::NoTestList, &problem);
         } else {
             if self.args.observe {
                 plan.observe(
-                    "observe",
+                    Rule::Observe,
                     "--observe runs everything, and then says what selection would have done",
                 );
             }

@@ -1,7 +1,7 @@
 //! Whether the records are fit to learn from.
 
-use shortlist_core::Run;
 use shortlist_core::wording::{count, some_of};
+use shortlist_core::{Rule, Run};
 use shortlist_project::Matcher;
 use shortlist_project::config::Budget;
 
@@ -41,7 +41,7 @@ impl SuiteHealth<'_> {
             .filter(|run| !run.after_review)
             .filter_map(|run| run.plan.as_ref())
             .next_back();
-        if let Some(plan) = last_plan.filter(|plan| plan.rule == "inventory_mismatch") {
+        if let Some(plan) = last_plan.filter(|plan| plan.rule == Rule::TestListMismatch) {
             return Finding::new("names", Status::Problem, &plan.reason, SAME_NAMES);
         }
         // A selective run skips most tests, so only the others show whether a name comes back.

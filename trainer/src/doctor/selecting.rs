@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
+use shortlist_core::Rule;
 use shortlist_core::wording::{count, some_of, span};
 use shortlist_models::{Calibration, Estimate, Measure};
 use shortlist_project::describe_calibration;
@@ -18,21 +19,26 @@ const MISSED_NIGHT: SignedDuration = SignedDuration::from_hours(48);
 const IDLE_PERIODS: f64 = 3.0;
 const RECALL_SPAN: SignedDuration = SignedDuration::from_hours(90 * 24);
 const VARIANT_SPAN: SignedDuration = SignedDuration::from_hours(7 * 24);
-/// The rules that run everything because the set-up is at fault, and that no other check reports.
-const FALLBACKS: [&str; 10] = [
-    "backlog",
-    "late_job",
-    "no_inventory",
-    "store_away",
-    "unknown_base",
-    "unknown_branch",
-    "empty_diff",
-    "missing_graph",
-    "missing_attempt",
-    "no_durations",
-];
-/// Those that tonight's training may just have mended.
-const MENDED_BY_TRAINING: [&str; 3] = ["no_model", "old_model", "unreadable_record"];
+
+/// What it takes for a rule that ran everything to stop applying.
+#[derive(PartialEq)]
+enum Remedy {
+    /// Tonight's training may just have done it.
+    Train,
+    /// Someone must change the set-up.
+    MendSetUp,
+}
+
+/// None for a rule that is no fault, or that another check reports.
+fn remedy(rule: &Rule) -> Option<Remedy> {
+    match rule {
+        Rule::NoModel | Rule::OldModel | Rule::UnreadableRecord => Some(Remedy::Train),
+        // These come from the change itself, or are the business of the `names` check.
+        Rule::LargeDiff | Rule::Submodule | Rule::TestListMismatch => None,
+        _ if rule.is_fallback() => Some(Remedy::MendSetUp),
+        _ => None,
+    }
+}
 
 impl SuiteHealth<'_> {
     pub fn model_age(&self) -> Finding {
@@ -118,19 +124,19 @@ impl SuiteHealth<'_> {
     pub fn fallbacks(&self) -> Option<Finding> {
         let plans: Vec<_> =
             self.latest(50).iter().filter(|run| !run.after_review).flat_map(|run| &run.plan).collect();
-        let falls_back = |rule: &str| FALLBACKS.contains(&rule) || MENDED_BY_TRAINING.contains(&rule);
+        let falls_back = |rule: &Rule| remedy(rule).is_some();
         let fell_back: Vec<_> = plans.iter().filter(|plan| falls_back(&plan.rule)).collect();
-        let last = plans.last()?.rule.as_str();
+        let last = &plans.last()?.rule;
         let latest = fell_back.last().map(|plan| format!(", most lately because {}", plan.reason));
         let found = format!(
-            "{} of the last {} ran everything for want of something{}",
+            "{} of the last {} fell back to a full run{}",
             fell_back.len(),
             count(plans.len(), "change"),
             latest.unwrap_or_default()
         );
         let status = grade(
             falls_back(last) && 10 * fell_back.len() > plans.len(),
-            FALLBACKS.contains(&last) && 2 * fell_back.len() > plans.len().max(4),
+            remedy(last) == Some(Remedy::MendSetUp) && 2 * fell_back.len() > plans.len().max(4),
         );
         Some(Finding::new("fallbacks", status, found, "Mend that cause. `--strict` makes such a job fail"))
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use shortlist_core::{Name, Run, TestResult, Verdict};
+use shortlist_core::{Name, Rule, Run, TestResult, Verdict};
 use shortlist_datasets::git::Repo;
 use shortlist_models::{Estimate, metrics};
 use shortlist_selection::escapes;
@@ -98,10 +98,10 @@ impl Production {
                     all.caught += usize::from(!new_failures.is_empty());
                     continue;
                 }
-                Some(plan) if matches!(plan.rule.as_str(), "recall" | "budget" | "affected") => {
-                    (plan.rule.as_str(), "selection took every test")
+                Some(plan) if matches!(plan.rule, Rule::Recall | Rule::Budget | Rule::Affected) => {
+                    (plan.rule.code(), "selection took every test")
                 }
-                Some(plan) => (plan.rule.as_str(), plan.reason.as_str()),
+                Some(plan) => (plan.rule.code(), plan.reason.as_str()),
                 None => ("no_plan", "the run was recorded or imported without a plan"),
             };
             let of_rule = full_runs.entry(rule).or_default();

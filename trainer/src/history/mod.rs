@@ -194,7 +194,7 @@ mod tests {
             Simulator::new(1).history(30, jiff::Timestamp::UNIX_EPOCH).into_iter().enumerate()
         {
             let left_out = Vec::from_iter(record.results.drain(..step).map(|result| result.test));
-            let (rule, reason) = (String::new(), String::new());
+            let (rule, reason) = (shortlist_core::Rule::Recall, String::new());
             let skipped = left_out.iter().map(|test| (test.clone(), step as f64)).collect();
             let plan = PlanRecord {
                 verdict: Verdict::Subset,

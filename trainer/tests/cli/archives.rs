@@ -56,7 +56,7 @@ fn any_record() -> impl Strategy<Value = Record> {
         record.incompleteness.missing = missing.into_iter().map(Into::into).collect();
         record.plan = skipped.map(|skipped| PlanRecord {
             verdict: Verdict::Subset,
-            rule: "recall".to_owned(),
+            rule: shortlist_core::Rule::Recall,
             reason: String::new(),
             cutoff: Some(0.1),
             skipped: skipped.into_iter().map(|(test, score)| (test.into(), score)).collect(),

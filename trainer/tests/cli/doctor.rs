@@ -40,7 +40,7 @@ fn trained(edit: impl Fn(usize, &mut Record)) -> Sandbox {
 }
 
 fn plan(rule: &str, observation: Option<Observation>) -> Option<PlanRecord> {
-    let (rule, reason) = (rule.to_owned(), "a reason".to_owned());
+    let (rule, reason) = (rule.parse().unwrap(), "a reason".to_owned());
     Some(PlanRecord { verdict: Verdict::All, rule, reason, cutoff: None, skipped: Vec::new(), observation })
 }
 

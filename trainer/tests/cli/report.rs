@@ -21,7 +21,7 @@ fn project() -> (Sandbox, Vec<Record>) {
         record.branch = record.branch.take().map(|branch| branch + HOSTILE);
     }
     let plan = |verdict, rule: &str, skipped| {
-        let (rule, reason) = (rule.to_owned(), format!("{HOSTILE} changed"));
+        let (rule, reason) = (rule.parse().unwrap(), format!("{HOSTILE} changed"));
         Some(PlanRecord { verdict, rule, reason, cutoff: None, skipped, observation: None })
     };
     let [.., change, nightly] = &mut records[..] else { unreachable!() };

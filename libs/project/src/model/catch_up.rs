@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use jiff::Timestamp;
-use shortlist_core::Record;
 use shortlist_core::wording::count;
+use shortlist_core::{Record, Rule};
 use shortlist_datasets::{Origin, RecordFolder};
 use shortlist_models::{Model, RunLog, SuiteModel};
 
@@ -28,7 +28,7 @@ impl CatchingUp<'_> {
     ///
     /// Of this CI run's other jobs only failures count: a pass in one leg of a matrix must not
     /// excuse a test, or a full run, in the next.
-    pub fn with(&self, model: &mut Model) -> (SuiteModel, Option<(&'static str, String)>) {
+    pub fn with(&self, model: &mut Model) -> (SuiteModel, Option<(Rule, String)>) {
         let Self { suite_name, args, project, context, now, .. } = *self;
         let (history, mut pending) = (project.history(args.history.as_deref()), PendingRecords::default());
         let own = context.pull_request().map(Origin::Fork);
@@ -38,7 +38,7 @@ impl CatchingUp<'_> {
         let trained_runs = model.training_of(suite_name).map_or(0, |training| training.runs);
         let mut suite = model.suites.remove(suite_name).unwrap_or_default();
         if let Err(reason) = self.gather(&mut pending, files, &suite, model) {
-            return (suite, Some(("backlog", reason)));
+            return (suite, Some((Rule::Backlog, reason)));
         }
 
         let attempt = context.ci.attempt.unwrap_or(1);
@@ -62,9 +62,9 @@ impl CatchingUp<'_> {
         let late = has_own_run.then(|| {
             let reason = "`shortlist refresh` has folded in another job of this run, whose passes must not count here; \
                           give it a longer --settle";
-            ("late_job", reason.to_owned())
+            (Rule::LateJob, reason.to_owned())
         });
-        (suite, pending.problem().map(|problem| ("unreadable_record", problem)).or(late))
+        (suite, pending.problem().map(|problem| (Rule::UnreadableRecord, problem)).or(late))
     }
 
     /// Fills the tail, or says that it is too long. The branch's own records, and a laptop's, are not counted.

@@ -7,6 +7,7 @@ pub mod pending;
 use catch_up::CatchingUp;
 use files::{read_model, read_refreshed};
 use jiff::{SignedDuration, Timestamp};
+use shortlist_core::Rule;
 use shortlist_features::Variant;
 use shortlist_models::{Model, SuiteModel};
 
@@ -25,7 +26,7 @@ pub struct LoadedModel {
     /// No model has been written yet, where one would be by default.
     pub is_untrained: bool,
     /// Why it may be wrong about the latest runs: a rule's code, and the reason.
-    pub gap: Option<(&'static str, String)>,
+    pub gap: Option<(Rule, String)>,
     /// The history may lack what the store has.
     pub pull_failed: bool,
     variant: Option<String>,
