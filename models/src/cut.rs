@@ -3,33 +3,59 @@
 use serde::{Deserialize, Serialize};
 use shortlist_features::TestStatus;
 
+use crate::cost;
 use crate::ranking::feature_matrix::FeatureMatrix;
 
-/// Why a test runs or is skipped.
+/// The score of a test that must run. It is above any score that a ranker gives, so such tests come first.
+pub const RULE_SCORE: f64 = 1e9;
+
+/// Why a test runs or is skipped. `docs/selection.md` describes each.
+///
+/// The order matters. Where one listed name stands for several tests, it takes the first of their reasons,
+/// so every reason to run must come before every reason to skip.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
+    /// The test has never run, or never on this variant.
     New,
+    /// The test has not passed since it last failed.
     Failing,
+    /// The test is failing, but on another variant.
     FailingElsewhere,
+    /// The change edits the test.
     Edited,
+    /// The test matches `must_run`.
     MustRun,
+    /// The change reaches the test.
     Affected,
+    /// Nothing shows that the change reaches the test, but nothing rules that out.
     MayBeAffected,
+    /// The change cannot reach the test, but it failed lately.
     FailedLately,
+    /// The test's score is at or above the cutoff.
     AboveCutoff,
+    /// The test fits the budget.
     WithinBudget,
+    /// The test is among the `min_tests` with the highest scores.
     TopRanked,
+    /// Another test of its `run_together` group runs.
     RunTogether,
+    /// Every test runs.
     RunAll,
+    /// The change cannot reach the test.
     Unaffected,
+    /// The test's score is below the cutoff.
     BelowCutoff,
+    /// The test does not fit the budget.
     OverBudget,
+    /// Only ignored paths changed.
     IgnoredChange,
+    /// The test is left to another shard.
     OtherShard,
 }
 
 impl Reason {
+    /// Whether a test with this reason runs in this job.
     pub fn runs(self) -> bool {
         !matches!(
             self,
@@ -37,6 +63,17 @@ impl Reason {
         )
     }
 
+    /// Whether selection skips a test with this reason, so that no shard runs it.
+    pub fn is_deselected(self) -> bool {
+        !self.runs() && self != Self::OtherShard
+    }
+
+    /// Whether a test with this reason runs under any policy.
+    pub fn is_required(self) -> bool {
+        matches!(self, Self::New | Self::Failing | Self::FailingElsewhere | Self::Edited | Self::MustRun)
+    }
+
+    /// The reason in words that can follow a number of tests.
     pub fn describe(self) -> &'static str {
         match self {
             Self::New => "new to the history",
@@ -61,15 +98,18 @@ impl Reason {
     }
 }
 
+/// What the cut knows of one test.
 #[derive(Clone, Copy, Debug)]
 pub struct Scored {
-    /// The rule by which it always runs.
+    /// Why it must run whatever its score, if it must.
     pub rule: Option<Reason>,
+    /// Tests with higher scores run first.
     pub score: f64,
-    /// Seconds, or 1 where no duration is known.
+    /// Its [planned cost](cost::planned).
     pub cost: f64,
 }
 
+/// Joins each test's status and duration with its score.
 pub fn scored(matrix: &FeatureMatrix, scores: &[f64]) -> Vec<Scored> {
     let tests = matrix.statuses.iter().zip(&matrix.expected_seconds).zip(scores);
     tests
@@ -81,14 +121,9 @@ pub fn scored(matrix: &FeatureMatrix, scores: &[f64]) -> Vec<Scored> {
                 TestStatus::Scorable(_) => None,
             },
             score: *score,
-            cost: cost(*seconds),
+            cost: cost::planned(*seconds),
         })
         .collect()
-}
-
-/// Reports round quick tests to nothing, and a share of nothing would hold them all.
-pub fn cost(seconds: Option<f32>) -> f64 {
-    seconds.map_or(1.0, |seconds| f64::from(seconds).max(0.01))
 }
 
 /// The longest that some tests can keep a runner's workers busy, whatever their order (Graham 1966).
@@ -100,10 +135,12 @@ pub struct Load {
 }
 
 impl Load {
+    /// The load of tests with these costs, when `workers` of them run at a time.
     pub fn of(costs: impl Iterator<Item = f64>, workers: usize) -> Self {
         costs.fold(Self { workers: workers.max(1) as f64, total: 0.0, longest: 0.0 }, Self::with)
     }
 
+    /// The load as a wall time.
     pub fn seconds(self) -> f64 {
         (self.total + (self.workers - 1.0) * self.longest) / self.workers
     }
@@ -113,53 +150,83 @@ impl Load {
     }
 }
 
+/// Where a ranking is cut. Tests that must run do so under every cut.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cut {
+    /// Every test runs.
     Everything,
     /// Tests with at least this score run.
     Score(f64),
-    /// Tests run in order of score, each if their [`Load`] still fits. Those that run by rule count first.
+    /// Tests run in order of score, each if their [`Load`] still fits. Those that must run count first.
     Budget {
+        /// The most load that is allowed.
         cost: f64,
+        /// How many tests run at a time.
         workers: usize,
     },
-    /// Only tests that run by rule do.
+    /// No other test runs.
     RulesOnly,
 }
 
-/// One reason for each test. Of the tests that no rule runs, the first `keep_top` survive any cutoff or budget.
+impl Cut {
+    /// The lowest score that runs, where one decides.
+    pub fn cutoff(self) -> Option<f64> {
+        match self {
+            Self::Score(cutoff) => Some(cutoff),
+            _ => None,
+        }
+    }
+}
+
+/// One reason for each test. Of the tests that need not run, the first `keep_top` survive any cutoff or budget.
 pub fn select(tests: &[Scored], cut: Cut, keep_top: usize) -> Vec<Reason> {
-    let undecided = |test: &Scored| match cut {
+    let by_score_alone = |test: &Scored| match cut {
         Cut::Everything => Reason::RunAll,
         Cut::Score(cutoff) if test.score < cutoff => Reason::BelowCutoff,
         Cut::Score(_) => Reason::AboveCutoff,
         Cut::Budget { .. } => Reason::OverBudget,
         Cut::RulesOnly => Reason::IgnoredChange,
     };
-    let mut reasons: Vec<Reason> =
-        tests.iter().map(|test| test.rule.unwrap_or_else(|| undecided(test))).collect();
-    let (budget, workers) = match cut {
-        Cut::Budget { cost, workers } => (cost, workers),
-        Cut::Score(_) if keep_top > 0 => (f64::NEG_INFINITY, 1),
-        _ => return reasons,
-    };
-    let mut ranked: Vec<usize> = (0..tests.len()).filter(|index| tests[*index].rule.is_none()).collect();
-    let by_score = |a: &usize, b: &usize| tests[*b].score.total_cmp(&tests[*a].score).then(a.cmp(b));
-    if matches!(cut, Cut::Score(_)) && ranked.len() > keep_top {
-        ranked.select_nth_unstable_by(keep_top, by_score);
-        ranked.truncate(keep_top);
-    }
-    ranked.sort_unstable_by(by_score);
-    let mut spent = Load::of(tests.iter().filter(|test| test.rule.is_some()).map(|test| test.cost), workers);
-    for (place, index) in ranked.into_iter().enumerate() {
-        if spent.with(tests[index].cost).seconds() <= budget {
-            reasons[index] = Reason::WithinBudget;
-        } else if place < keep_top && !reasons[index].runs() {
-            reasons[index] = Reason::TopRanked;
+    let mut reasons =
+        Vec::from_iter(tests.iter().map(|test| test.rule.unwrap_or_else(|| by_score_alone(test))));
+    match cut {
+        Cut::Budget { cost, workers } => fill_budget(tests, &mut reasons, cost, workers, keep_top),
+        Cut::Score(_) if keep_top > 0 => {
+            for index in highest_scored(tests, keep_top) {
+                if !reasons[index].runs() {
+                    reasons[index] = Reason::TopRanked;
+                }
+            }
         }
-        if reasons[index].runs() {
-            spent = spent.with(tests[index].cost);
-        }
+        _ => {}
     }
     reasons
+}
+
+fn fill_budget(tests: &[Scored], reasons: &mut [Reason], budget: f64, workers: usize, keep_top: usize) {
+    let required = tests.iter().filter(|test| test.rule.is_some());
+    let mut spent = Load::of(required.map(|test| test.cost), workers);
+    for (rank, index) in highest_scored(tests, tests.len()).into_iter().enumerate() {
+        let with_test = spent.with(tests[index].cost);
+        if with_test.seconds() <= budget {
+            reasons[index] = Reason::WithinBudget;
+        } else if rank < keep_top {
+            reasons[index] = Reason::TopRanked;
+        } else {
+            continue;
+        }
+        spent = with_test;
+    }
+}
+
+/// The indexes of at most `limit` of the tests that need not run, with the highest score first.
+fn highest_scored(tests: &[Scored], limit: usize) -> Vec<usize> {
+    let mut ranked = Vec::from_iter((0..tests.len()).filter(|index| tests[*index].rule.is_none()));
+    let by_score = |a: &usize, b: &usize| tests[*b].score.total_cmp(&tests[*a].score).then(a.cmp(b));
+    if ranked.len() > limit {
+        ranked.select_nth_unstable_by(limit, by_score);
+        ranked.truncate(limit);
+    }
+    ranked.sort_unstable_by(by_score);
+    ranked
 }

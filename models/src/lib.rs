@@ -1,30 +1,36 @@
 //! Ranking, calibration, training and the model file. No I/O.
 
+mod affected;
 mod calibration;
 mod change_risk;
+pub mod cost;
 pub mod cut;
 mod error;
 mod format;
 pub mod metrics;
 mod ranking;
 mod run_log;
+mod strategy_choice;
 mod suite;
 mod training;
 
+pub use affected::Affected;
 pub use calibration::recall_target::{Estimate, Measure, Recall, RecallTarget};
 pub use calibration::{Calibration, Cutoff};
 pub use change_risk::{ChangeRisk, TrackRecord};
+pub use cut::RULE_SCORE;
 pub use error::{Error, Result};
 pub use format::ingested::IngestedRecords;
 pub use format::model_file::{Model, Training};
 pub use ranking::explanation::{Explanation, Factor};
 pub use ranking::feature_matrix::FeatureMatrix;
-pub use ranking::ranker::{RECENT_FAILURE_SCORE, RULE_SCORE, Ranker};
+pub use ranking::ranker::Ranker;
 pub use ranking::strategy::Strategy;
 pub use run_log::green_commits::GreenCommits;
 pub use run_log::jobs::JobLog;
 pub use run_log::runner_stats::RunnerStats;
 pub use run_log::{FullRunAge, RunLog};
+pub use strategy_choice::StrategyChoice;
 pub use suite::SuiteModel;
 pub use training::baseline_comparison::BaselineWin;
 pub use training::champion_challenger::{ChampionChallenger, LatestRuns};

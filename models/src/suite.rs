@@ -9,8 +9,9 @@ use shortlist_features::{Candidate, ChangeContext, FeatureExtractor, Renumbering
 
 use crate::calibration::{BrokenRun, Failure};
 use crate::change_risk::ChangeRisk;
+use crate::cut::RULE_SCORE;
 use crate::ranking::feature_matrix::{FeatureMatrix, nearness};
-use crate::ranking::ranker::{RULE_SCORE, Ranker};
+use crate::ranking::ranker::Ranker;
 use crate::ranking::strategy::Strategy;
 use crate::run_log::green_commits::GreenCommits;
 use crate::run_log::jobs::JobLog;

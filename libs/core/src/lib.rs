@@ -3,6 +3,7 @@
 mod assemble;
 mod change;
 pub mod file_kind;
+pub mod hash;
 pub mod paths;
 mod reach;
 mod record;

@@ -48,3 +48,8 @@ pub fn table(lines: &[Vec<String>]) -> String {
 pub fn short_commit(commit: &str) -> &str {
     commit.get(..10).unwrap_or(commit)
 }
+
+/// A share as a percentage with at most two decimals, such as `12.5%` for 0.125.
+pub fn percent(share: f64) -> String {
+    format!("{}%", (share * 1e4).round() / 100.0)
+}

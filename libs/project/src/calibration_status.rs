@@ -1,4 +1,4 @@
-//! Asking for a recall, and telling how far the history backs it.
+//! Says how far the history backs a recall target.
 
 use jiff::Timestamp;
 use shortlist_core::wording::{count, span};
@@ -6,30 +6,6 @@ use shortlist_models::{Calibration, Cutoff, Recall, RecallTarget, RunLog};
 
 /// The pace of broken runs is taken over this long, or the whole history if that is shorter.
 const PACE_SECONDS: i64 = 90 * 86_400;
-
-#[derive(Clone, Copy, Debug, Default, clap::Args)]
-pub struct RecallArgs {
-    /// The share of new failures to catch [default: the configuration's, else 0.95]
-    #[arg(long)]
-    pub recall: Option<Recall>,
-    /// The share of broken changes in which to catch at least one new failure
-    #[arg(long, value_name = "RECALL")]
-    pub change_recall: Option<Recall>,
-}
-
-impl RecallArgs {
-    /// Each flag overrides its own key, and leaves the other in force.
-    pub fn or(self, configured: RecallTarget) -> RecallTarget {
-        RecallTarget {
-            recall: self.recall.or(configured.recall),
-            change_recall: self.change_recall.or(configured.change_recall),
-        }
-    }
-
-    pub fn is_unset(self) -> bool {
-        self.or(RecallTarget::default()).is_unset()
-    }
-}
 
 pub fn describe_calibration(
     calibration: &Calibration,

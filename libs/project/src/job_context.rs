@@ -1,9 +1,9 @@
-//! Which change, on which branch, for which event. `record` and `select` find these the same way.
+//! Which change a job is for, on which branch and for which event. Every command finds these the same way.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::builder::NonEmptyStringValueParser;
+use jiff::Timestamp;
 use shortlist_core::{Change, Event};
 use shortlist_datasets::Origin;
 use shortlist_datasets::git::patch::read_patch;
@@ -13,131 +13,121 @@ use shortlist_datasets::tables::lists::read_changed;
 use crate::ci::{CiJob, Environment, plain_branch};
 use crate::project::{Project, is_in_data_folder};
 
-/// Starts the name of each variant on a laptop.
+/// In local mode, the variant's name starts with this.
 pub const LOCAL_VARIANT: &str = "local";
 
-/// The default branch where it is known, and the names that it usually has.
-pub fn default_branches(default_branch: Option<String>) -> Vec<String> {
-    default_branch.into_iter().chain(["main", "master"].map(str::to_owned)).collect()
+/// The names that the default branch may have: the one that is known, if any, and then the usual ones.
+pub fn default_branches(known: Option<String>) -> Vec<String> {
+    known.into_iter().chain(["main", "master"].map(str::to_owned)).collect()
 }
 
-#[derive(Clone, Debug, Default, clap::Args)]
-pub struct ChangeArgs {
-    /// Take the change from the merge base with this revision [default: the target or default branch]
-    #[arg(long, value_name = "REV", conflicts_with_all = ["diff", "changed"])]
-    pub base: Option<String>,
-    /// Take the change from this output of `git diff`
-    #[arg(long, value_name = "FILE", conflicts_with = "changed")]
-    pub diff: Option<PathBuf>,
-    /// Take the change from this list of paths, or table with a `path` column
-    #[arg(long, value_name = "FILE")]
-    pub changed: Option<PathBuf>,
-    /// The branch, or pr/NUMBER [default: from CI's variables, else from git]
-    #[arg(long, value_name = "NAME")]
+/// Where a job's change comes from.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum ChangeSource {
+    /// From git, since the target branch or the default branch.
+    #[default]
+    UsualBase,
+    /// From git, since the merge base with this revision.
+    Base(String),
+    /// From a file with the output of `git diff`.
+    Patch(PathBuf),
+    /// From a file with a list or a table of paths.
+    PathList(PathBuf),
+}
+
+/// What the user says about a job. Whatever is unset is taken from CI's variables, git and the clock.
+#[derive(Clone, Debug, Default)]
+pub struct JobOptions {
+    /// Where the change comes from.
+    pub change: ChangeSource,
+    /// The branch, or `pr/NUMBER`.
     pub branch: Option<String>,
-    /// The suite, where a project has several, each with its own history [default: the one whose root holds this folder]
-    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
-    pub suite: Option<String>,
-    /// The leg of a build matrix that this job is, such as py3.12-linux
-    #[arg(long, value_name = "NAME")]
+    /// The job's place in a build matrix.
     pub variant: Option<String>,
+    /// The time to take as now.
+    pub at: Option<Timestamp>,
 }
 
-impl ChangeArgs {
-    pub fn names_a_change(&self) -> bool {
-        self.base.is_some() || self.diff.is_some() || self.changed.is_some()
-    }
-}
-
+/// What the change is wanted for, which decides what it is compared with.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
+    /// To select tests by it.
     Selecting,
+    /// To learn from it. A push to a long-lived branch then has a change too.
     Recording,
-    /// Selecting for the working tree, and keeping the result on this machine.
+    /// To select for a developer's working tree. The results stay on this machine.
     Local,
 }
 
+/// All that is known of a job before it looks at the history or the tests.
 #[derive(Clone)]
 pub struct JobContext {
+    /// What the CI service says.
     pub ci: CiJob,
+    /// Whether the job is in local mode.
     pub is_local: bool,
+    /// The job's place in a build matrix. In local mode there always is one.
     pub variant: Option<String>,
+    /// The branch, or `pr/NUMBER`, if it is known.
     pub branch: Option<String>,
+    /// Whether every run on the branch is full.
     pub protected: bool,
+    /// The commit that is checked out.
     pub commit: Option<String>,
-    /// What git was asked to compare with.
+    /// The revision that git was asked to compare with.
     pub target: Option<String>,
-    /// Or why it is unknown.
+    /// The change, or why it is unknown.
     pub change: Result<GitChange, String>,
+    /// When the job started.
+    pub now: Timestamp,
 }
 
 impl JobContext {
     /// Fails only for a file that the user named. Anything else that is unknown is left so.
     pub fn find(
-        args: &ChangeArgs,
+        options: &JobOptions,
         project: &Project,
         environment: &Environment,
-        purpose: Mode,
+        mode: Mode,
     ) -> Result<Self> {
+        let now = options.at.unwrap_or_else(Timestamp::now);
         let ci = CiJob::detect(environment);
         let repo = project.repo();
-        let named = args.branch.as_deref().map(plain_branch).filter(|name| !name.is_empty());
+        let named = options.branch.as_deref().map(plain_branch).filter(|name| !name.is_empty());
         // `git rev-parse --abbrev-ref HEAD` prints this when no branch is checked out.
         let branch = named.or(ci.branch.clone()).or_else(|| repo?.branch()).filter(|name| name != "HEAD");
         let default_branches =
             default_branches(ci.default_branch.clone().or_else(|| repo?.remote_default_branch()));
-        let on_default_branch = branch.as_ref().is_some_and(|branch| default_branches.contains(branch));
-        let protected = project.config.protects(branch.as_deref(), &default_branches);
-        let mut target = None;
-        let change = if let Some(path) = &args.diff {
-            Ok(read_patch(path)?)
-        } else if let Some(path) = &args.changed {
-            let change = read_changed(path, project.repo_root())?;
-            let submodules = repo.and_then(|repo| repo.submodules().ok()).unwrap_or_default();
-            let submodule =
-                submodules.into_iter().find(|submodule| change.paths().contains(&submodule.as_str()));
-            Ok(GitChange { change, submodule, ..GitChange::default() })
-        } else {
-            project.repo.as_ref().map_err(String::clone).and_then(|repo| {
-                let target = target.insert(match &args.base {
-                    Some(base) => base.clone(),
-                    None if purpose == Mode::Local => local_target(repo, &default_branches),
-                    None => {
-                        usual_target(repo, &ci, &default_branches, on_default_branch || protected, purpose)?
-                    }
-                });
-                let extent = match purpose {
-                    Mode::Local => DiffScope::Untracked,
-                    _ if ci.in_ci => DiffScope::Committed,
-                    _ => DiffScope::Tracked,
-                };
-                let mut found = repo.change_since(target, extent).map_err(|cause| cause.to_string())?;
-                if purpose == Mode::Local {
-                    let files = found.change.files().iter().filter(|file| !is_in_data_folder(&file.path));
-                    found.change = Change::new(files.cloned().collect());
-                }
-                Ok(found)
-            })
-        };
-        let is_local = purpose == Mode::Local;
-        let variant = match args.variant.as_deref().filter(|name| !name.is_empty()) {
-            // This machine's durations are its own.
-            Some(name) if is_local => Some(format!("{LOCAL_VARIANT} {name}")),
-            None if is_local => Some(LOCAL_VARIANT.to_owned()),
-            named => named.map(str::to_owned),
-        };
-        Ok(Self {
+        let mut job = Self {
             ci,
-            is_local,
-            variant,
+            is_local: mode == Mode::Local,
+            variant: variant_name(options, mode),
+            protected: project.config.protects(branch.as_deref(), &default_branches),
             branch,
-            protected,
             commit: repo.and_then(Repo::head),
-            target,
-            change,
-        })
+            target: None,
+            change: Ok(GitChange::default()),
+            now,
+        };
+        job.change = match (&options.change, &project.repo) {
+            (ChangeSource::Patch(path), _) => Ok(read_patch(path)?),
+            (ChangeSource::PathList(path), _) => {
+                Ok(listed_change(read_changed(path, project.repo_root())?, repo))
+            }
+            (_, Err(problem)) => Err(problem.clone()),
+            (source, Ok(repo)) => {
+                let target = match source {
+                    ChangeSource::Base(base) => Ok(base.clone()),
+                    _ => job.usual_target(repo, &default_branches, mode),
+                };
+                job.target = target.clone().ok();
+                target.and_then(|target| job.change_since(repo, &target))
+            }
+        };
+        Ok(job)
     }
 
+    /// The number of the pull request that the job is for.
     pub fn pull_request(&self) -> Option<u64> {
         self.branch.as_ref()?.strip_prefix("pr/")?.parse().ok()
     }
@@ -147,50 +137,78 @@ impl JobContext {
         self.ci.fork.map_or(Origin::Team, Origin::Fork)
     }
 
-    /// A push to the default branch has a change to learn from, though none to select by.
+    /// The folder that this job writes its records and coverage traces to.
+    pub fn own_history(&self, project: &Project) -> PathBuf {
+        if self.is_local { project.local_history() } else { self.origin().history(project.history()) }
+    }
+
+    /// The same job, with the change to record. A push to the default branch has one, though none to select by.
     pub fn for_recording(
         &self,
-        args: &ChangeArgs,
+        options: &JobOptions,
         project: &Project,
         environment: &Environment,
     ) -> Result<Self> {
-        let change = match &self.change {
-            Err(_) if !self.is_local => Self::find(args, project, environment, Mode::Recording)?.change,
-            found => found.clone(),
+        let mut job = self.clone();
+        if job.change.is_err() && !job.is_local {
+            job.change = Self::find(options, project, environment, Mode::Recording)?.change;
+        }
+        Ok(job)
+    }
+
+    /// What to compare with when the user did not say.
+    fn usual_target(&self, repo: &Repo, default_branches: &[String], mode: Mode) -> Result<String, String> {
+        let default_branch = || default_branches.iter().find_map(|name| repo.branch_revision(name));
+        if mode == Mode::Local {
+            // On the default branch, the change is then what has not been pushed.
+            return Ok(default_branch().unwrap_or("HEAD".to_owned()));
+        }
+        let is_long_lived =
+            self.protected || self.branch.as_ref().is_some_and(|branch| default_branches.contains(branch));
+        let unknown = |cause: &str| Err(format!("{cause}; pass --base"));
+        match (self.ci.event, &self.ci.target) {
+            (Event::Tag | Event::Schedule, _) => unknown("a tag or a scheduled run has no base"),
+            (_, Some(target)) => Ok(repo.branch_revision(target).unwrap_or(target.clone())),
+            (Event::PullRequest | Event::MergeQueue, None) => unknown("CI does not name the target branch"),
+            _ if !is_long_lived => {
+                Ok(default_branch().unwrap_or_else(|| format!("origin/{}", default_branches[0])))
+            }
+            _ if repo.head_is_first_commit() => Err("this is the first commit".to_owned()),
+            // This is good enough to learn from. To select by, it would lose the changes of a cancelled run.
+            _ if mode == Mode::Recording => Ok(self.ci.before.clone().unwrap_or("HEAD^".into())),
+            _ => unknown("this branch has no other to be compared with"),
+        }
+    }
+
+    fn change_since(&self, repo: &Repo, target: &str) -> Result<GitChange, String> {
+        let scope = if self.is_local {
+            DiffScope::Untracked
+        } else if self.ci.in_ci {
+            DiffScope::Committed
+        } else {
+            DiffScope::Tracked
         };
-        Ok(Self { change, ..self.clone() })
+        let mut found = repo.change_since(target, scope).map_err(|cause| cause.to_string())?;
+        if self.is_local {
+            let files = found.change.files().iter().filter(|file| !is_in_data_folder(&file.path));
+            found.change = Change::new(files.cloned().collect());
+        }
+        Ok(found)
     }
 }
 
-/// On the default branch, the work is what has not been pushed.
-fn local_target(repo: &Repo, default_branches: &[String]) -> String {
-    default_branches.iter().find_map(|trunk| repo.branch_revision(trunk)).unwrap_or("HEAD".to_owned())
+/// A developer's machine has durations of its own, so it is a variant of its own.
+fn variant_name(options: &JobOptions, mode: Mode) -> Option<String> {
+    match (options.variant.as_deref().filter(|name| !name.is_empty()), mode) {
+        (Some(name), Mode::Local) => Some(format!("{LOCAL_VARIANT} {name}")),
+        (None, Mode::Local) => Some(LOCAL_VARIANT.to_owned()),
+        (name, _) => name.map(str::to_owned),
+    }
 }
 
-/// What to diff against when the user did not say.
-fn usual_target(
-    repo: &Repo,
-    ci: &CiJob,
-    default_branches: &[String],
-    long_lived: bool,
-    purpose: Mode,
-) -> Result<String, String> {
-    let unknown = |cause: &str| Err(format!("{cause}; pass --base"));
-    match (ci.event, &ci.target) {
-        (Event::Tag | Event::Schedule, _) => unknown("a tag or a scheduled run has no base"),
-        (_, Some(target)) => Ok(repo.branch_revision(target).unwrap_or(target.clone())),
-        (Event::PullRequest | Event::MergeQueue, None) => unknown("CI does not name the target branch"),
-        (Event::Push, None) if long_lived && repo.head_is_first_commit() => {
-            Err("this is the first commit".to_owned())
-        }
-        // Good enough to learn from. To select by, it would lose the changes of a cancelled run.
-        (Event::Push, None) if long_lived && purpose == Mode::Recording => {
-            Ok(ci.before.clone().unwrap_or("HEAD^".into()))
-        }
-        (Event::Push, None) if long_lived => unknown("this branch has no other to be compared with"),
-        (Event::Push, None) => {
-            let found = default_branches.iter().find_map(|trunk| repo.branch_revision(trunk));
-            Ok(found.unwrap_or_else(|| format!("origin/{}", default_branches[0])))
-        }
-    }
+/// A list of paths does not say which of them are submodules, so git is asked.
+fn listed_change(change: Change, repo: Option<&Repo>) -> GitChange {
+    let submodules = repo.and_then(|repo| repo.submodules().ok()).unwrap_or_default();
+    let submodule = submodules.into_iter().find(|submodule| change.paths().contains(&submodule.as_str()));
+    GitChange { change, submodule, ..GitChange::default() }
 }

@@ -9,7 +9,7 @@ pub mod model;
 mod project;
 pub mod traces;
 
-pub use calibration_status::{RecallArgs, describe_calibration};
-pub use job_context::{ChangeArgs, JobContext, Mode, default_branches};
+pub use calibration_status::describe_calibration;
+pub use job_context::{ChangeSource, JobContext, JobOptions, Mode, default_branches};
 pub use matching::Matcher;
-pub use project::{HistoryArgs, Project, is_in_data_folder};
+pub use project::{DataPaths, Project, is_in_data_folder};

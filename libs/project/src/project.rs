@@ -3,78 +3,79 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use jiff::Timestamp;
 use shortlist_core::{DEFAULT_SUITE, paths};
 use shortlist_datasets::files::write_atomically;
 use shortlist_datasets::git::Repo;
 use shortlist_datasets::reports::SourceTree;
-use shortlist_datasets::tables::times;
 
-use crate::config;
-use crate::config::{Config, PathPatterns, SuitePatterns, Suites};
+use crate::config::{self, Config, PathPatterns, SuitePatterns, Suites};
 
 const DATA_FOLDER: &str = ".shortlist";
 
+/// Whether one of git's paths lies in a folder of Shortlist's own data.
 pub fn is_in_data_folder(path: &str) -> bool {
     path.split('/').any(|part| part == DATA_FOLDER)
 }
 
-#[derive(Clone, Debug, Default, clap::Args)]
-pub struct HistoryArgs {
-    /// The folder that holds the history [default: .shortlist]
-    #[arg(long, value_name = "DIR")]
+/// The places that a user can choose in place of those in `.shortlist/`.
+#[derive(Clone, Debug, Default)]
+pub struct DataPaths {
+    /// The folder that holds the history.
     pub history: Option<PathBuf>,
-    /// The model file [default: .shortlist/model.bin]
-    #[arg(long, value_name = "FILE")]
+    /// The model's file.
     pub model: Option<PathBuf>,
-    /// Take this as the time now, such as 2025-03-31T14:30:00Z
-    #[arg(long, value_name = "TIME", value_parser = times::parse)]
-    pub at: Option<Timestamp>,
 }
 
-impl HistoryArgs {
-    pub fn now(&self) -> Timestamp {
-        self.at.unwrap_or_else(Timestamp::now)
-    }
-}
-
+/// A user's project, as seen from the folder that a command runs in.
 pub struct Project {
-    /// Of the suite that was chosen, else of the default one.
+    /// The settings of the suite that was chosen, else of the default one.
     pub config: Config,
+    /// That suite's name.
     pub suite: String,
+    /// The whole configuration.
     pub suites: Suites,
-    /// Or why there is none.
+    /// The git repository, or why there is none.
     pub repo: Result<Repo, String>,
     /// The folder of `shortlist.toml`, else the repository's root, else the working folder.
     root: PathBuf,
     working_folder: PathBuf,
+    history: PathBuf,
+    chosen: DataPaths,
 }
 
 impl Project {
-    pub fn here() -> Result<Self> {
-        Self::around(&std::env::current_dir().context("cannot find the working folder")?)
-    }
-
-    pub fn around(working_folder: &Path) -> Result<Self> {
-        let repo = Repo::discover(working_folder).map_err(|cause| cause.to_string());
-        let top = repo.as_ref().map_or(working_folder, Repo::root);
-        let folders = working_folder.ancestors().take_while(|folder| folder.starts_with(top));
-        let configured = folders.map(config_in).find_map(Result::transpose).transpose()?;
-        let suites = configured.as_deref().map(Suites::read).transpose()?.unwrap_or_default();
+    /// The project around the working folder, with its default suite.
+    pub fn here(chosen: DataPaths) -> Result<Self> {
+        let working_folder = std::env::current_dir().context("cannot find the working folder")?;
+        let repo = Repo::discover(&working_folder).map_err(|cause| cause.to_string());
+        let repo_root = repo.as_ref().map_or(working_folder.as_path(), Repo::root);
+        let config_file = find_config(&working_folder, repo_root)?;
+        let suites = config_file.as_deref().map(Suites::read).transpose()?.unwrap_or_default();
+        let root = config_file.as_deref().and_then(Path::parent).unwrap_or(repo_root).to_owned();
         Ok(Self {
             config: suites.config(DEFAULT_SUITE).clone(),
             suite: DEFAULT_SUITE.to_owned(),
             suites,
-            root: configured.as_deref().and_then(Path::parent).unwrap_or(top).to_owned(),
-            working_folder: working_folder.to_owned(),
             repo,
+            history: chosen.history.clone().unwrap_or(root.join(DATA_FOLDER)),
+            root,
+            working_folder,
+            chosen,
         })
+    }
+
+    /// Opens the project again, so that it sees what git has fetched since.
+    pub fn reopen(self) -> Result<Self> {
+        Self::here(self.chosen)
     }
 
     /// Takes the suite that is named, else the one whose root holds the working folder.
     pub fn with_suite(mut self, named: Option<&str>) -> Result<Self> {
-        let suite = named.map_or_else(|| self.suite_around_working_folder(), Ok)?;
-        (self.config, self.suite) = (self.suites.checked_config(suite)?.clone(), suite.to_owned());
+        self.suite = match named {
+            Some(name) => name.to_owned(),
+            None => self.suite_around_working_folder()?.to_owned(),
+        };
+        self.config = self.suites.checked_config(&self.suite)?.clone();
         let root = self.suite_root();
         ensure!(root.is_dir(), "{}: the root of the suite `{}` is not a folder", root.display(), self.suite);
         Ok(self)
@@ -94,29 +95,47 @@ impl Project {
         }
     }
 
+    /// The git repository, if there is one.
     pub fn repo(&self) -> Option<&Repo> {
         self.repo.as_ref().ok()
     }
 
-    pub fn history(&self, chosen: Option<&Path>) -> PathBuf {
-        chosen.map_or_else(|| self.data_folder(), Path::to_owned)
+    /// The places that the user chose.
+    pub fn chosen_paths(&self) -> &DataPaths {
+        &self.chosen
     }
 
-    /// The history of the runs on this laptop, which is never shared.
-    pub fn local_history(&self, chosen: Option<&Path>) -> PathBuf {
-        self.history(chosen).join("local")
+    /// The folder of Shortlist's own data, which holds the history and the model unless the user chose others.
+    pub fn data_folder(&self) -> PathBuf {
+        self.root.join(DATA_FOLDER)
+    }
+
+    /// The folder that holds the history.
+    pub fn history(&self) -> &Path {
+        &self.history
+    }
+
+    /// The history of the runs in local mode, which is never shared.
+    pub fn local_history(&self) -> PathBuf {
+        self.history.join("local")
     }
 
     /// A file that is there while the history may lack what the store has.
-    pub fn failed_pull_mark(&self, chosen: Option<&Path>) -> PathBuf {
-        self.history(chosen).join("pull-failed.txt")
+    pub fn failed_pull_mark(&self) -> PathBuf {
+        self.history.join("pull-failed.txt")
     }
 
-    pub fn model(&self, chosen: Option<&Path>) -> PathBuf {
-        chosen.map_or_else(|| self.data_folder().join("model.bin"), Path::to_owned)
+    /// The model's file.
+    pub fn model_path(&self) -> PathBuf {
+        self.chosen.model.clone().unwrap_or_else(|| self.data_folder().join("model.bin"))
     }
 
-    /// Call before writing `path`. A new `.shortlist` ignores itself, since a change to it runs everything.
+    /// The model that lies beside the history's records, which says what the history should hold.
+    pub fn model_in_history(&self) -> PathBuf {
+        self.history.join("model.bin")
+    }
+
+    /// Call before writing `path`. A new `.shortlist` makes git ignore it, since a change to it runs everything.
     pub fn ensure_data_dir(&self, path: &Path) -> Result<()> {
         let folder = self.data_folder();
         if self.working_folder.join(path).starts_with(&folder) && !folder.exists() {
@@ -125,7 +144,7 @@ impl Project {
         Ok(())
     }
 
-    /// Relative to the working folder where it can be, which keeps messages short.
+    /// A path as messages show it: relative to the working folder where it can be.
     pub fn display(&self, path: &Path) -> String {
         path.strip_prefix(&self.working_folder).unwrap_or(path).display().to_string()
     }
@@ -148,9 +167,8 @@ impl Project {
 
     /// Where the test runner starts: in the working folder, unless that is outside the suite's root.
     pub fn runner_folder(&self) -> PathBuf {
-        Some(self.suite_root())
-            .filter(|root| !self.working_folder.starts_with(root))
-            .unwrap_or(self.working_folder.clone())
+        let root = self.suite_root();
+        if self.working_folder.starts_with(&root) { self.working_folder.clone() } else { root }
     }
 
     /// The tracked files in the suite's root.
@@ -158,14 +176,18 @@ impl Project {
         self.source_tree_of(&self.config)
     }
 
+    /// The tracked files in the root of the suite that has these settings.
     pub fn source_tree_of(&self, config: &Config) -> SourceTree {
         let mut files = self.repo().and_then(|repo| repo.tracked_files().ok()).unwrap_or_default();
-        if let Some(root) = config.root.as_ref().map(|root| self.root.join(root)) {
+        if let Some(root) = &config.root {
+            let root = self.root.join(root);
             files.retain(|file| self.repo_root().join(file).starts_with(&root));
         }
         SourceTree::new(self.repo_root(), files)
     }
 
+    /// Whether a changed path matches the patterns of a key such as `run_all`.
+    ///
     /// Outside its root, a suite's own `*.lock` must not match another suite's lock file.
     pub fn path_matches(&self, patterns: &SuitePatterns, path: &str) -> bool {
         self.spellings(path)
@@ -173,7 +195,7 @@ impl Project {
             || self.in_suite_root(path).is_some_and(|path| patterns.own.matches(path))
     }
 
-    /// For the name or the file of one of the suite's tests.
+    /// Whether the name or the file of one of the suite's tests matches the patterns.
     pub fn test_matches(&self, patterns: &PathPatterns, name: &str) -> bool {
         !patterns.is_empty()
             && self.spellings(name).chain(self.in_suite_root(name)).any(|name| patterns.matches(name))
@@ -189,25 +211,24 @@ impl Project {
 
     /// One of git's paths as patterns see it: as it is, and from the folder of `shortlist.toml`.
     fn spellings<'a>(&self, path: &'a str) -> impl Iterator<Item = &'a str> {
-        let below_top = self.root.strip_prefix(self.repo_root()).unwrap_or(Path::new(""));
-        std::iter::once(path).chain(Path::new(path).strip_prefix(below_top).ok().and_then(Path::to_str))
-    }
-
-    fn data_folder(&self) -> PathBuf {
-        self.root.join(DATA_FOLDER)
+        let config_folder = self.root.strip_prefix(self.repo_root()).unwrap_or(Path::new(""));
+        std::iter::once(path).chain(Path::new(path).strip_prefix(config_folder).ok().and_then(Path::to_str))
     }
 }
 
-/// A near miss is an error, because without its rules selection would go on and skip too much.
-fn config_in(folder: &Path) -> Result<Option<PathBuf>> {
-    let path = folder.join(config::FILE_NAME);
-    if path.symlink_metadata().is_ok() {
-        return Ok(Some(path));
-    }
-    for entry in folder.read_dir().into_iter().flatten().flatten() {
-        let name = entry.file_name().to_string_lossy().to_lowercase();
-        if name.trim_start_matches('.').trim_end_matches(".txt") == config::FILE_NAME {
-            bail!("{}: rename it to {}", entry.path().display(), config::FILE_NAME);
+/// The nearest `shortlist.toml` in the working folder or above it, up to the repository's root.
+fn find_config(working_folder: &Path, repo_root: &Path) -> Result<Option<PathBuf>> {
+    for folder in working_folder.ancestors().take_while(|folder| folder.starts_with(repo_root)) {
+        let path = folder.join(config::FILE_NAME);
+        if path.symlink_metadata().is_ok() {
+            return Ok(Some(path));
+        }
+        // A misspelled name is an error, because without the file's rules selection would skip too much.
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().to_lowercase();
+            if name.trim_start_matches('.').trim_end_matches(".txt") == config::FILE_NAME {
+                bail!("{}: rename it to {}", entry.path().display(), config::FILE_NAME);
+            }
         }
     }
     Ok(None)

@@ -59,19 +59,17 @@ pub fn remove_spent(history: &Path) -> Result<()> {
 #[derive(Clone, Copy)]
 pub struct TraceFiles<'a> {
     pub project: &'a Project,
-    pub context: &'a JobContext,
-    pub history: Option<&'a Path>,
-    pub now: Timestamp,
+    pub job: &'a JobContext,
 }
 
 impl TraceFiles<'_> {
     /// The suite's that are within `max_model_age`, newest first.
     fn files(self) -> Vec<PathBuf> {
-        let own = Some(self.own_history()).filter(|own| *own != self.project.history(self.history));
-        let oldest = self.now.checked_sub(self.project.config.max_model_age).unwrap_or(Timestamp::MIN);
-        let latest = self.now.checked_add(RunLog::CLOCK_SKEW).unwrap_or(Timestamp::MAX);
+        let own = Some(self.job.own_history(self.project)).filter(|own| *own != self.project.history());
+        let oldest = self.job.now.checked_sub(self.project.config.max_model_age).unwrap_or(Timestamp::MIN);
+        let latest = self.job.now.checked_add(RunLog::CLOCK_SKEW).unwrap_or(Timestamp::MAX);
         let (suite, mut files) = (short_hash(&self.project.suite), Vec::new());
-        for history in own.into_iter().chain([self.project.history(self.history)]) {
+        for history in own.into_iter().chain([self.project.history().to_owned()]) {
             for path in current(paths_in(&history).iter()) {
                 let time =
                     job_and_time(path).filter(|(job, _)| job.starts_with(&suite)).map(|(_, time)| time);
@@ -94,9 +92,9 @@ impl TraceFiles<'_> {
             trace.inspect_err(|cause| note!("left out {}: {cause}", self.project.display(&file))).ok()
         };
         let mut traces: Vec<CoverageTrace> = self.files().into_iter().filter_map(read).collect();
-        let JobContext { variant, is_local, .. } = self.context;
+        let JobContext { variant, is_local, .. } = self.job;
         let has = |name: Option<&str>| traces.iter().any(|trace| trace.variant.as_deref() == name);
-        let mut in_ci = state.variants_in_use(self.now).filter(|name| !name.starts_with(LOCAL_VARIANT));
+        let mut in_ci = state.variants_in_use(self.job.now).filter(|name| !name.starts_with(LOCAL_VARIANT));
         if variant.is_some() && (!is_local || has(variant.as_deref())) {
             traces.retain(|trace| trace.variant == *variant);
         } else if !is_local && !in_ci.all(|name| has(Some(name))) {
@@ -110,19 +108,12 @@ impl TraceFiles<'_> {
         let read = |path: &str| std::fs::read(self.project.repo_root().join(path)).ok();
         let mut trace = CoverageTrace::new(measured, read)
             .map_err(|cause| anyhow!("the coverage is not of this code: {cause}"))?;
-        (trace.commit, trace.variant) = (self.context.commit.clone(), self.context.variant.clone());
+        (trace.commit, trace.variant) = (self.job.commit.clone(), self.job.variant.clone());
         let job = short_hash(&serde_json::to_string(&(&trace.variant, shard))?);
-        let name = format!("{}-{job}_{}.bin", short_hash(&self.project.suite), self.now.as_microsecond());
-        let path = self.own_history().join(FOLDER).join(name);
+        let name = format!("{}-{job}_{}.bin", short_hash(&self.project.suite), self.job.now.as_microsecond());
+        let path = self.job.own_history(self.project).join(FOLDER).join(name);
         self.project.ensure_data_dir(&path)?;
         write_atomically(&path, &trace.to_bytes()?)?;
-        remove_spent(&self.own_history()).map(|()| path)
-    }
-
-    fn own_history(self) -> PathBuf {
-        match self.context.is_local {
-            true => self.project.local_history(self.history),
-            false => self.context.origin().history(&self.project.history(self.history)),
-        }
+        remove_spent(&self.job.own_history(self.project)).map(|()| path)
     }
 }

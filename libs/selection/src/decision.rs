@@ -1,27 +1,49 @@
-//! Where to cut, and why.
+//! Which tests a plan is to hold, and by which rule.
 
 use shortlist_core::Rule;
-use shortlist_models::Cutoff;
 use shortlist_models::cut::Cut;
+use shortlist_models::{Affected, Cutoff};
 
+/// How the tests that need not run are chosen.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Choice {
+    /// By their place in the ranking.
+    Cut(Cut),
+    /// By whether the change can reach them.
+    Affected(Affected),
+}
+
+/// Which tests a plan is to hold, and why.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Decision {
-    pub cut: Cut,
+    /// The rule that decided.
     pub rule: Rule,
+    /// Why the rule applies, in words.
     pub reason: String,
-    pub cutoffs: Vec<Cutoff>,
-    /// Of a periodic full run: the ruling that it takes the place of.
-    pub instead_of: Option<Box<Decision>>,
+    pub(crate) choice: Choice,
+    /// Under a recall target, how each of its goals is met.
+    pub(crate) cutoffs: Vec<Cutoff>,
 }
 
 impl Decision {
-    pub fn new(cut: Cut, rule: Rule, reason: impl Into<String>) -> Self {
-        Self { cut, rule, reason: reason.into(), cutoffs: Vec::new(), instead_of: None }
+    pub(crate) fn new(rule: Rule, reason: impl Into<String>, choice: Choice) -> Self {
+        Self { rule, reason: reason.into(), choice, cutoffs: Vec::new() }
     }
 
-    pub fn all(rule: Rule, reason: impl Into<String>) -> Self {
-        Self::new(Cut::Everything, rule, reason)
+    pub(crate) fn everything(rule: Rule, reason: impl Into<String>) -> Self {
+        Self::new(rule, reason, Choice::Cut(Cut::Everything))
+    }
+
+    /// Whether every test runs, whatever its score.
+    pub fn runs_everything(&self) -> bool {
+        self.choice == Choice::Cut(Cut::Everything)
+    }
+
+    /// The lowest score that runs, where one decides.
+    pub(crate) fn cutoff(&self) -> Option<f64> {
+        match self.choice {
+            Choice::Cut(cut) => cut.cutoff(),
+            Choice::Affected(_) => Some(Affected::CUTOFF),
+        }
     }
 }
-
-/// A check passes, or stops selection with its ruling.
-pub type Check = Result<(), Decision>;

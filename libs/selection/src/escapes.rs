@@ -6,7 +6,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 use shortlist_core::{Name, Run, TestResult};
 use shortlist_datasets::git::{CommitHistory, Repo};
-use shortlist_project::model::RECENT;
+
+const RECENT: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 /// A change may be merged this long after its last run.
 pub const MERGE_DELAY: SignedDuration = SignedDuration::from_hours(30 * 24);

@@ -1,18 +1,25 @@
 //! From a change and a test list to a plan.
+//!
+//! A [`SelectionContext`] is all that a job knows before it looks at its tests. A [`Planner`] scores the tests,
+//! asks the [`rules`] whether everything must run, applies the policy if not, and gives a [`Plan`].
 
-mod candidates;
-mod cold_start;
-mod cut;
+mod context;
 mod decision;
 pub mod escapes;
 mod from_plan;
+mod gather;
 pub mod impact;
 mod plan;
-mod preconditions;
-mod rules;
-pub mod select;
-mod selector;
-mod shards;
-mod summary;
+mod planner;
+mod policy;
+pub mod rules;
+mod scoring;
 
-pub use plan::{Plan, PlannedTest, names};
+pub use context::{SelectOptions, SelectionContext, job_of_plan};
+pub use decision::Decision;
+pub use from_plan::follow;
+pub use plan::shards::ShardSplit;
+pub use plan::summary::describe;
+pub use plan::{ListTraits, Plan, PlannedTest};
+pub use planner::Planner;
+pub use policy::Stopwatch;

@@ -10,7 +10,7 @@ use shortlist_core::wording::count;
 use shortlist_datasets::Origin;
 use shortlist_project::Project;
 use shortlist_project::ci::Environment;
-use shortlist_project::config::{Period, StoreConfig};
+use shortlist_project::config::StoreConfig;
 
 pub use crate::address::Address;
 
@@ -61,45 +61,57 @@ pub(crate) trait Store {
     fn add(&mut self, files: &[(String, PathBuf)]) -> Result<()>;
 }
 
-#[derive(Clone, Debug, Default, clap::Args)]
-pub struct StoreArgs {
-    /// `git`, a folder, or s3://BUCKET/PREFIX [default: SHORTLIST_STORE, else the configuration's]
-    #[arg(long, value_name = "STORE")]
-    store: Option<String>,
-    /// Give up on the store after this long [default: the configuration's, else 60s; 30m for --all, --model and refresh]
-    #[arg(long, value_name = "TIME")]
-    timeout: Option<Period>,
+/// What the user says about the store. Whatever is unset is taken from the variables and the configuration.
+#[derive(Clone, Debug, Default)]
+pub struct StoreOptions {
+    /// The store's address.
+    pub address: Option<String>,
+    /// How long to wait for it.
+    pub timeout: Option<Duration>,
 }
 
-impl StoreArgs {
-    /// None if no store is named.
+/// How much a command moves, which decides how long it waits for the store.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Transfer {
+    /// One job's share: the model and the latest records.
+    Job,
+    /// A whole history, or a new model.
+    Nightly,
+}
+
+impl StoreOptions {
+    /// A client for the store, or None if no store is named.
     pub fn client(
         &self,
         project: &Project,
         environment: &Environment,
-        is_nightly: bool,
+        transfer: Transfer,
     ) -> Result<Option<StoreClient>> {
-        let address = match self.store.as_deref().or(environment.get("SHORTLIST_STORE")) {
+        let address = match self.address.as_deref().or(environment.get("SHORTLIST_STORE")) {
             Some(named) => Some(Address::parse(named, &std::env::current_dir()?)?),
             None => configured_store(project)?,
         };
-        let usual = if is_nightly { NIGHTLY_TIMEOUT } else { project.suites.store_config.timeout };
-        let timeout = self.timeout.map_or(usual, |period| period.0);
+        let store_config = &project.suites.store_config;
+        let default_timeout = match transfer {
+            Transfer::Job => store_config.timeout,
+            Transfer::Nightly => NIGHTLY_TIMEOUT,
+        };
         Ok(address.map(|address| StoreClient {
             address,
-            timeout,
+            timeout: self.timeout.unwrap_or(default_timeout),
             checkout: project.repo_root().to_owned(),
-            store_config: project.suites.store_config.clone(),
+            store_config: store_config.clone(),
         }))
     }
 
-    pub(crate) fn required_link(
+    /// As [`Self::client`], for a command that cannot do without a store.
+    pub fn required_client(
         &self,
         project: &Project,
         environment: &Environment,
-        is_nightly: bool,
+        transfer: Transfer,
     ) -> Result<StoreClient> {
-        self.client(project, environment, is_nightly)?
+        self.client(project, environment, transfer)?
             .context("no store is named: set `store` in shortlist.toml, or pass --store")
     }
 }

@@ -13,4 +13,4 @@ pub mod push;
 mod secrets;
 mod upload;
 
-pub use client::{Address, StoreArgs, StoreClient};
+pub use client::{Address, StoreClient, StoreOptions, Transfer};

@@ -14,43 +14,14 @@ use shortlist_models::Model;
 use shortlist_project::ci::{Environment, github_output};
 use shortlist_project::config::StoreConfig;
 use shortlist_project::model::files::{previous_model, refreshed_model};
-use shortlist_project::{ChangeArgs, HistoryArgs, JobContext, Mode, Project};
+use shortlist_project::{JobContext, JobOptions, Mode, Project};
 
 use crate::client::{
-    HAD_MODEL, MODEL, PREVIOUS_MODEL, REFRESHED_MODEL, Store, StoreArgs, StoreClient, check_not_emptied,
-    describe_files, records_among,
+    HAD_MODEL, MODEL, PREVIOUS_MODEL, REFRESHED_MODEL, Store, StoreClient, check_not_emptied, describe_files,
+    records_among,
 };
 use crate::git_program::Git;
 use crate::{archives, coverage, deepen};
-
-#[derive(Clone, Debug, clap::Args)]
-#[group(id = "pull")]
-pub struct Args {
-    /// Take every record, as training needs, and fail if the store is away
-    #[arg(long)]
-    all: bool,
-    /// Fail if the store is away, instead of leaving a mark that makes everything run
-    #[arg(long)]
-    strict: bool,
-    /// The branch, or pr/NUMBER, whose records from a fork to take [default: from CI's variables]
-    #[arg(long, value_name = "NAME")]
-    branch: Option<String>,
-    #[command(flatten)]
-    store: StoreArgs,
-    #[command(flatten)]
-    history: HistoryArgs,
-}
-
-pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<()> {
-    let client = args.store.required_link(project, environment, args.all)?;
-    let change = ChangeArgs { branch: args.branch.clone(), ..ChangeArgs::default() };
-    let extent = if args.all {
-        PullScope::Everything
-    } else {
-        PullScope::ForSelecting { strict: args.strict, keeps_model: false }
-    };
-    client.pull(extent, &change, &args.history, project, environment)
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum PullScope {
@@ -77,20 +48,19 @@ impl StoreClient {
     pub fn pull(
         &self,
         extent: PullScope,
-        change: &ChangeArgs,
-        args: &HistoryArgs,
+        job: &JobOptions,
         project: &Project,
         environment: &Environment,
     ) -> Result<()> {
-        let context = JobContext::find(change, project, environment, Mode::Recording)?;
+        let context = JobContext::find(job, project, environment, Mode::Recording)?;
         let forks = match project.suites.store_config.trust_forks {
             true => Some("forks".to_owned()),
             false => context.pull_request().map(|number| Origin::Fork(number).folder() + "records"),
         };
         let wanted = Wanted {
-            history: project.history(args.history.as_deref()),
+            history: project.history().to_owned(),
             model: (!matches!(extent, PullScope::ForSelecting { keeps_model: true, .. }))
-                .then(|| project.model(args.model.as_deref())),
+                .then(|| project.model_path()),
             folders: ["records".to_owned()].into_iter().chain(forks).collect(),
             store_config: self.store_config.clone(),
             skips_folded: matches!(
@@ -99,7 +69,7 @@ impl StoreClient {
             ),
         };
         // Written first, so that a pull which is killed leaves it too.
-        let mark = project.failed_pull_mark(args.history.as_deref());
+        let mark = project.failed_pull_mark();
         project.ensure_data_dir(&mark)?;
         write_atomically(
             &mark,

@@ -9,56 +9,37 @@ use shortlist_core::Event;
 use shortlist_core::wording::count;
 use shortlist_datasets::Origin;
 use shortlist_models::Model;
-use shortlist_project::ci::{CiJob, Environment, github_output};
+use shortlist_project::ci::{Environment, github_output};
 use shortlist_project::model::files::{
     check_none_lost, open_current_model, read_model, read_refreshed, stamp_of,
 };
-use shortlist_project::{ChangeArgs, JobContext, Mode, Project, traces};
+use shortlist_project::{JobContext, JobOptions, Mode, Project, traces};
 
 use crate::cleanup::{Cleanup, CleanupPlan};
-use crate::client::{MODEL, PREVIOUS_MODEL, Store, StoreArgs, StoreClient, Update};
+use crate::client::{MODEL, PREVIOUS_MODEL, Store, StoreClient, Update};
 use crate::secrets::redact;
 use crate::upload::{Upload, local_records};
 
-#[derive(Clone, Debug, clap::Args)]
-#[group(id = "push")]
-pub struct Args {
-    /// Replace the store's model too, and fail if the store is away. For the nightly job
-    #[arg(long = "model", conflicts_with = "fork")]
-    with_model: bool,
-    /// Send this model file [default: .shortlist/model.bin]
-    #[arg(long, value_name = "FILE", requires = "with_model")]
-    model_file: Option<PathBuf>,
-    /// Replace the model though it was trained on less history than the store's
-    #[arg(long, requires = "with_model")]
-    allow_shrink: bool,
-    /// Store every record as coming from the fork behind this pull request [default: from CI's variables]
-    #[arg(long, value_name = "NUMBER")]
-    fork: Option<u64>,
-    /// Fail if a record is not sent, instead of only saying so
-    #[arg(long)]
-    strict: bool,
-    /// The folder that holds the history [default: .shortlist]
-    #[arg(long, value_name = "DIR")]
-    history: Option<PathBuf>,
-    #[command(flatten)]
-    store: StoreArgs,
+/// Whether the history has any record of its own to send, the team's or a fork's.
+pub fn has_records(history: &Path) -> Result<bool> {
+    Ok(!local_records(history)?.is_empty())
 }
 
-pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<()> {
-    let client = args.store.required_link(project, environment, args.with_model)?;
-    let model = args.with_model.then(|| model_to_send(args, project, environment)).transpose()?;
-    let history = project.history(args.history.as_deref());
-    ensure!(args.history.is_none() || history.is_dir(), "{}: there is no such folder", history.display());
-    ensure!(
-        args.fork.is_none() || !local_records(&history)?.is_empty(),
-        "{}: has no records in records/ or forks/",
-        history.display()
-    );
-    let fork = args.fork.or(CiJob::detect(environment).fork);
-    let Some((bytes, model)) = model else { return client.push(history, fork, args.strict, environment) };
+/// What to do when the new model was trained on much less history than the store's.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shrinking {
+    /// Leave the store's model, and fail.
+    Refuse,
+    /// Replace it all the same.
+    Allow,
+}
 
-    let (allow_shrink, store_config) = (args.allow_shrink, client.store_config.clone());
+/// Sends the project's model and the records that the store lacks, and removes what the store no longer needs.
+pub fn push_model(client: &StoreClient, project: &Project, shrinking: Shrinking) -> Result<()> {
+    let (bytes, model) = model_to_send(project)?;
+    let history = project.history().to_owned();
+    let allow_shrink = shrinking == Shrinking::Allow;
+    let store_config = client.store_config.clone();
     let work = move |remote: &mut dyn Store| {
         let stored = remote.model(MODEL)?;
         let earlier = match stored.as_deref().map(open_current_model).transpose() {
@@ -117,7 +98,7 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
 /// The model decides what every job skips, so it must come from code that has been reviewed.
 pub fn check_may_write_model(project: &Project, environment: &Environment) -> Result<()> {
     let JobContext { ci, protected, .. } =
-        JobContext::find(&ChangeArgs::default(), project, environment, Mode::Selecting)?;
+        JobContext::find(&JobOptions::default(), project, environment, Mode::Selecting)?;
     ensure!(
         environment.is_local()
             || ci.fork.is_none() && (ci.event == Event::Schedule || ci.event == Event::Push && protected),
@@ -126,9 +107,8 @@ pub fn check_may_write_model(project: &Project, environment: &Environment) -> Re
     Ok(())
 }
 
-fn model_to_send(args: &Args, project: &Project, environment: &Environment) -> Result<(Vec<u8>, Model)> {
-    check_may_write_model(project, environment)?;
-    let path = project.model(args.model_file.as_deref());
+fn model_to_send(project: &Project) -> Result<(Vec<u8>, Model)> {
+    let path = project.model_path();
     ensure!(
         path.exists(),
         "there is no model at {}; `shortlist-trainer train` writes one",

@@ -83,6 +83,14 @@ impl RecallTarget {
         self == Self::default()
     }
 
+    /// Takes each recall from `self` where it is set, and else from `other`.
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            recall: self.recall.or(other.recall),
+            change_recall: self.change_recall.or(other.change_recall),
+        }
+    }
+
     pub fn goals(self) -> impl Iterator<Item = (Measure, Recall)> {
         let recall = if self.is_unset() { Some(Recall::DEFAULT) } else { self.recall };
         let goals = [(Measure::Recall, recall), (Measure::ChangeRecall, self.change_recall)];

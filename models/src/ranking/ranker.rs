@@ -12,17 +12,10 @@ use super::random::{Stream, uniform};
 use super::strategy::Strategy;
 use crate::calibration::Calibration;
 use crate::calibration::recall_target::RecallTarget;
-use crate::cut::Cut;
+use crate::cut::{Cut, RULE_SCORE};
 use crate::run_log::RunLog;
 use crate::training::hyperparameters;
 use crate::training::prior::Prior;
-
-/// The score of a test that runs by rule: above any that is earned.
-pub const RULE_SCORE: f64 = 1e9;
-
-/// Under `affected-recent`, a test that failed within this many days has this score, below any that is reached.
-const RECENT_FAILURE_DAYS: f32 = 7.0;
-pub const RECENT_FAILURE_SCORE: f64 = 0.01;
 
 /// Once selection is on, most misses go unseen and so cannot steer the cutoff. A recall above 95% rests on
 /// more broken runs, and needs less of a margin.
@@ -59,9 +52,6 @@ impl Ranker {
 
     /// Where to cut its scores to keep a promise.
     pub fn cut(&self, recall_target: RecallTarget, run_log: &RunLog) -> Cut {
-        if self.strategy.follows_graph() {
-            return Cut::Score(RECENT_FAILURE_SCORE / 2.0);
-        }
         let cutoff = self.calibration.cutoff(recall_target).filter(|_| self.strategy != Strategy::All);
         let margin = if run_log.is_selecting() { margin_for(recall_target) } else { 1.0 };
         cutoff.map_or(Cut::Everything, |score| Cut::Score(margin * score))
@@ -82,15 +72,6 @@ impl Ranker {
             Some(ensemble) => {
                 ensemble.predict(&matrix.rows).iter().map(|odds| risk(f64::from(*odds))).collect()
             }
-            None if self.strategy.follows_graph() => {
-                let days = matrix.rows.column(Feature::DaysSinceFailure as usize);
-                let is_recent =
-                    |days: f32| self.strategy == Strategy::AffectedRecent && days <= RECENT_FAILURE_DAYS;
-                let score = |(nearness, days): (&f32, &f32)| {
-                    f64::from(*nearness).max(if is_recent(*days) { RECENT_FAILURE_SCORE } else { 0.0 })
-                };
-                matrix.nearness.iter().zip(days).map(score).collect()
-            }
             None => matrix.rows.rows().into_iter().map(|row| rule_of_thumb(self.strategy, row)).collect(),
         };
         let tests = matrix.statuses.iter().zip(&matrix.expected_seconds).zip(risks);
@@ -100,7 +81,6 @@ impl Ranker {
             match self.strategy {
                 Strategy::All => 1.0,
                 Strategy::Random => chance,
-                Strategy::Affected | Strategy::AffectedRecent => risk,
                 _ => risk * (1.0 + 1e-7 * chance) / self.cost(*seconds),
             }
         };

@@ -1,79 +1,54 @@
 //! The ways to rank tests: Shortlist's own, and the baselines that it is measured against.
 
-use std::fmt;
-use std::str::FromStr;
-
 use serde::{Deserialize, Serialize};
 use shortlist_core::Run;
+use strum::{Display, IntoStaticStr, VariantArray};
 
-/// `docs/model.md` describes each. Stored by position, so new ones go last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+use crate::cost;
+
+/// A way to rank tests. `docs/model.md` describes each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, IntoStaticStr, VariantArray, Serialize, Deserialize)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Strategy {
+    /// Boosted trees on every feature, starting from the prior.
     Model,
+    /// The prior's trees for a project with no history, which read only paths, names and the git log.
     FirstDay,
+    /// Boosted trees on the features of Machalica, Samylkin, Porth and Chandra 2019.
     Paper,
+    /// One decision tree.
     Tree,
+    /// Tests that failed lately come first.
     Recent,
+    /// As `Recent`, divided by each test's duration.
     RecentPerSecond,
+    /// Tests that failed lately, or have not run for a day, come first.
     Window,
+    /// Tests in folders near the change come first.
     Path,
+    /// Tests that are few dependency hops from the change come first.
     Distance,
+    /// A random order.
     Random,
+    /// Every test runs.
     All,
-    Affected,
-    AffectedRecent,
 }
 
 impl Strategy {
-    const EVERY: [Self; 13] = [
-        Self::Model,
-        Self::FirstDay,
-        Self::Paper,
-        Self::Tree,
-        Self::Recent,
-        Self::RecentPerSecond,
-        Self::Window,
-        Self::Path,
-        Self::Distance,
-        Self::Random,
-        Self::All,
-        Self::Affected,
-        Self::AffectedRecent,
-    ];
-
-    /// All but those that need a prior or dependency distances, where there are none.
+    /// Every strategy, but for those that need a prior or dependency distances where there are none.
     pub fn usable(runs: &[Run], has_prior: bool) -> Vec<Self> {
         let has_distances = runs.iter().any(|run| run.has_user_distances || run.signals.dependencies);
-        let has_user_distances = runs.iter().any(Run::has_any_graph);
-        let lacks = |strategy: &Self| match strategy {
-            Self::FirstDay => !has_prior,
-            Self::Distance => !has_distances,
-            _ => strategy.follows_graph() && !has_user_distances,
+        let is_usable = |strategy: &Self| match strategy {
+            Self::FirstDay => has_prior,
+            Self::Distance => has_distances,
+            _ => true,
         };
-        Self::EVERY.into_iter().filter(|strategy| !lacks(strategy)).collect()
+        Self::VARIANTS.iter().copied().filter(is_usable).collect()
     }
 
+    /// The name that `--strategy` takes.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Model => "model",
-            Self::FirstDay => "first-day",
-            Self::Paper => "paper",
-            Self::Tree => "tree",
-            Self::Recent => "recent",
-            Self::RecentPerSecond => "recent-per-second",
-            Self::Window => "window",
-            Self::Path => "path",
-            Self::Distance => "distance",
-            Self::Random => "random",
-            Self::All => "all",
-            Self::Affected => "affected",
-            Self::AffectedRecent => "affected-recent",
-        }
-    }
-
-    /// It runs what the change can reach, and so needs no model and promises no recall.
-    pub fn follows_graph(self) -> bool {
-        matches!(self, Self::Affected | Self::AffectedRecent)
+        self.into()
     }
 
     pub(crate) fn has_trees(self) -> bool {
@@ -82,23 +57,6 @@ impl Strategy {
 
     /// What it divides the risk of a test that takes this long by.
     pub(crate) fn cost_of(self, seconds: f32) -> f64 {
-        // No test is free to run.
-        if self.has_trees() || self == Self::RecentPerSecond { f64::from(seconds) + 0.01 } else { 1.0 }
-    }
-}
-
-impl FromStr for Strategy {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        let name = name.trim().to_lowercase().replace('_', "-");
-        let known = Self::EVERY.into_iter().find(|strategy| strategy.name() == name);
-        known.ok_or_else(|| format!("expected one of: {}", Self::EVERY.map(Self::name).join(", ")))
-    }
-}
-
-impl fmt::Display for Strategy {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
+        if self.has_trees() || self == Self::RecentPerSecond { cost::divisor(seconds) } else { 1.0 }
     }
 }

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use serde::Serialize;
 use shortlist_features::{Renumbering, TestId, TestStatus};
 
-use crate::cut;
+use crate::cost;
 use crate::ranking::feature_matrix::FeatureMatrix;
 use crate::ranking::ranker::Ranker;
 use crate::suite::{LabeledRun, Retraction};
@@ -97,7 +97,7 @@ impl LatestRuns {
         let (mut failures, mut passes) = (Vec::new(), Vec::new());
         for Sample { matrix, new_failures, pass_weight } in &self.0 {
             let scores = ranker.scores(matrix);
-            let costs = matrix.expected_seconds.iter().map(|seconds| pass_weight * cut::cost(*seconds));
+            let costs = matrix.expected_seconds.iter().map(|seconds| pass_weight * cost::planned(*seconds));
             passes.extend(scores.iter().copied().zip(costs).skip(*new_failures));
             failures.extend((*new_failures > 0).then(|| scores[..*new_failures].to_vec()));
         }

@@ -2,16 +2,16 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use shortlist_console::output;
+use shortlist_core::Shard;
 use shortlist_core::wording::{count, printable, some_of};
-use shortlist_core::{Shard, paths};
-use shortlist_graph::Graph;
-use shortlist_graph::coverage::PerTestCoverage;
 use shortlist_project::ci::Environment;
 use shortlist_project::traces::TraceFiles;
-use shortlist_project::{ChangeArgs, HistoryArgs, JobContext, Matcher, Mode, Project};
-use shortlist_selection::impact::sources::tracked;
+use shortlist_project::{JobContext, JobOptions, Mode};
+
+use super::args::HistoryArgs;
+use crate::coverage::read_reports;
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(id = "coverage")]
@@ -32,46 +32,15 @@ pub struct Args {
     history: HistoryArgs,
 }
 
-pub fn run(args: &Args, project: Project, environment: &Environment) -> Result<()> {
-    let project = &project.with_suite(args.suite.as_deref())?;
-    let change = ChangeArgs { variant: args.variant.clone(), ..ChangeArgs::default() };
-    let context = &JobContext::find(&change, project, environment, Mode::Recording)?;
-    let (files, matcher) = (tracked(project)?, Matcher::new(project, std::iter::empty(), false));
-    let (mut all, folder) = (PerTestCoverage::default(), project.path_from_top(""));
-    for report in &args.reports {
-        let measured = PerTestCoverage::read(report)?;
-        let measured = measured
-            .with_context(|| format!("{}: is neither LCOV nor coverage.py's JSON", report.display()))?;
-        let locate = |path: &str| {
-            let file = files.locate(&paths::normalize(path, project.repo_root()), &[&folder, ""])?;
-            Some(files.name(file).to_owned())
-        };
-        let named: Vec<&String> = measured.files.keys().collect();
-        ensure!(
-            named.iter().any(|path| locate(path).is_some()),
-            "{}: names none of this repository's files, but {}",
-            report.display(),
-            some_of(&named)
-        );
-        all.absorb(measured, |test| matcher.tests_of(&as_pytest_id(test, &files, &folder)), locate);
-    }
-    let (tests, measured_files) = (count(all.tests.len(), "test"), count(all.files.len(), "file"));
-    let examples = some_of(&Vec::from_iter(&all.tests));
-    let traces =
-        TraceFiles { project, context, history: args.history.history.as_deref(), now: args.history.now() };
-    let path = project.display(&traces.keep(all, args.shard)?);
-    output::print(&printable(&format!(
-        "kept the coverage of {measured_files} by {tests} as {path}: {examples}\n"
-    )))
-}
+pub fn run(args: &Args, environment: &Environment) -> Result<()> {
+    let project = &args.history.project()?.with_suite(args.suite.as_deref())?;
+    let options = JobOptions { variant: args.variant.clone(), at: args.history.at, ..JobOptions::default() };
+    let job = &JobContext::find(&options, project, environment, Mode::Recording)?;
+    let coverage = read_reports(&args.reports, project)?;
 
-/// coverage.py's own `dynamic_context` writes `test_cart.TestCart.test_add`.
-fn as_pytest_id(test: &str, files: &Graph, folder: &str) -> String {
-    let with_module = |(dot, _): (usize, &str)| {
-        let module = format!("{}.py", test[..dot].replace('.', "/"));
-        let [file] = files.files_ending_with(&module).collect::<Vec<_>>()[..] else { return None };
-        let path = files.name(file);
-        Some(format!("{}::{}", path.strip_prefix(folder).unwrap_or(path), test[dot + 1..].replace('.', "::")))
-    };
-    test.rmatch_indices('.').filter(|_| !test.contains("::")).find_map(with_module).unwrap_or(test.to_owned())
+    let tests = count(coverage.tests.len(), "test");
+    let files = count(coverage.files.len(), "file");
+    let examples = some_of(&Vec::from_iter(&coverage.tests));
+    let path = project.display(&TraceFiles { project, job }.keep(coverage, args.shard)?);
+    output::print(&printable(&format!("kept the coverage of {files} by {tests} as {path}: {examples}\n")))
 }

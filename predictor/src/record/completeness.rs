@@ -2,79 +2,66 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use jiff::Timestamp;
+use anyhow::{Result, ensure};
 use shortlist_core::wording::{count, some_of};
 use shortlist_core::{Incompleteness, Name, Outcome, Record, Rule, Shard, TestList};
 use shortlist_datasets::reports::parsed::ParsedReports;
 use shortlist_project::model::LoadedModel;
-use shortlist_project::{Matcher, Project};
+use shortlist_project::{JobContext, Matcher, Project};
 use shortlist_selection::{Plan, PlannedTest};
 
-/// Without an inventory, one test in this many may have been deleted or live on another branch.
+/// Without a test list, one test in this many may have been deleted or live on another branch.
 const TOLERANCE: usize = 20;
+/// A command may list one case in this many fewer than usual before it counts as filtered.
+const LISTING_TOLERANCE: u32 = 10;
+/// The exit status of a command that `timeout` stopped.
+const TIMED_OUT: i32 = 124;
+/// A shell gives this plus the signal's number for a process that a signal ended.
+pub const SIGNALLED: i32 = 128;
+/// The statuses after SIGINT and SIGTERM, by which CI cancels a job.
+const CANCELLED: [i32; 2] = [SIGNALLED + 2, SIGNALLED + 15];
 
+/// Compares what a job reported with what it should have.
 pub struct CompletenessCheck<'a> {
+    pub project: &'a Project,
+    pub job: &'a JobContext,
+    pub model: &'a LoadedModel,
+    pub reports: &'a ParsedReports,
+    /// Its stored names must have been matched with the reports.
+    pub plan: Option<&'a Plan>,
     pub exit_code: Option<i32>,
     pub shard: Option<Shard>,
     pub listed_cases: Option<u32>,
-    pub project: &'a Project,
-    pub now: Timestamp,
-    pub parsed: &'a ParsedReports,
-    pub model: &'a LoadedModel,
-    pub matcher: &'a Matcher<'a>,
 }
 
 impl CompletenessCheck<'_> {
-    pub fn incompleteness(&self, test_list: Option<&TestList>, plan: Option<&Plan>) -> Incompleteness {
-        let (reported, executed) =
-            (self.tests_where(|_| true), self.tests_where(|outcome| outcome != Outcome::Skipped));
+    /// What keeps the job from being a full run. `not_run` is from [`Self::selected_but_not_run`].
+    pub fn incompleteness(
+        &self,
+        test_list: Option<&TestList>,
+        matcher: &Matcher<'_>,
+        not_run: &[String],
+    ) -> Incompleteness {
+        let reported = self.reported_tests();
+        let executed = self.executed_tests();
         let expected: BTreeSet<String> = match test_list {
-            Some(test_list) => {
-                test_list.tests.iter().flat_map(|test| self.matcher.tests_of(&test.name)).collect()
-            }
+            Some(list) => list.tests.iter().flat_map(|test| matcher.tests_of(&test.name)).collect(),
             None => self.surviving_tests(),
         };
+        let cut_short = self.why_cut_short(test_list.map(|_| expected.len()), executed.len());
         let mut tolerated = if test_list.is_some() { 0 } else { expected.len() / TOLERANCE };
-        let is_filtered = 2 * expected.len() < self.model.active_tests().count();
-        let mut missing: BTreeSet<String> =
-            expected.into_iter().filter(|test| !reported.contains(test.as_str())).collect();
 
-        // Under a filter or a fail-fast option, some runners report the rest as skipped.
-        let usual: Vec<(&str, _)> = match plan {
-            Some(_) => self.model.active_tests().collect(),
-            None => self.model.recent_tests(self.now).collect(),
-        };
-        let dropped = usual
-            .into_iter()
-            .map(|(name, _)| name)
-            .filter(|name| reported.contains(name) && !executed.contains(name));
-        let dropped: Vec<String> = dropped.map(str::to_owned).collect();
-        if dropped.len() > (reported.len() / TOLERANCE).max(1) {
-            missing.extend(dropped);
-        }
-        let deselected =
-            plan.iter().flat_map(|plan| &plan.skipped).flat_map(|test| self.matcher.tests_of(&test.test));
-        for test in deselected.filter(|test| !executed.contains(test.as_str())) {
-            missing.insert(test);
-            tolerated = 0;
+        let mut missing = expected;
+        missing.retain(|test| !reported.contains(test.as_str()));
+        missing.extend(self.skipped_in_bulk(&reported, &executed));
+        for test in self.plan.iter().flat_map(|plan| plan.skipped()).flat_map(PlannedTest::stored_names) {
+            if !executed.contains(test) {
+                missing.insert(test.to_owned());
+                tolerated = 0;
+            }
         }
 
-        let hidden_failure = self.hidden_failure(plan);
-        let blind = self.model.gap.is_some() && self.model.suite.state.runs() == 0;
-        let cut_short = match self.exit_code {
-            // 124 is `timeout`'s, and from 128 up a signal ended it.
-            Some(code @ (..0 | 124 | 128..)) => {
-                Some(format!("the runner was stopped, with exit status {code}"))
-            }
-            _ if executed.is_empty() && self.shard.is_none() => Some("no test ran".to_owned()),
-            _ if test_list.is_some() && is_filtered => {
-                Some("the inventory has under half of the tests that ran lately".to_owned())
-            }
-            _ if test_list.is_none() && blind => {
-                Some("the history cannot be read, so the tests to expect are unknown".to_owned())
-            }
-            _ => self.unusual_filter(),
-        };
+        let hidden_failure = self.hidden_failure(not_run);
         Incompleteness {
             hidden_failure: hidden_failure.is_some(),
             unfinished: hidden_failure.or(cut_short),
@@ -83,86 +70,148 @@ impl CompletenessCheck<'_> {
         }
     }
 
-    /// A filter that the team always uses is a part of its suite, and any other makes a run partial.
-    fn unusual_filter(&self) -> Option<String> {
-        let (listed, usual) = self.listed_cases.zip(self.model.usual_listing())?;
-        (usual.saturating_sub(listed) > (usual / 10).max(1)).then(|| {
-            format!(
-                "the command lists {}, and usually {usual}; tests that run apart need a suite of their own",
-                count(listed as usize, "case")
-            )
-        })
-    }
-
-    /// A filter that matches nothing passes. A red run may have stopped early, and a shard may run a part of its plan.
-    pub fn selected_but_absent(&self, plan: &Plan) -> Vec<String> {
-        if self.parsed.has_failed_test()
-            || !self.parsed.non_test_failures.is_empty()
+    /// The listed names that the plan selected and that have no result, though nothing failed.
+    ///
+    /// A filter that matches nothing passes, so a green status alone does not show that the tests ran.
+    pub fn selected_but_not_run(&self) -> Vec<String> {
+        let Some(plan) = self.plan else { return Vec::new() };
+        // A red run may have stopped early, and a shard may run only a part of a whole plan.
+        if self.reports.has_failed_test()
+            || !self.reports.non_test_failures.is_empty()
             || self.exit_code.is_some_and(|code| code != 0)
             || self.shard.is_some() && plan.shard.is_none()
         {
             return Vec::new();
         }
         let absent_from = |tests: HashSet<&str>| -> Vec<String> {
-            let is_absent = |test: &&PlannedTest| {
-                !self.matcher.tests_of(&test.test).iter().any(|test| tests.contains(test.as_str()))
-            };
-            plan.selected.iter().filter(is_absent).map(|test| test.test.clone()).collect()
+            let is_absent = |test: &&PlannedTest| !test.stored_names().any(|name| tests.contains(name));
+            plan.selected().iter().filter(is_absent).map(|test| test.test.clone()).collect()
         };
         // A test may skip itself, but not every one that was selected.
-        let not_executed = absent_from(self.tests_where(|outcome| outcome != Outcome::Skipped));
+        let not_executed = absent_from(self.executed_tests());
         let may_all_skip = plan.rule == Rule::Ignored
             || plan.shard.is_some()
-            || self.listed_cases.is_some() && plan.skipped.is_empty();
-        if not_executed.len() == plan.selected.len() && !may_all_skip {
+            || self.listed_cases.is_some() && plan.skipped().is_empty();
+        if not_executed.len() == plan.selected().len() && !may_all_skip {
             not_executed
         } else {
-            absent_from(self.tests_where(|_| true))
+            absent_from(self.reported_tests())
         }
     }
 
-    fn tests_where(&self, wanted: impl Fn(Outcome) -> bool) -> HashSet<&str> {
-        let results = &self.parsed.results;
-        // The tables that a growing set leaves behind would count toward the peak of memory.
-        let mut tests = HashSet::with_capacity(results.len());
-        tests.extend(results.iter().filter(|result| wanted(result.outcome)).map(|result| &*result.test));
-        tests
+    /// Why the job cannot have run the suite, though it may have no failure. `listed` counts the test list's tests.
+    fn why_cut_short(&self, listed: Option<usize>, executed: usize) -> Option<String> {
+        if let Some(code @ (..0 | TIMED_OUT | SIGNALLED..)) = self.exit_code {
+            return Some(format!("the runner was stopped, with exit status {code}"));
+        }
+        if executed == 0 && self.shard.is_none() {
+            return Some("no test ran".to_owned());
+        }
+        match listed {
+            Some(listed) if 2 * listed < self.model.active_tests().len() => {
+                Some("the test list has under half of the tests that ran lately".to_owned())
+            }
+            None if self.model.staleness.is_some() && self.model.suite.state.runs() == 0 => {
+                Some("the history cannot be read, so the tests to expect are unknown".to_owned())
+            }
+            _ => self.unusual_filter(),
+        }
     }
 
-    /// Recently seen tests, less those whose files are gone.
+    /// A filter that the team always uses is a part of its suite, and any other makes a run partial.
+    fn unusual_filter(&self) -> Option<String> {
+        let listed = self.listed_cases?;
+        let usual = self.model.usual_listing()?;
+        if usual.saturating_sub(listed) <= (usual / LISTING_TOLERANCE).max(1) {
+            return None;
+        }
+        let cases = count(listed as usize, "case");
+        Some(format!(
+            "the command lists {cases}, and usually {usual}; tests that run apart need a suite of their own"
+        ))
+    }
+
+    /// The tests that usually run and were skipped now, if they are many.
+    ///
+    /// Under a filter or a fail-fast option, some runners report all other tests as skipped.
+    fn skipped_in_bulk(&self, reported: &HashSet<&str>, executed: &HashSet<&str>) -> Vec<String> {
+        let mut usual = match self.plan {
+            Some(_) => self.model.active_tests(),
+            None => self.model.recent_tests(self.job.now).map(|(name, _)| name).collect(),
+        };
+        usual.retain(|name| reported.contains(name) && !executed.contains(name));
+        if usual.len() <= (reported.len() / TOLERANCE).max(1) {
+            return Vec::new();
+        }
+        usual.into_iter().map(str::to_owned).collect()
+    }
+
+    /// The tests that ran lately, less those whose files are gone.
     fn surviving_tests(&self) -> BTreeSet<String> {
         let exists = |file: &str| self.project.repo_root().join(file).exists();
         // Away from the checkout no file exists, which says nothing about deletions.
-        let in_checkout = self.parsed.results.iter().filter_map(|result| result.file.as_deref()).any(exists);
-        let recent =
-            self.model.recent_tests(self.now).filter(|(_, file)| !in_checkout || file.is_none_or(exists));
-        recent.map(|(name, _)| name.to_owned()).collect()
+        let in_checkout = self.reports.results.iter().filter_map(|result| result.file.as_deref()).any(exists);
+        let recent = self.model.recent_tests(self.job.now);
+        recent
+            .filter(|(_, file)| !in_checkout || file.is_none_or(exists))
+            .map(|(name, _)| name.to_owned())
+            .collect()
     }
 
-    fn hidden_failure(&self, plan: Option<&Plan>) -> Option<String> {
-        let ParsedReports { usable, unreadable, non_test_failures, .. } = self.parsed;
+    /// What failed, or may have, that no test's outcome shows.
+    fn hidden_failure(&self, not_run: &[String]) -> Option<String> {
+        let ParsedReports { usable, unreadable, non_test_failures, .. } = self.reports;
         match self.exit_code {
             // A cancelled job has not failed, and the next one selects for the same change.
-            Some(130 | 143) => None,
+            Some(code) if CANCELLED.contains(&code) => None,
             _ if *usable == 0 => Some("there is no usable report".to_owned()),
             _ if *unreadable > 0 => Some(format!("{} could not be read", count(*unreadable, "report"))),
             _ if !non_test_failures.is_empty() => Some(some_of(non_test_failures)),
-            Some(code) if code != 0 && !self.parsed.has_failed_test() => {
+            Some(code) if code != 0 && !self.reports.has_failed_test() => {
                 Some(format!("the runner exited with {code}, yet no test failed"))
             }
-            _ if plan.is_some_and(|plan| !self.selected_but_absent(plan).is_empty()) => {
-                Some("tests that the plan selected did not run".to_owned())
-            }
+            _ if !not_run.is_empty() => Some("tests that the plan selected did not run".to_owned()),
             _ => None,
         }
     }
+
+    fn reported_tests(&self) -> HashSet<&str> {
+        self.reports.results.iter().map(|result| &*result.test).collect()
+    }
+
+    fn executed_tests(&self) -> HashSet<&str> {
+        let results = &self.reports.results;
+        // The tables that a growing set leaves behind would count toward the peak of memory.
+        let mut tests = HashSet::with_capacity(results.len());
+        tests.extend(
+            results.iter().filter(|result| result.outcome != Outcome::Skipped).map(|result| &*result.test),
+        );
+        tests
+    }
 }
 
+/// Fails if a job passed without running all that its plan selected.
+pub fn check_plan_was_run(not_run: &[String]) -> Result<()> {
+    ensure!(
+        not_run.is_empty(),
+        "nothing failed, yet {} that the plan selected did not run: {}",
+        count(not_run.len(), "test"),
+        some_of(not_run)
+    );
+    Ok(())
+}
+
+/// Why a record is not of a full run, in words. None if it is.
 pub fn why_partial(record: &Record) -> Option<String> {
+    if record.full {
+        return None;
+    }
     let Incompleteness { unfinished, missing, .. } = &record.incompleteness;
-    (!record.full).then(|| match (unfinished, record.key.shard.filter(|shard| shard.count > 1)) {
+    Some(match (unfinished, record.key.shard) {
         (Some(cause), _) => cause.clone(),
-        (None, Some(shard)) => format!("one of {} shards, which together may make a full run", shard.count),
-        (None, None) => format!("no result for {}: {}", count(missing.len(), "test"), some_of(missing)),
+        (None, Some(shard)) if shard.count > 1 => {
+            format!("one of {} shards, which together may make a full run", shard.count)
+        }
+        _ => format!("no result for {}: {}", count(missing.len(), "test"), some_of(missing)),
     })
 }

@@ -1,4 +1,9 @@
-//! From what a job saw to its record.
+//! From what one job planned and saw to its record. `run` and `record` both come here.
 
-pub mod completeness;
-pub mod job;
+mod completeness;
+mod job;
+mod reach;
+pub mod summary;
+
+pub use completeness::{SIGNALLED, check_plan_was_run, why_partial};
+pub use job::{FinishedJob, name_matcher, observation};

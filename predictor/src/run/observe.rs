@@ -1,60 +1,61 @@
 //! What selections would have skipped and missed, now that everything has run.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use shortlist_core::wording::{count, some_of};
 use shortlist_core::{Outcome, TestResult};
-use shortlist_project::{Matcher, Project};
-use shortlist_selection::Plan;
+use shortlist_selection::{Plan, PlannedTest};
 
-use super::planning::Planned;
+use crate::record::observation;
 
-pub fn describe(
-    Planned { full_anyway, trials, .. }: &Planned,
-    results: &[TestResult],
-    project: &Project,
-) -> String {
+/// The selections that `--observe` tries on a full run's results.
+#[derive(Default)]
+pub struct Trials {
+    /// Why a rule would have run everything anyway, if one would.
+    pub why_full_anyway: Option<String>,
+    /// Each selection, after its name.
+    pub plans: Vec<(String, Plan)>,
+}
+
+/// `followed` is the plan that the job followed, whose stored names are those of the results.
+pub fn describe(trials: &Trials, followed: &Plan, results: &[TestResult]) -> String {
     let mut lines = vec!["shortlist: observed".to_owned()];
-    if let Some(reason) = full_anyway {
+    if let Some(reason) = &trials.why_full_anyway {
         lines.push(format!("  Selection would have run everything: {}", reason.replace("; ", ";\n    ")));
     }
-    lines.extend(trials.iter().map(|trial| describe_trial(trial, results, project)));
-    if trials.is_empty() {
+    let by_listed_name: HashMap<&str, &PlannedTest> =
+        followed.tests().iter().map(|test| (&*test.test, test)).collect();
+    let mut executed = results.to_vec();
+    executed.retain(|result| result.outcome != Outcome::Skipped);
+    for (name, trial) in &trials.plans {
+        let skipped =
+            trial.skipped().iter().map(|test| by_listed_name.get(&*test.test).copied().unwrap_or(test));
+        let would_skip = skipped.flat_map(PlannedTest::stored_names).collect();
+        lines.push(format!("  With {name}: {}", describe_trial(&would_skip, &executed)));
+    }
+    if trials.plans.is_empty() {
         lines.push("  Without a list of the tests, there is no selection to try".to_owned());
     }
     lines.join("\n")
 }
 
-fn describe_trial(trial: &Plan, results: &[TestResult], project: &Project) -> String {
-    let reported = results.iter().map(|result| (&*result.test, result.file.as_deref()));
-    let matcher = Matcher::new(project, reported, trial.exact_names);
-    let deselected: HashSet<String> =
-        trial.skipped.iter().flat_map(|test| matcher.tests_of(&test.test)).collect();
-    let executed: Vec<&TestResult> =
-        results.iter().filter(|result| result.outcome != Outcome::Skipped).collect();
-    let skipped: Vec<&TestResult> =
-        executed.iter().copied().filter(|result| deselected.contains(&*result.test)).collect();
-    let seconds = |results: &[&TestResult]| results.iter().filter_map(|result| result.seconds).sum::<f32>();
-    let time = match seconds(&executed) {
-        total if total > 0.0 => format!(" ({:.0}% of their time)", 100.0 * seconds(&skipped).abs() / total),
-        _ => String::new(),
-    };
-    let missed: Vec<&str> =
-        skipped.iter().filter(|result| result.failed()).map(|result| &*result.test).collect();
-    let failures = match executed.iter().filter(|result| result.failed()).count() {
-        0 => "nothing failed".to_owned(),
-        failed if missed.is_empty() => format!("caught {failed} of {}", count(failed, "failure")),
-        failed => format!(
-            "caught {} of {}, MISSED {}",
-            failed - missed.len(),
-            count(failed, "failure"),
-            some_of(&missed)
-        ),
-    };
-    let name = trial.reason.split([',', ';']).next().unwrap_or_default();
-    format!(
-        "  With {name}: would have skipped {} of {}{time}; {failures}",
-        skipped.len(),
-        count(executed.len(), "test")
-    )
+fn describe_trial(would_skip: &HashSet<&str>, executed: &[TestResult]) -> String {
+    let observed = observation(executed, would_skip);
+    let skipped = executed.iter().filter(|result| would_skip.contains(&*result.test)).count();
+    let mut saving = format!("would have skipped {skipped} of {}", count(executed.len(), "test"));
+    let seconds: f64 = executed.iter().filter_map(|result| result.seconds).map(f64::from).sum();
+    if seconds > 0.0 {
+        saving += &format!(" ({:.0}% of their time)", 100.0 * observed.skipped_seconds / seconds);
+    }
+
+    let failed = executed.iter().filter(|result| result.failed()).count();
+    if failed == 0 {
+        return format!("{saving}; nothing failed");
+    }
+    let mut text =
+        format!("{saving}; caught {} of {}", failed - observed.missed.len(), count(failed, "failure"));
+    if !observed.missed.is_empty() {
+        text += &format!(", MISSED {}", some_of(&observed.missed));
+    }
+    text
 }

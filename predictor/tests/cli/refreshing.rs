@@ -28,9 +28,9 @@ fn a_refreshed_model_gives_the_same_plan_without_the_records() {
     record(&project, 5, &["tests/test_elm.py"], "--at 2025-03-01T00:50:00Z");
     let before = project.plan("CI=true --strict");
     assert_eq!(reason_of(&before, "tests/test_elm.py"), "failing");
-    project.command("refresh", "").ok().says("folded 5 runs").says("1 more must settle");
+    project.command("refresh", "").ok().says("added 5 runs").says("1 more must settle");
     assert_eq!(project.plan("CI=true --strict"), before);
-    project.command("refresh", "--settle 5m").ok().says("folded 1 run");
+    project.command("refresh", "--settle 5m").ok().says("added 1 run");
     std::fs::remove_dir_all(project.path(".shortlist/records")).unwrap();
     assert_eq!(project.plan("CI=true --strict"), before);
 
@@ -60,7 +60,7 @@ fn past_the_bound_everything_runs_until_a_refresh() {
 fn a_refresh_makes_the_trees_no_younger_and_ends_with_its_model() {
     let project = Trained::new();
     record(&project, 1, &[OAK], "--at 2025-03-20T00:00:00Z");
-    project.command("refresh", "--at 2025-03-20T01:00:00Z").ok().says("folded 1 run");
+    project.command("refresh", "--at 2025-03-20T01:00:00Z").ok().says("added 1 run");
     assert_eq!(rule(&project, "--at 2025-03-20T01:00:00Z"), "old_model");
     std::fs::remove_dir_all(project.path(".shortlist/records")).unwrap();
     assert_eq!(reason_of(&project.plan("CI=true"), OAK), "failing");
@@ -77,10 +77,10 @@ fn a_run_waits_for_its_shards_and_so_stays_full() {
         project.record(&tests[10 * number - 10..10 * number], &[], &words).ok();
     };
     shard(1);
-    project.command("refresh", "").ok().says("folded 0 runs");
+    project.command("refresh", "").ok().says("added 0 runs");
     assert_eq!(rule(&project, ""), "full_run_due");
     shard(2);
-    project.command("refresh", "").ok().says("folded 1 run");
+    project.command("refresh", "").ok().says("added 1 run");
     assert_eq!(rule(&project, ""), "recall");
 }
 
@@ -102,7 +102,7 @@ fn a_slow_green_leg_does_not_clear_the_leg_that_died_before_the_refresh() {
         for (variant, code) in [("linux", first), ("windows", second)] {
             let words = format!("CI=true --run 1 --variant {variant} --exit-code {code} {EARLIER}");
             project.record(&tests(), &[], &words).ok();
-            project.command("refresh", "").ok().says("folded 1 run");
+            project.command("refresh", "").ok().says("added 1 run");
         }
         assert_eq!(rule(&project, ""), "hidden_failure");
         let model = Model::from_bytes(&std::fs::read(project.path(REFRESHED)).unwrap()).unwrap();
@@ -134,11 +134,11 @@ fn a_retry_of_old_code_clears_no_newer_failure_after_a_refresh() {
         format!("{variables} --branch topic --at 2025-03-01T00:{minute}:00Z")
     };
     project.record(&tests(), &[], &job(1, 10, 10)).ok();
-    project.command("refresh", "").ok().says("folded 1 run");
+    project.command("refresh", "").ok().says("added 1 run");
     project.record(&tests(), &[OAK], &job(2, 20, 20)).ok();
     project.record(&tests(), &[], &job(1, 30, 30)).ok();
     assert_eq!(reason_of(&project.plan("CI=true"), OAK), "failing");
-    project.command("refresh", "").ok().says("folded 2 runs");
+    project.command("refresh", "").ok().says("added 2 runs");
     assert_eq!(reason_of(&project.plan("CI=true"), OAK), "failing");
 }
 

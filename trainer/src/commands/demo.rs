@@ -3,18 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use clap::Parser;
 use jiff::{Timestamp, TimestampRound, Unit};
 use shortlist_console::output::print;
 use shortlist_core::wording::count;
 use shortlist_datasets::files::{read_text, write_atomically};
-use shortlist_models::Strategy;
+use shortlist_datasets::tables::lists::read_test_list;
+use shortlist_models::{Strategy, StrategyChoice};
 use shortlist_project::ci::Environment;
-use shortlist_project::{HistoryArgs, Project};
-use shortlist_selection::{Plan, select};
+use shortlist_project::{ChangeSource, DataPaths, JobOptions, Mode, Project};
+use shortlist_selection::{Plan, Planner, SelectOptions, SelectionContext, describe};
 
+use super::args::{DataArgs, HistoryArgs};
 use super::{evaluate, train};
-use crate::evaluate::DataArgs;
 use crate::history::tables;
 use crate::simulator::Simulator;
 
@@ -70,25 +70,34 @@ pub fn run(args: &Args) -> Result<()> {
     ))?;
 
     std::env::set_current_dir(folder).with_context(|| folder.display().to_string())?;
-    let project = Project::here()?;
     let history = Some(PathBuf::from("history"));
     print("\n$ shortlist-trainer train --history history\n")?;
-    train::run(
-        &train::Args {
-            history: HistoryArgs { history: history.clone(), ..Default::default() },
-            ..Default::default()
-        },
-        &project,
-    )?;
+    train::run(&train::Args {
+        history: HistoryArgs { history: history.clone(), ..Default::default() },
+        ..Default::default()
+    })?;
     print("\n$ shortlist-trainer evaluate --history history --strategy model,tree,recent\n")?;
-    let strategy = vec![Strategy::Model, Strategy::Tree, Strategy::Recent];
+    let strategy = [Strategy::Model, Strategy::Tree, Strategy::Recent].map(StrategyChoice::Rank).into();
     let data = DataArgs { history, ..Default::default() };
-    evaluate::run(&evaluate::Args { data, strategy, ..Default::default() }, &project)?;
+    evaluate::run(&evaluate::Args { data, strategy, ..Default::default() })?;
     print(&format!("\n$ shortlist {SELECT}\n"))?;
-    let (plan, _) =
-        select::plan(&select::Args::try_parse_from(SELECT.split(' '))?, project, &Environment::default())?;
-    print(&format!("{}\n", select::describe(&plan)))?;
+    let plan = select()?;
+    print(&format!("{}\n", describe(&plan)))?;
     print(&closing_words(folder, &simulator, &plan))
+}
+
+/// Does what [`SELECT`] says. The `shortlist` program may not be built yet.
+fn select() -> Result<Plan> {
+    let job = JobOptions {
+        change: ChangeSource::Patch("sample.diff".into()),
+        branch: Some("pr/demo".to_owned()),
+        ..JobOptions::default()
+    };
+    let options = SelectOptions { job, ..SelectOptions::default() };
+    let project = Project::here(DataPaths::default())?;
+    let (context, _) = SelectionContext::open(options, project, Environment::default(), Mode::Selecting)?;
+    let planner = Planner::new(&context, Some(read_test_list(Path::new("tests.txt"))?), None)?;
+    Ok(planner.plan(planner.decide()?))
 }
 
 fn sample_diff() -> String {
@@ -100,7 +109,7 @@ fn sample_diff() -> String {
 
 fn closing_words(folder: &Path, simulator: &Simulator, plan: &Plan) -> String {
     let exposed = simulator.tests_reaching(CHANGED_FILE);
-    let caught = plan.selected.iter().filter(|planned| exposed.contains(&planned.test)).count();
+    let caught = plan.selected().iter().filter(|planned| exposed.contains(&planned.test)).count();
     format!(
         "\nThe diff edits {CHANGED_FILE}. By the imports, which Shortlist was not told, it can break\n\
          {}, and the plan runs {caught} of them.\n\n\

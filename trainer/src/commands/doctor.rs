@@ -6,13 +6,12 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 use shortlist_console::output;
-use shortlist_console::output::Format;
 use shortlist_core::wording::{count, printable};
 use shortlist_datasets::tables::lists::read_test_list;
-use shortlist_project::{HistoryArgs, Project, RecallArgs};
 
+use super::args::{Format, HistoryArgs, RecallArgs};
 use crate::doctor;
-use crate::doctor::{Finding, Status};
+use crate::doctor::{CheckOptions, Finding, Status};
 
 /// Apart from 1 and 2, which mean that nothing could be checked.
 const UNWELL: u8 = 3;
@@ -36,9 +35,15 @@ pub struct Args {
     format: Format,
 }
 
-pub fn run(args: &Args, project: &Project) -> Result<ExitCode> {
+pub fn run(args: &Args) -> Result<ExitCode> {
+    let project = &args.history.project()?;
     let test_list = args.tests.as_deref().map(read_test_list).transpose()?;
-    let findings = doctor::examine(args, project, test_list.as_ref())?;
+    let options = CheckOptions {
+        suite: args.suite.clone(),
+        recall_target: args.recall_target.target(),
+        now: args.history.now(),
+    };
+    let findings = doctor::examine(&options, project, test_list.as_ref())?;
     let worst = findings.iter().map(|finding| finding.status).max().unwrap_or(Status::Ok);
     match args.format {
         Format::Json => output::print_json(&json!({ "status": worst, "checks": findings }))?,

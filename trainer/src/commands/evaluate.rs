@@ -5,17 +5,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde::Serialize;
 use serde_json::json;
-use shortlist_console::output::Format;
 use shortlist_console::{note, output};
 use shortlist_core::wording::count;
 use shortlist_core::{Run, wording};
 use shortlist_models::metrics::Metrics;
-use shortlist_models::{Estimate, Strategy};
-use shortlist_project::Project;
+use shortlist_models::{Estimate, Strategy, StrategyChoice};
 
+use super::args::{DataArgs, Format};
 use crate::evaluate::detection_delay::DetectionDelay;
 use crate::evaluate::replay::TestDecisions;
-use crate::evaluate::{DataArgs, EvaluationData, replay};
+use crate::evaluate::{EvaluationData, replay};
 use crate::history::tables::frame;
 use crate::history::tables::frame::Cells;
 
@@ -25,7 +24,7 @@ pub struct Args {
     pub data: DataArgs,
     /// How to rank tests. Several, with commas between, are shown side by side [default: model]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    pub strategy: Vec<Strategy>,
+    pub strategy: Vec<StrategyChoice>,
     /// Show the model and every baseline side by side
     #[arg(long, conflicts_with_all = ["strategy", "decisions"])]
     pub baselines: bool,
@@ -45,7 +44,7 @@ pub struct Args {
 #[derive(Serialize)]
 struct StrategyMetrics {
     #[serde(skip)]
-    strategy: Strategy,
+    strategy: StrategyChoice,
     #[serde(flatten)]
     figures: Metrics,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -53,14 +52,15 @@ struct StrategyMetrics {
     detection_delay: Option<DetectionDelay>,
 }
 
-pub fn run(args: &Args, project: &Project) -> Result<()> {
+pub fn run(args: &Args) -> Result<()> {
+    let project = &args.data.project()?;
     ensure!(args.decisions.is_none() || args.strategy.len() <= 1, "--decisions takes one --strategy");
-    let data = &EvaluationData::open(&args.data, project)?;
+    let data = &EvaluationData::open(&args.data.options()?, project)?;
     data.shortfall.iter().for_each(|shortfall| note!("{shortfall}"));
     let EvaluationData { runs, prior, recall_target, config, .. } = data;
     let strategies = &match &args.strategy[..] {
-        _ if args.baselines => Strategy::usable(runs, prior.is_some()),
-        [] => vec![Strategy::Model],
+        _ if args.baselines => StrategyChoice::usable(runs, prior.is_some()),
+        [] => vec![StrategyChoice::Rank(Strategy::Model)],
         chosen => chosen.to_vec(),
     };
     let schedule =
@@ -109,7 +109,7 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
 
 fn scorecard(
     data: &EvaluationData,
-    strategy: Strategy,
+    strategy: StrategyChoice,
     decisions: &TestDecisions,
     periodic: Option<&[bool]>,
 ) -> StrategyMetrics {

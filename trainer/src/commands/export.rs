@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use shortlist_console::output;
 use shortlist_core::wording::count;
-use shortlist_models::Strategy;
+use shortlist_models::{Strategy, StrategyChoice};
 use shortlist_project::Project;
 
+use super::args::DataArgs;
 use crate::evaluate::curve::CurveAnalysis;
-use crate::evaluate::{DataArgs, EvaluationData, curve};
+use crate::evaluate::{EvaluationData, curve};
 use crate::export::replayed::Parts;
 use crate::export::{Folder, Kind, summaries, training};
 use crate::history::History;
@@ -32,19 +33,21 @@ pub struct Args {
     format: Kind,
 }
 
-pub fn run(args: &Args, project: &Project) -> Result<()> {
+pub fn run(args: &Args) -> Result<()> {
+    let project = &args.data.project()?;
     ensure!(!args.out.is_file(), "{}: is a file; give --out a folder", args.out.display());
     if args.training {
         return write_training_table(args, project);
     }
-    let data = EvaluationData::open(&args.data, project)?.whole()?;
+    let data = EvaluationData::open(&args.data.options()?, project)?.whole()?;
     let folder = Folder::new(&args.out, args.format)?;
     let (mut parts, mut written) = (Parts::new(&data, &folder), Ok(()));
-    let CurveAnalysis { curve, error_analysis, .. } = curve::survey(&data, &[Strategy::Model], |step| {
-        if written.is_ok() {
-            written = parts.add(step);
-        }
-    })?;
+    let CurveAnalysis { curve, error_analysis, .. } =
+        curve::survey(&data, &[StrategyChoice::Rank(Strategy::Model)], |step| {
+            if written.is_ok() {
+                written = parts.add(step);
+            }
+        })?;
     written?;
     let rows = parts.finish()?;
     summaries::write(&folder, &curve, &error_analysis)?;
@@ -65,8 +68,9 @@ fn parse_share(text: &str) -> Result<f64, &'static str> {
 }
 
 fn write_training_table(args: &Args, project: &Project) -> Result<()> {
-    let mut history = History::streamed(project, args.data.history.as_deref(), args.data.reading)?;
-    args.data.shortfall_of(&history, project).map_or(Ok(()), Err)?;
+    let options = args.data.options()?;
+    let mut history = History::streamed(project, options.signals)?;
+    options.check_whole(&history, project)?;
     let (suite, records) = history.take_suite(args.data.suite.as_deref())?;
     let (runs, folder) = (Runs::new(records, &history.spill)?, Folder::new(&args.out, Kind::Parquet)?);
     let rows = training::write(&folder, &suite, &runs, args.pass_share.unwrap_or(1.0))?;

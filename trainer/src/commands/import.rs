@@ -8,7 +8,7 @@ use shortlist_console::output;
 use shortlist_core::DEFAULT_SUITE;
 use shortlist_core::wording::count;
 use shortlist_datasets::RecordFolder;
-use shortlist_project::Project;
+use shortlist_project::{DataPaths, Project};
 
 use crate::history::tables;
 use crate::progress;
@@ -25,9 +25,10 @@ pub struct Args {
     pub suite: String,
 }
 
-pub fn run(args: &Args, project: &Project) -> Result<()> {
+pub fn run(args: &Args) -> Result<()> {
+    let project = Project::here(DataPaths { history: args.history.clone(), model: None })?;
     ensure!(args.tables.is_dir(), "{}: is not a folder of tables", args.tables.display());
-    let history = project.history(args.history.as_deref());
+    let history = project.history().to_owned();
     let (store, bar) = (RecordFolder::new(&history), progress::bar("importing", 0));
     let (mut runs, mut results, mut added) = (0, 0, 0);
     tables::read_each(&args.tables, |mut record, all| {

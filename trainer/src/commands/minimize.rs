@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use shortlist_console::output::Format;
 use shortlist_console::{note, output};
 use shortlist_core::wording::{count, significant};
 use shortlist_project::config::{Budget, Period};
 
+use super::args::Format;
 use crate::evaluate::advice::{amount, amounts};
 use crate::minimize::exact::Answer;
 use crate::minimize::pareto::Front;

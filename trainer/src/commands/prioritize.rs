@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use shortlist_console::output::Format;
 use shortlist_console::{note, output};
 use shortlist_core::wording::{count, some_of};
 use shortlist_project::config::PathPatterns;
 
+use super::args::Format;
 use crate::evaluate::advice::amount;
 use crate::minimize::{Inputs, Matrix, Suite, orders, unmatched};
 

@@ -2,19 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use jiff::{SignedDuration, Timestamp};
-use shortlist_console::output::Format;
 use shortlist_console::{note, output};
 use shortlist_core::{DEFAULT_SUITE, Run};
 use shortlist_datasets::files::write_atomically;
 use shortlist_datasets::tables::times;
-use shortlist_models::Strategy;
-use shortlist_project::Project;
+use shortlist_models::{Strategy, StrategyChoice};
 
+use super::args::{DataArgs, Format};
 use crate::evaluate::advice::{NO_DURATIONS, Prices};
 use crate::evaluate::efficiency::Weights;
-use crate::evaluate::{DataArgs, EvaluationData, efficiency};
+use crate::evaluate::{EvaluationData, efficiency};
 use crate::minimize::Matrix;
 use crate::report::{Report, Request};
 
@@ -27,7 +26,7 @@ pub struct Args {
     data: DataArgs,
     /// Tune a baseline instead of the model
     #[arg(long, value_name = "NAME", default_value = "model")]
-    strategy: Strategy,
+    strategy: StrategyChoice,
     #[command(flatten)]
     prices: Prices,
     /// Show what selection really did from this date or time on [default: since it began]
@@ -55,17 +54,16 @@ fn end_of(text: &str) -> Result<Timestamp, String> {
     Ok(time.checked_add(length).unwrap_or(Timestamp::MAX))
 }
 
-pub fn run(args: &Args, project: &Project) -> Result<()> {
+pub fn run(args: &Args) -> Result<()> {
+    let project = &args.data.project()?;
     let mut window = args.since.unwrap_or(Timestamp::MIN)..args.until.unwrap_or(Timestamp::MAX);
     ensure!(!window.is_empty(), "--since is later than --until");
-    ensure!(
-        !args.strategy.follows_graph(),
-        "`{}` has no recall to tune; the report shows it among the baselines",
-        args.strategy
-    );
+    let Some(strategy) = args.strategy.strategy() else {
+        bail!("`{}` has no recall to tune; the report shows it among the baselines", args.strategy);
+    };
     ensure!(!args.out.is_dir(), "{}: is a folder; give --out the name of a file", args.out.display());
     let coverage = args.coverage.as_deref().map(Matrix::of_coverage).transpose()?;
-    let data = EvaluationData::open(&args.data, project)?.whole()?;
+    let data = EvaluationData::open(&args.data.options()?, project)?.whole()?;
     let Prices { minute_cost, full_run_minutes, .. } = args.prices;
     ensure!(minute_cost.is_none() || full_run_minutes.is_some() || data.has_durations(), NO_DURATIONS);
     if let Some((matrix, path)) = coverage.as_ref().zip(args.coverage.as_ref()) {
@@ -79,9 +77,9 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     window.start =
         args.since.or(data.runs.iter().find(is_under_selection).map(|run| run.time)).unwrap_or(window.start);
     let request = Request {
-        title: title(&project.history(args.data.history.as_deref())),
+        title: title(project.history()),
         flags: flags(args, &data),
-        strategy: args.strategy,
+        strategy,
         prices: args.prices,
         window,
         coverage,
@@ -117,7 +115,7 @@ fn flags(args: &Args, data: &EvaluationData) -> String {
             .map(|path| format!(" --prior {}", if path.as_os_str() == "none" { "none" } else { "FILE" })),
         reading.ignore_distances.then(|| " --ignore-distances".to_owned()),
         recall_target.change_recall.map(|recall| format!(" --change-recall {}", recall.get())),
-        (args.strategy != Strategy::Model).then(|| format!(" --strategy {}", args.strategy)),
+        (args.strategy.strategy() != Some(Strategy::Model)).then(|| format!(" --strategy {}", args.strategy)),
     ];
     flags.into_iter().flatten().collect()
 }

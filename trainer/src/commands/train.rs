@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use shortlist_console::output::Format;
 use shortlist_console::{note, output};
 use shortlist_core::wording::count;
 use shortlist_core::{Record, by_suite};
@@ -13,13 +12,12 @@ use shortlist_datasets::RecordFolder;
 use shortlist_models::{Model, RunLog};
 use shortlist_project::model::files::read_model;
 use shortlist_project::model::pending::oldest_accepted_time;
-use shortlist_project::{HistoryArgs, Project};
 use shortlist_selection::escapes;
 
+use super::args::{Format, HistoryArgs, PriorArgs, SignalArgs};
+use crate::history::History;
 use crate::history::runs::Runs;
-use crate::history::{History, SignalArgs};
 use crate::priors;
-use crate::priors::PriorArgs;
 use crate::train::compaction::Compaction;
 use crate::train::compare::CurrentModel;
 use crate::train::imported_trees::TreeFile;
@@ -51,14 +49,15 @@ pub struct Args {
     pub format: Format,
 }
 
-pub fn run(args: &Args, project: &Project) -> Result<()> {
+pub fn run(args: &Args) -> Result<()> {
+    let project = &args.history.project()?;
     let prior = args.prior.load()?;
     let tree_files = args.trees.iter().map(|path| TreeFile::read(path)).collect::<Result<_>>()?;
-    let (chosen, path) = (args.history.history.as_deref(), project.model(args.history.model.as_deref()));
-    let folder = project.history(chosen);
+    let path = project.model_path();
+    let folder = project.history().to_owned();
     let tends_records = maintenance::lies_in(&path, &folder) && !RecordFolder::new(&folder).is_empty()?;
     let _lock = tends_records.then(|| maintenance::lock(&folder)).transpose()?;
-    let mut history = History::streamed(project, chosen, args.reading)?;
+    let mut history = History::streamed(project, args.reading.signals())?;
     let set_aside = maintenance::set_aside(&history).iter().map(|path| project.display(path)).collect();
     let mut summary = Summary { model: project.display(&path), set_aside, ..Summary::default() };
 
@@ -97,7 +96,7 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
         }
         let (prior, outside) = (priors::unless_it_saw(prior.as_ref(), &runs.outlines), outside.get(&name));
         let winner = compare::train_and_compare(&runs, prior, outside, current_suites.remove(&name))?;
-        let (runs, recall_target) = (runs.outlines, project.suites.config(&name).recall_target);
+        let (runs, recall_target) = (runs.outlines, project.suites.config(&name).policy.recall_target);
         summary.suites.insert(name.clone(), SuiteSummary::new(&runs, &winner, prior, outside, recall_target));
         for_misses.extend(escapes::runs_needed(&runs, newest).flat_map(|run| run.records.clone()));
         let start = oldest_accepted_time(&winner.suite);

@@ -83,7 +83,7 @@ impl SuiteHealth<'_> {
     pub fn durations(&self) -> Finding {
         let results = || self.latest(LATEST_RUNS).iter().flat_map(Run::executed);
         let (lacking, all) = (results().filter(|result| result.seconds.is_none()).count(), results().count());
-        let needs_them = matches!(self.config.budget, Some(Budget::Time(_)));
+        let needs_them = matches!(self.config.policy.budget, Some(Budget::Time(_)));
         let found = format!("{lacking} of the last {} have no duration", count(all, "result"));
         let advice =
             "Without them a slow test counts as much as a quick one. Have the reports give each case's time";

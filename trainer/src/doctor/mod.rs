@@ -16,8 +16,7 @@ use shortlist_project::Project;
 use shortlist_project::config::Config;
 use shortlist_project::model::files::read_model;
 
-use crate::commands::doctor::Args;
-use crate::history::{History, SignalArgs};
+use crate::history::{History, Signals};
 use crate::train::compare::CurrentModel;
 use crate::train::maintenance;
 
@@ -77,16 +76,30 @@ struct SuiteHealth<'a> {
     now: Timestamp,
 }
 
-pub fn examine(args: &Args, project: &Project, test_list: Option<&TestList>) -> Result<Vec<Finding>> {
-    let (chosen, now) = (args.history.history.as_deref(), args.history.now());
-    let mut history = match History::of_project(project, chosen, SignalArgs::default()) {
+/// What `doctor` is to check.
+pub struct CheckOptions {
+    /// Only this suite, if one is named.
+    pub suite: Option<String>,
+    /// Each recall that is set here overrides the configured one.
+    pub recall_target: RecallTarget,
+    /// The time to take as now.
+    pub now: Timestamp,
+}
+
+pub fn examine(
+    options: &CheckOptions,
+    project: &Project,
+    test_list: Option<&TestList>,
+) -> Result<Vec<Finding>> {
+    let now = options.now;
+    let mut history = match History::of_project(project, Signals::Keep) {
         Ok(history) => history,
         Err(cause) => {
             let advice = "With a store, run `shortlist pull --all` first";
             return Ok(vec![Finding::new("history", Status::Problem, format!("{cause:#}"), advice)]);
         }
     };
-    let path = project.model(args.history.model.as_deref());
+    let path = project.model_path();
     let model = read_model(&path, &project.display(&path), |_| true);
     let mut findings = vec![check_history(&history, project, now)?];
     history.records.retain(|record| record.time.duration_since(now) <= RunLog::CLOCK_SKEW);
@@ -99,19 +112,19 @@ pub fn examine(args: &Args, project: &Project, test_list: Option<&TestList>) -> 
         .map(|model| CurrentModel::all_in(model, &history.records, &history.spill))
         .unwrap_or_default();
     let mut suites = runs_by_suite(history.records);
-    for name in project.suites.declared().map(|(name, _)| name).chain(args.suite.as_deref()) {
+    for name in project.suites.declared().map(|(name, _)| name).chain(options.suite.as_deref()) {
         suites.entry(name.to_owned()).or_default();
     }
-    suites.retain(|name, _| args.suite.as_ref().is_none_or(|wanted| wanted == name));
+    suites.retain(|name, _| options.suite.as_ref().is_none_or(|wanted| wanted == name));
     ensure!(test_list.is_none() || suites.len() <= 1, "--tests lists one suite's tests, so pass --suite");
     for (name, runs) in &suites {
         let (config, current_suite) = (project.suites.config(name), current_suites.remove(name));
         let trained_until = current_suite.as_ref().and_then(|known| known.suite.run_log.newest_run());
         let suite = current_suite.map_or_else(|| Ok(untrained(runs)), CurrentModel::brought_up_to_date)?;
-        let recall_target = args.recall_target.or(config.recall_target);
+        let recall_target = options.recall_target.or(config.policy.recall_target);
         let health =
             SuiteHealth { project, config, recall_target, runs, suite, trained_until, test_list, now };
-        let own = health.examine(model.is_ok(), args.recall_target.is_unset());
+        let own = health.examine(model.is_ok(), options.recall_target.is_unset());
         findings.extend(own.into_iter().map(|finding| Finding { suite: Some(name.clone()), ..finding }));
     }
     Ok(findings)
@@ -135,7 +148,7 @@ impl SuiteHealth<'_> {
                 advice,
             )];
         }
-        let has_promise = self.config.budget.is_none() || !is_as_configured;
+        let has_promise = self.config.policy.budget.is_none() || !is_as_configured;
         let findings = [
             has_model.then(|| self.model_age()),
             has_promise.then(|| self.broken_runs()),
@@ -161,7 +174,7 @@ fn check_history(history: &History, project: &Project, now: Timestamp) -> Result
     let future =
         history.records.iter().filter(|record| record.time.duration_since(now) > RunLog::CLOCK_SKEW).count();
     let set_aside = RecordFolder::new(&history.folder).damaged()?;
-    let (status, found, advice) = if project.failed_pull_mark(Some(&history.folder)).exists() {
+    let (status, found, advice) = if project.failed_pull_mark().exists() {
         let found = "the last `shortlist pull` failed, so everything runs".to_owned();
         (Status::Problem, found, "Run `shortlist pull --all` to see why")
     } else if !history.damaged.is_empty() {

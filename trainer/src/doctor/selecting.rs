@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use shortlist_core::Rule;
 use shortlist_core::wording::{count, some_of, span};
 use shortlist_models::{Calibration, Estimate, Measure};
+use shortlist_project::config::SinceFullRun;
 use shortlist_project::describe_calibration;
 
 use super::{Finding, Status, SuiteHealth, grade};
@@ -100,10 +101,10 @@ impl SuiteHealth<'_> {
         };
         let since = |time: Timestamp| time.as_second() - runs[last].0.as_second();
         let is_due = |(before, (time, _)): &(usize, &(Timestamp, bool))| {
-            self.config.full_run_due(Some((since(*time), *before))).is_some()
+            self.config.full_runs.due(Some(SinceFullRun { seconds: since(*time), runs: *before })).is_some()
         };
         let passed_over = runs[last + 1..].iter().enumerate().filter(is_due).count();
-        let periods = since(self.now) as f64 / self.config.full_run_every.as_secs_f64();
+        let periods = since(self.now) as f64 / self.config.full_runs.every.as_secs_f64();
         let found = format!("the last full run{place} was {} ago", span(since(self.now).max(0) as f64));
         if passed_over > 0 {
             let found =

@@ -7,10 +7,10 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 use serde::Serialize;
 use shortlist_models::metrics::{Label, Metrics, TestDecision};
-use shortlist_models::{Recall, RecallTarget, Strategy};
+use shortlist_models::{Recall, RecallTarget, StrategyChoice};
 
 use super::error_analysis::ErrorAnalysis;
-use super::replay::{Cutter, Replay, Step, TestDecisions};
+use super::replay::{CutCache, Replay, Step, TestDecisions};
 use super::{EvaluationData, replay};
 
 const RECALLS: [f64; 12] = [0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995];
@@ -81,7 +81,7 @@ pub struct CurveAnalysis {
 /// The curve is that of the first strategy. `watch` is shown its open loop.
 pub fn survey(
     data: &EvaluationData,
-    strategies: &[Strategy],
+    strategies: &[StrategyChoice],
     mut watch: impl FnMut(&Step<'_>),
 ) -> Result<CurveAnalysis> {
     let asked = data.recall_target.recall.unwrap_or(Recall::DEFAULT).get();
@@ -91,13 +91,13 @@ pub fn survey(
     let recall_target = |recall: f64| RecallTarget { recall: recall.try_into().ok(), ..data.recall_target };
     let replay = data.replay(recalls.len() + 1);
 
-    let mut open: Vec<(Cutter, Vec<Vec<bool>>)> =
-        recalls.iter().map(|recall| (Cutter::new(recall_target(*recall)), Vec::new())).collect();
+    let mut open: Vec<(CutCache, Vec<Vec<bool>>)> =
+        recalls.iter().map(|recall| (CutCache::new(recall_target(*recall)), Vec::new())).collect();
     let (decisions, model) = replay.open_loop(strategies, |step| {
         let scores: Vec<f64> = step.decisions.iter().map(|decision| decision.score).collect();
-        for (cutter, selected) in &mut open {
+        for (cache, selected) in &mut open {
             let of_run =
-                replay::cut_scores(step.matrix, &scores, cutter.cut(&step.model.rankers[0], step.model));
+                replay::cut_scores(step.matrix, &scores, cache.cut(&step.model.rankers[0], step.model));
             selected.push(of_run.iter().map(|decision| decision.selected).collect());
         }
         watch(step);
@@ -107,7 +107,7 @@ pub fn survey(
     let labels = data.labels_between(&periodic);
     let (pace, broken_runs) =
         (Pace::new(data, &periodic, &labels), model.rankers[0].calibration.broken_runs());
-    let setting = |(recall, (_, selected)): (f64, (Cutter, Vec<Vec<bool>>))| {
+    let setting = |(recall, (_, selected)): (f64, (CutCache, Vec<Vec<bool>>))| {
         let replay = Replay { recall_target: recall_target(recall), bar: replay.bar.clone(), ..replay };
         let mut error_analysis = (recall == asked).then(ErrorAnalysis::default);
         let (open, broken_runs_needed) =

@@ -9,7 +9,7 @@ use shortlist_core::wording::some_of;
 use shortlist_core::{Run, TestResult};
 use shortlist_models::cut::{Cut, Reason, Scored};
 use shortlist_models::metrics::TestDecision;
-use shortlist_models::{RULE_SCORE, cut};
+use shortlist_models::{RULE_SCORE, cost, cut};
 
 use super::replay::TestDecisions;
 use super::{EvaluationData, advice, test_records};
@@ -82,7 +82,7 @@ pub fn compare(
     let records = test_records::of(&data.runs);
     let seconds: HashMap<&str, f32> =
         records.iter().filter_map(|own| Some((&*own.test, own.seconds?))).collect();
-    let cost = |test: &str| cut::cost(seconds.get(test).copied());
+    let cost = |test: &str| cost::planned(seconds.get(test).copied());
     let mut in_cover = vec![false; matrix.tests.len()];
     let problem = matrix.problem(matrix.tests.iter().map(|test| cost(test)).collect()).merged();
     greedy::cover(&problem).into_iter().for_each(|test| in_cover[test] = true);

@@ -9,7 +9,6 @@ use serde::Serialize;
 use shortlist_booster::TreeEnsemble;
 use shortlist_core::Name;
 use shortlist_features::{Feature, TestStatus};
-use shortlist_models::cut::Cut;
 use shortlist_models::metrics::{Label, TestDecision};
 use shortlist_models::{Estimate, Factor};
 
@@ -110,7 +109,7 @@ impl ErrorAnalysis {
     }
 
     fn note_misses(&mut self, step: &Step<'_>, labels: &[Label]) {
-        let Step { run, matrix, decisions, cut: Cut::Score(cutoff), .. } = *step else { return };
+        let Step { run, matrix, decisions, cutoff: Some(cutoff), .. } = *step else { return };
         let new_failures =
             || labels.iter().zip(decisions).enumerate().filter(|(_, (label, _))| label.new_failure);
         let missed: Vec<usize> =

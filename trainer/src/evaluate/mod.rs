@@ -9,8 +9,6 @@ pub mod production;
 pub mod replay;
 pub mod test_records;
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use replay::{Replay, TestDecisions};
 use shortlist_console::note;
@@ -18,41 +16,36 @@ use shortlist_core::wording::count;
 use shortlist_core::{Run, assemble};
 use shortlist_models::metrics::{Label, Metrics};
 use shortlist_models::{Prior, RecallTarget, metrics};
+use shortlist_project::Project;
 use shortlist_project::config::Config;
 use shortlist_project::model::files::read_model;
-use shortlist_project::{Project, RecallArgs};
 
-use crate::history::{History, SignalArgs};
-use crate::priors::PriorArgs;
+use crate::history::{History, Signals};
 use crate::train::maintenance;
 use crate::{priors, progress};
 
-#[derive(Default, clap::Args)]
-pub struct DataArgs {
-    /// A folder of records or of tables [default: .shortlist]
-    #[arg(long, value_name = "DIR")]
-    pub history: Option<PathBuf>,
-    /// The suite to replay, where the history has several
-    #[arg(long, value_name = "NAME")]
+/// Which history to replay, and how.
+#[derive(Default)]
+pub struct DataOptions {
+    /// The suite, where the history has several.
     pub suite: Option<String>,
-    #[command(flatten)]
-    pub recall_target: RecallArgs,
-    #[command(flatten)]
-    pub reading: SignalArgs,
-    #[command(flatten)]
-    pub prior: PriorArgs,
-    /// Go on though the history lacks many records that the model beside it was trained on
-    #[arg(long)]
+    /// Each recall that is set here overrides the configured one.
+    pub recall_target: RecallTarget,
+    /// Whether to use the history's distances and coverage.
+    pub signals: Signals,
+    /// The prior to start from.
+    pub prior: Option<Prior>,
+    /// Whether to go on though the history lacks many records that the model beside it was trained on.
     pub allow_shrink: bool,
 }
 
-impl DataArgs {
-    /// See [`EvaluationData::shortfall`].
-    pub fn shortfall_of(&self, history: &History, project: &Project) -> Option<anyhow::Error> {
-        let model = read_model(&history.folder.join("model.bin"), "", |_| true)
-            .ok()
-            .filter(|_| !self.allow_shrink)?;
-        maintenance::check_whole(history, &model, project).err()
+impl DataOptions {
+    /// Fails if the history lacks many records that the model beside it was trained on.
+    pub fn check_whole(&self, history: &History, project: &Project) -> Result<()> {
+        match read_model(&history.folder.join("model.bin"), "", |_| true) {
+            Ok(model) if !self.allow_shrink => maintenance::check_whole(history, &model, project),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -73,11 +66,10 @@ pub struct EvaluationData {
 }
 
 impl EvaluationData {
-    pub fn open(args: &DataArgs, project: &Project) -> Result<Self> {
-        let prior = args.prior.load()?;
-        let mut history = History::of_project(project, args.history.as_deref(), args.reading)?;
-        let shortfall = args.shortfall_of(&history, project);
-        let (suite, records) = history.take_suite(args.suite.as_deref())?;
+    pub fn open(options: &DataOptions, project: &Project) -> Result<Self> {
+        let mut history = History::of_project(project, options.signals)?;
+        let shortfall = options.check_whole(&history, project).err();
+        let (suite, records) = history.take_suite(options.suite.as_deref())?;
         let runs = assemble(records);
         let mut labels = metrics::labels(&runs);
         labels.iter_mut().zip(&runs).filter(|(_, run)| run.selective).for_each(|(labels, _)| labels.clear());
@@ -88,8 +80,8 @@ impl EvaluationData {
         }
         let config = project.suites.config(&suite).clone();
         Ok(Self {
-            prior: priors::unless_it_saw(prior.as_ref(), &runs).cloned(),
-            recall_target: args.recall_target.or(config.recall_target),
+            prior: priors::unless_it_saw(options.prior.as_ref(), &runs).cloned(),
+            recall_target: options.recall_target.or(config.policy.recall_target),
             first: metrics::first_scored(runs.len()),
             suite,
             runs,

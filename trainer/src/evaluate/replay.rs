@@ -4,39 +4,53 @@ use anyhow::Result;
 use indicatif::ProgressBar;
 use shortlist_core::{Run, TestResult};
 use shortlist_features::Candidate;
-use shortlist_models::cut::Cut;
+use shortlist_models::cut::{self, Cut};
 use shortlist_models::metrics::TestDecision;
 use shortlist_models::{
-    Calibration, FeatureMatrix, Learner, Prior, RULE_SCORE, Ranker, RecallTarget, Strategy, SuiteModel, cut,
+    Affected, Calibration, FeatureMatrix, Learner, Prior, RULE_SCORE, Ranker, RecallTarget, Strategy,
+    StrategyChoice, SuiteModel,
 };
-use shortlist_project::config::Config;
+use shortlist_project::config::{Config, SinceFullRun};
+use shortlist_selection::rules::{self, Caller, Facts, FullRunClock};
 
 /// One list for each run, with one decision for each test that ran in it.
 pub type TestDecisions = Vec<Vec<TestDecision>>;
 
-/// For each run, whether it is a periodic full one.
+/// For each run, whether it is a periodic full one, when every tenth is.
 pub fn every_tenth(runs: &[Run]) -> Vec<bool> {
     (0..runs.len()).map(|step| step.is_multiple_of(10)).collect()
 }
 
-/// As [`every_tenth`], by the configuration's clocks and sample.
+/// For each run, whether the rules make it a periodic full one under this configuration.
 pub fn as_configured(runs: &[Run], config: &Config) -> Vec<bool> {
-    let mut last: Option<(i64, usize)> = None;
-    let is_full = |(step, run): (usize, &Run)| {
-        let now = run.time.as_second();
-        // Unknown changes would all draw the same lot.
-        let name = if run.change.is_empty() { &run.name } else { &run.branch };
-        let since = last.map(|(time, full_step)| (now - time, step - full_step - 1));
-        let is_full = config.full_run_due(since).is_some() || config.samples(name, &run.change);
-        last = if is_full { Some((now, step)) } else { last };
-        is_full
-    };
-    runs.iter().enumerate().map(is_full).collect()
+    let mut is_full = Vec::with_capacity(runs.len());
+    let mut last_full: Option<usize> = None;
+    for (step, run) in runs.iter().enumerate() {
+        let since_last = last_full.map(|last| SinceFullRun {
+            seconds: run.time.as_second() - runs[last].time.as_second(),
+            runs: step - last - 1,
+        });
+        // Unknown changes on one branch would all be sampled alike, so each run's name stands in for the branch.
+        let branch = if run.change.is_empty() { &run.name } else { &run.branch };
+        let facts = Facts {
+            full_run_clocks: vec![FullRunClock { variant: None, since_last }],
+            ..Facts::of_push(config, run.time, branch, &run.change)
+        };
+        is_full.push(rules::first_that_applies(Caller::Replay, &facts).is_some());
+        if is_full[step] {
+            last_full = Some(step);
+        }
+    }
+    is_full
 }
 
+/// A history to walk through, and what to select for.
 pub struct Replay<'a> {
+    /// Oldest first.
     pub runs: &'a [Run],
+    /// It must not have been trained on these runs.
     pub prior: Option<&'a Prior>,
+    /// Where the rankings are cut.
     pub recall_target: RecallTarget,
     /// Moves by one for each run.
     pub bar: ProgressBar,
@@ -44,85 +58,164 @@ pub struct Replay<'a> {
 
 /// A run as the first strategy has just decided it.
 pub struct Step<'a> {
+    /// The run's place in the history.
     pub index: usize,
+    /// The run, with all its results.
     pub run: &'a Run,
+    /// The model as it stood before the run.
     pub model: &'a SuiteModel,
+    /// The features of the tests that ran.
     pub matrix: &'a FeatureMatrix,
-    pub cut: Cut,
+    /// The lowest score that ran, unless everything did.
+    pub cutoff: Option<f64>,
+    /// One for each test that ran.
     pub decisions: &'a [TestDecision],
 }
 
 impl Replay<'_> {
-    /// Each strategy's decisions, had it seen every outcome afterwards, and the model at the end.
+    /// Each choice's decisions, had it seen every outcome afterwards, and the model at the end.
     pub fn open_loop(
         &self,
-        strategies: &[Strategy],
+        choices: &[StrategyChoice],
         mut watch: impl FnMut(&Step<'_>),
     ) -> Result<(Vec<TestDecisions>, SuiteModel)> {
-        let mut decisions = vec![TestDecisions::new(); strategies.len()];
-        let mut cutters = vec![Cutter::new(self.recall_target); strategies.len()];
-        let mut learner = Learner::new(strategies, self.prior);
+        let mut decisions = vec![TestDecisions::new(); choices.len()];
+        let mut deciders =
+            Vec::from_iter(choices.iter().map(|choice| Decider::new(*choice, self.recall_target)));
+        let mut learner = self.learner(choices);
         learner.walk(self.runs, |model, run| {
-            let (index, matrix) = (decisions[0].len(), &feature_matrix(model, run));
-            for ((ranker, decisions), cutter) in model.rankers.iter().zip(&mut decisions).zip(&mut cutters) {
-                decisions.push(decide(ranker, matrix, cutter.cut(ranker, model)));
+            let matrix = &feature_matrix(model, run);
+            for (place, decider) in deciders.iter_mut().enumerate() {
+                let (of_run, cutoff) = decider.decide(model, run, matrix);
+                if place == 0 {
+                    watch(&Step {
+                        index: decisions[0].len(),
+                        run,
+                        model,
+                        matrix,
+                        cutoff,
+                        decisions: &of_run,
+                    });
+                }
+                decisions[place].push(of_run);
             }
-            watch(&Step { index, run, model, matrix, cut: cutters[0].cut, decisions: &decisions[0][index] });
             self.bar.inc(1);
             None
         })?;
         Ok((decisions, learner.into_model()))
     }
 
-    /// A strategy's decisions, had it seen only the outcomes of the tests that it ran.
+    /// A choice's decisions, had it seen only the outcomes of the tests that it ran.
+    ///
+    /// `periodic` says for each run whether it is a periodic full one.
     pub fn closed_loop(
         &self,
-        strategy: Strategy,
+        choice: StrategyChoice,
         periodic: &[bool],
         mut watch: impl FnMut(&Step<'_>),
     ) -> Result<TestDecisions> {
-        let (mut decisions, mut cutter) = (TestDecisions::new(), Cutter::new(self.recall_target));
-        Learner::new(&[strategy], self.prior).walk(self.runs, |model, run| {
-            let (index, ranker, matrix) = (decisions.len(), &model.rankers[0], &feature_matrix(model, run));
-            let cut = if periodic[index] { Cut::Everything } else { cutter.cut(ranker, model) };
-            let of_run = decide(ranker, matrix, cut);
-            watch(&Step { index, run, model, matrix, cut, decisions: &of_run });
-            let seen = (cut != Cut::Everything).then(|| selected_part(run, &of_run));
+        let mut decisions = TestDecisions::new();
+        let mut decider = Decider::new(choice, self.recall_target);
+        self.learner(&[choice]).walk(self.runs, |model, run| {
+            let index = decisions.len();
+            let matrix = &feature_matrix(model, run);
+            let (mut of_run, mut cutoff) = decider.decide(model, run, matrix);
+            if periodic[index] {
+                cutoff = None;
+                for decision in &mut of_run {
+                    decision.selected = true;
+                }
+            }
+            watch(&Step { index, run, model, matrix, cutoff, decisions: &of_run });
+            let seen = if cutoff.is_some() { Some(selected_part(run, &of_run)) } else { None };
             decisions.push(of_run);
             self.bar.inc(1);
             seen
         })?;
         Ok(decisions)
     }
+
+    fn learner(&self, choices: &[StrategyChoice]) -> Learner<'_> {
+        let strategies: Vec<Strategy> = choices.iter().filter_map(|choice| choice.strategy()).collect();
+        Learner::new(&strategies, self.prior)
+    }
 }
 
-/// Most runs leave the calibration as it was, so the cut for a promise is worked out only when that moves.
+/// Decides one run after another by one policy.
+enum Decider {
+    Recall(Strategy, CutCache),
+    Affected(Affected),
+}
+
+impl Decider {
+    fn new(choice: StrategyChoice, recall_target: RecallTarget) -> Self {
+        match choice {
+            StrategyChoice::Rank(strategy) => Self::Recall(strategy, CutCache::new(recall_target)),
+            StrategyChoice::Affected(affected) => Self::Affected(affected),
+        }
+    }
+
+    /// One decision for each test that ran, and the cutoff, unless everything runs.
+    fn decide(
+        &mut self,
+        model: &SuiteModel,
+        run: &Run,
+        matrix: &FeatureMatrix,
+    ) -> (Vec<TestDecision>, Option<f64>) {
+        match self {
+            Self::Recall(strategy, cache) => {
+                let Some(ranker) = model.ranker(Some(*strategy)) else { return (Vec::new(), None) };
+                let cut = cache.cut(ranker, model);
+                (decide(ranker, matrix, cut), cut.cutoff())
+            }
+            Self::Affected(affected) => {
+                let scored = cut::scored(matrix, &affected.scores(matrix));
+                // A replay selects from the first broken run on, as it does under a recall target at the earliest.
+                let has_started = model.state.broken_runs() > 0;
+                let decision = |(index, result): (usize, &TestResult)| {
+                    let reason =
+                        scored[index].rule.unwrap_or_else(|| affected.reason(matrix, index, &result.into()));
+                    TestDecision { score: scored[index].score, selected: reason.runs() || !has_started }
+                };
+                (run.executed().enumerate().map(decision).collect(), has_started.then_some(Affected::CUTOFF))
+            }
+        }
+    }
+}
+
+/// Most runs leave the calibration as it was, so the cut for a recall target is worked out only when that moves.
 #[derive(Clone)]
-pub struct Cutter {
+pub struct CutCache {
     recall_target: RecallTarget,
-    basis: (Calibration, bool),
+    calibration: Calibration,
+    is_selecting: bool,
     cut: Cut,
 }
 
-impl Cutter {
+impl CutCache {
+    /// It starts as an empty calibration leaves it, with everything running.
     pub fn new(recall_target: RecallTarget) -> Self {
-        Self { recall_target, basis: Default::default(), cut: Cut::Everything }
+        Self { recall_target, calibration: Calibration::default(), is_selecting: false, cut: Cut::Everything }
     }
 
+    /// The same as [`Ranker::cut`].
     pub fn cut(&mut self, ranker: &Ranker, model: &SuiteModel) -> Cut {
         let is_selecting = model.run_log.is_selecting();
-        if self.basis.1 != is_selecting || self.basis.0 != ranker.calibration {
-            self.basis = (ranker.calibration.clone(), is_selecting);
+        if self.is_selecting != is_selecting || self.calibration != ranker.calibration {
+            self.calibration = ranker.calibration.clone();
+            self.is_selecting = is_selecting;
             self.cut = ranker.cut(self.recall_target, &model.run_log);
         }
         self.cut
     }
 }
 
+/// The features of the tests that ran in a run, as they stood before it.
 pub fn feature_matrix(model: &SuiteModel, run: &Run) -> FeatureMatrix {
     model.feature_matrix(run.into(), &run.executed().map(Candidate::from).collect::<Vec<_>>())
 }
 
+/// Scores the tests and cuts the ranking. Until the ranker has trees, every test counts as one that must run.
 pub fn decide(ranker: &Ranker, matrix: &FeatureMatrix, cut: Cut) -> Vec<TestDecision> {
     let mut scores = ranker.scores(matrix);
     if !ranker.is_fitted() {
@@ -131,8 +224,11 @@ pub fn decide(ranker: &Ranker, matrix: &FeatureMatrix, cut: Cut) -> Vec<TestDeci
     cut_scores(matrix, &scores, cut)
 }
 
+/// Cuts a ranking, with no `min_tests`.
+///
+/// Which tests are the top few depends on which tests the run holds. A broken build stops early, so that would
+/// leak its outcome.
 pub fn cut_scores(matrix: &FeatureMatrix, scores: &[f64], cut: Cut) -> Vec<TestDecision> {
-    // No top few: they depend on which tests the run holds, and a broken build stops early.
     let reasons = cut::select(&cut::scored(matrix, scores), cut, 0);
     scores
         .iter()

@@ -3,7 +3,6 @@
 use anyhow::Result;
 use shortlist_core::TestResult;
 use shortlist_features::{FEATURE_COUNT, Feature, TestStatus};
-use shortlist_models::cut::Cut;
 use shortlist_models::metrics;
 use shortlist_models::metrics::{Label, TestDecision};
 
@@ -50,7 +49,10 @@ impl<'a> Parts<'a> {
         }
     }
 
-    pub fn add(&mut self, Step { index: step, model, matrix, cut, decisions, .. }: &Step<'_>) -> Result<()> {
+    pub fn add(
+        &mut self,
+        Step { index: step, model, matrix, cutoff, decisions, .. }: &Step<'_>,
+    ) -> Result<()> {
         let ranker = &model.rankers[0];
         for (index, result) in self.data.runs[*step].executed().enumerate() {
             let (standing, decision) = (matrix.statuses[index], decisions[index]);
@@ -65,7 +67,7 @@ impl<'a> Parts<'a> {
                 standing,
                 decision,
                 risk: has_risk.then(|| decision.score * ranker.cost(matrix.expected_seconds[index])),
-                cutoff: if let Cut::Score(cutoff) = cut { Some(*cutoff) } else { None },
+                cutoff: *cutoff,
                 features: std::array::from_fn(|feature| matrix.rows[[index, feature]]),
             });
         }

@@ -18,11 +18,14 @@ use spill::{ROWS_IN_MEMORY, SpillFile};
 /// Records that are read side by side.
 const AT_A_TIME: usize = 8;
 
-#[derive(Clone, Copy, Debug, Default, clap::Args)]
-pub struct SignalArgs {
-    /// Leave out the history's dependency distances and coverage, so that `select` needs none
-    #[arg(long)]
-    pub ignore_distances: bool,
+/// What to do with the dependency distances and the coverage that a history's records hold.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Signals {
+    /// Learn from them.
+    #[default]
+    Keep,
+    /// Leave them out, so that `select` needs none.
+    Ignore,
 }
 
 #[derive(Default)]
@@ -46,17 +49,17 @@ impl History {
     }
 
     /// The records that the project trusts, under their tests' present names.
-    pub fn of_project(project: &Project, chosen: Option<&Path>, args: SignalArgs) -> Result<Self> {
-        Self::within(usize::MAX, project, chosen, args)
+    pub fn of_project(project: &Project, signals: Signals) -> Result<Self> {
+        Self::within(usize::MAX, project, signals)
     }
 
     /// As [`Self::of_project`], in little memory. Take its runs from [`Runs`](runs::Runs).
-    pub fn streamed(project: &Project, chosen: Option<&Path>, args: SignalArgs) -> Result<Self> {
-        Self::within(ROWS_IN_MEMORY, project, chosen, args)
+    pub fn streamed(project: &Project, signals: Signals) -> Result<Self> {
+        Self::within(ROWS_IN_MEMORY, project, signals)
     }
 
-    fn within(rows: usize, project: &Project, chosen: Option<&Path>, args: SignalArgs) -> Result<Self> {
-        let (mut folder, local) = (project.history(chosen), project.local_history(chosen));
+    fn within(rows: usize, project: &Project, signals: Signals) -> Result<Self> {
+        let (mut folder, local) = (project.history().to_owned(), project.local_history());
         if !tables::are_in(&folder) && RecordFolder::new(&folder).is_empty()? && local.exists() {
             note!(
                 "CI has recorded nothing here, so this machine's own runs in {} are used",
@@ -66,7 +69,7 @@ impl History {
         }
         let prepare = |record: &mut Record| {
             record.rename_tests(&project.suites.config(&record.key.suite).renamed);
-            if args.ignore_distances {
+            if signals == Signals::Ignore {
                 (record.has_user_distances, record.signals) = (false, ComputedSignals::default());
                 record.results.iter_mut().for_each(|result| (result.distance, result.reach) = (None, None));
             }

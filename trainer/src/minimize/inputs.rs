@@ -9,7 +9,7 @@ use shortlist_console::note;
 use shortlist_core::wording::{count, some_of};
 use shortlist_datasets::tables::columns;
 use shortlist_graph::coverage::{PerTestCoverage, SHARED};
-use shortlist_models::cut;
+use shortlist_models::cost;
 
 use super::Problem;
 use super::mutants::Mutants;
@@ -158,7 +158,7 @@ impl Inputs {
             note!("the mean duration stands in for that of {}", count(all.tests.len() - known.len(), "test"));
         }
         let mut problem = all.problem(
-            all.tests.iter().map(|test| cut::cost(all.seconds.get(test).copied().or(mean))).collect(),
+            all.tests.iter().map(|test| cost::planned(all.seconds.get(test).copied().or(mean))).collect(),
         );
         let (lines, mutants) = problem.weights.split_at_mut(covered_elements);
         [lines, mutants].into_iter().for_each(|weights| weights.fill(1.0 / weights.len() as f64));

@@ -9,9 +9,9 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
 use shortlist_core::DEFAULT_SUITE;
-use shortlist_models::Strategy;
 use shortlist_models::metrics::Metrics;
 use shortlist_models::metrics::apfd::Apfd;
+use shortlist_models::{Strategy, StrategyChoice};
 use shortlist_project::Project;
 
 use crate::evaluate::advice::{Advice, Prices};
@@ -76,11 +76,11 @@ struct StrategyResult {
 impl Report {
     pub fn new(data: &EvaluationData, request: Request, project: &Project) -> Result<Self> {
         let EvaluationData { suite, runs, labels, first, .. } = data;
-        let mut strategies = Strategy::usable(runs, data.prior.is_some());
-        strategies.retain(|strategy| *strategy != request.strategy);
-        strategies.insert(0, request.strategy);
+        let mut strategies = StrategyChoice::usable(runs, data.prior.is_some());
+        strategies.retain(|strategy| strategy.strategy() != Some(request.strategy));
+        strategies.insert(0, StrategyChoice::Rank(request.strategy));
         let CurveAnalysis { curve, error_analysis, decisions } = curve::survey(data, &strategies, |_| {})?;
-        let result = |(strategy, decisions): (&Strategy, &TestDecisions)| StrategyResult {
+        let result = |(strategy, decisions): (&StrategyChoice, &TestDecisions)| StrategyResult {
             strategy: strategy.to_string(),
             figures: data.figures(decisions),
             order: Apfd::mean(&labels[*first..], &decisions[*first..]),
@@ -93,7 +93,7 @@ impl Report {
             suite: suite.clone(),
             strategy: request.strategy.to_string(),
             config_table: has_table.then(|| format!("[suite.{}]", toml_key(suite))),
-            has_budget: data.config.budget.is_some(),
+            has_budget: data.config.policy.budget.is_some(),
             runs: runs.len(),
             prior: data.prior.is_some(),
             prices: request.prices,

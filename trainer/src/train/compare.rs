@@ -55,8 +55,7 @@ pub fn train_and_compare(
     outside: Option<&ImportedTrees>,
     current_suite: Option<CurrentModel<'_>>,
 ) -> Result<TrainedSuite> {
-    let mut strategies = Strategy::usable(&runs.outlines, prior.is_some());
-    strategies.retain(|strategy| !strategy.follows_graph());
+    let strategies = Strategy::usable(&runs.outlines, prior.is_some());
     let mut learner = Learner::new(&strategies, prior);
     outside.into_iter().for_each(|trees| learner.take_in(trees));
     let bar = progress::bar("training", runs.outlines.len());

@@ -7,8 +7,6 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use shortlist_core::Record;
-use shortlist_models::cut::Reason;
-use shortlist_selection::Plan;
 
 use crate::support::{Output, Sandbox, program};
 
@@ -100,14 +98,25 @@ impl Project {
 
     /// Makes a plan skip this many tests, spread evenly. Gives the outcomes that the others should have.
     pub fn skip_in_plan(&self, path: &str, tests: usize) -> Vec<String> {
-        let mut plan = Plan::read(&self.path(path)).unwrap();
-        let mut planned = plan.take_tests();
-        planned.sort_by(|a, b| a.test.cmp(&b.test));
+        let mut plan: serde_json::Value = serde_json::from_str(&self.read(path)).unwrap();
+        let mut planned: Vec<serde_json::Value> = serde_json::from_value(plan["selected"].take()).unwrap();
+        planned.sort_by(|a, b| a["test"].as_str().cmp(&b["test"].as_str()));
         let step = planned.len() / tests;
-        planned.iter_mut().step_by(step).for_each(|test| test.reason = Reason::BelowCutoff);
-        plan.set_tests(planned);
-        self.write(path, serde_json::to_vec(&plan).unwrap());
-        plan.selected.iter().map(|test| format!("{} passed", test.test)).collect()
+        let (mut selected, mut skipped) = (Vec::new(), Vec::new());
+        for (place, mut test) in planned.into_iter().enumerate() {
+            if place % step == 0 {
+                test["reason"] = "below_cutoff".into();
+                skipped.push(test);
+            } else {
+                selected.push(test);
+            }
+        }
+        let outcomes =
+            selected.iter().map(|test| format!("{} passed", test["test"].as_str().unwrap())).collect();
+        plan["selected"] = selected.into();
+        plan["skipped"] = skipped.into();
+        self.write(path, plan.to_string());
+        outcomes
     }
 
     pub fn last_record(&self) -> Record {

@@ -11,7 +11,7 @@ fn jobs_take_the_refreshed_model_until_the_night(forge: &Forge) {
     for _ in 0..2 {
         forge.on_main("push").sh(record).ok();
         forge.wait(1);
-        forge.on_main("schedule").sh("shortlist refresh --at NOW").ok().says("folded 1 run");
+        forge.on_main("schedule").sh("shortlist refresh --at NOW").ok().says("added 1 run");
         pull().says("the refreshed model and 0 new records");
     }
     forge.on_main("schedule").train().ok().says("3 runs");

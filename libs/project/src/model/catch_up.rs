@@ -1,116 +1,155 @@
-//! Folds into one suite the records that came after the model, as one job must see them.
+//! Updates one suite with the records that came after the model, as one job must see them.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use jiff::Timestamp;
 use shortlist_core::wording::count;
 use shortlist_core::{Record, Rule};
 use shortlist_datasets::{Origin, RecordFolder};
-use shortlist_models::{Model, RunLog, SuiteModel};
+use shortlist_models::{IngestedRecords, Model, RunLog, SuiteModel};
 
 use super::pending::{PendingRecords, RecordFile, check_archives, oldest_accepted_time};
 use crate::job_context::JobContext;
-use crate::project::{HistoryArgs, Project};
+use crate::project::Project;
 
-pub struct CatchingUp<'a> {
-    pub suite_name: &'a str,
-    pub args: &'a HistoryArgs,
-    pub project: &'a Project,
-    pub context: &'a JobContext,
-    pub now: Timestamp,
-    /// Of a tail that is too long, it folds in the newest part instead of none.
-    pub takes_newest: bool,
+/// Why a model may be wrong about the latest runs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Staleness {
+    /// The rule under which everything then runs.
+    pub rule: Rule,
+    /// The cause and its remedy, in words.
+    pub reason: String,
 }
 
-impl CatchingUp<'_> {
-    /// The suite, and the code and the reason of any gap in what it knows.
-    ///
-    /// Of this CI run's other jobs only failures count: a pass in one leg of a matrix must not
-    /// excuse a test, or a full run, in the next.
-    pub fn with(&self, model: &mut Model) -> (SuiteModel, Option<(Rule, String)>) {
-        let Self { suite_name, args, project, context, now, .. } = *self;
-        let (history, mut pending) = (project.history(args.history.as_deref()), PendingRecords::default());
-        let own = context.pull_request().map(Origin::Fork);
-        let files = pending
-            .list(&history, |origin| project.suites.store_config.trusts(origin) || Some(origin) == own);
-        pending.unless_failed(check_archives(&history, model, &files));
-        let trained_runs = model.training_of(suite_name).map_or(0, |training| training.runs);
-        let mut suite = model.suites.remove(suite_name).unwrap_or_default();
-        if let Err(reason) = self.gather(&mut pending, files, &suite, model) {
-            return (suite, Some((Rule::Backlog, reason)));
-        }
+/// What to do when the pending records hold more results than `max_backlog`.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Backlog {
+    /// Read none of them, and say that the model is stale.
+    Refuse,
+    /// Read as many of the newest as `max_backlog` allows.
+    TakeNewest,
+}
 
-        let attempt = context.ci.attempt.unwrap_or(1);
-        let run = context.ci.run.as_deref().map(|run| context.origin().qualify(run));
-        let has_own_run =
-            run.as_ref().is_some_and(|run| suite.run_log.has_part_since(run, attempt, trained_runs));
-        let mut distrusted = HashSet::new();
-        for head in &mut pending.heads {
-            let is_from_future = head.time.duration_since(now) > RunLog::CLOCK_SKEW;
-            let is_own_run = [&run, &context.ci.run].iter().any(|run| run.as_ref() == Some(&head.key.run));
-            if is_from_future || is_own_run && head.key.attempt == attempt {
-                distrusted.insert(head.id.clone());
-            }
-            head.time = if is_from_future { now } else { head.time };
-        }
-        let keep = |record: Record| {
-            if distrusted.contains(&record.id) { record.only_failures() } else { Some(record) }
-        };
-        let runs = pending.take_runs(suite_name);
-        pending.visit(&runs, project.suites.config(suite_name), keep, |run| suite.update(&run));
-        let late = has_own_run.then(|| {
-            let reason = "`shortlist refresh` has folded in another job of this run, whose passes must not count here; \
-                          give it a longer --settle";
-            (Rule::LateJob, reason.to_owned())
-        });
-        (suite, pending.problem().map(|problem| (Rule::UnreadableRecord, problem)).or(late))
+/// Takes the suite out of the model, and updates it with the pending records.
+pub(super) fn apply_pending_records(
+    model: &mut Model,
+    suite_name: &str,
+    project: &Project,
+    job: &JobContext,
+    backlog: Backlog,
+) -> (SuiteModel, Option<Staleness>) {
+    let mut pending = PendingRecords::default();
+    // A fork's records count for its own pull request, even where they are not trusted for others.
+    let own_fork = job.pull_request().map(Origin::Fork);
+    let counts = |origin| project.suites.store_config.trusts(origin) || Some(origin) == own_fork;
+    let files = pending.list(project.history(), counts);
+    pending.unless_failed(check_archives(project.history(), model, &files));
+
+    let trained_runs = model.training_of(suite_name).map_or(0, |training| training.runs);
+    let mut suite = model.suites.remove(suite_name).unwrap_or_default();
+    let search = Search { suite_name, suite: &suite, ingested: &model.ingested, project, job };
+    if let Err(reason) = search.add_headers(&mut pending, files, backlog) {
+        return (suite, Some(Staleness { rule: Rule::Backlog, reason }));
     }
 
-    /// Fills the tail, or says that it is too long. The branch's own records, and a laptop's, are not counted.
-    fn gather(
+    let has_own_run = job.ci.run.as_deref().is_some_and(|run| {
+        suite.run_log.has_part_since(&job.origin().qualify(run), job.ci.attempt.unwrap_or(1), trained_runs)
+    });
+    let distrusted = distrust_passes(&mut pending, job);
+    let keep =
+        |record: Record| if distrusted.contains(&record.id) { record.only_failures() } else { Some(record) };
+    let runs = pending.take_runs(suite_name);
+    pending.visit(&runs, project.suites.config(suite_name), keep, |run| suite.update(&run));
+
+    let staleness = if let Some(reason) = pending.problem() {
+        Some(Staleness { rule: Rule::UnreadableRecord, reason })
+    } else if has_own_run {
+        let reason = "`shortlist refresh` has taken in another job of this run, whose passes must not count here; \
+                      give it a longer --settle";
+        Some(Staleness { rule: Rule::LateJob, reason: reason.to_owned() })
+    } else {
+        None
+    };
+    (suite, staleness)
+}
+
+/// The ids of the records of which only the failures count. A record from the future is also dated back to now.
+///
+/// The other jobs of this CI run are among them: a pass in one variant must not excuse a test in the next.
+fn distrust_passes(pending: &mut PendingRecords, job: &JobContext) -> HashSet<String> {
+    let own_names =
+        Vec::from_iter(job.ci.run.iter().flat_map(|run| [run.clone(), job.origin().qualify(run)]));
+    let attempt = job.ci.attempt.unwrap_or(1);
+    let mut distrusted = HashSet::new();
+    for header in &mut pending.heads {
+        if header.time.duration_since(job.now) > RunLog::CLOCK_SKEW {
+            header.time = job.now;
+            distrusted.insert(header.id.clone());
+        } else if own_names.contains(&header.key.run) && header.key.attempt == attempt {
+            distrusted.insert(header.id.clone());
+        }
+    }
+    distrusted
+}
+
+/// Finds which of a history's records are pending for one suite.
+struct Search<'a> {
+    suite_name: &'a str,
+    suite: &'a SuiteModel,
+    ingested: &'a IngestedRecords,
+    project: &'a Project,
+    job: &'a JobContext,
+}
+
+impl Search<'_> {
+    /// Fails, with the reason, for a backlog that is refused. The branch's own records and local ones are not counted.
+    fn add_headers(
         &self,
         pending: &mut PendingRecords,
         files: Vec<RecordFile>,
-        suite: &SuiteModel,
-        model: &Model,
+        backlog: Backlog,
     ) -> Result<(), String> {
-        let Self { suite_name, args, project, context, .. } = *self;
-        let (start, most) = (oldest_accepted_time(suite), project.suites.config(suite_name).max_backlog);
-        let is_news = |head: &Record| head.key.suite == suite_name && head.time >= start;
-        let own_branch = context.branch.as_ref().filter(|_| !context.protected);
-        let (mut tests, mut results, mut records) = (suite.state.tests().len(), 0, 0);
-        let mut most_heads = None;
+        let start = oldest_accepted_time(self.suite);
+        let is_pending = |header: &Record| header.key.suite == self.suite_name && header.time >= start;
+        let max_results = self.project.suites.config(self.suite_name).max_backlog;
+        let own_branch = if self.job.protected { None } else { self.job.branch.as_ref() };
+
+        // Reading a record to count its results would cost what the limit is there to save, so they are estimated.
+        let mut tests = self.suite.state.tests().len();
+        let mut results = 0;
+        let mut records = 0;
+        let mut records_that_fit = None;
         for file in files {
-            let Some(head) = pending.add(file, &model.ingested, is_news).cloned() else { continue };
-            if own_branch.is_some() && head.branch.as_ref() == own_branch {
+            let Some(header) = pending.add(file, self.ingested, is_pending).cloned() else { continue };
+            if own_branch.is_some() && header.branch.as_ref() == own_branch {
                 continue;
             }
-            let shards = head.key.shard.map_or(1, |shard| shard.count.max(1) as usize);
+            let shards = header.key.shard.map_or(1, |shard| shard.count.max(1) as usize);
             if tests == 0 {
-                tests = pending.read(&head).map_or(0, |record| record.rows() * shards);
+                tests = pending.read(&header).map_or(0, |record| record.rows() * shards);
             }
-            (results, records) = (results + tests.div_ceil(shards), records + 1);
-            if results > most && self.takes_newest {
-                most_heads.get_or_insert(pending.heads.len());
-            } else if results > most {
-                return Err(format!(
-                    "the model is at least {} of {} behind, past max_backlog of {most} results; run `shortlist refresh` more often, or train",
-                    count(records, "record"),
-                    count(tests, "test"),
-                ));
+            results += tests.div_ceil(shards);
+            records += 1;
+            if results > max_results {
+                if backlog == Backlog::Refuse {
+                    return Err(format!(
+                        "the model is at least {} of {} behind, past max_backlog of {max_results} results; \
+                         run `shortlist refresh` more often, or train",
+                        count(records, "record"),
+                        count(tests, "test"),
+                    ));
+                }
+                records_that_fit.get_or_insert(pending.heads.len());
             }
         }
-        if let Some(most_heads) = most_heads {
-            pending.heads.sort_by_key(|head| Reverse(head.time));
-            pending.heads.truncate(most_heads);
+        if let Some(records) = records_that_fit {
+            pending.heads.sort_by_key(|header| Reverse(header.time));
+            pending.heads.truncate(records);
         }
-        if context.is_local {
-            let local = pending.list_store(
-                Origin::Team,
-                &RecordFolder::new(&project.local_history(args.history.as_deref())),
-            );
-            local.into_iter().for_each(|file| _ = pending.add(file, &model.ingested, is_news));
+        if self.job.is_local {
+            for file in pending.list_store(Origin::Team, &RecordFolder::new(&self.project.local_history())) {
+                pending.add(file, self.ingested, is_pending);
+            }
         }
         Ok(())
     }

@@ -3,15 +3,17 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
 use shortlist_core::wording::count;
 use shortlist_core::{Record, Run, group_by_run, merge};
 use shortlist_datasets::{Error, Origin, RecordFolder, StoredRecord};
 use shortlist_models::{IngestedRecords, Model, SuiteModel};
 
-use super::RECENT;
 use crate::config::{Config, SHORTEST_HISTORY};
+
+/// Archives that reach this far behind a model's newest run can still matter to a change that is under way.
+const ARCHIVES_CHECKED: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 /// A record's file, and whose it is.
 pub type RecordFile = (Origin, StoredRecord);
@@ -27,7 +29,8 @@ pub fn oldest_accepted_time(suite: &SuiteModel) -> Timestamp {
 pub fn check_archives(history: &Path, model: &Model, files: &[RecordFile]) -> Result<(), Error> {
     let (store, at_hand) =
         (RecordFolder::new(history), HashSet::<&str>::from_iter(files.iter().map(|(_, file)| &*file.id)));
-    let since = model.newest_run().and_then(|time| time.checked_sub(RECENT).ok()).unwrap_or_default();
+    let since =
+        model.newest_run().and_then(|time| time.checked_sub(ARCHIVES_CHECKED).ok()).unwrap_or_default();
     let is_unknown =
         |(id, time): &(String, Timestamp)| !model.ingested.covers(id, *time) && !at_hand.contains(&**id);
     match store.archived_since(since)?.into_iter().filter(is_unknown).count() {

@@ -25,7 +25,7 @@ impl<'a> ImportCache<'a> {
     }
 
     fn path(&self) -> PathBuf {
-        self.project.history(None).join("cache/imports.bin")
+        self.project.data_folder().join("cache/imports.bin")
     }
 }
 
@@ -110,9 +110,4 @@ pub fn expand(project: &Project, patterns: &[String]) -> Result<Vec<PathBuf>> {
         files.extend(found);
     }
     Ok(files)
-}
-
-pub fn tracked(project: &Project) -> Result<Graph> {
-    let repo = project.repo().context("coverage needs a git repository")?;
-    Ok(Graph::new(repo.tracked_files()?))
 }

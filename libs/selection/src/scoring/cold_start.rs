@@ -6,11 +6,14 @@ use shortlist_features::{Candidate, ChangeContext, State, TestStatus};
 use shortlist_models::FeatureMatrix;
 use shortlist_project::Project;
 
+/// The git log is read this far back.
 const MAX_COMMITS: usize = 500;
-/// Each commit is folded in for every test, so a large suite reads fewer.
+/// Each commit updates the state for every test, so a large suite reads fewer.
 const MAX_COMMITS_TIMES_TESTS: usize = 2_000_000;
 
-/// `recorded` knows the records, if there are any yet. They decide which tests are new or failing.
+/// The features of each test, as far as the git log up to `base` tells them.
+///
+/// `recorded` is the state of the records, if there are any yet. They decide which tests are new or failing.
 pub fn feature_matrix(
     project: &Project,
     base: Option<&str>,
@@ -31,18 +34,18 @@ pub fn feature_matrix(
     let mut state = State::default();
     state.update(&run);
     for (time, change) in log {
-        (run.time, run.change) = (Timestamp::from_second(time).unwrap_or_default(), change);
+        run.time = Timestamp::from_second(time).unwrap_or_default();
+        run.change = change;
         state.update(&run);
     }
     let mut matrix = FeatureMatrix::new(&state, change_context, tests);
     if recorded.runs() > 0 {
         let known = FeatureMatrix::new(recorded, change_context, tests);
-        let by_rule = matrix
-            .statuses
-            .iter_mut()
-            .zip(known.statuses)
-            .filter(|(_, known)| !matches!(known, TestStatus::Scorable(_)));
-        by_rule.for_each(|(status, known)| *status = known);
+        for (status, known_status) in matrix.statuses.iter_mut().zip(known.statuses) {
+            if !matches!(known_status, TestStatus::Scorable(_)) {
+                *status = known_status;
+            }
+        }
         matrix.expected_seconds = known.expected_seconds;
     }
     matrix

@@ -1,0 +1,127 @@
+//! One suite's model as a job sees it: updated with the records that came after its training.
+
+use jiff::Timestamp;
+use shortlist_features::Variant;
+use shortlist_models::{Model, SuiteModel};
+
+use super::catch_up::{Backlog, Staleness, apply_pending_records};
+use super::files::{read_model, read_refreshed};
+use crate::job_context::JobContext;
+use crate::project::Project;
+
+/// A test is active if it ran in this many of the latest runs.
+const LATEST_RUNS: u32 = 10;
+
+/// Whether there is a trained model for the suite.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ModelStatus {
+    /// There is one, and the newest run that it was trained on has this time.
+    Trained(Timestamp),
+    /// None has been written yet to the usual place. The text says so.
+    NotTrainedYet(String),
+    /// The model is damaged, lacks the suite, or is not where the user said. The text says which.
+    Unusable(String),
+}
+
+/// What a job knows of one suite's past.
+pub struct LoadedModel {
+    /// Without a trained model this has no rankers, and knows only the records.
+    pub suite: SuiteModel,
+    /// Whether a trained model is behind it.
+    pub status: ModelStatus,
+    /// Why it may be wrong about the latest runs, if it may.
+    pub staleness: Option<Staleness>,
+    variant: Option<String>,
+}
+
+impl LoadedModel {
+    /// The model of the project's suite, to select tests by.
+    pub fn for_selecting(project: &Project, job: &JobContext) -> Self {
+        Self::of_suite(&project.suite, project, job)
+    }
+
+    /// As [`Self::for_selecting`], for any suite.
+    pub fn of_suite(suite_name: &str, project: &Project, job: &JobContext) -> Self {
+        Self::load(suite_name, project, job, Backlog::Refuse)
+    }
+
+    /// The model of the project's suite, to tell whether a job ran all the tests that ran lately.
+    pub fn for_recording(project: &Project, job: &JobContext) -> Self {
+        // A record never changes, so a part of a backlog is better than none.
+        Self::load(&project.suite, project, job, Backlog::TakeNewest)
+    }
+
+    fn load(suite_name: &str, project: &Project, job: &JobContext, backlog: Backlog) -> Self {
+        let (mut model, status) = read(suite_name, project);
+        let (suite, staleness) = apply_pending_records(&mut model, suite_name, project, job, backlog);
+        Self { suite, status, staleness, variant: job.variant.clone() }
+    }
+
+    /// Whether a trained model is behind it.
+    pub fn is_trained(&self) -> bool {
+        matches!(self.status, ModelStatus::Trained(_))
+    }
+
+    /// What this job's variant has seen, if the job names one that has run before.
+    pub fn variant(&self) -> Option<&Variant> {
+        self.suite.state.variant(self.variant.as_ref()?)
+    }
+
+    /// Every test that the history knows, with its file.
+    pub fn known_tests(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        self.tests_since(0)
+    }
+
+    /// The tests that a full run should hold now, with their files: those of the last full run and the latest runs.
+    pub fn recent_tests(&self, now: Timestamp) -> impl Iterator<Item = (&str, Option<&str>)> {
+        let latest = self.first_of_latest_runs();
+        self.tests_since(self.suite.run_log.last_full_run(now).map_or(latest, |run| run.step.min(latest)))
+    }
+
+    /// The tests that ran in the latest runs of this job's variant, or of any variant while that one is new.
+    pub fn active_tests(&self) -> Vec<&str> {
+        let Some(variant) = self.variant() else {
+            return self.tests_since(self.first_of_latest_runs()).map(|(name, _)| name).collect();
+        };
+        let is_active =
+            |name: &&str| self.suite.state.id(name).is_none_or(|id| variant.ran_within(id, LATEST_RUNS));
+        self.known_tests().map(|(name, _)| name).filter(is_active).collect()
+    }
+
+    /// How many cases the runner usually lists for this job's variant.
+    pub fn usual_listing(&self) -> Option<u32> {
+        self.suite.runner_stats.get(&self.variant)?.usual_listing()
+    }
+
+    fn tests_since(&self, step: u32) -> impl Iterator<Item = (&str, Option<&str>)> {
+        self.suite.state.seen_since(step).map(|(name, file)| (&**name, file.map(|file| &**file)))
+    }
+
+    fn first_of_latest_runs(&self) -> u32 {
+        self.suite.state.runs().saturating_sub(LATEST_RUNS)
+    }
+}
+
+/// The refreshed model if there is one, else the trained one. Where neither can be used, an empty one.
+fn read(suite_name: &str, project: &Project) -> (Model, ModelStatus) {
+    let path = project.model_path();
+    let shown = project.display(&path);
+    let is_wanted = |name: &str| name == suite_name;
+    let read =
+        read_refreshed(&path, is_wanted).transpose().unwrap_or_else(|| read_model(&path, &shown, is_wanted));
+    match read {
+        Ok(model) => {
+            let status = match model.training_of(suite_name) {
+                Some(training) => ModelStatus::Trained(training.newest_run),
+                None => ModelStatus::Unusable(format!(
+                    "{shown} has no suite `{suite_name}`; run `shortlist-trainer train`"
+                )),
+            };
+            (model, status)
+        }
+        Err(problem) if project.chosen_paths().model.is_none() && !path.exists() => {
+            (Model::default(), ModelStatus::NotTrainedYet(problem))
+        }
+        Err(problem) => (Model::default(), ModelStatus::Unusable(problem)),
+    }
+}

@@ -1,0 +1,164 @@
+//! All that a job knows before it looks at its tests.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use shortlist_core::Shard;
+use shortlist_core::wording::short_commit;
+use shortlist_datasets::git::GitChange;
+use shortlist_models::{Strategy, StrategyChoice};
+use shortlist_project::ci::Environment;
+use shortlist_project::config::{Policy, PolicySettings};
+use shortlist_project::model::LoadedModel;
+use shortlist_project::traces::TraceFiles;
+use shortlist_project::{ChangeSource, JobContext, JobOptions, Mode, Project};
+
+use crate::plan::Plan;
+use crate::plan::shards::ShardSplit;
+
+/// What the user asks of a selection. Whatever is unset is taken from the configuration.
+#[derive(Clone, Debug, Default)]
+pub struct SelectOptions {
+    /// The change, the branch, the variant and the time.
+    pub job: JobOptions,
+    /// The suite. Without one, it is the suite whose root holds the working folder.
+    pub suite: Option<String>,
+    /// The recall target, the budget and the strategy.
+    pub policy: PolicySettings,
+    /// Whether to run everything.
+    pub all: bool,
+    /// Files with build graphs, beside the configured ones.
+    pub build_graphs: Vec<PathBuf>,
+    /// The prior to rank by until there is a model, in place of the built-in one.
+    pub prior: Option<PathBuf>,
+    /// A plan to follow, in place of making one.
+    pub from_plan: Option<PathBuf>,
+    /// The part of the tests that this job takes.
+    pub shard: Option<Shard>,
+    /// Whether a fallback to running everything is an error.
+    pub strict: bool,
+    /// Whether this job runs the tests itself, and so leaves a record. Otherwise it only plans.
+    pub runs_tests: bool,
+}
+
+/// All that a job knows before it looks at its tests.
+pub struct SelectionContext {
+    /// What the user asked for.
+    pub options: SelectOptions,
+    /// The project, with the job's suite chosen.
+    pub project: Project,
+    /// The job's environment variables.
+    pub environment: Environment,
+    /// The change, the branch and the event.
+    pub job: JobContext,
+    /// What is known of the suite's past.
+    pub model: LoadedModel,
+}
+
+impl SelectionContext {
+    /// Finds the change and loads the model. Also gives the plan to follow, if the options name one.
+    pub fn open(
+        options: SelectOptions,
+        project: Project,
+        environment: Environment,
+        mode: Mode,
+    ) -> Result<(Self, Option<Plan>)> {
+        ensure!(
+            !options.policy.is_contradictory(),
+            "this --strategy runs what the change can reach, so it takes no recall and no --budget"
+        );
+        let plan = options.from_plan.as_deref().map(read_whole_plan).transpose()?;
+        let project =
+            project.with_suite(options.suite.as_deref().or(plan.as_ref().map(|plan| plan.suite.as_str())))?;
+        let job = match plan.as_ref().zip(options.from_plan.as_ref()) {
+            Some((plan, path)) => job_of_plan(plan, &options.job, &project, &environment, mode)
+                .with_context(|| path.display().to_string())?,
+            None => JobContext::find(&options.job, &project, &environment, mode)?,
+        };
+        let model = LoadedModel::for_selecting(&project, &job);
+        Ok((Self { options, project, environment, job, model }, plan))
+    }
+
+    /// The policy that the flags and the configuration choose.
+    pub fn policy(&self) -> Policy {
+        self.options.policy.policy_over(self.project.config.policy)
+    }
+
+    /// The strategy that the flags or the configuration say to rank by. None leaves it to the model.
+    pub(crate) fn strategy(&self) -> Option<Strategy> {
+        self.options.policy.strategy_over(self.project.config.policy)
+    }
+
+    /// The flag or the variable that asks for everything to run, if one does.
+    pub(crate) fn request_for_all(&self) -> Result<Option<&'static str>> {
+        let is_switched_off = self.environment.is_switched_off()?;
+        Ok(if self.options.all {
+            Some("--all")
+        } else if self.options.policy.strategy == Some(StrategyChoice::Rank(Strategy::All)) {
+            Some("--strategy all")
+        } else if is_switched_off {
+            Some("SHORTLIST=off")
+        } else {
+            None
+        })
+    }
+
+    /// Which tests are this job's, if it is a shard. `given` is the plan to follow, as it was written.
+    pub fn shard_split(&self, given: Option<&Plan>) -> Option<ShardSplit> {
+        let shard = self.options.shard?;
+        Some(match given {
+            Some(plan) => ShardSplit::by_duration(plan, shard),
+            None => ShardSplit::by_name(shard),
+        })
+    }
+
+    /// Where this job finds and keeps coverage traces.
+    pub fn traces(&self) -> TraceFiles<'_> {
+        TraceFiles { project: &self.project, job: &self.job }
+    }
+}
+
+fn read_whole_plan(path: &Path) -> Result<Plan> {
+    let plan = Plan::read(path)?;
+    ensure!(
+        plan.shard.is_none(),
+        "{}: is one shard's plan; write the whole one without --shard",
+        path.display()
+    );
+    Ok(plan)
+}
+
+/// The job that follows or records a plan. Fails if the plan is for another commit, suite or variant.
+///
+/// What the options leave open is taken from the plan, so that the record matches what was selected for.
+pub fn job_of_plan(
+    plan: &Plan,
+    options: &JobOptions,
+    project: &Project,
+    environment: &Environment,
+    mode: Mode,
+) -> Result<JobContext> {
+    let completed = JobOptions {
+        branch: options.branch.clone().or(plan.branch.clone()),
+        variant: options.variant.clone().or(plan.variant.clone()),
+        ..options.clone()
+    };
+    let mut job = JobContext::find(&completed, project, environment, mode)?;
+    if let Some((planned, head)) = plan.commit.as_deref().zip(job.commit.as_deref()) {
+        ensure!(
+            planned == head,
+            "is a plan for commit {}, and HEAD is {}",
+            short_commit(planned),
+            short_commit(head)
+        );
+    }
+    ensure!(plan.suite == project.suite, "is a plan for the suite `{}`", plan.suite);
+    if let Some((planned, named)) = plan.variant.as_ref().zip(options.variant.as_ref()) {
+        ensure!(planned == named, "is a plan for the variant `{planned}`");
+    }
+    if options.change == ChangeSource::UsualBase && !plan.change.is_empty() {
+        job.change =
+            Ok(GitChange { change: plan.change.clone(), base: plan.base.clone(), ..GitChange::default() });
+    }
+    Ok(job)
+}

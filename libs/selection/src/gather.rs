@@ -1,0 +1,152 @@
+//! Collects the facts that the rules look at, from git, the model and the test list.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use shortlist_project::config::SinceFullRun;
+
+use crate::context::SelectionContext;
+use crate::rules::{Facts, FullRunClock, GraphFacts, TestListFacts};
+use crate::scoring::candidates::Candidates;
+
+/// The facts that do not depend on the job's tests.
+pub fn job_facts(context: &SelectionContext) -> Result<Facts<'_>> {
+    let SelectionContext { options, project, job, model, .. } = context;
+    let found = job.change.as_ref().ok();
+    let branch = job.branch.as_deref();
+    Ok(Facts {
+        config: &project.config,
+        now: job.now,
+        policy: context.policy(),
+        strategy: context.strategy(),
+        strict: options.strict,
+        request_for_all: context.request_for_all()?,
+        event: job.ci.event,
+        branch,
+        is_protected: job.protected,
+        change: job.change.as_ref().map(|found| &found.change).map_err(String::as_str),
+        base_and_head: found.and_then(|found| found.base.as_deref()).zip(job.commit.as_deref()),
+        commit_messages: commit_messages(context),
+        moved_submodule: found.and_then(|found| found.submodule.as_deref()),
+        run_all_match: run_all_match(context),
+        pull_failed: project.failed_pull_mark().exists(),
+        model: model.status.clone(),
+        staleness: model.staleness.clone(),
+        has_history: model.suite.state.runs() > 0,
+        missing_attempt: missing_attempt(context),
+        has_hidden_failure: model
+            .suite
+            .run_log
+            .has_hidden_failure(branch.unwrap_or_default(), job.variant.as_deref()),
+        full_run_clocks: full_run_clocks(context),
+        test_list: None,
+        graphs: GraphFacts::default(),
+    })
+}
+
+/// All the facts, for a job that makes its own plan.
+pub fn all_facts<'a>(context: &'a SelectionContext, candidates: &'a Candidates) -> Result<Facts<'a>> {
+    let suite = &context.model.suite;
+    Ok(Facts {
+        test_list: Some(test_list_facts(context, candidates)),
+        graphs: GraphFacts {
+            computed: candidates.impact.graphs,
+            has_user_distances: candidates.has_user_distances(),
+            problem: candidates.graph_problem.as_deref(),
+            computed_in_training: suite.signals,
+            history_has_user_distances: suite.state.has_user_distances(),
+        },
+        ..job_facts(context)?
+    })
+}
+
+/// A changed path that matches `run_all`.
+pub fn run_all_match(SelectionContext { project, job, .. }: &SelectionContext) -> Option<&str> {
+    let paths = job.change.as_ref().ok()?.change.paths();
+    paths.into_iter().find(|path| project.path_matches(&project.config.run_all, path))
+}
+
+/// The clock of the job's variant, if it names one.
+pub fn variant_clock(SelectionContext { job, model, .. }: &SelectionContext) -> Option<FullRunClock<'_>> {
+    let name = job.variant.as_deref()?;
+    let last = model.variant().and_then(|variant| variant.last_full_run());
+    let since_last = last.map(|(time, runs)| SinceFullRun { seconds: job.now.as_second() - time, runs });
+    Some(FullRunClock { variant: Some(name), since_last })
+}
+
+fn full_run_clocks(context: &SelectionContext) -> Vec<FullRunClock<'_>> {
+    let SelectionContext { job, model, .. } = context;
+    // In a CI run, no history may mean a lost one, and then nothing would ever run in full.
+    if model.suite.state.runs() == 0 && job.ci.run.is_none() {
+        return Vec::new();
+    }
+    let last = model.suite.run_log.last_full_run(job.now);
+    let since_last = last.map(|last| SinceFullRun { seconds: last.elapsed.as_secs(), runs: last.runs_since });
+    let mut clocks = vec![FullRunClock { variant: None, since_last }];
+    clocks.extend(variant_clock(context));
+    clocks
+}
+
+fn commit_messages(SelectionContext { project, job, .. }: &SelectionContext) -> Vec<String> {
+    match (&job.change, project.repo()) {
+        (Ok(change), _) if !change.messages.is_empty() => change.messages.clone(),
+        // A patch or a list of paths has no commits, so the nearest ones must do.
+        (_, Some(repo)) => repo.head_messages(),
+        _ => Vec::new(),
+    }
+}
+
+fn missing_attempt(SelectionContext { options, job, model, .. }: &SelectionContext) -> Option<u32> {
+    let previous = job.ci.attempt?.saturating_sub(1);
+    if previous == 0 {
+        return None;
+    }
+    let Some(run) = &job.ci.run else { return Some(previous) };
+    let run = job.origin().qualify(run);
+    let variant = job.variant.as_deref();
+    let has_own_record = if options.runs_tests {
+        model.suite.job_log.has(&run, previous, variant, job.ci.job.as_deref())
+    } else {
+        // A job that only plans leaves no record, so that of any job of its variant will do.
+        variant.is_none() || model.suite.job_log.has(&run, previous, variant, None)
+    };
+    let is_recorded = model.suite.run_log.has_attempt(&run, previous) && has_own_record;
+    if is_recorded { None } else { Some(previous) }
+}
+
+fn test_list_facts<'a>(context: &'a SelectionContext, candidates: &'a Candidates) -> TestListFacts<'a> {
+    let SelectionContext { job, model, .. } = context;
+    let unknown = Vec::from_iter(candidates.ids().filter(|(_, id)| id.is_none()).map(|(name, _)| name));
+    let recent = if unknown.is_empty() {
+        Vec::new()
+    } else {
+        model.recent_tests(job.now).map(|(name, _)| name).collect()
+    };
+    TestListFacts {
+        listed: candidates.ids().len(),
+        unknown,
+        recent,
+        in_last_full_run: model.suite.run_log.last_full_run(job.now).map(|run| run.tests),
+        is_from_runner: candidates.has_exact_names(),
+        unplaced_failure: unplaced_failure(context, candidates),
+    }
+}
+
+/// A failing class whose file is unknown could be in any of the listed files.
+fn unplaced_failure<'a>(context: &'a SelectionContext, candidates: &Candidates) -> Option<&'a str> {
+    if candidates.has_exact_names() || !candidates.lists_files() {
+        return None;
+    }
+    let SelectionContext { job, model, .. } = context;
+    let branch = job.branch.as_deref().unwrap_or_default();
+    let mut listed: Option<HashSet<&str>> = None;
+    for (name, file) in model.recent_tests(job.now) {
+        if file.is_none() && model.suite.state.is_failing(name, branch) {
+            let listed = listed.get_or_insert_with(|| candidates.ids().map(|(name, _)| name).collect());
+            if !listed.contains(name) {
+                return Some(name);
+            }
+        }
+    }
+    None
+}

@@ -1,0 +1,138 @@
+//! Applies the policy, once no rule has said that everything runs.
+
+use std::time::{Duration, Instant};
+
+use shortlist_core::Rule;
+use shortlist_core::wording::{count, percent};
+use shortlist_models::cut::Cut;
+use shortlist_models::{Affected, Ranker, RecallTarget, RunnerStats};
+use shortlist_project::config::{Budget, Policy};
+use shortlist_project::describe_calibration;
+
+use crate::context::SelectionContext;
+use crate::decision::{Choice, Decision};
+use crate::gather::run_all_match;
+use crate::scoring::Scoring;
+
+/// Keeps a sum's rounding error from leaving the last test out of a budget of 100%.
+const ROUNDING_ALLOWANCE: f64 = 1e-9;
+
+/// What `run` knows about wall time. With it, a time budget is for the whole job.
+#[derive(Clone, Copy)]
+pub struct Stopwatch {
+    /// When the job started.
+    pub started: Instant,
+    /// How long the runner took to list its tests.
+    pub listing: Duration,
+    /// How many tests the runner runs at a time.
+    pub workers: usize,
+}
+
+/// What the job's policy selects.
+pub fn apply(context: &SelectionContext, scoring: &Scoring, stopwatch: Option<Stopwatch>) -> Decision {
+    if only_ignored_paths_changed(context) {
+        return Decision::new(
+            Rule::Ignored,
+            "every changed path matches ignore",
+            Choice::Cut(Cut::RulesOnly),
+        );
+    }
+    match context.policy() {
+        Policy::Recall(target) => for_recall(context, scoring.ranker.as_ref(), target),
+        Policy::Affected(affected) => for_affected(scoring, affected),
+        Policy::Budget(budget) => {
+            let mut decision = for_budget(context, scoring, budget, stopwatch);
+            if context.model.suite.state.runs() == 0 && !context.job.is_local {
+                decision.reason +=
+                    "; no history was found, so past failures and the last full run are unknown";
+            }
+            if let Some(path) = run_all_match(context) {
+                decision.reason +=
+                    &format!("; {path} changed, which matches run_all, so CI will run everything");
+            }
+            decision
+        }
+    }
+}
+
+fn only_ignored_paths_changed(SelectionContext { project, job, .. }: &SelectionContext) -> bool {
+    let Ok(found) = &job.change else { return false };
+    let is_ignored = |path: &str| project.path_matches(&project.config.ignore, path);
+    !found.change.is_empty() && found.change.paths().into_iter().all(is_ignored)
+}
+
+fn for_recall(context: &SelectionContext, ranker: Option<&Ranker>, target: RecallTarget) -> Decision {
+    let run_log = &context.model.suite.run_log;
+    let uncalibrated = Default::default();
+    let calibration = ranker.map_or(&uncalibrated, |ranker| &ranker.calibration);
+    let reason = describe_calibration(calibration, run_log, target, context.job.now);
+    match ranker.zip(calibration.cutoffs(target)) {
+        Some((ranker, cutoffs)) => Decision {
+            cutoffs,
+            ..Decision::new(Rule::Recall, reason, Choice::Cut(ranker.cut(target, run_log)))
+        },
+        None => Decision::everything(Rule::Uncalibrated, reason),
+    }
+}
+
+fn for_affected(scoring: &Scoring, affected: Affected) -> Decision {
+    let mut reason = "the tests that the change can reach, which has no recall target".to_owned();
+    if let Some((why, tests)) = scoring.candidates.impact.widest_doubt() {
+        reason += &format!("; for {}, {why}", count(tests, "test"));
+    }
+    Decision::new(Rule::Affected, reason, Choice::Affected(affected))
+}
+
+/// What fits a budget.
+pub fn for_budget(
+    context: &SelectionContext,
+    scoring: &Scoring,
+    budget: Budget,
+    stopwatch: Option<Stopwatch>,
+) -> Decision {
+    let has_durations = context.model.suite.state.expected_seconds().is_some();
+    let (cost, workers) = match (budget, stopwatch) {
+        (Budget::Share(share), _) => {
+            let total: f64 = scoring.scored.iter().map(|test| test.cost).sum();
+            (share * total * (1.0 + ROUNDING_ALLOWANCE), 1)
+        }
+        (Budget::Time(_), _) if !has_durations => {
+            let remedy =
+                if stopwatch.is_some() { "this run records them" } else { "give a share such as 20%" };
+            let reason = format!("a time budget needs durations, and the history has none; {remedy}");
+            return Decision::everything(Rule::NoDurations, reason);
+        }
+        (Budget::Time(time), Some(stopwatch)) => (load_within(context, time, stopwatch), stopwatch.workers),
+        (Budget::Time(time), None) => (time.as_secs_f64(), 1),
+    };
+    let mut reason = format!("{}, which has no recall target", describe_budget(budget));
+    if cost <= 0.0 {
+        reason += "; listing the tests and starting the runner take all of it";
+    }
+    Decision::new(Rule::Budget, reason, Choice::Cut(Cut::Budget { cost, workers }))
+}
+
+/// The policy in a few words, such as `a budget of 10m`.
+pub fn name(policy: Policy) -> String {
+    match policy {
+        Policy::Recall(target) => target.to_string(),
+        Policy::Budget(budget) => describe_budget(budget),
+        Policy::Affected(_) => "the tests that the change can reach".to_owned(),
+    }
+}
+
+fn describe_budget(budget: Budget) -> String {
+    match budget {
+        Budget::Time(time) => format!("a budget of {}", humantime::format_duration(time)),
+        Budget::Share(share) => format!("a budget of {}", percent(share)),
+    }
+}
+
+/// The load that the runner gets through in what is left of `time`.
+fn load_within(context: &SelectionContext, time: Duration, stopwatch: Stopwatch) -> f64 {
+    let by_variant = &context.model.suite.runner_stats;
+    let untimed = RunnerStats::default();
+    let stats = by_variant.get(&context.job.variant).or(by_variant.values().next()).unwrap_or(&untimed);
+    let left = time.saturating_sub(stopwatch.started.elapsed());
+    stats.load_within(left.as_secs_f64(), stopwatch.listing.as_secs_f64())
+}

@@ -1,0 +1,74 @@
+//! When everything runs, whatever the scores say.
+//!
+//! One table of checks serves every caller. A check is a pure function of [`Facts`], and gives the reason when its
+//! rule applies. `docs/selection.md` lists the rules by their codes.
+
+mod checks;
+mod facts;
+#[cfg(test)]
+mod tests;
+
+pub use facts::{Facts, FullRunClock, GraphFacts, TestListFacts};
+use shortlist_core::Rule;
+
+use self::Caller::{Ci, FollowedPlan, Local, Replay};
+use crate::decision::Decision;
+
+/// Who asks the rules. Each caller is subject to some of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Caller {
+    /// A job in CI that makes its own plan.
+    Ci,
+    /// A developer's run. CI stands behind it, so it needs few rules.
+    Local,
+    /// A job that follows another job's plan, which has been through the rules already.
+    FollowedPlan,
+    /// The replay of a history, which asks only when its periodic full runs would have come.
+    Replay,
+}
+
+/// A rule, the check that says why it applies, and the callers that are subject to it.
+type Row = (Rule, fn(&Facts<'_>) -> Option<String>, &'static [Caller]);
+
+/// The first row that applies decides. What is asked for or protected comes before any fallback, so that it
+/// holds under `--strict` too. The periodic rules come last, since they need a selection that could have been made.
+const TABLE: &[Row] = &[
+    (Rule::Requested, checks::requested_by_option, &[Ci, Local, FollowedPlan]),
+    (Rule::Requested, checks::requested_by_commit, &[Ci]),
+    (Rule::Tag, checks::tag, &[Ci]),
+    (Rule::MergeQueue, checks::merge_queue, &[Ci]),
+    (Rule::Schedule, checks::schedule, &[Ci]),
+    (Rule::ProtectedBranch, checks::protected_branch, &[Ci]),
+    (Rule::StoreUnreachable, checks::store_unreachable, &[Ci]),
+    (Rule::NoModel, checks::no_model, &[Ci, Local]),
+    (Rule::Backlog, checks::backlog, &[Ci, Local]),
+    (Rule::UnreadableRecord, checks::unreadable_record, &[Ci, Local]),
+    (Rule::LateJob, checks::late_job, &[Ci, Local]),
+    (Rule::UnknownBase, checks::unknown_base, &[Ci, Local]),
+    (Rule::UnknownBranch, checks::unknown_branch, &[Ci]),
+    (Rule::EmptyDiff, checks::empty_diff, &[Ci, Local]),
+    (Rule::LargeDiff, checks::large_diff, &[Ci, Local]),
+    (Rule::Submodule, checks::submodule, &[Ci, Local]),
+    (Rule::TestListMismatch, checks::test_list_mismatch, &[Ci, Local]),
+    (Rule::MissingGraph, checks::missing_graph, &[Ci, Local]),
+    (Rule::MissingAttempt, checks::missing_attempt, &[Ci]),
+    (Rule::HiddenFailure, checks::hidden_failure, &[Ci]),
+    (Rule::OwnFiles, checks::own_files, &[Ci]),
+    (Rule::RunAll, checks::run_all, &[Ci]),
+    (Rule::RunAll, checks::run_all_without_budget, &[Local]),
+    (Rule::OldModel, checks::old_model, &[Ci]),
+    (Rule::FullRunDue, checks::full_run_due, &[Ci, FollowedPlan, Replay]),
+    (Rule::Sampled, checks::sampled, &[Ci, Replay]),
+];
+
+/// The decision to run everything, if one of the caller's rules applies.
+pub fn first_that_applies(caller: Caller, facts: &Facts<'_>) -> Option<Decision> {
+    for (rule, check, callers) in TABLE {
+        if callers.contains(&caller)
+            && let Some(reason) = check(facts)
+        {
+            return Some(Decision::everything(rule.clone(), reason));
+        }
+    }
+    None
+}

@@ -1,0 +1,236 @@
+//! The test list's entries, and the history's tests that they stand for.
+
+use std::cell::LazyCell;
+use std::collections::HashMap;
+use std::ops::Range;
+
+use anyhow::Result;
+use shortlist_core::{ListedTest, Name, TestList, paths};
+use shortlist_features::{Candidate, State, TestId};
+use shortlist_project::config::{PathPatterns, Policy};
+use shortlist_project::{Matcher, Project};
+
+use crate::context::SelectionContext;
+use crate::impact::{ImpactAnalysis, ImpactQuery, ImportCache};
+use crate::plan::ListTraits;
+
+/// The tests that a job may run. A listed file may hold several of the history's tests, and several listed
+/// cases may belong to one.
+pub struct Candidates {
+    /// None without a test list.
+    pub list: Option<ListTraits>,
+    /// What the graphs and the coverage say of each test.
+    pub impact: ImpactAnalysis,
+    /// Why a graph that was asked for could not be read.
+    pub graph_problem: Option<String>,
+    /// Each entry, with its part of `indexes`. One long list is much quicker than a list for each entry.
+    entries: Vec<(ListedTest, Range<usize>)>,
+    /// These point into `tests`.
+    indexes: Vec<usize>,
+    tests: Vec<Test>,
+}
+
+/// One entry of the test list.
+pub struct Entry<'a> {
+    pub listed: &'a ListedTest,
+    /// The indexes of the tests that it stands for.
+    pub tests: &'a [usize],
+}
+
+/// A test under the history's name.
+struct Test {
+    name: Name,
+    id: Option<TestId>,
+    file: Option<Name>,
+    distance: Option<u32>,
+}
+
+impl Candidates {
+    /// Without a test list, the tests that ran lately are the ones that may be skipped.
+    pub fn new(context: &SelectionContext, test_list: Option<TestList>) -> Self {
+        let SelectionContext { project, model, .. } = context;
+        let list = test_list.as_ref().map(|list| ListTraits {
+            has_user_distances: list.has_user_distances,
+            exact_names: list.exact_names,
+        });
+        let TestList { tests: listed, exact_names, .. } = test_list.unwrap_or_else(|| recent_tests(context));
+
+        let state = &model.suite.state;
+        // Most listed names are the history's own, and then no matcher needs to be built.
+        let matcher = LazyCell::new(|| Matcher::new(project, model.known_tests(), exact_names));
+        let mut find = state.finder();
+        let mut tests = DistinctTests::new(project, state, listed.len());
+        let mut entries = Vec::with_capacity(listed.len());
+        let mut indexes = Vec::with_capacity(listed.len());
+        for entry in listed {
+            let first = indexes.len();
+            if let Some(id) = find(&entry.name) {
+                indexes.push(tests.add(&entry, &entry.name, Some(id)));
+            } else {
+                for name in matcher.tests_of(&entry.name) {
+                    indexes.push(tests.add(&entry, &name, find(&name)));
+                }
+            }
+            entries.push((entry, first..indexes.len()));
+        }
+
+        let mut candidates = Self {
+            list,
+            impact: ImpactAnalysis::default(),
+            graph_problem: None,
+            entries,
+            indexes,
+            tests: tests.tests,
+        };
+        match candidates.analyze_impact(context) {
+            Ok(impact) => candidates.impact = impact,
+            Err(cause) => candidates.graph_problem = Some(format!("{cause:#}")),
+        }
+        candidates
+    }
+
+    fn analyze_impact(&self, context: &SelectionContext) -> Result<ImpactAnalysis> {
+        let SelectionContext { options, project, job, model, .. } = context;
+        let Ok(change) = &job.change else { return Ok(ImpactAnalysis::default()) };
+        let query = ImpactQuery {
+            project,
+            config: &project.config,
+            change,
+            commit: None,
+            build_files: &options.build_graphs,
+            traces: context.traces().load(&model.suite.state),
+            has_distances: self.has_user_distances(),
+            allow_sparse_graph: matches!(context.policy(), Policy::Affected(_)),
+        };
+        query.run(&self.tests(), &mut ImportCache::of(project))
+    }
+
+    pub fn has_user_distances(&self) -> bool {
+        self.list.is_some_and(|list| list.has_user_distances)
+    }
+
+    pub fn has_exact_names(&self) -> bool {
+        self.list.is_some_and(|list| list.exact_names)
+    }
+
+    /// Each test as the features see it.
+    pub fn tests<'a>(&'a self) -> Vec<Candidate<'a>> {
+        let candidate = |(index, test): (usize, &'a Test)| {
+            let (distance, reach) = self.impact.of(index, test.distance);
+            Candidate { name: &test.name, file: test.file.as_deref(), distance, reach }
+        };
+        self.tests.iter().enumerate().map(candidate).collect()
+    }
+
+    /// Each test's name, and its id if the history knows it.
+    pub fn ids(&self) -> impl ExactSizeIterator<Item = (&str, Option<TestId>)> {
+        self.tests.iter().map(|test| (&*test.name, test.id))
+    }
+
+    /// The entries in the order in which they were listed.
+    pub fn entries(&self) -> Vec<Entry<'_>> {
+        self.entries
+            .iter()
+            .map(|(listed, part)| Entry { listed, tests: &self.indexes[part.clone()] })
+            .collect()
+    }
+
+    /// The indexes of the tests that a listed name stands for.
+    pub fn tests_of(&self, listed: &str) -> &[usize] {
+        let found = self.entries.iter().find(|(entry, _)| entry.name == listed);
+        found.map_or(&[], |(_, part)| &self.indexes[part.clone()])
+    }
+
+    /// Whether any entry is a source file, and not a class or a function.
+    pub fn lists_files(&self) -> bool {
+        self.entries.iter().any(|(entry, _)| paths::has_source_extension(&entry.name))
+    }
+
+    /// The indexes of the tests whose listed name, stored name or file matches.
+    pub fn matching(&self, patterns: &PathPatterns, project: &Project) -> Vec<usize> {
+        let mut matching = Vec::new();
+        if patterns.is_empty() {
+            return matching;
+        }
+        for entry in self.entries() {
+            for &index in entry.tests {
+                let test = &self.tests[index];
+                let mut names = [&*entry.listed.name, &*test.name].into_iter().chain(test.file.as_deref());
+                if names.any(|name| project.test_matches(patterns, name)) {
+                    matching.push(index);
+                }
+            }
+        }
+        matching
+    }
+
+    /// Each test's `run_together` group. Groups that share a test are one.
+    pub fn groups(&self, project: &Project) -> Vec<Option<usize>> {
+        let mut groups = vec![None; self.tests.len()];
+        for (number, patterns) in project.config.run_together.iter().enumerate() {
+            for index in self.matching(patterns, project) {
+                let earlier = groups[index].replace(number);
+                if earlier.is_some() && earlier != Some(number) {
+                    for group in groups.iter_mut().filter(|group| **group == earlier) {
+                        *group = Some(number);
+                    }
+                }
+            }
+        }
+        groups
+    }
+}
+
+fn recent_tests(SelectionContext { job, model, .. }: &SelectionContext) -> TestList {
+    // A name with a line break would skip two other tests.
+    let names =
+        model.recent_tests(job.now).map(|(name, _)| name).filter(|name| !name.contains(char::is_control));
+    let tests = names.map(|name| ListedTest { name: name.to_owned(), ..ListedTest::default() });
+    TestList { tests: tests.collect(), ..TestList::default() }
+}
+
+/// Collects each test once, however many entries stand for it.
+struct DistinctTests<'a> {
+    project: &'a Project,
+    state: &'a State,
+    tests: Vec<Test>,
+    index_of_known: Vec<Option<usize>>,
+    index_of_new: HashMap<String, Option<usize>>,
+}
+
+impl<'a> DistinctTests<'a> {
+    fn new(project: &'a Project, state: &'a State, capacity: usize) -> Self {
+        let index_of_known = vec![None; state.tests().len()];
+        Self {
+            project,
+            state,
+            tests: Vec::with_capacity(capacity),
+            index_of_known,
+            index_of_new: HashMap::new(),
+        }
+    }
+
+    /// Gives the test's index. Of its entries' distances, it keeps the least.
+    fn add(&mut self, entry: &ListedTest, name: &str, id: Option<TestId>) -> usize {
+        let place = match id {
+            Some(id) => &mut self.index_of_known[id.index()],
+            None => self.index_of_new.entry(name.to_owned()).or_default(),
+        };
+        if let Some(index) = *place {
+            let nearest = &mut self.tests[index].distance;
+            *nearest = nearest.iter().copied().chain(entry.distance).min();
+            return index;
+        }
+        let known = id.and_then(|id| self.state.test(id));
+        let listed_file =
+            entry.file.as_deref().map(|file| paths::normalize(file, self.project.repo_root()).into());
+        let index = *place.insert(self.tests.len());
+        self.tests.push(Test {
+            name: known.map_or_else(|| name.into(), |(name, _)| name.clone()),
+            id,
+            file: listed_file.or_else(|| known?.1.cloned()),
+            distance: entry.distance,
+        });
+        index
+    }
+}

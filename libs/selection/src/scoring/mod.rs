@@ -1,0 +1,217 @@
+//! Scores a job's tests, and marks those that must run.
+
+pub mod candidates;
+mod cold_start;
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use anyhow::{Context, Result};
+use candidates::{Candidates, Entry};
+use rayon::prelude::*;
+use shortlist_console::note;
+use shortlist_core::{Change, TestList};
+use shortlist_features::ChangeContext;
+use shortlist_models::cut::{self, Reason, Scored};
+use shortlist_models::{FeatureMatrix, RULE_SCORE, Ranker, Strategy, StrategyChoice, cost};
+use shortlist_project::Project;
+use shortlist_project::config::{Policy, SuitePatterns};
+use shortlist_project::model::files::read_prior;
+
+use crate::context::SelectionContext;
+use crate::decision::Choice;
+use crate::plan::PlannedTest;
+
+/// A job's tests with their scores. Each list has one item for each of the candidates' tests.
+pub struct Scoring {
+    pub candidates: Candidates,
+    pub matrix: FeatureMatrix,
+    pub scored: Vec<Scored>,
+    /// What gave the scores.
+    pub strategy: StrategyChoice,
+    /// None under the `affected` policy, which learns nothing.
+    pub ranker: Option<Ranker>,
+    /// The chance that the change breaks any test.
+    pub risk: Option<f64>,
+    /// On the job's variant.
+    expected_seconds: Vec<Option<f32>>,
+}
+
+impl Scoring {
+    pub fn new(context: &SelectionContext, test_list: Option<TestList>) -> Result<Self> {
+        let SelectionContext { options, project, job, model, .. } = context;
+        let candidates = Candidates::new(context, test_list);
+        let found = job.change.as_ref().ok();
+        let unknown_change = Change::default();
+        let change = ChangeContext {
+            time: job.now,
+            branch: job.branch.as_deref().unwrap_or_default(),
+            change: found.map_or(&unknown_change, |found| &found.change),
+            has_user_distances: candidates.has_user_distances(),
+            signals: candidates.impact.graphs,
+        };
+        // A prior that cannot be read is an error even when it is not needed, so that it shows before it is.
+        let own_prior = options.prior.as_deref().map(|path| read_prior(Some(path))).transpose()?;
+        let tests = candidates.tests();
+        let by_history = || model.suite.feature_matrix(change, &tests);
+        let by_git_log = |base| cold_start::feature_matrix(project, base, change, &tests, &model.suite.state);
+
+        let (matrix, scores, strategy, ranker);
+        if let Policy::Affected(affected) = context.policy() {
+            matrix = if model.suite.state.runs() > 0 { by_history() } else { by_git_log(None) };
+            scores = affected.scores(&matrix);
+            strategy = StrategyChoice::Affected(affected);
+            ranker = None;
+        } else {
+            let chosen = if model.is_trained() {
+                matrix = by_history();
+                trained_ranker(context)?.clone()
+            } else {
+                matrix = by_git_log(found.and_then(|found| found.base.as_deref()));
+                Ranker::new(Strategy::FirstDay, Some(&own_prior.map_or_else(|| read_prior(None), Ok)?))
+            };
+            scores = chosen.scores(&matrix);
+            strategy = StrategyChoice::Rank(chosen.strategy);
+            ranker = Some(chosen);
+        }
+
+        let mut scoring = Self {
+            scored: cut::scored(&matrix, &scores),
+            risk: if change.change.is_scorable() { model.suite.risk_of(change) } else { None },
+            expected_seconds: matrix.expected_seconds.clone(),
+            candidates,
+            matrix,
+            strategy,
+            ranker,
+        };
+        scoring.apply_variant(context);
+        scoring.apply_must_run(project);
+        Ok(scoring)
+    }
+
+    /// Takes the variant's own failures, new tests and durations.
+    ///
+    /// The scores stay those of all variants together, which the cutoff was calibrated on.
+    fn apply_variant(&mut self, SelectionContext { job, model, .. }: &SelectionContext) {
+        let Some(variant) = model.variant() else { return };
+        let branch = job.branch.as_deref().unwrap_or_default();
+        for (index, (_, id)) in self.candidates.ids().enumerate() {
+            let Some(id) = id else { continue };
+            let seconds = variant.seconds(id).or(self.expected_seconds[index]);
+            self.expected_seconds[index] = seconds;
+            let test = &mut self.scored[index];
+            test.cost = cost::planned(seconds);
+            test.rule = match test.rule {
+                _ if variant.is_failing(id, branch) => Some(Reason::Failing),
+                // A developer's machine has seen few tests, and need not see the rest.
+                rule if job.is_local => rule,
+                Some(Reason::Failing) => Some(Reason::FailingElsewhere),
+                None if !variant.has_run(id) => Some(Reason::New),
+                rule => rule,
+            };
+            if test.rule.is_some() {
+                test.score = RULE_SCORE;
+            }
+        }
+    }
+
+    fn apply_must_run(&mut self, project: &Project) {
+        let SuitePatterns { shared, own } = &project.config.must_run;
+        let matching =
+            [self.candidates.matching(shared, project), self.candidates.matching(own, project)].concat();
+        for index in &matching {
+            self.scored[*index].rule.get_or_insert(Reason::MustRun);
+            self.scored[*index].score = RULE_SCORE;
+        }
+        // A shared pattern may be meant for another suite.
+        let is_only_suite = project.suites.declared().next().is_none();
+        if matching.is_empty() && (!own.is_empty() || !shared.is_empty() && is_only_suite) {
+            note!(
+                "must_run matches none of these tests; a pattern must match a whole name, such as test_smoke*"
+            );
+        }
+    }
+
+    /// Why each test runs or is skipped. The first `min_tests` of a ranking survive any cut.
+    pub fn reasons(&self, choice: Choice, min_tests: usize) -> Vec<Reason> {
+        match choice {
+            Choice::Cut(cut) => cut::select(&self.scored, cut, min_tests),
+            Choice::Affected(affected) => {
+                let tests = self.candidates.tests();
+                let by_reach = |index: usize| affected.reason(&self.matrix, index, &tests[index]);
+                (0..tests.len())
+                    .map(|index| self.scored[index].rule.unwrap_or_else(|| by_reach(index)))
+                    .collect()
+            }
+        }
+    }
+
+    /// The entries under their listed names, riskiest first. An entry runs if any of its tests does.
+    pub fn planned_tests(&self, reasons: &[Reason], groups: &[Option<usize>]) -> Vec<PlannedTest> {
+        let tests = self.candidates.tests();
+        let entries = self.candidates.entries();
+        // Several entries may stand for one test, as a file's cases do. They share its duration.
+        let mut entries_of_test = vec![0.0; tests.len()];
+        for entry in &entries {
+            for index in entry.tests {
+                entries_of_test[*index] += 1.0;
+            }
+        }
+        let plan = |entry: &Entry<'_>| {
+            let indexes = || entry.tests.iter().copied();
+            let share_of_time =
+                |index: usize| Some(f64::from(self.expected_seconds[index]?) / entries_of_test[index]);
+            let mut planned = PlannedTest {
+                test: entry.listed.name.clone(),
+                stored: None,
+                score: indexes().map(|index| self.scored[index].score).fold(0.0, f64::max),
+                reason: indexes().map(|index| reasons[index]).min().unwrap_or(Reason::New),
+                expected_seconds: indexes().map(share_of_time).sum(),
+                file: entry.listed.file.clone(),
+                distance: if self.candidates.has_user_distances() {
+                    entry.listed.distance
+                } else {
+                    indexes().filter_map(|index| tests[index].distance).min()
+                },
+                reach: indexes().filter_map(|index| tests[index].reach).max(),
+                group: indexes().find_map(|index| groups[index]),
+                would_skip: false,
+            };
+            planned.set_stored_names(indexes().map(|index| tests[index].name));
+            planned
+        };
+        riskiest_first(entries.par_iter().map(plan).collect())
+    }
+}
+
+fn trained_ranker(context: &SelectionContext) -> Result<&Ranker> {
+    let wanted = context.strategy();
+    context.model.suite.ranker(wanted).with_context(|| {
+        let name = wanted.unwrap_or(Strategy::Model);
+        format!(
+            "the model has no strategy `{name}`, as its training lacked the prior or the distances for it"
+        )
+    })
+}
+
+/// A group keeps its own order, at the place of its riskiest test.
+fn riskiest_first(tests: Vec<PlannedTest>) -> Vec<PlannedTest> {
+    let mut group_scores: HashMap<usize, f64> = HashMap::new();
+    for test in &tests {
+        if let Some(group) = test.group {
+            let highest = group_scores.entry(group).or_insert(test.score);
+            *highest = highest.max(test.score);
+        }
+    }
+    // Small keys are sorted, so that each test moves only once. No score is negative, so their bits sort as they do.
+    let key = |(place, test): (usize, &PlannedTest)| {
+        let score = test.group.map_or(test.score, |group| group_scores[&group]);
+        (Reverse(score.to_bits()), test.group.map_or(0, |group| group as u32 + 1), place as u32)
+    };
+    let mut order = Vec::from_iter(tests.iter().enumerate().map(key));
+    order.sort_unstable();
+    let mut unplaced = Vec::from_iter(tests.into_iter().map(Some));
+    let mut sorted = Vec::with_capacity(order.len());
+    sorted.extend(order.into_iter().filter_map(|(.., place)| unplaced[place as usize].take()));
+    sorted
+}

@@ -1,0 +1,55 @@
+//! What old builds add to the history, and what recall they can support.
+
+use shortlist_core::wording::count;
+use shortlist_core::{Record, runs_by_suite};
+use shortlist_models::{Recall, SuiteModel};
+
+/// The old runs of one suite, counted.
+#[derive(Default, serde::Serialize)]
+pub struct SuiteSummary {
+    suite: String,
+    pub runs: usize,
+    full_runs: usize,
+    pub broken_runs: usize,
+    /// Only these calibrate a recall.
+    full_broken_runs: usize,
+    unknown_changes: usize,
+}
+
+/// One summary for each suite that the records are of.
+pub fn by_suite(records: Vec<Record>) -> Vec<SuiteSummary> {
+    let mut summaries = Vec::new();
+    for (suite, runs) in runs_by_suite(records) {
+        let mut summary = SuiteSummary { suite, runs: runs.len(), ..SuiteSummary::default() };
+        // Only a model tells a new failure from one that was known.
+        let mut model = SuiteModel::default();
+        for run in &runs {
+            let broken_before = model.state.broken_runs();
+            model.update(run);
+            let is_broken = model.state.broken_runs() > broken_before;
+            summary.full_runs += usize::from(run.full);
+            summary.broken_runs += usize::from(is_broken);
+            summary.full_broken_runs += usize::from(is_broken && run.full);
+            summary.unknown_changes += usize::from(run.change.is_empty());
+        }
+        summaries.push(summary);
+    }
+    summaries
+}
+
+impl SuiteSummary {
+    /// The summary in two lines.
+    pub fn describe(&self) -> String {
+        let Self { suite, runs, full_runs, broken_runs, full_broken_runs, unknown_changes } = self;
+        let supported = match Recall::supported_by(*full_broken_runs) {
+            Some(recall) => format!("a recall of up to {recall}"),
+            None => "no recall yet".to_owned(),
+        };
+        format!(
+            "suite {suite}: {} ({full_runs} full, {unknown_changes} with an unknown change)\n  \
+             {} ({full_broken_runs} full), which can support {supported}\n",
+            count(*runs, "run"),
+            count(*broken_runs, "broken run"),
+        )
+    }
+}

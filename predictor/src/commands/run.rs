@@ -1,0 +1,80 @@
+//! `shortlist run`: list, select, run and record, in front of the user's own test command.
+
+use std::num::NonZeroU32;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use shortlist_core::{RunnerKind, SelectionFormat};
+use shortlist_project::ci::Environment;
+use shortlist_selection::SelectOptions;
+
+use super::args::{StoreArgs, one_of};
+use super::select;
+use crate::run::RunOptions;
+
+#[derive(Clone, Debug, clap::Args)]
+#[group(id = "run-args")]
+pub struct Args {
+    #[command(flatten)]
+    select: select::Args,
+    /// Run everything, and say what selection would have skipped and missed
+    #[arg(long)]
+    observe: bool,
+    /// Run failed tests again up to this many times. One that passes is flaky [default: the configuration's, else 0]
+    #[arg(long, value_name = "N")]
+    retries: Option<u8>,
+    /// The runner that the command starts, where its words do not say
+    #[arg(long, value_parser = one_of::<RunnerKind>())]
+    runner: Option<RunnerKind>,
+    /// Act as in CI, though no variable says that this is CI
+    #[arg(long)]
+    ci: bool,
+    /// List and select, print the plan in --format, and run nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// A name that all jobs of this run share [default: from CI's variables]
+    #[arg(long, value_name = "NAME")]
+    run: Option<String>,
+    /// Which attempt at the run this is [default: from CI's variables, else 1]
+    #[arg(long, value_name = "N")]
+    attempt: Option<NonZeroU32>,
+    #[command(flatten)]
+    store: StoreArgs,
+    /// In CI, neither pull before nor push after, though a store is named
+    #[arg(long)]
+    offline: bool,
+    /// The test command, as you would run it without Shortlist
+    #[arg(last = true, value_name = "RUNNER ARGS")]
+    command: Vec<String>,
+}
+
+pub fn run(args: Args, mut environment: Environment) -> Result<ExitCode> {
+    let select = args.select;
+    let project = select.history.project()?;
+    ensure!(
+        args.dry_run || select.format == SelectionFormat::default(),
+        "standard output is the runner's; --format needs --dry-run"
+    );
+    ensure!(
+        select.shard.is_none() || select.plan.is_none() || select.from_plan.is_some(),
+        "--plan writes a plan; to run one shard of a plan that another job wrote, pass it as --from-plan"
+    );
+    if args.ci {
+        environment.assume_ci();
+    }
+    let select_options = SelectOptions { runs_tests: !args.dry_run, ..select.options() };
+    let options = RunOptions {
+        command: args.command,
+        runner: args.runner,
+        distances: select.tests,
+        plan_file: select.plan,
+        dry_run: args.dry_run.then_some(select.format),
+        observe: args.observe,
+        retries: args.retries,
+        run_name: args.run,
+        attempt: args.attempt.map(u32::from),
+        store: args.store.options(),
+        offline: args.offline,
+    };
+    crate::run::run(&options, select_options, project, environment)
+}

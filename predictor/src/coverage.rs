@@ -1,0 +1,73 @@
+//! Puts per-test coverage together under git's paths and the history's test names.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use shortlist_core::wording::some_of;
+use shortlist_core::{TestResult, paths};
+use shortlist_graph::Graph;
+use shortlist_graph::coverage::PerTestCoverage;
+use shortlist_project::{Matcher, Project};
+
+/// The coverage in the reports of tools such as lcov and coverage.py.
+pub fn read_reports(reports: &[PathBuf], project: &Project) -> Result<PerTestCoverage> {
+    let files = tracked_files(project)?;
+    let matcher = Matcher::new(project, std::iter::empty(), false);
+    let folder = project.path_from_top("");
+    let locate = |path: &str| {
+        let file = files.locate(&paths::normalize(path, project.repo_root()), &[&folder, ""])?;
+        Some(files.name(file).to_owned())
+    };
+    let mut all = PerTestCoverage::default();
+    for report in reports {
+        let coverage = PerTestCoverage::read(report)?
+            .with_context(|| format!("{}: is neither LCOV nor coverage.py's JSON", report.display()))?;
+        let named: Vec<&String> = coverage.files.keys().collect();
+        ensure!(
+            named.iter().any(|path| locate(path).is_some()),
+            "{}: names none of this repository's files, but {}",
+            report.display(),
+            some_of(&named)
+        );
+        all.absorb(coverage, |test| matcher.tests_of(&as_pytest_id(test, &files, &folder)), locate);
+    }
+    Ok(all)
+}
+
+/// The coverage that the runner's processes collected during a run with these results.
+pub fn of_run(
+    processes: Vec<PerTestCoverage>,
+    results: &[TestResult],
+    project: &Project,
+) -> Result<PerTestCoverage> {
+    let files = tracked_files(project)?;
+    let mut all = PerTestCoverage::default();
+    for coverage in processes {
+        all.absorb(coverage, |test| vec![test.to_owned()], |path| files.file(path).map(|_| path.to_owned()));
+    }
+    // A test that was cut short has run only a part of its lines.
+    let ended: HashSet<&str> = results.iter().map(|result| &*result.test).collect();
+    for (index, test) in (0..).zip(&all.tests) {
+        if !ended.contains(test.as_str()) {
+            all.unsure.insert(index);
+        }
+    }
+    Ok(all)
+}
+
+fn tracked_files(project: &Project) -> Result<Graph> {
+    let repo = project.repo().context("coverage needs a git repository")?;
+    Ok(Graph::new(repo.tracked_files()?))
+}
+
+/// coverage.py's own `dynamic_context` writes `test_cart.TestCart.test_add`.
+fn as_pytest_id(test: &str, files: &Graph, folder: &str) -> String {
+    let with_module = |(dot, _): (usize, &str)| {
+        let module = format!("{}.py", test[..dot].replace('.', "/"));
+        let [file] = files.files_ending_with(&module).collect::<Vec<_>>()[..] else { return None };
+        let path = files.name(file);
+        Some(format!("{}::{}", path.strip_prefix(folder).unwrap_or(path), test[dot + 1..].replace('.', "::")))
+    };
+    test.rmatch_indices('.').filter(|_| !test.contains("::")).find_map(with_module).unwrap_or(test.to_owned())
+}

@@ -1,0 +1,59 @@
+//! Adds to a record what the graphs and the coverage said of each test. Training must see what selection saw.
+
+use std::collections::HashMap;
+
+use shortlist_console::note;
+use shortlist_core::{Reach, Record};
+use shortlist_features::Candidate;
+use shortlist_project::model::LoadedModel;
+use shortlist_project::traces::TraceFiles;
+use shortlist_project::{JobContext, Project};
+use shortlist_selection::impact::{ImpactQuery, ImportCache};
+use shortlist_selection::{Plan, PlannedTest};
+
+/// Whether the plan holds all that the graphs said. Without a test list it leaves out the tests that run.
+pub fn is_in_plan(plan: &Plan) -> bool {
+    !plan.change.is_empty() && (plan.list.is_some() || plan.signals.is_empty())
+}
+
+/// Takes each test's distance and reach from the plan.
+pub fn copy_from_plan(plan: &Plan, record: &mut Record) {
+    if plan.signals.is_empty() {
+        return;
+    }
+    let mut planned: HashMap<&str, &PlannedTest> = HashMap::new();
+    for test in plan.tests() {
+        planned.extend(test.stored_names().map(|name| (name, test)));
+    }
+    record.signals = plan.signals;
+    for result in &mut record.results {
+        let test = planned.get(&*result.test);
+        result.reach = test.map_or(Some(Reach::Unknown), |test| test.reach);
+        if !plan.has_user_distances() {
+            result.distance = test.and_then(|test| test.distance);
+        }
+    }
+}
+
+/// Works out each test's distance and reach now, as selection would have.
+pub fn analyze(project: &Project, job: &JobContext, model: &LoadedModel, record: &mut Record) {
+    let Ok(change) = &job.change else { return };
+    let mut traces = TraceFiles { project, job }.load(&model.suite.state);
+    // A trace of this very commit may be of this run, which selection could not have seen.
+    traces.retain(|trace| trace.commit != job.commit);
+    let query = ImpactQuery {
+        project,
+        config: &project.config,
+        change,
+        commit: None,
+        build_files: &[],
+        traces,
+        has_distances: record.has_user_distances,
+        allow_sparse_graph: false,
+    };
+    let tests: Vec<Candidate<'_>> = record.results.iter().map(Candidate::from).collect();
+    match query.run(&tests, &mut ImportCache::of(project)) {
+        Ok(impact) => impact.annotate(record),
+        Err(cause) => note!("the dependency graph is left out: {cause:#}"),
+    }
+}

@@ -1,0 +1,74 @@
+//! The lines that `run` writes once the tests have run.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use shortlist_console::output;
+use shortlist_core::wording::{count, some_of};
+use shortlist_core::{Outcome, Record};
+use shortlist_project::JobContext;
+use shortlist_project::ci::{Environment, github_output};
+
+use crate::record::why_partial;
+
+/// How long the steps before the tests took.
+#[derive(Clone, Copy)]
+pub struct StepTimes {
+    pub started: Instant,
+    pub listing: Duration,
+    pub selecting: Duration,
+}
+
+/// Writes to standard error, and to the job's page.
+pub fn show(environment: &Environment, text: &str) {
+    output::eprint(text);
+    github_output::summarize(environment, text);
+}
+
+/// `saved` is the record's path, or why it could not be written.
+pub fn describe(record: &Record, saved: &Result<String>, job: &JobContext, times: StepTimes) -> String {
+    let with = |outcome: Outcome| -> Vec<&str> {
+        record.results.iter().filter(|result| result.outcome == outcome).map(|result| &*result.test).collect()
+    };
+    let failed = with(Outcome::Failed);
+    let flaky = with(Outcome::Flaky);
+    let mut lines = vec![format!(
+        "shortlist: {} passed, {} failed, {} flaky, {} skipped by the runner",
+        count(with(Outcome::Passed).len(), "test"),
+        failed.len(),
+        flaky.len(),
+        with(Outcome::Skipped).len(),
+    )];
+    if !failed.is_empty() {
+        lines.push(format!("  failed  {}", some_of(&failed)));
+    }
+    if !flaky.is_empty() {
+        lines.push(format!("  flaky   {}", some_of(&flaky)));
+    }
+    lines.push(format!("  run     {}", completeness(record)));
+    lines.push(format!(
+        "  time    {:.1} s, with {:.2} s to list the tests and {:.2} s to select",
+        times.started.elapsed().as_secs_f64(),
+        times.listing.as_secs_f64(),
+        times.selecting.as_secs_f64(),
+    ));
+    match saved {
+        Ok(path) => lines.push(format!("  record  {path}")),
+        Err(problem) => lines.push(format!("  record  LOST: {problem:#}")),
+    }
+    if saved.is_ok() && job.is_local {
+        lines.push("          This is not CI, so it stays out of the shared history; in CI, set CI=true or pass --ci".to_owned());
+    }
+    lines.join("\n")
+}
+
+fn completeness(record: &Record) -> String {
+    let deselected = record.plan.as_ref().map_or(0, |plan| plan.skipped.len());
+    match why_partial(record) {
+        None => "full".to_owned(),
+        Some(_) if record.incompleteness.unfinished.is_none() && deselected > 0 => {
+            format!("partial: selection skipped {}", count(deselected, "test"))
+        }
+        Some(cause) => format!("partial: {cause}"),
+    }
+}
