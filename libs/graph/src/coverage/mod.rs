@@ -1,8 +1,8 @@
 //! Which lines each test ran: the reports that say so, and the stored trace.
 
+mod coverage_py;
 mod lcov;
 mod lines;
-mod python;
 pub mod python_cfg;
 mod trace;
 
@@ -50,7 +50,7 @@ impl PerTestCoverage {
         }
         let text = read_text(path)?;
         let measured = match text.trim_start() {
-            json if json.starts_with('{') => python::parse(json),
+            json if json.starts_with('{') => coverage_py::parse(json),
             xml if xml.starts_with('<') => Ok(Self::default()),
             _ if text.lines().any(|line| line.starts_with("SF:")) => lcov::parse(&text),
             _ => return Ok(None),

@@ -1,14 +1,14 @@
 //! Rothermel and Harrold's graph walk (1997), for Python: the old and the new control flow of each function are
 //! followed together, and a test is selected if it took an edge at whose end they differ.
 
+mod builder;
 mod labels;
-mod outline;
 
 use std::collections::{BTreeSet, HashSet};
 use std::ops::RangeInclusive;
 
-pub use outline::ControlFlowGraph;
-use outline::Scope;
+pub use builder::ControlFlowGraph;
+use builder::Scope;
 
 use super::SHARED;
 
