@@ -1,46 +1,59 @@
-//! The output of `coverage json --show-contexts`.
+//! Parses the output of coverage.py's `coverage json --show-contexts`.
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{PerTestCoverage, SHARED};
+use super::markers::SHARED;
+use super::per_test::{PerTestCoverage, TestsByLine};
 
 #[derive(Deserialize)]
 struct Report {
-    files: BTreeMap<String, File>,
+    files: BTreeMap<String, FileReport>,
 }
 
 #[derive(Deserialize)]
-struct File {
+struct FileReport {
     executed_lines: Vec<u32>,
+    /// For each line, the contexts in which it ran. pytest-cov names a context `TEST|PHASE`, and the
+    /// context is empty outside any test.
     #[serde(default)]
     contexts: BTreeMap<u32, Vec<String>>,
 }
 
+/// Parses a report. An error is worded to follow the file's name.
 pub fn parse(json: &str) -> Result<PerTestCoverage, String> {
     let report: Report = serde_json::from_str(json)
         .map_err(|cause| format!("is not the output of `coverage json`: {cause}"))?;
-    let mut measured = PerTestCoverage::default();
-    for (path, File { executed_lines, contexts }) in
-        report.files.into_iter().filter(|(_, file)| !file.executed_lines.is_empty())
-    {
-        let mut lines: BTreeMap<u32, Vec<u32>> =
-            executed_lines.into_iter().map(|line| (line, vec![SHARED])).collect();
-        for (line, contexts) in contexts {
-            let mut tests = Vec::new();
-            for context in &contexts {
-                let (name, phase) = context
-                    .rsplit_once('|')
-                    .filter(|(_, phase)| ["setup", "run", "teardown"].contains(phase))
-                    .unwrap_or((context, "run"));
-                tests.extend((!name.is_empty()).then(|| measured.test(name)));
-                // A fixture of a wider scope is credited to its first test alone, and nothing says which those are.
-                tests.extend((name.is_empty() || phase == "setup").then_some(SHARED));
-            }
-            lines.insert(line, tests);
+    let mut coverage = PerTestCoverage::default();
+    for (path, file) in report.files {
+        if file.executed_lines.is_empty() {
+            continue;
         }
-        measured.files.insert(path, lines);
+        let mut lines: TestsByLine = file.executed_lines.iter().map(|line| (*line, vec![SHARED])).collect();
+        for (line, contexts) in file.contexts {
+            lines.insert(line, tests_of(&contexts, &mut coverage));
+        }
+        coverage.files.insert(path, lines);
     }
-    Ok(measured)
+    Ok(coverage)
+}
+
+/// Returns the indices of the tests that the contexts name, and adds the new ones to `coverage`.
+fn tests_of(contexts: &[String], coverage: &mut PerTestCoverage) -> Vec<u32> {
+    let mut tests = Vec::new();
+    for context in contexts {
+        let (name, phase) = match context.rsplit_once('|') {
+            Some((name, phase @ ("setup" | "run" | "teardown"))) => (name, phase),
+            _ => (context.as_str(), "run"),
+        };
+        if !name.is_empty() {
+            tests.push(coverage.test(name));
+        }
+        // A fixture that serves many tests is credited to the first alone, and nothing says which fixtures do.
+        if name.is_empty() || phase == "setup" {
+            tests.push(SHARED);
+        }
+    }
+    tests
 }

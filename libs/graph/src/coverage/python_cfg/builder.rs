@@ -1,101 +1,289 @@
-//! The control flow of a Python file, with a hash in place of each statement.
+//! Builds the control-flow graph of a Python file from its syntax tree.
+//!
+//! Stored graphs are compared with fresh ones, so the nodes, edges and fixed words here cannot change.
+//! See `coverage/stored.rs`.
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
-use tree_sitter::Node;
+use tree_sitter::{Node, Point};
 
-use super::labels::{Names, combined, label};
+use super::labels::{combined, label};
+use super::names;
+use crate::coverage::stored::{
+    ControlFlowGraph, EXIT, Execution, LineSpan, MODULE_SCOPE, Scope, ScopeLines, Statement,
+};
 use crate::syntax::{Parsed, children};
 
-/// Python's own limit of indentation.
+/// Python's own limit on levels of indentation. It also bounds the builder's recursion.
 const MAX_DEPTH: usize = 100;
-const EXIT: usize = 0;
 
-#[derive(Serialize, Deserialize)]
-pub struct ControlFlowGraph {
-    /// The module first, then its classes and functions.
-    pub(super) scopes: Vec<Scope>,
+/// Returns the control-flow graph of a file, or `None` if it has a syntax error or is too large.
+pub fn build(source: &[u8]) -> Option<ControlFlowGraph> {
+    let parsed = Parsed::new(tree_sitter_python::LANGUAGE, source)?;
+    let module = parsed.root();
+    if module.has_error() {
+        return None;
+    }
+    let mut builder = Builder { parsed: &parsed, scopes: Vec::new(), current_scope: MODULE_SCOPE, depth: 0 };
+    builder.scope(module, module, Execution::OnImport)?;
+    Some(ControlFlowGraph { scopes: builder.scopes })
 }
 
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Scope {
-    pub runs_on_import: bool,
-    /// Its header's first line, its body's first, and its last.
-    pub lines: (u32, u32, u32),
-    pub entry: usize,
-    pub statements: Vec<Statement>,
-    names: Names,
+/// The statements to which control goes from a piece of code.
+#[derive(Clone, Copy)]
+struct Exits {
+    on_end: usize,
+    on_continue: usize,
+    on_break: usize,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Statement {
-    pub label: u64,
-    /// None for one that coverage may not see.
-    pub lines: Option<(u32, u32)>,
-    /// Statements with one label have these in the same order.
-    pub next: Vec<usize>,
-    /// The scope that it defines.
-    pub inner: Option<usize>,
-}
+impl Exits {
+    const OF_SCOPE: Self = Self { on_end: EXIT, on_continue: EXIT, on_break: EXIT };
 
-impl Scope {
-    /// Even a statement that never runs can make a function a generator, or a name local.
-    pub fn means_otherwise_than(&self, other: &Self) -> bool {
-        let (own, theirs) = (&self.names, &other.names);
-        let gained = theirs.bound.difference(&own.bound).filter(|name| own.used.contains(name));
-        let lost = own.bound.difference(&theirs.bound).filter(|name| theirs.used.contains(name));
-        own.modes != theirs.modes || !self.runs_on_import && gained.chain(lost).next().is_some()
+    fn ending_at(self, on_end: usize) -> Self {
+        Self { on_end, ..self }
     }
 }
 
-impl ControlFlowGraph {
-    /// None for a text with a syntax error.
-    pub fn new(source: &[u8]) -> Option<Self> {
-        let parsed =
-            Parsed::new(tree_sitter_python::LANGUAGE, source).filter(|parsed| !parsed.root().has_error())?;
-        let mut builder =
-            Builder { parsed: &parsed, scopes: Vec::new(), current: 0, depth: 0, has_failed: false };
-        builder.scope(parsed.root(), parsed.root(), true);
-        (!builder.has_failed).then_some(Self { scopes: builder.scopes })
-    }
-
-    /// The first of each statement at the top.
-    pub fn lines_run_on_import(&self) -> impl Iterator<Item = u32> {
-        self.scopes[0].statements.iter().filter_map(|statement| Some(statement.lines?.0))
-    }
-}
-
-/// Where `continue` and `break` go.
-type Loop = (usize, usize);
-
+/// Builds each block from its last statement to its first, so that a statement's successors exist before it.
+///
+/// A method that takes [`Exits`] adds a piece of code, and returns the index of the statement at which that
+/// code starts. It returns `None` if the code is not valid Python.
 struct Builder<'a> {
     parsed: &'a Parsed<'a>,
     scopes: Vec<Scope>,
-    current: usize,
+    current_scope: usize,
+    /// How many blocks enclose the current statement.
     depth: usize,
-    has_failed: bool,
 }
 
-fn line_of(point: tree_sitter::Point) -> u32 {
+impl Builder<'_> {
+    /// Adds a module, a class or a function, and returns the index of its scope.
+    fn scope(&mut self, node: Node<'_>, body: Node<'_>, execution: Execution) -> Option<usize> {
+        let last = line_of(body.end_position());
+        let first_statement = children(body).first().copied().unwrap_or(body);
+        let lines = ScopeLines {
+            header: line_of(node.start_position()),
+            body: line_of(first_statement.start_position()).min(last),
+            last,
+        };
+        let names = names::collect(self.parsed, without_decorators(node), body);
+        let index = self.scopes.len();
+        self.scopes.push(Scope {
+            execution,
+            lines,
+            entry: EXIT,
+            statements: vec![Statement::default()],
+            names,
+        });
+
+        let outer_scope = std::mem::replace(&mut self.current_scope, index);
+        self.scopes[index].entry = self.block(body, Exits::OF_SCOPE)?;
+        self.current_scope = outer_scope;
+        Some(index)
+    }
+
+    fn block(&mut self, block: Node<'_>, exits: Exits) -> Option<usize> {
+        let statements = children(block);
+        // The grammar accepts an empty block and some stray indentation, which Python does not.
+        let lacks_statements = statements.is_empty() && block.kind() != "module";
+        if self.depth > MAX_DEPTH || lacks_statements || !is_evenly_indented(&statements) {
+            return None;
+        }
+        self.depth += 1;
+        let mut start = exits.on_end;
+        for statement in statements.into_iter().rev() {
+            start = self.statement(statement, exits.ending_at(start))?;
+        }
+        self.depth -= 1;
+        Some(start)
+    }
+
+    /// Adds the block of a compound statement or of a clause.
+    fn body(&mut self, node: Node<'_>, exits: Exits) -> Option<usize> {
+        self.block(block_of(node)?, exits)
+    }
+
+    /// Adds the block of a statement's `else` or `finally` clause, if it has that clause.
+    fn optional_clause(&mut self, statement: Node<'_>, kind: &str, exits: Exits) -> Option<usize> {
+        match child_of_kind(statement, kind) {
+            Some(clause) => self.body(clause, exits),
+            None => Some(exits.on_end),
+        }
+    }
+
+    fn statement(&mut self, node: Node<'_>, exits: Exits) -> Option<usize> {
+        match node.kind() {
+            "if_statement" => self.if_statement(node, exits),
+            "match_statement" => self.match_statement(node, exits),
+            "for_statement" | "while_statement" => self.loop_statement(node, exits),
+            "with_statement" => self.with_statement(node, exits),
+            "try_statement" => self.try_statement(node, exits),
+            "decorated_definition" | "function_definition" | "class_definition" => {
+                self.definition(node, exits)
+            }
+            "return_statement" | "raise_statement" => Some(self.add_node(node, Vec::new())),
+            "continue_statement" => Some(self.add_node(node, vec![exits.on_continue])),
+            "break_statement" => Some(self.add_node(node, vec![exits.on_break])),
+            _ => Some(self.add_node(node, vec![exits.on_end])),
+        }
+    }
+
+    fn if_statement(&mut self, node: Node<'_>, exits: Exits) -> Option<usize> {
+        let otherwise = self.optional_clause(node, "else_clause", exits)?;
+        let mut branches = vec![node];
+        branches.extend(children(node).into_iter().filter(|child| child.kind() == "elif_clause"));
+        self.branches(&branches, otherwise, exits)
+    }
+
+    fn match_statement(&mut self, node: Node<'_>, exits: Exits) -> Option<usize> {
+        let cases = block_of(node).map(children).unwrap_or_default();
+        let first_case = self.branches(&cases, exits.on_end, exits)?;
+        Some(self.add_node(node, vec![first_case]))
+    }
+
+    /// Adds branches that are tried in turn. Control goes to `otherwise` if none is taken.
+    fn branches(&mut self, branches: &[Node<'_>], otherwise: usize, exits: Exits) -> Option<usize> {
+        let mut start = otherwise;
+        for &branch in branches.iter().rev() {
+            let body = self.body(branch, exits)?;
+            start = self.add_node(branch, vec![body, start]);
+        }
+        Some(start)
+    }
+
+    fn loop_statement(&mut self, node: Node<'_>, exits: Exits) -> Option<usize> {
+        // The body leads back to the header, so the header is added first and gets its successors later.
+        let header = self.add_node(node, Vec::new());
+        let otherwise = self.optional_clause(node, "else_clause", exits)?;
+        let body = self.body(node, Exits { on_end: header, on_continue: header, on_break: exits.on_end })?;
+        self.scopes[self.current_scope].statements[header].successors = vec![body, otherwise];
+        Some(header)
+    }
+
+    fn with_statement(&mut self, node: Node<'_>, exits: Exits) -> Option<usize> {
+        let end = self.add_boundary("end of with", exits.on_end);
+        let body = self.body(node, exits.ending_at(end))?;
+        Some(self.add_node(node, vec![body, end]))
+    }
+
+    /// Any statement of the body may lead to a handler, so the `try` itself leads to each.
+    fn try_statement(&mut self, node: Node<'_>, exits: Exits) -> Option<usize> {
+        let end_of_finally = self.add_boundary("end of finally", exits.on_end);
+        let finally_body = self.optional_clause(node, "finally_clause", exits.ending_at(end_of_finally))?;
+        let finally = self.add_boundary("finally", finally_body);
+        let otherwise = self.optional_clause(node, "else_clause", exits.ending_at(finally))?;
+        let end_of_body = self.add_boundary("end of try", otherwise);
+        let body = self.body(node, exits.ending_at(end_of_body))?;
+
+        let mut successors = vec![body, finally];
+        let mut handler_labels = Vec::new();
+        for handler in children(node).into_iter().filter(|child| child.kind().starts_with("except")) {
+            let end_of_handler = self.add_boundary("end of except", finally);
+            successors.push(self.body(handler, exits.ending_at(end_of_handler))?);
+            handler_labels.push(label(self.parsed, handler));
+        }
+        Some(self.add(Statement {
+            label: combined("try", handler_labels),
+            successors,
+            ..Statement::default()
+        }))
+    }
+
+    fn definition(&mut self, node: Node<'_>, exits: Exits) -> Option<usize> {
+        let definition = without_decorators(node);
+        let Some(body) = block_of(definition) else { return Some(self.add_node(node, vec![exits.on_end])) };
+        let mut part_labels = vec![label(self.parsed, node)];
+        // The docstring counts as part of the header, since code can read it without a call.
+        if let Some(docstring) = docstring_of(body) {
+            part_labels.push(label(self.parsed, docstring));
+        }
+        let execution = match definition.kind() {
+            "class_definition" => self.scopes[self.current_scope].execution,
+            _ => Execution::OnCall,
+        };
+        let scope = self.scope(node, body, execution)?;
+        Some(self.add(Statement {
+            label: combined("definition", part_labels),
+            lines: Some(LineSpan { first: line_of(node.start_position()), last: own_lines(definition).last }),
+            successors: vec![exits.on_end],
+            defines: Some(scope),
+        }))
+    }
+
+    /// Adds a simple statement, or the header of a compound one.
+    fn add_node(&mut self, node: Node<'_>, successors: Vec<usize>) -> usize {
+        let lines = if self.may_go_unreported(node) { None } else { Some(own_lines(node)) };
+        self.add(Statement { label: label(self.parsed, node), lines, successors, defines: None })
+    }
+
+    /// Adds a node for the start or the end of a block, so that moving a statement across it is a difference.
+    fn add_boundary(&mut self, word: &str, successor: usize) -> usize {
+        self.add(Statement { label: combined(word, []), successors: vec![successor], ..Statement::default() })
+    }
+
+    fn add(&mut self, statement: Statement) -> usize {
+        let statements = &mut self.scopes[self.current_scope].statements;
+        statements.push(statement);
+        statements.len() - 1
+    }
+
+    /// Whether control can pass a statement without coverage reporting its line, as the compiler may drop it.
+    fn may_go_unreported(&self, node: Node<'_>) -> bool {
+        match node.kind() {
+            "pass_statement" | "global_statement" | "nonlocal_statement" | "case_clause" => true,
+            "expression_statement" => {
+                children(node).first().is_some_and(|&first| is_constant(first) || is_bare_annotation(first))
+            }
+            "if_statement" | "elif_clause" | "while_statement" => {
+                node.child_by_field_name("condition").is_some_and(|condition| {
+                    is_constant(condition) || self.parsed.text(condition) == "__debug__"
+                })
+            }
+            _ => false,
+        }
+    }
+}
+
+fn line_of(point: Point) -> u32 {
     point.row as u32 + 1
 }
 
-fn block_of(node: Node<'_>) -> Option<Node<'_>> {
-    children(node).into_iter().find(|child| child.kind() == "block")
+/// Returns the lines of a statement, up to its block if it has one.
+fn own_lines(node: Node<'_>) -> LineSpan {
+    let mut last_part = node;
+    if let Some(block) = block_of(node) {
+        let mut cursor = node.walk();
+        let header = node.children(&mut cursor).take_while(|child| *child != block);
+        last_part = header.filter(|child| !child.is_extra()).last().unwrap_or(node);
+    }
+    LineSpan { first: line_of(node.start_position()), last: line_of(last_part.end_position()) }
 }
 
-/// Up to its block, if it has one.
-fn own_lines(node: Node<'_>) -> (u32, u32) {
-    let end = match block_of(node) {
-        Some(block) => node
-            .children(&mut node.walk())
-            .take_while(|child| *child != block)
-            .filter(|child| !child.is_extra())
-            .last(),
-        None => Some(node),
-    };
-    (line_of(node.start_position()), line_of(end.unwrap_or(node).end_position()))
+/// Whether all the statements that begin a line begin in one column.
+fn is_evenly_indented(statements: &[Node<'_>]) -> bool {
+    let lines = statements.chunk_by(|left, right| left.end_position().row == right.start_position().row);
+    let columns: BTreeSet<usize> = lines.map(|line| line[0].start_position().column).collect();
+    columns.len() <= 1
+}
+
+fn child_of_kind<'tree>(node: Node<'tree>, kind: &str) -> Option<Node<'tree>> {
+    children(node).into_iter().find(|child| child.kind() == kind)
+}
+
+fn block_of(node: Node<'_>) -> Option<Node<'_>> {
+    child_of_kind(node, "block")
+}
+
+fn without_decorators(node: Node<'_>) -> Node<'_> {
+    node.child_by_field_name("definition").unwrap_or(node)
+}
+
+fn docstring_of(body: Node<'_>) -> Option<Node<'_>> {
+    let first = *children(body).first()?;
+    let is_docstring =
+        first.kind() == "expression_statement" && first.named_child(0)?.kind().ends_with("string");
+    is_docstring.then_some(first)
 }
 
 fn is_constant(node: Node<'_>) -> bool {
@@ -105,156 +293,7 @@ fn is_constant(node: Node<'_>) -> bool {
     )
 }
 
-impl Builder<'_> {
-    fn scope(&mut self, header: Node<'_>, body: Node<'_>, runs_on_import: bool) -> usize {
-        let (start, end) = (line_of(header.start_position()), line_of(body.end_position()));
-        let lines = (start, line_of(children(body).first().unwrap_or(&body).start_position()).min(end), end);
-        let names = Names::of(self.parsed, header, body);
-        self.scopes.push(Scope {
-            runs_on_import,
-            lines,
-            entry: EXIT,
-            statements: vec![Statement::default()],
-            names,
-        });
-        let (own, outer) = (self.scopes.len() - 1, self.current);
-        self.current = own;
-        self.scopes[own].entry = self.block(Some(body), EXIT, (EXIT, EXIT));
-        self.current = outer;
-        own
-    }
-
-    fn add(&mut self, label: u64, lines: Option<(u32, u32)>, next: Vec<usize>) -> usize {
-        let statements = &mut self.scopes[self.current].statements;
-        statements.push(Statement { label, lines, next, inner: None });
-        statements.len() - 1
-    }
-
-    /// The compiler may drop a test of a constant.
-    fn add_header(&mut self, node: Node<'_>, next: Vec<usize>) -> usize {
-        let condition = node.child_by_field_name("condition");
-        let is_seen = condition
-            .is_none_or(|condition| !is_constant(condition) && self.parsed.text(condition) != "__debug__");
-        self.add(
-            label(self.parsed, node),
-            Some(own_lines(node)).filter(|_| is_seen && node.kind() != "case_clause"),
-            next,
-        )
-    }
-
-    /// Gives the statement at which it starts.
-    fn block(&mut self, block: Option<Node<'_>>, after: usize, within: Loop) -> usize {
-        let statements = block.map(children).unwrap_or_default();
-        // The grammar lets an empty block, and some stray indentation, pass.
-        let columns: BTreeSet<usize> = statements
-            .chunk_by(|a, b| a.end_position().row == b.start_position().row)
-            .map(|on_a_line| on_a_line[0].start_position().column)
-            .collect();
-        let is_module = block.is_some_and(|block| block.kind() == "module");
-        self.has_failed |= self.depth > MAX_DEPTH || statements.is_empty() && !is_module || columns.len() > 1;
-        if self.has_failed {
-            return after;
-        }
-        self.depth += 1;
-        let first = statements
-            .into_iter()
-            .rev()
-            .fold(after, |after, statement| self.statement(statement, after, within));
-        self.depth -= 1;
-        first
-    }
-
-    fn clause(&mut self, statement: Node<'_>, kind: &str, after: usize, within: Loop) -> usize {
-        let clause = children(statement).into_iter().find(|child| child.kind() == kind);
-        clause.map_or(after, |clause| self.block(block_of(clause), after, within))
-    }
-
-    fn statement(&mut self, node: Node<'_>, after: usize, within: Loop) -> usize {
-        match node.kind() {
-            "if_statement" => {
-                let otherwise = self.clause(node, "else_clause", after, within);
-                let branches = [node]
-                    .into_iter()
-                    .chain(children(node).into_iter().filter(|child| child.kind() == "elif_clause"));
-                self.branches(branches.collect(), otherwise, after, within)
-            }
-            "match_statement" => {
-                let first =
-                    self.branches(block_of(node).map(children).unwrap_or_default(), after, after, within);
-                self.add_header(node, vec![first])
-            }
-            "for_statement" | "while_statement" => {
-                let (header, otherwise) =
-                    (self.add_header(node, Vec::new()), self.clause(node, "else_clause", after, within));
-                let body = self.block(block_of(node), header, (header, after));
-                self.scopes[self.current].statements[header].next = vec![body, otherwise];
-                header
-            }
-            "with_statement" => {
-                let end = self.add(combined("end of with", []), None, vec![after]);
-                let body = self.block(block_of(node), end, within);
-                self.add_header(node, vec![body, end])
-            }
-            "try_statement" => self.attempt(node, after, within),
-            "decorated_definition" | "function_definition" | "class_definition" => {
-                self.definition(node, after)
-            }
-            "return_statement" | "raise_statement" => self.add_header(node, Vec::new()),
-            "continue_statement" => self.add_header(node, vec![within.0]),
-            "break_statement" => self.add_header(node, vec![within.1]),
-            kind => {
-                let only = children(node).into_iter().next().filter(|_| kind == "expression_statement");
-                let is_annotation = |only: Node<'_>| {
-                    only.kind() == "assignment" && only.child_by_field_name("right").is_none()
-                };
-                let is_silent = matches!(kind, "pass_statement" | "global_statement" | "nonlocal_statement")
-                    || only.is_some_and(|only| is_constant(only) || is_annotation(only));
-                self.add(label(self.parsed, node), (!is_silent).then(|| own_lines(node)), vec![after])
-            }
-        }
-    }
-
-    fn branches(&mut self, branches: Vec<Node<'_>>, otherwise: usize, after: usize, within: Loop) -> usize {
-        branches.into_iter().rev().fold(otherwise, |otherwise, branch| {
-            let body = self.block(block_of(branch), after, within);
-            self.add_header(branch, vec![body, otherwise])
-        })
-    }
-
-    /// Any statement of the body may lead to a handler, so the `try` itself leads to each.
-    fn attempt(&mut self, node: Node<'_>, after: usize, within: Loop) -> usize {
-        let end = self.add(combined("end of finally", []), None, vec![after]);
-        let finally = self.clause(node, "finally_clause", end, within);
-        let finally = self.add(combined("finally", []), None, vec![finally]);
-        let otherwise = self.clause(node, "else_clause", finally, within);
-        let end_of_body = self.add(combined("end of try", []), None, vec![otherwise]);
-        let mut next = vec![self.block(block_of(node), end_of_body, within), finally];
-        let handlers: Vec<Node<'_>> =
-            children(node).into_iter().filter(|child| child.kind().starts_with("except")).collect();
-        for handler in &handlers {
-            let end = self.add(combined("end of except", []), None, vec![finally]);
-            next.push(self.block(block_of(*handler), end, within));
-        }
-        self.add(combined("try", handlers.iter().map(|handler| label(self.parsed, *handler))), None, next)
-    }
-
-    /// Its docstring is a part of its header, since code can read that without a call.
-    fn definition(&mut self, node: Node<'_>, after: usize) -> usize {
-        let definition = node.child_by_field_name("definition").unwrap_or(node);
-        let Some(body) = block_of(definition) else { return self.add_header(node, vec![after]) };
-        let docstring = children(body)
-            .into_iter()
-            .next()
-            .filter(|first| first.named_child(0).is_some_and(|only| only.kind().ends_with("string")));
-        let docstring = docstring.filter(|first| first.kind() == "expression_statement");
-        let label =
-            combined("definition", [node].into_iter().chain(docstring).map(|part| label(self.parsed, part)));
-        let runs_on_import =
-            definition.kind() == "class_definition" && self.scopes[self.current].runs_on_import;
-        let inner = self.scope(node, body, runs_on_import);
-        let statement =
-            self.add(label, Some((line_of(node.start_position()), own_lines(definition).1)), vec![after]);
-        self.scopes[self.current].statements[statement].inner = Some(inner);
-        statement
-    }
+/// Whether a node is like `name: int`, with no value.
+fn is_bare_annotation(node: Node<'_>) -> bool {
+    node.kind() == "assignment" && node.child_by_field_name("right").is_none()
 }

@@ -1,0 +1,74 @@
+//! Compares a file with its version in a trace, to find the tests that the difference affects.
+
+use std::collections::BTreeSet;
+
+use super::difference::Difference;
+use super::markers::{OPENED_ONLY, is_opened_as_data, is_shared};
+use super::stored::{CoverageTrace, Fingerprint, TracedFile};
+use super::{lines, python_cfg};
+use crate::syntax::MAX_SOURCE_BYTES;
+
+/// The tests that the changes to one file affect.
+#[derive(Debug, PartialEq)]
+pub enum AffectedTests {
+    /// Only the tests with these indices in the trace are affected.
+    Tests(BTreeSet<u32>),
+    /// Something changed that coverage credits to no one test, such as a constant. Any user of the file may notice.
+    Shared,
+}
+
+impl CoverageTrace {
+    /// Compares a file of the trace with its text now, which is `None` if the file is gone or unreadable.
+    pub fn touch(&self, path: &str, text: Option<&[u8]>) -> AffectedTests {
+        let Some(file) = self.files.get(path) else { return AffectedTests::Shared };
+        if text.is_some_and(|text| blake3::hash(text) == file.hash) {
+            return AffectedTests::Tests(BTreeSet::new());
+        }
+        // A test that opens the file as data may notice any edit, even of a comment.
+        let mut tests = self.tests_on(file, OPENED_ONLY);
+        match self.code_difference(file, text) {
+            Difference::Same => {}
+            Difference::Unattributable => return AffectedTests::Shared,
+            Difference::ReachedBy(reaching) => {
+                tests.extend(reaching);
+                if tests.is_empty() {
+                    // Code that no test runs must still compile, which any one user of the file shows.
+                    let Some(user) = self.users_of(path).pop_first() else { return AffectedTests::Shared };
+                    tests.insert(user);
+                }
+            }
+        }
+        if is_shared(&tests) { AffectedTests::Shared } else { AffectedTests::Tests(tests) }
+    }
+
+    fn code_difference(&self, file: &TracedFile, text: Option<&[u8]>) -> Difference {
+        let holds_no_code = file.lines.keys().all(|line| is_opened_as_data(*line));
+        if holds_no_code {
+            return Difference::Same;
+        }
+        let Some(text) = text else { return Difference::Unattributable };
+        if text.len() > MAX_SOURCE_BYTES {
+            return Difference::Unattributable;
+        }
+        match &file.fingerprint {
+            Fingerprint::Python(old) => match python_cfg::build(text) {
+                Some(new) => python_cfg::compare(old, &new, &|lines| self.tests_on(file, lines)),
+                None => Difference::Unattributable,
+            },
+            Fingerprint::Lines(old) => self.line_difference(file, old, &lines::hashes(text)),
+            Fingerprint::WholeFile => Difference::Unattributable,
+        }
+    }
+
+    fn line_difference(&self, file: &TracedFile, old: &[u64], new: &[u64]) -> Difference {
+        let touched = lines::touched(old, new);
+        if touched.is_empty() {
+            return Difference::Same;
+        }
+        // A line that the report does not list, such as a declaration, never runs by itself.
+        if touched.iter().cloned().flatten().any(|line| !file.lines.contains_key(&line)) {
+            return Difference::Unattributable;
+        }
+        Difference::ReachedBy(touched.into_iter().flat_map(|lines| self.tests_on(file, lines)).collect())
+    }
+}
