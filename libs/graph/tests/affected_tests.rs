@@ -1,7 +1,9 @@
-//! The graph walk, and the mapping of lines, on coverage that is written out by hand.
+//! Which tests an edit affects, on coverage that is written out by hand.
 #![allow(clippy::unwrap_used)]
 
-use shortlist_graph::coverage::{AffectedTests, CoverageTrace, PerTestCoverage, SHARED};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use shortlist_graph::coverage::{AffectedTests, CoverageTrace, OPENED, PerTestCoverage, SHARED};
 
 /// Each line ends with who ran it: `a` to `d` are tests, `i` is the import, and `-` nobody.
 const MODULE: &str = r#"import math                      # i
@@ -29,30 +31,37 @@ def decorate(f):                 # i
     return f                     # i
 "#;
 
-/// The tests that an edit selects, or `all`.
+/// Reads the coverage that the comments of `source` give.
+fn coverage_of(path: &str, source: &str) -> PerTestCoverage {
+    let mut coverage = PerTestCoverage::default();
+    for name in ["a", "b", "c", "d"] {
+        coverage.test(name);
+    }
+    for (number, line) in (1..).zip(source.lines()) {
+        let Some((_, marks)) = line.rsplit_once("# ") else { continue };
+        let mut tests = Vec::new();
+        for mark in marks.chars() {
+            match mark {
+                '-' => {}
+                'i' => tests.push(SHARED),
+                name => tests.push(coverage.test(&name.to_string())),
+            }
+        }
+        coverage.files.entry(path.to_owned()).or_default().insert(number, tests);
+    }
+    coverage
+}
+
+/// Returns the names of the tests that are affected when `from` is replaced by `to`, or `all`.
 #[track_caller]
 fn selected(path: &str, old: &str, from: &str, to: &str) -> String {
     assert!(old.contains(from));
-    let mut measured = PerTestCoverage {
-        tests: ["a", "b", "c", "d"].map(str::to_owned).into(),
-        ..PerTestCoverage::default()
-    };
-    for (number, line) in (1..).zip(old.lines()) {
-        let Some((_, marks)) = line.rsplit_once("# ") else { continue };
-        let tests = marks
-            .bytes()
-            .filter(|mark| *mark != b'-')
-            .map(|mark| if mark == b'i' { SHARED } else { u32::from(mark - b'a') });
-        measured.files.entry(path.to_owned()).or_default().insert(number, tests.collect());
-    }
-    let trace = CoverageTrace::from_bytes(
-        &CoverageTrace::new(measured, |_| Some(old.into())).unwrap().to_bytes().unwrap(),
-    )
-    .unwrap();
-    match trace.touch(path, Some(old.replace(from, to).as_bytes())) {
+    let trace = CoverageTrace::new(coverage_of(path, old), |_| Some(old.into())).unwrap();
+    let stored = CoverageTrace::from_bytes(&trace.to_bytes().unwrap()).unwrap();
+    match stored.touch(path, Some(old.replace(from, to).as_bytes())) {
         AffectedTests::Shared => "all".to_owned(),
         AffectedTests::Tests(tests) => {
-            tests.into_iter().map(|test| trace.tests[test as usize].as_str()).collect()
+            tests.into_iter().map(|test| stored.tests[test as usize].as_str()).collect()
         }
     }
 }
@@ -136,5 +145,46 @@ fn other_languages_go_by_lines() {
         ("\n", "\r\n", ""),
     ] {
         assert_eq!(selected("m.c", source, from, to), expected, "{to}");
+    }
+}
+
+#[test]
+fn a_test_that_opens_a_file_as_data_notices_even_a_comment() {
+    let mut coverage = coverage_of("m.py", MODULE);
+    let opener = coverage.test("opener");
+    for path in ["m.py", "data.txt"] {
+        coverage.files.entry(path.to_owned()).or_default().insert(OPENED, vec![opener]);
+    }
+    let trace = CoverageTrace::new(coverage, |_| Some(MODULE.into())).unwrap();
+    let edited = format!("{MODULE}# A note.\n");
+    let only_opener = AffectedTests::Tests([opener].into());
+    assert_eq!(trace.touch("m.py", Some(edited.as_bytes())), only_opener);
+    assert_eq!(trace.touch("data.txt", Some(edited.as_bytes())), only_opener);
+    assert_eq!(trace.touch("data.txt", None), only_opener);
+    assert_eq!(trace.touch("m.py", None), AffectedTests::Shared);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 200,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    /// Whatever character is inserted into a function, a test that ran all of it is selected.
+    #[test]
+    fn no_edit_of_python_goes_unseen(place in 9_usize..60, inserted in "[a-z0-9(),:.*=\\[\\]'\"-]") {
+        let old = "def f(a):\n    for b in a:\n        a = [b, (a + 1) * 2]\n    return a\n";
+        let new = format!("{}{inserted}{}", &old[..place], &old[place..]);
+        // A comma at the end of a list is only formatting.
+        prop_assume!(!new.contains("2,]"));
+
+        let mut coverage = PerTestCoverage::default();
+        let test = coverage.test("t");
+        let lines = [(1, vec![SHARED]), (2, vec![test]), (3, vec![test]), (4, vec![test])];
+        coverage.files.insert("m.py".to_owned(), lines.into());
+        let trace = CoverageTrace::new(coverage, |_| Some(old.into())).unwrap();
+        prop_assert_ne!(trace.touch("m.py", Some(new.as_bytes())), AffectedTests::Tests([].into()), "{}", new);
     }
 }

@@ -1,83 +1,135 @@
-//! The readers of build graphs and coverage.
+//! The readers of build graphs and coverage reports.
 #![allow(clippy::unwrap_used)]
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use shortlist_graph::Graph;
 use shortlist_graph::build::{Checkout, Targets, depfile};
-use shortlist_graph::coverage::{AffectedTests, CoverageTrace, PerTestCoverage, SHARED};
+use shortlist_graph::coverage::{PerTestCoverage, SHARED};
 use tempfile::NamedTempFile;
 
-fn file(text: &str) -> NamedTempFile {
+fn read_coverage(text: &str) -> shortlist_datasets::Result<Option<PerTestCoverage>> {
     let file = NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
-    file
+    PerTestCoverage::read(file.path())
 }
 
-fn shared(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/reports").join(path)
+fn shared_samples(folder: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/reports").join(folder)
+}
+
+fn escape_for_make(name: &str) -> String {
+    name.replace(' ', "\\ ").replace('#', "\\#").replace('$', "$$")
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 200,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
-    fn any_names_come_back_from_a_depfile(names in prop::collection::vec("[a-c$# é./]{0,6}[a-c]", 1..6), ending in "\r?\n") {
-        let escaped: Vec<String> = names.iter().map(|name| name.replace(' ', "\\ ").replace('#', "\\#").replace('$', "$$")).collect();
-        let text = format!("C:\\out\\a.o: {}{ending}{ending}{}:{ending}", escaped.join(&format!(" \\{ending} ")), escaped[0]);
+    fn any_names_come_back_from_a_depfile(
+        names in prop::collection::vec("[a-c$# é./]{0,6}[a-c]", 1..6),
+        newline in "\r?\n",
+    ) {
+        let escaped: Vec<String> = names.iter().map(|name| escape_for_make(name)).collect();
+        let prerequisites = escaped.join(&format!(" \\{newline} "));
+        let phony_rule = format!("{}:{newline}", escaped[0]);
+        let text = format!("C:\\out\\a.o: {prerequisites}{newline}{newline}{phony_rule}");
         let rule = depfile::Rule { targets: vec!["C:\\out\\a.o".to_owned()], prerequisites: names };
         prop_assert_eq!(depfile::parse(&text).unwrap(), [rule]);
-    }
-
-    /// Whatever is inserted into a function, a test that ran all of it is selected unless it is only a comment or a space.
-    #[test]
-    fn no_edit_of_python_goes_unseen(place in 9_usize..60, inserted in "[a-z0-9(),:.*=\\[\\]'\"-]") {
-        let old = "def f(a):\n    for b in a:\n        a = [b, (a + 1) * 2]\n    return a\n";
-        let mut measured = PerTestCoverage { tests: ["t".to_owned()].into(), ..PerTestCoverage::default() };
-        measured.files.insert("m.py".to_owned(), [(1, vec![SHARED]), (2, vec![0]), (3, vec![0]), (4, vec![0])].into());
-        let new = format!("{}{inserted}{}", &old[..place], &old[place..]);
-        let touch = CoverageTrace::new(measured, |_| Some(old.into())).unwrap().touch("m.py", Some(new.as_bytes()));
-        prop_assert!(touch != AffectedTests::Tests([].into()) || new.contains("2,]"), "{}", new);
     }
 }
 
 #[test]
-fn only_a_line_that_ran_is_an_edge_and_a_fixtures_is_shared() {
-    let lcov = file(
-        "TN:adds\nSF:a.c\nDA:1,4294967296\nDA:2,0,hash\nend_of_record\nTN:\nSF:a.c\nDA:3,1\nend_of_record\n",
-    );
-    let lines = PerTestCoverage::read(lcov.path()).unwrap().unwrap().files.remove("a.c").unwrap();
-    assert_eq!(lines, [(1, vec![0]), (2, vec![]), (3, vec![SHARED])].into());
-    let json = file(
-        r#"{"files": {"a.py": {"executed_lines": [1, 2, 3], "contexts": {"1": [""], "2": ["t::a[x|y]|setup"], "3": ["t::a[x|y]|run"]}}}}"#,
-    );
-    let measured = PerTestCoverage::read(json.path()).unwrap().unwrap();
-    assert_eq!(measured.files["a.py"], [(1, vec![SHARED]), (2, vec![0, SHARED]), (3, vec![0])].into());
-    assert_eq!(Vec::from_iter(measured.tests), ["t::a[x|y]"]);
+fn lcov_credits_a_test_with_only_the_lines_that_it_ran() {
+    let lcov =
+        "TN:adds\nSF:a.c\nDA:1,4294967296\nDA:2,0,hash\nend_of_record\nTN:\nSF:a.c\nDA:3,1\nend_of_record\n";
+    let coverage = read_coverage(lcov).unwrap().unwrap();
+    assert_eq!(coverage.files["a.c"], [(1, vec![0]), (2, vec![]), (3, vec![SHARED])].into());
+    assert_eq!(Vec::from_iter(coverage.tests), ["adds"]);
+}
+
+#[test]
+fn coverage_py_shares_the_lines_of_imports_and_fixtures() {
+    let json = r#"{"files": {"a.py": {
+        "executed_lines": [1, 2, 3],
+        "contexts": {"1": [""], "2": ["t::a[x|y]|setup"], "3": ["t::a[x|y]|run"]}
+    }}}"#;
+    let coverage = read_coverage(json).unwrap().unwrap();
+    assert_eq!(coverage.files["a.py"], [(1, vec![SHARED]), (2, vec![0, SHARED]), (3, vec![0])].into());
+    assert_eq!(Vec::from_iter(coverage.tests), ["t::a[x|y]"]);
+}
+
+#[test]
+fn an_unusable_report_is_refused_with_its_cause() {
     for (text, cause) in [
         ("TN:a\nSF:a.c\nDA:1,1\n", "cut short"),
         ("TN:a\nSF:a.c\nDA:x\n", "line 3"),
-        ("<coverage/>", "--show-contexts"),
+        ("<coverage/>", "does not say which test"),
+        ("{}", "is not the output of `coverage json`"),
+        ("SQLite format 3\0", "is coverage.py's own data"),
     ] {
-        assert!(PerTestCoverage::read(file(text).path()).unwrap_err().to_string().contains(cause));
+        let error = read_coverage(text).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
     }
+}
+
+#[test]
+fn a_table_is_not_taken_for_a_report() {
+    assert!(read_coverage("test,line\na,1\n").unwrap().is_none());
 }
 
 #[test]
 #[ignore = "needs ../shared"]
-fn shared_samples_are_read_or_refused_with_the_remedy() {
-    for entry in shared("coverage").read_dir().unwrap().flatten() {
-        let name = entry.file_name().into_string().unwrap();
-        match PerTestCoverage::read(&entry.path()) {
-            Ok(measured) => {
-                assert!(!name.contains("cobertura") && !name.contains("aggregate") && measured.is_some())
-            }
-            Err(cause) => assert!(cause.to_string().contains("does not say which test"), "{cause}"),
-        }
+fn each_shared_coverage_sample_is_read_or_refused_as_listed() {
+    let read: [(&str, &[&str]); 3] = [
+        (
+            "coveragepy--contexts.json",
+            &[
+                "tests/test_calc.py::test_add[1]",
+                "tests/test_calc.py::test_add[2]",
+                "tests/test_calc.py::test_div",
+                "tests/test_calc.py::test_zero",
+            ],
+        ),
+        ("lcov--large-hit-counts.info", &["large-hit-counts"]),
+        ("lcov--per-test-tn.info", &["test_add", "test_mul"]),
+    ];
+    let refused = [
+        "cobertura--absolute-path.xml",
+        "cobertura--python.xml",
+        "cobertura--typescript.xml",
+        "lcov--aggregate.info",
+    ];
+
+    let folder = shared_samples("coverage");
+    for (name, tests) in read {
+        let mut coverage = PerTestCoverage::read(&folder.join(name)).unwrap().unwrap();
+        coverage.tests.sort();
+        assert_eq!(Vec::from_iter(coverage.tests), tests, "{name}");
     }
-    for (name, changed, target) in [
+    for name in refused {
+        let error = PerTestCoverage::read(&folder.join(name)).unwrap_err().to_string();
+        assert!(error.contains("does not say which test") && error.contains("--show-contexts"), "{error}");
+    }
+
+    let listed = read.iter().map(|(name, _)| *name).chain(refused);
+    let listed: BTreeSet<PathBuf> = listed.map(|name| folder.join(name)).collect();
+    let present: BTreeSet<PathBuf> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert_eq!(listed, present, "every sample must be listed as read or as refused");
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn each_shared_build_graph_leads_from_a_source_to_its_target() {
+    for (name, source, target) in [
         ("bazel-query--factored-graph.dot", "src/armstrong_numbers.c", "//src:main"),
         ("cargo--absolute-paths.d", "rs/data file.txt", "/home/ci/project/rs/target/debug/libdemo.rlib"),
         ("gcc--escapes-phony.d", "cc/c$d#e.h", "cc/t.o"),
@@ -88,13 +140,10 @@ fn shared_samples_are_read_or_refused_with_the_remedy() {
             "/home/ci/project/rs/target/debug/deps/libdemo-6f83c5f66ec29e1e.rlib",
         ),
     ] {
-        let mut graph = Graph::new(vec![changed.to_owned()]);
-        Targets::add(
-            &mut graph,
-            &[shared("deps").join(name)],
-            Checkout { top: Path::new("/absent"), folder: "cc" },
-        )
-        .unwrap();
-        assert!(graph.reachable(&[0]).hops(graph.find(target).unwrap()).is_some(), "{name}");
+        let mut graph = Graph::new(vec![source.to_owned()]);
+        let checkout = Checkout { top: Path::new("/absent"), folder: "cc" };
+        Targets::add(&mut graph, &[shared_samples("deps").join(name)], checkout).unwrap();
+        let reachable = graph.reachable(&[graph.file(source).unwrap()]);
+        assert!(reachable.hops(graph.find(target).unwrap()).is_some(), "{name}");
     }
 }
