@@ -1,91 +1,114 @@
-//! Files, and what else a source of dependencies names, with an edge from each to what it needs.
+//! The dependency graph: a node for each file or build target, and an edge from each to what it needs.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::ops::Range;
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use shortlist_core::paths;
 
+/// The index of a file, a build target or a group in a [`Graph`].
 pub type Node = usize;
 
-/// From any change to a file whose dependencies could not be read.
+/// The distance that is assumed from any change to a file whose dependencies could not be read.
 const OPAQUE_HOPS: u32 = 3;
 
+/// Files are indexed by suffixes of their paths that have up to this many components.
+const INDEXED_COMPONENTS: usize = 2;
+
+/// What depends on what, among a repository's files and the targets and groups that join them.
 pub struct Graph {
-    /// The repository's files come first, sorted.
+    /// The name of each node. The repository's files come first, sorted by path.
     names: IndexSet<String, FxBuildHasher>,
-    files: usize,
-    /// By their last component, and by their last two.
-    by_tail: FxHashMap<String, Vec<Node>>,
-    /// For each node, what depends on it and by how many hops.
-    dependents: Vec<Vec<(u32, u8)>>,
-    /// Files whose own dependencies are in the graph.
+    file_count: usize,
+    /// The files whose paths end in each short suffix, such as `c.h` and `b/c.h`.
+    files_by_suffix: FxHashMap<String, Vec<Node>>,
+    /// For each node, the nodes that depend on it directly.
+    dependents: Vec<Vec<Dependent>>,
+    /// For each file, whether its own dependencies are in the graph.
     described: Vec<bool>,
+    /// The nodes that may depend on anything.
     opaque: Vec<Node>,
 }
 
-/// What some nodes can affect.
-pub struct Reachable {
-    /// For each node that they reach: its hops from the nearest, and the next node on the way there.
-    steps: Vec<Option<(u32, Option<Node>)>>,
+/// One end of an edge. Its fields are narrow, since a graph can have millions of edges.
+#[derive(Clone, Copy, PartialEq)]
+struct Dependent {
+    node: u32,
+    hops: u8,
 }
 
-fn tail(path: &str, components: usize) -> &str {
-    path.rmatch_indices('/').nth(components - 1).map_or(path, |(slash, _)| &path[slash + 1..])
+/// Returns the last `components` components of a path, or the whole path if it has no more.
+fn suffix(path: &str, components: usize) -> &str {
+    match path.rmatch_indices('/').nth(components - 1) {
+        Some((slash, _)) => &path[slash + 1..],
+        None => path,
+    }
 }
 
 impl Graph {
-    /// Give deleted files too, so that what still imports one is found.
+    /// Makes a graph of these files, with no edges. Include deleted files, so that what still imports one is found.
     pub fn new(mut files: Vec<String>) -> Self {
         files.sort_unstable();
         let names: IndexSet<String, FxBuildHasher> = files.into_iter().collect();
-        let mut by_tail: FxHashMap<String, Vec<Node>> = FxHashMap::default();
+        let mut files_by_suffix: FxHashMap<String, Vec<Node>> = FxHashMap::default();
         for (node, path) in names.iter().enumerate() {
-            for components in 1..=1 + usize::from(path.contains('/')) {
-                by_tail.entry(tail(path, components).to_owned()).or_default().push(node);
+            let longest = path.split('/').take(INDEXED_COMPONENTS).count();
+            for components in 1..=longest {
+                files_by_suffix.entry(suffix(path, components).to_owned()).or_default().push(node);
             }
         }
-        let files = names.len();
+        let file_count = names.len();
         Self {
             names,
-            files,
-            by_tail,
-            dependents: vec![Vec::new(); files],
-            described: vec![false; files],
+            file_count,
+            files_by_suffix,
+            dependents: vec![Vec::new(); file_count],
+            described: vec![false; file_count],
             opaque: Vec::new(),
         }
     }
 
+    /// Returns a file's path, or the name of a target or a group.
     pub fn name(&self, node: Node) -> &str {
         &self.names[node]
     }
 
+    /// Returns the repository's files, sorted by path.
     pub fn files(&self) -> impl Iterator<Item = (Node, &str)> {
-        self.names.iter().take(self.files).map(String::as_str).enumerate()
+        self.names.iter().take(self.file_count).map(String::as_str).enumerate()
     }
 
+    /// Looks up a node of any kind by its name.
     pub fn find(&self, name: &str) -> Option<Node> {
         self.names.get_index_of(name)
     }
 
+    /// Looks up one of the repository's files by its path.
     pub fn file(&self, path: &str) -> Option<Node> {
-        self.find(path).filter(|node| *node < self.files)
+        self.find(path).filter(|node| *node < self.file_count)
     }
 
+    /// Returns the files whose paths end with these whole components.
     pub fn files_ending_with<'a>(&'a self, end: &'a str) -> impl Iterator<Item = Node> + 'a {
-        let bucket = self.by_tail.get(tail(end, 2)).into_iter().flatten();
-        bucket.copied().filter(move |node| paths::ends_with(self.name(*node), end))
+        let candidates = self.files_by_suffix.get(suffix(end, INDEXED_COMPONENTS)).into_iter().flatten();
+        candidates.copied().filter(move |node| paths::ends_with(self.name(*node), end))
     }
 
-    /// At any depth.
-    pub fn files_in(&self, folder: &str) -> std::ops::Range<Node> {
-        let (start, files) = (paths::join(folder, ""), &self.names[..self.files]);
-        let first = files.partition_point(|path| *path < start);
-        first..first + files[first..].partition_point(|path| path.starts_with(&start))
+    /// Returns the files in a folder, at any depth.
+    pub fn files_in(&self, folder: &str) -> Range<Node> {
+        let prefix = paths::join(folder, "");
+        let files = &self.names[..self.file_count];
+        let first = files.partition_point(|path| *path < prefix);
+        let count = files[first..].partition_point(|path| path.starts_with(&prefix));
+        first..first + count
     }
 
-    /// The repository's file for a path that a tool wrote in one of `folders`, perhaps on another machine.
+    /// Finds the repository's file for a path that a tool wrote, perhaps on another machine.
+    ///
+    /// A relative path is tried from each of `folders` in turn. An absolute one stands for the file whose
+    /// path is its longest suffix.
     pub fn locate(&self, written: &str, folders: &[&str]) -> Option<Node> {
         let written = written.replace('\\', "/");
         if !paths::is_absolute(&written) {
@@ -95,97 +118,188 @@ impl Graph {
         path.match_indices('/').find_map(|(slash, _)| self.file(&path[slash + 1..]))
     }
 
-    /// Adds it if it is new.
+    /// Returns the node with this name, and adds it if it is new.
     pub fn node(&mut self, name: &str) -> Node {
-        self.find(name).unwrap_or_else(|| {
-            self.dependents.push(Vec::new());
-            self.names.insert_full(name.to_owned()).0
-        })
+        if let Some(node) = self.find(name) {
+            return node;
+        }
+        self.dependents.push(Vec::new());
+        let (node, _) = self.names.insert_full(name.to_owned());
+        node
     }
 
-    /// A node that stands for all of `members`, which are asked for only if it is new.
+    /// Returns a node that depends on all of `members` at no distance, so that one edge to it stands for many.
+    ///
+    /// `members` is called only if no node has this name yet.
     pub fn group(&mut self, name: &str, members: impl FnOnce(&Self) -> Vec<Node>) -> Node {
-        self.find(name).unwrap_or_else(|| {
-            let (members, group) = (members(self), self.node(name));
-            members.into_iter().for_each(|member| self.depend(group, member, 0));
-            group
-        })
+        if let Some(group) = self.find(name) {
+            return group;
+        }
+        let members = members(self);
+        let group = self.node(name);
+        for member in members {
+            self.depend(group, member, 0);
+        }
+        group
     }
 
+    /// Records that `dependent` needs `dependency`. The edge adds `hops` to the distance from a change.
     pub fn depend(&mut self, dependent: Node, dependency: Node, hops: u8) {
-        let edge = (dependent as u32, hops);
-        if dependent != dependency && self.dependents[dependency].last() != Some(&edge) {
-            self.dependents[dependency].push(edge);
+        let edge = Dependent { node: dependent as u32, hops };
+        let edges = &mut self.dependents[dependency];
+        if dependent != dependency && edges.last() != Some(&edge) {
+            edges.push(edge);
         }
     }
 
+    /// Records that a file's own dependencies are in the graph. It does nothing for a node that is not a file.
     pub fn describe(&mut self, node: Node) {
-        self.described.get_mut(node).into_iter().for_each(|is_described| *is_described = true);
+        if let Some(is_described) = self.described.get_mut(node) {
+            *is_described = true;
+        }
     }
 
+    /// Whether a node is a file whose own dependencies are in the graph.
     pub fn is_described(&self, node: Node) -> bool {
         self.described.get(node).is_some_and(|is_described| *is_described)
     }
 
-    /// It may depend on anything.
+    /// Records that a node may depend on anything, so that every change reaches it.
     pub fn make_opaque(&mut self, node: Node) {
         self.opaque.push(node);
     }
 
+    /// Returns the nodes that depend on a node directly.
     pub fn dependents(&self, node: Node) -> impl Iterator<Item = Node> {
-        self.dependents[node].iter().map(|(dependent, _)| *dependent as Node)
+        self.dependents[node].iter().map(|dependent| dependent.node as Node)
     }
 
+    /// Finds all that depends on the changed nodes, and the shortest way to each, by Dijkstra's algorithm.
     pub fn reachable(&self, changed: &[Node]) -> Reachable {
-        let opaque =
-            self.opaque.iter().filter(|_| !changed.is_empty()).map(|node| (OPAQUE_HOPS, *node, None));
-        let mut open: BinaryHeap<_> =
-            changed.iter().map(|node| (0, *node, None)).chain(opaque).map(Reverse).collect();
-        let mut steps = vec![None; self.names.len()];
-        while let Some(Reverse((hops, node, next))) = open.pop() {
-            if steps[node].is_none() {
-                steps[node] = Some((hops, next));
-                let unseen =
-                    self.dependents[node].iter().filter(|(dependent, _)| steps[*dependent as Node].is_none());
-                open.extend(unseen.map(|(dependent, more)| {
-                    Reverse((hops + u32::from(*more), *dependent as Node, Some(node)))
-                }));
+        let mut queue = BinaryHeap::new();
+        queue.extend(changed.iter().map(|&node| Reverse(Arrival { hops: 0, node, via: None })));
+        if !changed.is_empty() {
+            queue.extend(
+                self.opaque.iter().map(|&node| Reverse(Arrival { hops: OPAQUE_HOPS, node, via: None })),
+            );
+        }
+        let mut arrivals = vec![None; self.names.len()];
+        while let Some(Reverse(arrival)) = queue.pop() {
+            if arrivals[arrival.node].is_some() {
+                continue;
+            }
+            arrivals[arrival.node] = Some(arrival);
+            for dependent in &self.dependents[arrival.node] {
+                let node = dependent.node as Node;
+                if arrivals[node].is_none() {
+                    let hops = arrival.hops + u32::from(dependent.hops);
+                    queue.push(Reverse(Arrival { hops, node, via: Some(arrival.node) }));
+                }
             }
         }
-        Reachable { steps }
+        Reachable { arrivals }
     }
 
-    /// The names on the shortest way from a changed file to a node, without that node.
+    /// Returns the names on the shortest way from a changed file to a node, without that node's own.
     pub fn chain(&self, changed: &[String], node: Node) -> Vec<String> {
-        let reachable = self.reachable(&Vec::from_iter(changed.iter().filter_map(|path| self.file(path))));
-        let mut chain: Vec<String> =
+        let changed: Vec<Node> = changed.iter().filter_map(|path| self.file(path)).collect();
+        let reachable = self.reachable(&changed);
+        let mut names: Vec<String> =
             reachable.chain(node).skip(1).map(|node| self.name(node).to_owned()).collect();
-        chain.reverse();
-        chain
+        names.reverse();
+        names
     }
 
-    /// For each node, whether one of `users` needs it.
+    /// Returns, for each node, whether it is one of `users` or one of them depends on it, directly or not.
     pub fn needed_by(&self, users: impl Iterator<Item = Node>) -> Vec<bool> {
-        let mut dependencies = vec![Vec::new(); self.names.len()];
+        let mut dependencies: Vec<Vec<u32>> = vec![Vec::new(); self.names.len()];
         for node in 0..self.names.len() {
-            self.dependents(node).for_each(|dependent| dependencies[dependent].push(node as u32));
+            for dependent in self.dependents(node) {
+                dependencies[dependent].push(node as u32);
+            }
         }
-        let (mut is_needed, mut open) = (vec![false; self.names.len()], Vec::from_iter(users));
-        while let Some(node) = open.pop() {
-            is_needed[node] = true;
-            open.extend(std::mem::take(&mut dependencies[node]).into_iter().map(|node| node as Node));
+        let mut is_needed = vec![false; self.names.len()];
+        let mut pending: Vec<Node> = users.collect();
+        while let Some(node) = pending.pop() {
+            if !is_needed[node] {
+                is_needed[node] = true;
+                pending.extend(dependencies[node].iter().map(|dependency| *dependency as Node));
+            }
         }
         is_needed
     }
 }
 
+/// The nodes that a change reaches, with the shortest way to each.
+pub struct Reachable {
+    /// For each node, how the search first came to it, if it did.
+    arrivals: Vec<Option<Arrival>>,
+}
+
+/// One way from a change to a node. The order of the fields sorts the shortest first, and settles ties.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Arrival {
+    hops: u32,
+    node: Node,
+    /// The dependency through which the way comes, or `None` where it starts.
+    via: Option<Node>,
+}
+
 impl Reachable {
+    /// Returns the distance from the nearest changed node, or `None` if the change does not reach the node.
     pub fn hops(&self, node: Node) -> Option<u32> {
-        Some(self.steps[node]?.0)
+        Some(self.arrivals[node]?.hops)
     }
 
-    /// From the node back to a changed one, or to one that is opaque.
+    /// Returns the node, and then its dependencies on the shortest way back to a changed or an opaque node.
     pub fn chain(&self, node: Node) -> impl Iterator<Item = Node> {
-        std::iter::successors(Some(node), |node| self.steps[*node]?.1)
+        std::iter::successors(Some(node), |node| self.arrivals[*node]?.via)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The paths must be sorted, so that each one's node is its position.
+    fn graph_of(paths: &[&str]) -> Graph {
+        assert!(paths.is_sorted());
+        Graph::new(paths.iter().map(|path| (*path).to_owned()).collect())
+    }
+
+    #[test]
+    fn files_are_found_by_folder_by_suffix_and_by_a_tools_path() {
+        let mut graph = graph_of(&["a/b/c.h", "a/c.h", "ab/c.h", "c.h"]);
+        graph.node("a/target");
+        assert_eq!(graph.file("a/target"), None);
+        assert_eq!(graph.files_in("a"), 0..2);
+        assert_eq!(Vec::from_iter(graph.files_ending_with("c.h")), [0, 1, 2, 3]);
+        assert_eq!(Vec::from_iter(graph.files_ending_with("b/c.h")), [0]);
+        assert_eq!(graph.locate("/ci/a/c.h", &[]), Some(1));
+        assert_eq!(graph.locate("..\\c.h", &["a/b", "a"]), Some(1));
+    }
+
+    #[test]
+    fn a_change_reaches_its_dependents_by_the_shortest_way() {
+        let mut graph = graph_of(&["a", "b", "c", "d"]);
+        let [a, b, c, d] = [0, 1, 2, 3];
+        let group = graph.group("group", |_| vec![b]);
+        graph.depend(b, a, 1);
+        graph.depend(a, b, 1);
+        graph.depend(c, group, 1);
+        graph.depend(c, a, 5);
+
+        let reachable = graph.reachable(&[a]);
+        assert_eq!([a, b, c, d].map(|node| reachable.hops(node)), [Some(0), Some(1), Some(2), None]);
+        assert_eq!(graph.chain(&["a".to_owned()], c), ["a", "b", "group"]);
+        assert_eq!(graph.needed_by([b].into_iter()), [true, true, false, false, false]);
+    }
+
+    #[test]
+    fn any_change_reaches_an_opaque_file() {
+        let mut graph = graph_of(&["changed", "opaque"]);
+        graph.make_opaque(1);
+        assert_eq!(graph.reachable(&[0]).hops(1), Some(OPAQUE_HOPS));
+        assert_eq!(graph.reachable(&[]).hops(1), None);
     }
 }

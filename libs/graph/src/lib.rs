@@ -1,4 +1,5 @@
 //! Which tests a change can reach: by imports, build graphs, declared edges and per-test coverage.
+
 pub mod build;
 pub mod coverage;
 mod graph;

@@ -1,42 +1,57 @@
-//! Syntax trees, from tree-sitter.
+//! Helpers for parsing source files with tree-sitter, and for reading the syntax trees.
 
 use tree_sitter::{Language, Node, Parser, Tree};
 
-/// A larger file is generated, and too slow to parse.
+/// The size of the largest file that is parsed. A larger one is likely to be generated, and is too slow to parse.
 pub const MAX_SOURCE_BYTES: usize = 1 << 20;
 
+/// A text of this length or more is taken for data, and not for the name of a module or a class.
+const DOTTED_NAME_BYTES_LIMIT: usize = 300;
+
+/// A syntax tree, together with the source that it was parsed from.
 pub struct Parsed<'a> {
     tree: Tree,
     source: &'a [u8],
 }
 
 impl<'a> Parsed<'a> {
+    /// Parses a file, or returns `None` if it is too large. A syntax error becomes a node of the tree.
     pub fn new(language: impl Into<Language>, source: &'a [u8]) -> Option<Self> {
+        if source.len() > MAX_SOURCE_BYTES {
+            return None;
+        }
         let mut parser = Parser::new();
-        parser.set_language(&language.into()).ok().filter(|()| source.len() <= MAX_SOURCE_BYTES)?;
-        Some(Self { tree: parser.parse(source, None)?, source })
+        parser.set_language(&language.into()).ok()?;
+        let tree = parser.parse(source, None)?;
+        Some(Self { tree, source })
     }
 
+    /// Returns the node that spans the whole file.
     pub fn root(&self) -> Node<'_> {
         self.tree.root_node()
     }
 
+    /// Returns the source that a node spans.
     pub fn bytes(&self, node: Node<'_>) -> &'a [u8] {
         &self.source[node.byte_range()]
     }
 
-    /// Empty where it is not UTF-8.
+    /// Returns the source that a node spans, or an empty text if that is not UTF-8.
     pub fn text(&self, node: Node<'_>) -> &'a str {
         str::from_utf8(self.bytes(node)).unwrap_or_default()
     }
 }
 
-/// Shows `visit` each node in order, with the kinds of its ancestors, and those below it if `visit` says so.
+/// Calls `visit` on each node in source order, with the kinds of the node's ancestors, outermost first.
+///
+/// `visit` returns whether to visit the node's children. The walk does not recurse, so no tree is too deep for it.
 pub fn walk<'t>(root: Node<'t>, mut visit: impl FnMut(Node<'t>, &[&'t str]) -> bool) {
-    let (mut cursor, mut ancestors) = (root.walk(), Vec::new());
+    let mut cursor = root.walk();
+    let mut ancestors = Vec::new();
     loop {
         let node = cursor.node();
-        if visit(node, &ancestors) && cursor.goto_first_child() {
+        let wants_children = visit(node, &ancestors);
+        if wants_children && cursor.goto_first_child() {
             ancestors.push(node.kind());
             continue;
         }
@@ -49,16 +64,32 @@ pub fn walk<'t>(root: Node<'t>, mut visit: impl FnMut(Node<'t>, &[&'t str]) -> b
     }
 }
 
-/// Its named children, without comments.
+/// Returns a node's children, without punctuation, keywords and comments.
 pub fn children(node: Node<'_>) -> Vec<Node<'_>> {
     node.named_children(&mut node.walk()).filter(|child| !child.is_extra()).collect()
 }
 
-/// Such as `a.b.c`.
+/// Whether a text is one or more identifiers joined by dots, such as `a.b.c`.
 pub fn is_dotted_name(text: &str) -> bool {
-    let is_word = |word: &str| {
-        word.starts_with(|c: char| c.is_alphabetic() || c == '_')
-            && word.chars().all(|c| c.is_alphanumeric() || c == '_')
-    };
-    text.len() < 300 && text.split('.').all(is_word)
+    text.len() < DOTTED_NAME_BYTES_LIMIT && text.split('.').all(is_identifier)
+}
+
+fn is_identifier(word: &str) -> bool {
+    word.starts_with(|first: char| first.is_alphabetic() || first == '_')
+        && word.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_dotted_name_has_only_identifiers() {
+        for name in ["a", "_a.b2.é"] {
+            assert!(is_dotted_name(name), "{name}");
+        }
+        for text in ["", "a..b", "a.", "a.2b", "a b", &"a".repeat(DOTTED_NAME_BYTES_LIMIT)] {
+            assert!(!is_dotted_name(text), "{text}");
+        }
+    }
 }
