@@ -1,0 +1,61 @@
+//! A CI job, described in the same terms for every service.
+
+use shortlist_core::Event;
+
+/// The number under which a fork's job is filed when its pull request is not known.
+///
+/// Services number pull requests from 1. So the job is still treated as a fork's, and its records count
+/// for no real pull request.
+pub(super) const UNKNOWN_PULL_REQUEST: u64 = 0;
+
+/// What the CI service says about the current job. A field is `None` where the service does not say.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CiJob {
+    /// Whether the job runs in CI at all.
+    pub in_ci: bool,
+    /// What started the job.
+    pub event: Event,
+    /// The branch under test. That of a pull request is `pr/NUMBER`.
+    pub branch: Option<String>,
+    /// The pull request's number, if the job may run code from a fork. It is 0 if the number is not known.
+    pub fork: Option<u64>,
+    /// The repository's default branch.
+    pub default_branch: Option<String>,
+    /// The branch or commit into which a pull request or a merge queue will merge.
+    pub target: Option<String>,
+    /// The commit at which the branch stood before this push.
+    pub before: Option<String>,
+    /// The identifier that all the jobs of this pipeline or workflow run share.
+    pub run: Option<String>,
+    /// Which attempt at the run this is, counted from 1.
+    pub attempt: Option<u32>,
+    /// The job's name within the run.
+    pub job: Option<String>,
+    /// The job's number, which differs for each retry of it.
+    pub job_id: Option<u64>,
+}
+
+/// Returns the branch name of a pull request. It goes by number, so that a fork's `main` is not taken for ours.
+pub(super) fn pull_request_branch(number: &str) -> String {
+    format!("pr/{number}")
+}
+
+/// Returns a branch's short name, such as `main` for `refs/heads/main` or `origin/main`.
+pub fn plain_branch(name: &str) -> String {
+    let name = name.trim();
+    let prefixes = ["refs/heads/", "refs/remotes/origin/", "origin/"];
+    prefixes.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name).to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_branch_loses_only_the_prefix_of_its_reference() {
+        for name in ["fix/a", " refs/heads/fix/a\n", "refs/remotes/origin/fix/a", "origin/fix/a"] {
+            assert_eq!(plain_branch(name), "fix/a");
+        }
+        assert_eq!(plain_branch("refs/heads/origin/a"), "origin/a");
+    }
+}
