@@ -1,0 +1,236 @@
+//! Searches a history for escapes, and for the changes that may have caused each.
+
+use std::collections::{HashMap, HashSet};
+
+use shortlist_core::{Name, Run, TestResult};
+use shortlist_datasets::git::{CommitHistory, Repo};
+
+use super::escape::{Escape, Sighting, Suspect};
+use super::merged_branches::{self, Candidate, tests_merged_code};
+
+/// Returns the escapes in one suite's runs, newest first. The runs must be oldest first.
+///
+/// With the repository, it can tell more exactly which changes were merged before a failure.
+pub fn find(runs: &[Run], repo: Option<&Repo>) -> Vec<Escape> {
+    let Some(first_selective) = runs.iter().position(|run| run.selective) else { return Vec::new() };
+    let search = Search::new(runs, repo);
+    let mut escapes = Vec::new();
+    for index in (first_selective..runs.len()).rev() {
+        let mut cache = CandidatesByLastPass::new();
+        for result in runs[index].executed().filter(|result| result.failed()) {
+            if let Some(escape) = search.escape(index, &result.test, &mut cache) {
+                escapes.push(escape);
+            }
+        }
+    }
+    escapes
+}
+
+/// The failures of one run mostly share their last pass, so the candidates are worked out once for each.
+type CandidatesByLastPass<'a> = HashMap<Option<usize>, Vec<Candidate<'a>>>;
+
+/// A history, indexed for the search. A run is referred to by its index in `runs`.
+struct Search<'a> {
+    runs: &'a [Run],
+    commits: Option<CommitHistory<'a>>,
+    runs_by_branch: HashMap<&'a str, Vec<usize>>,
+    runs_of_merged_code: Vec<usize>,
+}
+
+impl<'a> Search<'a> {
+    fn new(runs: &'a [Run], repo: Option<&'a Repo>) -> Self {
+        let mut runs_by_branch: HashMap<&str, Vec<usize>> = HashMap::new();
+        let mut runs_of_merged_code = Vec::new();
+        for (index, run) in runs.iter().enumerate() {
+            runs_by_branch.entry(&run.branch).or_default().push(index);
+            if tests_merged_code(run) {
+                runs_of_merged_code.push(index);
+            }
+        }
+        Self { runs, commits: repo.map(CommitHistory::new), runs_by_branch, runs_of_merged_code }
+    }
+
+    /// Returns the escape that a test's failure in the run at index `failure` shows, if it shows one.
+    fn escape(&self, failure: usize, test: &Name, cache: &mut CandidatesByLastPass<'a>) -> Option<Escape> {
+        let failed_run = &self.runs[failure];
+        let last_pass = match self.previous_result(failure, test) {
+            Some((_, result)) if result.failed() => return None,
+            Some((index, _)) => Some(index),
+            None => None,
+        };
+        let next_pass = self.next_pass(failure, test);
+        let passed_on_retry = next_pass.is_some_and(|run| run.name == failed_run.name);
+        if passed_on_retry {
+            return None;
+        }
+
+        let mut suspects = self.suspects_on_own_branch(last_pass, failure, test);
+        if tests_merged_code(failed_run) {
+            let candidates = cache.entry(last_pass).or_insert_with(|| {
+                merged_branches::candidates(self.runs, self.commits.as_ref(), last_pass, failure)
+            });
+            suspects
+                .extend(candidates.iter().filter_map(|candidate| self.suspect_on(candidate, failure, test)));
+        }
+        if suspects.is_empty() {
+            return None;
+        }
+        sort_likeliest_first(&mut suspects, failed_run);
+        Some(Escape {
+            test: test.clone(),
+            found: Sighting::from(failed_run),
+            last_pass: last_pass.map(|index| Sighting::from(&self.runs[index])),
+            still_failing: next_pass.is_none(),
+            suspects,
+        })
+    }
+
+    /// Returns the test's last result before a failure, with the index of its run.
+    fn previous_result(&self, failure: usize, test: &str) -> Option<(usize, &'a TestResult)> {
+        let last_among = |indices: &[usize]| {
+            let mut latest_first = before(indices, failure).iter().rev();
+            latest_first.find_map(|&index| Some((index, self.runs[index].result_of(test)?)))
+        };
+        let on_own_branch = last_among(self.runs_on_branch_of(failure));
+        // A merge queue names a new branch for each run, so any run of merged code can stand in.
+        if on_own_branch.is_none() && tests_merged_code(&self.runs[failure]) {
+            return last_among(&self.runs_of_merged_code);
+        }
+        on_own_branch
+    }
+
+    /// Returns the first run after a failure, on the same branch, in which the test passed.
+    fn next_pass(&self, failure: usize, test: &str) -> Option<&'a Run> {
+        let mut later =
+            after(self.runs_on_branch_of(failure), failure).iter().map(|&index| &self.runs[index]);
+        later.find(|run| run.result_of(test).is_some_and(|result| !result.failed()))
+    }
+
+    /// Returns the changes on the failure's own branch that skipped the test since its last pass.
+    fn suspects_on_own_branch(&self, last_pass: Option<usize>, failure: usize, test: &str) -> Vec<Suspect> {
+        let failed_run = &self.runs[failure];
+        let mut since_pass = before(self.runs_on_branch_of(failure), failure);
+        if let Some(last_pass) = last_pass {
+            since_pass = after(since_pass, last_pass);
+        }
+        let mut seen_changes = HashSet::new();
+        let mut suspects = Vec::new();
+        for run in since_pass.iter().rev().map(|&index| &self.runs[index]) {
+            // A later push whose selection catches the failure may well have caused it.
+            let is_same_commit = failed_run.commit.is_some() && run.commit == failed_run.commit;
+            if failed_run.selective && !is_same_commit {
+                continue;
+            }
+            if seen_changes.insert((&run.commit, run.change.files())) {
+                suspects.extend(Suspect::of(run, test, Some(true)));
+            }
+        }
+        suspects
+    }
+
+    /// Returns another branch's change as a suspect, if its last run that knew the test skipped it.
+    fn suspect_on(&self, candidate: &Candidate<'_>, failure: usize, test: &str) -> Option<Suspect> {
+        let earlier = before(&self.runs_by_branch[candidate.branch], failure);
+        let mut latest_first = earlier.iter().rev().map(|&index| &self.runs[index]);
+        let run =
+            latest_first.find(|run| run.result_of(test).is_some() || run.skipped_with(test).is_some())?;
+        Suspect::of(run, test, candidate.merged)
+    }
+
+    fn runs_on_branch_of(&self, index: usize) -> &[usize] {
+        &self.runs_by_branch[self.runs[index].branch.as_str()]
+    }
+}
+
+/// Puts first the changes that may be merged, among those the ones of the failed commit, and then higher scores.
+fn sort_likeliest_first(suspects: &mut [Suspect], failed_run: &Run) {
+    let evidence = |suspect: &Suspect| (suspect.may_be_merged(), suspect.run.commit == failed_run.commit);
+    suspects.sort_by(|a, b| evidence(b).cmp(&evidence(a)).then(b.score.total_cmp(&a.score)));
+}
+
+/// Returns the sorted indices that are less than `limit`.
+fn before(indices: &[usize], limit: usize) -> &[usize] {
+    &indices[..indices.partition_point(|index| *index < limit)]
+}
+
+/// Returns the sorted indices that are greater than `limit`.
+fn after(indices: &[usize], limit: usize) -> &[usize] {
+    &indices[indices.partition_point(|index| *index <= limit)..]
+}
+
+#[cfg(test)]
+mod tests {
+    use shortlist_core::Outcome::{self, Failed, Passed};
+    use shortlist_core::{Change, FileChange, PlanRecord, Verdict};
+
+    use super::*;
+
+    const TEST: &str = "test_cart";
+
+    fn change(paths: &[&str]) -> Change {
+        Change::new(paths.iter().copied().map(FileChange::modified).collect())
+    }
+
+    /// A full run on the default branch.
+    fn merged(name: &str, paths: &[&str], outcome: Outcome) -> Run {
+        Run {
+            name: name.to_owned(),
+            branch: "main".to_owned(),
+            change: change(paths),
+            results: vec![TestResult::new(TEST, outcome)],
+            full: true,
+            after_review: true,
+            ..Run::default()
+        }
+    }
+
+    /// A pull request's run that skipped the test.
+    fn skipping(branch: &str, path: &str, score: f64) -> Run {
+        let plan = PlanRecord {
+            verdict: Verdict::Subset,
+            rule: String::new(),
+            reason: String::new(),
+            cutoff: None,
+            skipped: vec![(TEST.into(), score)],
+            observation: None,
+        };
+        Run {
+            branch: branch.to_owned(),
+            change: change(&[path]),
+            selective: true,
+            plan: Some(plan),
+            ..Run::default()
+        }
+    }
+
+    #[test]
+    fn merged_changes_are_suspected_first_and_then_higher_scores() {
+        let runs = [
+            merged("1", &["old.py"], Passed),
+            skipping("low", "a.py", 0.1),
+            skipping("high", "b.py", 0.2),
+            skipping("unmerged", "c.py", 0.3),
+            merged("2", &["a.py", "b.py"], Failed),
+            merged("3", &["d.py"], Failed),
+        ];
+        let escapes = find(&runs, None);
+        let [escape] = &escapes[..] else { panic!("only the first failure is new: {escapes:?}") };
+        assert_eq!(escape.found.run, "2");
+        assert_eq!(escape.last_pass.as_ref().unwrap().run, "1");
+        assert!(escape.still_failing);
+        let suspects: Vec<_> =
+            escape.suspects.iter().map(|suspect| (&*suspect.run.branch, suspect.merged)).collect();
+        assert_eq!(suspects, [("high", Some(true)), ("low", Some(true)), ("unmerged", Some(false))]);
+    }
+
+    #[test]
+    fn a_failure_that_passes_on_a_retry_is_no_escape() {
+        let escapes_if_passed_by = |name| {
+            let runs =
+                [skipping("a", "a.py", 0.1), merged("1", &["a.py"], Failed), merged(name, &[], Passed)];
+            find(&runs, None).len()
+        };
+        assert_eq!(escapes_if_passed_by("1"), 0);
+        assert_eq!(escapes_if_passed_by("2"), 1);
+    }
+}
