@@ -1,4 +1,4 @@
-//! How long the failures that the closed loop missed stayed out of sight.
+//! Measures how long the failures that selection missed in a replay went unnoticed.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -8,73 +8,145 @@ use shortlist_core::Run;
 use shortlist_core::wording::{count, span};
 use shortlist_models::metrics::{Label, TestDecision};
 
+/// What became of the new failures that selection missed.
 #[derive(Debug, Default, PartialEq, Serialize)]
 pub struct DetectionDelay {
+    /// How many new failures selection skipped.
     pub missed: usize,
-    /// A later run showed the test failing.
+    /// How many of the misses a later run found, by selecting the test while it still failed.
     pub found: usize,
-    /// The test passed again on that branch, or the history ended, before any run showed it.
+    /// How many were not found before the test passed again on that branch, or the history ended.
     pub never_found: usize,
-    /// Of those that were found: the median and the longest.
+    /// The median and the largest number of runs from a miss to its discovery, if any miss was found.
     pub runs_hidden: Option<[usize; 2]>,
+    /// The median and the longest time from a miss to its discovery, in seconds, if any miss was found.
     pub seconds_hidden: Option<[i64; 2]>,
 }
 
+/// A miss of one test that no run has found yet.
+struct OpenMiss {
+    /// The index of the run that skipped the failure.
+    run_index: usize,
+    /// Whether the test has since passed on another branch.
+    passed_elsewhere: bool,
+}
+
 impl DetectionDelay {
-    /// Takes one list for each run.
+    /// Follows each miss through the later runs.
+    ///
+    /// `labels` and `decisions` have a list for each run, with an entry for each test that it executed.
     pub fn new(runs: &[Run], labels: &[Vec<Label>], decisions: &[Vec<TestDecision>]) -> Self {
-        // For each test, the steps at which it was missed, and whether it has passed anywhere since.
-        let mut hidden: HashMap<&str, Vec<(usize, bool)>> = HashMap::new();
-        let (mut missed, mut steps, mut seconds) = (0, Vec::new(), Vec::new());
-        for (step, run) in runs.iter().enumerate() {
-            for ((result, label), decision) in run.executed().zip(&labels[step]).zip(&decisions[step]) {
-                let misses = hidden.entry(&result.test).or_default();
-                let is_here = |since: usize| runs[since].branch == run.branch;
+        let mut open_misses: HashMap<&str, Vec<OpenMiss>> = HashMap::new();
+        let mut missed = 0;
+        let mut delays_in_runs = Vec::new();
+        let mut delays_in_seconds = Vec::new();
+        for (index, run) in runs.iter().enumerate() {
+            let is_on_this_branch = |miss: &OpenMiss| runs[miss.run_index].branch == run.branch;
+            for ((result, label), decision) in run.executed().zip(&labels[index]).zip(&decisions[index]) {
+                let misses = open_misses.entry(&result.test).or_default();
                 if !label.failed {
-                    misses.retain_mut(|(since, passed)| {
-                        *passed = true;
-                        !is_here(*since)
-                    });
+                    misses.retain(|miss| !is_on_this_branch(miss));
+                    for miss in misses {
+                        miss.passed_elsewhere = true;
+                    }
                 } else if decision.selected {
-                    // After a pass, a failure on another branch is another fault.
-                    for (since, _) in misses.extract_if(.., |(since, passed)| !*passed || is_here(*since)) {
-                        steps.push(step - since);
-                        seconds.push(run.time.as_second() - runs[since].time.as_second());
+                    // After a pass, a failure on another branch has another cause.
+                    for miss in
+                        misses.extract_if(.., |miss| !miss.passed_elsewhere || is_on_this_branch(miss))
+                    {
+                        delays_in_runs.push(index - miss.run_index);
+                        delays_in_seconds.push(run.time.as_second() - runs[miss.run_index].time.as_second());
                     }
                 } else if label.new_failure {
                     missed += 1;
-                    misses.push((step, false));
+                    misses.push(OpenMiss { run_index: index, passed_elsewhere: false });
                 }
             }
         }
-        let found = steps.len();
+        let found = delays_in_runs.len();
         Self {
             missed,
             found,
             never_found: missed - found,
-            runs_hidden: median_and_longest(steps),
-            seconds_hidden: median_and_longest(seconds),
+            runs_hidden: median_and_longest(delays_in_runs),
+            seconds_hidden: median_and_longest(delays_in_seconds),
         }
     }
 }
 
 fn median_and_longest<T: Ord + Copy>(mut values: Vec<T>) -> Option<[T; 2]> {
     values.sort();
-    Some([*values.get(values.len() / 2)?, *values.last()?])
+    let longest = *values.last()?;
+    Some([values[values.len() / 2], longest])
 }
 
 impl fmt::Display for DetectionDelay {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "missed {}: {} never found, {} found later",
-            count(self.missed, "new failure"),
-            self.never_found,
-            self.found
-        )?;
-        let Some((runs, seconds)) = self.runs_hidden.zip(self.seconds_hidden) else { return Ok(()) };
-        let [median, longest] =
-            [0, 1].map(|which| format!("{} and {}", count(runs[which], "run"), span(seconds[which] as f64)));
+        let missed = count(self.missed, "new failure");
+        write!(f, "missed {missed}: {} never found, {} found later", self.never_found, self.found)?;
+        let Some([median_runs, most_runs]) = self.runs_hidden else { return Ok(()) };
+        let Some([median_seconds, most_seconds]) = self.seconds_hidden else { return Ok(()) };
+        let median = describe_delay(median_runs, median_seconds);
+        let longest = describe_delay(most_runs, most_seconds);
         write!(f, ", hidden for a median of {median}, and at most {longest}")
+    }
+}
+
+fn describe_delay(runs: usize, seconds: i64) -> String {
+    format!("{} and {}", count(runs, "run"), span(seconds as f64))
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+    use shortlist_core::{Outcome, TestResult};
+
+    use super::*;
+
+    /// What happens to the one test of a run.
+    #[derive(Clone, Copy, PartialEq)]
+    enum Step {
+        Pass,
+        Miss,
+        Catch,
+    }
+    use Step::{Catch, Miss, Pass};
+
+    /// Replays a history that has one run a minute, each given by its branch.
+    fn delay_of(history: &[(&str, Step)]) -> DetectionDelay {
+        let mut runs = Vec::new();
+        let mut labels = Vec::new();
+        let mut decisions = Vec::new();
+        for (minute, &(branch, step)) in (0..).zip(history) {
+            let failed = step != Pass;
+            runs.push(Run {
+                branch: branch.to_owned(),
+                time: Timestamp::from_second(60 * minute).unwrap(),
+                results: vec![TestResult::new("t", if failed { Outcome::Failed } else { Outcome::Passed })],
+                ..Run::default()
+            });
+            labels.push(vec![Label { failed, new_failure: step == Miss, had_to_run: false, cost: 1.0 }]);
+            decisions.push(vec![TestDecision { score: 0.0, selected: step == Catch }]);
+        }
+        DetectionDelay::new(&runs, &labels, &decisions)
+    }
+
+    #[test]
+    fn the_delay_lasts_until_a_run_selects_the_failing_test() {
+        let expected = DetectionDelay {
+            missed: 3,
+            found: 3,
+            never_found: 0,
+            runs_hidden: Some([2, 3]),
+            seconds_hidden: Some([120, 180]),
+        };
+        assert_eq!(delay_of(&[("a", Miss), ("b", Miss), ("c", Miss), ("main", Catch)]), expected);
+    }
+
+    #[test]
+    fn after_a_pass_a_miss_is_found_only_on_its_own_branch() {
+        assert_eq!(delay_of(&[("a", Miss), ("b", Pass), ("a", Catch)]).found, 1);
+        assert_eq!(delay_of(&[("a", Miss), ("b", Pass), ("b", Catch)]).never_found, 1);
+        assert_eq!(delay_of(&[("a", Miss), ("a", Pass), ("a", Catch)]).never_found, 1);
     }
 }

@@ -1,64 +1,109 @@
-//! How each test has behaved over a history.
+//! Sums up how each test has behaved over a history.
 
-use std::collections::{BTreeMap, HashMap};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 use shortlist_core::{Name, Outcome, Run};
 use shortlist_models::metrics;
 
+/// One test's totals over a history.
 #[derive(Clone, Default, Serialize)]
 pub struct TestRecord {
+    /// The test's name.
     pub test: Name,
+    /// How many runs executed it.
     pub runs: usize,
-    /// It failed, and then passed on the same code.
+    /// How often it failed and then passed on the same code.
     pub flakes: usize,
+    /// How often it failed when it was not failing already.
     pub new_failures: usize,
-    /// Its part of the broken runs, each of which counts once.
+    /// Its share of the runs that had new failures. Each such run is divided evenly among the tests that broke.
     pub broken_runs: f64,
-    /// Its latest duration.
+    /// Its latest known duration.
     pub seconds: Option<f32>,
-    /// The place of its last run in the history.
+    /// The index in the history of the last run that executed it.
     #[serde(skip)]
     pub last_step: usize,
 }
 
-/// By name.
+/// Returns the totals of every test that ran, sorted by name. The runs must be oldest first.
 pub fn of(runs: &[Run]) -> Vec<TestRecord> {
     let mut records: BTreeMap<&Name, TestRecord> = BTreeMap::new();
-    let mut failed_in: HashMap<(&str, &Name), u32> = HashMap::new();
-    for (step, (run, labels)) in runs.iter().zip(metrics::labels(runs)).enumerate() {
+    // The failures that no retry has passed yet, each by the name that a run's attempts share, and its test.
+    let mut open_failures: HashSet<(&str, &Name)> = HashSet::new();
+    for (index, (run, labels)) in runs.iter().zip(metrics::labels(runs)).enumerate() {
         let new_failures = labels.iter().filter(|label| label.new_failure).count();
         for (result, label) in run.executed().zip(labels) {
-            let record = records.entry(&result.test).or_default();
-            let key = (run.name.as_str(), &result.test);
-            let passed_a_retry = match result.failed() {
-                true => failed_in.insert(key, run.attempt).and(None),
-                false if run.attempt > 1 => failed_in.remove(&key),
-                false => None,
-            };
-            record.flakes += usize::from(result.outcome == Outcome::Flaky || passed_a_retry.is_some());
-            record.new_failures += usize::from(label.new_failure);
-            record.broken_runs += if label.new_failure { 1.0 / new_failures as f64 } else { 0.0 };
-            (record.runs, record.last_step) = (record.runs + 1, step);
+            let record = records
+                .entry(&result.test)
+                .or_insert_with(|| TestRecord { test: result.test.clone(), ..TestRecord::default() });
+            record.runs += 1;
+            record.last_step = index;
             record.seconds = result.seconds.or(record.seconds);
+            if label.new_failure {
+                record.new_failures += 1;
+                record.broken_runs += 1.0 / new_failures as f64;
+            }
+
+            let key = (run.name.as_str(), &result.test);
+            if result.failed() {
+                open_failures.insert(key);
+                continue;
+            }
+            let passed_on_retry = run.attempt > 1 && open_failures.remove(&key);
+            if passed_on_retry || result.outcome == Outcome::Flaky {
+                record.flakes += 1;
+            }
         }
     }
-    records.into_iter().map(|(test, record)| TestRecord { test: test.clone(), ..record }).collect()
+    records.into_values().collect()
 }
 
-/// The most flakes first, and then the most new failures, which is all that a history without retries shows.
-pub fn flakiest(records: &[TestRecord], most: usize) -> Vec<TestRecord> {
-    let mut found: Vec<&TestRecord> =
-        records.iter().filter(|own| own.flakes > 0 || own.new_failures > 1).collect();
-    found.sort_by_key(|own| std::cmp::Reverse((own.flakes, own.new_failures)));
-    found.into_iter().take(most).cloned().collect()
+/// Returns up to `limit` tests, with the most flakes first.
+///
+/// Ties go by new failures, since repeated failures are the only sign of flakiness in a history without retries.
+pub fn flakiest(records: &[TestRecord], limit: usize) -> Vec<TestRecord> {
+    let mut flaky: Vec<&TestRecord> =
+        records.iter().filter(|record| record.flakes > 0 || record.new_failures > 1).collect();
+    flaky.sort_by_key(|record| Reverse((record.flakes, record.new_failures)));
+    flaky.into_iter().take(limit).cloned().collect()
 }
 
-/// Of the tests that ran at `step` or later.
-pub fn slowest(records: &[TestRecord], step: usize, most: usize) -> Vec<TestRecord> {
+/// Returns up to `limit` tests, the slowest first, among those that ran in the run at index `since` or later.
+pub fn slowest(records: &[TestRecord], since: usize, limit: usize) -> Vec<TestRecord> {
     let seconds = |record: &TestRecord| record.seconds.unwrap_or(0.0);
-    let mut found: Vec<&TestRecord> =
-        records.iter().filter(|own| own.last_step >= step && seconds(own) > 0.0).collect();
-    found.sort_by(|a, b| seconds(b).total_cmp(&seconds(a)));
-    found.into_iter().take(most).cloned().collect()
+    let mut timed: Vec<&TestRecord> =
+        records.iter().filter(|record| record.last_step >= since && seconds(record) > 0.0).collect();
+    timed.sort_by(|a, b| seconds(b).total_cmp(&seconds(a)));
+    timed.into_iter().take(limit).cloned().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use shortlist_core::Outcome::{Failed, Flaky, Passed};
+    use shortlist_core::TestResult;
+
+    use super::*;
+
+    fn run(name: &str, attempt: u32, [a, b]: [Outcome; 2]) -> Run {
+        let results = vec![TestResult::new("a", a), TestResult::new("b", b)];
+        Run { name: name.to_owned(), attempt, results, ..Run::default() }
+    }
+
+    #[test]
+    fn a_pass_is_a_flake_only_on_a_retry_of_the_run_that_failed() {
+        let records = of(&[
+            run("1", 1, [Passed, Passed]),
+            run("2", 1, [Failed, Failed]),
+            run("2", 2, [Failed, Passed]),
+            run("2", 3, [Failed, Passed]),
+            run("3", 2, [Passed, Flaky]),
+        ]);
+        let totals: Vec<_> =
+            records.iter().map(|record| (&*record.test, record.runs, record.flakes)).collect();
+        assert_eq!(totals, [("a", 5, 0), ("b", 5, 2)]);
+        assert_eq!(records[0].broken_runs, 0.5);
+        assert_eq!(Vec::from_iter(flakiest(&records, 10).iter().map(|record| &*record.test)), ["b"]);
+    }
 }
