@@ -38,6 +38,28 @@ mod tests {
     }
 
     #[test]
+    fn the_job_and_the_environment_agree_on_what_is_ci() {
+        for (variables, is_ci) in [
+            ("", false),
+            ("CI=", false),
+            ("CI=false", false),
+            ("CI=true", true),
+            ("GITHUB_ACTIONS=true", true),
+            ("GITLAB_CI=true", true),
+            ("JENKINS_URL=x CI=false", true),
+            ("TF_BUILD=True", true),
+            ("TEAMCITY_VERSION=2026.1", true),
+            ("CODEBUILD_BUILD_ID=app:1", true),
+            ("bamboo_buildKey=APP", true),
+            ("GO_PIPELINE_NAME=app", true),
+        ] {
+            let environment = Environment::from_assignments(variables);
+            assert_eq!(CiJob::detect(&environment).in_ci, is_ci, "{variables}");
+            assert_eq!(environment.is_local(), !is_ci, "{variables}");
+        }
+    }
+
+    #[test]
     fn a_commit_of_zeros_is_no_commit() {
         assert_eq!(detect("GITLAB_CI=true CI_COMMIT_BEFORE_SHA=0000").before, None);
         assert_eq!(detect("GITLAB_CI=true CI_COMMIT_BEFORE_SHA=00a0").before.as_deref(), Some("00a0"));

@@ -43,7 +43,7 @@ impl Environment {
 
     /// Whether the process runs outside CI, such as on a developer's machine.
     pub fn is_local(&self) -> bool {
-        !self.is_ci() && !self.has_any(&OTHER_CI_VARIABLES)
+        !self.is_ci()
     }
 
     /// Makes this copy count as CI, whatever the variables said. The process's own variables do not change.
@@ -60,9 +60,11 @@ impl Environment {
         }
     }
 
-    /// Whether the process runs in CI.
+    /// Whether the process runs in CI. `CI=false` does not overrule a service's own variables.
     pub(super) fn is_ci(&self) -> bool {
-        self.service().is_some() || self.get("CI").is_some_and(|value| value != "false")
+        self.service().is_some()
+            || self.has_any(&OTHER_CI_VARIABLES)
+            || self.get("CI").is_some_and(|value| value != "false")
     }
 
     /// Returns the service that runs the job, if it is one whose variables Shortlist reads.
