@@ -48,7 +48,8 @@ fn suffix(path: &str, components: usize) -> &str {
 }
 
 impl Graph {
-    /// Makes a graph of these files, with no edges. Include deleted files, so that what still imports one is found.
+    /// Makes a graph of these files, with no edges. Include deleted files, so that what still imports
+    /// one is found.
     pub fn new(mut files: Vec<String>) -> Self {
         files.sort_unstable();
         let names: IndexSet<String, FxBuildHasher> = files.into_iter().collect();
@@ -128,7 +129,8 @@ impl Graph {
         node
     }
 
-    /// Returns a node that depends on all of `members` at no distance, so that one edge to it stands for many.
+    /// Returns a node that depends on all of `members` at no distance, so that one edge to it stands
+    /// for many.
     ///
     /// `members` is called only if no node has this name yet.
     pub fn group(&mut self, name: &str, members: impl FnOnce(&Self) -> Vec<Node>) -> Node {
@@ -152,7 +154,8 @@ impl Graph {
         }
     }
 
-    /// Records that a file's own dependencies are in the graph. It does nothing for a node that is not a file.
+    /// Records that a file's own dependencies are in the graph. It does nothing for a node that is not
+    /// a file.
     pub fn describe(&mut self, node: Node) {
         if let Some(is_described) = self.described.get_mut(node) {
             *is_described = true;

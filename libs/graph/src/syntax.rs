@@ -2,7 +2,8 @@
 
 use tree_sitter::{Language, Node, Parser, Tree};
 
-/// The size of the largest file that is parsed. A larger one is likely to be generated, and is too slow to parse.
+/// The size of the largest file that is parsed. A larger one is likely to be generated, and is too slow
+/// to parse.
 pub const MAX_SOURCE_BYTES: usize = 1 << 20;
 
 /// A text of this length or more is taken for data, and not for the name of a module or a class.
@@ -44,7 +45,8 @@ impl<'a> Parsed<'a> {
 
 /// Calls `visit` on each node in source order, with the kinds of the node's ancestors, outermost first.
 ///
-/// `visit` returns whether to visit the node's children. The walk does not recurse, so no tree is too deep for it.
+/// `visit` returns whether to visit the node's children. The walk does not recurse, so no tree is too
+/// deep for it.
 pub fn walk<'t>(root: Node<'t>, mut visit: impl FnMut(Node<'t>, &[&'t str]) -> bool) {
     let mut cursor = root.walk();
     let mut ancestors = Vec::new();

@@ -18,7 +18,8 @@ pub struct TestRecord {
     pub flakes: usize,
     /// How often it failed when it was not failing already.
     pub new_failures: usize,
-    /// Its share of the runs that had new failures. Each such run is divided evenly among the tests that broke.
+    /// Its share of the runs that had new failures. Each such run is divided evenly among the tests
+    /// that broke.
     pub broken_runs: f64,
     /// Its latest known duration.
     pub seconds: Option<f32>,
@@ -62,7 +63,8 @@ pub fn of(runs: &[Run]) -> Vec<TestRecord> {
 
 /// Returns up to `limit` tests, with the most flakes first.
 ///
-/// Ties go by new failures, since repeated failures are the only sign of flakiness in a history without retries.
+/// Ties go by new failures, since repeated failures are the only sign of flakiness in a history without
+/// retries.
 pub fn flakiest(records: &[TestRecord], limit: usize) -> Vec<TestRecord> {
     let mut flaky: Vec<&TestRecord> =
         records.iter().filter(|record| record.flakes > 0 || record.new_failures > 1).collect();

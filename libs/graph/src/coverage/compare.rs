@@ -13,7 +13,8 @@ use crate::syntax::MAX_SOURCE_BYTES;
 pub enum AffectedTests {
     /// Only the tests with these indices in the trace are affected.
     Tests(BTreeSet<u32>),
-    /// Something changed that coverage credits to no one test, such as a constant. Any user of the file may notice.
+    /// Something changed that coverage credits to no one test, such as a constant. Any user of the file
+    /// may notice.
     Shared,
 }
 

@@ -50,7 +50,8 @@ fn tests_of(contexts: &[String], coverage: &mut PerTestCoverage) -> Vec<u32> {
         if !name.is_empty() {
             tests.push(coverage.test(name));
         }
-        // A fixture that serves many tests is credited to the first alone, and nothing says which fixtures do.
+        // A fixture that serves many tests is credited to the first alone, and nothing says which
+        // fixtures do.
         if name.is_empty() || phase == "setup" {
             tests.push(SHARED);
         }

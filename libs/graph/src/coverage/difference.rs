@@ -8,6 +8,7 @@ pub enum Difference {
     Same,
     /// The code differs in places that these tests reached. The set is empty if no test reached them.
     ReachedBy(BTreeSet<u32>),
-    /// Coverage cannot say who reaches the difference, as when a declaration changed or the file does not parse.
+    /// Coverage cannot say who reaches the difference, as when a declaration changed or the file does
+    /// not parse.
     Unattributable,
 }

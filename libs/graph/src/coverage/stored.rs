@@ -1,9 +1,9 @@
 //! The stored form of a coverage trace: format 1, which is released.
 //!
 //! Every type in a trace's file is defined here. The encoding is postcard, which is positional: names are not
-//! stored, but **adding, removing, reordering or retyping a field or a variant changes the format**, and needs a
-//! new version. So does any change to how the stored hashes are computed, in `lines.rs` and `python_cfg/`, or
-//! to the numbers in `markers.rs`. `tests/stored_trace.rs` pins the bytes.
+//! stored, but **adding, removing, reordering or retyping a field or a variant changes the format**, and
+//! needs a new version. So does any change to how the stored hashes are computed, in `lines.rs` and
+//! `python_cfg/`, or to the numbers in `markers.rs`. `tests/stored_trace.rs` pins the bytes.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;

@@ -32,7 +32,8 @@ impl CoverageTrace {
         for ((path, lines), (hash, fingerprint)) in coverage.files.into_iter().zip(fingerprints) {
             let mut file = TracedFile { hash: hash.into(), fingerprint, lines: BTreeMap::new() };
             for (line, mut tests) in lines {
-                // Any line of a test that was the first to import a module may have run for all its importers.
+                // Any line of a test that was the first to import a module may have run for all its
+                // importers.
                 if tests.iter().any(|test| importers.contains(test)) {
                     tests.push(SHARED);
                 }

@@ -35,7 +35,8 @@ pub struct CiJob {
     pub job_id: Option<u64>,
 }
 
-/// Returns the branch name of a pull request. It goes by number, so that a fork's `main` is not taken for ours.
+/// Returns the branch name of a pull request. It goes by number, so that a fork's `main` is not taken
+/// for ours.
 pub(super) fn pull_request_branch(number: &str) -> String {
     format!("pr/{number}")
 }

@@ -58,7 +58,8 @@ impl TryFrom<toml::Value> for Count {
 pub enum Budget {
     /// The selected tests are expected to take at most this long.
     Time(Duration),
-    /// This share, above 0 and up to 1, of the suite's expected time, or of its tests if no durations are known.
+    /// This share, above 0 and up to 1, of the suite's expected time, or of its tests if no durations
+    /// are known.
     Share(f64),
 }
 

@@ -29,7 +29,8 @@ impl GraphConfig {
         self.collect_coverage.unwrap_or(false)
     }
 
-    /// Combines a suite's table with the top one. The suite's values replace the top ones, and its lists add to them.
+    /// Combines a suite's table with the top one. The suite's values replace the top ones, and its
+    /// lists add to them.
     pub fn below(&self, top: &Self) -> Self {
         Self {
             imports: self.imports.or(top.imports),

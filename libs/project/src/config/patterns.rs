@@ -1,7 +1,8 @@
 //! The patterns of `shortlist.toml`, for paths, test names and branches.
 //!
-//! Path patterns read like those of `.gitignore`, but they are compiled to plain globs, because they also match
-//! test names. `ignore::gitignore` takes its input for a relative path, and panics on a name like `//app:test`.
+//! Path patterns read like those of `.gitignore`, but they are compiled to plain globs, because they also
+//! match test names. `ignore::gitignore` takes its input for a relative path, and panics on a name like
+//! `//app:test`.
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::Deserialize;

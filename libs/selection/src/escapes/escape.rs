@@ -53,7 +53,8 @@ pub struct Suspect {
     pub run: Sighting,
     /// The test's score for this change.
     pub score: f64,
-    /// Whether the change's files changed between the last pass and the failure, or `None` if that is not known.
+    /// Whether the change's files changed between the last pass and the failure, or `None` if that is
+    /// not known.
     pub merged: Option<bool>,
     /// The paths that the change touched.
     pub files: Vec<String>,

@@ -19,12 +19,14 @@ pub struct Candidate<'a> {
     pub merged: Option<bool>,
 }
 
-/// Whether a run tested merged code. A full run with no change is a nightly one, whatever its branch is called.
+/// Whether a run tested merged code. A full run with no change is a nightly one, whatever its branch is
+/// called.
 pub fn tests_merged_code(run: &Run) -> bool {
     run.after_review || (run.full && run.change.is_empty())
 }
 
-/// Returns the branches that may have been merged between the runs at two indices, the most recently run first.
+/// Returns the branches that may have been merged between the runs at two indices, the most recently
+/// run first.
 pub fn candidates<'a>(
     runs: &'a [Run],
     commits: Option<&CommitHistory<'_>>,

@@ -7,7 +7,8 @@ use shortlist_core::Run;
 
 use super::merged_branches::MERGE_DELAY;
 
-/// While selection is in use, every run is kept for this long, since it may be an escape's failure or last pass.
+/// While selection is in use, every run is kept for this long, since it may be an escape's failure or
+/// last pass.
 const KEEP_ALL_RUNS_FOR: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 /// Returns the runs that must not be compacted yet, newest first. `runs` are one suite's, oldest first.

@@ -142,7 +142,8 @@ impl<'a> Search<'a> {
     }
 }
 
-/// Puts first the changes that may be merged, among those the ones of the failed commit, and then higher scores.
+/// Puts first the changes that may be merged, among those the ones of the failed commit, and then
+/// higher scores.
 fn sort_likeliest_first(suspects: &mut [Suspect], failed_run: &Run) {
     let evidence = |suspect: &Suspect| (suspect.may_be_merged(), suspect.run.commit == failed_run.commit);
     suspects.sort_by(|a, b| evidence(b).cmp(&evidence(a)).then(b.score.total_cmp(&a.score)));
