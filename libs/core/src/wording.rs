@@ -1,19 +1,29 @@
 //! Numbers, names and durations as messages show them.
 
-/// Names come from reports and diffs, so their control characters are shown rather than obeyed.
+/// Escapes every control character but the line break.
+///
+/// Names come from reports and diffs, and a terminal would obey the codes in them.
 pub fn printable(text: &str) -> String {
-    let shown =
-        |c: char| if c.is_control() && c != '\n' { c.escape_default().to_string() } else { c.to_string() };
-    text.chars().map(shown).collect()
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() && character != '\n' {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
 }
 
-/// `1 test`, `2 tests`.
+/// A number with its noun: `1 test`, `2 tests`.
 pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+    let plural = if number == 1 { "" } else { "s" };
+    format!("{number} {noun}{plural}")
 }
 
-/// The first few names, and how many more there are.
+/// The first few names, and how many more there are: `a, b, c and 2 more`.
 pub fn some_of<T: AsRef<str>>(names: &[T]) -> String {
+    /// This many names keep a message to about one line.
     const SHOWN: usize = 3;
     let first: Vec<&str> = names.iter().take(SHOWN).map(AsRef::as_ref).collect();
     match names.len().saturating_sub(SHOWN) {
@@ -22,29 +32,65 @@ pub fn some_of<T: AsRef<str>>(names: &[T]) -> String {
     }
 }
 
-/// A duration in its largest unit that shows at least 2.
+/// A duration in the largest unit of which it has at least two: `90 minutes`, `3 hours`.
 pub fn span(seconds: f64) -> String {
-    let units = [(86_400.0, "day"), (3_600.0, "hour"), (60.0, "minute")];
-    let (size, unit) = units.into_iter().find(|(size, _)| seconds >= 2.0 * size).unwrap_or((1.0, "second"));
+    /// The seconds in each unit, largest first.
+    const UNITS: [(f64, &str); 3] = [(86_400.0, "day"), (3_600.0, "hour"), (60.0, "minute")];
+    let (size, unit) = UNITS.into_iter().find(|(size, _)| seconds >= 2.0 * size).unwrap_or((1.0, "second"));
     count((seconds / size).round() as usize, unit)
 }
 
-/// With three significant digits, or all before the point.
+/// A number with three significant digits, or with all the digits before its point if those are more.
 pub fn significant(number: f64) -> String {
-    let decimals = if number == 0.0 { 0.0 } else { 2.0 - number.abs().log10().floor() };
-    format!("{number:.*}", decimals.clamp(0.0, 12.0) as usize)
+    /// The significant digits that follow the first.
+    const FURTHER_DIGITS: f64 = 2.0;
+    /// A number that needs more decimals is shown as zero.
+    const MAX_DECIMALS: f64 = 12.0;
+    let decimals = if number == 0.0 { 0.0 } else { FURTHER_DIGITS - number.abs().log10().floor() };
+    format!("{number:.*}", decimals.clamp(0.0, MAX_DECIMALS) as usize)
 }
 
-/// The first column to the left, and the others to the right.
+/// Lays out rows of equal length, with the first column aligned left and the others right.
 pub fn table(lines: &[Vec<String>]) -> String {
     let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0);
-    let aligned = |line: &Vec<String>| {
-        let figures = (1..line.len()).map(|column| format!("  {:>1$}", line[column], width(column)));
-        format!("{:<2$}{}\n", line[0], figures.collect::<String>(), width(0))
-    };
-    lines.iter().map(aligned).collect()
+    let mut text = String::new();
+    for line in lines {
+        for (column, cell) in line.iter().enumerate() {
+            let width = width(column);
+            text += &if column == 0 { format!("{cell:<width$}") } else { format!("  {cell:>width$}") };
+        }
+        text.push('\n');
+    }
+    text
 }
 
+/// The start of a commit's id.
 pub fn short_commit(commit: &str) -> &str {
-    commit.get(..10).unwrap_or(commit)
+    /// This many digits tell commits apart even in a large repository.
+    const DIGITS: usize = 10;
+    commit.get(..DIGITS).unwrap_or(commit)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_duration_changes_its_unit_at_two() {
+        assert_eq!(
+            [1.0, 119.0, 120.0, 172_800.0].map(span),
+            ["1 second", "119 seconds", "2 minutes", "2 days"]
+        );
+    }
+
+    #[test]
+    fn a_number_keeps_three_digits_or_its_whole_part() {
+        assert_eq!([0.0, 0.012_345, -1.234, 12_345.6].map(significant), ["0", "0.0123", "-1.23", "12346"]);
+    }
+
+    #[test]
+    fn a_table_aligns_labels_left_and_figures_right() {
+        let lines = [["é", "100"], ["long", "2"]].map(|line| line.map(str::to_owned).to_vec());
+        assert_eq!(table(&lines), "é     100\nlong    2\n");
+    }
 }
