@@ -1,4 +1,4 @@
-//! Reading text and replacing files whole.
+//! Reads, lists, replaces and removes files, with errors that name the file.
 
 use std::fs;
 use std::fs::File;
@@ -6,17 +6,23 @@ use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::error::{Error, InFile, Result};
 
+/// A text file is read into memory whole, so a larger one is refused.
 const MAX_TEXT_BYTES: u64 = 4 << 30;
 
-/// Reads UTF-8, or the encoding that a byte-order mark names.
+/// What the name of a file starts with while it is being written. The dot hides it from [`files_below`].
+pub const DRAFT: &str = ".tmp";
+
+/// Reads a file as UTF-8, or in the encoding that its byte-order mark names.
 pub fn read_text(path: &Path) -> Result<String> {
     String::from_utf8(read_decoded(path)?)
         .map_err(|_| Error::file(path, "is not UTF-8 text; save it as UTF-8"))
 }
 
+/// Reads a file as [`read_text`] does, but keeps bytes that are not valid UTF-8.
 pub(crate) fn read_decoded(path: &Path) -> Result<Vec<u8>> {
     let file = File::open(path).in_file(path)?;
     if file.metadata().in_file(path)?.len() > MAX_TEXT_BYTES {
@@ -27,38 +33,43 @@ pub(crate) fn read_decoded(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Converts input that starts with a byte-order mark to UTF-8, and passes other input through.
 pub(crate) fn decoded(input: impl Read) -> impl Read {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
 }
 
-/// Sorted, and without hidden files and folders. A missing folder has none.
+/// Lists the files at any depth below a folder, sorted. A missing folder has none.
+///
+/// Hidden files and folders below it are left out. A link below it is listed as a file, and not followed.
 pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
+    if !folder.try_exists().in_file(folder)? {
+        return Ok(Vec::new());
+    }
+    // walkdir would take a file for an empty folder, and so hide a broken history.
+    if !folder.is_dir() {
+        return Err(Error::file(folder, "is not a folder"));
+    }
+    let is_visible = |entry: &DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".");
     let mut files = Vec::new();
-    let mut folders = Vec::from_iter(folder.try_exists().in_file(folder)?.then(|| folder.to_owned()));
-    while let Some(folder) = folders.pop() {
-        for entry in fs::read_dir(&folder).in_file(&folder)? {
-            let entry = entry.in_file(&folder)?;
-            if !entry.file_name().as_encoded_bytes().starts_with(b".") {
-                let is_folder = entry.file_type().in_file(&folder)?.is_dir();
-                if is_folder { &mut folders } else { &mut files }.push(entry.path());
-            }
+    // The minimum depth keeps the folder itself from the filter, so it may be hidden.
+    for entry in WalkDir::new(folder).min_depth(1).into_iter().filter_entry(is_visible) {
+        let entry = entry.map_err(|error| match error.io_error() {
+            Some(cause) => Error::file(error.path().unwrap_or(folder), cause),
+            None => Error::file(folder, &error),
+        })?;
+        if !entry.file_type().is_dir() {
+            files.push(entry.into_path());
         }
     }
     files.sort();
     Ok(files)
 }
 
-/// What the name of a file starts with while it is being written.
-pub const DRAFT: &str = ".tmp";
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-/// Readers see the old content or the new, never a part.
+/// Writes a file so that readers see the old content or the new, never a part. Makes missing folders.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let folder = folder_of(path);
     fs::create_dir_all(folder).in_file(folder)?;
+    // A file that tempfile opened itself would be readable by its owner alone.
     let mut draft = tempfile::Builder::new()
         .prefix(DRAFT)
         .make_in(folder, |draft| File::create_new(draft))
@@ -69,32 +80,76 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// For a file that others are deleted for: its name too outlasts a power cut.
+/// Writes as [`write_atomically`] does, and returns once the file's name too would outlast a power cut.
+///
+/// Use it for a file that makes it safe to delete others.
 pub fn write_durably(path: &Path, bytes: &[u8]) -> Result<()> {
-    let old_folders = path.ancestors().skip(1).filter(|folder| folder.exists()).count();
+    let existing_folders = || path.ancestors().skip(1).filter(|folder| folder.exists()).count();
+    let folders_before = existing_folders();
     write_atomically(path, bytes)?;
-    let new_folders = path.ancestors().skip(1).filter(|folder| folder.exists()).count() - old_folders;
-    path.ancestors().take(1 + new_folders).try_for_each(sync_name)
+    let new_folders = existing_folders().saturating_sub(folders_before);
+    for created in path.ancestors().take(1 + new_folders) {
+        sync_name(created)?;
+    }
+    Ok(())
 }
 
-/// Makes the entry for `path` in its folder durable.
+/// Makes the entry for `path` in its folder outlast a power cut.
 pub fn sync_name(path: &Path) -> Result<()> {
     let folder = folder_of(path);
+    let Err(cause) = File::open(folder).and_then(|folder| folder.sync_all()) else { return Ok(()) };
     // Windows cannot open a folder, and some network file systems cannot sync one.
-    match File::open(folder).and_then(|folder| folder.sync_all()) {
-        Err(cause)
-            if cfg!(unix) && !matches!(cause.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) =>
-        {
-            Err(Error::file(folder, cause))
-        }
-        _ => Ok(()),
-    }
+    let is_unsupported =
+        !cfg!(unix) || matches!(cause.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported);
+    if is_unsupported { Ok(()) } else { Err(Error::file(folder, cause)) }
 }
 
-/// One that is gone already is no error.
+/// Deletes a file. One that is gone already is no error.
 pub fn remove_file(path: &Path) -> Result<()> {
     match fs::remove_file(path) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
         removed => removed.in_file(path),
+    }
+}
+
+/// The folder that holds `path`, which is the working folder for a bare name.
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+#[cfg(test)]
+mod tests {
+    use tempfile::TempDir;
+
+    use super::*;
+
+    #[test]
+    fn a_listing_is_sorted_and_leaves_out_what_is_hidden_below_the_root() {
+        let scratch = TempDir::new().unwrap();
+        let root = scratch.path().join(".shortlist");
+        for name in ["z", "a/b/c", "a/.draft", ".hidden/d", "a/e"] {
+            write_atomically(&root.join(name), b"").unwrap();
+        }
+        assert_eq!(files_below(&root).unwrap(), ["a/b/c", "a/e", "z"].map(|name| root.join(name)));
+    }
+
+    #[test]
+    fn a_missing_folder_is_empty_and_a_file_is_an_error() {
+        let scratch = TempDir::new().unwrap();
+        let path = scratch.path().join("records");
+        assert!(files_below(&path).unwrap().is_empty());
+        write_atomically(&path, b"").unwrap();
+        assert!(files_below(&path).unwrap_err().to_string().ends_with("records: is not a folder"));
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn only_a_link_at_the_root_is_followed() {
+        let scratch = TempDir::new().unwrap();
+        let [real, root] = ["real", "root"].map(|name| scratch.path().join(name));
+        write_atomically(&real.join("file"), b"").unwrap();
+        std::os::unix::fs::symlink(&real, &root).unwrap();
+        std::os::unix::fs::symlink(&real, real.join("loop")).unwrap();
+        assert_eq!(files_below(&root).unwrap(), [root.join("file"), root.join("loop")]);
     }
 }
