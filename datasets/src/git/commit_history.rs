@@ -1,68 +1,82 @@
 //! What old commits changed, though their branches may have been merged since.
 
 use std::collections::{HashMap, HashSet};
+use std::iter::successors;
 
-use git2::Oid;
+use git2::{Commit, Oid};
 use shortlist_core::Change;
 
-use super::{GitChange, Repo, read_diff};
+use super::diff::{GitChange, read_diff};
+use super::repo::Repo;
 use crate::error::{Error, Result};
 
+/// Answers questions about many old commits, and remembers the work that they share.
 pub struct CommitHistory<'a> {
     repo: &'a Repo,
-    /// For each base, how far back along its first parents each commit lies.
-    lines: HashMap<Oid, HashMap<Oid, usize>>,
+    /// For each base, the commits on its chain of first parents, with how many steps back each lies.
+    first_parents: HashMap<Oid, HashMap<Oid, usize>>,
 }
 
 impl<'a> CommitHistory<'a> {
+    /// Reads nothing until it is asked.
     pub fn new(repo: &'a Repo) -> Self {
-        Self { repo, lines: HashMap::new() }
+        Self { repo, first_parents: HashMap::new() }
     }
 
-    /// A commit's full id, and its time in Unix seconds.
+    /// A commit's full id and its time in Unix seconds, if the clone has it.
     pub fn find(&self, revision: &str) -> Option<(String, i64)> {
         self.repo.commit(revision).map(|commit| (commit.id().to_string(), commit.time().seconds()))
     }
 
-    /// What `commit` changed since it left `base`, as that was before it took the commit in.
+    /// What `commit` changed since it branched from `base`, even if `base` has merged it since.
     pub fn change(&mut self, commit: &str, base: &str) -> Result<GitChange> {
         let repository = &self.repo.repository;
-        let find = |name: &str| {
-            let found = self.repo.branch_revision(name).and_then(|revision| self.repo.commit(&revision));
-            found.ok_or_else(|| Error::Git(format!("`{name}` is not in this clone")))
-        };
-        let (head, target) = (find(commit)?, find(base)?.id());
+        let head = self.resolve(commit)?;
+        let target = self.resolve(base)?.id();
         let mut start = repository.merge_base(head.id(), target)?;
-        if start == head.id() {
+        let is_merged = start == head.id();
+        if is_merged {
             start = self.fork_point(head.id(), target)?;
         }
         let diff = self.repo.diff_trees(repository.find_commit(start)?.tree_id(), head.tree_id(), None)?;
-        Ok(GitChange { base: Some(start.to_string()), ..read_diff(diff, false)? })
+        Ok(GitChange { base: Some(start.to_string()), ..read_diff(diff)? })
     }
 
-    /// The files in which two commits differ.
+    /// The files in which two commits differ, if the clone has both.
     pub fn between(&self, older: &str, newer: &str) -> Option<Change> {
-        let [older, newer] = [older, newer].map(|commit| Some(self.repo.commit(commit)?.tree_id()));
-        let diff = self.repo.diff_trees(older?, newer?, None).ok()?;
-        Some(read_diff(diff, false).ok()?.change)
+        let older = self.repo.commit(older)?.tree_id();
+        let newer = self.repo.commit(newer)?.tree_id();
+        let diff = self.repo.diff_trees(older, newer, None).ok()?;
+        Some(read_diff(diff).ok()?.change)
     }
 
-    /// The newest ancestor of `head` on the line of `target`'s first parents.
+    fn resolve(&self, name: &str) -> Result<Commit<'a>> {
+        let commit = self.repo.branch_revision(name).and_then(|revision| self.repo.commit(&revision));
+        commit.ok_or_else(|| Error::Git(format!("`{name}` is not in this clone")))
+    }
+
+    /// The newest ancestor of `head`, other than itself, on `target`'s chain of first parents.
     fn fork_point(&mut self, head: Oid, target: Oid) -> Result<Oid> {
         let repository = &self.repo.repository;
-        let line = self.lines.entry(target).or_insert_with(|| {
-            let commits =
-                std::iter::successors(repository.find_commit(target).ok(), |commit| commit.parent(0).ok());
-            commits.map(|commit| commit.id()).zip(0..).collect()
+        let steps_back = self.first_parents.entry(target).or_insert_with(|| {
+            let chain = successors(repository.find_commit(target).ok(), |commit| commit.parent(0).ok());
+            chain.map(|commit| commit.id()).zip(0..).collect()
         });
-        let (mut open, mut seen, mut on_line) = (vec![head], HashSet::new(), Vec::new());
-        while let Some(id) = open.pop() {
-            match line.get(&id).filter(|_| id != head) {
-                Some(place) => on_line.push((*place, id)),
-                None => open
-                    .extend(repository.find_commit(id)?.parent_ids().filter(|parent| seen.insert(*parent))),
+        let mut to_visit = vec![head];
+        let mut seen = HashSet::new();
+        let mut on_chain = Vec::new();
+        while let Some(id) = to_visit.pop() {
+            for parent in repository.find_commit(id)?.parent_ids() {
+                if let Some(steps) = steps_back.get(&parent) {
+                    on_chain.push((*steps, parent));
+                } else if seen.insert(parent) {
+                    to_visit.push(parent);
+                }
             }
         }
-        Ok(on_line.into_iter().min().ok_or(Error::Git("it is the first commit".to_owned()))?.1)
+        match on_chain.into_iter().min() {
+            Some((_, newest)) => Ok(newest),
+            None => Err(Error::Git("it is the first commit".to_owned())),
+        }
     }
 }

@@ -1,19 +1,66 @@
-//! The files of the index or of a commit, each with its blob.
+//! The files of the index or of a commit, and their content.
 
 use std::path::Path;
 
-use git2::{FileMode, ObjectType, Tree, TreeWalkMode, TreeWalkResult};
+use git2::{FileMode, IndexEntry, ObjectType, Oid, Tree, TreeWalkMode, TreeWalkResult};
 
-use super::{Blob, Repo, text};
+use super::repo::{Repo, text};
 use crate::error::Result;
 
+/// The id under which git keeps a file's content.
+#[derive(Clone, Copy)]
+pub struct Blob(pub(super) Oid);
+
 impl Blob {
-    /// Enough of its id to tell it from any other.
+    /// The first 20 bytes of the id, which is all of a SHA-1 id and enough of a longer one to be unique.
     pub fn key(self) -> [u8; 20] {
-        std::array::from_fn(|place| self.0.as_bytes()[place])
+        std::array::from_fn(|index| self.0.as_bytes()[index])
     }
 }
 
+impl Repo {
+    /// The paths in the index, with those of submodules.
+    pub fn tracked_files(&self) -> Result<Vec<String>> {
+        Ok(self.repository.index()?.iter().map(|entry| text(&entry.path)).collect())
+    }
+
+    /// The paths of the submodules in the index.
+    pub fn submodules(&self) -> Result<Vec<String>> {
+        Ok(self.repository.index()?.iter().filter(is_submodule).map(|entry| text(&entry.path)).collect())
+    }
+
+    /// The files of a commit, or of the index if no commit is given. Submodules are left out.
+    pub fn files(&self, commit: Option<&str>) -> Result<Vec<(String, Blob)>> {
+        if let Some(commit) = commit {
+            return files_of(&self.repository.revparse_single(commit)?.peel_to_tree()?);
+        }
+        let index = self.repository.index()?;
+        let files = index.iter().filter(|entry| !is_submodule(entry));
+        Ok(files.map(|entry| (text(&entry.path), Blob(entry.id))).collect())
+    }
+
+    /// Looks up `paths` in a commit, and leaves out those that it lacks. An unknown commit has none.
+    pub fn some_files<'a>(&self, commit: &str, paths: &[&'a str]) -> Vec<(&'a str, Blob)> {
+        let Some(tree) = self.commit(commit).and_then(|commit| commit.tree().ok()) else { return Vec::new() };
+        let look_up = |path: &&'a str| {
+            let entry = tree.get_path(Path::new(path)).ok()?;
+            Some((*path, Blob(entry.id())))
+        };
+        paths.iter().filter_map(look_up).collect()
+    }
+
+    /// Reads a file's content.
+    pub fn read_blob(&self, blob: Blob) -> Result<Vec<u8>> {
+        Ok(self.repository.find_blob(blob.0)?.content().to_vec())
+    }
+
+    /// Adds a file's content to the repository's objects. The index and the working tree do not change.
+    pub fn write_blob(&self, bytes: &[u8]) -> Result<Blob> {
+        Ok(Blob(self.repository.blob(bytes)?))
+    }
+}
+
+/// The files at any depth in a tree.
 pub(super) fn files_of(tree: &Tree<'_>) -> Result<Vec<(String, Blob)>> {
     let mut files = Vec::new();
     tree.walk(TreeWalkMode::PreOrder, |folder, entry| {
@@ -25,31 +72,6 @@ pub(super) fn files_of(tree: &Tree<'_>) -> Result<Vec<(String, Blob)>> {
     Ok(files)
 }
 
-impl Repo {
-    /// Those of the index where no commit is given.
-    pub fn files(&self, commit: Option<&str>) -> Result<Vec<(String, Blob)>> {
-        if let Some(commit) = commit {
-            return files_of(&self.repository.revparse_single(commit)?.peel_to_tree()?);
-        }
-        let entries = self.repository.index()?;
-        let files = entries.iter().filter(|entry| entry.mode != u32::from(FileMode::Commit));
-        Ok(files.map(|entry| (text(&entry.path), Blob(entry.id))).collect())
-    }
-
-    /// Those of `paths` that the commit has.
-    pub fn some_files<'a>(&self, commit: &str, paths: &[&'a str]) -> Vec<(&'a str, Blob)> {
-        let Some(tree) = self.commit(commit).and_then(|commit| commit.tree().ok()) else { return Vec::new() };
-        paths
-            .iter()
-            .filter_map(|path| Some((*path, Blob(tree.get_path(Path::new(path)).ok()?.id()))))
-            .collect()
-    }
-
-    /// Whether `HEAD` is this commit, or has come from it.
-    pub fn follows(&self, commit: &str) -> bool {
-        let commits = self.head_commit().ok().zip(self.commit(commit));
-        commits.is_some_and(|(head, other)| {
-            self.repository.merge_base(head.id(), other.id()).is_ok_and(|base| base == other.id())
-        })
-    }
+fn is_submodule(entry: &IndexEntry) -> bool {
+    entry.mode == u32::from(FileMode::Commit)
 }

@@ -1,46 +1,42 @@
 //! Commits that only carry files, as the store in a git repository keeps them.
 
 use git2::build::TreeUpdateBuilder;
-use git2::{FileMode, Oid, Signature};
+use git2::{Commit, FileMode, Signature};
 
-use super::files::files_of;
-use super::{Repo, text};
+use super::files::{Blob, files_of};
+use super::repo::{Repo, text};
 use crate::error::Result;
 
-#[derive(Clone, Copy)]
-pub struct Blob(pub(super) Oid);
-
+/// A commit that a reference points to, with its files.
 pub struct Snapshot {
+    /// The reference's full name.
     pub reference: String,
+    /// The commit's full id.
     pub commit: String,
-    /// Unix seconds.
+    /// When the commit was made, in Unix seconds.
     pub time: i64,
+    /// The path and the content of each file in the commit.
     pub files: Vec<(String, Blob)>,
 }
 
 impl Repo {
-    /// What each reference that matches holds.
+    /// Reads the snapshot of each reference that matches a glob pattern.
     pub fn snapshots(&self, pattern: &str) -> Result<Vec<Snapshot>> {
         let mut snapshots = Vec::new();
         for reference in self.repository.references_glob(pattern)? {
             let reference = reference?;
             let commit = reference.peel_to_commit()?;
-            let files = files_of(&commit.tree()?)?;
-            let (reference, time) = (text(reference.name_bytes()), commit.time().seconds());
-            snapshots.push(Snapshot { reference, commit: commit.id().to_string(), time, files });
+            snapshots.push(Snapshot {
+                reference: text(reference.name_bytes()),
+                commit: commit.id().to_string(),
+                time: commit.time().seconds(),
+                files: files_of(&commit.tree()?)?,
+            });
         }
         Ok(snapshots)
     }
 
-    pub fn read_blob(&self, blob: Blob) -> Result<Vec<u8>> {
-        Ok(self.repository.find_blob(blob.0)?.content().to_vec())
-    }
-
-    pub fn write_blob(&self, bytes: &[u8]) -> Result<Blob> {
-        Ok(Blob(self.repository.blob(bytes)?))
-    }
-
-    /// Gives the id of a commit of these files, to which no reference points.
+    /// Writes a commit of just these files, and returns its id. No reference points to it yet.
     pub fn write_snapshot<'a>(
         &self,
         files: impl IntoIterator<Item = (&'a str, Blob)>,
@@ -54,7 +50,7 @@ impl Repo {
         let tree = self.repository.find_tree(update.create_updated(&self.repository, &empty)?)?;
         let parent = parent.and_then(|parent| self.commit(&parent.commit));
         let author = Signature::now("Shortlist", "shortlist@localhost")?;
-        let parents = Vec::from_iter(&parent);
+        let parents: Vec<&Commit<'_>> = parent.iter().collect();
         Ok(self.repository.commit(None, &author, &author, "Test history", &tree, &parents)?.to_string())
     }
 }

@@ -1,60 +1,85 @@
 //! Compares two commits' trees in a time that follows the change, and not the size of the repository.
 
-use git2::{Diff, DiffOptions, Index, ObjectType, Oid, Repository, Tree, TreeEntry};
+use git2::{Diff, DiffOptions, Index, ObjectType, Oid, Repository, TreeEntry};
 
-use super::Repo;
+use super::repo::Repo;
 use crate::error::Result;
 
-/// Below this, folders are left for libgit2 to compare.
+/// Deeper folders are left for libgit2 to compare, which bounds the recursion.
 const MAX_DEPTH: usize = 100;
+/// libgit2 writes to the object backend with the highest priority, and those on disk have 1 and 2.
+const MEMORY_BACKEND_PRIORITY: i32 = 1_000;
 
 impl Repo {
+    /// Gives the same diff as libgit2 does for the two trees.
     pub(super) fn diff_trees(
         &self,
         old: Oid,
         new: Oid,
         options: Option<&mut DiffOptions>,
     ) -> Result<Diff<'_>> {
-        let scratch = self.scratch.get_or_init(|| open_scratch(&self.repository).ok());
-        let pruned =
-            scratch.as_ref().and_then(|scratch| Some((scratch, prune(scratch, [old, new], 0).ok()?)));
+        if let Some(scratch) = self.scratch.get_or_init(|| open_scratch(&self.repository).ok())
+            && let Ok(pruned) = prune(scratch, [old, new], 0)
+        {
+            return compare(scratch, pruned, options);
+        }
         // A tree that git would not write today, or a partial clone, can only be compared whole.
-        let (repository, ids) = pruned.unwrap_or((&self.repository, [old, new]));
-        let [old, new] = ids.map(|id| repository.find_tree(id));
-        Ok(repository.diff_tree_to_tree(Some(&old?), Some(&new?), options)?)
+        compare(&self.repository, [old, new], options)
     }
 }
 
-/// It writes to memory alone, and has no index, which libgit2 would otherwise read whole.
+fn compare<'a>(
+    repository: &'a Repository,
+    [old, new]: [Oid; 2],
+    options: Option<&mut DiffOptions>,
+) -> Result<Diff<'a>> {
+    let old = repository.find_tree(old)?;
+    let new = repository.find_tree(new)?;
+    Ok(repository.diff_tree_to_tree(Some(&old), Some(&new), options)?)
+}
+
+/// Opens the repository again so that it writes to memory alone. It gets an empty index, since libgit2
+/// would otherwise read the real one whole.
 fn open_scratch(repository: &Repository) -> Result<Repository> {
     let scratch = Repository::open(repository.path())?;
-    scratch.odb()?.add_new_mempack_backend(1_000)?;
+    scratch.odb()?.add_new_mempack_backend(MEMORY_BACKEND_PRIORITY)?;
     scratch.set_index(&mut Index::new()?)?;
     Ok(scratch)
 }
 
-/// The two trees without what they share. libgit2 would walk through all of that.
-fn prune(scratch: &Repository, ids: [Oid; 2], depth: usize) -> Result<[Oid; 2]> {
-    let trees: [Tree<'_>; 2] = [scratch.find_tree(ids[0])?, scratch.find_tree(ids[1])?];
-    let mut kept = [scratch.treebuilder(None)?, scratch.treebuilder(None)?];
-    let is_folder = |entry: &TreeEntry<'_>| entry.kind() == Some(ObjectType::Tree);
-    for (side, entry) in (0..2).flat_map(|side| trees[side].iter().map(move |entry| (side, entry))) {
-        let (name, mode) = (entry.name_bytes(), entry.filemode_raw());
-        match trees[1 - side].get_name_bytes(name) {
-            Some(other) if (other.id(), other.filemode_raw()) == (entry.id(), mode) => {}
-            Some(other) if is_folder(&entry) && is_folder(&other) && depth < MAX_DEPTH => {
-                if side == 0 {
-                    for (kept, id) in
-                        kept.iter_mut().zip(prune(scratch, [entry.id(), other.id()], depth + 1)?)
-                    {
-                        kept.insert(name, id, mode)?;
-                    }
-                }
-            }
-            _ => _ = kept[side].insert(name, entry.id(), mode)?,
+/// Writes copies of the two trees without the entries that they share, which libgit2 would walk through.
+fn prune(scratch: &Repository, [old, new]: [Oid; 2], depth: usize) -> Result<[Oid; 2]> {
+    let old = scratch.find_tree(old)?;
+    let new = scratch.find_tree(new)?;
+    let mut pruned_old = scratch.treebuilder(None)?;
+    let mut pruned_new = scratch.treebuilder(None)?;
+    for old_entry in &old {
+        let name = old_entry.name_bytes();
+        let Some(new_entry) = new.get_name_bytes(name) else {
+            pruned_old.insert(name, old_entry.id(), old_entry.filemode_raw())?;
+            continue;
+        };
+        if old_entry.id() == new_entry.id() && old_entry.filemode_raw() == new_entry.filemode_raw() {
+            continue;
+        }
+        let mut ids = [old_entry.id(), new_entry.id()];
+        if is_folder(&old_entry) && is_folder(&new_entry) && depth < MAX_DEPTH {
+            ids = prune(scratch, ids, depth + 1)?;
+        }
+        let [old_id, new_id] = ids;
+        pruned_old.insert(name, old_id, old_entry.filemode_raw())?;
+        pruned_new.insert(name, new_id, new_entry.filemode_raw())?;
+    }
+    for new_entry in &new {
+        if old.get_name_bytes(new_entry.name_bytes()).is_none() {
+            pruned_new.insert(new_entry.name_bytes(), new_entry.id(), new_entry.filemode_raw())?;
         }
     }
-    Ok([kept[0].write()?, kept[1].write()?])
+    Ok([pruned_old.write()?, pruned_new.write()?])
+}
+
+fn is_folder(entry: &TreeEntry<'_>) -> bool {
+    entry.kind() == Some(ObjectType::Tree)
 }
 
 #[cfg(test)]
@@ -89,12 +114,16 @@ mod tests {
         #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
         #[test]
         fn the_diff_is_that_of_the_whole_trees(old in prop::collection::vec(0..9_u8, 40), edits in prop::collection::vec((0..20_usize, 0..9_u8), 0..4)) {
-            let (folder, mut new) = (tempfile::TempDir::new().unwrap(), old.clone());
-            edits.into_iter().for_each(|(place, choice)| new[place] = choice);
+            let folder = tempfile::TempDir::new().unwrap();
+            let mut new = old.clone();
+            for (index, choice) in edits {
+                new[index] = choice;
+            }
             let plain = Repository::init(folder.path()).unwrap();
             let [old, new] = [old, new].map(|choices| plain.find_tree(tree(&plain, &mut choices.into_iter(), 0)).unwrap());
             let objects = || crate::files::files_below(&folder.path().join(".git/objects")).unwrap().len();
-            let (repo, before) = (Repo::discover(folder.path()).unwrap(), objects());
+            let repo = Repo::discover(folder.path()).unwrap();
+            let before = objects();
             let listed = |diff: Diff<'_>| Vec::from_iter(diff.deltas().map(|delta| format!("{delta:?}")));
             let whole = listed(plain.diff_tree_to_tree(Some(&old), Some(&new), None).unwrap());
             prop_assert_eq!(listed(repo.diff_trees(old.id(), new.id(), None).unwrap()), whole);

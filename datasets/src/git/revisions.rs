@@ -1,0 +1,75 @@
+//! Finds the commits that names stand for, and how they relate to `HEAD`.
+
+use git2::Oid;
+
+use super::repo::Repo;
+use crate::error::{Error, Result};
+
+/// A full commit id has at least this many hexadecimal digits.
+const COMMIT_ID_DIGITS: usize = 40;
+
+/// The way in which a revision names a commit, which decides how to fetch it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RevisionKind {
+    /// It counts back from another commit, as `HEAD^` and `main~3` do.
+    Relative,
+    /// It is a commit's full id.
+    CommitId,
+    /// It is taken for the name of a branch.
+    Branch,
+}
+
+impl RevisionKind {
+    /// Judges by the spelling alone.
+    pub fn of(revision: &str) -> Self {
+        if revision.contains(['~', '^']) {
+            Self::Relative
+        } else if revision.len() >= COMMIT_ID_DIGITS && revision.chars().all(|c| c.is_ascii_hexdigit()) {
+            Self::CommitId
+        } else {
+            Self::Branch
+        }
+    }
+}
+
+impl Repo {
+    /// The revision that names a branch in this clone. The remote's copy wins, since a local one is often
+    /// stale in CI.
+    pub fn branch_revision(&self, branch: &str) -> Option<String> {
+        [format!("origin/{branch}"), branch.to_owned()].into_iter().find(|name| self.commit(name).is_some())
+    }
+
+    /// Whether the clone has a common ancestor of `target` and `HEAD`.
+    pub fn has_merge_base(&self, target: &str) -> bool {
+        self.head_commit().and_then(|head| self.merge_base(target, head.id())).is_ok()
+    }
+
+    /// Whether `HEAD` is this commit or descends from it.
+    pub fn follows(&self, commit: &str) -> bool {
+        let Ok(head) = self.head_commit() else { return false };
+        let Some(other) = self.commit(commit) else { return false };
+        self.repository.merge_base(head.id(), other.id()).is_ok_and(|base| base == other.id())
+    }
+
+    /// The newest common ancestor of `target` and `head`. An error says how to fetch what is missing.
+    pub(super) fn merge_base(&self, target: &str, head: Oid) -> Result<Oid> {
+        let missing = |cause: String| Error::Git(format!("{cause}; try `{}`", self.fetch_command(target)));
+        let Some(commit) = self.commit(target).or_else(|| self.commit(&format!("origin/{target}"))) else {
+            return Err(missing(format!("the base `{target}` is not in this clone")));
+        };
+        self.repository
+            .merge_base(commit.id(), head)
+            .map_err(|_| missing(format!("`{target}` and HEAD have no merge base in this clone")))
+    }
+
+    fn fetch_command(&self, target: &str) -> String {
+        let deepen = if self.is_shallow() { " --unshallow" } else { "" };
+        let name = target.strip_prefix("origin/").unwrap_or(target);
+        match RevisionKind::of(name) {
+            RevisionKind::Relative | RevisionKind::CommitId => format!("git fetch{deepen} origin"),
+            RevisionKind::Branch => {
+                format!("git fetch{deepen} origin +refs/heads/{name}:refs/remotes/origin/{name}")
+            }
+        }
+    }
+}
