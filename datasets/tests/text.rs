@@ -47,6 +47,16 @@ fn day_and_month_are_never_guessed() {
     assert_eq!(times::parse_column(&["13/02/2025", "02/14/2025"]).unwrap_err().0, 1);
 }
 
+#[test]
+fn a_comma_that_could_group_thousands_is_refused() {
+    assert!(columns::seconds(Some("1,234")).unwrap_err().contains("thousands or a fraction"));
+    for (text, seconds) in [("0,250", 0.25), ("1,25", 1.25), ("1234,500", 1234.5), ("1.234,5", 1234.5)] {
+        assert_eq!(columns::seconds(Some(text)), Ok(Some(seconds)), "{text}");
+    }
+    assert_eq!(columns::count("added", Some("1,200")), Ok(Some(1_200)));
+    assert!(columns::count("added", Some("1,20")).is_err());
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 

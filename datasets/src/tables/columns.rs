@@ -4,41 +4,45 @@ use std::path::Path;
 
 use shortlist_core::{FileChange, Outcome, Status, paths};
 
+/// A cell's value, or what is wrong with it. The caller adds the file and the line.
 type Parsed<T> = Result<T, String>;
 
-/// `Old Path` and `old-path` both name `old_path`.
+/// The columns of the tables that Shortlist reads. Two of them on one line mark a header.
+const COLUMNS: [&str; 17] = [
+    "base", "suite", "variant", "run", "time", "branch", "commit", "path", "status", "old_path", "added",
+    "deleted", "test", "file", "outcome", "seconds", "distance",
+];
+/// The characters that may separate cells, in the order in which they are tried.
+const SEPARATORS: [u8; 4] = *b"\t,;|";
+/// A header is looked for before this many line-break characters, which is 30 lines of a Windows file.
+const MAX_BREAKS_BEFORE_HEADER: usize = 60;
+/// The characters that group a number's digits, with both kinds of no-break space.
+const THOUSANDS_SEPARATORS: [char; 5] = [',', '.', ' ', '\u{a0}', '\u{202f}'];
+/// This many digits follow each thousands separator.
+const GROUP_DIGITS: usize = 3;
+
+/// Normalises a header's cell, so that `Old Path` and `old-path` both name `old_path`.
 pub fn column_name(header: &str) -> String {
     header.trim().to_lowercase().replace([' ', '-'], "_")
 }
 
 /// Where a delimited table starts.
 pub struct Header<'a> {
+    /// The character between cells.
     pub separator: u8,
     /// The header and everything after it.
     pub table: &'a str,
+    /// The number of lines above the header, such as a title.
     pub lines_before: usize,
 }
 
-const COLUMNS: [&str; 17] = [
-    "base", "suite", "variant", "run", "time", "branch", "commit", "path", "status", "old_path", "added",
-    "deleted", "test", "file", "outcome", "seconds", "distance",
-];
-
 /// Finds the first line, past any title, that names `column` among other columns.
 pub fn find_header<'a>(text: &'a str, column: &str) -> Option<Header<'a>> {
-    const MAX_TITLE_LINES: usize = 30;
     let mut start = 0;
-    for (lines_before, line) in text.split_inclusive(['\n', '\r']).take(2 * MAX_TITLE_LINES).enumerate() {
-        let is_header = |separator: &&u8| {
-            let cells = line.split(char::from(**separator));
-            let names: Vec<String> = cells.map(|cell| column_name(cell.trim().trim_matches('"'))).collect();
-            // A test's name may hold commas, but never a tab.
-            let beside =
-                |name: &String| name != column && (**separator == b'\t' || COLUMNS.contains(&name.as_str()));
-            names.iter().any(|name| name == column) && names.iter().any(beside)
-        };
-        if let Some(&separator) = b"\t,;|".iter().find(is_header) {
-            let lines_before = lines_before - text[..start].matches("\r\n").count();
+    for (breaks, line) in text.split_inclusive(['\n', '\r']).take(MAX_BREAKS_BEFORE_HEADER).enumerate() {
+        if let Some(separator) = SEPARATORS.into_iter().find(|separator| is_header(line, *separator, column))
+        {
+            let lines_before = breaks - text[..start].matches("\r\n").count();
             return Some(Header { separator, table: &text[start..], lines_before });
         }
         start += line.len();
@@ -46,17 +50,27 @@ pub fn find_header<'a>(text: &'a str, column: &str) -> Option<Header<'a>> {
     None
 }
 
-/// The cell's text, unless it is blank.
+fn is_header(line: &str, separator: u8, column: &str) -> bool {
+    let cells = line.split(char::from(separator));
+    let names: Vec<String> = cells.map(|cell| column_name(cell.trim().trim_matches('"'))).collect();
+    // A test's name may hold commas, but never a tab. So only after a tab is any word taken for a column.
+    let is_other_column =
+        |name: &String| name != column && (separator == b'\t' || COLUMNS.contains(&name.as_str()));
+    names.iter().any(|name| name == column) && names.iter().any(is_other_column)
+}
+
+/// The cell's trimmed text, unless it is blank.
 pub fn text(cell: Option<&str>) -> Option<&str> {
     cell.map(str::trim).filter(|text| !text.is_empty())
 }
 
-/// The cell's text, unless it is one of the usual spellings of "unknown".
+/// The cell's trimmed text, unless it is blank or one of the usual spellings of "unknown".
 pub fn known(cell: Option<&str>) -> Option<&str> {
     const UNKNOWN: [&str; 7] = ["-", "na", "n/a", "#n/a", "nan", "null", "none"];
     text(cell).filter(|text| !UNKNOWN.iter().any(|unknown| text.eq_ignore_ascii_case(unknown)))
 }
 
+/// Reads a test's outcome, in the words that test tools use. A blank cell is an error.
 pub fn outcome(cell: Option<&str>) -> Parsed<Outcome> {
     let word = text(cell).unwrap_or_default();
     match word.to_ascii_lowercase().as_str() {
@@ -68,6 +82,7 @@ pub fn outcome(cell: Option<&str>) -> Parsed<Outcome> {
     }
 }
 
+/// Reads a word or one of git's letters, which may have a similarity after it, as in `R100`.
 fn status(word: &str) -> Parsed<Status> {
     match word.to_ascii_lowercase().trim_end_matches(|c: char| c.is_ascii_digit()) {
         "added" | "a" | "copied" | "c" => Ok(Status::Added),
@@ -78,31 +93,41 @@ fn status(word: &str) -> Parsed<Status> {
     }
 }
 
-/// A whole number, which a spreadsheet may have written as `3.0` or `1,200`.
+/// Reads a whole number, which a spreadsheet may have written as `3.0` or `1,200`. An error names `column`.
 pub fn count(column: &str, cell: Option<&str>) -> Parsed<Option<u32>> {
     let Some(text) = known(cell) else { return Ok(None) };
     let whole = text.strip_suffix(".0").or(text.strip_suffix(",0")).unwrap_or(text);
-    let groups: Vec<&str> = whole.split([',', '.', ' ', '\u{a0}', '\u{202f}']).collect();
-    let digits = groups[1..].iter().all(|group| group.len() == 3).then(|| groups.concat());
-    let number = digits.and_then(|digits| digits.parse().ok());
-    number.map(Some).ok_or_else(|| format!("{column} `{text}` is not a whole number of 0 or more"))
+    let groups: Vec<&str> = whole.split(THOUSANDS_SEPARATORS).collect();
+    let is_grouped_well = groups.iter().skip(1).all(|group| group.len() == GROUP_DIGITS);
+    match groups.concat().parse() {
+        Ok(number) if is_grouped_well => Ok(Some(number)),
+        _ => Err(format!("{column} `{text}` is not a whole number of 0 or more")),
+    }
 }
 
-/// A duration with a decimal point or comma. With both marks the last is the decimal one.
+/// Reads a duration with a decimal point or comma. If it has both, the last is the decimal mark.
 pub fn seconds(cell: Option<&str>) -> Parsed<Option<f32>> {
     let Some(text) = known(cell) else { return Ok(None) };
     let plain = match (text.rfind(','), text.rfind('.')) {
         (None, _) => text.to_owned(),
         (Some(comma), Some(point)) if comma < point => text.replace(',', ""),
-        (Some(comma), None) if text.len() - comma == 4 && comma <= 3 && !text.starts_with('0') => {
+        (Some(comma), None) if could_be_thousands(&text[..comma], &text[comma + 1..]) => {
             return Err(format!("seconds `{text}` could be thousands or a fraction; use a decimal point"));
         }
         (Some(_), _) => text.replace('.', "").replace(',', "."),
     };
-    let number = plain.parse::<f32>().ok().filter(|seconds| seconds.is_finite() && *seconds >= 0.0);
-    number.map(Some).ok_or_else(|| format!("seconds `{text}` is not a number of 0 or more"))
+    match plain.parse::<f32>() {
+        Ok(seconds) if seconds.is_finite() && seconds >= 0.0 => Ok(Some(seconds)),
+        _ => Err(format!("seconds `{text}` is not a number of 0 or more")),
+    }
 }
 
+/// Whether a comma between these digits could group thousands, as in `1,234` and not in `0,234`.
+fn could_be_thousands(before: &str, after: &str) -> bool {
+    before.len() <= GROUP_DIGITS && !before.starts_with('0') && after.len() == GROUP_DIGITS
+}
+
+/// Reads true or false, yes or no, or 1 or 0. An error names `column`.
 pub fn flag(column: &str, cell: Option<&str>) -> Parsed<Option<bool>> {
     match known(cell).map(str::to_ascii_lowercase).as_deref() {
         None => Ok(None),
@@ -112,7 +137,7 @@ pub fn flag(column: &str, cell: Option<&str>) -> Parsed<Option<bool>> {
     }
 }
 
-/// One row of a `changes` table, given its cells by column name. Paths under `root` lose it.
+/// Reads one row of a `changes` table, given its cells by column name. Paths below `root` become relative.
 pub fn file_change<'a>(cell: impl Fn(&str) -> Option<&'a str>, root: &Path) -> Parsed<FileChange> {
     let path = |text: &str| paths::normalize(&paths::unquote(text), root);
     Ok(FileChange {
