@@ -4,6 +4,8 @@ use std::path::Path;
 
 use shortlist_core::{FileChange, Outcome, Status, paths};
 
+use crate::git::unquote;
+
 /// A cell's value, or what is wrong with it. The caller adds the file and the line.
 type Parsed<T> = Result<T, String>;
 
@@ -139,7 +141,7 @@ pub fn flag(column: &str, cell: Option<&str>) -> Parsed<Option<bool>> {
 
 /// Reads one row of a `changes` table, given its cells by column name. Paths below `root` become relative.
 pub fn file_change<'a>(cell: impl Fn(&str) -> Option<&'a str>, root: &Path) -> Parsed<FileChange> {
-    let path = |text: &str| paths::normalize(&paths::unquote(text), root);
+    let path = |text: &str| paths::normalize(&unquote(text), root);
     Ok(FileChange {
         path: path(text(cell("path")).ok_or("the path is empty")?),
         status: text(cell("status")).map_or(Ok(Status::Modified), status)?,
