@@ -1,55 +1,63 @@
-//! Archives hold compacted records as Parquet. Only the trainer opens one, so each has an index beside it.
+//! The files of an archive, which holds compacted records as Parquet.
+//!
+//! Only the trainer can read Parquet, so each archive has an index in JSON beside it.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use jiff::civil::Date;
 use shortlist_core::Record;
 
+use super::layout::{ARCHIVE_ENDING, INDEX_ENDING};
 use crate::error::{Error, InFile, Result};
 use crate::files::{remove_file, write_durably};
 
-/// The id and the time of each record in an archive.
+/// The time of each record in an archive, by the record's id.
 pub type Index = BTreeMap<String, Timestamp>;
 
+/// An archive's name holds this many hexadecimal digits of its checksum.
 const HASH_DIGITS: usize = 20;
 
-/// Named `DAY_HASH_vFORMAT`, for its newest record and its bytes.
+/// An archive on disk, not yet read.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Archive {
+    /// `DAY_HASH_vFORMAT`, from the day of its newest record and the checksum of its Parquet file.
     pub name: String,
+    /// Where its Parquet file lies.
     pub path: PathBuf,
 }
 
 impl Archive {
+    /// The format that this release reads and writes.
     pub const FORMAT: &str = "v1";
-    /// Of the records, and of their index.
-    pub const ENDINGS: [&str; 2] = [".parquet", ".index.json"];
+    /// The endings of an archive's two files: the records first, and then their index.
+    pub const ENDINGS: [&str; 2] = [ARCHIVE_ENDING, INDEX_ENDING];
 
-    /// The archive that a file belongs to.
+    /// The name of the archive that a file belongs to, if it belongs to one.
     pub fn name_in(file_name: &str) -> Option<&str> {
         let name = Self::ENDINGS.iter().find_map(|ending| file_name.strip_suffix(ending))?;
         let [day, hash, format] = name.split('_').collect::<Vec<_>>()[..] else { return None };
-        let is_named_so =
-            day.parse::<jiff::civil::Date>().is_ok() && hash.len() == HASH_DIGITS && format.starts_with('v');
-        is_named_so.then_some(name)
+        let is_archive = day.parse::<Date>().is_ok() && hash.len() == HASH_DIGITS && format.starts_with('v');
+        is_archive.then_some(name)
     }
 
+    /// The archive of this name in `folder`, whether or not it exists.
     pub fn at(folder: &Path, name: &str) -> Self {
-        Self { name: name.to_owned(), path: folder.join(format!("{name}{}", Self::ENDINGS[0])) }
+        Self { name: name.to_owned(), path: folder.join(format!("{name}{ARCHIVE_ENDING}")) }
     }
 
-    /// Returns once both files would outlast a power cut.
+    /// Writes a new archive, and returns once both of its files would outlast a power cut.
     pub fn write(folder: &Path, parquet: &[u8], index: &Index) -> Result<Self> {
         let newest = index.values().max().copied().unwrap_or_default();
-        let archive = Self::at(folder, &format!("{}_{}_{}", day(newest), hash(parquet), Self::FORMAT));
+        let archive = Self::at(folder, &format!("{}_{}_{}", day(newest), checksum(parquet), Self::FORMAT));
         write_durably(&archive.path, parquet)?;
         archive.write_index(index)?;
         Ok(archive)
     }
 
-    /// Its bytes, once they are shown to be those that were written.
+    /// Reads the Parquet file, and checks it against the checksum in its name.
     pub fn read(&self) -> Result<Vec<u8>> {
         self.check_format()?;
         let bytes = fs::read(&self.path).in_file(&self.path)?;
@@ -59,23 +67,27 @@ impl Archive {
         Ok(bytes)
     }
 
+    /// Whether the bytes have the checksum that the archive's name holds.
     pub fn is_whole(name: &str, parquet: &[u8]) -> bool {
-        name.split('_').nth(1) == Some(&hash(parquet))
+        name.split('_').nth(1) == Some(&checksum(parquet))
     }
 
-    pub fn may_reach(&self, time: Timestamp) -> bool {
+    /// Whether the archive can hold a record of this time or later, judged by the day in its name.
+    pub(super) fn may_have_records_since(&self, time: Timestamp) -> bool {
         self.name >= day(time)
     }
 
+    /// Where its index lies.
     pub fn index_path(&self) -> PathBuf {
-        self.path.with_file_name(format!("{}{}", self.name, Self::ENDINGS[1]))
+        self.path.with_file_name(format!("{}{INDEX_ENDING}", self.name))
     }
 
+    /// Builds the index for an archive of these records.
     pub fn index_of(records: &[Record]) -> Index {
         records.iter().map(|record| (record.id.clone(), record.time)).collect()
     }
 
-    /// Empty while it is not written, which is before any of its records is deleted.
+    /// Reads the index. A missing one counts as empty, since no record is deleted before it is written.
     pub fn index(&self) -> Result<Index> {
         self.check_format()?;
         let path = self.index_path();
@@ -86,12 +98,13 @@ impl Archive {
             .map_err(|cause| Error::file(&path, format!("{cause}; `shortlist-trainer train` writes it anew")))
     }
 
+    /// Writes or replaces the index, so that it outlasts a power cut.
     pub fn write_index(&self, index: &Index) -> Result<()> {
         let path = self.index_path();
         write_durably(&path, &serde_json::to_vec(index).in_file(&path)?)
     }
 
-    /// The index goes first, so that it never lists records that are gone.
+    /// Deletes both files. The index goes first, so that it never lists records that are gone.
     pub fn remove(&self) -> Result<()> {
         remove_file(&self.index_path())?;
         remove_file(&self.path)
@@ -112,6 +125,6 @@ fn day(time: Timestamp) -> String {
     time.strftime("%Y-%m-%d").to_string()
 }
 
-fn hash(bytes: &[u8]) -> String {
+fn checksum(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex()[..HASH_DIGITS].to_owned()
 }

@@ -3,47 +3,43 @@
 use std::cmp::Reverse;
 use std::fs;
 use std::fs::File;
-use std::io::{BufWriter, IntoInnerError, Read};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use flate2::Compression;
-use flate2::read::GzDecoder;
-use flate2::write::GzEncoder;
 use jiff::Timestamp;
-use serde::Deserialize;
-use shortlist_core::{Record, RunKey};
+use shortlist_core::Record;
 
 use super::archive::{Archive, Index};
-use crate::error::{Error, InFile, Result};
-use crate::files::{files_below, remove_file, write_atomically};
+use super::layout;
+use super::record_file::{StoredRecord, write_record};
+use crate::error::{InFile, Result};
+use crate::files::{files_below, folder_of, remove_file, write_atomically};
 
-const MAX_RECORD_BYTES: u64 = 1 << 30;
-const HEAD_BYTES: u64 = 4_096;
+/// A damaged file goes in a folder named by this many digits of its hash, so that two of one name are both kept.
+const DAMAGED_HASH_DIGITS: usize = 8;
 
+/// The records and archives of one origin in a history.
 pub struct RecordFolder {
     history: PathBuf,
     records: PathBuf,
+    /// Every archived record. It is read when the first record is added.
     archived: OnceLock<Index>,
 }
 
-/// A record's file, not yet read.
-pub struct StoredRecord {
-    pub id: String,
-    pub path: PathBuf,
-}
-
 impl RecordFolder {
-    pub const ENDING: &str = ".json.gz";
-    /// Inside `records`, so that a copy of that folder is the whole history.
-    pub const ARCHIVES: &str = "records/archive";
-    const DAMAGED: &str = "damaged";
+    /// The same as [`layout::RECORD_ENDING`].
+    pub const ENDING: &str = layout::RECORD_ENDING;
 
+    /// The records of the history in this folder, which need not exist yet.
     pub fn new(history: &Path) -> Self {
-        Self { history: history.to_owned(), records: history.join("records"), archived: OnceLock::new() }
+        Self {
+            history: history.to_owned(),
+            records: history.join(layout::RECORDS),
+            archived: OnceLock::new(),
+        }
     }
 
-    /// Returns false, and changes nothing, when the record is there already.
+    /// Writes a record. Returns false, and changes nothing, when it is there already or is archived.
     pub fn add(&self, record: &Record) -> Result<bool> {
         let path = self.path_of(record);
         // A second copy does no harm, so an index that cannot be read must not stop it.
@@ -52,168 +48,108 @@ impl RecordFolder {
         if path.exists() || archived.contains_key(&record.id) {
             return Ok(false);
         }
-        let mut packer = GzEncoder::new(Vec::new(), Compression::default());
-        let mut text = BufWriter::new(&mut packer);
-        serde_json::to_writer(&mut text, record).in_file(&path)?;
-        text.into_inner().map_err(IntoInnerError::into_error).in_file(&path)?;
-        write_atomically(&path, &packer.finish().in_file(&path)?)?;
+        write_record(&path, record)?;
         Ok(true)
     }
 
+    /// Where [`Self::add`] writes this record.
     pub fn path_of(&self, record: &Record) -> PathBuf {
         self.path_of_id(&record.id)
     }
 
+    /// Where [`Self::add`] writes the record that has this id.
     pub fn path_of_id(&self, id: &str) -> PathBuf {
-        self.records.join(format!("{id}{}", Self::ENDING))
+        self.records.join(format!("{id}{}", layout::RECORD_ENDING))
     }
 
+    /// Where new archives are written.
     pub fn archive_folder(&self) -> PathBuf {
-        self.history.join(Self::ARCHIVES)
+        self.history.join(layout::ARCHIVES)
     }
 
-    /// The records that have files of their own. Looks in subfolders too, since artifact downloads make one for each job.
+    /// Lists the records that have files of their own.
+    ///
+    /// It looks in subfolders too, since downloading CI artifacts makes one for each job.
     pub fn list(&self) -> Result<Vec<StoredRecord>> {
-        let stored = |path: PathBuf| {
+        let mut records = Vec::new();
+        for path in files_below(&self.records)? {
             let name = file_name(&path);
-            let id = name.strip_suffix(Self::ENDING).unwrap_or(&name).to_owned();
-            Archive::name_in(&name).is_none().then_some(StoredRecord { id, path })
-        };
-        Ok(files_below(&self.records)?.into_iter().filter_map(stored).collect())
+            if Archive::name_in(&name).is_none() {
+                let id = name.strip_suffix(layout::RECORD_ENDING).unwrap_or(&name).to_owned();
+                records.push(StoredRecord { id, path });
+            }
+        }
+        Ok(records)
     }
 
+    /// Lists the archives whose Parquet file is there, in any subfolder.
     pub fn archives(&self) -> Result<Vec<Archive>> {
-        let archive = |path: PathBuf| {
-            let archive = Archive::at(path.parent()?, Archive::name_in(&file_name(&path))?);
-            (archive.path == path).then_some(archive)
-        };
-        Ok(files_below(&self.records)?.into_iter().filter_map(archive).collect())
+        let mut archives = Vec::new();
+        for path in files_below(&self.records)? {
+            let file_name = file_name(&path);
+            if let Some(name) = Archive::name_in(&file_name)
+                && file_name.ends_with(layout::ARCHIVE_ENDING)
+            {
+                archives.push(Archive::at(folder_of(&path), name));
+            }
+        }
+        Ok(archives)
     }
 
-    /// The compacted records of this time or later.
+    /// Lists the archived records of this time or later, from the archives' indexes.
     pub fn archived_since(&self, since: Timestamp) -> Result<Index> {
         let mut archived = Index::new();
-        for archive in self.archives()?.iter().filter(|archive| archive.may_reach(since)) {
+        for archive in self.archives()?.iter().filter(|archive| archive.may_have_records_since(since)) {
             archived.extend(archive.index()?.into_iter().filter(|(_, time)| *time >= since));
         }
         Ok(archived)
     }
 
+    /// Whether there is neither a record nor an archive.
     pub fn is_empty(&self) -> Result<bool> {
         Ok(files_below(&self.records)?.is_empty())
     }
 
-    /// Deletes the records that were written first.
+    /// Deletes all records but this many, keeping those whose files were written last.
     pub fn keep_newest(&self, records: usize) -> Result<()> {
         let mut stored = self.list()?;
         stored.sort_by_cached_key(|record| {
             Reverse(record.path.metadata().and_then(|file| file.modified()).ok())
         });
-        stored.iter().skip(records).try_for_each(|record| remove_file(&record.path))
+        for record in stored.iter().skip(records) {
+            remove_file(&record.path)?;
+        }
+        Ok(())
     }
 
-    /// Moves a damaged file to where nothing reads it, and says where that is.
+    /// Moves a damaged file to where nothing reads it, and returns its new path.
     pub fn set_aside(&self, path: &Path) -> Result<PathBuf> {
-        let hash =
-            File::open(path).and_then(|file| Ok(blake3::Hasher::new().update_reader(file)?.finalize()));
-        let place = self.place_for_damaged(path, hash.in_file(path)?);
-        // A move, since something may still be copying it in.
-        place
-            .parent()
-            .map_or(Ok(()), fs::create_dir_all)
-            .and_then(|()| fs::rename(path, &place))
-            .in_file(path)?;
-        Ok(place)
+        let file = File::open(path).in_file(path)?;
+        let hash = blake3::Hasher::new().update_reader(file).in_file(path)?.finalize();
+        let destination = self.path_for_damaged(path, hash);
+        fs::create_dir_all(folder_of(&destination)).in_file(path)?;
+        // A move loses nothing if another program is still writing the file.
+        fs::rename(path, &destination).in_file(path)?;
+        Ok(destination)
     }
 
-    /// As [`Self::set_aside`], for a file of another store.
+    /// Keeps a copy of a damaged file from the store, where [`Self::set_aside`] would put it.
     pub fn keep_damaged(&self, path: &Path, bytes: &[u8]) -> Result<PathBuf> {
-        let place = self.place_for_damaged(path, blake3::hash(bytes));
-        write_atomically(&place, bytes).map(|()| place)
+        let destination = self.path_for_damaged(path, blake3::hash(bytes));
+        write_atomically(&destination, bytes)?;
+        Ok(destination)
     }
 
-    fn place_for_damaged(&self, path: &Path, content: blake3::Hash) -> PathBuf {
-        self.history.join(Self::DAMAGED).join(&content.to_hex()[..8]).join(file_name(path))
+    fn path_for_damaged(&self, path: &Path, hash: blake3::Hash) -> PathBuf {
+        self.history.join(layout::DAMAGED).join(&hash.to_hex()[..DAMAGED_HASH_DIGITS]).join(file_name(path))
     }
 
-    /// Every file that has been set aside.
+    /// Lists every file that has been set aside.
     pub fn damaged(&self) -> Result<Vec<PathBuf>> {
-        files_below(&self.history.join(Self::DAMAGED))
+        files_below(&self.history.join(layout::DAMAGED))
     }
 }
 
 fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-impl StoredRecord {
-    pub fn read(&self) -> Result<Record> {
-        read_record(&self.path)
-    }
-
-    /// The fields up to `commit`, which say what run it is of. Only the file's start is read.
-    pub fn read_head(&self) -> Result<Record> {
-        self.peek().map_or_else(|| self.read(), Ok)
-    }
-
-    fn peek(&self) -> Option<Record> {
-        #[derive(Deserialize)]
-        struct Head {
-            format: u32,
-            id: String,
-            key: RunKey,
-            time: Timestamp,
-            sequence: u32,
-            branch: Option<String>,
-            commit: Option<String>,
-        }
-        let mut json = Vec::new();
-        GzDecoder::new(File::open(&self.path).ok()?).take(HEAD_BYTES).read_to_end(&mut json).ok()?;
-        // Inside a string, these quotes would be escaped.
-        json.truncate(memchr::memmem::find(&json, br#","base":"#)?);
-        json.push(b'}');
-        let Head { format, id, key, time, sequence, branch, commit } = serde_json::from_slice(&json).ok()?;
-        (format == Record::FORMAT).then(|| Record {
-            id,
-            key,
-            sequence,
-            branch,
-            commit,
-            ..Record::new("", time)
-        })
-    }
-}
-
-pub fn read_record(path: &Path) -> Result<Record> {
-    // Read first, so that a failing disk is not taken for a damaged record.
-    let mut bytes = Vec::new();
-    File::open(path).and_then(|file| file.take(MAX_RECORD_BYTES).read_to_end(&mut bytes)).in_file(path)?;
-    unpack_record(&bytes, path)
-}
-
-/// From the bytes of the file at `path`.
-pub fn unpack_record(bytes: &[u8], path: &Path) -> Result<Record> {
-    let mut json = Vec::new();
-    GzDecoder::new(bytes)
-        .take(MAX_RECORD_BYTES)
-        .read_to_end(&mut json)
-        .map_err(|cause| Error::damaged(path, "record", cause))?;
-    record_from_json(&json, path)
-}
-
-pub fn record_from_json(json: &[u8], path: &Path) -> Result<Record> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        format: u32,
-    }
-    let damaged = |cause| Error::damaged(path, "record", cause);
-    let record: serde_json::Result<Record> = serde_json::from_slice(json);
-    let format = match &record {
-        Ok(record) => record.format,
-        Err(_) => serde_json::from_slice::<Versioned>(json).map_err(damaged)?.format,
-    };
-    if format != Record::FORMAT {
-        return Err(Error::file(path, format!("record format {format} needs a newer Shortlist")));
-    }
-    record.map_err(damaged)
 }

@@ -2,4 +2,6 @@
 
 pub mod archive;
 pub mod folder;
+pub mod layout;
 pub mod origin;
+pub mod record_file;

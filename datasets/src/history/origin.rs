@@ -1,73 +1,109 @@
-//! The folders of a history. Where a record lies says how far it is trusted, and nothing in it does.
+//! Whose records a folder holds. Where a record lies says how far it is trusted, and nothing in it does.
 
 use std::path::{Path, PathBuf};
 
 use shortlist_core::{Event, Record};
 
 use super::folder::RecordFolder;
+use super::layout::{FORK_PREFIX, FORKS, RECORD_ENDING, RECORDS};
 use crate::error::{InFile, Result};
 
-/// Whose records a folder holds.
+/// Who wrote a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
+    /// A job that ran in the team's own repository.
     Team,
-    /// The pull request of this number, from a fork.
+    /// A job for the pull request of this number, which came from a fork.
     Fork(u64),
 }
 
 impl Origin {
-    /// Below the history's own folder, with a final slash unless it is that folder.
+    /// The origin's path within a history: empty for the team, and with a final slash for a fork.
     pub fn folder(self) -> String {
         match self {
             Self::Team => String::new(),
-            Self::Fork(number) => format!("forks/pr-{number}/"),
+            Self::Fork(number) => format!("{FORKS}/{FORK_PREFIX}{number}/"),
         }
     }
 
-    /// The origin of a path such as `forks/pr-7/records/a.json.gz`, and its record's id.
+    /// Reads the origin and the record's id from a path such as `forks/pr-7/records/a.json.gz`.
     pub fn of_path(path: &str) -> Option<(Self, &str)> {
-        let (origin, rest) = match path.strip_prefix("forks/pr-").and_then(|rest| rest.split_once('/')) {
-            Some((number, rest)) => (Self::Fork(number.parse().ok()?), rest),
+        let (origin, rest) = match below(FORKS, path) {
+            Some(in_forks) => {
+                let (folder, rest) = in_forks.split_once('/')?;
+                (Self::of_fork_folder(folder)?, rest)
+            }
             None => (Self::Team, path),
         };
-        Some((origin, rest.strip_prefix("records/")?.rsplit('/').next()?.strip_suffix(RecordFolder::ENDING)?))
+        let file_name = below(RECORDS, rest)?.rsplit('/').next()?;
+        Some((origin, file_name.strip_suffix(RECORD_ENDING)?))
     }
 
-    /// The team's, and each fork's that the history has.
+    fn of_fork_folder(name: &str) -> Option<Self> {
+        name.strip_prefix(FORK_PREFIX)?.parse().ok().map(Self::Fork)
+    }
+
+    /// Lists the team, and then each fork that has a folder in the history.
     pub fn all_in(history: &Path) -> Result<Vec<Self>> {
-        let (forks, mut origins) = (history.join("forks"), vec![Self::Team]);
-        for entry in
-            forks.exists().then(|| forks.read_dir()).transpose().in_file(&forks)?.into_iter().flatten()
-        {
-            let name = entry.in_file(&forks)?.file_name();
-            origins.extend(
-                name.to_str().and_then(|name| name.strip_prefix("pr-")?.parse().ok()).map(Self::Fork),
-            );
+        let mut origins = vec![Self::Team];
+        let forks = history.join(FORKS);
+        if forks.exists() {
+            for entry in forks.read_dir().in_file(&forks)? {
+                let name = entry.in_file(&forks)?.file_name();
+                if let Some(fork) = name.to_str().and_then(Self::of_fork_folder) {
+                    origins.push(fork);
+                }
+            }
         }
         origins.sort();
         Ok(origins)
     }
 
+    /// The part of `history` that this origin writes to.
     pub fn history(self, history: &Path) -> PathBuf {
         history.join(self.folder())
     }
 
+    /// This origin's records in `history`.
     pub fn store(self, history: &Path) -> RecordFolder {
         RecordFolder::new(&self.history(history))
     }
 
-    /// A fork's record speaks for its pull request, whatever it says, and cannot pose as a part of another run.
+    /// Overwrites what a fork's record may not claim. It then counts only for its own pull request, and
+    /// cannot pose as a part of another run.
     pub fn apply_trust(self, record: &mut Record) {
         if let Self::Fork(number) = self {
-            (record.branch, record.event, record.protected) =
-                (Some(format!("pr/{number}")), Event::PullRequest, false);
+            record.branch = Some(format!("pr/{number}"));
+            record.event = Event::PullRequest;
+            record.protected = false;
             record.id = self.qualify(&record.id);
             record.key.run = self.qualify(&record.key.run);
         }
     }
 
-    /// A record's id or a run's name, kept apart from those of other origins.
+    /// Prefixes a record's id or a run's name, so that it differs from those of every other origin.
     pub fn qualify(self, name: &str) -> String {
         self.folder() + name
+    }
+}
+
+/// The rest of `path`, if it starts in `folder`.
+fn below<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
+    path.strip_prefix(folder)?.strip_prefix('/')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_gives_its_origin_and_id() {
+        assert_eq!(Origin::of_path("records/job/a.json.gz"), Some((Origin::Team, "a")));
+        assert_eq!(Origin::of_path("forks/pr-7/records/a.json.gz"), Some((Origin::Fork(7), "a")));
+        for path in
+            ["forks/pr-x/records/a.json.gz", "forks/records/a.json.gz", "records2/a.json.gz", "records/a"]
+        {
+            assert_eq!(Origin::of_path(path), None, "{path}");
+        }
     }
 }

@@ -1,78 +1,91 @@
-//! The archives in a store.
+//! Finds the archives in a store, and downloads them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use shortlist_datasets::files::{write_atomically, write_durably};
-use shortlist_datasets::{Archive, Index, RecordFolder};
+use shortlist_datasets::{Archive, Index, layout};
 
 use crate::client::{Store, is_plain};
 
-/// Ends the name of an empty file beside an archive that came without a model. Jobs take such an
-/// archive, so that they notice the runs which their model lacks.
-const UNFOLDED: &str = ".unfolded";
-
+/// An archive as a store's listing shows it.
 pub struct StoredArchive {
+    /// The name that its files share.
     pub name: String,
-    /// Its paths in the store: one of each of [`Archive::ENDINGS`], unless a push was cut short.
+    /// Its paths in the store: one for each of [`Archive::ENDINGS`], unless a push was cut short.
     pub files: Vec<String>,
+    /// Whether it was pushed without a model, so that the store's model may not have ingested its runs.
     pub is_unfolded: bool,
 }
 
+/// The path in a store of the archive's file that has this ending.
 pub fn path_of(name: &str, ending: &str) -> String {
-    format!("{}/{name}{ending}", RecordFolder::ARCHIVES)
+    format!("{}/{name}{ending}", layout::ARCHIVES)
 }
 
+/// The path of the empty file which says that an archive was pushed without a model.
 pub fn mark_of(name: &str) -> String {
-    path_of(name, UNFOLDED)
+    path_of(name, layout::NOT_INGESTED_ENDING)
 }
 
+/// Finds the archives among a store's paths, sorted by name.
 pub fn among(paths: &[String]) -> Vec<StoredArchive> {
-    let mut archives: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-    let below: Vec<(&String, &str)> = paths
-        .iter()
-        .filter_map(|path| Some((path, path.strip_prefix(RecordFolder::ARCHIVES)?.strip_prefix('/')?)))
-        .collect();
-    for (path, file) in below.iter().filter(|(_, file)| is_plain(file)) {
-        Archive::name_in(file).inspect(|name| archives.entry(name).or_default().push((*path).clone()));
+    let mut files_by_name: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    let mut marked = BTreeSet::new();
+    for path in paths {
+        let file = path.strip_prefix(layout::ARCHIVES).and_then(|rest| rest.strip_prefix('/'));
+        let Some(file) = file else { continue };
+        if let Some(name) = file.strip_suffix(layout::NOT_INGESTED_ENDING) {
+            marked.insert(name);
+        } else if is_plain(file)
+            && let Some(name) = Archive::name_in(file)
+        {
+            files_by_name.entry(name).or_default().push(path.clone());
+        }
     }
-    let marked: Vec<&str> = below.iter().filter_map(|(_, file)| file.strip_suffix(UNFOLDED)).collect();
-    let stored = |(name, files): (&str, _)| StoredArchive {
-        name: name.to_owned(),
-        files,
-        is_unfolded: marked.contains(&name),
-    };
-    archives.into_iter().map(stored).collect()
+    files_by_name
+        .into_iter()
+        .map(|(name, files)| StoredArchive {
+            name: name.to_owned(),
+            files,
+            is_unfolded: marked.contains(name),
+        })
+        .collect()
 }
 
 impl StoredArchive {
+    /// Whether the store has both its records and its index.
     pub fn is_complete(&self) -> bool {
         self.files.len() == Archive::ENDINGS.len()
     }
 
-    /// Says whether the history lacked it.
-    pub fn fetch(&self, remote: &mut dyn Store, history: &Path) -> Result<bool> {
-        let mut lacking = self.files.clone();
-        lacking.retain(|path| !history.join(path).exists());
-        for path in &lacking {
-            write_durably(&history.join(path), &remote.one(path)?)?;
+    /// Downloads those of its files that the history lacks, and says whether there were any.
+    pub fn fetch(&self, store: &mut dyn Store, history: &Path) -> Result<bool> {
+        let missing: Vec<&String> = self.files.iter().filter(|path| !history.join(path).exists()).collect();
+        for path in &missing {
+            write_durably(&history.join(path), &store.one(path)?)?;
         }
-        Ok(!lacking.is_empty())
+        Ok(!missing.is_empty())
     }
 
-    /// An index never changes, so a copy of it is kept: a git store has to send every archive to send one.
-    pub fn index(&self, remote: &mut dyn Store, history: &Path) -> Result<Index> {
-        let (path, copy) =
-            (path_of(&self.name, Archive::ENDINGS[1]), history.join("cache/indexes").join(&self.name));
+    /// Reads its index, which counts as empty while the archive is incomplete.
+    ///
+    /// An index never changes, so it is cached: a git store has to send every archive in order to send one.
+    pub fn index(&self, store: &mut dyn Store, history: &Path) -> Result<Index> {
         if !self.is_complete() {
             return Ok(Index::new());
         }
-        if let Some(index) = std::fs::read(&copy).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
+        let cached = history.join(layout::INDEX_CACHE).join(&self.name);
+        if let Ok(bytes) = std::fs::read(&cached)
+            && let Ok(index) = serde_json::from_slice(&bytes)
+        {
             return Ok(index);
         }
-        let bytes = remote.one(&path)?;
-        let _ = write_atomically(&copy, &bytes);
+        let path = path_of(&self.name, layout::INDEX_ENDING);
+        let bytes = store.one(&path)?;
+        // Without the cached copy, the next call is only slower.
+        let _ = write_atomically(&cached, &bytes);
         serde_json::from_slice(&bytes)
             .with_context(|| format!("the store's {path}; delete it, and train and push again"))
     }

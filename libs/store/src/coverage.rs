@@ -4,25 +4,31 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use shortlist_datasets::files::write_atomically;
+use shortlist_datasets::layout;
 use shortlist_project::traces;
-use shortlist_project::traces::FOLDER;
 
 use crate::client::Store;
 
-pub fn fetch(remote: &mut dyn Store, history: &Path) -> Result<()> {
-    let (stored, local) = (remote.list(FOLDER)?, traces::paths_in(history));
-    for path in traces::current(stored.iter().chain(&local)).into_iter().filter(|path| !local.contains(path))
-    {
-        write_atomically(&history.join(path), &remote.one(path)?)?;
+/// Downloads the current traces that the history lacks, and deletes the local ones that they replace.
+pub fn fetch(store: &mut dyn Store, history: &Path) -> Result<()> {
+    let stored = store.list(layout::COVERAGE)?;
+    let local = traces::paths_in(history);
+    for path in traces::current(stored.iter().chain(&local)) {
+        if !local.contains(path) {
+            write_atomically(&history.join(path), &store.one(path)?)?;
+        }
     }
     traces::remove_spent(history)
 }
 
-/// Each path in the store, and the local file to put there.
-pub fn to_send(remote: &mut dyn Store, history: &Path) -> Result<Vec<(String, PathBuf)>> {
+/// Lists the current traces that the store lacks, each as its path in the store and its local file.
+pub fn to_send(store: &mut dyn Store, history: &Path) -> Result<Vec<(String, PathBuf)>> {
     let local = traces::paths_in(history);
-    let stored = if local.is_empty() { Vec::new() } else { remote.list(FOLDER)? };
-    let lacking =
-        traces::current(stored.iter().chain(&local)).into_iter().filter(|path| !stored.contains(path));
-    Ok(lacking.map(|path| (path.clone(), history.join(path))).collect())
+    if local.is_empty() {
+        return Ok(Vec::new());
+    }
+    let stored = store.list(layout::COVERAGE)?;
+    let current = traces::current(stored.iter().chain(&local));
+    let missing = current.into_iter().filter(|path| !stored.contains(path));
+    Ok(missing.map(|path| (path.clone(), history.join(path))).collect())
 }

@@ -1,0 +1,77 @@
+//! The names of the files and folders in a history.
+//!
+//! A history is `.shortlist/`, or the folder that `--history` names. A store holds the entries that are
+//! marked `*`, under the same paths. Every release must read these paths, so none can change.
+//!
+//! ```text
+//! .shortlist/
+//! ├── records/                            *
+//! │   ├── ID.json.gz                      *  what one job saw
+//! │   └── archive/
+//! │       ├── DAY_HASH_v1.parquet         *  compacted records
+//! │       ├── DAY_HASH_v1.index.json      *  their ids and times
+//! │       └── DAY_HASH_v1.unfolded           only in a store: it was pushed without a model
+//! ├── forks/pr-NUMBER/records/            *  the records of a pull request from a fork
+//! ├── coverage/SUITE-JOB_TIME.bin         *  each job's newest coverage
+//! ├── model.bin                           *
+//! ├── model.previous.bin                  *
+//! ├── model.refreshed.bin                 *
+//! ├── local/                                 a history of its own, for local mode
+//! ├── damaged/HASH/                          corrupt files that were set aside
+//! ├── cache/
+//! │   ├── imports.bin
+//! │   └── indexes/DAY_HASH_v1
+//! ├── pull-failed.txt
+//! ├── store-had-model
+//! └── train.lock
+//! ```
+
+/// The default history, which lies beside `shortlist.toml`.
+pub const DATA_FOLDER: &str = ".shortlist";
+
+/// The folder of the records.
+pub const RECORDS: &str = "records";
+/// What the name of a record's file ends with.
+pub const RECORD_ENDING: &str = ".json.gz";
+
+/// The folder of the archives. It is inside [`RECORDS`], so that a copy of that folder has every run.
+pub const ARCHIVES: &str = "records/archive";
+/// What the name of an archive's table of records ends with.
+pub const ARCHIVE_ENDING: &str = ".parquet";
+/// What the name of an archive's index ends with.
+pub const INDEX_ENDING: &str = ".index.json";
+/// Ends the name of an empty file in a store, beside an archive that was pushed without a model.
+/// Jobs pull such an archive, so that they notice the runs which their model has not ingested.
+pub const NOT_INGESTED_ENDING: &str = ".unfolded";
+
+/// The folder that holds a history for each pull request from a fork.
+pub const FORKS: &str = "forks";
+/// What precedes the pull request's number in the name of a folder in [`FORKS`].
+pub const FORK_PREFIX: &str = "pr-";
+
+/// The folder of the tests' coverage.
+pub const COVERAGE: &str = "coverage";
+
+/// The model that `train` wrote last.
+pub const MODEL: &str = "model.bin";
+/// The model that [`MODEL`] replaced.
+pub const PREVIOUS_MODEL: &str = "model.previous.bin";
+/// A copy of [`MODEL`] that `refresh` has updated with later runs.
+pub const REFRESHED_MODEL: &str = "model.refreshed.bin";
+
+/// The history of the runs in local mode, which is never shared.
+pub const LOCAL: &str = "local";
+/// The folder to which corrupt records and archives are moved.
+pub const DAMAGED: &str = "damaged";
+
+/// The cache of each source file's imports. It is safe to delete.
+pub const IMPORTS_CACHE: &str = "cache/imports.bin";
+/// The folder that caches the indexes of the store's archives. It is safe to delete.
+pub const INDEX_CACHE: &str = "cache/indexes";
+
+/// A file that is there while the history may lack what the store has.
+pub const PULL_FAILED: &str = "pull-failed.txt";
+/// An empty file that a pull leaves once it has found a model, so that an emptied store is noticed.
+pub const HAD_MODEL: &str = "store-had-model";
+/// The file that `train` locks while it changes the history.
+pub const TRAIN_LOCK: &str = "train.lock";
