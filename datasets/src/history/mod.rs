@@ -2,6 +2,7 @@
 
 pub mod archive;
 pub mod folder;
+mod header;
 pub mod layout;
 pub mod origin;
 pub mod record_file;

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
-use jiff::Timestamp;
 use serde::Deserialize;
-use shortlist_core::{Record, RunKey};
+use shortlist_core::{Record, RecordHeader};
 
+use super::header::parse_header;
 use crate::error::{Error, InFile, Result};
 use crate::files::write_atomically;
 
@@ -33,36 +33,26 @@ impl StoredRecord {
         read_record(&self.path)
     }
 
-    /// The fields up to `commit`, which say what run it is of. Only the file's start is read.
-    pub fn read_head(&self) -> Result<Record> {
-        self.peek().map_or_else(|| self.read(), Ok)
+    /// Reads the header from the start of the file, so damage further on goes unnoticed.
+    ///
+    /// If the start does not hold the whole header, the whole record is read.
+    pub fn read_header(&self) -> Result<RecordHeader> {
+        match self.header_at_start() {
+            Some(header) => Ok(header),
+            None => Ok(RecordHeader::from(&self.read()?)),
+        }
     }
 
-    fn peek(&self) -> Option<Record> {
-        #[derive(Deserialize)]
-        struct Head {
-            format: u32,
-            id: String,
-            key: RunKey,
-            time: Timestamp,
-            sequence: u32,
-            branch: Option<String>,
-            commit: Option<String>,
-        }
+    /// Gives [`Self::read_header`] as a record, whose other fields are defaults and mean nothing.
+    pub fn read_head(&self) -> Result<Record> {
+        let RecordHeader { id, key, time, sequence, branch, commit } = self.read_header()?;
+        Ok(Record { id, key, sequence, branch, commit, ..Record::new("", time) })
+    }
+
+    fn header_at_start(&self) -> Option<RecordHeader> {
         let mut json = Vec::new();
         GzDecoder::new(File::open(&self.path).ok()?).take(HEADER_BYTES).read_to_end(&mut json).ok()?;
-        // Inside a string, these quotes would be escaped.
-        json.truncate(memchr::memmem::find(&json, br#","base":"#)?);
-        json.push(b'}');
-        let Head { format, id, key, time, sequence, branch, commit } = serde_json::from_slice(&json).ok()?;
-        (format == Record::FORMAT).then(|| Record {
-            id,
-            key,
-            sequence,
-            branch,
-            commit,
-            ..Record::new("", time)
-        })
+        parse_header(&json)
     }
 }
 
@@ -110,4 +100,73 @@ pub fn record_from_json(json: &[u8], path: &Path) -> Result<Record> {
         return Err(Error::file(path, format!("record format {format} needs a newer Shortlist")));
     }
     record.map_err(damaged)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use shortlist_core::{Change, FileChange};
+    use tempfile::TempDir;
+
+    use super::*;
+
+    /// Its change is much longer than [`HEADER_BYTES`].
+    fn long_record() -> Record {
+        let files = (0..2_000).map(|number| FileChange::modified(format!("src/{number}.py")));
+        Record {
+            sequence: 7,
+            branch: Some(r#"odd,"base":name"#.to_owned()),
+            commit: Some("9fceb02d".to_owned()),
+            change: Change::new(files.collect()),
+            ..Record::new("run", "2025-03-31T14:30:00Z".parse().unwrap())
+        }
+        .seal()
+    }
+
+    fn stored(folder: &TempDir, json: &str) -> StoredRecord {
+        let path = folder.path().join("a.json.gz");
+        let mut encoder = GzEncoder::new(File::create(&path).unwrap(), Compression::default());
+        encoder.write_all(json.as_bytes()).unwrap();
+        encoder.finish().unwrap();
+        StoredRecord { id: "a".to_owned(), path }
+    }
+
+    #[test]
+    fn the_header_of_a_written_record_needs_only_the_start_of_its_file() {
+        let folder = TempDir::new().unwrap();
+        let record = long_record();
+        let json = serde_json::to_string(&record).unwrap();
+        let file = stored(&folder, &json[..json.len() / 2]);
+        assert_eq!(file.read_header().unwrap(), RecordHeader::from(&record));
+        assert!(matches!(file.read(), Err(Error::Damaged { .. })));
+    }
+
+    #[test]
+    fn a_header_that_follows_the_change_is_read_from_the_whole_record() {
+        let folder = TempDir::new().unwrap();
+        let record = long_record();
+        let mut json = serde_json::to_value(&record).unwrap();
+        json.sort_all_objects();
+        let file = stored(&folder, &json.to_string());
+        assert_eq!(file.header_at_start(), None);
+        assert_eq!(file.read_header().unwrap(), RecordHeader::from(&record));
+    }
+
+    #[test]
+    fn a_damaged_start_is_an_error() {
+        let folder = TempDir::new().unwrap();
+        let file = stored(&folder, r#"{"format":1,"id":"a","key":"#);
+        assert!(matches!(file.read_header(), Err(Error::Damaged { .. })));
+        std::fs::write(&file.path, "not gzip").unwrap();
+        assert!(matches!(file.read_header(), Err(Error::Damaged { .. })));
+    }
+
+    #[test]
+    fn a_later_format_is_refused_and_not_called_damaged() {
+        let folder = TempDir::new().unwrap();
+        let record = Record { format: Record::FORMAT + 1, ..long_record() };
+        let error = stored(&folder, &serde_json::to_string(&record).unwrap()).read_header().unwrap_err();
+        assert!(matches!(error, Error::File { cause, .. } if cause.contains("needs a newer Shortlist")));
+    }
 }

@@ -6,6 +6,7 @@ pub mod file_kind;
 pub mod paths;
 mod reach;
 mod record;
+mod record_header;
 mod run;
 mod runner;
 mod test_list;
@@ -17,6 +18,7 @@ pub use reach::{ComputedSignals, Reach};
 pub use record::{
     DEFAULT_SUITE, Event, Incompleteness, Observation, PlanRecord, Record, RunKey, Shard, Timing, Verdict,
 };
+pub use record_header::RecordHeader;
 pub use run::{Name, Names, Outcome, Run, TestResult, VariantRun, shared_name};
 pub use runner::{Commands, RunnerKind, SelectionFormat};
 pub use test_list::{ListedTest, TestList, Unit, without_parameters};
