@@ -1,5 +1,7 @@
-//! Waiting for child processes, and stopping them.
+//! Waits for child processes, and stops them.
 
+mod child;
 mod signals;
 
-pub use signals::{Signals, ends_by, kill_after, terminate};
+pub use child::{ends_by, kill_after, terminate};
+pub use signals::Signals;

@@ -1,4 +1,4 @@
-//! Waiting for child processes, and stopping them.
+//! Catches the signals that would end this process, and forwards them to the child that it waits for.
 
 use std::io::{IsTerminal, stdin};
 use std::process::{Child, ExitStatus};
@@ -9,86 +9,76 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-/// A signal to the process group has reached the runner too, and a second would cut its clean-up short.
-const GRACE: Duration = Duration::from_secs(2);
-const POLL: Duration = Duration::from_millis(5);
+use crate::child::{POLL_INTERVAL, send_signal};
 
-/// Outlives Ctrl-C and a cancelled job, so that what has run can still be recorded.
-pub struct Signals(Arc<AtomicUsize>);
+/// How long a signal is held before it is forwarded. One that was sent to the process group has reached the
+/// child too, and a second would cut its clean-up short.
+const FORWARDING_DELAY: Duration = Duration::from_secs(2);
+/// No signal has this number.
+const NO_SIGNAL: usize = 0;
+
+/// Keeps the process alive through Ctrl-C or a cancelled job, so that what has run can still be recorded.
+pub struct Signals {
+    latest: Arc<AtomicUsize>,
+}
 
 impl Signals {
+    /// Catches SIGINT and SIGTERM from now until the process ends.
     pub fn catch() -> Result<Self> {
-        let caught = Arc::new(AtomicUsize::new(0));
+        let latest = Arc::new(AtomicUsize::new(NO_SIGNAL));
         for signal in [SIGINT, SIGTERM] {
-            signal_hook::flag::register_usize(signal, caught.clone(), signal as usize)?;
+            signal_hook::flag::register_usize(signal, Arc::clone(&latest), signal as usize)?;
         }
-        Ok(Self(caught))
+        Ok(Self { latest })
     }
 
+    /// The number of the latest signal that was caught, if any was.
     pub fn caught(&self) -> Option<i32> {
-        Some(self.0.load(Ordering::Relaxed) as i32).filter(|signal| *signal != 0)
+        match self.latest.load(Ordering::Relaxed) {
+            NO_SIGNAL => None,
+            signal => Some(signal as i32),
+        }
     }
 
-    /// The child's exit status as a shell gives it.
+    /// Forwards signals to the child until it ends, and returns its exit status as a shell would give it.
     pub fn wait_for(&self, child: &mut Child) -> Result<i32> {
         self.wait_until(child, || false)?;
         Ok(shell_status(child.wait()?))
     }
 
-    /// Or until the child has ended.
+    /// Forwards signals to the child until `is_ready` holds or the child ends.
     pub fn wait_until(&self, child: &mut Child, is_ready: impl Fn() -> bool) -> Result<()> {
-        let (mut seen, mut due) = (None, None);
+        let mut seen = None;
+        let mut forward_at = None;
         while child.try_wait()?.is_none() && !is_ready() {
-            if self.caught() != seen {
-                seen = self.caught();
-                // A terminal's Ctrl-C always goes to the whole group.
-                due = (seen != Some(SIGINT) || !stdin().is_terminal()).then(|| Instant::now() + GRACE);
+            if let Some(signal) = self.caught() {
+                if seen != Some(signal) {
+                    seen = Some(signal);
+                    forward_at = forwarding_time(signal);
+                }
+                if forward_at.is_some_and(|time| time <= Instant::now()) {
+                    send_signal(child, signal);
+                    forward_at = None;
+                }
             }
-            if let Some((signal, _)) = seen.zip(due.take_if(|due| *due <= Instant::now())) {
-                pass_on(child, signal);
-            }
-            std::thread::sleep(POLL);
+            std::thread::sleep(POLL_INTERVAL);
         }
         Ok(())
     }
 }
 
-/// Whether the child has ended by then.
-pub fn ends_by(child: &mut Child, deadline: Instant) -> bool {
-    while matches!(child.try_wait(), Ok(None)) && Instant::now() < deadline {
-        std::thread::sleep(POLL);
-    }
-    matches!(child.try_wait(), Ok(Some(_)))
-}
-
-/// Leaves the child a moment to clean up after itself.
-pub fn terminate(child: &mut Child) {
-    pass_on(child, SIGTERM);
-    kill_after(child, Duration::from_millis(100));
-}
-
-pub fn kill_after(child: &mut Child, time: Duration) {
-    if !ends_by(child, Instant::now() + time) && child.kill().is_ok() {
-        let _ = child.wait();
-    }
-}
-
-#[cfg(unix)]
-fn pass_on(child: &mut Child, signal: i32) {
-    use rustix::process::{Pid, Signal, kill_process};
-    // It may have just ended.
-    let _ = kill_process(Pid::from_child(child), if signal == SIGINT { Signal::INT } else { Signal::TERM });
-}
-
-#[cfg(not(unix))]
-fn pass_on(child: &mut Child, _: i32) {
-    let _ = child.kill();
+/// When to forward a signal that has just come. A terminal's Ctrl-C is never forwarded, since it always goes
+/// to the whole process group.
+fn forwarding_time(signal: i32) -> Option<Instant> {
+    if signal == SIGINT && stdin().is_terminal() { None } else { Some(Instant::now() + FORWARDING_DELAY) }
 }
 
 fn shell_status(status: ExitStatus) -> i32 {
     #[cfg(unix)]
     if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
-        return 128 + signal;
+        /// A shell adds this to the number of the signal that ended a process.
+        const SIGNAL_OFFSET: i32 = 128;
+        return SIGNAL_OFFSET + signal;
     }
     status.code().unwrap_or(1)
 }
