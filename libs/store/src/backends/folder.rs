@@ -7,20 +7,40 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use shortlist_core::paths;
 use shortlist_datasets::files::{files_below, remove_file, write_durably};
+use shortlist_datasets::layout;
 
-use crate::client::{REFRESHED_MODEL, Removal, Store, Update};
+use crate::client::{Removal, Store, Update};
 
-pub struct Folder(PathBuf);
+pub(super) struct Folder {
+    root: PathBuf,
+}
 
 impl Folder {
-    /// A missing folder is not made, since it may be a share that is not mounted.
-    pub fn open(path: &Path) -> Result<Self> {
+    /// A missing folder is an error and is not made, since it may be a share that is not mounted.
+    pub(super) fn open(path: &Path) -> Result<Self> {
         ensure!(
             path.is_dir(),
             "{}: there is no such folder; mount it, or make it if the store is new",
             path.display()
         );
-        Ok(Self(path.to_owned()))
+        Ok(Self { root: path.to_owned() })
+    }
+
+    fn write(&self, path: &str, bytes: &[u8]) -> Result<()> {
+        Ok(write_durably(&self.root.join(path), bytes)?)
+    }
+
+    fn remove(&self, paths: impl IntoIterator<Item = String>) -> Result<()> {
+        for path in paths {
+            remove_file(&self.root.join(path))?;
+        }
+        Ok(())
+    }
+
+    /// A file's path from the root, with forward slashes on any system.
+    fn path_in_store(&self, file: &Path) -> Option<String> {
+        let relative = file.strip_prefix(&self.root).ok()?.to_str()?;
+        Some(paths::normalize(relative, Path::new("")))
     }
 }
 
@@ -30,7 +50,7 @@ fn read(path: &Path) -> Result<Vec<u8>> {
 
 impl Store for Folder {
     fn model(&mut self, name: &str) -> Result<Option<Vec<u8>>> {
-        let path = self.0.join(name);
+        let path = self.root.join(name);
         match fs::read(&path) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
             read => read.map(Some).with_context(|| path.display().to_string()),
@@ -38,26 +58,32 @@ impl Store for Folder {
     }
 
     fn put_refreshed(&mut self, bytes: Vec<u8>) -> Result<()> {
-        Ok(write_durably(&self.0.join(REFRESHED_MODEL), &bytes)?)
+        self.write(layout::REFRESHED_MODEL, &bytes)
     }
 
     fn update(&mut self, Update { models, removed, .. }: Update<'_>) -> Result<Removal> {
-        models.iter().try_for_each(|(name, bytes)| write_durably(&self.0.join(name), bytes))?;
-        Ok(removed.iter().try_for_each(|path| Ok(remove_file(&self.0.join(path))?)))
+        for (name, bytes) in models {
+            self.write(name, &bytes)?;
+        }
+        Ok(self.remove(removed))
     }
 
     fn list(&mut self, folder: &str) -> Result<Vec<String>> {
-        let relative = |path: &PathBuf| {
-            Some(paths::normalize(path.strip_prefix(&self.0).ok()?.to_str()?, Path::new("")))
-        };
-        Ok(files_below(&self.0.join(folder))?.iter().filter_map(relative).collect())
+        let files = files_below(&self.root.join(folder))?;
+        Ok(files.iter().filter_map(|file| self.path_in_store(file)).collect())
     }
 
     fn get(&mut self, paths: &[String], keep: &mut dyn FnMut(&str, &[u8]) -> Result<()>) -> Result<()> {
-        paths.iter().try_for_each(|path| keep(path, &read(&self.0.join(path))?))
+        for path in paths {
+            keep(path, &read(&self.root.join(path))?)?;
+        }
+        Ok(())
     }
 
     fn add(&mut self, files: &[(String, PathBuf)]) -> Result<()> {
-        files.iter().try_for_each(|(path, source)| Ok(write_durably(&self.0.join(path), &read(source)?)?))
+        for (path, source) in files {
+            self.write(path, &read(source)?)?;
+        }
+        Ok(())
     }
 }

@@ -1,9 +1,13 @@
 //! A store in a git repository, under references that no clone fetches by itself.
 //!
-//! Each push of records makes a reference of its own under `recent/`, so jobs never compete. The
-//! nightly job moves those into `archive`, which only it needs to fetch, and lists them in `model`.
+//! ```text
+//! refs/shortlist/NAME/
+//! ├── recent/COMMIT   the files of one push. Each push has a reference of its own, so jobs never compete.
+//! ├── archive         the files that the nightly job has moved out of recent/. Other jobs seldom fetch it.
+//! ├── model           the models, and a list of the paths in archive
+//! └── refreshed       the refreshed model
+//! ```
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -11,85 +15,120 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use shortlist_datasets::git::{Blob, Repo, Snapshot};
+use shortlist_datasets::layout;
 
-use crate::client::{REFRESHED_MODEL, Removal, Store, Update};
+use crate::client::{Removal, Store, Update};
 use crate::git_program::Git;
 
-const INDEX: &str = "archived.txt";
-/// A fork's records stay at hand while its pull request may still be open.
-const RECENT_SECONDS: i64 = 30 * 86_400;
-const REFERENCES_PER_PUSH: usize = 200;
-const TRIES: u32 = 4;
+// The references within the store's namespace.
+const RECENT: &str = "recent/";
+const ARCHIVE: &str = "archive";
+const MODEL: &str = "model";
+const REFRESHED: &str = "refreshed";
 
-pub struct GitRefs {
+/// The file beside the model that lists the paths in the archive, one to a line.
+const ARCHIVE_LISTING: &str = "archived.txt";
+/// A push that jobs still need stays recent for 30 days, while a fork's pull request may be open.
+const MAX_RECENT_SECONDS: i64 = 30 * 86_400;
+/// References are deleted this many at a time, which keeps a command line short.
+const REFERENCES_PER_PUSH: usize = 200;
+
+pub(super) struct GitRefs {
     git: Git,
     repo: Repo,
     remote: String,
     namespace: String,
+    /// One snapshot for each push that has not been moved to the archive.
     recent: Vec<Snapshot>,
     model: Option<Snapshot>,
     refreshed: Option<Snapshot>,
-    /// It has been fetched.
-    has_archive: Cell<bool>,
+    is_archive_fetched: bool,
 }
 
 impl GitRefs {
-    pub fn open(checkout: &Path, remote: &str, namespace: &str, deadline: Instant) -> Result<Self> {
-        let repo = Repo::discover(checkout).context("a git store needs a clone to work in")?;
-        let git = Git { checkout: checkout.to_owned(), deadline };
+    /// Fetches everything but the archive into the clone at `checkout`.
+    pub(super) fn open(checkout: &Path, remote: &str, namespace: &str, deadline: Instant) -> Result<Self> {
         let mut store = Self {
-            git,
-            repo,
+            git: Git { checkout: checkout.to_owned(), deadline },
+            repo: Repo::discover(checkout).context("a git store needs a clone to work in")?,
             remote: remote.to_owned(),
             namespace: namespace.to_owned(),
             recent: Vec::new(),
             model: None,
             refreshed: None,
-            has_archive: Cell::new(false),
+            is_archive_fetched: false,
         };
-        store.look()?;
+        store.fetch(&[MODEL, REFRESHED, RECENT])?;
+        store.recent = store.repo.snapshots(&format!("{}*", store.reference(RECENT)))?;
+        store.model = store.snapshot(MODEL)?;
+        store.refreshed = store.snapshot(REFRESHED)?;
         Ok(store)
     }
 
-    fn look(&mut self) -> Result<()> {
-        self.fetch(&["model", "refreshed", "recent/"])?;
-        self.recent = self.repo.snapshots(&format!("{}/recent/*", self.namespace))?;
-        self.model = self.repo.snapshots(&format!("{}/model", self.namespace))?.pop();
-        self.refreshed = self.repo.snapshots(&format!("{}/refreshed", self.namespace))?.pop();
+    /// The full name of one of the store's references.
+    fn reference(&self, name: &str) -> String {
+        format!("{}/{name}", self.namespace)
+    }
+
+    fn snapshot(&self, name: &str) -> Result<Option<Snapshot>> {
+        Ok(self.repo.snapshots(&self.reference(name))?.pop())
+    }
+
+    /// Fetches the references that start with these names.
+    fn fetch(&self, prefixes: &[&str]) -> Result<()> {
+        // Unlike a plain name, a pattern may match nothing, as in a new store.
+        let refspecs: Vec<String> =
+            prefixes.iter().map(|prefix| format!("+{0}*:{0}*", self.reference(prefix))).collect();
+        let mut arguments = vec!["--prune", "--no-filter", &self.remote];
+        arguments.extend(refspecs.iter().map(String::as_str));
+        // Another job in this clone, or the nightly job, can make an attempt fail.
+        retry_until(self.git.deadline, || self.git.fetch(&arguments))
+    }
+
+    fn push(&self, refspec: &str) -> Result<()> {
+        retry_until(self.git.deadline, || self.git.push(&[&self.remote, refspec]))
+    }
+
+    fn delete(&self, snapshots: &[&Snapshot]) -> Result<()> {
+        for batch in snapshots.chunks(REFERENCES_PER_PUSH) {
+            let mut arguments = vec!["--delete", &self.remote];
+            arguments.extend(batch.iter().map(|snapshot| snapshot.reference.as_str()));
+            self.git.push(&arguments)?;
+        }
         Ok(())
     }
 
-    /// As patterns, which may match nothing. Another job in this clone, or the nightly one, can make a try fail.
-    fn fetch(&self, starts: &[&str]) -> Result<()> {
-        let patterns: Vec<String> =
-            starts.iter().map(|start| format!("+{0}/{start}*:{0}/{start}*", self.namespace)).collect();
-        let arguments: Vec<&str> = ["--prune", "--no-filter", &self.remote]
-            .into_iter()
-            .chain(patterns.iter().map(String::as_str))
-            .collect();
-        retried(self.git.deadline, || self.git.fetch(&arguments))
-    }
-
-    fn archive(&self) -> Result<Option<Snapshot>> {
-        if !self.has_archive.get() {
-            self.fetch(&["archive"])?;
-            self.has_archive.set(true);
+    /// Fetches the archive on first use. A store that the nightly job has never updated has none.
+    fn archive(&mut self) -> Result<Option<Snapshot>> {
+        if !self.is_archive_fetched {
+            self.fetch(&[ARCHIVE])?;
+            self.is_archive_fetched = true;
         }
-        Ok(self.repo.snapshots(&format!("{}/archive", self.namespace))?.pop())
+        self.snapshot(ARCHIVE)
     }
 
-    fn beside_model(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        let found = self
-            .model
-            .iter()
-            .chain(&self.refreshed)
-            .flat_map(|snapshot| &snapshot.files)
-            .find(|(path, _)| path == name);
-        Ok(found.map(|(_, blob)| self.repo.read_blob(*blob)).transpose()?)
+    /// Reads one of the models, or the archive's listing.
+    fn read_beside_model(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        let mut files = self.model.iter().chain(&self.refreshed).flat_map(|snapshot| &snapshot.files);
+        match files.find(|(path, _)| path == name) {
+            Some((_, blob)) => Ok(Some(self.repo.read_blob(*blob)?)),
+            None => Ok(None),
+        }
+    }
+
+    /// Writes a commit of the models and the archive's listing. It has no parent, so git can drop old models.
+    fn commit_models(&self, models: &[(&str, Vec<u8>)], archived: &BTreeMap<&str, Blob>) -> Result<String> {
+        let listing: String = archived.keys().flat_map(|path| [path, "\n"]).collect();
+        let mut files = vec![(ARCHIVE_LISTING, self.repo.write_blob(listing.as_bytes())?)];
+        for (name, bytes) in models {
+            files.push((name, self.repo.write_blob(bytes)?));
+        }
+        Ok(self.repo.write_snapshot(files, None)?)
     }
 }
 
-fn files<'a>(snapshots: impl IntoIterator<Item = &'a Snapshot>) -> BTreeMap<&'a str, Blob> {
+/// The files of all the snapshots, by path. Where two have a path, the later one wins.
+fn files_in<'a>(snapshots: impl IntoIterator<Item = &'a Snapshot>) -> BTreeMap<&'a str, Blob> {
     snapshots
         .into_iter()
         .flat_map(|snapshot| &snapshot.files)
@@ -97,7 +136,17 @@ fn files<'a>(snapshots: impl IntoIterator<Item = &'a Snapshot>) -> BTreeMap<&'a 
         .collect()
 }
 
-fn retried(deadline: Instant, mut attempt: impl FnMut() -> Result<()>) -> Result<()> {
+/// Whether an update moves a recent push to the archive.
+fn should_archive(push: &Snapshot, update: &Update<'_>) -> bool {
+    let is_needed = push.files.iter().any(|(path, _)| (update.jobs_need)(path));
+    let loses_a_file = push.files.iter().any(|(path, _)| update.removed.contains(path));
+    let is_old = Timestamp::now().as_second() - push.time > MAX_RECENT_SECONDS;
+    !is_needed || loses_a_file || is_old
+}
+
+const TRIES: u32 = 4;
+
+fn retry_until(deadline: Instant, mut attempt: impl FnMut() -> Result<()>) -> Result<()> {
     for tries in 1..TRIES {
         let pause = Duration::from_millis(100) * tries * tries;
         match attempt() {
@@ -110,81 +159,71 @@ fn retried(deadline: Instant, mut attempt: impl FnMut() -> Result<()>) -> Result
 
 impl Store for GitRefs {
     fn model(&mut self, name: &str) -> Result<Option<Vec<u8>>> {
-        self.beside_model(name)
+        self.read_beside_model(name)
     }
 
     fn put_refreshed(&mut self, bytes: Vec<u8>) -> Result<()> {
-        let commit = self.repo.write_snapshot([(REFRESHED_MODEL, self.repo.write_blob(&bytes)?)], None)?;
-        let update = format!("+{commit}:{}/refreshed", self.namespace);
-        retried(self.git.deadline, || self.git.push(&[&self.remote, &update]))
+        let blob = self.repo.write_blob(&bytes)?;
+        let commit = self.repo.write_snapshot([(layout::REFRESHED_MODEL, blob)], None)?;
+        self.push(&format!("+{commit}:{}", self.reference(REFRESHED)))
     }
 
-    fn update(&mut self, Update { models, removed, jobs_need }: Update<'_>) -> Result<Removal> {
-        let is_settled = |batch: &&Snapshot| {
-            !batch.files.iter().any(|(path, _)| jobs_need(path))
-                || batch.files.iter().any(|(path, _)| removed.contains(path))
-                || Timestamp::now().as_second() - batch.time > RECENT_SECONDS
-        };
-        let earlier = self.archive()?;
-        let settled: Vec<&Snapshot> = self.recent.iter().filter(is_settled).collect();
-        let mut archived = files(settled.iter().copied().chain(&earlier));
-        archived.retain(|path, _| !removed.contains(*path));
-        let index: String = archived.keys().flat_map(|path| [path, "\n"]).collect();
-        let mut beside = vec![(INDEX, self.repo.write_blob(index.as_bytes())?)];
-        for (name, bytes) in &models {
-            beside.push((name, self.repo.write_blob(bytes)?));
-        }
-        // With no parent, old models and removed records can be collected.
-        let model = format!("+{}:{}/model", self.repo.write_snapshot(beside, None)?, self.namespace);
-        let parent = earlier.as_ref().filter(|_| removed.is_empty());
-        let archive = format!("{}:{}/archive", self.repo.write_snapshot(archived, parent)?, self.namespace);
-        // So that a second nightly job cannot undo the first.
-        let expected = earlier.as_ref().map_or("", |archive| &archive.commit);
-        let lease = format!("--force-with-lease={}/archive:{expected}", self.namespace);
-        self.git.push(&["--atomic", &lease, &self.remote, &archive, &model])?;
-        Ok(settled.chunks(REFERENCES_PER_PUSH).try_for_each(|batches| {
-            let references = batches.iter().map(|batch| batch.reference.as_str());
-            self.git.push(&["--delete", &self.remote].into_iter().chain(references).collect::<Vec<_>>())
-        }))
+    fn update(&mut self, update: Update<'_>) -> Result<Removal> {
+        let old_archive = self.archive()?;
+        let moved: Vec<&Snapshot> = self.recent.iter().filter(|push| should_archive(push, &update)).collect();
+        let mut archived = files_in(moved.iter().copied().chain(&old_archive));
+        archived.retain(|path, _| !update.removed.contains(*path));
+
+        let model_commit = self.commit_models(&update.models, &archived)?;
+        // git can drop removed files only if no parent holds them.
+        let parent = if update.removed.is_empty() { old_archive.as_ref() } else { None };
+        let archive_commit = self.repo.write_snapshot(archived, parent)?;
+
+        // The lease keeps a second nightly job from undoing the first.
+        let expected = old_archive.as_ref().map_or("", |archive| &archive.commit);
+        self.git.push(&[
+            "--atomic",
+            &format!("--force-with-lease={}:{expected}", self.reference(ARCHIVE)),
+            &self.remote,
+            &format!("{archive_commit}:{}", self.reference(ARCHIVE)),
+            &format!("+{model_commit}:{}", self.reference(MODEL)),
+        ])?;
+        Ok(self.delete(&moved))
     }
 
     fn list(&mut self, folder: &str) -> Result<Vec<String>> {
-        let index = String::from_utf8(self.beside_model(INDEX)?.unwrap_or_default())?;
-        // The index goes if the model is deleted.
+        let listing = String::from_utf8(self.read_beside_model(ARCHIVE_LISTING)?.unwrap_or_default())?;
+        // If the model's reference has been deleted, the listing has gone with it.
         let archive = if self.model.is_none() { self.archive()? } else { None };
-        let paths = files(self.recent.iter().chain(&archive)).into_keys().chain(index.lines());
+        let paths = files_in(self.recent.iter().chain(&archive)).into_keys().chain(listing.lines());
         Ok(paths.filter(|path| Path::new(path).starts_with(folder)).map(str::to_owned).collect())
     }
 
     fn get(&mut self, paths: &[String], keep: &mut dyn FnMut(&str, &[u8]) -> Result<()>) -> Result<()> {
-        let recent = files(&self.recent);
-        let archive =
-            if paths.iter().all(|path| recent.contains_key(path.as_str())) { None } else { self.archive()? };
-        let blobs = files(self.recent.iter().chain(&archive));
-        paths.iter().try_for_each(|path| {
+        let recent = files_in(&self.recent);
+        let are_all_recent = paths.iter().all(|path| recent.contains_key(path.as_str()));
+        let archive = if are_all_recent { None } else { self.archive()? };
+        let blobs = files_in(self.recent.iter().chain(&archive));
+        for path in paths {
             let blob = blobs
                 .get(path.as_str())
-                .with_context(|| format!("{}/archive has lost {path}", self.namespace))?;
-            keep(path, &self.repo.read_blob(*blob)?)
-        })
+                .with_context(|| format!("{} has lost {path}", self.reference(ARCHIVE)))?;
+            keep(path, &self.repo.read_blob(*blob)?)?;
+        }
+        Ok(())
     }
 
     fn add(&mut self, sources: &[(String, PathBuf)]) -> Result<()> {
         let mut blobs = BTreeMap::new();
         for (path, source) in sources {
-            blobs.insert(
-                path.as_str(),
-                self.repo
-                    .write_blob(&std::fs::read(source).with_context(|| source.display().to_string())?)?,
-            );
+            let bytes = std::fs::read(source).with_context(|| source.display().to_string())?;
+            blobs.insert(path.as_str(), self.repo.write_blob(&bytes)?);
         }
         let files = blobs.iter().map(|(path, blob)| ((*path).to_owned(), *blob)).collect();
         let commit = self.repo.write_snapshot(blobs, None)?;
-        let reference = format!("{}/recent/{commit}", self.namespace);
-        let update = format!("{commit}:{reference}");
-        let batch = Snapshot { reference, commit, time: Timestamp::now().as_second(), files };
-        retried(self.git.deadline, || self.git.push(&[&self.remote, &update]))?;
-        self.recent.push(batch);
+        let reference = self.reference(RECENT) + &commit;
+        self.push(&format!("{commit}:{reference}"))?;
+        self.recent.push(Snapshot { reference, commit, time: Timestamp::now().as_second(), files });
         Ok(())
     }
 }
