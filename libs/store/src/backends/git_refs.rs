@@ -10,13 +10,14 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use shortlist_datasets::git::{Blob, Repo, Snapshot};
 use shortlist_datasets::layout;
 
+use super::retry::retry_until;
 use crate::client::{Removal, Store, Update};
 use crate::git_program::Git;
 
@@ -142,19 +143,6 @@ fn should_archive(push: &Snapshot, update: &Update<'_>) -> bool {
     let loses_a_file = push.files.iter().any(|(path, _)| update.removed.contains(path));
     let is_old = Timestamp::now().as_second() - push.time > MAX_RECENT_SECONDS;
     !is_needed || loses_a_file || is_old
-}
-
-const TRIES: u32 = 4;
-
-fn retry_until(deadline: Instant, mut attempt: impl FnMut() -> Result<()>) -> Result<()> {
-    for tries in 1..TRIES {
-        let pause = Duration::from_millis(100) * tries * tries;
-        match attempt() {
-            Err(_) if Instant::now() + 2 * pause < deadline => std::thread::sleep(pause),
-            result => return result,
-        }
-    }
-    attempt()
 }
 
 impl Store for GitRefs {

@@ -2,6 +2,7 @@
 
 mod folder;
 mod git_refs;
+mod retry;
 #[cfg(feature = "s3")]
 mod s3;
 
