@@ -4,43 +4,56 @@ use std::time::Instant;
 
 use anyhow::Result;
 use shortlist_console::note;
-use shortlist_datasets::git::Repo;
+use shortlist_datasets::git::{Repo, RevisionKind};
 use shortlist_project::JobContext;
 
 use crate::git_program::Git;
 use crate::secrets::redact;
 
-/// If it fails, the base stays unknown and everything runs.
+/// The depths that are tried in turn, so that a short branch costs only a small fetch.
+const DEPTHS: [&str; 3] = ["--depth=32", "--depth=1024", "--unshallow"];
+
+/// Deepens the clone if the job has a target and its change is unknown.
+///
+/// A failure is only noted: the change then stays unknown, and every test runs.
 pub fn to_find_change(git: &Git, context: &JobContext) {
-    let target = context.target.as_ref().filter(|_| context.change.is_err() && Instant::now() < git.deadline);
-    if let Some(Err(cause)) = target.map(|target| until_merge_base(git, target)) {
+    let Some(target) = &context.target else { return };
+    if context.change.is_ok() || Instant::now() >= git.deadline {
+        return;
+    }
+    if let Err(cause) = until_merge_base(git, target) {
         note!("cannot deepen this clone: {}", redact(&format!("{cause:#}")));
     }
 }
 
 /// `target` is a branch, a commit, or an expression such as `HEAD^`.
 fn until_merge_base(git: &Git, target: &str) -> Result<()> {
-    let open = || Repo::discover(&git.checkout);
-    let (repo, name) = (open()?, target.strip_prefix("origin/").unwrap_or(target));
-    let Some(head) = repo.head().filter(|_| repo.is_shallow() && !name.starts_with('-')) else {
+    let name = target.strip_prefix("origin/").unwrap_or(target);
+    // git would take a leading dash for an option.
+    if name.starts_with('-') {
         return Ok(());
+    }
+    let target_refspec = match RevisionKind::of(name) {
+        RevisionKind::Relative => None,
+        RevisionKind::CommitId => Some(name.to_owned()),
+        RevisionKind::Branch => Some(format!("+refs/heads/{name}:refs/remotes/origin/{name}")),
     };
-    let is_commit = name.len() >= 40 && name.chars().all(|c| c.is_ascii_hexdigit());
-    let wanted = match name.contains(['^', '~']) {
-        true => None,
-        false if is_commit => Some(name.to_owned()),
-        false => Some(format!("+refs/heads/{name}:refs/remotes/origin/{name}")),
-    };
-    for depth in ["--depth=32", "--depth=1024", "--unshallow"] {
-        let repo = open()?;
-        if repo.has_merge_base(target) || !repo.is_shallow() {
+    for depth in DEPTHS {
+        // The repository is opened anew to see what the last fetch brought.
+        let repo = Repo::discover(&git.checkout)?;
+        let Some(head) = repo.head() else { break };
+        if !repo.is_shallow() || repo.has_merge_base(target) {
             break;
         }
-        let fetch =
-            |own: &[&str]| git.fetch(&[&[depth, "origin"], own, &Vec::from_iter(wanted.as_deref())].concat());
-        // The remote lacks a merge that was made here, but then the clone has what it merged.
-        fetch(&[&head])
-            .or_else(|_| fetch(&Vec::from_iter(repo.head_parents().iter().map(String::as_str))))?;
+        let fetch = |commits: &[String]| {
+            let mut arguments = vec![depth, "origin"];
+            arguments.extend(commits.iter().chain(&target_refspec).map(String::as_str));
+            git.fetch(&arguments)
+        };
+        if fetch(&[head]).is_err() {
+            // The remote lacks a merge commit that was made in this clone, but it has the parents.
+            fetch(&repo.head_parents())?;
+        }
     }
     Ok(())
 }

@@ -1,66 +1,74 @@
-//! The user's own `git`, which has their credentials.
+//! Runs the user's own `git`, which has their credentials.
 
+use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use shortlist_process::{ends_by, terminate};
 
+/// How the lines start in which git gives the cause of a failure. Its traces, which may hold HTTP headers,
+/// start otherwise.
+const CAUSE_PREFIXES: [&str; 5] = ["fatal:", "error:", "remote:", "!", "ssh:"];
+/// A message quotes no more of those lines than this.
+const MAX_CAUSE_LINES: usize = 4;
+/// No more of git's standard error than this is searched for them.
+const MAX_STDERR_BYTES: u64 = 1 << 20;
+
+/// The `git` program, run in one clone and without prompts.
 pub struct Git {
+    /// The clone's working tree.
     pub checkout: PathBuf,
+    /// A command that is still running at this time is stopped.
     pub deadline: Instant,
 }
 
 impl Git {
-    /// Fetches nothing but what `arguments` name.
+    /// Runs `git fetch`, for nothing but what `arguments` name.
     pub fn fetch(&self, arguments: &[&str]) -> Result<()> {
-        self.run(
-            &[
-                &["fetch", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc"],
-                arguments,
-            ]
-            .concat(),
-        )
+        let options = ["--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc"];
+        self.run("fetch", &options, arguments)
     }
 
-    /// The repository's hooks are for its code, and some run its tests.
+    /// Runs `git push` without the repository's hooks, which are meant for its code and may run its tests.
     pub fn push(&self, arguments: &[&str]) -> Result<()> {
-        self.run(
-            &[&["push", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"], arguments].concat(),
-        )
+        self.run("push", &["--no-verify", "--no-follow-tags", "--recurse-submodules=no"], arguments)
     }
 
-    fn run(&self, arguments: &[&str]) -> Result<()> {
-        // A file, since git's helpers could hold a pipe open past the deadline.
-        let mut errors = tempfile::tempfile()?;
-        let mut command = Command::new("git");
-        command
+    fn run(&self, subcommand: &str, options: &[&str], arguments: &[&str]) -> Result<()> {
+        // It is a file, since programs that git starts could hold a pipe open past the deadline.
+        let stderr = tempfile::tempfile()?;
+        let mut child = Command::new("git")
+            .arg(subcommand)
+            .args(options)
             .args(arguments)
             .current_dir(&self.checkout)
             .env("GIT_TERMINAL_PROMPT", "0")
-            .env("LC_ALL", "C");
-        let mut child = command
+            .env("LC_ALL", "C")
             .stdin(Stdio::null())
             .stdout(Stdio::null())
-            .stderr(errors.try_clone()?)
+            .stderr(stderr.try_clone()?)
             .spawn()
             .context("cannot start git")?;
         if !ends_by(&mut child, self.deadline) {
             terminate(&mut child);
-            bail!("git {} did not end in time", arguments[0]);
+            bail!("git {subcommand} did not end in time");
         }
-        let status = child.wait()?;
-        let mut bytes = Vec::new();
-        errors.rewind()?;
-        errors.take(1 << 20).read_to_end(&mut bytes)?;
-        // Traces, which may hold headers, start otherwise.
-        let text = String::from_utf8_lossy(&bytes);
-        let causes = text.lines().map(str::trim).filter(|line| {
-            ["fatal:", "error:", "remote:", "!", "ssh:"].iter().any(|start| line.starts_with(start))
-        });
-        ensure!(status.success(), "git {}: {}", arguments[0], causes.take(4).collect::<Vec<_>>().join("; "));
+        if !child.wait()?.success() {
+            bail!("git {subcommand}: {}", read_causes(stderr)?);
+        }
         Ok(())
     }
+}
+
+fn read_causes(mut stderr: File) -> Result<String> {
+    let mut bytes = Vec::new();
+    stderr.rewind()?;
+    stderr.take(MAX_STDERR_BYTES).read_to_end(&mut bytes)?;
+    let text = String::from_utf8_lossy(&bytes);
+    let is_cause = |line: &&str| CAUSE_PREFIXES.iter().any(|prefix| line.starts_with(prefix));
+    let causes: Vec<&str> = text.lines().map(str::trim).filter(is_cause).take(MAX_CAUSE_LINES).collect();
+    Ok(causes.join("; "))
 }
