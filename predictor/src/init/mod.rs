@@ -1,3 +1,8 @@
-//! What `init` finds in a repository.
+//! The steps of `shortlist init`: what it finds in a repository, and what it writes and prints.
 
+pub mod configuration;
 pub mod detect;
+mod ecosystems;
+pub mod gitignore;
+pub mod rollout;
+pub mod suites;
