@@ -7,6 +7,7 @@ pub mod hash;
 pub mod paths;
 mod reach;
 mod record;
+mod record_header;
 mod rule;
 mod run;
 mod runner;
@@ -19,6 +20,7 @@ pub use reach::{ComputedSignals, Reach};
 pub use record::{
     DEFAULT_SUITE, Event, Incompleteness, Observation, PlanRecord, Record, RunKey, Shard, Timing, Verdict,
 };
+pub use record_header::RecordHeader;
 pub use rule::{Rule, RuleKind};
 pub use run::{Name, Names, Outcome, Run, TestResult, VariantRun, shared_name};
 pub use runner::{Commands, RunnerKind, SelectionFormat};
