@@ -5,10 +5,12 @@ mod ensemble;
 mod error;
 pub use error::{Error, Result};
 mod fit;
+mod params;
 mod scoring;
 mod single_tree;
 
 pub use contributions::Contributions;
 pub use ensemble::{Tree, TreeEnsemble};
-pub use fit::{BoosterParams, MonotoneConstraint, log_odds};
+pub use fit::log_odds;
+pub use params::{BoosterParams, MonotoneConstraint};
 pub use single_tree::SingleTreeParams;

@@ -11,8 +11,8 @@ use super::partition::partition;
 use super::sampling::add_to_all;
 use super::splitting::{Bounds, Lane, Leaf, SplitCandidate};
 use super::sums::{Packed, Scale};
-use super::{BoosterParams, MonotoneConstraint};
 use crate::ensemble::Tree;
+use crate::params::{BoosterParams, MonotoneConstraint};
 
 /// The best feature, and where to cut it.
 type Choice = Option<(usize, SplitCandidate)>;

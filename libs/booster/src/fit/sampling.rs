@@ -83,7 +83,7 @@ mod tests {
     use rand::{RngExt, SeedableRng};
 
     use super::*;
-    use crate::fit::BoosterParams;
+    use crate::params::BoosterParams;
 
     #[test]
     fn a_sample_keeps_the_sums_and_every_large_gradient() {

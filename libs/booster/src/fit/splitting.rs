@@ -5,7 +5,7 @@ use std::hint::select_unpredictable;
 
 use super::histogram::{Group, LANES};
 use super::sums::{Packed, Scale, Sums};
-use super::{BoosterParams, MonotoneConstraint};
+use crate::params::{BoosterParams, MonotoneConstraint};
 
 /// Smaller gains are rounding errors.
 const MIN_GAIN: f64 = 1e-9;
