@@ -7,17 +7,17 @@ const QUANTILE_SAMPLE: usize = 131_072;
 /// Rows that stay in the cache while each of their columns is read.
 const BLOCK: usize = 4_096;
 
-pub struct Binned {
-    pub columns: Vec<Column>,
+pub struct BinnedMatrix {
+    pub columns: Vec<BinnedColumn>,
 }
 
-pub struct Column {
+pub struct BinnedColumn {
     /// Bin `k` holds the values up to `upper_bounds[k]`. The last bound is infinite.
     pub upper_bounds: Vec<f32>,
     pub bins: Vec<u8>,
 }
 
-impl Binned {
+impl BinnedMatrix {
     pub fn new(rows: ArrayView2<'_, f32>, max_bins: usize) -> Self {
         let stride = rows.nrows().div_ceil(QUANTILE_SAMPLE) as isize;
         let sampled = rows.slice(s![..;stride, ..]);
@@ -31,9 +31,9 @@ impl Binned {
             let mut keys = Vec::from_iter(sample.iter().map(|value| ordered(value.to_bits() as i32)));
             keys.sort_unstable();
             let sorted = Vec::from_iter(keys.iter().map(|key| f32::from_bits(ordered(*key) as u32)));
-            Column { upper_bounds: upper_bounds(&sorted, max_bins), bins: vec![0; rows.nrows()] }
+            BinnedColumn { upper_bounds: upper_bounds(&sorted, max_bins), bins: vec![0; rows.nrows()] }
         };
-        let mut columns: Vec<Column> = samples.into_par_iter().map(unfilled).collect();
+        let mut columns: Vec<BinnedColumn> = samples.into_par_iter().map(unfilled).collect();
         for (block, rows) in rows.axis_chunks_iter(Axis(0), BLOCK).enumerate() {
             columns
                 .par_iter_mut()
@@ -54,7 +54,7 @@ impl Binned {
     }
 }
 
-impl Column {
+impl BinnedColumn {
     fn fill(&mut self, first: usize, values: ArrayView1<'_, f32>) {
         find_bins(&mut self.bins[first..][..values.len()], &values.to_vec(), &self.upper_bounds);
     }
@@ -125,7 +125,9 @@ mod tests {
             _ => random.random_range(-9.0..9.0),
         });
         for max_bins in [2, 3, 63, 64, 65, 255] {
-            for (column, values) in Binned::new(rows.view(), max_bins).columns.iter().zip(rows.columns()) {
+            for (column, values) in
+                BinnedMatrix::new(rows.view(), max_bins).columns.iter().zip(rows.columns())
+            {
                 for (bin, value) in column.bins.iter().zip(values) {
                     let plain = column.upper_bounds.iter().position(|bound| value <= bound);
                     assert_eq!(usize::from(*bin), plain.unwrap_or(column.missing_bin()), "{value}");

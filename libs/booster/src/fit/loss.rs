@@ -6,7 +6,7 @@ use super::sums::Scale;
 
 pub struct Gradients {
     /// The first and second derivative for each row.
-    pub of_rows: Vec<[f32; 2]>,
+    pub per_row: Vec<[f32; 2]>,
     /// Of the first derivatives' sizes.
     pub total: f64,
     pub scale: Scale,
@@ -14,15 +14,15 @@ pub struct Gradients {
 
 impl Gradients {
     pub fn new(rows: usize) -> Self {
-        Self { of_rows: vec![[0.0; 2]; rows], total: 0.0, scale: Scale::default() }
+        Self { per_row: vec![[0.0; 2]; rows], total: 0.0, scale: Scale::default() }
     }
 
     pub fn update(&mut self, scores: &[f32], labels: &[bool], weights: &[f32]) {
         const ROWS: usize = 16_384;
         let inputs = (scores.par_chunks(ROWS), labels.par_chunks(ROWS), weights.par_chunks(ROWS));
-        let totals: Vec<[f64; 2]> = (self.of_rows.par_chunks_mut(ROWS).zip(inputs))
+        let totals: Vec<[f64; 2]> = (self.per_row.par_chunks_mut(ROWS).zip(inputs))
             .with_min_len(2)
-            .map(|(gradients, (scores, labels, weights))| derive(gradients, scores, labels, weights))
+            .map(|(gradients, (scores, labels, weights))| differentiate(gradients, scores, labels, weights))
             .collect();
         let totals = [0, 1].map(|k| totals.iter().map(|total| total[k]).sum());
         (self.total, self.scale) = (totals[0], Scale::new(totals, scores.len()));
@@ -31,7 +31,7 @@ impl Gradients {
 
 /// Gives the totals of their sizes.
 #[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
-fn derive(gradients: &mut [[f32; 2]], scores: &[f32], labels: &[bool], weights: &[f32]) -> [f64; 2] {
+fn differentiate(gradients: &mut [[f32; 2]], scores: &[f32], labels: &[bool], weights: &[f32]) -> [f64; 2] {
     for (((gradient, score), label), weight) in gradients.iter_mut().zip(scores).zip(labels).zip(weights) {
         let probability = 1.0 / (1.0 + exp(-score));
         *gradient = [weight * (probability - f32::from(*label)), weight * probability * (1.0 - probability)];

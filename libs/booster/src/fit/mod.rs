@@ -11,7 +11,7 @@ mod sampling;
 mod splitting;
 mod sums;
 
-use binning::Binned;
+use binning::BinnedMatrix;
 use grower::Grower;
 use linfa::DatasetBase;
 use linfa::traits::Fit;
@@ -42,7 +42,7 @@ impl<D: Data<Elem = f32>> Fit<ArrayBase<D, Ix2>, Array1<bool>, Error> for Booste
         };
         let mut scores =
             self.starting_scores.as_ref().map_or_else(|| vec![base; labels.len()], Array1::to_vec);
-        let binned = Binned::new(rows, self.max_bins);
+        let binned = BinnedMatrix::new(rows, self.max_bins);
         let mut usable: Vec<usize> = (0..rows.ncols()).filter(|feature| binned.varies(*feature)).collect();
         // A group takes as long as its feature with the most bins, and twice as long if any has missing values.
         let effort =

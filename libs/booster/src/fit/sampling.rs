@@ -5,7 +5,7 @@
 
 use rayon::prelude::*;
 
-use super::binning::Binned;
+use super::binning::BinnedMatrix;
 use super::loss::Gradients;
 use super::sums::Scale;
 use crate::ensemble::Tree;
@@ -14,21 +14,21 @@ const BLOCK: usize = 4_096;
 
 /// Draws about `size` rows or fewer, in order, and scales up their gradients.
 pub fn draw(gradients: &mut Gradients, size: usize, seed: u32) -> Vec<u32> {
-    let least = (gradients.total / size as f64) as f32;
-    let blocks = gradients.of_rows.par_chunks_mut(BLOCK).enumerate().with_min_len(8);
-    let rows = blocks.map(|(block, some)| draw_block(some, (block * BLOCK) as u32, least, seed));
+    let threshold = (gradients.total / size as f64) as f32;
+    let blocks = gradients.per_row.par_chunks_mut(BLOCK).enumerate().with_min_len(8);
+    let rows = blocks.map(|(block, some)| draw_block(some, (block * BLOCK) as u32, threshold, seed));
     let rows = rows.collect::<Vec<_>>().concat();
     // No hessian is larger than its gradient.
-    let most = 1.01 * (gradients.total + f64::from(least) * rows.len() as f64);
+    let most = 1.01 * (gradients.total + f64::from(threshold) * rows.len() as f64);
     gradients.scale = Scale::new([most; 2], rows.len());
     rows
 }
 
 #[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
-fn draw_block(gradients: &mut [[f32; 2]], first: u32, least: f32, seed: u32) -> Vec<u32> {
+fn draw_block(gradients: &mut [[f32; 2]], first: u32, threshold: f32, seed: u32) -> Vec<u32> {
     let mut is_drawn = [0_u8; BLOCK];
     for ((is_drawn, [gradient, _]), place) in is_drawn.iter_mut().zip(&*gradients).zip(0..BLOCK as u32) {
-        *is_drawn = u8::from(gradient.abs() > least * random_key(first.wrapping_add(place), seed));
+        *is_drawn = u8::from(gradient.abs() > threshold * random_key(first.wrapping_add(place), seed));
     }
     let (mut rows, mut count) = ([0; BLOCK], 0);
     for (place, is_drawn) in (0..).zip(is_drawn) {
@@ -37,7 +37,7 @@ fn draw_block(gradients: &mut [[f32; 2]], first: u32, least: f32, seed: u32) -> 
     }
     let scale_up = |place: &u32| {
         let row = &mut gradients[*place as usize];
-        let scale = (least / row[0].abs()).max(1.0);
+        let scale = (threshold / row[0].abs()).max(1.0);
         *row = row.map(|value| value * scale);
         first + place
     };
@@ -54,14 +54,14 @@ fn random_key(row: u32, seed: u32) -> f32 {
 }
 
 /// Adds a tree's output to the scores of all rows, drawn or not.
-pub fn add_to_all(scores: &mut [f32], tree: &Tree, binned: &Binned) {
+pub fn add_to_all(scores: &mut [f32], tree: &Tree, binned: &BinnedMatrix) {
     let blocks = scores.par_chunks_mut(BLOCK).enumerate().with_min_len(8);
     blocks.for_each(|(block, scores)| add_to_block(scores, block * BLOCK, tree, binned));
 }
 
 /// Each row starts at the first leaf, and each split moves those at its own first leaf that go right.
 #[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
-fn add_to_block(scores: &mut [f32], first: usize, tree: &Tree, binned: &Binned) {
+fn add_to_block(scores: &mut [f32], first: usize, tree: &Tree, binned: &BinnedMatrix) {
     let mut leaves = [0_u16; BLOCK];
     for &split in &tree.splits {
         let column = &binned.columns[usize::from(split.feature)];
@@ -94,7 +94,7 @@ mod tests {
         gradients.update(&scores, &labels, &vec![1.0; scores.len()]);
         let sums = |gradients: &Gradients, rows: &[u32]| {
             [0, 1].map(|k| {
-                rows.iter().map(|row| f64::from(gradients.of_rows[*row as usize][k].abs())).sum::<f64>()
+                rows.iter().map(|row| f64::from(gradients.per_row[*row as usize][k].abs())).sum::<f64>()
             })
         };
         let whole = sums(&gradients, &Vec::from_iter(0..scores.len() as u32));
@@ -120,7 +120,7 @@ mod tests {
         let params = BoosterParams { trees: 4, max_leaves: 70, ..BoosterParams::default() };
         for tree in &params.fit(&Dataset::new(rows.clone(), labels)).unwrap().trees {
             let mut scores = vec![0.0; rows.nrows()];
-            add_to_all(&mut scores, tree, &Binned::new(rows.view(), params.max_bins));
+            add_to_all(&mut scores, tree, &BinnedMatrix::new(rows.view(), params.max_bins));
             assert_eq!(
                 scores,
                 Vec::from_iter(rows.rows().into_iter().map(|row| tree.leaves[tree.leaf_of(row)]))

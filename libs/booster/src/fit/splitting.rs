@@ -12,12 +12,12 @@ const MIN_GAIN: f64 = 1e-9;
 
 /// The outputs that monotone constraints leave open to a leaf.
 #[derive(Clone, Copy)]
-pub struct Bounds {
+pub struct OutputBounds {
     pub low: f64,
     pub high: f64,
 }
 
-impl Bounds {
+impl OutputBounds {
     /// The output that minimises the loss of these rows.
     #[inline(always)]
     pub fn output(self, sums: Sums, l2: f64) -> f64 {
@@ -53,7 +53,7 @@ pub struct Leaf<'a> {
     pub params: &'a BoosterParams,
     pub scale: Scale,
     pub total: Packed,
-    pub bounds: Bounds,
+    pub bounds: OutputBounds,
 }
 
 /// What the search needs to know of the feature in one lane.
@@ -65,7 +65,7 @@ pub struct Lane {
 
 impl Leaf<'_> {
     /// For each feature of a group.
-    pub fn best_cuts(&self, group: &Group, lanes: [Lane; LANES]) -> [Option<SplitCandidate>; LANES] {
+    pub fn best_splits(&self, group: &Group, lanes: [Lane; LANES]) -> [Option<SplitCandidate>; LANES] {
         let missing: [Packed; LANES] = from_fn(|lane| group[lanes[lane].missing_bin][lane]);
         let none = [Packed::default(); LANES];
         let on_right = search(self, group, &lanes, none);
@@ -73,17 +73,17 @@ impl Leaf<'_> {
         from_fn(|lane| {
             let (right, left) = (on_right[lane], on_left[lane]);
             let missing_left = (left.gain, right.bin) > (right.gain, left.bin);
-            let cut = if missing_left { left } else { right };
+            let candidate = if missing_left { left } else { right };
             // Where no row lacks the value, one that does later goes with the majority.
             let is_majority =
-                2.0 * self.scale.unpack(cut.left).hessian >= self.scale.unpack(self.total).hessian;
+                2.0 * self.scale.unpack(candidate.left).hessian >= self.scale.unpack(self.total).hessian;
             let missing_left = missing_left || missing[lane] == Packed::default() && is_majority;
-            (cut.gain > MIN_GAIN).then_some(SplitCandidate { missing_left, ..cut })
+            (candidate.gain > MIN_GAIN).then_some(SplitCandidate { missing_left, ..candidate })
         })
     }
 }
 
-/// Each lane's first best cut, with `start` on the left. It has no branches, so the lanes go as one vector.
+/// Each lane's first best candidate, with `start` on the left. It has no branches, so the lanes go as one vector.
 #[multiversion::multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2"))]
 fn search(
     leaf: &Leaf<'_>,
@@ -108,8 +108,8 @@ fn search(
             let (left, right) = (scale.unpack(packed), scale.unpack(total - packed));
             let (left_output, right_output) = (bounds.output(left, l2), bounds.output(right, l2));
             let gain = fall_in_loss(left, left_output) + fall_in_loss(right, right_output) - unsplit;
-            let keeps_trend = signs[lane] * (right_output - left_output) >= 0.0;
-            let is_allowed = (bin < ends[lane]) & large_enough(left) & large_enough(right) & keeps_trend;
+            let keeps_constraint = signs[lane] * (right_output - left_output) >= 0.0;
+            let is_allowed = (bin < ends[lane]) & large_enough(left) & large_enough(right) & keeps_constraint;
             let is_best = is_allowed & (gain > best.gains[lane]);
             best.gains[lane] = select_unpredictable(is_best, gain, best.gains[lane]);
             best.bins[lane] = select_unpredictable(is_best, bin, best.bins[lane]);
@@ -138,7 +138,7 @@ mod tests {
     fn the_cut_is_the_best_of_all_that_a_plain_search_allows() {
         let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
         let params = BoosterParams { l2: 1.0, min_leaf_rows: 9, ..BoosterParams::default() };
-        let (scale, bounds) = (Scale::new([200.0; 2], 200), Bounds { low: f64::MIN, high: f64::MAX });
+        let (scale, bounds) = (Scale::new([200.0; 2], 200), OutputBounds { low: f64::MIN, high: f64::MAX });
         for constraint in
             [MonotoneConstraint::Free, MonotoneConstraint::Rising, MonotoneConstraint::Falling].repeat(30)
         {
@@ -172,8 +172,11 @@ mod tests {
             let total = bins.iter().fold(Packed::default(), |total, bin| total + bin[3]);
             let lanes =
                 from_fn(|lane| Lane { missing_bin: if lane == 3 { missing } else { 255 }, constraint });
-            let cut = Leaf { params: &params, scale, total, bounds }.best_cuts(&bins, lanes)[3];
-            assert!((cut.map_or(0.0, |cut| gain(cut.bin, cut.missing_left)) - best).abs() < 1e-9);
+            let candidate = Leaf { params: &params, scale, total, bounds }.best_splits(&bins, lanes)[3];
+            assert!(
+                (candidate.map_or(0.0, |candidate| gain(candidate.bin, candidate.missing_left)) - best).abs()
+                    < 1e-9
+            );
         }
     }
 }
