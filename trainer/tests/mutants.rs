@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use shortlist_trainer::minimize::mutants::Mutants;
+use shortlist_trainer::minimize::mutants::MutationReport;
 use tempfile::NamedTempFile;
 
 fn file(text: &str) -> NamedTempFile {
@@ -24,10 +24,10 @@ fn pits_full_matrix() {
         "<killingTests>a.T.x(a.T)|a.T.y&lt;1&gt;()</killingTests><succeedingTests>a.T.z(a.T)</succeedingTests>",
     );
     let report = format!("<mutations>{matrix}{}</mutations>", mutation("<killingTests/>"));
-    let mutants = Mutants::read(file(&report).path()).unwrap().unwrap();
+    let mutants = MutationReport::read(file(&report).path()).unwrap().unwrap();
     assert_eq!(mutants.killers[0].1, ["a.T.x", "a.T.y<1>()"]);
     assert_eq!((mutants.tests, mutants.unattributed), (vec!["a.T.z".to_owned()], 1));
-    assert!(Mutants::read(file(&report[..report.len() - 5]).path()).is_err());
+    assert!(MutationReport::read(file(&report[..report.len() - 5]).path()).is_err());
 }
 
 #[test]
@@ -39,6 +39,6 @@ fn shared_mutation_reports_are_read_if_they_name_killers() {
         ("stryker--killed-by.json", true),
         ("stryker-net--no-killed-by.json", false),
     ] {
-        assert_eq!(Mutants::read(&shared("mutation").join(name)).is_ok(), has_killers, "{name}");
+        assert_eq!(MutationReport::read(&shared("mutation").join(name)).is_ok(), has_killers, "{name}");
     }
 }

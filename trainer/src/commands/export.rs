@@ -10,8 +10,8 @@ use shortlist_project::Project;
 
 use crate::evaluate::curve::CurveAnalysis;
 use crate::evaluate::{DataArgs, EvaluationData, curve};
-use crate::export::replayed::Parts;
-use crate::export::{Folder, Kind, summaries, training};
+use crate::export::replayed::ReplayWriter;
+use crate::export::{ExportFolder, TableFormat, summaries, training};
 use crate::history::History;
 use crate::history::runs::Runs;
 
@@ -29,7 +29,7 @@ pub struct Args {
     #[command(flatten)]
     data: DataArgs,
     #[arg(long, value_enum, default_value_t)]
-    format: Kind,
+    format: TableFormat,
 }
 
 pub fn run(args: &Args, project: &Project) -> Result<()> {
@@ -38,8 +38,8 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
         return write_training_table(args, project);
     }
     let data = EvaluationData::open(&args.data, project)?.whole()?;
-    let folder = Folder::new(&args.out, args.format)?;
-    let (mut parts, mut written) = (Parts::new(&data, &folder), Ok(()));
+    let folder = ExportFolder::new(&args.out, args.format)?;
+    let (mut parts, mut written) = (ReplayWriter::new(&data, &folder), Ok(()));
     let CurveAnalysis { curve, error_analysis, .. } = curve::survey(&data, &[Strategy::Model], |step| {
         if written.is_ok() {
             written = parts.add(step);
@@ -68,7 +68,8 @@ fn write_training_table(args: &Args, project: &Project) -> Result<()> {
     let mut history = History::streamed(project, args.data.history.as_deref(), args.data.reading)?;
     args.data.shortfall_of(&history, project).map_or(Ok(()), Err)?;
     let (suite, records) = history.take_suite(args.data.suite.as_deref())?;
-    let (runs, folder) = (Runs::new(records, &history.spill)?, Folder::new(&args.out, Kind::Parquet)?);
+    let (runs, folder) =
+        (Runs::new(records, &history.spill)?, ExportFolder::new(&args.out, TableFormat::Parquet)?);
     let rows = training::write(&folder, &suite, &runs, args.pass_share.unwrap_or(1.0))?;
     ensure!(rows > 0, "{}: has no result to learn from yet", history.folder.display());
     folder.publish()?;

@@ -10,9 +10,9 @@ use shortlist_core::wording::{count, significant};
 use shortlist_project::config::{Budget, Period};
 
 use crate::evaluate::advice::{amount, amounts};
-use crate::minimize::exact::Answer;
-use crate::minimize::pareto::Front;
-use crate::minimize::{Inputs, Suite, exact, greedy};
+use crate::minimize::exact::Solution;
+use crate::minimize::pareto::ParetoFront;
+use crate::minimize::{Inputs, SuiteCoverage, exact, greedy};
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 enum Method {
@@ -56,20 +56,20 @@ pub fn run(args: &Args) -> Result<()> {
     let suite = &args.inputs.read()?;
     let deadline = Instant::now() + args.time_limit.0.min(Duration::from_hours(24 * 365));
     if args.pareto {
-        return print_front(suite, &Front::find(&suite.problem, deadline), args.format);
+        return print_front(suite, &ParetoFront::find(&suite.problem, deadline), args.format);
     }
     let (tests, details, remark) = if ranks {
         let scored = rank(suite, args.weights.unwrap_or([0.4, 0.4, 0.2]), args.threshold.unwrap_or(0.0));
         let (tests, scores): (Vec<usize>, Vec<f64>) = scored.into_iter().unzip();
         (tests, json!({ "scores": scores }), "ranked, each by itself")
     } else {
-        let Answer { tests, is_proved } = solve(suite, args, deadline)?;
+        let Solution { tests, is_optimal } = solve(suite, args, deadline)?;
         let remark = match args.method {
             Method::Greedy => "found greedily",
-            Method::Exact if is_proved => "no set is better",
+            Method::Exact if is_optimal => "no set is better",
             Method::Exact => "the best found within --time-limit",
         };
-        (tests, json!({ "proved_best": is_proved }), remark)
+        (tests, json!({ "proved_best": is_optimal }), remark)
     };
     note!("{}; {remark}", describe(suite, &tests));
     match args.format {
@@ -78,7 +78,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
 }
 
-fn solve(suite: &Suite, args: &Args, deadline: Instant) -> Result<Answer> {
+fn solve(suite: &SuiteCoverage, args: &Args, deadline: Instant) -> Result<Solution> {
     let problem = &suite.problem;
     let budget = match args.budget {
         None => f64::INFINITY,
@@ -88,13 +88,13 @@ fn solve(suite: &Suite, args: &Args, deadline: Instant) -> Result<Answer> {
             time.as_secs_f64()
         }
     };
-    let fits = |answer: &Answer| problem.cost_of(&answer.tests) <= budget;
+    let fits = |answer: &Solution| problem.cost_of(&answer.tests) <= budget;
     Ok(match args.method {
         Method::Greedy => {
-            let whole = Answer { tests: greedy::cover(problem), is_proved: false };
+            let whole = Solution { tests: greedy::cover(problem), is_optimal: false };
             Some(whole)
                 .filter(fits)
-                .unwrap_or_else(|| Answer { tests: greedy::within(problem, budget), is_proved: false })
+                .unwrap_or_else(|| Solution { tests: greedy::within(problem, budget), is_optimal: false })
         }
         Method::Exact => {
             let own_deadline =
@@ -106,7 +106,7 @@ fn solve(suite: &Suite, args: &Args, deadline: Instant) -> Result<Answer> {
 }
 
 /// The best first. A test's speed is 1 less its time over the slowest one's.
-fn rank(suite: &Suite, [coverage, mutants, speed]: [f64; 3], threshold: f64) -> Vec<(usize, f64)> {
+fn rank(suite: &SuiteCoverage, [coverage, mutants, speed]: [f64; 3], threshold: f64) -> Vec<(usize, f64)> {
     let problem = &suite.problem;
     let slowest = problem.costs.iter().copied().fold(0.0, f64::max);
     let worth = |element: &u32| {
@@ -125,11 +125,11 @@ fn rank(suite: &Suite, [coverage, mutants, speed]: [f64; 3], threshold: f64) -> 
     scored
 }
 
-fn share_of_cost(suite: &Suite, tests: &[usize]) -> f64 {
+fn share_of_cost(suite: &SuiteCoverage, tests: &[usize]) -> f64 {
     suite.problem.cost_of(tests) / suite.problem.costs.iter().sum::<f64>()
 }
 
-fn describe(suite: &Suite, tests: &[usize]) -> String {
+fn describe(suite: &SuiteCoverage, tests: &[usize]) -> String {
     // Rounded down, so that 100% means all.
     let kept = |(share, what): (Option<f64>, &str)| {
         Some(format!("{}% of the {what}", (1_000.0 * share?).floor() / 10.0))
@@ -145,7 +145,7 @@ fn describe(suite: &Suite, tests: &[usize]) -> String {
     format!("{} of {}, keeping {}{time}", tests.len(), count(suite.tests.len(), "test"), kept.join(" and "))
 }
 
-fn as_json(suite: &Suite, tests: &[usize], mut details: Value) -> Value {
+fn as_json(suite: &SuiteCoverage, tests: &[usize], mut details: Value) -> Value {
     let [coverage, mutants] = suite.shares_of(tests);
     details["tests"] = json!(suite.names_of(tests));
     details["cost"] = json!(suite.problem.cost_of(tests));
@@ -154,7 +154,11 @@ fn as_json(suite: &Suite, tests: &[usize], mut details: Value) -> Value {
     details
 }
 
-fn print_front(suite: &Suite, Front { points, is_exact }: &Front, format: Format) -> Result<()> {
+fn print_front(
+    suite: &SuiteCoverage,
+    ParetoFront { points, is_exact }: &ParetoFront,
+    format: Format,
+) -> Result<()> {
     if format == Format::Text {
         let how = if *is_exact { "exact" } else { "from a genetic search" };
         note!("the front is {how}; --format json names each set's tests");

@@ -10,7 +10,7 @@ use shortlist_core::wording::{count, some_of};
 use shortlist_project::config::PathPatterns;
 
 use crate::evaluate::advice::amount;
-use crate::minimize::{Inputs, Matrix, Suite, orders, unmatched};
+use crate::minimize::{CoverageMatrix, Inputs, SuiteCoverage, orders, unmatched};
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 enum Method {
@@ -83,7 +83,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
 }
 
-fn weigh(suite: &mut Suite, Critical { written, patterns, weight }: &Critical) -> Result<()> {
+fn weigh(suite: &mut SuiteCoverage, Critical { written, patterns, weight }: &Critical) -> Result<()> {
     let mut matched = false;
     for (name, own) in suite.elements.iter().zip(&mut suite.problem.weights) {
         let name = name.trim_start_matches("mutant: ");
@@ -99,8 +99,8 @@ fn weigh(suite: &mut Suite, Critical { written, patterns, weight }: &Critical) -
     Ok(())
 }
 
-fn measure(suite: &Suite, order: &[usize], path: &Path) -> Result<[f64; 2]> {
-    let faults = Matrix::of_table(path, "fault")?;
+fn measure(suite: &SuiteCoverage, order: &[usize], path: &Path) -> Result<[f64; 2]> {
+    let faults = CoverageMatrix::of_table(path, "fault")?;
     let strangers: Vec<&String> = faults.tests.iter().filter(|test| !suite.tests.contains(*test)).collect();
     let found_by =
         |test: &String| faults.tests.get_index_of(test).map_or(&[][..], |test| &faults.covers[test]);

@@ -13,10 +13,10 @@ use shortlist_models::Strategy;
 use shortlist_project::Project;
 
 use crate::evaluate::advice::{NO_DURATIONS, Prices};
-use crate::evaluate::efficiency::Weights;
+use crate::evaluate::efficiency::IndexWeights;
 use crate::evaluate::{DataArgs, EvaluationData, efficiency};
-use crate::minimize::Matrix;
-use crate::report::{Report, Request};
+use crate::minimize::CoverageMatrix;
+use crate::report::{Report, ReportOptions};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,7 +41,7 @@ pub struct Args {
     coverage: Option<PathBuf>,
     /// The index's weights for coverage, defects, time and resources
     #[arg(long, value_name = "A,B,C,D", default_value = "0.3,0.4,0.2,0.1", requires = "coverage")]
-    weights: Weights,
+    weights: IndexWeights,
     /// What to print: the page's first screen, or all its data
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -64,7 +64,7 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
         args.strategy
     );
     ensure!(!args.out.is_dir(), "{}: is a folder; give --out the name of a file", args.out.display());
-    let coverage = args.coverage.as_deref().map(Matrix::of_coverage).transpose()?;
+    let coverage = args.coverage.as_deref().map(CoverageMatrix::of_coverage).transpose()?;
     let data = EvaluationData::open(&args.data, project)?.whole()?;
     let Prices { minute_cost, full_run_minutes, .. } = args.prices;
     ensure!(minute_cost.is_none() || full_run_minutes.is_some() || data.has_durations(), NO_DURATIONS);
@@ -78,7 +78,7 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
         |run: &&Run| run.selective || run.plan.as_ref().is_some_and(|plan| plan.observation.is_some());
     window.start =
         args.since.or(data.runs.iter().find(is_under_selection).map(|run| run.time)).unwrap_or(window.start);
-    let request = Request {
+    let request = ReportOptions {
         title: title(&project.history(args.data.history.as_deref())),
         flags: flags(args, &data),
         strategy: args.strategy,

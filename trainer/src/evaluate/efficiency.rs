@@ -13,7 +13,7 @@ use shortlist_models::{RULE_SCORE, cut};
 
 use super::replay::TestDecisions;
 use super::{EvaluationData, advice, test_records};
-use crate::minimize::{Matrix, Problem, greedy};
+use crate::minimize::{CoverageMatrix, SetCoverProblem, greedy};
 
 /// Of a run's cost, for prioritised testing.
 const BUDGET: f64 = 0.2;
@@ -21,9 +21,9 @@ const BUDGET: f64 = 0.2;
 const COVERAGE_RUNS: usize = 200;
 
 #[derive(Clone, Copy, Debug, Serialize)]
-pub struct Weights([f64; 4]);
+pub struct IndexWeights([f64; 4]);
 
-impl FromStr for Weights {
+impl FromStr for IndexWeights {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -45,7 +45,7 @@ pub struct Measures {
 
 impl Measures {
     /// None where nothing ran, since it divides by that.
-    pub fn index(self, Weights([coverage, defects, time, resources]): Weights) -> Option<f64> {
+    pub fn index(self, IndexWeights([coverage, defects, time, resources]): IndexWeights) -> Option<f64> {
         let index =
             coverage * self.coverage + defects * self.defects + time / self.time + resources / self.resources;
         index.is_finite().then_some(index)
@@ -60,7 +60,7 @@ pub struct Approach {
     pub index: Option<f64>,
 }
 
-pub fn check_names(data: &EvaluationData, matrix: &Matrix) -> Result<()> {
+pub fn check_names(data: &EvaluationData, matrix: &CoverageMatrix) -> Result<()> {
     let last = data.runs.iter().rfind(|run| run.full).or(data.runs.last());
     let names: Vec<&str> = last.into_iter().flat_map(Run::executed).map(|result| &*result.test).collect();
     ensure!(
@@ -76,8 +76,8 @@ pub fn check_names(data: &EvaluationData, matrix: &Matrix) -> Result<()> {
 pub fn compare(
     data: &EvaluationData,
     selection: &TestDecisions,
-    matrix: &Matrix,
-    weights: Weights,
+    matrix: &CoverageMatrix,
+    weights: IndexWeights,
 ) -> Vec<Approach> {
     let records = test_records::of(&data.runs);
     let seconds: HashMap<&str, f32> =
@@ -125,8 +125,8 @@ pub fn compare(
 fn measure(
     data: &EvaluationData,
     decisions: &TestDecisions,
-    matrix: &Matrix,
-    problem: &Problem,
+    matrix: &CoverageMatrix,
+    problem: &SetCoverProblem,
 ) -> Option<Measures> {
     let steps: Vec<usize> =
         (data.first..data.runs.len()).filter(|step| !data.labels[*step].is_empty()).collect();

@@ -20,25 +20,25 @@ const ROWS_IN_PART: usize = 250_000;
 const LIST: &str = ".shortlist-export";
 
 #[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
-pub enum Kind {
+pub enum TableFormat {
     #[default]
     Parquet,
     Csv,
 }
 
-impl Kind {
+impl TableFormat {
     const EXTENSIONS: [&str; 2] = ["parquet", "csv"];
 }
 
 /// Tables gather in a draft, so that an export that fails leaves the last one whole.
-pub struct Folder {
+pub struct ExportFolder {
     path: PathBuf,
     draft: TempDir,
-    kind: Kind,
+    kind: TableFormat,
 }
 
-impl Folder {
-    pub fn new(path: &Path, kind: Kind) -> Result<Self> {
+impl ExportFolder {
+    pub fn new(path: &Path, kind: TableFormat) -> Result<Self> {
         ensure!(
             !path.to_string_lossy().contains("://"),
             "{}: give --out a local folder, and copy that",
@@ -50,7 +50,7 @@ impl Folder {
 
     pub fn write(&self, table: &str, columns: Columns<'_>) -> Result<()> {
         frame::write(
-            &self.draft.path().join(table).with_extension(Kind::EXTENSIONS[self.kind as usize]),
+            &self.draft.path().join(table).with_extension(TableFormat::EXTENSIONS[self.kind as usize]),
             columns,
         )
     }

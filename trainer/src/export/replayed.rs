@@ -7,18 +7,18 @@ use shortlist_models::cut::Cut;
 use shortlist_models::metrics;
 use shortlist_models::metrics::{Label, TestDecision};
 
-use super::{Folder, ROWS_IN_PART, part};
+use super::{ExportFolder, ROWS_IN_PART, part};
 use crate::evaluate::EvaluationData;
 use crate::evaluate::replay::Step;
 use crate::history::tables::frame::Cells;
 
 const IN_PARTS: [&str; 2] = ["features", "scores"];
 
-struct Row<'a> {
+struct ReplayedResult<'a> {
     step: usize,
     result: &'a TestResult,
     label: Label,
-    standing: TestStatus,
+    status: TestStatus,
     decision: TestDecision,
     risk: Option<f64>,
     cutoff: Option<f64>,
@@ -26,19 +26,19 @@ struct Row<'a> {
 }
 
 /// Writes as the replay goes.
-pub struct Parts<'a> {
+pub struct ReplayWriter<'a> {
     data: &'a EvaluationData,
-    folder: &'a Folder,
+    folder: &'a ExportFolder,
     /// Of the selective runs too.
     labels: Vec<Vec<Label>>,
     /// Each run's name and time.
     names_and_times: Vec<[String; 2]>,
-    rows: Vec<Row<'a>>,
+    rows: Vec<ReplayedResult<'a>>,
     parts: usize,
 }
 
-impl<'a> Parts<'a> {
-    pub fn new(data: &'a EvaluationData, folder: &'a Folder) -> Self {
+impl<'a> ReplayWriter<'a> {
+    pub fn new(data: &'a EvaluationData, folder: &'a ExportFolder) -> Self {
         let names_and_times = data.runs.iter().map(|run| [run.label(), format!("{:.0}", run.time)]).collect();
         Self {
             data,
@@ -53,16 +53,16 @@ impl<'a> Parts<'a> {
     pub fn add(&mut self, Step { index: step, model, matrix, cut, decisions, .. }: &Step<'_>) -> Result<()> {
         let ranker = &model.rankers[0];
         for (index, result) in self.data.runs[*step].executed().enumerate() {
-            let (standing, decision) = (matrix.statuses[index], decisions[index]);
-            let has_risk = ranker.is_fitted() && matches!(standing, TestStatus::Scorable(_));
+            let (status, decision) = (matrix.statuses[index], decisions[index]);
+            let has_risk = ranker.is_fitted() && matches!(status, TestStatus::Scorable(_));
             if self.rows.len() == ROWS_IN_PART {
                 self.flush()?;
             }
-            self.rows.push(Row {
+            self.rows.push(ReplayedResult {
                 step: *step,
                 result,
                 label: self.labels[*step][index],
-                standing,
+                status,
                 decision,
                 risk: has_risk.then(|| decision.score * ranker.cost(matrix.expected_seconds[index])),
                 cutoff: if let Cut::Score(cutoff) = cut { Some(*cutoff) } else { None },
@@ -80,8 +80,9 @@ impl<'a> Parts<'a> {
 
     fn flush(&mut self) -> Result<()> {
         let (rows, runs) = (|| self.rows.iter(), &self.data.runs);
-        let flags = |flag: &dyn Fn(&Row<'_>) -> bool| Cells::Flags(rows().map(flag).collect());
-        let numbers = |number: fn(&Row<'_>) -> Option<f64>| Cells::Numbers(rows().map(number).collect());
+        let flags = |flag: &dyn Fn(&ReplayedResult<'_>) -> bool| Cells::Flags(rows().map(flag).collect());
+        let numbers =
+            |number: fn(&ReplayedResult<'_>) -> Option<f64>| Cells::Numbers(rows().map(number).collect());
         let label = |part: usize| {
             Cells::Text(rows().map(|row| Some(self.names_and_times[row.step][part].as_str())).collect())
         };
@@ -91,7 +92,7 @@ impl<'a> Parts<'a> {
                 ("run", label(0)),
                 ("test", Cells::Text(rows().map(|row| Some(&*row.result.test)).collect())),
                 ("new_failure", flags(&|row| row.label.new_failure)),
-                ("rule", Cells::Text(rows().map(|row| rule(row.standing)).collect())),
+                ("rule", Cells::Text(rows().map(|row| rule(row.status)).collect())),
             ]
         };
         let mut features = keys();
@@ -119,8 +120,8 @@ impl<'a> Parts<'a> {
     }
 }
 
-fn rule(standing: TestStatus) -> Option<&'static str> {
-    match standing {
+fn rule(status: TestStatus) -> Option<&'static str> {
+    match status {
         TestStatus::New => Some("new"),
         TestStatus::Failing => Some("failing"),
         TestStatus::Edited => Some("edited"),

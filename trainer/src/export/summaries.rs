@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 
-use super::Folder;
+use super::ExportFolder;
 use crate::evaluate::curve::{Curve, CurvePoint};
 use crate::evaluate::error_analysis::{ErrorAnalysis, Miss};
 use crate::history::tables::frame::{Cells, Columns};
 
 const TABLES: [&str; 4] = ["curves", "misses", "reasons", "importance"];
 
-pub fn write(folder: &Folder, curve: &Curve, error_analysis: &ErrorAnalysis) -> Result<()> {
+pub fn write(folder: &ExportFolder, curve: &Curve, error_analysis: &ErrorAnalysis) -> Result<()> {
     let importance = error_analysis.importance();
     let importance = vec![
         ("feature", Cells::Text(importance.iter().map(|own| Some(own.feature)).collect())),

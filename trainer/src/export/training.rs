@@ -8,14 +8,15 @@ use shortlist_core::Run;
 use shortlist_features::Feature;
 use shortlist_models::{Learner, TrainingRow, is_learned};
 
-use super::{Folder, ROWS_IN_PART, part};
+use super::{ExportFolder, ROWS_IN_PART, part};
 use crate::history::runs::Runs;
 use crate::history::tables::frame::Cells;
 use crate::progress;
 
 /// Says how many rows it wrote.
-pub fn write(folder: &Folder, suite: &str, runs: &Runs<'_>, pass_share: f64) -> Result<usize> {
-    let mut table = Table { folder, suite, runs: &runs.outlines, rows: Vec::new(), parts: 0, written: 0 };
+pub fn write(folder: &ExportFolder, suite: &str, runs: &Runs<'_>, pass_share: f64) -> Result<usize> {
+    let mut table =
+        TrainingWriter { folder, suite, runs: &runs.outlines, rows: Vec::new(), parts: 0, written: 0 };
     let mut learner = Learner::for_table(&runs.outlines, pass_share);
     for step in (0..runs.outlines.len()).progress_with(progress::bar("exporting", runs.outlines.len())) {
         learner.observe(&runs.whole(step)?);
@@ -42,8 +43,8 @@ fn features() -> impl Iterator<Item = Feature> {
     Feature::ALL.iter().copied().filter(|feature| is_learned(*feature))
 }
 
-struct Table<'a> {
-    folder: &'a Folder,
+struct TrainingWriter<'a> {
+    folder: &'a ExportFolder,
     suite: &'a str,
     runs: &'a [Run],
     rows: Vec<TrainingRow>,
@@ -51,7 +52,7 @@ struct Table<'a> {
     written: usize,
 }
 
-impl Table<'_> {
+impl TrainingWriter<'_> {
     fn flush(&mut self) -> Result<()> {
         self.rows.sort_by_key(|row| row.step);
         let mut months: BTreeMap<String, Vec<&TrainingRow>> = BTreeMap::new();

@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::Problem;
+use super::SetCoverProblem;
 
 /// Some of `tests`, in the order in which they were taken, until none adds anything or fits. Ties go to the earlier test.
-pub fn order(problem: &Problem, tests: impl Iterator<Item = usize>, mut budget: f64) -> Vec<usize> {
+pub fn order(problem: &SetCoverProblem, tests: impl Iterator<Item = usize>, mut budget: f64) -> Vec<usize> {
     let (mut weights, mut taken) = (problem.weights.clone(), Vec::new());
     let rank = |test: usize, weights: &[f64]| {
         let gain = problem.covers[test].iter().fold(0.0, |gain, element| gain + weights[*element as usize]);
@@ -27,17 +27,17 @@ pub fn order(problem: &Problem, tests: impl Iterator<Item = usize>, mut budget: 
     taken
 }
 
-pub fn cover(problem: &Problem) -> Vec<usize> {
-    problem.without_spare(order(problem, 0..problem.costs.len(), f64::INFINITY))
+pub fn cover(problem: &SetCoverProblem) -> Vec<usize> {
+    problem.without_redundant(order(problem, 0..problem.costs.len(), f64::INFINITY))
 }
 
 /// One dear test may cover more than all the cheap ones that crowd it out (Khuller, Moss and Naor 1999).
-pub fn within(problem: &Problem, budget: f64) -> Vec<usize> {
+pub fn within(problem: &SetCoverProblem, budget: f64) -> Vec<usize> {
     let value = |test: &usize| {
         problem.covers[*test].iter().map(|element| problem.weights[*element as usize]).sum::<f64>()
     };
     let fitting = || (0..problem.costs.len()).filter(|test| problem.costs[*test] <= budget);
     let single = Vec::from_iter(fitting().rev().max_by(|a, b| value(a).total_cmp(&value(b))));
     let many = order(problem, fitting(), budget);
-    problem.without_spare(if problem.value_of(&single) > problem.value_of(&many) { single } else { many })
+    problem.without_redundant(if problem.value_of(&single) > problem.value_of(&many) { single } else { many })
 }

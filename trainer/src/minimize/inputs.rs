@@ -11,13 +11,13 @@ use shortlist_datasets::tables::columns;
 use shortlist_graph::coverage::{PerTestCoverage, SHARED};
 use shortlist_models::cut;
 
-use super::Problem;
-use super::mutants::Mutants;
+use super::SetCoverProblem;
+use super::mutants::MutationReport;
 use crate::history::tables::frame;
 use crate::history::tables::frame::Table;
 
 #[derive(Clone, Debug, Default)]
-pub struct Matrix {
+pub struct CoverageMatrix {
     pub tests: IndexSet<String>,
     pub elements: IndexSet<String>,
     /// For each test, its elements in rising order.
@@ -26,7 +26,7 @@ pub struct Matrix {
     seconds: HashMap<String, f32>,
 }
 
-impl Matrix {
+impl CoverageMatrix {
     /// From LCOV, coverage.py's JSON, or a table with the columns `test` and `element`.
     pub fn of_coverage(path: &Path) -> Result<Self> {
         let measured = if frame::is_parquet(path) { None } else { PerTestCoverage::read(path)? };
@@ -47,8 +47,8 @@ impl Matrix {
 
     /// From Stryker's or PIT's report, or a table with the columns `test` and `mutant`.
     fn of_mutants(path: &Path) -> Result<Self> {
-        let mutants = if frame::is_parquet(path) { None } else { Mutants::read(path)? };
-        let Some(Mutants { tests, killers, unattributed }) = mutants else {
+        let mutants = if frame::is_parquet(path) { None } else { MutationReport::read(path)? };
+        let Some(MutationReport { tests, killers, unattributed }) = mutants else {
             return Self::of_table(path, "mutant");
         };
         if unattributed > 0 {
@@ -90,8 +90,8 @@ impl Matrix {
     }
 
     /// With every element of one weight.
-    pub fn problem(&self, costs: Vec<f64>) -> Problem {
-        Problem { covers: self.covers.clone(), costs, weights: vec![1.0; self.elements.len()] }
+    pub fn problem(&self, costs: Vec<f64>) -> SetCoverProblem {
+        SetCoverProblem { covers: self.covers.clone(), costs, weights: vec![1.0; self.elements.len()] }
     }
 
     /// The test of this name, or the class or file that holds it.
@@ -118,22 +118,23 @@ pub struct Inputs {
     durations: Option<PathBuf>,
 }
 
-pub struct Suite {
+pub struct SuiteCoverage {
     pub tests: IndexSet<String>,
     /// The covered ones, and then the killed mutants.
     pub elements: Vec<String>,
     pub covered_elements: usize,
     /// The elements of each kind weigh 1 together.
-    pub problem: Problem,
+    pub problem: SetCoverProblem,
     pub has_durations: bool,
 }
 
 impl Inputs {
-    pub fn read(&self) -> Result<Suite> {
-        let mut all = self.coverage.as_deref().map(Matrix::of_coverage).transpose()?.unwrap_or_default();
+    pub fn read(&self) -> Result<SuiteCoverage> {
+        let mut all =
+            self.coverage.as_deref().map(CoverageMatrix::of_coverage).transpose()?.unwrap_or_default();
         let covered_elements = all.elements.len();
         if let Some(path) = &self.mutants {
-            let killed = Matrix::of_mutants(path)?;
+            let killed = CoverageMatrix::of_mutants(path)?;
             let holders: Vec<Option<usize>> = killed.tests.iter().map(|test| all.holder_of(test)).collect();
             ensure!(
                 all.tests.is_empty() || holders.iter().any(Option::is_some),
@@ -163,12 +164,18 @@ impl Inputs {
         let (lines, mutants) = problem.weights.split_at_mut(covered_elements);
         [lines, mutants].into_iter().for_each(|weights| weights.fill(1.0 / weights.len() as f64));
         let elements = all.elements.into_iter().collect();
-        Ok(Suite { tests: all.tests, elements, covered_elements, problem, has_durations: mean.is_some() })
+        Ok(SuiteCoverage {
+            tests: all.tests,
+            elements,
+            covered_elements,
+            problem,
+            has_durations: mean.is_some(),
+        })
     }
 }
 
 /// A test's cases add up, and each takes its latest row.
-fn read_durations(path: &Path, matrix: &Matrix) -> Result<HashMap<String, f32>> {
+fn read_durations(path: &Path, matrix: &CoverageMatrix) -> Result<HashMap<String, f32>> {
     let mut of_cases = IndexMap::new();
     for row in Table::read(path, &["test", "seconds"], &[])?.rows() {
         let seconds = columns::seconds(row.cell("seconds")).map_err(|cause| row.error(cause))?;
@@ -193,7 +200,7 @@ pub fn unmatched<'a>(
     format!("{}: names none of the tests: it has {names}, and they are {known}", path.display())
 }
 
-impl Suite {
+impl SuiteCoverage {
     /// The shares of the covered elements and of the killed mutants that some tests keep, where there are any.
     pub fn shares_of(&self, tests: &[usize]) -> [Option<f64>; 2] {
         let counts = self.problem.counts(tests);

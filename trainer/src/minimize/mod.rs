@@ -10,11 +10,11 @@ mod reduction;
 
 use std::collections::HashMap;
 
-pub use inputs::{Inputs, Matrix, Suite, unmatched};
+pub use inputs::{CoverageMatrix, Inputs, SuiteCoverage, unmatched};
 
 /// Tests and elements by their places.
 #[derive(Clone, Debug, Default)]
-pub struct Problem {
+pub struct SetCoverProblem {
     /// For each test, its elements in rising order.
     pub covers: Vec<Vec<u32>>,
     /// For each test. All are above 0.
@@ -23,7 +23,7 @@ pub struct Problem {
     pub weights: Vec<f64>,
 }
 
-impl Problem {
+impl SetCoverProblem {
     pub fn cost_of(&self, tests: &[usize]) -> f64 {
         tests.iter().fold(0.0, |sum, test| sum + self.costs[*test])
     }
@@ -41,8 +41,9 @@ impl Problem {
             costs: self.costs.clone(),
             weights: Vec::new(),
         };
-        let (coverers, mut places) = (self.coverers(), HashMap::new());
-        for (tests, weight) in coverers.iter().zip(&self.weights).filter(|(tests, _)| !tests.is_empty()) {
+        let (covering_tests, mut places) = (self.covering_tests(), HashMap::new());
+        for (tests, weight) in covering_tests.iter().zip(&self.weights).filter(|(tests, _)| !tests.is_empty())
+        {
             let place = *places.entry(tests).or_insert_with(|| {
                 tests.iter().for_each(|test| merged.covers[*test as usize].push(merged.weights.len() as u32));
                 merged.weights.push(0.0);
@@ -54,16 +55,16 @@ impl Problem {
     }
 
     /// For each element, its tests in rising order.
-    fn coverers(&self) -> Vec<Vec<u32>> {
-        let mut coverers = vec![Vec::new(); self.weights.len()];
+    fn covering_tests(&self) -> Vec<Vec<u32>> {
+        let mut covering_tests = vec![Vec::new(); self.weights.len()];
         for (test, elements) in (0..).zip(&self.covers) {
-            elements.iter().for_each(|element| coverers[*element as usize].push(test));
+            elements.iter().for_each(|element| covering_tests[*element as usize].push(test));
         }
-        coverers
+        covering_tests
     }
 
     /// Takes out each test that adds nothing to the others, the dearest first, and sorts the rest.
-    pub fn without_spare(&self, mut tests: Vec<usize>) -> Vec<usize> {
+    pub fn without_redundant(&self, mut tests: Vec<usize>) -> Vec<usize> {
         let mut counts = self.counts(&tests);
         tests.sort_by(|a, b| self.costs[*b].total_cmp(&self.costs[*a]).then(b.cmp(a)));
         tests.retain(|test| {

@@ -10,7 +10,7 @@ use shortlist_datasets::files::read_text;
 use shortlist_datasets::{Error, Result};
 
 #[derive(Debug, Default)]
-pub struct Mutants {
+pub struct MutationReport {
     /// Those that killed nothing too, where the report lists them.
     pub tests: Vec<String>,
     /// Each mutant's name, and the tests that killed it.
@@ -19,7 +19,7 @@ pub struct Mutants {
     pub unattributed: usize,
 }
 
-impl Mutants {
+impl MutationReport {
     /// None for a file that is neither's, such as a table.
     pub fn read(path: &Path) -> Result<Option<Self>> {
         let text = read_text(path)?;
@@ -47,7 +47,7 @@ impl Mutants {
     }
 }
 
-fn stryker(json: &str) -> std::result::Result<Mutants, String> {
+fn stryker(json: &str) -> std::result::Result<MutationReport, String> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Report {
@@ -75,7 +75,7 @@ fn stryker(json: &str) -> std::result::Result<Mutants, String> {
         name: String,
     }
     let Report { files, test_files } = serde_json::from_str(json).map_err(|cause| cause.to_string())?;
-    let (mut mutants, mut names) = (Mutants::default(), HashMap::new());
+    let (mut mutants, mut names) = (MutationReport::default(), HashMap::new());
     for (file, Test { id, name }) in
         test_files.iter().flat_map(|(file, own)| own.tests.iter().map(move |test| (file, test)))
     {
@@ -96,8 +96,8 @@ fn stryker(json: &str) -> std::result::Result<Mutants, String> {
     Ok(mutants)
 }
 
-fn pit(xml: &str) -> std::result::Result<Mutants, Box<dyn std::error::Error>> {
-    let (mut reader, mut mutants) = (Reader::from_str(xml), Mutants::default());
+fn pit(xml: &str) -> std::result::Result<MutationReport, Box<dyn std::error::Error>> {
+    let (mut reader, mut mutants) = (Reader::from_str(xml), MutationReport::default());
     let (mut class, mut killers, mut is_detected) = (String::new(), Vec::new(), false);
     loop {
         match reader.read_event()? {

@@ -3,13 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use super::{Problem, greedy};
+use super::{SetCoverProblem, greedy};
 
 /// After this many covers, the order of what is left hardly matters.
 const MAX_ROUNDS: usize = 50;
 
 /// By all that each test covers, for its cost.
-pub fn total(problem: &Problem, mut tests: Vec<usize>) -> Vec<usize> {
+pub fn total(problem: &SetCoverProblem, mut tests: Vec<usize>) -> Vec<usize> {
     let weight = |test: usize| {
         problem.covers[test].iter().fold(0.0, |sum, element| sum + problem.weights[*element as usize])
     };
@@ -18,7 +18,7 @@ pub fn total(problem: &Problem, mut tests: Vec<usize>) -> Vec<usize> {
 }
 
 /// By what each test adds to those before it. Once all is covered, the rest start anew.
-pub fn additional(problem: &Problem) -> Vec<usize> {
+pub fn additional(problem: &SetCoverProblem) -> Vec<usize> {
     let (mut order, mut is_taken) = (Vec::new(), vec![false; problem.costs.len()]);
     let left = |is_taken: &[bool]| Vec::from_iter((0..is_taken.len()).filter(|test| !is_taken[*test]));
     for _ in 0..MAX_ROUNDS {
@@ -30,7 +30,7 @@ pub fn additional(problem: &Problem) -> Vec<usize> {
 }
 
 /// Clusters of similar tests give their best in turn. Each new centre is the test that is least like any so far.
-pub fn diversity(problem: &Problem, clusters: usize) -> Vec<usize> {
+pub fn diversity(problem: &SetCoverProblem, clusters: usize) -> Vec<usize> {
     let (mut ranked, idle): (Vec<usize>, Vec<usize>) = total(problem, (0..problem.costs.len()).collect())
         .into_iter()
         .partition(|test| !problem.covers[*test].is_empty());

@@ -6,13 +6,13 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::{Problem, exact, greedy};
+use super::{SetCoverProblem, exact, greedy};
 
 const MAX_POINTS: usize = 200;
 const OFFSPRING: usize = 40_000;
 
 #[derive(Clone)]
-pub struct Point {
+pub struct ParetoPoint {
     pub tests: Vec<usize>,
     pub cost: f64,
     value: f64,
@@ -20,24 +20,24 @@ pub struct Point {
 
 /// Cheapest first.
 #[derive(Default)]
-pub struct Front {
-    pub points: Vec<Point>,
+pub struct ParetoFront {
+    pub points: Vec<ParetoPoint>,
     pub is_exact: bool,
 }
 
-impl Front {
+impl ParetoFront {
     /// Exact where that takes under half of the time, and by a genetic search otherwise.
-    pub fn find(problem: &Problem, deadline: Instant) -> Self {
+    pub fn find(problem: &SetCoverProblem, deadline: Instant) -> Self {
         let (problem, mut front) = (&problem.merged(), Self::default());
         let halfway = Instant::now() + deadline.saturating_duration_since(Instant::now()) / 2;
         let mut answer = exact::cover(problem, halfway);
         // Each budget is just under the cost of the last answer.
-        while answer.is_proved && !answer.tests.is_empty() && front.points.len() < MAX_POINTS {
+        while answer.is_optimal && !answer.tests.is_empty() && front.points.len() < MAX_POINTS {
             let budget = problem.cost_of(&answer.tests) * (1.0 - 1e-5);
             front.offer(problem, answer.tests);
             answer = exact::within(problem, budget, halfway);
         }
-        front.is_exact = answer.is_proved && answer.tests.is_empty();
+        front.is_exact = answer.is_optimal && answer.tests.is_empty();
         if !front.is_exact {
             front.offer(problem, answer.tests);
             front.breed(problem, deadline);
@@ -46,11 +46,11 @@ impl Front {
     }
 
     /// The front is the population. It starts from the greedy sets, and parents are neighbours on it.
-    fn breed(&mut self, problem: &Problem, deadline: Instant) {
-        let (order, coverers) =
-            (greedy::order(problem, 0..problem.costs.len(), f64::INFINITY), problem.coverers());
+    fn breed(&mut self, problem: &SetCoverProblem, deadline: Instant) {
+        let (order, covering_tests) =
+            (greedy::order(problem, 0..problem.costs.len(), f64::INFINITY), problem.covering_tests());
         let sizes = (1..=order.len()).rev().step_by(order.len().div_ceil(MAX_POINTS).max(1));
-        sizes.for_each(|size| self.offer(problem, problem.without_spare(order[..size].to_vec())));
+        sizes.for_each(|size| self.offer(problem, problem.without_redundant(order[..size].to_vec())));
         let mut random = ChaCha8Rng::seed_from_u64(0);
         for _ in (0..OFFSPRING).take_while(|_| Instant::now() < deadline) {
             let first = random.random_range(0..self.points.len());
@@ -63,7 +63,7 @@ impl Front {
             for _ in 0..random.random_range(0..3).min(child.len()) {
                 child.swap_remove(random.random_range(0..child.len()));
             }
-            let uncovered: Vec<&Vec<u32>> = coverers
+            let uncovered: Vec<&Vec<u32>> = covering_tests
                 .iter()
                 .zip(problem.counts(&child))
                 .filter(|(_, count)| *count == 0)
@@ -77,14 +77,15 @@ impl Front {
                         .map(|test| *test as usize),
                 );
             }
-            self.offer(problem, problem.without_spare(child));
+            self.offer(problem, problem.without_redundant(child));
         }
     }
 
-    fn offer(&mut self, problem: &Problem, tests: Vec<usize>) {
-        let point = Point { cost: problem.cost_of(&tests), value: problem.value_of(&tests), tests };
-        let is_no_worse =
-            |a: &Point, b: &Point| a.cost <= b.cost * (1.0 + 1e-9) && a.value >= b.value * (1.0 - 1e-12);
+    fn offer(&mut self, problem: &SetCoverProblem, tests: Vec<usize>) {
+        let point = ParetoPoint { cost: problem.cost_of(&tests), value: problem.value_of(&tests), tests };
+        let is_no_worse = |a: &ParetoPoint, b: &ParetoPoint| {
+            a.cost <= b.cost * (1.0 + 1e-9) && a.value >= b.value * (1.0 - 1e-12)
+        };
         if point.tests.is_empty() || self.points.iter().any(|other| is_no_worse(other, &point)) {
             return;
         }

@@ -2,17 +2,17 @@
 
 use std::time::Instant;
 
-use super::Problem;
+use super::SetCoverProblem;
 
 /// Gives the tests that a cheapest cover may be taken to hold, and the problem that is left. In that, a test
 /// which is ruled out covers nothing.
-pub fn reduce(problem: &Problem, deadline: Instant) -> (Vec<usize>, Problem) {
+pub fn reduce(problem: &SetCoverProblem, deadline: Instant) -> (Vec<usize>, SetCoverProblem) {
     let (mut taken, mut rest) = (Vec::new(), problem.merged());
-    let size = |problem: &Problem| problem.covers.iter().map(Vec::len).sum::<usize>();
+    let size = |problem: &SetCoverProblem| problem.covers.iter().map(Vec::len).sum::<usize>();
     while Instant::now() < deadline {
-        let (before, coverers) = (size(&rest), rest.coverers());
-        let mut is_settled = vec![false; coverers.len()];
-        for tests in &coverers {
+        let (before, covering_tests) = (size(&rest), rest.covering_tests());
+        let mut is_settled = vec![false; covering_tests.len()];
+        for tests in &covering_tests {
             if let [only] = tests[..]
                 && !rest.covers[only as usize].is_empty()
             {
@@ -23,18 +23,18 @@ pub fn reduce(problem: &Problem, deadline: Instant) -> (Vec<usize>, Problem) {
             }
         }
         // Whatever covers an element also covers any whose tests include its own.
-        for (element, tests) in coverers.iter().enumerate().take_while(|_| Instant::now() < deadline) {
+        for (element, tests) in covering_tests.iter().enumerate().take_while(|_| Instant::now() < deadline) {
             let narrowest =
                 tests.iter().map(|test| &rest.covers[*test as usize]).min_by_key(|elements| elements.len());
             for other in
                 narrowest.filter(|_| !is_settled[element]).into_iter().flatten().map(|other| *other as usize)
             {
-                is_settled[other] |= other != element && is_subset(tests, &coverers[other]);
+                is_settled[other] |= other != element && is_subset(tests, &covering_tests[other]);
             }
         }
         rest.covers.iter_mut().for_each(|elements| elements.retain(|element| !is_settled[*element as usize]));
         rest = rest.merged();
-        drop_outdone_tests(&mut rest, deadline);
+        drop_dominated_tests(&mut rest, deadline);
         if size(&rest) == before {
             break;
         }
@@ -43,12 +43,12 @@ pub fn reduce(problem: &Problem, deadline: Instant) -> (Vec<usize>, Problem) {
 }
 
 /// Those of which another covers as much for no more. Of equal ones, the first stays.
-fn drop_outdone_tests(problem: &mut Problem, deadline: Instant) {
-    let coverers = problem.coverers();
+fn drop_dominated_tests(problem: &mut SetCoverProblem, deadline: Instant) {
+    let covering_tests = problem.covering_tests();
     for test in (0..problem.covers.len()).rev().take_while(|_| Instant::now() < deadline) {
         let rarest = problem.covers[test]
             .iter()
-            .map(|element| &coverers[*element as usize])
+            .map(|element| &covering_tests[*element as usize])
             .min_by_key(|tests| tests.len());
         let outdoes = |other: usize| {
             other != test

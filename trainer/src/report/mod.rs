@@ -16,25 +16,25 @@ use shortlist_project::Project;
 
 use crate::evaluate::advice::{Advice, Prices};
 use crate::evaluate::curve::{Curve, CurveAnalysis};
-use crate::evaluate::efficiency::{Approach, Weights};
+use crate::evaluate::efficiency::{Approach, IndexWeights};
 use crate::evaluate::error_analysis::{Importance, Miss, RiskBand};
 use crate::evaluate::production::Production;
 use crate::evaluate::replay::TestDecisions;
 use crate::evaluate::test_records::TestRecord;
 use crate::evaluate::{EvaluationData, curve, efficiency, test_records};
-use crate::minimize::Matrix;
+use crate::minimize::CoverageMatrix;
 
 const TESTS_LISTED: usize = 10;
 
-pub struct Request {
+pub struct ReportOptions {
     pub title: String,
     /// The flags with which `evaluate` replays the same history.
     pub flags: String,
     pub strategy: Strategy,
     pub prices: Prices,
     pub window: Range<Timestamp>,
-    pub coverage: Option<Matrix>,
-    pub weights: Weights,
+    pub coverage: Option<CoverageMatrix>,
+    pub weights: IndexWeights,
 }
 
 #[derive(Serialize)]
@@ -55,7 +55,7 @@ pub struct Report {
     /// None where no run has a plan.
     production: Option<Production>,
     strategies: Vec<StrategyResult>,
-    weights: Weights,
+    weights: IndexWeights,
     efficiency: Vec<Approach>,
     calibration: Vec<RiskBand>,
     importance: Vec<Importance>,
@@ -74,7 +74,7 @@ struct StrategyResult {
 }
 
 impl Report {
-    pub fn new(data: &EvaluationData, request: Request, project: &Project) -> Result<Self> {
+    pub fn new(data: &EvaluationData, request: ReportOptions, project: &Project) -> Result<Self> {
         let EvaluationData { suite, runs, labels, first, .. } = data;
         let mut strategies = Strategy::usable(runs, data.prior.is_some());
         strategies.retain(|strategy| *strategy != request.strategy);

@@ -4,14 +4,14 @@ use std::time::{Duration, Instant};
 
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
-use shortlist_trainer::minimize::pareto::Front;
-use shortlist_trainer::minimize::{Problem, exact, greedy};
+use shortlist_trainer::minimize::pareto::ParetoFront;
+use shortlist_trainer::minimize::{SetCoverProblem, exact, greedy};
 
 use crate::support::{Sandbox, shared};
 
-fn random_problem(seed: u64, tests: usize, elements: u32) -> Problem {
+fn random_problem(seed: u64, tests: usize, elements: u32) -> SetCoverProblem {
     let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(seed);
-    Problem {
+    SetCoverProblem {
         covers: (0..tests).map(|_| (0..elements).filter(|_| random.random_bool(0.25)).collect()).collect(),
         costs: (0..tests).map(|_| random.random_range(1..6).into()).collect(),
         weights: (0..elements).map(|_| random.random_range(1..3).into()).collect(),
@@ -39,7 +39,7 @@ fn the_exact_answers_are_the_best_of_all_subsets() {
         greedy_lost += usize::from(Some(&figures(&greedy::cover(problem))) != front.last());
         let best = front.iter().rfind(|(cost, _)| *cost <= 6.0).unwrap().1;
         assert_eq!(problem.value_of(&exact::within(problem, 6.0, deadline).tests), best);
-        let found = Front::find(problem, deadline);
+        let found = ParetoFront::find(problem, deadline);
         assert!(
             found.is_exact && Vec::from_iter(found.points.iter().map(|point| figures(&point.tests))) == front,
             "{seed}"
@@ -53,8 +53,8 @@ fn out_of_time_the_answers_are_still_whole() {
     let problem = &random_problem(1, 60, 200);
     let everything = problem.value_of(&Vec::from_iter(0..60));
     let answer = exact::cover(problem, Instant::now());
-    assert!(!answer.is_proved && problem.value_of(&answer.tests) == everything);
-    let front = Front::find(problem, Instant::now());
+    assert!(!answer.is_optimal && problem.value_of(&answer.tests) == everything);
+    let front = ParetoFront::find(problem, Instant::now());
     assert!(!front.is_exact && problem.value_of(&front.points.last().unwrap().tests) == everything);
 }
 
