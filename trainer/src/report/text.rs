@@ -4,7 +4,7 @@ use std::fmt;
 
 use shortlist_core::wording::{count, significant, table};
 
-use super::Report;
+use super::contents::Report;
 use crate::evaluate::curve::CurvePoint;
 use crate::evaluate::production::Production;
 
