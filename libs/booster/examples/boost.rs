@@ -1,4 +1,4 @@
-//! Fits the booster to a matrix or takes a forest, and scores held-out rows. `scripts/boosting.py` drives it.
+//! Fits the booster to a matrix or takes an ensemble, and scores held-out rows. `scripts/boosting.py` drives it.
 //!
 //! Reads a JSON task from standard input, and its arrays from files of little-endian floats in the working folder.
 
@@ -11,10 +11,11 @@ use ndarray::{Array1, Array2};
 use serde::Deserialize;
 use shortlist_booster::{BoosterParams, MonotoneConstraint, TreeEnsemble};
 
-// As the two programs have it.
+// The programs use this allocator, so timings here match theirs.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// Where the ensemble comes from.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Task {
@@ -22,7 +23,7 @@ enum Task {
     Score(TreeEnsemble),
 }
 
-/// By LightGBM's names.
+/// The booster's settings, by LightGBM's names.
 #[derive(Deserialize)]
 struct Params {
     num_iterations: usize,
@@ -36,7 +37,7 @@ struct Params {
     max_bin: usize,
     #[serde(default)]
     monotone_constraints: Vec<i8>,
-    /// Ours alone.
+    /// LightGBM has no such setting.
     sampled_rows: Option<usize>,
 }
 
@@ -51,13 +52,15 @@ fn matrix(name: &str, features: usize) -> Result<Array2<f32>> {
     Ok(cells.into_shape_with_order((rows, features))?)
 }
 
-/// With the seconds that it took.
+/// Returns the ensemble, and the seconds that fitting it took.
 fn fit(params: Params, features: usize) -> Result<(TreeEnsemble, f64)> {
     let constraint = |sign: &i8| match sign {
         1.. => MonotoneConstraint::Rising,
         0 => MonotoneConstraint::Free,
         _ => MonotoneConstraint::Falling,
     };
+    // An empty file means that there are none.
+    let starting_scores = array("starting_scores")?;
     let params = BoosterParams {
         trees: params.num_iterations,
         learning_rate: params.learning_rate,
@@ -70,7 +73,7 @@ fn fit(params: Params, features: usize) -> Result<(TreeEnsemble, f64)> {
         sampled_rows: params.sampled_rows.unwrap_or(BoosterParams::default().sampled_rows),
         max_bins: params.max_bin,
         constraints: params.monotone_constraints.iter().map(constraint).collect(),
-        starting_scores: Some(array("starting_scores")?).filter(|scores| !scores.is_empty()),
+        starting_scores: if starting_scores.is_empty() { None } else { Some(starting_scores) },
         seed: 0,
     };
     let train = Dataset::new(matrix("train", features)?, array("labels")?.mapv(|label| label > 0.0));

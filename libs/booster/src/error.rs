@@ -1,3 +1,5 @@
+//! The ways in which fitting can go wrong.
+
 /// The result of fitting trees.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

@@ -4,15 +4,24 @@ use ndarray::Array1;
 
 use crate::error::{Error, Result};
 
-/// How the output may move as a feature grows.
+/// Leaves are numbered in 16 bits, and each keeps a histogram while its tree grows.
+const MAX_LEAVES: usize = 4_096;
+/// A bin's number is one byte, and missing values need a bin too.
+const MAX_BINS: usize = 255;
+
+/// How the output may move as one feature grows and the others stay the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MonotoneConstraint {
+    /// The output never falls.
     Rising,
+    /// The output never rises.
     Falling,
+    /// The output may move either way.
     Free,
 }
 
 impl MonotoneConstraint {
+    /// The constraint as LightGBM and XGBoost write it: 1 for rising, -1 for falling and 0 for free.
     pub fn sign(self) -> i8 {
         match self {
             Self::Rising => 1,
@@ -22,26 +31,37 @@ impl MonotoneConstraint {
     }
 }
 
+/// The settings of gradient boosting. Train with [`linfa::traits::Fit::fit`].
+///
+/// Where LightGBM has the same setting, the default is LightGBM's.
 #[derive(Clone, Debug)]
 pub struct BoosterParams {
+    /// How many trees to fit.
     pub trees: usize,
+    /// Each tree's output is multiplied by this.
     pub learning_rate: f64,
+    /// A tree stops growing at this many leaves.
     pub max_leaves: usize,
+    /// A split must leave at least this many rows on each side.
     pub min_leaf_rows: usize,
+    /// A split must leave at least this sum of hessians (second derivatives of the loss) on each side.
     pub min_leaf_hessian: f64,
+    /// The L2 penalty, which pulls the output of a small leaf towards zero.
     pub l2: f64,
     /// The most that a leaf may add, before the learning rate.
     pub max_leaf_step: f64,
     /// The share of features that each tree may use.
     pub feature_fraction: f64,
-    /// With over twice as many rows, each tree grows on a sample: of this many, or of an eighth if that is more.
+    /// With over twice this many rows, each tree grows on a sample of them. The sample has up to about
+    /// this many rows, or an eighth of all if that is more.
     pub sampled_rows: usize,
-    /// For each feature. Missing values get one more.
+    /// The most bins into which a feature's values are sorted. Missing values get one more.
     pub max_bins: usize,
-    /// One for each feature, or empty for no constraints.
+    /// One constraint for each feature. If it is empty, every feature is free.
     pub constraints: Vec<MonotoneConstraint>,
     /// Log-odds to start each row from. Without them all start from the labels' log-odds.
     pub starting_scores: Option<Array1<f32>>,
+    /// Seeds the choice of each tree's features and rows.
     pub seed: u64,
 }
 
@@ -57,7 +77,7 @@ impl Default for BoosterParams {
             max_leaf_step: f64::INFINITY,
             feature_fraction: 1.0,
             sampled_rows: 16_384,
-            max_bins: 255,
+            max_bins: MAX_BINS,
             constraints: Vec::new(),
             starting_scores: None,
             seed: 0,
@@ -66,40 +86,39 @@ impl Default for BoosterParams {
 }
 
 impl BoosterParams {
-    pub(crate) fn check(
-        &self,
-        (rows, features): (usize, usize),
-        labels: usize,
-        weights: &[f32],
-    ) -> Result<()> {
-        let starts = self.starting_scores.as_ref();
-        let requirements = [
-            ((1..=u32::MAX as usize).contains(&rows), "between 1 and 2^32 rows"),
-            ((1..=usize::from(u16::MAX)).contains(&features), "between 1 and 65,535 features"),
-            (labels == rows, "one label for each row"),
-            (
-                weights.len() == rows && weights.iter().all(|w| w.is_finite() && *w >= 0.0),
-                "a finite weight of 0 or more for each row",
-            ),
-            (
-                starts.is_none_or(|s| s.len() == rows && s.iter().all(|s| s.is_finite())),
+    /// Checks the settings, and that they suit the data. `shape` is the number of rows and of features.
+    pub(crate) fn check(&self, shape: (usize, usize), labels: usize, weights: &[f32]) -> Result<()> {
+        let (rows, features) = shape;
+        require((1..=u32::MAX as usize).contains(&rows), "between 1 and 2^32 rows")?;
+        require((1..=usize::from(u16::MAX)).contains(&features), "between 1 and 65,535 features")?;
+        require(labels == rows, "one label for each row")?;
+        require(
+            weights.len() == rows && weights.iter().all(|weight| weight.is_finite() && *weight >= 0.0),
+            "a finite weight of 0 or more for each row",
+        )?;
+        if let Some(scores) = &self.starting_scores {
+            require(
+                scores.len() == rows && scores.iter().all(|score| score.is_finite()),
                 "a finite starting score for each row",
-            ),
-            (self.constraints.is_empty() || self.constraints.len() == features, "one trend for each feature"),
-            ((2..=4_096).contains(&self.max_leaves), "max_leaves from 2 to 4,096"),
-            ((2..=255).contains(&self.max_bins), "max_bins from 2 to 255"),
-            (
-                self.feature_fraction > 0.0 && self.feature_fraction <= 1.0,
-                "feature_fraction above 0, up to 1",
-            ),
-            (self.learning_rate > 0.0 && self.learning_rate.is_finite(), "a positive learning_rate"),
-            (self.l2 >= 0.0 && self.max_leaf_step > 0.0, "l2 of 0 or more and a positive max_leaf_step"),
-            (self.sampled_rows > 0, "a sample of at least one row"),
-            (self.min_leaf_rows > 0 && self.min_leaf_hessian > 0.0, "positive leaf limits"),
-        ];
-        match requirements.iter().find(|(met, _)| !met) {
-            Some((_, requirement)) => Err(Error::Training(format!("the booster needs {requirement}"))),
-            None => Ok(()),
+            )?;
         }
+        require(
+            self.constraints.is_empty() || self.constraints.len() == features,
+            "one constraint for each feature",
+        )?;
+        require((2..=MAX_LEAVES).contains(&self.max_leaves), "max_leaves from 2 to 4,096")?;
+        require((2..=MAX_BINS).contains(&self.max_bins), "max_bins from 2 to 255")?;
+        require(
+            self.feature_fraction > 0.0 && self.feature_fraction <= 1.0,
+            "feature_fraction above 0, up to 1",
+        )?;
+        require(self.learning_rate > 0.0 && self.learning_rate.is_finite(), "a positive learning_rate")?;
+        require(self.l2 >= 0.0 && self.max_leaf_step > 0.0, "l2 of 0 or more and a positive max_leaf_step")?;
+        require(self.sampled_rows > 0, "a sample of at least one row")?;
+        require(self.min_leaf_rows > 0 && self.min_leaf_hessian > 0.0, "positive leaf limits")
     }
+}
+
+fn require(is_met: bool, requirement: &str) -> Result<()> {
+    if is_met { Ok(()) } else { Err(Error::Training(format!("the booster needs {requirement}"))) }
 }

@@ -1,4 +1,4 @@
-//! The booster's promises, on seeded random data.
+//! What the booster guarantees, on seeded random data.
 #![allow(clippy::unwrap_used)]
 
 use linfa::traits::{Fit, Predict};
@@ -12,7 +12,7 @@ use shortlist_booster::{BoosterParams, MonotoneConstraint};
 
 type Data = DatasetBase<Array2<f32>, Array1<bool>>;
 
-/// Failure is likelier in the middle of feature 0, as feature 1 grows, and where feature 2 is missing.
+/// A true label is likelier in the middle of feature 0, as feature 1 grows, and where feature 2 is missing.
 fn data(seed: u64, rows: usize) -> Data {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     let records = Array2::from_shape_fn((rows, 6), |(_, feature)| match feature {
@@ -46,11 +46,12 @@ fn small() -> BoosterParams {
 
 #[test]
 fn it_learns_curves_and_missing_values() {
-    let (train, test) = (data(1, 8_000), data(2, 4_000));
+    let train = data(1, 8_000);
+    let held_out = data(2, 4_000);
     let loss = |trees| {
         log_loss(
-            &BoosterParams { trees, ..small() }.fit(&train).unwrap().predict(&test.records),
-            &test.targets,
+            &BoosterParams { trees, ..small() }.fit(&train).unwrap().predict(&held_out.records),
+            &held_out.targets,
         )
     };
     assert!(loss(0) > 0.6 && loss(80) < 0.44, "{} {}", loss(0), loss(80));
@@ -125,12 +126,12 @@ proptest! {
     #[test]
     fn block_scoring_matches_walking_the_trees(seed: u64, rows in 1_usize..700, max_leaves in 2_usize..40, max_bins in 2_usize..256) {
         let ensemble = BoosterParams { max_leaves, max_bins, min_leaf_rows: 1, ..small() }.fit(&data(seed, rows)).unwrap();
-        let mut test = data(!seed, 150).records;
-        test.row_mut(0).fill(f32::NAN);
-        test.row_mut(1).fill(f32::INFINITY);
-        let walked: Array1<f32> = test.rows().into_iter().map(|row| ensemble.score_row(row)).collect();
+        let mut held_out = data(!seed, 150).records;
+        held_out.row_mut(0).fill(f32::NAN);
+        held_out.row_mut(1).fill(f32::INFINITY);
+        let walked: Array1<f32> = held_out.rows().into_iter().map(|row| ensemble.score_row(row)).collect();
         prop_assert!(walked.iter().all(|score| score.is_finite()));
-        prop_assert_eq!(ensemble.predict(&test), walked);
+        prop_assert_eq!(ensemble.predict(&held_out), walked);
     }
 
     #[test]
@@ -160,7 +161,8 @@ proptest! {
 
 #[test]
 fn contributions_are_the_shapley_values_by_their_definition() {
-    let (ensemble, rows) = (small().fit(&data(5, 2_000)).unwrap(), data(6, 12).records);
+    let ensemble = small().fit(&data(5, 2_000)).unwrap();
+    let rows = data(6, 12).records;
     let references: Vec<_> = rows.rows().into_iter().skip(8).collect();
     let factorial = |n: u32| f64::from((1..=n).product::<u32>());
     for row in rows.rows().into_iter().take(8) {

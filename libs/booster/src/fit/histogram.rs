@@ -1,46 +1,56 @@
-//! Sums of gradients for each bin of each feature: where training spends its time.
+//! Sums the gradients in each bin of each feature. Training spends most of its time here.
+//!
+//! Features are handled in groups of [`LANES`], and a feature's position in its group is its lane. The loops are
+//! shaped for the processor's caches, so time any change to them with `scripts/boosting.py`.
 
 use prefetch_index::prefetch_index;
 use rayon::prelude::*;
 
-use super::binning::BinnedColumn;
+use super::binning::{BIN_SLOTS, BinnedColumn};
 use super::sums::{Packed, Scale};
 
-/// Features filled in one pass. Their sums fit the first cache.
+/// This many features are filled in one pass. Their sums fit the L1 cache.
 pub const LANES: usize = 8;
-/// Rows that pass through each group in turn. Two blocks fit the second cache.
+/// This many rows pass through each group in turn. Two blocks fit the L2 cache.
 const BLOCK: usize = 2_000;
+/// Laying out fewer blocks than this is not worth another thread.
+const MIN_BLOCKS_PER_THREAD: usize = 16;
+/// A scattered row is requested from memory this many rows before it is needed.
+const PREFETCH_DISTANCE: usize = 16;
 /// Fewer rows than this are not worth another thread.
 const MIN_ROWS_PER_THREAD: usize = 8_192;
-/// Up to here, a node's rows stay in the second cache from one group to the next.
+/// Below this many, a node's rows stay in the L2 cache from one group to the next.
 pub const FEW_ROWS: usize = 2 * MIN_ROWS_PER_THREAD;
 
 /// One row's bins for a group of features.
 type Word = [u8; LANES];
-/// Any byte indexes it, so filling it needs no bounds check.
-pub type Group = [[Packed; LANES]; 256];
+/// The sums for a group of features, by bin and then by lane.
+pub type Group = [[Packed; LANES]; BIN_SLOTS];
+/// The sums over one node's rows, for every group of features.
 pub type Histogram = Vec<Group>;
 
-/// The features that one tree may use, row by row, so that a scattered row costs one fetch from memory.
+/// The bins of the features that one tree may use, row by row, so that a scattered row costs one fetch from memory.
 #[derive(Default)]
 pub struct RowMajorBins {
+    /// Each row has one word for each group.
     words: Vec<Word>,
     /// For each group, the most bins that one of its features has.
     bins_in_use: Vec<usize>,
 }
 
 impl RowMajorBins {
+    /// Replaces the contents with these columns, each of which has `rows` rows.
     pub fn lay_out(&mut self, columns: &[&BinnedColumn], rows: usize) {
         let groups = columns.chunks(LANES);
         let most_bins = |group: &[&BinnedColumn]| group.iter().map(|column| column.missing_bin() + 1).max();
         self.bins_in_use = groups.clone().filter_map(most_bins).collect();
         let width = self.bins_in_use.len().max(1);
         self.words.resize(rows * width, Word::default());
-        let blocks = self.words.par_chunks_mut(BLOCK * width).enumerate().with_min_len(16);
+        let blocks = self.words.par_chunks_mut(BLOCK * width).enumerate().with_min_len(MIN_BLOCKS_PER_THREAD);
         blocks.for_each(|(block, words)| {
             let mut gathered = vec![0_u64; words.len() / width];
             for (group_index, group) in groups.clone().enumerate() {
-                // A lane to spare repeats a feature. All in one bin, it would stall on its own last write.
+                // A spare lane repeats a feature. With all rows in one bin, each sum would wait for the one before.
                 let lanes: [&[u8]; LANES] = std::array::from_fn(|lane| {
                     &group[lane % group.len()].bins[block * BLOCK..][..gathered.len()]
                 });
@@ -52,10 +62,10 @@ impl RowMajorBins {
         });
     }
 
-    /// Of the right size, with any sums.
+    /// A histogram of the right size, which may hold stale sums. It reuses the memory of `spare`.
     pub fn uncleared_histogram(&self, spare: Option<Histogram>) -> Histogram {
         let mut histogram = spare.unwrap_or_default();
-        histogram.resize(self.bins_in_use.len(), [[Packed::default(); LANES]; 256]);
+        histogram.resize(self.bins_in_use.len(), [[Packed::default(); LANES]; BIN_SLOTS]);
         histogram
     }
 
@@ -63,12 +73,13 @@ impl RowMajorBins {
         group[..self.bins_in_use[group_index]].fill([Packed::default(); LANES]);
     }
 
-    /// With the sums of these rows alone.
+    /// Replaces one group's sums with those over `rows`. `gradients` has one entry for each of those rows.
     pub fn fill_group(&self, group_index: usize, group: &mut Group, rows: &[u32], gradients: &[Packed]) {
         self.clear(group_index, group);
         add_scattered(group, &self.words[group_index..], self.bins_in_use.len(), rows, gradients);
     }
 
+    /// Replaces each sum of `into` with `by(that sum, the same sum of other)`.
     pub fn combine(
         &self,
         group_index: usize,
@@ -82,6 +93,7 @@ impl RowMajorBins {
     }
 }
 
+/// Adds one row's gradient to its bin in each lane.
 #[inline(always)]
 fn add_row(group: &mut Group, word: Word, gradient: Packed) {
     let word = u64::from_le_bytes(word);
@@ -91,17 +103,18 @@ fn add_row(group: &mut Group, word: Word, gradient: Packed) {
     }
 }
 
+/// Adds rows to one group, straight from `words`, in which they lie `width` apart.
 #[multiversion::multiversion(targets("x86_64+avx2+bmi2"))]
 fn add_scattered(group: &mut Group, words: &[Word], width: usize, rows: &[u32], gradients: &[Packed]) {
-    const AHEAD: usize = 16;
     for (position, (row, gradient)) in rows.iter().zip(gradients).enumerate() {
-        if let Some(upcoming) = rows.get(position + AHEAD) {
+        if let Some(upcoming) = rows.get(position + PREFETCH_DISTANCE) {
             prefetch_index(words, *upcoming as usize * width);
         }
         add_row(group, words[*row as usize * width], *gradient);
     }
 }
 
+/// Turns a group's columns into one word for each row.
 #[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
 fn interleave(words: &mut [u64], lanes: [&[u8]; LANES]) {
     let [a, b, c, d, e, f, g, h] = lanes.map(|lane| &lane[..words.len()]);
@@ -114,25 +127,33 @@ fn interleave(words: &mut [u64], lanes: [&[u8]; LANES]) {
 #[derive(Default)]
 struct Scanner {
     histogram: Histogram,
+    /// The gradients of a block's rows.
     gradients: Vec<Packed>,
-    /// A block's rows, group by group.
+    /// The bins of a block's rows, group by group.
     words: Vec<[Word; BLOCK]>,
 }
 
+/// Fills the scanner's histogram with the sums over `rows`.
+///
+/// It copies a block of scattered rows into the scanner's buffers, and then adds the block to one group after another.
 #[multiversion::multiversion(targets("x86_64+avx2+bmi2"))]
 fn scan(scanner: &mut Scanner, row_bins: &RowMajorBins, rows: &[u32], gradients: &[[f32; 2]], scale: Scale) {
-    let (Scanner { histogram, gradients: packed, words }, width) = (scanner, row_bins.bins_in_use.len());
+    let Scanner { histogram, gradients: packed, words } = scanner;
+    let width = row_bins.bins_in_use.len();
     *histogram = row_bins.uncleared_histogram(Some(std::mem::take(histogram)));
-    histogram.iter_mut().enumerate().for_each(|(group_index, group)| row_bins.clear(group_index, group));
+    for (group_index, group) in histogram.iter_mut().enumerate() {
+        row_bins.clear(group_index, group);
+    }
     words.resize(width, [Word::default(); BLOCK]);
     packed.resize(BLOCK, Packed::default());
     for (number, block) in rows.chunks(BLOCK).enumerate() {
-        for (group_index, row) in (0..BLOCK).zip(block) {
-            let of_row = &row_bins.words[*row as usize * width..][..width];
-            words.iter_mut().zip(of_row).for_each(|(words, word)| words[group_index] = *word);
-            packed[group_index] = scale.pack(gradients[*row as usize]);
+        for (position, row) in (0..BLOCK).zip(block) {
+            let row_words = &row_bins.words[*row as usize * width..][..width];
+            words.iter_mut().zip(row_words).for_each(|(words, word)| words[position] = *word);
+            packed[position] = scale.pack(gradients[*row as usize]);
         }
-        // Fetching the next block's scattered rows takes as long as adding this one's, so the two overlap.
+        // Fetching the next block's scattered rows takes as long as adding this one's, so the two overlap. Each of
+        // the `width` groups requests one upcoming row for every `width` rows that it adds.
         let mut upcoming = rows[number * BLOCK + block.len()..].iter().map(|row| *row as usize);
         for (group, words) in histogram.iter_mut().zip(&*words) {
             for (words, packed) in words[..block.len()].chunks(width).zip(packed.chunks(width)) {
@@ -147,11 +168,14 @@ fn scan(scanner: &mut Scanner, row_bins: &RowMajorBins, rows: &[u32], gradients:
     }
 }
 
+/// The buffers of all threads, kept from one scan to the next.
 #[derive(Default)]
 pub struct Scanners(Vec<Scanner>);
 
 impl Scanners {
-    /// `spare` is any histogram that is no longer needed.
+    /// The histogram of `rows`. Each thread sums a share of them, and then the shares are added up.
+    ///
+    /// `spare` is any histogram that is no longer needed. Its memory is kept for the next scan.
     pub fn scan(
         &mut self,
         row_bins: &RowMajorBins,
@@ -185,7 +209,8 @@ mod tests {
     #[test]
     fn packed_sums_on_threads_match_a_plain_loop() {
         let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
-        let (mut row_bins, mut scanners) = (RowMajorBins::default(), Scanners::default());
+        let mut row_bins = RowMajorBins::default();
+        let mut scanners = Scanners::default();
         for (features, length) in [(19, 30_000), (1, 10), (8, 300)] {
             let mut column = || BinnedColumn {
                 upper_bounds: vec![0.0; 255],

@@ -1,4 +1,4 @@
-//! Histogram gradient boosting with logistic loss.
+//! The boosting loop: bins the rows once, then fits each tree to the gradients that the earlier trees leave.
 //!
 //! Sums are of whole numbers, so neither the number of threads nor the processor changes a tree.
 
@@ -11,59 +11,75 @@ mod sampling;
 mod splitting;
 mod sums;
 
-use binning::BinnedMatrix;
-use grower::Grower;
 use linfa::DatasetBase;
 use linfa::traits::Fit;
-use loss::Gradients;
-pub use loss::log_odds;
 use ndarray::{Array1, ArrayBase, Data, Ix2};
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use self::binning::BinnedMatrix;
+use self::grower::Grower;
+use self::loss::Gradients;
+pub use self::loss::log_odds;
 use crate::ensemble::TreeEnsemble;
 use crate::error::{Error, Result};
 use crate::params::BoosterParams;
+
+/// However many rows there are, a sample aims at no fewer than one in this many.
+const MAX_ROWS_PER_SAMPLED_ROW: usize = 8;
 
 impl<D: Data<Elem = f32>> Fit<ArrayBase<D, Ix2>, Array1<bool>, Error> for BoosterParams {
     type Object = TreeEnsemble;
 
     fn fit(&self, dataset: &DatasetBase<ArrayBase<D, Ix2>, Array1<bool>>) -> Result<TreeEnsemble> {
-        let (rows, labels) = (dataset.records.view(), dataset.targets.to_vec());
+        let rows = dataset.records.view();
+        let labels = dataset.targets.to_vec();
         let weights =
             if dataset.weights.is_empty() { vec![1.0; rows.nrows()] } else { dataset.weights.to_vec() };
         self.check(rows.dim(), labels.len(), &weights)?;
 
-        let base = if self.starting_scores.is_some() {
-            0.0
-        } else {
-            log_odds(labels.iter().copied().zip(weights.iter().copied()))
+        let (base, mut scores) = match &self.starting_scores {
+            Some(scores) => (0.0, scores.to_vec()),
+            None => {
+                let base = log_odds(labels.iter().copied().zip(weights.iter().copied()));
+                (base, vec![base; labels.len()])
+            }
         };
-        let mut scores =
-            self.starting_scores.as_ref().map_or_else(|| vec![base; labels.len()], Array1::to_vec);
         let binned = BinnedMatrix::new(rows, self.max_bins);
-        let mut usable: Vec<usize> = (0..rows.ncols()).filter(|feature| binned.varies(*feature)).collect();
-        // A group takes as long as its feature with the most bins, and twice as long if any has missing values.
-        let effort =
-            |feature: usize| (binned.has_missing(feature), binned.columns[feature].missing_bin(), feature);
-        let efforts = Vec::from_iter((0..rows.ncols()).map(effort));
-        let per_tree = (usable.len() as f64 * self.feature_fraction).ceil() as usize;
+        let mut usable: Vec<usize> =
+            (0..rows.ncols()).filter(|feature| binned.columns[*feature].varies()).collect();
+        let features_per_tree = (usable.len() as f64 * self.feature_fraction).ceil() as usize;
+        // Features are searched in groups. A group takes as long as its feature with the most bins, and twice as
+        // long if any has missing values, so features of like effort go together.
+        let efforts: Vec<(bool, usize)> =
+            binned.columns.iter().map(|column| (column.has_missing(), column.missing_bin())).collect();
+        let sample_size = sample_size(self, labels.len());
+
         let mut random = ChaCha8Rng::seed_from_u64(self.seed);
         let mut grower = Grower::new(self, &binned, labels.len());
         let mut gradients = Gradients::new(labels.len());
-        let grow = |_| {
-            gradients.update(&scores, &labels, &weights);
-            usable.shuffle(&mut random);
-            let mut features = usable[..per_tree].to_vec();
-            features.sort_unstable_by_key(|feature| efforts[*feature]);
-            let size = self.sampled_rows.max(labels.len() / 8);
-            let is_sampled = labels.len() / 2 > size;
-            let sample = is_sampled.then(|| sampling::draw(&mut gradients, size, random.random()));
-            grower.grow(&features, sample, &gradients, &mut scores)
-        };
+        let mut trees = Vec::new();
         // From inside the pool, no step waits for a thread to wake.
-        let trees = rayon::scope(|_| (0..self.trees).map(grow).collect());
+        rayon::scope(|_| {
+            for _ in 0..self.trees {
+                gradients.update(&scores, &labels, &weights);
+                usable.shuffle(&mut random);
+                let mut features = usable[..features_per_tree].to_vec();
+                features.sort_unstable_by_key(|feature| (efforts[*feature], *feature));
+                let tree_rows = match sample_size {
+                    Some(size) => sampling::draw(&mut gradients, size, random.random()),
+                    None => (0..labels.len() as u32).collect(),
+                };
+                trees.push(grower.grow(&features, tree_rows, &gradients, &mut scores));
+            }
+        });
         Ok(TreeEnsemble { base, trees })
     }
+}
+
+/// How many rows to draw for each tree, or `None` where a sample would not even halve the work.
+fn sample_size(params: &BoosterParams, rows: usize) -> Option<usize> {
+    let size = params.sampled_rows.max(rows / MAX_ROWS_PER_SAMPLED_ROW);
+    (rows / 2 > size).then_some(size)
 }

@@ -1,7 +1,7 @@
 //! Grows each tree of a large matrix on a sample of its rows.
 //!
-//! Most rows are passes that the trees already expect. A row is drawn with a chance that follows its gradient, and
-//! weighed by the inverse, so that every sum keeps its mean (minimal variance sampling, Ibragimov and Gusev 2019).
+//! The trees already predict most rows well. So a row is drawn with a chance that follows its gradient, and weighted
+//! by the inverse, so that every sum keeps its mean (minimal variance sampling, Ibragimov and Gusev 2019).
 
 use rayon::prelude::*;
 
@@ -10,41 +10,53 @@ use super::loss::Gradients;
 use super::sums::Scale;
 use crate::ensemble::Tree;
 
+/// This many rows are handled together, in arrays on the stack.
 const BLOCK: usize = 4_096;
+/// Fewer blocks than this are not worth another thread.
+const MIN_BLOCKS_PER_THREAD: usize = 8;
+/// The bound on a sample's sums is widened by this factor, for rounding errors.
+const ROUNDING_MARGIN: f64 = 1.01;
 
 /// Draws about `size` rows or fewer, in order, and scales up their gradients.
 pub fn draw(gradients: &mut Gradients, size: usize, seed: u32) -> Vec<u32> {
+    // A row with a gradient above this is always drawn, and a smaller one in proportion.
     let threshold = (gradients.total / size as f64) as f32;
-    let blocks = gradients.per_row.par_chunks_mut(BLOCK).enumerate().with_min_len(8);
-    let rows = blocks.map(|(block, some)| draw_block(some, (block * BLOCK) as u32, threshold, seed));
-    let rows = rows.collect::<Vec<_>>().concat();
-    // No hessian is larger than its gradient.
-    let most = 1.01 * (gradients.total + f64::from(threshold) * rows.len() as f64);
-    gradients.scale = Scale::new([most; 2], rows.len());
+    let blocks = gradients.per_row.par_chunks_mut(BLOCK).enumerate().with_min_len(MIN_BLOCKS_PER_THREAD);
+    let drawn =
+        blocks.map(|(block, gradients)| draw_block(gradients, (block * BLOCK) as u32, threshold, seed));
+    let rows = drawn.collect::<Vec<_>>().concat();
+    // Scaling raises a gradient to the threshold at most, and no hessian is larger than its gradient.
+    let bound = ROUNDING_MARGIN * (gradients.total + f64::from(threshold) * rows.len() as f64);
+    gradients.scale = Scale::new([bound; 2], rows.len());
     rows
 }
 
+/// Draws from the block whose first row is `first`. The first two loops have no branches, to keep them fast.
 #[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
 fn draw_block(gradients: &mut [[f32; 2]], first: u32, threshold: f32, seed: u32) -> Vec<u32> {
     let mut is_drawn = [0_u8; BLOCK];
     for ((is_drawn, [gradient, _]), place) in is_drawn.iter_mut().zip(&*gradients).zip(0..BLOCK as u32) {
         *is_drawn = u8::from(gradient.abs() > threshold * random_key(first.wrapping_add(place), seed));
     }
-    let (mut rows, mut count) = ([0; BLOCK], 0);
+    // Every row is written, and stays only if the count then moves past it.
+    let mut rows = [0; BLOCK];
+    let mut count = 0;
     for (place, is_drawn) in (0..).zip(is_drawn) {
         rows[count % BLOCK] = place;
         count += usize::from(is_drawn);
     }
-    let scale_up = |place: &u32| {
+    let drawn = &rows[..count];
+    for place in drawn {
         let row = &mut gradients[*place as usize];
-        let scale = (threshold / row[0].abs()).max(1.0);
-        *row = row.map(|value| value * scale);
-        first + place
-    };
-    rows[..count].iter().map(scale_up).collect()
+        let inverse_chance = (threshold / row[0].abs()).max(1.0);
+        *row = row.map(|value| value * inverse_chance);
+    }
+    drawn.iter().map(|place| first + place).collect()
 }
 
-/// Between 0 and 1, by the finaliser of MurmurHash3.
+/// A number between 0 and 1 that depends only on the row and the seed, so threads can draw in any order.
+///
+/// The multipliers are the golden ratio's and those of MurmurHash3's finaliser. The top 23 bits become the fraction.
 #[inline(always)]
 fn random_key(row: u32, seed: u32) -> f32 {
     let mut bits = row.wrapping_mul(0x9E37_79B1) ^ seed;
@@ -55,18 +67,20 @@ fn random_key(row: u32, seed: u32) -> f32 {
 
 /// Adds a tree's output to the scores of all rows, drawn or not.
 pub fn add_to_all(scores: &mut [f32], tree: &Tree, binned: &BinnedMatrix) {
-    let blocks = scores.par_chunks_mut(BLOCK).enumerate().with_min_len(8);
+    let blocks = scores.par_chunks_mut(BLOCK).enumerate().with_min_len(MIN_BLOCKS_PER_THREAD);
     blocks.for_each(|(block, scores)| add_to_block(scores, block * BLOCK, tree, binned));
 }
 
-/// Each row starts at the first leaf, and each split moves those at its own first leaf that go right.
+/// Finds the leaves of a block's rows one split at a time, without branches, and adds their outputs.
+///
+/// Each row starts at the first leaf. A split moves the rows that are at its own first leaf and go right.
 #[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
 fn add_to_block(scores: &mut [f32], first: usize, tree: &Tree, binned: &BinnedMatrix) {
     let mut leaves = [0_u16; BLOCK];
     for &split in &tree.splits {
         let column = &binned.columns[usize::from(split.feature)];
         let last_left = column.upper_bounds.partition_point(|bound| *bound < split.threshold) as u8;
-        // Bin 0 goes left in any case.
+        // Where missing values go right, bin 0 stands in, since it goes left in any case.
         let also_left = if split.missing_left { column.missing_bin() as u8 } else { 0 };
         for (leaf, bin) in leaves.iter_mut().zip(&column.bins[first..][..scores.len()]) {
             let moves = (*leaf == split.first) & (*bin > last_left) & (*bin != also_left);
@@ -112,9 +126,8 @@ mod tests {
     #[test]
     fn all_rows_get_what_a_walk_down_the_tree_gives() {
         let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(2);
-        let rows = ndarray::Array2::from_shape_fn((BLOCK + 9, 3), |_| match random.random_bool(0.2) {
-            true => f32::NAN,
-            false => random.random(),
+        let rows = ndarray::Array2::from_shape_fn((BLOCK + 9, 3), |_| {
+            if random.random_bool(0.2) { f32::NAN } else { random.random() }
         });
         let labels = ndarray::Array1::from_shape_fn(rows.nrows(), |_| random.random());
         let params = BoosterParams { trees: 4, max_leaves: 70, ..BoosterParams::default() };

@@ -10,10 +10,12 @@ use crate::params::{BoosterParams, MonotoneConstraint};
 /// Smaller gains are rounding errors.
 const MIN_GAIN: f64 = 1e-9;
 
-/// The outputs that monotone constraints leave open to a leaf.
+/// The range of outputs that `max_leaf_step` and the monotone constraints leave open to a leaf.
 #[derive(Clone, Copy)]
 pub struct OutputBounds {
+    /// The lowest output allowed.
     pub low: f64,
+    /// The highest output allowed.
     pub high: f64,
 }
 
@@ -27,10 +29,13 @@ impl OutputBounds {
         if output < self.high { output } else { self.high }
     }
 
-    /// The children of a monotone split stay on their own sides of the middle, and so do theirs.
+    /// The bounds of the left and the right child, given their outputs.
+    ///
+    /// The children of a monotone split stay on their own sides of the middle, and so do their descendants.
     pub fn of_children(self, constraint: MonotoneConstraint, left: f64, right: f64) -> [Self; 2] {
         let middle = left.midpoint(right);
-        let (below, above) = (Self { high: middle, ..self }, Self { low: middle, ..self });
+        let below = Self { high: middle, ..self };
+        let above = Self { low: middle, ..self };
         match constraint {
             MonotoneConstraint::Rising => [below, above],
             MonotoneConstraint::Falling => [above, below],
@@ -39,51 +44,68 @@ impl OutputBounds {
     }
 }
 
+/// One way to split a leaf on a given feature.
 #[derive(Clone, Copy)]
 pub struct SplitCandidate {
+    /// Twice the fall in the loss that the split is estimated to bring.
     pub gain: f64,
-    /// The last bin on the left.
+    /// The last bin that goes left.
     pub bin: usize,
+    /// Whether missing values go left.
     pub missing_left: bool,
+    /// The sums over the rows that go left.
     pub left: Packed,
 }
 
 /// A leaf that may be split.
 pub struct Leaf<'a> {
+    /// The limits and the penalty that apply to its children.
     pub params: &'a BoosterParams,
+    /// The units of the sums.
     pub scale: Scale,
+    /// The sums over all its rows.
     pub total: Packed,
+    /// The outputs that are open to it and to its children.
     pub bounds: OutputBounds,
 }
 
 /// What the search needs to know of the feature in one lane.
 #[derive(Clone, Copy)]
 pub struct Lane {
+    /// The bin for missing values, which follows all the others.
     pub missing_bin: usize,
+    /// How the output may move as the feature grows.
     pub constraint: MonotoneConstraint,
 }
 
 impl Leaf<'_> {
-    /// For each feature of a group.
+    /// The best split on each feature of a group, or `None` for a feature on which no split gains anything.
     pub fn best_splits(&self, group: &Group, lanes: [Lane; LANES]) -> [Option<SplitCandidate>; LANES] {
         let missing: [Packed; LANES] = from_fn(|lane| group[lanes[lane].missing_bin][lane]);
         let none = [Packed::default(); LANES];
-        let on_right = search(self, group, &lanes, none);
-        let on_left = if missing == none { on_right } else { search(self, group, &lanes, missing) };
+        let with_missing_right = search(self, group, &lanes, none);
+        let with_missing_left =
+            if missing == none { with_missing_right } else { search(self, group, &lanes, missing) };
         from_fn(|lane| {
-            let (right, left) = (on_right[lane], on_left[lane]);
-            let missing_left = (left.gain, right.bin) > (right.gain, left.bin);
-            let candidate = if missing_left { left } else { right };
-            // Where no row lacks the value, one that does later goes with the majority.
-            let is_majority =
-                2.0 * self.scale.unpack(candidate.left).hessian >= self.scale.unpack(self.total).hessian;
-            let missing_left = missing_left || missing[lane] == Packed::default() && is_majority;
-            (candidate.gain > MIN_GAIN).then_some(SplitCandidate { missing_left, ..candidate })
+            let right = with_missing_right[lane];
+            let left = with_missing_left[lane];
+            // The higher gain wins, and then the lower bin.
+            let left_is_better = (left.gain, right.bin) > (right.gain, left.bin);
+            let best = if left_is_better { left } else { right };
+            // Where no training row lacks the value, a later row that does goes with the majority.
+            let none_is_missing = missing[lane] == Packed::default();
+            let left_is_majority =
+                2.0 * self.scale.unpack(best.left).hessian >= self.scale.unpack(self.total).hessian;
+            let missing_left = left_is_better || (none_is_missing && left_is_majority);
+            (best.gain > MIN_GAIN).then_some(SplitCandidate { missing_left, ..best })
         })
     }
 }
 
-/// Each lane's first best candidate, with `start` on the left. It has no branches, so the lanes go as one vector.
+/// Tries each bin in turn as the last on the left, and returns each lane's first best split.
+///
+/// `start` holds the sums that go left in any case. The loop has no branches, so the lanes go as one vector: hence
+/// `&` for `&&`, and one array for each quantity. The caller sets `missing_left`.
 #[multiversion::multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2"))]
 fn search(
     leaf: &Leaf<'_>,
@@ -100,13 +122,16 @@ fn search(
     let ends = lanes.map(|lane| lane.missing_bin);
     let signs = lanes.map(|lane| f64::from(lane.constraint.sign()));
     let mut best = Best::default();
+    // The running sums on the left, as one array for each half of a `Packed`.
     let mut lefts = [0, 1].map(|half| start.map(|sums| sums.0[half]));
     for (bin, sums) in group.iter().enumerate().take(ends.into_iter().max().unwrap_or(0)) {
         for lane in 0..LANES {
             let packed = Packed([lefts[0][lane], lefts[1][lane]]) + sums[lane];
             [lefts[0][lane], lefts[1][lane]] = packed.0;
-            let (left, right) = (scale.unpack(packed), scale.unpack(total - packed));
-            let (left_output, right_output) = (bounds.output(left, l2), bounds.output(right, l2));
+            let left = scale.unpack(packed);
+            let right = scale.unpack(total - packed);
+            let left_output = bounds.output(left, l2);
+            let right_output = bounds.output(right, l2);
             let gain = fall_in_loss(left, left_output) + fall_in_loss(right, right_output) - unsplit;
             let keeps_constraint = signs[lane] * (right_output - left_output) >= 0.0;
             let is_allowed = (bin < ends[lane]) & large_enough(left) & large_enough(right) & keeps_constraint;
@@ -116,12 +141,14 @@ fn search(
         }
     }
     from_fn(|lane| {
-        let (gain, bin) = (best.gains[lane], best.bins[lane]);
+        let gain = best.gains[lane];
+        let bin = best.bins[lane];
         let left = group[..=bin].iter().fold(start[lane], |left, sums| left + sums[lane]);
         SplitCandidate { gain, bin, missing_left: false, left }
     })
 }
 
+/// The best split so far in each lane.
 #[derive(Default)]
 struct Best {
     gains: [f64; LANES],
@@ -135,10 +162,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_cut_is_the_best_of_all_that_a_plain_search_allows() {
+    fn the_split_is_the_best_of_all_that_a_plain_search_allows() {
         let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
         let params = BoosterParams { l2: 1.0, min_leaf_rows: 9, ..BoosterParams::default() };
-        let (scale, bounds) = (Scale::new([200.0; 2], 200), OutputBounds { low: f64::MIN, high: f64::MAX });
+        let scale = Scale::new([200.0; 2], 200);
+        let bounds = OutputBounds { low: f64::MIN, high: f64::MAX };
         for constraint in
             [MonotoneConstraint::Free, MonotoneConstraint::Rising, MonotoneConstraint::Falling].repeat(30)
         {
@@ -149,7 +177,9 @@ mod tests {
                 })
                 .collect();
             let mut bins = [[Packed::default(); LANES]; 256];
-            rows.iter().for_each(|(bin, row)| bins[*bin][3] = bins[*bin][3] + scale.pack(*row));
+            for (bin, row) in &rows {
+                bins[*bin][3] = bins[*bin][3] + scale.pack(*row);
+            }
             // The output, the fall in loss and the number of the rows whose bins pass.
             let side = |holds: &dyn Fn(usize) -> bool| {
                 let rows = || rows.iter().filter(|(bin, _)| holds(*bin));
