@@ -1,9 +1,12 @@
+//! The progress bar for the trainer's long tasks.
+
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-/// Drawn on standard error if that is a terminal, and cleared when dropped.
+/// A bar for a task of this many steps. It is drawn on standard error if that is a terminal, and cleared when dropped.
 pub fn bar(task: &'static str, steps: usize) -> ProgressBar {
-    let style = ProgressStyle::with_template("{msg:10} [{bar:40}] {pos}/{len} {eta}")
-        .map(|style| style.progress_chars("=> "));
-    let bar = ProgressBar::new(steps as u64).with_message(task).with_finish(ProgressFinish::AndClear);
-    bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+    let style = match ProgressStyle::with_template("{msg:10} [{bar:40}] {pos}/{len} {eta}") {
+        Ok(style) => style.progress_chars("=> "),
+        Err(_) => ProgressStyle::default_bar(),
+    };
+    ProgressBar::new(steps as u64).with_message(task).with_finish(ProgressFinish::AndClear).with_style(style)
 }
