@@ -24,9 +24,10 @@ fn pits_full_matrix() {
         "<killingTests>a.T.x(a.T)|a.T.y&lt;1&gt;()</killingTests><succeedingTests>a.T.z(a.T)</succeedingTests>",
     );
     let report = format!("<mutations>{matrix}{}</mutations>", mutation("<killingTests/>"));
-    let mutants = MutationReport::read(file(&report).path()).unwrap().unwrap();
-    assert_eq!(mutants.killers[0].1, ["a.T.x", "a.T.y<1>()"]);
-    assert_eq!((mutants.tests, mutants.unattributed), (vec!["a.T.z".to_owned()], 1));
+    let read = MutationReport::read(file(&report).path()).unwrap().unwrap();
+    assert_eq!(read.mutants[0].killed_by, ["a.T.x", "a.T.y<1>()"]);
+    assert_eq!(read.tests, ["a.T.z"]);
+    assert_eq!(read.unattributed, 1);
     assert!(MutationReport::read(file(&report[..report.len() - 5]).path()).is_err());
 }
 

@@ -5,16 +5,15 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use shortlist_console::output;
 use shortlist_core::wording::count;
-use shortlist_models::Strategy;
 use shortlist_project::Project;
 
-use crate::evaluate::curve::CurveAnalysis;
-use crate::evaluate::{DataArgs, EvaluationData, curve};
-use crate::export::replayed::ReplayWriter;
-use crate::export::{ExportFolder, TableFormat, summaries, training};
+use crate::evaluate::{DataArgs, EvaluationData};
+use crate::export::folder::{ExportFolder, TableFormat};
+use crate::export::{replayed, training};
 use crate::history::History;
 use crate::history::runs::Runs;
 
+/// The flags of `export`.
 #[derive(clap::Args)]
 pub struct Args {
     /// The folder to write the tables into
@@ -29,25 +28,34 @@ pub struct Args {
     #[command(flatten)]
     data: DataArgs,
     #[arg(long, value_enum, default_value_t)]
-    format: TableFormat,
+    format: FormatArg,
 }
 
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum FormatArg {
+    #[default]
+    Parquet,
+    Csv,
+}
+
+impl From<FormatArg> for TableFormat {
+    fn from(format: FormatArg) -> Self {
+        match format {
+            FormatArg::Parquet => Self::Parquet,
+            FormatArg::Csv => Self::Csv,
+        }
+    }
+}
+
+/// Writes the replay's tables, or with `--training` the table to fit trees to.
 pub fn run(args: &Args, project: &Project) -> Result<()> {
     ensure!(!args.out.is_file(), "{}: is a file; give --out a folder", args.out.display());
     if args.training {
         return write_training_table(args, project);
     }
     let data = EvaluationData::open(&args.data, project)?.whole()?;
-    let folder = ExportFolder::new(&args.out, args.format)?;
-    let (mut parts, mut written) = (ReplayWriter::new(&data, &folder), Ok(()));
-    let CurveAnalysis { curve, error_analysis, .. } = curve::survey(&data, &[Strategy::Model], |step| {
-        if written.is_ok() {
-            written = parts.add(step);
-        }
-    })?;
-    written?;
-    let rows = parts.finish()?;
-    summaries::write(&folder, &curve, &error_analysis)?;
+    let folder = ExportFolder::new(&args.out, args.format.into())?;
+    let rows = replayed::write(&folder, &data)?;
     folder.publish()?;
     output::print(&format!(
         "wrote features and scores of {}, with curves, misses and importance, into {}\n",
@@ -56,20 +64,24 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     ))
 }
 
+/// Parses a share that is written as a fraction or as a percentage.
 fn parse_share(text: &str) -> Result<f64, &'static str> {
-    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
-    let share = number.trim().parse::<f64>().ok().map(|number| number / whole);
-    share
-        .filter(|share| *share > 0.0 && *share <= 1.0)
-        .ok_or("expected a share above 0 and up to 1, such as 0.01 or 1%")
+    let share = match text.strip_suffix('%') {
+        Some(percent) => percent.trim().parse::<f64>().map(|percent| percent / 100.0),
+        None => text.trim().parse(),
+    };
+    match share {
+        Ok(share) if share > 0.0 && share <= 1.0 => Ok(share),
+        _ => Err("expected a share above 0 and up to 1, such as 0.01 or 1%"),
+    }
 }
 
 fn write_training_table(args: &Args, project: &Project) -> Result<()> {
     let mut history = History::streamed(project, args.data.history.as_deref(), args.data.reading)?;
     args.data.shortfall_of(&history, project).map_or(Ok(()), Err)?;
     let (suite, records) = history.take_suite(args.data.suite.as_deref())?;
-    let (runs, folder) =
-        (Runs::new(records, &history.spill)?, ExportFolder::new(&args.out, TableFormat::Parquet)?);
+    let runs = Runs::new(records, &history.spill)?;
+    let folder = ExportFolder::new(&args.out, TableFormat::Parquet)?;
     let rows = training::write(&folder, &suite, &runs, args.pass_share.unwrap_or(1.0))?;
     ensure!(rows > 0, "{}: has no result to learn from yet", history.folder.display());
     folder.publish()?;

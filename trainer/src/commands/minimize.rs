@@ -1,18 +1,46 @@
 //! `shortlist-trainer minimize`: the cheapest tests that keep the coverage. It only advises.
 
-use std::time::{Duration, Instant};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use serde_json::{Value, json};
+use serde_json::json;
 use shortlist_console::output::Format;
 use shortlist_console::{note, output};
-use shortlist_core::wording::{count, significant};
 use shortlist_project::config::{Budget, Period};
 
-use crate::evaluate::advice::{amount, amounts};
-use crate::minimize::exact::Solution;
 use crate::minimize::pareto::ParetoFront;
-use crate::minimize::{Inputs, SuiteCoverage, exact, greedy};
+use crate::minimize::ranking::{self, ScoreWeights};
+use crate::minimize::solve::{self, Solver};
+use crate::minimize::suite_coverage::{InputFiles, SuiteCoverage};
+use crate::minimize::summary::SetSummary;
+
+/// No price or weight may be larger, so that sums and products of them stay finite.
+const MAX_AMOUNT: f64 = 1e15;
+
+/// The flags that name a suite's files, which `prioritize` takes too.
+#[derive(clap::Args)]
+pub(super) struct InputArgs {
+    /// Per-test LCOV, coverage.py's JSON with contexts, or a table with the columns `test` and `element`
+    #[arg(long, value_name = "FILE", required_unless_present = "mutants")]
+    coverage: Option<PathBuf>,
+    /// Stryker's JSON, PIT's XML, or a table with the columns `test` and `mutant`
+    #[arg(long, value_name = "FILE")]
+    mutants: Option<PathBuf>,
+    /// A table with the columns `test` and `seconds` [default: the coverage table's, else every test costs the same]
+    #[arg(long, value_name = "FILE")]
+    durations: Option<PathBuf>,
+}
+
+impl InputArgs {
+    /// The same paths as a plain value.
+    pub(super) fn files(&self) -> InputFiles<'_> {
+        InputFiles {
+            coverage: self.coverage.as_deref(),
+            mutants: self.mutants.as_deref(),
+            durations: self.durations.as_deref(),
+        }
+    }
+}
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 enum Method {
@@ -23,10 +51,11 @@ enum Method {
     Greedy,
 }
 
+/// The flags of `minimize`.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    inputs: Inputs,
+    inputs: InputArgs,
     #[arg(long, value_enum, default_value_t)]
     method: Method,
     #[arg(long, value_name = "TIME", default_value = "5s")]
@@ -41,132 +70,102 @@ pub struct Args {
     #[arg(long, group = "goal", conflicts_with = "method")]
     rank: bool,
     /// As --rank, and keep those that score at least this
-    #[arg(long, value_name = "SCORE", value_parser = amount, group = "goal", conflicts_with = "method")]
+    #[arg(long, value_name = "SCORE", value_parser = parse_amount, group = "goal", conflicts_with = "method")]
     threshold: Option<f64>,
     /// The weights of that sum [default: 0.4,0.4,0.2]
-    #[arg(long, value_name = "A,B,C", value_parser = amounts::<3>)]
+    #[arg(long, value_name = "A,B,C", value_parser = parse_weights::<3>)]
     weights: Option<[f64; 3]>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
 
+/// Parses a price, a weight or a score: any number of 0 or more.
+pub(super) fn parse_amount(text: &str) -> Result<f64, String> {
+    match text.trim().parse() {
+        Ok(amount) if (0.0..=MAX_AMOUNT).contains(&amount) => Ok(amount),
+        _ => Err("expected a plain number of 0 or more, such as 0.008 or 250".to_owned()),
+    }
+}
+
+/// Parses exactly `N` weights with commas between them.
+pub(super) fn parse_weights<const N: usize>(text: &str) -> Result<[f64; N], String> {
+    let weights: Vec<f64> = text.split(',').map(parse_amount).collect::<Result<_, _>>()?;
+    weights
+        .try_into()
+        .map_err(|_| format!("expected {N} weights with commas between, and a point for decimals"))
+}
+
+/// Prints the smallest suite, a ranking or the Pareto front, as the flags ask.
 pub fn run(args: &Args) -> Result<()> {
     let ranks = args.rank || args.threshold.is_some();
     ensure!(ranks || args.weights.is_none(), "--weights needs --rank or --threshold");
-    let suite = &args.inputs.read()?;
-    let deadline = Instant::now() + args.time_limit.0.min(Duration::from_hours(24 * 365));
+    let suite = SuiteCoverage::read(args.inputs.files())?;
     if args.pareto {
-        return print_front(suite, &ParetoFront::find(&suite.problem, deadline), args.format);
-    }
-    let (tests, details, remark) = if ranks {
-        let scored = rank(suite, args.weights.unwrap_or([0.4, 0.4, 0.2]), args.threshold.unwrap_or(0.0));
-        let (tests, scores): (Vec<usize>, Vec<f64>) = scored.into_iter().unzip();
-        (tests, json!({ "scores": scores }), "ranked, each by itself")
+        print_front(&suite, args)
+    } else if ranks {
+        print_ranking(&suite, args)
     } else {
-        let Solution { tests, is_optimal } = solve(suite, args, deadline)?;
-        let remark = match args.method {
-            Method::Greedy => "found greedily",
-            Method::Exact if is_optimal => "no set is better",
-            Method::Exact => "the best found within --time-limit",
-        };
-        (tests, json!({ "proved_best": is_optimal }), remark)
+        print_solution(&suite, args)
+    }
+}
+
+fn print_solution(suite: &SuiteCoverage, args: &Args) -> Result<()> {
+    let solver = match args.method {
+        Method::Exact => Solver::Exact { time_limit: args.time_limit.0 },
+        Method::Greedy => Solver::Greedy,
     };
-    note!("{}; {remark}", describe(suite, &tests));
+    let solution = solve::solve(suite, solver, args.budget)?;
+    let remark = match args.method {
+        Method::Greedy => "found greedily",
+        Method::Exact if solution.is_optimal => "no set is better",
+        Method::Exact => "the best found within --time-limit",
+    };
+    let summary = SetSummary::new(suite, &solution.tests);
+    note!("{summary}; {remark}");
     match args.format {
-        Format::Json => output::print_json(&as_json(suite, &tests, details)),
+        Format::Text => output::print_lines(&suite.names_of(&solution.tests)),
+        Format::Json => {
+            let mut json = summary.to_json();
+            json["proved_best"] = json!(solution.is_optimal);
+            output::print_json(&json)
+        }
+    }
+}
+
+fn print_ranking(suite: &SuiteCoverage, args: &Args) -> Result<()> {
+    let weights = match args.weights {
+        Some([coverage, mutants, speed]) => ScoreWeights { coverage, mutants, speed },
+        None => ScoreWeights::default(),
+    };
+    let (tests, scores): (Vec<usize>, Vec<f64>) =
+        ranking::rank(suite, weights, args.threshold).into_iter().unzip();
+    let summary = SetSummary::new(suite, &tests);
+    note!("{summary}; ranked, each by itself");
+    match args.format {
         Format::Text => output::print_lines(&suite.names_of(&tests)),
+        Format::Json => {
+            let mut json = summary.to_json();
+            json["scores"] = json!(scores);
+            output::print_json(&json)
+        }
     }
 }
 
-fn solve(suite: &SuiteCoverage, args: &Args, deadline: Instant) -> Result<Solution> {
-    let problem = &suite.problem;
-    let budget = match args.budget {
-        None => f64::INFINITY,
-        Some(Budget::Share(share)) => share * problem.costs.iter().sum::<f64>() * (1.0 + 1e-9),
-        Some(Budget::Time(time)) => {
-            ensure!(suite.has_durations, "a time budget needs --durations; or give a share such as 20%");
-            time.as_secs_f64()
+fn print_front(suite: &SuiteCoverage, args: &Args) -> Result<()> {
+    let front = ParetoFront::find(&suite.problem, solve::deadline_after(args.time_limit.0));
+    let summaries = front.points.iter().map(|point| SetSummary::new(suite, &point.tests));
+    match args.format {
+        Format::Text => {
+            let how = if front.is_exact { "exact" } else { "from a genetic search" };
+            note!("the front is {how}; --format json names each set's tests");
+            output::print_lines(&Vec::from_iter(summaries.map(|summary| summary.to_string())))
         }
-    };
-    let fits = |answer: &Solution| problem.cost_of(&answer.tests) <= budget;
-    Ok(match args.method {
-        Method::Greedy => {
-            let whole = Solution { tests: greedy::cover(problem), is_optimal: false };
-            Some(whole)
-                .filter(fits)
-                .unwrap_or_else(|| Solution { tests: greedy::within(problem, budget), is_optimal: false })
+        Format::Json => {
+            let full_cover = front.points.last().map_or(&[][..], |point| &point.tests);
+            let mut json = SetSummary::new(suite, full_cover).to_json();
+            json["front"] = summaries.map(|summary| summary.to_json()).collect();
+            json["proved_best"] = json!(front.is_exact);
+            output::print_json(&json)
         }
-        Method::Exact => {
-            let own_deadline =
-                if budget.is_finite() { Instant::now() + args.time_limit.0 / 2 } else { deadline };
-            let whole = exact::cover(problem, own_deadline.min(deadline));
-            Some(whole).filter(fits).unwrap_or_else(|| exact::within(problem, budget, deadline))
-        }
-    })
-}
-
-/// The best first. A test's speed is 1 less its time over the slowest one's.
-fn rank(suite: &SuiteCoverage, [coverage, mutants, speed]: [f64; 3], threshold: f64) -> Vec<(usize, f64)> {
-    let problem = &suite.problem;
-    let slowest = problem.costs.iter().copied().fold(0.0, f64::max);
-    let worth = |element: &u32| {
-        problem.weights[*element as usize]
-            * if (*element as usize) < suite.covered_elements { coverage } else { mutants }
-    };
-    let score = |test: usize| {
-        problem.covers[test]
-            .iter()
-            .map(worth)
-            .fold(speed * (1.0 - problem.costs[test] / slowest), |sum, own| sum + own)
-    };
-    let mut scored: Vec<(usize, f64)> = (0..problem.costs.len()).map(|test| (test, score(test))).collect();
-    scored.retain(|(_, score)| *score >= threshold - 1e-9);
-    scored.sort_by(|a, b| b.1.total_cmp(&a.1));
-    scored
-}
-
-fn share_of_cost(suite: &SuiteCoverage, tests: &[usize]) -> f64 {
-    suite.problem.cost_of(tests) / suite.problem.costs.iter().sum::<f64>()
-}
-
-fn describe(suite: &SuiteCoverage, tests: &[usize]) -> String {
-    // Rounded down, so that 100% means all.
-    let kept = |(share, what): (Option<f64>, &str)| {
-        Some(format!("{}% of the {what}", (1_000.0 * share?).floor() / 10.0))
-    };
-    let kept: Vec<String> =
-        suite.shares_of(tests).into_iter().zip(["coverage", "killed mutants"]).filter_map(kept).collect();
-    let time = format!(
-        ", in {} s, {:.1}% of the time",
-        significant(suite.problem.cost_of(tests)),
-        100.0 * share_of_cost(suite, tests)
-    );
-    let time = if suite.has_durations { &time } else { "" };
-    format!("{} of {}, keeping {}{time}", tests.len(), count(suite.tests.len(), "test"), kept.join(" and "))
-}
-
-fn as_json(suite: &SuiteCoverage, tests: &[usize], mut details: Value) -> Value {
-    let [coverage, mutants] = suite.shares_of(tests);
-    details["tests"] = json!(suite.names_of(tests));
-    details["cost"] = json!(suite.problem.cost_of(tests));
-    details["cost_share"] = json!(share_of_cost(suite, tests));
-    (details["coverage"], details["mutants"]) = (json!(coverage), json!(mutants));
-    details
-}
-
-fn print_front(
-    suite: &SuiteCoverage,
-    ParetoFront { points, is_exact }: &ParetoFront,
-    format: Format,
-) -> Result<()> {
-    if format == Format::Text {
-        let how = if *is_exact { "exact" } else { "from a genetic search" };
-        note!("the front is {how}; --format json names each set's tests");
-        return output::print_lines(&Vec::from_iter(
-            points.iter().map(|point| describe(suite, &point.tests)),
-        ));
     }
-    let front: Vec<Value> = points.iter().map(|point| as_json(suite, &point.tests, json!({}))).collect();
-    let whole = points.last().map_or(&[][..], |point| &point.tests);
-    output::print_json(&as_json(suite, whole, json!({ "front": front, "proved_best": is_exact })))
 }

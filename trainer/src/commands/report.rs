@@ -4,20 +4,24 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
+use shortlist_console::output;
 use shortlist_console::output::Format;
-use shortlist_console::{note, output};
-use shortlist_core::{DEFAULT_SUITE, Run};
+use shortlist_core::DEFAULT_SUITE;
 use shortlist_datasets::files::write_atomically;
 use shortlist_datasets::tables::times;
 use shortlist_models::Strategy;
 use shortlist_project::Project;
 
-use crate::evaluate::advice::{NO_DURATIONS, Prices};
+use super::minimize::{parse_amount, parse_weights};
+use crate::evaluate::advice::Prices;
 use crate::evaluate::efficiency::IndexWeights;
 use crate::evaluate::{DataArgs, EvaluationData, efficiency};
-use crate::minimize::CoverageMatrix;
+use crate::minimize::matrix::CoverageMatrix;
 use crate::report::{Report, ReportOptions};
 
+const DAY: SignedDuration = SignedDuration::from_hours(24);
+
+/// The flags of `report`.
 #[derive(clap::Args)]
 pub struct Args {
     /// Where to write the page
@@ -29,65 +33,81 @@ pub struct Args {
     #[arg(long, value_name = "NAME", default_value = "model")]
     strategy: Strategy,
     #[command(flatten)]
-    prices: Prices,
+    prices: PriceArgs,
     /// Show what selection really did from this date or time on [default: since it began]
     #[arg(long, value_name = "TIME", value_parser = times::parse)]
     since: Option<Timestamp>,
     /// Show what selection really did up to this time, or to the end of this date
-    #[arg(long, value_name = "TIME", value_parser = end_of)]
+    #[arg(long, value_name = "TIME", value_parser = parse_end)]
     until: Option<Timestamp>,
     /// Per-test coverage, as `minimize` takes it, for the efficiency index
     #[arg(long, value_name = "FILE")]
     coverage: Option<PathBuf>,
     /// The index's weights for coverage, defects, time and resources
-    #[arg(long, value_name = "A,B,C,D", default_value = "0.3,0.4,0.2,0.1", requires = "coverage")]
-    weights: IndexWeights,
+    #[arg(long, value_name = "A,B,C,D", default_value = "0.3,0.4,0.2,0.1", value_parser = parse_weights::<4>, requires = "coverage")]
+    weights: [f64; 4],
     /// What to print: the page's first screen, or all its data
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
 
-/// The first moment after it.
-fn end_of(text: &str) -> Result<Timestamp, String> {
+#[derive(Clone, Copy, clap::Args)]
+struct PriceArgs {
+    /// What a minute of tests costs. With --escape-cost, a recall is recommended
+    #[arg(long, value_name = "AMOUNT", value_parser = parse_amount, requires = "escape_cost")]
+    minute_cost: Option<f64>,
+    /// What a broken change that slips through costs, in the same currency
+    #[arg(long, value_name = "AMOUNT", value_parser = parse_amount, requires = "minute_cost")]
+    escape_cost: Option<f64>,
+    /// The minutes of a full run, over all its jobs [default: its tests' durations together]
+    #[arg(long, value_name = "MINUTES", value_parser = parse_amount)]
+    full_run_minutes: Option<f64>,
+}
+
+impl From<PriceArgs> for Prices {
+    fn from(PriceArgs { minute_cost, escape_cost, full_run_minutes }: PriceArgs) -> Self {
+        Self { minute_cost, escape_cost, full_run_minutes }
+    }
+}
+
+/// Parses a date or a time into the first moment after it.
+fn parse_end(text: &str) -> Result<Timestamp, String> {
     let time = times::parse(text)?;
-    let is_date = !text.contains(':') && time.as_second() % 86_400 == 0;
-    let length = if is_date { SignedDuration::from_hours(24) } else { SignedDuration::from_nanos(1) };
+    let is_date = !text.contains(':') && time.as_second() % DAY.as_secs() == 0;
+    let length = if is_date { DAY } else { SignedDuration::from_nanos(1) };
     Ok(time.checked_add(length).unwrap_or(Timestamp::MAX))
 }
 
+/// Writes the page, and prints its first screen or its data.
 pub fn run(args: &Args, project: &Project) -> Result<()> {
-    let mut window = args.since.unwrap_or(Timestamp::MIN)..args.until.unwrap_or(Timestamp::MAX);
-    ensure!(!window.is_empty(), "--since is later than --until");
+    ensure!(
+        args.since.unwrap_or(Timestamp::MIN) < args.until.unwrap_or(Timestamp::MAX),
+        "--since is later than --until"
+    );
     ensure!(
         !args.strategy.follows_graph(),
         "`{}` has no recall to tune; the report shows it among the baselines",
         args.strategy
     );
     ensure!(!args.out.is_dir(), "{}: is a folder; give --out the name of a file", args.out.display());
-    let coverage = args.coverage.as_deref().map(CoverageMatrix::of_coverage).transpose()?;
+    let coverage = args.coverage.as_deref().map(CoverageMatrix::read_coverage).transpose()?;
     let data = EvaluationData::open(&args.data, project)?.whole()?;
-    let Prices { minute_cost, full_run_minutes, .. } = args.prices;
-    ensure!(minute_cost.is_none() || full_run_minutes.is_some() || data.has_durations(), NO_DURATIONS);
-    if let Some((matrix, path)) = coverage.as_ref().zip(args.coverage.as_ref()) {
+    let prices = Prices::from(args.prices);
+    prices.check(&data)?;
+    if let (Some(matrix), Some(path)) = (&coverage, &args.coverage) {
         efficiency::check_names(&data, matrix).with_context(|| path.display().to_string())?;
     }
-    if args.since.or(args.until).is_some() && data.runs.iter().all(|run| run.plan.is_none()) {
-        note!("--since and --until choose among the runs that have a plan, and none has one",);
-    }
-    let is_under_selection =
-        |run: &&Run| run.selective || run.plan.as_ref().is_some_and(|plan| plan.observation.is_some());
-    window.start =
-        args.since.or(data.runs.iter().find(is_under_selection).map(|run| run.time)).unwrap_or(window.start);
-    let request = ReportOptions {
+    let options = ReportOptions {
         title: title(&project.history(args.data.history.as_deref())),
         flags: flags(args, &data),
         strategy: args.strategy,
-        prices: args.prices,
-        window,
+        prices,
+        since: args.since,
+        until: args.until,
         coverage,
-        weights: args.weights,
+        weights: IndexWeights(args.weights),
     };
-    let report = Report::new(&data, request, project)?;
+    let report = Report::new(&data, options, project)?;
     write_atomically(&args.out, report.to_page()?.as_bytes())?;
     match args.format {
         Format::Json => output::print_json(&report),
@@ -95,7 +115,7 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     }
 }
 
-/// The nearest folder that is named for the project, and not for what it holds.
+/// The page's heading: the nearest folder around the history that is named for the project, not for its contents.
 fn title(history: &Path) -> String {
     let history = history.canonicalize().unwrap_or_default();
     if history.parent().is_some_and(super::demo::is_in) {
@@ -105,7 +125,7 @@ fn title(history: &Path) -> String {
     name.unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// The page is passed around, so paths stay out of it.
+/// The flags with which `evaluate` replays the same history. The page is passed around, so paths stay out of it.
 fn flags(args: &Args, data: &EvaluationData) -> String {
     let DataArgs { history, recall_target, reading, prior, .. } = &args.data;
     let flags = [

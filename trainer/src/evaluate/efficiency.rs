@@ -1,70 +1,71 @@
-//! The Overall Efficiency Index of Lukavenko and Delembovskyi, for four ways of testing.
+//! Compares four ways of testing by the Overall Efficiency Index of Lukavenko and Delembovskyi.
 
 use std::collections::HashMap;
-use std::str::FromStr;
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
+use shortlist_core::Run;
 use shortlist_core::wording::some_of;
-use shortlist_core::{Run, TestResult};
 use shortlist_models::cut::{Cut, Reason, Scored};
 use shortlist_models::metrics::TestDecision;
 use shortlist_models::{RULE_SCORE, cut};
 
 use super::replay::TestDecisions;
-use super::{EvaluationData, advice, test_records};
-use crate::minimize::{CoverageMatrix, SetCoverProblem, greedy};
+use super::{EvaluationData, test_records};
+use crate::minimize::greedy;
+use crate::minimize::matrix::CoverageMatrix;
+use crate::minimize::problem::SetCoverProblem;
 
-/// Of a run's cost, for prioritised testing.
-const BUDGET: f64 = 0.2;
+/// Prioritised testing stops at this share of a run's cost.
+const PRIORITISED_BUDGET: f64 = 0.2;
 /// Coverage is averaged over at most this many runs, evenly spread.
 const COVERAGE_RUNS: usize = 200;
 
+/// The index's weights for coverage, defects, time and resources, in that order.
 #[derive(Clone, Copy, Debug, Serialize)]
-pub struct IndexWeights([f64; 4]);
+pub struct IndexWeights(pub [f64; 4]);
 
-impl FromStr for IndexWeights {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        advice::amounts(text).map(Self)
-    }
-}
-
+/// The four quantities that the index combines, over the scored runs.
 #[derive(Clone, Copy, Debug, Serialize)]
-pub struct Measures {
+struct Measures {
     /// The share of a run's covered elements that the chosen tests cover.
-    pub coverage: f64,
-    /// The recall.
-    pub defects: f64,
-    /// Seconds a run, or tests where no durations are known.
-    pub time: f64,
+    coverage: f64,
+    /// The share of the new failures that the chosen tests catch, which is the recall.
+    defects: f64,
+    /// The mean seconds of a run, or its number of tests where no durations are known.
+    time: f64,
     /// The share of the tests that ran.
-    pub resources: f64,
+    resources: f64,
 }
 
 impl Measures {
-    /// None where nothing ran, since it divides by that.
-    pub fn index(self, IndexWeights([coverage, defects, time, resources]): IndexWeights) -> Option<f64> {
+    /// The Overall Efficiency Index, or `None` where nothing ran, since it divides by what did.
+    ///
+    /// Its value depends on the unit of time, because it adds a weight divided by the time to plain shares. Here the
+    /// unit is the second. In minutes that term would be 60 times as large, and the ranking could change.
+    fn index(self, IndexWeights([coverage, defects, time, resources]): IndexWeights) -> Option<f64> {
         let index =
             coverage * self.coverage + defects * self.defects + time / self.time + resources / self.resources;
         index.is_finite().then_some(index)
     }
 }
 
+/// One way of testing, with its measures and its index. The value of the index depends on the unit of time.
 #[derive(Serialize)]
 pub struct Approach {
-    pub name: &'static str,
+    name: &'static str,
     #[serde(flatten)]
-    pub measures: Measures,
-    pub index: Option<f64>,
+    measures: Measures,
+    index: Option<f64>,
 }
 
+/// Checks that the coverage names most of the tests in the last full run, as the history names them.
 pub fn check_names(data: &EvaluationData, matrix: &CoverageMatrix) -> Result<()> {
     let last = data.runs.iter().rfind(|run| run.full).or(data.runs.last());
     let names: Vec<&str> = last.into_iter().flat_map(Run::executed).map(|result| &*result.test).collect();
+    let known = names.iter().filter(|name| matrix.tests.contains(**name)).count();
     ensure!(
-        2 * names.iter().filter(|name| matrix.tests.contains(**name)).count() > names.len(),
+        2 * known > names.len(),
         "it names under half of the history's tests: it has {}, and the history has {}",
         some_of(&Vec::from_iter(&matrix.tests)),
         some_of(&names),
@@ -72,7 +73,9 @@ pub fn check_names(data: &EvaluationData, matrix: &CoverageMatrix) -> Result<()>
     Ok(())
 }
 
-/// `selection` is the model's, at the recall asked. Empty where nothing failed.
+/// Measures full, incremental, prioritised and minimised testing. The result is empty where nothing failed.
+///
+/// Incremental testing is `selection`: the replay's decisions at the recall target.
 pub fn compare(
     data: &EvaluationData,
     selection: &TestDecisions,
@@ -81,75 +84,102 @@ pub fn compare(
 ) -> Vec<Approach> {
     let records = test_records::of(&data.runs);
     let seconds: HashMap<&str, f32> =
-        records.iter().filter_map(|own| Some((&*own.test, own.seconds?))).collect();
-    let cost = |test: &str| cut::cost(seconds.get(test).copied());
-    let mut in_cover = vec![false; matrix.tests.len()];
-    let problem = matrix.problem(matrix.tests.iter().map(|test| cost(test)).collect()).merged();
-    greedy::cover(&problem).into_iter().for_each(|test| in_cover[test] = true);
+        records.iter().filter_map(|record| Some((&*record.test, record.seconds?))).collect();
+    let cost_of = |test: &str| cut::cost(seconds.get(test).copied());
+    let problem = matrix.to_problem(matrix.tests.iter().map(|test| cost_of(test)).collect()).merged();
 
-    let choose = |choice: &dyn Fn(&Run, &[TestDecision]) -> Vec<bool>| -> TestDecisions {
-        let decided = |selected| TestDecision { score: 0.0, selected };
-        data.runs
-            .iter()
-            .zip(selection)
-            .map(|(run, own)| choice(run, own).into_iter().map(decided).collect())
-            .collect()
-    };
-    let prioritised = choose(&|run, decisions| {
-        let scored = |(result, decision): (&TestResult, &TestDecision)| Scored {
-            rule: (decision.score >= RULE_SCORE).then_some(Reason::MustRun),
-            score: decision.score,
-            cost: cost(&result.test),
-        };
-        let tests: Vec<Scored> = run.executed().zip(decisions).map(scored).collect();
-        let cut = Cut::Budget { cost: BUDGET * tests.iter().map(|test| test.cost).sum::<f64>(), workers: 1 };
-        cut::select(&tests, cut, 0).into_iter().map(Reason::runs).collect()
-    });
-    // A test whose coverage is unknown stays.
-    let is_kept = |test: &str| matrix.tests.get_index_of(test).is_none_or(|test| in_cover[test]);
-    let minimised = choose(&|run, _| run.executed().map(|result| is_kept(&result.test)).collect());
-    let full = choose(&|_, decisions| vec![true; decisions.len()]);
-    let ways = [
+    let full = selection.iter().map(|decisions| vec![unscored(true); decisions.len()]).collect();
+    let prioritised = data
+        .runs
+        .iter()
+        .zip(selection)
+        .map(|(run, decisions)| best_within_budget(run, decisions, cost_of))
+        .collect();
+    let minimised = minimised_suite(&data.runs, matrix, &problem);
+
+    let mut approaches = Vec::new();
+    for (name, decisions) in [
         ("full", &full),
         ("incremental", selection),
         ("prioritised", &prioritised),
         ("minimised", &minimised),
-    ];
-    let way = |(name, decisions)| {
-        let measures = measure(data, decisions, matrix, &problem)?;
-        Some(Approach { name, measures, index: measures.index(weights) })
-    };
-    ways.into_iter().filter_map(way).collect()
+    ] {
+        if let Some(measures) = measure(data, decisions, matrix, &problem) {
+            approaches.push(Approach { name, measures, index: measures.index(weights) });
+        }
+    }
+    approaches
 }
 
+/// A decision whose score does not matter, since no measure reads it.
+fn unscored(selected: bool) -> TestDecision {
+    TestDecision { score: 0.0, selected }
+}
+
+/// Selects a run's tests in the order of their scores, up to [`PRIORITISED_BUDGET`].
+fn best_within_budget(
+    run: &Run,
+    decisions: &[TestDecision],
+    cost_of: impl Fn(&str) -> f64,
+) -> Vec<TestDecision> {
+    let tests: Vec<Scored> = run
+        .executed()
+        .zip(decisions)
+        .map(|(result, decision)| Scored {
+            rule: (decision.score >= RULE_SCORE).then_some(Reason::MustRun),
+            score: decision.score,
+            cost: cost_of(&result.test),
+        })
+        .collect();
+    let total_cost: f64 = tests.iter().map(|test| test.cost).sum();
+    let cut = Cut::Budget { cost: PRIORITISED_BUDGET * total_cost, workers: 1 };
+    cut::select(&tests, cut, 0).into_iter().map(|reason| unscored(reason.runs())).collect()
+}
+
+/// Selects the same tests in every run: those of a greedy cover, and any whose coverage is unknown.
+fn minimised_suite(runs: &[Run], matrix: &CoverageMatrix, problem: &SetCoverProblem) -> TestDecisions {
+    let mut in_cover = vec![false; matrix.tests.len()];
+    for test in greedy::cover(problem) {
+        in_cover[test] = true;
+    }
+    let is_kept = |name: &str| matrix.tests.get_index_of(name).is_none_or(|test| in_cover[test]);
+    runs.iter().map(|run| run.executed().map(|result| unscored(is_kept(&result.test))).collect()).collect()
+}
+
+/// Returns `None` where nothing failed, since there is then no recall.
 fn measure(
     data: &EvaluationData,
     decisions: &TestDecisions,
     matrix: &CoverageMatrix,
     problem: &SetCoverProblem,
 ) -> Option<Measures> {
+    let defects = data.figures(decisions).recall?.value;
     let steps: Vec<usize> =
         (data.first..data.runs.len()).filter(|step| !data.labels[*step].is_empty()).collect();
-    let defects = data.figures(decisions).recall?.value;
-    let rows = || steps.iter().flat_map(|step| data.labels[*step].iter().zip(&decisions[*step]));
-    let chosen = || rows().filter(|(_, decision)| decision.selected);
-    let (mut covered, mut coverable) = (0.0, 0.0);
+
+    let mut covered = 0.0;
+    let mut coverable = 0.0;
     for step in steps.iter().step_by(steps.len().div_ceil(COVERAGE_RUNS)) {
-        let tests = || {
-            let named = data.runs[*step].executed().zip(&decisions[*step]);
-            named.filter_map(|(result, decision)| {
-                Some((matrix.tests.get_index_of(&*result.test)?, decision.selected))
-            })
-        };
-        covered += problem
-            .value_of(&Vec::from_iter(tests().filter(|(_, selected)| *selected).map(|(test, _)| test)));
-        coverable += problem.value_of(&Vec::from_iter(tests().map(|(test, _)| test)));
+        let mut all_tests = Vec::new();
+        let mut selected_tests = Vec::new();
+        for (result, decision) in data.runs[*step].executed().zip(&decisions[*step]) {
+            let Some(test) = matrix.tests.get_index_of(&*result.test) else { continue };
+            all_tests.push(test);
+            if decision.selected {
+                selected_tests.push(test);
+            }
+        }
+        covered += problem.value_of(&selected_tests);
+        coverable += problem.value_of(&all_tests);
     }
+
+    let results = || steps.iter().flat_map(|step| data.labels[*step].iter().zip(&decisions[*step]));
+    let selected = || results().filter(|(_, decision)| decision.selected);
     Some(Measures {
         coverage: covered / f64::max(coverable, 1.0),
         defects,
-        time: chosen().map(|(label, _)| label.cost).sum::<f64>() / steps.len() as f64,
-        resources: chosen().count() as f64 / rows().count() as f64,
+        time: selected().map(|(label, _)| label.cost).sum::<f64>() / steps.len() as f64,
+        resources: selected().count() as f64 / results().count() as f64,
     })
 }
 
@@ -159,7 +189,7 @@ mod tests {
 
     #[test]
     fn the_papers_worked_example() {
-        let weights = "0.3,0.4,0.2,0.1".parse().unwrap();
+        let weights = IndexWeights([0.3, 0.4, 0.2, 0.1]);
         for ([coverage, defects, time, resources], expected) in [
             ([1.0, 0.95, 1000.0, 1.0], 0.7802),
             ([0.75, 0.85, 400.0, 0.6], 0.7321),

@@ -10,79 +10,99 @@ use tempfile::TempDir;
 use crate::history::tables::frame;
 use crate::history::tables::frame::Columns;
 
-/// A spreadsheet opens this many, and their features take about 100 MB.
-pub const ROWS_IN_PART: usize = 250_000;
-/// Names the files of the export that a folder holds.
-const LIST: &str = ".shortlist-export";
+/// A long table is written in parts of about this many rows. A spreadsheet opens as many, and their features take
+/// about 100 MB.
+pub(super) const ROWS_IN_PART: usize = 250_000;
+/// This file lists the files of the export that a folder holds.
+const MANIFEST: &str = ".shortlist-export";
 
-#[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
+/// The file format of the tables.
+#[derive(Clone, Copy, Debug)]
 pub enum TableFormat {
-    #[default]
+    /// Parquet is small, and keeps the columns' types.
     Parquet,
+    /// CSV opens in a spreadsheet.
     Csv,
 }
 
 impl TableFormat {
-    const EXTENSIONS: [&str; 2] = ["parquet", "csv"];
+    fn extension(self) -> &'static str {
+        match self {
+            Self::Parquet => "parquet",
+            Self::Csv => "csv",
+        }
+    }
 }
 
-/// Tables gather in a draft, so that an export that fails leaves the last one whole.
+/// An export that is being written. Its tables gather in a draft folder, so a failure leaves the last export whole.
 pub struct ExportFolder {
     path: PathBuf,
     draft: TempDir,
-    kind: TableFormat,
+    format: TableFormat,
 }
 
 impl ExportFolder {
-    pub fn new(path: &Path, kind: TableFormat) -> Result<Self> {
+    /// Starts an export into the local folder at `path`, which is created if need be.
+    pub fn new(path: &Path, format: TableFormat) -> Result<Self> {
         ensure!(
             !path.to_string_lossy().contains("://"),
             "{}: give --out a local folder, and copy that",
             path.display()
         );
-        let draft = fs::create_dir_all(path).and_then(|()| TempDir::with_prefix_in(DRAFT, path));
-        Ok(Self { draft: draft.with_context(|| path.display().to_string())?, path: path.to_owned(), kind })
+        let context = || path.display().to_string();
+        fs::create_dir_all(path).with_context(context)?;
+        let draft = TempDir::with_prefix_in(DRAFT, path).with_context(context)?;
+        Ok(Self { path: path.to_owned(), draft, format })
     }
 
-    pub fn write(&self, table: &str, columns: Columns<'_>) -> Result<()> {
-        frame::write(
-            &self.draft.path().join(table).with_extension(TableFormat::EXTENSIONS[self.kind as usize]),
-            columns,
-        )
+    /// Writes a table as one file.
+    pub(super) fn write(&self, table: &str, columns: Columns<'_>) -> Result<()> {
+        frame::write(&self.draft.path().join(table).with_extension(self.format.extension()), columns)
     }
 
-    /// Takes the place of an earlier export, and leaves any other file alone.
+    /// Writes one numbered part of a table that is a folder of files.
+    pub(super) fn write_part(&self, table: &str, number: usize, columns: Columns<'_>) -> Result<()> {
+        self.write(&format!("{table}/part-{number:05}"), columns)
+    }
+
+    /// Moves the tables into place. They replace an earlier export, and any other file is left alone.
     pub fn publish(self) -> Result<()> {
-        let list = self.path.join(LIST);
-        let earlier = read_text(&list).unwrap_or_default();
-        let is_inside =
-            |name: &&str| Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
-        let earlier: Vec<PathBuf> = earlier.lines().filter(is_inside).map(PathBuf::from).collect();
+        let earlier = self.earlier_files();
         let drafts = files_below(self.draft.path())?;
         let names: Vec<&Path> =
             drafts.iter().filter_map(|draft| draft.strip_prefix(self.draft.path()).ok()).collect();
-        for name in names.iter().filter(|name| !earlier.iter().any(|own| own == **name)) {
+        for name in &names {
             let path = self.path.join(name);
             ensure!(
-                !path.exists(),
+                earlier.iter().any(|earlier| earlier == name) || !path.exists(),
                 "{}: is no part of an export; move it, or give --out another folder",
                 path.display()
             );
         }
-        earlier.iter().try_for_each(|name| remove_file(&self.path.join(name)))?;
-        write_atomically(
-            &list,
-            String::from_iter(names.iter().map(|name| format!("{}\n", name.display()))).as_bytes(),
-        )?;
-        for (draft, path) in drafts.iter().zip(names.iter().map(|name| self.path.join(name))) {
-            let moved =
-                path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::rename(draft, &path));
-            moved.with_context(|| path.display().to_string())?;
+
+        for name in &earlier {
+            remove_file(&self.path.join(name))?;
+        }
+        let manifest: String = names.iter().map(|name| format!("{}\n", name.display())).collect();
+        write_atomically(&self.path.join(MANIFEST), manifest.as_bytes())?;
+        for name in names {
+            let path = self.path.join(name);
+            move_file(&self.draft.path().join(name), &path).with_context(|| path.display().to_string())?;
         }
         Ok(())
     }
+
+    /// The files of the export that the folder already holds. They will be deleted, so none may lie outside it.
+    fn earlier_files(&self) -> Vec<PathBuf> {
+        let manifest = read_text(&self.path.join(MANIFEST)).unwrap_or_default();
+        let is_inside = |name: &PathBuf| name.components().all(|part| matches!(part, Component::Normal(_)));
+        manifest.lines().map(PathBuf::from).filter(is_inside).collect()
+    }
 }
 
-pub fn part(table: &str, number: usize) -> String {
-    format!("{table}/part-{number:05}")
+fn move_file(from: &Path, to: &Path) -> std::io::Result<()> {
+    if let Some(folder) = to.parent() {
+        fs::create_dir_all(folder)?;
+    }
+    fs::rename(from, to)
 }

@@ -1,8 +1,6 @@
-//! The folder that `export` writes its tables into.
+//! Writes a suite's history and its replay as tables for other tools. `docs/report.md` has the columns.
 
-mod folder;
+pub mod folder;
 pub mod replayed;
-pub mod summaries;
+mod summaries;
 pub mod training;
-
-pub use folder::{ExportFolder, ROWS_IN_PART, TableFormat, part};

@@ -1,126 +1,157 @@
-//! A row of `features` and of `scores` for each result of a replay.
+//! Exports a replay. The tables `features` and `scores` have a row for each test in each run.
 
 use anyhow::Result;
 use shortlist_core::TestResult;
 use shortlist_features::{FEATURE_COUNT, Feature, TestStatus};
 use shortlist_models::cut::Cut;
-use shortlist_models::metrics;
 use shortlist_models::metrics::{Label, TestDecision};
+use shortlist_models::{Strategy, metrics};
 
-use super::{ExportFolder, ROWS_IN_PART, part};
-use crate::evaluate::EvaluationData;
+use super::folder::{ExportFolder, ROWS_IN_PART};
+use super::summaries;
+use crate::evaluate::curve::CurveAnalysis;
 use crate::evaluate::replay::Step;
-use crate::history::tables::frame::Cells;
+use crate::evaluate::{EvaluationData, curve};
+use crate::history::tables::frame::{Cells, Columns};
 
-const IN_PARTS: [&str; 2] = ["features", "scores"];
+/// Replays the history with the model and writes all its tables. Returns how many test results they hold.
+pub fn write(folder: &ExportFolder, data: &EvaluationData) -> Result<usize> {
+    let mut writer = ReplayWriter::new(data, folder);
+    // The replay cannot be stopped, so the first error is kept until it ends.
+    let mut written = Ok(());
+    let CurveAnalysis { curve, error_analysis, .. } = curve::survey(data, &[Strategy::Model], |step| {
+        if written.is_ok() {
+            written = writer.add(step);
+        }
+    })?;
+    written?;
+    writer.flush()?;
+    summaries::write(folder, &curve, &error_analysis)?;
+    Ok(writer.labels.iter().map(Vec::len).sum())
+}
 
+/// One test's result in one run, and what the replay knew and decided beforehand.
 struct ReplayedResult<'a> {
+    /// The index of the run.
     step: usize,
     result: &'a TestResult,
     label: Label,
     status: TestStatus,
     decision: TestDecision,
+    /// The chance of a new failure, where a fitted model scored the test.
     risk: Option<f64>,
+    /// The score that a test needed to be selected, where there was such a limit.
     cutoff: Option<f64>,
     features: [f32; FEATURE_COUNT],
 }
 
-/// Writes as the replay goes.
-pub struct ReplayWriter<'a> {
+/// Writes `features` and `scores` in parts as the replay goes, so that they need not fit in memory.
+struct ReplayWriter<'a> {
     data: &'a EvaluationData,
     folder: &'a ExportFolder,
-    /// Of the selective runs too.
+    /// Each run's labels. Unlike those in `data`, they include the selective runs'.
     labels: Vec<Vec<Label>>,
-    /// Each run's name and time.
-    names_and_times: Vec<[String; 2]>,
+    run_names: Vec<String>,
+    run_times: Vec<String>,
+    /// The rows of the part that is not yet written.
     rows: Vec<ReplayedResult<'a>>,
-    parts: usize,
+    parts_written: usize,
 }
 
 impl<'a> ReplayWriter<'a> {
-    pub fn new(data: &'a EvaluationData, folder: &'a ExportFolder) -> Self {
-        let names_and_times = data.runs.iter().map(|run| [run.label(), format!("{:.0}", run.time)]).collect();
+    fn new(data: &'a EvaluationData, folder: &'a ExportFolder) -> Self {
         Self {
             data,
             folder,
             labels: metrics::labels(&data.runs),
-            names_and_times,
+            run_names: data.runs.iter().map(|run| run.label()).collect(),
+            run_times: data.runs.iter().map(|run| format!("{:.0}", run.time)).collect(),
             rows: Vec::new(),
-            parts: 0,
+            parts_written: 0,
         }
     }
 
-    pub fn add(&mut self, Step { index: step, model, matrix, cut, decisions, .. }: &Step<'_>) -> Result<()> {
+    fn add(&mut self, Step { index: step, model, matrix, cut, decisions, .. }: &Step<'_>) -> Result<()> {
         let ranker = &model.rankers[0];
+        let cutoff = if let Cut::Score(cutoff) = cut { Some(*cutoff) } else { None };
         for (index, result) in self.data.runs[*step].executed().enumerate() {
-            let (status, decision) = (matrix.statuses[index], decisions[index]);
-            let has_risk = ranker.is_fitted() && matches!(status, TestStatus::Scorable(_));
             if self.rows.len() == ROWS_IN_PART {
                 self.flush()?;
             }
+            let status = matrix.statuses[index];
+            let decision = decisions[index];
+            // A score is the risk for each unit of cost.
+            let risk = if ranker.is_fitted() && matches!(status, TestStatus::Scorable(_)) {
+                Some(decision.score * ranker.cost(matrix.expected_seconds[index]))
+            } else {
+                None
+            };
             self.rows.push(ReplayedResult {
                 step: *step,
                 result,
                 label: self.labels[*step][index],
                 status,
                 decision,
-                risk: has_risk.then(|| decision.score * ranker.cost(matrix.expected_seconds[index])),
-                cutoff: if let Cut::Score(cutoff) = cut { Some(*cutoff) } else { None },
+                risk,
+                cutoff,
                 features: std::array::from_fn(|feature| matrix.rows[[index, feature]]),
             });
         }
         Ok(())
     }
 
-    /// Says how many rows there were.
-    pub fn finish(mut self) -> Result<usize> {
-        self.flush()?;
-        Ok(self.labels.iter().map(Vec::len).sum())
-    }
-
+    /// Writes the gathered rows as the next part of both tables.
     fn flush(&mut self) -> Result<()> {
-        let (rows, runs) = (|| self.rows.iter(), &self.data.runs);
-        let flags = |flag: &dyn Fn(&ReplayedResult<'_>) -> bool| Cells::Flags(rows().map(flag).collect());
-        let numbers =
-            |number: fn(&ReplayedResult<'_>) -> Option<f64>| Cells::Numbers(rows().map(number).collect());
-        let label = |part: usize| {
-            Cells::Text(rows().map(|row| Some(self.names_and_times[row.step][part].as_str())).collect())
-        };
-        let keys = || {
-            vec![
-                ("step", Cells::Counts(rows().map(|row| Some(row.step as u32)).collect())),
-                ("run", label(0)),
-                ("test", Cells::Text(rows().map(|row| Some(&*row.result.test)).collect())),
-                ("new_failure", flags(&|row| row.label.new_failure)),
-                ("rule", Cells::Text(rows().map(|row| rule(row.status)).collect())),
-            ]
-        };
-        let mut features = keys();
-        features.extend(Feature::ALL.iter().map(|feature| {
-            (feature.name(), Cells::known(rows().map(|row| row.features[*feature as usize])))
-        }));
-        let mut scores = keys();
-        scores.extend([
-            ("time", label(1)),
-            ("branch", Cells::Text(rows().map(|row| Some(runs[row.step].branch.as_str())).collect())),
-            ("outcome", Cells::Text(rows().map(|row| Some(row.result.outcome.name())).collect())),
-            ("cost", numbers(|row| Some(row.label.cost))),
-            ("score", numbers(|row| Some(row.decision.score))),
-            ("risk", numbers(|row| row.risk)),
-            ("cutoff", numbers(|row| row.cutoff)),
-            ("selected", flags(&|row| row.decision.selected)),
-            ("counted", flags(&|row| row.step >= self.data.first && !runs[row.step].selective)),
-        ]);
-        for (table, columns) in IN_PARTS.into_iter().zip([features, scores]) {
-            self.folder.write(&part(table, self.parts), columns)?;
-        }
-        self.parts += 1;
+        self.folder.write_part("features", self.parts_written, self.feature_columns())?;
+        self.folder.write_part("scores", self.parts_written, self.score_columns())?;
+        self.parts_written += 1;
         self.rows.clear();
         Ok(())
     }
+
+    /// The columns with which both tables start.
+    fn shared_columns(&self) -> Columns<'_> {
+        let rows = || self.rows.iter();
+        vec![
+            ("step", Cells::Counts(rows().map(|row| Some(row.step as u32)).collect())),
+            ("run", Cells::Text(rows().map(|row| Some(self.run_names[row.step].as_str())).collect())),
+            ("test", Cells::Text(rows().map(|row| Some(&*row.result.test)).collect())),
+            ("new_failure", Cells::Flags(rows().map(|row| row.label.new_failure).collect())),
+            ("rule", Cells::Text(rows().map(|row| rule_name(row.status)).collect())),
+        ]
+    }
+
+    fn feature_columns(&self) -> Columns<'_> {
+        let mut columns = self.shared_columns();
+        for feature in Feature::ALL.iter() {
+            let values = self.rows.iter().map(|row| row.features[*feature as usize]);
+            columns.push((feature.name(), Cells::known(values)));
+        }
+        columns
+    }
+
+    fn score_columns(&self) -> Columns<'_> {
+        let rows = || self.rows.iter();
+        let runs = &self.data.runs;
+        let is_counted = |step: usize| step >= self.data.first && !runs[step].selective;
+        let mut columns = self.shared_columns();
+        columns.extend([
+            ("time", Cells::Text(rows().map(|row| Some(self.run_times[row.step].as_str())).collect())),
+            ("branch", Cells::Text(rows().map(|row| Some(runs[row.step].branch.as_str())).collect())),
+            ("outcome", Cells::Text(rows().map(|row| Some(row.result.outcome.name())).collect())),
+            ("cost", Cells::Numbers(rows().map(|row| Some(row.label.cost)).collect())),
+            ("score", Cells::Numbers(rows().map(|row| Some(row.decision.score)).collect())),
+            ("risk", Cells::Numbers(rows().map(|row| row.risk).collect())),
+            ("cutoff", Cells::Numbers(rows().map(|row| row.cutoff).collect())),
+            ("selected", Cells::Flags(rows().map(|row| row.decision.selected).collect())),
+            ("counted", Cells::Flags(rows().map(|row| is_counted(row.step)).collect())),
+        ]);
+        columns
+    }
 }
 
-fn rule(status: TestStatus) -> Option<&'static str> {
+/// The name of the rule that runs a test whatever its score, if one does.
+fn rule_name(status: TestStatus) -> Option<&'static str> {
     match status {
         TestStatus::New => Some("new"),
         TestStatus::Failing => Some("failing"),

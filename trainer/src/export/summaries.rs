@@ -1,94 +1,95 @@
-//! The small tables of `export`, which hold the report's own figures.
+//! Writes the small tables of an export, which hold the report's own figures.
 
 use anyhow::Result;
 
-use super::ExportFolder;
+use super::folder::ExportFolder;
 use crate::evaluate::curve::{Curve, CurvePoint};
 use crate::evaluate::error_analysis::{ErrorAnalysis, Miss};
-use crate::history::tables::frame::{Cells, Columns};
+use crate::history::tables::frame::Cells;
 
-const TABLES: [&str; 4] = ["curves", "misses", "reasons", "importance"];
-
+/// Writes the tables `curves`, `misses`, `reasons` and `importance`.
 pub fn write(folder: &ExportFolder, curve: &Curve, error_analysis: &ErrorAnalysis) -> Result<()> {
-    let importance = error_analysis.importance();
-    let importance = vec![
-        ("feature", Cells::Text(importance.iter().map(|own| Some(own.feature)).collect())),
-        ("meaning", Cells::Text(importance.iter().map(|own| Some(own.meaning)).collect())),
-        ("share", Cells::Numbers(importance.iter().map(|own| Some(own.share)).collect())),
-    ];
-    let spelled: Vec<[String; 2]> = error_analysis
-        .misses
-        .iter()
-        .map(|miss| [format!("{:.0}", miss.time), miss.files.join("\n")])
-        .collect();
-    let tables = [curves(curve), misses(error_analysis, &spelled), reasons(error_analysis), importance];
-    TABLES.into_iter().zip(tables).try_for_each(|(table, columns)| folder.write(table, columns))
+    write_curves(folder, curve)?;
+    write_misses(folder, error_analysis)?;
+    write_reasons(folder, error_analysis)?;
+    write_importance(folder, error_analysis)
 }
 
-fn curves(Curve { settings, pace, asked, .. }: &Curve) -> Columns<'static> {
+/// Writes a row for each recall target that was replayed.
+fn write_curves(folder: &ExportFolder, Curve { settings, pace, asked, .. }: &Curve) -> Result<()> {
     let numbers =
         |number: &dyn Fn(&CurvePoint) -> Option<f64>| Cells::Numbers(settings.iter().map(number).collect());
     let counts = |count: fn(&CurvePoint) -> usize| {
-        Cells::Counts(settings.iter().map(|own| Some(count(own) as u32)).collect())
+        Cells::Counts(settings.iter().map(|point| Some(count(point) as u32)).collect())
     };
-    vec![
-        ("asked", numbers(&|own| Some(own.asked))),
-        ("configured", Cells::Flags(settings.iter().map(|own| own.asked == *asked).collect())),
-        ("supported", Cells::Flags(settings.iter().map(|own| own.supported).collect())),
-        ("broken_runs_needed", counts(|own| own.broken_runs_needed)),
-        ("broken_runs", counts(|own| own.closed_loop.broken_runs)),
-        ("recall", numbers(&|own| Some(own.closed_loop.recall?.value))),
-        ("recall_low", numbers(&|own| Some(own.closed_loop.recall?.interval[0]))),
-        ("recall_high", numbers(&|own| Some(own.closed_loop.recall?.interval[1]))),
-        ("change_recall", numbers(&|own| Some(own.closed_loop.change_recall?.value))),
-        ("cost", numbers(&|own| own.closed_loop.cost)),
-        ("slipped_per_month", numbers(&|own| Some(own.slipped_per_month))),
-        ("expected_slips_per_month", numbers(&|own| Some(own.expected_slips_per_month))),
+    let columns = vec![
+        ("asked", numbers(&|point| Some(point.asked))),
+        ("configured", Cells::Flags(settings.iter().map(|point| point.asked == *asked).collect())),
+        ("supported", Cells::Flags(settings.iter().map(|point| point.supported).collect())),
+        ("broken_runs_needed", counts(|point| point.broken_runs_needed)),
+        ("broken_runs", counts(|point| point.closed_loop.broken_runs)),
+        ("recall", numbers(&|point| Some(point.closed_loop.recall?.value))),
+        ("recall_low", numbers(&|point| Some(point.closed_loop.recall?.interval[0]))),
+        ("recall_high", numbers(&|point| Some(point.closed_loop.recall?.interval[1]))),
+        ("change_recall", numbers(&|point| Some(point.closed_loop.change_recall?.value))),
+        ("cost", numbers(&|point| point.closed_loop.cost)),
+        ("slipped_per_month", numbers(&|point| Some(point.slipped_per_month))),
+        ("expected_slips_per_month", numbers(&|point| Some(point.expected_slips_per_month))),
         ("runs_per_month", numbers(&|_| Some(pace.runs_per_month))),
         ("full_run_minutes", numbers(&|_| pace.full_run_minutes)),
-        ("open_loop_recall", numbers(&|own| Some(own.open_loop.recall?.value))),
-        ("open_loop_cost", numbers(&|own| own.open_loop.cost)),
-    ]
+        ("open_loop_recall", numbers(&|point| Some(point.open_loop.recall?.value))),
+        ("open_loop_cost", numbers(&|point| point.open_loop.cost)),
+    ];
+    folder.write("curves", columns)
 }
 
-/// `spelled` has each miss's time and files.
-fn misses<'a>(ErrorAnalysis { misses, .. }: &'a ErrorAnalysis, spelled: &'a [[String; 2]]) -> Columns<'a> {
+/// Writes a row for each failure that selection skipped.
+fn write_misses(folder: &ExportFolder, ErrorAnalysis { misses, .. }: &ErrorAnalysis) -> Result<()> {
+    let times: Vec<String> = misses.iter().map(|miss| format!("{:.0}", miss.time)).collect();
+    let files: Vec<String> = misses.iter().map(|miss| miss.files.join("\n")).collect();
     let text = |text: fn(&Miss) -> Option<&str>| Cells::Text(misses.iter().map(text).collect());
-    let spelling = |part: usize| Cells::Text(spelled.iter().map(|own| Some(own[part].as_str())).collect());
     let numbers = |number: fn(&Miss) -> Option<f64>| Cells::Numbers(misses.iter().map(number).collect());
-    let counts =
-        |count: fn(&Miss) -> usize| Cells::Counts(misses.iter().map(|own| Some(count(own) as u32)).collect());
-    vec![
-        ("run", text(|own| Some(&own.run))),
-        ("test", text(|own| Some(&own.test))),
-        ("time", spelling(0)),
-        ("branch", text(|own| Some(&own.branch))),
-        ("commit", text(|own| own.commit.as_deref())),
-        ("files", spelling(1)),
-        ("score", numbers(|own| Some(own.score))),
-        ("cutoff", numbers(|own| Some(own.cutoff))),
-        ("risk", numbers(|own| own.risk)),
-        ("rank", counts(|own| own.rank)),
-        ("tests", counts(|own| own.tests)),
-        ("tests_selected", counts(|own| own.selected)),
-        ("change_was_caught", Cells::Flags(misses.iter().map(|own| own.change_was_caught).collect())),
-    ]
+    let counts = |count: fn(&Miss) -> usize| {
+        Cells::Counts(misses.iter().map(|miss| Some(count(miss) as u32)).collect())
+    };
+    let columns = vec![
+        ("run", text(|miss| Some(&miss.run))),
+        ("test", text(|miss| Some(&miss.test))),
+        ("time", Cells::Text(times.iter().map(|time| Some(time.as_str())).collect())),
+        ("branch", text(|miss| Some(&miss.branch))),
+        ("commit", text(|miss| miss.commit.as_deref())),
+        ("files", Cells::Text(files.iter().map(|files| Some(files.as_str())).collect())),
+        ("score", numbers(|miss| Some(miss.score))),
+        ("cutoff", numbers(|miss| Some(miss.cutoff))),
+        ("risk", numbers(|miss| miss.risk)),
+        ("rank", counts(|miss| miss.rank)),
+        ("tests", counts(|miss| miss.tests)),
+        ("tests_selected", counts(|miss| miss.selected)),
+        ("change_was_caught", Cells::Flags(misses.iter().map(|miss| miss.change_was_caught).collect())),
+    ];
+    folder.write("misses", columns)
 }
 
-fn reasons(error_analysis: &ErrorAnalysis) -> Columns<'_> {
-    let rows = || {
-        error_analysis.misses.iter().flat_map(|miss| miss.reasons.iter().map(move |reason| (miss, reason)))
-    };
-    vec![
+/// Writes a row for each feature that explains the score of a miss.
+fn write_reasons(folder: &ExportFolder, ErrorAnalysis { misses, .. }: &ErrorAnalysis) -> Result<()> {
+    let rows = || misses.iter().flat_map(|miss| miss.reasons.iter().map(move |reason| (miss, reason)));
+    let columns = vec![
         ("run", Cells::Text(rows().map(|(miss, _)| Some(miss.run.as_str())).collect())),
         ("test", Cells::Text(rows().map(|(miss, _)| Some(&*miss.test)).collect())),
         ("feature", Cells::Text(rows().map(|(_, reason)| Some(reason.feature)).collect())),
-        (
-            "value",
-            Cells::Floats(
-                rows().map(|(_, reason)| Some(reason.value).filter(|value| !value.is_nan())).collect(),
-            ),
-        ),
+        ("value", Cells::known(rows().map(|(_, reason)| reason.value))),
         ("contribution", Cells::Numbers(rows().map(|(_, reason)| Some(reason.contribution)).collect())),
-    ]
+    ];
+    folder.write("reasons", columns)
+}
+
+/// Writes a row for each feature, with its share of the influence on the scores.
+fn write_importance(folder: &ExportFolder, error_analysis: &ErrorAnalysis) -> Result<()> {
+    let rows = error_analysis.importance();
+    let columns = vec![
+        ("feature", Cells::Text(rows.iter().map(|row| Some(row.feature)).collect())),
+        ("meaning", Cells::Text(rows.iter().map(|row| Some(row.meaning)).collect())),
+        ("share", Cells::Numbers(rows.iter().map(|row| Some(row.share)).collect())),
+    ];
+    folder.write("importance", columns)
 }

@@ -1,143 +1,161 @@
-//! Which tests killed each mutant, from the reports of Stryker and PIT.
+//! Reads which tests killed each mutant from the reports of Stryker and PIT.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
+use anyhow::bail;
 use quick_xml::Reader;
-use quick_xml::events::Event;
+use quick_xml::events::{BytesStart, Event};
 use serde::Deserialize;
 use shortlist_datasets::files::read_text;
 use shortlist_datasets::{Error, Result};
 
+/// What a mutation testing tool found.
 #[derive(Debug, Default)]
 pub struct MutationReport {
-    /// Those that killed nothing too, where the report lists them.
+    /// The tests that the report lists apart from its kills. They include those that killed nothing.
     pub tests: Vec<String>,
-    /// Each mutant's name, and the tests that killed it.
-    pub killers: Vec<(String, Vec<String>)>,
-    /// Mutants that were detected, as by a timeout, and by no test that is named.
+    /// Every mutant, whether it was killed or not.
+    pub mutants: Vec<Mutant>,
+    /// How many mutants were detected, as by a timeout, without a test being named.
     pub unattributed: usize,
 }
 
+/// One small change that the tool made to the code.
+#[derive(Debug)]
+pub struct Mutant {
+    /// A name made of its file or class and a number.
+    pub name: String,
+    /// The tests that failed because of it.
+    pub killed_by: Vec<String>,
+}
+
 impl MutationReport {
-    /// None for a file that is neither's, such as a table.
+    /// Reads Stryker's JSON or PIT's XML. Returns `None` for a file in neither syntax, such as a table.
     pub fn read(path: &Path) -> Result<Option<Self>> {
         let text = read_text(path)?;
-        let mutants = match text.trim_start() {
-            json if json.starts_with('{') => {
-                stryker(json).map_err(|cause| format!("is not Stryker's JSON report: {cause}"))
-            }
-            xml if xml.starts_with('<') => {
-                pit(xml).map_err(|cause| format!("is not PIT's mutations.xml: {cause}"))
-            }
-            _ => return Ok(None),
+        let text = text.trim_start();
+        let report = if text.starts_with('{') {
+            parse_stryker(text)
+                .map_err(|cause| Error::file(path, format!("is not Stryker's JSON report: {cause}")))?
+        } else if text.starts_with('<') {
+            parse_pit(text)
+                .map_err(|cause| Error::file(path, format!("is not PIT's mutations.xml: {cause}")))?
+        } else {
+            return Ok(None);
         };
-        let mutants = mutants.map_err(|cause| Error::file(path, cause))?;
-        if mutants.killers.iter().all(|(_, tests)| tests.is_empty()) {
-            let how =
+        if report.mutants.iter().all(|mutant| mutant.killed_by.is_empty()) {
+            let advice =
                 "run Stryker with coverageAnalysis perTest and disableBail, or PIT with fullMutationMatrix";
-            return Err(Error::file(path, format!("names no test that killed a mutant; {how}")));
+            return Err(Error::file(path, format!("names no test that killed a mutant; {advice}")));
         }
-        Ok(Some(mutants))
-    }
-
-    fn add(&mut self, name: String, killers: Vec<String>, is_detected: bool) {
-        self.unattributed += usize::from(is_detected && killers.is_empty());
-        self.killers.push((name, killers));
+        Ok(Some(report))
     }
 }
 
-fn stryker(json: &str) -> std::result::Result<MutationReport, String> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Report {
-        files: BTreeMap<String, File>,
-        #[serde(default)]
-        test_files: BTreeMap<String, TestFile>,
-    }
-    #[derive(Deserialize)]
-    struct File {
-        mutants: Vec<Mutant>,
-    }
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Mutant {
-        status: String,
-        killed_by: Option<Vec<String>>,
-    }
-    #[derive(Deserialize)]
-    struct TestFile {
-        tests: Vec<Test>,
-    }
-    #[derive(Deserialize)]
-    struct Test {
-        id: String,
-        name: String,
-    }
-    let Report { files, test_files } = serde_json::from_str(json).map_err(|cause| cause.to_string())?;
-    let (mut mutants, mut names) = (MutationReport::default(), HashMap::new());
-    for (file, Test { id, name }) in
-        test_files.iter().flat_map(|(file, own)| own.tests.iter().map(move |test| (file, test)))
-    {
-        mutants.tests.push(if file.is_empty() { name.clone() } else { format!("{file}::{name}") });
-        names.insert(id, mutants.tests.len() - 1);
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct StrykerReport {
+    files: BTreeMap<String, StrykerFile>,
+    #[serde(default)]
+    test_files: BTreeMap<String, StrykerTestFile>,
+}
+
+#[derive(Deserialize)]
+struct StrykerFile {
+    mutants: Vec<StrykerMutant>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct StrykerMutant {
+    status: String,
+    /// These are the tests' ids, not their names.
+    killed_by: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+struct StrykerTestFile {
+    tests: Vec<StrykerTest>,
+}
+
+#[derive(Deserialize)]
+struct StrykerTest {
+    id: String,
+    name: String,
+}
+
+fn parse_stryker(json: &str) -> serde_json::Result<MutationReport> {
+    let StrykerReport { files, test_files } = serde_json::from_str(json)?;
+    let mut report = MutationReport::default();
+    let mut names_by_id = HashMap::new();
+    for (path, file) in test_files {
+        for StrykerTest { id, name } in file.tests {
+            let name = if path.is_empty() { name } else { format!("{path}::{name}") };
+            report.tests.push(name.clone());
+            names_by_id.insert(id, name);
+        }
     }
     for (path, file) in files {
-        for (number, Mutant { status, killed_by }) in file.mutants.into_iter().enumerate() {
-            let killers =
-                killed_by.iter().flatten().filter_map(|id| Some(mutants.tests[*names.get(id)?].clone()));
-            mutants.add(
-                format!("{path}:mutant {number}"),
-                killers.collect(),
-                matches!(status.as_str(), "Killed" | "Timeout"),
-            );
+        for (number, mutant) in file.mutants.iter().enumerate() {
+            let killed_by: Vec<String> =
+                mutant.killed_by.iter().flatten().filter_map(|id| names_by_id.get(id)).cloned().collect();
+            if killed_by.is_empty() && matches!(mutant.status.as_str(), "Killed" | "Timeout") {
+                report.unattributed += 1;
+            }
+            report.mutants.push(Mutant { name: format!("{path}:mutant {number}"), killed_by });
         }
     }
-    Ok(mutants)
+    Ok(report)
 }
 
-fn pit(xml: &str) -> std::result::Result<MutationReport, Box<dyn std::error::Error>> {
-    let (mut reader, mut mutants) = (Reader::from_str(xml), MutationReport::default());
-    let (mut class, mut killers, mut is_detected) = (String::new(), Vec::new(), false);
+fn parse_pit(xml: &str) -> anyhow::Result<MutationReport> {
+    let mut reader = Reader::from_str(xml);
+    let mut report = MutationReport::default();
+    // These three describe the <mutation> that is being read.
+    let mut class = String::new();
+    let mut killed_by = Vec::new();
+    let mut is_detected = false;
     loop {
         match reader.read_event()? {
-            Event::Start(tag) if tag.name().as_ref() == "mutation" => {
-                is_detected =
-                    tag.try_get_attribute("detected")?.is_some_and(|detected| detected.value == "true");
-            }
-            Event::Start(tag)
-                if matches!(
-                    tag.name().as_ref(),
-                    "mutatedClass" | "killingTest" | "killingTests" | "succeedingTests"
-                ) =>
-            {
-                let text = quick_xml::escape::unescape(&reader.read_text(tag.name())?)?.trim().to_owned();
-                let tests = text.split('|').filter(|test| !test.is_empty()).map(without_class);
-                match tag.name().as_ref() {
-                    "mutatedClass" => class = text,
-                    "succeedingTests" => mutants.tests.extend(tests),
-                    _ => killers.extend(tests),
+            Event::Start(tag) => match tag.name().as_ref() {
+                "mutation" => {
+                    is_detected =
+                        tag.try_get_attribute("detected")?.is_some_and(|detected| detected.value == "true");
                 }
-            }
+                "mutatedClass" => class = text_of(&mut reader, &tag)?,
+                "killingTest" | "killingTests" => killed_by.extend(pit_tests(&text_of(&mut reader, &tag)?)),
+                "succeedingTests" => report.tests.extend(pit_tests(&text_of(&mut reader, &tag)?)),
+                _ => {}
+            },
             Event::End(tag) if tag.name().as_ref() == "mutation" => {
-                mutants.add(
-                    format!("{class}:mutant {}", mutants.killers.len()),
-                    std::mem::take(&mut killers),
-                    is_detected,
-                );
+                if is_detected && killed_by.is_empty() {
+                    report.unattributed += 1;
+                }
+                let name = format!("{class}:mutant {}", report.mutants.len());
+                report.mutants.push(Mutant { name, killed_by: std::mem::take(&mut killed_by) });
             }
-            Event::End(tag) if tag.name().as_ref() == "mutations" => return Ok(mutants),
-            Event::Eof => return Err("it has no whole <mutations>".into()),
+            Event::End(tag) if tag.name().as_ref() == "mutations" => return Ok(report),
+            Event::Eof => bail!("it has no whole <mutations>"),
             _ => {}
         }
     }
 }
 
-/// JUnit 4 repeats the class: `a.CartTest.adds(a.CartTest)`.
-fn without_class(test: &str) -> String {
-    let repeated = test.strip_suffix(')').and_then(|test| test.rsplit_once('('));
-    repeated
-        .filter(|(name, class)| !class.is_empty() && name.starts_with(class))
-        .map_or(test, |(name, _)| name)
-        .to_owned()
+/// Reads on to the end of the XML element that `tag` opened, and returns its text.
+fn text_of(reader: &mut Reader<&[u8]>, tag: &BytesStart<'_>) -> anyhow::Result<String> {
+    Ok(quick_xml::escape::unescape(&reader.read_text(tag.name())?)?.trim().to_owned())
+}
+
+/// The names in one of PIT's lists of tests.
+fn pit_tests(list: &str) -> impl Iterator<Item = String> {
+    list.split('|').filter(|test| !test.is_empty()).map(|test| without_repeated_class(test).to_owned())
+}
+
+/// JUnit 4 repeats the class after a test's name: `a.CartTest.adds(a.CartTest)`.
+fn without_repeated_class(test: &str) -> &str {
+    match test.strip_suffix(')').and_then(|test| test.rsplit_once('(')) {
+        Some((name, class)) if !class.is_empty() && name.starts_with(class) => name,
+        _ => test,
+    }
 }

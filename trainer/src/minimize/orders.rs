@@ -1,73 +1,81 @@
-//! Orders of a whole suite (Rothermel, Untch, Chu and Harrold 2001), and how soon they find known faults.
+//! Orders a whole suite by its coverage (Rothermel, Untch, Chu and Harrold 2001).
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
 
-use super::{SetCoverProblem, greedy};
+use super::greedy::{self, GainPerCost};
+use super::problem::SetCoverProblem;
 
-/// After this many covers, the order of what is left hardly matters.
+/// Once everything is covered this many times, the order of the remaining tests hardly matters.
 const MAX_ROUNDS: usize = 50;
+/// With fewer clusters, the order by diversity would be the order by total coverage.
+const MIN_DEFAULT_CLUSTERS: usize = 2;
 
-/// By all that each test covers, for its cost.
-pub fn total(problem: &SetCoverProblem, mut tests: Vec<usize>) -> Vec<usize> {
-    let weight = |test: usize| {
-        problem.covers[test].iter().fold(0.0, |sum, element| sum + problem.weights[*element as usize])
-    };
-    tests.sort_by_cached_key(|test| Reverse(((weight(*test) / problem.costs[*test]) as f32).to_bits()));
+/// Orders the tests by all that each covers, for its cost.
+pub fn total(problem: &SetCoverProblem) -> Vec<usize> {
+    sorted_by_total(problem, problem.tests().collect())
+}
+
+fn sorted_by_total(problem: &SetCoverProblem, mut tests: Vec<usize>) -> Vec<usize> {
+    tests.sort_by_cached_key(|test| Reverse(GainPerCost::of(problem, *test, &problem.weights)));
     tests
 }
 
-/// By what each test adds to those before it. Once all is covered, the rest start anew.
+/// Orders the tests by what each adds to those before it, for its cost. Once all is covered, the rest start anew.
 pub fn additional(problem: &SetCoverProblem) -> Vec<usize> {
-    let (mut order, mut is_taken) = (Vec::new(), vec![false; problem.costs.len()]);
-    let left = |is_taken: &[bool]| Vec::from_iter((0..is_taken.len()).filter(|test| !is_taken[*test]));
+    let mut order = Vec::new();
+    let mut is_taken = vec![false; problem.costs.len()];
     for _ in 0..MAX_ROUNDS {
-        let round = greedy::order(problem, left(&is_taken).into_iter(), f64::INFINITY);
-        round.iter().for_each(|test| is_taken[*test] = true);
-        order.extend(round);
-    }
-    [order, total(problem, left(&is_taken))].concat()
-}
-
-/// Clusters of similar tests give their best in turn. Each new centre is the test that is least like any so far.
-pub fn diversity(problem: &SetCoverProblem, clusters: usize) -> Vec<usize> {
-    let (mut ranked, idle): (Vec<usize>, Vec<usize>) = total(problem, (0..problem.costs.len()).collect())
-        .into_iter()
-        .partition(|test| !problem.covers[*test].is_empty());
-    // For each test, its Jaccard distance from the nearest centre, and that one's number.
-    let mut nearest = vec![(f64::INFINITY, 0); problem.costs.len()];
-    for cluster in 0..clusters {
-        let farthest = ranked.iter().rev().max_by(|a, b| nearest[**a].0.total_cmp(&nearest[**b].0));
-        let Some(&centre) = farthest.filter(|test| nearest[**test].0 > 0.0) else { break };
-        let is_in_centre = problem.counts(&[centre]);
-        for &test in &ranked {
-            let shared =
-                problem.covers[test].iter().filter(|element| is_in_centre[**element as usize] > 0).count();
-            let distance = 1.0
-                - shared as f64 / (problem.covers[test].len() + problem.covers[centre].len() - shared) as f64;
-            nearest[test] = if distance < nearest[test].0 { (distance, cluster) } else { nearest[test] };
+        let round = greedy::order(problem, problem.tests().filter(|test| !is_taken[*test]), None);
+        for test in round {
+            is_taken[test] = true;
+            order.push(test);
         }
     }
-    let (mut sizes, mut turns) = (vec![0; clusters], vec![0; problem.costs.len()]);
-    for &test in &ranked {
-        sizes[nearest[test].1] += 1;
-        turns[test] = sizes[nearest[test].1];
-    }
-    ranked.sort_by_key(|test| turns[*test]);
-    [ranked, idle].concat()
+    let remaining = problem.tests().filter(|test| !is_taken[*test]).collect();
+    order.extend(sorted_by_total(problem, remaining));
+    order
 }
 
-/// APFD and APFDc. `finds` has the faults that each test finds. None if no test finds any.
-pub fn earliness(order: &[usize], costs: &[f64], finds: &[&[u32]]) -> Option<[f64; 2]> {
-    let (mut found, mut spent, mut sums) = (HashSet::new(), 0.0, [0.0; 2]);
-    for (place, &test) in order.iter().enumerate() {
-        let first_found = finds[test].iter().filter(|fault| found.insert(**fault)).count() as f64;
-        sums = [
-            sums[0] + first_found * (place as f64 + 0.5),
-            sums[1] + first_found * (spent + costs[test] / 2.0),
-        ];
-        spent += costs[test];
+/// Groups similar tests into clusters, and takes the best remaining test of each cluster in turn.
+///
+/// By default there are as many clusters as the square root of the number of tests. Tests that cover nothing go last.
+pub fn diversity(problem: &SetCoverProblem, clusters: Option<usize>) -> Vec<usize> {
+    let clusters = clusters.unwrap_or(problem.costs.len().isqrt().max(MIN_DEFAULT_CLUSTERS));
+    let (mut order, covering_nothing): (Vec<usize>, Vec<usize>) =
+        total(problem).into_iter().partition(|test| !problem.covers[*test].is_empty());
+    let cluster_of = assign_clusters(problem, &order, clusters);
+
+    let mut cluster_sizes = vec![0; clusters];
+    let mut rank_in_cluster = vec![0; problem.costs.len()];
+    for &test in &order {
+        rank_in_cluster[test] = cluster_sizes[cluster_of[test]];
+        cluster_sizes[cluster_of[test]] += 1;
     }
-    let faults = found.len() as f64;
-    (faults > 0.0).then(|| [1.0 - sums[0] / faults / order.len() as f64, 1.0 - sums[1] / faults / spent])
+    order.sort_by_key(|test| rank_in_cluster[*test]);
+    order.extend(covering_nothing);
+    order
+}
+
+/// The number of each test's cluster, by Jaccard distance between the sets that `tests` cover.
+///
+/// Each new centre is the test that is farthest from every centre so far. A tie goes to the earlier in `tests`.
+fn assign_clusters(problem: &SetCoverProblem, tests: &[usize], clusters: usize) -> Vec<usize> {
+    let mut cluster_of = vec![0; problem.costs.len()];
+    let mut distances = vec![f64::INFINITY; problem.costs.len()];
+    for cluster in 0..clusters {
+        let farthest = tests.iter().rev().max_by(|a, b| distances[**a].total_cmp(&distances[**b]));
+        let Some(&centre) = farthest.filter(|test| distances[**test] > 0.0) else { break };
+        let centre_counts = problem.cover_counts(&[centre]);
+        for &test in tests {
+            let elements = &problem.covers[test];
+            let in_both = elements.iter().filter(|element| centre_counts[**element as usize] > 0).count();
+            let in_either = elements.len() + problem.covers[centre].len() - in_both;
+            let distance = 1.0 - in_both as f64 / in_either as f64;
+            if distance < distances[test] {
+                distances[test] = distance;
+                cluster_of[test] = cluster;
+            }
+        }
+    }
+    cluster_of
 }

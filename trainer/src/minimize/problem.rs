@@ -2,76 +2,125 @@
 
 use std::collections::HashMap;
 
-/// Tests and elements by their places.
+/// Two sums of costs that differ by less than this share differ only by rounding.
+pub(super) const COST_TOLERANCE: f64 = 1e-9;
+/// Two sums of weights that differ by less than this share differ only by rounding.
+pub(super) const VALUE_TOLERANCE: f64 = 1e-12;
+
+/// What each test covers and costs. Tests and elements are known by their indices.
 #[derive(Clone, Debug, Default)]
 pub struct SetCoverProblem {
-    /// For each test, its elements in rising order.
+    /// For each test, the elements that it covers, in rising order.
     pub covers: Vec<Vec<u32>>,
-    /// For each test. All are above 0.
+    /// What each test costs to run. All costs are above 0.
     pub costs: Vec<f64>,
-    /// For each element.
+    /// What covering each element is worth.
     pub weights: Vec<f64>,
 }
 
+/// A set of tests that a method chose.
+pub struct Solution {
+    /// The chosen tests, in rising order.
+    pub tests: Vec<usize>,
+    /// Whether it is proved that no set is better.
+    pub is_optimal: bool,
+}
+
 impl SetCoverProblem {
+    /// The indices of all tests.
+    pub fn tests(&self) -> std::ops::Range<usize> {
+        0..self.costs.len()
+    }
+
+    /// What it costs to run every test.
+    pub fn total_cost(&self) -> f64 {
+        self.costs.iter().sum()
+    }
+
+    /// What it costs to run some tests.
     pub fn cost_of(&self, tests: &[usize]) -> f64 {
+        // `sum` would give -0.0 for no tests, which shows in the output.
         tests.iter().fold(0.0, |sum, test| sum + self.costs[*test])
     }
 
-    /// The weight of what some tests cover together.
+    /// The weight of the elements that some tests cover together.
     pub fn value_of(&self, tests: &[usize]) -> f64 {
-        let weighted = self.counts(tests).into_iter().zip(&self.weights);
+        let weighted = self.cover_counts(tests).into_iter().zip(&self.weights);
         weighted.filter(|(count, _)| *count > 0).fold(0.0, |sum, (_, weight)| sum + weight)
     }
 
-    /// The same with one element for each set of tests, as the lines of a block all have.
-    pub fn merged(&self) -> Self {
-        let mut merged = Self {
-            covers: vec![Vec::new(); self.covers.len()],
-            costs: self.costs.clone(),
-            weights: Vec::new(),
-        };
-        let (covering_tests, mut places) = (self.covering_tests(), HashMap::new());
-        for (tests, weight) in covering_tests.iter().zip(&self.weights).filter(|(tests, _)| !tests.is_empty())
-        {
-            let place = *places.entry(tests).or_insert_with(|| {
-                tests.iter().for_each(|test| merged.covers[*test as usize].push(merged.weights.len() as u32));
-                merged.weights.push(0.0);
-                merged.weights.len() - 1
-            });
-            merged.weights[place] += weight;
-        }
-        merged
+    /// The sum of `weights`, one for each element, over the elements that one test covers.
+    pub(super) fn gain_of(&self, test: usize, weights: &[f64]) -> f64 {
+        self.covers[test].iter().fold(0.0, |sum, element| sum + weights[*element as usize])
     }
 
-    /// For each element, its tests in rising order.
+    /// How many pairs there are of a test and an element that it covers.
+    pub(super) fn size(&self) -> usize {
+        self.covers.iter().map(Vec::len).sum()
+    }
+
+    /// An equivalent problem, in which elements that have the same tests, such as the lines of a block, are one.
+    ///
+    /// Elements that no test covers are left out.
+    pub fn merged(&self) -> Self {
+        let mut covers = vec![Vec::new(); self.covers.len()];
+        let mut weights: Vec<f64> = Vec::new();
+        let mut merged_elements: HashMap<Vec<u32>, usize> = HashMap::new();
+        for (tests, weight) in self.covering_tests().into_iter().zip(&self.weights) {
+            if tests.is_empty() {
+                continue;
+            }
+            if let Some(element) = merged_elements.get(&tests) {
+                weights[*element] += weight;
+            } else {
+                for test in &tests {
+                    covers[*test as usize].push(weights.len() as u32);
+                }
+                merged_elements.insert(tests, weights.len());
+                weights.push(*weight);
+            }
+        }
+        Self { covers, costs: self.costs.clone(), weights }
+    }
+
+    /// For each element, the tests that cover it, in rising order.
     pub(super) fn covering_tests(&self) -> Vec<Vec<u32>> {
         let mut covering_tests = vec![Vec::new(); self.weights.len()];
         for (test, elements) in (0..).zip(&self.covers) {
-            elements.iter().for_each(|element| covering_tests[*element as usize].push(test));
+            for element in elements {
+                covering_tests[*element as usize].push(test);
+            }
         }
         covering_tests
     }
 
-    /// Takes out each test that adds nothing to the others, the dearest first, and sorts the rest.
-    pub fn without_redundant(&self, mut tests: Vec<usize>) -> Vec<usize> {
-        let mut counts = self.counts(&tests);
+    /// Takes out each test that adds nothing to the others, the costliest first, and sorts the rest.
+    pub(super) fn without_redundant(&self, mut tests: Vec<usize>) -> Vec<usize> {
+        let mut counts = self.cover_counts(&tests);
         tests.sort_by(|a, b| self.costs[*b].total_cmp(&self.costs[*a]).then(b.cmp(a)));
-        tests.retain(|test| {
-            let is_needed = self.covers[*test].iter().any(|element| counts[*element as usize] == 1);
-            self.covers[*test]
-                .iter()
-                .filter(|_| !is_needed)
-                .for_each(|element| counts[*element as usize] -= 1);
-            is_needed
-        });
-        tests.sort_unstable();
-        tests
+        let mut needed = Vec::new();
+        for test in tests {
+            let elements = &self.covers[test];
+            if elements.iter().any(|element| counts[*element as usize] == 1) {
+                needed.push(test);
+            } else {
+                for element in elements {
+                    counts[*element as usize] -= 1;
+                }
+            }
+        }
+        needed.sort_unstable();
+        needed
     }
 
-    pub(super) fn counts(&self, tests: &[usize]) -> Vec<u32> {
+    /// For each element, how many of `tests` cover it.
+    pub(super) fn cover_counts(&self, tests: &[usize]) -> Vec<u32> {
         let mut counts = vec![0; self.weights.len()];
-        tests.iter().flat_map(|test| &self.covers[*test]).for_each(|element| counts[*element as usize] += 1);
+        for test in tests {
+            for element in &self.covers[*test] {
+                counts[*element as usize] += 1;
+            }
+        }
         counts
     }
 }

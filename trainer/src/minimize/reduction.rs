@@ -1,66 +1,107 @@
-//! Shrinks a covering problem without losing its best answer.
+//! Shrinks a set cover problem without losing its best solution.
 
 use std::time::Instant;
 
-use super::SetCoverProblem;
+use super::problem::SetCoverProblem;
 
-/// Gives the tests that a cheapest cover may be taken to hold, and the problem that is left. In that, a test
-/// which is ruled out covers nothing.
-pub fn reduce(problem: &SetCoverProblem, deadline: Instant) -> (Vec<usize>, SetCoverProblem) {
-    let (mut taken, mut rest) = (Vec::new(), problem.merged());
-    let size = |problem: &SetCoverProblem| problem.covers.iter().map(Vec::len).sum::<usize>();
+/// A cheapest cover of `rest`, together with `required`, is a cheapest cover of the original problem.
+pub struct Reduction {
+    /// The tests that are already chosen.
+    pub required: Vec<usize>,
+    /// What is left to cover. Tests keep their indices, and one that is chosen or ruled out covers nothing.
+    pub rest: SetCoverProblem,
+}
+
+/// Applies three simplifications in turn, until they change nothing or the time is up.
+pub fn reduce(problem: &SetCoverProblem, deadline: Instant) -> Reduction {
+    let mut required = Vec::new();
+    let mut rest = problem.merged();
     while Instant::now() < deadline {
-        let (before, covering_tests) = (size(&rest), rest.covering_tests());
+        let size_before = rest.size();
+        let covering_tests = rest.covering_tests();
+        // An element is settled once any cover of the others is sure to cover it.
         let mut is_settled = vec![false; covering_tests.len()];
-        for tests in &covering_tests {
-            if let [only] = tests[..]
-                && !rest.covers[only as usize].is_empty()
-            {
-                taken.push(only as usize);
-                std::mem::take(&mut rest.covers[only as usize])
-                    .into_iter()
-                    .for_each(|element| is_settled[element as usize] = true);
-            }
+        required.extend(take_essential_tests(&mut rest, &covering_tests, &mut is_settled));
+        settle_implied_elements(&rest, &covering_tests, &mut is_settled, deadline);
+        for elements in &mut rest.covers {
+            elements.retain(|element| !is_settled[*element as usize]);
         }
-        // Whatever covers an element also covers any whose tests include its own.
-        for (element, tests) in covering_tests.iter().enumerate().take_while(|_| Instant::now() < deadline) {
-            let narrowest =
-                tests.iter().map(|test| &rest.covers[*test as usize]).min_by_key(|elements| elements.len());
-            for other in
-                narrowest.filter(|_| !is_settled[element]).into_iter().flatten().map(|other| *other as usize)
-            {
-                is_settled[other] |= other != element && is_subset(tests, &covering_tests[other]);
-            }
-        }
-        rest.covers.iter_mut().for_each(|elements| elements.retain(|element| !is_settled[*element as usize]));
         rest = rest.merged();
         drop_dominated_tests(&mut rest, deadline);
-        if size(&rest) == before {
+        if rest.size() == size_before {
             break;
         }
     }
-    (taken, rest.merged())
+    Reduction { required, rest: rest.merged() }
 }
 
-/// Those of which another covers as much for no more. Of equal ones, the first stays.
+/// Takes out and returns each test that is the only one to cover some element, and settles all that it covers.
+fn take_essential_tests(
+    problem: &mut SetCoverProblem,
+    covering_tests: &[Vec<u32>],
+    is_settled: &mut [bool],
+) -> Vec<usize> {
+    let mut essential = Vec::new();
+    for tests in covering_tests {
+        if let [only] = tests[..]
+            && !problem.covers[only as usize].is_empty()
+        {
+            essential.push(only as usize);
+            for element in std::mem::take(&mut problem.covers[only as usize]) {
+                is_settled[element as usize] = true;
+            }
+        }
+    }
+    essential
+}
+
+/// Settles each element that all the tests of some other, unsettled element cover too.
+fn settle_implied_elements(
+    problem: &SetCoverProblem,
+    covering_tests: &[Vec<u32>],
+    is_settled: &mut [bool],
+    deadline: Instant,
+) {
+    for (element, tests) in covering_tests.iter().enumerate() {
+        if Instant::now() >= deadline {
+            return;
+        }
+        if is_settled[element] {
+            continue;
+        }
+        // Each of its tests covers any implied element, so it is enough to look through the one that covers least.
+        let covers = tests.iter().map(|test| &problem.covers[*test as usize]);
+        let Some(candidates) = covers.min_by_key(|elements| elements.len()) else { continue };
+        for other in candidates.iter().map(|other| *other as usize) {
+            if other != element && is_subset(tests, &covering_tests[other]) {
+                is_settled[other] = true;
+            }
+        }
+    }
+}
+
+/// Rules out each test for which another covers as much and costs no more. Of equal tests, the first stays.
 fn drop_dominated_tests(problem: &mut SetCoverProblem, deadline: Instant) {
     let covering_tests = problem.covering_tests();
-    for test in (0..problem.covers.len()).rev().take_while(|_| Instant::now() < deadline) {
-        let rarest = problem.covers[test]
-            .iter()
-            .map(|element| &covering_tests[*element as usize])
-            .min_by_key(|tests| tests.len());
-        let outdoes = |other: usize| {
+    for test in problem.tests().rev() {
+        if Instant::now() >= deadline {
+            return;
+        }
+        // A dominating test covers each of its elements, so it is enough to look through the rarest one's tests.
+        let tests_by_element = problem.covers[test].iter().map(|element| &covering_tests[*element as usize]);
+        let Some(candidates) = tests_by_element.min_by_key(|tests| tests.len()) else { continue };
+        let dominates = |other: usize| {
             other != test
                 && problem.costs[other] <= problem.costs[test]
                 && is_subset(&problem.covers[test], &problem.covers[other])
         };
-        if rarest.into_iter().flatten().any(|other| outdoes(*other as usize)) {
+        if candidates.iter().any(|other| dominates(*other as usize)) {
             problem.covers[test].clear();
         }
     }
 }
 
+/// `whole` must be sorted.
 fn is_subset(part: &[u32], whole: &[u32]) -> bool {
     part.len() <= whole.len() && part.iter().all(|member| whole.binary_search(member).is_ok())
 }

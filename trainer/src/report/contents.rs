@@ -1,12 +1,12 @@
 //! Gathers all that the report holds.
 
 use std::collections::VecDeque;
-use std::ops::Range;
 
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
-use shortlist_core::DEFAULT_SUITE;
+use shortlist_console::note;
+use shortlist_core::{DEFAULT_SUITE, Run};
 use shortlist_models::Strategy;
 use shortlist_models::metrics::Metrics;
 use shortlist_models::metrics::apfd::Apfd;
@@ -20,37 +20,52 @@ use crate::evaluate::production::Production;
 use crate::evaluate::replay::TestDecisions;
 use crate::evaluate::test_records::TestRecord;
 use crate::evaluate::{EvaluationData, curve, efficiency, test_records};
-use crate::minimize::CoverageMatrix;
+use crate::minimize::matrix::CoverageMatrix;
 
+/// The lists of the flakiest and of the slowest tests are this long.
 const TESTS_LISTED: usize = 10;
 
+/// What the user chose about a report.
 pub struct ReportOptions {
+    /// The page's heading.
     pub title: String,
     /// The flags with which `evaluate` replays the same history.
     pub flags: String,
+    /// The strategy whose recall target is tuned.
     pub strategy: Strategy,
+    /// The costs from which a recall target is recommended.
     pub prices: Prices,
-    pub window: Range<Timestamp>,
+    /// The start of the period for which real runs are shown. By default it is when selection began.
+    pub since: Option<Timestamp>,
+    /// The first moment after that period. By default it has no end.
+    pub until: Option<Timestamp>,
+    /// What each test covers. Without it, the report has no efficiency index.
     pub coverage: Option<CoverageMatrix>,
+    /// The weights of the efficiency index.
     pub weights: IndexWeights,
 }
 
+/// All that the report says about one suite. It serialises to the JSON that the page draws from.
 #[derive(Serialize)]
 pub struct Report {
     title: String,
     suite: String,
     strategy: String,
     flags: String,
-    /// The heading in `shortlist.toml` under which the recall goes, if it has one.
+    /// The heading in `shortlist.toml` under which the recall target goes, if the suite has one.
     config_table: Option<String>,
     has_budget: bool,
+    /// How many runs the history has.
     pub(super) runs: usize,
+    /// Whether the model started from a prior.
     prior: bool,
+    /// What the replay delivers at each recall target.
     #[serde(flatten)]
     pub(super) curve: Curve,
     prices: Prices,
+    /// The cheapest recall target, if prices were given.
     pub(super) recommendation: Option<Advice>,
-    /// None where no run has a plan.
+    /// What selection really did, if any run has a plan.
     pub(super) production: Option<Production>,
     strategies: Vec<StrategyResult>,
     weights: IndexWeights,
@@ -59,10 +74,12 @@ pub struct Report {
     importance: Vec<Importance>,
     flakiest: Vec<TestRecord>,
     slowest: Vec<TestRecord>,
+    /// How many misses there were, which may be more than `misses` lists.
     missed: usize,
     misses: VecDeque<Miss>,
 }
 
+/// How one strategy did in the replay.
 #[derive(Serialize)]
 struct StrategyResult {
     strategy: String,
@@ -72,48 +89,77 @@ struct StrategyResult {
 }
 
 impl Report {
-    pub fn new(data: &EvaluationData, request: ReportOptions, project: &Project) -> Result<Self> {
+    /// Replays the history with each usable strategy, and gathers the results.
+    pub fn new(data: &EvaluationData, options: ReportOptions, project: &Project) -> Result<Self> {
         let EvaluationData { suite, runs, labels, first, .. } = data;
+        let production = production(runs, &options, project);
+        // The curve is that of the first strategy.
         let mut strategies = Strategy::usable(runs, data.prior.is_some());
-        strategies.retain(|strategy| *strategy != request.strategy);
-        strategies.insert(0, request.strategy);
+        strategies.retain(|strategy| *strategy != options.strategy);
+        strategies.insert(0, options.strategy);
         let CurveAnalysis { curve, error_analysis, decisions } = curve::survey(data, &strategies, |_| {})?;
         let result = |(strategy, decisions): (&Strategy, &TestDecisions)| StrategyResult {
             strategy: strategy.to_string(),
             figures: data.figures(decisions),
             order: Apfd::mean(&labels[*first..], &decisions[*first..]),
         };
-        let has_table = suite != DEFAULT_SUITE && project.suites.declared().any(|(name, _)| name == suite);
         let records = test_records::of(runs);
         let last_full_run = runs.iter().rposition(|run| run.full).unwrap_or(0);
-        let compare = |matrix| efficiency::compare(data, &decisions[0], matrix, request.weights);
+        let efficiency = match &options.coverage {
+            Some(matrix) => efficiency::compare(data, &decisions[0], matrix, options.weights),
+            None => Vec::new(),
+        };
         Ok(Self {
             suite: suite.clone(),
-            strategy: request.strategy.to_string(),
-            config_table: has_table.then(|| format!("[suite.{}]", toml_key(suite))),
+            strategy: options.strategy.to_string(),
+            config_table: config_table(suite, project),
             has_budget: data.config.budget.is_some(),
             runs: runs.len(),
             prior: data.prior.is_some(),
-            prices: request.prices,
-            recommendation: Advice::new(&curve, request.prices)?,
+            prices: options.prices,
+            recommendation: Advice::new(&curve, options.prices)?,
             curve,
-            production: (runs.iter().any(|run| run.plan.is_some()))
-                .then(|| Production::new(runs, &request.window, project.repo())),
+            production,
             strategies: strategies.iter().zip(&decisions).map(result).collect(),
-            weights: request.weights,
-            efficiency: request.coverage.as_ref().map(compare).unwrap_or_default(),
+            weights: options.weights,
+            efficiency,
             calibration: error_analysis.risk_bands(),
             importance: error_analysis.importance(),
             flakiest: test_records::flakiest(&records, TESTS_LISTED),
             slowest: test_records::slowest(&records, last_full_run, TESTS_LISTED),
             missed: error_analysis.missed,
             misses: error_analysis.misses,
-            title: request.title,
-            flags: request.flags,
+            title: options.title,
+            flags: options.flags,
         })
     }
 }
 
+/// What selection really did in the period asked for, or `None` if no run has a plan.
+fn production(runs: &[Run], options: &ReportOptions, project: &Project) -> Option<Production> {
+    if runs.iter().all(|run| run.plan.is_none()) {
+        if options.since.is_some() || options.until.is_some() {
+            note!("--since and --until choose among the runs that have a plan, and none has one");
+        }
+        return None;
+    }
+    let is_under_selection =
+        |run: &&Run| run.selective || run.plan.as_ref().is_some_and(|plan| plan.observation.is_some());
+    let selection_began = runs.iter().find(is_under_selection).map(|run| run.time);
+    let start = options.since.or(selection_began).unwrap_or(Timestamp::MIN);
+    let end = options.until.unwrap_or(Timestamp::MAX);
+    Some(Production::new(runs, &(start..end), project.repo()))
+}
+
+/// The heading of the suite's own table in `shortlist.toml`, if it has one.
+fn config_table(suite: &str, project: &Project) -> Option<String> {
+    if suite == DEFAULT_SUITE || project.suites.declared().all(|(name, _)| name != suite) {
+        return None;
+    }
+    Some(format!("[suite.{}]", toml_key(suite)))
+}
+
+/// The name, in quotes if TOML needs them.
 fn toml_key(name: &str) -> String {
     let is_bare = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
     if is_bare { name.to_owned() } else { serde_json::Value::from(name).to_string() }

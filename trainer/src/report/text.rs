@@ -5,8 +5,10 @@ use std::fmt;
 use shortlist_core::wording::{count, significant, table};
 
 use super::contents::Report;
-use crate::evaluate::curve::CurvePoint;
+use crate::evaluate::curve::{Curve, CurvePoint};
 use crate::evaluate::production::Production;
+
+const HEADINGS: [&str; 4] = ["recall asked", "delivered", "time saved", "missed changes a month"];
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -18,34 +20,9 @@ impl fmt::Display for Report {
             count(self.runs, "run"),
             100.0 * pace.periodic_share
         )?;
-        let (supported, beyond): (Vec<&CurvePoint>, Vec<&CurvePoint>) =
-            self.curve.settings.iter().partition(|setting| setting.supported);
-        let heading =
-            ["recall asked", "delivered", "time saved", "slips a month"].map(str::to_owned).to_vec();
-        let lines: Vec<Vec<String>> =
-            [heading].into_iter().chain(supported.iter().map(|own| line(own))).collect();
-        if !supported.is_empty() {
-            f.write_str(&table(&lines))?;
-        }
-        if let Some(CurvePoint { asked, broken_runs_needed, .. }) = beyond.first() {
-            let needed = count(*broken_runs_needed, "broken run");
-            writeln!(
-                f,
-                "a recall of {asked} needs {needed}, and the history has {}",
-                self.curve.broken_runs
-            )?;
-        }
-        if let Some(Production { runs, selective_runs, minutes_run, minutes_skipped, escaped, .. }) =
-            &self.production
-        {
-            writeln!(
-                f,
-                "in production: {selective_runs} of {} skipped tests; {} minutes ran and {} were skipped; {} found an escape",
-                count(*runs, "run"),
-                significant(*minutes_run),
-                significant(*minutes_skipped),
-                count(*escaped, "run"),
-            )?;
+        write_curve(f, &self.curve)?;
+        if let Some(production) = &self.production {
+            write_production(f, production)?;
         }
         match &self.recommendation {
             Some(advice) => writeln!(f, "{advice}"),
@@ -54,11 +31,39 @@ impl fmt::Display for Report {
     }
 }
 
-fn line(CurvePoint { asked, closed_loop, time_saved, slipped_per_month, .. }: &CurvePoint) -> Vec<String> {
+/// Writes a table of the recall targets that the history supports, and what the next one needs.
+fn write_curve(f: &mut fmt::Formatter<'_>, curve: &Curve) -> fmt::Result {
+    let (supported, unsupported): (Vec<&CurvePoint>, Vec<&CurvePoint>) =
+        curve.settings.iter().partition(|point| point.supported);
+    if !supported.is_empty() {
+        let mut rows = vec![HEADINGS.map(str::to_owned).to_vec()];
+        rows.extend(supported.into_iter().map(table_row));
+        f.write_str(&table(&rows))?;
+    }
+    if let Some(CurvePoint { asked, broken_runs_needed, .. }) = unsupported.first() {
+        let needed = count(*broken_runs_needed, "broken run");
+        writeln!(f, "a recall of {asked} needs {needed}, and the history has {}", curve.broken_runs)?;
+    }
+    Ok(())
+}
+
+fn table_row(point: &CurvePoint) -> Vec<String> {
     vec![
-        asked.to_string(),
-        closed_loop.recall.map_or("-".to_owned(), |recall| recall.brief()),
-        format!("{:.1}%", 100.0 * time_saved),
-        format!("{slipped_per_month:.2}"),
+        point.asked.to_string(),
+        point.closed_loop.recall.map_or("-".to_owned(), |recall| recall.brief()),
+        format!("{:.1}%", 100.0 * point.time_saved),
+        format!("{:.2}", point.slipped_per_month),
     ]
+}
+
+fn write_production(f: &mut fmt::Formatter<'_>, production: &Production) -> fmt::Result {
+    writeln!(
+        f,
+        "in production: {} of {} skipped tests; {} minutes ran and {} were skipped; {} found an escape",
+        production.selective_runs,
+        count(production.runs, "run"),
+        significant(production.minutes_run),
+        significant(production.minutes_skipped),
+        count(production.escaped, "run"),
+    )
 }

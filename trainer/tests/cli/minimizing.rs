@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 use shortlist_trainer::minimize::pareto::ParetoFront;
-use shortlist_trainer::minimize::{SetCoverProblem, exact, greedy};
+use shortlist_trainer::minimize::problem::SetCoverProblem;
+use shortlist_trainer::minimize::{exact, greedy};
 
 use crate::support::{Sandbox, shared};
 
@@ -18,57 +19,80 @@ fn random_problem(seed: u64, tests: usize, elements: u32) -> SetCoverProblem {
     }
 }
 
+/// The cost and the value of a set of tests.
+fn cost_and_value(problem: &SetCoverProblem, tests: &[usize]) -> (f64, f64) {
+    (problem.cost_of(tests), problem.value_of(tests))
+}
+
+/// The cost and the value of each point on the Pareto front, cheapest first, found by trying every subset.
+fn front_by_brute_force(problem: &SetCoverProblem) -> Vec<(f64, f64)> {
+    let subset = |bits: usize| Vec::from_iter(problem.tests().filter(|test| bits >> test & 1 == 1));
+    let all: Vec<(f64, f64)> =
+        (0..1 << problem.costs.len()).map(|bits| cost_and_value(problem, &subset(bits))).collect();
+    let is_beaten = |(cost, value): (f64, f64)| {
+        all.iter().any(|&(other_cost, other_value)| {
+            (other_cost, other_value) != (cost, value) && other_cost <= cost && other_value >= value
+        })
+    };
+    let mut front: Vec<(f64, f64)> =
+        all.iter().copied().filter(|&(cost, value)| value > 0.0 && !is_beaten((cost, value))).collect();
+    front.sort_by(|(a, _), (b, _)| a.total_cmp(b));
+    front.dedup();
+    front
+}
+
 #[test]
-fn the_exact_answers_are_the_best_of_all_subsets() {
-    let (deadline, mut greedy_lost) = (Instant::now() + Duration::from_hours(1), 0);
+fn the_exact_solutions_are_the_best_of_all_subsets() {
+    const BUDGET: f64 = 6.0;
+    let deadline = Instant::now() + Duration::from_hours(1);
+    let mut greedy_ever_lost = false;
     for seed in 0..40 {
         let problem = &random_problem(seed, 10, 16);
-        let figures = |tests: &[usize]| (problem.cost_of(tests), problem.value_of(tests));
-        let subsets: Vec<(f64, f64)> = (0..1 << 10)
-            .map(|bits| figures(&Vec::from_iter((0..10).filter(|test| bits >> test & 1 == 1))))
-            .collect();
-        let is_beaten = |own: &(f64, f64)| {
-            subsets.iter().any(|other| other != own && other.0 <= own.0 && other.1 >= own.1)
-        };
-        let mut front: Vec<(f64, f64)> =
-            subsets.iter().copied().filter(|own| own.1 > 0.0 && !is_beaten(own)).collect();
-        front.sort_by(|a, b| a.0.total_cmp(&b.0));
-        front.dedup();
+        let front = front_by_brute_force(problem);
 
-        assert_eq!(Some(&figures(&exact::cover(problem, deadline).tests)), front.last());
-        greedy_lost += usize::from(Some(&figures(&greedy::cover(problem))) != front.last());
-        let best = front.iter().rfind(|(cost, _)| *cost <= 6.0).unwrap().1;
-        assert_eq!(problem.value_of(&exact::within(problem, 6.0, deadline).tests), best);
+        let cheapest_cover = *front.last().unwrap();
+        assert_eq!(cost_and_value(problem, &exact::cover(problem, deadline).tests), cheapest_cover, "{seed}");
+        greedy_ever_lost |= cost_and_value(problem, &greedy::cover(problem)) != cheapest_cover;
+
+        let (_, best_value) = *front.iter().rfind(|(cost, _)| *cost <= BUDGET).unwrap();
+        assert_eq!(problem.value_of(&exact::within(problem, BUDGET, deadline).tests), best_value, "{seed}");
+
         let found = ParetoFront::find(problem, deadline);
-        assert!(
-            found.is_exact && Vec::from_iter(found.points.iter().map(|point| figures(&point.tests))) == front,
-            "{seed}"
-        );
+        assert!(found.is_exact, "{seed}");
+        let points: Vec<(f64, f64)> =
+            found.points.iter().map(|point| cost_and_value(problem, &point.tests)).collect();
+        assert_eq!(points, front, "{seed}");
     }
-    assert!(greedy_lost > 0);
+    assert!(greedy_ever_lost, "these problems are too easy to tell the exact method from the greedy one");
 }
 
 #[test]
-fn out_of_time_the_answers_are_still_whole() {
+fn out_of_time_the_solutions_still_cover_everything() {
     let problem = &random_problem(1, 60, 200);
-    let everything = problem.value_of(&Vec::from_iter(0..60));
-    let answer = exact::cover(problem, Instant::now());
-    assert!(!answer.is_optimal && problem.value_of(&answer.tests) == everything);
+    let everything = problem.value_of(&Vec::from_iter(problem.tests()));
+
+    let solution = exact::cover(problem, Instant::now());
+    assert!(!solution.is_optimal);
+    assert_eq!(problem.value_of(&solution.tests), everything);
+
     let front = ParetoFront::find(problem, Instant::now());
-    assert!(!front.is_exact && problem.value_of(&front.points.last().unwrap().tests) == everything);
+    assert!(!front.is_exact);
+    assert_eq!(problem.value_of(&front.points.last().unwrap().tests), everything);
 }
 
-/// `wide` tempts the greedy choice, and `left` with `right` is cheaper.
+/// A suite in which the greedy method starts with `a.Wide`, though `a.Left` and `a.Right` alone cover everything.
 fn project() -> Sandbox {
     let project = Sandbox::new();
-    let covers =
-        [("a.Left", "1 2 3"), ("a.Right", "4 5 6"), ("a.Wide", "1 2 4 5"), ("a.Three", "3"), ("a.Idle", "")];
-    let row = |test: &str, line: &str| {
-        format!("{test},{}\n", if line.is_empty() { String::new() } else { format!("src/f{line}.c:1") })
-    };
-    let rows: String =
-        covers.iter().flat_map(|(test, lines)| lines.split(' ').map(move |line| row(test, line))).collect();
-    project.write("coverage.csv", format!("test,element\n{rows}"));
+    let covered_files: [(&str, &[u32]); 4] =
+        [("a.Left", &[1, 2, 3]), ("a.Right", &[4, 5, 6]), ("a.Wide", &[1, 2, 4, 5]), ("a.Three", &[3])];
+    let mut table = "test,element\n".to_owned();
+    for (test, files) in covered_files {
+        for file in files {
+            table += &format!("{test},src/f{file}.c:1\n");
+        }
+    }
+    table += "a.Idle,\n";
+    project.write("coverage.csv", table);
     project.write(
         "times.csv",
         "test,seconds\na.Left,9\na.Right.one,1\na.Right.two,1\na.Wide,2\na.Three,1\na.Idle,1\n",
@@ -112,6 +136,7 @@ fn minimize_by_cost_mutants_budget_and_score() {
 #[test]
 fn prioritize_by_each_method_and_with_critical_code() {
     let project = project();
+    // Each test is written as the initial of its class.
     let order = |flags: &str| {
         let tests = run(&project, &format!("prioritize {flags}"))["tests"].take();
         String::from_iter(tests.as_array().unwrap().iter().map(|test| &test.as_str().unwrap()[2..3]))
@@ -132,7 +157,8 @@ fn prioritize_by_each_method_and_with_critical_code() {
 #[test]
 #[ignore = "needs ../shared"]
 fn shared_programs_reach_the_known_smallest_covers_and_find_faults_early() {
-    let (project, mut apfd) = (Sandbox::new(), 0.0);
+    let project = Sandbox::new();
+    let mut mean_apfd = 0.0;
     for (program, smallest) in [("gzip", 21), ("grep", 79), ("sed", 28)] {
         let folder = shared("coverage").join(program).display().to_string();
         let run = |words: &str| {
@@ -141,9 +167,10 @@ fn shared_programs_reach_the_known_smallest_covers_and_find_faults_early() {
                 .ok()
                 .json()
         };
-        let answer = run("minimize --time-limit 10m");
-        assert_eq!((answer["tests"].as_array().unwrap().len(), &answer["coverage"]), (smallest, &json!(1.0)));
-        apfd += run(&format!("prioritize --faults {folder}/faults.csv"))["apfd"].as_f64().unwrap() / 3.0;
+        let solution = run("minimize --time-limit 10m");
+        assert_eq!(solution["tests"].as_array().unwrap().len(), smallest, "{program}");
+        assert_eq!(solution["coverage"], 1.0, "{program}");
+        mean_apfd += run(&format!("prioritize --faults {folder}/faults.csv"))["apfd"].as_f64().unwrap() / 3.0;
     }
-    assert!(apfd >= 0.94, "{apfd}");
+    assert!(mean_apfd >= 0.94, "{mean_apfd}");
 }
