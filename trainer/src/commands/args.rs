@@ -11,6 +11,7 @@ use shortlist_project::{DataPaths, Project};
 
 use crate::evaluate::DataOptions;
 use crate::history::Signals;
+use crate::minimize::suite_coverage::InputFiles;
 
 /// What a command prints.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -123,4 +124,48 @@ impl DataArgs {
             allow_shrink: self.allow_shrink,
         })
     }
+}
+
+/// No price or weight may be larger, so that sums and products of them stay finite.
+const MAX_AMOUNT: f64 = 1e15;
+
+/// The flags that name a suite's files, which `prioritize` takes too.
+#[derive(clap::Args)]
+pub struct InputArgs {
+    /// Per-test LCOV, coverage.py's JSON with contexts, or a table with the columns `test` and `element`
+    #[arg(long, value_name = "FILE", required_unless_present = "mutants")]
+    coverage: Option<PathBuf>,
+    /// Stryker's JSON, PIT's XML, or a table with the columns `test` and `mutant`
+    #[arg(long, value_name = "FILE")]
+    mutants: Option<PathBuf>,
+    /// A table with the columns `test` and `seconds` [default: the coverage table's, else every test costs the same]
+    #[arg(long, value_name = "FILE")]
+    durations: Option<PathBuf>,
+}
+
+impl InputArgs {
+    /// The same paths as a plain value.
+    pub fn files(&self) -> InputFiles<'_> {
+        InputFiles {
+            coverage: self.coverage.as_deref(),
+            mutants: self.mutants.as_deref(),
+            durations: self.durations.as_deref(),
+        }
+    }
+}
+
+/// Parses a price, a weight or a score: any number of 0 or more.
+pub fn parse_amount(text: &str) -> Result<f64, String> {
+    match text.trim().parse() {
+        Ok(amount) if (0.0..=MAX_AMOUNT).contains(&amount) => Ok(amount),
+        _ => Err("expected a plain number of 0 or more, such as 0.008 or 250".to_owned()),
+    }
+}
+
+/// Parses exactly `N` weights with commas between them.
+pub fn parse_weights<const N: usize>(text: &str) -> Result<[f64; N], String> {
+    let weights: Vec<f64> = text.split(',').map(parse_amount).collect::<Result<_, _>>()?;
+    weights
+        .try_into()
+        .map_err(|_| format!("expected {N} weights with commas between, and a point for decimals"))
 }

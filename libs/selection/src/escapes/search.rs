@@ -189,7 +189,7 @@ mod tests {
     fn skipping(branch: &str, path: &str, score: f64) -> Run {
         let plan = PlanRecord {
             verdict: Verdict::Subset,
-            rule: String::new(),
+            rule: shortlist_core::Rule::Recall,
             reason: String::new(),
             cutoff: None,
             skipped: vec![(TEST.into(), score)],
