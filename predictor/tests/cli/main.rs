@@ -24,7 +24,7 @@ mod shared_reports;
 mod sharing;
 mod stored;
 mod suites;
-#[path = "../support/mod.rs"]
-mod support;
 mod trained;
 mod variants;
+
+use shortlist_testkit as support;

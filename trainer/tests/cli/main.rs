@@ -3,24 +3,21 @@
 
 mod archives;
 mod crashes;
-mod demo;
 mod doctor;
 mod export;
 mod graphs;
 mod long_histories;
 mod minimizing;
 mod priors;
-mod pytest;
 mod replay;
 mod report;
 mod spark;
-#[path = "../../../predictor/tests/support/mod.rs"]
-mod support;
 mod tables;
 mod training;
 
 use shortlist_core::Record;
 use shortlist_datasets::RecordFolder;
+use shortlist_testkit as support;
 use shortlist_trainer::history::History;
 use shortlist_trainer::simulator::Simulator;
 

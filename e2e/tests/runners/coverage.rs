@@ -1,7 +1,7 @@
 //! Coverage that `shortlist run` collects from pytest, and what `affected` makes of it.
 
 use crate::project::{Project, file};
-use crate::support::names;
+use shortlist_testkit::names;
 
 const SHOP: &str = "import json
 RATE = 2

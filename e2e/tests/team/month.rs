@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 
 use crate::forge::{Forge, MODULES};
-use crate::support::reason_of;
+use shortlist_testkit::reason_of;
 
 const TEAM: &str = "team/shop";
 

@@ -216,7 +216,7 @@ fn functions_have_the_same_names_from_run_and_from_record() {
     let recorded = project.sh("shortlist record own.xml --dry-run --format json").ok().json();
     let names: Vec<String> =
         project.last_record().results.iter().map(|result| result.test.to_string()).collect();
-    assert_eq!(crate::support::names(&recorded["results"]), names);
+    assert_eq!(shortlist_testkit::names(&recorded["results"]), names);
     project.sh("shortlist run -- pytest").exits(1);
     assert_eq!(
         project.outcomes(),

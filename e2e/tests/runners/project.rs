@@ -10,7 +10,7 @@ use shortlist_core::Record;
 use shortlist_models::cut::Reason;
 use shortlist_selection::Plan;
 
-use crate::support::{Output, Sandbox, program};
+use shortlist_testkit::{Output, Sandbox, program};
 
 pub type File = (String, String);
 

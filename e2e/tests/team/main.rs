@@ -7,5 +7,3 @@ mod forge;
 mod month;
 mod refreshing;
 mod s3_server;
-#[path = "../../../predictor/tests/support/mod.rs"]
-mod support;

@@ -1,4 +1,4 @@
-use crate::support::{Sandbox, names};
+use shortlist_testkit::{Sandbox, names};
 
 #[test]
 fn the_demo_says_it_is_simulated_and_leaves_a_project_to_select_on() {

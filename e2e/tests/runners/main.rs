@@ -11,6 +11,5 @@ mod large_report;
 mod nextest;
 mod project;
 mod pytest;
+mod select_and_record;
 mod story;
-#[path = "../../../predictor/tests/support/mod.rs"]
-mod support;

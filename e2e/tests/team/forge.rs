@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{Output, program};
+use shortlist_testkit::{Output, program};
 
 pub const MODULES: [&str; 12] =
     ["ant", "bee", "cat", "dog", "eel", "fox", "gnu", "hen", "jay", "koi", "owl", "pig"];
@@ -196,6 +196,6 @@ impl Job<'_> {
     }
 
     pub fn records(&self) -> Vec<shortlist_core::Record> {
-        crate::support::records_in(&self.folder.join(".shortlist"))
+        shortlist_testkit::records_in(&self.folder.join(".shortlist"))
     }
 }

@@ -3,7 +3,7 @@
 use std::process::Stdio;
 
 use crate::forge::{Forge, command};
-use crate::support::Output;
+use shortlist_testkit::Output;
 
 const JOBS: usize = 50;
 

@@ -1,0 +1,4 @@
+//! `shortlist` and `shortlist-trainer` together, with no other tool.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod demo;
