@@ -25,7 +25,8 @@ install_git() {
 
 # A folder of the packaged crates and their dependencies stands in for the registry.
 install_crates() {
-    cargo package --quiet --locked --workspace --no-verify --manifest-path "$checkout/Cargo.toml"
+    cargo package --quiet --locked --workspace --no-verify --manifest-path "$checkout/Cargo.toml" \
+        --exclude shortlist-testkit --exclude shortlist-e2e
     cargo vendor --quiet --locked --manifest-path "$checkout/Cargo.toml" registry >/dev/null
     for crate in "$CARGO_TARGET_DIR"/package/*.crate; do
         tar -xzf "$crate" -C registry

@@ -1,7 +1,8 @@
 //! Coverage that `shortlist run` collects from pytest, and what `affected` makes of it.
 
-use crate::project::{Project, file};
 use shortlist_testkit::names;
+
+use crate::project::{Project, file};
 
 const SHOP: &str = "import json
 RATE = 2

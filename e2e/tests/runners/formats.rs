@@ -1,6 +1,8 @@
 //! The formats of `select`, each taken by its real tool through `[commands]`.
 
-use crate::project::{File, Project, file, installed};
+use shortlist_testkit::installed;
+
+use crate::project::{File, Project, file};
 
 /// After a full run, a plan skips the first test by name.
 fn subset_of(files: &[File], commands: &str, all: &[&str]) {

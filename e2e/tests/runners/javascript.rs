@@ -1,4 +1,6 @@
-use crate::project::{File, Project, file, installed};
+use shortlist_testkit::installed;
+
+use crate::project::{File, Project, file};
 use crate::story::Story;
 
 fn with_modules(project: Project) -> Project {

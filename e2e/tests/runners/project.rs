@@ -2,26 +2,21 @@
 
 use std::ops::Deref;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use serde_json::Value;
 use shortlist_core::Record;
-use shortlist_models::cut::Reason;
-use shortlist_selection::Plan;
+use shortlist_testkit::{Output, Sandbox, installed, names, program_folders};
 
-use shortlist_testkit::{Output, Sandbox, program};
-
+/// A path and its content.
 pub type File = (String, String);
 
 pub fn file(path: impl Into<String>, content: impl Into<String>) -> File {
     (path.into(), content.into())
 }
 
-pub fn installed(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().join("target").join(path)
-}
-
+/// A sandbox that runs lines of shell as a CI job would.
 pub struct Project(Sandbox);
 
 impl Deref for Project {
@@ -57,11 +52,9 @@ impl Project {
     }
 
     fn command(&self, line: &str) -> Command {
-        let folders =
-            [program("shortlist").with_file_name(""), installed("venv/bin"), installed("runners/conda/bin")];
-        let path = folders
-            .into_iter()
-            .chain(std::env::split_paths(&std::env::var_os("PATH").unwrap()).collect::<Vec<_>>());
+        let mut path = program_folders();
+        path.extend([installed("venv/bin"), installed("runners/conda/bin")]);
+        path.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap()));
         let mut command = Command::new("sh");
         command.args(["-c", line]).current_dir(self.path("")).env_clear().stdin(Stdio::null());
         command.envs(std::env::vars().filter(|(name, _)| {
@@ -100,19 +93,26 @@ impl Project {
 
     /// Makes a plan skip this many tests, spread evenly. Gives the outcomes that the others should have.
     pub fn skip_in_plan(&self, path: &str, tests: usize) -> Vec<String> {
-        let mut plan = Plan::read(&self.path(path)).unwrap();
-        let mut planned = plan.take_tests();
-        planned.sort_by(|a, b| a.test.cmp(&b.test));
+        let mut plan: Value = serde_json::from_str(&self.read(path)).unwrap();
+        assert_eq!(plan["verdict"], "all");
+        let mut planned = plan["selected"].as_array().unwrap().clone();
+        planned.sort_by(|a, b| a["test"].as_str().cmp(&b["test"].as_str()));
         let step = planned.len() / tests;
-        planned.iter_mut().step_by(step).for_each(|test| test.reason = Reason::BelowCutoff);
-        plan.set_tests(planned);
-        self.write(path, serde_json::to_vec(&plan).unwrap());
-        plan.selected.iter().map(|test| format!("{} passed", test.test)).collect()
+        for test in planned.iter_mut().step_by(step) {
+            test["reason"] = "below_cutoff".into();
+        }
+        let (skipped, selected): (Vec<Value>, Vec<Value>) =
+            planned.into_iter().partition(|test| test["reason"] == "below_cutoff");
+        plan["verdict"] = "subset".into();
+        plan["selected"] = selected.into();
+        plan["skipped"] = skipped.into();
+        self.write(path, plan.to_string());
+        names(&plan["selected"]).iter().map(|test| format!("{test} passed")).collect()
     }
 
     pub fn last_record(&self) -> Record {
-        let store = shortlist_datasets::RecordFolder::new(&self.path(".shortlist"));
-        let written = |record: &Record| store.path_of(record).metadata().unwrap().modified().unwrap();
+        let folder = shortlist_datasets::RecordFolder::new(&self.path(".shortlist"));
+        let written = |record: &Record| folder.path_of(record).metadata().unwrap().modified().unwrap();
         self.records().into_iter().max_by_key(written).unwrap()
     }
 

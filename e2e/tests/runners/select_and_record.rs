@@ -2,13 +2,13 @@
 
 use std::process::Command;
 
-use shortlist_testkit::Sandbox;
+use shortlist_testkit::{Sandbox, installed};
 
 const MODULES: [&str; 12] =
     ["ant", "bee", "cat", "dog", "eel", "fox", "gnu", "hen", "jay", "koi", "owl", "pig"];
 
 fn pytest(project: &Sandbox, arguments: &str) -> (i32, String) {
-    let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../target/venv/bin/python3"));
+    let mut command = Command::new(installed("venv/bin/python3"));
     command
         .args(["-B", "-m", "pytest", "-p", "no:cacheprovider"])
         .args(arguments.split(' '))

@@ -2,8 +2,9 @@
 
 use std::process::Stdio;
 
-use crate::forge::{Forge, command};
 use shortlist_testkit::Output;
+
+use crate::forge::{Forge, command};
 
 const JOBS: usize = 50;
 

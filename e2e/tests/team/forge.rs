@@ -6,9 +6,8 @@ use std::process::Command;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
+use shortlist_testkit::{Output, installed, program_folders};
 use tempfile::TempDir;
-
-use shortlist_testkit::{Output, program};
 
 pub const MODULES: [&str; 12] =
     ["ant", "bee", "cat", "dog", "eel", "fox", "gnu", "hen", "jay", "koi", "owl", "pig"];
@@ -44,10 +43,10 @@ pub struct Job<'a> {
 }
 
 pub fn command(line: &str, folder: &Path, variables: &[(String, String)]) -> Command {
-    let mut folders = vec![program("shortlist").with_file_name("")];
+    let mut folders = program_folders();
     if variables.iter().any(|(_, value)| value.starts_with("s3://")) {
         // `.ci/install-tools` builds this one.
-        folders.insert(0, Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/with-s3"));
+        folders.insert(0, installed("with-s3"));
     }
     folders.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap()));
     let path = std::env::join_paths(folders).unwrap();

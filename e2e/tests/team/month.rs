@@ -1,9 +1,9 @@
 //! A month of a simulated team, with the commands of `recipes/`.
 
 use jiff::SignedDuration;
+use shortlist_testkit::reason_of;
 
 use crate::forge::{Forge, MODULES};
-use shortlist_testkit::reason_of;
 
 const TEAM: &str = "team/shop";
 

@@ -1,10 +1,10 @@
 //! SeaweedFS on loopback, with one bucket and made-up credentials.
 
 use std::net::TcpListener;
-use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
+use shortlist_testkit::installed;
 use tempfile::TempDir;
 
 use crate::forge::Forge;
@@ -33,7 +33,7 @@ impl S3Server {
         let ports: Vec<u16> =
             listeners.into_iter().map(|listener| listener.local_addr().unwrap().port()).collect();
         let process = Command::new(
-            Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/runners/conda/bin/weed"),
+            installed("runners/conda/bin/weed"),
         )
         .args(
             "server -dir=. -ip=127.0.0.1 -s3 -s3.config=s3.json -s3.port.iceberg=0 -master.telemetry=false"

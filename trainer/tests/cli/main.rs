@@ -1,4 +1,4 @@
-//! `shortlist-trainer`, run as users run it, and with `shortlist`.
+//! `shortlist-trainer`, run as users run it. Some tests ask `shortlist` what the trained model selects.
 #![allow(clippy::unwrap_used)]
 
 mod archives;

@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 use shortlist_core::{Outcome, PlanRecord, Record, Verdict};
 
-use crate::support::{Output, Sandbox};
+use crate::support::{Output, Sandbox, installed};
 use crate::{add_records, simulated};
 
 const HOSTILE: &str = "</script><img src=x>";
@@ -111,9 +111,7 @@ fn in_chromium_the_slider_shows_evaluates_figures_and_names_stay_text() {
         let trainer = Path::new(env!("CARGO_MANIFEST_DIR"));
         let mut node = Command::new("node");
         node.arg(trainer.join("tests/cli/browse.cjs")).arg(project.path("shortlist-report.html"));
-        Output::from(node.env("NODE_PATH", trainer.join("../target/runners/node_modules")).output().unwrap())
-            .ok()
-            .json()
+        Output::from(node.env("NODE_PATH", installed("runners/node_modules")).output().unwrap()).ok().json()
     };
     let seen = browse(&project);
     for seen in [&seen, &browse(&tiny)] {

@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 use shortlist_core::Record;
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, installed};
 use crate::{add_records, simulated};
 
 const TRAIN: &str = "shortlist-trainer train --no-compact --format json --trees trees.json";
@@ -52,7 +52,7 @@ print(json.dumps(dict(
     let (project, records) = (Sandbox::new(), simulated(600));
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
     let python = |arguments: &[&str]| -> crate::support::Output {
-        let program = root.join("target/venv/bin/python3");
+        let program = installed("venv/bin/python3");
         let mut command = Command::new(&program);
         command.env("PYSPARK_PYTHON", program).env("SPARK_LOCAL_IP", "127.0.0.1");
         command.env("PYSPARK_SUBMIT_ARGS", "--master local[2] --conf spark.ui.enabled=false pyspark-shell");
