@@ -19,6 +19,7 @@ add_test(NAME größe COMMAND sh ${CMAKE_SOURCE_DIR}/tests/sizes.sh)
 fn from_the_first_run_to_a_subset() {
     let story = Story {
         job: "cmake -B build >/dev/null && cmake --build build -j2 >/dev/null && shortlist run OPTIONS -- ctest --test-dir build -j2",
+        failure_status: 8,
         build_files: vec![file("CMakeLists.txt", CMAKE)],
         source: |module, works| file(format!("src/{module}.h"), format!("#define OK {}\n", u8::from(works))),
         test: |module| {

@@ -19,6 +19,7 @@ fn from_the_first_run_to_a_subset() {
     let subtests = r#"t.Run("a [b] 'c' \"d\" (e/f)", func(*testing.T) {})"#;
     let story = Story {
         job: "shortlist run OPTIONS -- go test ./... -count 1",
+        failure_status: 1,
         build_files: vec![module()],
         source: |module, works| {
             file(format!("shop/{module}.go"), format!("package shop\nconst {module} = {works}\n"))
@@ -89,6 +90,9 @@ fn a_package_of_benchmarks_is_never_left_out() {
 fn ctrl_c_is_no_failure() {
     let hangs = r#"time.Sleep(time.Second); os.WriteFile("../started", nil, 0o644); time.Sleep(time.Minute)"#;
     let project = Project::new(&[module(), package("p", &[("TestA", ""), ("TestB", hangs)])]);
-    assert_ne!(project.interrupt("shortlist run -- go test ./...", "kill -INT -- -PID").code, 0);
+    project
+        .interrupt("shortlist run -- go test ./...", "kill -INT -- -PID")
+        .exits(1)
+        .says("the runner was stopped");
     assert_eq!(project.outcomes(), ["example.org/shop/p::TestA passed"]);
 }

@@ -43,6 +43,7 @@ fn from_the_first_run_to_a_subset() {
     let rows = r#"@DisplayName("a [b] 'c' \"é\"") @ParameterizedTest @ValueSource(strings = {"x y", "*"}) void rows(String row) {}"#;
     let story = Story {
         job: "chmod +x gradlew; shortlist run OPTIONS -- ./gradlew test --continue",
+        failure_status: 1,
         build_files: build_files(),
         source: |module, works| {
             let name = capitalized(module);

@@ -12,6 +12,7 @@ fn story(job: &'static str, package: &str) -> Story {
     let odd = ["test/[id] 'a' \"b\" (c).test.js", "test/größe.test.js"];
     Story {
         job,
+        failure_status: 1,
         build_files: vec![file("package.json", package)],
         source: |module, works| file(format!("src/{module}.js"), format!("exports.ok = {works};\n")),
         test: |module| {

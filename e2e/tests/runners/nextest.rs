@@ -23,6 +23,7 @@ fn from_the_first_run_to_a_subset() {
     }"#;
     let story = Story {
         job: "shortlist run OPTIONS -- cargo nextest run --no-fail-fast -j2",
+        failure_status: 100,
         build_files: vec![
             file("Cargo.toml", format!("{MANIFEST}[[test]]\nname = 'own'\nharness = false\n")),
             file("src/lib.rs", "\n"),
@@ -74,7 +75,10 @@ fn ctrl_c_is_no_failure() {
     let project =
         project(&format!("#[test] fn a() {{}} #[test] fn b() {{ {hangs} }} #[test] fn c() {{}}"), "");
     project.write("shortlist.toml", "keep_order = true");
-    assert_ne!(project.interrupt("shortlist run -- cargo nextest run -j1", "kill -INT -- -PID").code, 0);
+    project
+        .interrupt("shortlist run -- cargo nextest run -j1", "kill -INT -- -PID")
+        .exits(100)
+        .says("the runner was stopped");
     assert_eq!(
         (project.outcomes(), project.last_record().full),
         (vec!["shop::a passed".to_owned(), "shop::b skipped".to_owned()], false)

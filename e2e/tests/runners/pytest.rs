@@ -5,6 +5,7 @@ fn story(job: &'static str) -> Story {
     let passes = "def test_it():\n    pass\n";
     Story {
         job,
+        failure_status: 1,
         build_files: vec![file("pytest.ini", "[pytest]\npythonpath = src\naddopts = -p no:cacheprovider\n")],
         source: |module, works| file(format!("src/{module}.py"), format!("OK = {}\n", u8::from(works))),
         test: |module| {

@@ -10,6 +10,8 @@ pub const MODULES: [&str; 8] =
 pub struct Story {
     /// The line of shell for a job, with `OPTIONS` where Shortlist's go.
     pub job: &'static str,
+    /// The status with which the runner says that a test failed.
+    pub failure_status: i32,
     pub build_files: Vec<File>,
     /// A module's source file, which works or not.
     pub source: fn(&str, bool) -> File,
@@ -42,14 +44,14 @@ impl Story {
 
         for module in &MODULES[3..] {
             project.propose(module, &[(self.source)(module, false)]);
-            assert_ne!(job("").says("run     full").code, 0);
+            job("").exits(self.failure_status).says("run     full");
         }
         project.switch("main");
         job("").ok();
         project.sh("shortlist-trainer train").ok().says("7 runs (7 full)");
 
         project.propose("fault", &[(self.source)("refund", false)]);
-        assert_ne!(job("--recall 0.5").says("subset: run").code, 0);
+        job("--recall 0.5").exits(self.failure_status).says("subset: run");
         let (record, outcomes) = (project.last_record(), project.outcomes());
         let skipped = record.plan.unwrap().skipped;
         assert!(outcomes.contains(&(name("refund") + " failed")) && !record.full, "{outcomes:?}");

@@ -81,7 +81,7 @@ fn a_fork_counts_only_for_itself(forge: &Forge, number: usize) {
     };
     forge.edit(number + 1, "ant", "edited");
     assert_eq!(reason(number, "stranger/shop"), "failing");
-    assert_ne!(reason(number + 1, TEAM), "failing");
+    assert!(!reason(number + 1, TEAM).starts_with("failing"));
 }
 
 /// `set_away` takes the store away, or brings it back.

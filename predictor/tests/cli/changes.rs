@@ -83,8 +83,7 @@ fn what_git_prints_reads_the_same() {
     git("format-patch --stdout main..topic");
     assert_eq!(change(&project, "", "--diff printed"), topics_change());
     git("diff --no-prefix main...topic");
-    let output = project.run("shortlist select --format json --diff printed");
-    assert!(output.code == 1 || output.json()["change"] == topics_change());
+    assert_eq!(change(&project, "", "--diff printed"), topics_change());
 }
 
 #[test]

@@ -26,20 +26,26 @@ fn a_bad_configuration_is_always_an_error() {
 #[test]
 fn a_bad_flag_is_always_an_error() {
     let project = Trained::new();
-    for flags in [
-        "--recall 1",
-        "--recall NaN",
-        "--budget 0%",
-        "--budget 10",
-        "--at 01/02/2025",
-        "--strategy best",
-        "--base main --diff d",
-        "--changed missing",
+    for (flags, cause) in [
+        ("--recall 1", ["--recall", "0.9998"]),
+        ("--recall NaN", ["--recall", "above 0"]),
+        ("--budget 0%", ["--budget", "above 0%"]),
+        ("--budget 10", ["--budget", "such as 10m"]),
+        ("--at 01/02/2025", ["--at", "the day or the month"]),
+        ("--strategy best", ["--strategy", "recent-per-second"]),
+        ("--base main --diff d", ["--base", "cannot be used with '--diff"]),
     ] {
         let output = project.select(flags);
-        output.fails_with(&["error"]);
+        output.is_usage_error(&cause);
         assert_eq!(output.stdout, "");
     }
+}
+
+#[test]
+fn a_missing_list_of_changes_is_an_error() {
+    let output = Trained::new().select("--changed missing.txt");
+    output.fails_with(&["missing.txt", "os error 2"]);
+    assert_eq!(output.stdout, "");
 }
 
 #[test]

@@ -84,7 +84,7 @@ fn one_leg_of_a_matrix_changes_nothing_for_the_next() {
     // The leg that failed was cancelled, so its failure stands in the next run too.
     assert_eq!(reason_of(&project.plan(&job(12, "")), OAK), "failing");
     project.record(&tests(), &[], &job(11, "--variant windows")).ok();
-    assert_ne!(reason_of(&project.plan(&job(12, "")), OAK), "failing");
+    assert!(!reason_of(&project.plan(&job(12, "")), OAK).starts_with("failing"));
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn a_pass_of_other_cases_or_of_older_code_clears_nothing() {
     project.record(&tests(), &[], "two.xml --plan slow.json --at 2025-03-01T00:40:00Z").ok();
     assert_eq!(reason_of(&project.plan(""), OAK), "failing");
     project.command("record two.xml", "--at 2025-03-01T00:50:00Z").ok();
-    assert_ne!(reason_of(&project.plan(""), OAK), "failing");
+    assert!(!reason_of(&project.plan(""), OAK).starts_with("failing"));
 }
 
 #[test]
@@ -111,7 +111,7 @@ fn a_retried_gitlab_job_is_a_second_attempt() {
     project.record(&tests(), &[OAK], &job(9)).ok();
     assert_eq!(reason_of(&project.plan(&job(10)), OAK), "failing");
     project.record(&tests(), &[], &job(10)).ok();
-    assert_ne!(reason_of(&project.plan(""), OAK), "failing");
+    assert!(!reason_of(&project.plan(""), OAK).starts_with("failing"));
 }
 
 #[test]

@@ -110,15 +110,16 @@ fn a_record_from_the_future_is_no_full_run() {
 
 #[test]
 fn a_badly_named_store_is_an_error_that_does_not_repeat_it() {
+    const S3_PROBLEM: &str = if cfg!(feature = "s3") { "AWS_ variables" } else { "built without S3" };
     let project = Trained::new();
-    for store in [
-        "https://ci:hunter2@example.invalid/a.git",
-        "s3://key:hunter2@bucket",
-        "git:--upload-pack",
-        "git#a/../b",
+    for (store, cause) in [
+        ("https://ci:hunter2@example.invalid/a.git", "`git:URL`"),
+        ("s3://key:hunter2@bucket", S3_PROBLEM),
+        ("git:--upload-pack", "a remote's name or URL"),
+        ("git#a/../b", "only letters, digits"),
     ] {
         let output = project.run(&format!("SHORTLIST_STORE={store} shortlist pull"));
-        output.fails_with(&[]);
+        output.fails_with(&[cause]);
         assert!(!output.stderr.contains("hunter2"));
     }
     project.run("shortlist pull").fails_with(&["no store is named"]);

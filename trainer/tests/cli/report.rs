@@ -63,7 +63,7 @@ fn each_setting_is_what_evaluate_gives_and_the_prices_choose_among_them() {
     let cheapest = data["settings"].as_array().unwrap().iter().max_by_key(saved).unwrap();
     assert_eq!(data["recommendation"]["recall"], cheapest["asked"]);
     assert_eq!(report("--minute-cost 1 --escape-cost 1e9")["recommendation"]["recall"], Value::Null);
-    project.run("shortlist-trainer report --minute-cost 1").fails_with(&["--escape-cost"]);
+    project.run("shortlist-trainer report --minute-cost 1").is_usage_error(&["--escape-cost"]);
     project.run("shortlist-trainer report --since 2025-03-02 --until 2025-03-01").fails_with(&["later than"]);
 }
 
