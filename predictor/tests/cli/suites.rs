@@ -1,4 +1,4 @@
-use crate::support::{Sandbox, reason_of};
+use crate::support::{Sandbox, names, reason_of};
 use crate::trained::{Trained, tests};
 
 const SUITES: &str = "
@@ -73,4 +73,51 @@ fn each_suite_has_its_own_clock() {
     assert_eq!(project.plan("")["rule"], "full_run_due");
     project.record(&tests(), &[], "").ok();
     assert_eq!(project.plan("")["rule"], "budget");
+}
+
+/// The rule that decides for the default suite, where the top level and two suites each have an `ignore`.
+fn rule_with_ignores(changed: &str) -> String {
+    let project = Trained::new();
+    project.configure(
+        "budget = '20%'\nignore = ['*.md']\n\
+         [suite.default]\nignore = ['web/', '*.png']\nrun_all = ['web/schema.json']\n\
+         [suite.other]\nignore = ['tools/']\n",
+    );
+    project.write("changed.txt", changed);
+    project.plan("--changed changed.txt")["rule"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn a_suites_ignore_adds_to_the_shared_one_and_stays_out_of_other_suites() {
+    for changed in ["web/a.js", "notes.md", "web/a.js\nnotes.md\nlogo.png"] {
+        assert_eq!(rule_with_ignores(changed), "ignored", "{changed}");
+    }
+    assert_eq!(rule_with_ignores("tools/a.sh"), "budget");
+}
+
+#[test]
+fn a_suites_ignore_gives_way_to_any_other_changed_file_and_to_run_all() {
+    assert_eq!(rule_with_ignores("web/a.js\nsrc/oak.py"), "budget");
+    assert_eq!(rule_with_ignores("web/schema.json"), "run_all");
+}
+
+#[test]
+fn a_suite_with_a_root_ignores_a_sibling_folder_but_keeps_its_must_run_tests() {
+    let project = monorepo();
+    let ignores = "[suite.api]\nignore = ['web/', '*.png']";
+    project.write("shortlist.toml", SUITES.replace("[suite.api]", ignores));
+    let plan = |changed: &str| {
+        project.write("changed.txt", changed);
+        let select = "shortlist run --suite api --changed changed.txt --dry-run --format json";
+        project.run(&format!("PATH=/usr/bin:/bin CI=true {select}")).ok().json()
+    };
+    for changed in ["web/a.js", "services/api/docs/logo.png"] {
+        let plan = plan(changed);
+        assert_eq!(plan["rule"], "ignored", "{changed}");
+        assert_eq!(names(&plan["selected"]), ["tests/test_z.py"], "{changed}");
+    }
+    // Outside its root, a suite's pattern matches only from the folder of `shortlist.toml`.
+    for changed in ["services/api/app.py", "shared/web/a.js"] {
+        assert_eq!(plan(changed)["rule"], "budget", "{changed}");
+    }
 }

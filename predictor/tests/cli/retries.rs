@@ -1,0 +1,199 @@
+//! `run --retries`, with a runner whose every attempt a test scripts.
+
+use shortlist_core::Outcome;
+
+use crate::trained::{Trained, tests};
+
+const APPLE: &str = "tests/test_apple.py";
+const FERN: &str = "tests/test_fern.py";
+const OAK: &str = "tests/test_oak.py";
+const ROSE: &str = "tests/test_rose.py";
+
+/// The status with which the runner says that a test failed.
+const FAILED: i32 = 3;
+
+/// Attempt N takes each test's outcome from `.git/outcomes.N`, lists what it ran in `.git/ran.N`, and ends with
+/// the shell in `.git/ending.N`.
+const RUNNER: &str = r#"
+[commands]
+list = "ls tests/*.py"
+run = '''
+attempt=1
+while [ -e .git/ran.$attempt ]; do attempt=$((attempt + 1)); done
+report=$SHORTLIST_REPORTS/report.xml
+status=0
+while read -r test; do
+    echo "$test" >> .git/ran.$attempt
+    outcome=$(grep -sF "$test" .git/outcomes.$attempt | cut -d' ' -f2)
+    case $outcome in
+        fails|stops) mark='<failure/>' status=3 ;;
+        skips) mark='<skipped/>' ;;
+        *) mark= ;;
+    esac
+    echo "<testcase name='it' file='$test' time='1.5'>$mark</testcase>"
+    if [ "$outcome" = stops ]; then break; fi
+done < "$SHORTLIST_SELECTION" > "$report"
+if [ -e .git/ending.$attempt ]; then . .git/ending.$attempt; fi
+exit $status
+'''
+"#;
+
+/// A test passes in every attempt that does not say otherwise.
+fn project(settings: &str, attempts: &[&[(&str, &str)]]) -> Trained {
+    let project = Trained::new();
+    project.configure(&format!("keep_order = true\n{settings}\n{RUNNER}"));
+    for (attempt, outcomes) in (1..).zip(attempts) {
+        let lines: String = outcomes.iter().map(|(test, outcome)| format!("{test} {outcome}\n")).collect();
+        project.write(&format!(".git/outcomes.{attempt}"), lines);
+    }
+    project
+}
+
+/// The tests that each attempt ran.
+fn attempts(project: &Trained) -> Vec<Vec<String>> {
+    (1..)
+        .map_while(|attempt| std::fs::read_to_string(project.path(&format!(".git/ran.{attempt}"))).ok())
+        .map(|ran| ran.lines().map(str::to_owned).collect())
+        .collect()
+}
+
+/// The tests that each attempt after the first ran.
+fn retries(project: &Trained) -> Vec<Vec<String>> {
+    attempts(project).split_off(1)
+}
+
+fn recorded_outcome(project: &Trained, test: &str) -> Outcome {
+    project.only_record().results.iter().find(|result| &*result.test == test).unwrap().outcome
+}
+
+#[test]
+fn a_flake_ends_green_and_is_recorded_as_flaky() {
+    let project = project("", &[&[(OAK, "fails")]]);
+    project.job("CI=true --all --retries 3").ok().says("retry 1 of 3");
+    assert_eq!(retries(&project), [[OAK]]);
+    assert_eq!(recorded_outcome(&project, OAK), Outcome::Flaky);
+    assert_eq!(recorded_outcome(&project, FERN), Outcome::Passed);
+    let record = project.only_record();
+    assert_eq!((record.full, record.exit_code, record.results.len()), (true, Some(0), tests().len()));
+}
+
+#[test]
+fn a_real_failure_stays_red_after_exactly_the_retries_asked_for() {
+    // The flag overrides the configuration, and the default is none.
+    for (settings, flags, expected) in
+        [("", "", 0), ("", "--retries 1", 1), ("retries = 3", "", 3), ("retries = 3", "--retries 2", 2)]
+    {
+        let project = project(settings, &[[(OAK, "fails")].as_slice(); 5]);
+        project.job(&format!("CI=true --all {flags}")).exits(FAILED);
+        assert_eq!(retries(&project), vec![[OAK]; expected], "{settings} {flags}");
+        assert_eq!(recorded_outcome(&project, OAK), Outcome::Failed);
+    }
+}
+
+#[test]
+fn each_retry_runs_only_what_still_fails_and_a_flake_hides_no_failure() {
+    let project = project("", &[&[(FERN, "fails"), (OAK, "fails")], &[(OAK, "fails")], &[(OAK, "fails")]]);
+    project.job("CI=true --all --retries 2").exits(FAILED);
+    assert_eq!(retries(&project), [vec![FERN, OAK], vec![OAK]]);
+    assert_eq!(recorded_outcome(&project, FERN), Outcome::Flaky);
+    assert_eq!(recorded_outcome(&project, OAK), Outcome::Failed);
+}
+
+#[test]
+fn a_failure_is_retried_with_its_own_group_and_no_other() {
+    let groups = "run_together = [['test_apple.py', 'test_oak.py'], ['test_fern.py', 'test_rose.py']]";
+    let project = project(groups, &[&[(OAK, "fails")]]);
+    project.job("CI=true --all --retries 1").ok();
+    assert_eq!(retries(&project), [[APPLE, OAK]]);
+    assert_eq!(recorded_outcome(&project, APPLE), Outcome::Passed);
+}
+
+#[test]
+fn a_test_that_first_fails_in_a_retry_makes_the_job_red() {
+    let group = "run_together = [['test_apple.py', 'test_oak.py']]";
+    let project = project(group, &[&[(OAK, "fails")], &[(APPLE, "fails")]]);
+    project.job("CI=true --all --retries 1").exits(FAILED);
+    assert_eq!(recorded_outcome(&project, APPLE), Outcome::Failed);
+}
+
+#[test]
+fn a_retry_runs_what_a_runner_that_stopped_left_undone() {
+    let project = project("", &[&[(ROSE, "stops")]]);
+    project.job("CI=true --all --retries 1").ok();
+    assert_eq!(retries(&project), [[ROSE, "tests/test_sage.py", "tests/test_thyme.py"]]);
+    let record = project.only_record();
+    assert_eq!((record.full, record.results.len()), (true, tests().len()));
+}
+
+#[test]
+fn a_retry_of_a_subset_runs_no_test_that_selection_skipped() {
+    let project = project("", &[&[(FERN, "fails")]]);
+    project.job("CI=true --budget 20% --retries 1").ok().says("subset");
+    assert_eq!(retries(&project), [[FERN]]);
+    let record = project.only_record();
+    assert_eq!((record.full, record.results.len()), (false, attempts(&project)[0].len()));
+}
+
+#[test]
+fn there_is_no_retry_where_more_than_a_test_went_wrong() {
+    for (ending, status) in [
+        // A failure outside any test.
+        ("echo '<testsuite failures=\"1\"/>' > \"$SHORTLIST_REPORTS/setup.xml\"", FAILED),
+        // A report that is cut short.
+        ("echo '<testsuite><testcase name=' > \"$SHORTLIST_REPORTS/cut.xml\"", FAILED),
+        // A crash of the runner.
+        ("status=139", 139),
+    ] {
+        let project = project("", &[&[(OAK, "fails")]]);
+        project.write(".git/ending.1", ending);
+        project.job("CI=true --all --retries 2").exits(status);
+        assert_eq!(attempts(&project).len(), 1, "{ending}");
+        assert_eq!(recorded_outcome(&project, OAK), Outcome::Failed, "{ending}");
+    }
+}
+
+#[test]
+fn there_is_no_retry_where_the_runner_fails_and_no_test_does() {
+    let project = project("", &[]);
+    project.write(".git/ending.1", "status=1");
+    project.job("CI=true --all --retries 2").exits(1);
+    assert_eq!(attempts(&project).len(), 1);
+    assert!(project.only_record().incompleteness.hidden_failure);
+}
+
+#[test]
+fn a_skip_in_the_retry_is_no_pass() {
+    let project = project("", &[&[(OAK, "fails")], &[(OAK, "skips")]]);
+    project.job("CI=true --all --retries 1").exits(FAILED);
+    assert_eq!(retries(&project), [[OAK]]);
+    assert_eq!(recorded_outcome(&project, OAK), Outcome::Failed);
+}
+
+#[test]
+fn a_retry_that_succeeds_without_a_report_is_not_green() {
+    let project = project("", &[&[(OAK, "fails")]]);
+    project.write(".git/ending.2", "rm \"$report\"");
+    project.job("CI=true --all --retries 1").exits(FAILED);
+    assert_eq!(retries(&project), [[OAK]]);
+    assert_eq!(recorded_outcome(&project, OAK), Outcome::Failed);
+}
+
+#[test]
+fn a_shard_retries_only_its_own_tests() {
+    let mut retried = Vec::new();
+    for shard in ["1/2", "2/2"] {
+        let project = project("", &[]);
+        project.job("CI=true --all --dry-run --plan plan.json").ok();
+        // The runner stops at its first test, so only the retry runs the rest of the shard.
+        let everything_stops: String = tests().iter().map(|test| format!("{test} stops\n")).collect();
+        project.write(".git/outcomes.1", everything_stops);
+        project.job(&format!("CI=true --from-plan plan.json --shard {shard} --retries 1")).ok();
+        let [first, retry] = attempts(&project).try_into().unwrap();
+        assert_eq!((first.len(), retry.len()), (1, tests().len() / 2));
+        assert_eq!(recorded_outcome(&project, &first[0]), Outcome::Flaky);
+        assert!(!project.only_record().full);
+        retried.extend(retry);
+    }
+    retried.sort();
+    assert_eq!(retried, tests());
+}
