@@ -1,3 +1,5 @@
+//! `demo` leaves a project in which its own advice works.
+
 use shortlist_testkit::{Sandbox, names};
 
 #[test]

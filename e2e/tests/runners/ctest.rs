@@ -1,3 +1,5 @@
+//! `run` with CTest.
+
 use crate::project::{Project, file};
 use crate::story::Story;
 

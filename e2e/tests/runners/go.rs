@@ -1,3 +1,5 @@
+//! `run` with `go test`.
+
 use crate::project::{File, Project, file};
 use crate::story::{Story, capitalized};
 

@@ -1,3 +1,5 @@
+//! `run` with Gradle.
+
 use crate::project::{File, Project, file};
 use crate::story::{Story, capitalized};
 

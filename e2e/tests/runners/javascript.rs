@@ -1,3 +1,5 @@
+//! `run` with Jest and Vitest.
+
 use shortlist_testkit::installed;
 
 use crate::project::{File, Project, file};

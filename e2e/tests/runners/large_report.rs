@@ -1,3 +1,5 @@
+//! Reading a huge report takes little memory.
+
 use std::io::{BufWriter, Write};
 
 use crate::project::{Project, file};
@@ -7,9 +9,13 @@ use crate::project::{Project, file};
 fn a_gigabyte_of_100_000_cases_is_read_in_under_100_mb() {
     let project = Project::new(&[file("a", "a")]);
     let mut report = BufWriter::new(std::fs::File::create(project.path("report.xml")).unwrap());
-    let (line, name) = ("x".repeat(2_500), "refuses a card ".repeat(8));
-    let mut write =
-        |text: &str, times: usize| (0..times).for_each(|_| report.write_all(text.as_bytes()).unwrap());
+    let line = "x".repeat(2_500);
+    let name = "refuses a card ".repeat(8);
+    let mut write = |text: &str, times: usize| {
+        for _ in 0..times {
+            report.write_all(text.as_bytes()).unwrap();
+        }
+    };
     write("<testsuite>", 1);
     for case in 0..99_999 {
         write(

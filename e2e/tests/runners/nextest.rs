@@ -1,3 +1,5 @@
+//! `run` with cargo-nextest.
+
 use crate::project::{Project, file};
 use crate::story::Story;
 

@@ -1,3 +1,5 @@
+//! `run` with pytest.
+
 use crate::project::{File, Project, file};
 use crate::story::Story;
 

@@ -52,7 +52,8 @@ impl Story {
 
         project.propose("fault", &[(self.source)("refund", false)]);
         job("--recall 0.5").exits(self.failure_status).says("subset: run");
-        let (record, outcomes) = (project.last_record(), project.outcomes());
+        let record = project.last_record();
+        let outcomes = project.outcomes();
         let skipped = record.plan.unwrap().skipped;
         assert!(outcomes.contains(&(name("refund") + " failed")) && !record.full, "{outcomes:?}");
         assert!(!skipped.is_empty() && outcomes.len() + skipped.len() == everything.len(), "{outcomes:?}");

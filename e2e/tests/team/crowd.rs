@@ -22,7 +22,9 @@ fn nothing_is_lost_or_doubled(forge: &Forge) {
         started.into_iter().map(|job| job.wait_with_output().unwrap().into()).collect()
     };
     let record = "echo \"<testcase name='t$GITHUB_RUN_ID'/>\" > r.xml; shortlist record r.xml; shortlist push --strict --timeout 5m";
-    all_at_once(record).into_iter().for_each(|job| drop(job.ok().says("pushed 1 new record")));
+    for job in all_at_once(record) {
+        job.ok().says("pushed 1 new record");
+    }
     let pulled = || {
         let job = forge.on_main("schedule");
         job.sh("shortlist pull --all").ok();
@@ -34,9 +36,9 @@ fn nothing_is_lost_or_doubled(forge: &Forge) {
         JOBS
     );
     // Also from a job that has lost its own copy.
-    all_at_once(&format!("rm -r .shortlist; {record}"))
-        .into_iter()
-        .for_each(|job| drop(job.ok().says("pushed 0 new records")));
+    for job in all_at_once(&format!("rm -r .shortlist; {record}")) {
+        job.ok().says("pushed 0 new records");
+    }
     assert_eq!(pulled(), records);
 }
 

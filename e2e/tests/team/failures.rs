@@ -55,15 +55,15 @@ fn an_s3_server_that_refuses_or_is_gone_shows_no_key() {
 fn a_clone_is_deepened_as_far_as_the_merge_base_and_a_whole_one_stays_whole() {
     let forge = Forge::new(&[("SHORTLIST_STORE", "git")]);
     forge.edit(1, "ant", "edited");
-    forge.is_local("git push -q origin pr-1; git switch -q main; for n in $(seq 40); do git commit -q --allow-empty -m $n; done; git push -q").ok();
+    forge.as_developer("git push -q origin pr-1; git switch -q main; for n in $(seq 40); do git commit -q --allow-empty -m $n; done; git push -q").ok();
     let clone =
         format!("git clone -q --depth 1 --branch pr-1 file://{} job; cd job", forge.path("origin").display());
     let plan = forge.sh("", &format!("{clone}; CI=true shortlist run --dry-run --format json")).ok().json();
     assert_eq!(plan["change"][0]["path"], "src/ant.py");
     let state = "git rev-parse --is-shallow-repository HEAD; git branch --all; git status --short";
-    let before = forge.is_local(state).stdout;
-    forge.is_local("CI=true shortlist run --strict; shortlist-trainer train; shortlist push --model; shortlist pull --all; git fsck").ok();
-    assert_eq!(forge.is_local(state).stdout, before);
+    let before = forge.as_developer(state).stdout;
+    forge.as_developer("CI=true shortlist run --strict; shortlist-trainer train; shortlist push --model; shortlist pull --all; git fsck").ok();
+    assert_eq!(forge.as_developer(state).stdout, before);
 }
 
 #[test]

@@ -69,14 +69,14 @@ impl Forge {
             variables.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect();
         let now = Cell::new("2025-03-01T00:00:00Z".parse().unwrap());
         let forge = Self { folder: TempDir::new().unwrap(), variables, now, runs: Cell::new(0) };
-        forge.sh("", "git init -q --bare -b main origin; git clone -q origin laptop; mkdir laptop/src laptop/tests").ok();
-        std::fs::write(forge.path("laptop/shortlist.toml"), CONFIG).unwrap();
+        forge.sh("", "git init -q --bare -b main origin; git clone -q origin developer; mkdir developer/src developer/tests").ok();
+        std::fs::write(forge.path("developer/shortlist.toml"), CONFIG).unwrap();
         let files = format!(
             "for m in {}; do echo $m > src/$m.py; echo $m > tests/test_$m.py; done",
             MODULES.join(" ")
         );
         forge
-            .is_local(&format!(
+            .as_developer(&format!(
                 "git checkout -qb main; {files}; git add -A; git commit -qm Start; git push -q origin main"
             ))
             .ok();
@@ -91,8 +91,9 @@ impl Forge {
         command(line, &self.path(folder), &self.variables).output().unwrap().into()
     }
 
-    pub fn is_local(&self, line: &str) -> Output {
-        self.sh("laptop", line)
+    /// Runs a line of shell in a developer's full clone, outside CI.
+    pub fn as_developer(&self, line: &str) -> Output {
+        self.sh("developer", line)
     }
 
     pub fn wait(&self, hours: i64) {
@@ -105,7 +106,7 @@ impl Forge {
         let edit = format!(
             "{switch}; echo '{content} {number}' > src/{module}.py; git commit -qam Edit; git rev-parse HEAD"
         );
-        self.is_local(&edit).ok().stdout.trim().to_owned()
+        self.as_developer(&edit).ok().stdout.trim().to_owned()
     }
 
     /// The commit that merging the pull request would give.
@@ -113,11 +114,11 @@ impl Forge {
         let merge = format!(
             "git switch -q --detach main; git merge -q --no-ff -m Merge pr-{number}; git push -qf origin HEAD:{reference}; git rev-parse HEAD"
         );
-        self.is_local(&merge).ok().stdout.trim().to_owned()
+        self.as_developer(&merge).ok().stdout.trim().to_owned()
     }
 
     fn main(&self) -> String {
-        self.is_local("git rev-parse main").ok().stdout.trim().to_owned()
+        self.as_developer("git rev-parse main").ok().stdout.trim().to_owned()
     }
 
     pub fn pull_request(&self, number: usize, from: &str) -> Job<'_> {
@@ -135,7 +136,7 @@ impl Forge {
     }
 
     pub fn land(&self, number: usize) {
-        self.is_local(&format!(
+        self.as_developer(&format!(
             "git switch -q main; git merge -q --no-ff -m Merge pr-{number}; git push -q origin main"
         ))
         .ok();
@@ -148,7 +149,8 @@ impl Forge {
     fn job(&self, event_name: &str, reference: &str, commit: &str, mut event: Value) -> Job<'_> {
         self.runs.set(self.runs.get() + 1);
         let run = self.runs.get().to_string();
-        let (folder, origin) = (self.path(&format!("job-{run}")), self.path("origin"));
+        let folder = self.path(&format!("job-{run}"));
+        let origin = self.path("origin");
         let clone = format!(
             "git remote add origin file://{}; git fetch -q --depth=1 origin {commit}; git switch -q --detach {commit}",
             origin.display()

@@ -1,7 +1,7 @@
 //! A month of a simulated team, with the commands of `recipes/`.
 
 use jiff::SignedDuration;
-use shortlist_testkit::reason_of;
+use shortlist_testkit::{names, reason_of};
 
 use crate::forge::{Forge, MODULES};
 
@@ -32,7 +32,7 @@ fn backfill(forge: &Forge, quiet: usize) {
     std::fs::write(forge.path("builds.csv"), manifest).unwrap();
     let found = format!("{} runs", quiet + 60);
     forge
-        .is_local("shortlist backfill ../builds.csv; shortlist push --strict")
+        .as_developer("shortlist backfill ../builds.csv; shortlist push --strict")
         .ok()
         .says(&found)
         .says("30 broken runs");
@@ -84,10 +84,18 @@ fn a_fork_counts_only_for_itself(forge: &Forge, number: usize) {
     assert!(!reason(number + 1, TEAM).starts_with("failing"));
 }
 
-/// `set_away` takes the store away, or brings it back.
-fn play(forge: &Forge, quiet: usize, set_away: &dyn Fn(bool)) {
+/// Whether jobs can reach the store.
+enum Store {
+    Reachable,
+    Unreachable,
+}
+
+/// `set_store` starts or ends an outage of the store.
+fn play(forge: &Forge, quiet: usize, set_store: &dyn Fn(Store)) {
     backfill(forge, quiet);
-    let (mut records, mut subsets, mut caught) = (quiet + 60, 0, 0);
+    let mut records = quiet + 60;
+    let mut subsets = 0;
+    let mut caught = 0;
     for day in 0..30 {
         forge.on_main("schedule").test().0.ok().says("run     full");
         records += 1;
@@ -95,10 +103,14 @@ fn play(forge: &Forge, quiet: usize, set_away: &dyn Fn(bool)) {
             forge.on_main("schedule").train().ok().says(&format!("{records} runs"));
         }
 
-        let (number, module) = (day + 1, MODULES[day * 7 % MODULES.len()]);
+        let number = day + 1;
+        let module = MODULES[day * 7 % MODULES.len()];
         if day % 3 == 0 {
             forge.edit(number, module, "broken");
-            caught += forge.pull_request(number, TEAM).test().0.code;
+            let (output, plan) = forge.pull_request(number, TEAM).test();
+            let is_caught = names(&plan["selected"]).contains(&format!("tests/test_{module}.py").as_str());
+            output.exits(i32::from(is_caught));
+            caught += usize::from(is_caught);
             records += 1;
         }
         forge.edit(number, module, "edited");
@@ -127,11 +139,12 @@ fn play(forge: &Forge, quiet: usize, set_away: &dyn Fn(bool)) {
             13 => a_fork_counts_only_for_itself(forge, 200),
             20 => {
                 forge.edit(300, "ant", "edited");
-                let (job, nightly) = (forge.pull_request(300, TEAM), forge.on_main("schedule"));
-                set_away(true);
+                let job = forge.pull_request(300, TEAM);
+                let nightly = forge.on_main("schedule");
+                set_store(Store::Unreachable);
                 let output = job.sh("shortlist run --at NOW --timeout 2s");
                 nightly.sh("shortlist pull --all --timeout 2s").fails_with(&["the store is away"]);
-                set_away(false);
+                set_store(Store::Reachable);
                 output.ok().says("all: run everything").says("::warning").says("NOT sent");
                 job.sh("shortlist push --strict").ok().says("1 new record");
                 records += 1;
@@ -147,8 +160,8 @@ fn play(forge: &Forge, quiet: usize, set_away: &dyn Fn(bool)) {
     fresh.sh("shortlist pull --all; shortlist misses; test -s .shortlist/model.previous.bin").ok();
     assert!(fresh.records().len() < 50, "{} of {records} records are not compacted", fresh.records().len());
     fresh.sh("shortlist-trainer evaluate --strategy recent").ok().says(&format!("of {records} runs"));
-    // The laptop still has the backfilled records, which the store has compacted.
-    forge.is_local("shortlist push --strict").ok().says("0 new records");
+    // The developer's clone still has the backfilled records, which the store has compacted.
+    forge.as_developer("shortlist push --strict").ok().says("0 new records");
     nightly
         .sh("rm .shortlist/records/archive/2025-02-*; shortlist-trainer train --at NOW")
         .fails_with(&["has shrunk"]);
@@ -162,9 +175,11 @@ fn play(forge: &Forge, quiet: usize, set_away: &dyn Fn(bool)) {
 #[ignore = "needs git"]
 fn with_the_store_in_git() {
     let forge = Forge::new(&[("SHORTLIST_STORE", "git")]);
-    let (here, away) = (forge.path("origin"), forge.path("away"));
-    play(&forge, 10, &|is_away| {
-        if is_away { std::fs::rename(&here, &away) } else { std::fs::rename(&away, &here) }.unwrap()
+    let origin = forge.path("origin");
+    let moved = forge.path("moved");
+    play(&forge, 10, &|store| match store {
+        Store::Unreachable => std::fs::rename(&origin, &moved).unwrap(),
+        Store::Reachable => std::fs::rename(&moved, &origin).unwrap(),
     });
     // Only the fork's record, which no model knows, has stayed out of the archive.
     assert_eq!(forge.sh("origin", "git for-each-ref refs/shortlist").ok().stdout.lines().count(), 3);
@@ -175,5 +190,8 @@ fn with_the_store_in_git() {
 fn with_the_store_in_s3() {
     let server = crate::s3_server::S3Server::start();
     // A listing comes in pages of 1,000.
-    play(&server.forge(), 1_000, &|is_away| server.signal(if is_away { "STOP" } else { "CONT" }));
+    play(&server.forge(), 1_000, &|store| match store {
+        Store::Unreachable => server.signal("STOP"),
+        Store::Reachable => server.signal("CONT"),
+    });
 }

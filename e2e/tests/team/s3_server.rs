@@ -75,7 +75,11 @@ impl S3Server {
                 "x-amz-content-sha256: UNSIGNED-PAYLOAD",
                 &url,
             ]);
-            curl.args(path.contains('/').then_some("-dready")).output().unwrap().status.success()
+            // An object needs a body, and a bucket takes none.
+            if path.contains('/') {
+                curl.arg("-dready");
+            }
+            curl.output().unwrap().status.success()
         };
         for _ in 0..240 {
             put("history");

@@ -39,7 +39,8 @@ impl Repository {
     }
 
     pub fn letters(&self, flags: &str) -> String {
-        let (plan, listed) = (self.plan(flags), self.0.read(".git/tests.txt"));
+        let plan = self.plan(flags);
+        let listed = self.0.read(".git/tests.txt");
         let runs = |(_, test): &(char, &str)| names(&plan["selected"]).contains(test);
         ('a'..).zip(listed.lines()).filter(runs).map(|(letter, _)| letter).collect()
     }
@@ -104,10 +105,8 @@ fn what_the_graph_does_not_know_runs_and_a_declared_edge_makes_it_known() {
 
 #[test]
 fn failing_tests_run_and_the_other_strategy_adds_those_of_the_last_week() {
-    let (project, tests) = (
-        python("full_run_every = '30d'"),
-        ["tests/test_cart.py", "tests/test_mail.py", "tests/db/test_load.py"].map(str::to_owned),
-    );
+    let project = python("full_run_every = '30d'");
+    let tests = ["tests/test_cart.py", "tests/test_mail.py", "tests/db/test_load.py"].map(str::to_owned);
     let record = |failed: &[&str], day: u32| {
         project.0.report("report.xml", &tests, failed);
         project.0.run(&format!("shortlist record report.xml --at 2025-03-0{day}")).ok();

@@ -1,3 +1,5 @@
+//! `backfill`, which imports the reports of past builds.
+
 use shortlist_core::{Record, assemble};
 
 use crate::support::Sandbox;

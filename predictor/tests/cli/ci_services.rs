@@ -21,8 +21,9 @@ fn each_service_gives_its_branch_base_and_event() {
         format!(r#"{{"before": "{first}", "repository": {{"default_branch": "trunk"}}}}"#),
     );
     let zeros = "0".repeat(40);
-    let (github, gitlab, jenkins) =
-        ("GITHUB_ACTIONS=true GITHUB_EVENT_NAME", "GITLAB_CI=true", "JENKINS_URL=x");
+    let github = "GITHUB_ACTIONS=true GITHUB_EVENT_NAME";
+    let gitlab = "GITLAB_CI=true";
+    let jenkins = "JENKINS_URL=x";
     for (variables, branch, event, base) in [
         (
             format!(

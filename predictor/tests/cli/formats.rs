@@ -1,4 +1,4 @@
-//! The text of each format. `trainer/tests/runners` gives them to the real tools.
+//! The text of each format. `e2e/tests/runners` gives them to the real tools.
 
 use crate::trained::Trained;
 

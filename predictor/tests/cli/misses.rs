@@ -93,11 +93,11 @@ fn another_branchs_failure_and_one_that_a_retry_clears_are_no_escapes() {
 
 #[test]
 fn a_periodic_or_observed_run_records_what_selection_would_have_missed() {
-    for (config, flags, rehearses) in [
-        ("full_run_every = '10m'", "", true),
-        ("", "--observe", true),
-        ("", "--all", false),
-        ("run_all = ['src/']", "", false),
+    for (config, flags, expected) in [
+        ("full_run_every = '10m'", "", Some(vec![OAK.into()])),
+        ("", "--observe", Some(vec![OAK.into()])),
+        ("", "--all", None),
+        ("run_all = ['src/']", "", None),
     ] {
         let project = Trained::scripted(config);
         project.write("broken", OAK);
@@ -105,6 +105,6 @@ fn a_periodic_or_observed_run_records_what_selection_would_have_missed() {
         let plan = project.records().remove(0).plan.unwrap();
         assert!(plan.skipped.is_empty());
         let missed = plan.observation.map(|observation| observation.missed);
-        assert_eq!(missed, rehearses.then(|| vec![OAK.into()]), "{config} {flags}");
+        assert_eq!(missed, expected, "{config} {flags}");
     }
 }

@@ -1,3 +1,5 @@
+//! A renamed test keeps its history.
+
 use crate::support::{names, reason_of};
 use crate::trained::{Trained, tests};
 

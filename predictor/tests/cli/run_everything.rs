@@ -1,4 +1,4 @@
-//! Each doubt and each rule turns the fixture's subset into the verdict `all`.
+//! Each fallback and each rule turns the fixture's subset into the verdict `all`.
 
 use std::fs;
 
@@ -30,7 +30,7 @@ fn assert_all(project: &Trained, words: &str, rule: &str) -> String {
 }
 
 #[track_caller]
-fn assert_doubt(project: &Trained, words: &str, rule: &str, mention: &str) {
+fn assert_fallback(project: &Trained, words: &str, rule: &str, mention: &str) {
     let reason = assert_all(project, words, rule);
     assert!(reason.contains(mention), "{reason}");
     project.select(&format!("{words} --strict")).fails_with(&[mention]);
@@ -56,8 +56,8 @@ fn the_fixture_alone_gives_a_subset() {
 #[test]
 fn a_missing_or_damaged_model() {
     let project = Trained::new();
-    assert_doubt(&project, "--model elsewhere.bin", "no_model", "elsewhere.bin");
-    assert_doubt(&project, "--suite other", "no_model", "`other`");
+    assert_fallback(&project, "--model elsewhere.bin", "no_model", "elsewhere.bin");
+    assert_fallback(&project, "--suite other", "no_model", "`other`");
     let whole = fs::read(project.path(".shortlist/model.bin")).unwrap();
     let mut flipped = whole.clone();
     flipped[whole.len() / 2] ^= 1;
@@ -66,37 +66,37 @@ fn a_missing_or_damaged_model() {
         [(&flipped[..], "checksum"), (&whole[..100], "checksum"), (b"", "damaged"), (&newer, "newer")]
     {
         project.write(".shortlist/model.bin", bytes);
-        assert_doubt(&project, "", "no_model", mention);
+        assert_fallback(&project, "", "no_model", mention);
     }
 }
 
 #[test]
 fn an_unreadable_record_unless_the_model_has_folded_it_in() {
     let project = Trained::new();
-    let folded = history(240).swap_remove(3).seal();
+    let ingested = history(240).swap_remove(3).seal();
     let store = RecordFolder::new(&project.path(".shortlist"));
-    store.add(&folded).unwrap();
-    fs::write(store.path_of(&folded), "damaged").unwrap();
+    store.add(&ingested).unwrap();
+    fs::write(store.path_of(&ingested), "damaged").unwrap();
     assert_subset(&project, "");
     project.write(".shortlist/records/late.json.gz", "damaged");
-    assert_doubt(&project, "", "unreadable_record", "late.json.gz");
+    assert_fallback(&project, "", "unreadable_record", "late.json.gz");
 }
 
 #[test]
 fn an_unknown_base() {
     let project = Trained::new();
-    assert_doubt(&project, "--base nowhere", "unknown_base", "git fetch");
+    assert_fallback(&project, "--base nowhere", "unknown_base", "git fetch");
     let head = project.repo.head().unwrap().target().unwrap();
     project.write(".git/shallow", format!("{head}\n"));
-    assert_doubt(&project, "--base main", "unknown_base", "git fetch --unshallow");
+    assert_fallback(&project, "--base main", "unknown_base", "git fetch --unshallow");
 }
 
 #[test]
 fn an_unknown_branch() {
     let project = Trained::new();
     project.detach();
-    assert_doubt(&project, "", "unknown_branch", "--branch");
-    assert_doubt(&project, "--branch HEAD", "unknown_branch", "--branch");
+    assert_fallback(&project, "", "unknown_branch", "--branch");
+    assert_fallback(&project, "--branch HEAD", "unknown_branch", "--branch");
     assert_subset(&project, "--branch topic");
 }
 
@@ -104,10 +104,10 @@ fn an_unknown_branch() {
 fn an_empty_diff() {
     let project = Trained::new();
     let head = project.repo.head().unwrap().target().unwrap().to_string();
-    assert_doubt(&project, "--base HEAD", "empty_diff", &head[..10]);
+    assert_fallback(&project, "--base HEAD", "empty_diff", &head[..10]);
     project.write("empty", "\n");
-    assert_doubt(&project, "--diff empty", "empty_diff", "empty");
-    assert_doubt(&project, "--changed empty", "empty_diff", "empty");
+    assert_fallback(&project, "--diff empty", "empty_diff", "empty");
+    assert_fallback(&project, "--changed empty", "empty_diff", "empty");
 }
 
 #[test]
@@ -115,7 +115,7 @@ fn a_diff_too_large_to_score() {
     let project = Trained::new();
     let paths = |count| (0..count).map(|number| format!("vendor/{number}.py\n")).collect::<String>();
     project.write("changed", paths(5_001));
-    assert_doubt(&project, "--changed changed", "large_diff", "5001 files");
+    assert_fallback(&project, "--changed changed", "large_diff", "5001 files");
     project.write("changed", paths(5_000));
     assert_eq!(project.plan("--changed changed")["rule"], "recall");
 }
@@ -129,23 +129,23 @@ fn a_submodule() {
         (0o160_000, b"engine".to_vec(), project.repo.head().unwrap().target().unwrap());
     index.add(&link).unwrap();
     project.commit("Add a submodule", &[]);
-    assert_doubt(&project, "CI=true", "submodule", "engine");
+    assert_fallback(&project, "CI=true", "submodule", "engine");
     project.write("changed", "engine\n");
-    assert_doubt(&project, "--changed changed", "submodule", "engine");
+    assert_fallback(&project, "--changed changed", "submodule", "engine");
     let patch = "diff --git a/lib b/lib\nindex 1111111..2222222 160000\n--- a/lib\n+++ b/lib\n@@ -1 +1 @@\n-Subproject commit 1\n+Subproject commit 2\n";
     project.write("patch", patch);
-    assert_doubt(&project, "--diff patch", "submodule", "lib");
+    assert_fallback(&project, "--diff patch", "submodule", "lib");
 }
 
 #[test]
-fn an_inventory_that_does_not_match() {
+fn a_test_list_that_does_not_match() {
     let project = Trained::new();
     project.write("tests.txt", tests().join("\n").replace("tests/test_", "Spec"));
-    assert_doubt(&project, "", "inventory_mismatch", "knows 0 of its 20");
+    assert_fallback(&project, "", "inventory_mismatch", "knows 0 of its 20");
     project.write("tests.txt", tests()[..9].join("\n"));
-    assert_doubt(&project, "", "inventory_mismatch", "the last full run had 20");
+    assert_fallback(&project, "", "inventory_mismatch", "the last full run had 20");
     project.write("tests.txt", "");
-    assert_doubt(&project, "", "inventory_mismatch", "no tests");
+    assert_fallback(&project, "", "inventory_mismatch", "no tests");
     project.command("select --tests tests.txt", "").fails_with(&["tests.txt", "no tests"]);
 }
 
@@ -154,7 +154,7 @@ fn a_failing_class_that_no_listed_file_is_known_to_hold() {
     let project = Trained::new();
     project.write("class.xml", "<testcase classname='com.shop.HelperTest' name='a'><failure/></testcase>");
     project.command("record class.xml", "").ok();
-    assert_doubt(&project, "", "inventory_mismatch", "HelperTest");
+    assert_fallback(&project, "", "inventory_mismatch", "HelperTest");
 }
 
 #[test]
@@ -166,7 +166,7 @@ fn a_graph_that_calibration_had_and_this_run_lacks() {
         record.results[0].distance = Some(2);
     }
     project.write(".shortlist/model.bin", model_of(records));
-    assert_doubt(&project, "", "missing_graph", "distance");
+    assert_fallback(&project, "", "missing_graph", "distance");
     project.write("tests.txt", format!("test\tdistance\n{}", tests().join("\t\n")));
     assert_subset(&project, "");
 }
@@ -175,9 +175,9 @@ fn a_graph_that_calibration_had_and_this_run_lacks() {
 fn a_second_attempt_without_the_first_ones_record() {
     let project = Trained::new();
     let second = format!("{PULL_REQUEST} GITHUB_RUN_ATTEMPT=2");
-    assert_doubt(&project, &second, "missing_attempt", "attempt 1");
+    assert_fallback(&project, &second, "missing_attempt", "attempt 1");
     project.record(&tests()[..10], &[], &format!("{PULL_REQUEST} --shard 1/2")).ok();
-    assert_doubt(&project, &second, "missing_attempt", "attempt 1");
+    assert_fallback(&project, &second, "missing_attempt", "attempt 1");
     project.record(&tests()[10..], &[], &format!("{PULL_REQUEST} --shard 2/2")).ok();
     assert_subset(&project, &second);
 }

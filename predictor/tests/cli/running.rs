@@ -10,7 +10,8 @@ fn a_subset_runs_riskiest_first_and_exits_with_the_runners_status() {
     let project = Trained::scripted("");
     project.write("broken", FERN);
     let output = project.job("CI=true").exits(3).says("partial: selection skipped");
-    let (ran, record) = (project.take_ran(), project.only_record());
+    let ran = project.take_ran();
+    let record = project.only_record();
     assert_eq!((ran[0].as_str(), output.stdout.as_str()), (FERN, "partial=1\n"));
     assert_eq!((record.results.len(), record.exit_code, record.full), (ran.len(), Some(3), false));
     assert_eq!(record.plan.unwrap().skipped.len(), 20 - ran.len());
@@ -91,7 +92,7 @@ fn a_group_runs_whole_and_in_its_own_order() {
 }
 
 #[test]
-fn a_laptop_takes_the_working_tree_and_keeps_its_records_to_itself() {
+fn local_mode_takes_the_working_tree_and_keeps_its_records_to_itself() {
     let project = Trained::scripted("run_all = ['*.lock']\nfull_run_every = '1s'");
     project.switch("main");
     project.write("src/oak.py", "untracked");

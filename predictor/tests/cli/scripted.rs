@@ -23,6 +23,7 @@ exit $status
 "#;
 
 impl Trained {
+    /// A trained project whose runner is [`COMMANDS`].
     pub fn scripted(settings: &str) -> Self {
         let project = Self::new();
         project.configure(&format!("{settings}\n{COMMANDS}"));
@@ -30,7 +31,7 @@ impl Trained {
         project
     }
 
-    /// `words` holds variables, flags or both. With no `CI=true` among them, this is a laptop.
+    /// `words` holds variables, flags or both. With no `CI=true` among them, this is local mode.
     pub fn job(&self, words: &str) -> Output {
         self.command("run", &format!("PATH=/usr/bin:/bin {words}"))
     }
@@ -42,6 +43,7 @@ impl Trained {
         ran.lines().map(str::to_owned).collect()
     }
 
+    /// The one record that the project has. Any other number fails the test.
     pub fn only_record(&self) -> Record {
         let [record] = self.records().try_into().unwrap();
         record

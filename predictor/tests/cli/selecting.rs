@@ -71,17 +71,17 @@ fn a_pass_in_one_job_does_not_excuse_a_failure_in_another() {
 }
 
 #[test]
-fn one_leg_of_a_matrix_changes_nothing_for_the_next() {
+fn one_variant_of_a_matrix_changes_nothing_for_the_next() {
     let project = Trained::new();
-    let job = |run: u32, leg: &str| {
-        format!("GITHUB_ACTIONS=true GITHUB_RUN_ID={run} --at 2025-03-01T00:{run}:00Z {leg}")
+    let job = |run: u32, variant: &str| {
+        format!("GITHUB_ACTIONS=true GITHUB_RUN_ID={run} --at 2025-03-01T00:{run}:00Z {variant}")
     };
     project.record(&tests(), &[], &job(10, "--variant linux")).ok();
     project.record(&tests(), &[OAK], &job(10, "--variant windows")).ok();
-    let first_leg = project.plan(&job(11, ""));
+    let first_plan = project.plan(&job(11, ""));
     project.record(&tests(), &[], &job(11, "--variant linux")).ok();
-    assert_eq!(project.plan(&job(11, "")), first_leg);
-    // The leg that failed was cancelled, so its failure stands in the next run too.
+    assert_eq!(project.plan(&job(11, "")), first_plan);
+    // The variant that failed was cancelled, so its failure stands in the next run too.
     assert_eq!(reason_of(&project.plan(&job(12, "")), OAK), "failing");
     project.record(&tests(), &[], &job(11, "--variant windows")).ok();
     assert!(!reason_of(&project.plan(&job(12, "")), OAK).starts_with("failing"));
@@ -128,7 +128,7 @@ fn an_ignored_change_runs_only_what_must_run() {
 }
 
 #[test]
-fn without_an_inventory_there_is_only_a_skip_list() {
+fn without_a_test_list_there_is_only_a_skip_list() {
     let project = Trained::new();
     project.command("select", "").fails_with(&["--tests", "--format skip"]);
     let skipped = project.command("select --format skip", "").ok().stdout;
@@ -172,7 +172,7 @@ fn a_baseline_can_stand_in_for_the_model() {
 }
 
 #[test]
-fn each_promise_comes_with_its_track_record() {
+fn each_recall_target_comes_with_its_track_record() {
     let project = Trained::new();
     let measures = |words: &str| {
         let plan = project.plan(words);
@@ -213,7 +213,9 @@ fn misses_in_full_runs_widen_the_selection() {
 fn the_first_durations_rescale_the_cutoff_with_the_scores() {
     let project = Trained::new();
     let mut records = history(240);
-    records.iter_mut().flat_map(|record| &mut record.results).for_each(|result| result.seconds = None);
+    for result in records.iter_mut().flat_map(|record| &mut record.results) {
+        result.seconds = None;
+    }
     project.write(".shortlist/model.bin", model_of(records));
     let untimed = project.plan("")["cutoff"].as_f64().unwrap();
     project.record(&tests(), &[], "--branch other").ok();

@@ -1,3 +1,5 @@
+//! Splitting a run among jobs.
+
 use shortlist_core::assemble;
 
 use crate::support::names;

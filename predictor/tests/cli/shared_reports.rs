@@ -43,8 +43,8 @@ fn broken_and_foreign_files_are_named_and_never_recorded() {
         [("reports/broken", ["truncated", "empty"]), ("reports/not-junit", ["not JUnit"; 2])]
     {
         for entry in fs::read_dir(shared(folder)).unwrap() {
-            let (path, name) =
-                (entry.as_ref().unwrap().path(), entry.unwrap().file_name().into_string().unwrap());
+            let path = entry.as_ref().unwrap().path();
+            let name = entry.unwrap().file_name().into_string().unwrap();
             let output = record(&project, &path);
             if name.contains("raw-escape") {
                 assert_eq!(counts(&output.ok()), [1, 1, 0, 0]);

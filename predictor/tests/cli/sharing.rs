@@ -1,4 +1,4 @@
-//! `pull`, `push` and trust, with a folder for the store. `trainer/tests/team` has the other stores.
+//! `pull`, `push` and trust, with a folder for the store. `e2e/tests/team` has the other stores.
 
 use serde_json::json;
 use shortlist_datasets::RecordFolder;
@@ -24,7 +24,7 @@ fn stored(project: &Trained, folder: &str) -> usize {
 }
 
 #[test]
-fn a_red_job_in_ci_pushes_its_record_for_the_next_and_a_laptop_does_not() {
+fn a_red_job_in_ci_pushes_its_record_for_the_next_and_local_mode_does_not() {
     let project = with_store("");
     project.write("broken", OAK);
     project.job("--all").exits(3);
@@ -37,15 +37,15 @@ fn a_red_job_in_ci_pushes_its_record_for_the_next_and_a_laptop_does_not() {
 }
 
 #[test]
-fn while_the_store_is_away_everything_runs_and_no_record_is_dropped() {
+fn while_the_store_is_unreachable_everything_runs_and_no_record_is_dropped() {
     let project = with_store("");
-    std::fs::rename(project.path(".git/store"), project.path(".git/away")).unwrap();
+    std::fs::rename(project.path(".git/store"), project.path(".git/moved")).unwrap();
     project.run("shortlist pull").ok().says("the store is away");
     assert_eq!(project.plan("")["rule"], "store_away");
     project.run("shortlist pull --strict").fails_with(&["no such folder"]);
     project.job("CI=true").ok().says("NOT sent");
     project.run("shortlist push --strict").fails_with(&["NOT sent"]);
-    std::fs::rename(project.path(".git/away"), project.path(".git/store")).unwrap();
+    std::fs::rename(project.path(".git/moved"), project.path(".git/store")).unwrap();
     project.job("CI=true").ok().says("subset").says("pushed 2 new records");
 }
 
@@ -143,7 +143,7 @@ fn github_gets_outputs_and_a_summary_in_which_names_stay_text() {
 }
 
 #[test]
-fn a_store_that_has_turned_up_empty_is_away() {
+fn a_store_that_has_turned_up_empty_counts_as_unreachable() {
     let project = with_store("");
     project.run("shortlist pull").ok();
     std::fs::remove_file(project.path(".git/store/model.bin")).unwrap();
@@ -158,7 +158,7 @@ fn a_model_that_the_job_names_is_not_replaced() {
 }
 
 #[test]
-fn another_legs_record_does_not_stand_in_for_a_lost_one() {
+fn another_variants_record_does_not_stand_in_for_a_lost_one() {
     let project = Trained::scripted("");
     let job = |name: &str, words: &str| {
         project.job(&format!("GITHUB_ACTIONS=true GITHUB_RUN_ID=9 GITHUB_JOB={name} {words}")).ok()

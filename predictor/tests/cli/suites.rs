@@ -1,3 +1,5 @@
+//! Several suites in one repository.
+
 use crate::support::{Sandbox, names, reason_of};
 use crate::trained::{Trained, tests};
 

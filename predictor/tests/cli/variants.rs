@@ -1,3 +1,5 @@
+//! The variants of a build matrix.
+
 use shortlist_core::assemble;
 
 use crate::support::reason_of;
@@ -8,16 +10,16 @@ const OAK: &str = "tests/test_oak.py";
 #[test]
 fn only_a_pass_on_the_same_variant_clears_a_failure() {
     let project = Trained::new();
-    let leg = |minute: u8, variant: &str, failed: &[&str]| {
+    let record = |minute: u8, variant: &str, failed: &[&str]| {
         project
             .record(&tests(), failed, &format!("--variant {variant} --at 2025-03-01T00:{minute}:00Z"))
             .ok();
     };
     let reason = |variant: &str| reason_of(&project.plan(&format!("--variant {variant}")), OAK).to_owned();
-    leg(10, "windows", &[OAK]);
-    leg(20, "linux", &[]);
+    record(10, "windows", &[OAK]);
+    record(20, "linux", &[]);
     assert_eq!([reason("windows"), reason("linux")], ["failing", "failing_elsewhere"]);
-    leg(30, "windows", &[]);
+    record(30, "windows", &[]);
     assert!(!reason("windows").starts_with("failing") && !reason("linux").starts_with("failing"));
 }
 

@@ -27,7 +27,8 @@ struct Night {
 
 impl Night {
     fn new() -> Self {
-        let (project, mut records) = (Sandbox::new(), daily(100));
+        let project = Sandbox::new();
+        let mut records = daily(100);
         // The archives must need more room than the old model leaves.
         let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
         for record in &mut records[50..] {
@@ -49,7 +50,9 @@ impl Night {
 
     fn reset(&self) {
         fs::remove_dir_all(self.project.path(".shortlist")).unwrap();
-        self.files.iter().for_each(|(path, bytes)| self.project.write(path.to_str().unwrap(), bytes));
+        for (path, bytes) in &self.files {
+            self.project.write(path.to_str().unwrap(), bytes);
+        }
     }
 
     /// Drafts too.
@@ -88,14 +91,17 @@ impl Night {
 #[test]
 #[ignore = "takes a minute"]
 fn killed_at_a_hundred_seeded_moments() {
-    let (night, mut random) = (Night::new(), rand_chacha::ChaCha8Rng::seed_from_u64(6));
+    let night = Night::new();
+    let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(6);
     // Gives how often the files changed. Most of the time goes on training, and most of the risk lies after it.
     let kill_after = |changes: usize, seconds: f64| {
         night.reset();
         let mut command = Command::new(program("shortlist-trainer"));
         command.args(TRAIN.split(' ').skip(1)).current_dir(night.project.path("")).stdout(Stdio::null());
-        let (mut names, mut seen) = (night.names(), 0);
-        let (mut train, started) = (command.spawn().unwrap(), Instant::now());
+        let mut names = night.names();
+        let mut seen = 0;
+        let mut train = command.spawn().unwrap();
+        let started = Instant::now();
         while seen < changes
             && started.elapsed().as_secs_f64() < seconds
             && train.try_wait().unwrap().is_none()
@@ -109,7 +115,8 @@ fn killed_at_a_hundred_seeded_moments() {
         (seen, started.elapsed().as_secs_f64())
     };
     let (changes, seconds) = kill_after(usize::MAX, f64::MAX);
-    let (mut before_the_model, mut in_compaction) = (0, 0);
+    let mut before_the_model = 0;
+    let mut in_compaction = 0;
     for moment in 0..100 {
         match moment % 4 {
             0 => kill_after(usize::MAX, seconds * random.random::<f64>()),
@@ -136,7 +143,8 @@ fn on_a_disk_that_fills_up_at_each_step() {
         (cd disk && "$0" train --prior none) || status=$?
         rm -r .shortlist && cp -r disk/.shortlist . && exit "${status:-0}"
     "#;
-    let (night, mut stopped_in) = (Night::new(), Vec::new());
+    let night = Night::new();
+    let mut stopped_in = Vec::new();
     fs::create_dir(night.project.path("disk")).unwrap();
     for free_kilobytes in (0..400).step_by(4) {
         night.reset();
@@ -144,7 +152,8 @@ fn on_a_disk_that_fills_up_at_each_step() {
         command.args(["--map-root-user", "--mount", "sh", "-ec", SCRIPT]).arg(program("shortlist-trainer"));
         let output =
             command.arg(free_kilobytes.to_string()).current_dir(night.project.path("")).output().unwrap();
-        let (output, has_new_model) = (Output::from(output), night.check_nothing_is_lost());
+        let output = Output::from(output);
+        let has_new_model = night.check_nothing_is_lost();
         night.check_the_next_night_finishes();
         if output.code == 0 {
             break;

@@ -15,14 +15,12 @@ static RECORDS: LazyLock<Vec<Record>> = LazyLock::new(|| simulated(120));
 fn examine(project: &Sandbox, flags: &str) -> (i32, Vec<String>) {
     let output = project.run(&format!("shortlist-trainer doctor --format json {flags}"));
     let checks = output.json()["checks"].as_array().unwrap().clone();
-    let unwell = checks
-        .iter()
-        .filter(|check| check["status"] != "ok")
-        .inspect(|check| assert!(check["advice"].is_string()));
-    (
-        output.code,
-        unwell.map(|check| format!("{} {}", check["status"], check["check"]).replace('"', "")).collect(),
-    )
+    let mut findings = Vec::new();
+    for check in checks.iter().filter(|check| check["status"] != "ok") {
+        assert!(check["advice"].is_string());
+        findings.push(format!("{} {}", check["status"], check["check"]).replace('"', ""));
+    }
+    (output.code, findings)
 }
 
 #[track_caller]
@@ -31,8 +29,11 @@ fn finds(project: &Sandbox, flags: &str, status: i32, expected: &[&str]) {
 }
 
 fn trained(edit: impl Fn(usize, &mut Record)) -> Sandbox {
-    let (project, mut records) = (Sandbox::new(), RECORDS.clone());
-    records.iter_mut().enumerate().for_each(|(step, record)| edit(step, record));
+    let project = Sandbox::new();
+    let mut records = RECORDS.clone();
+    for (step, record) in records.iter_mut().enumerate() {
+        edit(step, record);
+    }
     add_records(&project, &records);
     project.write("shortlist.toml", "recall = 0.5");
     project.run("shortlist-trainer train").ok();
@@ -40,7 +41,8 @@ fn trained(edit: impl Fn(usize, &mut Record)) -> Sandbox {
 }
 
 fn plan(rule: &str, observation: Option<Observation>) -> Option<PlanRecord> {
-    let (rule, reason) = (rule.to_owned(), "a reason".to_owned());
+    let rule = rule.to_owned();
+    let reason = "a reason".to_owned();
     Some(PlanRecord { verdict: Verdict::All, rule, reason, cutoff: None, skipped: Vec::new(), observation })
 }
 
@@ -94,7 +96,9 @@ fn runs_that_fall_short_of_a_due_full_run_and_a_nightly_job_that_has_stopped() {
 fn the_records() {
     let project = trained(|step, record| {
         record.change = Change::default();
-        record.results.iter_mut().for_each(|result| result.seconds = None);
+        for result in &mut record.results {
+            result.seconds = None;
+        }
         record.results.push(TestResult::new(format!("test[/tmp/{step}]"), Outcome::Passed));
         record.results[0].outcome = [Outcome::Passed, Outcome::Flaky, Outcome::Failed][step % 3];
     });

@@ -11,8 +11,11 @@ fn column(csv: &str, name: &str) -> Vec<String> {
 
 #[test]
 fn the_tables_hold_the_replays_decisions_and_replace_an_earlier_export() {
-    let (project, mut records) = (Sandbox::new(), simulated(30));
-    records.iter_mut().for_each(|record| record.results[0].test = "=cmd()".into());
+    let project = Sandbox::new();
+    let mut records = simulated(30);
+    for record in &mut records {
+        record.results[0].test = "=cmd()".into();
+    }
     crate::add_records(&project, &records);
     project.write("shortlist.toml", "recall = 0.5");
     project.write("out/misses.csv", "mine");

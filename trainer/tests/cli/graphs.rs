@@ -7,7 +7,8 @@ use crate::{add_records, simulated};
 
 /// From `first` on, coverage points at each failure, and at every seventh test.
 fn with_coverage(first: usize) -> Sandbox {
-    let (project, mut records) = (Sandbox::new(), simulated(160));
+    let project = Sandbox::new();
+    let mut records = simulated(160);
     for (step, record) in records.iter_mut().enumerate().skip(first) {
         record.signals = ComputedSignals { dependencies: false, coverage: true };
         for (index, result) in record.results.iter_mut().enumerate() {
@@ -36,7 +37,8 @@ fn coverage_lowers_the_cost_and_a_model_that_has_it_needs_it() {
         project.run(&format!("shortlist-trainer evaluate --format json {flags}")).ok().json()["strategies"]
             .take()
     };
-    let (with, without) = (figures("--strategy model,affected"), figures("--ignore-distances"));
+    let with = figures("--strategy model,affected");
+    let without = figures("--ignore-distances");
     assert!(
         with["model"]["cost@95"].as_f64().unwrap() < 0.5 * without["model"]["cost@95"].as_f64().unwrap(),
         "{with} {without}"

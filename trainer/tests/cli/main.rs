@@ -37,8 +37,10 @@ fn write_tables(project: &support::Sandbox, folder: &str, records: &[Record]) {
 }
 
 fn add_records(project: &support::Sandbox, records: &[Record]) {
-    let store = RecordFolder::new(&project.path(".shortlist"));
-    records.iter().for_each(|record| _ = store.add(&record.clone().seal()).unwrap());
+    let folder = RecordFolder::new(&project.path(".shortlist"));
+    for record in records {
+        folder.add(&record.clone().seal()).unwrap();
+    }
 }
 
 /// Each once, whether it is compacted or not, oldest first.

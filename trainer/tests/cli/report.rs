@@ -14,14 +14,16 @@ const CONFIG: &str = "recall = 0.8\nfull_run_every = '7d'\nfull_run_every_runs =
 
 /// Ends with a change that skips the first test, on the last of February, and a nightly run in which that fails.
 fn project() -> (Sandbox, Vec<Record>) {
-    let (project, mut records) = (Sandbox::new(), simulated(130));
+    let project = Sandbox::new();
+    let mut records = simulated(130);
     for record in &mut records {
         record.results[0].test = HOSTILE.into();
         record.results[0].seconds = Some(600.0);
         record.branch = record.branch.take().map(|branch| branch + HOSTILE);
     }
     let plan = |verdict, rule: &str, skipped| {
-        let (rule, reason) = (rule.to_owned(), format!("{HOSTILE} changed"));
+        let rule = rule.to_owned();
+        let reason = format!("{HOSTILE} changed");
         Some(PlanRecord { verdict, rule, reason, cutoff: None, skipped, observation: None })
     };
     let [.., change, nightly] = &mut records[..] else { unreachable!() };

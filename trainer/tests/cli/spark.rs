@@ -18,7 +18,8 @@ fn plan_for(project: &Sandbox, run: &Record) -> Value {
     project.write("changed.txt", String::from_iter(rows));
     project
         .write("tests.txt", String::from_iter(run.results.iter().map(|result| format!("{}\n", result.test))));
-    let (branch, time) = (run.branch.as_ref().unwrap(), run.time);
+    let branch = run.branch.as_ref().unwrap();
+    let time = run.time;
     let select =
         "CI=true shortlist select --changed changed.txt --tests tests.txt --strategy model --format json";
     project.run(&format!("{select} --branch {branch} --at {time}")).ok().json()
@@ -49,7 +50,8 @@ sample = pl.read_parquet('sample/training').filter(~pl.col('new_failure'))
 print(json.dumps(dict(
     risks=dict(zip(rows['test'], risks.tolist())), seen=seen, months=table['month'].n_unique(),
     passes=[len(table.filter(~pl.col('new_failure'))), len(sample), sample['weight'].sum()])))";
-    let (project, records) = (Sandbox::new(), simulated(600));
+    let project = Sandbox::new();
+    let records = simulated(600);
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
     let python = |arguments: &[&str]| -> crate::support::Output {
         let program = installed("venv/bin/python3");
@@ -70,7 +72,8 @@ print(json.dumps(dict(
         "{xgboost}"
     );
 
-    let (last, store) = (&records[599], shortlist_datasets::RecordFolder::new(&project.path(".shortlist")));
+    let last = &records[599];
+    let store = shortlist_datasets::RecordFolder::new(&project.path(".shortlist"));
     std::fs::remove_file(store.path_of(&last.clone().seal())).unwrap();
     let summary = &project.run(TRAIN).ok().json()["suites"]["default"];
     let later = records.iter().filter(|run| run.time.as_second() > xgboost["seen"].as_i64().unwrap());
@@ -107,7 +110,8 @@ fn trees(seen_until: &Record) -> Value {
 
 #[test]
 fn only_runs_that_the_trees_did_not_see_calibrate_them() {
-    let (project, records) = (Sandbox::new(), simulated(120));
+    let project = Sandbox::new();
+    let records = simulated(120);
     add_records(&project, &records[..100]);
     let broken_runs = |seen: usize| {
         project.write("trees.json", trees(&records[seen]).to_string());
@@ -127,7 +131,8 @@ fn only_runs_that_the_trees_did_not_see_calibrate_them() {
 
 #[test]
 fn the_rounds_after_the_best_are_left_out() {
-    let (project, records) = (Sandbox::new(), simulated(60));
+    let project = Sandbox::new();
+    let records = simulated(60);
     add_records(&project, &records);
     let mut file = trees(&records[5]);
     let model = &mut file["learner"]["gradient_booster"]["model"];
@@ -159,7 +164,8 @@ fn the_current_trees_stay_only_for_winning_on_runs_that_they_did_not_see() {
 
 #[test]
 fn trees_that_cannot_be_trusted_are_refused_and_leave_no_model() {
-    let (project, records) = (Sandbox::new(), simulated(10));
+    let project = Sandbox::new();
+    let records = simulated(10);
     add_records(&project, &records);
     let tree = "/gradient_booster/model/trees/0";
     for (place, value, cause) in [
