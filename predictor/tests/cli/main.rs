@@ -8,6 +8,7 @@ mod changes;
 mod ci_services;
 mod explaining;
 mod first_day;
+mod following;
 mod formats;
 mod inputs;
 mod misses;
@@ -15,6 +16,7 @@ mod products;
 mod recording;
 mod refreshing;
 mod renames;
+mod retries;
 mod run_everything;
 mod running;
 mod scripted;
@@ -24,7 +26,7 @@ mod shared_reports;
 mod sharing;
 mod stored;
 mod suites;
-#[path = "../support/mod.rs"]
-mod support;
 mod trained;
 mod variants;
+
+use shortlist_testkit as support;

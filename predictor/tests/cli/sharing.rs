@@ -1,4 +1,4 @@
-//! `pull`, `push` and trust, with a folder for the store. `trainer/tests/team` has the other stores.
+//! `pull`, `push` and trust, with a folder for the store. `e2e/tests/team` has the other stores.
 
 use serde_json::json;
 use shortlist_datasets::RecordFolder;
@@ -24,7 +24,7 @@ fn stored(project: &Trained, folder: &str) -> usize {
 }
 
 #[test]
-fn a_red_job_in_ci_pushes_its_record_for_the_next_and_a_laptop_does_not() {
+fn a_red_job_in_ci_pushes_its_record_for_the_next_and_local_mode_does_not() {
     let project = with_store("");
     project.write("broken", OAK);
     project.job("--all").exits(3);
@@ -37,15 +37,15 @@ fn a_red_job_in_ci_pushes_its_record_for_the_next_and_a_laptop_does_not() {
 }
 
 #[test]
-fn while_the_store_is_away_everything_runs_and_no_record_is_dropped() {
+fn while_the_store_is_unreachable_everything_runs_and_no_record_is_dropped() {
     let project = with_store("");
-    std::fs::rename(project.path(".git/store"), project.path(".git/away")).unwrap();
+    std::fs::rename(project.path(".git/store"), project.path(".git/moved")).unwrap();
     project.run("shortlist pull").ok().says("the store is away");
     assert_eq!(project.plan("")["rule"], "store_away");
     project.run("shortlist pull --strict").fails_with(&["no such folder"]);
     project.job("CI=true").ok().says("NOT sent");
     project.run("shortlist push --strict").fails_with(&["NOT sent"]);
-    std::fs::rename(project.path(".git/away"), project.path(".git/store")).unwrap();
+    std::fs::rename(project.path(".git/moved"), project.path(".git/store")).unwrap();
     project.job("CI=true").ok().says("subset").says("pushed 2 new records");
 }
 
@@ -110,15 +110,16 @@ fn a_record_from_the_future_is_no_full_run() {
 
 #[test]
 fn a_badly_named_store_is_an_error_that_does_not_repeat_it() {
+    const S3_PROBLEM: &str = if cfg!(feature = "s3") { "AWS_ variables" } else { "built without S3" };
     let project = Trained::new();
-    for store in [
-        "https://ci:hunter2@example.invalid/a.git",
-        "s3://key:hunter2@bucket",
-        "git:--upload-pack",
-        "git#a/../b",
+    for (store, cause) in [
+        ("https://ci:hunter2@example.invalid/a.git", "`git:URL`"),
+        ("s3://key:hunter2@bucket", S3_PROBLEM),
+        ("git:--upload-pack", "a remote's name or URL"),
+        ("git#a/../b", "only letters, digits"),
     ] {
         let output = project.run(&format!("SHORTLIST_STORE={store} shortlist pull"));
-        output.fails_with(&[]);
+        output.fails_with(&[cause]);
         assert!(!output.stderr.contains("hunter2"));
     }
     project.run("shortlist pull").fails_with(&["no store is named"]);
@@ -142,7 +143,7 @@ fn github_gets_outputs_and_a_summary_in_which_names_stay_text() {
 }
 
 #[test]
-fn a_store_that_has_turned_up_empty_is_away() {
+fn a_store_that_has_turned_up_empty_counts_as_unreachable() {
     let project = with_store("");
     project.run("shortlist pull").ok();
     std::fs::remove_file(project.path(".git/store/model.bin")).unwrap();
@@ -157,7 +158,7 @@ fn a_model_that_the_job_names_is_not_replaced() {
 }
 
 #[test]
-fn another_legs_record_does_not_stand_in_for_a_lost_one() {
+fn another_variants_record_does_not_stand_in_for_a_lost_one() {
     let project = Trained::scripted("");
     let job = |name: &str, words: &str| {
         project.job(&format!("GITHUB_ACTIONS=true GITHUB_RUN_ID=9 GITHUB_JOB={name} {words}")).ok()

@@ -1,26 +1,23 @@
-//! `shortlist-trainer`, run as users run it, and with `shortlist`.
+//! `shortlist-trainer`, run as users run it. Some tests ask `shortlist` what the trained model selects.
 #![allow(clippy::unwrap_used)]
 
 mod archives;
 mod crashes;
-mod demo;
 mod doctor;
 mod export;
 mod graphs;
 mod long_histories;
 mod minimizing;
 mod priors;
-mod pytest;
 mod replay;
 mod report;
 mod spark;
-#[path = "../../../predictor/tests/support/mod.rs"]
-mod support;
 mod tables;
 mod training;
 
 use shortlist_core::Record;
 use shortlist_datasets::RecordFolder;
+use shortlist_testkit as support;
 use shortlist_trainer::history::History;
 use shortlist_trainer::simulator::Simulator;
 
@@ -40,8 +37,10 @@ fn write_tables(project: &support::Sandbox, folder: &str, records: &[Record]) {
 }
 
 fn add_records(project: &support::Sandbox, records: &[Record]) {
-    let store = RecordFolder::new(&project.path(".shortlist"));
-    records.iter().for_each(|record| _ = store.add(&record.clone().seal()).unwrap());
+    let folder = RecordFolder::new(&project.path(".shortlist"));
+    for record in records {
+        folder.add(&record.clone().seal()).unwrap();
+    }
 }
 
 /// Each once, whether it is compacted or not, oldest first.

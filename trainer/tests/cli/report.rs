@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 use shortlist_core::{Outcome, PlanRecord, Record, Verdict};
 
-use crate::support::{Output, Sandbox};
+use crate::support::{Output, Sandbox, installed};
 use crate::{add_records, simulated};
 
 const HOSTILE: &str = "</script><img src=x>";
@@ -14,14 +14,16 @@ const CONFIG: &str = "recall = 0.8\nfull_run_every = '7d'\nfull_run_every_runs =
 
 /// Ends with a change that skips the first test, on the last of February, and a nightly run in which that fails.
 fn project() -> (Sandbox, Vec<Record>) {
-    let (project, mut records) = (Sandbox::new(), simulated(130));
+    let project = Sandbox::new();
+    let mut records = simulated(130);
     for record in &mut records {
         record.results[0].test = HOSTILE.into();
         record.results[0].seconds = Some(600.0);
         record.branch = record.branch.take().map(|branch| branch + HOSTILE);
     }
     let plan = |verdict, rule: &str, skipped| {
-        let (rule, reason) = (rule.parse().unwrap(), format!("{HOSTILE} changed"));
+        let rule = rule.parse().unwrap();
+        let reason = format!("{HOSTILE} changed");
         Some(PlanRecord { verdict, rule, reason, cutoff: None, skipped, observation: None })
     };
     let [.., change, nightly] = &mut records[..] else { unreachable!() };
@@ -63,7 +65,7 @@ fn each_setting_is_what_evaluate_gives_and_the_prices_choose_among_them() {
     let cheapest = data["settings"].as_array().unwrap().iter().max_by_key(saved).unwrap();
     assert_eq!(data["recommendation"]["recall"], cheapest["asked"]);
     assert_eq!(report("--minute-cost 1 --escape-cost 1e9")["recommendation"]["recall"], Value::Null);
-    project.run("shortlist-trainer report --minute-cost 1").fails_with(&["--escape-cost"]);
+    project.run("shortlist-trainer report --minute-cost 1").is_usage_error(&["--escape-cost"]);
     project.run("shortlist-trainer report --since 2025-03-02 --until 2025-03-01").fails_with(&["later than"]);
 }
 
@@ -111,9 +113,7 @@ fn in_chromium_the_slider_shows_evaluates_figures_and_names_stay_text() {
         let trainer = Path::new(env!("CARGO_MANIFEST_DIR"));
         let mut node = Command::new("node");
         node.arg(trainer.join("tests/cli/browse.cjs")).arg(project.path("shortlist-report.html"));
-        Output::from(node.env("NODE_PATH", trainer.join("../target/runners/node_modules")).output().unwrap())
-            .ok()
-            .json()
+        Output::from(node.env("NODE_PATH", installed("runners/node_modules")).output().unwrap()).ok().json()
     };
     let seen = browse(&project);
     for seen in [&seen, &browse(&tiny)] {

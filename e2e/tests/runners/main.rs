@@ -1,0 +1,15 @@
+//! `shortlist run` and `select --format` with the real test runners, which `.ci/install-tools` installs.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod coverage;
+mod ctest;
+mod formats;
+mod go;
+mod gradle;
+mod javascript;
+mod large_report;
+mod nextest;
+mod project;
+mod pytest;
+mod select_and_record;
+mod story;
