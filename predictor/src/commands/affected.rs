@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use shortlist_console::output::Format;
 use shortlist_console::{note, output};
-use shortlist_core::file_kind::{Kind, kind};
+use shortlist_core::file_kind::{self, Kind, kind};
 use shortlist_core::paths;
 use shortlist_core::wording::short_commit;
 use shortlist_datasets::files::read_text;
@@ -21,7 +21,6 @@ use shortlist_project::{ChangeArgs, HistoryArgs, JobContext, Mode, Project, conf
 use shortlist_selection::impact::sources::expand;
 
 const LAST_TESTED: &str = "last-tested";
-const TEST_FOLDERS: [&str; 5] = ["test", "tests", "unittest", "unittests", "spec"];
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(id = "affected")]
@@ -189,24 +188,17 @@ impl Build<'_> {
 
 /// For a test file, the files that it tests: those of its name in the folder above its tests, else all in that folder.
 fn module_of<'a>(path: &str, builds: &'a [Build<'_>]) -> Vec<&'a str> {
-    let stem = paths::normalize_name(paths::stem(path));
-    let name = stem
-        .strip_prefix("test")
-        .or(["unittest", "tests", "test"].iter().find_map(|end| stem.strip_suffix(end)));
-    let is_named_so = ["Test", "Tests"].iter().any(|end| paths::stem(path).ends_with(end));
-    if kind(path) != Kind::Test && !is_named_so {
+    if !file_kind::is_test_or_test_class(path) {
         return Vec::new();
     }
-    let tests =
-        paths::ancestors(path).filter(|folder| TEST_FOLDERS.contains(&paths::file_name(folder))).last();
-    let folder = paths::join(paths::folder(tests.unwrap_or(path)), "");
+    let name = file_kind::tested_stem(path);
+    let folder = paths::join(file_kind::tested_folder(path), "");
     let near = || {
         builds
             .iter()
             .flat_map(Build::files)
             .filter(|file| file.starts_with(&folder) && kind(file) != Kind::Test)
     };
-    let namesakes: Vec<&str> =
-        near().filter(|file| name == Some(&paths::normalize_name(paths::stem(file)))).collect();
+    let namesakes: Vec<&str> = near().filter(|file| name == Some(file_kind::normalized_stem(file))).collect();
     if namesakes.is_empty() && !folder.is_empty() { near().collect() } else { namesakes }
 }

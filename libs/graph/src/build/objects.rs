@@ -2,7 +2,7 @@
 //! test is taken to be linked with every object that no linker's rule accounts for.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use shortlist_core::file_kind::{Kind, kind};
+use shortlist_core::file_kind::{is_compiled_test, is_test_helper, normalized_stem};
 use shortlist_core::paths;
 
 use super::Targets;
@@ -37,23 +37,14 @@ pub fn link(graph: &mut Graph, rules: &[Rule<Node>], targets: &mut Targets) {
             }
         }
     }
-    let is_test = |graph: &Graph, source: Node| {
-        let path = graph.name(source);
-        kind(path) == Kind::Test
-            || ["Test", "Tests", "_tests", "_unittest"].iter().any(|end| paths::stem(path).ends_with(end))
-    };
-    let stem = |graph: &Graph, source: Node| paths::normalize_name(paths::stem(graph.name(source)));
-    let tests: Vec<(Node, Node)> = objects
-        .iter()
-        .copied()
-        .filter(|(_, source)| is_test(graph, *source) && stem(graph, *source).contains("test"))
-        .collect();
+    let tests: Vec<(Node, Node)> =
+        objects.iter().copied().filter(|(_, source)| is_compiled_test(graph.name(*source))).collect();
     // A file such as `test_helpers.c` is linked with the other tests.
-    let is_helper = |source: Node| {
-        ["main", "util", "helper", "support"].iter().any(|word| stem(graph, source).contains(word))
-    };
-    let apart: FxHashSet<Node> =
-        tests.iter().filter(|(_, source)| !is_helper(*source)).map(|(object, _)| *object).collect();
+    let apart: FxHashSet<Node> = tests
+        .iter()
+        .filter(|(_, source)| !is_test_helper(graph.name(*source)))
+        .map(|(object, _)| *object)
+        .collect();
     let shared: Vec<Node> =
         objects.iter().map(|(object, _)| *object).filter(|object| !apart.contains(object)).collect();
     let all = graph.group("the objects that it may be linked with", |_| shared.clone());
@@ -61,7 +52,7 @@ pub fn link(graph: &mut Graph, rules: &[Rule<Node>], targets: &mut Targets) {
     let unlinked = graph.group("the objects that no linker names", |_| unlinked.collect());
     for (object, source) in tests {
         graph.describe(source);
-        targets.by_stem.entry(stem(graph, source)).or_default().push(source);
+        targets.by_stem.entry(normalized_stem(graph.name(source))).or_default().push(source);
         let own = programs.get(&object).map_or(&[][..], Vec::as_slice);
         own.iter().for_each(|program| graph.depend(source, *program, 0));
         graph.depend(
