@@ -6,7 +6,6 @@ use indexmap::{IndexMap, IndexSet};
 use shortlist_core::Outcome;
 
 use super::document::{Document, Element, Producer};
-use super::identity;
 
 pub struct Case<'a> {
     pub element: &'a Element,
@@ -43,7 +42,7 @@ pub fn collect(document: &Document, runner_succeeded: bool) -> Vec<Case<'_>> {
             let outcome = settle(
                 &executed(elements).collect::<Vec<_>>(),
                 has_namesakes.contains(&(*scope, *class)) && !runner_succeeded,
-                identity::is_pytest(document, element),
+                document.is_from_pytest(element),
             );
             Case { element, outcome, seconds: elements.iter().filter_map(|e| e.seconds).reduce(|a, b| a + b) }
         })

@@ -80,6 +80,17 @@ impl Document {
             self.started.or_else(|| times::parse(text?).ok().filter(|time| time.as_second() > 86_400));
     }
 
+    /// The innermost suite around an element.
+    pub fn suite_of(&self, element: &Element) -> Option<&Suite> {
+        element.suite.map(|suite| &self.suites[suite])
+    }
+
+    /// Whether pytest wrote an element. A merged report may hold the suites of several tools.
+    pub fn is_from_pytest(&self, element: &Element) -> bool {
+        self.title == "pytest tests" || self.suite_of(element).is_some_and(|suite| suite.name == "pytest")
+    }
+
+    /// Whether any attempt at any case failed.
     pub fn has_failure(&self) -> bool {
         self.elements.iter().any(|element| element.outcome == Outcome::Failed)
     }

@@ -1,213 +1,159 @@
-//! Which selectable test a case belongs to: a file or class, or a function in Go and Rust.
+//! Which selectable test a reported case belongs to: a file or class, or a function in Go and Rust.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use shortlist_core::{Unit, paths, without_parameters};
+use shortlist_core::{TestKind, TestName, Unit, paths};
 
 use super::document::{Document, Element, Producer};
+use super::source_tree::SourceTree;
 
+/// Runners of these languages select by class, even where the report names the source file.
+const COMPILED_EXTENSIONS: [&str; 8] = ["c", "cc", "cpp", "cxx", "cs", "java", "kt", "scala"];
+/// Go's reporters write a failure of a whole package as a case with one of these names.
+const GO_PACKAGE_CASES: [&str; 4] = ["TestMain", "Failure", "[build failed]", "[setup failed]"];
+
+/// What a reported case is a part of.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Owner {
-    Test {
-        name: String,
-        file: Option<String>,
-    },
+    /// A test that a runner can select, with its file if that is known.
+    Test { name: TestName, file: Option<String> },
     /// A build step, set-up script or package: reported like a test, but not selectable.
     Harness(String),
 }
 
-/// The repository's files, for finding where a reported test lives.
-#[derive(Default)]
-pub struct SourceTree {
-    root: PathBuf,
-    /// Each sorted.
-    by_name: HashMap<String, Vec<String>>,
-    /// Paths that cannot be worked out from pytest's dotted name, under that name.
-    by_dotted_name: HashMap<String, String>,
-}
-
-impl SourceTree {
-    pub fn new(root: &Path, mut files: Vec<String>) -> Self {
-        let mut tree = Self { root: root.to_owned(), ..Self::default() };
-        files.sort();
-        for file in files {
-            if paths::is_doctest_file(&file)
-                || file.strip_suffix(".py").is_some_and(|module| module.contains('.'))
-            {
-                // pytest may have run in any folder above the file.
-                for tail in std::iter::once(file.as_str())
-                    .chain(file.match_indices('/').map(|(slash, _)| &file[slash + 1..]))
-                {
-                    tree.by_dotted_name
-                        .insert(tail.trim_end_matches(".py").replace('/', "."), tail.to_owned());
-                }
-            }
-            tree.by_name.entry(paths::file_name(&file).to_owned()).or_default().push(file);
-        }
-        tree
+impl Owner {
+    fn without_file(name: TestName) -> Self {
+        Self::Test { name, file: None }
     }
-
-    /// The file at this path, or else the only one whose path ends with it.
-    pub fn find(&self, tail: &str) -> Option<&str> {
-        let namesakes = self.by_name.get(paths::file_name(tail))?;
-        if let Ok(exact) = namesakes.binary_search_by(|file| file.as_str().cmp(tail)) {
-            return Some(&namesakes[exact]);
-        }
-        let mut matches = namesakes.iter().filter(|file| paths::ends_with(file, tail));
-        matches.next().filter(|_| matches.next().is_none()).map(String::as_str)
-    }
-
-    /// The source files, in any module, that are named for a class on the JVM.
-    pub fn files_of_class(&self, class: &str) -> Vec<&str> {
-        let path = class.replace('.', "/");
-        let in_language = |ending: &str| {
-            let tail = format!("{path}.{ending}");
-            let namesakes = self.by_name.get(paths::file_name(&tail)).into_iter().flatten();
-            namesakes.map(String::as_str).filter(move |file| paths::ends_with(file, &tail))
-        };
-        ["java", "kt", "scala", "groovy"].into_iter().flat_map(in_language).collect()
-    }
-
-    fn file_test(&self, path: &str) -> Owner {
-        let name = paths::normalize(path, &self.root);
-        Owner::Test { file: Some(self.find(&name).unwrap_or(&name).to_owned()), name }
-    }
-
-    fn class_test(&self, class: &str) -> Owner {
-        let outer =
-            class.split_once('$').filter(|(outer, _)| !outer.is_empty()).map_or(class, |(outer, _)| outer);
-        let files = self.files_of_class(outer);
-        let file = files.first().filter(|_| files.len() == 1);
-        Owner::Test { name: outer.to_owned(), file: file.map(|file| (*file).to_owned()) }
-    }
-
-    /// pytest joins the module's path and any classes with dots.
-    fn python_test(&self, dotted: &str, function: Option<&str>) -> Owner {
-        let parts: Vec<&str> = dotted.split('.').collect();
-        let module = |length: usize| format!("{}.py", parts[..length].join("/"));
-        let file_of = |length: usize| {
-            let plain = Some(module(length)).filter(|path| self.find(path).is_some());
-            plain.or_else(|| self.by_dotted_name.get(&parts[..length].join(".")).cloned())
-        };
-        let found = (1..=parts.len()).rev().find_map(|length| Some((file_of(length)?, length)));
-        let classes = parts[1..].iter().rev().take_while(|part| part.starts_with(char::is_uppercase)).count();
-        let (path, length) = found.unwrap_or_else(|| (module(parts.len() - classes), parts.len() - classes));
-        match (self.file_test(&path), function) {
-            (Owner::Test { name, file }, Some(function)) => {
-                let id = [&[name.as_str()], &parts[length..], &[function]].concat().join("::");
-                Owner::Test { name: without_parameters(&id).to_owned(), file }
-            }
-            (whole_file, _) => whole_file,
-        }
-    }
-}
-
-pub fn is_pytest(document: &Document, element: &Element) -> bool {
-    document.title == "pytest tests"
-        || element.suite.is_some_and(|suite| document.suites[suite].name == "pytest")
 }
 
 /// Bazel selects targets, and only a report's place names its target: `bazel-testlogs/cart/cart_test/test.xml`.
 pub fn bazel_target(report: &Path) -> Option<Owner> {
     let path = report.to_string_lossy().replace('\\', "/");
-    let folders = path.rsplit_once("bazel-testlogs/")?.1.strip_suffix("/test.xml")?.split('/');
+    let (_, in_logs) = path.rsplit_once("bazel-testlogs/")?;
     let is_repeat = |folder: &str| {
         (folder.starts_with("shard_") || folder.starts_with("run_")) && folder.contains("_of_")
     };
-    Some(Owner::Test {
-        name: folders.filter(|folder| !is_repeat(folder)).collect::<Vec<_>>().join("/"),
-        file: None,
-    })
+    let folders: Vec<&str> =
+        in_logs.strip_suffix("/test.xml")?.split('/').filter(|folder| !is_repeat(folder)).collect();
+    Some(Owner::without_file(TestName::bazel_target(&folders)))
 }
 
-/// A Go subtest's time is part of its parent's.
-pub fn is_subtest(test: &str, case: &str) -> bool {
-    case.split_once('/')
-        .is_some_and(|(parent, _)| test.rsplit_once("::").is_some_and(|(_, name)| name == parent))
-}
-
+/// The test that an element of a document belongs to.
 pub fn owner(document: &Document, element: &Element, tree: &SourceTree, unit: Unit) -> Owner {
-    let suite = element.suite.map(|suite| &document.suites[suite]);
-    let suite_name = suite.map_or("", |suite| suite.name.as_str());
-    let (class, name) = (element.class.as_str(), element.name.as_str());
-    let first_of = |names: &[&str]| {
-        names.iter().find(|name| !name.is_empty()).map_or("(unnamed)", |name| name).to_owned()
-    };
-    let function = |scope: &str, name: &str| Owner::Test { name: format!("{scope}::{name}"), file: None };
-
+    let Element { class, name, .. } = element;
     match document.producer {
-        Producer::Go => return function(class, name.split_once('/').map_or(name, |(parent, _)| parent)),
-        Producer::Ctest => return Owner::Test { name: name.to_owned(), file: None },
-        Producer::DotNet if class.is_empty() => return Owner::Harness(name.to_owned()),
-        Producer::DotNet => {
-            let outer = class.split('+').next().unwrap_or(class).to_owned();
-            let file = tree.find(&format!("{}.cs", outer.rsplit('.').next().unwrap_or_default()));
-            return Owner::Test { file: file.map(str::to_owned), name: outer };
-        }
-        Producer::Nextest | Producer::Unknown => {}
+        Producer::Go => Owner::without_file(TestName::go_function(class, name)),
+        Producer::Ctest => Owner::without_file(TestName::new(TestKind::CtestName, name)),
+        Producer::DotNet => dotnet_owner(element, tree),
+        Producer::Nextest | Producer::Unknown => junit_owner(document, element, tree, unit),
     }
-    // Its `file` attribute is no help: for an inherited test it names the base class's file.
-    if is_pytest(document, element) {
-        // With no class, the whole file failed to load or skipped itself.
-        let by_function = unit == Unit::Function && !class.is_empty();
-        return match tree.python_test(&first_of(&[class, name]), by_function.then_some(name)) {
-            Owner::Test { name, .. } if unit == Unit::Function && !by_function => Owner::Harness(name),
-            test => test,
-        };
+}
+
+fn dotnet_owner(element: &Element, tree: &SourceTree) -> Owner {
+    if element.class.is_empty() {
+        return Owner::Harness(element.name.clone());
+    }
+    let name = TestName::dotnet_class(&element.class);
+    let file = tree.find(&format!("{}.cs", name.identity().stem_hint()));
+    Owner::Test { name, file: file.map(str::to_owned) }
+}
+
+/// JUnit XML seldom names the tool that wrote it, so each tool is recognised by its habits.
+fn junit_owner(document: &Document, element: &Element, tree: &SourceTree, unit: Unit) -> Owner {
+    let suite = document.suite_of(element);
+    let suite_name = suite.map_or("", |suite| suite.name.as_str());
+    let class = element.class.as_str();
+    let name = element.name.as_str();
+
+    if document.is_from_pytest(element) {
+        return pytest_owner(element, tree, unit);
     }
     if class.starts_with("@setup-script:") {
         return Owner::Harness(class.to_owned());
     }
-    if document.producer == Producer::Nextest
-        || document.title == "nextest-run"
-        || name.contains("::")
-            && !name.contains(' ')
-            && class == suite_name
-            && element.file.is_none()
-            && class.starts_with(char::is_lowercase)
-    {
-        return function(class, name);
+    if is_from_nextest(document, element, suite_name) {
+        return Owner::without_file(TestName::rust_test(class, name));
     }
     if is_go_package(suite_name, class) {
-        if matches!(name, "TestMain" | "Failure" | "[build failed]" | "[setup failed]") {
+        if GO_PACKAGE_CASES.contains(&name) {
             return Owner::Harness(format!("package {suite_name}"));
         }
-        if ["Test", "Example", "Fuzz", "Benchmark"].iter().any(|prefix| name.starts_with(prefix)) {
-            return function(suite_name, name.split_once('/').map_or(name, |(parent, _)| parent));
+        if TestKind::is_go_function(name) {
+            return Owner::without_file(TestName::go_function(suite_name, name));
         }
     }
-    let file = element.file.as_deref().or(suite.and_then(|suite| suite.file.as_deref()));
-    let is_path = |name: &&str| {
-        paths::has_source_extension(name) && (!name.contains(' ') || name.contains(['/', '\\']))
-    };
-    // Runners of compiled tests select by class, even where the report names the source file.
-    let compiled = |file: &str| {
-        matches!(paths::extension(file), "c" | "cc" | "cpp" | "cxx" | "cs" | "java" | "kt" | "scala")
-    };
-    match file.or([suite_name, class].into_iter().find(is_path)) {
-        Some(file) if compiled(file) && !class.is_empty() => {
-            let file = paths::normalize(file, &tree.root);
-            let name = class.split('$').next().unwrap_or(class).to_owned();
-            Owner::Test { name, file: Some(tree.find(&file).unwrap_or(&file).to_owned()) }
-        }
-        Some(file) => tree.file_test(file),
-        // Mocha's own reporter has one suite, and the chain of titles as the class.
-        None if suite_name == "Mocha Tests" => Owner::Test { name: first_of(&[class, name]), file: None },
-        // These put a title, or a constant, where the class belongs.
-        None if matches!(document.title.as_str(), "jest tests" | "Mocha Tests") || class == "test" => {
-            Owner::Test { name: first_of(&[suite_name, name]), file: None }
-        }
-        None => tree.class_test(&first_of(&[class, suite_name, name])),
+    let stated_file = element.file.as_deref().or(suite.and_then(|suite| suite.file.as_deref()));
+    if let Some(file) = stated_file.or([suite_name, class].into_iter().find(|text| looks_like_path(text))) {
+        return owner_in_file(file, class, tree);
     }
+    // Mocha's own reporter has one suite, and the chain of titles as the class.
+    if suite_name == "Mocha Tests" {
+        return Owner::without_file(TestName::new(TestKind::Title, first_filled(&[class, name])));
+    }
+    // These put a title, or a constant, where the class belongs.
+    if matches!(document.title.as_str(), "jest tests" | "Mocha Tests") || class == "test" {
+        return Owner::without_file(TestName::new(TestKind::Title, first_filled(&[suite_name, name])));
+    }
+    let name = TestName::class(first_filled(&[class, suite_name, name]));
+    let file = match tree.files_of_class(name.as_str())[..] {
+        [only] => Some(only.to_owned()),
+        _ => None,
+    };
+    Owner::Test { name, file }
+}
+
+/// pytest's `file` attribute is no help: for an inherited test it names the base class's file.
+fn pytest_owner(element: &Element, tree: &SourceTree, unit: Unit) -> Owner {
+    let parts: Vec<&str> = first_filled(&[&element.class, &element.name]).split('.').collect();
+    let (module, length) = tree.python_module(&parts);
+    let path = tree.normalize(&module);
+    let file = Some(tree.complete(&path));
+    match unit {
+        Unit::File => Owner::Test { name: TestName::new(TestKind::File, path), file },
+        // With no class, the whole file failed to load or skipped itself.
+        Unit::Function if element.class.is_empty() => Owner::Harness(path),
+        Unit::Function => {
+            Owner::Test { name: TestName::pytest_function(&path, &parts[length..], &element.name), file }
+        }
+    }
+}
+
+fn owner_in_file(reported_path: &str, class: &str, tree: &SourceTree) -> Owner {
+    let path = tree.normalize(reported_path);
+    let file = Some(tree.complete(&path));
+    if COMPILED_EXTENSIONS.contains(&paths::extension(reported_path)) && !class.is_empty() {
+        Owner::Test { name: TestName::class_with_file(class), file }
+    } else {
+        Owner::Test { name: TestName::new(TestKind::File, path), file }
+    }
+}
+
+/// Users may rename nextest's report, but its suites are still binaries and its cases Rust paths.
+fn is_from_nextest(document: &Document, element: &Element, suite_name: &str) -> bool {
+    if document.producer == Producer::Nextest || document.title == "nextest-run" {
+        return true;
+    }
+    let is_rust_path = element.name.contains("::") && !element.name.contains(' ');
+    let is_binary = element.class == suite_name && suite_name.starts_with(char::is_lowercase);
+    is_rust_path && is_binary && element.file.is_none()
 }
 
 /// Go's reporters name the suite after the package, and the class after it or its last part.
 fn is_go_package(suite: &str, class: &str) -> bool {
     let last_part = suite.rsplit(['/', '.']).next().unwrap_or_default();
-    let import_path = suite.contains('/') || last_part.starts_with(char::is_lowercase);
-    import_path
+    let is_import_path = suite.contains('/') || last_part.starts_with(char::is_lowercase);
+    is_import_path
         && !suite.contains(' ')
         && !paths::has_source_extension(suite)
         && (class.is_empty() || paths::ends_with(suite, class))
+}
+
+/// A title may end with a file's name, so text with a space needs a folder too.
+fn looks_like_path(text: &str) -> bool {
+    paths::has_source_extension(text) && (!text.contains(' ') || text.contains(['/', '\\']))
+}
+
+fn first_filled<'a>(names: &[&'a str]) -> &'a str {
+    names.iter().copied().find(|name| !name.is_empty()).unwrap_or("(unnamed)")
 }

@@ -6,6 +6,7 @@ mod gotest;
 mod identity;
 mod junit;
 pub mod parsed;
+mod source_tree;
 mod tags;
 mod trx;
 mod xml;
@@ -20,11 +21,11 @@ pub use document::Producer;
 use document::{Element, Parsed};
 pub use gotest::GoEvent;
 use identity::Owner;
-pub use identity::SourceTree;
 use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
 use serde::Serialize;
 use shortlist_core::{Name, Outcome, TestResult, Unit};
+pub use source_tree::SourceTree;
 
 use crate::error::{InFile, Result};
 
@@ -113,7 +114,7 @@ impl<'a> Reports<'a> {
                 self.non_test_failures.push(format!("{name} failed outside any test"));
             }
             let is_part =
-                matches!(&owner, Owner::Test { name, .. } if identity::is_subtest(name, &element.name));
+                matches!(&owner, Owner::Test { name, .. } if name.identity().has_subtest(&element.name));
             let (owner, case) = (self.owners.insert_full(owner).0 as u32, fingerprint(element));
             let nth = namesakes.entry((owner, case)).or_default();
             *nth += 1;
@@ -140,7 +141,7 @@ impl<'a> Reports<'a> {
         let mut results: IndexMap<&str, TestResult> = IndexMap::with_capacity(self.owners.len());
         for ((owner, ..), &(outcome, seconds)) in &self.cases {
             let Owner::Test { name, file } = &self.owners[*owner as usize] else { continue };
-            let result = results.entry(name).or_insert_with(|| TestResult::new(name.as_str(), outcome));
+            let result = results.entry(name.as_str()).or_insert_with(|| TestResult::of(name, outcome));
             result.outcome = result.outcome.max(outcome);
             result.file = result.file.take().or_else(|| file.as_deref().map(Name::from));
             *result.cases.get_or_insert(0) += u32::from(outcome != Outcome::Skipped);

@@ -36,6 +36,7 @@ pub fn read_test_list(path: &Path) -> Result<TestList> {
         .read(|row| match (&list.header, row.cells.as_slice()) {
             (Some(_), _) => Ok(ListedTest {
                 name: columns::text(list.cell(row, "test")).ok_or("the test is empty")?.to_owned(),
+                kind: None,
                 file: columns::known(list.cell(row, "file")).map(str::to_owned),
                 distance: columns::count("distance", list.cell(row, "distance"))?,
             }),

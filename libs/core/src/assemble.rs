@@ -164,6 +164,7 @@ fn merge_results(mut results: Vec<TestResult>) -> Vec<TestResult> {
             kept.distance = kept.distance.into_iter().chain(other.distance).min();
             kept.reach = kept.reach.max(other.reach);
             kept.cases = kept.cases.into_iter().chain(other.cases).reduce(u32::saturating_add);
+            kept.kind = kept.kind.or(other.kind);
             kept.file = kept.file.take().or(other.file.take());
         }
         same

@@ -3,6 +3,7 @@
 mod assemble;
 mod change;
 pub mod file_kind;
+pub mod identity;
 pub mod paths;
 mod reach;
 mod record;
@@ -13,10 +14,11 @@ pub mod wording;
 
 pub use assemble::{all_shards_arrived, assemble, by_suite, group_by_run, merge, runs_by_suite};
 pub use change::{Change, FileChange, Status};
+pub use identity::{TestIdentity, TestKind, TestName, Unit};
 pub use reach::{ComputedSignals, Reach};
 pub use record::{
     DEFAULT_SUITE, Event, Incompleteness, Observation, PlanRecord, Record, RunKey, Shard, Timing, Verdict,
 };
 pub use run::{Name, Names, Outcome, Run, TestResult, VariantRun, shared_name};
 pub use runner::{Commands, RunnerKind, SelectionFormat};
-pub use test_list::{ListedTest, TestList, Unit, without_parameters};
+pub use test_list::{ListedTest, TestList};

@@ -69,12 +69,13 @@ pub fn has_source_extension(name: &str) -> bool {
     is_code && !name.contains("::")
 }
 
-/// What stands before a test's first `::`, and what after.
+/// What stands before a test's first `::`, and what after. Prefer [`crate::TestIdentity::path_hint`].
 pub fn scope(test: &str) -> (&str, &str) {
     // Most names have no colon, and searching for one character is much quicker.
     test.contains(':').then(|| test.split_once("::")).flatten().unwrap_or((test, ""))
 }
 
+/// Whether a file is a document that pytest may collect doctests from.
 pub fn is_doctest_file(name: &str) -> bool {
     matches!(extension(name), "md" | "rst" | "txt")
 }

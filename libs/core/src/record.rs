@@ -209,7 +209,10 @@ impl Record {
         let mut hasher = blake3::Hasher::new();
         let plan = self.plan.as_ref().map(|plan| (plan.verdict, &plan.rule));
         let doubts = (self.exit_code, self.incompleteness.hidden_failure);
-        let content = (&self.key, &self.branch, &self.commit, doubts, plan, &self.change, &self.results);
+        // Kinds are optional, and a job must get one id whether or not its version of Shortlist states them.
+        let results: Vec<TestResult> =
+            self.results.iter().map(|result| TestResult { kind: None, ..result.clone() }).collect();
+        let content = (&self.key, &self.branch, &self.commit, doubts, plan, &self.change, results);
         // These types always serialise.
         _ = serde_json::to_writer(std::io::BufWriter::new(&mut hasher), &content);
         hasher.finalize()

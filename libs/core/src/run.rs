@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::change::Change;
+use crate::identity::{TestIdentity, TestKind, TestName, deserialize_known_kind};
 use crate::reach::{ComputedSignals, Reach};
 use crate::record::{PlanRecord, Timing};
 
@@ -44,17 +45,26 @@ impl Outcome {
     }
 }
 
+/// How one test ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TestResult {
+    /// The name that the test is stored under.
     pub test: Name,
+    /// What the runner or the report said that the test is, if it said.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "deserialize_known_kind")]
+    pub kind: Option<TestKind>,
+    /// The file that holds the test, if that is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<Name>,
+    /// The worst outcome of any of its cases.
     pub outcome: Outcome,
+    /// How long all its cases took together.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seconds: Option<f32>,
     /// Hops from the change to the test in a dependency graph.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub distance: Option<u32>,
+    /// What a graph or coverage said of the test, beyond its distance.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[serde(rename = "link")]
     pub reach: Option<Reach>,
@@ -64,9 +74,11 @@ pub struct TestResult {
 }
 
 impl TestResult {
+    /// A result for a bare name, with nothing else known.
     pub fn new(test: impl Into<Name>, outcome: Outcome) -> Self {
         Self {
             test: test.into(),
+            kind: None,
             file: None,
             outcome,
             seconds: None,
@@ -76,6 +88,17 @@ impl TestResult {
         }
     }
 
+    /// A result for a test whose runner or report says what it is.
+    pub fn of(test: &TestName, outcome: Outcome) -> Self {
+        Self { kind: Some(test.kind()), ..Self::new(test.as_str(), outcome) }
+    }
+
+    /// The way to ask for the test's parts.
+    pub fn identity(&self) -> TestIdentity<'_> {
+        TestIdentity::new(&self.test, self.kind, self.file.as_deref())
+    }
+
+    /// Whether the test failed, and no retry of it passed.
     pub fn failed(&self) -> bool {
         self.outcome == Outcome::Failed
     }

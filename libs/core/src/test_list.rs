@@ -1,35 +1,39 @@
 //! The tests that exist, as a runner or a user lists them.
 
-use serde::{Deserialize, Serialize};
+use crate::identity::{TestIdentity, TestKind, TestName};
 
 /// A test that the runner or the user says exists.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ListedTest {
+    /// The name in the list, which may differ from the one that the test's results have.
     pub name: String,
+    /// What the runner says that the test is. A user's list does not say.
+    pub kind: Option<TestKind>,
+    /// The file that holds the test, if the list gives it.
     pub file: Option<String>,
+    /// The hops from the change to the test in the user's own dependency graph.
     pub distance: Option<u32>,
 }
 
+impl ListedTest {
+    /// A test as a runner lists it.
+    pub fn new(name: TestName, file: Option<String>) -> Self {
+        Self { kind: Some(name.kind()), name: name.into_string(), file, distance: None }
+    }
+
+    /// The way to ask for the test's parts.
+    pub fn identity(&self) -> TestIdentity<'_> {
+        TestIdentity::new(&self.name, self.kind, self.file.as_deref())
+    }
+}
+
+/// All the tests that a job could run.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TestList {
+    /// The tests, each under a name of its own.
     pub tests: Vec<ListedTest>,
     /// The list has a `distance` column, so a test without a distance is unreachable.
     pub has_user_distances: bool,
     /// Its names are the ones that results have, so none needs to be matched.
     pub exact_names: bool,
-}
-
-/// What a pytest test is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Unit {
-    #[default]
-    File,
-    Function,
-}
-
-/// `a.py::test_b` for pytest's `a.py::test_b[c::d]`.
-pub fn without_parameters(id: &str) -> &str {
-    let parameters = id.find("::").and_then(|start| Some(start + id[start..].find('[')?));
-    &id[..parameters.unwrap_or(id.len())]
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use shortlist_core::file_kind::{Kind, kind};
-use shortlist_core::{Reach, paths};
+use shortlist_core::{Reach, TestIdentity, paths};
 
 use crate::coverage::{AffectedTests, CoverageTrace};
 use crate::graph::{Graph, Node, Reachable};
@@ -115,7 +115,7 @@ impl ImpactInputs<'_> {
             // LCOV keeps only the letters, digits and underscores of a name.
             let squashed: HashMap<String, usize> =
                 trace.tests.iter().map(|name| paths::normalize_name(name)).zip(0..).collect();
-            let is_plain = trace.tests.iter().all(|name| !name.contains(['/', '.', ':']))
+            let is_plain = trace.tests.iter().all(|name| TestIdentity::bare(name).is_unqualified())
                 && squashed.len() == trace.tests.len();
             let place = |name: &str| {
                 trace

@@ -1,98 +1,157 @@
-//! From the names in an inventory to the names that reports gave the same tests.
+//! From the names in a test list to the names that reports gave the same tests.
 
 use std::cell::OnceCell;
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
-use shortlist_core::{Unit, paths, without_parameters};
+use shortlist_core::identity::{ListedName, class_named_after};
+use shortlist_core::paths;
 
 use crate::project::Project;
 
+/// Finds the stored names of the tests that a listed name stands for.
 pub struct Matcher<'a> {
     project: &'a Project,
+    /// `None` if the listed names are the stored ones already.
+    known: Option<KnownTests<'a>>,
+}
+
+struct KnownTests<'a> {
     names: FxHashSet<&'a str>,
+    /// The file and the name of each test that has a file.
     files: Vec<(&'a str, &'a str)>,
+    /// Made from `files` on first use, since most lists never need it.
     by_file: OnceCell<FxHashMap<&'a str, Vec<&'a str>>>,
-    /// The names to match are the history's own already.
-    is_exact: bool,
 }
 
 impl<'a> Matcher<'a> {
+    /// A matcher for names that may be spelled in any way. `known` has each stored name, with its file.
+    pub fn among(project: &'a Project, known: impl Iterator<Item = (&'a str, Option<&'a str>)>) -> Self {
+        Self { project, known: Some(KnownTests::new(known)) }
+    }
+
+    /// A matcher for the names of one test list or plan. If that has `exact_names`, each stands for itself.
     pub fn new(
         project: &'a Project,
         known: impl Iterator<Item = (&'a str, Option<&'a str>)>,
-        is_exact: bool,
+        exact_names: bool,
     ) -> Self {
-        let mut matcher = Self {
-            project,
-            names: FxHashSet::with_capacity_and_hasher(
-                if is_exact { 0 } else { known.size_hint().0 },
-                FxBuildHasher,
-            ),
-            files: Vec::new(),
-            by_file: OnceCell::new(),
-            is_exact,
-        };
-        for (name, file) in known.filter(|_| !is_exact) {
-            if let (true, Some(file)) = (matcher.names.insert(name), file) {
-                matcher.files.push((file, name));
-            }
-        }
-        matcher
+        if exact_names { Self { project, known: None } } else { Self::among(project, known) }
     }
 
     /// The tests that a listed name stands for. A file may hold several, and an unknown name
     /// stands for the one that a report would call it.
     pub fn tests_of(&self, listed: &str) -> Vec<String> {
-        if self.is_exact || self.names.contains(listed) {
-            return vec![listed.to_owned()];
+        let known = match &self.known {
+            Some(known) if !known.has(listed) => known,
+            _ => return vec![listed.to_owned()],
+        };
+        match ListedName::parse(listed, self.project.config.unit) {
+            ListedName::Test(name) => vec![name],
+            ListedName::File(path) => self.tests_in_file(path, known),
+            ListedName::Ambiguous { function, outer_class, otherwise } => {
+                let found = [function.as_str(), outer_class].into_iter().find(|name| known.has(name));
+                vec![found.unwrap_or(otherwise).to_owned()]
+            }
         }
-        // Bazel's reports lie in a folder that is named for the target.
-        if let Some((package, target)) = listed.strip_prefix("//").and_then(|label| label.split_once(':')) {
-            return vec![format!("{package}/{target}").trim_start_matches('/').to_owned()];
-        }
-        let scope = paths::scope(listed).0;
-        let names_pytest_function =
-            scope != listed && (scope.ends_with(".py") || paths::is_doctest_file(scope));
-        if names_pytest_function && self.project.config.unit == Unit::Function {
-            return vec![without_parameters(listed).to_owned()];
-        }
-        if !paths::has_source_extension(scope) {
-            // Go and nextest list a function after a space, and Java nests classes with `$`.
-            let function = listed.replacen(' ', "::", 1);
-            let outer = listed.split('$').next().unwrap_or(listed);
-            // pytest's doctests live in files of any kind.
-            let document = if paths::is_doctest_file(scope) { scope } else { listed };
-            let known = [function.as_str(), outer].into_iter().find(|name| self.names.contains(name));
-            return vec![known.unwrap_or(document).to_owned()];
-        }
-        let file = paths::normalize(scope, self.project.repo_root());
-        if self.names.contains(file.as_str()) {
+    }
+
+    fn tests_in_file(&self, path: &str, known: &KnownTests<'_>) -> Vec<String> {
+        let file = paths::normalize(path, self.project.repo_root());
+        if known.has(&file) {
             return vec![file];
         }
-        let in_file = [self.project.path_from_top(scope), file.clone()]
-            .into_iter()
-            .find_map(|path| self.by_file().get(path.as_str()));
-        if let Some(tests) = in_file {
+        // The path may start at the runner's folder, or at the repository's root.
+        if let Some(tests) = known.in_file(&self.project.path_from_top(path)).or_else(|| known.in_file(&file))
+        {
             return tests.iter().map(|test| (*test).to_owned()).collect();
         }
-        vec![self.class_in(&file).unwrap_or(file)]
+        vec![class_named_after(&file, |class| known.has(class)).unwrap_or(file)]
+    }
+}
+
+impl<'a> KnownTests<'a> {
+    /// Of a test that comes twice, the first file counts.
+    fn new(tests: impl Iterator<Item = (&'a str, Option<&'a str>)>) -> Self {
+        let mut names = FxHashSet::with_capacity_and_hasher(tests.size_hint().0, FxBuildHasher);
+        let mut files = Vec::new();
+        for (name, file) in tests {
+            let is_new = names.insert(name);
+            if is_new && let Some(file) = file {
+                files.push((file, name));
+            }
+        }
+        Self { names, files, by_file: OnceCell::new() }
     }
 
-    fn by_file(&self) -> &FxHashMap<&'a str, Vec<&'a str>> {
-        self.by_file.get_or_init(|| {
+    fn has(&self, name: &str) -> bool {
+        self.names.contains(name)
+    }
+
+    fn in_file(&self, file: &str) -> Option<&[&'a str]> {
+        let by_file = self.by_file.get_or_init(|| {
             let mut by_file: FxHashMap<_, Vec<_>> = FxHashMap::default();
-            self.files.iter().for_each(|(file, name)| by_file.entry(*file).or_default().push(*name));
+            for (file, name) in &self.files {
+                by_file.entry(*file).or_default().push(*name);
+            }
             by_file
-        })
+        });
+        by_file.get(file).map(Vec::as_slice)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use shortlist_core::Unit;
+
+    use super::*;
+
+    const KNOWN: [(&str, Option<&str>); 5] = [
+        ("tests/test_a.py", None),
+        ("com.shop.CartTest", None),
+        ("example.org/cart::TestAdd", None),
+        ("Sums", Some("math_test.cc")),
+        ("Products", Some("math_test.cc")),
+    ];
+
+    fn project(unit: Unit) -> Project {
+        let folder = tempfile::tempdir().unwrap();
+        let mut project = Project::around(folder.path()).unwrap();
+        project.config.unit = unit;
+        project
     }
 
-    /// `com.example.FooTest` for `src/test/java/com/example/FooTest.java`.
-    fn class_in(&self, file: &str) -> Option<String> {
-        let dotted = file.rsplit_once('.')?.0.replace('/', ".");
-        let tails = dotted.match_indices('.').map(|(dot, _)| &dotted[dot + 1..]);
-        std::iter::once(dotted.as_str())
-            .chain(tails)
-            .find(|class| class.contains('.') && self.names.contains(class))
-            .map(str::to_owned)
+    #[test]
+    fn each_spelling_finds_its_stored_names() {
+        let project = project(Unit::File);
+        let matcher = Matcher::among(&project, KNOWN.into_iter());
+        for (listed, stored) in [
+            ("./tests/test_a.py::test_b[1]", &["tests/test_a.py"][..]),
+            ("tests/test_new.py::test_b", &["tests/test_new.py"]),
+            ("README.md::README.md", &["README.md"]),
+            ("com.shop.CartTest$Empty", &["com.shop.CartTest"]),
+            ("com.shop.NewTest$Empty", &["com.shop.NewTest$Empty"]),
+            ("src/test/java/com/shop/CartTest.java", &["com.shop.CartTest"]),
+            ("example.org/cart TestAdd", &["example.org/cart::TestAdd"]),
+            ("math_test.cc", &["Sums", "Products"]),
+            ("//cart:cart_test", &["cart/cart_test"]),
+            ("//:all_test", &["all_test"]),
+        ] {
+            assert_eq!(matcher.tests_of(listed), stored, "{listed}");
+        }
+    }
+
+    #[test]
+    fn by_function_only_the_parameters_are_dropped() {
+        let project = project(Unit::Function);
+        let matcher = Matcher::among(&project, KNOWN.into_iter());
+        assert_eq!(matcher.tests_of("tests/test_a.py::test_b[c::d]"), ["tests/test_a.py::test_b"]);
+    }
+
+    #[test]
+    fn an_exact_name_stands_for_itself() {
+        let project = project(Unit::File);
+        let exact_names = true;
+        let matcher = Matcher::new(&project, KNOWN.into_iter(), exact_names);
+        assert_eq!(matcher.tests_of("math_test.cc"), ["math_test.cc"]);
     }
 }

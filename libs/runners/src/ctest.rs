@@ -60,6 +60,7 @@ impl Runner for Ctest {
         let tests = tests.map(|test| ListedTest {
             name: test.name.trim().to_owned(),
             file: file_of(test, launcher),
+            kind: None,
             distance: None,
         });
         let level = self.0.value(&["-j", "--parallel"]).or(std::env::var("CTEST_PARALLEL_LEVEL").ok());

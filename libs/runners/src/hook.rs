@@ -120,7 +120,8 @@ impl Hook {
                 _ => {}
             }
         }
-        let tests = tests.into_iter().map(|(name, file)| ListedTest { name, file, distance: None });
+        let tests =
+            tests.into_iter().map(|(name, file)| ListedTest { name, kind: None, file, distance: None });
         let (workers, cases) = complete.context("it found none, or met an error")?;
         let listing = Listing::exact(tests.collect(), workers);
         Ok(Listing { cases: cases.unwrap_or(listing.cases), ..listing })

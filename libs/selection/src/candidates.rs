@@ -122,7 +122,7 @@ impl Candidates {
     }
 
     pub fn lists_files(&self) -> bool {
-        self.entries.iter().any(|(entry, _)| paths::has_source_extension(&entry.name))
+        self.entries.iter().any(|(entry, _)| entry.identity().is_source_file())
     }
 
     /// The tests whose listed name, name in the history or file matches.

@@ -110,6 +110,7 @@ impl Plan {
     pub fn test_list(&self) -> Option<TestList> {
         let listed = |test: &PlannedTest| ListedTest {
             name: test.test.clone(),
+            kind: None,
             file: test.file.clone(),
             distance: test.distance.filter(|_| self.has_user_distances),
         };

@@ -36,7 +36,7 @@ pub fn run(args: &Args, project: Project, environment: &Environment) -> Result<(
     let project = &project.with_suite(args.suite.as_deref())?;
     let change = ChangeArgs { variant: args.variant.clone(), ..ChangeArgs::default() };
     let context = &JobContext::find(&change, project, environment, Mode::Recording)?;
-    let (files, matcher) = (tracked(project)?, Matcher::new(project, std::iter::empty(), false));
+    let (files, matcher) = (tracked(project)?, Matcher::among(project, std::iter::empty()));
     let (mut all, folder) = (PerTestCoverage::default(), project.path_from_top(""));
     for report in &args.reports {
         let measured = PerTestCoverage::read(report)?;
@@ -67,11 +67,10 @@ pub fn run(args: &Args, project: Project, environment: &Environment) -> Result<(
 
 /// coverage.py's own `dynamic_context` writes `test_cart.TestCart.test_add`.
 fn as_pytest_id(test: &str, files: &Graph, folder: &str) -> String {
-    let with_module = |(dot, _): (usize, &str)| {
-        let module = format!("{}.py", test[..dot].replace('.', "/"));
-        let [file] = files.files_ending_with(&module).collect::<Vec<_>>()[..] else { return None };
+    let find_file = |module: &str| {
+        let [file] = files.files_ending_with(module).collect::<Vec<_>>()[..] else { return None };
         let path = files.name(file);
-        Some(format!("{}::{}", path.strip_prefix(folder).unwrap_or(path), test[dot + 1..].replace('.', "::")))
+        Some(path.strip_prefix(folder).unwrap_or(path))
     };
-    test.rmatch_indices('.').filter(|_| !test.contains("::")).find_map(with_module).unwrap_or(test.to_owned())
+    shortlist_core::identity::pytest_id_of_context(test, find_file).unwrap_or(test.to_owned())
 }

@@ -93,11 +93,7 @@ impl RunCommand<'_> {
 }
 
 fn matcher<'a>(test_list: &'a TestList, project: &'a Project) -> Matcher<'a> {
-    Matcher::new(
-        project,
-        test_list.tests.iter().map(|test| (test.name.as_str(), test.file.as_deref())),
-        false,
-    )
+    Matcher::among(project, test_list.tests.iter().map(|test| (test.name.as_str(), test.file.as_deref())))
 }
 
 /// The runner says which tests exist, and `--tests` only how far each is from the change.

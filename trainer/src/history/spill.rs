@@ -11,7 +11,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 use shortlist_codec::packed::{pack, unpack};
-use shortlist_core::{Change, Name, Outcome, Reach, Record, TestResult};
+use shortlist_core::{Change, Name, Outcome, Reach, Record, TestKind, TestResult};
 
 /// Up to this many results stay in memory, where they take about 130 MB.
 pub const ROWS_IN_MEMORY: usize = 2_000_000;
@@ -25,13 +25,14 @@ pub struct SpillFile {
     batches: HashMap<String, Vec<(u64, usize)>>,
 }
 
-/// The outcome, the distance, the link and the cases.
+/// A result's outcome, distance, reach and number of cases.
 type Others = (Outcome, Option<u32>, Option<Reach>, Option<u32>);
 
 /// Column by column, which packs best. A name is the step from the number of the one above it.
 #[derive(Serialize, Deserialize)]
 struct Lists {
     tests: Vec<i32>,
+    kinds: Vec<Option<TestKind>>,
     files: Vec<Option<i32>>,
     seconds: Vec<Option<f32>>,
     others: Vec<Others>,
@@ -53,6 +54,7 @@ impl SpillFile {
         };
         let bytes = pack(&Lists {
             tests: results.iter().map(|result| step(0, &result.test)).collect(),
+            kinds: results.iter().map(|result| result.kind).collect(),
             files: results.iter().map(|result| Some(step(1, result.file.as_ref()?))).collect(),
             seconds: results.iter().map(|result| result.seconds).collect(),
             others: results.iter().map(|own| (own.outcome, own.distance, own.reach, own.cases)).collect(),
@@ -75,17 +77,17 @@ impl SpillFile {
             self.with_file(|file| {
                 file.seek(SeekFrom::Start(*start)).and_then(|_| file.read_exact(&mut bytes))
             })?;
-            let Lists { tests, files, seconds, others, skipped, missing, change } = unpack(&bytes)?;
+            let Lists { tests, kinds, files, seconds, others, skipped, missing, change } = unpack(&bytes)?;
             let mut above = [0; 4];
             let mut name = |column: usize, step: i32| {
                 above[column] += step;
                 self.names[above[column] as usize].clone()
             };
-            let rows = tests.into_iter().zip(files).zip(seconds).zip(others);
+            let rows = tests.into_iter().zip(kinds).zip(files).zip(seconds).zip(others);
             record.results.extend(rows.map(
-                |(((test, file), seconds), (outcome, distance, reach, cases))| {
+                |((((test, kind), file), seconds), (outcome, distance, reach, cases))| {
                     let (test, file) = (name(0, test), file.map(|file| name(1, file)));
-                    TestResult { test, file, outcome, seconds, distance, reach, cases }
+                    TestResult { test, kind, file, outcome, seconds, distance, reach, cases }
                 },
             ));
             if let Some(plan) = &mut record.plan {

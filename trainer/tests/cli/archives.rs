@@ -6,7 +6,7 @@ use std::path::Path;
 use jiff::{SignedDuration, Timestamp};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use shortlist_core::{Observation, Outcome, PlanRecord, Reach, Record, TestResult, Verdict};
+use shortlist_core::{Observation, Outcome, PlanRecord, Reach, Record, TestKind, TestResult, Verdict};
 use shortlist_datasets::{RecordFolder, read_record};
 use shortlist_trainer::history::tables::archive;
 
@@ -41,6 +41,7 @@ fn any_record() -> impl Strategy<Value = Record> {
             let (seconds, distance, cases) = numbers;
             TestResult {
                 test: test.into(),
+                kind: distance.map(|distance| [TestKind::File, TestKind::GoFunction][distance as usize % 2]),
                 file: file.map(Into::into),
                 outcome,
                 seconds,
@@ -77,6 +78,16 @@ proptest! {
         let parquet = archive::pack(&records).unwrap();
         prop_assert_eq!(archive::unpack(parquet, Path::new(""), &mut Default::default()).unwrap(), records);
     }
+}
+
+#[test]
+fn stating_kinds_does_not_change_the_id_of_a_record() {
+    let bare = daily(1).remove(0);
+    let mut stated = bare.clone();
+    for result in &mut stated.results {
+        result.kind = Some(TestKind::Class);
+    }
+    assert_eq!(stated.seal().id, bare.id);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The output of `bazel query --output=graph`.
 
+use shortlist_core::identity::BazelLabel;
 use shortlist_core::paths;
 
 use super::{Checkout, Targets};
@@ -21,23 +22,22 @@ pub fn add(
         let dependencies = nodes(graph, dependencies, checkout)?;
         for (label, dependent) in nodes(graph, dependents, checkout)? {
             dependencies.iter().for_each(|(_, dependency)| graph.depend(dependent, *dependency, 1));
-            let Some((package, name)) = own_label(label) else { continue };
-            for build_file in
-                ["BUILD", "BUILD.bazel"].map(|file| paths::join(&paths::join(checkout.folder, package), file))
+            let Some(own) = own_label(label) else { continue };
+            for build_file in ["BUILD", "BUILD.bazel"]
+                .map(|file| paths::join(&paths::join(checkout.folder, own.package), file))
             {
                 graph.file(&build_file).into_iter().for_each(|file| graph.depend(dependent, file, 1));
             }
-            // As it is listed, and as its reports name it.
-            targets
-                .named
-                .extend([label.to_owned(), paths::join(package, name)].map(|name| (name, dependent)));
+            targets.bazel_rules.insert(label.to_owned(), dependent);
+            targets.bazel_rules.insert(own.test_name().into_string(), dependent);
         }
     }
     Ok(())
 }
 
-fn own_label(label: &str) -> Option<(&str, &str)> {
-    label.trim_start_matches('@').strip_prefix("//")?.split_once(':')
+/// A label in the main repository, which Bazel may write after `@` or `@@`.
+fn own_label(label: &str) -> Option<BazelLabel<'_>> {
+    BazelLabel::parse(label.trim_start_matches('@'))
 }
 
 fn nodes<'a>(
@@ -50,7 +50,7 @@ fn nodes<'a>(
             return Err("Bazel has left labels out of a node; query with --nograph:factored".to_owned());
         }
         let file = own_label(label)
-            .and_then(|(package, name)| graph.locate(&paths::join(package, name), &[checkout.folder, ""]));
+            .and_then(|own| graph.locate(&paths::join(own.package, own.target), &[checkout.folder, ""]));
         Ok((label, file.unwrap_or_else(|| graph.node(label))))
     };
     labels.split("\\n").map(node).collect()

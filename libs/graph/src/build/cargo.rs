@@ -55,7 +55,7 @@ pub fn add(
     for Package { name, dependencies, .. } in &packages {
         let [own, tests] = ["package", "tests of"].map(|what| graph.node(&format!("the {what} {name}")));
         graph.depend(tests, own, 0);
-        targets.named.insert(format!("{name}::"), tests);
+        targets.cargo_packages.insert(name.clone(), tests);
         for Dependency { name, kind } in dependencies {
             let Some(dependency) = graph.find(&format!("the package {name}")) else { continue };
             graph.depend(if kind.as_deref() == Some("dev") { tests } else { own }, dependency, 1);

@@ -8,7 +8,7 @@ mod objects;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
-use shortlist_core::paths;
+use shortlist_core::{TestIdentity, paths};
 use shortlist_datasets::files::read_text;
 use shortlist_datasets::{Error, Result};
 
@@ -17,8 +17,10 @@ use crate::graph::{Graph, Node};
 /// What it takes to find a test among a build's targets.
 #[derive(Default)]
 pub struct Targets {
-    /// Bazel's rules and Cargo's packages, under the names that their tests have or start with.
-    named: FxHashMap<String, Node>,
+    /// Bazel's rules, each under its label and under the name that its results have.
+    bazel_rules: FxHashMap<String, Node>,
+    /// The tests of each Cargo package, under the package's name.
+    cargo_packages: FxHashMap<String, Node>,
     /// The sources of tests, by the letters and digits of their stems.
     by_stem: FxHashMap<String, Vec<Node>>,
 }
@@ -52,13 +54,16 @@ impl Targets {
         Ok(targets)
     }
 
-    pub fn needs_of(&self, test: &str) -> Vec<(Node, u8)> {
-        if self.named.is_empty() && self.by_stem.is_empty() {
+    /// The targets and the sources that a test is built from, each with its hops.
+    pub fn needs_of(&self, test: TestIdentity<'_>) -> Vec<(Node, u8)> {
+        if self.bazel_rules.is_empty() && self.cargo_packages.is_empty() && self.by_stem.is_empty() {
             return Vec::new();
         }
-        let scope = test.split_once("::").map(|(package, _)| format!("{package}::"));
-        let named = self.named.get(&scope.unwrap_or(test.to_owned()));
-        let by_stem = self.by_stem.get(&paths::normalize_name(test.split(['.', '/']).next().unwrap_or(test)));
-        named.into_iter().chain(by_stem.into_iter().flatten()).map(|node| (*node, 0)).collect()
+        let target = match test.package_hint() {
+            Some(package) => self.cargo_packages.get(package),
+            None => self.bazel_rules.get(test.name()),
+        };
+        let sources = self.by_stem.get(&paths::normalize_name(test.suite_hint()));
+        target.into_iter().chain(sources.into_iter().flatten()).map(|node| (*node, 0)).collect()
     }
 }

@@ -1,7 +1,7 @@
 //! Go, whose files see all of their package.
 
 use rustc_hash::FxHashMap;
-use shortlist_core::paths;
+use shortlist_core::{TestIdentity, paths};
 
 use super::{FileImports, SourceFile};
 use crate::graph::{Graph, Node};
@@ -74,8 +74,9 @@ impl Modules {
     }
 
     /// For a test such as `example.org/shop/cart::TestAdd`.
-    pub fn needs_of(&self, graph: &Graph, test: &str) -> Vec<(Node, u8)> {
-        let folders = test.split_once("::").into_iter().flat_map(|(package, _)| self.folders_of(package));
+    pub fn needs_of(&self, graph: &Graph, test: TestIdentity<'_>) -> Vec<(Node, u8)> {
+        let Some(import_path) = test.package_hint() else { return Vec::new() };
+        let folders = self.folders_of(import_path);
         let groups = folders.flat_map(|folder| [(package(&folder, true), 0), (package(&folder, false), 1)]);
         groups.filter_map(|(name, hops)| Some((graph.find(&name)?, hops))).collect()
     }

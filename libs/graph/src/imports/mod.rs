@@ -10,7 +10,7 @@ mod scripts;
 
 pub use cache::{Cache, Source};
 use serde::{Deserialize, Serialize};
-use shortlist_core::paths;
+use shortlist_core::{TestIdentity, paths};
 
 use crate::graph::{Graph, Node};
 
@@ -154,19 +154,16 @@ impl Imports {
     }
 
     /// What a test needs, each with its hops. `files` are those that hold it, where they are known.
-    pub fn needs_of(&self, graph: &mut Graph, test: &str, files: &[Node]) -> Vec<(Node, u8)> {
+    pub fn needs_of(&self, graph: &mut Graph, test: TestIdentity<'_>, files: &[Node]) -> Vec<(Node, u8)> {
         let mut needs = Vec::new();
         for file in files {
             let path = graph.name(*file).to_owned();
             needs.extend(python::set_up_of(graph, &path).into_iter().map(|node| (node, 1)));
             needs.extend(scripts::set_up_of(graph, &path).into_iter().map(|node| (node, 1)));
         }
-        needs.extend(self.classes.files_of(test).map(|node| (node, 0)));
-        // Both look for `::`, which is slow over many names that lack it.
-        if test.contains(':') {
-            needs.extend(self.go.needs_of(graph, test));
-            needs.extend(self.crates.needs_of(graph, test));
-        }
+        needs.extend(self.classes.files_of(test.name()).map(|node| (node, 0)));
+        needs.extend(self.go.needs_of(graph, test));
+        needs.extend(self.crates.needs_of(graph, test));
         needs
     }
 }

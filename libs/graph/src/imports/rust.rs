@@ -1,7 +1,7 @@
 //! Rust. An `impl` in any file can serve any other, so each file reaches its whole crate. Paths only bring some nearer.
 
 use rustc_hash::FxHashMap;
-use shortlist_core::paths;
+use shortlist_core::{TestIdentity, paths};
 
 use super::{FileImports, SourceFile};
 use crate::graph::{Graph, Node};
@@ -147,13 +147,13 @@ impl Crates {
     }
 
     /// For a test as nextest names it: its package, perhaps its program, and its path.
-    pub fn needs_of(&self, graph: &Graph, test: &str) -> Vec<(Node, u8)> {
-        let (package, rest) = test.split_once("::").unwrap_or_default();
+    pub fn needs_of(&self, graph: &Graph, test: TestIdentity<'_>) -> Vec<(Node, u8)> {
+        let Some(package) = test.package_hint() else { return Vec::new() };
         let mut needs = Vec::new();
         for folder in self.folders_of(package) {
             needs.extend(graph.find(&group_name(folder, true)).map(|group| (group, HOPS_TO_CRATE)));
-            let own = module_file(graph, &paths::join(folder, "tests"), rest.split("::"));
-            let own = own.or_else(|| module_file(graph, &paths::join(folder, "src"), rest.split("::")));
+            let own = module_file(graph, &paths::join(folder, "tests"), test.rust_path());
+            let own = own.or_else(|| module_file(graph, &paths::join(folder, "src"), test.rust_path()));
             needs.extend(own.map(|file| (file, 0)));
         }
         needs

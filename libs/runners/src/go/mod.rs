@@ -131,7 +131,8 @@ impl Runner for GoTest {
                     .or_insert_with_key(|name| files.remove(name));
             }
         }
-        let tests = tests.into_iter().map(|(name, file)| ListedTest { name, file, distance: None });
+        let tests =
+            tests.into_iter().map(|(name, file)| ListedTest { name, kind: None, file, distance: None });
         Ok(Listing::exact(tests.collect(), self.0.packages_at_a_time().unwrap_or(cores())))
     }
 

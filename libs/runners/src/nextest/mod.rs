@@ -145,7 +145,7 @@ impl Runner for Nextest {
                     files.entry(module).or_insert_with(|| launcher.repository_path(&binary.file_of(module)?));
                 let name = format!("{id}::{}", case.trim());
                 self.parts.insert(name.clone(), (id.clone(), case.clone()));
-                tests.push(ListedTest { name, file: file.clone(), distance: None });
+                tests.push(ListedTest { name, kind: None, file: file.clone(), distance: None });
             }
         }
         Ok(Listing::exact(tests, if is_serial { 1 } else { threads.unwrap_or(cores()) }))

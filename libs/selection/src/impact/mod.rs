@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use shortlist_core::{ComputedSignals, Reach, Record, Status, paths};
+use shortlist_core::{ComputedSignals, Reach, Record, Status, TestIdentity, paths};
 use shortlist_datasets::git::GitChange;
 use shortlist_features::Candidate;
 use shortlist_graph::build::{Checkout, Targets};
@@ -141,12 +141,15 @@ impl ImpactQuery<'_> {
         targets: &Targets,
         declared: &[Node],
     ) -> Option<Node> {
-        let scope = paths::scope(test.name).0;
-        let files: Vec<Node> =
-            test.file.into_iter().chain([scope]).flat_map(|path| self.files_named(graph, path)).collect();
+        let identity = TestIdentity::new(test.name, None, test.file);
+        let files: Vec<Node> = test
+            .file
+            .into_iter()
+            .chain([identity.path_hint()])
+            .flat_map(|path| self.files_named(graph, path))
+            .collect();
         let described: Vec<Node> = files.iter().copied().filter(|file| graph.is_described(*file)).collect();
-        let mut needs =
-            [imports.needs_of(graph, test.name, &described), targets.needs_of(test.name)].concat();
+        let mut needs = [imports.needs_of(graph, identity, &described), targets.needs_of(identity)].concat();
         // A Go or Rust test needs more than its file, and is found by its name alone.
         let is_whole = |file: &&Node| !matches!(paths::extension(graph.name(**file)), "go" | "rs");
         let is_known = !needs.is_empty() || described.iter().any(|file| is_whole(&file));

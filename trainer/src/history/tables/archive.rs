@@ -73,6 +73,7 @@ pub fn pack(records: &[Record]) -> Result<Vec<u8>> {
         ("cases", Cells::Counts(results().map(|result| result?.cases).collect())),
         ("score", Cells::Numbers(scores.collect())),
         ("json", Cells::Text(heads.collect())),
+        ("kind", Cells::Text(results().map(|result| Some(result?.kind?.name())).collect())),
     ])
 }
 
@@ -87,10 +88,13 @@ pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut Names) -> Result<Vec<Re
         .zip(table.counts("distance")?)
         .zip(table.counts("cases")?)
         .zip(table.numbers("score")?);
+    // An archive need not have this column.
+    let mut kinds = table.text("kind").into_iter().flatten();
     let mut records: Vec<Record> = Vec::new();
     for (((((part, test), file), (outcome, reach)), head), (((seconds, distance), cases), score)) in
         texts.zip(numbers)
     {
+        let kind = kinds.next().flatten().and_then(|kind| kind.parse().ok());
         if let Some(json) = head {
             records.push(record_from_json(json.as_bytes(), path)?);
             continue;
@@ -102,7 +106,16 @@ pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut Names) -> Result<Vec<Re
                 let outcome = columns::outcome(outcome).map_err(anyhow::Error::msg)?;
                 let file = file.map(|file| shared_name(file, names));
                 let reach = Reach::ALL.into_iter().find(|own| Some(own.name()) == reach);
-                record.results.push(TestResult { test, file, outcome, seconds, distance, reach, cases });
+                record.results.push(TestResult {
+                    test,
+                    kind,
+                    file,
+                    outcome,
+                    seconds,
+                    distance,
+                    reach,
+                    cases,
+                });
             }
             (Some("skipped"), Some((plan, score))) => plan.skipped.push((test, score)),
             (Some("missing"), _) => record.incompleteness.missing.push(test),

@@ -139,6 +139,7 @@ fn read_result(row: Row<'_>, names: &mut Names) -> Result<TestResult, String> {
     let mut share = |name: &str| shared_name(name, names);
     Ok(TestResult {
         test: share(columns::text(row.cell("test")).ok_or("the test has no name")?),
+        kind: None,
         file: columns::known(row.cell("file")).map(|file| share(&paths::normalize(file, Path::new("")))),
         outcome: columns::outcome(row.cell("outcome"))?,
         seconds: columns::seconds(row.cell("seconds"))?,
