@@ -7,9 +7,9 @@ use shortlist_core::RunnerKind;
 use shortlist_datasets::files::read_text;
 use shortlist_project::Project;
 
+use crate::adapters::{ctest, custom, go, gradle, javascript, nextest, pytest};
 use crate::command_line::CommandLine;
 use crate::runner::Runner;
-use crate::{ctest, custom, go, gradle, javascript, nextest, pytest};
 
 fn usual_command(kind: RunnerKind) -> &'static str {
     match kind {

@@ -13,10 +13,10 @@ use crate::command_line::CommandLine;
 use crate::hook::Hook;
 use crate::runner::{Execution, Launcher, Listing, RunRequest, Runner};
 
-const PLUGIN: (&str, &str) = ("shortlist_pytest.py", include_str!("hooks/shortlist_pytest.py"));
+const PLUGIN: (&str, &str) = ("shortlist_pytest.py", include_str!("../hooks/shortlist_pytest.py"));
 
 const COLLECTOR: (&str, &str) =
-    ("shortlist_pytest_coverage.py", include_str!("hooks/shortlist_pytest_coverage.py"));
+    ("shortlist_pytest_coverage.py", include_str!("../hooks/shortlist_pytest_coverage.py"));
 
 const USAGE_ERROR: i32 = 4;
 

@@ -11,10 +11,10 @@ use crate::detect::Script;
 use crate::hook::Hook;
 use crate::runner::{Execution, Launcher, Listing, RunRequest, Runner};
 
-const EXCHANGE: (&str, &str) = ("exchange.cjs", include_str!("hooks/exchange.cjs"));
-const JEST_SEQUENCER: (&str, &str) = ("jest-sequencer.cjs", include_str!("hooks/jest-sequencer.cjs"));
-const JEST_REPORTER: (&str, &str) = ("jest-reporter.cjs", include_str!("hooks/jest-reporter.cjs"));
-const VITEST_REPORTER: (&str, &str) = ("vitest-reporter.mjs", include_str!("hooks/vitest-reporter.mjs"));
+const EXCHANGE: (&str, &str) = ("exchange.cjs", include_str!("../hooks/exchange.cjs"));
+const JEST_SEQUENCER: (&str, &str) = ("jest-sequencer.cjs", include_str!("../hooks/jest-sequencer.cjs"));
+const JEST_REPORTER: (&str, &str) = ("jest-reporter.cjs", include_str!("../hooks/jest-reporter.cjs"));
+const VITEST_REPORTER: (&str, &str) = ("vitest-reporter.mjs", include_str!("../hooks/vitest-reporter.mjs"));
 
 /// A question is no reason to run `pretest` and `posttest`.
 fn question(launcher: &Launcher<'_>, words: &CommandLine) -> Result<Command> {
@@ -77,7 +77,7 @@ impl Jest {
             if std::path::Path::new(module).is_absolute() && *options != json!({}) {
                 reporter = hook.path(&format!("reporter-{number}.mjs"));
                 let shim = format!("const [file, options] = {};\n", json!([module, options]));
-                std::fs::write(&reporter, shim + include_str!("hooks/jest-configured-reporter.mjs"))?;
+                std::fs::write(&reporter, shim + include_str!("../hooks/jest-configured-reporter.mjs"))?;
             }
             words.add(format!("--reporters={reporter}"));
         }

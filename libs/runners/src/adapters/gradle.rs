@@ -11,7 +11,7 @@ use crate::command_line::CommandLine;
 use crate::hook::Hook;
 use crate::runner::{Execution, Launcher, Listing, RunRequest, Runner};
 
-const SCRIPT: (&str, &str) = ("shortlist.gradle", include_str!("hooks/shortlist.gradle"));
+const SCRIPT: (&str, &str) = ("shortlist.gradle", include_str!("../hooks/shortlist.gradle"));
 
 pub struct Gradle {
     words: CommandLine,
