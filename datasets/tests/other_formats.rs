@@ -3,14 +3,14 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use shortlist_datasets::reports::{Reports, SourceTree};
+use shortlist_datasets::reports::{ReportSettings, Reports, SourceTree};
 
 /// Each test as `name outcome`, then each failure outside any test.
 fn read(report: &[u8]) -> shortlist_datasets::Result<Vec<String>> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, report).unwrap();
     let tree = SourceTree::default();
-    let mut reports = Reports::new(&tree, false);
+    let mut reports = Reports::with_settings(&tree, ReportSettings::default());
     reports.read(file.path())?;
     let tests =
         reports.results().into_iter().map(|result| format!("{} {}", result.test, result.outcome.name()));

@@ -5,11 +5,12 @@ use std::path::Path;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use shortlist_core::TestResult;
+use shortlist_core::{Outcome, TestKind, TestResult};
 use shortlist_datasets::Result;
-use shortlist_datasets::reports::{Reports, SourceTree};
+use shortlist_datasets::reports::parsed::ParsedReports;
+use shortlist_datasets::reports::{ReportSettings, Reports, SourceTree};
 
-fn read(xml: &[u8], runner_succeeded: bool) -> Result<(Vec<TestResult>, Vec<String>)> {
+fn read(xml: &[u8], exit_code: Option<i32>) -> Result<(Vec<TestResult>, Vec<String>)> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, xml).unwrap();
     let files = [
@@ -19,7 +20,8 @@ fn read(xml: &[u8], runner_succeeded: bool) -> Result<(Vec<TestResult>, Vec<Stri
         "README.rst",
     ];
     let tree = SourceTree::new(Path::new("/repo"), files.map(str::to_owned).to_vec());
-    let mut reports = Reports::new(&tree, runner_succeeded);
+    let mut reports =
+        Reports::with_settings(&tree, ReportSettings { exit_code, ..ReportSettings::default() });
     reports.read(file.path())?;
     Ok((reports.results(), reports.non_test_failures().to_vec()))
 }
@@ -27,7 +29,7 @@ fn read(xml: &[u8], runner_succeeded: bool) -> Result<(Vec<TestResult>, Vec<Stri
 /// Each test as `name outcome`.
 #[track_caller]
 fn check(xml: &str, expected: &[&str]) {
-    let (results, _) = read(xml.as_bytes(), false).unwrap();
+    let (results, _) = read(xml.as_bytes(), None).unwrap();
     assert_eq!(
         results.iter().map(|result| format!("{} {}", result.test, result.outcome.name())).collect::<Vec<_>>(),
         expected
@@ -63,7 +65,7 @@ fn retries_are_flaky_and_unclear_repeats_keep_their_failure() {
     ] {
         check(&attempts(words), &[&format!("C {outcome}")]);
     }
-    let (retried, _) = read(attempts("initializationError:F a:P").as_bytes(), true).unwrap();
+    let (retried, _) = read(attempts("initializationError:F a:P").as_bytes(), Some(0)).unwrap();
     assert_eq!(retried[0].outcome.name(), "flaky");
 }
 
@@ -121,7 +123,7 @@ fn each_runners_cases_roll_up_into_what_it_can_select() {
 #[test]
 fn a_class_is_traced_to_its_file() {
     let (results, _) =
-        read(b"<testsuite><testcase classname='com.x.FooTest' name='a'/></testsuite>", false).unwrap();
+        read(b"<testsuite><testcase classname='com.x.FooTest' name='a'/></testsuite>", None).unwrap();
     assert_eq!(results[0].file.as_deref(), Some("core/src/test/java/com/x/FooTest.java"));
 }
 
@@ -129,7 +131,7 @@ fn a_class_is_traced_to_its_file() {
 fn a_packages_failure_belongs_to_no_test() {
     let (results, stray) = read(
         b"<testsuite name='x.org/a'><testcase classname='' name='TestMain'><failure/></testcase></testsuite>",
-        false,
+        None,
     )
     .unwrap();
     assert!(results.is_empty() && stray[0].contains("x.org/a"));
@@ -148,8 +150,7 @@ fn a_bad_time_never_loses_the_outcome() {
         ("NaN", None),
     ] {
         let (results, _) =
-            read(format!("<testcase name='a' time='{time}'><failure/></testcase>").as_bytes(), false)
-                .unwrap();
+            read(format!("<testcase name='a' time='{time}'><failure/></testcase>").as_bytes(), None).unwrap();
         assert_eq!((results[0].failed(), results[0].seconds), (true, seconds), "{time}");
     }
 }
@@ -165,7 +166,7 @@ fn encodings_and_forbidden_characters_are_read() {
     let utf16: Vec<u8> =
         format!("\u{feff}{}", xml("UTF-8")).encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [latin1, utf16, xml("utf8").into_bytes()] {
-        assert_eq!(&*read(&bytes, false).unwrap().0[0].test, "größe");
+        assert_eq!(&*read(&bytes, None).unwrap().0[0].test, "größe");
     }
 }
 
@@ -175,16 +176,16 @@ fn nesting_has_a_limit() {
         format!("{}<testcase name='a'/>{}", "<testsuite>".repeat(depth), "</testsuite>".repeat(depth))
     };
     check(&nested(900), &["a passed"]);
-    assert!(read(nested(100_000).as_bytes(), false).unwrap_err().to_string().contains("limit"));
+    assert!(read(nested(100_000).as_bytes(), None).unwrap_err().to_string().contains("limit"));
 }
 
 #[test]
 fn entities_and_huge_tags_are_refused() {
     let laughs = "<!DOCTYPE t [<!ENTITY a 'ha'><!ENTITY b '&a;&a;<x>'>]><testcase name='&b;'/>";
-    assert!(read(laughs.as_bytes(), false).unwrap_err().to_string().contains("entities"));
+    assert!(read(laughs.as_bytes(), None).unwrap_err().to_string().contains("entities"));
     check("<!DOCTYPE testcase SYSTEM 'a>b.dtd'><testcase name='a'/>", &["a passed"]);
     let attributes = format!("<testcase {}/>", "a='b' ".repeat(1 << 20));
-    assert!(read(attributes.as_bytes(), false).unwrap_err().to_string().contains("limit"));
+    assert!(read(attributes.as_bytes(), None).unwrap_err().to_string().contains("limit"));
 }
 
 #[test]
@@ -200,13 +201,42 @@ fn a_test_that_ctrl_c_stopped_did_not_fail() {
     check(&stopped.replace("2 (SIGINT)", "11 (SIGSEGV)"), &["a failed"]);
 }
 
+#[test]
+fn a_report_states_the_kind_of_each_test() {
+    for (suite, class, name, kind) in [
+        ("pytest", "tests.test_a", "t", TestKind::File),
+        ("S", "com.x.FooTest", "t", TestKind::Class),
+        ("x.org/a", "a", "TestA/sub", TestKind::GoFunction),
+        ("app", "app", "db::opens", TestKind::RustTest),
+        ("Mocha Tests", "Cart", "adds", TestKind::Title),
+    ] {
+        let xml =
+            format!("<testsuite name='{suite}'><testcase classname='{class}' name='{name}'/></testsuite>");
+        assert_eq!(read(xml.as_bytes(), None).unwrap().0[0].kind, Some(kind), "{xml}");
+    }
+}
+
+#[test]
+fn each_file_that_is_not_used_gives_a_warning() {
+    let folder = tempfile::tempdir().unwrap();
+    let files = [("good.xml", "<testcase name='a'/>"), ("pom.xml", "<project/>"), ("cut.xml", "<testsuite>")];
+    let paths = files.map(|(name, text)| {
+        let path = folder.path().join(name);
+        std::fs::write(&path, text).unwrap();
+        path
+    });
+    let parsed = ParsedReports::read(paths, &SourceTree::default(), ReportSettings::default()).unwrap();
+    assert_eq!((parsed.usable, parsed.unreadable, parsed.warnings.len()), (1, 1, 2));
+    assert!(parsed.warnings[0].contains("pom.xml: ignored") && parsed.warnings[1].contains("cut.xml"));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn any_name_survives(name in "[A-Z][^\\p{C}$.]{0,20}[a-z]") {
         let escaped = name.replace('&', "&amp;").replace('<', "&lt;").replace('\'', "&apos;");
-        let (results, _) = read(format!("<testcase classname='{escaped}' name='a'/>").as_bytes(), false).unwrap();
+        let (results, _) = read(format!("<testcase classname='{escaped}' name='a'/>").as_bytes(), None).unwrap();
         prop_assert_eq!(&*results[0].test, name);
     }
 
@@ -214,19 +244,37 @@ proptest! {
     fn output_is_never_taken_for_markup(output in "(<failure/>|</testcase>|[]'\"<>-]|a{3000}){0,12}") {
         let (data, comment) = (output.replace("]]>", "]]]]><![CDATA[>"), output.replace('-', "- "));
         let xml = format!("<testcase name='a'><system-out><![CDATA[{data}]]></system-out><!--{comment}--></testcase>");
-        prop_assert_eq!(read(xml.as_bytes(), false).unwrap().0[0].outcome.name(), "passed");
+        prop_assert_eq!(read(xml.as_bytes(), None).unwrap().0[0].outcome.name(), "passed");
     }
 
+    /// A failure is flaky only if a later attempt at the same case passed, and nothing suggests a namesake.
     #[test]
-    fn a_failure_never_becomes_a_pass(words in "([abc]:[PFESK] ){1,8}") {
-        let (results, _) = read(attempts(words.trim()).as_bytes(), false).unwrap();
-        prop_assert_eq!(matches!(results[0].outcome.name(), "failed" | "flaky"), words.contains(['F', 'E', 'K']));
+    fn a_failure_never_becomes_a_pass(words in "([abc]:[PFESK] ){1,8}", exit_code in prop::option::of(0..2)) {
+        // For each case, the marks of the attempts that ran.
+        let cases = ["a:", "b:", "c:"].map(|name| {
+            words.split(' ').filter_map(|word| word.strip_prefix(name)).filter(|mark| *mark != "S").collect::<String>()
+        });
+        let has_failure = words.contains(['F', 'E']);
+        let ends_in_failure = cases.iter().any(|marks| marks.ends_with(['F', 'E']));
+        let repeats_a_pass = cases.iter().any(|marks| marks.chars().rev().skip(1).any(|mark| mark == 'P'));
+        let may_be_namesakes = repeats_a_pass && exit_code != Some(0);
+        let expected = if ends_in_failure || has_failure && may_be_namesakes {
+            Outcome::Failed
+        } else if has_failure || words.contains('K') {
+            Outcome::Flaky
+        } else if words.contains('P') {
+            Outcome::Passed
+        } else {
+            Outcome::Skipped
+        };
+        let (results, _) = read(attempts(words.trim()).as_bytes(), exit_code).unwrap();
+        prop_assert_eq!(results[0].outcome, expected);
     }
 
     #[test]
     fn a_truncated_report_is_never_read(words in "([abc]:[PFS] ){1,4}", cut in any::<prop::sample::Index>()) {
         let xml = attempts(words.trim());
-        prop_assert!(read(&xml.as_bytes()[..cut.index(xml.len())], false).is_err());
+        prop_assert!(read(&xml.as_bytes()[..cut.index(xml.len())], None).is_err());
     }
 
     #[test]
@@ -235,7 +283,7 @@ proptest! {
         for (at, byte) in edits {
             *at.get_mut(&mut xml) = byte;
         }
-        if let Err(error) = read(&xml, false) {
+        if let Err(error) = read(&xml, None) {
             prop_assert!(error.to_string().contains(".tmp"), "{}", error);
         }
     }

@@ -1,4 +1,4 @@
-//! Folds the repeated elements of one report into cases, telling retries from namesakes.
+//! Merges the repeated elements of one report into cases, telling retries from namesakes.
 
 use std::collections::{HashMap, HashSet};
 
@@ -7,50 +7,95 @@ use shortlist_core::Outcome;
 
 use super::document::{Document, Element, Producer};
 
+/// What is known of how the runner ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RunnerStatus {
+    /// It exited with 0, so it took every failure that a pass follows for retried.
+    Succeeded,
+    /// It failed, or nobody has said.
+    MayHaveFailed,
+}
+
+impl RunnerStatus {
+    /// The status for an exit code, if one is known.
+    pub fn of(exit_code: Option<i32>) -> Self {
+        if exit_code == Some(0) { Self::Succeeded } else { Self::MayHaveFailed }
+    }
+}
+
+/// All attempts at one case.
 pub struct Case<'a> {
+    /// The first attempt, which gives the case's names.
     pub element: &'a Element,
+    /// What the attempts come to together.
     pub outcome: Outcome,
+    /// How long they took together.
     pub seconds: Option<f32>,
 }
 
-pub fn collect(document: &Document, runner_succeeded: bool) -> Vec<Case<'_>> {
+/// Elements with the same key are repeats of one case.
+#[derive(PartialEq, Eq, Hash)]
+struct RepeatKey<'a> {
+    scope: Option<usize>,
+    class: &'a str,
+    name: &'a str,
+    file: Option<&'a str>,
+    /// The position of an element that repeats no other, whatever its names.
+    position: Option<usize>,
+}
+
+/// The cases of a document, in the order of their first attempts.
+pub fn collect(document: &Document, status: RunnerStatus) -> Vec<Case<'_>> {
+    let repeats = group_repeats(document);
+    // A retry follows a failure. A class that repeats a name after a pass has data rows or namesakes.
+    let mut classes_with_namesakes = HashSet::new();
+    for (key, elements) in &repeats {
+        let repeats_a_pass = executed(elements).rev().skip(1).any(|outcome| outcome == Outcome::Passed);
+        if repeats_a_pass && status == RunnerStatus::MayHaveFailed {
+            classes_with_namesakes.insert((key.scope, key.class));
+        }
+    }
+    let mut cases = Vec::with_capacity(repeats.len());
+    for (key, elements) in &repeats {
+        let element = elements[0];
+        let attempts: Vec<Outcome> = executed(elements).collect();
+        let may_be_namesakes = classes_with_namesakes.contains(&(key.scope, key.class));
+        let outcome = match attempts[..] {
+            [] => Outcome::Skipped,
+            [only] => only,
+            [.., Outcome::Failed] => Outcome::Failed,
+            _ if may_be_namesakes && attempts.contains(&Outcome::Failed) => Outcome::Failed,
+            _ if attempts.iter().any(|attempt| *attempt != Outcome::Passed) => Outcome::Flaky,
+            // pytest-rerunfailures writes each failed attempt as a bare element.
+            _ if document.is_from_pytest(element) => Outcome::Flaky,
+            _ => Outcome::Passed,
+        };
+        let seconds = elements.iter().filter_map(|attempt| attempt.seconds).reduce(|a, b| a + b);
+        cases.push(Case { element, outcome, seconds });
+    }
+    if status == RunnerStatus::Succeeded {
+        excuse_retried_classes(&mut cases);
+    }
+    cases
+}
+
+fn group_repeats(document: &Document) -> IndexMap<RepeatKey<'_>, Vec<&Element>> {
     let scopes = scopes(document);
     let mut repeats: IndexMap<_, Vec<&Element>> = IndexMap::new();
     for (position, element) in document.elements.iter().enumerate() {
         // .NET repeats a name for data rows, and never for a retry.
         let stands_alone =
             document.producer == Producer::DotNet || element.name.is_empty() && element.class.is_empty();
-        let key = (
-            element.suite.map(|suite| scopes[suite]),
-            &element.class,
-            &element.name,
-            &element.file,
-            stands_alone.then_some(position),
-        );
+        let key = RepeatKey {
+            scope: element.suite.map(|suite| scopes[suite]),
+            class: &element.class,
+            name: &element.name,
+            file: element.file.as_deref(),
+            position: stands_alone.then_some(position),
+        };
         repeats.entry(key).or_default().push(element);
     }
-    // A retry follows a failure. A class that repeats a name after a pass has data rows or namesakes.
-    let has_namesakes: HashSet<_> = repeats
-        .iter()
-        .filter(|(_, elements)| executed(elements).rev().skip(1).any(|outcome| outcome == Outcome::Passed))
-        .map(|((scope, class, ..), _)| (*scope, *class))
-        .collect();
-    let mut cases: Vec<Case<'_>> = repeats
-        .iter()
-        .map(|((scope, class, ..), elements)| {
-            let element = elements[0];
-            let outcome = settle(
-                &executed(elements).collect::<Vec<_>>(),
-                has_namesakes.contains(&(*scope, *class)) && !runner_succeeded,
-                document.is_from_pytest(element),
-            );
-            Case { element, outcome, seconds: elements.iter().filter_map(|e| e.seconds).reduce(|a, b| a + b) }
-        })
-        .collect();
-    if runner_succeeded {
-        excuse_retried_classes(&mut cases);
-    }
-    cases
+    repeats
 }
 
 /// Numbers the suites so that those with the same chain of names share a number.
@@ -67,18 +112,6 @@ fn scopes(document: &Document) -> Vec<usize> {
 
 fn executed<'a>(elements: &'a [&Element]) -> impl DoubleEndedIterator<Item = Outcome> + 'a {
     elements.iter().map(|element| element.outcome).filter(|outcome| *outcome != Outcome::Skipped)
-}
-
-fn settle(attempts: &[Outcome], may_be_namesakes: bool, pytest: bool) -> Outcome {
-    match attempts {
-        [] => Outcome::Skipped,
-        [only] => *only,
-        [.., Outcome::Failed] => Outcome::Failed,
-        _ if attempts.contains(&Outcome::Failed) && may_be_namesakes => Outcome::Failed,
-        // pytest-rerunfailures writes each failed attempt as a bare element.
-        _ if pytest || attempts.iter().any(|attempt| *attempt != Outcome::Passed) => Outcome::Flaky,
-        _ => Outcome::Passed,
-    }
 }
 
 /// Gradle's `initializationError` has no passing twin when a retry of its class succeeds.

@@ -1,99 +1,87 @@
-//! Finds and reads one job's reports, and names each that it cannot use.
+//! Reads all of one job's reports, and names each that it cannot use.
 
-use std::collections::BTreeSet;
 use std::fs::File;
-use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use shortlist_console::note;
 use shortlist_core::TestResult;
 
-use super::{CaseCounts, ReportKind, Reports};
+pub use super::find::{expand, modified, within};
+use super::results::{CaseCounts, ReportKind, ReportSettings, Reports};
+use super::source_tree::SourceTree;
 
+/// All that one job's reports say.
 #[derive(Default)]
 pub struct ParsedReports {
+    /// How the cases ended.
     pub counts: CaseCounts,
+    /// One result for each test.
     pub results: Vec<TestResult>,
-    /// Failures that belong to no test.
+    /// A sentence for each failure that belongs to no test.
     pub non_test_failures: Vec<String>,
+    /// The earliest time that a report gives.
     pub started: Option<jiff::Timestamp>,
+    /// How many files were test reports.
     pub usable: usize,
+    /// How many files were missing or damaged. Any of them may hide a failure.
     pub unreadable: usize,
-    /// Of the reports' bytes.
+    /// A hash of the usable reports' bytes.
     pub digest: String,
+    /// A sentence for each file that was not used, for the caller to show.
+    pub warnings: Vec<String>,
 }
 
 impl ParsedReports {
-    pub fn new(paths: impl IntoIterator<Item = PathBuf>, mut reports: Reports<'_>) -> Result<Self> {
+    /// Reads the files in turn. One that cannot be used gives a warning, and not an error.
+    pub fn read(
+        paths: impl IntoIterator<Item = PathBuf>,
+        tree: &SourceTree,
+        settings: ReportSettings,
+    ) -> Result<Self> {
+        Self::read_into(paths, Reports::with_settings(tree, settings))
+    }
+
+    /// As [`Self::read`], but it prints the warnings.
+    pub fn new(paths: impl IntoIterator<Item = PathBuf>, reports: Reports<'_>) -> Result<Self> {
+        let parsed = Self::read_into(paths, reports)?;
+        for warning in &parsed.warnings {
+            shortlist_console::note!("{warning}");
+        }
+        Ok(parsed)
+    }
+
+    fn read_into(paths: impl IntoIterator<Item = PathBuf>, mut reports: Reports<'_>) -> Result<Self> {
+        let mut parsed = Self::default();
         let mut digest = blake3::Hasher::new();
-        let (mut usable, mut unreadable) = (0, 0);
         for path in paths {
+            let place = || path.display().to_string();
             match reports.read(&path) {
                 Ok(ReportKind::Tests) => {
-                    usable += 1;
-                    File::open(&path)
-                        .and_then(|file| digest.update_reader(file).map(drop))
-                        .with_context(|| path.display().to_string())?;
+                    parsed.usable += 1;
+                    digest.update_reader(File::open(&path).with_context(place)?).with_context(place)?;
                 }
                 Ok(ReportKind::Foreign(root)) => {
-                    note!("{}: ignored: it is not JUnit XML or TRX, as its root is <{root}>", path.display());
+                    let why = format!("it is not JUnit XML or TRX, as its root is <{root}>");
+                    parsed.warnings.push(format!("{}: ignored: {why}", place()));
                 }
                 Err(problem) => {
-                    unreadable += 1;
-                    note!("{problem}");
+                    parsed.unreadable += 1;
+                    parsed.warnings.push(problem.to_string());
                 }
             }
         }
-        let non_test_failures = reports.non_test_failures().to_vec();
         Ok(Self {
             counts: reports.counts(),
             results: reports.results(),
-            non_test_failures,
-            started: reports.started,
-            usable,
-            unreadable,
+            non_test_failures: reports.non_test_failures().to_vec(),
+            started: reports.started(),
             digest: digest.finalize().to_hex().to_string(),
+            ..parsed
         })
     }
 
+    /// Whether any test failed.
     pub fn has_failed_test(&self) -> bool {
         self.results.iter().any(TestResult::failed)
     }
-}
-
-pub fn modified(path: &Path) -> Option<SystemTime> {
-    path.metadata().and_then(|metadata| metadata.modified()).ok()
-}
-
-/// A path or a pattern, taken from `folder`, whose own name is no pattern.
-pub fn within(folder: &Path, pattern: &str) -> PathBuf {
-    let escaped = || Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern);
-    Some(folder.join(pattern)).filter(|path| path.exists()).unwrap_or_else(escaped)
-}
-
-/// An argument that finds nothing stays as it is, to be reported as missing.
-pub fn expand(arguments: &[PathBuf]) -> Result<BTreeSet<PathBuf>> {
-    let mut files = BTreeSet::new();
-    for argument in arguments {
-        let text = argument.to_string_lossy();
-        let pattern = if argument.is_dir() {
-            format!("{}/**/*", glob::Pattern::escape(&text))
-        } else {
-            text.into_owned()
-        };
-        let matches = glob::glob(&pattern).ok().filter(|_| argument.is_dir() || !argument.exists());
-        let mut found = matches.into_iter().flatten().collect::<Result<Vec<_>, _>>()?;
-        found.retain(|path| !path.is_dir() && (!argument.is_dir() || is_named_like_a_report(path)));
-        if found.is_empty() {
-            found.push(if argument.is_dir() { argument.join("**/*.xml") } else { argument.clone() });
-        }
-        files.extend(found);
-    }
-    Ok(files)
-}
-
-fn is_named_like_a_report(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|ending| ["xml", "trx", "jsonl"].iter().any(|known| ending.eq_ignore_ascii_case(known)))
 }

@@ -12,7 +12,7 @@ use shortlist_core::wording::{count, some_of};
 use shortlist_core::{DEFAULT_SUITE, Event, Incompleteness, Names, Record, shared_name};
 use shortlist_datasets::git::CommitHistory;
 use shortlist_datasets::reports::parsed::{ParsedReports, expand, modified, within};
-use shortlist_datasets::reports::{Reports, SourceTree};
+use shortlist_datasets::reports::{ReportSettings, SourceTree};
 use shortlist_datasets::tables::manifest::OldJob;
 use shortlist_features::Candidate;
 use shortlist_project::ci::plain_branch;
@@ -106,10 +106,12 @@ impl<'a> Reader<'a> {
             Entry::Occupied(tree) => tree.into_mut(),
             Entry::Vacant(place) => place.insert(self.project.source_tree_of(config)),
         };
-        let mut reports = Reports::new(tree, false);
-        reports.unit = config.unit;
+        let settings = ReportSettings { unit: config.unit, ..ReportSettings::default() };
         let files = expand(&[within(&self.folder, &job.reports)])?;
-        let mut parsed = ParsedReports::new(files.iter().cloned(), reports)?;
+        let mut parsed = ParsedReports::read(files.iter().cloned(), tree, settings)?;
+        for warning in &parsed.warnings {
+            note!("{warning}");
+        }
         if parsed.usable == 0 {
             return Ok(None);
         }
