@@ -1,62 +1,127 @@
 //! The user's command line, and edits to the part of it that the runner reads.
 
+use anyhow::{Result, bail};
+
+/// The endings that a program's file may have.
+const PROGRAM_ENDINGS: [&str; 5] = [".exe", ".cmd", ".bat", ".js", ".mjs"];
+
+/// A command that starts a runner.
 #[derive(Clone, Debug, Default)]
 pub struct CommandLine {
     /// The wrappers and the runner's own name, such as `uv run pytest`.
     pub head: Vec<String>,
+    /// The words that the runner reads. Those after a `--` are not its options, and are never edited.
     pub arguments: Vec<String>,
 }
 
 impl CommandLine {
-    /// Where the options end: at `--`, if there is one.
-    fn end(&self) -> usize {
-        self.arguments.iter().position(|word| word == "--").unwrap_or(self.arguments.len())
-    }
-
+    /// Adds a word after the other options.
     pub fn add(&mut self, option: impl Into<String>) {
-        self.arguments.insert(self.end(), option.into());
+        self.arguments.insert(self.options().len(), option.into());
     }
 
-    /// Removes a flag that takes no value, and says whether it was there.
-    pub fn take_flag(&mut self, names: &[&str]) -> bool {
-        let (length, rest) = (self.end(), self.arguments.split_off(self.end()));
+    /// Whether a flag that takes no value is there, under any of its names.
+    pub fn has_flag(&self, names: &[&str]) -> bool {
+        self.options().iter().any(|word| names.contains(&word.as_str()))
+    }
+
+    /// Removes a flag that takes no value.
+    pub fn remove_flag(&mut self, names: &[&str]) {
+        let rest = self.arguments.split_off(self.options().len());
         self.arguments.retain(|word| !names.contains(&word.as_str()));
-        let was_there = self.arguments.len() < length;
         self.arguments.extend(rest);
-        was_there
     }
 
     /// Removes an option, written as `--name value`, `--name=value` or `-nvalue`, and gives its last value.
     pub fn take(&mut self, names: &[&str]) -> Option<String> {
-        let rest = self.arguments.split_off(self.end());
+        let rest = self.arguments.split_off(self.options().len());
         let mut words = std::mem::take(&mut self.arguments).into_iter();
         let mut value = None;
         while let Some(word) = words.next() {
-            let joined = names.iter().find_map(|name| {
-                let tail = word.strip_prefix(name)?;
-                tail.strip_prefix('=').or(Some(tail).filter(|_| name.len() == 2))
-            });
-            match joined {
-                _ if names.contains(&word.as_str()) => value = words.next(),
-                Some(joined) => value = Some(joined.to_owned()),
-                None => self.arguments.push(word),
+            if names.contains(&word.as_str()) {
+                value = words.next();
+            } else if let Some(joined) = names.iter().find_map(|name| joined_value(&word, name)) {
+                value = Some(joined.to_owned());
+            } else {
+                self.arguments.push(word);
             }
         }
         self.arguments.extend(rest);
         value
     }
 
+    /// The last value of an option, which stays where it is.
     pub fn value(&self, names: &[&str]) -> Option<String> {
         self.clone().take(names)
     }
 
     /// Fails if one of these flags, with which a runner runs no test, is there.
-    pub fn ensure_tests_run(&self, flags: &[&str]) -> anyhow::Result<()> {
-        let found = flags.iter().find(|flag| self.arguments[..self.end()].iter().any(|word| word == *flag));
-        found.map_or(Ok(()), |flag| Err(anyhow::anyhow!("with {flag}, none would run")))
+    pub fn ensure_tests_run(&self, flags: &[&str]) -> Result<()> {
+        match flags.iter().find(|flag| self.has_flag(&[flag])) {
+            Some(flag) => bail!("with {flag}, none would run"),
+            None => Ok(()),
+        }
     }
 
+    /// Every word of the command.
     pub fn all(&self) -> impl Iterator<Item = &String> {
         self.head.iter().chain(&self.arguments)
+    }
+
+    fn options(&self) -> &[String] {
+        self.arguments.split(|word| word == "--").next().unwrap_or_default()
+    }
+
+    /// Arguments from words with spaces between them.
+    #[cfg(test)]
+    pub fn of(arguments: &str) -> Self {
+        Self { head: Vec::new(), arguments: arguments.split(' ').map(str::to_owned).collect() }
+    }
+}
+
+/// The value in `--name=value` or `-nvalue`.
+fn joined_value<'w>(word: &'w str, name: &str) -> Option<&'w str> {
+    let tail = word.strip_prefix(name)?;
+    let is_short = name.len() == "-n".len();
+    match tail.strip_prefix('=') {
+        None if is_short => Some(tail),
+        value => value,
+    }
+}
+
+/// `jest` for `./node_modules/.bin/jest.cmd` and for `jest@30`.
+pub fn program_name(word: &str) -> &str {
+    let name = word.rsplit(['/', '\\']).next().unwrap_or(word);
+    let name = name.split('@').next().unwrap_or(name);
+    PROGRAM_ENDINGS.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_option_is_taken_in_every_spelling() {
+        for (given, value, left) in [
+            ("a --jobs 4 b", Some("4"), "a b"),
+            ("--jobs=4 -j5", Some("5"), ""),
+            ("-j=4 --jobs-file x", Some("4"), "--jobs-file x"),
+            ("a -- -j 4", None, "a -- -j 4"),
+            ("-j -- 4", None, "-- 4"),
+        ] {
+            let mut words = CommandLine::of(given);
+            assert_eq!(words.take(&["-j", "--jobs"]).as_deref(), value, "{given}");
+            assert_eq!(words.arguments.join(" "), left, "{given}");
+        }
+    }
+
+    #[test]
+    fn the_words_after_two_dashes_are_left_alone() {
+        let mut words = CommandLine::of("--run a -- --run");
+        words.remove_flag(&["--run"]);
+        words.add("-x");
+        assert_eq!(words.arguments.join(" "), "a -x -- --run");
+        assert!(words.ensure_tests_run(&["--run"]).is_ok());
+        assert!(words.ensure_tests_run(&["-x"]).is_err());
     }
 }

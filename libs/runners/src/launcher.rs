@@ -7,40 +7,63 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use shortlist_core::paths;
+use shortlist_console::note;
+use shortlist_core::{Unit, paths};
 use shortlist_datasets::reports::parsed::ParsedReports;
-use shortlist_datasets::reports::{Producer, Reports, SourceTree};
+use shortlist_datasets::reports::{Producer, ReportSettings, SourceTree};
 use shortlist_process::Signals;
-use shortlist_project::Project;
 use tempfile::TempDir;
 
 use crate::command_line::CommandLine;
-use crate::runner::{Execution, RunRequest};
+use crate::execution::{Execution, RunRequest};
 
-pub struct Launcher<'a> {
-    pub(crate) project: &'a Project,
-    pub(crate) folder: PathBuf,
-    pub(crate) tree: SourceTree,
-    /// No test will be run.
-    pub(crate) lists_only: bool,
-    /// If the run turns out to be a full one.
-    pub may_collect_coverage: bool,
+/// This variable is set in a partial run, so that the user's own coverage checks can skip themselves.
+const PARTIAL_VARIABLE: &str = "SHORTLIST_PARTIAL";
+
+/// What the runner is started for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// It lists its tests, and runs none.
+    ListOnly,
+    /// It lists its tests, and then runs some or all.
+    Run,
+    /// As [`Self::Run`], and it collects coverage if the run turns out to be a full one.
+    RunWithCoverage,
+}
+
+/// What every runner needs to know of the project and the job.
+pub struct LaunchSettings {
+    /// The folder that the runner starts in.
+    pub folder: PathBuf,
+    /// The root of the repository, which stored paths are relative to.
+    pub repo_root: PathBuf,
+    /// The suite's files.
+    pub tree: SourceTree,
+    /// How much of a pytest suite counts as one test.
+    pub unit: Unit,
+    /// The tests must run in the runner's own order, and not riskiest first.
+    pub keep_order: bool,
+    /// What the runner is started for.
+    pub purpose: Purpose,
+}
+
+/// Starts a runner's processes and passes signals on to them. Dropping it deletes their temporary folders.
+pub struct Launcher {
+    pub(crate) settings: LaunchSettings,
     scratch: TempDir,
     signals: Signals,
 }
 
-impl<'a> Launcher<'a> {
-    pub fn new(project: &'a Project, lists_only: bool, may_collect_coverage: bool) -> Result<Self> {
+impl Launcher {
+    /// Makes the temporary folder, and starts to catch signals.
+    pub fn new(settings: LaunchSettings) -> Result<Self> {
         let scratch = TempDir::with_prefix("shortlist-").context("cannot make a temporary folder")?;
-        Ok(Self {
-            project,
-            folder: project.runner_folder(),
-            tree: project.source_tree(),
-            lists_only,
-            may_collect_coverage,
-            scratch,
-            signals: Signals::catch()?,
-        })
+        Ok(Self { settings, scratch, signals: Signals::catch()? })
+    }
+
+    /// Whether coverage is collected if the run turns out to be a full one.
+    pub fn may_collect_coverage(&self) -> bool {
+        self.settings.purpose == Purpose::RunWithCoverage
     }
 
     /// The signal that has asked this process to stop.
@@ -48,10 +71,22 @@ impl<'a> Launcher<'a> {
         self.signals.caught()
     }
 
+    /// Where a path leads that was written for the runner.
+    pub(crate) fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.settings.folder.join(path)
+    }
+
+    /// Git's spelling of a file in the repository.
+    pub(crate) fn repository_path(&self, file: &Path) -> Option<String> {
+        let file = self.resolve(file).canonicalize().ok()?;
+        let root = self.settings.repo_root.canonicalize().ok()?;
+        Some(paths::normalize(file.strip_prefix(root).ok()?.to_str()?, Path::new("")))
+    }
+
+    /// A new, empty folder that lasts as long as the launcher.
     pub(crate) fn fresh_folder(&self) -> Result<PathBuf> {
-        Ok(TempDir::with_prefix_in("start-", self.scratch.path())
-            .context("cannot make a temporary folder")?
-            .keep())
+        let folder = TempDir::with_prefix_in("start-", self.scratch.path());
+        Ok(folder.context("cannot make a temporary folder")?.keep())
     }
 
     /// Takes leading `NAME=value` words, with or without `env`, as variables.
@@ -63,37 +98,41 @@ impl<'a> Launcher<'a> {
         let variables: Vec<(&str, &str)> = words.iter().map_while(|word| word.split_once('=')).collect();
         let (program, arguments) =
             words[variables.len()..].split_first().context("the test command is empty")?;
-        let own_path =
-            variables.iter().rfind(|(name, _)| *name == "PATH").map(|(_, path)| OsString::from(path));
-        let found =
-            which::which_in(program, own_path.or(std::env::var_os("PATH")), &self.folder).map_err(|_| {
-                anyhow!("cannot start `{program}` in {}: there is no such program", self.folder.display())
-            })?;
+        let search_path = match variables.iter().rfind(|(name, _)| *name == "PATH") {
+            Some((_, own)) => Some(OsString::from(own)),
+            None => std::env::var_os("PATH"),
+        };
+        let folder = &self.settings.folder;
+        let found = which::which_in(program, search_path, folder).map_err(|_| {
+            anyhow!("cannot start `{program}` in {}: there is no such program", folder.display())
+        })?;
         let mut command = Command::new(found);
-        command.args(arguments).envs(variables).current_dir(&self.folder);
+        command.args(arguments).envs(variables).current_dir(folder);
         Ok(command)
     }
 
-    /// Runs tests, with the runner's output where the user expects it.
-    pub(crate) fn run(&self, command: &mut Command, order: &RunRequest) -> Result<i32> {
-        self.signals.wait_for(&mut start(marked(command, order))?)
+    /// Runs tests, with the runner's output where the user expects it, and gives the exit status.
+    pub(crate) fn run(&self, command: &mut Command, request: &RunRequest) -> Result<i32> {
+        self.wait_for(&mut start_tests(command, request)?)
     }
 
+    /// Starts a runner that goes on after it has listed. Returns once it is ready, or has ended.
     pub(crate) fn start_and_wait_until(
         &self,
         command: &mut Command,
         is_ready: impl Fn() -> bool,
     ) -> Result<Child> {
-        let mut child = start(marked(command, &RunRequest::default()))?;
+        let mut child = start_tests(command, &RunRequest::default())?;
         self.signals.wait_until(&mut child, is_ready)?;
         Ok(child)
     }
 
+    /// Waits for a runner to end, and gives its exit status.
     pub(crate) fn wait_for(&self, child: &mut Child) -> Result<i32> {
         self.signals.wait_for(child)
     }
 
-    /// For a runner that took no hook, and so reports nothing.
+    /// Runs the user's command as it is. This is for a runner that took no hook, and so reports nothing.
     pub(crate) fn run_untouched(&self, words: &CommandLine) -> Result<Execution> {
         let exit_code = self.run(&mut self.command(words)?, &RunRequest::default())?;
         Ok(Execution { exit_code, parsed: ParsedReports::default(), threshold: None })
@@ -103,65 +142,64 @@ impl<'a> Launcher<'a> {
     pub(crate) fn run_reading(
         &self,
         command: &mut Command,
-        order: &RunRequest,
+        request: &RunRequest,
         mut read: impl FnMut(&[u8]) -> Result<()> + Send,
     ) -> Result<i32> {
-        let mut child = start(marked(command, order).stdout(Stdio::piped()))?;
+        let mut child = start_tests(command.stdout(Stdio::piped()), request)?;
         let output = BufReader::new(child.stdout.take().context("the runner has no output")?);
         std::thread::scope(|scope| {
             let reader = scope.spawn(move || output.split(b'\n').try_for_each(|line| read(&line?)));
-            let status = self.signals.wait_for(&mut child);
-            reader.join().map_err(|_| anyhow!("the runner's output could not be read"))?.and(status)
+            let status = self.wait_for(&mut child);
+            reader.join().map_err(|_| anyhow!("the runner's output could not be read"))??;
+            status
         })
     }
 
     /// The standard output of a command that must succeed. Its errors, and a compiler's progress, go to the user.
     pub(crate) fn capture_stdout(&self, command: &mut Command) -> Result<String> {
         let output = self.fresh_folder()?.join("output");
-        let status = self
-            .signals
-            .wait_for(&mut start(command.stdin(Stdio::null()).stdout(File::create(&output)?))?)?;
+        command.stdin(Stdio::null()).stdout(File::create(&output)?);
+        let status = self.wait_for(&mut start(command)?)?;
         ensure!(status == 0, "the runner exited with {status}");
         Ok(String::from_utf8_lossy(&std::fs::read(output)?).into_owned())
     }
 
+    /// What came of a run that left its results in `reports`. Those that it did not write are passed over.
     pub(crate) fn read_reports(
         &self,
-        paths: Vec<PathBuf>,
+        reports: impl IntoIterator<Item = PathBuf>,
         producer: Producer,
         exit_code: i32,
-    ) -> Result<ParsedReports> {
-        let mut reports = Reports::new(&self.tree, exit_code == 0);
-        (reports.producer, reports.unit) = (producer, self.project.config.unit);
-        ParsedReports::new(paths.into_iter().filter(|path| path.exists()), reports)
-    }
-
-    /// Git's spelling of a file in the repository.
-    pub(crate) fn repository_path(&self, file: &Path) -> Option<String> {
-        let (file, top) =
-            (self.folder.join(file).canonicalize().ok()?, self.project.repo_root().canonicalize().ok()?);
-        Some(paths::normalize(file.strip_prefix(top).ok()?.to_str()?, Path::new("")))
+    ) -> Result<Execution> {
+        let settings = ReportSettings { producer, unit: self.settings.unit, exit_code: Some(exit_code) };
+        let written = reports.into_iter().filter(|path| path.exists());
+        let parsed = ParsedReports::read(written, &self.settings.tree, settings)?;
+        for warning in &parsed.warnings {
+            note!("{warning}");
+        }
+        Ok(Execution { exit_code, parsed, threshold: None })
     }
 }
 
-/// Tells coverage gates further down to stand down.
-fn marked<'c>(command: &'c mut Command, order: &RunRequest) -> &'c mut Command {
-    if order.is_partial() {
-        command.env("SHORTLIST_PARTIAL", "1")
+fn start_tests(command: &mut Command, request: &RunRequest) -> Result<Child> {
+    if request.is_partial() {
+        command.env(PARTIAL_VARIABLE, "1");
     } else {
-        command.env_remove("SHORTLIST_PARTIAL")
+        command.env_remove(PARTIAL_VARIABLE);
     }
+    start(command)
 }
 
 fn start(command: &mut Command) -> Result<Child> {
     command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))
 }
 
-/// Gives the user the report that their own options asked for.
+/// Gives the user the report that their own options asked for, if the runner wrote one.
 pub(crate) fn copy_report(report: &Path, wanted_at: &Path) -> Result<()> {
-    let copy = || {
-        std::fs::create_dir_all(wanted_at.parent().unwrap_or(Path::new(".")))?;
-        std::fs::copy(report, wanted_at).map(drop)
-    };
-    if report.exists() { copy().with_context(|| wanted_at.display().to_string()) } else { Ok(()) }
+    if report.exists() {
+        let place = || wanted_at.display().to_string();
+        std::fs::create_dir_all(wanted_at.parent().unwrap_or(Path::new("."))).with_context(place)?;
+        std::fs::copy(report, wanted_at).with_context(place)?;
+    }
+    Ok(())
 }

@@ -1,9 +1,19 @@
-//! The test runners: how each lists its tests, takes a selection and reports.
+//! The test runners: how each lists its tests, takes a selection and reports. See `docs/runners.md`.
+//!
+//! [`choose`] finds the [`Runner`] for a command, and a [`Launcher`] starts its processes. To add a runner,
+//! give it a variant of `RunnerKind`, write its file in `adapters/`, and name that in `adapters/mod.rs`.
 
 mod adapters;
 mod command_line;
 mod detect;
+mod execution;
 pub mod formats;
 mod hook;
 mod launcher;
-pub mod runner;
+mod package_script;
+mod runner;
+
+pub use detect::{RunnerChoice, choose};
+pub use execution::{Execution, Listing, RunRequest};
+pub use launcher::{LaunchSettings, Launcher, Purpose};
+pub use runner::Runner;

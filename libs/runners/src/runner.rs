@@ -1,28 +1,30 @@
-//! The test runners: how each lists its tests, takes a selection and reports. See `docs/runners.md`.
+//! What Shortlist needs from a test runner, and how a runner introduces itself.
 
 use anyhow::{Result, bail};
-use shortlist_core::{ListedTest, TestList};
-use shortlist_datasets::reports::parsed::ParsedReports;
 use shortlist_graph::coverage::PerTestCoverage;
 
-pub use crate::detect::choose;
-pub use crate::launcher::Launcher;
+use crate::command_line::CommandLine;
+use crate::execution::{Execution, Listing, RunRequest};
+use crate::launcher::Launcher;
+use crate::package_script::Script;
 
+/// A test runner, together with the user's command for it.
 pub trait Runner {
+    /// What messages call the runner.
     fn name(&self) -> &'static str;
 
     /// The tests that the user's command would run, under the names that their results will have.
-    fn list(&mut self, launcher: &Launcher<'_>) -> Result<Listing>;
+    fn list(&mut self, launcher: &Launcher) -> Result<Listing>;
 
-    /// With nothing to skip it must run everything, also when `list` has failed.
-    fn run(&mut self, launcher: &Launcher<'_>, order: &RunRequest) -> Result<Execution>;
+    /// Runs tests. With nothing to skip it must run everything, also when `list` has failed.
+    fn run(&mut self, launcher: &Launcher, request: &RunRequest) -> Result<Execution>;
 
     /// Whether a run that exits with this has failed tests, and no other fault that the runner knows of.
     fn is_test_failure_code(&self, exit_code: i32) -> bool {
         exit_code == 1
     }
 
-    /// Of each process of the first run.
+    /// The coverage that each process of the first attempt collected.
     fn coverage(&self) -> Result<Vec<PerTestCoverage>> {
         bail!("it is collected only for pytest; give {}'s own to `shortlist coverage`", self.name())
     }
@@ -33,48 +35,21 @@ pub trait Runner {
     }
 }
 
-pub struct Listing {
-    pub test_list: TestList,
-    /// Or tests, where the runner does not list their cases.
-    pub cases: usize,
-    /// How many tests run at a time.
-    pub workers: usize,
+/// All that it takes to recognise a runner in a command, and to make its [`Runner`].
+pub struct Adapter {
+    /// What messages call the runner.
+    pub name: &'static str,
+    /// The command for a user who gives none.
+    pub usual_command: &'static str,
+    /// The words that start the runner, without a folder or an ending such as `.exe`.
+    pub programs: &'static [&'static str],
+    /// The spellings of the subcommand that runs tests, the usual one first. Most runners have none.
+    pub subcommands: &'static [&'static str],
+    /// Makes the runner. The script is empty unless the command starts one from `package.json`.
+    pub build: fn(CommandLine, Script) -> Result<Box<dyn Runner>>,
 }
 
-impl Listing {
-    pub(crate) fn exact(tests: Vec<ListedTest>, workers: usize) -> Self {
-        Self {
-            cases: tests.len(),
-            test_list: TestList { tests, has_user_distances: false, exact_names: true },
-            workers,
-        }
-    }
-}
-
-/// What one start of the runner is to do.
-#[derive(Clone, Default, serde::Serialize)]
-pub struct RunRequest {
-    /// In the order to run them in.
-    pub selected: Vec<String>,
-    pub skipped: Vec<String>,
-    /// The user's own reports are then left as the first attempt wrote them.
-    pub is_retry: bool,
-    pub keeps_coverage: bool,
-}
-
-impl RunRequest {
-    pub fn is_partial(&self) -> bool {
-        self.is_retry || !self.skipped.is_empty()
-    }
-}
-
-pub struct Execution {
-    pub exit_code: i32,
-    pub parsed: ParsedReports,
-    /// A coverage threshold. A partial order has suspended it, and any other may have failed it.
-    pub threshold: Option<String>,
-}
-
-pub(crate) fn cores() -> usize {
+/// How many tests run at a time in a runner that uses every core.
+pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }

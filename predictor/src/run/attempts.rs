@@ -13,7 +13,7 @@ use shortlist_graph::coverage::PerTestCoverage;
 use shortlist_models::cut;
 use shortlist_models::cut::Load;
 use shortlist_project::Matcher;
-use shortlist_runners::runner::{Execution, Launcher, RunRequest, Runner};
+use shortlist_runners::{Execution, Launcher, RunRequest, Runner};
 use shortlist_selection::{Plan, PlannedTest, names};
 
 use super::RunCommand;
@@ -32,7 +32,7 @@ impl RunCommand<'_> {
     pub fn attempt(
         &self,
         runner: &mut dyn Runner,
-        launcher: &Launcher<'_>,
+        launcher: &Launcher,
         planned: &Planned,
         workers: usize,
     ) -> Result<Attempts> {
@@ -92,14 +92,14 @@ impl RunCommand<'_> {
         Ok(Attempts { exit_code, parsed, timing: Some(timing), coverage })
     }
 
-    fn first_order(&self, Planned { plan, test_list, .. }: &Planned, launcher: &Launcher<'_>) -> RunRequest {
+    fn first_order(&self, Planned { plan, test_list, .. }: &Planned, launcher: &Launcher) -> RunRequest {
         let mut selected = names(&plan.selected);
         if let Some(test_list) = test_list.as_ref().filter(|_| self.setting.project.config.keep_order) {
             let places: HashMap<&String, usize> =
                 test_list.tests.iter().map(|test| &test.name).zip(0..).collect();
             selected.sort_by_key(|test| places.get(test).copied());
         }
-        let keeps_coverage = launcher.may_collect_coverage && plan.deselected().next().is_none();
+        let keeps_coverage = launcher.may_collect_coverage() && plan.deselected().next().is_none();
         RunRequest { selected, skipped: names(&plan.skipped), is_retry: false, keeps_coverage }
     }
 

@@ -16,8 +16,7 @@ use shortlist_core::{Event, RunnerKind, SelectionFormat};
 use shortlist_project::ci::{Environment, github_output};
 use shortlist_project::model::LoadedModel;
 use shortlist_project::{Mode, Project};
-use shortlist_runners::runner;
-use shortlist_runners::runner::Launcher;
+use shortlist_runners::{LaunchSettings, Launcher, Purpose, RunnerChoice};
 use shortlist_selection::select;
 use shortlist_selection::select::{SelectionContext, Stopwatch};
 use shortlist_store::pull::PullScope;
@@ -120,8 +119,11 @@ pub fn run(args: &Args, mut project: Project, mut environment: Environment) -> R
     };
     let running = RunCommand { args, setting };
     // In this order, so that a waiting runner is stopped before its folder goes.
-    let launcher = Launcher::new(&project, args.dry_run, running.may_collect_coverage())?;
-    let mut runner = runner::choose(&args.command, args.runner, &project)?;
+    let launcher = Launcher::new(running.launch_settings())?;
+    let config = &project.config;
+    let choice =
+        RunnerChoice { named: args.runner, configured: config.runner, commands: config.commands.as_ref() };
+    let mut runner = shortlist_runners::choose(&args.command, choice, &project.runner_folder())?;
 
     let listing_started = Instant::now();
     let listing = runner
@@ -169,6 +171,25 @@ pub fn run(args: &Args, mut project: Project, mut environment: Environment) -> R
 }
 
 impl RunCommand<'_> {
+    fn launch_settings(&self) -> LaunchSettings {
+        let project = self.setting.project;
+        let purpose = if self.args.dry_run {
+            Purpose::ListOnly
+        } else if self.may_collect_coverage() {
+            Purpose::RunWithCoverage
+        } else {
+            Purpose::Run
+        };
+        LaunchSettings {
+            folder: project.runner_folder(),
+            repo_root: project.repo_root().to_owned(),
+            tree: project.source_tree(),
+            unit: project.config.unit,
+            keep_order: project.config.keep_order,
+            purpose,
+        }
+    }
+
     /// Merged code is what the next changes start from. A change's own coverage will do while there is no other.
     fn may_collect_coverage(&self) -> bool {
         let SelectionContext { project, context, args, model, .. } = self.setting;
@@ -179,7 +200,7 @@ impl RunCommand<'_> {
                 || context.is_local
                 || self.setting.traces().load(&model.suite.state).is_empty()
         };
-        project.config.graph.collects_coverage() && !self.args.dry_run && is_wanted()
+        project.config.graph.collects_coverage() && is_wanted()
     }
 
     fn tell(&self, summary: &str) {

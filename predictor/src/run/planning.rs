@@ -9,7 +9,7 @@ use shortlist_models::RULE_SCORE;
 use shortlist_models::cut::{Cut, Reason};
 use shortlist_project::config::Budget;
 use shortlist_project::{Matcher, Project};
-use shortlist_runners::runner::Listing;
+use shortlist_runners::Listing;
 use shortlist_selection::select::{Selector, Split, Stopwatch};
 use shortlist_selection::{Plan, PlannedTest};
 

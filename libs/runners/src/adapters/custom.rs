@@ -1,6 +1,6 @@
 //! Any other runner, through the shell commands of `[commands]`.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -11,9 +11,15 @@ use shortlist_datasets::reports::parsed::{expand, modified, within};
 use shortlist_datasets::tables::lists::read_test_list;
 
 use crate::command_line::CommandLine;
+use crate::execution::{Execution, Listing, RunRequest};
 use crate::formats::write_names;
-use crate::runner::{Execution, Launcher, Listing, RunRequest, Runner};
+use crate::launcher::Launcher;
+use crate::runner::Runner;
 
+/// From this exit status up, it is `timeout`, the shell or a signal that speaks, and not the tests.
+const FIRST_SHELL_STATUS: i32 = 124;
+
+/// A runner that the user has described with two shell commands.
 pub struct Custom {
     commands: Commands,
     arguments: Vec<String>,
@@ -21,6 +27,7 @@ pub struct Custom {
 }
 
 impl Custom {
+    /// `arguments` are the words after `--`, which both commands get as `"$@"`.
     pub fn new(commands: Commands, arguments: &[String]) -> Result<Self> {
         ensure!(
             arguments.is_empty() || commands.run.contains("$@"),
@@ -34,20 +41,17 @@ impl Custom {
         Ok(Self { commands, arguments: arguments.to_vec(), has_listed: false })
     }
 
-    fn shell(&self, launcher: &Launcher<'_>, script: &str) -> Result<Command> {
+    fn shell(&self, launcher: &Launcher, script: &str) -> Result<Command> {
         let head = ["sh", "-c", script, "shortlist"].map(str::to_owned).to_vec();
         launcher.command(&CommandLine { head, arguments: self.arguments.clone() })
     }
 
-    fn reports(&self, launcher: &Launcher<'_>, own_folder: &Path) -> Result<impl Iterator<Item = PathBuf>> {
-        let places: Vec<PathBuf> = self
-            .commands
-            .reports
-            .iter()
-            .map(|pattern| within(&launcher.folder, pattern))
-            .chain([own_folder.to_owned()])
-            .collect();
-        Ok(expand(&places)?.into_iter())
+    /// The files that may be reports: those in the configured places, and those in `own_folder`.
+    fn reports(&self, launcher: &Launcher, own_folder: &Path) -> Result<BTreeSet<PathBuf>> {
+        let mut places: Vec<PathBuf> =
+            self.commands.reports.iter().map(|pattern| within(&launcher.settings.folder, pattern)).collect();
+        places.push(own_folder.to_owned());
+        expand(&places)
     }
 }
 
@@ -56,7 +60,7 @@ impl Runner for Custom {
         "[commands]"
     }
 
-    fn list(&mut self, launcher: &Launcher<'_>) -> Result<Listing> {
+    fn list(&mut self, launcher: &Launcher) -> Result<Listing> {
         let path = launcher.fresh_folder()?.join("the output of `list`");
         std::fs::write(&path, launcher.capture_stdout(&mut self.shell(launcher, &self.commands.list)?)?)?;
         let test_list = read_test_list(&path)?;
@@ -65,28 +69,27 @@ impl Runner for Custom {
     }
 
     fn is_test_failure_code(&self, exit_code: i32) -> bool {
-        (1..124).contains(&exit_code)
+        (1..FIRST_SHELL_STATUS).contains(&exit_code)
     }
 
-    fn run(&mut self, launcher: &Launcher<'_>, order: &RunRequest) -> Result<Execution> {
+    fn run(&mut self, launcher: &Launcher, request: &RunRequest) -> Result<Execution> {
         ensure!(
             self.has_listed || !self.commands.format.lists_tests_to_run(),
             "`list` in [commands] gave no tests, so no list of tests to run can be right"
         );
-        let (selection, reports) = (launcher.fresh_folder()?.join("selection.txt"), launcher.fresh_folder()?);
-        let text = write_names(self.commands.format, &order.selected, &order.skipped)?;
+        let selection = launcher.fresh_folder()?.join("selection.txt");
+        let text = write_names(self.commands.format, &request.selected, &request.skipped)?;
         std::fs::write(&selection, text).with_context(|| selection.display().to_string())?;
-        let earlier: HashMap<PathBuf, _> =
-            self.reports(launcher, &reports)?.map(|path| (path.clone(), modified(&path))).collect();
+        let own_folder = launcher.fresh_folder()?;
+        // A report that the run leaves untouched is left over from another run.
+        let earlier = self.reports(launcher, &own_folder)?;
+        let earlier: HashMap<&PathBuf, _> = earlier.iter().map(|path| (path, modified(path))).collect();
+
         let mut command = self.shell(launcher, &self.commands.run)?;
-        let exit_code = launcher
-            .run(command.env("SHORTLIST_SELECTION", selection).env("SHORTLIST_REPORTS", &reports), order)?;
-        let written =
-            self.reports(launcher, &reports)?.filter(|path| earlier.get(path) != Some(&modified(path)));
-        Ok(Execution {
-            exit_code,
-            parsed: launcher.read_reports(written.collect(), Producer::Unknown, exit_code)?,
-            threshold: None,
-        })
+        command.env("SHORTLIST_SELECTION", selection).env("SHORTLIST_REPORTS", &own_folder);
+        let exit_code = launcher.run(&mut command, request)?;
+        let mut written = self.reports(launcher, &own_folder)?;
+        written.retain(|path| earlier.get(path) != Some(&modified(path)));
+        launcher.read_reports(written, Producer::Unknown, exit_code)
     }
 }

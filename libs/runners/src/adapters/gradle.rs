@@ -6,79 +6,101 @@ use std::process::Command;
 
 use anyhow::Result;
 use serde_json::Value;
+use shortlist_core::{ListedTest, TestIdentity, TestKind, TestName};
 
 use crate::command_line::CommandLine;
-use crate::hook::Hook;
-use crate::runner::{Execution, Launcher, Listing, RunRequest, Runner};
+use crate::execution::{Execution, Listing, RunRequest};
+use crate::hook::{Hook, HookFile, Task};
+use crate::launcher::Launcher;
+use crate::runner::{Adapter, Runner};
 
-const SCRIPT: (&str, &str) = ("shortlist.gradle", include_str!("../hooks/shortlist.gradle"));
+/// How to recognise and start Gradle.
+pub const ADAPTER: Adapter = Adapter {
+    name: "Gradle",
+    usual_command: "gradle test",
+    programs: &["gradle", "gradlew"],
+    subcommands: &[],
+    build: |words, _| Ok(Box::new(Gradle::new(words))),
+};
 
-pub struct Gradle {
+const SCRIPT: HookFile =
+    HookFile { name: "shortlist.gradle", text: include_str!("../hooks/shortlist.gradle") };
+
+struct Gradle {
     words: CommandLine,
-    /// The script's names, which always have the project's path, for the listed tests.
-    long_names: HashMap<String, String>,
-    in_several_projects: HashSet<String>,
+    /// For each listed test's stored name, the script's name for it, which always has the project.
+    script_names: HashMap<String, String>,
+    classes_in_several_projects: HashSet<String>,
 }
 
 impl Gradle {
-    pub fn new(mut words: CommandLine) -> Self {
+    fn new(mut words: CommandLine) -> Self {
         // The script's closures cannot be stored.
-        words.take_flag(&["--configuration-cache", "--no-configuration-cache"]);
+        words.remove_flag(&["--configuration-cache", "--no-configuration-cache"]);
         words.add("--no-configuration-cache");
-        Self { words, long_names: HashMap::new(), in_several_projects: HashSet::new() }
+        Self { words, script_names: HashMap::new(), classes_in_several_projects: HashSet::new() }
     }
 
-    fn prepare(&self, launcher: &Launcher<'_>, order: Option<&RunRequest>) -> Result<(Hook, Command)> {
-        let hook = Hook::install(launcher, &[SCRIPT], order, Value::Null)?;
+    fn prepare(&self, launcher: &Launcher, task: Task<'_>) -> Result<(Hook, Command)> {
+        let hook = Hook::install(launcher, &[SCRIPT], TestKind::GradleClass, task, Value::Null)?;
         let mut words = self.words.clone();
-        words.add(format!("--init-script={}", hook.path(SCRIPT.0)));
+        words.add(format!("--init-script={}", hook.path(SCRIPT.name)));
         Ok((hook, launcher.command(&words)?))
     }
 
     /// The class alone, as reports have it, unless another project has one of that name.
-    fn short_name<'n>(&self, launcher: &Launcher<'_>, long_name: &'n str) -> &'n str {
-        let class = class_of(long_name);
-        let is_shared =
-            self.in_several_projects.contains(class) || launcher.tree.files_of_class(class).len() > 1;
-        if is_shared { long_name } else { class }
+    fn stored_name(&self, launcher: &Launcher, test: TestIdentity<'_>) -> TestName {
+        let class = test.container().unwrap_or_default();
+        let is_shared = self.classes_in_several_projects.contains(class)
+            || launcher.settings.tree.files_of_class(class).len() > 1;
+        match test.module() {
+            Some(project) if is_shared => TestName::gradle_class(project, class),
+            _ => TestName::new(TestKind::Class, class),
+        }
     }
 }
 
-fn class_of(long_name: &str) -> &str {
-    long_name.rsplit_once(' ').map_or(long_name, |(_, class)| class)
+/// The source file of a test that the script has listed with its project's folder in place of a file.
+fn source_file(launcher: &Launcher, test: TestIdentity<'_>) -> Option<String> {
+    let folder = test.stated_file().unwrap_or_default();
+    let files = launcher.settings.tree.files_of_class(test.container()?);
+    let in_project = files.into_iter().filter(|file| Path::new(file).starts_with(folder));
+    // A longer path belongs to a project inside this one.
+    in_project.min_by_key(|file| file.len()).map(str::to_owned)
 }
 
 impl Runner for Gradle {
     fn name(&self) -> &'static str {
-        "Gradle"
+        ADAPTER.name
     }
 
-    fn list(&mut self, launcher: &Launcher<'_>) -> Result<Listing> {
-        let (hook, mut command) = self.prepare(launcher, None)?;
+    fn list(&mut self, launcher: &Launcher) -> Result<Listing> {
+        let (hook, mut command) = self.prepare(launcher, Task::List)?;
         let mut listing = hook.list(launcher, &mut command)?;
         let mut seen = HashSet::new();
-        let classes = listing.test_list.tests.iter().map(|test| class_of(&test.name));
-        self.in_several_projects = classes.filter(|class| !seen.insert(*class)).map(str::to_owned).collect();
+        for class in listing.test_list.tests.iter().filter_map(|test| test.identity().container()) {
+            if !seen.insert(class) {
+                self.classes_in_several_projects.insert(class.to_owned());
+            }
+        }
         for test in &mut listing.test_list.tests {
-            // The script gives the project's folder.
-            let folder = test.file.take().unwrap_or_default();
-            let files = launcher.tree.files_of_class(class_of(&test.name)).into_iter();
-            test.file = files
-                .filter(|file| Path::new(file).starts_with(&folder))
-                .min_by_key(|file| file.len())
-                .map(str::to_owned);
-            let short_name = self.short_name(launcher, &test.name).to_owned();
-            self.long_names.insert(short_name.clone(), std::mem::replace(&mut test.name, short_name));
+            let name = self.stored_name(launcher, test.identity());
+            self.script_names.insert(name.as_str().to_owned(), test.name.clone());
+            *test = ListedTest::new(name, source_file(launcher, test.identity()));
         }
         Ok(listing)
     }
 
-    fn run(&mut self, launcher: &Launcher<'_>, order: &RunRequest) -> Result<Execution> {
-        let skipped = order.skipped.iter().filter_map(|test| self.long_names.get(test)).cloned().collect();
-        let (hook, mut command) = self.prepare(launcher, Some(&RunRequest { skipped, ..order.clone() }))?;
-        let mut execution = hook.run(launcher, &mut command, order)?;
+    fn run(&mut self, launcher: &Launcher, request: &RunRequest) -> Result<Execution> {
+        let skipped =
+            request.skipped.iter().filter_map(|test| self.script_names.get(test)).cloned().collect();
+        let for_script = RunRequest { skipped, ..request.clone() };
+        let (hook, mut command) = self.prepare(launcher, Task::Run(&for_script))?;
+        let mut execution = hook.run(launcher, &mut command, request)?;
         for result in &mut execution.parsed.results {
-            result.test = self.short_name(launcher, &result.test).into();
+            let name = self.stored_name(launcher, result.identity());
+            result.kind = Some(name.kind());
+            result.test = name.as_str().into();
         }
         Ok(execution)
     }

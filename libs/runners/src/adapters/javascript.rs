@@ -5,31 +5,56 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use shortlist_core::TestKind;
 
 use crate::command_line::CommandLine;
-use crate::detect::Script;
-use crate::hook::Hook;
-use crate::runner::{Execution, Launcher, Listing, RunRequest, Runner};
+use crate::execution::{Execution, Listing, RunRequest};
+use crate::hook::{Hook, HookFile, Task};
+use crate::launcher::Launcher;
+use crate::package_script::Script;
+use crate::runner::{Adapter, Runner};
 
-const EXCHANGE: (&str, &str) = ("exchange.cjs", include_str!("../hooks/exchange.cjs"));
-const JEST_SEQUENCER: (&str, &str) = ("jest-sequencer.cjs", include_str!("../hooks/jest-sequencer.cjs"));
-const JEST_REPORTER: (&str, &str) = ("jest-reporter.cjs", include_str!("../hooks/jest-reporter.cjs"));
-const VITEST_REPORTER: (&str, &str) = ("vitest-reporter.mjs", include_str!("../hooks/vitest-reporter.mjs"));
+/// How to recognise and start Jest.
+pub const JEST: Adapter = Adapter {
+    name: "Jest",
+    usual_command: "npx --no -- jest",
+    programs: &["jest"],
+    subcommands: &[],
+    build: |words, script| Ok(Box::new(Jest { words, script, config: None })),
+};
 
-/// A question is no reason to run `pretest` and `posttest`.
-fn question(launcher: &Launcher<'_>, words: &CommandLine) -> Result<Command> {
+/// How to recognise and start Vitest.
+pub const VITEST: Adapter = Adapter {
+    name: "Vitest",
+    usual_command: "npx --no -- vitest",
+    programs: &["vitest"],
+    subcommands: &[],
+    build: |words, script| Ok(Box::new(Vitest { words, script })),
+};
+
+const EXCHANGE: HookFile = HookFile { name: "exchange.cjs", text: include_str!("../hooks/exchange.cjs") };
+const JEST_SEQUENCER: HookFile =
+    HookFile { name: "jest-sequencer.cjs", text: include_str!("../hooks/jest-sequencer.cjs") };
+const JEST_REPORTER: HookFile =
+    HookFile { name: "jest-reporter.cjs", text: include_str!("../hooks/jest-reporter.cjs") };
+const VITEST_REPORTER: HookFile =
+    HookFile { name: "vitest-reporter.mjs", text: include_str!("../hooks/vitest-reporter.mjs") };
+
+/// A command that only asks the runner something, which is no reason to run `pretest` and `posttest`.
+fn query(launcher: &Launcher, words: &CommandLine) -> Result<Command> {
     let mut command = launcher.command(words)?;
     command.env("npm_config_ignore_scripts", "true");
     Ok(command)
 }
 
-pub struct Jest {
+struct Jest {
     words: CommandLine,
     script: Script,
-    /// None until Jest has shown it.
+    /// This is `None` until Jest has shown it.
     config: Option<JestConfig>,
 }
 
+/// The part of the output of `--showConfig` that Shortlist needs.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct JestConfig {
@@ -42,87 +67,98 @@ struct JestConfig {
 }
 
 impl Jest {
-    pub fn new(words: CommandLine, script: Script) -> Self {
-        Self { words, script, config: None }
-    }
-
     /// Options on the command line replace the configured sequencer and reporters, so the hooks call on those.
     fn prepare(
         &self,
-        launcher: &Launcher<'_>,
+        launcher: &Launcher,
         config: &JestConfig,
-        order: Option<&RunRequest>,
+        task: Task<'_>,
     ) -> Result<(Hook, CommandLine)> {
         let settings = json!({ "root": config.root_dir, "sequencer": config.test_sequencer, "workers": config.max_workers });
-        let hook = Hook::install(launcher, &[EXCHANGE, JEST_SEQUENCER, JEST_REPORTER], order, settings)?;
+        let hook = Hook::install(
+            launcher,
+            &[EXCHANGE, JEST_SEQUENCER, JEST_REPORTER],
+            TestKind::File,
+            task,
+            settings,
+        )?;
         let mut words = self.words.clone();
         words.take(&["--testSequencer"]);
-        words.add(format!("--testSequencer={}", hook.path(JEST_SEQUENCER.0)));
+        words.add(format!("--testSequencer={}", hook.path(JEST_SEQUENCER.name)));
         Ok((hook, words))
     }
 
-    fn add_reporters(
-        &self,
-        words: &mut CommandLine,
-        config: &JestConfig,
-        hook: &Hook,
-        order: &RunRequest,
-    ) -> Result<()> {
-        let is_named = self.words.all().chain([&self.script.text]).any(|word| word.contains("--reporters"));
-        let default = [("default".to_owned(), json!({}))];
-        let configured = config.reporters.as_deref().filter(|_| !order.is_retry).unwrap_or(&default);
-        for (number, (module, options)) in configured.iter().enumerate().filter(|_| !is_named) {
-            let mut reporter = module.clone();
-            // The command line has no place for a reporter's options.
+    fn names_reporters(&self) -> bool {
+        self.words.all().chain([&self.script.text]).any(|word| word.contains("--reporters"))
+    }
+}
+
+impl JestConfig {
+    /// The user's reporters, as values for `--reporters`. A retry must not replace the files that they wrote.
+    fn reporter_arguments(&self, hook: &Hook, request: &RunRequest) -> Result<Vec<String>> {
+        let reporters = match &self.reporters {
+            Some(reporters) if !request.is_retry => reporters,
+            _ => return Ok(vec!["default".to_owned()]),
+        };
+        let mut arguments = Vec::new();
+        for (number, (module, options)) in reporters.iter().enumerate() {
             if std::path::Path::new(module).is_absolute() && *options != json!({}) {
-                reporter = hook.path(&format!("reporter-{number}.mjs"));
-                let shim = format!("const [file, options] = {};\n", json!([module, options]));
-                std::fs::write(&reporter, shim + include_str!("../hooks/jest-configured-reporter.mjs"))?;
+                // The command line has no place for a reporter's options, so a wrapper holds them.
+                let wrapper = hook.path(&format!("reporter-{number}.mjs"));
+                let settings = format!("const [file, options] = {};\n", json!([module, options]));
+                std::fs::write(&wrapper, settings + include_str!("../hooks/jest-configured-reporter.mjs"))?;
+                arguments.push(wrapper);
+            } else {
+                arguments.push(module.clone());
             }
-            words.add(format!("--reporters={reporter}"));
         }
-        words.add(format!("--reporters={}", hook.path(JEST_REPORTER.0)));
-        Ok(())
+        Ok(arguments)
     }
 }
 
 impl Runner for Jest {
     fn name(&self) -> &'static str {
-        "Jest"
+        JEST.name
     }
 
-    fn list(&mut self, launcher: &Launcher<'_>) -> Result<Listing> {
+    fn list(&mut self, launcher: &Launcher) -> Result<Listing> {
         self.words.ensure_tests_run(&["--listTests", "--showConfig", "--clearCache"])?;
         let mut words = self.words.clone();
         words.add("--showConfig");
-        let output = launcher.capture_stdout(&mut question(launcher, &words)?)?;
+        let output = launcher.capture_stdout(&mut query(launcher, &words)?)?;
         // A wrapper may print before and after it.
-        let start = output.rfind("\"globalConfig\":").context("Jest did not show its configuration")?;
-        let mut shown = serde_json::Deserializer::from_str(&output[start + "\"globalConfig\":".len()..]);
+        let (_, json) =
+            output.rsplit_once("\"globalConfig\":").context("Jest did not show its configuration")?;
+        let mut shown = serde_json::Deserializer::from_str(json);
         let config = JestConfig::deserialize(&mut shown).context("Jest's configuration cannot be read")?;
-        let (hook, mut words) = self.prepare(launcher, &config, None)?;
+        let (hook, mut words) = self.prepare(launcher, &config, Task::List)?;
         self.config = Some(config);
         words.add("--listTests");
-        hook.list(launcher, &mut question(launcher, &words)?)
+        hook.list(launcher, &mut query(launcher, &words)?)
     }
 
-    fn run(&mut self, launcher: &Launcher<'_>, order: &RunRequest) -> Result<Execution> {
+    fn run(&mut self, launcher: &Launcher, request: &RunRequest) -> Result<Execution> {
         let Some(config) = &self.config else { return launcher.run_untouched(&self.words) };
-        let (hook, mut words) = self.prepare(launcher, config, Some(order))?;
-        self.add_reporters(&mut words, config, &hook, order)?;
+        let (hook, mut words) = self.prepare(launcher, config, Task::Run(request))?;
+        if !self.names_reporters() {
+            for reporter in config.reporter_arguments(&hook, request)? {
+                words.add(format!("--reporters={reporter}"));
+            }
+        }
+        words.add(format!("--reporters={}", hook.path(JEST_REPORTER.name)));
         let has_threshold =
             config.collect_coverage && config.coverage_threshold.as_ref().is_some_and(|set| !set.is_empty());
-        if order.is_partial() && has_threshold {
+        if request.is_partial() && has_threshold {
             words.take(&["--coverageThreshold"]);
             words.add("--coverageThreshold={}");
         }
-        if order.is_retry && config.collect_coverage {
+        if request.is_retry && config.collect_coverage {
             words.add(format!("--coverageDirectory={}", hook.path("coverage")));
         }
-        if order.is_partial() && order.selected.is_empty() {
+        if request.is_partial() && request.selected.is_empty() {
             words.add("--passWithNoTests");
         }
-        let execution = hook.run(launcher, &mut launcher.command(&words)?, order)?;
+        let execution = hook.run(launcher, &mut launcher.command(&words)?, request)?;
         Ok(Execution { threshold: has_threshold.then(|| "Jest's coverageThreshold".to_owned()), ..execution })
     }
 
@@ -131,41 +167,41 @@ impl Runner for Jest {
     }
 }
 
-pub struct Vitest {
-    pub words: CommandLine,
-    pub script: Script,
+struct Vitest {
+    words: CommandLine,
+    script: Script,
 }
 
 impl Vitest {
-    fn prepare(&self, launcher: &Launcher<'_>, order: Option<&RunRequest>) -> Result<(Hook, CommandLine)> {
-        let hook = Hook::install(launcher, &[EXCHANGE, VITEST_REPORTER], order, Value::Null)?;
+    fn prepare(&self, launcher: &Launcher, task: Task<'_>) -> Result<(Hook, CommandLine)> {
+        let hook = Hook::install(launcher, &[EXCHANGE, VITEST_REPORTER], TestKind::File, task, Value::Null)?;
         let mut words = self.words.clone();
         if !self.script.text.contains("--run") {
-            words.take_flag(&["--run"]);
+            words.remove_flag(&["--run"]);
             words.add("--run");
         }
-        words.add(format!("--reporter={}", hook.path(VITEST_REPORTER.0)));
+        words.add(format!("--reporter={}", hook.path(VITEST_REPORTER.name)));
         Ok((hook, words))
     }
 }
 
 impl Runner for Vitest {
     fn name(&self) -> &'static str {
-        "Vitest"
+        VITEST.name
     }
 
-    fn list(&mut self, launcher: &Launcher<'_>) -> Result<Listing> {
-        let (hook, words) = self.prepare(launcher, None)?;
-        hook.list(launcher, &mut question(launcher, &words)?)
+    fn list(&mut self, launcher: &Launcher) -> Result<Listing> {
+        let (hook, words) = self.prepare(launcher, Task::List)?;
+        hook.list(launcher, &mut query(launcher, &words)?)
     }
 
-    fn run(&mut self, launcher: &Launcher<'_>, order: &RunRequest) -> Result<Execution> {
-        let (hook, mut words) = self.prepare(launcher, Some(order))?;
-        if order.is_retry {
+    fn run(&mut self, launcher: &Launcher, request: &RunRequest) -> Result<Execution> {
+        let (hook, mut words) = self.prepare(launcher, Task::Run(request))?;
+        if request.is_retry {
             words.take(&["--coverage.reportsDirectory"]);
             words.add(format!("--coverage.reportsDirectory={}", hook.path("coverage")));
         }
-        hook.run(launcher, &mut launcher.command(&words)?, order)
+        hook.run(launcher, &mut launcher.command(&words)?, request)
     }
 
     fn has_other_work(&self) -> bool {

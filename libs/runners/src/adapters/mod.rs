@@ -1,9 +1,27 @@
-//! One module for each test runner.
+//! One module for each test runner, and the table of them.
 
-pub mod ctest;
-pub mod custom;
-pub mod go;
-pub mod gradle;
-pub mod javascript;
-pub mod nextest;
-pub mod pytest;
+mod ctest;
+mod custom;
+mod go;
+mod gradle;
+mod javascript;
+mod nextest;
+mod pytest;
+
+pub use custom::Custom;
+use shortlist_core::RunnerKind;
+
+use crate::runner::Adapter;
+
+/// What a built-in runner says about itself.
+pub fn adapter(kind: RunnerKind) -> &'static Adapter {
+    match kind {
+        RunnerKind::Pytest => &pytest::ADAPTER,
+        RunnerKind::Nextest => &nextest::ADAPTER,
+        RunnerKind::Go => &go::ADAPTER,
+        RunnerKind::Jest => &javascript::JEST,
+        RunnerKind::Vitest => &javascript::VITEST,
+        RunnerKind::Ctest => &ctest::ADAPTER,
+        RunnerKind::Gradle => &gradle::ADAPTER,
+    }
+}

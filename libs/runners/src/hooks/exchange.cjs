@@ -1,5 +1,5 @@
 // @ts-check
-// What the hooks of Jest and Vitest share. `hook.rs` describes the exchange.
+// What the hooks of Jest and Vitest share. `hook/mod.rs` describes the exchange.
 const fs = require("node:fs");
 const path = require("node:path");
 

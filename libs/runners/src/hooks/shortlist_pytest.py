@@ -1,4 +1,4 @@
-"""The pytest plugin of `shortlist run`. `hook.rs` describes the exchange.
+"""The pytest plugin of `shortlist run`. `hook/mod.rs` describes the exchange.
 
 Collecting is slow, so one session both lists and runs: it waits for its order once it has collected.
 """

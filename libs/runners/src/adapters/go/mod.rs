@@ -1,180 +1,151 @@
-//! `go test`, in as few starts as its one `-skip` pattern for all packages allows.
+//! `go test`, through its own flags and the events of `-json`.
 
 mod arguments;
+mod batches;
 mod output;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use arguments::Arguments;
-use indexmap::IndexMap;
+use batches::batches;
+use indexmap::IndexSet;
 use output::Output;
 use regex::Regex;
-use shortlist_core::ListedTest;
+use shortlist_core::{ListedTest, TestName};
 use shortlist_datasets::reports::{GoEvent, Producer};
 
 use crate::command_line::CommandLine;
-use crate::runner::{Execution, Launcher, Listing, RunRequest, Runner, cores};
+use crate::execution::{Execution, Listing, RunRequest};
+use crate::launcher::Launcher;
+use crate::runner::{Adapter, Runner, cores};
 
-/// Under Linux's limit for one argument, and Windows's for a command line.
-const MAX_PATTERN_BYTES: usize = if cfg!(windows) { 20_000 } else { 100_000 };
+/// How to recognise and start `go test`.
+pub const ADAPTER: Adapter = Adapter {
+    name: "go test",
+    usual_command: "go test ./...",
+    programs: &["go"],
+    subcommands: &["test"],
+    build: |words, _| Ok(Box::new(GoTest { arguments: Arguments::new(words) })),
+};
 
-pub struct GoTest(Arguments);
+/// This finds the test functions in a source file.
+const DECLARATION: &str = r"(?m)^func\s+((?:Test|Example|Fuzz)\w*)\s*\(";
+/// This tells the lines of `-list` that name a test function from whatever else a package prints.
+const LISTED_FUNCTION: &str = r"^((?:Test|Example|Fuzz)(?:[^\p{Ll}\W]\w*)?)\n$";
 
-/// Packages that can share a start, since none runs a test whose name another skips.
-#[derive(Default)]
-struct Batch<'a> {
-    packages: Vec<&'a str>,
-    selected: BTreeSet<&'a str>,
-    skipped: BTreeSet<&'a str>,
-}
-
-fn pattern_bytes<'a>(names: impl Iterator<Item = &'a &'a str>) -> usize {
-    names.map(|name| name.len() + 1).sum()
-}
-
-/// The riskiest packages come first, and those with nothing selected are left out.
-fn batches(order: &RunRequest) -> Vec<Batch<'_>> {
-    let mut packages: IndexMap<&str, Batch<'_>> = IndexMap::new();
-    for (package, name) in order.selected.iter().filter_map(|test| test.rsplit_once("::")) {
-        packages.entry(package).or_default().selected.insert(name);
-    }
-    // A retry takes a package whole, since its `TestMain` may have failed over what another test did.
-    for (package, name) in
-        order.skipped.iter().filter(|_| !order.is_retry).filter_map(|test| test.rsplit_once("::"))
-    {
-        packages.get_mut(package).map(|own| own.skipped.insert(name));
-    }
-    let mut batches: Vec<Batch<'_>> = Vec::new();
-    for (package, mut own) in packages {
-        // What does not fit the pattern runs.
-        let mut bytes = 0;
-        own.skipped.retain(|name| {
-            bytes += name.len() + 1;
-            bytes <= MAX_PATTERN_BYTES
-        });
-        let fits = |batch: &Batch<'_>| {
-            batch.selected.is_disjoint(&own.skipped)
-                && batch.skipped.is_disjoint(&own.selected)
-                && pattern_bytes(batch.skipped.union(&own.skipped)) <= MAX_PATTERN_BYTES
-        };
-        let place = batches.iter().position(fits).unwrap_or(batches.len());
-        batches.resize_with(batches.len().max(place + 1), Batch::default);
-        batches[place].packages.push(package);
-        batches[place].selected.append(&mut own.selected);
-        batches[place].skipped.append(&mut own.skipped);
-    }
-    batches
+struct GoTest {
+    arguments: Arguments,
 }
 
 impl GoTest {
-    pub fn new(words: CommandLine) -> Self {
-        Self(Arguments::new(words))
-    }
-
-    /// The file that declares each test function, by package and name.
-    fn files(&self, launcher: &Launcher<'_>) -> Result<HashMap<String, String>> {
-        let declaration = Regex::new(r"(?m)^func\s+((?:Test|Example|Fuzz)\w*)\s*\(")?;
+    /// The file that declares each test function.
+    fn files(&self, launcher: &Launcher) -> Result<HashMap<TestName, String>> {
+        let declaration = Regex::new(DECLARATION)?;
         let mut files = HashMap::new();
-        for line in launcher.capture_stdout(&mut launcher.command(&self.0.list_files())?)?.lines() {
-            let mut fields = line.split('\t');
-            let Some((package, folder)) = fields.next().zip(fields.next()) else { continue };
-            for file in fields.map(|name| Path::new(folder).join(name)) {
-                let Some((source, path)) =
-                    std::fs::read_to_string(&file).ok().zip(launcher.repository_path(&file))
-                else {
-                    continue;
-                };
-                files.extend(
-                    declaration
-                        .captures_iter(&source)
-                        .map(|found| (format!("{package}::{}", &found[1]), path.clone())),
-                );
+        for line in launcher.capture_stdout(&mut launcher.command(&self.arguments.list_files())?)?.lines() {
+            let fields: Vec<&str> = line.split('\t').collect();
+            let [package, folder, ref names @ ..] = fields[..] else { continue };
+            for file in names.iter().map(|name| Path::new(folder).join(name)) {
+                let Ok(source) = std::fs::read_to_string(&file) else { continue };
+                let Some(path) = launcher.repository_path(&file) else { continue };
+                for found in declaration.captures_iter(&source) {
+                    files.insert(TestName::go_function(package, &found[1]), path.clone());
+                }
             }
         }
         Ok(files)
     }
 
-    /// Each start would replace the profile of the one before.
-    fn join_profiles(&self, launcher: &Launcher<'_>, parts: &[PathBuf]) -> Result<()> {
-        let Some(wanted) = self.0.cover_profile().map(|path| launcher.folder.join(path)) else {
-            return Ok(());
-        };
-        let texts = parts.iter().filter_map(|part| std::fs::read_to_string(part).ok());
-        let lines = texts
-            .enumerate()
-            .map(|(place, text)| text.split_inclusive('\n').skip(place.min(1)).collect::<String>());
-        std::fs::write(&wanted, lines.collect::<String>()).with_context(|| wanted.display().to_string())
+    /// Runs a part of the tests through `start`, batch by batch, and gives the highest exit status.
+    fn run_batches(
+        &self,
+        launcher: &Launcher,
+        request: &RunRequest,
+        mut start: impl FnMut(CommandLine) -> Result<i32>,
+    ) -> Result<i32> {
+        let folder = launcher.fresh_folder()?;
+        let mut exit_code = 0;
+        // Each start would replace the coverage profile of the one before, so each has its own.
+        let mut profiles = Vec::new();
+        for (number, batch) in batches(request).into_iter().enumerate() {
+            if launcher.interruption().is_some() {
+                break;
+            }
+            let profile = folder.join(format!("{number}.cover"));
+            let words = self.arguments.run_part(&batch.packages, &Vec::from_iter(batch.skipped), &profile);
+            exit_code = exit_code.max(start(words)?);
+            profiles.push(profile);
+        }
+        if !request.is_retry
+            && let Some(wanted_at) = self.arguments.cover_profile()
+        {
+            join_profiles(&profiles, &launcher.resolve(wanted_at))?;
+        }
+        Ok(exit_code)
     }
+}
+
+fn join_profiles(parts: &[PathBuf], wanted_at: &Path) -> Result<()> {
+    let mut joined = String::new();
+    for (number, text) in parts.iter().filter_map(|part| std::fs::read_to_string(part).ok()).enumerate() {
+        // Each part starts with a line that names the mode, and a profile may have only one.
+        let repeated_lines = if number == 0 { 0 } else { 1 };
+        joined.extend(text.split_inclusive('\n').skip(repeated_lines));
+    }
+    std::fs::write(wanted_at, joined).with_context(|| wanted_at.display().to_string())
 }
 
 impl Runner for GoTest {
     fn name(&self) -> &'static str {
-        "go test"
+        ADAPTER.name
     }
 
-    fn list(&mut self, launcher: &Launcher<'_>) -> Result<Listing> {
-        ensure!(!self.0.runs_more_than_tests(), "benchmarks and fuzzing cannot be selected");
-        let (is_wanted, function) =
-            (self.0.name_filter()?, Regex::new(r"^((?:Test|Example|Fuzz)(?:[^\p{Ll}\W]\w*)?)\n$")?);
-        let output = launcher.capture_stdout(&mut launcher.command(&self.0.list_tests())?)?;
-        let mut files = self.files(launcher)?;
-        let mut tests: IndexMap<String, Option<String>> = IndexMap::new();
+    fn list(&mut self, launcher: &Launcher) -> Result<Listing> {
+        ensure!(!self.arguments.runs_more_than_tests(), "benchmarks and fuzzing cannot be selected");
+        let is_wanted = self.arguments.name_filter()?;
+        let listed_function = Regex::new(LISTED_FUNCTION)?;
+        let output = launcher.capture_stdout(&mut launcher.command(&self.arguments.list_tests())?)?;
+        let mut names = IndexSet::new();
         for event in output.lines().filter_map(|line| GoEvent::parse(line.as_bytes())) {
-            let found = event.output.as_deref().and_then(|output| function.captures(output));
-            if let Some(found) = found.filter(|found| is_wanted(&found[1])) {
-                tests
-                    .entry(format!("{}::{}", event.package, &found[1]))
-                    .or_insert_with_key(|name| files.remove(name));
+            if let Some(found) = event.output.as_deref().and_then(|line| listed_function.captures(line))
+                && is_wanted(&found[1])
+            {
+                names.insert(TestName::go_function(&event.package, &found[1]));
             }
         }
-        let tests =
-            tests.into_iter().map(|(name, file)| ListedTest { name, kind: None, file, distance: None });
-        Ok(Listing::exact(tests.collect(), self.0.packages_at_a_time().unwrap_or(cores())))
+        let files = self.files(launcher)?;
+        let with_file = |name: TestName| {
+            let file = files.get(&name).cloned();
+            ListedTest::new(name, file)
+        };
+        let workers = self.arguments.packages_at_a_time().unwrap_or(cores());
+        Ok(Listing::exact(names.into_iter().map(with_file).collect(), workers))
     }
 
-    fn run(&mut self, launcher: &Launcher<'_>, order: &RunRequest) -> Result<Execution> {
-        let folder = launcher.fresh_folder()?;
-        let report = folder.join("events.jsonl");
+    fn run(&mut self, launcher: &Launcher, request: &RunRequest) -> Result<Execution> {
+        let report = launcher.fresh_folder()?.join("events.jsonl");
         let mut events = BufWriter::new(File::create(&report)?);
-        let mut output = Output::new(self.0.style());
+        let mut output = Output::new(self.arguments.style());
         let mut start = |words: CommandLine| {
-            launcher.run_reading(&mut launcher.command(&words)?, order, |line| {
+            launcher.run_reading(&mut launcher.command(&words)?, request, |line| {
                 events.write_all(&[line, b"\n"].concat())?;
                 output.show(line)
             })
         };
-        let (mut exit_code, mut profiles) = (0, Vec::new());
-        if !order.is_partial() {
-            exit_code = start(self.0.run_all())?;
+        let exit_code = if request.is_partial() {
+            self.run_batches(launcher, request, start)?
         } else {
-            for (place, batch) in batches(order).into_iter().enumerate() {
-                if launcher.interruption().is_some() {
-                    break;
-                }
-                profiles.push(folder.join(format!("{place}.cover")));
-                let status = start(self.0.run_part(
-                    &batch.packages,
-                    &Vec::from_iter(batch.skipped),
-                    &profiles[place],
-                ))?;
-                exit_code = exit_code.max(status);
-            }
-            if !order.is_retry {
-                self.join_profiles(launcher, &profiles)?;
-            }
-        }
+            start(self.arguments.run_all())?
+        };
         events.flush()?;
         output.finish()?;
-        let reports =
-            Vec::from_iter(Some(report).filter(|report| report.metadata().is_ok_and(|file| file.len() > 0)));
-        Ok(Execution {
-            exit_code,
-            parsed: launcher.read_reports(reports, Producer::Go, exit_code)?,
-            threshold: None,
-        })
+        // An empty file would count as a report that cannot be read.
+        let has_events = report.metadata().is_ok_and(|file| file.len() > 0);
+        let reports = if has_events { vec![report] } else { Vec::new() };
+        launcher.read_reports(reports, Producer::Go, exit_code)
     }
 }

@@ -5,32 +5,42 @@ use indexmap::IndexMap;
 use shortlist_console::output::print;
 use shortlist_datasets::reports::GoEvent;
 
+/// How much `go test` prints.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Style {
+    /// It prints the events themselves.
     Json,
+    /// It prints the output of every test.
     Verbose,
-    /// Only failures, and a line for each package.
+    /// It prints only failures, and a line for each package.
     Quiet,
 }
 
+/// Prints events in one style.
 pub struct Output {
     style: Style,
-    /// By package and test, until it is known whether the test fails.
+    /// The output of each package and test, held until it is known whether the test fails.
     held: IndexMap<(String, String), String>,
 }
 
 impl Output {
+    /// Starts with nothing held.
     pub fn new(style: Style) -> Self {
         Self { style, held: IndexMap::new() }
     }
 
+    /// Prints what the user would have seen of one line of Go's output.
     pub fn show(&mut self, line: &[u8]) -> Result<()> {
-        let Some(event) = GoEvent::parse(line).filter(|_| self.style != Style::Json) else {
-            return print(&(String::from_utf8_lossy(line) + "\n"));
-        };
+        match (self.style, GoEvent::parse(line)) {
+            (Style::Json, _) | (_, None) => print(&(String::from_utf8_lossy(line) + "\n")),
+            (Style::Verbose, Some(event)) => print(&event.output.unwrap_or_default()),
+            (Style::Quiet, Some(event)) => self.show_quietly(event),
+        }
+    }
+
+    fn show_quietly(&mut self, event: GoEvent) -> Result<()> {
         let text = event.output.unwrap_or_default();
         match (event.test, event.action.as_str()) {
-            _ if self.style == Style::Verbose => print(&text),
             (Some(_), "output") if text.starts_with("=== ") => Ok(()),
             (Some(test), "output") => {
                 let held = self.held.entry((event.package, test)).or_default();
@@ -52,6 +62,7 @@ impl Output {
         }
     }
 
+    /// Prints the output of the tests that never ended.
     pub fn finish(self) -> Result<()> {
         print(&self.held.into_values().collect::<String>())
     }

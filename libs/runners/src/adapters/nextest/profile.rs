@@ -9,11 +9,20 @@ use toml::{Table, Value};
 
 /// One regular expression matches this many names far faster than as many terms, and stays within its size limit.
 const NAMES_PER_PATTERN: usize = 500;
+/// The riskiest tests get this many priorities. Each band holds twice as many tests as the one before.
 const PRIORITY_BANDS: usize = 10;
+/// Profiles may inherit in a cycle, which nextest refuses only later. Following them stops after this many.
+const MAX_INHERITANCE: usize = 100;
 
-/// A binary's id and a test's name.
-type Test = (String, String);
+/// What nextest's filters know a test by.
+pub struct TestAddress {
+    /// The id of the binary that holds the test.
+    pub binary_id: String,
+    /// The test's path within that binary.
+    pub path: String,
+}
 
+/// nextest's configuration, and which of its profiles the run uses.
 pub struct Profile {
     workspace: PathBuf,
     config: Table,
@@ -21,20 +30,26 @@ pub struct Profile {
 }
 
 impl Profile {
+    /// Reads `file`, or else the workspace's usual one if that exists. Without a `name` it is the default profile.
     pub fn read(workspace: &Path, file: Option<PathBuf>, name: Option<String>) -> Result<Self> {
-        let file = file.or(Some(workspace.join(".config/nextest.toml")).filter(|usual| usual.exists()));
+        let usual = workspace.join(".config/nextest.toml");
         let parse =
             |file: PathBuf| read_text(&file)?.parse::<Table>().with_context(|| file.display().to_string());
-        let config = file.map(parse).transpose()?.unwrap_or_default();
+        let config = match file {
+            Some(file) => parse(file)?,
+            None if usual.exists() => parse(usual)?,
+            None => Table::new(),
+        };
         Ok(Self { workspace: workspace.to_owned(), config, name: name.unwrap_or("default".to_owned()) })
     }
 
+    /// Makes nextest write its JUnit report to `report`.
     /// Gives the place where the user's configuration asked for the report, if it did.
     pub fn redirect_report(&mut self, report: &Path) -> Option<PathBuf> {
         let profile = |name: &str| self.config.get("profile")?.get(name);
         let parent = |name: &&str| profile(name)?.get("inherits")?.as_str();
-        // nextest refuses a cycle, but only later.
-        let lineage = std::iter::successors(Some(self.name.as_str()), parent).take(100).chain(["default"]);
+        let lineage =
+            std::iter::successors(Some(self.name.as_str()), parent).take(MAX_INHERITANCE).chain(["default"]);
         let asked = lineage.filter_map(|name| profile(name)?.get("junit")?.get("path")?.as_str()).next();
         let store =
             self.config.get("store").and_then(|store| store.get("dir")?.as_str()).unwrap_or("target/nextest");
@@ -43,14 +58,17 @@ impl Profile {
         asked
     }
 
-    /// The first override that sets a default filter beats all other default filters.
-    pub fn run_only(&mut self, tests: &[&Test]) {
+    /// Lets only these tests run. The first override that sets a default filter beats all other default filters.
+    pub fn run_only(&mut self, tests: &[&TestAddress]) {
         let only = [("platform", "cfg(all())".into()), ("default-filter", filter(tests).into())];
-        self.overrides().into_iter().for_each(|overrides| overrides.insert(0, entry(&only)));
+        if let Some(overrides) = self.overrides() {
+            overrides.insert(0, entry(&only));
+        }
     }
 
-    /// In bands that grow as the risk falls. They come last, so the user's own priorities win.
-    pub fn start_with(&mut self, tests: &[&Test]) {
+    /// Makes the first tests start first, in bands that grow as the risk falls.
+    /// The bands come last, so the user's own priorities win.
+    pub fn start_with(&mut self, tests: &[&TestAddress]) {
         let Some(overrides) = self.overrides() else { return };
         let mut rest = tests;
         for band in 0..PRIORITY_BANDS {
@@ -65,6 +83,7 @@ impl Profile {
         }
     }
 
+    /// The text of the edited configuration.
     pub fn to_toml(&self) -> Result<String> {
         Ok(toml::to_string(&self.config)?)
     }
@@ -72,8 +91,8 @@ impl Profile {
     /// None where the configuration is malformed or lacks the profile, which nextest will say.
     fn own(&mut self) -> Option<&mut Table> {
         let profiles = table_in(&mut self.config, "profile")?;
-        (self.name.starts_with("default") || profiles.contains_key(&self.name))
-            .then(|| table_in(profiles, &self.name))?
+        let exists = self.name.starts_with("default") || profiles.contains_key(&self.name);
+        if exists { table_in(profiles, &self.name) } else { None }
     }
 
     fn overrides(&mut self) -> Option<&mut Vec<Value>> {
@@ -89,9 +108,12 @@ fn entry(pairs: &[(&str, Value)]) -> Value {
     Value::Table(pairs.iter().map(|(key, value)| ((*key).to_owned(), value.clone())).collect())
 }
 
-fn filter(tests: &[&Test]) -> String {
+/// A filterset that matches exactly these tests.
+fn filter(tests: &[&TestAddress]) -> String {
     let mut by_binary: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    tests.iter().for_each(|(binary, name)| by_binary.entry(binary).or_default().push(name));
+    for test in tests {
+        by_binary.entry(&test.binary_id).or_default().push(&test.path);
+    }
     let exactly = |names: &[&str]| {
         let escaped: Vec<String> =
             names.iter().map(|name| regex::escape(name).replace('/', "\\x2F")).collect();

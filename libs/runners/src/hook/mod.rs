@@ -1,0 +1,131 @@
+//! The exchange with the small hooks that pytest, Jest, Vitest and Gradle load.
+//!
+//! A hook reads `order.json` beside itself, and appends to `events.jsonl` as tests end, so that a
+//! killed runner leaves all that it had seen.
+
+mod events;
+
+use std::collections::HashMap;
+use std::fs;
+use std::fs::File;
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use events::Event;
+use serde_json::{Value, json};
+use shortlist_core::TestKind;
+use shortlist_datasets::files::write_atomically;
+
+use crate::execution::{Execution, Listing, RunRequest};
+use crate::launcher::Launcher;
+
+const ORDER_FILE: &str = "order.json";
+/// A hook that has listed and waits reads its request from this file.
+const NEXT_ORDER_FILE: &str = "next-order.json";
+const EVENTS_FILE: &str = "events.jsonl";
+
+/// One source file of a hook.
+#[derive(Clone, Copy)]
+pub struct HookFile {
+    /// The name that it is installed under.
+    pub name: &'static str,
+    /// Its code.
+    pub text: &'static str,
+}
+
+/// What a hook is to do.
+#[derive(Clone, Copy)]
+pub enum Task<'a> {
+    /// It lists the tests.
+    List,
+    /// It runs what the request asks for.
+    Run(&'a RunRequest),
+}
+
+impl Task<'_> {
+    /// The text that the hook reads. `settings` holds whatever only this runner's hook needs.
+    fn to_json(self, settings: Value) -> String {
+        let request = match self {
+            Self::List => &RunRequest::default(),
+            Self::Run(request) => request,
+        };
+        let order = json!({
+            "is_listing": matches!(self, Self::List),
+            "is_partial": request.is_partial(),
+            "order": request,
+            "settings": settings,
+        });
+        order.to_string()
+    }
+}
+
+/// A hook that is installed for one start of its runner.
+pub struct Hook {
+    /// The folder with its code, its order and its events.
+    pub folder: PathBuf,
+    kind: TestKind,
+}
+
+impl Hook {
+    /// Writes the hook into a new folder. `kind` is the kind of the tests that its events name.
+    pub fn install(
+        launcher: &Launcher,
+        files: &[HookFile],
+        kind: TestKind,
+        task: Task<'_>,
+        settings: Value,
+    ) -> Result<Self> {
+        let hook = Self { folder: launcher.fresh_folder()?, kind };
+        let write =
+            |name: &str, text: &str| fs::write(hook.folder.join(name), text).with_context(|| hook.path(name));
+        for file in files {
+            write(file.name, file.text)?;
+        }
+        write(ORDER_FILE, &task.to_json(settings))?;
+        write(EVENTS_FILE, "")?;
+        Ok(hook)
+    }
+
+    /// The path of a file in the hook's folder, as a word for a command line.
+    pub fn path(&self, file: &str) -> String {
+        self.folder.join(file).display().to_string()
+    }
+
+    /// Runs a command that makes the hook list the tests.
+    pub fn list(&self, launcher: &Launcher, command: &mut Command) -> Result<Listing> {
+        launcher.capture_stdout(command)?;
+        self.listing(launcher)
+    }
+
+    /// The tests that the hook has listed.
+    pub fn listing(&self, launcher: &Launcher) -> Result<Listing> {
+        // Many tests may share a file, and each look-up asks the file system.
+        let mut known: HashMap<PathBuf, Option<String>> = HashMap::new();
+        events::listing(self.events()?, self.kind, |file: &Path| {
+            known.entry(file.to_owned()).or_insert_with(|| launcher.repository_path(file)).clone()
+        })
+    }
+
+    /// Gives a request to a hook that has listed and now waits.
+    pub fn send(&self, request: &RunRequest) -> Result<()> {
+        let order = Task::Run(request).to_json(json!({}));
+        Ok(write_atomically(&self.folder.join(NEXT_ORDER_FILE), order.as_bytes())?)
+    }
+
+    /// Runs a command that makes the hook run tests.
+    pub fn run(&self, launcher: &Launcher, command: &mut Command, request: &RunRequest) -> Result<Execution> {
+        self.execution(launcher.run(command, request)?)
+    }
+
+    /// What the hook saw of a run that has ended with this status.
+    pub fn execution(&self, exit_code: i32) -> Result<Execution> {
+        Ok(events::execution(self.events()?, self.kind, exit_code))
+    }
+
+    fn events(&self) -> Result<impl Iterator<Item = Event>> {
+        let path = self.path(EVENTS_FILE);
+        Ok(events::read(BufReader::new(File::open(&path).context(path)?)))
+    }
+}
