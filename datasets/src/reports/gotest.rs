@@ -10,22 +10,30 @@ use shortlist_core::Outcome;
 use super::document::{Document, Element, Fallible, Producer};
 use crate::files::decoded;
 
+/// A stream with a longer line is refused, so that it cannot use up the memory.
 const MAX_LINE_BYTES: u64 = 16 << 20;
+/// A file that has no event this near its start is not taken for a stream.
+const MAX_BYTES_BEFORE_EVENT: u64 = 1 << 20;
 
+/// One line of `go test -json`.
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct GoEvent {
+    /// What happened, such as `run`, `output`, `pass` or `fail`.
     pub action: String,
+    /// The package's import path. It is empty for the events of a build.
     #[serde(default)]
     pub package: String,
+    /// The test or subtest, unless the event is about the whole package.
     pub test: Option<String>,
+    /// The text of an `output` event.
     pub output: Option<String>,
     elapsed: Option<f32>,
     time: Option<String>,
 }
 
 impl GoEvent {
-    /// None for the other lines that end up in the stream, such as a compiler's.
+    /// Gives `None` for the other lines that end up in the stream, such as a compiler's.
     pub fn parse(line: &[u8]) -> Option<Self> {
         serde_json::from_slice(line).ok()
     }
@@ -33,7 +41,7 @@ impl GoEvent {
 
 /// Whether an event comes before any XML.
 pub fn is_stream(input: impl Read) -> io::Result<bool> {
-    for line in BufReader::new(decoded(input).take(1 << 20)).split(b'\n') {
+    for line in BufReader::new(decoded(input).take(MAX_BYTES_BEFORE_EVENT)).split(b'\n') {
         let line = line?;
         if line.trim_ascii_start().starts_with(b"<") {
             break;
@@ -53,10 +61,12 @@ struct Package {
     was_signalled: bool,
 }
 
+/// Reads a whole stream of events.
 pub fn parse(input: impl Read) -> Fallible<Document> {
     let mut document = Document { producer: Producer::Go, ..Document::default() };
     let mut packages: IndexMap<String, Package> = IndexMap::new();
-    let (mut input, mut line) = (BufReader::new(decoded(input)), Vec::new());
+    let mut input = BufReader::new(decoded(input));
+    let mut line = Vec::new();
     loop {
         line.clear();
         match (&mut input)
@@ -70,7 +80,11 @@ pub fn parse(input: impl Read) -> Fallible<Document> {
             }
             _ => {}
         }
-        match GoEvent::parse(&line).inspect(|event| document.note_time(event.time.as_deref())) {
+        let event = GoEvent::parse(&line);
+        if let Some(event) = &event {
+            document.note_time(event.time.as_deref());
+        }
+        match event {
             Some(event) if event.package.is_empty() => {}
             Some(event) if event.test.is_none() && outcome(&event).is_some() => {
                 let package = packages.swap_remove(&event.package).unwrap_or_default();
@@ -133,6 +147,9 @@ impl Package {
             }
             Some(_) => {}
         }
-        self.ended.into_iter().try_for_each(|case| document.add(case).map(drop))
+        for case in self.ended {
+            document.add(case)?;
+        }
+        Ok(())
     }
 }

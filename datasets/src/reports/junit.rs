@@ -8,12 +8,14 @@ use super::xml;
 use super::xml::Attributes;
 use crate::tables::columns;
 
+/// An XML element that has started and not ended.
 enum Open {
     Suite(Option<usize>),
     Case { element: usize, marks: Marks },
     Other,
 }
 
+/// What a case's attributes and children have said of its outcome.
 #[derive(Default)]
 struct Marks {
     failed: bool,
@@ -23,11 +25,14 @@ struct Marks {
     todo: bool,
 }
 
+/// Makes a document from the tags of JUnit XML.
 #[derive(Default)]
 pub struct Builder {
     document: Document,
     open: Vec<Open>,
+    /// How many root elements have started. Only the first gives the title.
     roots: usize,
+    /// A suite's attributes count failures or errors.
     claims_failures: bool,
 }
 

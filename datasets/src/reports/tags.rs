@@ -5,19 +5,24 @@ use std::io::{BufRead, Error, Read, Result};
 
 /// A longer attribute, such as a failure's message, keeps its start and a hash of the rest.
 const MAX_VALUE_BYTES: usize = 4 << 10;
+/// XML with a longer tag is refused, so that it cannot use up the memory.
 const MAX_TAG_BYTES: usize = 1 << 20;
 
 /// Reads the tags of UTF-8 XML, one at a time.
 pub struct Tags<R> {
+    /// The whole XML.
     pub input: R,
-    /// How many bytes of the input are behind.
+    /// How many bytes of the input have been read.
     pub position: u64,
+    /// The input has had an `<!ENTITY` declaration so far.
     pub declares_entities: bool,
     tag: Vec<u8>,
+    /// How many bytes of `tag` the parser has taken.
     handed_out: usize,
 }
 
 impl<R: BufRead> Tags<R> {
+    /// Starts at the beginning of the input.
     pub fn new(input: R) -> Self {
         Self { input, position: 0, declares_entities: false, tag: Vec::new(), handed_out: 0 }
     }
@@ -61,7 +66,8 @@ impl<R: BufRead> Tags<R> {
 
     fn copy_value(&mut self, quote: u8) -> Result<()> {
         let mut tag = std::mem::take(&mut self.tag);
-        let (end, mut rest) = (tag.len() + MAX_VALUE_BYTES, None::<DefaultHasher>);
+        let end = tag.len() + MAX_VALUE_BYTES;
+        let mut rest: Option<DefaultHasher> = None;
         let closed = self.pass(quote, |bytes| {
             let (kept, left) = bytes.split_at(bytes.len().min(end - tag.len()));
             tag.extend(kept);
@@ -73,7 +79,9 @@ impl<R: BufRead> Tags<R> {
             tag.truncate(std::str::from_utf8(&tag).map_or_else(|cut| cut.valid_up_to(), str::len));
             tag.extend(format!("{:x}", rest.finish()).bytes());
         }
-        tag.extend(closed.then_some(quote));
+        if closed {
+            tag.push(quote);
+        }
         self.tag = tag;
         Ok(())
     }
@@ -83,7 +91,9 @@ impl<R: BufRead> Tags<R> {
         loop {
             let mut last = [0; 2];
             let remember = |bytes: &[u8]| {
-                bytes[bytes.len().saturating_sub(2)..].iter().for_each(|byte| last = [last[1], *byte]);
+                for byte in &bytes[bytes.len().saturating_sub(2)..] {
+                    last = [last[1], *byte];
+                }
             };
             if !self.pass(b'>', remember)? || last == *ending {
                 return Ok(());

@@ -9,14 +9,18 @@ use super::document::{Document, Element, Fallible, Producer};
 use super::xml;
 use super::xml::Attributes;
 
+/// Makes a document from the tags of a TRX file.
 #[derive(Default)]
 pub struct Builder {
     /// Until the end, each element's class is the id of its definition.
     document: Document,
+    /// The class of each definition, by its id.
     classes: HashMap<String, String>,
+    /// The id of the definition that is being read.
     definition: String,
     /// For each open element, the result that it is.
     open: Vec<Option<usize>>,
+    /// The outcome of the whole run, in lower case.
     summary: String,
 }
 
@@ -44,7 +48,9 @@ impl xml::Builder for Builder {
     fn close(&mut self) {
         let Some(Some(index)) = self.open.pop() else { return };
         let (outer, rows) = self.document.elements.split_at_mut(index + 1);
-        rows.iter_mut().for_each(|row| row.class.clone_from(&outer[index].class));
+        for row in rows.iter_mut() {
+            row.class.clone_from(&outer[index].class);
+        }
         let outcome = outer[index].outcome;
         if rows.iter().any(|row| outcome != Outcome::Failed || row.outcome == Outcome::Failed) {
             self.document.elements.remove(index);

@@ -10,20 +10,26 @@ use super::document::{Document, Fallible, Parsed};
 use super::tags::Tags;
 use super::{junit, trx};
 
+/// XML that nests deeper is refused, so that it cannot use up the memory.
 const MAX_DEPTH: usize = 1_000;
 
+/// Makes a document from the tags of one XML format.
 pub trait Builder {
-    /// `name` is in lower case.
+    /// An element starts. Its `name` is in lower case.
     fn open(&mut self, name: &str, tag: &BytesStart<'_>) -> Fallible<()>;
+    /// The innermost open element ends.
     fn close(&mut self);
+    /// The input has ended, with every element closed.
     fn finish(self: Box<Self>) -> Document;
 }
 
+/// Reads XML in the format that its root element shows.
 pub fn parse(input: impl BufRead) -> Fallible<Parsed> {
     let mut reader = Reader::from_reader(Tags::new(DecodingReader::new(input)));
     reader.config_mut().expand_empty_elements = true;
     let mut builder: Option<Box<dyn Builder>> = None;
-    let (mut buffer, mut depth) = (Vec::new(), 0_usize);
+    let mut buffer = Vec::new();
+    let mut depth = 0_usize;
     loop {
         buffer.clear();
         let event = reader.read_event_into(&mut buffer).map_err(|cause| {
@@ -33,7 +39,7 @@ pub fn parse(input: impl BufRead) -> Fallible<Parsed> {
         match event {
             // The decoder can be changed only before it has read past the first `>`.
             Event::Decl(declaration)
-                if reader.get_ref().position == declaration.len() as u64 + 4
+                if reader.get_ref().position == (declaration.len() + "<??>".len()) as u64
                     && !declaration.contains('>') =>
             {
                 if let Some(encoding) =
@@ -65,7 +71,9 @@ pub fn parse(input: impl BufRead) -> Fallible<Parsed> {
             }
             Event::End(_) => {
                 depth = depth.saturating_sub(1);
-                builder.iter_mut().for_each(|builder| builder.close());
+                if let Some(builder) = &mut builder {
+                    builder.close();
+                }
             }
             Event::Eof if depth > 0 => return Err("is truncated: the XML ends inside an element".to_owned()),
             Event::Eof => return Ok(Parsed::Report(builder.ok_or("is empty or not XML")?.finish())),
@@ -74,10 +82,11 @@ pub fn parse(input: impl BufRead) -> Fallible<Parsed> {
     }
 }
 
-/// With names in lower case.
+/// The attributes of one tag, with their names in lower case.
 pub struct Attributes(Vec<(String, String)>);
 
 impl Attributes {
+    /// Reads them from a tag, and trims their values.
     pub fn of(tag: &BytesStart<'_>) -> Fallible<Self> {
         let malformed = |cause: &dyn std::fmt::Display| {
             format!("<{}> has a malformed attribute: {cause}", tag.name().as_ref())
@@ -93,6 +102,7 @@ impl Attributes {
         Ok(Self(pairs))
     }
 
+    /// An attribute's value, unless it is absent or empty.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.iter().find(|(key, value)| key == name && !value.is_empty()).map(|(_, value)| value.as_str())
     }

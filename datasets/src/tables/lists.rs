@@ -9,6 +9,7 @@ use super::columns::{column_name, find_header};
 use crate::error::{Error, InFile, Result};
 use crate::files::read_text;
 
+/// Reads a list of changed files. Absolute paths are made relative to the repository's `root`.
 pub fn read_changed(path: &Path, root: &Path) -> Result<Change> {
     let text = read_text(path)?;
     if text.lines().any(|line| line.starts_with("diff --git ")) {
@@ -28,6 +29,7 @@ pub fn read_changed(path: &Path, root: &Path) -> Result<Change> {
     Ok(Change::new(files.in_file(path)?))
 }
 
+/// Reads a user's list of tests, or the one that pytest or GoogleTest prints. The tests come sorted by name.
 pub fn read_test_list(path: &Path) -> Result<TestList> {
     let text = read_text(path)?;
     let text = googletest_suites(&text).unwrap_or(text);
@@ -85,17 +87,21 @@ fn without_pytest_summary(text: &str) -> std::result::Result<&str, String> {
     Ok(text)
 }
 
+/// One entry of a list.
 pub(crate) struct Row {
+    /// The number of its line in the file, from 1.
     pub line: usize,
     cells: Vec<String>,
 }
 
+/// The rows of a list or a table, without empty rows and comments.
 pub(crate) struct List {
     header: Option<Vec<String>>,
     rows: Vec<Row>,
 }
 
 impl List {
+    /// Takes the text for a table if its header names `key_column`, and otherwise for one entry a line.
     pub fn parse(text: &str, key_column: &str) -> std::result::Result<Self, String> {
         let mut rows = Vec::new();
         let table = find_header(text, key_column);
@@ -113,10 +119,12 @@ impl List {
             }
         } else {
             // NUL separates the entries of `git diff -z --name-only` and `find -print0`.
-            let (text, mut start) = (text.replace("\r\n", "\n"), 0);
+            let text = text.replace("\r\n", "\n");
+            let mut start = 0;
             let ends = memchr::memchr3_iter(b'\n', b'\r', b'\0', text.as_bytes()).chain([text.len()]);
             for (index, end) in ends.enumerate() {
-                let line = &text[std::mem::replace(&mut start, end + 1)..end];
+                let line = &text[start..end];
+                start = end + 1;
                 let cells = line.trim().split('\t').map(|cell| cell.trim().to_owned()).collect();
                 rows.push(Row { line: index + 1, cells });
             }
@@ -130,10 +138,14 @@ impl List {
         }
         let names_key = |row: &Row| matches!(row.cells.as_slice(), [only] if column_name(only) == key_column);
         let has_header = rows.first().is_some_and(|first| table.is_some() || names_key(first));
-        let header = has_header.then(|| rows.remove(0).cells.iter().map(|cell| column_name(cell)).collect());
+        let mut header = None;
+        if has_header {
+            header = Some(rows.remove(0).cells.iter().map(|cell| column_name(cell)).collect());
+        }
         Ok(Self { header, rows })
     }
 
+    /// Whether there is a header, and it names the column.
     pub fn has_column(&self, column: &str) -> bool {
         self.position(column).is_some()
     }
@@ -142,10 +154,12 @@ impl List {
         self.header.as_ref()?.iter().position(|name| name == column)
     }
 
+    /// A row's cell in the column that the header gives this name.
     pub fn cell<'a>(&self, row: &'a Row, column: &str) -> Option<&'a str> {
         row.cells.get(self.position(column)?).map(String::as_str)
     }
 
+    /// Converts each row. An error names the row's line.
     pub fn read<T>(
         &self,
         read_row: impl Fn(&Row) -> std::result::Result<T, String>,

@@ -49,6 +49,7 @@ impl<'a> Edits<'a> {
             ("lib" | "main", "rs") => self.has_crate_root = true,
             (stem, "rs") => {
                 let module = if stem == "mod" { paths::file_name(folder) } else { stem };
+                // A `mod.rs` in no folder is a root too.
                 self.has_crate_root |= module.is_empty();
                 self.rust_modules.insert(module);
             }

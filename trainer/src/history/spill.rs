@@ -16,11 +16,13 @@ use shortlist_core::{Change, Name, Outcome, Reach, Record, TestKind, TestResult}
 /// Up to this many results stay in memory, where they take about 130 MB.
 pub const ROWS_IN_MEMORY: usize = 2_000_000;
 
+/// A temporary file of lists that were taken out of records, and can be put back.
 #[derive(Default)]
 pub struct SpillFile {
     /// Made when it is first needed. The system deletes it, however the process ends.
     file: Mutex<Option<File>>,
-    names: IndexSet<Name, FxBuildHasher>,
+    /// Every test's and file's name. The file holds only their indexes.
+    names: NameTable,
     /// By key: where each batch starts, and its length.
     batches: HashMap<String, Vec<(u64, usize)>>,
 }
@@ -28,7 +30,7 @@ pub struct SpillFile {
 /// A result's outcome, distance, reach and number of cases.
 type Others = (Outcome, Option<u32>, Option<Reach>, Option<u32>);
 
-/// Column by column, which packs best. A name is the step from the number of the one above it.
+/// A record's lists, column by column, which packs best. Each name is stored as [`Steps`] gives it.
 #[derive(Serialize, Deserialize)]
 struct Lists {
     tests: Vec<i32>,
@@ -41,25 +43,46 @@ struct Lists {
     change: Change,
 }
 
+type NameTable = IndexSet<Name, FxBuildHasher>;
+
+/// Writes or reads one column of names, each as the difference between its index and that of the name
+/// before it. Runs list their tests in the same order, so most differences are 1.
+#[derive(Clone, Copy, Default)]
+struct Steps {
+    previous: i32,
+}
+
+impl Steps {
+    fn step_to(&mut self, name: &Name, names: &mut NameTable) -> i32 {
+        let index = names.get_index_of(name).unwrap_or_else(|| names.insert_full(name.clone()).0) as i32;
+        index - std::mem::replace(&mut self.previous, index)
+    }
+
+    fn name_after(&mut self, step: i32, names: &NameTable) -> Name {
+        self.previous += step;
+        names[self.previous as usize].clone()
+    }
+}
+
 impl SpillFile {
     /// Takes the record's results, its change and its other lists of tests. More may follow under one key.
     pub fn put(&mut self, key: String, record: &mut Record) -> Result<()> {
-        let (results, missing) = (take(&mut record.results), take(&mut record.incompleteness.missing));
+        let results = take(&mut record.results);
+        let missing = take(&mut record.incompleteness.missing);
         let skipped = record.plan.as_mut().map(|plan| take(&mut plan.skipped)).unwrap_or_default();
-        let mut above = [0; 4];
-        let mut step = |column: usize, name: &Name| {
-            let known = self.names.get_index_of(name);
-            let number = known.unwrap_or_else(|| self.names.insert_full(name.clone()).0) as i32;
-            number - std::mem::replace(&mut above[column], number)
-        };
+        let names = &mut self.names;
+        let [mut of_tests, mut of_files, mut of_skipped, mut of_missing] = [Steps::default(); 4];
         let bytes = pack(&Lists {
-            tests: results.iter().map(|result| step(0, &result.test)).collect(),
+            tests: results.iter().map(|result| of_tests.step_to(&result.test, names)).collect(),
             kinds: results.iter().map(|result| result.kind).collect(),
-            files: results.iter().map(|result| Some(step(1, result.file.as_ref()?))).collect(),
+            files: results
+                .iter()
+                .map(|result| Some(of_files.step_to(result.file.as_ref()?, names)))
+                .collect(),
             seconds: results.iter().map(|result| result.seconds).collect(),
             others: results.iter().map(|own| (own.outcome, own.distance, own.reach, own.cases)).collect(),
-            skipped: skipped.iter().map(|(test, score)| (step(2, test), *score)).collect(),
-            missing: missing.iter().map(|test| step(3, test)).collect(),
+            skipped: skipped.iter().map(|(test, score)| (of_skipped.step_to(test, names), *score)).collect(),
+            missing: missing.iter().map(|test| of_missing.step_to(test, names)).collect(),
             change: take(&mut record.change),
         })?;
         let start = self.with_file(|file| {
@@ -78,22 +101,29 @@ impl SpillFile {
                 file.seek(SeekFrom::Start(*start)).and_then(|_| file.read_exact(&mut bytes))
             })?;
             let Lists { tests, kinds, files, seconds, others, skipped, missing, change } = unpack(&bytes)?;
-            let mut above = [0; 4];
-            let mut name = |column: usize, step: i32| {
-                above[column] += step;
-                self.names[above[column] as usize].clone()
-            };
-            let rows = tests.into_iter().zip(kinds).zip(files).zip(seconds).zip(others);
-            record.results.extend(rows.map(
-                |((((test, kind), file), seconds), (outcome, distance, reach, cases))| {
-                    let (test, file) = (name(0, test), file.map(|file| name(1, file)));
-                    TestResult { test, kind, file, outcome, seconds, distance, reach, cases }
-                },
-            ));
-            if let Some(plan) = &mut record.plan {
-                plan.skipped.extend(skipped.into_iter().map(|(test, score)| (name(2, test), score)));
+            let names = &self.names;
+            let [mut of_tests, mut of_files, mut of_skipped, mut of_missing] = [Steps::default(); 4];
+            record.results.reserve(tests.len());
+            for (row, (outcome, distance, reach, cases)) in others.into_iter().enumerate() {
+                record.results.push(TestResult {
+                    test: of_tests.name_after(tests[row], names),
+                    kind: kinds[row],
+                    file: files[row].map(|step| of_files.name_after(step, names)),
+                    outcome,
+                    seconds: seconds[row],
+                    distance,
+                    reach,
+                    cases,
+                });
             }
-            record.incompleteness.missing.extend(missing.into_iter().map(|test| name(3, test)));
+            if let Some(plan) = &mut record.plan {
+                for (step, score) in skipped {
+                    plan.skipped.push((of_skipped.name_after(step, names), score));
+                }
+            }
+            for step in missing {
+                record.incompleteness.missing.push(of_missing.name_after(step, names));
+            }
             if !change.is_empty() {
                 record.change = change;
             }

@@ -6,6 +6,7 @@ use shortlist_core::paths;
 use super::{Checkout, Targets};
 use crate::graph::{Graph, Node};
 
+/// Adds Bazel's edges to the graph, and its rules to `targets`.
 pub fn add(
     graph: &mut Graph,
     dot: &str,
@@ -21,12 +22,16 @@ pub fn add(
         let ["", dependents, " -> ", dependencies, ..] = quoted[..] else { continue };
         let dependencies = nodes(graph, dependencies, checkout)?;
         for (label, dependent) in nodes(graph, dependents, checkout)? {
-            dependencies.iter().for_each(|(_, dependency)| graph.depend(dependent, *dependency, 1));
+            for (_, dependency) in &dependencies {
+                graph.depend(dependent, *dependency, 1);
+            }
             let Some(own) = own_label(label) else { continue };
             for build_file in ["BUILD", "BUILD.bazel"]
                 .map(|file| paths::join(&paths::join(checkout.folder, own.package), file))
             {
-                graph.file(&build_file).into_iter().for_each(|file| graph.depend(dependent, file, 1));
+                if let Some(file) = graph.file(&build_file) {
+                    graph.depend(dependent, file, 1);
+                }
             }
             targets.bazel_rules.insert(label.to_owned(), dependent);
             targets.bazel_rules.insert(own.test_name().into_string(), dependent);

@@ -27,6 +27,7 @@ struct Dependency {
     kind: Option<String>,
 }
 
+/// Adds the edges among a workspace's packages to the graph, and the packages to `targets`.
 pub fn add(
     graph: &mut Graph,
     json: &str,
@@ -51,7 +52,9 @@ pub fn add(
             Some((*paths::ancestors(path).find_map(|folder| by_folder.get(folder))?, file))
         })
         .collect();
-    owned.into_iter().for_each(|(package, file)| graph.depend(package, file, 1));
+    for (package, file) in owned {
+        graph.depend(package, file, 1);
+    }
     for Package { name, dependencies, .. } in &packages {
         let [own, tests] = ["package", "tests of"].map(|what| graph.node(&format!("the {what} {name}")));
         graph.depend(tests, own, 0);

@@ -28,15 +28,17 @@ pub struct Targets {
 /// Where a build's files lie.
 #[derive(Clone, Copy)]
 pub struct Checkout<'a> {
+    /// The repository's root.
     pub top: &'a Path,
-    /// Below the top: the folder that relative paths most likely start from.
+    /// The folder, below the root, that relative paths most likely start from.
     pub folder: &'a str,
 }
 
 impl Targets {
-    /// Tells each file's format by its content.
+    /// Adds the edges in these files to the graph. Each file's format is told by its content.
     pub fn add(graph: &mut Graph, files: &[PathBuf], checkout: Checkout<'_>) -> Result<Self> {
-        let (mut targets, mut rules) = (Self::default(), Vec::new());
+        let mut targets = Self::default();
+        let mut rules = Vec::new();
         for path in files {
             let text = read_text(path)?;
             let added = match text.trim_start() {

@@ -9,7 +9,9 @@ use super::Targets;
 use super::depfile::Rule;
 use crate::graph::{Graph, Node};
 
+/// The extensions of the files that a compiler starts from.
 const COMPILED: [&str; 8] = ["c", "cc", "cpp", "cxx", "m", "mm", "S", "rs"];
+/// An object that a test is only linked with counts as this far away, which is farther than an include.
 const HOPS_BY_LINKING: u8 = 3;
 
 /// Nothing says which objects such a library holds.
@@ -18,9 +20,11 @@ fn is_own_library(path: &str) -> bool {
     is_library && !path.starts_with("/usr/") && !path.starts_with("/lib")
 }
 
+/// Adds the rules' edges to the graph, and the sources of tests to `targets`.
 pub fn link(graph: &mut Graph, rules: &[Rule<Node>], targets: &mut Targets) {
     let mut programs: FxHashMap<Node, Vec<Node>> = FxHashMap::default();
-    let (mut objects, mut with_libraries) = (Vec::new(), FxHashSet::default());
+    let mut objects = Vec::new();
+    let mut with_libraries = FxHashSet::default();
     for (target, prerequisites) in
         rules.iter().flat_map(|rule| rule.targets.iter().map(|target| (*target, &rule.prerequisites)))
     {
@@ -32,7 +36,9 @@ pub fn link(graph: &mut Graph, rules: &[Rule<Node>], targets: &mut Targets) {
             } else if is_own_library(graph.name(prerequisite)) {
                 with_libraries.insert(target);
             } else if COMPILED.contains(&extension) {
-                objects.extend((extension != "rs").then_some((target, prerequisite)));
+                if extension != "rs" {
+                    objects.push((target, prerequisite));
+                }
                 graph.depend(prerequisite, target, 0);
             }
         }
@@ -54,7 +60,9 @@ pub fn link(graph: &mut Graph, rules: &[Rule<Node>], targets: &mut Targets) {
         graph.describe(source);
         targets.by_stem.entry(normalized_stem(graph.name(source))).or_default().push(source);
         let own = programs.get(&object).map_or(&[][..], Vec::as_slice);
-        own.iter().for_each(|program| graph.depend(source, *program, 0));
+        for program in own {
+            graph.depend(source, *program, 0);
+        }
         graph.depend(
             source,
             if own.is_empty() || own.iter().any(|program| with_libraries.contains(program)) {

@@ -7,6 +7,7 @@ use super::{FileImports, SourceFile};
 use crate::graph::{Graph, Node};
 use crate::syntax::{Parsed, walk};
 
+/// The imports of a Go file.
 pub fn read(source: &[u8]) -> Option<FileImports> {
     // Imports come before every other declaration, so the rest need not be parsed.
     let text = String::from_utf8_lossy(source);
@@ -16,15 +17,20 @@ pub fn read(source: &[u8]) -> Option<FileImports> {
         .filter_map(|start| text[last..].find(start))
         .min();
     let head = &text[..end.map_or(text.len(), |end| last + end)];
-    let (parsed, mut imports) = (Parsed::new(tree_sitter_go::LANGUAGE, head.as_bytes())?, Vec::new());
+    let parsed = Parsed::new(tree_sitter_go::LANGUAGE, head.as_bytes())?;
+    let mut imports = Vec::new();
     walk(parsed.root(), |node, ancestors| {
-        let path = node.child_by_field_name("path").filter(|_| node.kind() == "import_spec");
-        imports.extend(path.map(|path| parsed.text(path).trim_matches(['"', '`']).to_owned()));
+        if node.kind() == "import_spec"
+            && let Some(path) = node.child_by_field_name("path")
+        {
+            imports.push(parsed.text(path).trim_matches(['"', '`']).to_owned());
+        }
         ancestors.is_empty() || node.kind().starts_with("import_") || node.is_error()
     });
     Some(FileImports { imports, ..FileImports::default() })
 }
 
+/// The module path in a `go.mod`.
 pub fn read_manifest(source: &[u8]) -> Option<FileImports> {
     let line = str::from_utf8(source).ok()?.lines().find_map(|line| line.trim().strip_prefix("module"))?;
     Some(FileImports {
@@ -37,7 +43,8 @@ pub fn read_manifest(source: &[u8]) -> Option<FileImports> {
 #[derive(Default)]
 pub struct Modules(FxHashMap<String, Vec<String>>);
 
-pub fn link(graph: &mut Graph, units: &[SourceFile<'_>], manifests: &[SourceFile<'_>]) -> Modules {
+/// Adds a node for each package and for its tests, and an edge for each import.
+pub fn link(graph: &mut Graph, sources: &[SourceFile<'_>], manifests: &[SourceFile<'_>]) -> Modules {
     let mut modules = Modules::default();
     for SourceFile { path, facts, .. } in manifests {
         modules.0.entry(facts.package.clone()).or_default().push(paths::folder(path).to_owned());
@@ -46,22 +53,27 @@ pub fn link(graph: &mut Graph, units: &[SourceFile<'_>], manifests: &[SourceFile
         graph.files().filter(|(_, path)| path.ends_with(".go")).map(|(node, _)| node).collect();
     for file in files {
         let path = graph.name(file);
-        let group = graph.node(&package(paths::folder(path), path.ends_with("_test.go")));
+        let folder = paths::folder(path);
+        let name = if path.ends_with("_test.go") { tests_group(folder) } else { package_group(folder) };
+        let group = graph.node(&name);
         graph.depend(group, file, 0);
     }
-    for SourceFile { node, facts, .. } in units {
+    for SourceFile { node, facts, .. } in sources {
         for folder in facts.imports.iter().flat_map(|import| modules.folders_of(import)) {
-            graph
-                .find(&package(&folder, false))
-                .into_iter()
-                .for_each(|imported| graph.depend(*node, imported, 1));
+            if let Some(imported) = graph.find(&package_group(&folder)) {
+                graph.depend(*node, imported, 1);
+            }
         }
     }
     modules
 }
 
-fn package(folder: &str, of_tests: bool) -> String {
-    format!("the {} in {folder}/", if of_tests { "Go tests" } else { "Go package" })
+fn package_group(folder: &str) -> String {
+    format!("the Go package in {folder}/")
+}
+
+fn tests_group(folder: &str) -> String {
+    format!("the Go tests in {folder}/")
 }
 
 impl Modules {
@@ -73,11 +85,11 @@ impl Modules {
         })
     }
 
-    /// For a test such as `example.org/shop/cart::TestAdd`.
+    /// The test files and the package of a test such as `example.org/shop/cart::TestAdd`, each with its hops.
     pub fn needs_of(&self, graph: &Graph, test: TestIdentity<'_>) -> Vec<(Node, u8)> {
         let Some(import_path) = test.package_hint() else { return Vec::new() };
         let folders = self.folders_of(import_path);
-        let groups = folders.flat_map(|folder| [(package(&folder, true), 0), (package(&folder, false), 1)]);
+        let groups = folders.flat_map(|folder| [(tests_group(&folder), 0), (package_group(&folder), 1)]);
         groups.filter_map(|(name, hops)| Some((graph.find(&name)?, hops))).collect()
     }
 }

@@ -14,6 +14,7 @@ use shortlist_core::{TestIdentity, paths};
 
 use crate::graph::{Graph, Node};
 
+/// How a file is parsed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 enum Syntax {
     Python,
@@ -88,6 +89,7 @@ impl Syntax {
     }
 }
 
+/// All that the graph needs from one file's text.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct FileImports {
     /// The package that it is in, or that a manifest describes.
@@ -108,6 +110,7 @@ struct SourceFile<'a> {
     facts: &'a FileImports,
 }
 
+/// Whether imports are read from the file at this path.
 pub fn is_source(path: &str) -> bool {
     Syntax::of(path).is_some()
 }
@@ -128,17 +131,21 @@ impl Imports {
         cache: &mut Cache,
         read: &dyn Fn(&Source<'_>) -> Option<Vec<u8>>,
     ) -> Self {
-        let mut units = Vec::new();
+        let mut files = Vec::new();
         for (source, syntax, facts) in cache.facts(sources, read) {
             let Some(node) = graph.file(source.path) else { continue };
-            units.extend(facts.map(|facts| SourceFile { node, path: source.path, syntax, facts }));
+            if let Some(facts) = facts {
+                files.push(SourceFile { node, path: source.path, syntax, facts });
+            }
             if !syntax.is_manifest() {
                 graph.describe(node);
-                facts.is_none().then(|| graph.make_opaque(node));
+                if facts.is_none() {
+                    graph.make_opaque(node);
+                }
             }
         }
         let of = |wanted: &[Syntax]| -> Vec<SourceFile<'_>> {
-            units.iter().copied().filter(|unit| wanted.contains(&unit.syntax)).collect()
+            files.iter().copied().filter(|unit| wanted.contains(&unit.syntax)).collect()
         };
         python::link(graph, &of(&[Syntax::Python, Syntax::PytestConfig]));
         scripts::link(

@@ -7,23 +7,33 @@ use super::{FileImports, SourceFile};
 use crate::graph::{Graph, Node};
 use crate::syntax::{Parsed, walk};
 
+/// Any file of its crate counts as this far from a test, which is farther than one that it names.
 const HOPS_TO_CRATE: u8 = 2;
 /// Starts the name of a dependency that only tests have.
 const DEV: &str = "dev:";
 
+/// The paths, modules and included files that a Rust file names.
 pub fn read(source: &[u8]) -> Option<FileImports> {
-    let (parsed, mut tokens) = (Parsed::new(tree_sitter_rust::LANGUAGE, source)?, Vec::new());
+    let parsed = Parsed::new(tree_sitter_rust::LANGUAGE, source)?;
+    let mut tokens = Vec::new();
     // The tokens are read, since a macro's arguments have no tree.
     walk(parsed.root(), |node, _| {
-        tokens.extend((node.child_count() == 0 && !node.is_extra()).then(|| parsed.text(node)));
+        if node.child_count() == 0 && !node.is_extra() {
+            tokens.push(parsed.text(node));
+        }
         !node.is_extra()
     });
-    let (mut imports, mut groups, mut previous) = (Vec::new(), Vec::<String>::new(), "");
+    let mut imports = Vec::new();
+    // The path before each `{` of a `use` that is still open.
+    let mut groups: Vec<String> = Vec::new();
+    let mut previous = "";
     for chain in tokens.chunk_by(|a, b| *a == "::" || *b == "::") {
         let path = groups.last().cloned().unwrap_or_default() + &chain.concat();
         match chain {
             [.., "::", "{"] => groups.push(path.trim_end_matches('{').to_owned()),
-            ["}"] => _ = groups.pop(),
+            ["}"] => {
+                groups.pop();
+            }
             [name] if previous == "mod" => imports.push(format!("self::{name}")),
             [file] if file.ends_with(".rs") => imports.push((*file).to_owned()),
             _ if path.contains("::") && previous != "as" && chain != [","] => imports.push(path),
@@ -34,6 +44,7 @@ pub fn read(source: &[u8]) -> Option<FileImports> {
     Some(FileImports { imports, ..FileImports::default() })
 }
 
+/// The package's name and its dependencies, from a `Cargo.toml`.
 pub fn read_manifest(source: &[u8]) -> Option<FileImports> {
     let manifest: toml::Table = toml::from_slice(source).ok()?;
     let targets = manifest
@@ -43,8 +54,10 @@ pub fn read_manifest(source: &[u8]) -> Option<FileImports> {
         .flat_map(|targets| targets.values());
     let mut imports = Vec::new();
     for (key, list) in targets.filter_map(toml::Value::as_table).chain([&manifest]).flatten() {
-        for (name, details) in list.as_table().into_iter().flatten().filter(|_| key.ends_with("dependencies"))
-        {
+        if !key.ends_with("dependencies") {
+            continue;
+        }
+        for (name, details) in list.as_table().into_iter().flatten() {
             let name = details.get("package").and_then(toml::Value::as_str).unwrap_or(name);
             imports.push(format!("{}{name}", if key.starts_with("dev") { DEV } else { "" }));
         }
@@ -60,13 +73,18 @@ pub fn read_manifest(source: &[u8]) -> Option<FileImports> {
 #[derive(Default)]
 pub struct Crates(FxHashMap<String, Vec<String>>);
 
-fn group_name(folder: &str, of_tests: bool) -> String {
-    format!("the {} in {folder}/", if of_tests { "crate's tests" } else { "crate" })
+fn crate_group(folder: &str) -> String {
+    format!("the crate in {folder}/")
+}
+
+fn tests_group(folder: &str) -> String {
+    format!("the crate's tests in {folder}/")
 }
 
 /// The deepest file on the way down from `folder`.
 fn module_file<'a>(graph: &Graph, folder: &str, modules: impl Iterator<Item = &'a str>) -> Option<Node> {
-    let (mut folder, mut found) = (folder.to_owned(), None);
+    let mut folder = folder.to_owned();
+    let mut found = None;
     for module in [None].into_iter().chain(modules.map(Some)) {
         folder = match module {
             Some("super") => paths::folder(&folder).to_owned(),
@@ -80,26 +98,25 @@ fn module_file<'a>(graph: &Graph, folder: &str, modules: impl Iterator<Item = &'
     found
 }
 
-pub fn link(graph: &mut Graph, units: &[SourceFile<'_>], manifests: &[SourceFile<'_>]) -> Crates {
+/// Adds a node for each crate and for its tests, and an edge for each dependency and each path.
+pub fn link(graph: &mut Graph, sources: &[SourceFile<'_>], manifests: &[SourceFile<'_>]) -> Crates {
     let mut crates = Crates::default();
     for SourceFile { path, facts, .. } in manifests {
         crates.0.entry(facts.package.replace('-', "_")).or_default().push(paths::folder(path).to_owned());
     }
     for SourceFile { path, facts, .. } in manifests {
-        let [own, tests] =
-            [false, true].map(|of_tests| graph.node(&group_name(paths::folder(path), of_tests)));
+        let own = graph.node(&crate_group(paths::folder(path)));
+        let tests = graph.node(&tests_group(paths::folder(path)));
         graph.depend(tests, own, 0);
         for import in &facts.imports {
             for folder in crates.folders_of(import.trim_start_matches(DEV)) {
-                let dependency = graph.node(&group_name(folder, false));
+                let dependency = graph.node(&crate_group(folder));
                 graph.depend(if import.starts_with(DEV) { tests } else { own }, dependency, 1);
             }
         }
     }
     let package_of = |graph: &Graph, path: &str| {
-        paths::ancestors(path)
-            .find(|folder| graph.find(&group_name(folder, true)).is_some())
-            .map(str::to_owned)
+        paths::ancestors(path).find(|folder| graph.find(&tests_group(folder)).is_some()).map(str::to_owned)
     };
     let files: Vec<(Node, String)> = graph
         .files()
@@ -111,13 +128,13 @@ pub fn link(graph: &mut Graph, units: &[SourceFile<'_>], manifests: &[SourceFile
         let inside: Vec<&str> = path[package.len()..].trim_start_matches('/').split('/').collect();
         let group = match inside[..] {
             ["tests", _] | ["benches" | "examples", ..] => continue,
-            ["tests", ..] => group_name(&package, true),
-            _ => group_name(&package, false),
+            ["tests", ..] => tests_group(&package),
+            _ => crate_group(&package),
         };
         let group = graph.node(&group);
         graph.depend(group, file, 0);
     }
-    for SourceFile { node, path, facts, .. } in units {
+    for SourceFile { node, path, facts, .. } in sources {
         let Some(package) = package_of(graph, path) else { continue };
         let is_root = matches!(paths::stem(path), "mod" | "lib" | "main")
             || paths::folder(path) == paths::join(&package, "tests");
@@ -135,7 +152,9 @@ pub fn link(graph: &mut Graph, units: &[SourceFile<'_>], manifests: &[SourceFile
                     .map(|folder| module_file(graph, &paths::join(folder, "src"), rest.split("::")))
                     .collect(),
             };
-            found.into_iter().flatten().for_each(|file| graph.depend(*node, file, 1));
+            for file in found.into_iter().flatten() {
+                graph.depend(*node, file, 1);
+            }
         }
     }
     crates
@@ -146,12 +165,12 @@ impl Crates {
         self.0.get(&name.replace('-', "_")).map_or(&[], Vec::as_slice)
     }
 
-    /// For a test as nextest names it: its package, perhaps its program, and its path.
+    /// The crate and the nearest file of a test as nextest names it, each with its hops.
     pub fn needs_of(&self, graph: &Graph, test: TestIdentity<'_>) -> Vec<(Node, u8)> {
         let Some(package) = test.package_hint() else { return Vec::new() };
         let mut needs = Vec::new();
         for folder in self.folders_of(package) {
-            needs.extend(graph.find(&group_name(folder, true)).map(|group| (group, HOPS_TO_CRATE)));
+            needs.extend(graph.find(&tests_group(folder)).map(|group| (group, HOPS_TO_CRATE)));
             let own = module_file(graph, &paths::join(folder, "tests"), test.rust_path());
             let own = own.or_else(|| module_file(graph, &paths::join(folder, "src"), test.rust_path()));
             needs.extend(own.map(|file| (file, 0)));

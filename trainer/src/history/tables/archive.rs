@@ -45,15 +45,19 @@ fn skipped(record: &Record) -> &[(Name, f64)] {
 fn parts(record: &Record) -> Result<impl Iterator<Item = Part<'_>>> {
     let mut head = Record { results: Vec::new(), ..record.clone() };
     head.incompleteness.missing.clear();
-    head.plan.iter_mut().for_each(|plan| plan.skipped.clear());
+    if let Some(plan) = &mut head.plan {
+        plan.skipped.clear();
+    }
     Ok(std::iter::once(Part::Head(serde_json::to_string(&head)?))
         .chain(record.results.iter().map(Part::Result))
         .chain(skipped(record).iter().map(|(test, score)| Part::Skipped(test, *score)))
         .chain(record.incompleteness.missing.iter().map(|test| Part::Missing(test))))
 }
 
+/// The bytes of a Parquet file that holds these records.
 pub fn pack(records: &[Record]) -> Result<Vec<u8>> {
-    let (mut ids, mut rows) = (Vec::new(), Vec::new());
+    let mut ids = Vec::new();
+    let mut rows = Vec::new();
     for record in records {
         rows.extend(parts(record)?);
         ids.resize(rows.len(), Some(record.id.as_str()));
@@ -77,7 +81,7 @@ pub fn pack(records: &[Record]) -> Result<Vec<u8>> {
     ])
 }
 
-/// The records' names join `names`, or are taken from there.
+/// The records in an archive's bytes. They share their names through `names`. `path` is for messages.
 pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut Names) -> Result<Vec<Record>> {
     let table = Typed::from_parquet(parquet)?;
     let [parts, tests, files, outcomes, links, heads] =
