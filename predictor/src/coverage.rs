@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use shortlist_core::identity::pytest_id_of_context;
 use shortlist_core::wording::some_of;
 use shortlist_core::{TestResult, paths};
 use shortlist_graph::Graph;
@@ -13,7 +14,7 @@ use shortlist_project::{Matcher, Project};
 /// The coverage in the reports of tools such as lcov and coverage.py.
 pub fn read_reports(reports: &[PathBuf], project: &Project) -> Result<PerTestCoverage> {
     let files = tracked_files(project)?;
-    let matcher = Matcher::new(project, std::iter::empty(), false);
+    let matcher = Matcher::among(project, std::iter::empty());
     let folder = project.path_from_top("");
     let locate = |path: &str| {
         let file = files.locate(&paths::normalize(path, project.repo_root()), &[&folder, ""])?;
@@ -63,11 +64,10 @@ fn tracked_files(project: &Project) -> Result<Graph> {
 
 /// coverage.py's own `dynamic_context` writes `test_cart.TestCart.test_add`.
 fn as_pytest_id(test: &str, files: &Graph, folder: &str) -> String {
-    let with_module = |(dot, _): (usize, &str)| {
-        let module = format!("{}.py", test[..dot].replace('.', "/"));
-        let [file] = files.files_ending_with(&module).collect::<Vec<_>>()[..] else { return None };
+    let find_file = |module: &str| {
+        let [file] = files.files_ending_with(module).collect::<Vec<_>>()[..] else { return None };
         let path = files.name(file);
-        Some(format!("{}::{}", path.strip_prefix(folder).unwrap_or(path), test[dot + 1..].replace('.', "::")))
+        Some(path.strip_prefix(folder).unwrap_or(path))
     };
-    test.rmatch_indices('.').filter(|_| !test.contains("::")).find_map(with_module).unwrap_or(test.to_owned())
+    pytest_id_of_context(test, find_file).unwrap_or(test.to_owned())
 }

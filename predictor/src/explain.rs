@@ -60,7 +60,7 @@ impl TestExplanation {
             split.narrow(&mut plan);
         }
 
-        let matcher = Matcher::new(&context.project, context.model.known_tests(), false);
+        let matcher = Matcher::among(&context.project, context.model.known_tests());
         // A plan of an earlier release lacks the stored names.
         plan.match_names(&matcher);
         let planned = find(name, &matcher.tests_of(name), &plan)?;

@@ -46,7 +46,11 @@ pub struct Project {
 impl Project {
     /// The project around the working folder, with its default suite.
     pub fn here(chosen: DataPaths) -> Result<Self> {
-        let working_folder = std::env::current_dir().context("cannot find the working folder")?;
+        Self::around(std::env::current_dir().context("cannot find the working folder")?, chosen)
+    }
+
+    /// The project as a command that runs in `working_folder` sees it, with its default suite.
+    pub fn around(working_folder: PathBuf, chosen: DataPaths) -> Result<Self> {
         let repo = Repo::discover(&working_folder).map_err(|cause| cause.to_string());
         let repo_root = repo.as_ref().map_or(working_folder.as_path(), Repo::root);
         let config_file = find_config(&working_folder, repo_root)?;
@@ -66,7 +70,7 @@ impl Project {
 
     /// Opens the project again, so that it sees what git has fetched since.
     pub fn reopen(self) -> Result<Self> {
-        Self::here(self.chosen)
+        Self::around(self.working_folder, self.chosen)
     }
 
     /// Takes the suite that is named, else the one whose root holds the working folder.

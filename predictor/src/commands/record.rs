@@ -8,7 +8,7 @@ use serde_json::json;
 use shortlist_console::{note, output};
 use shortlist_core::wording::count;
 use shortlist_core::{Event, Shard, Verdict, hash};
-use shortlist_datasets::reports::Reports;
+use shortlist_datasets::reports::ReportSettings;
 use shortlist_datasets::reports::parsed::{ParsedReports, expand, modified};
 use shortlist_datasets::tables::lists::read_test_list;
 use shortlist_project::ci::Environment;
@@ -128,10 +128,13 @@ fn read_reports(args: &Args, project: &Project) -> Result<ParsedReports> {
             fresh.push(path);
         }
     }
-    let tree = project.source_tree();
-    let mut reports = Reports::new(&tree, args.exit_code == Some(0));
-    reports.unit = project.config.unit;
-    ParsedReports::new(fresh, reports)
+    let settings =
+        ReportSettings { unit: project.config.unit, exit_code: args.exit_code, ..ReportSettings::default() };
+    let parsed = ParsedReports::read(fresh, &project.source_tree(), settings)?;
+    for warning in &parsed.warnings {
+        note!("{warning}");
+    }
+    Ok(parsed)
 }
 
 fn run_name(args: &Args, shard: Option<Shard>, job: &JobContext, reports: &ParsedReports) -> Result<String> {

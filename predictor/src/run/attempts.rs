@@ -11,7 +11,7 @@ use shortlist_datasets::reports::parsed::ParsedReports;
 use shortlist_graph::coverage::PerTestCoverage;
 use shortlist_models::cost;
 use shortlist_models::cut::Load;
-use shortlist_runners::runner::{Execution, Launcher, RunRequest, Runner};
+use shortlist_runners::{Execution, Launcher, RunRequest, Runner};
 use shortlist_selection::SelectionContext;
 
 use super::planning::Planned;
@@ -33,7 +33,7 @@ pub struct RunOutcome {
 pub fn run_plan(
     context: &SelectionContext,
     runner: &mut dyn Runner,
-    launcher: &Launcher<'_>,
+    launcher: &Launcher,
     planned: &mut Planned,
     retries: u8,
     workers: usize,
@@ -105,7 +105,7 @@ pub fn run_plan(
 fn first_request(
     context: &SelectionContext,
     Planned { plan, test_list, .. }: &Planned,
-    launcher: &Launcher<'_>,
+    launcher: &Launcher,
 ) -> RunRequest {
     let mut selected = listed_names(plan.selected());
     if let Some(test_list) = test_list
@@ -119,6 +119,6 @@ fn first_request(
         selected,
         skipped: listed_names(plan.skipped()),
         is_retry: false,
-        keeps_coverage: launcher.may_collect_coverage && plan.deselected().next().is_none(),
+        keeps_coverage: launcher.may_collect_coverage() && plan.deselected().next().is_none(),
     }
 }

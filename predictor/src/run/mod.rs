@@ -17,7 +17,7 @@ use shortlist_console::{note, output};
 use shortlist_core::Event;
 use shortlist_project::ci::Environment;
 use shortlist_project::{Mode, Project};
-use shortlist_runners::runner::{self, Launcher};
+use shortlist_runners::{LaunchSettings, Launcher, Purpose, RunnerChoice};
 use shortlist_selection::{SelectOptions, SelectionContext, Stopwatch};
 use shortlist_store::pull::PullScope;
 use shortlist_store::{StoreClient, Transfer};
@@ -45,8 +45,11 @@ pub fn run(
     let SelectionContext { project, environment, job, .. } = &context;
 
     // The runner is made second and so dropped first, which stops it before the launcher's folder goes.
-    let launcher = Launcher::new(project, options.dry_run.is_some(), may_collect_coverage(&context))?;
-    let mut runner = runner::choose(&options.command, options.runner, project)?;
+    let launcher = Launcher::new(launch_settings(options, &context))?;
+    let config = &project.config;
+    let choice =
+        RunnerChoice { named: options.runner, configured: config.runner, commands: config.commands.as_ref() };
+    let mut runner = shortlist_runners::choose(&options.command, choice, &project.runner_folder())?;
     let listing_started = Instant::now();
     let listing = runner
         .list(&launcher)
@@ -117,10 +120,29 @@ fn pull(
     Ok(Some(client))
 }
 
+fn launch_settings(options: &RunOptions, context: &SelectionContext) -> LaunchSettings {
+    let project = &context.project;
+    let purpose = if options.dry_run.is_some() {
+        Purpose::ListOnly
+    } else if may_collect_coverage(context) {
+        Purpose::RunWithCoverage
+    } else {
+        Purpose::Run
+    };
+    LaunchSettings {
+        folder: project.runner_folder(),
+        repo_root: project.repo_root().to_owned(),
+        tree: project.source_tree(),
+        unit: project.config.unit,
+        keep_order: project.config.keep_order,
+        purpose,
+    }
+}
+
 /// Coverage is wanted of merged code, which the next changes start from. A change's own will do while there is no other.
 fn may_collect_coverage(context: &SelectionContext) -> bool {
     let SelectionContext { options, project, job, model, .. } = context;
-    if !project.config.graph.collects_coverage() || !options.runs_tests {
+    if !project.config.graph.collects_coverage() {
         return false;
     }
     let is_merged = job.protected || !matches!(job.ci.event, Event::Push | Event::PullRequest);

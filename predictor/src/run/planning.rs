@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use shortlist_core::{Rule, TestList};
 use shortlist_datasets::tables::lists::read_test_list;
 use shortlist_project::{Matcher, Project};
-use shortlist_runners::runner::Listing;
+use shortlist_runners::Listing;
 use shortlist_selection::{Plan, Planner, SelectionContext, Stopwatch, follow};
 
 use super::observe::Trials;
@@ -100,11 +100,7 @@ pub fn plan(
 
 /// Matches other names with those that the runner listed.
 fn listed_names<'a>(test_list: &'a TestList, project: &'a Project) -> Matcher<'a> {
-    Matcher::new(
-        project,
-        test_list.tests.iter().map(|test| (test.name.as_str(), test.file.as_deref())),
-        false,
-    )
+    Matcher::among(project, test_list.tests.iter().map(|test| (test.name.as_str(), test.file.as_deref())))
 }
 
 /// The runner says which tests exist, and the table only how far each is from the change.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 use shortlist_core::{Name, Outcome, TestResult};
 use shortlist_datasets::reports::parsed::ParsedReports;
-use shortlist_runners::runner::RunRequest;
+use shortlist_runners::RunRequest;
 use shortlist_selection::PlannedTest;
 
 /// Whether tests failed and nothing else did. A retry that passes would hide any failure that is not a test's.

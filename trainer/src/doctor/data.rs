@@ -19,7 +19,7 @@ impl SuiteHealth<'_> {
         if let Some(test_list) = self.test_list {
             let state = &self.suite.state;
             let known = state.tests().map(|(name, file)| (&**name, file.map(|file| &**file)));
-            let matcher = Matcher::new(self.project, known, false);
+            let matcher = Matcher::among(self.project, known);
             let mut unknown: Vec<&str> = test_list.tests.iter().map(|test| test.name.as_str()).collect();
             unknown.retain(|listed| matcher.tests_of(listed).iter().all(|test| state.id(test).is_none()));
             let (lacking, listed) = (unknown.len(), test_list.tests.len());

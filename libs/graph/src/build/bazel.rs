@@ -1,10 +1,12 @@
 //! The output of `bazel query --output=graph`.
 
+use shortlist_core::identity::BazelLabel;
 use shortlist_core::paths;
 
 use super::{Checkout, Targets};
 use crate::graph::{Graph, Node};
 
+/// Adds Bazel's edges to the graph, and its rules to `targets`.
 pub fn add(
     graph: &mut Graph,
     dot: &str,
@@ -20,24 +22,27 @@ pub fn add(
         let ["", dependents, " -> ", dependencies, ..] = quoted[..] else { continue };
         let dependencies = nodes(graph, dependencies, checkout)?;
         for (label, dependent) in nodes(graph, dependents, checkout)? {
-            dependencies.iter().for_each(|(_, dependency)| graph.depend(dependent, *dependency, 1));
-            let Some((package, name)) = own_label(label) else { continue };
-            for build_file in
-                ["BUILD", "BUILD.bazel"].map(|file| paths::join(&paths::join(checkout.folder, package), file))
-            {
-                graph.file(&build_file).into_iter().for_each(|file| graph.depend(dependent, file, 1));
+            for (_, dependency) in &dependencies {
+                graph.depend(dependent, *dependency, 1);
             }
-            // As it is listed, and as its reports name it.
-            targets
-                .named
-                .extend([label.to_owned(), paths::join(package, name)].map(|name| (name, dependent)));
+            let Some(own) = own_label(label) else { continue };
+            for build_file in ["BUILD", "BUILD.bazel"]
+                .map(|file| paths::join(&paths::join(checkout.folder, own.package), file))
+            {
+                if let Some(file) = graph.file(&build_file) {
+                    graph.depend(dependent, file, 1);
+                }
+            }
+            targets.bazel_rules.insert(label.to_owned(), dependent);
+            targets.bazel_rules.insert(own.test_name().into_string(), dependent);
         }
     }
     Ok(())
 }
 
-fn own_label(label: &str) -> Option<(&str, &str)> {
-    label.trim_start_matches('@').strip_prefix("//")?.split_once(':')
+/// A label in the main repository, which Bazel may write after `@` or `@@`.
+fn own_label(label: &str) -> Option<BazelLabel<'_>> {
+    BazelLabel::parse(label.trim_start_matches('@'))
 }
 
 fn nodes<'a>(
@@ -50,7 +55,7 @@ fn nodes<'a>(
             return Err("Bazel has left labels out of a node; query with --nograph:factored".to_owned());
         }
         let file = own_label(label)
-            .and_then(|(package, name)| graph.locate(&paths::join(package, name), &[checkout.folder, ""]));
+            .and_then(|own| graph.locate(&paths::join(own.package, own.target), &[checkout.folder, ""]));
         Ok((label, file.unwrap_or_else(|| graph.node(label))))
     };
     labels.split("\\n").map(node).collect()

@@ -8,7 +8,7 @@ mod objects;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
-use shortlist_core::paths;
+use shortlist_core::{TestIdentity, paths};
 use shortlist_datasets::files::read_text;
 use shortlist_datasets::{Error, Result};
 
@@ -17,8 +17,10 @@ use crate::graph::{Graph, Node};
 /// What it takes to find a test among a build's targets.
 #[derive(Default)]
 pub struct Targets {
-    /// Bazel's rules and Cargo's packages, under the names that their tests have or start with.
-    named: FxHashMap<String, Node>,
+    /// Bazel's rules, each under its label and under the name that its results have.
+    bazel_rules: FxHashMap<String, Node>,
+    /// The tests of each Cargo package, under the package's name.
+    cargo_packages: FxHashMap<String, Node>,
     /// The sources of tests, by the letters and digits of their stems.
     by_stem: FxHashMap<String, Vec<Node>>,
 }
@@ -26,15 +28,17 @@ pub struct Targets {
 /// Where a build's files lie.
 #[derive(Clone, Copy)]
 pub struct Checkout<'a> {
+    /// The repository's root.
     pub top: &'a Path,
-    /// Below the top: the folder that relative paths most likely start from.
+    /// The folder, below the root, that relative paths most likely start from.
     pub folder: &'a str,
 }
 
 impl Targets {
-    /// Tells each file's format by its content.
+    /// Adds the edges in these files to the graph. Each file's format is told by its content.
     pub fn add(graph: &mut Graph, files: &[PathBuf], checkout: Checkout<'_>) -> Result<Self> {
-        let (mut targets, mut rules) = (Self::default(), Vec::new());
+        let mut targets = Self::default();
+        let mut rules = Vec::new();
         for path in files {
             let text = read_text(path)?;
             let added = match text.trim_start() {
@@ -52,13 +56,16 @@ impl Targets {
         Ok(targets)
     }
 
-    pub fn needs_of(&self, test: &str) -> Vec<(Node, u8)> {
-        if self.named.is_empty() && self.by_stem.is_empty() {
+    /// The targets and the sources that a test is built from, each with its hops.
+    pub fn needs_of(&self, test: TestIdentity<'_>) -> Vec<(Node, u8)> {
+        if self.bazel_rules.is_empty() && self.cargo_packages.is_empty() && self.by_stem.is_empty() {
             return Vec::new();
         }
-        let scope = test.split_once("::").map(|(package, _)| format!("{package}::"));
-        let named = self.named.get(&scope.unwrap_or(test.to_owned()));
-        let by_stem = self.by_stem.get(&paths::normalize_name(test.split(['.', '/']).next().unwrap_or(test)));
-        named.into_iter().chain(by_stem.into_iter().flatten()).map(|node| (*node, 0)).collect()
+        let target = match test.package_hint() {
+            Some(package) => self.cargo_packages.get(package),
+            None => self.bazel_rules.get(test.name()),
+        };
+        let sources = self.by_stem.get(&paths::normalize_name(test.suite_hint()));
+        target.into_iter().chain(sources.into_iter().flatten()).map(|node| (*node, 0)).collect()
     }
 }

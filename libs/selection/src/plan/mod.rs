@@ -158,6 +158,7 @@ impl Plan {
         let ListTraits { has_user_distances, exact_names } = self.list?;
         let listed = |test: &PlannedTest| ListedTest {
             name: test.test.clone(),
+            kind: None,
             file: test.file.clone(),
             distance: if has_user_distances { test.distance } else { None },
         };

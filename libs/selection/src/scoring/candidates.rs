@@ -143,7 +143,7 @@ impl Candidates {
 
     /// Whether any entry is a source file, and not a class or a function.
     pub fn lists_files(&self) -> bool {
-        self.entries.iter().any(|(entry, _)| paths::has_source_extension(&entry.name))
+        self.entries.iter().any(|(entry, _)| entry.identity().is_source_file())
     }
 
     /// The indexes of the tests whose listed name, stored name or file matches.

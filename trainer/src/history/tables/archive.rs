@@ -45,15 +45,19 @@ fn skipped(record: &Record) -> &[(Name, f64)] {
 fn parts(record: &Record) -> Result<impl Iterator<Item = Part<'_>>> {
     let mut head = Record { results: Vec::new(), ..record.clone() };
     head.incompleteness.missing.clear();
-    head.plan.iter_mut().for_each(|plan| plan.skipped.clear());
+    if let Some(plan) = &mut head.plan {
+        plan.skipped.clear();
+    }
     Ok(std::iter::once(Part::Head(serde_json::to_string(&head)?))
         .chain(record.results.iter().map(Part::Result))
         .chain(skipped(record).iter().map(|(test, score)| Part::Skipped(test, *score)))
         .chain(record.incompleteness.missing.iter().map(|test| Part::Missing(test))))
 }
 
+/// The bytes of a Parquet file that holds these records.
 pub fn pack(records: &[Record]) -> Result<Vec<u8>> {
-    let (mut ids, mut rows) = (Vec::new(), Vec::new());
+    let mut ids = Vec::new();
+    let mut rows = Vec::new();
     for record in records {
         rows.extend(parts(record)?);
         ids.resize(rows.len(), Some(record.id.as_str()));
@@ -73,10 +77,11 @@ pub fn pack(records: &[Record]) -> Result<Vec<u8>> {
         ("cases", Cells::Counts(results().map(|result| result?.cases).collect())),
         ("score", Cells::Numbers(scores.collect())),
         ("json", Cells::Text(heads.collect())),
+        ("kind", Cells::Text(results().map(|result| Some(result?.kind?.name())).collect())),
     ])
 }
 
-/// The records' names join `names`, or are taken from there.
+/// The records in an archive's bytes. They share their names through `names`. `path` is for messages.
 pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut Names) -> Result<Vec<Record>> {
     let table = Typed::from_parquet(parquet)?;
     let [parts, tests, files, outcomes, links, heads] =
@@ -87,10 +92,13 @@ pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut Names) -> Result<Vec<Re
         .zip(table.counts("distance")?)
         .zip(table.counts("cases")?)
         .zip(table.numbers("score")?);
+    // An archive need not have this column.
+    let mut kinds = table.text("kind").into_iter().flatten();
     let mut records: Vec<Record> = Vec::new();
     for (((((part, test), file), (outcome, reach)), head), (((seconds, distance), cases), score)) in
         texts.zip(numbers)
     {
+        let kind = kinds.next().flatten().and_then(|kind| kind.parse().ok());
         if let Some(json) = head {
             records.push(record_from_json(json.as_bytes(), path)?);
             continue;
@@ -102,7 +110,16 @@ pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut Names) -> Result<Vec<Re
                 let outcome = columns::outcome(outcome).map_err(anyhow::Error::msg)?;
                 let file = file.map(|file| shared_name(file, names));
                 let reach = Reach::ALL.into_iter().find(|own| Some(own.name()) == reach);
-                record.results.push(TestResult { test, file, outcome, seconds, distance, reach, cases });
+                record.results.push(TestResult {
+                    test,
+                    kind,
+                    file,
+                    outcome,
+                    seconds,
+                    distance,
+                    reach,
+                    cases,
+                });
             }
             (Some("skipped"), Some((plan, score))) => plan.skipped.push((test, score)),
             (Some("missing"), _) => record.incompleteness.missing.push(test),

@@ -154,6 +154,7 @@ fn read_result(row: Row<'_>, names: &mut Names) -> Result<TestResult, String> {
     let file = columns::known(row.cell("file")).map(|file| paths::normalize(file, Path::new("")));
     Ok(TestResult {
         test: shared_name(test, names),
+        kind: None,
         file: file.map(|file| shared_name(&file, names)),
         outcome: columns::outcome(row.cell("outcome"))?,
         seconds: columns::seconds(row.cell("seconds"))?,

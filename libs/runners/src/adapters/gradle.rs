@@ -1,0 +1,111 @@
+//! Gradle, through an init script.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::Result;
+use serde_json::Value;
+use shortlist_core::{ListedTest, TestIdentity, TestKind, TestName};
+
+use crate::command_line::CommandLine;
+use crate::execution::{Execution, Listing, RunRequest};
+use crate::hook::{Hook, HookFile, Task};
+use crate::launcher::Launcher;
+use crate::runner::{Adapter, Runner};
+
+/// How to recognise and start Gradle.
+pub const ADAPTER: Adapter = Adapter {
+    name: "Gradle",
+    usual_command: "gradle test",
+    programs: &["gradle", "gradlew"],
+    subcommands: &[],
+    build: |words, _| Ok(Box::new(Gradle::new(words))),
+};
+
+const SCRIPT: HookFile =
+    HookFile { name: "shortlist.gradle", text: include_str!("../hooks/shortlist.gradle") };
+
+struct Gradle {
+    words: CommandLine,
+    /// For each listed test's stored name, the script's name for it, which always has the project.
+    script_names: HashMap<String, String>,
+    classes_in_several_projects: HashSet<String>,
+}
+
+impl Gradle {
+    fn new(mut words: CommandLine) -> Self {
+        // The script's closures cannot be stored.
+        words.remove_flag(&["--configuration-cache", "--no-configuration-cache"]);
+        words.add("--no-configuration-cache");
+        Self { words, script_names: HashMap::new(), classes_in_several_projects: HashSet::new() }
+    }
+
+    fn prepare(&self, launcher: &Launcher, task: Task<'_>) -> Result<(Hook, Command)> {
+        let hook = Hook::install(launcher, &[SCRIPT], TestKind::GradleClass, task, Value::Null)?;
+        let mut words = self.words.clone();
+        words.add(format!("--init-script={}", hook.path(SCRIPT.name)));
+        Ok((hook, launcher.command(&words)?))
+    }
+
+    /// The class alone, as reports have it, unless another project has one of that name.
+    fn stored_name(&self, launcher: &Launcher, test: TestIdentity<'_>) -> TestName {
+        let class = test.container().unwrap_or_default();
+        let is_shared = self.classes_in_several_projects.contains(class)
+            || launcher.settings.tree.files_of_class(class).len() > 1;
+        match test.module() {
+            Some(project) if is_shared => TestName::gradle_class(project, class),
+            _ => TestName::new(TestKind::Class, class),
+        }
+    }
+}
+
+/// The source file of a test that the script has listed with its project's folder in place of a file.
+fn source_file(launcher: &Launcher, test: TestIdentity<'_>) -> Option<String> {
+    let folder = test.stated_file().unwrap_or_default();
+    let files = launcher.settings.tree.files_of_class(test.container()?);
+    let in_project = files.into_iter().filter(|file| Path::new(file).starts_with(folder));
+    // A longer path belongs to a project inside this one.
+    in_project.min_by_key(|file| file.len()).map(str::to_owned)
+}
+
+impl Runner for Gradle {
+    fn name(&self) -> &'static str {
+        ADAPTER.name
+    }
+
+    fn list(&mut self, launcher: &Launcher) -> Result<Listing> {
+        let (hook, mut command) = self.prepare(launcher, Task::List)?;
+        let mut listing = hook.list(launcher, &mut command)?;
+        let mut seen = HashSet::new();
+        for class in listing.test_list.tests.iter().filter_map(|test| test.identity().container()) {
+            if !seen.insert(class) {
+                self.classes_in_several_projects.insert(class.to_owned());
+            }
+        }
+        for test in &mut listing.test_list.tests {
+            let name = self.stored_name(launcher, test.identity());
+            self.script_names.insert(name.as_str().to_owned(), test.name.clone());
+            *test = ListedTest::new(name, source_file(launcher, test.identity()));
+        }
+        Ok(listing)
+    }
+
+    fn run(&mut self, launcher: &Launcher, request: &RunRequest) -> Result<Execution> {
+        let skipped =
+            request.skipped.iter().filter_map(|test| self.script_names.get(test)).cloned().collect();
+        let for_script = RunRequest { skipped, ..request.clone() };
+        let (hook, mut command) = self.prepare(launcher, Task::Run(&for_script))?;
+        let mut execution = hook.run(launcher, &mut command, request)?;
+        for result in &mut execution.parsed.results {
+            let name = self.stored_name(launcher, result.identity());
+            result.kind = Some(name.kind());
+            result.test = name.as_str().into();
+        }
+        Ok(execution)
+    }
+
+    fn has_other_work(&self) -> bool {
+        true
+    }
+}
