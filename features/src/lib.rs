@@ -10,6 +10,6 @@ mod text;
 
 pub use extract::{Candidate, ChangeContext, FeatureExtractor, TestStatus};
 pub use row::{FEATURE_COUNT, Feature, Row};
-pub use state::prune::Renumbering;
+pub use state::State;
+pub use state::test_id::{Renumbering, TestId};
 pub use state::variants::Variant;
-pub use state::{State, TestId};

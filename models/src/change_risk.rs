@@ -9,7 +9,7 @@ use shortlist_features::{Feature, Row};
 
 use crate::error::Result;
 use crate::metrics;
-use crate::ranking::explanation::risk;
+use crate::score::risk;
 
 const MIN_RUNS: usize = 20;
 pub(crate) const MAX_RUNS: usize = 20_000;

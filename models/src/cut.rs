@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use shortlist_features::TestStatus;
 
-use crate::ranking::feature_matrix::FeatureMatrix;
+use crate::feature_matrix::FeatureMatrix;
 
 /// Why a test runs or is skipped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -9,13 +9,14 @@ use shortlist_features::{Candidate, ChangeContext, FeatureExtractor, Renumbering
 
 use crate::calibration::{BrokenRun, Failure};
 use crate::change_risk::ChangeRisk;
-use crate::ranking::feature_matrix::{FeatureMatrix, nearness};
-use crate::ranking::ranker::{RULE_SCORE, Ranker};
+use crate::feature_matrix::{FeatureMatrix, nearness};
+use crate::ranking::ranker::Ranker;
 use crate::ranking::strategy::Strategy;
 use crate::run_log::green_commits::GreenCommits;
 use crate::run_log::jobs::JobLog;
 use crate::run_log::runner_stats::RunnerStats;
 use crate::run_log::{RunClassification, RunLog};
+use crate::score::RULE_SCORE;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SuiteModel {

@@ -5,7 +5,8 @@ use shortlist_core::{Change, FileChange, paths};
 
 use crate::row::{Feature, Row};
 use crate::state::State;
-use crate::state::history::{DAY, PathHistory};
+use crate::state::days::DAY;
+use crate::state::history::PathHistory;
 
 /// The edits that no run has tested, as far as line counts can tell. A pull request repeats its earlier ones.
 pub fn fresh_files<'a>(change: &'a Change, state: &State) -> Vec<&'a FileChange> {

@@ -11,8 +11,10 @@ use shortlist_core::{Change, ComputedSignals, Reach, Run, TestResult};
 
 use crate::required::edited::Edits;
 use crate::row::{Feature, NEVER, Row, UNREACHABLE};
-use crate::state::history::{BranchHistory, DAY};
-use crate::state::{State, TestId};
+use crate::state::State;
+use crate::state::days::DAY;
+use crate::state::history::BranchHistory;
+use crate::state::test_id::TestId;
 
 /// Fewer tests than this are described sooner than another thread wakes.
 const MIN_PARALLEL_TESTS: usize = 2_000;

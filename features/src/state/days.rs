@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::history::DAY;
-
+/// The seconds in a day.
+pub const DAY: i64 = 86_400;
 pub const WINDOW_DAYS: [i64; 4] = [7, 14, 28, 56];
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]

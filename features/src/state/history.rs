@@ -5,10 +5,9 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 use shortlist_core::{Name, Outcome, Run, TestResult};
 
-use super::TestId;
-use super::days::{Days, WINDOW_DAYS};
+use super::days::{DAY, Days, WINDOW_DAYS};
+use super::test_id::TestId;
 
-pub const DAY: i64 = 86_400;
 const HALF_LIVES: [f32; 4] = [2.0, 10.0, 50.0, 250.0];
 
 /// A run's place in the history.

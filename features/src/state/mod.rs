@@ -5,6 +5,7 @@ pub mod history;
 pub mod prune;
 pub mod renames;
 pub mod stored_tests;
+pub mod test_id;
 pub mod update;
 pub mod variants;
 
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use shortlist_codec::packed;
 use shortlist_codec::packed::PackedMap;
 use shortlist_core::Name;
+use test_id::TestId;
 use variants::Variant;
 
 use crate::text::names::NameIndex;
@@ -26,19 +28,6 @@ pub type Map<K, V> = IndexMap<K, V, FxBuildHasher>;
 
 /// A test is live if it ran in this many of the latest runs.
 const LIVE_RUNS: u32 = 50;
-
-/// A test's place in the state, which changes only by a [`Renumbering`](prune::Renumbering).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct TestId(pub(crate) u32);
-
-impl TestId {
-    /// Stands for any test that the state has forgotten.
-    pub const GONE: Self = Self(u32::MAX);
-
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct State {

@@ -1,9 +1,9 @@
 //! Keeps the state to the size of the project as it is, however long its history.
 
-use std::collections::BTreeMap;
-
-use super::history::{DAY, PathHistory, Tally};
-use super::{State, TestId};
+use super::State;
+use super::days::DAY;
+use super::history::{PathHistory, Tally};
+use super::test_id::{Renumbering, TestId};
 use crate::text::names::NameIndex;
 
 /// A test is gone once it has sat out this many runs and this long. If it comes back it is new, and so runs.
@@ -16,21 +16,6 @@ const PATH_AGE: i64 = 730 * DAY;
 const MIN_PATHS: usize = 20_000;
 const BRANCH_AGE: i64 = 180 * DAY;
 const MAX_TESTS_IN_TALLY: usize = 1_000;
-
-/// Each test's new id, by its old one.
-pub struct Renumbering(Vec<Option<TestId>>);
-
-impl Renumbering {
-    /// None for a test that is gone.
-    pub fn of(&self, old: TestId) -> Option<TestId> {
-        *self.0.get(old.index())?
-    }
-
-    pub(crate) fn apply<V>(&self, by_test: &mut BTreeMap<TestId, V>) {
-        let old = std::mem::take(by_test).into_iter();
-        *by_test = old.filter_map(|(test, value)| Some((self.of(test)?, value))).collect();
-    }
-}
 
 impl State {
     /// It unpacks every path and branch, so it is for training. Gives the new ids, if tests are gone.

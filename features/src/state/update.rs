@@ -7,8 +7,9 @@ use rustc_hash::FxHashMap;
 use shortlist_core::{Change, Outcome, Run, paths};
 
 use super::history::{Moment, OpenFailure, Tally, TestHistory};
+use super::test_id::TestId;
 use super::variants::Variant;
-use super::{State, TestId, renames};
+use super::{State, renames};
 use crate::required::edited::Edits;
 use crate::text::names::NameIndex;
 

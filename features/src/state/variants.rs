@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use shortlist_core::{Run, TestResult, VariantRun};
 
-use super::TestId;
-use super::history::{DAY, Moment, OpenFailure, smoothed};
-use super::prune::Renumbering;
+use super::days::DAY;
+use super::history::{Moment, OpenFailure, smoothed};
+use super::test_id::{Renumbering, TestId};
 use crate::required::edited::Edits;
 
 /// A variant that has not run for this long may have left the matrix, so others stop waiting for it.

@@ -8,7 +8,7 @@ use recall_target::{Estimate, Measure, Recall, RecallTarget};
 use serde::{Deserialize, Serialize};
 use shortlist_features::{Renumbering, TestId};
 
-use crate::ranking::ranker::RULE_SCORE;
+use crate::score::RULE_SCORE;
 
 /// Enough for the highest recall that can be asked.
 const BROKEN_RUNS_KEPT: usize = 5_000;

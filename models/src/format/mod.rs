@@ -1,4 +1,4 @@
 //! The model as a file.
 
-pub mod ingested;
 pub mod model_file;
+mod prior_file;

@@ -10,8 +10,8 @@ use shortlist_codec::envelope;
 use shortlist_codec::envelope::{Envelope, Stamp};
 use shortlist_features::Feature;
 
-use super::ingested::IngestedRecords;
 use crate::error::Result;
+use crate::ingested::IngestedRecords;
 use crate::suite::SuiteModel;
 
 #[derive(Clone, Debug, Default)]

@@ -4,8 +4,9 @@ use serde::Serialize;
 use shortlist_booster::Contributions;
 use shortlist_features::{Feature, TestStatus};
 
-use super::feature_matrix::FeatureMatrix;
 use super::ranker::Ranker;
+use crate::feature_matrix::FeatureMatrix;
+use crate::score::risk;
 
 /// More references move a contribution only in its last digits.
 const MAX_REFERENCES: usize = 200;
@@ -32,10 +33,6 @@ pub struct Factor {
     /// The value in words.
     pub shown: String,
     pub contribution: f64,
-}
-
-pub(crate) fn risk(log_odds: f64) -> f64 {
-    1.0 / (1.0 + (-log_odds).exp())
 }
 
 impl Ranker {

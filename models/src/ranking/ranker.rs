@@ -6,19 +6,15 @@ use serde::{Deserialize, Serialize};
 use shortlist_booster::TreeEnsemble;
 use shortlist_features::{Feature, TestStatus};
 
-use super::explanation::risk;
-use super::feature_matrix::FeatureMatrix;
 use super::random::{Stream, uniform};
 use super::strategy::Strategy;
 use crate::calibration::Calibration;
 use crate::calibration::recall_target::RecallTarget;
 use crate::cut::Cut;
+use crate::feature_matrix::FeatureMatrix;
+use crate::prior::{Prior, with_coverage_offset};
 use crate::run_log::RunLog;
-use crate::training::hyperparameters;
-use crate::training::prior::Prior;
-
-/// The score of a test that runs by rule: above any that is earned.
-pub const RULE_SCORE: f64 = 1e9;
+use crate::score::{RULE_SCORE, risk};
 
 /// Under `affected-recent`, a test that failed within this many days has this score, below any that is reached.
 const RECENT_FAILURE_DAYS: f32 = 7.0;
@@ -41,8 +37,8 @@ pub struct Ranker {
 impl Ranker {
     pub fn new(strategy: Strategy, prior: Option<&Prior>) -> Self {
         let ensemble = prior.and_then(|prior| match strategy {
-            Strategy::Model => Some(hyperparameters::with_coverage_offset(prior.ensemble.clone())),
-            Strategy::FirstDay => Some(hyperparameters::with_coverage_offset(prior.first_day.clone())),
+            Strategy::Model => Some(with_coverage_offset(prior.ensemble.clone())),
+            Strategy::FirstDay => Some(with_coverage_offset(prior.first_day.clone())),
             _ => None,
         });
         Self { strategy, ensemble, calibration: Calibration::default() }

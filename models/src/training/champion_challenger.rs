@@ -9,7 +9,7 @@ use serde::Serialize;
 use shortlist_features::{Renumbering, TestId, TestStatus};
 
 use crate::cut;
-use crate::ranking::feature_matrix::FeatureMatrix;
+use crate::feature_matrix::FeatureMatrix;
 use crate::ranking::ranker::Ranker;
 use crate::suite::{LabeledRun, Retraction};
 

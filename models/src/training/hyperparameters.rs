@@ -1,13 +1,13 @@
 //! The features and settings with which each strategy's trees are fitted.
 
 use linfa::traits::{Fit, Predict};
-use shortlist_booster::{BoosterParams, SingleTreeParams, Tree, TreeEnsemble, log_odds};
+use shortlist_booster::{BoosterParams, SingleTreeParams, TreeEnsemble, log_odds};
 use shortlist_features::Feature;
 use shortlist_features::Feature::*;
 
 use super::examples::{Examples, TrainingSet, training_set};
-use super::prior::Prior;
 use crate::error::{Error, Result};
+use crate::prior::{Prior, with_coverage_offset};
 use crate::ranking::strategy::Strategy;
 
 /// The sample of a project's passes.
@@ -126,19 +126,6 @@ pub fn fit(strategy: Strategy, examples: &Examples, prior: Option<&Prior>) -> Re
         _ => None,
     };
     Ok(fitted.transpose()?)
-}
-
-/// A test that never comes to the changed code can hardly be broken by it. A few dozen failures are too few
-/// to teach that, so the trees start from it, and may correct it.
-pub fn with_coverage_offset(mut ensemble: TreeEnsemble) -> TreeEnsemble {
-    const LOG_ODDS_WHEN_APART: f32 = -5.0;
-    let mut tree = Tree::default();
-    let split = tree.open_split(Coverage as usize, 0.5, false);
-    tree.leaves.push(LOG_ODDS_WHEN_APART);
-    tree.turn_right(split);
-    tree.leaves.push(0.0);
-    ensemble.trees.push(tree);
-    ensemble
 }
 
 /// Fits trees that add to `start`, and gives the two together.

@@ -5,5 +5,5 @@ pub mod champion_challenger;
 pub mod examples;
 pub mod hyperparameters;
 pub mod learner;
-pub mod prior;
+pub mod pretraining;
 pub mod xgboost;

@@ -1,3 +1,5 @@
+//! The feature rows of some tests for one change.
+
 use ndarray::Array2;
 use rayon::prelude::*;
 use shortlist_core::Reach;

@@ -1,0 +1,33 @@
+//! The numbers by which the state knows tests.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// A test's place in the state, which changes only by a [`Renumbering`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct TestId(pub(crate) u32);
+
+impl TestId {
+    /// Stands for any test that the state has forgotten.
+    pub const GONE: Self = Self(u32::MAX);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// Each test's new id, by its old one.
+pub struct Renumbering(pub(crate) Vec<Option<TestId>>);
+
+impl Renumbering {
+    /// None for a test that is gone.
+    pub fn of(&self, old: TestId) -> Option<TestId> {
+        *self.0.get(old.index())?
+    }
+
+    pub(crate) fn apply<V>(&self, by_test: &mut BTreeMap<TestId, V>) {
+        let old = std::mem::take(by_test).into_iter();
+        *by_test = old.filter_map(|(test, value)| Some((self.of(test)?, value))).collect();
+    }
+}
