@@ -9,7 +9,7 @@ mod state;
 mod text;
 
 pub use extract::{Candidate, ChangeContext, FeatureExtractor, TestStatus};
-pub use row::{FEATURE_COUNT, Feature, Row};
+pub use row::{FEATURE_COUNT, Feature, Row, Scope};
 pub use state::State;
 pub use state::test_id::{Renumbering, TestId};
 pub use state::variants::Variant;

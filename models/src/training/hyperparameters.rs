@@ -2,8 +2,7 @@
 
 use linfa::traits::{Fit, Predict};
 use shortlist_booster::{BoosterParams, SingleTreeParams, TreeEnsemble, log_odds};
-use shortlist_features::Feature;
-use shortlist_features::Feature::*;
+use shortlist_features::{Feature, Scope};
 
 use super::examples::{Examples, TrainingSet, training_set};
 use crate::error::{Error, Result};
@@ -16,77 +15,9 @@ const PRIOR_PASSES_PER_HISTORY: usize = 6_000;
 /// A history with more failures than this is weighed down, so that it does not drown the others.
 const MAX_FAILURES_PER_HISTORY: f32 = 50.0;
 
-/// These tell projects apart, so a prior would learn its histories' habits from them.
-const PROJECT_SPECIFIC: &[Feature] = &[
-    LiveTests,
-    Executions,
-    AgeDays,
-    Churn3Days,
-    Churn14Days,
-    Churn56Days,
-    RecentBrokenRate,
-    BrokenRate,
-    LastingBrokenRate,
-    RunsSinceBreak,
-    FailingShare,
-    BranchBrokenRate,
-    Coverage,
-];
-/// What paths, names and the git log's lists of files can give.
-const KNOWN_ON_FIRST_DAY: &[Feature] = &[
-    RunsSinceEdit,
-    EditRate,
-    EditRank,
-    FolderEdits,
-    RacyWords,
-    NameWords,
-    DepthRank,
-    FolderShare,
-    Novelty,
-    BestNameSimilarity,
-    SourceNameSimilarity,
-    FolderNameSimilarity,
-    RecentCloseness,
-    Files,
-    SourceFiles,
-    SourceShare,
-    TestShare,
-    DocsShare,
-    BuildShare,
-    PathDistance,
-    CommonFolders,
-    CommonPackages,
-    SharedTokens,
-    PathSimilarity,
-    PathSimilarityRank,
-    PathSimilarityShare,
-    NameSimilarity,
-    NameSimilarityRank,
-    EditedWithFile,
-    EditedWithFolder,
-];
-/// Those of Machalica, Samylkin, Porth and Chandra 2019, as far as a history carries them.
-const IN_PAPER: &[Feature] = &[
-    Rate7Days,
-    Rate14Days,
-    Rate28Days,
-    Rate56Days,
-    Files,
-    Churn3Days,
-    Churn14Days,
-    Churn56Days,
-    SourceShare,
-    TestShare,
-    DocsShare,
-    BuildShare,
-    Distance,
-    SharedTokens,
-    PathDistance,
-];
-
-/// It measures the pace of CI more than the test, and is there for the `window` baseline.
+/// Whether a project's own trees learn from the feature.
 pub fn is_learned(feature: Feature) -> bool {
-    feature != DaysSinceExecution
+    feature.scope() != Scope::Unlearned
 }
 
 /// Failures are scarce, so the trees are small, regularised and monotone.
@@ -118,7 +49,7 @@ pub fn fit(strategy: Strategy, examples: &Examples, prior: Option<&Prior>) -> Re
         Strategy::Model => {
             training_set(examples.weighted(MAX_PASSES), is_learned).map(|rows| fit_model(&rows, prior))
         }
-        Strategy::Paper => training_set(examples.weighted(MAX_PASSES), |feature| IN_PAPER.contains(&feature))
+        Strategy::Paper => training_set(examples.weighted(MAX_PASSES), Feature::is_in_paper)
             .map(|rows| BoosterParams { constraints: Vec::new(), ..sized_for(&rows, 150) }.fit(&rows)),
         // linfa-trees rescans every row at every node.
         Strategy::Tree => training_set(examples.weighted(2_000), is_learned)
@@ -142,7 +73,7 @@ fn boost(
 
 /// Averages two forests, whose errors differ: the project's own, and the prior boosted a little further.
 fn fit_model(rows: &TrainingSet, prior: Option<&Prior>) -> shortlist_booster::Result<TreeEnsemble> {
-    let coverage = rows.records.column(Coverage as usize);
+    let coverage = rows.records.column(Feature::Coverage as usize);
     let has_coverage = coverage.iter().any(|value| !value.is_nan());
     let heed = |ensemble: TreeEnsemble| if has_coverage { with_coverage_offset(ensemble) } else { ensemble };
     let exposed = (0..rows.targets.len()).filter(|row| rows.targets[*row] || coverage[*row] != 0.0);
@@ -174,8 +105,8 @@ pub fn fit_prior(histories: &[Examples]) -> Result<[TreeEnsemble; 2]> {
         training_set(examples, uses)
             .ok_or(Error::Training("these histories need both passes and new failures".into()))
     };
-    let portable = rows(&|feature| is_learned(feature) && !PROJECT_SPECIFIC.contains(&feature))?;
-    let first_day = rows(&|feature| KNOWN_ON_FIRST_DAY.contains(&feature))?;
+    let portable = rows(&|feature| matches!(feature.scope(), Scope::Portable | Scope::FirstDay))?;
+    let first_day = rows(&|feature| feature.scope() == Scope::FirstDay)?;
     // It is fitted once, so it can afford every row.
     let fit = |rows, trees| BoosterParams { sampled_rows: usize::MAX, ..sized_for(rows, trees) }.fit(rows);
     Ok([fit(&portable, 250)?, fit(&first_day, 120)?])
