@@ -1,4 +1,7 @@
-//! Ranking, calibration, training and the model file. No I/O.
+//! Turns a history of runs into a [`Model`], and a model into scores and cutoffs. It does no I/O.
+//!
+//! A [`Learner`] walks through a history and trains a [`SuiteModel`]. For a change, that gives a
+//! [`FeatureMatrix`], a [`Ranker`] scores it, and the ranker's [`Calibration`] says where to cut.
 
 mod calibration;
 mod change_risk;
@@ -7,6 +10,7 @@ mod error;
 mod feature_matrix;
 mod format;
 mod ingested;
+mod labeled_run;
 pub mod metrics;
 mod prior;
 mod ranking;

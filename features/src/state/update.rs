@@ -67,7 +67,7 @@ impl State {
     }
 
     /// An outage says nothing about tests or changes, nor did its first runs. But its tests must run again.
-    pub fn fold_outage(&mut self, run: &Run) {
+    pub fn update_with_outage(&mut self, run: &Run) {
         for (id, earlier) in take(&mut self.before_suspects) {
             self.tests[id.index()].restore_counts(earlier);
         }

@@ -5,37 +5,61 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 use shortlist_core::Run;
 
+/// The log forgets its oldest jobs once it has more than this many.
 const JOBS_KEPT: usize = 20_000;
 
-type Hash = [u8; 4];
+/// The start of a name's hash, which takes less room than the name. Models store these, so they must not change.
+type ShortHash = [u8; 4];
 
-/// For each job, a hash of its run, attempt and variant, and one of its name.
+/// The latest jobs that left a record.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct JobLog(VecDeque<([Hash; 2], Hash)>);
+pub struct JobLog {
+    /// The jobs, oldest first.
+    pub(crate) jobs: VecDeque<Job>,
+}
 
-fn hash(text: &str) -> Hash {
+/// One job of one attempt of a run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Job {
+    /// The hash of CI's name for the run.
+    pub run: ShortHash,
+    /// The hash of the attempt's number and the variant's name.
+    pub attempt_and_variant: ShortHash,
+    /// The hash of CI's name for the job.
+    pub name: ShortHash,
+}
+
+impl Job {
+    fn new(run: &str, attempt: u32, variant: Option<&str>, name: Option<&str>) -> Self {
+        Self {
+            run: short_hash(run),
+            attempt_and_variant: short_hash(&format!("{attempt} {}", variant.unwrap_or_default())),
+            name: short_hash(name.unwrap_or_default()),
+        }
+    }
+}
+
+fn short_hash(text: &str) -> ShortHash {
     let [a, b, c, d, ..] = *blake3::hash(text.as_bytes()).as_bytes();
     [a, b, c, d]
 }
 
-fn leg(run: &str, attempt: u32, variant: Option<&str>) -> [Hash; 2] {
-    [hash(run), hash(&format!("{attempt} {}", variant.unwrap_or_default()))]
-}
-
 impl JobLog {
+    /// Logs each job of a run.
     pub(crate) fn add(&mut self, run: &Run) {
-        for (job, variant) in &run.jobs {
-            self.0.push_back((
-                leg(&run.name, run.attempt, variant.as_deref()),
-                hash(job.as_deref().unwrap_or_default()),
-            ));
+        for (name, variant) in &run.jobs {
+            self.jobs.push_back(Job::new(&run.name, run.attempt, variant.as_deref(), name.as_deref()));
         }
-        self.0.drain(..self.0.len().saturating_sub(JOBS_KEPT));
+        self.jobs.drain(..self.jobs.len().saturating_sub(JOBS_KEPT));
     }
 
-    /// With no `job`, any of the variant's will do.
+    /// Whether this job of an attempt left a record. Without a `job`, any job of the variant counts.
     pub fn has(&self, run: &str, attempt: u32, variant: Option<&str>, job: Option<&str>) -> bool {
-        let (leg, job) = (leg(run, attempt, variant), job.map(hash));
-        self.0.iter().any(|entry| entry.0 == leg && job.is_none_or(|job| entry.1 == job))
+        let wanted = Job::new(run, attempt, variant, job);
+        self.jobs.iter().any(|logged| {
+            logged.run == wanted.run
+                && logged.attempt_and_variant == wanted.attempt_and_variant
+                && (job.is_none() || logged.name == wanted.name)
+        })
     }
 }

@@ -3,93 +3,108 @@
 
 pub mod green_commits;
 pub mod jobs;
+pub mod outage;
 pub mod runner_stats;
 
 use std::collections::{BTreeMap, VecDeque};
 
 use jiff::{SignedDuration, Timestamp};
+use outage::{Outage, OutageDetector};
 use serde::{Deserialize, Serialize};
 use shortlist_core::Run;
 
-const HOUR: i64 = 3_600;
-/// A mass failure fails at least this many tests, and half of those that ran.
-const MIN_MASS_FAILURE: usize = 5;
-/// Mass failures this close together may share a cause.
-const OUTAGE_SPAN: i64 = 12 * HOUR;
-/// For this long after a selective run, merged code may hold changes that selection has filtered.
-const FILTER_SPAN: i64 = 30 * 24 * HOUR;
+/// For this many seconds after a selective run, merged code may hold changes that selection has filtered.
+const FILTERED_SECONDS: i64 = 30 * 24 * 3_600;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Entry {
-    name: String,
-    attempt: u32,
-    commit: Option<String>,
-    step: u32,
-    time: i64,
-    full: bool,
-    all_shards: bool,
-    tests: u32,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct MassFailure {
-    /// It and the related ones just before it, until an unrelated one shows them to be an outage.
-    suspects: Vec<u32>,
-    time: i64,
-    branch: String,
-    paths: Vec<String>,
-    is_outage: bool,
-}
-
+/// The latest runs of a suite, without their results.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RunLog {
-    /// Oldest first.
-    entries: VecDeque<Entry>,
-    last_selective: Option<i64>,
-    /// When each branch, and each [variant on it](place), last had a failure that no test's outcome shows.
-    hidden_failures: BTreeMap<String, i64>,
-    mass_failure: Option<MassFailure>,
+    /// The runs, oldest first.
+    pub(crate) entries: VecDeque<Entry>,
+    /// The Unix time of the latest run in which selection skipped tests.
+    pub(crate) last_selective: Option<i64>,
+    /// The Unix time of each failure that no test's outcome shows, and that no full run has followed.
+    pub(crate) hidden_failures: BTreeMap<String, i64>,
+    /// What is known of mass failures.
+    pub(crate) outages: OutageDetector,
 }
 
+/// One attempt of one run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    /// CI's name for the run, which its attempts share.
+    pub name: String,
+    /// The attempt's number, from 1.
+    pub attempt: u32,
+    /// The commit that it tested.
+    pub commit: Option<String>,
+    /// How many runs the model had ingested before it.
+    pub step: u32,
+    /// When it began, in Unix seconds.
+    pub time: i64,
+    /// Whether it ran every test, outside an outage.
+    pub full: bool,
+    /// Whether every shard left a record.
+    pub all_shards: bool,
+    /// How many tests ran.
+    pub tests: u32,
+}
+
+/// How long ago a full run was.
 pub struct FullRunAge {
+    /// The time that has passed since it began.
     pub elapsed: SignedDuration,
+    /// How many runs have followed it.
     pub runs_since: usize,
+    /// How many runs the model had ingested before it.
     pub step: u32,
     /// How many tests ran in it.
     pub tests: usize,
 }
 
-/// How to take a run.
-#[derive(Default)]
-pub(crate) struct RunClassification {
-    pub outage: bool,
-    /// The steps of earlier runs that this one shows to have been the start of the outage.
-    pub outage_began: Vec<u32>,
-    /// The steps of earlier attempts on the same code.
-    pub earlier_attempts: Vec<u32>,
-    /// It is a fair sample of the failures that selection is up against.
-    pub calibrates: bool,
+/// What may be learned from a run.
+pub(crate) enum RunKind {
+    /// It is a fair sample of the failures that selection must catch, so it calibrates the cutoff.
+    FairSample,
+    /// Its results are true, but it is partial, or selection has shaped which changes it saw.
+    Biased,
+    /// Its failures say nothing about tests or changes.
+    Outage(Outage),
+}
+
+impl RunKind {
+    /// Whether the run is part of an outage.
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Outage(_))
+    }
 }
 
 impl RunLog {
+    /// The log forgets its oldest run once it has more than this many.
     pub const RUNS_KEPT: usize = 20_000;
     /// How far ahead of ours another machine's clock may be.
     pub const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(10);
 
+    /// When the newest run began, if there is any.
     pub fn newest_run(&self) -> Option<Timestamp> {
         Timestamp::from_second(self.entries.back()?.time).ok()
     }
 
+    /// When the oldest run that is still in the log began, if there is any.
     pub fn oldest_run(&self) -> Option<Timestamp> {
         Timestamp::from_second(self.entries.front()?.time).ok()
     }
 
-    /// Of `all` that were entered since `start`. Those that it has let go of are taken to have come evenly.
-    pub(crate) fn runs_before(&self, time: Timestamp, all: u32, start: i64) -> u32 {
-        let (time, let_go) = (time.as_second(), all.saturating_sub(self.entries.len() as u32));
-        let span = self.entries.front().map_or(1, |oldest| (oldest.time - start).max(1));
-        let share = ((time - start) as f64 / span as f64).clamp(0.0, 1.0);
-        (share * f64::from(let_go)) as u32 + self.entries.partition_point(|entry| entry.time < time) as u32
+    /// Estimates how many runs came before `time`, of the `total` that there were since the Unix time `start`.
+    ///
+    /// The runs that the log has forgotten are taken to have come at an even pace.
+    pub(crate) fn runs_before(&self, time: Timestamp, total: u32, start: i64) -> u32 {
+        let time = time.as_second();
+        let forgotten = total.saturating_sub(self.entries.len() as u32);
+        let forgotten_seconds = self.entries.front().map_or(1, |oldest| (oldest.time - start).max(1));
+        let share = ((time - start) as f64 / forgotten_seconds as f64).clamp(0.0, 1.0);
+        let logged = self.entries.partition_point(|entry| entry.time < time) as u32;
+        (share * f64::from(forgotten)) as u32 + logged
     }
 
     /// The latest full run up to `now`.
@@ -103,119 +118,99 @@ impl RunLog {
 
     /// Whether selection has kept tests from running lately.
     pub fn is_selecting(&self) -> bool {
-        self.last_selective
-            .zip(self.entries.back())
-            .is_some_and(|(last, newest)| newest.time - last < FILTER_SPAN)
+        self.entries.back().is_some_and(|newest| self.was_selecting_at(newest.time))
     }
 
+    fn was_selecting_at(&self, time: i64) -> bool {
+        self.last_selective.is_some_and(|last| time - last < FILTERED_SECONDS)
+    }
+
+    /// Whether the log has this attempt of a run, with all its shards.
     pub fn has_attempt(&self, run: &str, attempt: u32) -> bool {
         self.entries.iter().any(|entry| entry.name == run && entry.attempt == attempt && entry.all_shards)
     }
 
-    /// Whether any part of this attempt was entered at `step` or later.
+    /// Whether any job of this attempt was ingested at `step` or later.
     pub fn has_part_since(&self, run: &str, attempt: u32, step: u32) -> bool {
         self.entries.iter().any(|entry| entry.step >= step && entry.name == run && entry.attempt == attempt)
     }
 
+    /// Whether the branch, or this variant on it, had a failure that no test's outcome shows, and no full run since.
     pub fn has_hidden_failure(&self, branch: &str, variant: Option<&str>) -> bool {
         [None, variant].iter().any(|variant| self.hidden_failures.contains_key(&place(branch, *variant)))
     }
 
-    /// The time of this run, if other jobs of it were entered without these. It is full only if these are too.
-    pub(crate) fn rejoin(&mut self, rest: &Run) -> Option<Timestamp> {
+    /// If other jobs of the same attempt are in the log already, gives the time at which it began.
+    ///
+    /// The attempt then stays a full run only if these jobs are full too.
+    pub(crate) fn join_late_jobs(&mut self, late: &Run) -> Option<Timestamp> {
         let is_same = |entry: &&mut Entry| {
-            entry.name == rest.name && entry.attempt == rest.attempt && entry.commit == rest.commit
+            entry.name == late.name && entry.attempt == late.attempt && entry.commit == late.commit
         };
         let first = self.entries.iter_mut().find(is_same)?;
-        first.full &= rest.full;
+        first.full &= late.full;
         Timestamp::from_second(first.time).ok()
     }
 
-    /// The steps of the mass failures that a later run may yet show to be an outage.
-    pub(crate) fn suspects(&self) -> &[u32] {
-        self.mass_failure.as_ref().map_or(&[], |failure| &failure.suspects)
+    /// The steps of the earlier attempts of this run that tested the same commit.
+    pub(crate) fn earlier_attempts(&self, run: &Run) -> Vec<u32> {
+        if run.attempt <= 1 {
+            return Vec::new();
+        }
+        let is_earlier = |entry: &&Entry| {
+            entry.name == run.name && entry.commit == run.commit && entry.attempt < run.attempt
+        };
+        self.entries.iter().filter(is_earlier).map(|entry| entry.step).collect()
     }
 
-    pub(crate) fn enter(&mut self, run: &Run, step: u32, new_failures: usize) -> RunClassification {
+    /// Logs a run in which `new_failures` tests began to fail, and says what may be learned from it.
+    pub(crate) fn add(&mut self, run: &Run, step: u32, new_failures: usize) -> RunKind {
         let time = run.time.as_second();
-        let mut class = self.watch_for_outage(run, step, new_failures);
-        let full = run.full && !class.outage;
-        let filtered = run.after_review && self.last_selective.is_some_and(|last| time - last < FILTER_SPAN);
-        class.calibrates = full && !filtered && !run.full_because_risky;
-        if run.attempt > 1 {
-            let same_code = |entry: &&Entry| {
-                entry.name == run.name && entry.commit == run.commit && entry.attempt < run.attempt
-            };
-            class.earlier_attempts = self.entries.iter().filter(same_code).map(|entry| entry.step).collect();
-        }
-        if !class.outage_began.is_empty() {
-            let began = self.entries.iter_mut().filter(|entry| class.outage_began.contains(&entry.step));
-            began.for_each(|entry| entry.full = false);
+        let is_filtered = run.after_review && self.was_selecting_at(time);
+        let kind = match self.outages.update(run, step, new_failures) {
+            Some(outage) => RunKind::Outage(outage),
+            None if run.full && !is_filtered && !run.full_because_risky => RunKind::FairSample,
+            None => RunKind::Biased,
+        };
+        if let RunKind::Outage(Outage { earlier_steps }) = &kind {
+            for entry in self.entries.iter_mut().filter(|entry| earlier_steps.contains(&entry.step)) {
+                entry.full = false;
+            }
         }
         if run.selective {
             self.last_selective = self.last_selective.max(Some(time));
         }
-        let variant_runs = run
-            .variant_runs
-            .iter()
-            .map(|leg| (Some(&*leg.variant), leg.hidden_failure, leg.full && !class.outage));
-        for (variant, failed, full) in variant_runs.chain([(None, run.hidden_failure, full)]) {
-            let place = place(&run.branch, variant);
-            if failed {
-                let latest = self.hidden_failures.entry(place).or_insert(time);
-                *latest = time.max(*latest);
-            } else if full && self.hidden_failures.get(&place).is_some_and(|failed_at| *failed_at <= time) {
-                self.hidden_failures.remove(&place);
-            }
-        }
-        let Run { name, attempt, commit, all_shards, .. } = run;
+        self.update_hidden_failures(run, &kind);
+
         let entry = Entry {
-            name: name.clone(),
-            attempt: *attempt,
-            commit: commit.clone(),
+            name: run.name.clone(),
+            attempt: run.attempt,
+            commit: run.commit.clone(),
             step,
             time,
-            full,
-            all_shards: *all_shards,
+            full: run.full && !kind.is_outage(),
+            all_shards: run.all_shards,
             tests: run.executed().count() as u32,
         };
         self.entries.insert(self.entries.partition_point(|entry| entry.time <= time), entry);
         if self.entries.len() > Self::RUNS_KEPT {
             self.entries.pop_front();
         }
-        class
+        kind
     }
 
-    /// One mass failure may be its change's fault. A second, of an unrelated change, makes both an outage.
-    fn watch_for_outage(&mut self, run: &Run, step: u32, new_failures: usize) -> RunClassification {
-        let (time, executed) = (run.time.as_second(), run.executed().count());
-        self.mass_failure.take_if(|earlier| (time - earlier.time).abs() > OUTAGE_SPAN);
-        // Known failures can fill a small subset, so only new ones start a suspicion.
-        let failed = match self.mass_failure {
-            Some(_) => run.executed().filter(|result| result.failed()).count(),
-            None => new_failures,
-        };
-        if failed < MIN_MASS_FAILURE || 2 * failed < executed {
-            if executed >= 2 * MIN_MASS_FAILURE {
-                self.mass_failure = None;
+    fn update_hidden_failures(&mut self, run: &Run, kind: &RunKind) {
+        let time = run.time.as_second();
+        let variants = run.variant_runs.iter().map(|own| (Some(&*own.variant), own.hidden_failure, own.full));
+        for (variant, has_hidden_failure, is_full) in variants.chain([(None, run.hidden_failure, run.full)]) {
+            let key = place(&run.branch, variant);
+            let failed_at = self.hidden_failures.get(&key).copied();
+            if has_hidden_failure {
+                self.hidden_failures.insert(key, time.max(failed_at.unwrap_or(time)));
+            } else if is_full && !kind.is_outage() && failed_at.is_some_and(|failed_at| failed_at <= time) {
+                self.hidden_failures.remove(&key);
             }
-            return RunClassification::default();
         }
-        let (earlier, paths) = (self.mass_failure.take(), run.change.paths());
-        let unrelated = |earlier: &MassFailure| {
-            let both_known = !paths.is_empty() && !earlier.paths.is_empty();
-            both_known
-                && earlier.branch != run.branch
-                && earlier.paths.iter().all(|path| paths.binary_search(&path.as_str()).is_err())
-        };
-        let outage = earlier.as_ref().is_some_and(|earlier| earlier.is_outage || unrelated(earlier));
-        let mut suspects = earlier.map(|earlier| earlier.suspects).unwrap_or_default();
-        let outage_began = if outage { std::mem::take(&mut suspects) } else { Vec::new() };
-        suspects.extend((!outage && !paths.is_empty()).then_some(step));
-        let paths = paths.into_iter().map(str::to_owned).collect();
-        self.mass_failure =
-            Some(MassFailure { suspects, time, branch: run.branch.clone(), paths, is_outage: outage });
-        RunClassification { outage, outage_began, ..RunClassification::default() }
     }
 }
 

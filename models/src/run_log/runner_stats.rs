@@ -5,15 +5,19 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 use shortlist_core::Timing;
 
+/// Only this many of the latest runs count, since machines and suites change.
 const RUNS_KEPT: usize = 20;
 
+/// How the runner behaved in the latest runs of one variant.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RunnerStats {
-    timings: VecDeque<Timing>,
-    listed_cases: VecDeque<u32>,
+    /// How long each job took, oldest first.
+    pub(crate) timings: VecDeque<Timing>,
+    /// How many cases the runner listed each time, oldest first.
+    pub(crate) listed_cases: VecDeque<u32>,
 }
 
-fn add<T>(latest: &mut VecDeque<T>, value: T) {
+fn push_latest<T>(latest: &mut VecDeque<T>, value: T) {
     if latest.len() == RUNS_KEPT {
         latest.pop_front();
     }
@@ -21,15 +25,19 @@ fn add<T>(latest: &mut VecDeque<T>, value: T) {
 }
 
 impl RunnerStats {
+    /// Notes how long a job took.
     pub fn add_timing(&mut self, timing: Timing) {
-        add(&mut self.timings, timing);
+        push_latest(&mut self.timings, timing);
     }
 
+    /// Notes how many cases the runner listed.
     pub fn add_listing(&mut self, cases: u32) {
-        add(&mut self.listed_cases, cases);
+        push_latest(&mut self.listed_cases, cases);
     }
 
-    /// The median, so that neither a filter for one run nor a branch with many new tests moves it.
+    /// How many cases the runner usually lists.
+    ///
+    /// It is the median, so that neither a filter for one run nor a branch with many new tests moves it.
     pub fn usual_listing(&self) -> Option<u32> {
         let mut sizes = Vec::from(self.listed_cases.clone());
         sizes.sort_unstable();
@@ -45,6 +53,7 @@ impl RunnerStats {
         let start_up = outside_tests.filter(|seconds| *seconds > 0.0).fold(listing_seconds, f64::min);
         let wall: f64 = self.timings.iter().map(|run| (run.wall_seconds - start_up).max(0.0)).sum();
         let load: f64 = self.timings.iter().map(|run| run.load_seconds).sum();
-        (seconds - start_up) * if wall > 0.0 && load > 0.0 { load / wall } else { 1.0 }
+        let load_per_second = if wall > 0.0 && load > 0.0 { load / wall } else { 1.0 };
+        (seconds - start_up) * load_per_second
     }
 }

@@ -10,8 +10,8 @@ use shortlist_features::{Renumbering, TestId, TestStatus};
 
 use crate::cut;
 use crate::feature_matrix::FeatureMatrix;
+use crate::labeled_run::{LabeledRun, Retraction};
 use crate::ranking::ranker::Ranker;
-use crate::suite::{LabeledRun, Retraction};
 
 const BROKEN_RUNS: usize = 40;
 const MIN_BROKEN_RUNS: usize = 10;

@@ -7,8 +7,8 @@ use linfa::{Dataset, DatasetBase};
 use ndarray::{Array1, Array2};
 use shortlist_features::{FEATURE_COUNT, Feature, Renumbering, TestId, TestStatus};
 
+use crate::labeled_run::LabeledRun;
 use crate::ranking::random::{Stream, uniform};
-use crate::suite::LabeledRun;
 
 pub type TrainingSet = DatasetBase<Array2<f32>, Array1<bool>>;
 

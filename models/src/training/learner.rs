@@ -135,7 +135,7 @@ impl<'a> Learner<'a> {
     pub fn observe(&mut self, run: &Run) {
         let step = self.model.state.runs();
         let row = FeatureExtractor::change_row(&self.model.state, run.into());
-        let labeled = self.model.score_then_update(run, |test| self.examples.wants_pass(step, test));
+        let labeled = self.model.label_and_update(run, |test| self.examples.wants_pass(step, test));
         let pass_weight = self.examples.pass_weight();
         self.examples.add(&labeled);
         if let Some(retraction) = &labeled.retraction {
