@@ -1,4 +1,4 @@
-//! The state folded from past runs, and the one function from (state, change, test) to a feature row.
+//! The state that is built from past runs, and the one function from (state, change, test) to a feature row.
 //!
 //! A [`FeatureExtractor`] is given a run's [`ChangeContext`] and never its results, so no feature can see them.
 
@@ -6,6 +6,7 @@ mod extract;
 mod required;
 mod row;
 mod state;
+mod stored;
 mod text;
 
 pub use extract::{Candidate, ChangeContext, FeatureExtractor, TestStatus};

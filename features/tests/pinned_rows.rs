@@ -7,10 +7,13 @@
 use jiff::Timestamp;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use shortlist_codec::sections::{SectionReader, SectionWriter};
 use shortlist_core::{Change, ComputedSignals, FileChange, Outcome, Reach, Run, TestResult};
 use shortlist_features::{Feature, FeatureExtractor, Row, State};
 
 const SNAPSHOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/pinned/rows.txt");
+/// The seeded state as a model file holds it.
+const STORED_STATE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/pinned/state.bin");
 /// Platforms differ in the last digits of logarithms and powers.
 const TOLERANCE: f32 = 1e-4;
 
@@ -106,11 +109,11 @@ fn seeded_state() -> State {
     let mut random = ChaCha8Rng::seed_from_u64(14);
     let mut state = State::default();
     for step in 0..RUNS {
-        state.update(&random_run(step, &mut random));
+        state.update(&random_run(step, &mut random)).unwrap();
     }
     // It leaves a test failing, and an edit that the next change repeats.
     let failure = TestResult { outcome: Outcome::Failed, ..pass(2, 0) };
-    state.update(&run_at(RUNS, "main", vec![edit(source_file(0), 5, 2)], vec![pass(0, 0), failure]));
+    state.update(&run_at(RUNS, "main", vec![edit(source_file(0), 5, 2)], vec![pass(0, 0), failure])).unwrap();
     state
 }
 
@@ -124,7 +127,7 @@ fn pinned_rows(state: &State) -> [Row; PINNED.len()] {
         edit("pyproject.toml".to_owned(), 1, 1),
     ];
     let next = run_at(RUNS + 1, "topic", files, Vec::new());
-    let extractor = FeatureExtractor::new(state, (&next).into());
+    let extractor = FeatureExtractor::new(state, (&next).into()).unwrap();
     PINNED.map(|module| extractor.row(state.id(&test_file(module)).unwrap(), (&pass(module, 0)).into()))
 }
 
@@ -164,11 +167,19 @@ fn assert_as_pinned(rows: &[Row]) {
 
 #[test]
 fn whole_rows_are_as_pinned() {
-    let rows = pinned_rows(&seeded_state());
+    let state = seeded_state();
     if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
-        std::fs::write(SNAPSHOT, table(&rows)).unwrap();
+        std::fs::write(SNAPSHOT, table(&pinned_rows(&state))).unwrap();
+        let mut sections = SectionWriter::default();
+        state.write_sections(&mut sections).unwrap();
+        std::fs::write(STORED_STATE, sections.finish().unwrap()).unwrap();
     }
-    assert_as_pinned(&rows);
+    assert_as_pinned(&pinned_rows(&state));
+
+    // Two stored fields of one type that changed places would still decode, and only their values would tell.
+    let bytes = std::fs::read(STORED_STATE).unwrap();
+    let stored = SectionReader::new(&bytes).unwrap().read_all(State::read_sections).unwrap();
+    assert_as_pinned(&pinned_rows(&stored));
 }
 
 #[test]

@@ -23,12 +23,13 @@ fn run(day: i64, changed: &[&str], failed: &[&str]) -> Run {
 
 fn state_after(runs: &[Run]) -> State {
     let mut state = State::default();
-    runs.iter().for_each(|run| state.update(run));
+    runs.iter().for_each(|run| state.update(run).unwrap());
     state
 }
 
 fn row(state: &State, next: &Run, test: &str) -> Row {
     FeatureExtractor::new(state, next.into())
+        .unwrap()
         .row(state.id(test).unwrap(), Candidate { name: test, file: None, distance: None, reach: None })
 }
 
@@ -53,7 +54,7 @@ fn windows_count_the_runs_in_them() {
 fn a_skipped_test_did_not_pass() {
     let mut skipping = run(2, &[], &[]);
     skipping.results[0].outcome = Outcome::Skipped;
-    assert!(state_after(&[run(1, &[], &[TESTS[0]]), skipping]).is_failing(TESTS[0], "any"));
+    assert!(state_after(&[run(1, &[], &[TESTS[0]]), skipping]).is_failing(TESTS[0], "any").unwrap());
 }
 
 #[test]
@@ -119,6 +120,7 @@ fn an_edited_test_is_found_without_its_file() {
         let state =
             state_after(&[Run { results: vec![TestResult::new(test, Outcome::Passed)], ..run(1, &[], &[]) }]);
         let status = FeatureExtractor::new(&state, (&run(2, &[path], &[])).into())
+            .unwrap()
             .status(state.id(test), Candidate { reach: None, name: test, file: None, distance: None });
         assert_eq!(status == TestStatus::Edited, edited, "{test} and {path}");
     }
@@ -173,9 +175,9 @@ fn forgetting_gone_tests_leaves_each_failure_with_its_own_test() {
         TESTS.map(|test| features.map(|feature| row(state, &next, test)[feature]))
     };
     let before = rows(&state);
-    assert!(state_after(&runs[..400]).prune().is_none() && state.prune().is_some());
+    assert!(state_after(&runs[..400]).prune().unwrap().is_none() && state.prune().unwrap().is_some());
     assert_eq!((state.tests().len(), rows(&state)), (3, before));
-    assert_eq!(TESTS.map(|test| state.is_failing(test, "topic")), [false, true, false]);
+    assert_eq!(TESTS.map(|test| state.is_failing(test, "topic").unwrap()), [false, true, false]);
     let on_linux = |test: &str| state.variant("linux").unwrap().is_failing(state.id(test).unwrap(), "topic");
     assert_eq!(TESTS.map(on_linux), [false, true, false]);
 }

@@ -3,7 +3,7 @@
 use linfa::Dataset;
 use linfa::traits::Fit;
 use ndarray::{Array1, Array2, aview1};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use shortlist_booster::{BoosterParams, TreeEnsemble};
 use shortlist_features::{Feature, Row};
 
@@ -19,11 +19,11 @@ const CALIBRATING_RUNS: usize = 1_000;
 const RIDGE: f64 = 3.0;
 
 /// Trees that correct the project's recent rate of broken runs, and Platt's scaling of their log-odds.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct ChangeRisk {
-    ensemble: TreeEnsemble,
-    slope: f64,
-    shift: f64,
+    pub(crate) ensemble: TreeEnsemble,
+    pub(crate) slope: f64,
+    pub(crate) shift: f64,
 }
 
 /// A full run that selection did not shape.

@@ -14,5 +14,5 @@ pub enum Error {
     Booster(#[from] shortlist_booster::Error),
     /// A file, or a part of one, cannot be decoded or encoded.
     #[error(transparent)]
-    Stored(#[from] shortlist_codec::envelope::Error),
+    Stored(#[from] shortlist_codec::Error),
 }

@@ -5,6 +5,8 @@ use rayon::prelude::*;
 use shortlist_core::Reach;
 use shortlist_features::{Candidate, ChangeContext, FEATURE_COUNT, FeatureExtractor, Row, State, TestStatus};
 
+use crate::error::Result;
+
 /// What the past says about some tests for one change. Every field has one entry for each test.
 pub struct FeatureMatrix {
     /// The number of runs before this one.
@@ -18,7 +20,11 @@ pub struct FeatureMatrix {
 }
 
 impl FeatureMatrix {
-    pub fn new(state: &State, change_context: ChangeContext<'_>, candidates: &[Candidate<'_>]) -> Self {
+    pub fn new(
+        state: &State,
+        change_context: ChangeContext<'_>,
+        candidates: &[Candidate<'_>],
+    ) -> Result<Self> {
         let mut matrix = Self {
             step: state.runs(),
             statuses: vec![TestStatus::New; candidates.len()],
@@ -27,9 +33,9 @@ impl FeatureMatrix {
             nearness: nearness(change_context, candidates),
         };
         if !candidates.is_empty() {
-            matrix.fill(state, &FeatureExtractor::new(state, change_context), candidates);
+            matrix.fill(state, &FeatureExtractor::new(state, change_context)?, candidates);
         }
-        matrix
+        Ok(matrix)
     }
 
     fn fill(&mut self, state: &State, view: &FeatureExtractor<'_>, candidates: &[Candidate<'_>]) {

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
 use shortlist_booster::{Tree, TreeEnsemble};
 use shortlist_core::Run;
 use shortlist_features::Feature;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Prior {
     pub(crate) ensemble: TreeEnsemble,
     /// Uses no outcomes and no durations.
@@ -16,7 +15,7 @@ pub struct Prior {
 }
 
 /// A history that a prior was trained on.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Source {
     pub name: String,
     pub runs: usize,

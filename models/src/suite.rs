@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-use shortlist_codec::packed;
 use shortlist_core::{ComputedSignals, Run};
 use shortlist_features::{Candidate, ChangeContext, FeatureExtractor, Renumbering, State, TestId};
 
 use crate::calibration::{BrokenRun, Failure};
 use crate::change_risk::ChangeRisk;
+use crate::error::Result;
 use crate::feature_matrix::{FeatureMatrix, nearness};
 use crate::labeled_run::{LabeledRun, Retraction};
 use crate::ranking::ranker::Ranker;
@@ -20,15 +19,15 @@ use crate::run_log::{RunKind, RunLog};
 use crate::score::RULE_SCORE;
 
 /// One suite's part of a model: what its history shows, and the rankers that were trained on it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+///
+/// Its methods fail only if it was read from a file, and a part of its state cannot be decoded. It must then be thrown away.
+#[derive(Clone, Debug, Default)]
 pub struct SuiteModel {
     /// The counts from which features are computed.
     pub state: State,
     /// The latest runs, for the rules that run everything.
-    #[serde(with = "packed")]
     pub run_log: RunLog,
     /// One ranker for each strategy that was trained. The first is the default.
-    #[serde(with = "packed")]
     pub rankers: Vec<Ranker>,
     /// The latest jobs that left a record.
     pub job_log: JobLog,
@@ -39,7 +38,6 @@ pub struct SuiteModel {
     /// What predicts whether a change breaks any test, once there are enough runs to train it.
     pub change_risk: Option<ChangeRisk>,
     /// The latest commits that passed in full.
-    #[serde(with = "packed")]
     pub green_commits: GreenCommits,
 }
 
@@ -54,22 +52,24 @@ impl SuiteModel {
         &self,
         change_context: ChangeContext<'_>,
         candidates: &[Candidate<'_>],
-    ) -> FeatureMatrix {
+    ) -> Result<FeatureMatrix> {
         let as_trained =
             ChangeContext { signals: change_context.signals.and(self.signals), ..change_context };
-        let matrix = FeatureMatrix::new(&self.state, as_trained, candidates);
-        FeatureMatrix { nearness: nearness(change_context, candidates), ..matrix }
+        let matrix = FeatureMatrix::new(&self.state, as_trained, candidates)?;
+        Ok(FeatureMatrix { nearness: nearness(change_context, candidates), ..matrix })
     }
 
     /// The chance that the change breaks any test. It is `None` while too few runs are known.
-    pub fn risk_of(&self, change_context: ChangeContext<'_>) -> Option<f64> {
-        Some(self.change_risk.as_ref()?.of(&FeatureExtractor::change_row(&self.state, change_context)))
+    pub fn risk_of(&self, change_context: ChangeContext<'_>) -> Result<Option<f64>> {
+        let Some(change_risk) = &self.change_risk else { return Ok(None) };
+        Ok(Some(change_risk.of(&FeatureExtractor::change_row(&self.state, change_context)?)))
     }
 
     /// Ingests a run into the state, the logs and the calibration. The trees stay as they are.
-    pub fn update(&mut self, run: &Run) {
+    pub fn update(&mut self, run: &Run) -> Result<()> {
         let late_jobs = self.as_late_jobs(run);
-        self.label_and_update(late_jobs.as_ref().unwrap_or(run), |_| false);
+        self.label_and_update(late_jobs.as_ref().unwrap_or(run), |_| false)?;
+        Ok(())
     }
 
     /// If the run's other jobs were ingested already, joins these to them and gives what is left to ingest.
@@ -89,19 +89,23 @@ impl SuiteModel {
     }
 
     /// Forgets tests, paths and branches that are long gone. If tests were forgotten, gives the others' new ids.
-    pub fn prune(&mut self) -> Option<Renumbering> {
-        let renumbering = self.state.prune();
+    pub fn prune(&mut self) -> Result<Option<Renumbering>> {
+        let renumbering = self.state.prune()?;
         if let Some(renumbering) = &renumbering {
             for ranker in &mut self.rankers {
                 ranker.calibration.renumber(renumbering);
             }
         }
-        renumbering
+        Ok(renumbering)
     }
 
     /// Computes the features of the run's new failures and of the wanted passes, and only then ingests it.
-    pub(crate) fn label_and_update(&mut self, run: &Run, wants_pass: impl Fn(TestId) -> bool) -> LabeledRun {
-        let mut candidates = self.new_failures_in(run);
+    pub(crate) fn label_and_update(
+        &mut self,
+        run: &Run,
+        wants_pass: impl Fn(TestId) -> bool,
+    ) -> Result<LabeledRun> {
+        let mut candidates = self.new_failures_in(run)?;
         let earlier_attempts = self.run_log.earlier_attempts(run);
         let kind = self.run_log.add(run, self.state.runs(), candidates.len());
         if kind.is_outage() {
@@ -113,13 +117,13 @@ impl SuiteModel {
             let wanted = run.executed().filter(|result| find(&result.test).is_some_and(&wants_pass));
             candidates.extend(wanted.filter(|result| !result.failed()).map(Candidate::from));
         }
-        let matrix = self.feature_matrix(run.into(), &candidates);
+        let matrix = self.feature_matrix(run.into(), &candidates)?;
         let runs_sat_out = candidates
             .iter()
             .map(|test| self.state.id(test.name).map_or(0, |id| self.state.runs_sat_out(id)))
             .collect();
 
-        self.update_state(run, &kind);
+        self.update_state(run, &kind)?;
         self.update_logs(run);
         let calibrates = matches!(kind, RunKind::FairSample);
         if calibrates && new_failures > 0 {
@@ -127,20 +131,20 @@ impl SuiteModel {
         }
         self.rescale_untimed_scores();
         let retraction = self.retract(run, kind, earlier_attempts);
-        LabeledRun { matrix, new_failures, runs_sat_out, calibrates, retraction }
+        Ok(LabeledRun { matrix, new_failures, runs_sat_out, calibrates, retraction })
     }
 
-    fn new_failures_in<'a>(&self, run: &'a Run) -> Vec<Candidate<'a>> {
+    fn new_failures_in<'a>(&self, run: &'a Run) -> Result<Vec<Candidate<'a>>> {
         let mut new_failures = Vec::new();
         for result in run.executed() {
-            if result.failed() && !self.state.is_failing(&result.test, &run.branch) {
+            if result.failed() && !self.state.is_failing(&result.test, &run.branch)? {
                 new_failures.push(Candidate::from(result));
             }
         }
-        new_failures
+        Ok(new_failures)
     }
 
-    fn update_state(&mut self, run: &Run, kind: &RunKind) {
+    fn update_state(&mut self, run: &Run, kind: &RunKind) -> shortlist_codec::Result<()> {
         if kind.is_outage() {
             return self.state.update_with_outage(run);
         }

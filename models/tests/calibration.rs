@@ -28,7 +28,7 @@ fn run(step: i64, failures: usize) -> Run {
 fn after(runs: &[Run]) -> SuiteModel {
     let mut model =
         SuiteModel { rankers: vec![Ranker::new(Strategy::Recent, None)], ..SuiteModel::default() };
-    [&[run(0, 0)], runs].concat().iter().for_each(|run| model.update(run));
+    [&[run(0, 0)], runs].concat().iter().for_each(|run| model.update(run).unwrap());
     model
 }
 
@@ -69,6 +69,8 @@ fn an_outage_teaches_nothing_and_its_tests_run_again() {
     let outage = [run(1, 15), run(2, 16), run(3, 17)];
     assert_eq!(calibrated(&outage), 0);
     let model = after(&outage);
-    assert!(model.state.is_failing("t16", "other") && !model.state.is_failing("t17", "other"));
+    assert!(
+        model.state.is_failing("t16", "other").unwrap() && !model.state.is_failing("t17", "other").unwrap()
+    );
     assert_eq!(model.run_log.last_full_run(outage[2].time).unwrap().runs_since, 3);
 }

@@ -45,7 +45,7 @@ impl Team<'_> {
     fn select(&mut self, run: &Run, in_full: bool) -> Vec<TestDecision> {
         let (model, ranker) = (self.learner.model(), &self.learner.model().rankers[0]);
         let cut = if in_full { Cut::Everything } else { ranker.cut(self.recall_target, &model.run_log) };
-        let decisions = decide(ranker, &feature_matrix(model, run), cut);
+        let decisions = decide(ranker, &feature_matrix(model, run).unwrap(), cut);
         let seen = if cut == Cut::Everything { run.clone() } else { selected_part(run, &decisions) };
         self.learner.observe(&seen);
         decisions

@@ -5,13 +5,14 @@ use shortlist_core::{Change, FileChange, paths};
 
 use crate::row::{Feature, Row};
 use crate::state::State;
+use crate::state::change_history::ChangeHistory;
 use crate::state::days::DAY;
 use crate::state::history::PathHistory;
 
 /// The edits that no run has tested, as far as line counts can tell. A pull request repeats its earlier ones.
-pub fn fresh_files<'a>(change: &'a Change, state: &State) -> Vec<&'a FileChange> {
+pub fn fresh_files<'a>(change: &'a Change, past: &ChangeHistory<'_>) -> Vec<&'a FileChange> {
     let tested = |file: &FileChange| {
-        let latest = state.files.get(&file.path).and_then(|history| history.latest_edit);
+        let latest = past.file(&file.path).and_then(|history| history.latest_edit);
         latest.is_some() && latest == file.added.zip(file.deleted)
     };
     change.files().iter().filter(|file| !tested(file)).collect()
@@ -21,7 +22,7 @@ fn lines<'a>(files: impl Iterator<Item = &'a FileChange>) -> Option<f32> {
     files.flat_map(|file| [file.added, file.deleted]).flatten().map(|lines| lines as f32).reduce(|a, b| a + b)
 }
 
-pub fn describe(row: &mut Row, change: &Change, time: i64, state: &State) {
+pub fn describe(row: &mut Row, change: &Change, time: i64, state: &State, past: &ChangeHistory<'_>) {
     let files = change.files();
     let count = files.len() as f32;
     row[Feature::Files] = count;
@@ -36,7 +37,7 @@ pub fn describe(row: &mut Row, change: &Change, time: i64, state: &State) {
     row[Feature::DocsShare] = of_kind(Kind::Docs) / count;
     row[Feature::BuildShare] = of_kind(Kind::Build) / count;
 
-    let fresh = fresh_files(change, state);
+    let fresh = fresh_files(change, past);
     row[Feature::FreshShare] = fresh.len() as f32 / count;
     row[Feature::FreshSourceFiles] =
         fresh.iter().filter(|file| kind(&file.path) == Kind::Source).count() as f32;
@@ -44,7 +45,7 @@ pub fn describe(row: &mut Row, change: &Change, time: i64, state: &State) {
     row[Feature::FreshLines] = all_lines.map_or(f32::NAN, |_| fresh_lines.unwrap_or(0.0));
 
     let changed = change.paths();
-    let histories: Vec<&PathHistory> = changed.iter().filter_map(|path| state.files.get(path)).collect();
+    let histories: Vec<&PathHistory> = changed.iter().filter_map(|path| past.file(path)).collect();
     for (feature, days) in [(Feature::Churn3Days, 3), (Feature::Churn14Days, 14), (Feature::Churn56Days, 56)]
     {
         let times = histories.iter().flat_map(|history| &history.times);
@@ -54,7 +55,7 @@ pub fn describe(row: &mut Row, change: &Change, time: i64, state: &State) {
     let seldom_changed: f32 = histories.iter().map(|history| 1.0 / (1.0 + history.changes as f32)).sum();
     row[Feature::Novelty] = (never_changed + seldom_changed) / changed.len() as f32;
     row[Feature::FileRisk] = risk(histories.into_iter());
-    row[Feature::FolderRisk] = risk(changed.iter().filter_map(|path| state.folders.get(paths::folder(path))));
+    row[Feature::FolderRisk] = risk(changed.iter().filter_map(|path| past.folder(paths::folder(path))));
     let overall = (state.broken_runs as f32 + 1.0) / (state.runs as f32 + 10.0);
     let lift = |path: &&str| {
         let history = state.extensions.get(paths::extension(path));

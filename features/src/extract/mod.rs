@@ -7,13 +7,14 @@ pub mod peers;
 
 use columns::Column;
 use jiff::Timestamp;
+use shortlist_codec::Result;
 use shortlist_core::{Change, ComputedSignals, Reach, Run, TestResult};
 
 use crate::required::edited::Edits;
 use crate::row::{Feature, NEVER, Row, UNREACHABLE};
 use crate::state::State;
+use crate::state::change_history::ChangeHistory;
 use crate::state::days::DAY;
-use crate::state::history::BranchHistory;
 use crate::state::test_id::TestId;
 
 /// Fewer tests than this are described sooner than another thread wakes.
@@ -73,7 +74,7 @@ pub enum TestStatus {
 pub struct FeatureExtractor<'a> {
     state: &'a State,
     time: i64,
-    branch: Option<&'a BranchHistory>,
+    past: ChangeHistory<'a>,
     edits: Edits<'a>,
     knows_distances: bool,
     knows_coverage: bool,
@@ -84,30 +85,36 @@ pub struct FeatureExtractor<'a> {
 }
 
 impl<'a> FeatureExtractor<'a> {
-    pub fn new(state: &'a State, change_context: ChangeContext<'a>) -> Self {
-        let (mut view, live) = Self::of_change(state, change_context);
-        let failing: Vec<usize> =
-            live.iter().copied().filter(|test| state.fails_on(TestId(*test as u32), view.branch)).collect();
+    pub fn new(state: &'a State, change_context: ChangeContext<'a>) -> Result<Self> {
+        let (mut view, live) = Self::of_change(state, change_context)?;
+        let failing: Vec<usize> = live
+            .iter()
+            .copied()
+            .filter(|test| state.fails_on(TestId(*test as u32), view.past.branch))
+            .collect();
         view.common[Feature::FailingShare] = failing.len() as f32 / live.len() as f32;
         let of_peers = || peers::describe(state, &live, &failing);
         let of_pairs = || {
-            change_context.change.is_scorable().then(|| pairs::describe(state, &live, change_context.change))
+            change_context
+                .change
+                .is_scorable()
+                .then(|| pairs::describe(state, &live, change_context.change, &view.past))
         };
         let (of_peers, of_pairs) = match state.tests.len() {
             ..MIN_PARALLEL_TESTS => (of_peers(), of_pairs()),
             _ => rayon::join(of_peers, of_pairs),
         };
         view.columns = of_peers.into_iter().chain(of_pairs.into_iter().flatten()).collect();
-        view
+        Ok(view)
     }
 
     /// The features of the project, the branch and the change. Those of tests are unknown.
-    pub fn change_row(state: &'a State, change_context: ChangeContext<'a>) -> Row {
-        Self::of_change(state, change_context).0.common
+    pub fn change_row(state: &'a State, change_context: ChangeContext<'a>) -> Result<Row> {
+        Ok(Self::of_change(state, change_context)?.0.common)
     }
 
     /// With the indexes of the live tests.
-    fn of_change(state: &'a State, change_context: ChangeContext<'a>) -> (Self, Vec<usize>) {
+    fn of_change(state: &'a State, change_context: ChangeContext<'a>) -> Result<(Self, Vec<usize>)> {
         let live: Vec<usize> =
             (0..state.tests.len()).filter(|index| state.is_live(&state.tests[*index])).collect();
         let scorable = change_context.change.is_scorable();
@@ -119,7 +126,7 @@ impl<'a> FeatureExtractor<'a> {
         let mut view = Self {
             state,
             time: change_context.time.as_second(),
-            branch: state.branches.get(change_context.branch),
+            past: ChangeHistory::new(state, change_context.branch, change_context.change)?,
             edits: Edits::new(change_context.change),
             knows_distances: has_distances && scorable,
             knows_coverage: change_context.signals.coverage,
@@ -128,16 +135,16 @@ impl<'a> FeatureExtractor<'a> {
         };
         view.describe_project(&live);
         if scorable {
-            change::describe(&mut view.common, change_context.change, view.time, state);
+            change::describe(&mut view.common, change_context.change, view.time, state, &view.past);
         }
-        (view, live)
+        Ok((view, live))
     }
 
     /// `id` is the state's for the candidate.
     pub fn status(&self, id: Option<TestId>, candidate: Candidate<'_>) -> TestStatus {
         let Some(id) = id else { return TestStatus::New };
         let file = candidate.file.or(self.state.tests[id.index()].file.as_deref());
-        if self.state.fails_on(id, self.branch) {
+        if self.state.fails_on(id, self.past.branch) {
             TestStatus::Failing
         } else if candidate.distance == Some(0) || self.edits.touch(candidate.name, file) {
             TestStatus::Edited
@@ -174,7 +181,7 @@ impl<'a> FeatureExtractor<'a> {
         row[AgeDays] = days_since(test.first_seen.time);
         row[RelativeAge] = runs_since(test.first_seen.step) / state.runs as f32;
         row[Seconds] = test.seconds.unwrap_or(f32::NAN);
-        let failed_here = self.branch.and_then(|branch| branch.failed_at.get(&id));
+        let failed_here = self.past.branch.and_then(|branch| branch.failed_at.get(&id));
         row[FailedOnBranch] = failed_here.map_or(0.0, |step| 1.0 / runs_since(*step));
         if self.knows_distances && (distance.is_some() || reach != Some(Reach::Unknown)) {
             row[Distance] = distance.map_or(UNREACHABLE, |hops| UNREACHABLE.min(hops as f32));
@@ -196,8 +203,8 @@ impl<'a> FeatureExtractor<'a> {
         row[Feature::RunsSinceBreak] = state.last_break.map_or(NEVER, |step| (state.runs - step) as f32);
         row[Feature::HoursIdle] =
             state.latest_time.map_or(f32::NAN, |latest| (self.time - latest).max(0) as f32 / 3_600.0);
-        row[Feature::BranchRuns] = self.branch.map_or(0.0, |branch| branch.runs as f32);
-        if let Some(branch) = self.branch {
+        row[Feature::BranchRuns] = self.past.branch.map_or(0.0, |branch| branch.runs as f32);
+        if let Some(branch) = self.past.branch {
             row[Feature::BranchBrokenRate] = branch.broken_rate;
             row[Feature::BranchIdleRuns] = (state.runs - branch.last_run.step) as f32;
         }

@@ -9,9 +9,10 @@ use super::change::fresh_files;
 use super::columns::{Column, highest, ranks};
 use crate::row::Feature::*;
 use crate::state::State;
+use crate::state::change_history::ChangeHistory;
 use crate::state::history::{PathHistory, Tally};
 
-pub fn describe(state: &State, live: &[usize], change: &Change) -> [Column; 19] {
+pub fn describe(state: &State, live: &[usize], change: &Change, past: &ChangeHistory<'_>) -> [Column; 19] {
     let (names, changed) = (&state.names, change.paths());
     let changed_folders: BTreeSet<&str> = changed.iter().map(|path| paths::folder(path)).collect();
     let folders = names.folder_matches(&changed_folders);
@@ -20,13 +21,12 @@ pub fn describe(state: &State, live: &[usize], change: &Change) -> [Column; 19] 
     let best_name_similarity = live.iter().map(|test| name_similarity[*test]).fold(0.0, f32::max);
     let source_names = changed.iter().filter(|path| kind(path) == Kind::Source).map(|path| paths::stem(path));
     let folder_names = changed_folders.iter().map(|folder| paths::file_name(folder));
-    let fresh: Vec<&str> = fresh_files(change, state).iter().map(|file| file.path.as_str()).collect();
+    let fresh: Vec<&str> = fresh_files(change, past).iter().map(|file| file.path.as_str()).collect();
     // The power lets one close test outweigh many that are only near.
     let all_similarity = live.iter().map(|test| path_similarity[*test].powi(4)).sum::<f32>() + 0.01;
 
-    let of_files: Vec<&PathHistory> = changed.iter().filter_map(|path| state.files.get(path)).collect();
-    let of_folders: Vec<&PathHistory> =
-        changed_folders.iter().filter_map(|path| state.folders.get(path)).collect();
+    let of_files: Vec<&PathHistory> = changed.iter().filter_map(|path| past.file(path)).collect();
+    let of_folders: Vec<&PathHistory> = changed_folders.iter().filter_map(|path| past.folder(path)).collect();
     let together = |histories: &[&PathHistory], tally: fn(&PathHistory) -> &Tally| {
         highest(state.tests.len(), histories.iter().map(|history| (tally(history), history.per_change(1.0))))
     };

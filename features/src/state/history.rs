@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use serde::{Deserialize, Serialize};
 use shortlist_core::{Name, Outcome, Run, TestResult};
 
 use super::days::{DAY, Days, WINDOW_DAYS};
@@ -11,7 +10,7 @@ use super::test_id::TestId;
 const HALF_LIVES: [f32; 4] = [2.0, 10.0, 50.0, 250.0];
 
 /// A run's place in the history.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Moment {
     /// The number of runs before it.
     pub step: u32,
@@ -20,12 +19,12 @@ pub struct Moment {
 }
 
 /// A failure that no pass has cleared.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct OpenFailure {
-    time: i64,
-    run: String,
-    attempt: u32,
-    cases: Option<u32>,
+    pub(crate) time: i64,
+    pub(crate) run: String,
+    pub(crate) attempt: u32,
+    pub(crate) cases: Option<u32>,
 }
 
 impl OpenFailure {
@@ -77,7 +76,7 @@ pub fn smoothed(usual: Option<f32>, latest: Option<f32>) -> Option<f32> {
 /// Weights of tests, for things that few tests share.
 pub type Tally = BTreeMap<TestId, f32>;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct TestHistory {
     pub file: Option<Name>,
     pub first_seen: Moment,
@@ -156,9 +155,9 @@ impl TestHistory {
 /// A test's share of the broken runs, each of which counts once however many tests it broke.
 ///
 /// Its clock is the number of broken runs, so it reads the same in a calm project and a stormy one.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct FailureShare {
-    shares: [f32; 2],
+    pub(crate) shares: [f32; 2],
     pub as_of: Option<u32>,
 }
 
@@ -180,7 +179,7 @@ impl FailureShare {
 }
 
 /// A file, a folder or a file extension.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct PathHistory {
     pub changes: u32,
     pub broken_runs: u32,
@@ -211,7 +210,7 @@ impl PathHistory {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct BranchHistory {
     pub runs: u32,
     pub last_run: Moment,

@@ -1,10 +1,10 @@
 //! What the features need to know about the past.
 
+pub mod change_history;
 pub mod days;
 pub mod history;
 pub mod prune;
 pub mod renames;
-pub mod stored_tests;
 pub mod test_id;
 pub mod update;
 pub mod variants;
@@ -15,9 +15,8 @@ use history::{BranchHistory, PathHistory, TestHistory};
 use indexmap::IndexMap;
 use jiff::Timestamp;
 use rustc_hash::FxBuildHasher;
-use serde::{Deserialize, Serialize};
-use shortlist_codec::packed;
-use shortlist_codec::packed::PackedMap;
+use shortlist_codec::Result;
+use shortlist_codec::packed_map::PackedMap;
 use shortlist_core::Name;
 use test_id::TestId;
 use variants::Variant;
@@ -29,9 +28,12 @@ pub type Map<K, V> = IndexMap<K, V, FxBuildHasher>;
 /// A test is live if it ran in this many of the latest runs.
 const LIVE_RUNS: u32 = 50;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// The counts from past runs that features are computed from.
+///
+/// A state that was read from a file decodes its files, folders and branches only when they are needed.
+/// So whatever reads those can fail, and a state whose update failed must be thrown away.
+#[derive(Clone, Debug, Default)]
 pub struct State {
-    #[serde(with = "stored_tests")]
     pub(crate) tests: Map<Name, TestHistory>,
     pub(crate) files: PackedMap<PathHistory>,
     pub(crate) folders: PackedMap<PathHistory>,
@@ -46,17 +48,14 @@ pub struct State {
     pub(crate) latest_time: Option<i64>,
     pub(crate) has_user_distances: bool,
     /// Failed tests as they stood before the runs that may yet turn out to be an outage.
-    #[serde(with = "packed")]
     pub(crate) before_suspects: BTreeMap<TestId, TestHistory>,
-    #[serde(with = "packed")]
     pub(crate) variants: BTreeMap<String, Variant>,
     /// It follows from the tests, but takes longer to work out than `select` has.
-    #[serde(with = "packed")]
     pub(crate) names: NameIndex,
 }
 
 impl State {
-    /// How many runs were folded in.
+    /// How many runs it has ingested.
     pub fn runs(&self) -> u32 {
         self.runs
     }
@@ -139,8 +138,16 @@ impl State {
     }
 
     /// Whether the test's latest result on this branch, or its latest on any, is a failure.
-    pub fn is_failing(&self, test: &str, branch: &str) -> bool {
-        self.id(test).is_some_and(|id| self.fails_on(id, self.branches.get(branch)))
+    pub fn is_failing(&self, test: &str, branch: &str) -> Result<bool> {
+        let branch = self.branches.get(branch)?;
+        Ok(self.id(test).is_some_and(|id| self.fails_on(id, branch)))
+    }
+
+    /// Fails if any of its files, folders or branches cannot be decoded.
+    pub fn check_packed_parts(&self) -> Result<()> {
+        self.files.check()?;
+        self.folders.check()?;
+        self.branches.check()
     }
 
     /// How many runs selection has kept the test out of, since it last ran.

@@ -1,5 +1,7 @@
 //! Keeps the state to the size of the project as it is, however long its history.
 
+use shortlist_codec::Result;
+
 use super::State;
 use super::days::DAY;
 use super::history::{PathHistory, Tally};
@@ -19,8 +21,9 @@ const MAX_TESTS_IN_TALLY: usize = 1_000;
 
 impl State {
     /// It unpacks every path and branch, so it is for training. Gives the new ids, if tests are gone.
-    pub fn prune(&mut self) -> Option<Renumbering> {
-        let (now, renumbering) = (self.latest_time?, self.forget_tests());
+    pub fn prune(&mut self) -> Result<Option<Renumbering>> {
+        let Some(now) = self.latest_time else { return Ok(None) };
+        let renumbering = self.forget_tests();
         let renumber = |tally: &mut Tally| {
             renumbering.iter().for_each(|ids| ids.apply(tally));
             keep_heaviest(tally);
@@ -28,11 +31,11 @@ impl State {
         self.tests.values_mut().for_each(|test| renumber(&mut test.failed_with));
         self.before_suspects.values_mut().for_each(|test| renumber(&mut test.failed_with));
         for paths in [&mut self.files, &mut self.folders] {
-            let are_few = paths.names().nth(MIN_PATHS).is_none();
+            let are_few = paths.names()?.len() <= MIN_PATHS;
             paths.retain(|PathHistory { times, failed_tests, edited_tests, .. }| {
                 [failed_tests, edited_tests].into_iter().for_each(renumber);
                 are_few || times.back().is_some_and(|time| now - time < PATH_AGE)
-            });
+            })?;
         }
         self.branches.retain(|branch| {
             if let Some(ids) = &renumbering {
@@ -40,8 +43,8 @@ impl State {
                 ids.apply(&mut branch.failed_at);
             }
             !branch.open_failures.is_empty() || now - branch.last_run.time < BRANCH_AGE
-        });
-        renumbering
+        })?;
+        Ok(renumbering)
     }
 
     fn forget_tests(&mut self) -> Option<Renumbering> {

@@ -1,6 +1,7 @@
 //! Hands a renamed file's history to its new name. The old name keeps it too, for other branches.
 
 use rustc_hash::FxHashMap;
+use shortlist_codec::Result;
 use shortlist_core::{Run, TestResult, paths};
 
 use super::history::{Tally, TestHistory};
@@ -30,17 +31,19 @@ pub fn predecessors<'a>(state: &State, run: &'a Run) -> Vec<(&'a TestResult, Tes
 }
 
 /// Call once the heirs are registered.
-pub fn inherit(state: &mut State, run: &Run, predecessors: &[(&TestResult, TestId)]) {
+pub fn inherit(state: &mut State, run: &Run, predecessors: &[(&TestResult, TestId)]) -> Result<()> {
     for file in run.change.files().iter().filter(|_| run.change.is_scorable()) {
-        let old_path = file.old_path.as_ref().filter(|_| !state.files.contains(&file.path));
-        if let Some(history) = old_path.and_then(|old| state.files.get(old)).cloned() {
-            state.files.insert(file.path.clone(), history);
+        if let Some(old_path) = &file.old_path
+            && !state.files.contains(&file.path)?
+            && let Some(history) = state.files.get(old_path)?.cloned()
+        {
+            state.files.insert(file.path.clone(), history)?;
         }
     }
     let heirs: FxHashMap<TestId, TestId> =
         predecessors.iter().filter_map(|(result, old)| Some((*old, state.id(&result.test)?))).collect();
     if heirs.is_empty() {
-        return;
+        return Ok(());
     }
     for (old, new) in &heirs {
         let earlier: TestHistory = state.tests[old.index()].clone();
@@ -56,8 +59,9 @@ pub fn inherit(state: &mut State, run: &Run, predecessors: &[(&TestResult, TestI
             extend(&mut path.failed_tests);
             extend(&mut path.edited_tests);
             true
-        });
+        })?;
     }
+    Ok(())
 }
 
 fn file_of<'a>(name: &'a str, file: Option<&'a str>) -> &'a str {

@@ -1,9 +1,10 @@
-//! Folds runs into the state, one at a time.
+//! Ingests runs into the state, one at a time.
 
 use std::collections::BTreeSet;
 use std::mem::take;
 
 use rustc_hash::FxHashMap;
+use shortlist_codec::Result;
 use shortlist_core::{Change, Outcome, Run, paths};
 
 use super::history::{Moment, OpenFailure, Tally, TestHistory};
@@ -17,12 +18,13 @@ use crate::text::names::NameIndex;
 const MAX_RELATED: usize = 50;
 
 impl State {
-    pub fn update(&mut self, run: &Run) {
+    /// Ingests the next run.
+    pub fn update(&mut self, run: &Run) -> Result<()> {
         let now = self.moment_of(run);
-        let ids = self.register(run, now);
+        let ids = self.register(run, now)?;
         let edits = Edits::new(&run.change);
         self.fold_legs(run, &edits, false);
-        let branch = self.branches.get(&run.branch);
+        let branch = self.branches.get(&run.branch)?;
         let failed: Vec<TestId> =
             ids.iter().zip(run.executed()).filter(|(_, r)| r.failed()).map(|(id, _)| *id).collect();
         let broken: Vec<TestId> = failed.iter().copied().filter(|id| !self.fails_on(*id, branch)).collect();
@@ -45,11 +47,11 @@ impl State {
             }
         }
         self.count_failures(&failed, &broken);
-        self.count_change(run, now, &broken, &edited);
-        self.count_branch(run, now, &failed, !broken.is_empty());
+        self.count_change(run, now, &broken, &edited)?;
+        self.count_branch(run, now, &failed, !broken.is_empty())?;
         self.has_user_distances |=
             run.has_user_distances && run.executed().any(|result| result.distance.is_some());
-        self.close(run, &ids, &edits, now);
+        self.close(run, &ids, &edits, now)
     }
 
     /// Call before folding a run that may be the start of an outage.
@@ -67,15 +69,15 @@ impl State {
     }
 
     /// An outage says nothing about tests or changes, nor did its first runs. But its tests must run again.
-    pub fn update_with_outage(&mut self, run: &Run) {
+    pub fn update_with_outage(&mut self, run: &Run) -> Result<()> {
         for (id, earlier) in take(&mut self.before_suspects) {
             self.tests[id.index()].restore_counts(earlier);
         }
         let now = self.moment_of(run);
-        let ids = self.register(run, now);
+        let ids = self.register(run, now)?;
         let edits = Edits::new(&run.change);
         self.fold_legs(run, &edits, true);
-        self.close(run, &ids, &edits, now);
+        self.close(run, &ids, &edits, now)
     }
 
     fn fold_legs(&mut self, run: &Run, edits: &Edits<'_>, is_outage: bool) {
@@ -96,7 +98,7 @@ impl State {
     }
 
     /// The ids of the tests that ran, in the order of their results.
-    fn register(&mut self, run: &Run, now: Moment) -> Vec<TestId> {
+    fn register(&mut self, run: &Run, now: Moment) -> Result<Vec<TestId>> {
         let (known, predecessors) = (self.tests.len(), renames::predecessors(self, run));
         let mut moved = false;
         self.selective_runs += u32::from(run.selective);
@@ -114,13 +116,13 @@ impl State {
                 test.file.clone_from(&result.file);
             }
         }
-        renames::inherit(self, run, &predecessors);
+        renames::inherit(self, run, &predecessors)?;
         if moved {
             self.names = NameIndex::new(self.tests());
         } else if self.tests.len() > known {
             self.names.extend(self.tests[known..].iter().map(|(name, test)| (name, test.file.as_ref())));
         }
-        ids
+        Ok(ids)
     }
 
     fn count_failures(&mut self, failed: &[TestId], broken: &[TestId]) {
@@ -146,14 +148,14 @@ impl State {
         }
     }
 
-    fn count_change(&mut self, run: &Run, now: Moment, broken: &[TestId], edited: &[TestId]) {
+    fn count_change(&mut self, run: &Run, now: Moment, broken: &[TestId], edited: &[TestId]) -> Result<()> {
         let (change, files) = (&run.change, run.change.paths());
         if change.files().len() > Change::MAX_SCORED_FILES {
-            return;
+            return Ok(());
         }
         // A run that was cut short has not tested its edits.
         for file in change.files().iter().filter(|_| run.full || run.completed_plan) {
-            self.files.update(&file.path, |history| history.latest_edit = file.added.zip(file.deleted));
+            self.files.get_or_default(&file.path)?.latest_edit = file.added.zip(file.deleted);
         }
         let similarities = self.names.path_similarity(&files);
         for (test, similarity) in self.tests.values_mut().zip(similarities) {
@@ -168,33 +170,35 @@ impl State {
             [(&mut self.files, Vec::from_iter(files)), (&mut self.folders, Vec::from_iter(folders))]
         {
             for path in touched {
-                histories.update(path, |history| {
-                    history.count(now.time, !broken.is_empty());
-                    if few_pairs {
-                        add(&mut history.failed_tests, broken, (broken.len() as f32).sqrt().recip());
-                    }
-                    if few_files && edited.len() <= MAX_RELATED {
-                        add(&mut history.edited_tests, edited, 1.0);
-                    }
-                });
+                let history = histories.get_or_default(path)?;
+                history.count(now.time, !broken.is_empty());
+                if few_pairs {
+                    add(&mut history.failed_tests, broken, (broken.len() as f32).sqrt().recip());
+                }
+                if few_files && edited.len() <= MAX_RELATED {
+                    add(&mut history.edited_tests, edited, 1.0);
+                }
             }
         }
         for extension in extensions {
             self.extensions.entry(extension.to_owned()).or_default().count(now.time, !broken.is_empty());
         }
+        Ok(())
     }
 
-    fn count_branch(&mut self, run: &Run, now: Moment, failed: &[TestId], broke: bool) {
-        self.branches.update(&run.branch, |branch| {
-            branch.runs += 1;
-            branch.broken_rate += (f32::from(broke) - branch.broken_rate) / branch.runs.min(5) as f32;
-            branch.failed_at.extend(failed.iter().map(|id| (*id, now.step)));
-        });
+    fn count_branch(&mut self, run: &Run, now: Moment, failed: &[TestId], broke: bool) -> Result<()> {
+        let branch = self.branches.get_or_default(&run.branch)?;
+        branch.runs += 1;
+        branch.broken_rate += (f32::from(broke) - branch.broken_rate) / branch.runs.min(5) as f32;
+        branch.failed_at.extend(failed.iter().map(|id| (*id, now.step)));
+        Ok(())
     }
 
     /// Opens and clears failures, and moves the clock.
-    fn close(&mut self, run: &Run, ids: &[TestId], edits: &Edits<'_>, now: Moment) {
-        let mut on_branch = self.branches.update(&run.branch, |branch| take(&mut branch.open_failures));
+    fn close(&mut self, run: &Run, ids: &[TestId], edits: &Edits<'_>, now: Moment) -> Result<()> {
+        let branch = self.branches.get_or_default(&run.branch)?;
+        branch.last_run = now;
+        let on_branch = &mut branch.open_failures;
         let awaited: Vec<&Variant> =
             self.variants.values().filter(|variant| variant.is_awaited(now.time)).collect();
         for (&id, result) in ids.iter().zip(run.executed()) {
@@ -213,11 +217,10 @@ impl State {
                 on_branch.insert(id, open);
             }
         }
-        self.branches
-            .update(&run.branch, |branch| (branch.last_run, branch.open_failures) = (now, on_branch));
         self.variants.retain(|_, variant| !variant.is_forgotten(now.time));
         self.runs += 1;
         self.latest_time = self.latest_time.max(Some(now.time));
+        Ok(())
     }
 }
 

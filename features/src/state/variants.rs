@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
 use shortlist_core::{Run, TestResult, VariantRun};
 
 use super::days::DAY;
@@ -13,21 +12,21 @@ use crate::required::edited::Edits;
 /// A variant that has not run for this long may have left the matrix, so others stop waiting for it.
 const AWAITED: i64 = 7 * DAY;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Variant {
-    tests: BTreeMap<TestId, VariantTest>,
-    failures_by_branch: BTreeMap<String, BTreeMap<TestId, Box<OpenFailure>>>,
-    runs: u32,
-    last_run: i64,
+    pub(crate) tests: BTreeMap<TestId, VariantTest>,
+    pub(crate) failures_by_branch: BTreeMap<String, BTreeMap<TestId, Box<OpenFailure>>>,
+    pub(crate) runs: u32,
+    pub(crate) last_run: i64,
     /// Its step counts this variant's runs alone.
-    last_full_run: Option<Moment>,
+    pub(crate) last_full_run: Option<Moment>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct VariantTest {
-    seconds: Option<f32>,
-    last_run: u32,
-    open_failure: Option<Box<OpenFailure>>,
+#[derive(Clone, Debug, Default)]
+pub(crate) struct VariantTest {
+    pub(crate) seconds: Option<f32>,
+    pub(crate) last_run: u32,
+    pub(crate) open_failure: Option<Box<OpenFailure>>,
 }
 
 impl Variant {

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
-use serde::{Deserialize, Serialize};
 use shortlist_core::{Name, paths};
 
 use super::words::WordIndex;
@@ -29,14 +28,14 @@ const LAYOUT: [&str; 12] = [
 const RACY: &str = "async cluster concurr connect e2e http integrat lock network parallel perf pool race remote \
                     schedul server socket stress thread timeout timer";
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct NameIndex {
     pub path_words: WordIndex,
     pub name_words: WordIndex,
     /// The names that folders are made of.
-    parts: IndexSet<String, FxBuildHasher>,
-    folders: IndexSet<Folder, FxBuildHasher>,
-    folder_of_test: Vec<usize>,
+    pub(crate) parts: IndexSet<String, FxBuildHasher>,
+    pub(crate) folders: IndexSet<Folder, FxBuildHasher>,
+    pub(crate) folder_of_test: Vec<usize>,
     /// How many of [`RACY`] each test's name holds.
     pub racy_words: Vec<f32>,
     /// How many folders each test lies in.
@@ -116,10 +115,10 @@ fn location(name: &str, file: Option<&str>) -> (String, bool) {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-struct Folder {
-    parts: Vec<usize>,
-    rooted: bool,
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Folder {
+    pub(crate) parts: Vec<usize>,
+    pub(crate) rooted: bool,
 }
 
 impl Folder {

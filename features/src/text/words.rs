@@ -4,16 +4,14 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
-use serde::{Deserialize, Serialize};
 
 /// A word is common if at least one test in this many has it.
 const COMMON: usize = 16;
 
 /// Cosine similarity over words, with rare words weighing more.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(from = "StoredWords")]
+#[derive(Clone, Debug, Default)]
 pub struct WordIndex {
-    stored: StoredWords,
+    pub(crate) lists: WordLists,
     tests_of_word: Vec<Vec<u32>>,
     norms: Vec<f32>,
     /// Each has a bit in each test's mask, since a pass over all masks is quicker than a long list of tests.
@@ -21,26 +19,21 @@ pub struct WordIndex {
     masks: Vec<u32>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct StoredWords {
-    words: IndexSet<String, FxBuildHasher>,
+/// The words that each test has.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct WordLists {
+    pub(crate) words: IndexSet<String, FxBuildHasher>,
     /// The words of the first test, then those of the next.
-    ids: Vec<u32>,
+    pub(crate) ids: Vec<u32>,
     /// Where each test's end.
-    ends: Vec<u32>,
+    pub(crate) ends: Vec<u32>,
 }
 
-impl From<StoredWords> for WordIndex {
-    fn from(stored: StoredWords) -> Self {
-        let mut index = Self { stored, ..Self::default() };
+impl From<WordLists> for WordIndex {
+    fn from(lists: WordLists) -> Self {
+        let mut index = Self { lists, ..Self::default() };
         index.weigh();
         index
-    }
-}
-
-impl Serialize for WordIndex {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.stored.serialize(serializer)
     }
 }
 
@@ -50,23 +43,23 @@ type Query = (Vec<u32>, usize);
 impl WordIndex {
     /// Call [`Self::weigh`] after the last.
     pub fn push(&mut self, text: &str) {
-        let StoredWords { words: known, ids, ends } = &mut self.stored;
+        let WordLists { words: known, ids, ends } = &mut self.lists;
         ids.extend(words(text).into_iter().map(|word| known.insert_full(word).0 as u32));
         ends.push(ids.len() as u32);
     }
 
     pub fn words_of(&self, test: usize) -> &[u32] {
-        let StoredWords { ids, ends, .. } = &self.stored;
+        let WordLists { ids, ends, .. } = &self.lists;
         &ids[test.checked_sub(1).map_or(0, |before| ends[before] as usize)..ends[test] as usize]
     }
 
     fn weight(&self, tests_with_word: usize) -> f32 {
-        ((self.stored.ends.len() + 2) as f32 / (tests_with_word + 1) as f32).ln().powi(2)
+        ((self.lists.ends.len() + 2) as f32 / (tests_with_word + 1) as f32).ln().powi(2)
     }
 
     pub fn weigh(&mut self) {
-        let (tests, mut lists) = (self.stored.ends.len(), std::mem::take(&mut self.tests_of_word));
-        lists.resize(self.stored.words.len(), Vec::new());
+        let (tests, mut lists) = (self.lists.ends.len(), std::mem::take(&mut self.tests_of_word));
+        lists.resize(self.lists.words.len(), Vec::new());
         for test in self.norms.len()..tests {
             self.words_of(test).iter().for_each(|word| lists[*word as usize].push(test as u32));
         }
@@ -88,7 +81,7 @@ impl WordIndex {
     fn queries<'a>(&self, texts: impl Iterator<Item = &'a str>) -> BTreeSet<Query> {
         let query = |text| {
             let words = words(text);
-            let known = words.iter().filter_map(|word| Some(self.stored.words.get_index_of(word)? as u32));
+            let known = words.iter().filter_map(|word| Some(self.lists.words.get_index_of(word)? as u32));
             let known = Vec::from_iter(known);
             let unknown = words.len() - known.len();
             (known, unknown)
@@ -228,7 +221,7 @@ mod tests {
             batch.iter().for_each(|test| index.push(test));
             index.weigh();
         }
-        let index: WordIndex = postcard::from_bytes(&postcard::to_stdvec(&index).unwrap()).unwrap();
+        let index = WordIndex::from(index.lists);
         let [of_tests, of_texts] =
             [&tests, &texts].map(|all| Vec::from_iter(all.iter().map(|one| words(one))));
         let mass = |some: &BTreeSet<String>| {

@@ -1,5 +1,6 @@
 //! Ranks tests before there is a model: by the prior, from paths, names and the git log.
 
+use anyhow::Result;
 use jiff::Timestamp;
 use shortlist_core::{Outcome, Run, TestResult};
 use shortlist_features::{Candidate, ChangeContext, State, TestStatus};
@@ -17,7 +18,7 @@ pub fn feature_matrix(
     change_context: ChangeContext<'_>,
     tests: &[Candidate<'_>],
     recorded: &State,
-) -> FeatureMatrix {
+) -> Result<FeatureMatrix> {
     let commits = MAX_COMMITS.min(MAX_COMMITS_TIMES_TESTS / tests.len().max(1));
     // A clone with no log to read still has paths and names.
     let log =
@@ -29,14 +30,14 @@ pub fn feature_matrix(
     // The prior's first-day trees read no outcomes, so these stand only for the tests' presence.
     let mut run = Run { results: tests.iter().map(as_result).collect(), ..Run::default() };
     let mut state = State::default();
-    state.update(&run);
+    state.update(&run)?;
     for (time, change) in log {
         (run.time, run.change) = (Timestamp::from_second(time).unwrap_or_default(), change);
-        state.update(&run);
+        state.update(&run)?;
     }
-    let mut matrix = FeatureMatrix::new(&state, change_context, tests);
+    let mut matrix = FeatureMatrix::new(&state, change_context, tests)?;
     if recorded.runs() > 0 {
-        let known = FeatureMatrix::new(recorded, change_context, tests);
+        let known = FeatureMatrix::new(recorded, change_context, tests)?;
         let by_rule = matrix
             .statuses
             .iter_mut()
@@ -45,5 +46,5 @@ pub fn feature_matrix(
         by_rule.for_each(|(status, known)| *status = known);
         matrix.expected_seconds = known.expected_seconds;
     }
-    matrix
+    Ok(matrix)
 }

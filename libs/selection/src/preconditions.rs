@@ -87,7 +87,7 @@ impl Selector<'_> {
         let (branch, state) = (self.context.branch.as_deref().unwrap_or_default(), &self.model.suite.state);
         let names = LazyCell::new(|| HashSet::<&str>::from_iter(listed.map(|(name, _)| name)));
         let is_lost = |(name, file): &(&str, Option<&str>)| {
-            file.is_none() && state.is_failing(name, branch) && !names.contains(name)
+            file.is_none() && state.is_failing(name, branch).unwrap_or(true) && !names.contains(name)
         };
         let may_be_lost = !self.candidates.exact_names && self.candidates.lists_files();
         let (lost, _) = self.model.recent_tests(self.now).take_while(|_| may_be_lost).find(is_lost)?;

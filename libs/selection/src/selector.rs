@@ -123,8 +123,8 @@ impl<'a> Selector<'a> {
                     change_context,
                     &candidates.tests(),
                     &model.suite.state,
-                ),
-                _ => model.suite.feature_matrix(change_context, &candidates.tests()),
+                )?,
+                _ => model.suite.feature_matrix(change_context, &candidates.tests())?,
             };
             (matrix, Ranker::new(strategy, None))
         } else if model.trained_until.is_ok() {
@@ -134,7 +134,7 @@ impl<'a> Selector<'a> {
                     setting.strategy().unwrap_or(Strategy::Model)
                 )
             })?;
-            (model.suite.feature_matrix(change_context, &candidates.tests()), ranker.clone())
+            (model.suite.feature_matrix(change_context, &candidates.tests())?, ranker.clone())
         } else {
             let base = found.and_then(|found| found.base.as_deref());
             let prior = own_prior.map_or_else(|| read_prior(None), Ok)?;
@@ -144,11 +144,11 @@ impl<'a> Selector<'a> {
                 change_context,
                 &candidates.tests(),
                 &model.suite.state,
-            );
+            )?;
             (matrix, Ranker::new(Strategy::FirstDay, Some(&prior)))
         };
         let scored = cut::scored(&matrix, &ranker.scores(&matrix));
-        let risk = model.suite.risk_of(change_context).filter(|_| change.is_scorable());
+        let risk = model.suite.risk_of(change_context)?.filter(|_| change.is_scorable());
         let expected_seconds = matrix.expected_seconds.clone();
         let mut selector = Self {
             setting,

@@ -10,7 +10,7 @@ use shortlist_console::note;
 use shortlist_core::Record;
 use shortlist_datasets::files::{remove_file, write_atomically};
 use shortlist_datasets::{Index, Origin, RecordFolder};
-use shortlist_models::Model;
+use shortlist_models::LazyModel;
 use shortlist_project::ci::{Environment, github_output};
 use shortlist_project::config::StoreConfig;
 use shortlist_project::model::files::{previous_model, refreshed_model};
@@ -138,13 +138,19 @@ impl Wanted {
         }
         if self.store_config.keep_history.is_some() {
             self.drop_expired(
-                &model.as_deref().and_then(|bytes| Model::from_bytes(bytes).ok()).unwrap_or_default(),
+                &model
+                    .as_deref()
+                    .and_then(|bytes| LazyModel::open(bytes, |_| true).ok())
+                    .unwrap_or_else(LazyModel::empty),
             )?;
         }
         let refreshed = self.refreshed(remote, model.as_deref())?;
         let newest = refreshed.as_deref().or(model.as_deref());
-        let known =
-            newest.and_then(|bytes| Model::with_suites(bytes, |_| false).ok()).unwrap_or_default().ingested;
+        // A record that a damaged model cannot vouch for is fetched. The job then finds the damage, and runs everything.
+        let known = newest
+            .and_then(|bytes| LazyModel::open(bytes, |_| false).ok())
+            .unwrap_or_else(LazyModel::empty)
+            .ingested;
         let listed =
             self.folders.iter().map(|folder| remote.list(folder)).collect::<Result<Vec<_>>>()?.concat();
         let mut archives = 0;
@@ -162,8 +168,8 @@ impl Wanted {
         let mut seen = BTreeSet::new();
         let new = records_among(listed).into_iter().filter(|(origin, id, _)| {
             let own_id = origin.qualify(id);
-            let is_spare = self.skips_folded && known.contains_id(&own_id)
-                || archived.get(&own_id).is_some_and(|time| known.covers(&own_id, *time));
+            let is_spare = self.skips_folded && matches!(known.contains_id(&own_id), Ok(true))
+                || archived.get(&own_id).is_some_and(|time| matches!(known.covers(&own_id, *time), Ok(true)));
             !is_spare && !place(&self.history, *origin, id).exists() && seen.insert(own_id)
         });
         let paths: Vec<String> = new.map(|(.., path)| path).collect();
@@ -195,19 +201,18 @@ impl Wanted {
         let Some(stamp) = model.and_then(envelope::stamp).filter(|_| self.skips_folded) else {
             return Ok(None);
         };
-        let is_current = |bytes: &Vec<u8>| {
-            Model::with_suites(bytes, |_| false).is_ok_and(|own| own.is_refreshed_from(stamp))
-        };
+        let is_current =
+            |bytes: &Vec<u8>| LazyModel::open(bytes, |_| false).is_ok_and(|own| own.is_refreshed_from(stamp));
         Ok(remote.model(REFRESHED_MODEL)?.filter(is_current))
     }
 
     /// Only a workspace that is kept has any.
-    fn drop_expired(&self, model: &Model) -> Result<()> {
+    fn drop_expired(&self, model: &LazyModel) -> Result<()> {
         let horizon = self.store_config.horizon(model.newest_run().unwrap_or_default());
         for stored in RecordFolder::new(&self.history)
             .list()?
             .iter()
-            .filter(|stored| !model.ingested.contains_id(&stored.id))
+            .filter(|stored| matches!(model.ingested.contains_id(&stored.id), Ok(false)))
         {
             let is_old = |record: Record| record.time < horizon;
             if stored.read_head().is_ok_and(is_old) && stored.read().is_ok_and(is_old) {

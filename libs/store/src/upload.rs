@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use shortlist_core::Record;
 use shortlist_core::wording::{count, some_of};
 use shortlist_datasets::{Archive, Origin, RecordFolder, StoredRecord};
-use shortlist_models::Model;
+use shortlist_models::{LazyModel, Model};
 use shortlist_project::config::StoreConfig;
 
 use crate::archives::StoredArchive;
@@ -137,7 +137,9 @@ impl Upload<'_> {
         let newest = match self.model {
             Some(model) => model.newest_run(),
             None if self.store_config.keep_history.is_none() => None,
-            None => remote.model(MODEL)?.and_then(|bytes| Model::from_bytes(&bytes).ok()?.newest_run()),
+            None => {
+                remote.model(MODEL)?.and_then(|bytes| LazyModel::open(&bytes, |_| true).ok()?.newest_run())
+            }
         };
         Ok(self.store_config.horizon(newest.unwrap_or_default()))
     }

@@ -25,7 +25,7 @@ const STEERING_LIMITS: [f64; 2] = [0.2, 2.0];
 const RECENT_SLACK: f64 = 1.5;
 const MIN_RECENT_RUNS: usize = 40;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct BrokenRun {
     pub step: u32,
     pub time: i64,
@@ -33,7 +33,7 @@ pub(crate) struct BrokenRun {
     pub failures: Vec<Failure>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Failure {
     pub test: TestId,
     pub score: f64,
@@ -52,9 +52,9 @@ impl BrokenRun {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Calibration {
-    broken_runs: Vec<BrokenRun>,
+    pub(crate) broken_runs: Vec<BrokenRun>,
 }
 
 /// How one goal of a promise is met.
@@ -202,7 +202,9 @@ mod tests {
 
     fn add(calibration: &mut Calibration, scores: &[f64]) {
         let mut state = State::default();
-        state.update(&Run { results: vec![TestResult::new("test", Outcome::Failed)], ..Run::default() });
+        state
+            .update(&Run { results: vec![TestResult::new("test", Outcome::Failed)], ..Run::default() })
+            .unwrap();
         let failures = scores
             .iter()
             .map(|&score| Failure { test: state.id("test").unwrap(), score, untimed_score: None })

@@ -1,125 +1,99 @@
-//! The model as one file. `docs/formats.md` describes the layout.
+//! The model as one file: a set of sections, one of which holds a further set for each suite.
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use serde_bytes::{ByteBuf, Bytes};
-use shortlist_codec::envelope;
-use shortlist_codec::envelope::{Envelope, Stamp};
-use shortlist_features::Feature;
+use serde_bytes::Bytes;
+use shortlist_codec::envelope::Envelope;
+use shortlist_codec::packed_map::PackedParts;
+use shortlist_codec::sections::{Section, SectionReader, SectionWriter, Splitter};
 
+use super::feature_names::{check_feature_names, feature_names};
+use super::stored::provenance::{StoredBase, StoredUnnamedRecords};
+use super::suite_sections;
 use crate::error::Result;
-use crate::ingested::IngestedRecords;
-use crate::suite::SuiteModel;
+use crate::ingested::PackedRecords;
+use crate::model::{LazyModel, Model};
 
-#[derive(Clone, Debug, Default)]
-pub struct Model {
-    pub suites: BTreeMap<String, SuiteModel>,
-    pub ingested: IngestedRecords,
-    pub(crate) base: Option<Base>,
-}
+/// The format that is written.
+const FORMAT_5: Envelope = Envelope { kind: "model", version: 5 };
+/// It has the same sections as format 5 began with, one after another and without names.
+const FORMAT_4: Envelope = Envelope { kind: "model", version: 4 };
 
-/// The model that a refreshed one was made from.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Base {
-    stamp: Stamp,
-    suites: BTreeMap<String, Training>,
-}
-
-/// How far a suite had come when it was trained.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Training {
-    pub newest_run: Timestamp,
-    pub runs: u32,
-}
+const FEATURES: Section<Vec<String>> = Section::named("features");
+const SUITES: Section<Vec<(String, &Bytes)>> = Section::named("suites");
+const RECORD_IDS: Section<PackedParts<()>> = Section::named("record_ids");
+const UNNAMED_RECORDS: Section<StoredUnnamedRecords> = Section::named("unnamed_records");
+const BASE: Section<StoredBase> = Section::named("base");
 
 impl Model {
-    /// Any change to a stored type needs a new version and a migration. So does any to the features, but to add one last.
-    pub(crate) const ENVELOPE: Envelope = Envelope { kind: "model", version: 4 };
-
-    /// Call before folding more runs into it. `stamp` is that of its file.
-    pub fn to_refresh(self, stamp: Stamp) -> Self {
-        let suites =
-            self.suites.keys().filter_map(|name| Some((name.clone(), self.training_of(name)?))).collect();
-        Self { base: Some(Base { stamp, suites }), ..self }
-    }
-
-    pub fn is_refreshed_from(&self, stamp: Stamp) -> bool {
-        self.base.as_ref().is_some_and(|base| base.stamp == stamp)
-    }
-
-    pub fn training_of(&self, suite: &str) -> Option<Training> {
-        let Some(base) = &self.base else {
-            let SuiteModel { run_log, state, .. } = self.suites.get(suite)?;
-            return Some(Training { newest_run: run_log.newest_run()?, runs: state.runs() });
-        };
-        base.suites.get(suite).copied()
-    }
-
-    /// Of any suite.
-    pub fn newest_run(&self) -> Option<Timestamp> {
-        self.suites.values().filter_map(|suite| suite.run_log.newest_run()).max()
-    }
-
-    /// The share of its runs that are older than this.
-    pub fn share_before(&self, time: Timestamp) -> f64 {
-        let suites = || self.suites.values();
-        let older: u32 = suites()
-            .map(|suite| suite.run_log.runs_before(time, suite.state.runs(), suite.state.start()))
-            .sum();
-        f64::from(older) / f64::from(suites().map(|suite| suite.state.runs()).sum::<u32>().max(1))
-    }
-
+    /// The bytes of its file, in the newest format.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let mut suites = BTreeMap::new();
+        let mut suites = Vec::new();
         for (name, suite) in &self.suites {
-            suites.insert(name, ByteBuf::from(Self::ENVELOPE.encode(suite)?));
+            suites.push((name, suite_sections::write(suite)?));
         }
-        Ok(Self::ENVELOPE.wrap(&Self::ENVELOPE.encode(&(
-            feature_names(),
-            suites,
-            &self.ingested,
-            &self.base,
-        ))?))
+        let suites: Vec<_> =
+            suites.iter().map(|(name, bytes)| ((*name).clone(), Bytes::new(bytes))).collect();
+        let ingested = self.ingested.to_packed();
+
+        let mut sections = SectionWriter::default();
+        sections.put(FEATURES, &feature_names())?;
+        sections.put(SUITES, &suites)?;
+        sections.put(RECORD_IDS, &ingested.ids)?;
+        sections.put(UNNAMED_RECORDS, &ingested.unnamed)?;
+        if let Some(base) = &self.base {
+            sections.put(BASE, base)?;
+        }
+        Ok(FORMAT_5.wrap(&sections.finish()?))
     }
 
+    /// Opens a file of any released format. It fails if any part cannot be decoded.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        Self::with_suites(bytes, |_| true)
+        LazyModel::open(bytes, |_| true)?.into_whole()
     }
+}
 
-    /// The other suites are left out, and cost nothing but their checksum.
-    pub fn with_suites(bytes: &[u8], wanted: impl Fn(&str) -> bool) -> Result<Self> {
-        let (names, stored, ingested, base): (Vec<String>, BTreeMap<String, &Bytes>, _, _) =
-            Self::ENVELOPE.decode(Self::ENVELOPE.body(bytes)?)?;
-        check_features(Self::ENVELOPE, &names)?;
+impl LazyModel {
+    /// Opens a file of any released format, with the suites that are `wanted`. The others cost only their checksum.
+    pub fn open(bytes: &[u8], wanted: impl Fn(&str) -> bool) -> Result<Self> {
+        let model = if bytes.starts_with(FORMAT_4.heading().as_bytes()) {
+            let sections = SectionReader::from_unnamed(FORMAT_4.body(bytes)?, split_format_4)?;
+            read(sections, wanted, |suite| SectionReader::from_unnamed(suite, suite_sections::split_format_4))
+        } else {
+            read(SectionReader::new(FORMAT_5.body(bytes)?)?, wanted, SectionReader::new)
+        };
+        Ok(model?)
+    }
+}
+
+/// `sections_of` finds the sections in one suite's bytes.
+fn read<'a>(
+    sections: SectionReader<'a>,
+    wanted: impl Fn(&str) -> bool,
+    sections_of: impl Fn(&'a [u8]) -> shortlist_codec::Result<SectionReader<'a>>,
+) -> shortlist_codec::Result<LazyModel> {
+    sections.read_all(|sections| {
+        let features: Vec<String> = sections.required(FEATURES)?;
+        check_feature_names(FORMAT_5, &features)?;
+        let stored_suites: Vec<(String, &Bytes)> = sections.required(SUITES)?;
         let mut suites = BTreeMap::new();
-        for (name, suite) in stored.into_iter().filter(|(name, _)| wanted(name)) {
-            suites.insert(name, Self::ENVELOPE.decode(suite)?);
+        for (name, bytes) in stored_suites {
+            if wanted(&name) {
+                suites.insert(name, sections_of(bytes)?.read_all(suite_sections::read)?);
+            }
         }
-        Ok(Self { suites, ingested, base })
-    }
+        let ingested = PackedRecords {
+            ids: sections.required(RECORD_IDS)?,
+            unnamed: sections.required(UNNAMED_RECORDS)?,
+        };
+        Ok(Model { suites, ingested, base: sections.optional(BASE)? })
+    })
 }
 
-/// Trees know features by position, so the names are stored with them.
-fn feature_names() -> Vec<&'static str> {
-    Feature::ALL.iter().map(|feature| feature.name()).collect()
-}
-
-fn check_features(envelope: Envelope, names: &[String]) -> Result<()> {
-    if !names.iter().eq(feature_names().iter().take(names.len())) {
-        let cause = format!("the {} was trained on other features than this Shortlist has", envelope.kind);
-        return Err(envelope::Error::Unusable(cause).into());
-    }
-    Ok(())
-}
-
-pub(crate) fn seal(envelope: Envelope, content: &impl Serialize) -> Result<Vec<u8>> {
-    Ok(envelope.seal(&(feature_names(), content))?)
-}
-
-pub(crate) fn open<T: DeserializeOwned>(envelope: Envelope, bytes: &[u8]) -> Result<T> {
-    let (names, content): (Vec<String>, T) = envelope.open(bytes)?;
-    check_features(envelope, &names).map(|()| content)
+fn split_format_4(splitter: &mut Splitter<'_>) -> shortlist_codec::Result<()> {
+    splitter.take(FEATURES)?;
+    splitter.take(SUITES)?;
+    splitter.take(RECORD_IDS)?;
+    splitter.take(UNNAMED_RECORDS)?;
+    splitter.take_if_present(BASE)
 }

@@ -2,7 +2,6 @@
 
 use linfa::traits::Predict;
 use ndarray::ArrayView1;
-use serde::{Deserialize, Serialize};
 use shortlist_booster::TreeEnsemble;
 use shortlist_features::{Feature, TestStatus};
 
@@ -27,7 +26,7 @@ fn margin_for(recall_target: RecallTarget) -> f64 {
 }
 
 /// A strategy, with what it has learned and how its scores have fared.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Ranker {
     pub strategy: Strategy,
     pub(crate) ensemble: Option<TreeEnsemble>,

@@ -3,11 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
 use shortlist_core::Run;
 
-/// `docs/model.md` describes each. Stored by position, so new ones go last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// `docs/model.md` describes each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Strategy {
     Model,
     FirstDay,

@@ -2,14 +2,13 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use serde::{Deserialize, Serialize};
 use shortlist_core::{Run, TestResult};
 
 /// Each variant keeps this many commits. Most are of other branches, so it takes many to find a checkout's ancestor.
 const COMMITS_KEPT: usize = 500;
 
 /// The latest commits at which every test ran and none failed.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct GreenCommits {
     /// Each variant's commits, newest first. Those under `None` passed on all variants together.
     pub(crate) by_variant: BTreeMap<Option<String>, VecDeque<String>>,

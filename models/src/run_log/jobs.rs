@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 
-use serde::{Deserialize, Serialize};
 use shortlist_core::Run;
 
 /// The log forgets its oldest jobs once it has more than this many.
@@ -12,14 +11,14 @@ const JOBS_KEPT: usize = 20_000;
 type ShortHash = [u8; 4];
 
 /// The latest jobs that left a record.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct JobLog {
     /// The jobs, oldest first.
     pub(crate) jobs: VecDeque<Job>,
 }
 
 /// One job of one attempt of a run.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Job {
     /// The hash of CI's name for the run.
     pub run: ShortHash,

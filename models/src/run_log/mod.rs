@@ -10,27 +10,42 @@ use std::collections::{BTreeMap, VecDeque};
 
 use jiff::{SignedDuration, Timestamp};
 use outage::{Outage, OutageDetector};
-use serde::{Deserialize, Serialize};
 use shortlist_core::Run;
 
 /// For this many seconds after a selective run, merged code may hold changes that selection has filtered.
 const FILTERED_SECONDS: i64 = 30 * 24 * 3_600;
 
 /// The latest runs of a suite, without their results.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct RunLog {
     /// The runs, oldest first.
     pub(crate) entries: VecDeque<Entry>,
     /// The Unix time of the latest run in which selection skipped tests.
     pub(crate) last_selective: Option<i64>,
     /// The Unix time of each failure that no test's outcome shows, and that no full run has followed.
-    pub(crate) hidden_failures: BTreeMap<String, i64>,
+    pub(crate) hidden_failures: BTreeMap<BranchVariant, i64>,
     /// What is known of mass failures.
     pub(crate) outages: OutageDetector,
 }
 
+/// A branch as a whole, or one variant on it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct BranchVariant {
+    /// The branch's name, which is empty if it is unknown.
+    pub branch: String,
+    /// The variant's name, or `None` for all jobs together.
+    pub variant: Option<String>,
+}
+
+impl BranchVariant {
+    /// Copies the names into a key.
+    pub fn new(branch: &str, variant: Option<&str>) -> Self {
+        Self { branch: branch.to_owned(), variant: variant.map(str::to_owned) }
+    }
+}
+
 /// One attempt of one run.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Entry {
     /// CI's name for the run, which its attempts share.
     pub name: String,
@@ -137,7 +152,9 @@ impl RunLog {
 
     /// Whether the branch, or this variant on it, had a failure that no test's outcome shows, and no full run since.
     pub fn has_hidden_failure(&self, branch: &str, variant: Option<&str>) -> bool {
-        [None, variant].iter().any(|variant| self.hidden_failures.contains_key(&place(branch, *variant)))
+        [None, variant]
+            .iter()
+            .any(|variant| self.hidden_failures.contains_key(&BranchVariant::new(branch, *variant)))
     }
 
     /// If other jobs of the same attempt are in the log already, gives the time at which it began.
@@ -203,7 +220,7 @@ impl RunLog {
         let time = run.time.as_second();
         let variants = run.variant_runs.iter().map(|own| (Some(&*own.variant), own.hidden_failure, own.full));
         for (variant, has_hidden_failure, is_full) in variants.chain([(None, run.hidden_failure, run.full)]) {
-            let key = place(&run.branch, variant);
+            let key = BranchVariant::new(&run.branch, variant);
             let failed_at = self.hidden_failures.get(&key).copied();
             if has_hidden_failure {
                 self.hidden_failures.insert(key, time.max(failed_at.unwrap_or(time)));
@@ -212,9 +229,4 @@ impl RunLog {
             }
         }
     }
-}
-
-/// No branch has a line break in its name.
-fn place(branch: &str, variant: Option<&str>) -> String {
-    variant.map_or_else(|| branch.to_owned(), |variant| format!("{branch}\n{variant}"))
 }

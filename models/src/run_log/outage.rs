@@ -1,6 +1,5 @@
 //! Tells an outage, in which the environment fails most tests, from a change that breaks them.
 
-use serde::{Deserialize, Serialize};
 use shortlist_core::Run;
 
 /// A mass failure fails at least this many tests, and at least half of those that ran.
@@ -11,14 +10,14 @@ const MIN_TESTS_TO_RECOVER: usize = 2 * MIN_FAILED_TESTS;
 const SHARED_CAUSE_SECONDS: i64 = 12 * 3_600;
 
 /// One mass failure may be its change's fault. A second, of an unrelated change, makes both an outage.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct OutageDetector {
     /// The latest mass failure, until a run shows that it is over.
     pub latest: Option<MassFailure>,
 }
 
 /// A run in which most tests failed.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct MassFailure {
     /// The steps of this run and of the related ones just before it. It is empty in an outage.
     pub suspects: Vec<u32>,

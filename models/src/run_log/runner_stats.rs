@@ -2,14 +2,13 @@
 
 use std::collections::VecDeque;
 
-use serde::{Deserialize, Serialize};
 use shortlist_core::Timing;
 
 /// Only this many of the latest runs count, since machines and suites change.
 const RUNS_KEPT: usize = 20;
 
 /// How the runner behaved in the latest runs of one variant.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct RunnerStats {
     /// How long each job took, oldest first.
     pub(crate) timings: VecDeque<Timing>,

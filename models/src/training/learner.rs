@@ -28,6 +28,8 @@ pub struct Learner<'a> {
     baselines: BaselineComparison,
     latest: LatestRuns,
     changes: Vec<ChangeExample>,
+    /// The first error that [`Self::observe`] met.
+    error: Option<Error>,
 }
 
 /// What trees are fitted to: one test in one run.
@@ -62,6 +64,7 @@ impl<'a> Learner<'a> {
             baselines: BaselineComparison::default(),
             latest: LatestRuns::default(),
             changes: Vec::new(),
+            error: None,
         }
     }
 
@@ -121,7 +124,7 @@ impl<'a> Learner<'a> {
                 self.use_imported_trees();
             }
             let whole = before(&self.model, step)?;
-            self.observe(whole.as_ref().unwrap_or(run));
+            self.try_observe(whole.as_ref().unwrap_or(run))?;
         }
         Ok(())
     }
@@ -132,10 +135,18 @@ impl<'a> Learner<'a> {
         }
     }
 
+    /// Learns from the next run. Only a state that was read from a file can fail to update, and a learner
+    /// builds its own. Should it fail all the same, [`Self::refit`] and [`Self::finish`] return the error.
     pub fn observe(&mut self, run: &Run) {
+        if let Err(error) = self.try_observe(run) {
+            self.error.get_or_insert(error);
+        }
+    }
+
+    fn try_observe(&mut self, run: &Run) -> Result<()> {
         let step = self.model.state.runs();
-        let row = FeatureExtractor::change_row(&self.model.state, run.into());
-        let labeled = self.model.label_and_update(run, |test| self.examples.wants_pass(step, test));
+        let row = FeatureExtractor::change_row(&self.model.state, run.into())?;
+        let labeled = self.model.label_and_update(run, |test| self.examples.wants_pass(step, test))?;
         let pass_weight = self.examples.pass_weight();
         self.examples.add(&labeled);
         if let Some(retraction) = &labeled.retraction {
@@ -153,20 +164,25 @@ impl<'a> Learner<'a> {
             self.latest.add(labeled, pass_weight);
         }
         if self.model.state.runs().is_multiple_of(FORGETTING_RUNS) {
-            self.forget();
+            self.forget()?;
         }
+        Ok(())
     }
 
-    fn forget(&mut self) {
+    fn forget(&mut self) -> Result<()> {
         self.changes.drain(..self.changes.len().saturating_sub(change_risk::MAX_RUNS));
-        if let Some(ids) = self.model.prune() {
+        if let Some(ids) = self.model.prune()? {
             self.examples.renumber(&ids);
             self.latest.renumber(&ids);
         }
+        Ok(())
     }
 
     /// Fits new trees to every run observed so far.
     pub fn refit(&mut self) -> Result<()> {
+        if let Some(error) = self.error.take() {
+            return Err(error);
+        }
         for ranker in self.model.rankers.iter_mut().skip(usize::from(self.outside.is_some())) {
             ranker.ensemble =
                 hyperparameters::fit(ranker.strategy, &self.examples, self.prior)?.or(ranker.ensemble.take());

@@ -79,7 +79,7 @@ pub fn run(args: &Args, project: Project) -> Result<()> {
             records.len() - added
         ),
     };
-    let suites = summarize(records);
+    let suites = summarize(records)?;
     if args.format == Format::Json {
         let total = |figure: fn(&Summary) -> usize| suites.iter().map(figure).sum::<usize>();
         let (runs, broken_runs) = (total(|suite| suite.runs), total(|suite| suite.broken_runs));
@@ -101,16 +101,18 @@ struct Summary {
     unknown_changes: usize,
 }
 
-fn summarize(records: Vec<Record>) -> Vec<Summary> {
+fn summarize(records: Vec<Record>) -> Result<Vec<Summary>> {
     let mut summaries = Vec::new();
     for (suite, runs) in runs_by_suite(records) {
         let mut model = SuiteModel::default();
-        let breaks = |run: &&shortlist_core::Run| {
+        let mut broken = Vec::new();
+        for run in &runs {
             let before = model.state.broken_runs();
-            model.update(run);
-            model.state.broken_runs() > before
-        };
-        let broken: Vec<_> = runs.iter().filter(breaks).collect();
+            model.update(run)?;
+            if model.state.broken_runs() > before {
+                broken.push(run);
+            }
+        }
         summaries.push(Summary {
             suite,
             runs: runs.len(),
@@ -120,7 +122,7 @@ fn summarize(records: Vec<Record>) -> Vec<Summary> {
             unknown_changes: runs.iter().filter(|run| run.change.is_empty()).count(),
         });
     }
-    summaries
+    Ok(summaries)
 }
 
 impl Summary {

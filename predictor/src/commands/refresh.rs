@@ -6,11 +6,11 @@ use shortlist_console::note;
 use shortlist_core::wording::count;
 use shortlist_core::{Record, all_shards_arrived};
 use shortlist_datasets::files::write_durably;
-use shortlist_models::Model;
+use shortlist_models::{LazyModel, Model};
 use shortlist_project::ci::Environment;
 use shortlist_project::config::Period;
 use shortlist_project::model::files::{read_model, read_refreshed, refreshed_model, stamp_of};
-use shortlist_project::model::pending::{PendingRecords, check_archives, oldest_accepted_time};
+use shortlist_project::model::pending::{PendingRecords, archive_problem, oldest_accepted_time};
 use shortlist_project::{ChangeArgs, HistoryArgs, Project};
 use shortlist_store::pull::PullScope;
 use shortlist_store::{StoreArgs, push};
@@ -38,8 +38,8 @@ pub fn run(args: &Args, project: &Project, environment: &Environment) -> Result<
         client.check_model_was_pushed(&path, &project.display(&path))?;
         client.pull(PullScope::ForRefreshing, &ChangeArgs::default(), &args.history, project, environment)?;
     }
-    let mut model = match read_refreshed(&path, |_| true) {
-        Ok(Some(refreshed)) => refreshed,
+    let mut model = match read_refreshed(&path, |_| true).map(|found| found.map(LazyModel::into_whole)) {
+        Ok(Some(Ok(refreshed))) => refreshed,
         // Taken first, so that a model which is replaced meanwhile does not match it.
         _ => {
             let stamp = stamp_of(&path).unwrap_or_default();
@@ -68,20 +68,26 @@ fn fold(model: &mut Model, args: &Args, project: &Project) -> Result<(usize, usi
     let (history, now) = (project.history(args.history.history.as_deref()), args.history.now());
     let mut pending = PendingRecords::default();
     let files = pending.list(&history, |origin| project.suites.store_config.trusts(origin));
-    check_archives(&history, model, &files)?;
+    let ingested = model.ingested.to_packed();
+    if let Some(problem) = archive_problem(&history, model.newest_run(), &ingested, &files)? {
+        return Err(problem.into());
+    }
     let is_news = |head: &Record| {
         model.suites.get(&head.key.suite).is_some_and(|suite| head.time >= oldest_accepted_time(suite))
     };
-    files.into_iter().for_each(|file| _ = pending.add(file, &model.ingested, is_news));
+    for file in files {
+        pending.add(file, &ingested, is_news)?;
+    }
     let (mut folded, mut left) = (0, 0);
     for (name, suite) in &mut model.suites {
         let mut runs = pending.take_runs(name);
         left += runs.extract_if(.., |jobs| !has_settled(jobs, args.settle, now)).count();
         pending.visit(&runs, project.suites.config(name), Some, |run| {
-            suite.update(&run);
+            suite.update(&run)?;
             model.ingested.extend(run.records);
             folded += 1;
-        });
+            Ok(())
+        })?;
     }
     pending.problem().iter().for_each(|problem| note!("jobs will run everything: {problem}"));
     Ok((folded, left))

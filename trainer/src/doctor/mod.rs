@@ -107,7 +107,7 @@ pub fn examine(args: &Args, project: &Project, test_list: Option<&TestList>) -> 
     for (name, runs) in &suites {
         let (config, current_suite) = (project.suites.config(name), current_suites.remove(name));
         let trained_until = current_suite.as_ref().and_then(|known| known.suite.run_log.newest_run());
-        let suite = current_suite.map_or_else(|| Ok(untrained(runs)), CurrentModel::brought_up_to_date)?;
+        let suite = current_suite.map_or_else(|| untrained(runs), CurrentModel::brought_up_to_date)?;
         let recall_target = args.recall_target.or(config.recall_target);
         let health =
             SuiteHealth { project, config, recall_target, runs, suite, trained_until, test_list, now };
@@ -117,11 +117,11 @@ pub fn examine(args: &Args, project: &Project, test_list: Option<&TestList>) -> 
     Ok(findings)
 }
 
-fn untrained(runs: &[Run]) -> SuiteModel {
+fn untrained(runs: &[Run]) -> Result<SuiteModel> {
     let mut suite =
         SuiteModel { rankers: vec![Ranker::new(Strategy::Recent, None)], ..SuiteModel::default() };
-    runs.iter().for_each(|run| suite.update(run));
-    suite
+    runs.iter().try_for_each(|run| suite.update(run))?;
+    Ok(suite)
 }
 
 impl SuiteHealth<'_> {

@@ -62,14 +62,15 @@ impl Replay<'_> {
         let mut decisions = vec![TestDecisions::new(); strategies.len()];
         let mut cutters = vec![Cutter::new(self.recall_target); strategies.len()];
         let mut learner = Learner::new(strategies, self.prior);
-        learner.walk(self.runs, |model, run| {
-            let (index, matrix) = (decisions[0].len(), &feature_matrix(model, run));
+        learner.try_walk(self.runs, |model, index| {
+            let run = &self.runs[index];
+            let matrix = &feature_matrix(model, run)?;
             for ((ranker, decisions), cutter) in model.rankers.iter().zip(&mut decisions).zip(&mut cutters) {
                 decisions.push(decide(ranker, matrix, cutter.cut(ranker, model)));
             }
             watch(&Step { index, run, model, matrix, cut: cutters[0].cut, decisions: &decisions[0][index] });
             self.bar.inc(1);
-            None
+            anyhow::Ok(None)
         })?;
         Ok((decisions, learner.into_model()))
     }
@@ -82,15 +83,16 @@ impl Replay<'_> {
         mut watch: impl FnMut(&Step<'_>),
     ) -> Result<TestDecisions> {
         let (mut decisions, mut cutter) = (TestDecisions::new(), Cutter::new(self.recall_target));
-        Learner::new(&[strategy], self.prior).walk(self.runs, |model, run| {
-            let (index, ranker, matrix) = (decisions.len(), &model.rankers[0], &feature_matrix(model, run));
+        Learner::new(&[strategy], self.prior).try_walk(self.runs, |model, index| {
+            let run = &self.runs[index];
+            let (ranker, matrix) = (&model.rankers[0], &feature_matrix(model, run)?);
             let cut = if periodic[index] { Cut::Everything } else { cutter.cut(ranker, model) };
             let of_run = decide(ranker, matrix, cut);
             watch(&Step { index, run, model, matrix, cut, decisions: &of_run });
             let seen = (cut != Cut::Everything).then(|| selected_part(run, &of_run));
             decisions.push(of_run);
             self.bar.inc(1);
-            seen
+            anyhow::Ok(seen)
         })?;
         Ok(decisions)
     }
@@ -119,7 +121,7 @@ impl Cutter {
     }
 }
 
-pub fn feature_matrix(model: &SuiteModel, run: &Run) -> FeatureMatrix {
+pub fn feature_matrix(model: &SuiteModel, run: &Run) -> shortlist_models::Result<FeatureMatrix> {
     model.feature_matrix(run.into(), &run.executed().map(Candidate::from).collect::<Vec<_>>())
 }
 

@@ -34,9 +34,9 @@ impl<'a> CurrentModel<'a> {
     pub fn brought_up_to_date(self) -> Result<SuiteModel> {
         let (mut suite, runs) = (self.suite.clone(), Runs::new(self.later, self.spill)?);
         for step in 0..runs.outlines.len() {
-            suite.update(&runs.whole(step)?);
+            suite.update(&runs.whole(step)?)?;
         }
-        suite.prune();
+        suite.prune()?;
         Ok(suite)
     }
 }

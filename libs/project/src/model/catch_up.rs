@@ -7,11 +7,14 @@ use jiff::Timestamp;
 use shortlist_core::Record;
 use shortlist_core::wording::count;
 use shortlist_datasets::{Origin, RecordFolder};
-use shortlist_models::{Model, RunLog, SuiteModel};
+use shortlist_models::{LazyModel, RunLog, SuiteModel};
 
-use super::pending::{PendingRecords, RecordFile, check_archives, oldest_accepted_time};
+use super::pending::{PendingRecords, RecordFile, archive_problem, oldest_accepted_time};
 use crate::job_context::JobContext;
 use crate::project::{HistoryArgs, Project};
+
+/// A suite, and the code and the reason of any gap in what it knows.
+pub type CaughtUp = (SuiteModel, Option<(&'static str, String)>);
 
 pub struct CatchingUp<'a> {
     pub suite_name: &'a str,
@@ -24,21 +27,21 @@ pub struct CatchingUp<'a> {
 }
 
 impl CatchingUp<'_> {
-    /// The suite, and the code and the reason of any gap in what it knows.
+    /// Fails if a part of the model that the records need cannot be decoded.
     ///
     /// Of this CI run's other jobs only failures count: a pass in one leg of a matrix must not
     /// excuse a test, or a full run, in the next.
-    pub fn with(&self, model: &mut Model) -> (SuiteModel, Option<(&'static str, String)>) {
+    pub fn with(&self, mut model: LazyModel) -> shortlist_models::Result<CaughtUp> {
         let Self { suite_name, args, project, context, now, .. } = *self;
         let (history, mut pending) = (project.history(args.history.as_deref()), PendingRecords::default());
         let own = context.pull_request().map(Origin::Fork);
         let files = pending
             .list(&history, |origin| project.suites.store_config.trusts(origin) || Some(origin) == own);
-        pending.unless_failed(check_archives(&history, model, &files));
+        pending.problems.extend(archive_problem(&history, model.newest_run(), &model.ingested, &files)?);
         let trained_runs = model.training_of(suite_name).map_or(0, |training| training.runs);
         let mut suite = model.suites.remove(suite_name).unwrap_or_default();
-        if let Err(reason) = self.gather(&mut pending, files, &suite, model) {
-            return (suite, Some(("backlog", reason)));
+        if let Some(reason) = self.gather(&mut pending, files, &suite, &model)? {
+            return Ok((suite, Some(("backlog", reason))));
         }
 
         let attempt = context.ci.attempt.unwrap_or(1);
@@ -58,13 +61,13 @@ impl CatchingUp<'_> {
             if distrusted.contains(&record.id) { record.only_failures() } else { Some(record) }
         };
         let runs = pending.take_runs(suite_name);
-        pending.visit(&runs, project.suites.config(suite_name), keep, |run| suite.update(&run));
+        pending.visit(&runs, project.suites.config(suite_name), keep, |run| suite.update(&run))?;
         let late = has_own_run.then(|| {
             let reason = "`shortlist refresh` has folded in another job of this run, whose passes must not count here; \
                           give it a longer --settle";
             ("late_job", reason.to_owned())
         });
-        (suite, pending.problem().map(|problem| ("unreadable_record", problem)).or(late))
+        Ok((suite, pending.problem().map(|problem| ("unreadable_record", problem)).or(late)))
     }
 
     /// Fills the tail, or says that it is too long. The branch's own records, and a laptop's, are not counted.
@@ -73,8 +76,8 @@ impl CatchingUp<'_> {
         pending: &mut PendingRecords,
         files: Vec<RecordFile>,
         suite: &SuiteModel,
-        model: &Model,
-    ) -> Result<(), String> {
+        model: &LazyModel,
+    ) -> shortlist_models::Result<Option<String>> {
         let Self { suite_name, args, project, context, .. } = *self;
         let (start, most) = (oldest_accepted_time(suite), project.suites.config(suite_name).max_backlog);
         let is_news = |head: &Record| head.key.suite == suite_name && head.time >= start;
@@ -82,7 +85,7 @@ impl CatchingUp<'_> {
         let (mut tests, mut results, mut records) = (suite.state.tests().len(), 0, 0);
         let mut most_heads = None;
         for file in files {
-            let Some(head) = pending.add(file, &model.ingested, is_news).cloned() else { continue };
+            let Some(head) = pending.add(file, &model.ingested, is_news)?.cloned() else { continue };
             if own_branch.is_some() && head.branch.as_ref() == own_branch {
                 continue;
             }
@@ -94,11 +97,11 @@ impl CatchingUp<'_> {
             if results > most && self.takes_newest {
                 most_heads.get_or_insert(pending.heads.len());
             } else if results > most {
-                return Err(format!(
+                return Ok(Some(format!(
                     "the model is at least {} of {} behind, past max_backlog of {most} results; run `shortlist refresh` more often, or train",
                     count(records, "record"),
                     count(tests, "test"),
-                ));
+                )));
             }
         }
         if let Some(most_heads) = most_heads {
@@ -110,8 +113,10 @@ impl CatchingUp<'_> {
                 Origin::Team,
                 &RecordFolder::new(&project.local_history(args.history.as_deref())),
             );
-            local.into_iter().for_each(|file| _ = pending.add(file, &model.ingested, is_news));
+            for file in local {
+                pending.add(file, &model.ingested, is_news)?;
+            }
         }
-        Ok(())
+        Ok(None)
     }
 }

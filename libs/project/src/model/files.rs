@@ -7,7 +7,7 @@ use anyhow::Context;
 use jiff::Timestamp;
 use shortlist_codec::envelope;
 use shortlist_console::note;
-use shortlist_models::{Model, Prior};
+use shortlist_models::{LazyModel, Model, Prior};
 
 use crate::config::StoreConfig;
 
@@ -28,8 +28,13 @@ fn beside(path: &Path, kind: &str) -> PathBuf {
 
 /// With the suites that are `wanted`, or why there is none. `shown` is how to name its path.
 pub fn read_model(path: &Path, shown: &str, wanted: impl Fn(&str) -> bool) -> Result<Model, String> {
+    read_lazy_model(path, shown, wanted)?.into_whole().map_err(|cause| format!("{shown}: {cause}"))
+}
+
+/// As [`read_model`], but it decodes paths, branches and record ids only when they are looked up.
+pub fn read_lazy_model(path: &Path, shown: &str, wanted: impl Fn(&str) -> bool) -> Result<LazyModel, String> {
     match std::fs::read(path) {
-        Ok(bytes) => Model::with_suites(&bytes, wanted).map_err(|cause| format!("{shown}: {cause}")),
+        Ok(bytes) => LazyModel::open(&bytes, wanted).map_err(|cause| format!("{shown}: {cause}")),
         Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Err(format!(
             "there is no model at {shown}; `shortlist-trainer train` writes one and says what recall the history supports"
         )),
@@ -39,11 +44,12 @@ pub fn read_model(path: &Path, shown: &str, wanted: impl Fn(&str) -> bool) -> Re
 
 /// The refreshed model, if it was made from the one at `path`. A damaged one is an error, since the records that
 /// it has folded in may not be at hand.
-pub fn read_refreshed(path: &Path, wanted: impl Fn(&str) -> bool) -> Result<Option<Model>, String> {
+pub fn read_refreshed(path: &Path, wanted: impl Fn(&str) -> bool) -> Result<Option<LazyModel>, String> {
     let refreshed = refreshed_model(path);
     let Some(stamp) = stamp_of(path).filter(|_| refreshed.exists()) else { return Ok(None) };
-    let model = read_model(&refreshed, &refreshed.file_name().unwrap_or_default().to_string_lossy(), wanted)
-        .map_err(|problem| format!("{problem}; `shortlist refresh` writes it anew"))?;
+    let model =
+        read_lazy_model(&refreshed, &refreshed.file_name().unwrap_or_default().to_string_lossy(), wanted)
+            .map_err(|problem| format!("{problem}; `shortlist refresh` writes it anew"))?;
     Ok(Some(model).filter(|model| model.is_refreshed_from(stamp)))
 }
 
@@ -56,7 +62,7 @@ pub fn stamp_of(path: &Path) -> Option<envelope::Stamp> {
 /// A damaged model cannot vouch for a history, and must still be replaced.
 pub fn open_current_model(bytes: &[u8]) -> anyhow::Result<Option<Model>> {
     match Model::from_bytes(bytes) {
-        Err(shortlist_models::Error::Stored(cause @ envelope::Error::Newer { .. })) => {
+        Err(shortlist_models::Error::Stored(cause)) if cause.needs_newer_release() => {
             Err(cause).context("the current model")
         }
         opened => Ok(opened

@@ -4,11 +4,14 @@ pub mod catch_up;
 pub mod files;
 pub mod pending;
 
-use catch_up::CatchingUp;
-use files::{read_model, read_refreshed};
+use std::path::Path;
+
+use catch_up::{CatchingUp, CaughtUp};
+use files::{read_lazy_model, read_refreshed, refreshed_model};
 use jiff::{SignedDuration, Timestamp};
+use shortlist_core::Change;
 use shortlist_features::Variant;
-use shortlist_models::{Model, SuiteModel};
+use shortlist_models::{LazyModel, SuiteModel, Training};
 
 use crate::job_context::JobContext;
 use crate::project::{HistoryArgs, Project};
@@ -66,26 +69,48 @@ impl LoadedModel {
     fn caught_up(catching_up: CatchingUp<'_>) -> Self {
         let CatchingUp { suite_name, args, project, context, .. } = catching_up;
         let path = project.model(args.model.as_deref());
-        let (shown, is_wanted) = (project.display(&path), |name: &str| name == suite_name);
-        let read = read_refreshed(&path, is_wanted)
-            .transpose()
-            .unwrap_or_else(|| read_model(&path, &shown, is_wanted));
-        let (mut model, problem) = match read {
-            Ok(model) => {
-                (model, format!("{shown} has no suite `{suite_name}`; run `shortlist-trainer train`"))
+        let (trained_until, (suite, gap)) = match Self::open_and_catch_up(&catching_up, &path) {
+            Ok((Some(training), caught_up)) => (Ok(training.newest_run), caught_up),
+            Ok((None, caught_up)) => {
+                let shown = project.display(&path);
+                (
+                    Err(format!("{shown} has no suite `{suite_name}`; run `shortlist-trainer train`")),
+                    caught_up,
+                )
             }
-            Err(problem) => (Model::default(), problem),
+            // An empty model has nothing to decode, and the problem runs everything in any case.
+            Err(problem) => (Err(problem), catching_up.with(LazyModel::empty()).unwrap_or_default()),
         };
-        let training = model.training_of(suite_name);
-        let (suite, gap) = catching_up.with(&mut model);
         Self {
             suite,
-            trained_until: training.map(|training| training.newest_run).ok_or(problem),
+            trained_until,
             is_untrained: args.model.is_none() && !path.exists(),
             gap,
             pull_failed: project.failed_pull_mark(args.history.as_deref()).exists(),
             variant: context.variant.clone(),
         }
+    }
+
+    /// Fails if the model is missing, or if any part of it that this job reads cannot be decoded.
+    fn open_and_catch_up(
+        catching_up: &CatchingUp<'_>,
+        path: &Path,
+    ) -> Result<(Option<Training>, CaughtUp), String> {
+        let CatchingUp { suite_name, project, context, .. } = *catching_up;
+        let is_wanted = |name: &str| name == suite_name;
+        let (model, path) = match read_refreshed(path, is_wanted)? {
+            Some(refreshed) => (refreshed, refreshed_model(path)),
+            None => (read_lazy_model(path, &project.display(path), is_wanted)?, path.to_owned()),
+        };
+        let damaged = |cause: shortlist_models::Error| format!("{}: {cause}", project.display(&path));
+        let training = model.training_of(suite_name);
+        let (suite, gap) = catching_up.with(model).map_err(damaged)?;
+        // Damage must show here, where it can still run everything, and not when the change is scored.
+        let unknown = Change::default();
+        let change = context.change.as_ref().map_or(&unknown, |found| &found.change);
+        let branch = context.branch.as_deref().unwrap_or_default();
+        suite.state.unpack_for(branch, change).map_err(|cause| damaged(cause.into()))?;
+        Ok((training, (suite, gap)))
     }
 
     /// What this job's variant has seen, if it names one that has run before.

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use shortlist_core::wording::count;
 use shortlist_core::{Record, Run, group_by_run, merge};
 use shortlist_datasets::{Error, Origin, RecordFolder, StoredRecord};
-use shortlist_models::{IngestedRecords, Model, SuiteModel};
+use shortlist_models::{PackedRecords, SuiteModel};
 
 use super::RECENT;
 use crate::config::{Config, SHORTEST_HISTORY};
@@ -24,22 +24,34 @@ pub fn oldest_accepted_time(suite: &SuiteModel) -> Timestamp {
 }
 
 /// Only the trainer opens an archive, so a model that is older than a compaction has lost sight of those runs.
-pub fn check_archives(history: &Path, model: &Model, files: &[RecordFile]) -> Result<(), Error> {
-    let (store, at_hand) =
-        (RecordFolder::new(history), HashSet::<&str>::from_iter(files.iter().map(|(_, file)| &*file.id)));
-    let since = model.newest_run().and_then(|time| time.checked_sub(RECENT).ok()).unwrap_or_default();
-    let is_unknown =
-        |(id, time): &(String, Timestamp)| !model.ingested.covers(id, *time) && !at_hand.contains(&**id);
-    match store.archived_since(since)?.into_iter().filter(is_unknown).count() {
-        0 => Ok(()),
-        unknown => Err(Error::file(
-            &store.archive_folder(),
-            format!(
-                "holds {} that the model does not know; run `shortlist-trainer train`",
-                count(unknown, "record")
-            ),
-        )),
+/// Gives the problem, if there is one. `newest_run` and `ingested` are the model's.
+pub fn archive_problem(
+    history: &Path,
+    newest_run: Option<Timestamp>,
+    ingested: &PackedRecords,
+    files: &[RecordFile],
+) -> shortlist_models::Result<Option<Error>> {
+    let store = RecordFolder::new(history);
+    let at_hand: HashSet<&str> = files.iter().map(|(_, file)| &*file.id).collect();
+    let since = newest_run.and_then(|time| time.checked_sub(RECENT).ok()).unwrap_or_default();
+    let archived = match store.archived_since(since) {
+        Ok(archived) => archived,
+        Err(problem) => return Ok(Some(problem)),
+    };
+    let mut unknown = 0;
+    for (id, time) in archived {
+        if !ingested.covers(&id, time)? && !at_hand.contains(&*id) {
+            unknown += 1;
+        }
     }
+    if unknown == 0 {
+        return Ok(None);
+    }
+    let problem = format!(
+        "holds {} that the model does not know; run `shortlist-trainer train`",
+        count(unknown, "record")
+    );
+    Ok(Some(Error::file(&store.archive_folder(), problem)))
 }
 
 #[derive(Default)]
@@ -67,19 +79,19 @@ impl PendingRecords {
     pub fn add(
         &mut self,
         (origin, stored): RecordFile,
-        ingested: &IngestedRecords,
+        ingested: &PackedRecords,
         wanted: impl Fn(&Record) -> bool,
-    ) -> Option<&Record> {
-        if ingested.contains_id(&origin.qualify(&stored.id)) {
-            return None;
+    ) -> shortlist_models::Result<Option<&Record>> {
+        if ingested.contains_id(&origin.qualify(&stored.id))? {
+            return Ok(None);
         }
-        let mut head = self.unless_failed(stored.read_head())?;
+        let Some(mut head) = self.unless_failed(stored.read_head()) else { return Ok(None) };
         origin.apply_trust(&mut head);
-        if ingested.contains_id(&head.id) || self.files.contains_key(&head.id) || !wanted(&head) {
-            return None;
+        if ingested.contains_id(&head.id)? || self.files.contains_key(&head.id) || !wanted(&head) {
+            return Ok(None);
         }
         self.files.insert(head.id.clone(), (origin, stored));
-        Some(self.heads.push_mut(head))
+        Ok(Some(self.heads.push_mut(head)))
     }
 
     /// The whole record. It keeps the head's attempt and time.
@@ -101,8 +113,8 @@ impl PendingRecords {
         runs: &[Vec<Record>],
         config: &Config,
         keep: impl Fn(Record) -> Option<Record> + Sync,
-        mut visit: impl FnMut(Run),
-    ) {
+        mut visit: impl FnMut(Run) -> shortlist_models::Result<()>,
+    ) -> shortlist_models::Result<()> {
         for some in runs.chunks(2 * rayon::current_num_threads().min(4)) {
             let read_run = |heads: &Vec<Record>| {
                 let (mut jobs, mut problems) = (Vec::new(), Vec::new());
@@ -114,9 +126,12 @@ impl PendingRecords {
             };
             for (run, problems) in some.par_iter().map(read_run).collect::<Vec<_>>() {
                 self.problems.extend(problems);
-                run.into_iter().for_each(&mut visit);
+                if let Some(run) = run {
+                    visit(run)?;
+                }
             }
         }
+        Ok(())
     }
 
     pub fn unless_failed<T>(&mut self, result: Result<T, Error>) -> Option<T> {

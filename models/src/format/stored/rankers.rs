@@ -1,0 +1,115 @@
+//! The stored types of what training has learned for a suite.
+
+use std::io;
+
+use serde::{Deserialize, Serialize};
+use shortlist_codec::stored::Stores;
+use shortlist_codec::stored_struct;
+use shortlist_core::ComputedSignals;
+
+use super::trees::StoredEnsemble;
+use crate::calibration::{BrokenRun, Calibration, Failure};
+use crate::change_risk::ChangeRisk;
+use crate::ranking::ranker::Ranker;
+use crate::ranking::strategy::Strategy;
+
+stored_struct! {
+    pub struct StoredRanker for Ranker {
+        strategy: StoredStrategy,
+        ensemble: Option<StoredEnsemble>,
+        calibration: StoredCalibration,
+    }
+}
+
+/// A file holds the place of a variant in this list, so none may be moved or removed.
+#[derive(Serialize, Deserialize)]
+enum StoredStrategy {
+    Model,
+    FirstDay,
+    Paper,
+    Tree,
+    Recent,
+    RecentPerSecond,
+    Window,
+    Path,
+    Distance,
+    Random,
+    All,
+    Affected,
+    AffectedRecent,
+}
+
+impl Stores<Strategy> for StoredStrategy {
+    fn store(strategy: &Strategy) -> io::Result<Self> {
+        Ok(match strategy {
+            Strategy::Model => Self::Model,
+            Strategy::FirstDay => Self::FirstDay,
+            Strategy::Paper => Self::Paper,
+            Strategy::Tree => Self::Tree,
+            Strategy::Recent => Self::Recent,
+            Strategy::RecentPerSecond => Self::RecentPerSecond,
+            Strategy::Window => Self::Window,
+            Strategy::Path => Self::Path,
+            Strategy::Distance => Self::Distance,
+            Strategy::Random => Self::Random,
+            Strategy::All => Self::All,
+            Strategy::Affected => Self::Affected,
+            Strategy::AffectedRecent => Self::AffectedRecent,
+        })
+    }
+
+    fn restore(self) -> io::Result<Strategy> {
+        Ok(match self {
+            Self::Model => Strategy::Model,
+            Self::FirstDay => Strategy::FirstDay,
+            Self::Paper => Strategy::Paper,
+            Self::Tree => Strategy::Tree,
+            Self::Recent => Strategy::Recent,
+            Self::RecentPerSecond => Strategy::RecentPerSecond,
+            Self::Window => Strategy::Window,
+            Self::Path => Strategy::Path,
+            Self::Distance => Strategy::Distance,
+            Self::Random => Strategy::Random,
+            Self::All => Strategy::All,
+            Self::Affected => Strategy::Affected,
+            Self::AffectedRecent => Strategy::AffectedRecent,
+        })
+    }
+}
+
+stored_struct! {
+    struct StoredCalibration for Calibration {
+        broken_runs: Vec<StoredBrokenRun>,
+    }
+}
+
+stored_struct! {
+    struct StoredBrokenRun for BrokenRun {
+        step: u32,
+        time: i64,
+        failures: Vec<StoredFailure>,
+    }
+}
+
+stored_struct! {
+    struct StoredFailure for Failure {
+        test: u32,
+        score: f64,
+        untimed_score: Option<f64>,
+    }
+}
+
+stored_struct! {
+    pub struct StoredSignals for ComputedSignals {
+        dependencies: bool,
+        coverage: bool,
+    }
+}
+
+stored_struct! {
+    pub struct StoredChangeRisk for ChangeRisk {
+        ensemble: StoredEnsemble,
+        slope: f64,
+        shift: f64,
+    }
+}

@@ -1,0 +1,60 @@
+//! One suite as a set of sections. The feature state declares its own, which are in the same set.
+
+use shortlist_codec::Result;
+use shortlist_codec::packed::Packed;
+use shortlist_codec::sections::{Section, SectionReader, SectionWriter, Splitter};
+use shortlist_features::State;
+
+use super::stored::logs::{StoredGreenCommits, StoredJobLog, StoredRunLog, StoredRunnerStats};
+use super::stored::rankers::{StoredChangeRisk, StoredRanker, StoredSignals};
+use crate::suite::SuiteModel;
+
+const RUN_LOG: Section<Packed<StoredRunLog>> = Section::named("run_log");
+const RANKERS: Section<Packed<Vec<StoredRanker>>> = Section::named("rankers");
+const JOB_LOG: Section<StoredJobLog> = Section::named("job_log");
+const RUNNER_STATS: Section<Vec<(Option<String>, StoredRunnerStats)>> = Section::named("runner_stats");
+const SIGNALS: Section<StoredSignals> = Section::named("signals");
+const CHANGE_RISK: Section<StoredChangeRisk> = Section::named("change_risk");
+const GREEN_COMMITS: Section<Packed<StoredGreenCommits>> = Section::named("green_commits");
+
+/// The bytes of a suite's sections.
+pub fn write(suite: &SuiteModel) -> Result<Vec<u8>> {
+    let mut sections = SectionWriter::default();
+    suite.state.write_sections(&mut sections)?;
+    sections.put(RUN_LOG, &suite.run_log)?;
+    sections.put(RANKERS, &suite.rankers)?;
+    sections.put(JOB_LOG, &suite.job_log)?;
+    sections.put(RUNNER_STATS, &suite.runner_stats)?;
+    sections.put(SIGNALS, &suite.signals)?;
+    if let Some(change_risk) = &suite.change_risk {
+        sections.put(CHANGE_RISK, change_risk)?;
+    }
+    sections.put(GREEN_COMMITS, &suite.green_commits)?;
+    sections.finish()
+}
+
+/// Takes a suite from its sections.
+pub fn read(sections: &mut SectionReader<'_>) -> Result<SuiteModel> {
+    Ok(SuiteModel {
+        state: State::read_sections(sections)?,
+        run_log: sections.required(RUN_LOG)?,
+        rankers: sections.required(RANKERS)?,
+        job_log: sections.required(JOB_LOG)?,
+        runner_stats: sections.required(RUNNER_STATS)?,
+        signals: sections.required(SIGNALS)?,
+        change_risk: sections.optional(CHANGE_RISK)?,
+        green_commits: sections.required(GREEN_COMMITS)?,
+    })
+}
+
+/// Names a suite's sections in format 4, which has exactly these, in this order.
+pub fn split_format_4(splitter: &mut Splitter<'_>) -> Result<()> {
+    State::split_format_4(splitter)?;
+    splitter.take(RUN_LOG)?;
+    splitter.take(RANKERS)?;
+    splitter.take(JOB_LOG)?;
+    splitter.take(RUNNER_STATS)?;
+    splitter.take(SIGNALS)?;
+    splitter.take_if_present(CHANGE_RISK)?;
+    splitter.take(GREEN_COMMITS)
+}
