@@ -1,8 +1,12 @@
 //! The nightly job.
 
+#[path = "../../../predictor/tests/stored/damage.rs"]
+mod damage;
+
 use std::fs;
 
 use jiff::SignedDuration;
+use shortlist_codec::envelope::Envelope;
 use shortlist_core::{Outcome, Record, TestResult};
 use shortlist_models::{Model, Strategy};
 
@@ -71,6 +75,29 @@ fn the_model_before_is_kept_unless_it_is_damaged_and_a_later_releases_stays() {
         .run("shortlist-trainer train")
         .fails_with(&["model format 99 needs a newer Shortlist", "--replace"]);
     project.run("shortlist-trainer train --replace").ok();
+}
+
+#[test]
+fn a_model_with_a_part_that_cannot_be_decoded_is_replaced() {
+    for version in [4, 5] {
+        let sample = format!("{}/../predictor/tests/stored/model-{version}.bin", env!("CARGO_MANIFEST_DIR"));
+        let sample = fs::read(sample).unwrap();
+        let first_record = Model::from_bytes(&sample).unwrap().ingested.ids().next().unwrap().to_owned();
+        // The sample's branches, files and record ids start at these names.
+        for first_name in ["died", "src/apple.py", &first_record] {
+            let project = Sandbox::new();
+            add_records(&project, &simulated(3));
+            let (_, body) = damage::with_undecodable_part(&sample, first_name);
+            project.write(".shortlist/model.bin", Envelope { kind: "model", version }.wrap(&body));
+            project
+                .run("shortlist-trainer train")
+                .ok()
+                .says(&format!("the part that starts at `{first_name}`"));
+            let model = Model::from_bytes(&fs::read(project.path(".shortlist/model.bin")).unwrap()).unwrap();
+            assert_eq!(model.ingested.count(), 3);
+            assert!(!project.path(".shortlist/model.previous.bin").exists());
+        }
+    }
 }
 
 #[test]
