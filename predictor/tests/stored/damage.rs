@@ -15,6 +15,6 @@ pub fn with_undecodable_part<'a>(model: &'a [u8], first_name: &str) -> (&'a [u8]
         |at: usize| (1..=MAX_LENGTH_BYTES).any(|gap| body[..at - gap].ends_with(first_name.as_bytes()));
     let frame =
         (MAX_LENGTH_BYTES..body.len()).find(|at| body[*at..].starts_with(&FRAME_START) && follows_name(*at));
-    body[frame.unwrap_or_else(|| panic!("no part starts at {first_name}"))] = 0;
+    body[frame.unwrap()] = 0;
     (heading, body)
 }
