@@ -4,8 +4,9 @@ use shortlist_core::Reach;
 use shortlist_features::{Candidate, Feature, TestStatus};
 use strum::{Display, IntoStaticStr, VariantArray};
 
-use crate::cut::{RULE_SCORE, Reason};
-use crate::ranking::feature_matrix::FeatureMatrix;
+use crate::cut::Reason;
+use crate::feature_matrix::FeatureMatrix;
+use crate::score::RULE_SCORE;
 
 /// A test has failed lately if it failed within this many days.
 const RECENT_FAILURE_DAYS: f32 = 7.0;

@@ -4,10 +4,7 @@ use serde::{Deserialize, Serialize};
 use shortlist_features::TestStatus;
 
 use crate::cost;
-use crate::ranking::feature_matrix::FeatureMatrix;
-
-/// The score of a test that must run. It is above any score that a ranker gives, so such tests come first.
-pub const RULE_SCORE: f64 = 1e9;
+use crate::feature_matrix::FeatureMatrix;
 
 /// Why a test runs or is skipped. `docs/selection.md` describes each.
 ///

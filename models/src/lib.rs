@@ -1,4 +1,7 @@
-//! Ranking, calibration, training and the model file. No I/O.
+//! Turns a history of runs into a [`Model`], and a model into scores and cutoffs. It does no I/O.
+//!
+//! A [`Learner`] walks through a history and trains a [`SuiteModel`]. For a change, that gives a
+//! [`FeatureMatrix`], a [`Ranker`] scores it, and the ranker's [`Calibration`] says where to cut.
 
 mod affected;
 mod calibration;
@@ -6,10 +9,16 @@ mod change_risk;
 pub mod cost;
 pub mod cut;
 mod error;
+mod feature_matrix;
 mod format;
+mod ingested;
+mod labeled_run;
 pub mod metrics;
+mod model;
+mod prior;
 mod ranking;
 mod run_log;
+mod score;
 mod strategy_choice;
 mod suite;
 mod training;
@@ -18,23 +27,24 @@ pub use affected::Affected;
 pub use calibration::recall_target::{Estimate, Measure, Recall, RecallTarget};
 pub use calibration::{Calibration, Cutoff};
 pub use change_risk::{ChangeRisk, TrackRecord};
-pub use cut::RULE_SCORE;
 pub use error::{Error, Result};
-pub use format::ingested::IngestedRecords;
-pub use format::model_file::{Model, Training};
+pub use feature_matrix::FeatureMatrix;
+pub use ingested::{IngestedRecords, PackedRecords};
+pub use model::{LazyModel, Model, Training};
+pub use prior::{Prior, Source};
 pub use ranking::explanation::{Explanation, Factor};
-pub use ranking::feature_matrix::FeatureMatrix;
 pub use ranking::ranker::Ranker;
 pub use ranking::strategy::Strategy;
 pub use run_log::green_commits::GreenCommits;
 pub use run_log::jobs::JobLog;
 pub use run_log::runner_stats::RunnerStats;
 pub use run_log::{FullRunAge, RunLog};
+pub use score::RULE_SCORE;
 pub use strategy_choice::StrategyChoice;
 pub use suite::SuiteModel;
 pub use training::baseline_comparison::BaselineWin;
 pub use training::champion_challenger::{ChampionChallenger, LatestRuns};
 pub use training::hyperparameters::is_learned;
 pub use training::learner::{Learned, Learner, TrainingRow};
-pub use training::prior::{Contribution, Prior, Source};
+pub use training::pretraining::Contribution;
 pub use training::xgboost::ImportedTrees;

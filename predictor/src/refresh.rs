@@ -8,10 +8,10 @@ use shortlist_console::note;
 use shortlist_core::wording::count;
 use shortlist_core::{Record, all_shards_arrived};
 use shortlist_datasets::files::write_durably;
-use shortlist_models::Model;
+use shortlist_models::{LazyModel, Model};
 use shortlist_project::ci::Environment;
 use shortlist_project::model::files::{read_model, read_refreshed, refreshed_model, stamp_of};
-use shortlist_project::model::pending::{PendingRecords, check_archives, oldest_accepted_time};
+use shortlist_project::model::pending::{PendingRecords, archive_problem, oldest_accepted_time};
 use shortlist_project::{JobOptions, Project};
 use shortlist_store::pull::PullScope;
 use shortlist_store::{StoreClient, push};
@@ -51,8 +51,10 @@ pub fn refresh(
         client.check_model_was_pushed(&path, &project.display(&path))?;
         client.pull(PullScope::ForRefreshing, &JobOptions::default(), project, environment)?;
     }
-    let mut model = match read_refreshed(&path, |_| true) {
-        Ok(Some(refreshed)) => refreshed,
+    // A refreshed model that is damaged is made anew.
+    let refreshed = read_refreshed(&path, |_| true).ok().flatten();
+    let mut model = match refreshed.map(LazyModel::into_whole) {
+        Some(Ok(refreshed)) => refreshed,
         _ => {
             // The stamp is taken first, so that a model which is replaced meanwhile does not match it.
             let stamp = stamp_of(&path).unwrap_or_default();
@@ -85,12 +87,15 @@ struct Progress {
 fn add_settled_runs(model: &mut Model, project: &Project, settling: Settling) -> Result<Progress> {
     let mut pending = PendingRecords::default();
     let files = pending.list(project.history(), |origin| project.suites.store_config.trusts(origin));
-    check_archives(project.history(), model, &files)?;
+    let ingested = model.ingested.to_packed();
+    if let Some(problem) = archive_problem(project.history(), model.newest_run(), &ingested, &files)? {
+        return Err(problem.into());
+    }
     let is_pending = |header: &Record| {
         model.suites.get(&header.key.suite).is_some_and(|suite| header.time >= oldest_accepted_time(suite))
     };
     for file in files {
-        pending.add(file, &model.ingested, is_pending);
+        pending.add(file, &ingested, is_pending)?;
     }
 
     let mut progress = Progress::default();
@@ -99,10 +104,11 @@ fn add_settled_runs(model: &mut Model, project: &Project, settling: Settling) ->
             pending.take_runs(name).into_iter().partition(|jobs| settling.is_over(jobs));
         progress.unsettled += unsettled.len();
         pending.visit(&settled, project.suites.config(name), Some, |run| {
-            suite.update(&run);
+            suite.update(&run)?;
             model.ingested.extend(run.records);
             progress.added += 1;
-        });
+            Ok(())
+        })?;
     }
     if let Some(problem) = pending.problem() {
         note!("jobs will run everything: {problem}");

@@ -1,9 +1,11 @@
 //! Keeps the state to the size of the project as it is, however long its history.
 
-use std::collections::BTreeMap;
+use shortlist_codec::Result;
 
-use super::history::{DAY, PathHistory, Tally};
-use super::{State, TestId};
+use super::State;
+use super::days::DAY;
+use super::history::{PathHistory, Tally};
+use super::test_id::{Renumbering, TestId};
 use crate::text::names::NameIndex;
 
 /// A test is gone once it has sat out this many runs and this long. If it comes back it is new, and so runs.
@@ -17,25 +19,11 @@ const MIN_PATHS: usize = 20_000;
 const BRANCH_AGE: i64 = 180 * DAY;
 const MAX_TESTS_IN_TALLY: usize = 1_000;
 
-/// Each test's new id, by its old one.
-pub struct Renumbering(Vec<Option<TestId>>);
-
-impl Renumbering {
-    /// None for a test that is gone.
-    pub fn of(&self, old: TestId) -> Option<TestId> {
-        *self.0.get(old.index())?
-    }
-
-    pub(crate) fn apply<V>(&self, by_test: &mut BTreeMap<TestId, V>) {
-        let old = std::mem::take(by_test).into_iter();
-        *by_test = old.filter_map(|(test, value)| Some((self.of(test)?, value))).collect();
-    }
-}
-
 impl State {
     /// It unpacks every path and branch, so it is for training. Gives the new ids, if tests are gone.
-    pub fn prune(&mut self) -> Option<Renumbering> {
-        let (now, renumbering) = (self.latest_time?, self.forget_tests());
+    pub fn prune(&mut self) -> Result<Option<Renumbering>> {
+        let Some(now) = self.latest_time else { return Ok(None) };
+        let renumbering = self.forget_tests();
         let renumber = |tally: &mut Tally| {
             renumbering.iter().for_each(|ids| ids.apply(tally));
             keep_heaviest(tally);
@@ -43,11 +31,11 @@ impl State {
         self.tests.values_mut().for_each(|test| renumber(&mut test.failed_with));
         self.before_suspects.values_mut().for_each(|test| renumber(&mut test.failed_with));
         for paths in [&mut self.files, &mut self.folders] {
-            let are_few = paths.names().nth(MIN_PATHS).is_none();
+            let are_few = paths.names()?.len() <= MIN_PATHS;
             paths.retain(|PathHistory { times, failed_tests, edited_tests, .. }| {
                 [failed_tests, edited_tests].into_iter().for_each(renumber);
                 are_few || times.back().is_some_and(|time| now - time < PATH_AGE)
-            });
+            })?;
         }
         self.branches.retain(|branch| {
             if let Some(ids) = &renumbering {
@@ -55,8 +43,8 @@ impl State {
                 ids.apply(&mut branch.failed_at);
             }
             !branch.open_failures.is_empty() || now - branch.last_run.time < BRANCH_AGE
-        });
-        renumbering
+        })?;
+        Ok(renumbering)
     }
 
     fn forget_tests(&mut self) -> Option<Renumbering> {

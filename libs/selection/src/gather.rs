@@ -141,7 +141,7 @@ fn unplaced_failure<'a>(context: &'a SelectionContext, candidates: &Candidates) 
     let branch = job.branch.as_deref().unwrap_or_default();
     let mut listed: Option<HashSet<&str>> = None;
     for (name, file) in model.recent_tests(job.now) {
-        if file.is_none() && model.suite.state.is_failing(name, branch) {
+        if file.is_none() && model.suite.state.is_failing(name, branch).unwrap_or(true) {
             let listed = listed.get_or_insert_with(|| candidates.ids().map(|(name, _)| name).collect());
             if !listed.contains(name) {
                 return Some(name);

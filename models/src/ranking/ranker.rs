@@ -2,20 +2,18 @@
 
 use linfa::traits::Predict;
 use ndarray::ArrayView1;
-use serde::{Deserialize, Serialize};
 use shortlist_booster::TreeEnsemble;
 use shortlist_features::{Feature, TestStatus};
 
-use super::explanation::risk;
-use super::feature_matrix::FeatureMatrix;
 use super::random::{Stream, uniform};
 use super::strategy::Strategy;
 use crate::calibration::Calibration;
 use crate::calibration::recall_target::RecallTarget;
-use crate::cut::{Cut, RULE_SCORE};
+use crate::cut::Cut;
+use crate::feature_matrix::FeatureMatrix;
+use crate::prior::{Prior, with_coverage_offset};
 use crate::run_log::RunLog;
-use crate::training::hyperparameters;
-use crate::training::prior::Prior;
+use crate::score::{RULE_SCORE, risk};
 
 /// Once selection is on, most misses go unseen and so cannot steer the cutoff. A recall above 95% rests on
 /// more broken runs, and needs less of a margin.
@@ -24,7 +22,7 @@ fn margin_for(recall_target: RecallTarget) -> f64 {
 }
 
 /// A strategy, with what it has learned and how its scores have fared.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Ranker {
     pub strategy: Strategy,
     pub(crate) ensemble: Option<TreeEnsemble>,
@@ -34,8 +32,8 @@ pub struct Ranker {
 impl Ranker {
     pub fn new(strategy: Strategy, prior: Option<&Prior>) -> Self {
         let ensemble = prior.and_then(|prior| match strategy {
-            Strategy::Model => Some(hyperparameters::with_coverage_offset(prior.ensemble.clone())),
-            Strategy::FirstDay => Some(hyperparameters::with_coverage_offset(prior.first_day.clone())),
+            Strategy::Model => Some(with_coverage_offset(prior.ensemble.clone())),
+            Strategy::FirstDay => Some(with_coverage_offset(prior.first_day.clone())),
             _ => None,
         });
         Self { strategy, ensemble, calibration: Calibration::default() }

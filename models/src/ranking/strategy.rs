@@ -1,13 +1,12 @@
 //! The ways to rank tests: Shortlist's own, and the baselines that it is measured against.
 
-use serde::{Deserialize, Serialize};
 use shortlist_core::Run;
 use strum::{Display, IntoStaticStr, VariantArray};
 
 use crate::cost;
 
 /// A way to rank tests. `docs/model.md` describes each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, IntoStaticStr, VariantArray, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Strategy {
     /// Boosted trees on every feature, starting from the prior.

@@ -7,11 +7,11 @@ use super::baseline_comparison::{BaselineComparison, BaselineWin};
 use super::champion_challenger::LatestRuns;
 use super::examples::{Example, Examples};
 use super::hyperparameters;
-use super::prior::Prior;
 use super::xgboost::ImportedTrees;
 use crate::change_risk;
 use crate::change_risk::{ChangeExample, ChangeRisk, TrackRecord};
 use crate::error::{Error, Result};
+use crate::prior::Prior;
 use crate::ranking::ranker::Ranker;
 use crate::ranking::strategy::Strategy;
 use crate::run_log::RunLog;
@@ -96,18 +96,15 @@ impl<'a> Learner<'a> {
         &self.model
     }
 
-    /// Observes each run, with new trees at each tenth, so that every run is scored by trees that
-    /// never saw it. `before` is shown each run first, and may give the part of it to observe instead.
-    pub fn walk(
-        &mut self,
-        runs: &[Run],
-        mut before: impl FnMut(&SuiteModel, &Run) -> Option<Run>,
-    ) -> Result<()> {
-        self.try_walk(runs, |model, step| Ok(before(model, &runs[step])))
+    /// As [`Self::walk`], where nothing needs to see the runs go by.
+    pub fn learn(&mut self, runs: &[Run]) -> Result<()> {
+        self.walk(runs, |_, _| Ok(None))
     }
 
-    /// As [`Self::walk`]. The runs may be [outlines](Run::outline), where `before` gives each whole.
-    pub fn try_walk<E: From<Error>>(
+    /// Observes each run, with new trees at each tenth, so that every run is scored by trees that
+    /// never saw it. `before` is shown the model and each run's index first, and may give another run to observe
+    /// instead: a part of it, or the whole of an [outline](Run::outline).
+    pub fn walk<E: From<Error>>(
         &mut self,
         runs: &[Run],
         mut before: impl FnMut(&SuiteModel, usize) -> Result<Option<Run>, E>,
@@ -121,7 +118,7 @@ impl<'a> Learner<'a> {
                 self.use_imported_trees();
             }
             let whole = before(&self.model, step)?;
-            self.observe(whole.as_ref().unwrap_or(run));
+            self.observe(whole.as_ref().unwrap_or(run))?;
         }
         Ok(())
     }
@@ -132,10 +129,11 @@ impl<'a> Learner<'a> {
         }
     }
 
-    pub fn observe(&mut self, run: &Run) {
+    /// Learns from the next run.
+    pub fn observe(&mut self, run: &Run) -> Result<()> {
         let step = self.model.state.runs();
-        let row = FeatureExtractor::change_row(&self.model.state, run.into());
-        let labeled = self.model.score_then_update(run, |test| self.examples.wants_pass(step, test));
+        let row = FeatureExtractor::change_row(&self.model.state, run.into())?;
+        let labeled = self.model.label_and_update(run, |test| self.examples.wants_pass(step, test))?;
         let pass_weight = self.examples.pass_weight();
         self.examples.add(&labeled);
         if let Some(retraction) = &labeled.retraction {
@@ -153,16 +151,18 @@ impl<'a> Learner<'a> {
             self.latest.add(labeled, pass_weight);
         }
         if self.model.state.runs().is_multiple_of(FORGETTING_RUNS) {
-            self.forget();
+            self.forget()?;
         }
+        Ok(())
     }
 
-    fn forget(&mut self) {
+    fn forget(&mut self) -> Result<()> {
         self.changes.drain(..self.changes.len().saturating_sub(change_risk::MAX_RUNS));
-        if let Some(ids) = self.model.prune() {
+        if let Some(ids) = self.model.prune()? {
             self.examples.renumber(&ids);
             self.latest.renumber(&ids);
         }
+        Ok(())
     }
 
     /// Fits new trees to every run observed so far.

@@ -1,5 +1,6 @@
 //! What old builds add to the history, and what recall they can support.
 
+use anyhow::Result;
 use shortlist_core::wording::count;
 use shortlist_core::{Record, runs_by_suite};
 use shortlist_models::{Recall, SuiteModel};
@@ -17,7 +18,7 @@ pub struct SuiteSummary {
 }
 
 /// One summary for each suite that the records are of.
-pub fn by_suite(records: Vec<Record>) -> Vec<SuiteSummary> {
+pub fn by_suite(records: Vec<Record>) -> Result<Vec<SuiteSummary>> {
     let mut summaries = Vec::new();
     for (suite, runs) in runs_by_suite(records) {
         let mut summary = SuiteSummary { suite, runs: runs.len(), ..SuiteSummary::default() };
@@ -25,7 +26,7 @@ pub fn by_suite(records: Vec<Record>) -> Vec<SuiteSummary> {
         let mut model = SuiteModel::default();
         for run in &runs {
             let broken_before = model.state.broken_runs();
-            model.update(run);
+            model.update(run)?;
             let is_broken = model.state.broken_runs() > broken_before;
             summary.full_runs += usize::from(run.full);
             summary.broken_runs += usize::from(is_broken);
@@ -34,7 +35,7 @@ pub fn by_suite(records: Vec<Record>) -> Vec<SuiteSummary> {
         }
         summaries.push(summary);
     }
-    summaries
+    Ok(summaries)
 }
 
 impl SuiteSummary {

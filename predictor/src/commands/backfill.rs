@@ -54,7 +54,7 @@ pub fn run(args: &Args) -> Result<()> {
         format!("added {} to {history}; {} were there already", count(added, "record"), records.len() - added)
     };
 
-    let suites = summary::by_suite(records);
+    let suites = summary::by_suite(records)?;
     match args.format {
         Format::Json => output::print_json(&json!({
             "runs": suites.iter().map(|suite| suite.runs).sum::<usize>(),

@@ -50,7 +50,7 @@ pub fn history(runs: usize) -> Vec<Record> {
 pub fn model_of(records: Vec<Record>) -> Vec<u8> {
     let runs = assemble(records.into_iter().map(Record::seal).collect());
     let mut learner = Learner::new(&[Strategy::Model, Strategy::Recent, Strategy::All], None);
-    learner.walk(&runs, |_, _| None).unwrap();
+    learner.learn(&runs).unwrap();
     let suites = [("default".to_owned(), learner.finish().unwrap().suite)].into();
     let mut model = Model::default();
     model.suites = suites;

@@ -120,7 +120,7 @@ pub fn examine(
     for (name, runs) in &suites {
         let (config, current_suite) = (project.suites.config(name), current_suites.remove(name));
         let trained_until = current_suite.as_ref().and_then(|known| known.suite.run_log.newest_run());
-        let suite = current_suite.map_or_else(|| Ok(untrained(runs)), CurrentModel::brought_up_to_date)?;
+        let suite = current_suite.map_or_else(|| untrained(runs), CurrentModel::brought_up_to_date)?;
         let recall_target = options.recall_target.or(config.policy.recall_target);
         let health =
             SuiteHealth { project, config, recall_target, runs, suite, trained_until, test_list, now };
@@ -130,11 +130,11 @@ pub fn examine(
     Ok(findings)
 }
 
-fn untrained(runs: &[Run]) -> SuiteModel {
+fn untrained(runs: &[Run]) -> Result<SuiteModel> {
     let mut suite =
         SuiteModel { rankers: vec![Ranker::new(Strategy::Recent, None)], ..SuiteModel::default() };
-    runs.iter().for_each(|run| suite.update(run));
-    suite
+    runs.iter().try_for_each(|run| suite.update(run))?;
+    Ok(suite)
 }
 
 impl SuiteHealth<'_> {

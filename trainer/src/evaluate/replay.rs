@@ -83,24 +83,18 @@ impl Replay<'_> {
         let mut deciders =
             Vec::from_iter(choices.iter().map(|choice| Decider::new(*choice, self.recall_target)));
         let mut learner = self.learner(choices);
-        learner.walk(self.runs, |model, run| {
-            let matrix = &feature_matrix(model, run);
+        learner.walk(self.runs, |model, index| {
+            let run = &self.runs[index];
+            let matrix = &feature_matrix(model, run)?;
             for (place, decider) in deciders.iter_mut().enumerate() {
                 let (of_run, cutoff) = decider.decide(model, run, matrix);
                 if place == 0 {
-                    watch(&Step {
-                        index: decisions[0].len(),
-                        run,
-                        model,
-                        matrix,
-                        cutoff,
-                        decisions: &of_run,
-                    });
+                    watch(&Step { index, run, model, matrix, cutoff, decisions: &of_run });
                 }
                 decisions[place].push(of_run);
             }
             self.bar.inc(1);
-            None
+            anyhow::Ok(None)
         })?;
         Ok((decisions, learner.into_model()))
     }
@@ -116,9 +110,9 @@ impl Replay<'_> {
     ) -> Result<TestDecisions> {
         let mut decisions = TestDecisions::new();
         let mut decider = Decider::new(choice, self.recall_target);
-        self.learner(&[choice]).walk(self.runs, |model, run| {
-            let index = decisions.len();
-            let matrix = &feature_matrix(model, run);
+        self.learner(&[choice]).walk(self.runs, |model, index| {
+            let run = &self.runs[index];
+            let matrix = &feature_matrix(model, run)?;
             let (mut of_run, mut cutoff) = decider.decide(model, run, matrix);
             if periodic[index] {
                 cutoff = None;
@@ -130,7 +124,7 @@ impl Replay<'_> {
             let seen = if cutoff.is_some() { Some(selected_part(run, &of_run)) } else { None };
             decisions.push(of_run);
             self.bar.inc(1);
-            seen
+            anyhow::Ok(seen)
         })?;
         Ok(decisions)
     }
@@ -211,7 +205,7 @@ impl CutCache {
 }
 
 /// The features of the tests that ran in a run, as they stood before it.
-pub fn feature_matrix(model: &SuiteModel, run: &Run) -> FeatureMatrix {
+pub fn feature_matrix(model: &SuiteModel, run: &Run) -> shortlist_models::Result<FeatureMatrix> {
     model.feature_matrix(run.into(), &run.executed().map(Candidate::from).collect::<Vec<_>>())
 }
 

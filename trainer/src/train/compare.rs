@@ -34,9 +34,9 @@ impl<'a> CurrentModel<'a> {
     pub fn brought_up_to_date(self) -> Result<SuiteModel> {
         let (mut suite, runs) = (self.suite.clone(), Runs::new(self.later, self.spill)?);
         for step in 0..runs.outlines.len() {
-            suite.update(&runs.whole(step)?);
+            suite.update(&runs.whole(step)?)?;
         }
-        suite.prune();
+        suite.prune()?;
         Ok(suite)
     }
 }
@@ -59,7 +59,7 @@ pub fn train_and_compare(
     let mut learner = Learner::new(&strategies, prior);
     outside.into_iter().for_each(|trees| learner.take_in(trees));
     let bar = progress::bar("training", runs.outlines.len());
-    learner.try_walk(&runs.outlines, |_, step| {
+    learner.walk(&runs.outlines, |_, step| {
         bar.inc(1);
         runs.whole(step).map(Some)
     })?;

@@ -6,9 +6,9 @@ use std::collections::HashSet;
 use shortlist_core::wording::count;
 use shortlist_core::{Record, Rule};
 use shortlist_datasets::{Origin, RecordFolder};
-use shortlist_models::{IngestedRecords, Model, RunLog, SuiteModel};
+use shortlist_models::{LazyModel, PackedRecords, Result, RunLog, SuiteModel};
 
-use super::pending::{PendingRecords, RecordFile, check_archives, oldest_accepted_time};
+use super::pending::{PendingRecords, RecordFile, archive_problem, oldest_accepted_time};
 use crate::job_context::JobContext;
 use crate::project::Project;
 
@@ -31,25 +31,27 @@ pub(super) enum Backlog {
 }
 
 /// Takes the suite out of the model, and updates it with the pending records.
+///
+/// Fails if a part of the model that those records need cannot be decoded.
 pub(super) fn apply_pending_records(
-    model: &mut Model,
+    mut model: LazyModel,
     suite_name: &str,
     project: &Project,
     job: &JobContext,
     backlog: Backlog,
-) -> (SuiteModel, Option<Staleness>) {
+) -> Result<(SuiteModel, Option<Staleness>)> {
     let mut pending = PendingRecords::default();
     // A fork's records count for its own pull request, even where they are not trusted for others.
     let own_fork = job.pull_request().map(Origin::Fork);
     let counts = |origin| project.suites.store_config.trusts(origin) || Some(origin) == own_fork;
     let files = pending.list(project.history(), counts);
-    pending.unless_failed(check_archives(project.history(), model, &files));
+    pending.problems.extend(archive_problem(project.history(), model.newest_run(), &model.ingested, &files)?);
 
     let trained_runs = model.training_of(suite_name).map_or(0, |training| training.runs);
     let mut suite = model.suites.remove(suite_name).unwrap_or_default();
     let search = Search { suite_name, suite: &suite, ingested: &model.ingested, project, job };
-    if let Err(reason) = search.add_headers(&mut pending, files, backlog) {
-        return (suite, Some(Staleness { rule: Rule::Backlog, reason }));
+    if let Some(staleness) = search.add_headers(&mut pending, files, backlog)? {
+        return Ok((suite, Some(staleness)));
     }
 
     let has_own_run = job.ci.run.as_deref().is_some_and(|run| {
@@ -59,7 +61,7 @@ pub(super) fn apply_pending_records(
     let keep =
         |record: Record| if distrusted.contains(&record.id) { record.only_failures() } else { Some(record) };
     let runs = pending.take_runs(suite_name);
-    pending.visit(&runs, project.suites.config(suite_name), keep, |run| suite.update(&run));
+    pending.visit(&runs, project.suites.config(suite_name), keep, |run| suite.update(&run))?;
 
     let staleness = if let Some(reason) = pending.problem() {
         Some(Staleness { rule: Rule::UnreadableRecord, reason })
@@ -70,7 +72,7 @@ pub(super) fn apply_pending_records(
     } else {
         None
     };
-    (suite, staleness)
+    Ok((suite, staleness))
 }
 
 /// The ids of the records of which only the failures count. A record from the future is also dated back to now.
@@ -96,19 +98,19 @@ fn distrust_passes(pending: &mut PendingRecords, job: &JobContext) -> HashSet<St
 struct Search<'a> {
     suite_name: &'a str,
     suite: &'a SuiteModel,
-    ingested: &'a IngestedRecords,
+    ingested: &'a PackedRecords,
     project: &'a Project,
     job: &'a JobContext,
 }
 
 impl Search<'_> {
-    /// Fails, with the reason, for a backlog that is refused. The branch's own records and local ones are not counted.
+    /// Stops at a backlog that is refused, and says so. The branch's own records and local ones are not counted.
     fn add_headers(
         &self,
         pending: &mut PendingRecords,
         files: Vec<RecordFile>,
         backlog: Backlog,
-    ) -> Result<(), String> {
+    ) -> Result<Option<Staleness>> {
         let start = oldest_accepted_time(self.suite);
         let is_pending = |header: &Record| header.key.suite == self.suite_name && header.time >= start;
         let max_results = self.project.suites.config(self.suite_name).max_backlog;
@@ -120,7 +122,7 @@ impl Search<'_> {
         let mut records = 0;
         let mut records_that_fit = None;
         for file in files {
-            let Some(header) = pending.add(file, self.ingested, is_pending).cloned() else { continue };
+            let Some(header) = pending.add(file, self.ingested, is_pending)?.cloned() else { continue };
             if own_branch.is_some() && header.branch.as_ref() == own_branch {
                 continue;
             }
@@ -132,12 +134,13 @@ impl Search<'_> {
             records += 1;
             if results > max_results {
                 if backlog == Backlog::Refuse {
-                    return Err(format!(
+                    let reason = format!(
                         "the model is at least {} of {} behind, past max_backlog of {max_results} results; \
                          run `shortlist refresh` more often, or train",
                         count(records, "record"),
                         count(tests, "test"),
-                    ));
+                    );
+                    return Ok(Some(Staleness { rule: Rule::Backlog, reason }));
                 }
                 records_that_fit.get_or_insert(pending.heads.len());
             }
@@ -148,9 +151,9 @@ impl Search<'_> {
         }
         if self.job.is_local {
             for file in pending.list_store(Origin::Team, &RecordFolder::new(&self.project.local_history())) {
-                pending.add(file, self.ingested, is_pending);
+                pending.add(file, self.ingested, is_pending)?;
             }
         }
-        Ok(())
+        Ok(None)
     }
 }

@@ -1,11 +1,12 @@
 //! One suite's model as a job sees it: updated with the records that came after its training.
 
 use jiff::Timestamp;
+use shortlist_core::Change;
 use shortlist_features::Variant;
-use shortlist_models::{Model, SuiteModel};
+use shortlist_models::{LazyModel, SuiteModel};
 
 use super::catch_up::{Backlog, Staleness, apply_pending_records};
-use super::files::{read_model, read_refreshed};
+use super::files::{read_lazy_model, read_refreshed, refreshed_model};
 use crate::job_context::JobContext;
 use crate::project::Project;
 
@@ -52,9 +53,50 @@ impl LoadedModel {
     }
 
     fn load(suite_name: &str, project: &Project, job: &JobContext, backlog: Backlog) -> Self {
-        let (mut model, status) = read(suite_name, project);
-        let (suite, staleness) = apply_pending_records(&mut model, suite_name, project, job, backlog);
+        let problem = match Self::try_load(suite_name, project, job, backlog) {
+            Ok(loaded) => return loaded,
+            Err(problem) => problem,
+        };
+        let status = if project.chosen_paths().model.is_none() && !project.model_path().exists() {
+            ModelStatus::NotTrainedYet(problem)
+        } else {
+            ModelStatus::Unusable(problem)
+        };
+        // An empty model has nothing to decode, so this does not fail.
+        let (suite, staleness) =
+            apply_pending_records(LazyModel::empty(), suite_name, project, job, backlog).unwrap_or_default();
         Self { suite, status, staleness, variant: job.variant.clone() }
+    }
+
+    /// Fails if there is no model, or if a part of it that this job reads cannot be decoded.
+    fn try_load(
+        suite_name: &str,
+        project: &Project,
+        job: &JobContext,
+        backlog: Backlog,
+    ) -> Result<Self, String> {
+        let trained = project.model_path();
+        let shown = project.display(&trained);
+        let is_wanted = |name: &str| name == suite_name;
+        let (model, path) = match read_refreshed(&trained, is_wanted)? {
+            Some(refreshed) => (refreshed, refreshed_model(&trained)),
+            None => (read_lazy_model(&trained, &shown, is_wanted)?, trained),
+        };
+        let status = match model.training_of(suite_name) {
+            Some(training) => ModelStatus::Trained(training.newest_run),
+            None => ModelStatus::Unusable(format!(
+                "{shown} has no suite `{suite_name}`; run `shortlist-trainer train`"
+            )),
+        };
+        let damaged = |cause: shortlist_models::Error| format!("{}: {cause}", project.display(&path));
+        let (suite, staleness) =
+            apply_pending_records(model, suite_name, project, job, backlog).map_err(damaged)?;
+        // Damage must show here, where it can still run everything, and not when the change is scored.
+        let unknown = Change::default();
+        let change = job.change.as_ref().map_or(&unknown, |found| &found.change);
+        let branch = job.branch.as_deref().unwrap_or_default();
+        suite.state.unpack_for(branch, change).map_err(|cause| damaged(cause.into()))?;
+        Ok(Self { suite, status, staleness, variant: job.variant.clone() })
     }
 
     /// Whether a trained model is behind it.
@@ -99,29 +141,5 @@ impl LoadedModel {
 
     fn first_of_latest_runs(&self) -> u32 {
         self.suite.state.runs().saturating_sub(LATEST_RUNS)
-    }
-}
-
-/// The refreshed model if there is one, else the trained one. Where neither can be used, an empty one.
-fn read(suite_name: &str, project: &Project) -> (Model, ModelStatus) {
-    let path = project.model_path();
-    let shown = project.display(&path);
-    let is_wanted = |name: &str| name == suite_name;
-    let read =
-        read_refreshed(&path, is_wanted).transpose().unwrap_or_else(|| read_model(&path, &shown, is_wanted));
-    match read {
-        Ok(model) => {
-            let status = match model.training_of(suite_name) {
-                Some(training) => ModelStatus::Trained(training.newest_run),
-                None => ModelStatus::Unusable(format!(
-                    "{shown} has no suite `{suite_name}`; run `shortlist-trainer train`"
-                )),
-            };
-            (model, status)
-        }
-        Err(problem) if project.chosen_paths().model.is_none() && !path.exists() => {
-            (Model::default(), ModelStatus::NotTrainedYet(problem))
-        }
-        Err(problem) => (Model::default(), ModelStatus::Unusable(problem)),
     }
 }

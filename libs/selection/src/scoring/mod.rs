@@ -58,16 +58,16 @@ impl Scoring {
 
         let (matrix, scores, strategy, ranker);
         if let Policy::Affected(affected) = context.policy() {
-            matrix = if model.suite.state.runs() > 0 { by_history() } else { by_git_log(None) };
+            matrix = if model.suite.state.runs() > 0 { by_history()? } else { by_git_log(None)? };
             scores = affected.scores(&matrix);
             strategy = StrategyChoice::Affected(affected);
             ranker = None;
         } else {
             let chosen = if model.is_trained() {
-                matrix = by_history();
+                matrix = by_history()?;
                 trained_ranker(context)?.clone()
             } else {
-                matrix = by_git_log(found.and_then(|found| found.base.as_deref()));
+                matrix = by_git_log(found.and_then(|found| found.base.as_deref()))?;
                 Ranker::new(Strategy::FirstDay, Some(&own_prior.map_or_else(|| read_prior(None), Ok)?))
             };
             scores = chosen.scores(&matrix);
@@ -77,7 +77,7 @@ impl Scoring {
 
         let mut scoring = Self {
             scored: cut::scored(&matrix, &scores),
-            risk: if change.change.is_scorable() { model.suite.risk_of(change) } else { None },
+            risk: if change.change.is_scorable() { model.suite.risk_of(change)? } else { None },
             expected_seconds: matrix.expected_seconds.clone(),
             candidates,
             matrix,
