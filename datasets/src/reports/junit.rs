@@ -3,9 +3,8 @@
 use quick_xml::events::BytesStart;
 use shortlist_core::Outcome;
 
+use super::builder::{self, Attributes};
 use super::document::{Document, Element, Fallible, Suite};
-use super::xml;
-use super::xml::Attributes;
 use crate::tables::columns;
 
 /// An XML element that has started and not ended.
@@ -36,7 +35,7 @@ pub struct Builder {
     claims_failures: bool,
 }
 
-impl xml::Builder for Builder {
+impl builder::Builder for Builder {
     fn open(&mut self, name: &str, tag: &BytesStart<'_>) -> Fallible<()> {
         let suite = self.open.iter().rev().find_map(|open| match open {
             Open::Suite(suite) => Some(*suite),

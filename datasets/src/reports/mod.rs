@@ -1,5 +1,6 @@
 //! Test reports: from their elements to cases, and from cases to the tests that a runner selects.
 
+mod builder;
 mod cases;
 mod document;
 mod find;

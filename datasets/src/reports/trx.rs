@@ -5,9 +5,8 @@ use std::collections::HashMap;
 use quick_xml::events::BytesStart;
 use shortlist_core::Outcome;
 
+use super::builder::{self, Attributes};
 use super::document::{Document, Element, Fallible, Producer};
-use super::xml;
-use super::xml::Attributes;
 
 /// Makes a document from the tags of a TRX file.
 #[derive(Default)]
@@ -24,7 +23,7 @@ pub struct Builder {
     summary: String,
 }
 
-impl xml::Builder for Builder {
+impl builder::Builder for Builder {
     fn open(&mut self, name: &str, tag: &BytesStart<'_>) -> Fallible<()> {
         let attribute = |name| Ok::<_, String>(Attributes::of(tag)?.text(&[name]));
         let mut result = None;

@@ -5,9 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
+use crate::names::Name;
 use crate::reach::ComputedSignals;
 use crate::record::{Event, Observation, PlanRecord, Record, RunKey, Verdict};
-use crate::run::{Name, Outcome, Run, TestResult, VariantRun};
+use crate::run::{Run, VariantRun};
+use crate::test_result::{Outcome, TestResult};
 
 /// Each suite's runs, oldest first.
 pub fn runs_by_suite(records: Vec<Record>) -> BTreeMap<String, Vec<Run>> {

@@ -5,6 +5,7 @@ mod change;
 pub mod file_kind;
 pub mod hash;
 pub mod identity;
+mod names;
 pub mod paths;
 mod reach;
 mod record;
@@ -13,17 +14,20 @@ mod rule;
 mod run;
 mod runner;
 mod test_list;
+mod test_result;
 pub mod wording;
 
 pub use assemble::{all_shards_arrived, assemble, by_suite, group_by_run, merge, runs_by_suite};
 pub use change::{Change, FileChange, Status};
 pub use identity::{TestIdentity, TestKind, TestName, Unit};
+pub use names::{Name, Names, shared_name};
 pub use reach::{ComputedSignals, Reach};
 pub use record::{
     DEFAULT_SUITE, Event, Incompleteness, Observation, PlanRecord, Record, RunKey, Shard, Timing, Verdict,
 };
 pub use record_header::RecordHeader;
 pub use rule::{Rule, RuleKind};
-pub use run::{Name, Names, Outcome, Run, TestResult, VariantRun, shared_name};
+pub use run::{Run, VariantRun};
 pub use runner::{Commands, RunnerKind, SelectionFormat};
 pub use test_list::{ListedTest, TestList};
+pub use test_result::{Outcome, TestResult};

@@ -8,35 +8,52 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::change::Change;
+use crate::names::{Name, Names, shared_name};
 use crate::reach::ComputedSignals;
 use crate::rule::Rule;
-use crate::run::{Name, Names, TestResult, shared_name};
+use crate::test_result::TestResult;
 
+/// The name of the suite in a project that declares none.
 pub const DEFAULT_SUITE: &str = "default";
 
+/// A record's id ends with this many digits of its hash, which is enough to keep any two apart.
+const HASH_DIGITS: usize = 20;
+
+/// What started a CI run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Event {
+    /// Commits were pushed to a branch.
     #[default]
     Push,
+    /// A pull request was opened or updated.
     PullRequest,
+    /// A merge queue tests a change before it lands.
     MergeQueue,
+    /// A tag was pushed.
     Tag,
+    /// A timer started it.
     Schedule,
 }
 
+/// How many of the tests a plan runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
+    /// Every test runs.
     All,
+    /// Some tests are skipped.
     Subset,
+    /// No test runs.
     None,
 }
 
+/// One of several jobs that share out a suite's tests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Shard {
-    /// From 1.
+    /// Which shard it is. The first is 1.
     pub index: u32,
+    /// How many shards there are.
     pub count: u32,
 }
 
@@ -60,15 +77,19 @@ impl fmt::Display for Shard {
 /// Which job wrote a record.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct RunKey {
+    /// The suite that it ran.
     pub suite: String,
+    /// CI's name for the run, which all its jobs share.
     pub run: String,
-    /// From 1; a CI re-run counts up.
+    /// The first attempt is 1, and each re-run counts up.
     pub attempt: u32,
+    /// CI's name for the job.
     pub job: Option<String>,
-    /// Counts up when a service retries a job within one attempt.
+    /// A number that grows when a service retries a job within one attempt.
     pub job_id: Option<u64>,
-    /// The leg of a build matrix.
+    /// The job's place in a build matrix, such as its platform.
     pub variant: Option<String>,
+    /// The part of the tests that the job took.
     pub shard: Option<Shard>,
 }
 
@@ -85,15 +106,20 @@ pub struct Incompleteness {
     pub tolerated: usize,
 }
 
+/// What a record keeps of the plan that its job followed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PlanRecord {
+    /// Whether all, some or none of the tests were to run.
     pub verdict: Verdict,
     /// The rule that gave the verdict.
     pub rule: Rule,
+    /// Why the rule applied, in words.
     pub reason: String,
+    /// The lowest score that ran, where one decided.
     pub cutoff: Option<f64>,
-    /// Under the names that results have, each with its score.
+    /// The skipped tests with their scores, under the names that results have.
     pub skipped: Vec<(Name, f64)>,
+    /// What selection would have done, if everything ran only to check on it.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[serde(rename = "rehearsal")]
     pub observation: Option<Observation>,
@@ -104,54 +130,72 @@ pub struct PlanRecord {
 pub struct Observation {
     /// The tests that failed and that it would have skipped.
     pub missed: Vec<Name>,
-    /// The time of all that it would have skipped.
+    /// How long the tests took that it would have skipped.
     pub skipped_seconds: f64,
 }
 
 /// How long the runner took, beside what its tests' own times would suggest.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Timing {
+    /// The time from the runner's start to its end.
     pub wall_seconds: f64,
     /// The tests' seconds, shared among the runner's workers.
     pub load_seconds: f64,
 }
 
+/// What one job saw. A record never changes once it is written.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
+    /// The version of the stored form.
     pub format: u32,
-    /// The file's name without its ending. Set by [`Record::seal`].
+    /// The file's name without its ending, which [`Record::seal`] sets.
     pub id: String,
+    /// The job that wrote it.
     pub key: RunKey,
     /// When its plan was made, else when it was recorded.
     pub time: Timestamp,
-    /// Orders imported runs that have the same time.
+    /// The order among imported runs that have the same time.
     pub sequence: u32,
+    /// The branch, if it is known.
     pub branch: Option<String>,
+    /// Whether every run on that branch is full.
     pub protected: bool,
+    /// What started the run.
     pub event: Event,
+    /// The commit that was tested.
     pub commit: Option<String>,
+    /// The commit that the change starts from.
     pub base: Option<String>,
+    /// The runner's exit status, if it is known.
     pub exit_code: Option<i32>,
+    /// How long the runner took, if Shortlist started it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timing: Option<Timing>,
     /// How many cases the runner listed under the user's filters, or tests where it lists no cases.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub listed_cases: Option<u32>,
-    /// Whether this job alone was a full run. Set by [`Record::seal`].
+    /// Whether this job alone was a full run, which [`Record::seal`] works out.
     pub full: bool,
+    /// What keeps the job from being a full run, if anything does.
     #[serde(rename = "shortfall")]
     pub incompleteness: Incompleteness,
+    /// The plan that the job followed, if it had one.
     pub plan: Option<PlanRecord>,
+    /// Whether the user listed distances, so that a test without one is unreachable.
     #[serde(rename = "has_graph")]
     pub has_user_distances: bool,
+    /// The graphs that Shortlist worked out for the job.
     #[serde(default, skip_serializing_if = "ComputedSignals::is_empty")]
     #[serde(rename = "own_graphs")]
     pub signals: ComputedSignals,
+    /// The files that changed.
     pub change: Change,
+    /// One result for each test, sorted by name.
     pub results: Vec<TestResult>,
 }
 
 impl Record {
+    /// The version of the stored form that this release writes.
     pub const FORMAT: u32 = 1;
 
     /// The first attempt of a run in the default suite, with nothing else known.
@@ -200,7 +244,7 @@ impl Record {
             slug(run),
             job.as_deref().map_or("job".to_owned(), slug),
             shard.unwrap_or(Shard { index: 1, count: 1 }),
-            &self.content_hash().to_hex()[..20],
+            &self.content_hash().to_hex()[..HASH_DIGITS],
         );
         self
     }
@@ -209,11 +253,11 @@ impl Record {
     fn content_hash(&self) -> blake3::Hash {
         let mut hasher = blake3::Hasher::new();
         let plan = self.plan.as_ref().map(|plan| (plan.verdict, &plan.rule));
-        let doubts = (self.exit_code, self.incompleteness.hidden_failure);
+        let ending = (self.exit_code, self.incompleteness.hidden_failure);
         // Kinds are optional, and a job must get one id whether or not its version of Shortlist states them.
         let results: Vec<TestResult> =
             self.results.iter().map(|result| TestResult { kind: None, ..result.clone() }).collect();
-        let content = (&self.key, &self.branch, &self.commit, doubts, plan, &self.change, results);
+        let content = (&self.key, &self.branch, &self.commit, ending, plan, &self.change, results);
         // These types always serialise.
         _ = serde_json::to_writer(std::io::BufWriter::new(&mut hasher), &content);
         hasher.finalize()
@@ -228,7 +272,10 @@ impl Record {
 
     /// Gives tests the names that they have now.
     pub fn rename_tests(&mut self, renamed: &BTreeMap<Name, Name>) {
-        for test in self.test_names().take_while(|_| !renamed.is_empty()) {
+        if renamed.is_empty() {
+            return;
+        }
+        for test in self.test_names() {
             if let Some(new_name) = renamed.get(test) {
                 *test = new_name.clone();
             }
@@ -237,9 +284,12 @@ impl Record {
 
     /// Swaps each name for its equal among `names`, or adds it.
     pub fn share_names(&mut self, names: &mut Names) {
-        let mut share = |name: &mut Name| *name = shared_name(name, names);
-        self.test_names().for_each(&mut share);
-        self.results.iter_mut().flat_map(|result| &mut result.file).for_each(share);
+        for test in self.test_names() {
+            *test = shared_name(test, names);
+        }
+        for file in self.results.iter_mut().flat_map(|result| &mut result.file) {
+            *file = shared_name(file, names);
+        }
     }
 
     fn test_names(&mut self) -> impl Iterator<Item = &mut Name> {
@@ -254,16 +304,19 @@ impl Record {
             .chain(planned)
     }
 
-    /// For a record whose passes must not count. None if it has no failure.
+    /// Drops the passes of a record that is not trusted with them. Gives None if no failure is left.
     pub fn only_failures(mut self) -> Option<Self> {
         self.results.retain(TestResult::failed);
         self.incompleteness.unfinished = Some("only its failures count".to_owned());
         self.full = false;
-        (self.timing, self.listed_cases) = (None, None);
+        self.timing = None;
+        self.listed_cases = None;
         (!self.results.is_empty() || self.incompleteness.hidden_failure).then_some(self)
     }
 }
 
+/// A short form of a name that is safe in the name of a file.
 fn slug(text: &str) -> String {
-    text.chars().take(48).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect()
+    const MAX_LENGTH: usize = 48;
+    text.chars().take(MAX_LENGTH).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect()
 }

@@ -1,143 +1,59 @@
+//! One run of a suite, put together from the records of all its jobs.
+
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use jiff::Timestamp;
-use rustc_hash::FxHashSet;
-use serde::{Deserialize, Serialize};
 
 use crate::change::Change;
-use crate::identity::{TestIdentity, TestKind, TestName, deserialize_known_kind};
-use crate::reach::{ComputedSignals, Reach};
+use crate::reach::ComputedSignals;
 use crate::record::{PlanRecord, Timing};
-
-/// Shared, because a history repeats each name in every run.
-pub type Name = Arc<str>;
-
-pub type Names = FxHashSet<Name>;
-
-/// The equal of `text` among `names`, which gains it if it has none.
-pub fn shared_name(text: &str, names: &mut Names) -> Name {
-    names.get(text).cloned().unwrap_or_else(|| {
-        let name = Name::from(text);
-        names.insert(name.clone());
-        name
-    })
-}
-
-/// Ordered so that the greatest of several outcomes is the one that must not be lost.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    Skipped,
-    Passed,
-    Flaky,
-    Failed,
-}
-
-impl Outcome {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Skipped => "skipped",
-            Self::Passed => "passed",
-            Self::Flaky => "flaky",
-            Self::Failed => "failed",
-        }
-    }
-}
-
-/// How one test ended.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct TestResult {
-    /// The name that the test is stored under.
-    pub test: Name,
-    /// What the runner or the report said that the test is, if it said.
-    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "deserialize_known_kind")]
-    pub kind: Option<TestKind>,
-    /// The file that holds the test, if that is known.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub file: Option<Name>,
-    /// The worst outcome of any of its cases.
-    pub outcome: Outcome,
-    /// How long all its cases took together.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub seconds: Option<f32>,
-    /// Hops from the change to the test in a dependency graph.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub distance: Option<u32>,
-    /// What a graph or coverage said of the test, beyond its distance.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[serde(rename = "link")]
-    pub reach: Option<Reach>,
-    /// How many of its cases ran, over all jobs. A narrower pass does not clear a failure.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cases: Option<u32>,
-}
-
-impl TestResult {
-    /// A result for a bare name, with nothing else known.
-    pub fn new(test: impl Into<Name>, outcome: Outcome) -> Self {
-        Self {
-            test: test.into(),
-            kind: None,
-            file: None,
-            outcome,
-            seconds: None,
-            distance: None,
-            reach: None,
-            cases: None,
-        }
-    }
-
-    /// A result for a test whose runner or report says what it is.
-    pub fn of(test: &TestName, outcome: Outcome) -> Self {
-        Self { kind: Some(test.kind()), ..Self::new(test.as_str(), outcome) }
-    }
-
-    /// The way to ask for the test's parts.
-    pub fn identity(&self) -> TestIdentity<'_> {
-        TestIdentity::new(&self.test, self.kind, self.file.as_deref())
-    }
-
-    /// Whether the test failed, and no retry of it passed.
-    pub fn failed(&self) -> bool {
-        self.outcome == Outcome::Failed
-    }
-}
+use crate::test_result::{Outcome, TestResult};
 
 /// One variant's part of a run.
 #[derive(Clone, Debug, PartialEq)]
 pub struct VariantRun {
+    /// The variant's name.
     pub variant: String,
+    /// The results of its jobs, sorted by name.
     pub results: Vec<TestResult>,
+    /// Whether its jobs ran all its tests.
     pub full: bool,
+    /// Whether one of its jobs failed, or may have, in a way that no test's outcome shows.
     pub hidden_failure: bool,
 }
 
 /// One execution of a suite for one change, put together from its records.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Run {
+    /// CI's name for the run.
     pub name: String,
+    /// The first attempt is 1, and each re-run counts up.
     pub attempt: u32,
     /// The ids of the records that it was put together from.
     pub records: Vec<String>,
-    /// The name and the variant of each job that left one.
+    /// The name and the variant of each job that left a record.
     pub jobs: BTreeSet<(Option<String>, Option<String>)>,
+    /// The time of its first record.
     pub time: Timestamp,
-    /// Empty when unknown.
+    /// The branch, which is empty when it is unknown.
     pub branch: String,
+    /// The commit that was tested.
     pub commit: Option<String>,
+    /// The files that changed. It is empty when they are unknown.
     pub change: Change,
     /// One for each test, sorted by name: the worst outcome and the longest time of any job.
     pub results: Vec<TestResult>,
-    /// Empty unless its jobs name their variants.
+    /// Each variant's own part. There are none unless the jobs name their variants.
     pub variant_runs: Vec<VariantRun>,
-    /// Of the jobs that were timed, each with its variant, if it names one.
+    /// The variant and the timing of each job that was timed.
     pub timings: Vec<(Option<String>, Timing)>,
     /// How many cases the runner listed, by variant. Shards that agree count once.
     pub listed_cases: BTreeSet<(Option<String>, u32)>,
     /// The user listed distances, so a test without a distance is unreachable.
     pub has_user_distances: bool,
+    /// The graphs that Shortlist worked out in every one of its jobs.
     pub signals: ComputedSignals,
+    /// Its jobs together ran every test.
     pub full: bool,
     /// Every shard left a record.
     pub all_shards: bool,
@@ -151,7 +67,7 @@ pub struct Run {
     pub full_because_risky: bool,
     /// It tested code that had been through a pull request already.
     pub after_review: bool,
-    /// Of all its jobs together: a test is skipped if none of them ran it.
+    /// The plans of all its jobs as one. A test is skipped if none of them ran it.
     pub plan: Option<PlanRecord>,
 }
 
@@ -166,6 +82,7 @@ impl Run {
         self.has_user_distances || !self.signals.is_empty()
     }
 
+    /// A test's result, if the test ran.
     pub fn result_of(&self, test: &str) -> Option<&TestResult> {
         let found = self.results.binary_search_by(|result| (*result.test).cmp(test)).ok()?;
         Some(&self.results[found]).filter(|result| result.outcome != Outcome::Skipped)
@@ -186,7 +103,7 @@ impl Run {
         Self { results, change, variant_runs: Vec::new(), plan: None, ..self }
     }
 
-    /// Tells attempts apart.
+    /// The name to show, with the number of the attempt if it is not the first.
     pub fn label(&self) -> String {
         if self.attempt > 1 { format!("{}#{}", self.name, self.attempt) } else { self.name.clone() }
     }

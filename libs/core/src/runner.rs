@@ -3,6 +3,8 @@
 use serde::Deserialize;
 use strum::{EnumMessage, EnumString, IntoStaticStr, VariantArray};
 
+/// The built-in runners, as `runner` and `--runner` name them.
+#[allow(missing_docs, reason = "`--help` would show a comment, and each name says it all")]
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Deserialize, EnumString, IntoStaticStr, VariantArray, EnumMessage,
 )]
@@ -18,12 +20,15 @@ pub enum RunnerKind {
     Gradle,
 }
 
+/// The user's own commands, for a runner that is not built in.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Commands {
+    /// The command that prints the tests.
     pub list: String,
+    /// The command that runs the selected tests.
     pub run: String,
-    /// Of the file that `SHORTLIST_SELECTION` names.
+    /// The format of the file that `SHORTLIST_SELECTION` names.
     #[serde(default)]
     pub format: SelectionFormat,
     /// Where the runner writes its reports, if not into `SHORTLIST_REPORTS`.
@@ -31,6 +36,7 @@ pub struct Commands {
     pub reports: Vec<String>,
 }
 
+/// The ways to write a selection for a runner. `--help` shows the comments.
 #[derive(
     Clone,
     Copy,
@@ -67,6 +73,7 @@ pub enum SelectionFormat {
 }
 
 impl SelectionFormat {
+    /// Whether it names the tests to run, and so needs a test list.
     pub fn lists_tests_to_run(self) -> bool {
         matches!(self, Self::Text | Self::Rspec | Self::Bazel)
     }

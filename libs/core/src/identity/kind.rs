@@ -73,7 +73,7 @@ pub fn deserialize_known_kind<'de, D: Deserializer<'de>>(input: D) -> Result<Opt
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::run::TestResult;
+    use crate::test_result::TestResult;
 
     #[test]
     fn a_bare_name_gets_the_kind_that_it_looks_like() {
