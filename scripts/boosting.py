@@ -69,8 +69,8 @@ class Booster:
             {"fit": params}, absent | more | {"train": train, "labels": labels, "held_out": held_out}
         )
 
-    def score(self, forest: dict[str, Any], held_out: Array) -> Outcome:
-        return self.run({"score": forest}, {"held_out": held_out})
+    def score(self, ensemble: dict[str, Any], held_out: Array) -> Outcome:
+        return self.run({"score": ensemble}, {"held_out": held_out})
 
     def run(self, task: dict[str, Any], arrays: dict[str, Array]) -> Outcome:
         with tempfile.TemporaryDirectory() as folder:

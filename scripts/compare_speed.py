@@ -50,7 +50,7 @@ class Peer:
     read_trees: Callable[[], Json]
 
 
-def as_forest(roots: list[Json], read: Callable[[Json], Node]) -> Json:
+def as_ensemble(roots: list[Json], read: Callable[[Json], Node]) -> Json:
     """In the form in which Shortlist stores trees."""
 
     def add(tree: Json, node: Node) -> Json:
@@ -87,7 +87,7 @@ def fit_lightgbm(train: Array, labels: Array, **more: str) -> Peer:
 
     return Peer(
         lambda rows: np.asarray(model.predict(rows, raw_score=True, num_threads=THREADS)),
-        lambda: as_forest([tree["tree_structure"] for tree in model.dump_model()["tree_info"]], read),
+        lambda: as_ensemble([tree["tree_structure"] for tree in model.dump_model()["tree_info"]], read),
     )
 
 
@@ -106,7 +106,7 @@ def fit_xgboost(train: Array, labels: Array) -> Peer:
     return Peer(
         lambda rows: np.asarray(model.inplace_predict(rows, predict_type="margin")),
         lambda: (
-            as_forest([json.loads(tree) for tree in model.get_dump(dump_format="json")], read)
+            as_ensemble([json.loads(tree) for tree in model.get_dump(dump_format="json")], read)
             | {"base": np.log(rate / (1 - rate))}
         ),
     )
