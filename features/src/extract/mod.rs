@@ -8,7 +8,7 @@ pub mod peers;
 use columns::Column;
 use jiff::Timestamp;
 use shortlist_codec::Result;
-use shortlist_core::{Change, ComputedSignals, Reach, Run, TestResult};
+use shortlist_core::{Change, ComputedSignals, Reach, Run, TestIdentity, TestResult};
 
 use crate::required::edited::Edits;
 use crate::row::{Feature, NEVER, Row, UNREACHABLE};
@@ -49,6 +49,13 @@ pub struct Candidate<'a> {
     pub file: Option<&'a str>,
     pub distance: Option<u32>,
     pub reach: Option<Reach>,
+}
+
+impl<'a> Candidate<'a> {
+    /// The view that answers questions about the test's name and file.
+    pub fn identity(self) -> TestIdentity<'a> {
+        TestIdentity::new(self.name, None, self.file)
+    }
 }
 
 impl<'a> From<&'a TestResult> for Candidate<'a> {
@@ -146,7 +153,9 @@ impl<'a> FeatureExtractor<'a> {
         let file = candidate.file.or(self.state.tests[id.index()].file.as_deref());
         if self.state.fails_on(id, self.past.branch) {
             TestStatus::Failing
-        } else if candidate.distance == Some(0) || self.edits.touch(candidate.name, file) {
+        } else if candidate.distance == Some(0)
+            || self.edits.include(Candidate { file, ..candidate }.identity())
+        {
             TestStatus::Edited
         } else {
             TestStatus::Scorable(id)

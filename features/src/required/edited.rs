@@ -63,11 +63,6 @@ impl<'a> Edits<'a> {
         }
     }
 
-    /// As [`Self::include`], for a test of which only the name and perhaps the file are known.
-    pub fn touch(&self, test: &str, file: Option<&str>) -> bool {
-        self.include(TestIdentity::new(test, None, file))
-    }
-
     /// Whether the change edits the test, or may do so.
     pub fn include(&self, test: TestIdentity<'_>) -> bool {
         if self.by_file_name.is_empty() {

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use shortlist_codec::Result;
-use shortlist_core::{Run, TestResult, paths};
+use shortlist_core::{Run, TestIdentity, TestResult};
 
 use super::history::{Tally, TestHistory};
 use super::{State, TestId};
@@ -20,12 +20,14 @@ pub fn predecessors<'a>(state: &State, run: &'a Run) -> Vec<(&'a TestResult, Tes
     }
     let mut by_place: FxHashMap<(&str, &str), TestId> = FxHashMap::default();
     for (index, (name, test)) in state.tests.iter().enumerate() {
-        let file = file_of(name, test.file.as_deref());
-        by_place.insert((file, place_in_file(name, file)), TestId(index as u32));
+        let identity = TestIdentity::new(name, None, test.file.as_deref());
+        let file = identity.file_hint();
+        by_place.insert((file, identity.place_in_file(file)), TestId(index as u32));
     }
     let predecessor = |result: &'a TestResult| {
-        let file = file_of(&result.test, result.file.as_deref());
-        Some((result, *by_place.get(&(*old_paths.get(file)?, place_in_file(&result.test, file)))?))
+        let identity = result.identity();
+        let file = identity.file_hint();
+        Some((result, *by_place.get(&(*old_paths.get(file)?, identity.place_in_file(file)))?))
     };
     unknown.into_iter().filter_map(predecessor).collect()
 }
@@ -62,20 +64,4 @@ pub fn inherit(state: &mut State, run: &Run, predecessors: &[(&TestResult, TestI
         })?;
     }
     Ok(())
-}
-
-fn file_of<'a>(name: &'a str, file: Option<&'a str>) -> &'a str {
-    file.unwrap_or(paths::scope(name).0)
-}
-
-/// What a test is called whatever its file's name: a function or a second class. Empty for the file itself.
-fn place_in_file<'a>(name: &'a str, file: &str) -> &'a str {
-    match name.split_once("::") {
-        Some((scope, within)) if paths::ends_with(file, scope) => within,
-        Some(_) => name.rsplit("::").next().unwrap_or_default(),
-        None if paths::ends_with(file, name) => "",
-        None => {
-            name.rsplit(['.', ' ']).next().filter(|class| *class != paths::stem(file)).unwrap_or_default()
-        }
-    }
 }

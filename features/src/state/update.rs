@@ -5,7 +5,7 @@ use std::mem::take;
 
 use rustc_hash::FxHashMap;
 use shortlist_codec::Result;
-use shortlist_core::{Change, Outcome, Run, paths};
+use shortlist_core::{Change, Outcome, Run, TestIdentity, paths};
 
 use super::history::{Moment, OpenFailure, Tally, TestHistory};
 use super::test_id::TestId;
@@ -37,12 +37,11 @@ impl State {
             test.flakes += u32::from(
                 !result.failed() && test.open_failure.as_ref().is_some_and(|open| open.retried_by(run)),
             );
-            if edits.touch(&result.test, test.file.as_deref()) {
+            let identity = TestIdentity::new(&result.test, None, test.file.as_deref());
+            if edits.include(identity) {
                 test.last_edit = Some(now.step);
                 test.edits += 1;
-                let class = result.test.rsplit('.').next().unwrap_or_default();
-                test.lines_written +=
-                    lines_added.get(test.file.as_deref().map_or(class, paths::stem)).unwrap_or(&0.0);
+                test.lines_written += lines_added.get(identity.stem_hint()).unwrap_or(&0.0);
                 edited.push(id);
             }
         }
@@ -205,9 +204,7 @@ impl State {
             // A pass on one variant does not clear a failure on another.
             let settle = |open: Option<Box<OpenFailure>>, is_held: bool| match is_held && !result.failed() {
                 true => open,
-                false => OpenFailure::after(open, run, result, || {
-                    edits.touch(&result.test, result.file.as_deref())
-                }),
+                false => OpenFailure::after(open, run, result, || edits.include(result.identity())),
             };
             let test = &mut self.tests[id.index()];
             test.open_failure =

@@ -89,9 +89,7 @@ impl Variant {
             if !is_outage {
                 test.seconds = smoothed(test.seconds, result.seconds);
             }
-            let settle = |open| {
-                OpenFailure::after(open, run, result, || edits.touch(&result.test, result.file.as_deref()))
-            };
+            let settle = |open| OpenFailure::after(open, run, result, || edits.include(result.identity()));
             test.open_failure = settle(test.open_failure.take());
             if let Some(open) = settle(on_branch.remove(&id)) {
                 on_branch.insert(id, open);

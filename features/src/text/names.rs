@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
-use shortlist_core::{Name, paths};
+use shortlist_core::identity::Location;
+use shortlist_core::{Name, TestIdentity, paths};
 
 use super::words::WordIndex;
 
@@ -58,7 +59,8 @@ impl NameIndex {
 
     pub fn extend<'a>(&mut self, tests: impl Iterator<Item = (&'a Name, Option<&'a Name>)>) {
         for (name, file) in tests {
-            let (path, rooted) = location(name, file.map(|file| &**file));
+            let Location { path, is_rooted: rooted } =
+                TestIdentity::new(name, None, file.map(|file| &**file)).location();
             self.path_words.push(&path);
             self.name_words.push(paths::stem(&path));
             self.depths.push(path.matches('/').count() as f32);
@@ -102,16 +104,6 @@ impl NameIndex {
         };
         let by_folder: Vec<FolderMatch> = self.folders.iter().map(best_match).collect();
         self.folder_of_test.iter().map(|folder| by_folder[*folder]).collect()
-    }
-}
-
-/// A test's file, or a path made from its name. The latter lacks the folders above its package.
-fn location(name: &str, file: Option<&str>) -> (String, bool) {
-    match file {
-        Some(file) => (file.to_owned(), true),
-        None if name.contains("::") => (name.replace("::", "/"), false),
-        None if name.contains('/') || paths::has_source_extension(name) => (name.to_owned(), true),
-        None => (name.replace(['.', '\\'], "/"), false),
     }
 }
 
