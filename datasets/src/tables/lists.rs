@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use shortlist_core::{Change, ListedTest, TestList, paths};
+use shortlist_core::{Change, ListedTest, TestList};
 
 use super::columns;
 use super::columns::{column_name, find_header};
 use crate::error::{Error, InFile, Result};
 use crate::files::read_text;
+use crate::git::unquote;
 
 /// Reads a list of changed files. Absolute paths are made relative to the repository's `root`.
 pub fn read_changed(path: &Path, root: &Path) -> Result<Change> {
@@ -42,7 +43,7 @@ pub fn read_test_list(path: &Path) -> Result<TestList> {
                 file: columns::known(list.cell(row, "file")).map(str::to_owned),
                 distance: columns::count("distance", list.cell(row, "distance"))?,
             }),
-            (None, [name]) => Ok(ListedTest { name: paths::unquote(name), ..ListedTest::default() }),
+            (None, [name]) => Ok(ListedTest { name: unquote_name(name)?, ..ListedTest::default() }),
             (None, _) => Err("has several columns, but no header names one of them `test`".to_owned()),
         })
         .in_file(path)?;
@@ -52,6 +53,16 @@ pub fn read_test_list(path: &Path) -> Result<TestList> {
     });
     tests.dedup_by(|a, b| a.name == b.name);
     Ok(TestList { tests, has_user_distances: list.has_column("distance"), exact_names: false })
+}
+
+/// Git may have quoted the name of a test file, and its escapes may stand for control characters.
+fn unquote_name(written: &str) -> std::result::Result<String, String> {
+    let name = unquote(written);
+    // A name with no quotes is as it was when its row was checked.
+    if written.starts_with('"') && has_control(&name) {
+        return Err("holds an escaped control character, such as a tab or a line break".to_owned());
+    }
+    Ok(name)
 }
 
 /// `--gtest_list_tests` writes each suite with a final dot, and indents its cases below it.

@@ -69,12 +69,6 @@ pub fn has_source_extension(name: &str) -> bool {
     is_code && !name.contains("::")
 }
 
-/// What stands before a test's first `::`, and what after. Prefer [`crate::TestIdentity::path_hint`].
-pub fn scope(test: &str) -> (&str, &str) {
-    // Most names have no colon, and searching for one character is much quicker.
-    test.contains(':').then(|| test.split_once("::")).flatten().unwrap_or((test, ""))
-}
-
 /// Whether a file is a document that pytest may collect doctests from.
 pub fn is_doctest_file(name: &str) -> bool {
     matches!(extension(name), "md" | "rst" | "txt")
@@ -87,24 +81,4 @@ pub fn normalize(path: &str, root: &Path) -> String {
     let root = format!("{}/", root.trim_end_matches('/'));
     let inside = path.strip_prefix(&root).filter(|_| root != "/").unwrap_or(&path);
     inside.trim_start_matches("./").to_owned()
-}
-
-/// Undoes the quoting that git gives to a path with unusual characters: `"caf\303\251.py"`.
-pub fn unquote(path: &str) -> String {
-    let Some(quoted) = path.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else {
-        return path.to_owned();
-    };
-    let mut bytes = Vec::new();
-    let mut rest = quoted.bytes();
-    while let Some(byte) = rest.next() {
-        bytes.push(match (byte == b'\\').then(|| rest.next()).flatten() {
-            None => byte,
-            Some(b't') => b'\t',
-            Some(first @ b'0'..=b'3') => {
-                rest.by_ref().take(2).fold(first - b'0', |code, digit| code << 3 | digit & 7)
-            }
-            Some(other) => other,
-        });
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
 }
