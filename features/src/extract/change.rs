@@ -9,6 +9,12 @@ use crate::state::change_history::ChangeHistory;
 use crate::state::days::DAY;
 use crate::state::history::PathHistory;
 
+/// The features that count recent changes to the same files, each with its number of days.
+const CHURN_WINDOWS: [(Feature, i64); 3] =
+    [(Feature::Churn3Days, 3), (Feature::Churn14Days, 14), (Feature::Churn56Days, 56)];
+/// The share of runs that broke starts as if one of this many had.
+const PRIOR_RUNS: f32 = 10.0;
+
 /// The edits that no run has tested, as far as line counts can tell. A pull request repeats its earlier ones.
 pub fn fresh_files<'a>(change: &'a Change, past: &ChangeHistory<'_>) -> Vec<&'a FileChange> {
     let tested = |file: &FileChange| {
@@ -18,10 +24,12 @@ pub fn fresh_files<'a>(change: &'a Change, past: &ChangeHistory<'_>) -> Vec<&'a 
     change.files().iter().filter(|file| !tested(file)).collect()
 }
 
+/// The lines added and deleted, or `None` if no file has a count.
 fn lines<'a>(files: impl Iterator<Item = &'a FileChange>) -> Option<f32> {
     files.flat_map(|file| [file.added, file.deleted]).flatten().map(|lines| lines as f32).reduce(|a, b| a + b)
 }
 
+/// Writes the change's features into the row. `time` is the run's, in Unix seconds.
 pub fn describe(row: &mut Row, change: &Change, time: i64, state: &State, past: &ChangeHistory<'_>) {
     let files = change.files();
     let count = files.len() as f32;
@@ -42,12 +50,11 @@ pub fn describe(row: &mut Row, change: &Change, time: i64, state: &State, past: 
     row[Feature::FreshSourceFiles] =
         fresh.iter().filter(|file| kind(&file.path) == Kind::Source).count() as f32;
     let fresh_lines = lines(fresh.into_iter().filter(|file| kind(&file.path) != Kind::Docs));
-    row[Feature::FreshLines] = all_lines.map_or(f32::NAN, |_| fresh_lines.unwrap_or(0.0));
+    row[Feature::FreshLines] = if all_lines.is_some() { fresh_lines.unwrap_or(0.0) } else { f32::NAN };
 
     let changed = change.paths();
     let histories: Vec<&PathHistory> = changed.iter().filter_map(|path| past.file(path)).collect();
-    for (feature, days) in [(Feature::Churn3Days, 3), (Feature::Churn14Days, 14), (Feature::Churn56Days, 56)]
-    {
+    for (feature, days) in CHURN_WINDOWS {
         let times = histories.iter().flat_map(|history| &history.times);
         row[feature] = times.filter(|changed_at| time - **changed_at < days * DAY).count() as f32;
     }
@@ -56,10 +63,12 @@ pub fn describe(row: &mut Row, change: &Change, time: i64, state: &State, past: 
     row[Feature::Novelty] = (never_changed + seldom_changed) / changed.len() as f32;
     row[Feature::FileRisk] = risk(histories.into_iter());
     row[Feature::FolderRisk] = risk(changed.iter().filter_map(|path| past.folder(paths::folder(path))));
-    let overall = (state.broken_runs as f32 + 1.0) / (state.runs as f32 + 10.0);
+    let overall = (state.broken_runs as f32 + 1.0) / (state.runs as f32 + PRIOR_RUNS);
     let lift = |path: &&str| {
         let history = state.extensions.get(paths::extension(path));
-        history.map_or(1.0, |h| (h.broken_runs as f32 + 1.0) / (h.changes as f32 * overall + 1.0))
+        history.map_or(1.0, |history| {
+            (history.broken_runs as f32 + 1.0) / (history.changes as f32 * overall + 1.0)
+        })
     };
     row[Feature::ExtensionRisk] = changed.iter().map(lift).fold(0.0, f32::max);
 }

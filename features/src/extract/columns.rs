@@ -3,12 +3,15 @@
 use crate::row::Feature;
 use crate::state::history::Tally;
 
+/// A feature, and its value for each test.
 pub type Column = (Feature, Vec<f32>);
 
 /// Each value's place among the live tests' values, from 0 to 1. Equal values share their middle place.
 pub fn ranks(values: &[f32], live: &[usize]) -> Vec<f32> {
     let mut is_live = vec![false; values.len()];
-    live.iter().for_each(|test| is_live[*test] = true);
+    for test in live {
+        is_live[*test] = true;
+    }
     // Positive floats sort as their bits do.
     let positive = values.iter().zip(0_u32..).filter(|(value, _)| **value > 0.0);
     let mut positive = Vec::from_iter(positive.map(|(value, test)| (value.to_bits(), test)));
@@ -19,7 +22,10 @@ pub fn ranks(values: &[f32], live: &[usize]) -> Vec<f32> {
     let mut ranks = vec![rank(below); values.len()];
     for equal in positive.chunk_by(|a, b| a.0 == b.0) {
         let tied = count_live(equal);
-        equal.iter().for_each(|(_, test)| ranks[*test as usize] = rank(2 * below + tied));
+        let shared_rank = rank(2 * below + tied);
+        for (_, test) in equal {
+            ranks[*test as usize] = shared_rank;
+        }
         below += tied;
     }
     ranks

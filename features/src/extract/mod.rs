@@ -1,4 +1,4 @@
-//! The past as one change sees it: where each test stands, and its feature row.
+//! Computes each test's status and feature row for one change.
 
 pub mod change;
 pub mod columns;
@@ -19,14 +19,23 @@ use crate::state::test_id::TestId;
 
 /// Fewer tests than this are described sooner than another thread wakes.
 const MIN_PARALLEL_TESTS: usize = 2_000;
+/// A test's rates count this many extra uneventful runs, so that a few results prove little.
+const PRIOR_EXECUTIONS: f32 = 5.0;
+/// The seconds in an hour.
+const HOUR: f32 = 3_600.0;
 
 /// All that is known of a run before its tests start.
 #[derive(Clone, Copy)]
 pub struct ChangeContext<'a> {
+    /// When the run takes place.
     pub time: Timestamp,
+    /// The branch that is tested.
     pub branch: &'a str,
+    /// The files that differ from the base.
     pub change: &'a Change,
+    /// Whether the user's test list gives dependency distances.
     pub has_user_distances: bool,
+    /// Which of the dependency graph and coverage were consulted for this run.
     pub signals: ComputedSignals,
 }
 
@@ -45,9 +54,13 @@ impl<'a> From<&'a Run> for ChangeContext<'a> {
 /// All that is known of a test before it runs.
 #[derive(Clone, Copy, Debug)]
 pub struct Candidate<'a> {
+    /// The name that the test is stored under.
     pub name: &'a str,
+    /// The file that its runner or the test list gave.
     pub file: Option<&'a str>,
+    /// The dependency hops from the change to the test. Zero means that the change edits it.
     pub distance: Option<u32>,
+    /// What the graph or coverage says of the test, beyond its distance.
     pub reach: Option<Reach>,
 }
 
@@ -69,15 +82,20 @@ impl<'a> From<&'a TestResult> for Candidate<'a> {
     }
 }
 
+/// Whether a test must run whatever its score, and why.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TestStatus {
+    /// The state has no result of it.
     New,
+    /// It has a failure that no pass has cleared.
     Failing,
+    /// The change edits it, or may do so.
     Edited,
     /// No rule decides for it, so its score does.
     Scorable(TestId),
 }
 
+/// Gives the feature row of any known test, for one change.
 pub struct FeatureExtractor<'a> {
     state: &'a State,
     time: i64,
@@ -92,27 +110,32 @@ pub struct FeatureExtractor<'a> {
 }
 
 impl<'a> FeatureExtractor<'a> {
+    /// Computes all that the tests' rows share. It fails if a part of the state cannot be decoded.
     pub fn new(state: &'a State, change_context: ChangeContext<'a>) -> Result<Self> {
-        let (mut view, live) = Self::of_change(state, change_context)?;
+        let (mut extractor, live) = Self::of_change(state, change_context)?;
         let failing: Vec<usize> = live
             .iter()
             .copied()
-            .filter(|test| state.fails_on(TestId(*test as u32), view.past.branch))
+            .filter(|test| state.fails_on(TestId(*test as u32), extractor.past.branch))
             .collect();
-        view.common[Feature::FailingShare] = failing.len() as f32 / live.len() as f32;
+        extractor.common[Feature::FailingShare] = failing.len() as f32 / live.len() as f32;
         let of_peers = || peers::describe(state, &live, &failing);
         let of_pairs = || {
-            change_context
-                .change
-                .is_scorable()
-                .then(|| pairs::describe(state, &live, change_context.change, &view.past))
+            let change = change_context.change;
+            if change.is_scorable() {
+                Vec::from(pairs::describe(state, &live, change, &extractor.past))
+            } else {
+                Vec::new()
+            }
         };
-        let (of_peers, of_pairs) = match state.tests.len() {
-            ..MIN_PARALLEL_TESTS => (of_peers(), of_pairs()),
-            _ => rayon::join(of_peers, of_pairs),
+        let (peer_columns, pair_columns) = if state.tests.len() < MIN_PARALLEL_TESTS {
+            (of_peers(), of_pairs())
+        } else {
+            rayon::join(of_peers, of_pairs)
         };
-        view.columns = of_peers.into_iter().chain(of_pairs.into_iter().flatten()).collect();
-        Ok(view)
+        extractor.columns = peer_columns;
+        extractor.columns.extend(pair_columns);
+        Ok(extractor)
     }
 
     /// The features of the project, the branch and the change. Those of tests are unknown.
@@ -120,7 +143,7 @@ impl<'a> FeatureExtractor<'a> {
         Ok(Self::of_change(state, change_context)?.0.common)
     }
 
-    /// With the indexes of the live tests.
+    /// An extractor with no columns yet, and the indexes of the live tests.
     fn of_change(state: &'a State, change_context: ChangeContext<'a>) -> Result<(Self, Vec<usize>)> {
         let live: Vec<usize> =
             (0..state.tests.len()).filter(|index| state.is_live(&state.tests[*index])).collect();
@@ -130,7 +153,7 @@ impl<'a> FeatureExtractor<'a> {
         } else {
             change_context.signals.dependencies
         };
-        let mut view = Self {
+        let mut extractor = Self {
             state,
             time: change_context.time.as_second(),
             past: ChangeHistory::new(state, change_context.branch, change_context.change)?,
@@ -140,14 +163,20 @@ impl<'a> FeatureExtractor<'a> {
             common: Row::UNKNOWN,
             columns: Vec::new(),
         };
-        view.describe_project(&live);
+        extractor.describe_project(&live);
         if scorable {
-            change::describe(&mut view.common, change_context.change, view.time, state, &view.past);
+            change::describe(
+                &mut extractor.common,
+                change_context.change,
+                extractor.time,
+                state,
+                &extractor.past,
+            );
         }
-        Ok((view, live))
+        Ok((extractor, live))
     }
 
-    /// `id` is the state's for the candidate.
+    /// Whether the candidate must run. `id` is what [`State::id`] gives for its name.
     pub fn status(&self, id: Option<TestId>, candidate: Candidate<'_>) -> TestStatus {
         let Some(id) = id else { return TestStatus::New };
         let file = candidate.file.or(self.state.tests[id.index()].file.as_deref());
@@ -162,11 +191,13 @@ impl<'a> FeatureExtractor<'a> {
         }
     }
 
+    /// The features of a test that the state knows.
     pub fn row(&self, id: TestId, Candidate { distance, reach, .. }: Candidate<'_>) -> Row {
         use Feature::*;
-        let (state, test) = (self.state, &self.state.tests[id.index()]);
+        let state = self.state;
+        let test = &state.tests[id.index()];
         let mut row = self.common;
-        let per_execution = |count: u32| count as f32 / (test.executions as f32 + 5.0);
+        let per_execution = |count: u32| count as f32 / (test.executions as f32 + PRIOR_EXECUTIONS);
         let runs_since = |step: u32| (state.runs - step) as f32;
         let days_since = |time: i64| (self.time - time).max(0) as f32 / DAY as f32;
         row[FailureRate] = per_execution(test.failures);
@@ -205,13 +236,14 @@ impl<'a> FeatureExtractor<'a> {
     }
 
     fn describe_project(&mut self, live: &[usize]) {
-        let (state, row) = (self.state, &mut self.common);
+        let state = self.state;
+        let row = &mut self.common;
         row[Feature::LiveTests] = live.len() as f32;
         [row[Feature::RecentBrokenRate], row[Feature::BrokenRate], row[Feature::LastingBrokenRate]] =
             state.broken_rates;
         row[Feature::RunsSinceBreak] = state.last_break.map_or(NEVER, |step| (state.runs - step) as f32);
         row[Feature::HoursIdle] =
-            state.latest_time.map_or(f32::NAN, |latest| (self.time - latest).max(0) as f32 / 3_600.0);
+            state.latest_time.map_or(f32::NAN, |latest| (self.time - latest).max(0) as f32 / HOUR);
         row[Feature::BranchRuns] = self.past.branch.map_or(0.0, |branch| branch.runs as f32);
         if let Some(branch) = self.past.branch {
             row[Feature::BranchBrokenRate] = branch.broken_rate;

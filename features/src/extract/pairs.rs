@@ -12,8 +12,15 @@ use crate::state::State;
 use crate::state::change_history::ChangeHistory;
 use crate::state::history::{PathHistory, Tally};
 
+/// Similarities are raised to this power, so that one close test outweighs many that are only near.
+const SHARE_POWER: i32 = 4;
+/// This is added to the total similarity, so that no test has a large share when none is close.
+const BASE_SIMILARITY: f32 = 0.01;
+
+/// The columns that relate each test to the change. `live` holds indexes of tests.
 pub fn describe(state: &State, live: &[usize], change: &Change, past: &ChangeHistory<'_>) -> [Column; 19] {
-    let (names, changed) = (&state.names, change.paths());
+    let names = &state.names;
+    let changed = change.paths();
     let changed_folders: BTreeSet<&str> = changed.iter().map(|path| paths::folder(path)).collect();
     let folders = names.folder_matches(&changed_folders);
     let path_similarity = names.path_similarity(&changed);
@@ -22,8 +29,8 @@ pub fn describe(state: &State, live: &[usize], change: &Change, past: &ChangeHis
     let source_names = changed.iter().filter(|path| kind(path) == Kind::Source).map(|path| paths::stem(path));
     let folder_names = changed_folders.iter().map(|folder| paths::file_name(folder));
     let fresh: Vec<&str> = fresh_files(change, past).iter().map(|file| file.path.as_str()).collect();
-    // The power lets one close test outweigh many that are only near.
-    let all_similarity = live.iter().map(|test| path_similarity[*test].powi(4)).sum::<f32>() + 0.01;
+    let all_similarity =
+        live.iter().map(|test| path_similarity[*test].powi(SHARE_POWER)).sum::<f32>() + BASE_SIMILARITY;
 
     let of_files: Vec<&PathHistory> = changed.iter().filter_map(|path| past.file(path)).collect();
     let of_folders: Vec<&PathHistory> = changed_folders.iter().filter_map(|path| past.folder(path)).collect();
@@ -39,7 +46,7 @@ pub fn describe(state: &State, live: &[usize], change: &Change, past: &ChangeHis
         (PathSimilarityRank, ranks(&path_similarity, live)),
         (
             PathSimilarityShare,
-            path_similarity.iter().map(|similarity| similarity.powi(4) / all_similarity).collect(),
+            path_similarity.iter().map(|similarity| similarity.powi(SHARE_POWER) / all_similarity).collect(),
         ),
         (
             FreshSimilarity,

@@ -8,6 +8,7 @@ use shortlist_core::identity::Namespace;
 use shortlist_core::{Change, TestIdentity, paths};
 
 /// The import path of a Go module's root package has at most a host, an owner and a repository.
+/// This follows Go's convention, and is not tuned.
 const MAX_PARTS_OF_GO_MODULE: usize = 3;
 
 /// The files of a change, arranged to tell quickly whether it edits a given test.

@@ -2,6 +2,7 @@
 
 /// The seconds in a day.
 pub const DAY: i64 = 86_400;
+/// The numbers of days over which failure rates are computed, shortest first.
 pub const WINDOW_DAYS: [i64; 4] = [7, 14, 28, 56];
 
 /// A test's results on one day.

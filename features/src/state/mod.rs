@@ -23,6 +23,7 @@ use variants::Variant;
 
 use crate::text::names::NameIndex;
 
+/// A hash map that keeps its entries in the order of insertion.
 pub type Map<K, V> = IndexMap<K, V, FxBuildHasher>;
 
 /// A test is live if it ran in this many of the latest runs.
@@ -44,13 +45,14 @@ pub struct State {
     pub(crate) broken_runs: u32,
     /// The share of runs that broke: of the last few, of some dozens, and of some hundreds.
     pub(crate) broken_rates: [f32; 3],
+    /// The step of the latest run that had a new failure.
     pub(crate) last_break: Option<u32>,
     pub(crate) latest_time: Option<i64>,
     pub(crate) has_user_distances: bool,
     /// Failed tests as they stood before the runs that may yet turn out to be an outage.
     pub(crate) before_suspects: BTreeMap<TestId, TestHistory>,
     pub(crate) variants: BTreeMap<String, Variant>,
-    /// It follows from the tests, but takes longer to work out than `select` has.
+    /// An index of the tests' names. It could be rebuilt from them, but that is too slow for `select`.
     pub(crate) names: NameIndex,
 }
 
@@ -65,6 +67,7 @@ impl State {
         self.tests.first().map_or(0, |(_, test)| test.first_seen.time)
     }
 
+    /// How many of the ingested runs had a new failure.
     pub fn broken_runs(&self) -> u32 {
         self.broken_runs
     }
@@ -81,7 +84,7 @@ impl State {
             let (sum, count) = tests
                 .filter_map(|test| test.seconds)
                 .fold((0.0, 0.0), |(sum, count), seconds| (sum + seconds, count + 1.0));
-            (count > 0.0).then(|| sum / count)
+            if count > 0.0 { Some(sum / count) } else { None }
         };
         let usual: f32 = mean(true).or_else(|| mean(false))?;
         Some(move |id: Option<TestId>| {
@@ -93,10 +96,12 @@ impl State {
         self.runs - test.last_seen.step <= LIVE_RUNS
     }
 
+    /// The history of the variant with this name, if it has run lately.
     pub fn variant(&self, name: &str) -> Option<&Variant> {
         self.variants.get(name)
     }
 
+    /// The names of the variants that ran recently enough to count as part of the build matrix.
     pub fn variants_in_use(&self, now: Timestamp) -> impl Iterator<Item = &str> {
         self.variants
             .iter()
@@ -104,6 +109,7 @@ impl State {
             .map(|(name, _)| name.as_str())
     }
 
+    /// The id of the test with this name, if the state knows it.
     pub fn id(&self, test: &str) -> Option<TestId> {
         self.tests.get_index_of(test).map(|index| TestId(index as u32))
     }
@@ -114,6 +120,7 @@ impl State {
         move |test| self.find(test, &mut next)
     }
 
+    /// Tries the position `next` before hashing the name, and moves it past the test that is found.
     pub(crate) fn find(&self, test: &str, next: &mut usize) -> Option<TestId> {
         let is_next = self.tests.get_index(*next).is_some_and(|(name, _)| **name == *test);
         let id = if is_next { TestId(*next as u32) } else { self.id(test)? };

@@ -12,9 +12,11 @@ pub fn predecessors<'a>(state: &State, run: &'a Run) -> Vec<(&'a TestResult, Tes
     let files = run.change.files().iter();
     let old_paths: FxHashMap<&str, &str> =
         files.filter_map(|file| Some((file.path.as_str(), file.old_path.as_deref()?))).collect();
+    if old_paths.is_empty() {
+        return Vec::new();
+    }
     let mut find = state.finder();
-    let unknown = run.executed().filter(|result| !old_paths.is_empty() && find(&result.test).is_none());
-    let unknown = Vec::from_iter(unknown);
+    let unknown: Vec<&TestResult> = run.executed().filter(|result| find(&result.test).is_none()).collect();
     if unknown.is_empty() {
         return Vec::new();
     }
@@ -32,9 +34,16 @@ pub fn predecessors<'a>(state: &State, run: &'a Run) -> Vec<(&'a TestResult, Tes
     unknown.into_iter().filter_map(predecessor).collect()
 }
 
-/// Call once the heirs are registered.
+/// Copies the histories of renamed files and their tests. Call it once the new tests are registered.
 pub fn inherit(state: &mut State, run: &Run, predecessors: &[(&TestResult, TestId)]) -> Result<()> {
-    for file in run.change.files().iter().filter(|_| run.change.is_scorable()) {
+    if run.change.is_scorable() {
+        copy_file_histories(state, run)?;
+    }
+    copy_test_histories(state, predecessors)
+}
+
+fn copy_file_histories(state: &mut State, run: &Run) -> Result<()> {
+    for file in run.change.files() {
         if let Some(old_path) = &file.old_path
             && !state.files.contains(&file.path)?
             && let Some(history) = state.files.get(old_path)?.cloned()
@@ -42,20 +51,26 @@ pub fn inherit(state: &mut State, run: &Run, predecessors: &[(&TestResult, TestI
             state.files.insert(file.path.clone(), history)?;
         }
     }
-    let heirs: FxHashMap<TestId, TestId> =
+    Ok(())
+}
+
+fn copy_test_histories(state: &mut State, predecessors: &[(&TestResult, TestId)]) -> Result<()> {
+    let new_ids: FxHashMap<TestId, TestId> =
         predecessors.iter().filter_map(|(result, old)| Some((*old, state.id(&result.test)?))).collect();
-    if heirs.is_empty() {
+    if new_ids.is_empty() {
         return Ok(());
     }
-    for (old, new) in &heirs {
+    for (old, new) in &new_ids {
         let earlier: TestHistory = state.tests[old.index()].clone();
         state.tests[new.index()].inherit(earlier);
     }
     let extend = |tally: &mut Tally| {
-        let inherited = tally.iter().filter_map(|(test, weight)| Some((*heirs.get(test)?, *weight)));
+        let inherited = tally.iter().filter_map(|(test, weight)| Some((*new_ids.get(test)?, *weight)));
         tally.extend(inherited.collect::<Vec<_>>());
     };
-    state.tests.values_mut().for_each(|test| extend(&mut test.failed_with));
+    for test in state.tests.values_mut() {
+        extend(&mut test.failed_with);
+    }
     for paths in [&mut state.files, &mut state.folders] {
         paths.retain(|path| {
             extend(&mut path.failed_tests);

@@ -10,6 +10,7 @@ impl TestId {
     /// Stands for any test that the state has forgotten.
     pub const GONE: Self = Self(u32::MAX);
 
+    /// The test's position in anything that is listed in the order of ids.
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -19,7 +20,7 @@ impl TestId {
 pub struct Renumbering(pub(crate) Vec<Option<TestId>>);
 
 impl Renumbering {
-    /// None for a test that is gone.
+    /// The new id of a test, or `None` if the state has forgotten it.
     pub fn of(&self, old: TestId) -> Option<TestId> {
         *self.0.get(old.index())?
     }

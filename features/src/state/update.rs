@@ -1,4 +1,6 @@
 //! Ingests runs into the state, one at a time.
+//!
+//! No tuning of the weights here is on record. Stored models were trained on features that use them.
 
 use std::collections::BTreeSet;
 use std::mem::take;
@@ -9,13 +11,29 @@ use shortlist_core::{Change, Outcome, Run, TestIdentity, paths};
 
 use super::history::{Moment, OpenFailure, Tally, TestHistory};
 use super::test_id::TestId;
-use super::variants::Variant;
+use super::variants::{RunHealth, Variant};
 use super::{State, renames};
 use crate::required::edited::Edits;
 use crate::text::names::NameIndex;
 
 /// Beyond this many, files or tests that came together say little about each other.
 const MAX_RELATED: usize = 50;
+/// Beyond this many pairs of a changed file and a new failure, a run's pairs would swamp the state.
+const MAX_PAIRS: usize = 20 * MAX_RELATED * MAX_RELATED;
+/// The latest run's weight in the share of the last few runs that broke.
+const RECENT_RATE_WEIGHT: f32 = 0.3;
+/// The latest run's weight in the share of the last dozens of runs that broke.
+const MEDIUM_RATE_WEIGHT: f32 = 0.05;
+/// The lasting share of broken runs is a mean until there are this many runs, and then a moving average.
+const LASTING_RATE_RUNS: u32 = 300;
+/// The lasting share starts at zero, which weighs as this many runs.
+const LASTING_RATE_PRIOR_RUNS: u32 = 1;
+/// A branch's share of broken runs is a mean until it has this many runs, and then a moving average.
+const BRANCH_RATE_RUNS: u32 = 5;
+/// The latest change's weight in a test's closeness to recent changes.
+const CLOSENESS_WEIGHT: f32 = 0.2;
+/// Closeness decays no further than this, because subnormal numbers are slow.
+const MIN_CLOSENESS: f32 = 1e-9;
 
 impl State {
     /// Ingests the next run.
@@ -23,11 +41,22 @@ impl State {
         let now = self.moment_of(run);
         let ids = self.register(run, now)?;
         let edits = Edits::new(&run.change);
-        self.fold_legs(run, &edits, false);
+        self.update_variants(run, &edits, RunHealth::Normal);
         let branch = self.branches.get(&run.branch)?;
         let failed: Vec<TestId> =
             ids.iter().zip(run.executed()).filter(|(_, r)| r.failed()).map(|(id, _)| *id).collect();
         let broken: Vec<TestId> = failed.iter().copied().filter(|id| !self.fails_on(*id, branch)).collect();
+        let edited = self.count_results(run, &ids, &edits, now);
+        self.count_failures(&failed, &broken);
+        self.count_change(run, now, &broken, &edited)?;
+        self.count_branch(run, now, &failed, &broken)?;
+        self.has_user_distances |=
+            run.has_user_distances && run.executed().any(|result| result.distance.is_some());
+        self.finish_run(run, &ids, &edits, now)
+    }
+
+    /// Counts each result in its test's history, and returns the tests that the change edits.
+    fn count_results(&mut self, run: &Run, ids: &[TestId], edits: &Edits<'_>, now: Moment) -> Vec<TestId> {
         let mut edited = Vec::new();
         let lines_added = lines_added_by_stem(&run.change);
         for (&id, result) in ids.iter().zip(run.executed()) {
@@ -45,29 +74,25 @@ impl State {
                 edited.push(id);
             }
         }
-        self.count_failures(&failed, &broken);
-        self.count_change(run, now, &broken, &edited)?;
-        self.count_branch(run, now, &failed, !broken.is_empty())?;
-        self.has_user_distances |=
-            run.has_user_distances && run.executed().any(|result| result.distance.is_some());
-        self.close(run, &ids, &edits, now)
+        edited
     }
 
-    /// Call before folding a run that may be the start of an outage.
+    /// Remembers the failed tests' counts. Call it before ingesting a run that may start an outage.
     pub fn checkpoint(&mut self, run: &Run) {
-        for id in Vec::from_iter(
-            run.executed().filter(|result| result.failed()).filter_map(|result| self.id(&result.test)),
-        ) {
+        let failures = run.executed().filter(|result| result.failed());
+        let failed: Vec<TestId> = failures.filter_map(|result| self.id(&result.test)).collect();
+        for id in failed {
             self.before_suspects.entry(id).or_insert_with(|| self.tests[id.index()].clone());
         }
     }
 
-    /// The suspect runs were no outage, so their failures stay counted.
+    /// Keeps the failures since the checkpoint counted, because those runs were no outage.
     pub fn drop_checkpoint(&mut self) {
         self.before_suspects.clear();
     }
 
-    /// An outage says nothing about tests or changes, nor did its first runs. But its tests must run again.
+    /// Ingests a run of an outage, and undoes the counts since the checkpoint.
+    /// An outage says nothing about tests or changes, but its failed tests must run again.
     pub fn update_with_outage(&mut self, run: &Run) -> Result<()> {
         for (id, earlier) in take(&mut self.before_suspects) {
             self.tests[id.index()].restore_counts(earlier);
@@ -75,20 +100,23 @@ impl State {
         let now = self.moment_of(run);
         let ids = self.register(run, now)?;
         let edits = Edits::new(&run.change);
-        self.fold_legs(run, &edits, true);
-        self.close(run, &ids, &edits, now)
+        self.update_variants(run, &edits, RunHealth::Outage);
+        self.finish_run(run, &ids, &edits, now)
     }
 
-    fn fold_legs(&mut self, run: &Run, edits: &Edits<'_>, is_outage: bool) {
-        for leg in &run.variant_runs {
-            let executed = leg.results.iter().filter(|result| result.outcome != Outcome::Skipped);
+    fn update_variants(&mut self, run: &Run, edits: &Edits<'_>, health: RunHealth) {
+        for variant_run in &run.variant_runs {
+            let executed = variant_run.results.iter().filter(|result| result.outcome != Outcome::Skipped);
             let mut next = 0;
             let results = executed.filter_map(|result| Some((self.find(&result.test, &mut next)?, result)));
             let results = Vec::from_iter(results);
-            self.variants
-                .entry(leg.variant.clone())
-                .or_default()
-                .update(run, leg, is_outage, &results, edits);
+            self.variants.entry(variant_run.variant.clone()).or_default().update(
+                run,
+                variant_run,
+                health,
+                &results,
+                edits,
+            );
         }
     }
 
@@ -96,22 +124,29 @@ impl State {
         Moment { step: self.runs, time: run.time.as_second() }
     }
 
-    /// The ids of the tests that ran, in the order of their results.
+    /// Adds the run's new tests and notes moved ones. Returns the id of each test that ran, in order.
     fn register(&mut self, run: &Run, now: Moment) -> Result<Vec<TestId>> {
-        let (known, predecessors) = (self.tests.len(), renames::predecessors(self, run));
+        let known = self.tests.len();
+        let predecessors = renames::predecessors(self, run);
         let mut moved = false;
         self.selective_runs += u32::from(run.selective);
-        let (mut ids, mut next) = (Vec::with_capacity(run.results.len()), 0);
+        let mut ids = Vec::with_capacity(run.results.len());
+        let mut next = 0;
         for result in run.executed() {
-            let id = self.find(&result.test, &mut next).unwrap_or_else(|| {
-                TestId(self.tests.insert_full(result.test.clone(), TestHistory::first_seen_at(now)).0 as u32)
-            });
+            let id = match self.find(&result.test, &mut next) {
+                Some(id) => id,
+                None => {
+                    let (index, _) =
+                        self.tests.insert_full(result.test.clone(), TestHistory::first_seen_at(now));
+                    TestId(index as u32)
+                }
+            };
             ids.push(id);
-            let (test, is_known) = (&mut self.tests[id.index()], id.index() < known);
+            let test = &mut self.tests[id.index()];
             test.last_seen = now;
             test.selective_runs_seen = self.selective_runs;
             if result.file.is_some() && result.file != test.file {
-                moved |= is_known;
+                moved |= id.index() < known;
                 test.file.clone_from(&result.file);
             }
         }
@@ -124,12 +159,13 @@ impl State {
         Ok(ids)
     }
 
+    /// The `broken` tests are those of the `failed` ones that were not failing already.
     fn count_failures(&mut self, failed: &[TestId], broken: &[TestId]) {
         let broke = f32::from(!broken.is_empty());
-        for (rate, step) in
-            self.broken_rates.iter_mut().zip([0.3, 0.05, 1.0 / (self.runs + 2).min(300) as f32])
-        {
-            *rate += step * (broke - *rate);
+        let runs_averaged = (self.runs + 1 + LASTING_RATE_PRIOR_RUNS).min(LASTING_RATE_RUNS);
+        let weights = [RECENT_RATE_WEIGHT, MEDIUM_RATE_WEIGHT, 1.0 / runs_averaged as f32];
+        for (rate, weight) in self.broken_rates.iter_mut().zip(weights) {
+            *rate += weight * (broke - *rate);
         }
         if !broken.is_empty() {
             self.broken_runs += 1;
@@ -147,24 +183,28 @@ impl State {
         }
     }
 
+    /// Counts the run in the history of each changed file, folder and extension.
     fn count_change(&mut self, run: &Run, now: Moment, broken: &[TestId], edited: &[TestId]) -> Result<()> {
-        let (change, files) = (&run.change, run.change.paths());
+        let change = &run.change;
         if change.files().len() > Change::MAX_SCORED_FILES {
             return Ok(());
         }
         // A run that was cut short has not tested its edits.
-        for file in change.files().iter().filter(|_| run.full || run.completed_plan) {
-            self.files.get_or_default(&file.path)?.latest_edit = file.added.zip(file.deleted);
+        if run.full || run.completed_plan {
+            for file in change.files() {
+                self.files.get_or_default(&file.path)?.latest_edit = file.added.zip(file.deleted);
+            }
         }
+        let files = change.paths();
         let similarities = self.names.path_similarity(&files);
         for (test, similarity) in self.tests.values_mut().zip(similarities) {
-            test.closeness = (0.8 * test.closeness + 0.2 * similarity * similarity).max(1e-9);
+            let kept = (1.0 - CLOSENESS_WEIGHT) * test.closeness;
+            test.closeness = (kept + CLOSENESS_WEIGHT * similarity * similarity).max(MIN_CLOSENESS);
         }
         let folders: BTreeSet<&str> = files.iter().map(|file| paths::folder(file)).collect();
         let extensions: BTreeSet<&str> = files.iter().map(|file| paths::extension(file)).collect();
         let few_files = files.len() <= MAX_RELATED;
-        // Every pair of a huge change and a huge failure would swamp the state.
-        let few_pairs = files.len() * broken.len() <= 20 * MAX_RELATED * MAX_RELATED;
+        let few_pairs = files.len() * broken.len() <= MAX_PAIRS;
         for (histories, touched) in
             [(&mut self.files, Vec::from_iter(files)), (&mut self.folders, Vec::from_iter(folders))]
         {
@@ -185,16 +225,17 @@ impl State {
         Ok(())
     }
 
-    fn count_branch(&mut self, run: &Run, now: Moment, failed: &[TestId], broke: bool) -> Result<()> {
+    fn count_branch(&mut self, run: &Run, now: Moment, failed: &[TestId], broken: &[TestId]) -> Result<()> {
+        let broke = f32::from(!broken.is_empty());
         let branch = self.branches.get_or_default(&run.branch)?;
         branch.runs += 1;
-        branch.broken_rate += (f32::from(broke) - branch.broken_rate) / branch.runs.min(5) as f32;
+        branch.broken_rate += (broke - branch.broken_rate) / branch.runs.min(BRANCH_RATE_RUNS) as f32;
         branch.failed_at.extend(failed.iter().map(|id| (*id, now.step)));
         Ok(())
     }
 
     /// Opens and clears failures, and moves the clock.
-    fn close(&mut self, run: &Run, ids: &[TestId], edits: &Edits<'_>, now: Moment) -> Result<()> {
+    fn finish_run(&mut self, run: &Run, ids: &[TestId], edits: &Edits<'_>, now: Moment) -> Result<()> {
         let branch = self.branches.get_or_default(&run.branch)?;
         branch.last_run = now;
         let on_branch = &mut branch.open_failures;
@@ -202,15 +243,18 @@ impl State {
             self.variants.values().filter(|variant| variant.is_awaited(now.time)).collect();
         for (&id, result) in ids.iter().zip(run.executed()) {
             // A pass on one variant does not clear a failure on another.
-            let settle = |open: Option<Box<OpenFailure>>, is_held: bool| match is_held && !result.failed() {
-                true => open,
-                false => OpenFailure::after(open, run, result, || edits.include(result.identity())),
+            let settle = |open: Option<Box<OpenFailure>>, fails_on_a_variant: bool| {
+                if fails_on_a_variant && !result.failed() {
+                    open
+                } else {
+                    OpenFailure::after(open, run, result, || edits.include(result.identity()))
+                }
             };
             let test = &mut self.tests[id.index()];
             test.open_failure =
                 settle(test.open_failure.take(), awaited.iter().any(|variant| variant.failed_last(id)));
-            let is_held = awaited.iter().any(|variant| variant.failed_on(id, &run.branch));
-            if let Some(open) = settle(on_branch.remove(&id), is_held) {
+            let fails_on_a_variant = awaited.iter().any(|variant| variant.failed_on(id, &run.branch));
+            if let Some(open) = settle(on_branch.remove(&id), fails_on_a_variant) {
                 on_branch.insert(id, open);
             }
         }

@@ -1,4 +1,4 @@
-//! What each leg of a build matrix has seen for itself. The features know only the legs taken together.
+//! The history of each variant of a build matrix. The features know only the variants taken together.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,19 @@ use crate::required::edited::Edits;
 
 /// A variant that has not run for this long may have left the matrix, so others stop waiting for it.
 const AWAITED: i64 = 7 * DAY;
+/// A variant that has not run for this long is forgotten. If it comes back, it starts with a full run.
+const REMEMBERED: i64 = 60 * DAY;
 
+/// Whether a run's results say something about its tests.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum RunHealth {
+    /// The tests passed or failed on their own account.
+    Normal,
+    /// The tests failed for a reason outside the code.
+    Outage,
+}
+
+/// What one variant of a build matrix, such as one operating system, has run.
 #[derive(Clone, Debug, Default)]
 pub struct Variant {
     pub(crate) tests: BTreeMap<TestId, VariantTest>,
@@ -22,6 +34,7 @@ pub struct Variant {
     pub(crate) last_full_run: Option<Moment>,
 }
 
+/// One test's history on one variant.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct VariantTest {
     pub(crate) seconds: Option<f32>,
@@ -30,18 +43,22 @@ pub(crate) struct VariantTest {
 }
 
 impl Variant {
+    /// Whether this variant has ever run the test.
     pub fn has_run(&self, test: TestId) -> bool {
         self.tests.contains_key(&test)
     }
 
+    /// Whether the test was in one of this variant's latest `runs` runs.
     pub fn ran_within(&self, test: TestId, runs: u32) -> bool {
         self.tests.get(&test).is_some_and(|test| self.runs - test.last_run <= runs)
     }
 
+    /// The test's usual duration on this variant, if it is known.
     pub fn seconds(&self, test: TestId) -> Option<f32> {
         self.tests.get(&test)?.seconds
     }
 
+    /// Whether the test has a failure on this variant, on any branch or this one, that no pass has cleared.
     pub fn is_failing(&self, test: TestId, branch: &str) -> bool {
         self.failed_last(test) || self.failed_on(test, branch)
     }
@@ -55,9 +72,8 @@ impl Variant {
         time - self.last_run <= AWAITED
     }
 
-    /// If it comes back after all, it starts with a full run.
     pub(crate) fn is_forgotten(&self, time: i64) -> bool {
-        time - self.last_run > 60 * DAY
+        time - self.last_run > REMEMBERED
     }
 
     pub(crate) fn failed_last(&self, test: TestId) -> bool {
@@ -73,12 +89,12 @@ impl Variant {
         self.failures_by_branch.values_mut().for_each(|failures| ids.apply(failures));
     }
 
-    /// `results` are those of the leg's tests that ran.
+    /// Ingests the variant's part of a run. `results` are those of its tests that ran.
     pub(crate) fn update(
         &mut self,
         run: &Run,
-        leg: &VariantRun,
-        is_outage: bool,
+        variant_run: &VariantRun,
+        health: RunHealth,
         results: &[(TestId, &TestResult)],
         edits: &Edits<'_>,
     ) {
@@ -86,7 +102,7 @@ impl Variant {
         for &(id, result) in results {
             let test = self.tests.entry(id).or_default();
             test.last_run = self.runs;
-            if !is_outage {
+            if health == RunHealth::Normal {
                 test.seconds = smoothed(test.seconds, result.seconds);
             }
             let settle = |open| OpenFailure::after(open, run, result, || edits.include(result.identity()));
@@ -97,7 +113,10 @@ impl Variant {
         }
         self.failures_by_branch.retain(|_, failures| !failures.is_empty());
         let time = run.time.as_second();
-        if leg.full && !is_outage && self.last_full_run.is_none_or(|last| last.time <= time) {
+        if variant_run.full
+            && health == RunHealth::Normal
+            && self.last_full_run.is_none_or(|last| last.time <= time)
+        {
             self.last_full_run = Some(Moment { step: self.runs, time });
         }
         self.runs += 1;

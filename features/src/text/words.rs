@@ -7,6 +7,8 @@ use rustc_hash::FxBuildHasher;
 
 /// A word is common if at least one test in this many has it.
 const COMMON: usize = 16;
+/// This is added to each norm, so that a text with no words divides by more than zero.
+const MIN_NORM: f32 = 1e-6;
 
 /// Cosine similarity over words, with rare words weighing more.
 #[derive(Clone, Debug, Default)]
@@ -14,8 +16,9 @@ pub struct WordIndex {
     pub(crate) lists: WordLists,
     tests_of_word: Vec<Vec<u32>>,
     norms: Vec<f32>,
-    /// Each has a bit in each test's mask, since a pass over all masks is quicker than a long list of tests.
+    /// The most common words. Each has a bit in `masks`, which is quicker to scan than a long list of tests.
     common: Vec<u32>,
+    /// For each test, the bits of the common words that it has.
     masks: Vec<u32>,
 }
 
@@ -25,7 +28,7 @@ pub(crate) struct WordLists {
     pub(crate) words: IndexSet<String, FxBuildHasher>,
     /// The words of the first test, then those of the next.
     pub(crate) ids: Vec<u32>,
-    /// Where each test's end.
+    /// Where each test's words end in `ids`.
     pub(crate) ends: Vec<u32>,
 }
 
@@ -37,35 +40,48 @@ impl From<WordLists> for WordIndex {
     }
 }
 
-/// The words of a text that tests have, and how many others it has.
-type Query = (Vec<u32>, usize);
+/// A text that tests are compared with.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Query {
+    /// The ids of its words that some test has.
+    known: Vec<u32>,
+    /// How many other words it has.
+    unknown: usize,
+}
 
 impl WordIndex {
-    /// Call [`Self::weigh`] after the last.
+    /// Adds the next test's text. Call [`Self::weigh`] after the last one.
     pub fn push(&mut self, text: &str) {
         let WordLists { words: known, ids, ends } = &mut self.lists;
         ids.extend(words(text).into_iter().map(|word| known.insert_full(word).0 as u32));
         ends.push(ids.len() as u32);
     }
 
+    /// The ids of a test's words.
     pub fn words_of(&self, test: usize) -> &[u32] {
         let WordLists { ids, ends, .. } = &self.lists;
-        &ids[test.checked_sub(1).map_or(0, |before| ends[before] as usize)..ends[test] as usize]
+        let start = if test == 0 { 0 } else { ends[test - 1] };
+        &ids[start as usize..ends[test] as usize]
     }
 
+    /// The square of a word's inverse document frequency.
     fn weight(&self, tests_with_word: usize) -> f32 {
         ((self.lists.ends.len() + 2) as f32 / (tests_with_word + 1) as f32).ln().powi(2)
     }
 
+    /// Brings the weights and the lookup tables up to date with the tests that were pushed.
     pub fn weigh(&mut self) {
-        let (tests, mut lists) = (self.lists.ends.len(), std::mem::take(&mut self.tests_of_word));
+        let tests = self.lists.ends.len();
+        let mut lists = std::mem::take(&mut self.tests_of_word);
         lists.resize(self.lists.words.len(), Vec::new());
         for test in self.norms.len()..tests {
-            self.words_of(test).iter().for_each(|word| lists[*word as usize].push(test as u32));
+            for word in self.words_of(test) {
+                lists[*word as usize].push(test as u32);
+            }
         }
         let weights: Vec<f32> = lists.iter().map(|tests| self.weight(tests.len())).collect();
         let norm =
-            |words: &[u32]| words.iter().map(|word| weights[*word as usize]).sum::<f32>().sqrt() + 1e-6;
+            |words: &[u32]| words.iter().map(|word| weights[*word as usize]).sum::<f32>().sqrt() + MIN_NORM;
         self.norms = (0..tests).map(|test| norm(self.words_of(test))).collect();
         self.common =
             (0..lists.len() as u32).filter(|word| COMMON * lists[*word as usize].len() >= tests).collect();
@@ -73,7 +89,9 @@ impl WordIndex {
         self.common.truncate(u32::BITS as usize);
         self.masks = vec![0; tests];
         for (bit, word) in self.common.iter().enumerate() {
-            lists[*word as usize].iter().for_each(|test| self.masks[*test as usize] |= 1 << bit);
+            for test in &lists[*word as usize] {
+                self.masks[*test as usize] |= 1 << bit;
+            }
         }
         self.tests_of_word = lists;
     }
@@ -84,7 +102,7 @@ impl WordIndex {
             let known = words.iter().filter_map(|word| Some(self.lists.words.get_index_of(word)? as u32));
             let known = Vec::from_iter(known);
             let unknown = words.len() - known.len();
-            (known, unknown)
+            Query { known, unknown }
         };
         texts.map(query).collect()
     }
@@ -96,33 +114,38 @@ impl WordIndex {
 
     /// Each test's similarity to the nearest of some other tests.
     pub fn similarity_to_tests(&self, tests: &[usize]) -> Vec<f32> {
-        self.similarity_to(&tests.iter().map(|test| (self.words_of(*test).to_vec(), 0)).collect())
+        self.similarity_to(
+            &tests.iter().map(|test| Query { known: self.words_of(*test).to_vec(), unknown: 0 }).collect(),
+        )
     }
 
     /// The most words that each test shares with one of the texts.
     pub fn most_shared<'a>(&self, texts: impl Iterator<Item = &'a str>) -> Vec<f32> {
         let queries = self.queries(texts);
         self.highest_sums(
-            queries.iter().map(|(known, _)| (known.iter().map(|word| (*word, 1.0)).collect(), 1.0)),
+            queries.iter().map(|Query { known, .. }| (known.iter().map(|word| (*word, 1.0)).collect(), 1.0)),
         )
     }
 
     fn similarity_to(&self, queries: &BTreeSet<Query>) -> Vec<f32> {
-        let mut similarity = self.highest_sums(queries.iter().map(|(known, unknown)| {
+        let mut similarity = self.highest_sums(queries.iter().map(|Query { known, unknown }| {
             let weighed =
                 known.iter().map(|word| (*word, self.weight(self.tests_of_word[*word as usize].len())));
             let weighed = Vec::from_iter(weighed);
             let mass =
                 weighed.iter().fold(*unknown as f32 * self.weight(0), |mass, (_, weight)| mass + weight);
-            (weighed, 1.0 / (mass.sqrt() + 1e-6))
+            (weighed, 1.0 / (mass.sqrt() + MIN_NORM))
         }));
-        similarity.iter_mut().zip(&self.norms).for_each(|(similarity, norm)| *similarity /= norm);
+        for (similarity, norm) in similarity.iter_mut().zip(&self.norms) {
+            *similarity /= norm;
+        }
         similarity
     }
 
     /// Each query is some words with their weights, and a scale for the sum of those that a test has.
     fn highest_sums(&self, queries: impl Iterator<Item = (Vec<(u32, f32)>, f32)>) -> Vec<f32> {
-        let (mut highest, mut sums) = (vec![0.0_f32; self.norms.len()], vec![0.0; self.norms.len()]);
+        let mut highest = vec![0.0_f32; self.norms.len()];
+        let mut sums = vec![0.0; self.norms.len()];
         for (words, scale) in queries {
             let tests_of = |word: &u32| self.tests_of_word[*word as usize].iter().map(|test| *test as usize);
             let mut is_dense = false;
@@ -132,7 +155,11 @@ impl WordIndex {
                         add_where_set(&mut sums, &self.masks, 1 << bit, *weight);
                         is_dense = true;
                     }
-                    None => tests_of(word).for_each(|test| sums[test] += weight),
+                    None => {
+                        for test in tests_of(word) {
+                            sums[test] += weight;
+                        }
+                    }
                 }
             }
             if is_dense {
@@ -155,7 +182,9 @@ impl WordIndex {
     ) -> Vec<f32> {
         let mut sums = Vec::from_iter(self.tests_of_word.iter().map(|tests| (0.0, tests.len() as f32 - 1.0)));
         for (test, value) in values.iter().enumerate().filter(|(_, value)| **value != 0.0) {
-            self.words_of(test).iter().for_each(|word| sums[*word as usize].0 += value);
+            for word in self.words_of(test) {
+                sums[*word as usize].0 += value;
+            }
         }
         let of_test = |(test, own): (usize, &f32)| {
             let words = self.words_of(test).iter().map(|word| sums[*word as usize]);
