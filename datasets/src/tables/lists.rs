@@ -10,6 +10,9 @@ use crate::error::{Error, InFile, Result};
 use crate::files::read_text;
 use crate::git::unquote;
 
+/// `git status --short` starts a line with one letter for the index and one for the work tree.
+const MAX_STATUS_LETTERS: usize = 2;
+
 /// Reads a list of changed files. Absolute paths are made relative to the repository's `root`.
 pub fn read_changed(path: &Path, root: &Path) -> Result<Change> {
     let text = read_text(path)?;
@@ -114,32 +117,11 @@ pub(crate) struct List {
 impl List {
     /// Takes the text for a table if its header names `key_column`, and otherwise for one entry a line.
     pub fn parse(text: &str, key_column: &str) -> std::result::Result<Self, String> {
-        let mut rows = Vec::new();
         let table = find_header(text, key_column);
-        if let Some(header) = &table {
-            let mut reader = csv::ReaderBuilder::new()
-                .delimiter(header.separator)
-                .has_headers(false)
-                .flexible(true)
-                .trim(csv::Trim::All)
-                .from_reader(header.table.as_bytes());
-            for record in reader.records() {
-                let record = record.map_err(|cause| cause.to_string())?;
-                let line = header.lines_before + record.position().map_or(0, |at| at.line() as usize);
-                rows.push(Row { line, cells: record.iter().map(str::to_owned).collect() });
-            }
-        } else {
-            // NUL separates the entries of `git diff -z --name-only` and `find -print0`.
-            let text = text.replace("\r\n", "\n");
-            let mut start = 0;
-            let ends = memchr::memchr3_iter(b'\n', b'\r', b'\0', text.as_bytes()).chain([text.len()]);
-            for (index, end) in ends.enumerate() {
-                let line = &text[start..end];
-                start = end + 1;
-                let cells = line.trim().split('\t').map(|cell| cell.trim().to_owned()).collect();
-                rows.push(Row { line: index + 1, cells });
-            }
-        }
+        let mut rows = match &table {
+            Some(header) => table_rows(header.table, header.separator, header.lines_before)?,
+            None => plain_rows(text),
+        };
         rows.retain(|row| row.cells.iter().any(|cell| !cell.is_empty()) && !row.cells[0].starts_with("# "));
         if let Some(row) = rows.iter().find(|row| row.cells.iter().any(|cell| has_control(cell))) {
             return Err(format!(
@@ -175,9 +157,10 @@ impl List {
         &self,
         read_row: impl Fn(&Row) -> std::result::Result<T, String>,
     ) -> std::result::Result<Vec<T>, String> {
-        let width = self.header.as_ref().map_or(usize::MAX, Vec::len);
         let checked = |row: &Row| {
-            if row.cells.iter().skip(width).any(|cell| !cell.is_empty()) {
+            if let Some(header) = &self.header
+                && row.cells.iter().skip(header.len()).any(|cell| !cell.is_empty())
+            {
                 return Err("has more cells than the header".to_owned());
             }
             read_row(row)
@@ -187,6 +170,38 @@ impl List {
             .map(|row| checked(row).map_err(|cause| format!("line {}: {cause}", row.line)))
             .collect()
     }
+}
+
+/// The rows of a table, with its header, which has `lines_before` lines above it in the file.
+fn table_rows(table: &str, separator: u8, lines_before: usize) -> std::result::Result<Vec<Row>, String> {
+    let mut reader = csv::ReaderBuilder::new()
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .trim(csv::Trim::All)
+        .from_reader(table.as_bytes());
+    let mut rows = Vec::new();
+    for record in reader.records() {
+        let record = record.map_err(|cause| cause.to_string())?;
+        let line = lines_before + record.position().map_or(0, |at| at.line() as usize);
+        rows.push(Row { line, cells: record.iter().map(str::to_owned).collect() });
+    }
+    Ok(rows)
+}
+
+/// One row for each line, with its cells separated by tabs.
+fn plain_rows(text: &str) -> Vec<Row> {
+    let text = text.replace("\r\n", "\n");
+    // NUL separates the entries of `git diff -z --name-only` and `find -print0`.
+    let ends = memchr::memchr3_iter(b'\n', b'\r', b'\0', text.as_bytes()).chain([text.len()]);
+    let mut rows = Vec::new();
+    let mut start = 0;
+    for (index, end) in ends.enumerate() {
+        let cells = text[start..end].trim().split('\t').map(|cell| cell.trim().to_owned()).collect();
+        rows.push(Row { line: index + 1, cells });
+        start = end + 1;
+    }
+    rows
 }
 
 /// Each byte is looked at, without a branch, since a list of tests may have millions.
@@ -212,7 +227,9 @@ fn implied_columns(cells: &[String], root: &Path) -> std::result::Result<&'stati
 /// Taken for a path, a joined list or a line of `git status` would hide the files that it names.
 fn looks_like_one_path(line: &str) -> bool {
     let words: Vec<&str> = line.split([' ', ',', ';']).filter(|word| !word.is_empty()).collect();
-    let is_status = |word: &&str| word.len() <= 2 && word.chars().all(|letter| "MADRCU?".contains(letter));
+    let is_status = |word: &&str| {
+        word.len() <= MAX_STATUS_LETTERS && word.chars().all(|letter| "MADRCU?".contains(letter))
+    };
     let files = words.iter().filter(|word| word.trim_start_matches('.').contains('.')).count();
     files <= 1 && !words.first().is_some_and(is_status) && !line.contains(" | ") && !line.starts_with("[\"")
 }

@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
+/// What stands before the last slash. It is empty for a file at the root.
 pub fn folder(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
+/// What stands after the last slash, or the whole path if it has none.
 pub fn file_name(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
@@ -16,36 +18,41 @@ pub fn stem(path: &str) -> &str {
     name.split_once('.').map_or(name, |(stem, _)| stem)
 }
 
+/// The file's name after its last dot. It is empty if the name has no dot.
 pub fn extension(path: &str) -> &str {
     file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
 }
 
-/// Its letters and digits in lower case: `FooTest` lives in `foo_test.cc`.
+/// A name's letters and digits in lower case, so that `FooTest` matches `foo_test`.
 pub fn normalize_name(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 /// The path itself, each folder above it, and the root, which is empty.
 pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(path), |path| (!path.is_empty()).then(|| folder(path)))
+    std::iter::successors(Some(path), |path| if path.is_empty() { None } else { Some(folder(path)) })
 }
 
+/// The path of `name` in a folder. The empty folder is the root.
 pub fn join(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
 }
 
-/// On any system.
+/// Whether a path is absolute on Unix or on Windows, whichever system this runs on.
 pub fn is_absolute(path: &str) -> bool {
     path.starts_with(['/', '\\']) || path.get(1..2) == Some(":")
 }
 
 /// Where a path leads from a folder, without `.` and `..`.
 pub fn resolve(folder: &str, path: &str) -> String {
+    let start = if is_absolute(path) { "" } else { folder };
     let mut parts = Vec::new();
-    for part in folder.split('/').filter(|_| !is_absolute(path)).chain(path.split('/')) {
+    for part in start.split('/').chain(path.split('/')) {
         match part {
             "" | "." => {}
-            ".." if parts.last().is_some_and(|last| *last != "..") => _ = parts.pop(),
+            ".." if parts.last().is_some_and(|last| *last != "..") => {
+                parts.pop();
+            }
             _ => parts.push(part),
         }
     }
@@ -79,6 +86,6 @@ pub fn normalize(path: &str, root: &Path) -> String {
     let path = path.replace('\\', "/");
     let root = root.to_string_lossy().replace('\\', "/");
     let root = format!("{}/", root.trim_end_matches('/'));
-    let inside = path.strip_prefix(&root).filter(|_| root != "/").unwrap_or(&path);
+    let inside = if root == "/" { &path } else { path.strip_prefix(&root).unwrap_or(&path) };
     inside.trim_start_matches("./").to_owned()
 }

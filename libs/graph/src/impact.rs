@@ -1,4 +1,6 @@
-//! Puts the graph and the coverage together into what a change can do to each test. In doubt, a test is not ruled out.
+//! Combines the graph and the coverage into what a change can do to each test.
+//!
+//! A test is ruled out only when they show that the change cannot affect it.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
@@ -10,40 +12,57 @@ use shortlist_core::{Reach, TestIdentity, paths};
 use crate::coverage::{AffectedTests, CoverageTrace};
 use crate::graph::{Graph, Node, Reachable};
 
+/// All that is needed to tell which tests a change can affect.
 pub struct ImpactInputs<'a> {
+    /// The dependencies among the files and tests.
     pub graph: &'a Graph,
     /// Each test's name, and its node if the graph knows it.
     pub tests: &'a [(&'a str, Option<Node>)],
     /// The paths that changed, sorted, without those to be ignored.
     pub changed: &'a [&'a str],
-    /// Those of them that are new.
+    /// The changed paths that are new files.
     pub added: &'a [&'a str],
-    /// Newest first.
+    /// The stored coverage, newest first.
     pub traces: &'a [CoverageTrace],
     /// A file's text with the change made, where that is known.
     pub read: &'a dyn Fn(&str) -> Option<Vec<u8>>,
+    /// Whether changes to a path are to be ignored.
     pub is_ignored: &'a dyn Fn(&str) -> bool,
 }
 
+/// What a change can do to one test.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Impact {
+    /// The dependency hops from the test to the change, if the graph has a way.
     pub distance: Option<u32>,
+    /// What is known beyond the distance. It is `None` when the graph alone decides.
     pub reach: Option<Reach>,
+    /// The evidence, for explaining the decision.
     pub why: ImpactReason,
 }
 
+/// Why a change can or cannot affect a test.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum ImpactReason {
     /// The test's node, from which a chain leads to the change.
     Chain(Node),
+    /// None of the test's dependencies changed.
     Unreached,
+    /// The graph has no node for the test.
     UnknownTest,
+    /// The graph does not know which tests use this changed file.
     UnknownFile(Arc<str>),
+    /// The test ran the lines that changed in this file.
     Covers(Arc<str>),
+    /// The test may use this file, whose change affects all its users.
     Shared(Arc<str>),
+    /// This file differs from when coverage was measured, though the change leaves it alone.
     Stale(Arc<str>),
+    /// No stored coverage has the test.
     Unmeasured,
+    /// The test's coverage is incomplete.
     Unsure,
+    /// The test ran nothing that changed.
     NotCovered,
 }
 
@@ -81,12 +100,12 @@ impl ImpactReason {
 }
 
 impl ImpactInputs<'_> {
-    /// One for each test.
+    /// The impact on each test, in the order of `tests`.
     pub fn analyze(&self) -> Vec<Impact> {
         let is_needed = self.graph.needed_by(self.tests.iter().filter_map(|(_, node)| *node));
         let is_known = |path: &str| self.graph.file(path).is_some_and(|node| is_needed[node]);
-        let (reachable, unknown) =
-            (self.reachable(self.changed), self.changed.iter().find(|path| !is_known(path)));
+        let reachable = self.reachable(self.changed);
+        let unknown = self.changed.iter().find(|path| !is_known(path));
         let unknown = unknown.map(|path| ImpactReason::UnknownFile((*path).into()));
         let by_coverage = self.by_coverage(&is_known);
         let impact = |(index, (_, node)): (usize, &(&str, Option<Node>))| {
@@ -108,105 +127,107 @@ impl ImpactInputs<'_> {
         self.graph.reachable(&Vec::from_iter(paths.iter().filter_map(|path| self.graph.file(path))))
     }
 
-    /// Empty without traces. Each variant speaks by its newest trace of a test, and the most cautious wins.
+    /// What coverage says of each test, or nothing if there is no trace.
+    /// Each variant is judged by its newest trace of the test, and the most cautious verdict wins.
     fn by_coverage(&self, is_known: &dyn Fn(&str) -> bool) -> Vec<ImpactReason> {
+        if self.traces.is_empty() {
+            return Vec::new();
+        }
         let mut by_variant: BTreeMap<&Option<String>, Vec<Option<ImpactReason>>> = BTreeMap::new();
         for trace in self.traces {
-            // LCOV keeps only the letters, digits and underscores of a name.
-            let squashed: HashMap<String, usize> =
-                trace.tests.iter().map(|name| paths::normalize_name(name)).zip(0..).collect();
-            let is_plain = trace.tests.iter().all(|name| TestIdentity::bare(name).is_unqualified())
-                && squashed.len() == trace.tests.len();
-            let place = |name: &str| {
-                trace
-                    .tests
-                    .get_index_of(name)
-                    .or_else(|| squashed.get(&paths::normalize_name(name)).copied().filter(|_| is_plain))
-            };
-            let (verdicts, wide) = self.judge(trace, is_known);
-            let all = by_variant.entry(&trace.variant).or_insert_with(|| vec![None; self.tests.len()]);
-            for (verdict, (name, node)) in
-                all.iter_mut().zip(self.tests).filter(|(verdict, _)| verdict.is_none())
-            {
-                *verdict = place(name).map(|place| {
-                    verdicts[place].clone().or_else(|| wide(*node)).unwrap_or(ImpactReason::NotCovered)
-                });
+            let position_of = position_finder(trace);
+            let judgement = self.judge(trace, is_known);
+            let verdicts = by_variant.entry(&trace.variant).or_insert_with(|| vec![None; self.tests.len()]);
+            for (verdict, (name, node)) in verdicts.iter_mut().zip(self.tests) {
+                if verdict.is_none()
+                    && let Some(position) = position_of(name)
+                {
+                    *verdict = Some(self.verdict(&judgement, position, *node));
+                }
             }
         }
         let most_cautious = |index: usize| {
             let verdicts = by_variant.values().filter_map(|verdicts| verdicts[index].as_ref());
             verdicts.max_by_key(|why| why.reach()).cloned().unwrap_or(ImpactReason::Unmeasured)
         };
-        (0..self.tests.len()).filter(|_| !self.traces.is_empty()).map(most_cautious).collect()
+        (0..self.tests.len()).map(most_cautious).collect()
     }
 
-    /// A verdict for each of the trace's tests that its lines concern, and one for any test by its node.
-    ///
     /// The trace is compared with the files as they are now, so its age does not matter to the result's safety:
     /// a test is ruled out only if all that it ran is still the same.
-    fn judge(
-        &self,
-        trace: &CoverageTrace,
-        is_known: &dyn Fn(&str) -> bool,
-    ) -> (Vec<Option<ImpactReason>>, impl Fn(Option<Node>) -> Option<ImpactReason>) {
-        let mut verdicts: Vec<Option<ImpactReason>> = vec![None; trace.tests.len()];
-        let mut give = |tests: &mut dyn Iterator<Item = u32>, why: &ImpactReason| {
-            for test in tests {
-                verdicts
-                    .get_mut(test as usize)
-                    .into_iter()
-                    .for_each(|verdict| _ = verdict.get_or_insert_with(|| why.clone()));
-            }
-        };
-        let is_changed = |path: &str| self.changed.binary_search(&path).is_ok();
-        let (changed, others): (Vec<&str>, Vec<&str>) = trace.paths().partition(|path| is_changed(path));
-        let mut beyond_lines: Vec<&str> =
+    fn judge(&self, trace: &CoverageTrace, is_known: &dyn Fn(&str) -> bool) -> Judgement {
+        let mut verdicts = Verdicts(vec![None; trace.tests.len()]);
+        // The lines of these files cannot tell which tests are affected, so the graph must.
+        let mut whole_files: Vec<&str> =
             self.changed.iter().copied().filter(|path| !trace.has(path)).collect();
-        beyond_lines.extend(trace.paths().filter(|path| self.is_beside_new_file(path)));
-        let mut differs = false;
+        whole_files.extend(trace.paths().filter(|path| self.is_beside_new_file(path)));
+
+        let (changed, others): (Vec<&str>, Vec<&str>) = trace.paths().partition(|path| self.is_changed(path));
+        let mut change_matters = false;
         for path in changed.into_iter().chain(others.into_iter().filter(|path| !(self.is_ignored)(path))) {
             match trace.touch(path, (self.read)(path).as_deref()) {
-                AffectedTests::Tests(tests) => {
-                    differs |= is_changed(path) && !tests.is_empty();
-                    let why = if is_changed(path) {
-                        ImpactReason::Covers(path.into())
-                    } else {
-                        ImpactReason::Stale(path.into())
-                    };
-                    give(&mut tests.into_iter(), &why);
+                AffectedTests::Tests(tests) if self.is_changed(path) => {
+                    change_matters |= !tests.is_empty();
+                    verdicts.give(tests, &ImpactReason::Covers(path.into()));
                 }
-                AffectedTests::Shared => beyond_lines.push(path),
+                AffectedTests::Tests(tests) => verdicts.give(tests, &ImpactReason::Stale(path.into())),
+                AffectedTests::Shared => whole_files.push(path),
             }
         }
-        differs |= beyond_lines.iter().any(|path| is_changed(path));
-        give(&mut trace.unsure.iter().copied().filter(|_| differs), &ImpactReason::Unsure);
+        if change_matters || whole_files.iter().any(|path| self.is_changed(path)) {
+            verdicts.give(trace.unsure.iter().copied(), &ImpactReason::Unsure);
+        }
 
-        let reachable = self.reachable(&beyond_lines);
-        let why_for = move |path: &str| {
-            if self.changed.binary_search(&path).is_ok() || self.is_beside_new_file(path) {
-                ImpactReason::Shared(path.into())
-            } else {
-                ImpactReason::Stale(path.into())
+        let reachable = self.reachable(&whole_files);
+        if !whole_files.is_empty() {
+            for path in trace.paths() {
+                if let Some(node) = self.graph.file(path)
+                    && let Some(why) = self.reason_through_graph(&reachable, node)
+                {
+                    verdicts.give(trace.users_of(path), &why);
+                }
             }
-        };
-        let through = move |reachable: &Reachable, node: Node| {
-            reachable
-                .hops(node)
-                .and(reachable.chain(node).last())
-                .map(|origin| why_for(self.graph.name(origin)))
-        };
-        for path in trace.paths().filter(|_| !beyond_lines.is_empty()) {
-            let why = self.graph.file(path).and_then(|node| through(&reachable, node));
-            why.into_iter().for_each(|why| give(&mut trace.users_of(path).into_iter(), &why));
         }
-        let unknown = beyond_lines.iter().find(|path| !is_known(path));
-        let unknown = unknown.map(|path| {
-            if trace.has(path) { why_for(path) } else { ImpactReason::UnknownFile((*path).into()) }
+        let for_every_test = whole_files.iter().find(|path| !is_known(path)).map(|path| {
+            if trace.has(path) {
+                self.whole_file_reason(path)
+            } else {
+                ImpactReason::UnknownFile((*path).into())
+            }
         });
-        let any = beyond_lines.first().map(|path| why_for(path));
-        (verdicts, move |node: Option<Node>| {
-            unknown.clone().or_else(|| node.map_or(any.clone(), |node| through(&reachable, node)))
-        })
+        let for_unknown_tests = whole_files.first().map(|path| self.whole_file_reason(path));
+        Judgement { verdicts, reachable, for_every_test, for_unknown_tests }
+    }
+
+    /// What a trace says of the test at `position` in it, whose node in the graph is `node`.
+    fn verdict(&self, judgement: &Judgement, position: usize, node: Option<Node>) -> ImpactReason {
+        if let Some(why) = judgement.verdicts.0[position].as_ref().or(judgement.for_every_test.as_ref()) {
+            return why.clone();
+        }
+        let by_graph = match node {
+            Some(node) => self.reason_through_graph(&judgement.reachable, node),
+            None => judgement.for_unknown_tests.clone(),
+        };
+        by_graph.unwrap_or(ImpactReason::NotCovered)
+    }
+
+    /// The reason of the file that the node's dependencies lead to, if they lead to one.
+    fn reason_through_graph(&self, reachable: &Reachable, node: Node) -> Option<ImpactReason> {
+        reachable.hops(node)?;
+        let origin = reachable.chain(node).last()?;
+        Some(self.whole_file_reason(self.graph.name(origin)))
+    }
+
+    fn whole_file_reason(&self, path: &str) -> ImpactReason {
+        if self.is_changed(path) || self.is_beside_new_file(path) {
+            ImpactReason::Shared(path.into())
+        } else {
+            ImpactReason::Stale(path.into())
+        }
+    }
+
+    fn is_changed(&self, path: &str) -> bool {
+        self.changed.binary_search(&path).is_ok()
     }
 
     /// Whatever finds modules by listing a folder has loaded a new file's neighbours.
@@ -215,5 +236,42 @@ impl ImpactInputs<'_> {
             paths::folder(new) == paths::folder(path) && paths::extension(new) == paths::extension(path)
         };
         kind(path) != Kind::Test && self.added.iter().filter(|new| kind(new) != Kind::Test).any(is_neighbour)
+    }
+}
+
+/// What one trace says about the change.
+struct Judgement {
+    verdicts: Verdicts,
+    /// The nodes that depend on a file whose lines cannot tell which tests are affected.
+    reachable: Reachable,
+    /// Set if the graph does not know which tests use such a file.
+    for_every_test: Option<ImpactReason>,
+    /// Set if there is any such file. It applies to the tests that the graph does not know.
+    for_unknown_tests: Option<ImpactReason>,
+}
+
+/// For each test of a trace, the first reason that was found to run it.
+struct Verdicts(Vec<Option<ImpactReason>>);
+
+impl Verdicts {
+    fn give(&mut self, tests: impl IntoIterator<Item = u32>, why: &ImpactReason) {
+        for test in tests {
+            if let Some(verdict @ None) = self.0.get_mut(test as usize) {
+                *verdict = Some(why.clone());
+            }
+        }
+    }
+}
+
+/// Finds a test's position in the trace by its name.
+fn position_finder(trace: &CoverageTrace) -> impl Fn(&str) -> Option<usize> {
+    // LCOV keeps only the letters, digits and underscores of a name.
+    let normalized: HashMap<String, usize> =
+        trace.tests.iter().map(|name| paths::normalize_name(name)).zip(0..).collect();
+    let may_be_from_lcov = trace.tests.iter().all(|name| TestIdentity::bare(name).is_unqualified())
+        && normalized.len() == trace.tests.len();
+    move |name| match trace.tests.get_index_of(name) {
+        None if may_be_from_lcov => normalized.get(&paths::normalize_name(name)).copied(),
+        position => position,
     }
 }

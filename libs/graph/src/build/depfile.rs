@@ -7,22 +7,34 @@ use shortlist_core::paths;
 use super::Checkout;
 use crate::graph::{Graph, Node};
 
+/// An error quotes this many characters of a line.
+const QUOTED_CHARS: usize = 60;
+/// This many of a file's relative paths are tried, to find the folder that the compiler ran in.
+const SAMPLED_PATHS: usize = 20;
+/// A header in one of these must not be taken for the repository's file of the same name.
+const SYSTEM_FOLDERS: [&str; 3] = ["/usr/include/", "/usr/lib/", "/usr/local/include/"];
+
+/// One rule, whose files are paths as written or nodes of the graph.
 #[derive(Debug, PartialEq)]
 pub struct Rule<T> {
+    /// The files that are built.
     pub targets: Vec<T>,
+    /// The files that they are built from.
     pub prerequisites: Vec<T>,
 }
 
-/// Leaves out the empty rules that keep Make going once a header is gone.
+/// Reads the rules of a `.d` file, without the empty ones that keep Make going once a header is gone.
 pub fn parse(text: &str) -> Result<Vec<Rule<String>>, String> {
     let joined = text.replace("\r\n", "\n").replace("\\\n", " ");
     let mut rules = Vec::new();
     for line in joined.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#')) {
         let rule = parse_line(line).ok_or_else(|| {
-            let start: String = line.chars().take(60).collect();
+            let start: String = line.chars().take(QUOTED_CHARS).collect();
             format!("`{start}` is no rule of a .d file, nor is this `bazel query --output=graph` or `cargo metadata`")
         })?;
-        rules.extend(Some(rule).filter(|rule| !rule.prerequisites.is_empty()));
+        if !rule.prerequisites.is_empty() {
+            rules.push(rule);
+        }
     }
     if rules.is_empty() {
         Err("names no dependency; the compiler may have been stopped".to_owned())
@@ -32,7 +44,8 @@ pub fn parse(text: &str) -> Result<Vec<Rule<String>>, String> {
 }
 
 fn parse_line(line: &str) -> Option<Rule<String>> {
-    let (mut words, mut targets) = (vec![String::new()], None);
+    let mut words = vec![String::new()];
+    let mut targets = None;
     let mut rest = line.chars().peekable();
     while let Some(c) = rest.next() {
         let word = words.last_mut()?;
@@ -51,33 +64,19 @@ fn parse_line(line: &str) -> Option<Rule<String>> {
     Some(Rule { targets: filled(targets?), prerequisites: filled(words) })
 }
 
-/// A `.d` file does not say where its compiler ran. That is taken to be the folder, from the file's own upward,
-/// from which the most of its paths lead to files. What is not the repository's becomes a node of its own.
+/// Turns the paths in the rules of `file` into nodes. A path outside the repository gets a new node.
 pub fn locate(
     graph: &mut Graph,
     rules: Vec<Rule<String>>,
     file: &Path,
     checkout: Checkout<'_>,
 ) -> Vec<Rule<Node>> {
-    let file = paths::normalize(&file.to_string_lossy(), checkout.top);
-    let above = paths::ancestors(&file).skip(1).filter(|_| !paths::is_absolute(&file));
-    let folders: Vec<&str> = above.chain([checkout.folder, ""]).collect();
-    let written = || rules.iter().flat_map(|rule| rule.targets.iter().chain(&rule.prerequisites));
-    let leads_from = |folder: &&str| {
-        let exists = |path: &&String| {
-            graph.file(&paths::resolve(folder, path)).is_some()
-                || checkout.top.join(folder).join(path).exists()
-        };
-        written().filter(|path| !paths::is_absolute(path)).take(20).filter(exists).count()
-    };
-    let folder = folders.into_iter().rev().max_by_key(leads_from).unwrap_or_default();
+    let folder = compiler_folder(graph, &rules, file, checkout);
     let mut node = |written: &String| {
         let path = paths::normalize(written, checkout.top);
-        let folder = if paths::is_absolute(written) { "" } else { folder };
-        // A system header must not be taken for the repository's file of that name.
-        let is_systems =
-            ["/usr/include/", "/usr/lib/", "/usr/local/include/"].iter().any(|start| path.starts_with(start));
-        let found = graph.locate(&path, &[folder]).filter(|_| !is_systems);
+        let folder = if paths::is_absolute(written) { "" } else { folder.as_str() };
+        let is_system_file = SYSTEM_FOLDERS.iter().any(|start| path.starts_with(start));
+        let found = if is_system_file { None } else { graph.locate(&path, &[folder]) };
         found.unwrap_or_else(|| graph.node(&paths::resolve(folder, &path)))
     };
     let mut nodes = |words: &[String]| words.iter().map(&mut node).collect();
@@ -85,4 +84,23 @@ pub fn locate(
         .iter()
         .map(|rule| Rule { targets: nodes(&rule.targets), prerequisites: nodes(&rule.prerequisites) })
         .collect()
+}
+
+/// A `.d` file does not say where its compiler ran. That is taken to be the folder, from the file's own
+/// upward, from which the most of its paths lead to files.
+fn compiler_folder(graph: &Graph, rules: &[Rule<String>], file: &Path, checkout: Checkout<'_>) -> String {
+    let file = paths::normalize(&file.to_string_lossy(), checkout.top);
+    let mut folders = Vec::new();
+    if !paths::is_absolute(&file) {
+        folders.extend(paths::ancestors(&file).skip(1));
+    }
+    folders.extend([checkout.folder, ""]);
+    let written = rules.iter().flat_map(|rule| rule.targets.iter().chain(&rule.prerequisites));
+    let sample: Vec<&String> = written.filter(|path| !paths::is_absolute(path)).take(SAMPLED_PATHS).collect();
+    let exists = |folder: &str, path: &str| {
+        graph.file(&paths::resolve(folder, path)).is_some() || checkout.top.join(folder).join(path).exists()
+    };
+    let files_found = |folder: &&str| sample.iter().filter(|path| exists(folder, path)).count();
+    // Of equally good folders the last wins, which in reverse is the nearest.
+    folders.into_iter().rev().max_by_key(files_found).unwrap_or_default().to_owned()
 }

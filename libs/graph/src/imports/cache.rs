@@ -1,4 +1,4 @@
-//! The facts of each blob, so that only new text is ever parsed.
+//! Keeps the imports of each version of a file, so that only new text is ever parsed.
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -9,23 +9,26 @@ use super::{FileImports, Syntax};
 /// Texts are read on one thread, this many at a time, and parsed on all.
 const BATCH: usize = 512;
 /// Parsing fewer files again is quicker than writing the cache.
-const MIN_NEWS: usize = 20;
+const MIN_NEWLY_PARSED: usize = 20;
 
 /// One version of a file. A changed file may come twice, since what it used to declare may still be in use.
 pub struct Source<'a> {
+    /// The file's path from the repository's root.
     pub path: &'a str,
     /// Git's id for its text.
     pub blob: [u8; 20],
 }
 
+/// A text's id in git, and the syntax that it is parsed as.
 type Key = ([u8; 20], Syntax);
 
+/// The imports of the texts that were parsed before.
 #[derive(Default)]
 pub struct Cache {
     /// None for a text that cannot be parsed.
     facts: FxHashMap<Key, Option<FileImports>>,
     used: FxHashSet<Key>,
-    news: usize,
+    newly_parsed: usize,
 }
 
 impl Cache {
@@ -33,21 +36,27 @@ impl Cache {
     /// Another release may read other facts from the same text.
     const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
-    /// Empty if they are damaged.
+    /// Reads a stored cache. One that is damaged or from another release gives an empty cache.
     pub fn from_bytes(bytes: &[u8]) -> Self {
-        let opened =
-            Self::ENVELOPE.open::<(String, _)>(bytes).ok().filter(|(release, _)| release == Self::RELEASE);
-        Self { facts: opened.map(|(_, facts)| facts).unwrap_or_default(), ..Self::default() }
+        match Self::ENVELOPE.open::<(String, _)>(bytes) {
+            Ok((release, facts)) if release == Self::RELEASE => Self { facts, ..Self::default() },
+            _ => Self::default(),
+        }
     }
 
-    /// None if too little is new to be worth it. What was not used goes, once it is half of all.
+    /// The bytes to store, or `None` if too little is new to be worth writing.
+    /// Unused entries are dropped once they are more than half of all.
     pub fn into_bytes(mut self) -> Option<Vec<u8>> {
         if self.facts.len() > 2 * self.used.len() {
             self.facts.retain(|key, _| self.used.contains(key));
         }
-        (self.news >= MIN_NEWS).then(|| Self::ENVELOPE.seal(&(Self::RELEASE, &self.facts)).ok())?
+        if self.newly_parsed < MIN_NEWLY_PARSED {
+            return None;
+        }
+        Self::ENVELOPE.seal(&(Self::RELEASE, &self.facts)).ok()
     }
 
+    /// The imports of each source in a known language. Only texts that the cache lacks are read and parsed.
     pub(super) fn facts<'a, 's>(
         &'a mut self,
         sources: &'a [Source<'s>],
@@ -57,12 +66,17 @@ impl Cache {
             .iter()
             .filter_map(|source| Some((source, (source.blob, Syntax::of(source.path)?))))
             .collect();
-        let unknown: Vec<_> =
-            keyed.iter().filter(|(_, key)| self.used.insert(*key) && !self.facts.contains_key(key)).collect();
+        let mut unknown = Vec::new();
+        for &(source, key) in &keyed {
+            let is_first_use = self.used.insert(key);
+            if is_first_use && !self.facts.contains_key(&key) {
+                unknown.push((source, key));
+            }
+        }
         for batch in unknown.chunks(BATCH) {
             let texts: Vec<(Key, Vec<u8>)> =
                 batch.iter().filter_map(|(source, key)| Some((*key, read(source)?))).collect();
-            self.news += texts.len();
+            self.newly_parsed += texts.len();
             self.facts.par_extend(texts.into_par_iter().map(|(key, text)| (key, key.1.read(&text))));
         }
         keyed

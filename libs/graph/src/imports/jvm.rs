@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use shortlist_core::paths;
 
-use super::{FileImports, SourceFile};
+use super::{FileImports, SourceFile, Syntax};
 use crate::graph::{Graph, Node};
 use crate::syntax::{Parsed, children, is_dotted_name, walk};
 
@@ -19,19 +19,23 @@ fn hash(name: &str) -> u32 {
     FxBuildHasher.hash_one(name) as u32
 }
 
-pub fn read(source: &[u8], is_kotlin: bool) -> Option<FileImports> {
+/// Reads a Java or Kotlin file's package, its imports, and the names that it declares and mentions.
+pub fn read(source: &[u8], syntax: Syntax) -> Option<FileImports> {
+    let is_kotlin = syntax == Syntax::Kotlin;
     let language = if is_kotlin { tree_sitter_kotlin_ng::LANGUAGE } else { tree_sitter_java::LANGUAGE };
-    let (parsed, mut facts) = (Parsed::new(language, source)?, FileImports::default());
-    // The tokens are read, and not the tree, so that what the grammar stumbles over still counts.
+    let parsed = Parsed::new(language, source)?;
+    let mut facts = FileImports::default();
+    // The tokens are read, and not the tree, so that code which the grammar rejects still counts.
     let mut tokens = Vec::new();
     walk(parsed.root(), |node, _| {
-        tokens.extend(
-            (node.child_count() == 0 && !node.kind().ends_with("comment")).then(|| parsed.text(node)),
-        );
+        if node.child_count() == 0 && !node.kind().ends_with("comment") {
+            tokens.push(parsed.text(node));
+        }
         true
     });
     let is_type = |name: &&str| name.starts_with(char::is_uppercase);
-    let (mut keyword, is_joined) = ("", |a: &&str, b: &&str| *a == "." || *b == ".");
+    let is_joined = |a: &&str, b: &&str| *a == "." || *b == ".";
+    let mut keyword = "";
     for chain in tokens.chunk_by(is_joined) {
         let words: Vec<&str> =
             chain.iter().map(|word| word.trim_matches('`')).filter(|word| *word != ".").collect();
@@ -52,7 +56,9 @@ pub fn read(source: &[u8], is_kotlin: bool) -> Option<FileImports> {
         }
         keyword = chain[0];
     }
-    facts.mentions.extend(OPERATORS.split(' ').filter(|_| is_kotlin).map(hash));
+    if is_kotlin {
+        facts.mentions.extend(OPERATORS.split(' ').map(hash));
+    }
     for declaration in children(parsed.root()) {
         let variable = children(declaration).into_iter().find(|child| child.kind() == "variable_declaration");
         let name = declaration.child_by_field_name("name").or_else(|| variable?.named_child(0));
@@ -66,14 +72,18 @@ pub fn read(source: &[u8], is_kotlin: bool) -> Option<FileImports> {
 #[derive(Default)]
 pub struct Classes(FxHashMap<String, FxHashMap<u32, Vec<Node>>>);
 
+/// Makes each file depend on the files that declare what it imports or mentions.
 pub fn link(graph: &mut Graph, units: &[SourceFile<'_>]) -> Classes {
     let mut classes = Classes::default();
     for SourceFile { node, path, facts, .. } in units {
-        let (package, stem) = (classes.0.entry(facts.package.clone()).or_default(), paths::stem(path));
+        let package = classes.0.entry(facts.package.clone()).or_default();
+        let stem = paths::stem(path);
         // Java knows Kotlin's top-level functions by the file's name.
         for name in facts.declares.iter().copied().chain([hash(stem), hash(&format!("{stem}Kt"))]) {
             let files = package.entry(name).or_default();
-            files.extend((files.last() != Some(node)).then_some(*node));
+            if files.last() != Some(node) {
+                files.push(*node);
+            }
         }
     }
     for SourceFile { node, facts, .. } in units {
@@ -90,7 +100,7 @@ pub fn link(graph: &mut Graph, units: &[SourceFile<'_>]) -> Classes {
 }
 
 impl Classes {
-    /// For a full name, which may go on to a member or a nested class.
+    /// The files that declare a qualified name, which may go on to a member or a nested class.
     pub fn files_of<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Node> + 'a {
         let splits =
             name.match_indices('.').map(|(dot, _)| (&name[..dot], &name[dot + 1..])).chain([("", name)]);

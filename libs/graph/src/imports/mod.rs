@@ -64,7 +64,7 @@ impl Syntax {
     fn read(self, source: &[u8]) -> Option<FileImports> {
         let mut facts = match self {
             Self::Python => python::read(source),
-            Self::Java | Self::Kotlin => jvm::read(source, self == Self::Kotlin),
+            Self::Java | Self::Kotlin => jvm::read(source, self),
             Self::TypeScript | Self::Tsx | Self::Component => scripts::read(source, self),
             Self::PackageJson => scripts::read_manifest(source),
             Self::JsonConfig => scripts::read_config(source),

@@ -9,13 +9,18 @@ use super::{FileImports, SourceFile, Syntax};
 use crate::graph::{Graph, Node};
 use crate::syntax::{Parsed, walk};
 
+/// The extensions that an import may leave out.
 const EXTENSIONS: [&str; 12] =
     ["ts", "tsx", "js", "jsx", "mjs", "cjs", "mts", "cts", "d.ts", "json", "vue", "svelte"];
 /// Starts a string that is no import, and so counts only if it leads to a script.
 const MAYBE: char = '?';
+/// The first this many of [`EXTENSIONS`] are those that a configuration script may have.
+const SCRIPT_EXTENSIONS: usize = 8;
+/// The functions whose first argument names a module.
 const LOADERS: [&str; 7] =
     ["require", "import", "mock", "doMock", "requireActual", "importActual", "resolve"];
 
+/// Reads a script's imports. A glob becomes the folder that it searches, with a final slash.
 pub fn read(source: &[u8], syntax: Syntax) -> Option<FileImports> {
     let text = String::from_utf8_lossy(source);
     let scripts =
@@ -26,7 +31,9 @@ pub fn read(source: &[u8], syntax: Syntax) -> Option<FileImports> {
         if syntax == Syntax::Tsx { LANGUAGE_TSX } else { LANGUAGE_TYPESCRIPT },
         scripts.as_bytes(),
     )?;
-    let (mut imports, mut before) = (Vec::new(), [""; 3]);
+    let mut imports = Vec::new();
+    // The three latest tokens. Before a string's text, the last of them is its opening quote.
+    let mut before = [""; 3];
     let mut is_in_glob = false;
     walk(parsed.root(), |node, _| {
         if node.child_count() > 0 || node.is_extra() {
@@ -46,14 +53,18 @@ pub fn read(source: &[u8], syntax: Syntax) -> Option<FileImports> {
                 imports.push(format!("{MAYBE}{path}"));
             }
         }
-        is_in_glob = text != ")" && is_in_glob
-            || text == "(" && matches!(before, ["require", ".", "context"] | [_, ".", "glob"]);
+        if text == ")" {
+            is_in_glob = false;
+        } else if text == "(" && matches!(before, ["require", ".", "context"] | [_, ".", "glob"]) {
+            is_in_glob = true;
+        }
         before = [before[1], before[2], text];
         true
     });
     Some(FileImports { imports, ..FileImports::default() })
 }
 
+/// Reads a `package.json`: its name, and the paths under its `jest` and `imports` keys.
 pub fn read_manifest(source: &[u8]) -> Option<FileImports> {
     let manifest: serde_json::Value = serde_json::from_slice(source).ok()?;
     let imports = paths_in(&format!("{} {}", manifest["jest"], manifest["imports"]));
@@ -64,7 +75,8 @@ pub fn read_manifest(source: &[u8]) -> Option<FileImports> {
     })
 }
 
-/// Its strings are read, since it may have comments. Of TypeScript's only the aliases count.
+/// Reads the paths in a JSON configuration, of which TypeScript's has only its aliases counted.
+/// The text is searched and not parsed, since it may have comments.
 pub fn read_config(source: &[u8]) -> Option<FileImports> {
     let text = str::from_utf8(source).ok()?;
     let aliases =
@@ -96,7 +108,7 @@ fn is_script(path: &str) -> bool {
     matches!(Syntax::of(path), Some(Syntax::TypeScript | Syntax::Tsx | Syntax::Component))
 }
 
-/// TypeScript writes `a.js` for `a.ts`.
+/// The files that an import of this path may mean. TypeScript writes `a.js` for `a.ts`.
 fn spellings(path: &str) -> impl Iterator<Item = String> {
     let bare =
         [".js", ".jsx", ".mjs", ".cjs"].iter().find_map(|ending| path.strip_suffix(ending)).unwrap_or(path);
@@ -106,6 +118,7 @@ fn spellings(path: &str) -> impl Iterator<Item = String> {
     EXTENSIONS.iter().flat_map(with).chain([path.to_owned()])
 }
 
+/// A node that stands for all scripts below a folder, apart from tests.
 fn scripts_in(graph: &mut Graph, folder: &str) -> Node {
     let is_member =
         |path: &str| is_script(path) && kind(path.strip_prefix(folder).unwrap_or(path)) != Kind::Test;
@@ -114,8 +127,12 @@ fn scripts_in(graph: &mut Graph, folder: &str) -> Node {
     graph.group(&format!("the scripts in {folder}/"), members)
 }
 
-pub fn link(graph: &mut Graph, units: &[SourceFile<'_>], manifests: &[SourceFile<'_>]) {
-    let mut packages: FxHashMap<&str, Vec<&str>> = FxHashMap::default();
+/// The folders of the workspace's packages, by name.
+type Packages<'a> = FxHashMap<&'a str, Vec<&'a str>>;
+
+/// Adds the edges to the scripts that manifests name, and returns the packages that they declare.
+fn link_manifests<'a>(graph: &mut Graph, manifests: &'a [SourceFile<'_>]) -> Packages<'a> {
+    let mut packages = Packages::default();
     for SourceFile { path, facts, .. } in manifests {
         let folder = paths::folder(path);
         packages.entry(&facts.package).or_default().push(folder);
@@ -123,14 +140,26 @@ pub fn link(graph: &mut Graph, units: &[SourceFile<'_>], manifests: &[SourceFile
         for named in
             facts.imports.iter().flat_map(|import| Vec::from_iter(spellings(&paths::resolve(folder, import))))
         {
-            graph
-                .file(&named)
-                .filter(|_| is_script(&named))
-                .into_iter()
-                .for_each(|file| graph.depend(configured, file, 0));
+            if is_script(&named)
+                && let Some(file) = graph.file(&named)
+            {
+                graph.depend(configured, file, 0);
+            }
         }
     }
     packages.remove("");
+    packages
+}
+
+/// The file that Jest or Vitest may load in place of this one.
+fn mock_of(graph: &Graph, file: Node) -> Option<Node> {
+    let path = graph.name(file);
+    graph.file(&paths::join(paths::folder(path), &format!("__mocks__/{}", paths::file_name(path))))
+}
+
+/// Makes each script depend on the files that it imports, and on their mocks.
+pub fn link(graph: &mut Graph, units: &[SourceFile<'_>], manifests: &[SourceFile<'_>]) {
+    let packages = link_manifests(graph, manifests);
     let mut resolved: FxHashMap<(bool, String), Vec<Node>> = FxHashMap::default();
     for unit in units {
         for written in &unit.facts.imports {
@@ -141,35 +170,36 @@ pub fn link(graph: &mut Graph, units: &[SourceFile<'_>], manifests: &[SourceFile
                 if is_own { paths::resolve(paths::folder(unit.path), import) } else { import.to_owned() };
             let mut found = resolved
                 .entry((is_own, path.clone()))
-                .or_insert_with(|| match is_own {
-                    true => spellings(&path).filter_map(|path| graph.file(&path)).collect(),
-                    false => by_name(graph, &packages, import),
+                .or_insert_with(|| {
+                    if is_own {
+                        spellings(&path).filter_map(|path| graph.file(&path)).collect()
+                    } else {
+                        by_name(graph, &packages, import)
+                    }
                 })
                 .clone();
-            let mock_of = |file: &Node| {
-                let path = graph.name(*file);
-                graph
-                    .file(&paths::join(paths::folder(path), &format!("__mocks__/{}", paths::file_name(path))))
-            };
-            found.extend(Vec::from_iter(found.iter().filter_map(mock_of)));
+            let mocks: Vec<Node> = found.iter().filter_map(|file| mock_of(graph, *file)).collect();
+            found.extend(mocks);
             found.retain(|file| is_sure || is_script(graph.name(*file)));
             // A folder's own manifest, or a name that is put together at run time, leads anywhere in it.
             if is_own && is_sure && (found.is_empty() || import.ends_with('/')) {
                 found.push(scripts_in(graph, &path));
             }
-            found.into_iter().for_each(|file| graph.depend(unit.node, file, 1));
+            for file in found {
+                graph.depend(unit.node, file, 1);
+            }
         }
     }
 }
 
 /// A package of the workspace, or any file whose path ends so, with or without an alias such as `@/`.
-fn by_name(graph: &mut Graph, packages: &FxHashMap<&str, Vec<&str>>, import: &str) -> Vec<Node> {
+fn by_name(graph: &mut Graph, packages: &Packages<'_>, import: &str) -> Vec<Node> {
     let folders = paths::ancestors(import).find_map(|name| packages.get(name));
     if let Some(folders) = folders {
         return folders.iter().map(|folder| scripts_in(graph, folder)).collect();
     }
     let plain = import.trim_start_matches(['@', '~', '#', '$', '/']);
-    let after_alias = plain.split_once('/').map(|(_, rest)| rest).filter(|_| plain != import);
+    let after_alias = if plain == import { None } else { plain.split_once('/').map(|(_, rest)| rest) };
     let ends: Vec<String> =
         [plain].into_iter().chain(after_alias).filter(|end| !end.is_empty()).flat_map(spellings).collect();
     ends.iter().flat_map(|end| graph.files_ending_with(end)).collect()
@@ -183,8 +213,9 @@ pub fn set_up_of(graph: &Graph, path: &str) -> Vec<Node> {
         return Vec::new();
     }
     let files = paths::ancestors(path).skip(1).flat_map(|folder| NAMES.map(|name| paths::join(folder, name)));
-    let files =
-        files.flat_map(|name| EXTENSIONS[..8].iter().map(move |extension| format!("{name}.{extension}")));
+    let files = files.flat_map(|name| {
+        EXTENSIONS[..SCRIPT_EXTENSIONS].iter().map(move |extension| format!("{name}.{extension}"))
+    });
     let snapshot =
         paths::join(paths::folder(path), &format!("__snapshots__/{}.snap", paths::file_name(path)));
     files
