@@ -86,7 +86,9 @@ impl Variant {
 
     pub(crate) fn renumber(&mut self, ids: &Renumbering) {
         ids.apply(&mut self.tests);
-        self.failures_by_branch.values_mut().for_each(|failures| ids.apply(failures));
+        for failures in self.failures_by_branch.values_mut() {
+            ids.apply(failures);
+        }
     }
 
     /// Ingests the variant's part of a run. `results` are those of its tests that ran.
