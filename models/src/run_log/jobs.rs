@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use shortlist_core::Run;
+use shortlist_core::hash::four_bytes;
 
 /// The log forgets its oldest jobs once it has more than this many.
 const JOBS_KEPT: usize = 20_000;
@@ -30,17 +31,13 @@ pub(crate) struct Job {
 
 impl Job {
     fn new(run: &str, attempt: u32, variant: Option<&str>, name: Option<&str>) -> Self {
+        let attempt_and_variant = format!("{attempt} {}", variant.unwrap_or_default());
         Self {
-            run: short_hash(run),
-            attempt_and_variant: short_hash(&format!("{attempt} {}", variant.unwrap_or_default())),
-            name: short_hash(name.unwrap_or_default()),
+            run: four_bytes(run.as_bytes()),
+            attempt_and_variant: four_bytes(attempt_and_variant.as_bytes()),
+            name: four_bytes(name.unwrap_or_default().as_bytes()),
         }
     }
-}
-
-fn short_hash(text: &str) -> ShortHash {
-    let [a, b, c, d, ..] = *blake3::hash(text.as_bytes()).as_bytes();
-    [a, b, c, d]
 }
 
 impl JobLog {
