@@ -1,4 +1,20 @@
 //! All that is known of one suite, and how each new run adds to it.
+//!
+//! # The life cycle of a run
+//!
+//! 1. **Shards and variants.** Each job of a CI run leaves one record. Before they reach this crate, the
+//!    records of one attempt are merged into one [`Run`], which also keeps each variant's own results.
+//! 2. **Ingestion.** The run's features are computed from the state as it stands, and only then is the state
+//!    updated. The run log decides the [kind](RunKind) of run. Only a fair sample adds to the calibrations.
+//! 3. **Late jobs.** A slow shard or variant may leave its record after the rest was ingested.
+//!    [`SuiteModel::update`] ingests it as a partial run with the time of the first jobs, so that it clears no
+//!    failure of theirs or of newer code. The attempt stays a full run only if the late jobs are full too.
+//! 4. **Reruns.** Each attempt is a run of its own, under the same name. A test that failed in an earlier
+//!    attempt and passes on the same commit was flaky, so that failure is [retracted](Retraction). So are the
+//!    failures of runs that a later one shows to be the start of an outage.
+//! 5. **Refreshes.** Between trainings, pending records go through [`SuiteModel::update`], which changes all
+//!    but the trees. The next training starts from an empty model and reads the history again, so it sees
+//!    late jobs together with the rest of their run.
 
 use std::collections::BTreeMap;
 
