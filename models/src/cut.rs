@@ -184,8 +184,8 @@ pub fn select(tests: &[Scored], cut: Cut, keep_top: usize) -> Vec<Reason> {
         Cut::Budget { .. } => Reason::OverBudget,
         Cut::RulesOnly => Reason::IgnoredChange,
     };
-    let mut reasons =
-        Vec::from_iter(tests.iter().map(|test| test.rule.unwrap_or_else(|| by_score_alone(test))));
+    let mut reasons: Vec<Reason> =
+        tests.iter().map(|test| test.rule.unwrap_or_else(|| by_score_alone(test))).collect();
     match cut {
         Cut::Budget { cost, workers } => fill_budget(tests, &mut reasons, cost, workers, keep_top),
         Cut::Score(_) if keep_top > 0 => {
@@ -218,7 +218,7 @@ fn fill_budget(tests: &[Scored], reasons: &mut [Reason], budget: f64, workers: u
 
 /// The indexes of at most `limit` of the tests that need not run, with the highest score first.
 fn highest_scored(tests: &[Scored], limit: usize) -> Vec<usize> {
-    let mut ranked = Vec::from_iter((0..tests.len()).filter(|index| tests[*index].rule.is_none()));
+    let mut ranked: Vec<usize> = (0..tests.len()).filter(|index| tests[*index].rule.is_none()).collect();
     let by_score = |a: &usize, b: &usize| tests[*b].score.total_cmp(&tests[*a].score).then(a.cmp(b));
     if ranked.len() > limit {
         ranked.select_nth_unstable_by(limit, by_score);

@@ -24,7 +24,8 @@ mod suite;
 mod training;
 
 pub use affected::Affected;
-pub use calibration::recall_target::{Estimate, Measure, Recall, RecallTarget};
+pub use calibration::estimate::Estimate;
+pub use calibration::recall_target::{Measure, Recall, RecallTarget};
 pub use calibration::{Calibration, Cutoff};
 pub use change_risk::{ChangeRisk, TrackRecord};
 pub use error::{Error, Result};

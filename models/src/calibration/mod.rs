@@ -1,43 +1,59 @@
-//! From the scores that past failures had, before they were known, to the cutoff for a promise.
+//! Sets the cutoff for a recall target, from the scores that past failures had before they were known.
+//!
+//! The constants that steer the cutoff were chosen by hand. The tests below and the simulated teams in
+//! `trainer/tests/pipeline.rs` check the recall that they deliver.
 
+pub mod estimate;
 pub mod recall_target;
 
 use std::ops::Range;
 
-use recall_target::{Estimate, Measure, Recall, RecallTarget};
+use estimate::Estimate;
+use recall_target::{Measure, ROUNDING_TOLERANCE, Recall, RecallTarget};
 use serde::{Deserialize, Serialize};
 use shortlist_features::{Renumbering, TestId};
 
 use crate::score::RULE_SCORE;
 
-/// Enough for the highest recall that can be asked.
+/// This many broken runs are kept, which is enough for the highest recall that can be asked.
 const BROKEN_RUNS_KEPT: usize = 5_000;
 /// The misses of this many of the latest broken runs steer the allowed miss rate.
 const STEERING_RUNS: usize = 200;
-/// Each miss beyond the promise takes this share off the allowed rate. The miss itself has already
+/// Each miss beyond the target takes this share off the allowed rate. The miss itself has already
 /// lowered the cutoff, so this is the gentler of the two.
 const TIGHTENING: f64 = 0.25;
-/// Each miss that the promise allowed and that did not come adds this share to it.
+/// Each miss that the target allowed and that did not come adds this share to it.
 const LOOSENING: f64 = 0.5;
-/// How far steering may scale the allowed miss rate.
-const STEERING_LIMITS: [f64; 2] = [0.2, 2.0];
-/// The latest runs alone may miss this many times the promised rate, and no more.
+/// Steering multiplies the allowed miss rate by at least this.
+const MIN_STEERING: f64 = 0.2;
+/// Steering multiplies the allowed miss rate by at most this.
+const MAX_STEERING: f64 = 2.0;
+/// The latest runs alone may miss this many times the allowed rate, and no more.
 const RECENT_SLACK: f64 = 1.5;
+/// The latest runs are at least this many.
 const MIN_RECENT_RUNS: usize = 40;
+/// They are also enough for the target to allow this many misses among them.
+const MIN_RECENT_MISSES: f64 = 2.0;
 
+/// A full run in which at least one test newly failed.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct BrokenRun {
+    /// How many runs the model had ingested before it.
     pub step: u32,
+    /// When it began, in Unix seconds.
     pub time: i64,
     /// The new failures, each with its score from trees that never saw this run.
     pub failures: Vec<Failure>,
 }
 
+/// One new failure of a broken run.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Failure {
+    /// The test that failed.
     pub test: TestId,
+    /// The score that the test had before the run.
     pub score: f64,
-    /// The score before any division, where it came before the first duration did.
+    /// The score before division by a duration, if it was given while the suite had no durations.
     pub untimed_score: Option<f64>,
 }
 
@@ -52,38 +68,45 @@ impl BrokenRun {
     }
 }
 
+/// The scores that one ranker gave to the failures of the latest broken runs.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Calibration {
+    /// The runs, in the order in which they were ingested.
     pub(crate) broken_runs: Vec<BrokenRun>,
 }
 
-/// How one goal of a promise is met.
+/// How one goal of a recall target is met.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cutoff {
+    /// How the goal counts what is caught.
     pub measure: Measure,
+    /// The recall that the goal asks for.
     pub asked: Recall,
     /// The lowest score that must run.
     pub score: f64,
     /// What this rule caught of the latest broken runs, each time knowing only those before.
     pub delivered: Option<Estimate>,
-    /// The promise was slipping, so the cutoff is lower than the whole history alone would set it.
+    /// Whether recent misses have made the cutoff lower than the whole history alone would set it.
     pub widened: bool,
 }
 
 impl Calibration {
+    /// How many broken runs it holds.
     pub fn broken_runs(&self) -> usize {
         self.broken_runs.len()
     }
 
-    /// Unix seconds.
+    /// When each broken run began, in Unix seconds.
     pub fn times(&self) -> impl Iterator<Item = i64> {
         self.broken_runs.iter().map(|run| run.time)
     }
 
-    /// One for each goal. None while there are too few broken runs to say.
+    /// One cutoff for each goal, or `None` while too few runs have broken.
     pub fn cutoffs(&self, recall_target: RecallTarget) -> Option<Vec<Cutoff>> {
-        let enough = self.broken_runs.len() >= recall_target.broken_runs_needed();
-        enough.then(|| recall_target.goals().map(|(measure, asked)| self.steer(measure, asked)).collect())
+        if self.broken_runs.len() < recall_target.broken_runs_needed() {
+            return None;
+        }
+        Some(recall_target.goals().map(|(measure, asked)| self.steer(measure, asked)).collect())
     }
 
     /// The lowest score that must run to meet every goal.
@@ -91,18 +114,22 @@ impl Calibration {
         self.cutoffs(recall_target)?.iter().map(|cutoff| cutoff.score).reduce(f64::min)
     }
 
-    /// Walks through the latest broken runs as they came. Misses beyond the promise tighten the
+    /// Walks through the latest broken runs as they came. Misses beyond the target tighten the
     /// allowed rate, and fewer loosen it (adaptive conformal inference, Gibbs and Candès 2021).
     fn steer(&self, measure: Measure, asked: Recall) -> Cutoff {
-        let (runs, rate) = (self.broken_runs.len(), 1.0 - asked.get());
+        let runs = self.broken_runs.len();
+        let rate = 1.0 - asked.get();
         let failures = Failures::new(&self.broken_runs, measure);
-        let recent = MIN_RECENT_RUNS.max((2.0 / rate - 1e-6).ceil() as usize);
+        let recent = MIN_RECENT_RUNS.max((MIN_RECENT_MISSES / rate - ROUNDING_TOLERANCE).ceil() as usize);
+        // The cutoff once `known` runs are known, with `surplus` more misses among them than the target allows.
         let cutoff_after = |known: usize, surplus: f64| {
             let gain = if surplus > 0.0 { TIGHTENING } else { LOOSENING };
-            let steering = (1.0 - gain * surplus).clamp(STEERING_LIMITS[0], STEERING_LIMITS[1]);
+            let steering = (1.0 - gain * surplus).clamp(MIN_STEERING, MAX_STEERING);
             let of_latest =
                 failures.cutoff(known.saturating_sub(recent)..known, RECENT_SLACK * steering.min(1.0) * rate);
-            failures.cutoff(0..known, (steering * rate).min(rate.midpoint(1.0))).min(of_latest)
+            // A low target must not be loosened until it allows every miss.
+            let of_all = failures.cutoff(0..known, (steering * rate).min(rate.midpoint(1.0)));
+            of_all.min(of_latest)
         };
         let first = asked.broken_runs_needed().max(runs.saturating_sub(STEERING_RUNS));
         let mut missed = 0.0;
@@ -124,6 +151,7 @@ impl Calibration {
         }
     }
 
+    /// Adds a run, and forgets the oldest if there are too many.
     pub(crate) fn add(&mut self, run: BrokenRun) {
         if self.broken_runs.len() == BROKEN_RUNS_KEPT {
             self.broken_runs.remove(0);
@@ -131,12 +159,14 @@ impl Calibration {
         self.broken_runs.push(run);
     }
 
+    /// Gives the tests their new ids after the state was pruned.
     pub(crate) fn renumber(&mut self, ids: &Renumbering) {
         for failure in self.broken_runs.iter_mut().flat_map(|run| &mut run.failures) {
             failure.test = ids.of(failure.test).unwrap_or(TestId::GONE);
         }
     }
 
+    /// Whether any score was given while the suite had no durations.
     pub(crate) fn has_untimed(&self) -> bool {
         self.broken_runs.iter().flat_map(|run| &run.failures).any(|failure| failure.untimed_score.is_some())
     }
@@ -144,29 +174,43 @@ impl Calibration {
     /// Puts scores from before the first duration on the scale of those that are given now.
     pub(crate) fn retime(&mut self, cost: impl Fn(TestId) -> f64) {
         for failure in self.broken_runs.iter_mut().flat_map(|run| &mut run.failures) {
-            failure.score = failure.untimed_score.map_or(failure.score, |score| score / cost(failure.test));
+            if let Some(untimed_score) = failure.untimed_score {
+                failure.score = untimed_score / cost(failure.test);
+            }
         }
     }
 
     /// Forgets failures that turned out to be flaky or part of an outage.
-    pub(crate) fn retract(&mut self, is_excused: impl Fn(u32, TestId) -> bool) {
+    pub(crate) fn retract(&mut self, is_retracted: impl Fn(u32, TestId) -> bool) {
         for run in &mut self.broken_runs {
-            run.failures.retain(|failure| !is_excused(run.step, failure.test));
+            run.failures.retain(|failure| !is_retracted(run.step, failure.test));
         }
         self.broken_runs.retain(|run| !run.failures.is_empty());
     }
 }
 
-/// Each failure's score, share and run, lowest score first.
-struct Failures(Vec<(f64, f64, usize)>);
+/// The failures that a measure counts, lowest score first.
+struct Failures(Vec<CountedFailure>);
+
+struct CountedFailure {
+    score: f64,
+    /// The share of its run that is missed with it.
+    share: f64,
+    /// Its run's index among the broken runs.
+    run: usize,
+}
 
 impl Failures {
     fn new(runs: &[BrokenRun], measure: Measure) -> Self {
         let of_run = |(index, run): (usize, &BrokenRun)| {
-            run.shares(measure).into_iter().map(move |(score, share)| (score, share, index))
+            run.shares(measure).into_iter().map(move |(score, share)| CountedFailure {
+                score,
+                share,
+                run: index,
+            })
         };
         let mut failures: Vec<_> = runs.iter().enumerate().flat_map(of_run).collect();
-        failures.sort_by(|a, b| a.0.total_cmp(&b.0));
+        failures.sort_by(|a, b| a.score.total_cmp(&b.score));
         Self(failures)
     }
 
@@ -174,12 +218,12 @@ impl Failures {
     /// whole, come to `rate`. It lies between two scores, since rounding down would overshoot.
     fn cutoff(&self, runs: Range<usize>, rate: f64) -> f64 {
         let mut allowed = (rate * (runs.len() + 1) as f64 - 1.0).max(0.0);
-        let mut failures = self.0.iter().filter(|(.., run)| runs.contains(run)).peekable();
-        while let Some(&(score, share, _)) = failures.next() {
+        let mut failures = self.0.iter().filter(|failure| runs.contains(&failure.run)).peekable();
+        while let Some(&CountedFailure { score, share, .. }) = failures.next() {
             match failures.peek() {
                 Some(_) if allowed >= share => allowed -= share,
-                Some((next, ..)) if *next < RULE_SCORE && score > 0.0 => {
-                    return score * (next / score).powf(allowed / share);
+                Some(next) if next.score < RULE_SCORE && score > 0.0 => {
+                    return score * (next.score / score).powf(allowed / share);
                 }
                 _ => return score,
             }
@@ -266,7 +310,9 @@ mod tests {
     #[test]
     fn change_recall_needs_only_each_runs_best_failure() {
         let mut calibration = Calibration::default();
-        (0..19).for_each(|_| add(&mut calibration, &[0.01, 0.5]));
+        for _ in 0..19 {
+            add(&mut calibration, &[0.01, 0.5]);
+        }
         let change_recall = Some(Recall::DEFAULT);
         assert_eq!(calibration.cutoff(RecallTarget { recall: None, change_recall }), Some(0.5));
         assert_eq!(calibration.cutoff(RecallTarget { change_recall, ..recall_target(0.9) }), Some(0.01));

@@ -1,9 +1,14 @@
-//! What a user asks for, and how a measured recall is told.
+//! The recall that a user asks for.
 
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+
+/// The highest recall that a calibration keeps enough broken runs for.
+const HIGHEST_RECALL: f64 = 0.9998;
+/// This is taken off before rounding up, so that an error in the last digits does not add one.
+pub(super) const ROUNDING_TOLERANCE: f64 = 1e-6;
 
 /// A share above 0, up to the highest that calibration keeps enough broken runs for.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -11,15 +16,17 @@ use serde::{Deserialize, Serialize};
 pub struct Recall(f64);
 
 impl Recall {
+    /// The recall target where the user sets none.
     pub const DEFAULT: Self = Self(0.95);
 
+    /// The recall as a share between 0 and 1.
     pub fn get(self) -> f64 {
         self.0
     }
 
-    /// With fewer broken runs than this, no cutoff can promise the recall.
+    /// With fewer broken runs than this, no cutoff can be shown to reach the recall.
     pub fn broken_runs_needed(self) -> usize {
-        (self.0 / (1.0 - self.0) - 1e-6).ceil().max(1.0) as usize
+        (self.0 / (1.0 - self.0) - ROUNDING_TOLERANCE).ceil().max(1.0) as usize
     }
 
     /// The highest recall that this many broken runs can support, down to a tenth of a percent.
@@ -32,10 +39,12 @@ impl TryFrom<f64> for Recall {
     type Error = String;
 
     fn try_from(share: f64) -> Result<Self, String> {
-        if share > 0.0 && share <= 0.9998 {
+        if share > 0.0 && share <= HIGHEST_RECALL {
             return Ok(Self(share));
         }
-        Err(format!("a recall lies above 0 and at most at 0.9998, such as 0.95, and {share} does not"))
+        Err(format!(
+            "a recall lies above 0 and at most at {HIGHEST_RECALL}, such as 0.95, and {share} does not"
+        ))
     }
 }
 
@@ -52,10 +61,12 @@ impl FromStr for Recall {
 
 impl fmt::Display for Recall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // Rounding to six decimals hides the error of multiplying by 100.
         write!(f, "{}%", (self.0 * 1e8).round() / 1e6)
     }
 }
 
+/// A way to count how many failures selection catches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Measure {
@@ -71,14 +82,17 @@ impl fmt::Display for Measure {
     }
 }
 
-/// One measure or both. With neither it is the default recall.
+/// What selection must catch, by one measure or both. With neither, it is the default recall.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct RecallTarget {
+    /// The target for [`Measure::Recall`].
     pub recall: Option<Recall>,
+    /// The target for [`Measure::ChangeRecall`].
     pub change_recall: Option<Recall>,
 }
 
 impl RecallTarget {
+    /// Whether neither measure has a target.
     pub fn is_unset(self) -> bool {
         self == Self::default()
     }
@@ -91,12 +105,14 @@ impl RecallTarget {
         }
     }
 
+    /// Each measure that must be met, with its target. There is always at least one.
     pub fn goals(self) -> impl Iterator<Item = (Measure, Recall)> {
         let recall = if self.is_unset() { Some(Recall::DEFAULT) } else { self.recall };
         let goals = [(Measure::Recall, recall), (Measure::ChangeRecall, self.change_recall)];
         goals.into_iter().filter_map(|(measure, asked)| Some((measure, asked?)))
     }
 
+    /// How many broken runs it takes to set a cutoff for every goal.
     pub fn broken_runs_needed(self) -> usize {
         self.goals().map(|(_, asked)| asked.broken_runs_needed()).max().unwrap_or(1)
     }
@@ -107,39 +123,5 @@ impl fmt::Display for RecallTarget {
         let goals: Vec<String> =
             self.goals().map(|(measure, asked)| format!("a {measure} of {asked}")).collect();
         f.write_str(&goals.join(" and "))
-    }
-}
-
-/// A measured recall.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Estimate {
-    pub value: f64,
-    /// Wilson's 95% interval. It takes each run as caught or missed whole, so it errs on the wide side.
-    pub interval: [f64; 2],
-    pub broken_runs: usize,
-}
-
-impl Estimate {
-    /// `caught` adds up each run's share.
-    pub fn new(caught: f64, broken_runs: usize) -> Option<Self> {
-        const Z: f64 = 1.96;
-        let runs = (broken_runs > 0).then_some(broken_runs as f64)?;
-        let value = (caught / runs).clamp(0.0, 1.0);
-        let centre = (caught + Z * Z / 2.0) / (runs + Z * Z);
-        let reach = Z * (runs * value * (1.0 - value) + Z * Z / 4.0).sqrt() / (runs + Z * Z);
-        Some(Self { value, interval: [(centre - reach).max(0.0), (centre + reach).min(1.0)], broken_runs })
-    }
-
-    /// For a table.
-    pub fn brief(self) -> String {
-        format!("{:.3} ({:.2}-{:.2})", self.value, self.interval[0], self.interval[1])
-    }
-}
-
-impl fmt::Display for Estimate {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [value, low, high] = [self.value, self.interval[0], self.interval[1]].map(|share| 100.0 * share);
-        let runs = if self.broken_runs == 1 { "run" } else { "runs" };
-        write!(f, "{value:.1}% (interval {low:.1}% to {high:.1}%, {} broken {runs})", self.broken_runs)
     }
 }

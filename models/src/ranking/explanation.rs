@@ -8,15 +8,17 @@ use super::ranker::Ranker;
 use crate::feature_matrix::FeatureMatrix;
 use crate::score::risk;
 
-/// More references move a contribution only in its last digits.
+/// A test is compared with at most this many others. More would move a contribution only in its last digits.
 const MAX_REFERENCES: usize = 200;
 
+/// One test's score, split into what each feature adds.
 #[derive(Clone, Debug, Serialize)]
 pub struct Explanation {
-    /// Of an average test, for this change.
+    /// The log-odds of an average test, for this change.
     pub baseline: f64,
-    /// The largest first. With the baseline they add up to `log_odds`.
+    /// What each feature adds, largest first. With the baseline they add up to `log_odds`.
     pub contributions: Vec<Factor>,
+    /// The log-odds of a new failure of this test.
     pub log_odds: f64,
     /// The chance of a new failure.
     pub risk: f64,
@@ -24,22 +26,29 @@ pub struct Explanation {
     pub cost: f64,
 }
 
+/// What one feature adds to a test's log-odds.
 #[derive(Clone, Debug, Serialize)]
 pub struct Factor {
+    /// The feature's name, as `export` writes it.
     pub feature: &'static str,
+    /// What the feature measures, in words.
     pub meaning: &'static str,
-    /// NaN where it is unknown.
+    /// The feature's value for this test. It is NaN if it is unknown.
     pub value: f32,
     /// The value in words.
     pub shown: String,
+    /// How far the value moves the log-odds from the baseline.
     pub contribution: f64,
 }
 
 impl Ranker {
-    /// None for a test that runs by rule, and for a strategy without trees.
+    /// Explains the test in row `index`. Gives `None` if it runs by rule, or if the strategy has no trees.
     pub fn explain(&self, matrix: &FeatureMatrix, index: usize) -> Option<Explanation> {
         let is_scored = |index: &usize| matches!(matrix.statuses[*index], TestStatus::Scorable(_));
-        let ensemble = self.ensemble.as_ref().filter(|_| is_scored(&index))?;
+        let ensemble = self.ensemble.as_ref()?;
+        if !is_scored(&index) {
+            return None;
+        }
         let scored: Vec<usize> = (0..matrix.statuses.len()).filter(is_scored).collect();
         let references = scored.iter().step_by(scored.len().div_ceil(MAX_REFERENCES));
         let references: Vec<_> = references.map(|index| matrix.rows.row(*index)).collect();

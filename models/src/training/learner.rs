@@ -1,4 +1,4 @@
-//! Training, pretraining and the replay all walk through a history with this.
+//! Learns from a history, one run at a time. Training, pretraining and the replay all use it.
 
 use shortlist_core::{ComputedSignals, Name, Run, TestResult};
 use shortlist_features::{FEATURE_COUNT, FeatureExtractor};
@@ -17,13 +17,18 @@ use crate::ranking::strategy::Strategy;
 use crate::run_log::RunLog;
 use crate::suite::SuiteModel;
 
-/// The state forgets what is gone once in this many runs.
-const FORGETTING_RUNS: u32 = 1_000;
+/// The state is pruned of tests, paths and branches that are gone once in this many runs.
+const PRUNE_EVERY: u32 = 1_000;
+/// A history is cut into this many parts, and the trees are fitted anew before each but the first.
+const PARTS: usize = 10;
+/// This many of the latest full runs decide whether a signal is used.
+const SIGNAL_RUNS: usize = 40;
 
+/// Builds one suite's model from its runs, which it must see oldest first.
 pub struct Learner<'a> {
     model: SuiteModel,
     prior: Option<&'a Prior>,
-    outside: Option<&'a ImportedTrees>,
+    imported: Option<&'a ImportedTrees>,
     examples: Examples,
     baselines: BaselineComparison,
     latest: LatestRuns,
@@ -32,24 +37,33 @@ pub struct Learner<'a> {
 
 /// What trees are fitted to: one test in one run.
 pub struct TrainingRow {
+    /// How many runs came before this one.
     pub step: usize,
-    /// None once the state has forgotten it.
+    /// The test's name, or `None` if the state has forgotten it.
     pub test: Option<Name>,
+    /// Whether the test newly failed. If not, it passed.
     pub failed: bool,
+    /// How much the row counts in fitting.
     pub weight: f32,
+    /// The features as they stood before the run.
     pub features: [f32; FEATURE_COUNT],
 }
 
+/// What training on a whole history gives.
 pub struct Learned {
-    /// For the runs to come.
+    /// The model for the runs to come.
     pub suite: SuiteModel,
     /// A baseline that clearly beat the first strategy, and is now the default.
     pub baseline_win: Option<BaselineWin>,
+    /// The runs on which its trees can be compared with those in use.
     pub latest: LatestRuns,
+    /// How well the risk of whole changes was predicted, if there were enough runs to learn it.
     pub change_risk: Option<TrackRecord>,
 }
 
 impl<'a> Learner<'a> {
+    /// A learner with one ranker for each strategy.
+    ///
     /// The prior must not have seen the runs to come: see [`Prior::source_of`].
     pub fn new(strategies: &[Strategy], prior: Option<&'a Prior>) -> Self {
         let rankers = strategies.iter().map(|strategy| Ranker::new(*strategy, prior)).collect();
@@ -57,7 +71,7 @@ impl<'a> Learner<'a> {
         Self {
             model,
             prior,
-            outside: None,
+            imported: None,
             examples: Examples::new(hyperparameters::MAX_PASSES),
             baselines: BaselineComparison::default(),
             latest: LatestRuns::default(),
@@ -65,17 +79,20 @@ impl<'a> Learner<'a> {
         }
     }
 
-    /// It fits nothing, and gives its rows away. Each pass is kept by this chance.
+    /// A learner that fits nothing, and only collects [rows](Self::take_rows). It keeps `pass_share` of the passes.
     pub fn for_table(runs: &[Run], pass_share: f64) -> Self {
         let mut learner = Self { examples: Examples::unbounded(pass_share), ..Self::new(&[], None) };
-        learner.model.signals = settled_graphs(runs);
+        learner.model.signals = established_signals(runs);
         learner
     }
 
+    /// Removes the rows that are final, and gives them.
+    ///
     /// A failure is held until no later run can show it to be a flake or an outage, or until the last run.
     pub fn take_rows(&mut self, is_last: bool) -> Vec<TrainingRow> {
         let state = &self.model.state;
-        let settled = state.runs().saturating_sub(if is_last { 0 } else { RunLog::RUNS_KEPT as u32 });
+        let held_runs = if is_last { 0 } else { RunLog::RUNS_KEPT as u32 };
+        let settled = state.runs().saturating_sub(held_runs);
         let row = |(example, weight): (Example, f32)| TrainingRow {
             step: example.step as usize,
             test: state.test(example.test).map(|(name, _)| name.clone()),
@@ -86,12 +103,15 @@ impl<'a> Learner<'a> {
         self.examples.take(settled).map(row).collect()
     }
 
-    /// These take the place of the first strategy's own trees, from the first run that they did not see.
+    /// Uses these trees in place of the first strategy's own, from the first run that they did not see.
     pub fn take_in(&mut self, trees: &'a ImportedTrees) {
-        self.model.rankers.iter_mut().take(1).for_each(|ranker| ranker.ensemble = None);
-        self.outside = Some(trees);
+        if let Some(first) = self.model.rankers.first_mut() {
+            first.ensemble = None;
+        }
+        self.imported = Some(trees);
     }
 
+    /// The model after the runs observed so far.
     pub fn model(&self) -> &SuiteModel {
         &self.model
     }
@@ -109,22 +129,24 @@ impl<'a> Learner<'a> {
         runs: &[Run],
         mut before: impl FnMut(&SuiteModel, usize) -> Result<Option<Run>, E>,
     ) -> Result<(), E> {
-        self.model.signals = settled_graphs(runs);
+        self.model.signals = established_signals(runs);
         for (step, run) in runs.iter().enumerate() {
-            if (1..10).any(|tenth| step == runs.len() * tenth / 10) {
+            if (1..PARTS).any(|part| step == runs.len() * part / PARTS) {
                 self.refit()?;
             }
-            if self.outside.is_some_and(|trees| !trees.may_have_seen(run.time)) {
+            if self.imported.is_some_and(|trees| !trees.may_have_seen(run.time)) {
                 self.use_imported_trees();
             }
-            let whole = before(&self.model, step)?;
-            self.observe(whole.as_ref().unwrap_or(run))?;
+            let replacement = before(&self.model, step)?;
+            self.observe(replacement.as_ref().unwrap_or(run))?;
         }
         Ok(())
     }
 
     fn use_imported_trees(&mut self) {
-        for (ranker, trees) in self.model.rankers.iter_mut().zip(self.outside) {
+        if let Some(trees) = self.imported
+            && let Some(ranker) = self.model.rankers.first_mut()
+        {
             ranker.ensemble.get_or_insert_with(|| trees.ensemble.clone());
         }
     }
@@ -140,23 +162,28 @@ impl<'a> Learner<'a> {
             self.latest.retract(retraction);
             self.changes.retain(|change| !retraction.may_cover(change.step));
         }
-        self.changes.extend(labeled.calibrates.then_some(ChangeExample {
-            step,
-            row,
-            broke: labeled.new_failures > 0,
-        }));
-        let has_seen_it = self.outside.is_some() && !self.model.rankers.iter().take(1).all(Ranker::is_fitted);
-        if labeled.calibrates && self.model.rankers.len() > 1 && !has_seen_it {
+        if labeled.calibrates {
+            self.changes.push(ChangeExample { step, row, broke: labeled.new_failures > 0 });
+        }
+        if labeled.calibrates && self.can_compare_rankers() {
             self.baselines.add(&labeled, pass_weight, &self.model.rankers);
             self.latest.add(labeled, pass_weight);
         }
-        if self.model.state.runs().is_multiple_of(FORGETTING_RUNS) {
-            self.forget()?;
+        if self.model.state.runs().is_multiple_of(PRUNE_EVERY) {
+            self.prune()?;
         }
         Ok(())
     }
 
-    fn forget(&mut self) -> Result<()> {
+    /// Imported trees are not in use during the runs that they saw, so those runs compare nothing.
+    fn can_compare_rankers(&self) -> bool {
+        match self.model.rankers.as_slice() {
+            [first, _, ..] => self.imported.is_none() || first.is_fitted(),
+            _ => false,
+        }
+    }
+
+    fn prune(&mut self) -> Result<()> {
         self.changes.drain(..self.changes.len().saturating_sub(change_risk::MAX_RUNS));
         if let Some(ids) = self.model.prune()? {
             self.examples.renumber(&ids);
@@ -167,49 +194,52 @@ impl<'a> Learner<'a> {
 
     /// Fits new trees to every run observed so far.
     pub fn refit(&mut self) -> Result<()> {
-        for ranker in self.model.rankers.iter_mut().skip(usize::from(self.outside.is_some())) {
-            ranker.ensemble =
-                hyperparameters::fit(ranker.strategy, &self.examples, self.prior)?.or(ranker.ensemble.take());
+        let imported_rankers = usize::from(self.imported.is_some());
+        for ranker in self.model.rankers.iter_mut().skip(imported_rankers) {
+            if let Some(ensemble) = hyperparameters::fit(ranker.strategy, &self.examples, self.prior)? {
+                ranker.ensemble = Some(ensemble);
+            }
         }
         Ok(())
     }
 
+    /// Fits the final trees and the risk of whole changes, and chooses the default strategy.
     pub fn finish(mut self) -> Result<Learned> {
         self.refit()?;
         self.use_imported_trees();
         let baseline_win = self.baselines.baseline_win(&self.model.rankers, self.model.state.runs() as usize);
-        self.model.rankers.sort_by_key(|ranker| {
-            baseline_win.is_some_and(|baseline_win| baseline_win.winner != ranker.strategy)
-        });
-        let change_risk;
-        (self.model.change_risk, change_risk) = ChangeRisk::learn(&self.changes)?.unzip();
-        Ok(Learned { suite: self.model, baseline_win, latest: self.latest, change_risk })
+        if let Some(BaselineWin { winner, .. }) = baseline_win {
+            self.model.rankers.sort_by_key(|ranker| ranker.strategy != winner);
+        }
+        let (change_risk, track_record) = ChangeRisk::learn(&self.changes)?.unzip();
+        self.model.change_risk = change_risk;
+        Ok(Learned { suite: self.model, baseline_win, latest: self.latest, change_risk: track_record })
     }
 
+    /// The model as it stands, without fitting its trees again.
     pub fn into_model(self) -> SuiteModel {
         self.model
     }
 
+    /// The rows that trees would be fitted to.
     pub(crate) fn into_examples(self) -> Examples {
         self.examples
     }
 }
 
-/// A graph moves the scores, so it is used only once most of the runs that set the cutoff have had it.
-fn settled_graphs(runs: &[Run]) -> ComputedSignals {
-    const LATEST: usize = 40;
-    let latest = |only_red: bool| -> Vec<&Run> {
-        let runs = runs.iter().rev().filter(|run| run.full && !run.change.is_empty());
-        runs.filter(|run| !only_red || run.executed().any(TestResult::failed)).take(LATEST).collect()
-    };
-    // The others show whether it is still there.
-    let samples = [latest(true), latest(false)];
-    let is_settled = |has: fn(ComputedSignals) -> bool| {
-        let in_most = |runs: &Vec<&Run>| 2 * runs.iter().filter(|run| has(run.signals)).count() > runs.len();
-        samples.iter().all(in_most)
+/// A signal moves the scores, so it is used only once most of the runs that set the cutoff have had it.
+fn established_signals(runs: &[Run]) -> ComputedSignals {
+    let full_runs = || runs.iter().rev().filter(|run| run.full && !run.change.is_empty());
+    let failed_runs = full_runs().filter(|run| run.executed().any(TestResult::failed));
+    let latest_failed: Vec<&Run> = failed_runs.take(SIGNAL_RUNS).collect();
+    // Those may be old, so the latest runs of any outcome must show that the signal is still computed.
+    let latest: Vec<&Run> = full_runs().take(SIGNAL_RUNS).collect();
+    let is_established = |has: fn(ComputedSignals) -> bool| {
+        let in_most = |runs: &[&Run]| 2 * runs.iter().filter(|run| has(run.signals)).count() > runs.len();
+        in_most(&latest_failed) && in_most(&latest)
     };
     ComputedSignals {
-        dependencies: is_settled(|graphs| graphs.dependencies),
-        coverage: is_settled(|graphs| graphs.coverage),
+        dependencies: is_established(|signals| signals.dependencies),
+        coverage: is_established(|signals| signals.coverage),
     }
 }

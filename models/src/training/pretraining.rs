@@ -8,6 +8,9 @@ use super::learner::Learner;
 use crate::error::Result;
 use crate::prior::{Prior, Source, fingerprint};
 
+/// A prior knows a history again by the fingerprints of its runs with failures, and of one in this many others.
+const FINGERPRINT_EVERY: usize = 20;
+
 /// What one history gives to a prior.
 pub struct Contribution {
     source: Source,
@@ -15,13 +18,15 @@ pub struct Contribution {
 }
 
 impl Contribution {
+    /// Collects the training rows of a history, whose runs must be oldest first.
     pub fn new(name: String, runs: &[Run]) -> Result<Self> {
         let mut learner = Learner::new(&[], None);
         learner.learn(runs)?;
-        let is_marked =
-            |(step, run): &(usize, &Run)| step % 20 == 0 || run.executed().any(|result| result.failed());
+        let is_fingerprinted = |(step, run): &(usize, &Run)| {
+            step.is_multiple_of(FINGERPRINT_EVERY) || run.executed().any(|result| result.failed())
+        };
         let fingerprints =
-            runs.iter().enumerate().filter(is_marked).map(|(_, run)| fingerprint(run)).collect();
+            runs.iter().enumerate().filter(is_fingerprinted).map(|(_, run)| fingerprint(run)).collect();
         Ok(Self {
             source: Source { name, runs: runs.len(), fingerprints },
             examples: learner.into_examples(),
@@ -30,10 +35,12 @@ impl Contribution {
 }
 
 impl Prior {
+    /// Fits a prior. It fails unless the histories hold both passes and new failures.
     pub fn fit(contributions: Vec<Contribution>) -> Result<Self> {
         let (sources, examples): (_, Vec<Examples>) =
             contributions.into_iter().map(|part| (part.source, part.examples)).unzip();
-        let [ensemble, first_day] = hyperparameters::fit_prior(&examples)?;
+        let ensemble = hyperparameters::fit_prior(&examples)?;
+        let first_day = hyperparameters::fit_first_day(&examples)?;
         Ok(Self { ensemble, first_day, sources })
     }
 }

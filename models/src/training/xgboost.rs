@@ -1,4 +1,4 @@
-//! Takes in trees that XGBoost has fitted to an exported table, from the JSON of its `save_model`.
+//! Imports trees that XGBoost has fitted to an exported table, from the JSON of its `save_model`.
 
 use std::collections::BTreeMap;
 
@@ -9,15 +9,23 @@ use shortlist_features::Feature;
 
 /// The model's attribute that holds the Unix time of the newest run that it saw.
 const SEEN_UNTIL: &str = "shortlist_seen_until";
+/// A tree may have this many leaves. The limit also ends the copying of a damaged tree that shares nodes.
 const MAX_LEAVES: usize = 4_096;
+/// A tree may have this many levels, which bounds the recursion.
 const MAX_DEPTH: usize = 256;
+/// XGBoost writes this in place of a leaf's children.
+const NO_CHILD: i32 = -1;
+/// XGBoost's `split_type` for a split by number, as opposed to one by category.
+const NUMERIC_SPLIT: u8 = 0;
 
 /// Trees that were fitted elsewhere.
 #[derive(Clone, Debug)]
 pub struct ImportedTrees {
+    /// The trees, which give the log-odds of a new failure.
     pub ensemble: TreeEnsemble,
-    /// Only later runs can calibrate them.
+    /// The time of the newest run that they saw. Only later runs can calibrate them.
     pub seen_until: Timestamp,
+    /// The suite that they were fitted to, if the file says.
     pub suite: Option<String>,
 }
 
@@ -72,11 +80,12 @@ struct Nodes {
 }
 
 impl ImportedTrees {
-    /// The table's times are whole seconds.
+    /// Whether a run at this time may have been in their table, whose times are whole seconds.
     pub fn may_have_seen(&self, time: Timestamp) -> bool {
         time.as_second() <= self.seen_until.as_second()
     }
 
+    /// Reads a saved model. An error is worded to follow the file's name.
     pub fn from_xgboost(json: &str) -> Result<Self, String> {
         let File { learner } = serde_json::from_str(json)
             .map_err(|cause| format!("is not a model that XGBoost saved as JSON: {cause}"))?;
@@ -90,27 +99,14 @@ impl ImportedTrees {
                 kind.0, kind.1
             ));
         };
-        let stated = attributes.get(SEEN_UNTIL).ok_or(format!(
-            "does not say which runs it saw; set its attribute `{SEEN_UNTIL}` to the Unix time of the newest"
-        ))?;
-        let seen_until = stated.parse().ok().and_then(|seconds| Timestamp::from_second(seconds).ok());
-        let seen_until =
-            seen_until.ok_or(format!("its `{SEEN_UNTIL}` is `{stated}`, and must be whole Unix seconds"))?;
-        let known = |name: &String| {
-            let feature = Feature::ALL.iter().find(|feature| feature.name() == name);
-            feature.copied().ok_or(format!("has the feature `{name}`, which `export` does not write"))
-        };
-        let features: Vec<Feature> = feature_names.iter().map(known).collect::<Result<_, _>>()?;
-        if features.is_empty() {
-            return Err("has no feature names; give it those of the exported columns".to_owned());
-        }
-        let rate = learner_model_param.base_score.trim_matches(['[', ']']).parse::<f64>().ok();
-        let rate =
-            rate.filter(|rate| *rate > 0.0 && *rate < 1.0).ok_or("its base_score is not one probability")?;
+        let seen_until = seen_until(&attributes)?;
+        let features = features_named(&feature_names)?;
+        let base = learner_model_param.base_log_odds()?;
         // After early stopping, XGBoost's estimators score without the rounds that followed the best.
         let best_round = attributes.get("best_iteration").and_then(|round| round.parse::<u32>().ok());
-        let end = best_round.and_then(|round| iteration_indptr.get(round as usize + 1));
-        trees.truncate(end.copied().unwrap_or(usize::MAX));
+        if let Some(end) = best_round.and_then(|round| iteration_indptr.get(round as usize + 1)) {
+            trees.truncate(*end);
+        }
         let copy = |(number, nodes): (usize, &Nodes)| {
             let mut tree = Tree::default();
             nodes.copy(0, 0, &features, &mut tree).map(|()| tree).ok_or(format!(
@@ -122,24 +118,57 @@ impl ImportedTrees {
             return Err("has no trees".to_owned());
         }
         Ok(Self {
-            ensemble: TreeEnsemble { base: (rate / (1.0 - rate)).ln() as f32, trees },
+            ensemble: TreeEnsemble { base, trees },
             seen_until,
             suite: attributes.get("shortlist_suite").cloned(),
         })
     }
 }
 
+fn seen_until(attributes: &BTreeMap<String, String>) -> Result<Timestamp, String> {
+    let stated = attributes.get(SEEN_UNTIL).ok_or(format!(
+        "does not say which runs it saw; set its attribute `{SEEN_UNTIL}` to the Unix time of the newest"
+    ))?;
+    let time = stated.parse().ok().and_then(|seconds| Timestamp::from_second(seconds).ok());
+    time.ok_or(format!("its `{SEEN_UNTIL}` is `{stated}`, and must be whole Unix seconds"))
+}
+
+fn features_named(names: &[String]) -> Result<Vec<Feature>, String> {
+    if names.is_empty() {
+        return Err("has no feature names; give it those of the exported columns".to_owned());
+    }
+    let named = |name: &String| {
+        let feature = Feature::ALL.iter().find(|feature| feature.name() == name);
+        feature.copied().ok_or(format!("has the feature `{name}`, which `export` does not write"))
+    };
+    names.iter().map(named).collect()
+}
+
+impl Parameters {
+    fn base_log_odds(&self) -> Result<f32, &'static str> {
+        match self.base_score.trim_matches(['[', ']']).parse::<f64>() {
+            Ok(rate) if rate > 0.0 && rate < 1.0 => Ok((rate / (1.0 - rate)).ln() as f32),
+            _ => Err("its base_score is not one probability"),
+        }
+    }
+}
+
 impl Nodes {
+    /// Appends `node` and all below it to `tree`. Gives `None` if they cannot be used.
     fn copy(&self, node: i32, depth: usize, features: &[Feature], tree: &mut Tree) -> Option<()> {
-        let node =
-            usize::try_from(node).ok().filter(|_| depth <= MAX_DEPTH && tree.leaves.len() < MAX_LEAVES)?;
+        if depth > MAX_DEPTH || tree.leaves.len() >= MAX_LEAVES {
+            return None;
+        }
+        let node = usize::try_from(node).ok()?;
         let value = *self.split_conditions.get(node).filter(|value| value.is_finite())?;
         let left = *self.left_children.get(node)?;
-        if left == -1 {
+        if left == NO_CHILD {
             tree.leaves.push(value);
             return Some(());
         }
-        self.split_type.get(node).filter(|kind| **kind == 0)?;
+        if *self.split_type.get(node)? != NUMERIC_SPLIT {
+            return None;
+        }
         let feature = *features.get(*self.split_indices.get(node)?)?;
         // XGBoost sends a value that equals the condition right, and we send it left.
         let split = tree.open_split(feature as usize, value.next_down(), *self.default_left.get(node)? != 0);
