@@ -138,3 +138,34 @@ stored_struct! {
         shift: f64,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::model::Model;
+
+    /// A released trainer wrote this, from four runs with dependency distances and without a prior.
+    /// With distances it stored rankers for `affected` and `affected-recent`, beside the one for `distance`.
+    const WITH_AFFECTED_RANKERS: &[u8] = include_bytes!("../../../tests/stored/model-4.affected.bin");
+
+    #[test]
+    fn format_4_opens_without_its_rankers_for_the_affected_rules() {
+        let model = Model::from_bytes(WITH_AFFECTED_RANKERS).unwrap();
+        let rankers = &model.suites["default"].rankers;
+        let names: Vec<&str> = rankers.iter().map(|ranker| ranker.strategy.name()).collect();
+        assert_eq!(
+            names,
+            [
+                "model",
+                "paper",
+                "tree",
+                "recent",
+                "recent-per-second",
+                "window",
+                "path",
+                "distance",
+                "random",
+                "all"
+            ]
+        );
+    }
+}
