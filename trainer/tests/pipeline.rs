@@ -4,151 +4,227 @@
 //! a fault that it catches is fixed before the merge, so later runs see only its misses.
 #![allow(clippy::unwrap_used)]
 
+use std::ops::Range;
+
 use jiff::{SignedDuration, Timestamp};
 use shortlist_core::{Change, Outcome, Run, TestResult};
 use shortlist_models::cut::Cut;
 use shortlist_models::metrics::TestDecision;
-use shortlist_models::{Learner, Prior, RecallTarget, Strategy};
+use shortlist_models::{Learner, Prior, RecallTarget, Strategy, cost};
+use shortlist_project::config::{Config, SinceFullRun};
+use shortlist_selection::rules::{self, Caller, Facts, FullRunClock};
 use shortlist_trainer::evaluate::replay::{decide, feature_matrix, selected_part};
 use shortlist_trainer::simulator::Simulator;
 
-/// One pull request in this many runs in full, for the sample and the clock together.
-const FULL_RUN_EVERY: usize = 15;
+const TIME_BETWEEN_RUNS: SignedDuration = SignedDuration::from_mins(10);
+/// The team first trains after this many pull requests.
+const FIRST_TRAINING: usize = 60;
+/// It trains again each time that it has had this many.
 const RETRAIN_EVERY: usize = 250;
+/// The outage lasts for this many pull requests.
 const OUTAGE_LENGTH: usize = 12;
+/// All tests but this many fail in the outage.
+const TESTS_SPARED_BY_OUTAGE: usize = 10;
+/// The project drifts this many pull requests after the outage begins.
+const DRIFT_DELAY: usize = 300;
+/// The cost at some point of a history is the mean over this many pull requests.
+const COST_WINDOW: usize = 200;
+/// The outage may raise the cost by this share of the suite.
+const MOST_COST_OF_OUTAGE: f64 = 0.1;
+/// A normal count lies this many standard deviations above its mean once in a hundred times.
+const STANDARD_DEVIATIONS: f64 = 2.33;
 
-/// What selection did on a pull request's first push.
+/// What happened on a pull request's first push.
 struct Push {
+    /// The share of the suite's time that ran.
     cost: f64,
-    recall: Option<f64>,
+    /// The share of its failures that were missed. It is `None` if nothing failed, or if everything ran.
+    missed: Option<f64>,
 }
 
 struct Team<'a> {
     simulator: Simulator,
     learner: Learner<'a>,
+    config: Config,
     recall_target: RecallTarget,
     clock: Timestamp,
     in_outage: bool,
 }
 
 impl Team<'_> {
-    fn start(&mut self, branch: &str, change: &Change, mut results: Vec<TestResult>) -> Run {
-        self.clock += SignedDuration::from_mins(10);
+    /// The next run, with the results that it would have if every test ran.
+    fn next_run(&mut self, branch: &str, change: &Change, mut results: Vec<TestResult>) -> Run {
+        self.clock += TIME_BETWEEN_RUNS;
         results.sort_by(|a, b| a.test.cmp(&b.test));
-        for result in results.iter_mut().skip(10).filter(|_| self.in_outage) {
-            result.outcome = Outcome::Failed;
+        if self.in_outage {
+            for result in &mut results[TESTS_SPARED_BY_OUTAGE..] {
+                result.outcome = Outcome::Failed;
+            }
         }
-        let (name, branch, change) = (self.clock.to_string(), branch.to_owned(), change.clone());
-        Run { name, time: self.clock, branch, change, results, full: true, ..Run::default() }
+        Run {
+            name: self.clock.to_string(),
+            time: self.clock,
+            branch: branch.to_owned(),
+            change: change.clone(),
+            results,
+            full: true,
+            ..Run::default()
+        }
     }
 
-    fn select(&mut self, run: &Run, in_full: bool) -> Vec<TestDecision> {
-        let (model, ranker) = (self.learner.model(), &self.learner.model().rankers[0]);
-        let cut = if in_full { Cut::Everything } else { ranker.cut(self.recall_target, &model.run_log) };
+    /// Whether the product's rules make this push a full run.
+    fn is_full_run_due(&self, run: &Run) -> bool {
+        let last_full_run = self.learner.model().run_log.last_full_run(run.time);
+        let since_last =
+            last_full_run.map(|age| SinceFullRun { seconds: age.elapsed.as_secs(), runs: age.runs_since });
+        let facts = Facts {
+            full_run_clocks: vec![FullRunClock { variant: None, since_last }],
+            ..Facts::of_push(&self.config, run.time, &run.branch, &run.change)
+        };
+        rules::first_that_applies(Caller::Replay, &facts).is_some()
+    }
+
+    /// Selects tests for a push, and shows the learner only the results of those.
+    fn push(&mut self, run: &Run) -> (Vec<TestDecision>, Cut) {
+        let model = self.learner.model();
+        let ranker = &model.rankers[0];
+        let cut = if self.is_full_run_due(run) {
+            Cut::Everything
+        } else {
+            ranker.cut(self.recall_target, &model.run_log)
+        };
         let decisions = decide(ranker, &feature_matrix(model, run).unwrap(), cut);
         let seen = if cut == Cut::Everything { run.clone() } else { selected_part(run, &decisions) };
         self.learner.observe(&seen).unwrap();
-        decisions
+        (decisions, cut)
     }
 
     fn merge(&mut self, branch: &str, change: &Change, results: Vec<TestResult>) {
-        let run = Run { after_review: true, ..self.start(branch, change, results) };
+        let run = Run { after_review: true, ..self.next_run(branch, change, results) };
         self.learner.observe(&run).unwrap();
     }
 
     fn pull_request(&mut self, number: usize) -> Push {
-        let (branch, in_full) = (format!("pr/{number}"), number.is_multiple_of(FULL_RUN_EVERY));
+        let branch = format!("pr/{number}");
+        let queue = format!("queue/{number}");
         let (change, fault) = self.simulator.propose();
         let results = self.simulator.run_tests(fault);
-        let run = self.start(&branch, &change, results.clone());
-        let decisions = self.select(&run, in_full);
-        let rows = || run.results.iter().zip(&decisions);
-        let failures: Vec<bool> =
-            rows().filter(|(result, _)| result.failed()).map(|(_, decision)| decision.selected).collect();
-        let seconds = |all: bool| {
-            rows()
-                .filter(|(_, d)| all || d.selected)
-                .map(|(result, _)| f64::from(result.seconds.unwrap()))
-                .sum::<f64>()
-        };
+        let run = self.next_run(&branch, &change, results.clone());
+        let (decisions, cut) = self.push(&run);
 
-        if !failures.is_empty() {
-            if !failures.contains(&true) {
-                self.merge(&format!("queue/{number}"), &change, results);
+        let tests = || run.results.iter().zip(&decisions);
+        let skipped = || tests().filter(|(_, decision)| !decision.selected);
+        let failures = tests().filter(|(result, _)| result.failed()).count();
+        let misses = skipped().filter(|(result, _)| result.failed()).count();
+        let all_seconds: f64 = tests().map(|(result, _)| cost::measured(result.seconds)).sum();
+        let saved_seconds: f64 = skipped().map(|(result, _)| cost::measured(result.seconds)).sum();
+
+        if failures > 0 {
+            if misses == failures {
+                self.merge(&queue, &change, results);
             }
             let fixed = self.simulator.run_tests(None);
-            let second_push = self.start(&branch, &change, fixed);
-            self.select(&second_push, in_full);
+            let second_push = self.next_run(&branch, &change, fixed);
+            self.push(&second_push);
         }
-        for branch in [format!("queue/{number}"), "main".to_owned()] {
+        for branch in [queue.as_str(), "main"] {
             let results = self.simulator.run_tests(None);
-            self.merge(&branch, &change, results);
+            self.merge(branch, &change, results);
         }
-        let recall = failures.iter().filter(|caught| **caught).count() as f64 / failures.len() as f64;
+        let could_miss = failures > 0 && cut != Cut::Everything;
         Push {
-            cost: seconds(false) / seconds(true),
-            recall: (!failures.is_empty() && !in_full).then_some(recall),
+            cost: 1.0 - saved_seconds / all_seconds,
+            missed: could_miss.then(|| misses as f64 / failures as f64),
         }
     }
 }
 
-/// The outage strikes at `outage`, and the project drifts some time after.
-fn simulate(recall: f64, pull_requests: usize, outage: usize) -> Vec<Push> {
-    let prior = Prior::built_in().unwrap();
-    let mut team = Team {
-        simulator: Simulator::new(3),
-        learner: Learner::new(&[Strategy::Model], Some(&prior)),
-        recall_target: RecallTarget { recall: recall.try_into().ok(), change_recall: None },
-        clock: "2025-01-01T00:00:00Z".parse().unwrap(),
-        in_outage: false,
-    };
-    let mut pushes = Vec::new();
-    for number in 0..pull_requests {
-        if number % RETRAIN_EVERY == 0 || number == 60 {
-            team.learner.refit().unwrap();
+/// Some teams with the same recall target. Each has an outage, and its project drifts some time later.
+struct Scenario {
+    /// Each team has one seed.
+    seeds: Range<u64>,
+    recall_target: f64,
+    pull_requests: usize,
+    /// The number of the first pull request in the outage.
+    outage: usize,
+}
+
+impl Scenario {
+    fn simulate(&self, seed: u64) -> Vec<Push> {
+        let prior = Prior::built_in().unwrap();
+        let mut team = Team {
+            simulator: Simulator::new(seed),
+            learner: Learner::new(&[Strategy::Model], Some(&prior)),
+            config: Config::default(),
+            recall_target: RecallTarget { recall: self.recall_target.try_into().ok(), change_recall: None },
+            clock: "2025-01-01T00:00:00Z".parse().unwrap(),
+            in_outage: false,
+        };
+        let mut pushes = Vec::new();
+        for number in 0..self.pull_requests {
+            if number == FIRST_TRAINING || number.is_multiple_of(RETRAIN_EVERY) {
+                team.learner.refit().unwrap();
+            }
+            if number == self.outage + DRIFT_DELAY {
+                team.simulator.drift();
+            }
+            team.in_outage = (self.outage..self.outage + OUTAGE_LENGTH).contains(&number);
+            pushes.push(team.pull_request(number));
         }
-        if number == outage + 300 {
-            team.simulator.drift();
-        }
-        team.in_outage = (outage..outage + OUTAGE_LENGTH).contains(&number);
-        pushes.push(team.pull_request(number));
+        pushes
     }
-    pushes
+
+    /// Checks the pull requests after the outage, pooled over the teams.
+    ///
+    /// No theory gives `most_cost`. It is set just above the highest cost of four groups of seeds.
+    #[track_caller]
+    fn check(&self, most_cost: f64) {
+        let teams: Vec<Vec<Push>> = self.seeds.clone().map(|seed| self.simulate(seed)).collect();
+        let pooled = |numbers: Range<usize>| -> Vec<&Push> {
+            teams.iter().flat_map(|pushes| &pushes[numbers.clone()]).collect()
+        };
+        let mean_cost = |numbers: Range<usize>| {
+            let pushes = pooled(numbers);
+            pushes.iter().map(|push| push.cost).sum::<f64>() / pushes.len() as f64
+        };
+        let recovery = self.outage + OUTAGE_LENGTH;
+        let end = self.pull_requests;
+
+        let missed: Vec<f64> = pooled(recovery..end).iter().filter_map(|push| push.missed).collect();
+        let misses: f64 = missed.iter().sum();
+        let allowed = most_misses(missed.len(), self.recall_target);
+        let before_outage = mean_cost(self.outage - COST_WINDOW..self.outage);
+        let after_outage = mean_cost(recovery..recovery + COST_WINDOW);
+        let overall = mean_cost(recovery..end);
+        let at_end = mean_cost(end - COST_WINDOW..end);
+        println!("{misses:.1} of {} broken pushes were missed, and {allowed:.1} may be", missed.len());
+        println!("cost: {before_outage:.3} before the outage, {after_outage:.3} after it");
+        println!("cost: {overall:.3} from then on, {at_end:.3} at the end");
+
+        assert!(misses <= allowed, "the recall is below its target by more than chance explains");
+        assert!(overall <= most_cost && at_end <= most_cost, "selection saves too little");
+        assert!(after_outage <= before_outage + MOST_COST_OF_OUTAGE, "the outage raised the cost");
+    }
 }
 
-fn cost(pushes: &[Push]) -> f64 {
-    pushes.iter().map(|push| push.cost).sum::<f64>() / pushes.len() as f64
-}
-
-fn recall(pushes: &[Push]) -> f64 {
-    pushes.iter().filter_map(|push| push.recall).sum::<f64>()
-        / pushes.iter().filter(|push| push.recall.is_some()).count() as f64
-}
-
-#[track_caller]
-fn check(asked: f64, pull_requests: usize, outage: usize, least_recall: f64, most_cost: f64) {
-    let pushes = simulate(asked, pull_requests, outage);
-    let (before, after) = (&pushes[outage - 200..outage], &pushes[outage + OUTAGE_LENGTH..]);
-    println!(
-        "cost {:.3} before the outage and {:.3} after, with a recall of {:.3}",
-        cost(before),
-        cost(after),
-        recall(after)
-    );
-    assert!(recall(after) >= least_recall, "the selection collapsed");
-    assert!(
-        cost(after) <= most_cost && cost(&after[after.len() - 200..]) <= most_cost,
-        "the selection widened to everything"
-    );
-    assert!(cost(&after[..200]) <= cost(before) + 0.1, "the outage left a mark");
+/// The most misses that sampling error explains in this many broken pushes, if the true recall is `recall`.
+///
+/// Each push misses a share from 0 to 1, so the sum varies no more than a binomial count with the same mean.
+fn most_misses(broken_pushes: usize, recall: f64) -> f64 {
+    let expected = broken_pushes as f64 * (1.0 - recall);
+    expected + STANDARD_DEVIATIONS * (expected * recall).sqrt()
 }
 
 #[test]
-fn at_95_percent_the_selection_neither_collapses_nor_widens_to_everything() {
-    check(0.95, 2_000, 700, 0.93, 0.7);
+fn a_recall_target_of_95_percent_holds_through_an_outage_and_drift() {
+    let scenario = Scenario { seeds: 1..4, recall_target: 0.95, pull_requests: 1_200, outage: 400 };
+    // These seeds cost 0.47, and the groups from 0.37 to 0.58.
+    scenario.check(0.6);
 }
 
 #[test]
-fn nor_does_it_at_99_5_percent() {
-    check(0.995, 3_000, 1_700, 0.985, 0.95);
+fn a_recall_target_of_99_5_percent_holds_through_an_outage_and_drift() {
+    let scenario = Scenario { seeds: 1..3, recall_target: 0.995, pull_requests: 2_250, outage: 1_400 };
+    // These seeds cost 0.81, and the groups from 0.62 to 0.81.
+    scenario.check(0.85);
 }
