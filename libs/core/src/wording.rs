@@ -71,6 +71,11 @@ pub fn short_commit(commit: &str) -> &str {
     commit.get(..DIGITS).unwrap_or(commit)
 }
 
+/// A share as a percentage with at most two decimals, such as `12.5%` for 0.125.
+pub fn percent(share: f64) -> String {
+    format!("{}%", (share * 1e4).round() / 100.0)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -95,7 +100,3 @@ mod tests {
     }
 }
 
-/// A share as a percentage with at most two decimals, such as `12.5%` for 0.125.
-pub fn percent(share: f64) -> String {
-    format!("{}%", (share * 1e4).round() / 100.0)
-}
