@@ -56,7 +56,7 @@ pub fn run(args: &Args) -> Result<()> {
     let project = &args.data.project()?;
     ensure!(args.decisions.is_none() || args.strategy.len() <= 1, "--decisions takes one --strategy");
     let data = &EvaluationData::open(&args.data.options()?, project)?;
-    data.shortfall.iter().for_each(|shortfall| note!("{shortfall}"));
+    data.missing_records.iter().for_each(|missing_records| note!("{missing_records}"));
     let EvaluationData { runs, prior, recall_target, config, .. } = data;
     let strategies = &match &args.strategy[..] {
         _ if args.baselines => StrategyChoice::usable(runs, prior.is_some()),

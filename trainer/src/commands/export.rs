@@ -55,7 +55,7 @@ pub fn run(args: &Args) -> Result<()> {
     if args.training {
         return write_training_table(args, project);
     }
-    let data = EvaluationData::open(&args.data.options()?, project)?.whole()?;
+    let data = EvaluationData::open(&args.data.options()?, project)?.require_complete()?;
     let folder = ExportFolder::new(&args.out, args.format.into())?;
     let rows = replayed::write(&folder, &data)?;
     folder.publish()?;
@@ -81,7 +81,7 @@ fn parse_share(text: &str) -> Result<f64, &'static str> {
 fn write_training_table(args: &Args, project: &Project) -> Result<()> {
     let options = args.data.options()?;
     let mut history = History::streamed(project, options.signals)?;
-    options.check_whole(&history, project)?;
+    options.check_complete(&history, project)?;
     let (suite, records) = history.take_suite(args.data.suite.as_deref())?;
     let runs = Runs::new(records, &history.spill)?;
     let folder = ExportFolder::new(&args.out, TableFormat::Parquet)?;

@@ -54,7 +54,7 @@ struct PriceArgs {
     /// What a minute of tests costs. With --escape-cost, a recall is recommended
     #[arg(long, value_name = "AMOUNT", value_parser = parse_amount, requires = "escape_cost")]
     minute_cost: Option<f64>,
-    /// What a broken change that slips through costs, in the same currency
+    /// What a broken change that escapes costs, in the same currency
     #[arg(long, value_name = "AMOUNT", value_parser = parse_amount, requires = "minute_cost")]
     escape_cost: Option<f64>,
     /// The minutes of a full run, over all its jobs [default: its tests' durations together]
@@ -88,7 +88,7 @@ pub fn run(args: &Args) -> Result<()> {
     };
     ensure!(!args.out.is_dir(), "{}: is a folder; give --out the name of a file", args.out.display());
     let coverage = args.coverage.as_deref().map(CoverageMatrix::read_coverage).transpose()?;
-    let data = EvaluationData::open(&args.data.options()?, project)?.whole()?;
+    let data = EvaluationData::open(&args.data.options()?, project)?.require_complete()?;
     let prices = Prices::from(args.prices);
     prices.check(&data)?;
     if let (Some(matrix), Some(path)) = (&coverage, &args.coverage) {

@@ -64,7 +64,7 @@ pub fn run(args: &Args) -> Result<()> {
     let current = ModelOnDisk::read(&path, args.replace)?;
     let is_whole = current
         .as_ref()
-        .map_or(Ok(()), |current| maintenance::check_whole(&history, &current.model, project));
+        .map_or(Ok(()), |current| maintenance::check_complete(&history, &current.model, project));
     let rival = current.as_ref().filter(|_| is_whole.is_ok() && !args.replace).map(|current| &current.model);
     if maintenance::lies_in(&path, &history.folder) && !args.allow_shrink {
         is_whole.with_context(|| project.display(&history.folder))?;
@@ -94,7 +94,8 @@ pub fn run(args: &Args) -> Result<()> {
         if runs.outlines.is_empty() {
             continue;
         }
-        let (prior, outside) = (priors::unless_it_saw(prior.as_ref(), &runs.outlines), outside.get(&name));
+        let (prior, outside) =
+            (priors::unless_trained_on(prior.as_ref(), &runs.outlines), outside.get(&name));
         let winner = compare::train_and_compare(&runs, prior, outside, current_suites.remove(&name))?;
         let (runs, recall_target) = (runs.outlines, project.suites.config(&name).policy.recall_target);
         summary.suites.insert(name.clone(), SuiteSummary::new(&runs, &winner, prior, outside, recall_target));

@@ -48,7 +48,7 @@ impl SuiteHealth<'_> {
         let runs: Vec<Run> = self.latest(LATEST_RUNS).iter().filter(|run| !run.selective).cloned().collect();
         let records = test_records::of(&runs);
         let is_fleeting =
-            |record: &&TestRecord| record.runs == 1 && (1..runs.len() - 1).contains(&record.last_step);
+            |record: &&TestRecord| record.runs == 1 && (1..runs.len() - 1).contains(&record.last_run);
         let fleeting: Vec<&str> = records.iter().filter(is_fleeting).map(|record| &*record.test).collect();
         if fleeting.len() >= FEW && 3 * fleeting.len() > records.len() {
             let found = format!(
@@ -118,7 +118,7 @@ impl SuiteHealth<'_> {
                 )
             }
         };
-        let advice = "The recall then measures how well flakes are caught. Mend them, or raise `retries` so that they count as flaky";
+        let advice = "The recall then measures how well flakes are caught. Fix them, or raise `retries` so that they count as flaky";
         Finding::new("flakes", grade(all >= FEW as f64 && 3.0 * theirs > all, false), found, advice)
     }
 }

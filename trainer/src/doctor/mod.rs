@@ -120,7 +120,7 @@ pub fn examine(
     for (name, runs) in &suites {
         let (config, current_suite) = (project.suites.config(name), current_suites.remove(name));
         let trained_until = current_suite.as_ref().and_then(|known| known.suite.run_log.newest_run());
-        let suite = current_suite.map_or_else(|| untrained(runs), CurrentModel::brought_up_to_date)?;
+        let suite = current_suite.map_or_else(|| untrained(runs), CurrentModel::updated)?;
         let recall_target = options.recall_target.or(config.policy.recall_target);
         let health =
             SuiteHealth { project, config, recall_target, runs, suite, trained_until, test_list, now };
@@ -148,13 +148,13 @@ impl SuiteHealth<'_> {
                 advice,
             )];
         }
-        let has_promise = self.config.policy.budget.is_none() || !is_as_configured;
+        let has_recall_target = self.config.policy.budget.is_none() || !is_as_configured;
         let findings = [
             has_model.then(|| self.model_age()),
-            has_promise.then(|| self.broken_runs()),
+            has_recall_target.then(|| self.broken_runs()),
             Some(self.full_runs()),
             self.fallbacks(),
-            has_promise.then(|| self.recall()),
+            has_recall_target.then(|| self.recall()),
             Some(self.names()),
             Some(self.diffs()),
             Some(self.durations()),
@@ -195,7 +195,7 @@ fn check_history(history: &History, project: &Project, now: Timestamp) -> Result
 /// A part of the history would mislead every other check.
 fn check_model_of(history: &History, model: &Model, path: &Path, project: &Project) -> Option<Finding> {
     let is_its_own = maintenance::lies_in(path, &history.folder);
-    let cause = maintenance::check_whole(history, model, project).err().filter(|_| is_its_own)?;
+    let cause = maintenance::check_complete(history, model, project).err().filter(|_| is_its_own)?;
     Some(Finding::new(
         "model",
         Status::Problem,

@@ -27,7 +27,7 @@ enum Remedy {
     /// Tonight's training may just have done it.
     Train,
     /// Someone must change the set-up.
-    MendSetUp,
+    FixSetUp,
 }
 
 /// None for a rule that is no fault, or that another check reports.
@@ -36,7 +36,7 @@ fn remedy(rule: &Rule) -> Option<Remedy> {
         Rule::NoModel | Rule::OldModel | Rule::UnreadableRecord => Some(Remedy::Train),
         // These come from the change itself, or are the business of the `names` check.
         Rule::LargeDiff | Rule::Submodule | Rule::TestListMismatch => None,
-        _ if rule.is_fallback() => Some(Remedy::MendSetUp),
+        _ if rule.is_fallback() => Some(Remedy::FixSetUp),
         _ => None,
     }
 }
@@ -75,9 +75,12 @@ impl SuiteHealth<'_> {
     /// Of the suite, or of the variant that is worst off.
     pub fn full_runs(&self) -> Finding {
         let mut variants: BTreeMap<&str, Vec<(Timestamp, bool)>> = BTreeMap::new();
-        for (run, leg) in self.runs.iter().flat_map(|run| run.variant_runs.iter().map(move |leg| (run, leg)))
+        for (run, variant_run) in self
+            .runs
+            .iter()
+            .flat_map(|run| run.variant_runs.iter().map(move |variant_run| (run, variant_run)))
         {
-            variants.entry(&leg.variant).or_default().push((run.time, leg.full));
+            variants.entry(&variant_run.variant).or_default().push((run.time, variant_run.full));
         }
         variants.retain(|_, runs| {
             runs.last().is_some_and(|(time, _)| self.now.duration_since(*time) < VARIANT_SPAN)
@@ -137,9 +140,9 @@ impl SuiteHealth<'_> {
         );
         let status = grade(
             falls_back(last) && 10 * fell_back.len() > plans.len(),
-            remedy(last) == Some(Remedy::MendSetUp) && 2 * fell_back.len() > plans.len().max(4),
+            remedy(last) == Some(Remedy::FixSetUp) && 2 * fell_back.len() > plans.len().max(4),
         );
-        Some(Finding::new("fallbacks", status, found, "Mend that cause. `--strict` makes such a job fail"))
+        Some(Finding::new("fallbacks", status, found, "Fix that cause. `--strict` makes such a job fail"))
     }
 
     pub fn recall(&self) -> Finding {
@@ -165,7 +168,7 @@ impl SuiteHealth<'_> {
             } else {
                 "no job has tested it yet, and the model's own replay gave"
             };
-            parts.push(format!("a {measure} of {asked} is promised; {source} {estimate}"));
+            parts.push(format!("the target is a {measure} of {asked}; {source} {estimate}"));
             // Half of all honest samples fall a little short.
             let is_short = 1.0 - estimate.value > 2.0 * (1.0 - asked.get());
             status = status.max(grade(is_short, estimate.interval[1] < asked.get()));

@@ -56,8 +56,8 @@ impl Advice {
             curve.settings.iter().filter(|point| point.supported && point.closed_loop.broken_runs > 0);
         // The highest target comes first, so that a tie goes to the safer one.
         for point in measured.rev() {
-            let cost =
-                cost_of_everything * (1.0 - point.time_saved) + escape_cost * point.expected_slips_per_month;
+            let cost = cost_of_everything * (1.0 - point.time_saved)
+                + escape_cost * point.expected_escapes_per_month;
             if cost < best.cost_per_month {
                 best.recall = Some(point.asked);
                 best.cost_per_month = cost;

@@ -56,9 +56,11 @@ pub struct CurvePoint {
     pub open_loop: Metrics,
     pub time_saved: f64,
     /// Broken changes in which no new failure ran.
-    pub slipped_per_month: f64,
+    #[serde(rename = "slipped_per_month")]
+    pub escapes_per_month: f64,
     /// No fewer than the recall allows, since a short history may have been lucky.
-    pub expected_slips_per_month: f64,
+    #[serde(rename = "expected_slips_per_month")]
+    pub expected_escapes_per_month: f64,
     pub periods: Vec<Period>,
 }
 
@@ -79,7 +81,7 @@ pub struct CurveAnalysis {
 }
 
 /// The curve is that of the first strategy. `watch` is shown its open loop.
-pub fn survey(
+pub fn analyze(
     data: &EvaluationData,
     strategies: &[StrategyChoice],
     mut watch: impl FnMut(&Step<'_>),
@@ -125,7 +127,7 @@ pub fn survey(
         };
         let over = |steps: Range<usize>| Metrics::new(&labels[steps.clone()], &closed[steps]);
         let closed_loop = over(data.first..data.runs.len());
-        let slipped = closed_loop.change_recall.map_or(0.0, |caught| 1.0 - caught.value);
+        let escape_share = closed_loop.change_recall.map_or(0.0, |caught| 1.0 - caught.value);
         let period = |steps: Range<usize>| Period {
             from: data.runs[steps.start].time,
             to: data.runs[steps.end - 1].time,
@@ -137,8 +139,8 @@ pub fn survey(
             supported,
             open_loop: data.figures(&open),
             time_saved: closed_loop.cost.map_or(0.0, |cost| 1.0 - cost),
-            slipped_per_month: slipped * pace.broken_changes_per_month,
-            expected_slips_per_month: slipped.max(1.0 - recall) * pace.broken_changes_per_month,
+            escapes_per_month: escape_share * pace.broken_changes_per_month,
+            expected_escapes_per_month: escape_share.max(1.0 - recall) * pace.broken_changes_per_month,
             periods: periods(data).map(period).collect(),
             closed_loop,
         };

@@ -41,9 +41,9 @@ pub struct DataOptions {
 
 impl DataOptions {
     /// Fails if the history lacks many records that the model beside it was trained on.
-    pub fn check_whole(&self, history: &History, project: &Project) -> Result<()> {
+    pub fn check_complete(&self, history: &History, project: &Project) -> Result<()> {
         match read_model(&history.folder.join("model.bin"), "", |_| true) {
-            Ok(model) if !self.allow_shrink => maintenance::check_whole(history, &model, project),
+            Ok(model) if !self.allow_shrink => maintenance::check_complete(history, &model, project),
             _ => Ok(()),
         }
     }
@@ -62,13 +62,13 @@ pub struct EvaluationData {
     /// The first run that is scored.
     pub first: usize,
     /// Set where the history lacks much that the model beside it was trained on.
-    pub shortfall: Option<anyhow::Error>,
+    pub missing_records: Option<anyhow::Error>,
 }
 
 impl EvaluationData {
     pub fn open(options: &DataOptions, project: &Project) -> Result<Self> {
         let mut history = History::of_project(project, options.signals)?;
-        let shortfall = options.check_whole(&history, project).err();
+        let missing_records = options.check_complete(&history, project).err();
         let (suite, records) = history.take_suite(options.suite.as_deref())?;
         let runs = assemble(records);
         let mut labels = metrics::labels(&runs);
@@ -80,21 +80,21 @@ impl EvaluationData {
         }
         let config = project.suites.config(&suite).clone();
         Ok(Self {
-            prior: priors::unless_it_saw(options.prior.as_ref(), &runs).cloned(),
+            prior: priors::unless_trained_on(options.prior.as_ref(), &runs).cloned(),
             recall_target: options.recall_target.or(config.policy.recall_target),
             first: metrics::first_scored(runs.len()),
             suite,
             runs,
             config,
             labels,
-            shortfall,
+            missing_records,
         })
     }
 
     /// A job's `pull` takes only the latest records, and their figures would mislead.
-    pub fn whole(self) -> Result<Self> {
-        match self.shortfall {
-            Some(shortfall) => Err(shortfall),
+    pub fn require_complete(self) -> Result<Self> {
+        match self.missing_records {
+            Some(missing_records) => Err(missing_records),
             None => Ok(self),
         }
     }

@@ -146,7 +146,8 @@ impl Production {
 }
 
 fn by_variant(run: &Run) -> impl Iterator<Item = (&str, &[TestResult])> {
-    let variant_runs = run.variant_runs.iter().map(|leg| (leg.variant.as_str(), &leg.results[..]));
+    let variant_runs =
+        run.variant_runs.iter().map(|variant_run| (variant_run.variant.as_str(), &variant_run.results[..]));
     variant_runs.chain(run.variant_runs.is_empty().then_some(("", &run.results[..])))
 }
 

@@ -237,9 +237,11 @@ pub fn selected_part(run: &Run, decisions: &[TestDecision]) -> Run {
     let selective = decisions.iter().any(|decision| !decision.selected);
     let results: Vec<TestResult> = selected.map(|(result, _)| result.clone()).collect();
     let mut variant_runs = run.variant_runs.clone();
-    for leg in &mut variant_runs {
-        leg.results.retain(|own| results.binary_search_by(|result| result.test.cmp(&own.test)).is_ok());
-        leg.full &= !selective;
+    for variant_run in &mut variant_runs {
+        variant_run
+            .results
+            .retain(|own| results.binary_search_by(|result| result.test.cmp(&own.test)).is_ok());
+        variant_run.full &= !selective;
     }
     Run {
         results,

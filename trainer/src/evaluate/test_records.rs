@@ -25,7 +25,7 @@ pub struct TestRecord {
     pub seconds: Option<f32>,
     /// The index in the history of the last run that executed it.
     #[serde(skip)]
-    pub last_step: usize,
+    pub last_run: usize,
 }
 
 /// Returns the totals of every test that ran, sorted by name. The runs must be oldest first.
@@ -40,7 +40,7 @@ pub fn of(runs: &[Run]) -> Vec<TestRecord> {
                 .entry(&result.test)
                 .or_insert_with(|| TestRecord { test: result.test.clone(), ..TestRecord::default() });
             record.runs += 1;
-            record.last_step = index;
+            record.last_run = index;
             record.seconds = result.seconds.or(record.seconds);
             if label.new_failure {
                 record.new_failures += 1;
@@ -76,7 +76,7 @@ pub fn flakiest(records: &[TestRecord], limit: usize) -> Vec<TestRecord> {
 pub fn slowest(records: &[TestRecord], since: usize, limit: usize) -> Vec<TestRecord> {
     let seconds = |record: &TestRecord| record.seconds.unwrap_or(0.0);
     let mut timed: Vec<&TestRecord> =
-        records.iter().filter(|record| record.last_step >= since && seconds(record) > 0.0).collect();
+        records.iter().filter(|record| record.last_run >= since && seconds(record) > 0.0).collect();
     timed.sort_by(|a, b| seconds(b).total_cmp(&seconds(a)));
     timed.into_iter().take(limit).cloned().collect()
 }

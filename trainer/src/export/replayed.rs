@@ -19,7 +19,7 @@ pub fn write(folder: &ExportFolder, data: &EvaluationData) -> Result<usize> {
     // The replay cannot be stopped, so the first error is kept until it ends.
     let mut written = Ok(());
     let CurveAnalysis { curve, error_analysis, .. } =
-        curve::survey(data, &[StrategyChoice::Rank(Strategy::Model)], |step| {
+        curve::analyze(data, &[StrategyChoice::Rank(Strategy::Model)], |step| {
             if written.is_ok() {
                 written = writer.add(step);
             }

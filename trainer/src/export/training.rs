@@ -28,7 +28,7 @@ pub fn write(folder: &ExportFolder, suite: &str, runs: &Runs<'_>, pass_share: f6
     let mut learner = Learner::for_table(&runs.outlines, pass_share);
     let steps = runs.outlines.len();
     for step in (0..steps).progress_with(progress::bar("exporting", steps)) {
-        learner.observe(&runs.whole(step)?)?;
+        learner.observe(&runs.load(step)?)?;
         let is_last = step + 1 == steps;
         writer.rows.extend(learner.take_rows(is_last));
         if writer.rows.len() >= ROWS_IN_PART {

@@ -191,7 +191,7 @@ mod tests {
     use crate::simulator::Simulator;
 
     #[test]
-    fn runs_from_the_shelf_are_those_that_memory_holds() {
+    fn runs_from_the_spill_file_are_those_that_memory_holds() {
         let folder = tempfile::TempDir::new().unwrap();
         for (step, mut record) in
             Simulator::new(1).history(30, jiff::Timestamp::UNIX_EPOCH).into_iter().enumerate()
@@ -217,7 +217,7 @@ mod tests {
         let History { records, spill, .. } = Reader::new(folder.path(), 500, &|_| {}).read(&[]).unwrap();
         assert!(records.iter().filter(|record| record.rows() == 0).count() > 20);
         let runs = Runs::new(records, &spill).unwrap();
-        let streamed = Vec::from_iter((0..runs.outlines.len()).map(|step| runs.whole(step).unwrap()));
+        let streamed = Vec::from_iter((0..runs.outlines.len()).map(|step| runs.load(step).unwrap()));
         assert_eq!(streamed, assemble(History::read(folder.path()).unwrap().records));
     }
 }

@@ -17,12 +17,12 @@ impl<'a> Runs<'a> {
     /// The shelf has what the records lack, under their ids.
     pub fn new(records: Vec<Record>, spill: &'a SpillFile) -> Result<Self> {
         let mut runs = Self { outlines: Vec::new(), jobs: group_by_run(records), spill };
-        let outlines = (0..runs.jobs.len()).into_par_iter().map(|step| Ok(runs.whole(step)?.outline()));
+        let outlines = (0..runs.jobs.len()).into_par_iter().map(|step| Ok(runs.load(step)?.outline()));
         runs.outlines = outlines.collect::<Result<_>>()?;
         Ok(runs)
     }
 
-    pub fn whole(&self, step: usize) -> Result<Run> {
+    pub fn load(&self, step: usize) -> Result<Run> {
         let mut jobs = self.jobs[step].clone();
         jobs.iter_mut().try_for_each(|job| self.spill.restore(&job.id.clone(), job))?;
         merge(jobs).context("a run has no record")

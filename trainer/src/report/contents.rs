@@ -97,7 +97,7 @@ impl Report {
         let mut strategies = StrategyChoice::usable(runs, data.prior.is_some());
         strategies.retain(|strategy| strategy.strategy() != Some(options.strategy));
         strategies.insert(0, StrategyChoice::Rank(options.strategy));
-        let CurveAnalysis { curve, error_analysis, decisions } = curve::survey(data, &strategies, |_| {})?;
+        let CurveAnalysis { curve, error_analysis, decisions } = curve::analyze(data, &strategies, |_| {})?;
         let result = |(strategy, decisions): (&StrategyChoice, &TestDecisions)| StrategyResult {
             strategy: strategy.to_string(),
             figures: data.figures(decisions),

@@ -52,7 +52,7 @@ fn table_row(point: &CurvePoint) -> Vec<String> {
         point.asked.to_string(),
         point.closed_loop.recall.map_or("-".to_owned(), |recall| recall.brief()),
         format!("{:.1}%", 100.0 * point.time_saved),
-        format!("{:.2}", point.slipped_per_month),
+        format!("{:.2}", point.escapes_per_month),
     ]
 }
 

@@ -31,10 +31,10 @@ impl<'a> CurrentModel<'a> {
         model.suites.iter().map(current_suite).collect()
     }
 
-    pub fn brought_up_to_date(self) -> Result<SuiteModel> {
+    pub fn updated(self) -> Result<SuiteModel> {
         let (mut suite, runs) = (self.suite.clone(), Runs::new(self.later, self.spill)?);
         for step in 0..runs.outlines.len() {
-            suite.update(&runs.whole(step)?)?;
+            suite.update(&runs.load(step)?)?;
         }
         suite.prune()?;
         Ok(suite)
@@ -61,7 +61,7 @@ pub fn train_and_compare(
     let bar = progress::bar("training", runs.outlines.len());
     learner.walk(&runs.outlines, |_, step| {
         bar.inc(1);
-        runs.whole(step).map(Some)
+        runs.load(step).map(Some)
     })?;
     let Learned { suite, baseline_win, mut latest, change_risk } = learner.finish()?;
     // Trees cannot stay once the graphs that they lean on have changed.
@@ -80,12 +80,9 @@ pub fn train_and_compare(
         .and_then(|current| latest.comparison(current.suite.ranker(trees)?, suite.ranker(trees)?));
     match current_suite.filter(|_| comparison.is_some_and(|comparison| comparison.new_is_clearly_worse)) {
         // The new calibration is of other trees' scores, so the current one is carried on instead.
-        Some(current) => Ok(TrainedSuite {
-            suite: current.brought_up_to_date()?,
-            baseline_win: None,
-            comparison,
-            change_risk: None,
-        }),
+        Some(current) => {
+            Ok(TrainedSuite { suite: current.updated()?, baseline_win: None, comparison, change_risk: None })
+        }
         None => Ok(TrainedSuite { suite, baseline_win, comparison, change_risk }),
     }
 }

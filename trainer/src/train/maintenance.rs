@@ -52,7 +52,7 @@ pub fn set_aside(history: &History) -> Vec<PathBuf> {
 }
 
 /// Fails if many of a model's records are neither in the history nor known to be damaged.
-pub fn check_whole(history: &History, model: &Model, project: &Project) -> Result<()> {
+pub fn check_complete(history: &History, model: &Model, project: &Project) -> Result<()> {
     let set_aside = RecordFolder::new(&history.folder).damaged()?;
     let damaged = set_aside.iter().chain(&history.damaged);
     let damaged = damaged.filter_map(|path| path.file_name()?.to_str()?.strip_suffix(RecordFolder::ENDING));

@@ -37,7 +37,8 @@ pub struct SuiteSummary {
     /// The histories that the prior was trained on.
     prior: Vec<String>,
     /// Of trees that were taken in: the newest run that they saw.
-    outside_trees_saw: Option<Timestamp>,
+    #[serde(rename = "outside_trees_saw")]
+    imported_trees_saw: Option<Timestamp>,
     /// The one that `select` will use.
     strategy: String,
     #[serde(skip)]
@@ -50,9 +51,10 @@ pub struct SuiteSummary {
     broken_runs: usize,
     broken_runs_needed: usize,
     /// Empty while there are too few broken runs.
-    promises: Vec<Cutoff>,
+    #[serde(rename = "promises")]
+    cutoffs: Vec<Cutoff>,
     #[serde(skip)]
-    standing: String,
+    calibration_text: String,
 }
 
 impl SuiteSummary {
@@ -60,7 +62,7 @@ impl SuiteSummary {
         runs: &[Run],
         TrainedSuite { suite, baseline_win, comparison, change_risk }: &TrainedSuite,
         prior: Option<&Prior>,
-        outside: Option<&ImportedTrees>,
+        imported: Option<&ImportedTrees>,
         recall_target: RecallTarget,
     ) -> Self {
         let (newest_run, none) = (suite.run_log.newest_run().unwrap_or_default(), Calibration::default());
@@ -72,7 +74,7 @@ impl SuiteSummary {
             newest_run,
             trees: suite.ranker(Some(Strategy::Model)).map_or(0, |ranker| ranker.tree_count()),
             prior: prior.iter().flat_map(|prior| &prior.sources).map(|source| source.name.clone()).collect(),
-            outside_trees_saw: outside.map(|trees| trees.seen_until),
+            imported_trees_saw: imported.map(|trees| trees.seen_until),
             strategy: suite.ranker(None).map_or(Strategy::Model, |ranker| ranker.strategy).to_string(),
             baseline_win: *baseline_win,
             kept_current_trees: comparison.is_some_and(|comparison| comparison.new_is_clearly_worse),
@@ -81,8 +83,8 @@ impl SuiteSummary {
             change_risk: *change_risk,
             broken_runs: calibration.broken_runs(),
             broken_runs_needed: recall_target.broken_runs_needed(),
-            promises: calibration.cutoffs(recall_target).unwrap_or_default(),
-            standing: describe_calibration(calibration, &suite.run_log, recall_target, newest_run),
+            cutoffs: calibration.cutoffs(recall_target).unwrap_or_default(),
+            calibration_text: describe_calibration(calibration, &suite.run_log, recall_target, newest_run),
         }
     }
 }
@@ -96,7 +98,7 @@ impl fmt::Display for SuiteSummary {
             _ if self.kept_current_trees => {
                 writeln!(f, "  KEPT the current {trees}, with the state and calibration refreshed")?
             }
-            _ if let Some(time) = self.outside_trees_saw => {
+            _ if let Some(time) = self.imported_trees_saw => {
                 writeln!(f, "  {trees} from XGBoost, calibrated on the runs after {time}")?
             }
             [] => writeln!(f, "  {trees}, with no prior")?,
@@ -123,7 +125,7 @@ impl fmt::Display for SuiteSummary {
                 "  the baseline `{winner}` beat the model on this history, at a cost of {cost:.2} against {model_cost:.2}, so `select` will use it"
             )?;
         }
-        writeln!(f, "  {}", self.standing)
+        writeln!(f, "  {}", self.calibration_text)
     }
 }
 

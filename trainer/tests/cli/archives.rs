@@ -236,13 +236,13 @@ fn a_kept_workspace_neither_folds_in_nor_sends_back_what_was_dropped_and_restore
 
 #[test]
 fn an_archive_that_is_pushed_without_its_model_makes_jobs_run_everything_until_the_night() {
-    let (nightly, laptop, job, records) = (Sandbox::new(), Sandbox::new(), Sandbox::new(), daily(20));
+    let (nightly, developer, job, records) = (Sandbox::new(), Sandbox::new(), Sandbox::new(), daily(20));
     fs::create_dir(nightly.path("store")).unwrap();
     let config = format!("store = {:?}", nightly.path("store"));
-    [&nightly, &laptop, &job].iter().for_each(|project| project.write("shortlist.toml", &config));
+    [&nightly, &developer, &job].iter().for_each(|project| project.write("shortlist.toml", &config));
     add_records(&nightly, &records[..19]);
-    add_records(&laptop, &records[19..]);
-    for (project, push) in [(&nightly, "shortlist push --model"), (&laptop, "shortlist push --strict")] {
+    add_records(&developer, &records[19..]);
+    for (project, push) in [(&nightly, "shortlist push --model"), (&developer, "shortlist push --strict")] {
         project.run(TRAIN).ok();
         project.run(push).ok();
     }

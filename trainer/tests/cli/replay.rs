@@ -98,7 +98,7 @@ fn select_gives_the_replays_scores() {
         let project = Sandbox::new();
         write_tables(&project, "history", &records[..tenth]);
         project.run("shortlist-trainer train --history history").ok();
-        // The first run is scored by the model as trained, and the others after it has folded in their records.
+        // The first run is scored by the model as trained, and the others after it has ingested their records.
         for (step, record) in records.iter().enumerate().skip(tenth).take(12) {
             let cell = |number: Option<u32>| number.map(|number| number.to_string()).unwrap_or_default();
             let files = record

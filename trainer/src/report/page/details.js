@@ -41,7 +41,7 @@ function details(report, dial) {
     overTime(dial),
     el("h2", "Calibration"),
     el("p.soft", "Points on the dashed line are exact. The cutoff comes from the scores of past failures, so the recall does not rest on the chances being right."),
-    el("div.pair", promiseChart(report), riskChart(report)),
+    el("div.pair", recallTargetChart(report), riskChart(report)),
     ...importance(report),
     el("h2", "The flakiest and the slowest tests"),
     el("div.pair", flakiest(report), slowest(report)),
@@ -68,7 +68,7 @@ function details(report, dial) {
         ["Asked", (row) => exactPercent(row.asked)],
         ["#Time saved", (row) => percent(row.time_saved)],
         ["#New failures caught", (row) => estimate(row.closed_loop.recall)],
-        ["#Slips a month", (row) => number(row.slipped_per_month)],
+        ["#Escapes a month", (row) => number(row.slipped_per_month)],
         ["#Broken runs needed", (row) => number(row.broken_runs_needed)],
       ],
       (row) => (row.supported ? "" : ".beyond"),
@@ -106,7 +106,7 @@ function overTime(dial) {
 }
 
 /** @param {ReportData} report */
-function promiseChart({ settings }) {
+function recallTargetChart({ settings }) {
   const points = settings.flatMap(({ asked, supported, closed_loop: { recall } }) =>
     recall ? [{ x: asked, y: recall.value, interval: recall.interval, kind: supported ? "" : "beyond", tip: `${exactPercent(asked)} asked: ${estimate(recall)}` }] : [],
   );

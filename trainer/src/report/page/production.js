@@ -8,8 +8,8 @@ function production({ production: real }) {
   const isTimed = real.minutes_run > 0;
   const [run, skipped] = isTimed ? [real.minutes_run, real.minutes_skipped] : [real.tests_run, real.tests_skipped];
   const unit = isTimed ? "minute" : "test";
-  const { rehearsals } = real;
-  const rehearsed = `In ${count(rehearsals.runs, "periodic or observed run")}, selection would have skipped ${count(rehearsals.minutes_skipped, "minute")}`;
+  const observations = real.rehearsals;
+  const observed = `In ${count(observations.runs, "periodic or observed run")}, selection would have skipped ${count(observations.minutes_skipped, "minute")}`;
   return [
     el(
       "section.production",
@@ -20,9 +20,9 @@ function production({ production: real }) {
         tile("Run", count(run, unit), `${number(real.runs - real.selective_runs)} of the runs skipped nothing`),
         tile("Skipped", count(skipped, unit), `${percent(skipped / (run + skipped || 1))} of all, in ${count(real.selective_runs, "run")}`),
         tile("Runs that found an escape", number(real.escaped), `Selection caught ${count(real.caught, "broken run")}`),
-        rehearsedRecall(rehearsals.recall),
+        observedRecall(observations.recall),
       ),
-      rehearsals.runs > 0 && isTimed && el("p.soft", `${rehearsed}.`),
+      observations.runs > 0 && isTimed && el("p.soft", `${observed}.`),
       real.full_runs.length > 0 && el("h3", "Why everything ran"),
       real.full_runs.length > 0 &&
         table(real.full_runs, [
@@ -32,14 +32,14 @@ function production({ production: real }) {
         ]),
       real.escapes.length > 0 && el("h3", "Each escape, with the changes that skipped it, likeliest first"),
       entries(real.escapes, escapeEntry),
-      rehearsals.missed.length > 0 && el("h3", "What selection would have missed in the periodic and observed runs"),
-      entries(rehearsals.missed, (missed) => el("div.entry", el("b", el("code", missed.test)), el("p.soft", place(missed)))),
+      observations.missed.length > 0 && el("h3", "What selection would have missed in the periodic and observed runs"),
+      entries(observations.missed, (missed) => el("div.entry", el("b", el("code", missed.test)), el("p.soft", place(missed)))),
     ),
   ];
 }
 
 /** A few runs give only a range. @param {Estimate | null} recall */
-function rehearsedRecall(recall) {
+function observedRecall(recall) {
   const label = "Recall seen in full runs";
   if (!recall) return tile(label, "–", "No periodic or observed run has broken");
   const [range, runs] = [recall.interval.map((share) => percent(share, 0)).join(" to "), count(recall.broken_runs, "broken run")];
@@ -49,8 +49,8 @@ function rehearsedRecall(recall) {
 /** @param {Escape} escape */
 function escapeEntry({ test, found, still_failing, suspects }) {
   const listed = suspects.slice(0, 5).map((suspect) => {
-    const doubt = suspect.merged === false && "; not in the code that failed, going by its files";
-    return el("li", `${place(suspect)}: scored ${number(suspect.score)}, changing `, fileList(suspect.files), doubt);
+    const caveat = suspect.merged === false && "; not in the code that failed, going by its files";
+    return el("li", `${place(suspect)}: scored ${number(suspect.score)}, changing `, fileList(suspect.files), caveat);
   });
   return el(
     "div.entry",

@@ -72,7 +72,7 @@ function headlines({ pace, prices }, { closed_loop: { recall }, time_saved, slip
   return [
     tile("Test time saved", percent(time_saved), amount),
     tile("New failures caught", percent(recall?.value), interval ?? "No run broke between the periodic full runs"),
-    tile("Broken changes slipping through", recall ? `${number(slipped_per_month)} a month` : "–", `Of ${number(pace.broken_changes_per_month)} a month that selection has to catch`),
+    tile("Broken changes that escape", recall ? `${number(slipped_per_month)} a month` : "–", `Of ${number(pace.broken_changes_per_month)} a month that selection has to catch`),
   ];
 }
 
@@ -137,7 +137,7 @@ function advice({ prices, pace, settings }, dial) {
   const recommend = () => {
     const [minute, escape, minutes] = inputs.map((input) => input.valueAsNumber);
     if (![minute, escape, minutes].every((value) => value >= 0)) {
-      return verdict.replaceChildren(el("span.soft", "Fill these in, in any one currency. An escape is a broken change that slips through."));
+      return verdict.replaceChildren(el("span.soft", "Fill these in, in any one currency. An escape is a broken change that selection lets pass."));
     }
     const everything = minute * minutes * pace.runs_per_month;
     /** @param {Setting} setting */
