@@ -115,7 +115,7 @@ pub fn run(args: &Args) -> Result<()> {
 /// The page's heading: the nearest folder around the history that is named for the project, not for its contents.
 fn title(history: &Path) -> String {
     let history = history.canonicalize().unwrap_or_default();
-    if history.parent().is_some_and(super::demo::is_in) {
+    if history.parent().is_some_and(crate::demo::is_in) {
         return "A simulated project".to_owned();
     }
     let name = history.iter().rfind(|part| ![".shortlist", "history"].iter().any(|plain| part == plain));

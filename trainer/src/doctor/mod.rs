@@ -2,6 +2,7 @@
 
 mod data;
 mod selecting;
+pub mod text;
 
 use std::path::{Path, PathBuf};
 

@@ -1,6 +1,7 @@
 //! What `evaluate`, `report`, `export` and `doctor` work out from one suite's history.
 
 pub mod advice;
+pub mod comparison;
 pub mod curve;
 pub mod detection_delay;
 pub mod efficiency;

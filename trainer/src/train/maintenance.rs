@@ -80,6 +80,15 @@ pub fn remove_drafts(history: &Path) -> Result<()> {
     Ok(())
 }
 
+/// What to do about a current model that this release cannot read, such as one of a later release.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum IfUnreadable {
+    /// Stop, and leave the model as it is.
+    Fail,
+    /// Go on as if there were no model.
+    Ignore,
+}
+
 /// The model that `train` replaces.
 pub struct ModelOnDisk {
     bytes: Vec<u8>,
@@ -88,13 +97,13 @@ pub struct ModelOnDisk {
 
 impl ModelOnDisk {
     /// None if it is missing or damaged. One of a later release is an error, unless it is to be `replaced` anyway.
-    pub fn read(path: &Path, replaced: bool) -> Result<Option<Self>> {
+    pub fn read(path: &Path, if_unreadable: IfUnreadable) -> Result<Option<Self>> {
         let bytes = match fs::read(path) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(None),
             read => read.with_context(|| path.display().to_string())?,
         };
         let model = match open_current_model(&bytes) {
-            Err(_) if replaced => None,
+            Err(_) if if_unreadable == IfUnreadable::Ignore => None,
             opened => {
                 opened.with_context(|| format!("{}: stays, unless you pass --replace", path.display()))?
             }

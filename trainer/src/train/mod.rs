@@ -3,5 +3,6 @@
 pub mod compaction;
 pub mod compare;
 pub mod imported_trees;
+pub mod job;
 pub mod maintenance;
 pub mod summary;
