@@ -5,16 +5,34 @@ use shortlist_core::{Rule, Run};
 use shortlist_project::Matcher;
 use shortlist_project::config::Budget;
 
-use super::{Finding, Status, SuiteHealth, grade};
+use super::{Finding, Status, SuiteHealth};
 use crate::evaluate::test_records;
 use crate::evaluate::test_records::TestRecord;
 
+/// How many of the newest runs a check looks at.
 const LATEST_RUNS: usize = 200;
+/// Flakes are rare, so their check looks at more runs.
+const LATEST_RUNS_FOR_FLAKES: usize = 5 * LATEST_RUNS;
+/// More than one listed test in this many that the history does not know is a warning.
+const UNKNOWN_WARNING_ONE_IN: usize = 10;
+/// One unknown test in this many, or more, is a problem.
+const UNKNOWN_PROBLEM_ONE_IN: usize = 2;
+/// More than one name in this many that came only once is a warning.
+const SEEN_ONCE_ONE_IN: usize = 3;
+/// More than one run in this many without a diff, or one result without a duration, is a warning.
+const LACKING_ONE_IN: usize = 5;
+/// More than one broken run in this many that flaky tests account for is a warning.
+const FLAKY_RUNS_ONE_IN: f64 = 3.0;
+/// With retries, a test counts as flaky if it has at most this many new failures for each flake.
+const FAILURES_PER_FLAKE: usize = 2;
+/// Without retries, a test may be flaky if it accounts for more than this share of the broken runs.
+const SUSPECT_SHARE: f64 = 0.25;
 /// Fewer runs or tests than this show no pattern.
 const FEW: usize = 10;
 
 impl SuiteHealth<'_> {
-    pub fn names(&self) -> Finding {
+    /// Checks that tests keep their names from run to run, and that the test list uses the same ones.
+    pub(super) fn names(&self) -> Finding {
         const SAME_NAMES: &str = "List the tests with the runner that reports them, from the same folder, or add [renamed] entries";
         if let Some(test_list) = self.test_list {
             let state = &self.suite.state;
@@ -22,17 +40,23 @@ impl SuiteHealth<'_> {
             let matcher = Matcher::among(self.project, known);
             let mut unknown: Vec<&str> = test_list.tests.iter().map(|test| test.name.as_str()).collect();
             unknown.retain(|listed| matcher.tests_of(listed).iter().all(|test| state.id(test).is_none()));
-            let (lacking, listed) = (unknown.len(), test_list.tests.len());
-            if 10 * lacking > listed || listed == 0 {
+            let lacking = unknown.len();
+            let listed = test_list.tests.len();
+            if UNKNOWN_WARNING_ONE_IN * lacking > listed || listed == 0 {
                 let known: Vec<&str> =
-                    self.latest(1).iter().flat_map(Run::executed).map(|own| &*own.test).collect();
+                    self.latest(1).iter().flat_map(Run::executed).map(|result| &*result.test).collect();
                 let found = format!(
                     "the history does not know {lacking} of the {}, such as {}; it has {}",
                     count(listed, "listed test"),
                     some_of(&unknown),
                     some_of(&known)
                 );
-                return Finding::new("names", grade(true, 2 * lacking >= listed), found, SAME_NAMES);
+                return Finding::new(
+                    "names",
+                    Status::Warning.or_problem_if(UNKNOWN_PROBLEM_ONE_IN * lacking >= listed),
+                    found,
+                    SAME_NAMES,
+                );
             }
         }
         let last_plan = self
@@ -47,15 +71,16 @@ impl SuiteHealth<'_> {
         // A selective run skips most tests, so only the others show whether a name comes back.
         let runs: Vec<Run> = self.latest(LATEST_RUNS).iter().filter(|run| !run.selective).cloned().collect();
         let records = test_records::of(&runs);
-        let is_fleeting =
+        // A name in the first or the last run may be that of a deleted or a new test.
+        let is_seen_once =
             |record: &&TestRecord| record.runs == 1 && (1..runs.len() - 1).contains(&record.last_run);
-        let fleeting: Vec<&str> = records.iter().filter(is_fleeting).map(|record| &*record.test).collect();
-        if fleeting.len() >= FEW && 3 * fleeting.len() > records.len() {
+        let seen_once: Vec<&str> = records.iter().filter(is_seen_once).map(|record| &*record.test).collect();
+        if seen_once.len() >= FEW && SEEN_ONCE_ONE_IN * seen_once.len() > records.len() {
             let found = format!(
                 "{} of {} came only once, such as {}",
-                fleeting.len(),
+                seen_once.len(),
                 count(records.len(), "name"),
-                some_of(&fleeting)
+                some_of(&seen_once)
             );
             let advice = "Such tests always run as new. Take what varies, such as a temporary path or a seed, out of their names";
             return Finding::new("names", Status::Warning, found, advice);
@@ -68,7 +93,8 @@ impl SuiteHealth<'_> {
         Finding::ok("names", format!("the names stay the same from run to run{unchecked}"))
     }
 
-    pub fn diffs(&self) -> Finding {
+    /// Checks that runs record what their change touched.
+    pub(super) fn diffs(&self) -> Finding {
         // A scheduled run has no change, and is among those after review.
         let mut runs: Vec<&Run> = self.latest(LATEST_RUNS).iter().collect();
         if runs.iter().any(|run| !run.after_review) {
@@ -77,48 +103,54 @@ impl SuiteHealth<'_> {
         let lacking = runs.iter().filter(|run| run.change.is_empty()).count();
         let found = format!("{lacking} of the last {} have no diff", count(runs.len(), "run"));
         let advice = "Without it only a test's own past counts. Fetch the merge base, as `shortlist pull` does, or pass --base";
-        Finding::new("diffs", grade(5 * lacking > runs.len(), false), found, advice)
+        Finding::new("diffs", Status::warning_if(LACKING_ONE_IN * lacking > runs.len()), found, advice)
     }
 
-    pub fn durations(&self) -> Finding {
+    /// Checks that results have durations, which a time budget cannot do without.
+    pub(super) fn durations(&self) -> Finding {
         let results = || self.latest(LATEST_RUNS).iter().flat_map(Run::executed);
-        let (lacking, all) = (results().filter(|result| result.seconds.is_none()).count(), results().count());
+        let lacking = results().filter(|result| result.seconds.is_none()).count();
+        let all = results().count();
         let needs_them = matches!(self.config.policy.budget, Some(Budget::Time(_)));
         let found = format!("{lacking} of the last {} have no duration", count(all, "result"));
         let advice =
             "Without them a slow test counts as much as a quick one. Have the reports give each case's time";
-        Finding::new("durations", grade(5 * lacking > all, needs_them && lacking == all), found, advice)
+        let status =
+            Status::warning_if(LACKING_ONE_IN * lacking > all).or_problem_if(needs_them && lacking == all);
+        Finding::new("durations", status, found, advice)
     }
 
-    pub fn flakes(&self) -> Finding {
-        let mut records = test_records::of(self.latest(5 * LATEST_RUNS));
+    /// Checks that flaky tests do not account for many of the broken runs.
+    pub(super) fn flakes(&self) -> Finding {
+        let mut records = test_records::of(self.latest(LATEST_RUNS_FOR_FLAKES));
         records.sort_by(|a, b| b.broken_runs.total_cmp(&a.broken_runs));
         let all = records.iter().fold(0.0, |sum, record| sum + record.broken_runs);
         let has_retries = records.iter().any(|record| record.flakes > 0);
-        // Without retries, a flake shows only as a test that fails far more often than the others.
-        let is_suspect = |record: &&TestRecord| match has_retries {
-            true => record.flakes > 1 && 2 * record.flakes >= record.new_failures,
-            false => record.new_failures >= FEW && record.broken_runs > 0.25 * all && records.len() >= FEW,
+        let is_suspect = |record: &&TestRecord| {
+            if has_retries {
+                record.flakes > 1 && FAILURES_PER_FLAKE * record.flakes >= record.new_failures
+            } else {
+                // A flake then shows only as a test that fails far more often than the others.
+                record.new_failures >= FEW && record.broken_runs > SUSPECT_SHARE * all && records.len() >= FEW
+            }
         };
         let suspects: Vec<&TestRecord> =
-            records.iter().filter(is_suspect).filter(|own| own.new_failures > 0).collect();
-        let theirs = suspects.iter().fold(0.0, |sum, record| sum + record.broken_runs);
+            records.iter().filter(is_suspect).filter(|record| record.new_failures > 0).collect();
+        let of_suspects = suspects.iter().fold(0.0, |sum, record| sum + record.broken_runs);
         let names: Vec<&str> = suspects.iter().map(|record| &*record.test).collect();
-        let found = match &names[..] {
-            [] => {
-                format!("no flaky test stands out in the last {}", count(all.round() as usize, "broken run"))
-            }
-            _ => {
-                let kind = if has_retries { "flaky tests" } else { "tests that may be flaky" };
-                format!(
-                    "{kind} make up {:.0}% of the last {}: {}",
-                    100.0 * theirs / all,
-                    count(all.round() as usize, "broken run"),
-                    some_of(&names)
-                )
-            }
+        let broken_runs = count(all.round() as usize, "broken run");
+        let found = if names.is_empty() {
+            format!("no flaky test stands out in the last {broken_runs}")
+        } else {
+            let kind = if has_retries { "flaky tests" } else { "tests that may be flaky" };
+            format!(
+                "{kind} make up {:.0}% of the last {broken_runs}: {}",
+                100.0 * of_suspects / all,
+                some_of(&names)
+            )
         };
         let advice = "The recall then measures how well flakes are caught. Fix them, or raise `retries` so that they count as flaky";
-        Finding::new("flakes", grade(all >= FEW as f64 && 3.0 * theirs > all, false), found, advice)
+        let status = Status::warning_if(all >= FEW as f64 && FLAKY_RUNS_ONE_IN * of_suspects > all);
+        Finding::new("flakes", status, found, advice)
     }
 }

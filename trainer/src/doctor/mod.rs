@@ -21,19 +21,28 @@ use crate::history::{History, Signals};
 use crate::train::compare::CurrentModel;
 use crate::train::maintenance;
 
+/// How a check came out. The variants go from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
+    /// Nothing needs doing.
     Ok,
+    /// Selection works, but something deserves a look.
     Warning,
+    /// Selection is off, or cannot be relied on.
     Problem,
 }
 
+/// The result of one check.
 #[derive(Serialize)]
 pub struct Finding {
+    /// The check's code.
     pub check: &'static str,
+    /// The suite that was checked, unless the check is of the whole history or model.
     pub suite: Option<String>,
+    /// How the check came out.
     pub status: Status,
+    /// What the check found, in words.
     pub found: String,
     /// What to do, unless all is well.
     pub advice: Option<&'static str>,
@@ -46,21 +55,27 @@ impl Finding {
             suite: None,
             status,
             found: found.into(),
-            advice: (status != Status::Ok).then_some(advice),
+            advice: if status == Status::Ok { None } else { Some(advice) },
         }
     }
 
     fn ok(check: &'static str, found: impl Into<String>) -> Self {
-        Self::new(check, Status::Ok, found, "")
+        Self { check, suite: None, status: Status::Ok, found: found.into(), advice: None }
     }
 }
 
-/// The worse of the two that holds.
-fn grade(is_warning: bool, is_problem: bool) -> Status {
-    match (is_warning, is_problem) {
-        (_, true) => Status::Problem,
-        (true, _) => Status::Warning,
-        _ => Status::Ok,
+impl Status {
+    fn warning_if(condition: bool) -> Self {
+        if condition { Self::Warning } else { Self::Ok }
+    }
+
+    fn problem_if(condition: bool) -> Self {
+        if condition { Self::Problem } else { Self::Ok }
+    }
+
+    /// A problem if the condition holds, and otherwise this status.
+    fn or_problem_if(self, condition: bool) -> Self {
+        self.max(Self::problem_if(condition))
     }
 }
 
@@ -70,9 +85,14 @@ struct SuiteHealth<'a> {
     config: &'a Config,
     recall_target: RecallTarget,
     runs: &'a [Run],
-    /// Up to date with the runs. Without a model it only counts them.
+    /// The suite's model, updated with the runs. Without a trained model it only counts them.
     suite: SuiteModel,
+    /// The time of the newest run that the model was trained on, if it has this suite.
     trained_until: Option<Timestamp>,
+    /// Whether the model's file is readable, though it may lack this suite.
+    has_model: bool,
+    /// A suite with a budget has no recall target, unless a flag sets one.
+    has_recall_target: bool,
     test_list: Option<&'a TestList>,
     now: Timestamp,
 }
@@ -87,6 +107,7 @@ pub struct CheckOptions {
     pub now: Timestamp,
 }
 
+/// Checks the history, the model and each suite. The names in `test_list` are checked against the history's.
 pub fn examine(
     options: &CheckOptions,
     project: &Project,
@@ -119,27 +140,45 @@ pub fn examine(
     suites.retain(|name, _| options.suite.as_ref().is_none_or(|wanted| wanted == name));
     ensure!(test_list.is_none() || suites.len() <= 1, "--tests lists one suite's tests, so pass --suite");
     for (name, runs) in &suites {
-        let (config, current_suite) = (project.suites.config(name), current_suites.remove(name));
+        let config = project.suites.config(name);
+        let current_suite = current_suites.remove(name);
         let trained_until = current_suite.as_ref().and_then(|known| known.suite.run_log.newest_run());
-        let suite = current_suite.map_or_else(|| untrained(runs), CurrentModel::updated)?;
+        let suite = match current_suite {
+            Some(current) => current.updated()?,
+            None => untrained(runs)?,
+        };
         let recall_target = options.recall_target.or(config.policy.recall_target);
-        let health =
-            SuiteHealth { project, config, recall_target, runs, suite, trained_until, test_list, now };
-        let own = health.examine(model.is_ok(), options.recall_target.is_unset());
-        findings.extend(own.into_iter().map(|finding| Finding { suite: Some(name.clone()), ..finding }));
+        let health = SuiteHealth {
+            project,
+            config,
+            recall_target,
+            runs,
+            suite,
+            trained_until,
+            test_list,
+            now,
+            has_model: model.is_ok(),
+            has_recall_target: config.policy.budget.is_none() || !options.recall_target.is_unset(),
+        };
+        for finding in health.examine() {
+            findings.push(Finding { suite: Some(name.clone()), ..finding });
+        }
     }
     Ok(findings)
 }
 
+/// Stands in for a suite that the model lacks, so that its runs can still be counted.
 fn untrained(runs: &[Run]) -> Result<SuiteModel> {
     let mut suite =
         SuiteModel { rankers: vec![Ranker::new(Strategy::Recent, None)], ..SuiteModel::default() };
-    runs.iter().try_for_each(|run| suite.update(run))?;
+    for run in runs {
+        suite.update(run)?;
+    }
     Ok(suite)
 }
 
 impl SuiteHealth<'_> {
-    fn examine(&self, has_model: bool, is_as_configured: bool) -> Vec<Finding> {
+    fn examine(&self) -> Vec<Finding> {
         if self.runs.is_empty() {
             let advice = "Check that its jobs run `shortlist run` or `record` with this suite, and push";
             return vec![Finding::new(
@@ -149,22 +188,23 @@ impl SuiteHealth<'_> {
                 advice,
             )];
         }
-        let has_recall_target = self.config.policy.budget.is_none() || !is_as_configured;
-        let findings = [
-            has_model.then(|| self.model_age()),
-            has_recall_target.then(|| self.broken_runs()),
-            Some(self.full_runs()),
-            self.fallbacks(),
-            has_recall_target.then(|| self.recall()),
-            Some(self.names()),
-            Some(self.diffs()),
-            Some(self.durations()),
-            Some(self.flakes()),
-        ];
-        findings.into_iter().flatten().collect()
+        let mut findings = Vec::new();
+        if self.has_model {
+            findings.push(self.model_age());
+        }
+        if self.has_recall_target {
+            findings.push(self.broken_runs());
+        }
+        findings.push(self.full_runs());
+        findings.extend(self.fallbacks());
+        if self.has_recall_target {
+            findings.push(self.recall());
+        }
+        findings.extend([self.names(), self.diffs(), self.durations(), self.flakes()]);
+        findings
     }
 
-    /// What was mended long ago should not be reported for ever.
+    /// At most this many of the newest runs. What was fixed long ago should not be reported for ever.
     fn latest(&self, runs: usize) -> &[Run] {
         &self.runs[self.runs.len().saturating_sub(runs)..]
     }
@@ -188,15 +228,20 @@ fn check_history(history: &History, project: &Project, now: Timestamp) -> Result
         let found = format!("set aside as damaged: {}", shown(&set_aside));
         (Status::Warning, found, "Find what damaged them, and then delete them")
     } else {
-        (Status::Ok, format!("{}, all readable", count(history.records.len(), "record")), "")
+        return Ok(Finding::ok(
+            "history",
+            format!("{}, all readable", count(history.records.len(), "record")),
+        ));
     };
     Ok(Finding::new("history", status, found, advice))
 }
 
-/// A part of the history would mislead every other check.
+/// Reports a history that lacks many of its model's records, since that would mislead every other check.
 fn check_model_of(history: &History, model: &Model, path: &Path, project: &Project) -> Option<Finding> {
-    let is_its_own = maintenance::lies_in(path, &history.folder);
-    let cause = maintenance::check_complete(history, model, project).err().filter(|_| is_its_own)?;
+    if !maintenance::lies_in(path, &history.folder) {
+        return None;
+    }
+    let cause = maintenance::check_complete(history, model, project).err()?;
     Some(Finding::new(
         "model",
         Status::Problem,

@@ -1,4 +1,4 @@
-//! Whether selection is on, and keeps its promise.
+//! Whether selection is on, and meets its recall target.
 
 use std::collections::BTreeMap;
 
@@ -9,17 +9,30 @@ use shortlist_models::{Calibration, Estimate, Measure};
 use shortlist_project::config::SinceFullRun;
 use shortlist_project::describe_calibration;
 
-use super::{Finding, Status, SuiteHealth, grade};
+use super::{Finding, Status, SuiteHealth};
 use crate::evaluate::production::Production;
 
-pub const TRAIN: &str =
+/// The advice for a model that is missing or out of date.
+pub(super) const TRAIN: &str =
     "Run `shortlist-trainer train`, and check that the nightly job does and pushes the model";
 /// A nightly job that lags by more than this has missed a night.
 const MISSED_NIGHT: SignedDuration = SignedDuration::from_hours(48);
 /// With no runs at all for this many periods, more than a weekend has passed.
 const IDLE_PERIODS: f64 = 3.0;
+/// The recall is measured on the runs of this long a time before now.
 const RECALL_SPAN: SignedDuration = SignedDuration::from_hours(90 * 24);
+/// A variant that has not run for this long is taken to be retired.
 const VARIANT_SPAN: SignedDuration = SignedDuration::from_hours(7 * 24);
+/// How many of the newest runs are searched for fallbacks.
+const LATEST_RUNS: usize = 50;
+/// More than one plan in this many that falls back is a warning.
+const FALLBACK_WARNING_ONE_IN: usize = 10;
+/// More than one in this many is a problem, if training will not fix the cause.
+const FALLBACK_PROBLEM_ONE_IN: usize = 2;
+/// Fewer plans count as this many, so that a new project's first fallbacks are no problem.
+const MIN_PLANS: usize = 4;
+/// Misses are a warning at this multiple of what the target allows. Half of all fair samples fall a little short.
+const MISS_TOLERANCE: f64 = 2.0;
 
 /// What it takes for a rule that ran everything to stop applying.
 #[derive(PartialEq)]
@@ -42,56 +55,64 @@ fn remedy(rule: &Rule) -> Option<Remedy> {
 }
 
 impl SuiteHealth<'_> {
-    pub fn model_age(&self) -> Finding {
+    /// Checks that the model was trained on recent runs.
+    pub(super) fn model_age(&self) -> Finding {
         let Some(trained_until) = self.trained_until else {
             return Finding::new("model_age", Status::Problem, "the model does not have this suite", TRAIN);
         };
         let age = self.now.duration_since(trained_until).as_secs_f64().max(0.0);
         let is_old = age > self.config.max_model_age.as_secs_f64();
         let lags = self.runs.last().is_some_and(|run| run.time.duration_since(trained_until) > MISSED_NIGHT);
-        let consequence = match () {
-            () if is_old => ", past max_model_age, so everything runs",
-            () if lags => ", and the history has gone on for over two days since",
-            () => "",
+        let consequence = if is_old {
+            ", past max_model_age, so everything runs"
+        } else if lags {
+            ", and the history has gone on for over two days since"
+        } else {
+            ""
         };
         let found = format!("the model's newest run is {} old{consequence}", span(age));
-        Finding::new("model_age", grade(lags, is_old), found, TRAIN)
+        Finding::new("model_age", Status::warning_if(lags).or_problem_if(is_old), found, TRAIN)
     }
 
-    pub fn broken_runs(&self) -> Finding {
-        let none = Calibration::default();
-        let calibration = self.suite.ranker(None).map_or(&none, |ranker| &ranker.calibration);
-        let (have, needed) = (calibration.broken_runs(), self.recall_target.broken_runs_needed());
-        let found = match have < needed {
-            true => describe_calibration(calibration, &self.suite.run_log, self.recall_target, self.now),
-            false => {
-                format!("{} needs {}, and there are {have}", self.recall_target, count(needed, "broken run"))
-            }
+    /// Checks that there are enough broken runs to calibrate the recall target on.
+    pub(super) fn broken_runs(&self) -> Finding {
+        let uncalibrated = Calibration::default();
+        let calibration = self.suite.ranker(None).map_or(&uncalibrated, |ranker| &ranker.calibration);
+        let have = calibration.broken_runs();
+        let needed = self.recall_target.broken_runs_needed();
+        let found = if have < needed {
+            describe_calibration(calibration, &self.suite.run_log, self.recall_target, self.now)
+        } else {
+            format!("{} needs {}, and there are {have}", self.recall_target, count(needed, "broken run"))
         };
         let advice = "Add old builds with `shortlist backfill`, or ask for less until they have come";
-        Finding::new("broken_runs", grade(false, have < needed), found, advice)
+        Finding::new("broken_runs", Status::problem_if(have < needed), found, advice)
     }
 
-    /// Of the suite, or of the variant that is worst off.
-    pub fn full_runs(&self) -> Finding {
+    /// Checks that full runs happen when they are due. It reports the suite, or the variant that is worst off.
+    pub(super) fn full_runs(&self) -> Finding {
         let mut variants: BTreeMap<&str, Vec<(Timestamp, bool)>> = BTreeMap::new();
-        for (run, variant_run) in self
-            .runs
-            .iter()
-            .flat_map(|run| run.variant_runs.iter().map(move |variant_run| (run, variant_run)))
-        {
-            variants.entry(&variant_run.variant).or_default().push((run.time, variant_run.full));
+        for run in self.runs {
+            for variant_run in &run.variant_runs {
+                variants.entry(&variant_run.variant).or_default().push((run.time, variant_run.full));
+            }
         }
         variants.retain(|_, runs| {
             runs.last().is_some_and(|(time, _)| self.now.duration_since(*time) < VARIANT_SPAN)
         });
-        let whole = self.clock("", &Vec::from_iter(self.runs.iter().map(|run| (run.time, run.full))));
-        let of_variants = variants.iter().map(|(name, runs)| self.clock(&format!(" on {name}"), runs));
-        of_variants.fold(whole, |worst, own| if own.status > worst.status { own } else { worst })
+        let all_runs: Vec<_> = self.runs.iter().map(|run| (run.time, run.full)).collect();
+        let mut worst = self.last_full_run("", &all_runs);
+        for (name, runs) in &variants {
+            let finding = self.last_full_run(&format!(" on {name}"), runs);
+            if finding.status > worst.status {
+                worst = finding;
+            }
+        }
+        worst
     }
 
-    /// Takes each run's time, and whether it was full.
-    fn clock(&self, place: &str, runs: &[(Timestamp, bool)]) -> Finding {
+    /// Checks one series of runs, each given as its time and whether it was full. `place` names it in the message.
+    fn last_full_run(&self, place: &str, runs: &[(Timestamp, bool)]) -> Finding {
         const NOT_FULL: &str =
             "A full run must finish and report every test. `shortlist run` and `record` say what a job lacks";
         let Some(last) = runs.iter().rposition(|(_, full)| *full) else {
@@ -114,20 +135,25 @@ impl SuiteHealth<'_> {
                 format!("{found}; one is overdue, yet {} since fell short of it", count(passed_over, "run"));
             return Finding::new(
                 "full_runs",
-                grade(true, passed_over > 1 || periods > IDLE_PERIODS),
+                Status::Warning.or_problem_if(passed_over > 1 || periods > IDLE_PERIODS),
                 found,
                 NOT_FULL,
             );
         }
         let found = if periods > 1.0 { format!("{found}, so one is overdue") } else { found };
         let advice = "Run the whole suite on a schedule, and check that its records reach the history";
-        Finding::new("full_runs", grade(periods > 1.0, periods > IDLE_PERIODS), found, advice)
+        let status = Status::warning_if(periods > 1.0).or_problem_if(periods > IDLE_PERIODS);
+        Finding::new("full_runs", status, found, advice)
     }
 
-    /// None where no plan is recorded.
-    pub fn fallbacks(&self) -> Option<Finding> {
-        let plans: Vec<_> =
-            self.latest(50).iter().filter(|run| !run.after_review).flat_map(|run| &run.plan).collect();
+    /// Checks that few changes fall back to a full run. It is `None` where no plan is recorded.
+    pub(super) fn fallbacks(&self) -> Option<Finding> {
+        let plans: Vec<_> = self
+            .latest(LATEST_RUNS)
+            .iter()
+            .filter(|run| !run.after_review)
+            .flat_map(|run| &run.plan)
+            .collect();
         let falls_back = |rule: &Rule| remedy(rule).is_some();
         let fell_back: Vec<_> = plans.iter().filter(|plan| falls_back(&plan.rule)).collect();
         let last = &plans.last()?.rule;
@@ -138,20 +164,25 @@ impl SuiteHealth<'_> {
             count(plans.len(), "change"),
             latest.unwrap_or_default()
         );
-        let status = grade(
-            falls_back(last) && 10 * fell_back.len() > plans.len(),
-            remedy(last) == Some(Remedy::FixSetUp) && 2 * fell_back.len() > plans.len().max(4),
-        );
+        let is_frequent = FALLBACK_WARNING_ONE_IN * fell_back.len() > plans.len();
+        let is_usual = FALLBACK_PROBLEM_ONE_IN * fell_back.len() > plans.len().max(MIN_PLANS);
+        let status = Status::warning_if(falls_back(last) && is_frequent)
+            .or_problem_if(remedy(last) == Some(Remedy::FixSetUp) && is_usual);
         Some(Finding::new("fallbacks", status, found, "Fix that cause. `--strict` makes such a job fail"))
     }
 
-    pub fn recall(&self) -> Finding {
+    /// Checks the measured recall against the recall target.
+    pub(super) fn recall(&self) -> Finding {
         let since = self.now.checked_sub(RECALL_SPAN).unwrap_or_default();
         let production = Production::new(self.runs, &(since..Timestamp::MAX), self.project.repo());
-        let replayed = self.suite.ranker(None).filter(|_| self.trained_until.is_some());
-        let replayed =
-            replayed.and_then(|ranker| ranker.calibration.cutoffs(self.recall_target)).unwrap_or_default();
-        let (mut status, mut parts) = (Status::Ok, Vec::new());
+        let replayed = match self.suite.ranker(None) {
+            Some(ranker) if self.trained_until.is_some() => {
+                ranker.calibration.cutoffs(self.recall_target).unwrap_or_default()
+            }
+            _ => Vec::new(),
+        };
+        let mut status = Status::Ok;
+        let mut parts = Vec::new();
         for (measure, asked) in self.recall_target.goals() {
             let seen = match measure {
                 Measure::Recall => production.observations.recall,
@@ -169,25 +200,24 @@ impl SuiteHealth<'_> {
                 "no job has tested it yet, and the model's own replay gave"
             };
             parts.push(format!("the target is a {measure} of {asked}; {source} {estimate}"));
-            // Half of all honest samples fall a little short.
-            let is_short = 1.0 - estimate.value > 2.0 * (1.0 - asked.get());
-            status = status.max(grade(is_short, estimate.interval[1] < asked.get()));
+            let is_short = 1.0 - estimate.value > MISS_TOLERANCE * (1.0 - asked.get());
+            status =
+                status.max(Status::warning_if(is_short)).or_problem_if(estimate.interval[1] < asked.get());
         }
         let missed = Vec::from_iter(production.observations.missed.iter().map(|missed| &*missed.test));
-        parts.extend((!missed.is_empty()).then(|| format!("they would have missed {}", some_of(&missed))));
+        if !missed.is_empty() {
+            parts.push(format!("they would have missed {}", some_of(&missed)));
+        }
         if self.runs.iter().any(|run| run.selective) {
             let escaped = production.escaped;
             parts.push(format!(
                 "selection caught {}, and {escaped} more held an escape",
                 count(production.caught, "broken run")
             ));
-            let (caught, allowed) = (
-                production.caught as f64,
-                self.recall_target.goals().map(|(_, asked)| asked.get()).fold(1.0, f64::min),
-            );
-            let of_all = Estimate::new(caught, production.caught + escaped);
-            status =
-                status.max(grade(escaped > 1 && of_all.is_some_and(|all| all.interval[1] < allowed), false));
+            let lowest_target = self.recall_target.goals().map(|(_, asked)| asked.get()).fold(1.0, f64::min);
+            let caught_share = Estimate::new(production.caught as f64, production.caught + escaped);
+            let is_below_target = caught_share.is_some_and(|share| share.interval[1] < lowest_target);
+            status = status.max(Status::warning_if(escaped > 1 && is_below_target));
         }
         let advice = "See `shortlist misses` and the report for a pattern to put in run_all or must_run, and raise full_run_share so that calibration sees more";
         Finding::new("recall", status, parts.join("; "), advice)

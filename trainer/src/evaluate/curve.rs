@@ -13,32 +13,42 @@ use super::error_analysis::ErrorAnalysis;
 use super::replay::{CutCache, Replay, Step, TestDecisions};
 use super::{EvaluationData, replay};
 
+/// The recall targets that the curve has a point for, besides the one that is asked.
 const RECALLS: [f64; 12] = [0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995];
+/// The scored runs are split into this many periods, to show how the metrics move over time.
 const PERIODS: usize = 8;
-const MONTH_SECONDS: f64 = 30.0 * 86_400.0;
+const DAY_SECONDS: f64 = 86_400.0;
+const MONTH_SECONDS: f64 = 30.0 * DAY_SECONDS;
 
+/// The trade-off between recall and test time on one history.
 #[derive(Serialize)]
 pub struct Curve {
     /// The recall that the configuration or the flag asks for. It is among the settings.
     pub asked: f64,
-    /// How many the history has to calibrate on.
+    /// How many broken runs the history has to calibrate on.
     pub broken_runs: usize,
+    /// How often the suite runs and breaks.
     pub pace: Pace,
+    /// A point for each recall target, lowest first.
     pub settings: Vec<CurvePoint>,
 }
 
-/// Of the scored runs.
+/// How often the suite runs and breaks, measured on the scored runs.
 #[derive(Serialize)]
 pub struct Pace {
+    /// The time of the first scored run.
     pub from: Timestamp,
+    /// The time of the last one.
     pub to: Timestamp,
+    /// How many runs are scored.
     pub runs: usize,
-    /// Of those, the ones that the figures leave out.
+    /// How many of them the figures leave out, because selection skipped tests in them.
     pub selective_runs: usize,
+    /// How many runs there are in 30 days.
     pub runs_per_month: f64,
-    /// Those that are not in a periodic full run, and so could slip through.
+    /// How many broken changes in 30 days get no periodic full run, and so could escape.
     pub broken_changes_per_month: f64,
-    /// The mean of a run's tests together, where durations are known.
+    /// The mean time that a run's tests take together, where durations are known.
     pub full_run_minutes: Option<f64>,
     /// The share of runs that the configuration makes periodic full ones.
     pub periodic_share: f64,
@@ -46,41 +56,54 @@ pub struct Pace {
     pub protected_share: f64,
 }
 
+/// What the replay delivered at one recall target.
 #[derive(Serialize)]
 pub struct CurvePoint {
+    /// The recall target.
     pub asked: f64,
+    /// How many broken runs it takes to calibrate for this target.
     pub broken_runs_needed: usize,
+    /// Whether the history has that many.
     pub supported: bool,
-    /// With the periodic full runs, and with no outcome for a skipped test.
+    /// The metrics with periodic full runs, when the model never learns a skipped test's outcome.
     pub closed_loop: Metrics,
+    /// The metrics when the model learns every outcome.
     pub open_loop: Metrics,
+    /// The share of the test time that the closed loop saved.
     pub time_saved: f64,
-    /// Broken changes in which no new failure ran.
+    /// How many broken changes in 30 days had none of their new failures selected.
     #[serde(rename = "slipped_per_month")]
     pub escapes_per_month: f64,
-    /// No fewer than the recall allows, since a short history may have been lucky.
+    /// The same, but no fewer than the target allows, since a short history may have been lucky.
     #[serde(rename = "expected_slips_per_month")]
     pub expected_escapes_per_month: f64,
+    /// The closed loop's metrics over time, oldest first.
     pub periods: Vec<Period>,
 }
 
+/// The metrics of some consecutive runs.
 #[derive(Serialize)]
 pub struct Period {
+    /// The time of the first run.
     pub from: Timestamp,
+    /// The time of the last run.
     pub to: Timestamp,
+    /// The closed loop's metrics over these runs.
     #[serde(flatten)]
     pub figures: Metrics,
 }
 
-/// The curve, and what came up on the way at the recall asked.
+/// The curve, and the details of the replay at the recall that is asked.
 pub struct CurveAnalysis {
+    /// The curve of the first strategy.
     pub curve: Curve,
+    /// The misses and risks of that strategy's closed loop.
     pub error_analysis: ErrorAnalysis,
-    /// Each strategy's, in the open loop.
+    /// Each strategy's decisions in the open loop.
     pub decisions: Vec<TestDecisions>,
 }
 
-/// The curve is that of the first strategy. `watch` is shown its open loop.
+/// Replays the first strategy at every recall target. `watch` is shown each step of its open loop.
 pub fn analyze(
     data: &EvaluationData,
     strategies: &[StrategyChoice],
@@ -107,23 +130,24 @@ pub fn analyze(
 
     let periodic = replay::as_configured(&data.runs, &data.config);
     let labels = data.labels_between(&periodic);
-    let (pace, broken_runs) =
-        (Pace::new(data, &periodic, &labels), model.rankers[0].calibration.broken_runs());
-    let setting = |(recall, (_, selected)): (f64, (CutCache, Vec<Vec<bool>>))| {
+    let pace = Pace::new(data, &periodic, &labels);
+    let broken_runs = model.rankers[0].calibration.broken_runs();
+    let point_at = |(recall, (_, selected)): (f64, (CutCache, Vec<Vec<bool>>))| {
         let replay = Replay { recall_target: recall_target(recall), bar: replay.bar.clone(), ..replay };
-        let mut error_analysis = (recall == asked).then(ErrorAnalysis::default);
-        let (open, broken_runs_needed) =
-            (with_selection(&decisions[0], &selected), replay.recall_target.broken_runs_needed());
+        let mut error_analysis = if recall == asked { Some(ErrorAnalysis::default()) } else { None };
+        let open = with_selection(&decisions[0], &selected);
+        let broken_runs_needed = replay.recall_target.broken_runs_needed();
         let supported = broken_runs >= broken_runs_needed;
-        let closed = match !supported
-            && error_analysis.is_none()
-            && selected.iter().flatten().all(|selected| *selected)
-        {
-            // Nothing is ever skipped, so the two loops are one.
-            true => open.clone(),
-            false => replay.closed_loop(strategies[0], &periodic, |step| {
-                error_analysis.iter_mut().for_each(|error_analysis| error_analysis.watch(data, step));
-            })?,
+        let skips_nothing = !supported && selected.iter().flatten().all(|selected| *selected);
+        let closed = if skips_nothing && error_analysis.is_none() {
+            // The two loops are then the same, so the second replay is saved.
+            open.clone()
+        } else {
+            replay.closed_loop(strategies[0], &periodic, |step| {
+                if let Some(error_analysis) = &mut error_analysis {
+                    error_analysis.watch(data, step);
+                }
+            })?
         };
         let over = |steps: Range<usize>| Metrics::new(&labels[steps.clone()], &closed[steps]);
         let closed_loop = over(data.first..data.runs.len());
@@ -133,7 +157,7 @@ pub fn analyze(
             to: data.runs[steps.end - 1].time,
             figures: over(steps),
         };
-        let setting = CurvePoint {
+        let point = CurvePoint {
             asked: recall,
             broken_runs_needed,
             supported,
@@ -144,14 +168,15 @@ pub fn analyze(
             periods: periods(data).map(period).collect(),
             closed_loop,
         };
-        anyhow::Ok((setting, error_analysis))
+        anyhow::Ok((point, error_analysis))
     };
-    let (settings, studies): (Vec<CurvePoint>, Vec<Option<ErrorAnalysis>>) =
-        recalls.into_par_iter().zip(open).with_max_len(1).map(setting).collect::<Result<_>>()?;
-    let error_analysis = studies.into_iter().flatten().next().unwrap_or_default();
+    let (settings, analyses): (Vec<CurvePoint>, Vec<Option<ErrorAnalysis>>) =
+        recalls.into_par_iter().zip(open).with_max_len(1).map(point_at).collect::<Result<_>>()?;
+    let error_analysis = analyses.into_iter().flatten().next().unwrap_or_default();
     Ok(CurveAnalysis { curve: Curve { asked, broken_runs, pace, settings }, error_analysis, decisions })
 }
 
+/// The same scores, with other tests selected.
 fn with_selection(decisions: &TestDecisions, selected: &[Vec<bool>]) -> TestDecisions {
     let of_run = |(decisions, selected): (&Vec<TestDecision>, &Vec<bool>)| {
         decisions
@@ -171,12 +196,13 @@ fn periods(data: &EvaluationData) -> impl Iterator<Item = Range<usize>> {
 
 impl Pace {
     fn new(data: &EvaluationData, periodic: &[bool], labels: &[Vec<Label>]) -> Self {
-        let (runs, labels) = (&data.runs[data.first..], &labels[data.first..]);
+        let runs = &data.runs[data.first..];
+        let labels = &labels[data.first..];
         let (from, to) = (runs[0].time, runs[runs.len() - 1].time);
         let runs_per_month =
-            runs.len() as f64 * MONTH_SECONDS / to.duration_since(from).as_secs_f64().max(86_400.0);
+            runs.len() as f64 * MONTH_SECONDS / to.duration_since(from).as_secs_f64().max(DAY_SECONDS);
         let share = |count: usize| count as f64 / runs.len() as f64;
-        // Selective runs have no truths, so the others stand for them.
+        // Selective runs have no labels, so the others stand for them.
         let selective_runs = runs.iter().filter(|run| run.selective).count();
         let judged = (runs.len() - selective_runs).max(1) as f64;
         let broken = labels.iter().filter(|labels| labels.iter().any(|label| label.new_failure)).count();

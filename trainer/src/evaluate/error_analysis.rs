@@ -1,4 +1,4 @@
-//! A close look at one replay: what it missed, how true its risks were, and what its trees lean on.
+//! Examines one replay: what it missed, how accurate its risks were, and which features its trees use.
 
 use std::collections::VecDeque;
 
@@ -15,71 +15,112 @@ use shortlist_models::{Estimate, Factor};
 use super::EvaluationData;
 use super::replay::Step;
 
+/// At most this many misses are described, which bounds the report's size.
 const MISSES_KEPT: usize = 5_000;
+/// A miss lists at most this many of the changed files.
 const FILES_KEPT: usize = 20;
+/// A miss lists at most this many reasons for its low score.
 const REASONS: usize = 3;
 /// The risks from 10^-6 to 1, in steps of half a power of ten. Lower ones join the first.
 const RISK_BANDS: usize = 12;
-/// Of failures, and of passes.
+/// Feature importance is measured on at most this many failures, and about as many passes.
 const SAMPLED_ROWS: usize = 200;
+/// At most this many of those passes form the baseline that contributions are measured from.
 const REFERENCES: usize = 40;
+/// A large prime, which spreads the sampled passes over the suite.
+const SAMPLE_STRIDE: usize = 7_919;
+/// How many risk bands there are for each power of ten.
+const BANDS_PER_DECADE: f64 = 2.0;
 
+/// The sums over the results whose predicted risk falls in one band.
+#[derive(Clone, Copy, Default)]
+struct BandTotals {
+    risk: f64,
+    failures: usize,
+    rows: usize,
+}
+
+/// What a replay's steps showed about its misses, its risks and its features.
 #[derive(Default)]
 pub struct ErrorAnalysis {
-    /// The latest, newest first.
+    /// The latest misses, newest first.
     pub misses: VecDeque<Miss>,
+    /// How many misses there were in all.
     pub missed: usize,
-    /// Each with the sum of its risks, its new failures and its rows.
-    bands: [(f64, usize, usize); RISK_BANDS],
+    bands: [BandTotals; RISK_BANDS],
+    /// The features of recent new failures.
     failures: VecDeque<Array1<f32>>,
+    /// The features of a sample of the passes.
     passes: Vec<Array1<f32>>,
     last_trees: Option<TreeEnsemble>,
 }
 
+/// A new failure that the replay did not select.
 #[derive(Serialize)]
 pub struct Miss {
+    /// The test that failed.
     pub test: Name,
+    /// The label of the run in which it failed.
     pub run: String,
+    /// The run's branch.
     pub branch: String,
+    /// The commit that the run tested, if it is known.
     pub commit: Option<String>,
+    /// The run's time.
     pub time: Timestamp,
-    /// The first few of the change.
+    /// The first few of the changed files.
     pub files: Vec<String>,
+    /// How many files changed in all.
     pub file_count: usize,
+    /// The test's score.
     pub score: f64,
+    /// The score that it needed to be selected.
     pub cutoff: f64,
-    /// From 1, among `tests`, of which `selected` ran.
+    /// Its position by score, where 1 is the highest.
     pub rank: usize,
+    /// How many tests the run had.
     pub tests: usize,
+    /// How many of them were selected.
     pub selected: usize,
-    /// Another new failure of the run was selected, so the build was red.
+    /// Whether another new failure of the run was selected, so that the build failed anyway.
     pub change_was_caught: bool,
-    /// The chance that the trees gave it.
+    /// The chance of failing that the trees gave it.
     pub risk: Option<f64>,
+    /// How long it was expected to take.
     pub expected_seconds: Option<f32>,
-    /// What lowered its risk the most, beside the other tests.
+    /// The features that lowered its risk the most, compared with the other tests.
     pub reasons: Vec<Factor>,
 }
 
+/// The predicted and the real failure rate of results with a similar risk.
 #[derive(Serialize)]
 pub struct RiskBand {
+    /// Their mean predicted risk.
     pub predicted: f64,
+    /// The share of them that were new failures.
     pub observed: Estimate,
+    /// How many of them were new failures.
     pub failures: usize,
+    /// How many results the band has.
     pub rows: usize,
 }
 
+/// How much the trees rely on one feature.
 #[derive(Serialize)]
 pub struct Importance {
+    /// The feature's name.
     pub feature: &'static str,
+    /// What the feature measures, in words.
     pub meaning: &'static str,
-    /// Of all features' mean absolute contributions.
+    /// Its share of all features' mean absolute contributions.
     pub share: f64,
 }
 
 impl ErrorAnalysis {
+    /// Takes in one step of the replay. The steps must come in order.
     pub fn watch(&mut self, data: &EvaluationData, step: &Step<'_>) {
-        let (ranker, labels) = (&step.model.rankers[0], &data.labels[step.index]);
+        let ranker = &step.model.rankers[0];
+        let labels = &data.labels[step.index];
         if step.index + 1 == data.runs.len() {
             self.last_trees = ranker.ensemble().cloned();
         }
@@ -87,14 +128,18 @@ impl ErrorAnalysis {
             return;
         }
         self.note_misses(step, labels);
+        if ranker.ensemble().is_none() {
+            return;
+        }
         let is_scored = |index: &usize| matches!(step.matrix.statuses[*index], TestStatus::Scorable(_));
-        let scored: Vec<usize> =
-            (0..labels.len()).filter(is_scored).filter(|_| ranker.ensemble().is_some()).collect();
+        let scored: Vec<usize> = (0..labels.len()).filter(is_scored).collect();
         for &index in &scored {
             let risk = step.decisions[index].score * ranker.cost(step.matrix.expected_seconds[index]);
-            let band = ((2.0 * risk.log10() + RISK_BANDS as f64) as usize).min(RISK_BANDS - 1);
-            let (risks, failures, rows) = self.bands[band];
-            self.bands[band] = (risks + risk, failures + usize::from(labels[index].new_failure), rows + 1);
+            let band = ((BANDS_PER_DECADE * risk.log10() + RISK_BANDS as f64) as usize).min(RISK_BANDS - 1);
+            let totals = &mut self.bands[band];
+            totals.risk += risk;
+            totals.failures += usize::from(labels[index].new_failure);
+            totals.rows += 1;
         }
         let row = |index: &usize| step.matrix.rows.row(*index).to_owned();
         if let Some(failure) = scored.iter().find(|index| labels[**index].new_failure) {
@@ -102,9 +147,11 @@ impl ErrorAnalysis {
             self.failures.truncate(SAMPLED_ROWS);
         }
         if step.index.is_multiple_of((data.runs.len() - data.first).div_ceil(SAMPLED_ROWS)) {
-            // A large prime spreads the picks over the suite.
-            let pick = scored.get(step.index * 7_919 % scored.len().max(1));
-            self.passes.extend(pick.filter(|index| !labels[**index].failed).map(row));
+            if let Some(index) = scored.get(step.index * SAMPLE_STRIDE % scored.len().max(1))
+                && !labels[*index].failed
+            {
+                self.passes.push(row(index));
+            }
         }
     }
 
@@ -113,17 +160,20 @@ impl ErrorAnalysis {
         let new_failures =
             || labels.iter().zip(decisions).enumerate().filter(|(_, (label, _))| label.new_failure);
         let missed: Vec<usize> =
-            new_failures().filter(|(_, (_, own))| !own.selected).map(|(index, _)| index).collect();
+            new_failures().filter(|(_, (_, decision))| !decision.selected).map(|(index, _)| index).collect();
         if missed.is_empty() {
             return;
         }
         self.missed += missed.len();
-        let (results, paths) = (Vec::from_iter(run.executed()), run.change.paths());
-        let count =
-            |wanted: &dyn Fn(&TestDecision) -> bool| decisions.iter().filter(|own| wanted(own)).count();
+        let results: Vec<_> = run.executed().collect();
+        let paths = run.change.paths();
+        let count = |wanted: &dyn Fn(&TestDecision) -> bool| {
+            decisions.iter().filter(|decision| wanted(decision)).count()
+        };
         let change_was_caught = new_failures().count() > missed.len();
         for index in missed.into_iter().take(MISSES_KEPT) {
-            let (score, explanation) = (decisions[index].score, step.model.rankers[0].explain(matrix, index));
+            let score = decisions[index].score;
+            let explanation = step.model.rankers[0].explain(matrix, index);
             let factors = explanation.iter().flat_map(|explanation| &explanation.contributions);
             self.misses.push_front(Miss {
                 test: results[index].test.clone(),
@@ -147,19 +197,21 @@ impl ErrorAnalysis {
         self.misses.truncate(MISSES_KEPT);
     }
 
+    /// The bands that have any results, lowest risk first.
     pub fn risk_bands(&self) -> Vec<RiskBand> {
-        let band = |&(risks, failures, rows): &(f64, usize, usize)| {
+        let band = |&BandTotals { risk, failures, rows }: &BandTotals| {
             let observed = Estimate::new(failures as f64, rows)?;
-            Some(RiskBand { predicted: risks / rows as f64, observed, failures, rows })
+            Some(RiskBand { predicted: risk / rows as f64, observed, failures, rows })
         };
         self.bands.iter().filter_map(band).collect()
     }
 
-    /// Under the last trees, for recent new failures and a sample of the passes. The largest first.
+    /// The features that the last trees use on recent new failures and sampled passes, most important first.
     pub fn importance(&self) -> Vec<Importance> {
-        let Some(trees) = self.last_trees.as_ref().filter(|_| !self.passes.is_empty()) else {
+        let Some(trees) = &self.last_trees else { return Vec::new() };
+        if self.passes.is_empty() {
             return Vec::new();
-        };
+        }
         let references = self.passes.iter().step_by(self.passes.len().div_ceil(REFERENCES));
         let references: Vec<_> = references.map(Array1::view).collect();
         let rows: Vec<&Array1<f32>> = self.failures.iter().chain(&self.passes).collect();
@@ -172,7 +224,7 @@ impl ErrorAnalysis {
             share: of_rows.iter().map(|parts| parts[*feature as usize].abs()).sum::<f64>() / total,
         };
         let mut all: Vec<Importance> =
-            Feature::ALL.iter().map(importance).filter(|own| own.share > 0.0).collect();
+            Feature::ALL.iter().map(importance).filter(|importance| importance.share > 0.0).collect();
         all.sort_by(|a, b| b.share.total_cmp(&a.share));
         all
     }

@@ -15,6 +15,7 @@ use replay::{Replay, TestDecisions};
 use shortlist_console::note;
 use shortlist_core::wording::count;
 use shortlist_core::{Run, assemble};
+use shortlist_datasets::layout;
 use shortlist_models::metrics::{Label, Metrics};
 use shortlist_models::{Prior, RecallTarget, metrics};
 use shortlist_project::Project;
@@ -43,37 +44,47 @@ pub struct DataOptions {
 impl DataOptions {
     /// Fails if the history lacks many records that the model beside it was trained on.
     pub fn check_complete(&self, history: &History, project: &Project) -> Result<()> {
-        match read_model(&history.folder.join("model.bin"), "", |_| true) {
+        match read_model(&history.folder.join(layout::MODEL), "", |_| true) {
             Ok(model) if !self.allow_shrink => maintenance::check_complete(history, &model, project),
             _ => Ok(()),
         }
     }
 }
 
-/// The suite that is replayed.
+/// One suite's history, ready to be replayed.
 pub struct EvaluationData {
+    /// The suite's name.
     pub suite: String,
+    /// Its runs, oldest first.
     pub runs: Vec<Run>,
+    /// The prior to start from, unless it was trained on these runs.
     pub prior: Option<Prior>,
+    /// The suite's settings.
     pub config: Config,
+    /// The recall target, from the flags or else the settings.
     pub recall_target: RecallTarget,
     /// One list for each run. A selective run's is empty: it holds only the failures that were
     /// caught, which would flatter any recall.
     pub labels: Vec<Vec<Label>>,
-    /// The first run that is scored.
+    /// The index of the first run that is scored. Those before it only train the model.
     pub first: usize,
-    /// Set where the history lacks much that the model beside it was trained on.
+    /// The error to report if the history lacks many records that the model beside it was trained on.
     pub missing_records: Option<anyhow::Error>,
 }
 
 impl EvaluationData {
+    /// Reads the project's history, and labels the results of the chosen suite.
     pub fn open(options: &DataOptions, project: &Project) -> Result<Self> {
         let mut history = History::of_project(project, options.signals)?;
         let missing_records = options.check_complete(&history, project).err();
         let (suite, records) = history.take_suite(options.suite.as_deref())?;
         let runs = assemble(records);
         let mut labels = metrics::labels(&runs);
-        labels.iter_mut().zip(&runs).filter(|(_, run)| run.selective).for_each(|(labels, _)| labels.clear());
+        for (labels, run) in labels.iter_mut().zip(&runs) {
+            if run.selective {
+                labels.clear();
+            }
+        }
         let selective = runs.iter().filter(|run| run.selective).count();
         if selective > 0 {
             let runs = count(selective, "run");
@@ -92,29 +103,33 @@ impl EvaluationData {
         })
     }
 
-    /// A job's `pull` takes only the latest records, and their figures would mislead.
+    /// Fails if records are missing. A job's `pull` takes only the latest, and their figures would mislead.
     pub fn require_complete(self) -> Result<Self> {
         match self.missing_records {
-            Some(missing_records) => Err(missing_records),
+            Some(cause) => Err(cause),
             None => Ok(self),
         }
     }
 
-    /// With a progress bar for this many walks through the history.
-    pub fn replay(&self, walks: usize) -> Replay<'_> {
-        let bar = progress::bar("replaying", walks * self.runs.len());
+    /// A replay whose progress bar is sized for this many passes through the history.
+    pub fn replay(&self, passes: usize) -> Replay<'_> {
+        let bar = progress::bar("replaying", passes * self.runs.len());
         Replay { runs: &self.runs, prior: self.prior.as_ref(), recall_target: self.recall_target, bar }
     }
 
+    /// The metrics of these decisions over the scored runs.
     pub fn figures(&self, decisions: &TestDecisions) -> Metrics {
         Metrics::new(&self.labels[self.first..], &decisions[self.first..])
     }
 
-    /// The truths for a closed loop, in which a periodic run costs its whole time and earns no recall.
+    /// The labels for a closed loop, in which a periodic run costs its whole time and earns no recall.
     pub fn labels_between(&self, periodic: &[bool]) -> Vec<Vec<Label>> {
         let mut labels = self.labels.clone();
         for (labels, _) in labels.iter_mut().zip(periodic).filter(|(_, is_periodic)| **is_periodic) {
-            labels.iter_mut().for_each(|label| (label.failed, label.new_failure) = (false, false));
+            for label in labels {
+                label.failed = false;
+                label.new_failure = false;
+            }
         }
         labels
     }

@@ -5,63 +5,84 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use shortlist_core::{Name, Rule, Run, TestResult, Verdict};
+use shortlist_core::{Name, Observation, Rule, Run, TestResult, Verdict};
 use shortlist_datasets::git::Repo;
 use shortlist_models::{Estimate, metrics};
 use shortlist_selection::escapes;
 use shortlist_selection::escapes::{Escape, Sighting};
 
+/// What selection saved and missed in the real runs of a span of time.
 #[derive(Default, Serialize)]
 pub struct Production {
+    /// The time of the first run, if there is one.
     pub from: Option<Timestamp>,
+    /// The time of the last run.
     pub to: Option<Timestamp>,
+    /// How many runs there were.
     pub runs: usize,
+    /// In how many of them selection skipped tests.
     pub selective_runs: usize,
+    /// How many tests ran, summed over the runs.
     pub tests_run: usize,
+    /// How many tests were skipped, summed over the runs.
     pub tests_skipped: usize,
+    /// The time that the tests which ran took.
     pub minutes_run: f64,
-    /// Each skipped test at its latest duration before that run.
+    /// The time that the skipped tests would have taken, each at its latest duration before that run.
     pub minutes_skipped: f64,
-    /// The broken runs among the selective ones.
+    /// How many of the selective runs had a new failure.
     pub caught: usize,
-    /// The runs that found an escape, but for those that no merged change accounts for.
+    /// How many runs found an escape, not counting escapes that no merged change accounts for.
     pub escaped: usize,
-    /// Why nothing was skipped, the most minutes first.
+    /// The runs in which nothing was skipped, by rule, the most minutes first.
     pub full_runs: Vec<FullRuns>,
+    /// What selection would have done in the periodic and observed runs.
     #[serde(rename = "rehearsals")]
     pub observations: Observations,
+    /// The misses that these runs found.
     pub escapes: Vec<Escape>,
 }
 
+/// The runs in which one rule ran every test.
 #[derive(Default, Serialize)]
 pub struct FullRuns {
+    /// The rule's code.
     pub rule: String,
-    /// The latest of them gave this.
+    /// The reason that the latest of these runs gave.
     pub reason: String,
+    /// How many such runs there were.
     pub runs: usize,
+    /// The time that their tests took.
     pub minutes: f64,
 }
 
 /// The periodic and observed full runs, whose plans said what selection would have skipped.
 #[derive(Default, Serialize)]
 pub struct Observations {
+    /// How many such runs there were.
     pub runs: usize,
+    /// The time that selection would have saved in them.
     pub minutes_skipped: f64,
+    /// The mean share of a broken run's new failures that it would have selected.
     pub recall: Option<Estimate>,
+    /// The share of the broken runs in which it would have selected a new failure.
     pub change_recall: Option<Estimate>,
     /// The new failures that it would have skipped, newest first.
     pub missed: Vec<Missed>,
 }
 
+/// A new failure that selection would have skipped.
 #[derive(Serialize)]
 pub struct Missed {
+    /// The test that failed.
     pub test: Name,
+    /// The run in which it failed.
     #[serde(flatten)]
     pub run: Sighting,
 }
 
 impl Production {
-    /// Takes all of a suite's runs, since those before `window` give durations and last passes.
+    /// Sums up the runs in `window`. It takes all of a suite's runs, since earlier ones give durations and last passes.
     pub fn new(runs: &[Run], window: &Range<Timestamp>, repo: Option<&Repo>) -> Self {
         let mut all = Self { escapes: escapes::find(runs, repo), ..Self::default() };
         all.escapes.retain(|escape| window.contains(&escape.found.time));
@@ -85,44 +106,35 @@ impl Production {
                 .filter(|(_, label)| label.new_failure)
                 .map(|(result, _)| result)
                 .collect();
-            let minutes = all.count(run);
-            let (rule, reason) = match &run.plan {
-                Some(plan) if plan.verdict != Verdict::All && !plan.skipped.is_empty() => {
-                    for (variant, _) in by_variant(run) {
-                        let skipped =
-                            plan.skipped.iter().filter_map(|(test, _)| seconds.get(&(variant, test)));
-                        all.minutes_skipped += to_minutes(skipped.copied());
-                    }
-                    all.tests_skipped += plan.skipped.len();
-                    all.selective_runs += 1;
-                    all.caught += usize::from(!new_failures.is_empty());
-                    continue;
+            let minutes = all.add_run(run);
+            if let Some(plan) = &run.plan
+                && plan.verdict != Verdict::All
+                && !plan.skipped.is_empty()
+            {
+                for (variant, _) in by_variant(run) {
+                    let skipped = plan.skipped.iter().filter_map(|(test, _)| seconds.get(&(variant, test)));
+                    all.minutes_skipped += to_minutes(skipped.copied());
                 }
-                Some(plan) if matches!(plan.rule, Rule::Recall | Rule::Budget | Rule::Affected) => {
-                    (plan.rule.code(), "selection took every test")
-                }
-                Some(plan) => (plan.rule.code(), plan.reason.as_str()),
-                None => ("no_plan", "the run was recorded or imported without a plan"),
-            };
-            let of_rule = full_runs.entry(rule).or_default();
-            let (runs, minutes) = (of_rule.runs + 1, of_rule.minutes + minutes);
-            *of_rule = FullRuns { rule: rule.to_owned(), reason: reason.to_owned(), runs, minutes };
-
-            let Some(observation) = run.plan.as_ref().and_then(|plan| plan.observation.as_ref()) else {
+                all.tests_skipped += plan.skipped.len();
+                all.selective_runs += 1;
+                all.caught += usize::from(!new_failures.is_empty());
                 continue;
-            };
-            all.observations.runs += 1;
-            all.observations.minutes_skipped += observation.skipped_seconds / 60.0;
-            let skipped: HashSet<&Name> = observation.missed.iter().collect();
-            let missed: Vec<_> =
-                new_failures.iter().filter(|result| skipped.contains(&result.test)).collect();
-            // A run that stopped early ran its riskiest tests first, and so hides its misses.
-            if run.full && !new_failures.is_empty() {
-                recalls.push(1.0 - missed.len() as f64 / new_failures.len() as f64);
             }
-            all.observations
-                .missed
-                .extend(missed.iter().map(|result| Missed { test: result.test.clone(), run: run.into() }));
+            let (rule, reason) = why_nothing_was_skipped(run);
+            let of_rule = full_runs
+                .entry(rule)
+                .or_insert_with(|| FullRuns { rule: rule.to_owned(), ..FullRuns::default() });
+            of_rule.reason = reason.to_owned();
+            of_rule.runs += 1;
+            of_rule.minutes += minutes;
+
+            if let Some(observation) = run.plan.as_ref().and_then(|plan| plan.observation.as_ref()) {
+                let missed = all.observations.add(run, observation, &new_failures);
+                // A run that stopped early ran its riskiest tests first, and so hides its misses.
+                if run.full && !new_failures.is_empty() {
+                    recalls.push(1.0 - missed as f64 / new_failures.len() as f64);
+                }
+            }
         }
         all.observations.missed.reverse();
         all.observations.recall = Estimate::new(recalls.iter().sum(), recalls.len());
@@ -133,11 +145,12 @@ impl Production {
         all
     }
 
-    /// Gives the run's minutes.
-    fn count(&mut self, run: &Run) -> f64 {
-        let results = by_variant(run).flat_map(|(_, results)| results);
+    /// Adds a run to the totals, and returns the minutes that its tests took.
+    fn add_run(&mut self, run: &Run) -> f64 {
+        let results = by_variant(run).into_iter().flat_map(|(_, results)| results);
         let minutes = to_minutes(results.filter_map(|result| result.seconds));
-        (self.from, self.to) = (self.from.or(Some(run.time)), Some(run.time));
+        self.from = self.from.or(Some(run.time));
+        self.to = Some(run.time);
         self.runs += 1;
         self.tests_run += run.executed().count();
         self.minutes_run += minutes;
@@ -145,10 +158,38 @@ impl Production {
     }
 }
 
-fn by_variant(run: &Run) -> impl Iterator<Item = (&str, &[TestResult])> {
-    let variant_runs =
-        run.variant_runs.iter().map(|variant_run| (variant_run.variant.as_str(), &variant_run.results[..]));
-    variant_runs.chain(run.variant_runs.is_empty().then_some(("", &run.results[..])))
+impl Observations {
+    /// Adds an observed run, and returns how many of its new failures selection would have missed.
+    fn add(&mut self, run: &Run, observation: &Observation, new_failures: &[&TestResult]) -> usize {
+        self.runs += 1;
+        self.minutes_skipped += observation.skipped_seconds / 60.0;
+        let skipped: HashSet<&Name> = observation.missed.iter().collect();
+        let missed: Vec<_> = new_failures.iter().filter(|result| skipped.contains(&result.test)).collect();
+        self.missed.extend(missed.iter().map(|result| Missed { test: result.test.clone(), run: run.into() }));
+        missed.len()
+    }
+}
+
+/// The code of the rule that ran every test, and its reason.
+fn why_nothing_was_skipped(run: &Run) -> (&str, &str) {
+    match &run.plan {
+        Some(plan) if matches!(plan.rule, Rule::Recall | Rule::Budget | Rule::Affected) => {
+            (plan.rule.code(), "selection took every test")
+        }
+        Some(plan) => (plan.rule.code(), plan.reason.as_str()),
+        None => ("no_plan", "the run was recorded or imported without a plan"),
+    }
+}
+
+/// Each variant's name and results. A run without variants counts as one variant with an empty name.
+fn by_variant(run: &Run) -> Vec<(&str, &[TestResult])> {
+    if run.variant_runs.is_empty() {
+        return vec![("", &run.results)];
+    }
+    run.variant_runs
+        .iter()
+        .map(|variant_run| (variant_run.variant.as_str(), &variant_run.results[..]))
+        .collect()
 }
 
 fn to_minutes(seconds: impl Iterator<Item = f32>) -> f64 {

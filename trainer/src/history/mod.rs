@@ -15,8 +15,8 @@ use shortlist_datasets::{Archive, Error, Index, Origin, RecordFolder, StoredReco
 use shortlist_project::Project;
 use spill::{ROWS_IN_MEMORY, SpillFile};
 
-/// Records that are read side by side.
-const AT_A_TIME: usize = 8;
+/// How many record files are read in parallel, which bounds the memory that reading takes.
+const READ_BATCH: usize = 8;
 
 /// What to do with the dependency distances and the coverage that a history's records hold.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,38 +28,42 @@ pub enum Signals {
     Ignore,
 }
 
+/// The records of all suites in one folder, and the files that they came from.
 #[derive(Default)]
 pub struct History {
+    /// The folder that was read.
     pub folder: PathBuf,
-    /// Each once. In a history that is streamed, the shelf has the lists of all but the first.
+    /// Each record once. In a streamed history, those past the memory limit have their lists in `spill`.
     pub records: Vec<Record>,
+    /// The lists of the records that did not fit in memory.
     pub spill: SpillFile,
-    /// Each was read whole, and has its true index beside it here.
+    /// The archives that were readable, each with an index made from the records that it really holds.
     pub archives: Vec<(Archive, Index)>,
     /// The ids of the records that have files of their own.
     pub loose: HashSet<String>,
-    /// The files that were named and left out.
+    /// The files that were left out because they are corrupt.
     pub damaged: Vec<PathBuf>,
 }
 
 impl History {
-    /// The team's records, as they were written.
+    /// Reads the team's records as they were written, without those from forks.
     pub fn read(folder: &Path) -> Result<Self> {
-        Reader::new(folder, usize::MAX, &|_| {}).read(&[])
+        Reader::new(folder, None, &|_| {}).read(&[])
     }
 
-    /// The records that the project trusts, under their tests' present names.
+    /// Reads the records that the project trusts, under their tests' present names.
     pub fn of_project(project: &Project, signals: Signals) -> Result<Self> {
-        Self::within(usize::MAX, project, signals)
+        Self::read_trusted(None, project, signals)
     }
 
     /// As [`Self::of_project`], in little memory. Take its runs from [`Runs`](runs::Runs).
     pub fn streamed(project: &Project, signals: Signals) -> Result<Self> {
-        Self::within(ROWS_IN_MEMORY, project, signals)
+        Self::read_trusted(Some(ROWS_IN_MEMORY), project, signals)
     }
 
-    fn within(rows: usize, project: &Project, signals: Signals) -> Result<Self> {
-        let (mut folder, local) = (project.history().to_owned(), project.local_history());
+    fn read_trusted(row_limit: Option<usize>, project: &Project, signals: Signals) -> Result<Self> {
+        let mut folder = project.history().to_owned();
+        let local = project.local_history();
         if !tables::are_in(&folder) && RecordFolder::new(&folder).is_empty()? && local.exists() {
             note!(
                 "CI has recorded nothing here, so this machine's own runs in {} are used",
@@ -70,22 +74,26 @@ impl History {
         let prepare = |record: &mut Record| {
             record.rename_tests(&project.suites.config(&record.key.suite).renamed);
             if signals == Signals::Ignore {
-                (record.has_user_distances, record.signals) = (false, ComputedSignals::default());
-                record.results.iter_mut().for_each(|result| (result.distance, result.reach) = (None, None));
+                record.has_user_distances = false;
+                record.signals = ComputedSignals::default();
+                for result in &mut record.results {
+                    result.distance = None;
+                    result.reach = None;
+                }
             }
         };
-        let forks = Origin::all_in(&folder)?
+        let trusted_forks: Vec<Origin> = Origin::all_in(&folder)?
             .into_iter()
-            .skip(1)
-            .filter(|fork| project.suites.store_config.trusts(*fork));
-        Reader::new(&folder, rows, &prepare).read(&Vec::from_iter(forks))
+            .filter(|origin| *origin != Origin::Team && project.suites.store_config.trusts(*origin))
+            .collect();
+        Reader::new(&folder, row_limit, &prepare).read(&trusted_forks)
     }
 
-    /// The name and the records of the suite that is named, or of the only one.
+    /// Takes the records out, and returns the name and the records of the named suite, or of the only one.
     pub fn take_suite(&mut self, suite: Option<&str>) -> Result<(String, Vec<Record>)> {
         let mut suites = by_suite(std::mem::take(&mut self.records));
         let names: Vec<String> = suites.keys().cloned().collect();
-        let only = names.first().map(String::as_str).filter(|_| names.len() == 1);
+        let only = if let [only] = &names[..] { Some(only.as_str()) } else { None };
         match suite.or(only).and_then(|suite| suites.remove_entry(suite)) {
             Some(found) => Ok(found),
             None => bail!("{}: pass --suite with one of: {}", self.folder.display(), names.join(", ")),
@@ -93,20 +101,22 @@ impl History {
     }
 }
 
+/// Collects a history from record files, archives and tables.
 struct Reader<'a> {
     history: History,
-    /// How many more rows may stay in memory.
-    room: usize,
+    /// How many more rows may stay in memory, if there is a limit.
+    rows_left: Option<usize>,
+    /// Is applied to each record before it is kept.
     prepare: &'a dyn Fn(&mut Record),
     names: Names,
-    /// Each record's place in the history, by its id.
-    places: HashMap<String, usize>,
+    /// Each record's position in the history, by its id.
+    positions: HashMap<String, usize>,
 }
 
 impl<'a> Reader<'a> {
-    fn new(folder: &Path, room: usize, prepare: &'a dyn Fn(&mut Record)) -> Self {
+    fn new(folder: &Path, rows_left: Option<usize>, prepare: &'a dyn Fn(&mut Record)) -> Self {
         let history = History { folder: folder.to_owned(), ..History::default() };
-        Self { history, room, prepare, names: Names::default(), places: HashMap::new() }
+        Self { history, rows_left, prepare, names: Names::default(), positions: HashMap::new() }
     }
 
     fn read(mut self, forks: &[Origin]) -> Result<History> {
@@ -118,7 +128,9 @@ impl<'a> Reader<'a> {
             let records = tables::archive::unpack(parquet, &archive.path, &mut self.names)
                 .with_context(|| archive.path.display().to_string())?;
             self.history.archives.push((archive, Archive::index_of(&records)));
-            records.into_iter().try_for_each(|record| self.add(record))?;
+            for record in records {
+                self.add(record)?;
+            }
         }
         if tables::are_in(&folder) {
             tables::read_each(&folder, |record, _| self.add(record))?;
@@ -128,21 +140,23 @@ impl<'a> Reader<'a> {
             "{}: holds no records and no tables of runs; pass --history, take them with `shortlist pull --all`, or add runs with `shortlist record`",
             folder.display()
         );
-        forks.iter().try_for_each(|fork| self.read_files(*fork))?;
+        for fork in forks {
+            self.read_files(*fork)?;
+        }
         Ok(self.history)
     }
 
     fn read_files(&mut self, origin: Origin) -> Result<()> {
-        for files in origin.store(&self.history.folder).list()?.chunks(AT_A_TIME) {
-            for (stored, read) in
-                files.iter().zip(files.par_iter().map(StoredRecord::read).collect::<Vec<_>>())
-            {
+        for files in origin.store(&self.history.folder).list()?.chunks(READ_BATCH) {
+            let reads: Vec<_> = files.par_iter().map(StoredRecord::read).collect();
+            for (stored, read) in files.iter().zip(reads) {
+                // A file that has vanished was compacted meanwhile, and is found in its archive.
                 if read.is_err() && stored.path.symlink_metadata().is_err() {
                     continue;
                 }
                 let Some(mut record) = self.unless_damaged(read)? else { continue };
                 origin.apply_trust(&mut record);
-                if record.rows() <= self.room {
+                if self.rows_left.is_none_or(|left| record.rows() <= left) {
                     record.share_names(&mut self.names);
                 }
                 self.history.loose.insert(record.id.clone());
@@ -152,24 +166,26 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// What was recorded twice has one id and two times. The earlier counts, wherever it lies.
+    /// Keeps a record. One that was recorded twice has one id and two times, and the earlier time counts.
     fn add(&mut self, mut record: Record) -> Result<()> {
         let History { records, spill, .. } = &mut self.history;
-        if let Some(place) = self.places.get(&record.id) {
-            let first = &mut records[*place];
+        if let Some(position) = self.positions.get(&record.id) {
+            let first = &mut records[*position];
             (first.time, first.sequence) = (first.time, first.sequence).min((record.time, record.sequence));
             return Ok(());
         }
         (self.prepare)(&mut record);
-        match self.room.checked_sub(record.rows()) {
-            Some(room) => self.room = room,
-            None => spill.put(record.id.clone(), &mut record)?,
+        match &mut self.rows_left {
+            Some(left) if record.rows() > *left => spill.put(record.id.clone(), &mut record)?,
+            Some(left) => *left -= record.rows(),
+            None => {}
         }
-        self.places.insert(record.id.clone(), records.len());
+        self.positions.insert(record.id.clone(), records.len());
         records.push(record);
         Ok(())
     }
 
+    /// Turns the error of a corrupt file into a note and `None`.
     fn unless_damaged<T>(&mut self, read: Result<T, Error>) -> Result<Option<T>> {
         match &read {
             Err(cause @ Error::Damaged { path, .. }) => {
@@ -207,14 +223,18 @@ mod tests {
                 skipped,
                 observation: None,
             };
-            (record.plan, record.incompleteness.missing) = (Some(plan).filter(|_| step % 3 > 0), left_out);
+            if step % 3 > 0 {
+                record.plan = Some(plan);
+            }
+            record.incompleteness.missing = left_out;
             let result = &mut record.results[step];
             (result.file, result.distance, result.reach, result.cases) =
                 (Some("a".into()), Some(1), Some(Reach::Covers), Some(2));
             record.key.run = (step / 2).to_string();
             RecordFolder::new(folder.path()).add(&record.seal()).unwrap();
         }
-        let History { records, spill, .. } = Reader::new(folder.path(), 500, &|_| {}).read(&[]).unwrap();
+        let History { records, spill, .. } =
+            Reader::new(folder.path(), Some(500), &|_| {}).read(&[]).unwrap();
         assert!(records.iter().filter(|record| record.rows() == 0).count() > 20);
         let runs = Runs::new(records, &spill).unwrap();
         let streamed = Vec::from_iter((0..runs.outlines.len()).map(|step| runs.load(step).unwrap()));

@@ -30,7 +30,7 @@ pub struct SpillFile {
 /// A result's outcome, distance, reach and number of cases.
 type Others = (Outcome, Option<u32>, Option<Reach>, Option<u32>);
 
-/// A record's lists, column by column, which packs best. Each name is stored as [`Steps`] gives it.
+/// A record's lists, column by column, which packs best. Each name is stored as [`DeltaCoder`] gives it.
 #[derive(Serialize, Deserialize)]
 struct Lists {
     tests: Vec<i32>,
@@ -48,46 +48,47 @@ type NameTable = IndexSet<Name, FxBuildHasher>;
 /// Writes or reads one column of names, each as the difference between its index and that of the name
 /// before it. Runs list their tests in the same order, so most differences are 1.
 #[derive(Clone, Copy, Default)]
-struct Steps {
+struct DeltaCoder {
     previous: i32,
 }
 
-impl Steps {
-    fn step_to(&mut self, name: &Name, names: &mut NameTable) -> i32 {
+impl DeltaCoder {
+    fn encode(&mut self, name: &Name, names: &mut NameTable) -> i32 {
         let index = names.get_index_of(name).unwrap_or_else(|| names.insert_full(name.clone()).0) as i32;
         index - std::mem::replace(&mut self.previous, index)
     }
 
-    fn name_after(&mut self, step: i32, names: &NameTable) -> Name {
-        self.previous += step;
+    fn decode(&mut self, delta: i32, names: &NameTable) -> Name {
+        self.previous += delta;
         names[self.previous as usize].clone()
     }
 }
 
 impl SpillFile {
-    /// Takes the record's results, its change and its other lists of tests. More may follow under one key.
+    /// Moves the record's results, change and other lists of tests into the file. A key may be used many times.
     pub fn put(&mut self, key: String, record: &mut Record) -> Result<()> {
         let results = take(&mut record.results);
         let missing = take(&mut record.incompleteness.missing);
         let skipped = record.plan.as_mut().map(|plan| take(&mut plan.skipped)).unwrap_or_default();
         let names = &mut self.names;
-        let [mut of_tests, mut of_files, mut of_skipped, mut of_missing] = [Steps::default(); 4];
+        let [mut of_tests, mut of_files, mut of_skipped, mut of_missing] = [DeltaCoder::default(); 4];
         let bytes = pack(&Lists {
-            tests: results.iter().map(|result| of_tests.step_to(&result.test, names)).collect(),
+            tests: results.iter().map(|result| of_tests.encode(&result.test, names)).collect(),
             kinds: results.iter().map(|result| result.kind).collect(),
-            files: results
-                .iter()
-                .map(|result| Some(of_files.step_to(result.file.as_ref()?, names)))
-                .collect(),
+            files: results.iter().map(|result| Some(of_files.encode(result.file.as_ref()?, names))).collect(),
             seconds: results.iter().map(|result| result.seconds).collect(),
-            others: results.iter().map(|own| (own.outcome, own.distance, own.reach, own.cases)).collect(),
-            skipped: skipped.iter().map(|(test, score)| (of_skipped.step_to(test, names), *score)).collect(),
-            missing: missing.iter().map(|test| of_missing.step_to(test, names)).collect(),
+            others: results
+                .iter()
+                .map(|result| (result.outcome, result.distance, result.reach, result.cases))
+                .collect(),
+            skipped: skipped.iter().map(|(test, score)| (of_skipped.encode(test, names), *score)).collect(),
+            missing: missing.iter().map(|test| of_missing.encode(test, names)).collect(),
             change: take(&mut record.change),
         })?;
         let start = self.with_file(|file| {
             let start = file.seek(SeekFrom::End(0))?;
-            file.write_all(&bytes).map(|()| start)
+            file.write_all(&bytes)?;
+            Ok(start)
         })?;
         self.batches.entry(key).or_default().push((start, bytes.len()));
         Ok(())
@@ -98,17 +99,18 @@ impl SpillFile {
         for (start, length) in self.batches.get(key).into_iter().flatten() {
             let mut bytes = vec![0; *length];
             self.with_file(|file| {
-                file.seek(SeekFrom::Start(*start)).and_then(|_| file.read_exact(&mut bytes))
+                file.seek(SeekFrom::Start(*start))?;
+                file.read_exact(&mut bytes)
             })?;
             let Lists { tests, kinds, files, seconds, others, skipped, missing, change } = unpack(&bytes)?;
             let names = &self.names;
-            let [mut of_tests, mut of_files, mut of_skipped, mut of_missing] = [Steps::default(); 4];
+            let [mut of_tests, mut of_files, mut of_skipped, mut of_missing] = [DeltaCoder::default(); 4];
             record.results.reserve(tests.len());
             for (row, (outcome, distance, reach, cases)) in others.into_iter().enumerate() {
                 record.results.push(TestResult {
-                    test: of_tests.name_after(tests[row], names),
+                    test: of_tests.decode(tests[row], names),
                     kind: kinds[row],
-                    file: files[row].map(|step| of_files.name_after(step, names)),
+                    file: files[row].map(|delta| of_files.decode(delta, names)),
                     outcome,
                     seconds: seconds[row],
                     distance,
@@ -117,12 +119,12 @@ impl SpillFile {
                 });
             }
             if let Some(plan) = &mut record.plan {
-                for (step, score) in skipped {
-                    plan.skipped.push((of_skipped.name_after(step, names), score));
+                for (delta, score) in skipped {
+                    plan.skipped.push((of_skipped.decode(delta, names), score));
                 }
             }
-            for step in missing {
-                record.incompleteness.missing.push(of_missing.name_after(step, names));
+            for delta in missing {
+                record.incompleteness.missing.push(of_missing.decode(delta, names));
             }
             if !change.is_empty() {
                 record.change = change;
@@ -131,6 +133,7 @@ impl SpillFile {
         Ok(())
     }
 
+    /// Does the work on the file, which it creates on first use.
     fn with_file<T>(&self, work: impl FnOnce(&mut File) -> std::io::Result<T>) -> Result<T> {
         let mut file = self.file.lock().map_err(|_| anyhow!("another thread failed"))?;
         let opened = file.take().map_or_else(tempfile::tempfile, Ok);

@@ -1,4 +1,4 @@
-//! The trees that `train --trees` takes in.
+//! The trees that `train --trees` imports.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -8,12 +8,14 @@ use shortlist_core::Record;
 use shortlist_datasets::files::read_text;
 use shortlist_models::ImportedTrees;
 
+/// Trees from XGBoost, with their file's path for messages.
 pub struct TreeFile {
     path: PathBuf,
     trees: ImportedTrees,
 }
 
 impl TreeFile {
+    /// Reads a model that XGBoost saved as JSON.
     pub fn read(path: &Path) -> Result<Self> {
         let trees = ImportedTrees::from_xgboost(&read_text(path)?).map_err(anyhow::Error::msg);
         Ok(Self { trees: trees.with_context(|| path.display().to_string())?, path: path.to_owned() })
@@ -25,9 +27,10 @@ pub fn by_suite(
     files: Vec<TreeFile>,
     suites: &BTreeMap<String, Vec<Record>>,
 ) -> Result<BTreeMap<String, ImportedTrees>> {
+    let only = if suites.len() == 1 { suites.keys().next() } else { None };
     let mut found = BTreeMap::new();
     for TreeFile { path, trees } in files {
-        let (path, only) = (path.display(), suites.keys().next().filter(|_| suites.len() == 1));
+        let path = path.display();
         let Some((name, records)) = trees.suite.as_ref().or(only).and_then(|name| suites.get_key_value(name))
         else {
             let names = Vec::from_iter(suites.keys().map(String::as_str)).join(", ");

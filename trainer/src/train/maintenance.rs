@@ -11,8 +11,8 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use shortlist_console::note;
 use shortlist_core::Record;
-use shortlist_datasets::RecordFolder;
 use shortlist_datasets::files::{DRAFT, remove_file, write_durably};
+use shortlist_datasets::{RecordFolder, layout};
 use shortlist_models::Model;
 use shortlist_project::Project;
 use shortlist_project::model::files::{check_none_lost, open_current_model, previous_model};
@@ -22,15 +22,16 @@ use crate::history::History;
 /// No job that is still running has a draft this old.
 const DRAFT_AGE: Duration = Duration::from_hours(24);
 
+/// Whether the model's file is directly in the history's folder.
 /// A model that lies elsewhere may be an experiment, or of another history.
 pub fn lies_in(model: &Path, history: &Path) -> bool {
     let folder = std::path::absolute(model).ok().and_then(|model| model.parent()?.canonicalize().ok());
     folder.is_some() && folder == history.canonicalize().ok()
 }
 
-/// Held until it is dropped, or the process ends. `record` needs none.
+/// Locks the history against another `train`, until the file is dropped. `record` needs no lock.
 pub fn lock(history: &Path) -> Result<File> {
-    let path = history.join("train.lock");
+    let path = history.join(layout::TRAIN_LOCK);
     let lock = || {
         let file = File::create(&path)?;
         // Where the file system has no locks, two jobs can make each other fail, and no worse.
@@ -43,12 +44,18 @@ pub fn lock(history: &Path) -> Result<File> {
     lock().with_context(|| path.display().to_string())
 }
 
-/// Says where each damaged file is now. One that cannot be moved stays, and is left out again next time.
+/// Moves the corrupt files out of the history, and returns their new paths.
+/// One that cannot be moved stays, and is left out again next time.
 pub fn set_aside(history: &History) -> Vec<PathBuf> {
-    let store = RecordFolder::new(&history.folder);
-    let moved =
-        |path: &PathBuf| store.set_aside(path).inspect_err(|cause| note!("cannot set aside {cause}")).ok();
-    history.damaged.iter().filter_map(moved).collect()
+    let folder = RecordFolder::new(&history.folder);
+    let mut moved = Vec::new();
+    for path in &history.damaged {
+        match folder.set_aside(path) {
+            Ok(new_path) => moved.push(new_path),
+            Err(cause) => note!("cannot set aside {cause}"),
+        }
+    }
+    moved
 }
 
 /// Fails if many of a model's records are neither in the history nor known to be damaged.
@@ -69,7 +76,8 @@ pub fn check_complete(history: &History, model: &Model, project: &Project) -> Re
 
 /// Deletes what killed jobs were writing.
 pub fn remove_drafts(history: &Path) -> Result<()> {
-    let folders = [history.to_owned(), history.join("records"), RecordFolder::new(history).archive_folder()];
+    let folders =
+        [history.to_owned(), history.join(layout::RECORDS), RecordFolder::new(history).archive_folder()];
     for entry in folders.iter().flat_map(|folder| folder.read_dir()).flatten().flatten() {
         let age = || entry.metadata().ok().filter(|file| file.is_file())?.modified().ok()?.elapsed().ok();
         if entry.file_name().to_string_lossy().starts_with(DRAFT) && age().is_some_and(|age| age > DRAFT_AGE)
@@ -92,11 +100,12 @@ pub enum IfUnreadable {
 /// The model that `train` replaces.
 pub struct ModelOnDisk {
     bytes: Vec<u8>,
+    /// The decoded model.
     pub model: Model,
 }
 
 impl ModelOnDisk {
-    /// None if it is missing or damaged. One of a later release is an error, unless it is to be `replaced` anyway.
+    /// Reads the model at `path`. It is `None` if the file is missing or corrupt.
     pub fn read(path: &Path, if_unreadable: IfUnreadable) -> Result<Option<Self>> {
         let bytes = match fs::read(path) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(None),
@@ -112,11 +121,17 @@ impl ModelOnDisk {
     }
 }
 
-/// At any moment `path` holds a whole model. Says where the one before is kept, if it differs.
+/// Writes the model so that `path` holds a whole one at any moment.
+/// If the current model differs, it is kept, and its new path is returned.
 pub fn replace_model(path: &Path, bytes: &[u8], current: Option<&ModelOnDisk>) -> Result<Option<PathBuf>> {
-    let previous =
-        current.filter(|current| current.bytes != bytes).map(|current| (previous_model(path), current));
-    previous.iter().try_for_each(|(place, current)| write_durably(place, &current.bytes))?;
+    let mut kept_at = None;
+    if let Some(current) = current
+        && current.bytes != bytes
+    {
+        let previous = previous_model(path);
+        write_durably(&previous, &current.bytes)?;
+        kept_at = Some(previous);
+    }
     write_durably(path, bytes)?;
-    Ok(previous.map(|(place, _)| place))
+    Ok(kept_at)
 }

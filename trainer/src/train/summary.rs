@@ -16,17 +16,25 @@ use shortlist_project::describe_calibration;
 use super::compaction::Compacted;
 use super::compare::TrainedSuite;
 
-#[derive(Default, Serialize)]
+/// What one run of `train` did.
+#[derive(Serialize)]
 pub struct Summary {
+    /// The path of the model that was written.
     pub model: String,
+    /// The size of the model's file.
     pub bytes: usize,
+    /// Where the model before it is kept, if there was a different one.
     pub previous_model: Option<String>,
+    /// What was trained for each suite, by its name.
     pub suites: BTreeMap<String, SuiteSummary>,
+    /// How many records were compacted or dropped.
     #[serde(flatten)]
     pub records: Compacted,
+    /// The paths to which corrupt files were moved.
     pub set_aside: Vec<String>,
 }
 
+/// What was trained for one suite, and on how much history.
 #[derive(Serialize)]
 pub struct SuiteSummary {
     runs: usize,
@@ -36,10 +44,10 @@ pub struct SuiteSummary {
     trees: usize,
     /// The histories that the prior was trained on.
     prior: Vec<String>,
-    /// Of trees that were taken in: the newest run that they saw.
+    /// The time of the newest run that imported trees were trained on.
     #[serde(rename = "outside_trees_saw")]
     imported_trees_saw: Option<Timestamp>,
-    /// The one that `select` will use.
+    /// The strategy that `select` will use.
     strategy: String,
     #[serde(skip)]
     baseline_win: Option<BaselineWin>,
@@ -50,14 +58,16 @@ pub struct SuiteSummary {
     change_risk: Option<TrackRecord>,
     broken_runs: usize,
     broken_runs_needed: usize,
-    /// Empty while there are too few broken runs.
+    /// The cutoff for each recall target. There are none while there are too few broken runs.
     #[serde(rename = "promises")]
     cutoffs: Vec<Cutoff>,
+    /// The state of the calibration, in words.
     #[serde(skip)]
     calibration_text: String,
 }
 
 impl SuiteSummary {
+    /// Sums up a suite that was trained on these runs, with this prior and these imported trees.
     pub fn new(
         runs: &[Run],
         TrainedSuite { suite, baseline_win, comparison, change_risk }: &TrainedSuite,
@@ -65,8 +75,9 @@ impl SuiteSummary {
         imported: Option<&ImportedTrees>,
         recall_target: RecallTarget,
     ) -> Self {
-        let (newest_run, none) = (suite.run_log.newest_run().unwrap_or_default(), Calibration::default());
-        let calibration = suite.ranker(None).map_or(&none, |ranker| &ranker.calibration);
+        let newest_run = suite.run_log.newest_run().unwrap_or_default();
+        let uncalibrated = Calibration::default();
+        let calibration = suite.ranker(None).map_or(&uncalibrated, |ranker| &ranker.calibration);
         Self {
             runs: runs.len(),
             full_runs: runs.iter().filter(|run| run.full).count(),
@@ -91,18 +102,18 @@ impl SuiteSummary {
 
 impl fmt::Display for SuiteSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (runs, tests, trees) =
-            (count(self.runs, "run"), count(self.tests, "test"), count(self.trees, "tree"));
+        let runs = count(self.runs, "run");
+        let tests = count(self.tests, "test");
+        let trees = count(self.trees, "tree");
         writeln!(f, "{runs} ({} full) of {tests}, the newest at {:.0}", self.full_runs, self.newest_run)?;
-        match &self.prior[..] {
-            _ if self.kept_current_trees => {
-                writeln!(f, "  KEPT the current {trees}, with the state and calibration refreshed")?
-            }
-            _ if let Some(time) = self.imported_trees_saw => {
-                writeln!(f, "  {trees} from XGBoost, calibrated on the runs after {time}")?
-            }
-            [] => writeln!(f, "  {trees}, with no prior")?,
-            names => writeln!(f, "  {trees}, on a prior from {}", some_of(names))?,
+        if self.kept_current_trees {
+            writeln!(f, "  KEPT the current {trees}, with the state and calibration refreshed")?;
+        } else if let Some(time) = self.imported_trees_saw {
+            writeln!(f, "  {trees} from XGBoost, calibrated on the runs after {time}")?;
+        } else if self.prior.is_empty() {
+            writeln!(f, "  {trees}, with no prior")?;
+        } else {
+            writeln!(f, "  {trees}, on a prior from {}", some_of(&self.prior))?;
         }
         let graphs =
             [(self.signals.dependencies, "the dependency graph"), (self.signals.coverage, "coverage")];
@@ -134,15 +145,11 @@ impl fmt::Display for Summary {
         for (name, suite) in &self.suites {
             write!(f, "suite {}: {suite}", printable(name))?;
         }
-        let previous =
-            self.previous_model.as_ref().map(|path| format!(", and kept the one before as {path}"));
-        writeln!(
-            f,
-            "wrote {} ({} kB){}",
-            self.model,
-            self.bytes.div_ceil(1_000),
-            previous.unwrap_or_default()
-        )?;
+        write!(f, "wrote {} ({} kB)", self.model, self.bytes.div_ceil(1_000))?;
+        if let Some(path) = &self.previous_model {
+            write!(f, ", and kept the one before as {path}")?;
+        }
+        writeln!(f)?;
         let Compacted { compacted, dropped } = self.records;
         if compacted > 0 {
             writeln!(f, "compacted {} into Parquet", count(compacted, "record"))?;
@@ -150,8 +157,9 @@ impl fmt::Display for Summary {
         if dropped > 0 {
             writeln!(f, "dropped {} past keep_history", count(dropped, "record"))?;
         }
-        self.set_aside
-            .iter()
-            .try_for_each(|path| writeln!(f, "set a damaged file aside as {}", printable(path)))
+        for path in &self.set_aside {
+            writeln!(f, "set a damaged file aside as {}", printable(path))?;
+        }
+        Ok(())
     }
 }

@@ -10,19 +10,21 @@ use shortlist_datasets::tables::columns;
 use super::frame;
 use super::frame::{Cells, Typed};
 
-/// One row. Each record starts with its `Head`.
+/// One row. Each record starts with its `Header`.
 enum Part<'a> {
     /// The record as JSON, without the lists that follow.
-    Head(String),
+    Header(String),
     Result(&'a TestResult),
+    /// A test that the plan skipped, and its score.
     Skipped(&'a str, f64),
+    /// A test that should have reported a result and did not.
     Missing(&'a str),
 }
 
 impl Part<'_> {
     fn name(&self) -> &'static str {
         match self {
-            Self::Head(_) => "record",
+            Self::Header(_) => "record",
             Self::Result(_) => "result",
             Self::Skipped(..) => "skipped",
             Self::Missing(_) => "missing",
@@ -31,7 +33,7 @@ impl Part<'_> {
 
     fn test(&self) -> Option<&str> {
         match self {
-            Self::Head(_) => None,
+            Self::Header(_) => None,
             Self::Result(result) => Some(&result.test),
             Self::Skipped(test, _) | Self::Missing(test) => Some(test),
         }
@@ -42,13 +44,14 @@ fn skipped(record: &Record) -> &[(Name, f64)] {
     record.plan.as_ref().map_or(&[], |plan| &plan.skipped)
 }
 
+/// A record's rows, in the order in which they are stored.
 fn parts(record: &Record) -> Result<impl Iterator<Item = Part<'_>>> {
-    let mut head = Record { results: Vec::new(), ..record.clone() };
-    head.incompleteness.missing.clear();
-    if let Some(plan) = &mut head.plan {
+    let mut header = Record { results: Vec::new(), ..record.clone() };
+    header.incompleteness.missing.clear();
+    if let Some(plan) = &mut header.plan {
         plan.skipped.clear();
     }
-    Ok(std::iter::once(Part::Head(serde_json::to_string(&head)?))
+    Ok(std::iter::once(Part::Header(serde_json::to_string(&header)?))
         .chain(record.results.iter().map(Part::Result))
         .chain(skipped(record).iter().map(|(test, score)| Part::Skipped(test, *score)))
         .chain(record.incompleteness.missing.iter().map(|test| Part::Missing(test))))
@@ -63,7 +66,8 @@ pub fn pack(records: &[Record]) -> Result<Vec<u8>> {
         ids.resize(rows.len(), Some(record.id.as_str()));
     }
     let results = || rows.iter().map(|row| if let Part::Result(result) = row { Some(*result) } else { None });
-    let heads = rows.iter().map(|row| if let Part::Head(json) = row { Some(json.as_str()) } else { None });
+    let headers =
+        rows.iter().map(|row| if let Part::Header(json) = row { Some(json.as_str()) } else { None });
     let scores = rows.iter().map(|row| if let Part::Skipped(_, score) = row { Some(*score) } else { None });
     frame::to_parquet(vec![
         ("record", Cells::Text(ids)),
@@ -76,7 +80,7 @@ pub fn pack(records: &[Record]) -> Result<Vec<u8>> {
         ("link", Cells::Text(results().map(|result| Some(result?.reach?.name())).collect())),
         ("cases", Cells::Counts(results().map(|result| result?.cases).collect())),
         ("score", Cells::Numbers(scores.collect())),
-        ("json", Cells::Text(heads.collect())),
+        ("json", Cells::Text(headers.collect())),
         ("kind", Cells::Text(results().map(|result| Some(result?.kind?.name())).collect())),
     ])
 }
@@ -84,22 +88,31 @@ pub fn pack(records: &[Record]) -> Result<Vec<u8>> {
 /// The records in an archive's bytes. They share their names through `names`. `path` is for messages.
 pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut Names) -> Result<Vec<Record>> {
     let table = Typed::from_parquet(parquet)?;
-    let [parts, tests, files, outcomes, links, heads] =
-        ["part", "test", "file", "outcome", "link", "json"].map(|column| table.text(column));
-    let texts = parts?.zip(tests?).zip(files?).zip(outcomes?.zip(links?)).zip(heads?);
-    let numbers = table
-        .floats("seconds")?
-        .zip(table.counts("distance")?)
-        .zip(table.counts("cases")?)
-        .zip(table.numbers("score")?);
+    let parts = table.text("part")?;
+    let mut tests = table.text("test")?;
+    let mut files = table.text("file")?;
+    let mut outcomes = table.text("outcome")?;
+    let mut reaches = table.text("link")?;
+    let mut headers = table.text("json")?;
+    let mut durations = table.floats("seconds")?;
+    let mut distances = table.counts("distance")?;
+    let mut case_counts = table.counts("cases")?;
+    let mut scores = table.numbers("score")?;
     // An archive need not have this column.
     let mut kinds = table.text("kind").into_iter().flatten();
     let mut records: Vec<Record> = Vec::new();
-    for (((((part, test), file), (outcome, reach)), head), (((seconds, distance), cases), score)) in
-        texts.zip(numbers)
-    {
+    for part in parts {
+        // Every column advances on every row, whichever part the row is.
+        let test = tests.next().flatten();
+        let file = files.next().flatten();
+        let outcome = outcomes.next().flatten();
+        let reach = reaches.next().flatten();
+        let seconds = durations.next().flatten();
+        let distance = distances.next().flatten();
+        let cases = case_counts.next().flatten();
+        let score = scores.next().flatten();
         let kind = kinds.next().flatten().and_then(|kind| kind.parse().ok());
-        if let Some(json) = head {
+        if let Some(json) = headers.next().flatten() {
             records.push(record_from_json(json.as_bytes(), path)?);
             continue;
         }
@@ -109,7 +122,7 @@ pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut Names) -> Result<Vec<Re
             (Some("result"), _) => {
                 let outcome = columns::outcome(outcome).map_err(anyhow::Error::msg)?;
                 let file = file.map(|file| shared_name(file, names));
-                let reach = Reach::ALL.into_iter().find(|own| Some(own.name()) == reach);
+                let reach = Reach::ALL.into_iter().find(|known| Some(known.name()) == reach);
                 record.results.push(TestResult {
                     test,
                     kind,
