@@ -146,12 +146,11 @@ impl ErrorAnalysis {
             self.failures.push_front(row(failure));
             self.failures.truncate(SAMPLED_ROWS);
         }
-        if step.index.is_multiple_of((data.runs.len() - data.first).div_ceil(SAMPLED_ROWS)) {
-            if let Some(index) = scored.get(step.index * SAMPLE_STRIDE % scored.len().max(1))
-                && !labels[*index].failed
-            {
-                self.passes.push(row(index));
-            }
+        if step.index.is_multiple_of((data.runs.len() - data.first).div_ceil(SAMPLED_ROWS))
+            && let Some(index) = scored.get(step.index * SAMPLE_STRIDE % scored.len().max(1))
+            && !labels[*index].failed
+        {
+            self.passes.push(row(index));
         }
     }
 
