@@ -12,6 +12,11 @@ fn file(text: &str) -> NamedTempFile {
     file
 }
 
+/// The message with which a report is refused.
+fn refusal(path: &Path) -> String {
+    MutationReport::read(path).err().unwrap().to_string()
+}
+
 fn shared(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/reports").join(path)
 }
@@ -28,7 +33,8 @@ fn pits_full_matrix() {
     assert_eq!(read.mutants[0].killed_by, ["a.T.x", "a.T.y<1>()"]);
     assert_eq!(read.tests, ["a.T.z"]);
     assert_eq!(read.unattributed, 1);
-    assert!(MutationReport::read(file(&report[..report.len() - 5]).path()).is_err());
+    let cause = refusal(file(&report[..report.len() - 5]).path());
+    assert!(cause.contains("is not PIT's mutations.xml"), "{cause}");
 }
 
 #[test]
@@ -40,6 +46,13 @@ fn shared_mutation_reports_are_read_if_they_name_killers() {
         ("stryker--killed-by.json", true),
         ("stryker-net--no-killed-by.json", false),
     ] {
-        assert_eq!(MutationReport::read(&shared("mutation").join(name)).is_ok(), has_killers, "{name}");
+        let path = shared("mutation").join(name);
+        if has_killers {
+            let report = MutationReport::read(&path).unwrap().unwrap();
+            assert!(report.mutants.iter().any(|mutant| !mutant.killed_by.is_empty()), "{name}");
+        } else {
+            let cause = refusal(&path);
+            assert!(cause.contains("names no test that killed a mutant"), "{cause}");
+        }
     }
 }

@@ -109,7 +109,7 @@ fn only_records_that_both_models_know_are_compacted_and_nothing_else_changes() {
     add_records(&project, &records);
     assert_eq!(project.run(&format!("{TRAIN} --format json")).ok().json()["compacted"], 10);
     assert!(project.records().len() == 10 && all_records(&project) == records);
-    assert_ne!(rule(&project, "--model .shortlist/model.previous.bin"), "unreadable_record");
+    assert_eq!(rule(&project, "--model .shortlist/model.previous.bin"), "empty_diff");
     // It lacks runs that `select` can no longer catch up on.
     assert_eq!(rule(&project, "--model elsewhere.bin"), "unreadable_record");
 }
@@ -156,7 +156,7 @@ fn a_damaged_archive_is_set_aside_and_its_loss_stops_training() {
     fs::write(archive.index_path(), "{").unwrap();
     assert_eq!(rule(&project, ""), "unreadable_record");
     project.run(TRAIN).ok();
-    assert_ne!(rule(&project, ""), "unreadable_record");
+    assert_eq!(rule(&project, ""), "empty_diff");
     fs::write(&archive.path, "PAR1").unwrap();
     project.run(TRAIN).fails_with(&[&archive.name, "checksum", "has shrunk"]);
     project.run(&format!("{TRAIN} --allow-shrink")).ok().says("12 runs");
