@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use crate::client::is_plain;
+use crate::contents::is_plain;
 
 /// Where a store is. It is not `Debug`, since a git URL may hold a password.
 #[derive(Clone)]

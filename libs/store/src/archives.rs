@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 use shortlist_datasets::files::{write_atomically, write_durably};
 use shortlist_datasets::{Archive, Index, layout};
 
-use crate::client::{Store, is_plain};
+use crate::contents::is_plain;
+use crate::store::Store;
 
 /// An archive as a store's listing shows it.
 pub struct StoredArchive {

@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use shortlist_core::wording::count;
-use shortlist_datasets::{Archive, Error, Index, RecordFolder, unpack_record};
+use shortlist_datasets::{Archive, Error, Index, RecordFolder, layout, unpack_record};
 use shortlist_models::Model;
 use shortlist_project::config::StoreConfig;
 use shortlist_project::traces;
 
 use crate::archives;
-use crate::client::{Store, records_among};
+use crate::contents::records_among;
+use crate::store::Store;
 
 #[derive(Default)]
 pub struct CleanupPlan {
@@ -33,12 +34,12 @@ pub struct Cleanup<'a> {
 
 impl Cleanup<'_> {
     pub fn of(&self, remote: &mut dyn Store) -> Result<CleanupPlan> {
-        let mut paths = remote.list("records")?;
+        let mut paths = remote.list(layout::RECORDS)?;
         if self.store_config.trust_forks || self.store_config.keep_history.is_some() {
-            paths.extend(remote.list("forks")?);
+            paths.extend(remote.list(layout::FORKS)?);
         }
         let mut tidying = CleanupPlan::default();
-        tidying.removed.extend(traces::spent(&remote.list(traces::FOLDER)?).cloned());
+        tidying.removed.extend(traces::spent(&remote.list(layout::COVERAGE)?).cloned());
         let archived = self.survey_archives(remote, &paths, &mut tidying)?;
         let mut unknown = Vec::new();
         for (origin, id, path) in records_among(paths) {
@@ -82,7 +83,7 @@ impl Cleanup<'_> {
                 tidying.removed.extend(mark.filter(|_| is_known));
                 continue;
             }
-            let parquet = archives::path_of(&archive.name, Archive::ENDINGS[0]);
+            let parquet = archives::path_of(&archive.name, layout::ARCHIVE_ENDING);
             let was_damaged = damaged.iter().any(|path| path.file_name() == Path::new(&parquet).file_name());
             let bytes = (was_damaged && archive.files.contains(&parquet))
                 .then(|| remote.one(&parquet))

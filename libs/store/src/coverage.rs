@@ -7,7 +7,7 @@ use shortlist_datasets::files::write_atomically;
 use shortlist_datasets::layout;
 use shortlist_project::traces;
 
-use crate::client::Store;
+use crate::store::Store;
 
 /// Downloads the current traces that the history lacks, and deletes the local ones that they replace.
 pub fn fetch(store: &mut dyn Store, history: &Path) -> Result<()> {

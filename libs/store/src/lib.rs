@@ -5,12 +5,15 @@ mod archives;
 mod backends;
 mod cleanup;
 mod client;
+mod contents;
 mod coverage;
 mod deepen;
 mod git_program;
 pub mod pull;
 pub mod push;
 mod secrets;
+mod store;
 mod upload;
 
-pub use client::{Address, StoreClient, StoreOptions, Transfer};
+pub use address::Address;
+pub use client::{StoreClient, StoreOptions, Transfer};

@@ -9,18 +9,17 @@ use shortlist_codec::envelope;
 use shortlist_console::note;
 use shortlist_core::Record;
 use shortlist_datasets::files::{remove_file, write_atomically};
-use shortlist_datasets::{Index, Origin, RecordFolder};
+use shortlist_datasets::{Index, Origin, RecordFolder, layout};
 use shortlist_models::LazyModel;
 use shortlist_project::ci::{Environment, github_output};
 use shortlist_project::config::StoreConfig;
 use shortlist_project::model::files::{previous_model, refreshed_model};
 use shortlist_project::{JobContext, JobOptions, Mode, Project};
 
-use crate::client::{
-    HAD_MODEL, MODEL, PREVIOUS_MODEL, REFRESHED_MODEL, Store, StoreClient, check_not_emptied, describe_files,
-    records_among,
-};
+use crate::client::StoreClient;
+use crate::contents::{check_not_emptied, describe_files, records_among};
 use crate::git_program::Git;
+use crate::store::Store;
 use crate::{archives, coverage, deepen};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,14 +53,14 @@ impl StoreClient {
     ) -> Result<()> {
         let context = JobContext::find(job, project, environment, Mode::Recording)?;
         let forks = match project.suites.store_config.trust_forks {
-            true => Some("forks".to_owned()),
-            false => context.pull_request().map(|number| Origin::Fork(number).folder() + "records"),
+            true => Some(layout::FORKS.to_owned()),
+            false => context.pull_request().map(|number| Origin::Fork(number).folder() + layout::RECORDS),
         };
         let wanted = Wanted {
             history: project.history().to_owned(),
             model: (!matches!(extent, PullScope::ForSelecting { keeps_model: true, .. }))
                 .then(|| project.model_path()),
-            folders: ["records".to_owned()].into_iter().chain(forks).collect(),
+            folders: [layout::RECORDS.to_owned()].into_iter().chain(forks).collect(),
             store_config: self.store_config.clone(),
             skips_folded: matches!(
                 extent,
@@ -102,7 +101,7 @@ impl Wanted {
     /// Says what came.
     fn fetch(&self, remote: &mut dyn Store) -> Result<String> {
         // The model first: a record that comes later is then listed, and one that came earlier is in it or listed.
-        let model = remote.model(MODEL)?;
+        let model = remote.model(layout::MODEL)?;
         if model.is_none() {
             check_not_emptied(&self.history)?;
         }
@@ -151,10 +150,10 @@ impl Wanted {
         coverage::fetch(remote, &self.history)?;
         let records = describe_files(paths.len(), archives);
         let Some(model) = model else { return Ok(format!("{records}; the store has no model yet")) };
-        write_atomically(&self.history.join(HAD_MODEL), b"")?;
+        write_atomically(&self.history.join(layout::HAD_MODEL), b"")?;
         let Some(path) = &self.model else { return Ok(records) };
         if let Some(previous) =
-            (!self.skips_folded).then(|| remote.model(PREVIOUS_MODEL)).transpose()?.flatten()
+            (!self.skips_folded).then(|| remote.model(layout::PREVIOUS_MODEL)).transpose()?.flatten()
         {
             write_atomically(&previous_model(path), &previous)?;
         }
@@ -173,7 +172,7 @@ impl Wanted {
         };
         let is_current =
             |bytes: &Vec<u8>| LazyModel::open(bytes, |_| false).is_ok_and(|own| own.is_refreshed_from(stamp));
-        Ok(remote.model(REFRESHED_MODEL)?.filter(is_current))
+        Ok(remote.model(layout::REFRESHED_MODEL)?.filter(is_current))
     }
 
     /// Only a workspace that is kept has any.

@@ -7,17 +7,18 @@ use shortlist_codec::envelope;
 use shortlist_console::note;
 use shortlist_core::Event;
 use shortlist_core::wording::count;
-use shortlist_datasets::Origin;
+use shortlist_datasets::{Origin, layout};
 use shortlist_models::Model;
 use shortlist_project::ci::{Environment, github_output};
 use shortlist_project::model::files::{
     check_none_lost, open_current_model, read_model, read_refreshed, stamp_of,
 };
-use shortlist_project::{JobContext, JobOptions, Mode, Project, traces};
+use shortlist_project::{JobContext, JobOptions, Mode, Project};
 
 use crate::cleanup::{Cleanup, CleanupPlan};
-use crate::client::{MODEL, PREVIOUS_MODEL, Store, StoreClient, Update};
+use crate::client::StoreClient;
 use crate::secrets::redact;
+use crate::store::{Store, Update};
 use crate::upload::{Upload, local_records};
 
 /// Whether the history has any record of its own to send, the team's or a fork's.
@@ -41,7 +42,7 @@ pub fn push_model(client: &StoreClient, project: &Project, shrinking: Shrinking)
     let allow_shrink = shrinking == Shrinking::Allow;
     let store_config = client.store_config.clone();
     let work = move |remote: &mut dyn Store| {
-        let stored = remote.model(MODEL)?;
+        let stored = remote.model(layout::MODEL)?;
         let earlier = match stored.as_deref().map(open_current_model).transpose() {
             Err(_) if allow_shrink => None,
             opened => opened?.flatten(),
@@ -69,13 +70,16 @@ pub fn push_model(client: &StoreClient, project: &Project, shrinking: Shrinking)
             remote.add(&set_aside)?;
         }
         let previous = match stored.filter(|stored| earlier.is_some() && *stored != bytes) {
-            None => remote.model(PREVIOUS_MODEL)?,
+            None => remote.model(layout::PREVIOUS_MODEL)?,
             replaced => replaced,
         };
-        let models =
-            previous.map(|bytes| (PREVIOUS_MODEL, bytes)).into_iter().chain([(MODEL, bytes)]).collect();
+        let models = previous
+            .map(|bytes| (layout::PREVIOUS_MODEL, bytes))
+            .into_iter()
+            .chain([(layout::MODEL, bytes)])
+            .collect();
         let jobs_need = |path: &str| {
-            path.starts_with(traces::FOLDER)
+            path.starts_with(layout::COVERAGE)
                 || Origin::of_path(path)
                     .is_some_and(|(origin, id)| !model.ingested.contains_id(&origin.qualify(id)))
         };
@@ -127,7 +131,8 @@ impl StoreClient {
     pub fn check_model_was_pushed(&self, path: &Path, shown: &str) -> Result<()> {
         let is_unrefreshed = matches!(read_refreshed(path, |_| false), Ok(None));
         let Some(Ok(own)) = is_unrefreshed.then(|| read_model(path, shown, |_| true)) else { return Ok(()) };
-        let stored = self.call(self.deadline(), |remote| remote.model(MODEL)).context("the store is away")?;
+        let stored =
+            self.call(self.deadline(), |remote| remote.model(layout::MODEL)).context("the store is away")?;
         let is_newer = |bytes: &[u8]| {
             Model::from_bytes(bytes).is_ok_and(|stored| stored.newest_run() > own.newest_run())
         };

@@ -7,12 +7,13 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use shortlist_core::Record;
 use shortlist_core::wording::{count, some_of};
-use shortlist_datasets::{Archive, Origin, RecordFolder, StoredRecord};
+use shortlist_datasets::{Archive, Origin, RecordFolder, StoredRecord, layout};
 use shortlist_models::{LazyModel, Model};
 use shortlist_project::config::StoreConfig;
 
 use crate::archives::StoredArchive;
-use crate::client::{MODEL, Store, check_not_emptied, describe_files, is_plain, records_among};
+use crate::contents::{check_not_emptied, describe_files, is_plain, records_among};
+use crate::store::Store;
 use crate::{archives, coverage};
 
 /// A fork's artifact is a stranger's file.
@@ -60,12 +61,12 @@ type Files = BTreeMap<String, PathBuf>;
 
 impl Upload<'_> {
     pub fn to(&self, remote: &mut dyn Store) -> Result<Uploaded> {
-        let (mut local, mut paths) = (local_records(self.history)?, remote.list("records")?);
-        if paths.is_empty() && remote.model(MODEL)?.is_none() {
+        let (mut local, mut paths) = (local_records(self.history)?, remote.list(layout::RECORDS)?);
+        if paths.is_empty() && remote.model(layout::MODEL)?.is_none() {
             check_not_emptied(self.history)?;
         }
         if self.fork.is_some() || local.iter().any(|(origin, _)| *origin != Origin::Team) {
-            paths.extend(remote.list("forks")?);
+            paths.extend(remote.list(layout::FORKS)?);
         }
         let stored_archives = archives::among(&paths);
         let mut archives =
@@ -137,9 +138,9 @@ impl Upload<'_> {
         let newest = match self.model {
             Some(model) => model.newest_run(),
             None if self.store_config.keep_history.is_none() => None,
-            None => {
-                remote.model(MODEL)?.and_then(|bytes| LazyModel::open(&bytes, |_| true).ok()?.newest_run())
-            }
+            None => remote
+                .model(layout::MODEL)?
+                .and_then(|bytes| LazyModel::open(&bytes, |_| true).ok()?.newest_run()),
         };
         Ok(self.store_config.horizon(newest.unwrap_or_default()))
     }
@@ -162,7 +163,10 @@ impl Upload<'_> {
                 Ok(Record { id, time, .. }) if self.is_among(stored, origin, &id) || time < horizon => {}
                 Ok(Record { id, .. }) => {
                     let folder = self.destination(origin).folder();
-                    files.insert(format!("{folder}records/{id}{}", RecordFolder::ENDING), record.path);
+                    files.insert(
+                        format!("{folder}{}/{id}{}", layout::RECORDS, layout::RECORD_ENDING),
+                        record.path,
+                    );
                 }
                 Err(cause) => refused.push(format!("{cause:#}")),
             }

@@ -9,7 +9,7 @@ use shortlist_core::paths;
 use shortlist_datasets::files::{files_below, remove_file, write_durably};
 use shortlist_datasets::layout;
 
-use crate::client::{Removal, Store, Update};
+use crate::store::{Removal, Store, Update};
 
 pub(super) struct Folder {
     root: PathBuf,

@@ -18,8 +18,8 @@ use shortlist_datasets::git::{Blob, Repo, Snapshot};
 use shortlist_datasets::layout;
 
 use super::retry::retry_until;
-use crate::client::{Removal, Store, Update};
 use crate::git_program::Git;
+use crate::store::{Removal, Store, Update};
 
 // The references within the store's namespace.
 const RECENT: &str = "recent/";

@@ -12,7 +12,7 @@ use std::time::Instant;
 use anyhow::Result;
 
 use crate::address::Address;
-use crate::client::Store;
+use crate::store::Store;
 
 impl Address {
     /// Opens the store. A git store works in the clone at `checkout`. Git and S3 give up at the deadline.

@@ -12,7 +12,7 @@ use object_store::{ClientConfigKey, ObjectStore, ObjectStoreExt, RetryConfig};
 use shortlist_datasets::layout;
 use tokio::runtime::Runtime;
 
-use crate::client::{Removal, Store, Update};
+use crate::store::{Removal, Store, Update};
 
 /// Records are small, so this many are sent or fetched at once to hide the time that each request takes.
 const REQUESTS_AT_A_TIME: usize = 16;

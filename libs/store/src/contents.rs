@@ -1,0 +1,40 @@
+//! Checks and describes the files that a store holds.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use shortlist_core::wording::count;
+use shortlist_datasets::{Origin, layout};
+
+/// Call where the store has no model. A mount point without its share looks like a new store.
+pub(crate) fn check_not_emptied(history: &Path) -> Result<()> {
+    ensure!(
+        !history.join(layout::HAD_MODEL).exists(),
+        "it had a model and has none now; if it was emptied on purpose, delete {}",
+        history.display()
+    );
+    Ok(())
+}
+
+pub(crate) fn describe_files(records: usize, archives: usize) -> String {
+    let records = count(records, "new record");
+    if archives == 0 { records } else { format!("{records}, with {}", count(archives, "archive")) }
+}
+
+/// Whether a record's id can be a file's name on any system.
+pub(crate) fn is_plain(name: &str) -> bool {
+    (1..=200).contains(&name.len())
+        && !name.starts_with('.')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+}
+
+/// The records among a store's paths: each one's origin, its id and its path.
+pub(crate) fn records_among(paths: Vec<String>) -> BTreeSet<(Origin, String, String)> {
+    let record = |path: String| {
+        let (origin, id) = Origin::of_path(&path).filter(|(_, id)| is_plain(id))?;
+        let id = id.to_owned();
+        Some((origin, id, path))
+    };
+    paths.into_iter().filter_map(record).collect()
+}
