@@ -6,15 +6,14 @@ use anyhow::{Context, Result, bail, ensure};
 use shortlist_core::{DEFAULT_SUITE, paths};
 use shortlist_datasets::files::write_atomically;
 use shortlist_datasets::git::Repo;
+use shortlist_datasets::layout;
 use shortlist_datasets::reports::SourceTree;
 
 use crate::config::{self, Config, PathPatterns, SuitePatterns, Suites};
 
-const DATA_FOLDER: &str = ".shortlist";
-
 /// Whether one of git's paths lies in a folder of Shortlist's own data.
 pub fn is_in_data_folder(path: &str) -> bool {
-    path.split('/').any(|part| part == DATA_FOLDER)
+    path.split('/').any(|part| part == layout::DATA_FOLDER)
 }
 
 /// The places that a user can choose in place of those in `.shortlist/`.
@@ -61,7 +60,7 @@ impl Project {
             suite: DEFAULT_SUITE.to_owned(),
             suites,
             repo,
-            history: chosen.history.clone().unwrap_or(root.join(DATA_FOLDER)),
+            history: chosen.history.clone().unwrap_or(root.join(layout::DATA_FOLDER)),
             root,
             working_folder,
             chosen,
@@ -111,7 +110,7 @@ impl Project {
 
     /// The folder of Shortlist's own data, which holds the history and the model unless the user chose others.
     pub fn data_folder(&self) -> PathBuf {
-        self.root.join(DATA_FOLDER)
+        self.root.join(layout::DATA_FOLDER)
     }
 
     /// The folder that holds the history.
@@ -121,22 +120,22 @@ impl Project {
 
     /// The history of the runs in local mode, which is never shared.
     pub fn local_history(&self) -> PathBuf {
-        self.history.join("local")
+        self.history.join(layout::LOCAL)
     }
 
     /// A file that is there while the history may lack what the store has.
     pub fn failed_pull_mark(&self) -> PathBuf {
-        self.history.join("pull-failed.txt")
+        self.history.join(layout::PULL_FAILED)
     }
 
     /// The model's file.
     pub fn model_path(&self) -> PathBuf {
-        self.chosen.model.clone().unwrap_or_else(|| self.data_folder().join("model.bin"))
+        self.chosen.model.clone().unwrap_or_else(|| self.data_folder().join(layout::MODEL))
     }
 
     /// The model that lies beside the history's records, which says what the history should hold.
     pub fn model_in_history(&self) -> PathBuf {
-        self.history.join("model.bin")
+        self.history.join(layout::MODEL)
     }
 
     /// Call before writing `path`. A new `.shortlist` makes git ignore it, since a change to it runs everything.

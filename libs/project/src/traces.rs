@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use shortlist_console::note;
 use shortlist_core::Shard;
 use shortlist_datasets::files::{files_below, remove_file, write_atomically};
+use shortlist_datasets::layout::COVERAGE;
 use shortlist_features::State;
 use shortlist_graph::coverage::{CoverageTrace, PerTestCoverage};
 use shortlist_models::RunLog;
@@ -16,15 +17,14 @@ use crate::config::SHORTEST_HISTORY;
 use crate::job_context::{JobContext, LOCAL_VARIANT};
 use crate::project::Project;
 
-pub const FOLDER: &str = "coverage";
-
 fn short_hash(text: &str) -> String {
     blake3::hash(text.as_bytes()).to_hex()[..10].to_owned()
 }
 
 /// A trace's job, and its time in microseconds.
 fn job_and_time(path: &str) -> Option<(&str, i64)> {
-    let (job, time) = path.strip_prefix(FOLDER)?.strip_prefix('/')?.strip_suffix(".bin")?.split_once('_')?;
+    let (job, time) =
+        path.strip_prefix(COVERAGE)?.strip_prefix('/')?.strip_suffix(".bin")?.split_once('_')?;
     job.chars().all(|c| c.is_ascii_hexdigit() || c == '-').then_some((job, time.parse().ok()?))
 }
 
@@ -47,8 +47,8 @@ pub fn spent(paths: &[String]) -> impl Iterator<Item = &String> {
 }
 
 pub fn paths_in(history: &Path) -> Vec<String> {
-    let files = files_below(&history.join(FOLDER)).unwrap_or_default();
-    files.iter().filter_map(|file| Some(format!("{FOLDER}/{}", file.file_name()?.to_str()?))).collect()
+    let files = files_below(&history.join(COVERAGE)).unwrap_or_default();
+    files.iter().filter_map(|file| Some(format!("{COVERAGE}/{}", file.file_name()?.to_str()?))).collect()
 }
 
 pub fn remove_spent(history: &Path) -> Result<()> {
@@ -111,7 +111,7 @@ impl TraceFiles<'_> {
         (trace.commit, trace.variant) = (self.job.commit.clone(), self.job.variant.clone());
         let job = short_hash(&serde_json::to_string(&(&trace.variant, shard))?);
         let name = format!("{}-{job}_{}.bin", short_hash(&self.project.suite), self.job.now.as_microsecond());
-        let path = self.job.own_history(self.project).join(FOLDER).join(name);
+        let path = self.job.own_history(self.project).join(COVERAGE).join(name);
         self.project.ensure_data_dir(&path)?;
         write_atomically(&path, &trace.to_bytes()?)?;
         remove_spent(&self.job.own_history(self.project)).map(|()| path)

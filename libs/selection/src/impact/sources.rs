@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use shortlist_datasets::files::write_atomically;
 use shortlist_datasets::git::{Blob, GitChange};
+use shortlist_datasets::layout;
 use shortlist_graph::Graph;
 use shortlist_graph::imports::{Cache, Imports, Source, is_source};
 use shortlist_project::Project;
@@ -25,7 +26,7 @@ impl<'a> ImportCache<'a> {
     }
 
     fn path(&self) -> PathBuf {
-        self.project.data_folder().join("cache/imports.bin")
+        self.project.data_folder().join(layout::IMPORTS_CACHE)
     }
 }
 
