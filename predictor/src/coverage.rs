@@ -15,7 +15,7 @@ use shortlist_project::{Matcher, Project};
 pub fn read_reports(reports: &[PathBuf], project: &Project) -> Result<PerTestCoverage> {
     let files = tracked_files(project)?;
     let matcher = Matcher::among(project, std::iter::empty());
-    let folder = project.path_from_top("");
+    let folder = project.path_from_repo_root("");
     let locate = |path: &str| {
         let file = files.locate(&paths::normalize(path, project.repo_root()), &[&folder, ""])?;
         Some(files.name(file).to_owned())

@@ -106,7 +106,7 @@ fn read_records(project: &Project) -> Result<Vec<Record>> {
     let mut records = Vec::new();
     let mut names = Names::default();
     for origin in Origin::all_in(project.history())? {
-        for stored in origin.store(project.history()).list()? {
+        for stored in origin.record_folder(project.history()).list()? {
             match project.suites.read_record(origin, &stored) {
                 Ok(mut record) => {
                     record.share_names(&mut names);

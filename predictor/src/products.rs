@@ -113,7 +113,7 @@ fn last_pass(product: &str, project: &Project, job: &JobContext) -> Result<Strin
 
 /// The repository's files that the product's `.d` files name.
 fn files_read(product: &Product, graph: &mut Graph, project: &Project) -> Result<HashSet<String>> {
-    let folder = project.path_from_top("");
+    let folder = project.path_from_repo_root("");
     let checkout = Checkout { top: project.repo_root(), folder: folder.trim_end_matches('/') };
     let mut files = HashSet::new();
     for path in expand(project, &product.depfiles)? {

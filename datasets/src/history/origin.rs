@@ -65,8 +65,13 @@ impl Origin {
     }
 
     /// This origin's records in `history`.
-    pub fn store(self, history: &Path) -> RecordFolder {
+    pub fn record_folder(self, history: &Path) -> RecordFolder {
         RecordFolder::new(&self.history(history))
+    }
+
+    /// The same as [`Self::record_folder`].
+    pub fn store(self, history: &Path) -> RecordFolder {
+        self.record_folder(history)
     }
 
     /// Overwrites what a fork's record may not claim. It then counts only for its own pull request, and

@@ -163,9 +163,14 @@ impl Project {
     }
 
     /// Git's spelling of a path that was written relative to the runner's folder.
-    pub fn path_from_top(&self, path: &str) -> String {
+    pub fn path_from_repo_root(&self, path: &str) -> String {
         let path = paths::normalize(path, Path::new(""));
         paths::normalize(&self.runner_folder().join(path).to_string_lossy(), self.repo_root())
+    }
+
+    /// The same as [`Self::path_from_repo_root`].
+    pub(crate) fn path_from_top(&self, path: &str) -> String {
+        self.path_from_repo_root(path)
     }
 
     /// Where the test runner starts: in the working folder, unless that is outside the suite's root.

@@ -77,7 +77,7 @@ fn for_recall(context: &SelectionContext, ranker: Option<&Ranker>, target: Recal
 
 fn for_affected(scoring: &Scoring, affected: Affected) -> Decision {
     let mut reason = "the tests that the change can reach, which has no recall target".to_owned();
-    if let Some((why, tests)) = scoring.candidates.impact.widest_doubt() {
+    if let Some((why, tests)) = scoring.candidates.impact.commonest_fallback() {
         reason += &format!("; for {}, {why}", count(tests, "test"));
     }
     Decision::new(Rule::Affected, reason, Choice::Affected(affected))

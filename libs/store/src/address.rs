@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use crate::contents::is_plain;
+use crate::contents::is_portable_name;
 
 /// Where a store is. It is not `Debug`, since a git URL may hold a password.
 #[derive(Clone)]
@@ -57,7 +57,7 @@ impl Address {
             "after `git:`, the store needs a remote's name or URL"
         );
         ensure!(
-            is_plain(name) && !name.contains('.'),
+            is_portable_name(name) && !name.contains('.'),
             "after `#`, the store's name may hold only letters, digits, `-` and `_`"
         );
         Ok(Self::Git { remote: remote.to_owned(), namespace: format!("refs/shortlist/{name}") })
@@ -68,7 +68,7 @@ impl Address {
     fn parse_s3(path: &str) -> Result<Self> {
         let (bucket, prefix) = path.split_once('/').unwrap_or((path, ""));
         ensure!(
-            is_plain(bucket),
+            is_portable_name(bucket),
             "write an S3 store as s3://BUCKET/PREFIX, with its credentials in the AWS_ variables"
         );
         Ok(Self::S3 { bucket: bucket.to_owned(), prefix: prefix.trim_matches('/').to_owned() })

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use shortlist_datasets::files::{write_atomically, write_durably};
 use shortlist_datasets::{Archive, Index, layout};
 
-use crate::contents::is_plain;
+use crate::contents::is_portable_name;
 use crate::store::Store;
 
 /// An archive as a store's listing shows it.
@@ -17,7 +17,7 @@ pub struct StoredArchive {
     /// Its paths in the store: one for each of [`Archive::ENDINGS`], unless a push was cut short.
     pub files: Vec<String>,
     /// Whether it was pushed without a model, so that the store's model may not have ingested its runs.
-    pub is_unfolded: bool,
+    pub lacks_model: bool,
 }
 
 /// The path in a store of the archive's file that has this ending.
@@ -26,7 +26,7 @@ pub fn path_of(name: &str, ending: &str) -> String {
 }
 
 /// The path of the empty file which says that an archive was pushed without a model.
-pub fn mark_of(name: &str) -> String {
+pub fn marker_of(name: &str) -> String {
     path_of(name, layout::NOT_INGESTED_ENDING)
 }
 
@@ -39,7 +39,7 @@ pub fn among(paths: &[String]) -> Vec<StoredArchive> {
         let Some(file) = file else { continue };
         if let Some(name) = file.strip_suffix(layout::NOT_INGESTED_ENDING) {
             marked.insert(name);
-        } else if is_plain(file)
+        } else if is_portable_name(file)
             && let Some(name) = Archive::name_in(file)
         {
             files_by_name.entry(name).or_default().push(path.clone());
@@ -50,7 +50,7 @@ pub fn among(paths: &[String]) -> Vec<StoredArchive> {
         .map(|(name, files)| StoredArchive {
             name: name.to_owned(),
             files,
-            is_unfolded: marked.contains(name),
+            lacks_model: marked.contains(name),
         })
         .collect()
 }

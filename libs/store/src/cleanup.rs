@@ -33,14 +33,14 @@ pub struct Cleanup<'a> {
 }
 
 impl Cleanup<'_> {
-    pub fn of(&self, remote: &mut dyn Store) -> Result<CleanupPlan> {
-        let mut paths = remote.list(layout::RECORDS)?;
+    pub fn of(&self, store: &mut dyn Store) -> Result<CleanupPlan> {
+        let mut paths = store.list(layout::RECORDS)?;
         if self.store_config.trust_forks || self.store_config.keep_history.is_some() {
-            paths.extend(remote.list(layout::FORKS)?);
+            paths.extend(store.list(layout::FORKS)?);
         }
-        let mut tidying = CleanupPlan::default();
-        tidying.removed.extend(traces::spent(&remote.list(layout::COVERAGE)?).cloned());
-        let archived = self.survey_archives(remote, &paths, &mut tidying)?;
+        let mut plan = CleanupPlan::default();
+        plan.removed.extend(traces::spent(&store.list(layout::COVERAGE)?).cloned());
+        let archived = self.survey_archives(store, &paths, &mut plan)?;
         let mut unknown = Vec::new();
         for (origin, id, path) in records_among(paths) {
             let id = origin.qualify(&id);
@@ -49,65 +49,64 @@ impl Cleanup<'_> {
             if !self.model.ingested.contains_id(&id) && !holds(self.model) {
                 unknown.push(path);
             } else if holds(self.model) && self.earlier.is_none_or(holds) {
-                tidying.removed.insert(path);
+                plan.removed.insert(path);
             }
         }
-        remote.get(&unknown, &mut |path, bytes| {
+        store.get(&unknown, &mut |path, bytes| {
             match unpack_record(bytes, Path::new(path)) {
-                Ok(record) if record.time < self.horizon() => _ = tidying.removed.insert(path.to_owned()),
-                Err(Error::Damaged { .. }) => self.set_aside(path, bytes, &mut tidying)?,
+                Ok(record) if record.time < self.horizon() => _ = plan.removed.insert(path.to_owned()),
+                Err(Error::Damaged { .. }) => self.set_aside(path, bytes, &mut plan)?,
                 _ => {}
             }
             Ok(())
         })?;
-        Ok(tidying)
+        Ok(plan)
     }
 
     /// Gives the records of this machine's archives, which the push sends.
     fn survey_archives(
         &self,
-        remote: &mut dyn Store,
+        store: &mut dyn Store,
         paths: &[String],
-        tidying: &mut CleanupPlan,
+        plan: &mut CleanupPlan,
     ) -> Result<Index> {
-        let (store, mut own) = (RecordFolder::new(self.history), Index::new());
-        let (local, damaged) = (store.archives()?, store.damaged()?);
+        let (folder, mut own) = (RecordFolder::new(self.history), Index::new());
+        let (local, damaged) = (folder.archives()?, folder.damaged()?);
         for archive in &local {
             own.extend(archive.index()?.into_iter().filter(|(_, time)| *time >= self.horizon()));
         }
         self.check_known(&own)?;
         for archive in archives::among(paths) {
-            let mark = archive.is_unfolded.then(|| archives::mark_of(&archive.name));
+            let mark = archive.lacks_model.then(|| archives::marker_of(&archive.name));
             if let Some(copy) = local.iter().find(|copy| copy.name == archive.name) {
                 let is_known = copy.index()?.iter().all(|(id, time)| self.model.ingested.covers(id, *time));
-                tidying.removed.extend(mark.filter(|_| is_known));
+                plan.removed.extend(mark.filter(|_| is_known));
                 continue;
             }
             let parquet = archives::path_of(&archive.name, layout::ARCHIVE_ENDING);
             let was_damaged = damaged.iter().any(|path| path.file_name() == Path::new(&parquet).file_name());
-            let bytes = (was_damaged && archive.files.contains(&parquet))
-                .then(|| remote.one(&parquet))
-                .transpose()?;
+            let bytes =
+                (was_damaged && archive.files.contains(&parquet)).then(|| store.one(&parquet)).transpose()?;
             if let Some(bytes) = bytes.filter(|bytes| !Archive::is_whole(&archive.name, bytes)) {
-                self.set_aside(&parquet, &bytes, tidying)?;
-                tidying.removed.extend(archive.files.into_iter().chain(mark));
+                self.set_aside(&parquet, &bytes, plan)?;
+                plan.removed.extend(archive.files.into_iter().chain(mark));
                 continue;
             }
-            let index = archive.index(remote, self.history)?;
+            let index = archive.index(store, self.history)?;
             self.check_known(&index)?;
             let (expired, kept): (Index, Index) =
                 index.into_iter().partition(|(_, time)| *time < self.horizon());
             if !expired.is_empty() && kept.keys().all(|id| own.contains_key(id)) {
-                tidying.removed.extend(archive.files.into_iter().chain(mark));
+                plan.removed.extend(archive.files.into_iter().chain(mark));
             }
         }
         Ok(own)
     }
 
-    fn set_aside(&self, path: &str, bytes: &[u8], tidying: &mut CleanupPlan) -> Result<()> {
+    fn set_aside(&self, path: &str, bytes: &[u8], plan: &mut CleanupPlan) -> Result<()> {
         let copy = RecordFolder::new(self.history).keep_damaged(Path::new(path), bytes)?;
-        tidying.set_aside.push((copy.strip_prefix(self.history)?.to_string_lossy().replace('\\', "/"), copy));
-        tidying.removed.insert(path.to_owned());
+        plan.set_aside.push((copy.strip_prefix(self.history)?.to_string_lossy().replace('\\', "/"), copy));
+        plan.removed.insert(path.to_owned());
         Ok(())
     }
 

@@ -92,7 +92,7 @@ impl StoreClient {
         let ((sender, receiver), client) = (std::sync::mpsc::channel(), self.clone());
         std::thread::spawn(move || {
             sender.send(
-                client.address.open(&client.checkout, deadline).and_then(|mut remote| work(remote.as_mut())),
+                client.address.open(&client.checkout, deadline).and_then(|mut store| work(store.as_mut())),
             )
         });
         // A moment more, in which the thread stops any program that it started.

@@ -23,7 +23,7 @@ pub(crate) fn describe_files(records: usize, archives: usize) -> String {
 }
 
 /// Whether a record's id can be a file's name on any system.
-pub(crate) fn is_plain(name: &str) -> bool {
+pub(crate) fn is_portable_name(name: &str) -> bool {
     (1..=200).contains(&name.len())
         && !name.starts_with('.')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
@@ -32,7 +32,7 @@ pub(crate) fn is_plain(name: &str) -> bool {
 /// The records among a store's paths: each one's origin, its id and its path.
 pub(crate) fn records_among(paths: Vec<String>) -> BTreeSet<(Origin, String, String)> {
     let record = |path: String| {
-        let (origin, id) = Origin::of_path(&path).filter(|(_, id)| is_plain(id))?;
+        let (origin, id) = Origin::of_path(&path).filter(|(_, id)| is_portable_name(id))?;
         let id = id.to_owned();
         Some((origin, id, path))
     };

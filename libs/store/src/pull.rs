@@ -39,14 +39,14 @@ struct Wanted {
     model: Option<PathBuf>,
     /// The store's folders to look in.
     folders: Vec<String>,
-    skips_folded: bool,
+    skips_ingested: bool,
     store_config: StoreConfig,
 }
 
 impl StoreClient {
     pub fn pull(
         &self,
-        extent: PullScope,
+        scope: PullScope,
         job: &JobOptions,
         project: &Project,
         environment: &Environment,
@@ -58,12 +58,12 @@ impl StoreClient {
         };
         let wanted = Wanted {
             history: project.history().to_owned(),
-            model: (!matches!(extent, PullScope::ForSelecting { keeps_model: true, .. }))
+            model: (!matches!(scope, PullScope::ForSelecting { keeps_model: true, .. }))
                 .then(|| project.model_path()),
             folders: [layout::RECORDS.to_owned()].into_iter().chain(forks).collect(),
             store_config: self.store_config.clone(),
-            skips_folded: matches!(
-                extent,
+            skips_ingested: matches!(
+                scope,
                 PullScope::ForRefreshing | PullScope::ForSelecting { keeps_model: false, .. }
             ),
         };
@@ -75,14 +75,14 @@ impl StoreClient {
             b"The last `shortlist pull` did not finish, so everything runs until one does.\n",
         )?;
         let deadline = self.deadline();
-        match self.call(deadline, move |remote| wanted.fetch(remote)) {
+        match self.call(deadline, move |store| wanted.fetch(store)) {
             Ok(summary) => {
                 std::fs::remove_file(&mark)
                     .or_else(|cause| if mark.exists() { Err(cause) } else { Ok(()) })
                     .with_context(|| mark.display().to_string())?;
                 note!("pulled {summary}");
             }
-            Err(cause) if matches!(extent, PullScope::ForSelecting { strict: false, .. }) => {
+            Err(cause) if matches!(scope, PullScope::ForSelecting { strict: false, .. }) => {
                 github_output::warn(
                     environment,
                     &format!("the store is away, so everything will run: {cause}"),
@@ -90,7 +90,7 @@ impl StoreClient {
             }
             Err(cause) => return Err(cause.context("the store is away")),
         }
-        if matches!(extent, PullScope::ForSelecting { .. }) && !environment.is_local() {
+        if matches!(scope, PullScope::ForSelecting { .. }) && !environment.is_local() {
             deepen::to_find_change(&Git { checkout: self.checkout.clone(), deadline }, &context);
         }
         Ok(())
@@ -99,9 +99,9 @@ impl StoreClient {
 
 impl Wanted {
     /// Says what came.
-    fn fetch(&self, remote: &mut dyn Store) -> Result<String> {
+    fn fetch(&self, store: &mut dyn Store) -> Result<String> {
         // The model first: a record that comes later is then listed, and one that came earlier is in it or listed.
-        let model = remote.model(layout::MODEL)?;
+        let model = store.model(layout::MODEL)?;
         if model.is_none() {
             check_not_emptied(&self.history)?;
         }
@@ -113,7 +113,7 @@ impl Wanted {
                     .unwrap_or_else(LazyModel::empty),
             )?;
         }
-        let refreshed = self.refreshed(remote, model.as_deref())?;
+        let refreshed = self.refreshed(store, model.as_deref())?;
         let newest = refreshed.as_deref().or(model.as_deref());
         // A record that a damaged model cannot vouch for is fetched. The job then finds the damage, and runs everything.
         let known = newest
@@ -121,14 +121,14 @@ impl Wanted {
             .unwrap_or_else(LazyModel::empty)
             .ingested;
         let listed =
-            self.folders.iter().map(|folder| remote.list(folder)).collect::<Result<Vec<_>>>()?.concat();
+            self.folders.iter().map(|folder| store.list(folder)).collect::<Result<Vec<_>>>()?.concat();
         let mut archives = 0;
         for archive in
-            archives::among(&listed).iter().filter(|archive| !self.skips_folded || archive.is_unfolded)
+            archives::among(&listed).iter().filter(|archive| !self.skips_ingested || archive.lacks_model)
         {
-            archives += usize::from(archive.fetch(remote, &self.history)?);
+            archives += usize::from(archive.fetch(store, &self.history)?);
         }
-        let archived = match self.skips_folded {
+        let archived = match self.skips_ingested {
             true => Index::new(),
             false => {
                 RecordFolder::new(&self.history).archived_since(Timestamp::UNIX_EPOCH).unwrap_or_default()
@@ -137,23 +137,23 @@ impl Wanted {
         let mut seen = BTreeSet::new();
         let new = records_among(listed).into_iter().filter(|(origin, id, _)| {
             let own_id = origin.qualify(id);
-            let is_spare = self.skips_folded && matches!(known.contains_id(&own_id), Ok(true))
+            let is_spare = self.skips_ingested && matches!(known.contains_id(&own_id), Ok(true))
                 || archived.get(&own_id).is_some_and(|time| matches!(known.covers(&own_id, *time), Ok(true)));
             !is_spare && !place(&self.history, *origin, id).exists() && seen.insert(own_id)
         });
         let paths: Vec<String> = new.map(|(.., path)| path).collect();
-        remote.get(&paths, &mut |path, bytes| {
+        store.get(&paths, &mut |path, bytes| {
             let (origin, id) =
                 Origin::of_path(path).context("the store gave a path that was not asked for")?;
             Ok(write_atomically(&place(&self.history, origin, id), bytes)?)
         })?;
-        coverage::fetch(remote, &self.history)?;
+        coverage::fetch(store, &self.history)?;
         let records = describe_files(paths.len(), archives);
         let Some(model) = model else { return Ok(format!("{records}; the store has no model yet")) };
         write_atomically(&self.history.join(layout::HAD_MODEL), b"")?;
         let Some(path) = &self.model else { return Ok(records) };
         if let Some(previous) =
-            (!self.skips_folded).then(|| remote.model(layout::PREVIOUS_MODEL)).transpose()?.flatten()
+            (!self.skips_ingested).then(|| store.model(layout::PREVIOUS_MODEL)).transpose()?.flatten()
         {
             write_atomically(&previous_model(path), &previous)?;
         }
@@ -166,13 +166,13 @@ impl Wanted {
     }
 
     /// None unless it is whole, and made from this very model.
-    fn refreshed(&self, remote: &mut dyn Store, model: Option<&[u8]>) -> Result<Option<Vec<u8>>> {
-        let Some(stamp) = model.and_then(envelope::stamp).filter(|_| self.skips_folded) else {
+    fn refreshed(&self, store: &mut dyn Store, model: Option<&[u8]>) -> Result<Option<Vec<u8>>> {
+        let Some(stamp) = model.and_then(envelope::stamp).filter(|_| self.skips_ingested) else {
             return Ok(None);
         };
         let is_current =
             |bytes: &Vec<u8>| LazyModel::open(bytes, |_| false).is_ok_and(|own| own.is_refreshed_from(stamp));
-        Ok(remote.model(layout::REFRESHED_MODEL)?.filter(is_current))
+        Ok(store.model(layout::REFRESHED_MODEL)?.filter(is_current))
     }
 
     /// Only a workspace that is kept has any.
@@ -193,5 +193,5 @@ impl Wanted {
 }
 
 fn place(history: &Path, origin: Origin, id: &str) -> PathBuf {
-    origin.store(history).path_of_id(id)
+    origin.record_folder(history).path_of_id(id)
 }

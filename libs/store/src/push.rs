@@ -41,8 +41,8 @@ pub fn push_model(client: &StoreClient, project: &Project, shrinking: Shrinking)
     let history = project.history().to_owned();
     let allow_shrink = shrinking == Shrinking::Allow;
     let store_config = client.store_config.clone();
-    let work = move |remote: &mut dyn Store| {
-        let stored = remote.model(layout::MODEL)?;
+    let work = move |store: &mut dyn Store| {
+        let stored = store.model(layout::MODEL)?;
         let earlier = match stored.as_deref().map(open_current_model).transpose() {
             Err(_) if allow_shrink => None,
             opened => opened?.flatten(),
@@ -53,7 +53,7 @@ pub fn push_model(client: &StoreClient, project: &Project, shrinking: Shrinking)
             model: &model,
             earlier: earlier.as_ref(),
         };
-        let CleanupPlan { removed, set_aside } = survey.of(remote)?;
+        let CleanupPlan { removed, set_aside } = survey.of(store)?;
         if let Some(earlier) = earlier.as_ref().filter(|_| !allow_shrink) {
             check_none_lost(
                 earlier,
@@ -65,12 +65,12 @@ pub fn push_model(client: &StoreClient, project: &Project, shrinking: Shrinking)
             .context("the store's model stays")?;
         }
         let sent = Upload { history: &history, store_config: &store_config, fork: None, model: Some(&model) }
-            .to(remote)?;
+            .to(store)?;
         if !set_aside.is_empty() {
-            remote.add(&set_aside)?;
+            store.add(&set_aside)?;
         }
         let previous = match stored.filter(|stored| earlier.is_some() && *stored != bytes) {
-            None => remote.model(layout::PREVIOUS_MODEL)?,
+            None => store.model(layout::PREVIOUS_MODEL)?,
             replaced => replaced,
         };
         let models = previous
@@ -85,7 +85,7 @@ pub fn push_model(client: &StoreClient, project: &Project, shrinking: Shrinking)
         };
         let spare = count(removed.len(), "file");
         let has_spare = !removed.is_empty();
-        let tidied = match remote.update(Update { models, removed, jobs_need: &jobs_need })? {
+        let tidied = match store.update(Update { models, removed, jobs_need: &jobs_need })? {
             Ok(()) if has_spare => format!("; removed {spare} that the store no longer needs"),
             Ok(()) => String::new(),
             Err(cause) => {
@@ -132,7 +132,7 @@ impl StoreClient {
         let is_unrefreshed = matches!(read_refreshed(path, |_| false), Ok(None));
         let Some(Ok(own)) = is_unrefreshed.then(|| read_model(path, shown, |_| true)) else { return Ok(()) };
         let stored =
-            self.call(self.deadline(), |remote| remote.model(layout::MODEL)).context("the store is away")?;
+            self.call(self.deadline(), |store| store.model(layout::MODEL)).context("the store is away")?;
         let is_newer = |bytes: &[u8]| {
             Model::from_bytes(bytes).is_ok_and(|stored| stored.newest_run() > own.newest_run())
         };
@@ -144,7 +144,7 @@ impl StoreClient {
     }
 
     pub fn push_refreshed(&self, bytes: Vec<u8>) -> Result<()> {
-        self.call(self.deadline(), move |remote| remote.put_refreshed(bytes))
+        self.call(self.deadline(), move |store| store.put_refreshed(bytes))
     }
 
     /// Unless `strict`, a store that is away does not fail the job.
@@ -156,8 +156,8 @@ impl StoreClient {
         environment: &Environment,
     ) -> Result<()> {
         let (kept_in, store_config) = (history.display().to_string(), self.store_config.clone());
-        let sent = self.call(self.deadline(), move |remote| {
-            Upload { history: &history, store_config: &store_config, fork, model: None }.to(remote)
+        let sent = self.call(self.deadline(), move |store| {
+            Upload { history: &history, store_config: &store_config, fork, model: None }.to(store)
         });
         let sent =
             sent.with_context(|| format!("this job's records were NOT sent, and are only in {kept_in}"));

@@ -12,7 +12,7 @@ use shortlist_models::{LazyModel, Model};
 use shortlist_project::config::StoreConfig;
 
 use crate::archives::StoredArchive;
-use crate::contents::{check_not_emptied, describe_files, is_plain, records_among};
+use crate::contents::{check_not_emptied, describe_files, is_portable_name, records_among};
 use crate::store::Store;
 use crate::{archives, coverage};
 
@@ -51,7 +51,7 @@ impl Uploaded {
 pub fn local_records(history: &Path) -> Result<Vec<(Origin, StoredRecord)>> {
     let mut local = Vec::new();
     for origin in Origin::all_in(history)? {
-        local.extend(origin.store(history).list()?.into_iter().map(|record| (origin, record)));
+        local.extend(origin.record_folder(history).list()?.into_iter().map(|record| (origin, record)));
     }
     Ok(local)
 }
@@ -60,13 +60,13 @@ pub fn local_records(history: &Path) -> Result<Vec<(Origin, StoredRecord)>> {
 type Files = BTreeMap<String, PathBuf>;
 
 impl Upload<'_> {
-    pub fn to(&self, remote: &mut dyn Store) -> Result<Uploaded> {
-        let (mut local, mut paths) = (local_records(self.history)?, remote.list(layout::RECORDS)?);
-        if paths.is_empty() && remote.model(layout::MODEL)?.is_none() {
+    pub fn to(&self, store: &mut dyn Store) -> Result<Uploaded> {
+        let (mut local, mut paths) = (local_records(self.history)?, store.list(layout::RECORDS)?);
+        if paths.is_empty() && store.model(layout::MODEL)?.is_none() {
             check_not_emptied(self.history)?;
         }
         if self.fork.is_some() || local.iter().any(|(origin, _)| *origin != Origin::Team) {
-            paths.extend(remote.list(layout::FORKS)?);
+            paths.extend(store.list(layout::FORKS)?);
         }
         let stored_archives = archives::among(&paths);
         let mut archives =
@@ -81,9 +81,9 @@ impl Upload<'_> {
         // A workspace that is kept still has what the store has since compacted or dropped. One record is this job's own.
         let mut horizon = Timestamp::MIN;
         if local.len() > 1 || !archives.is_empty() {
-            stored.extend(self.archived(remote, &stored_archives)?.into_iter().map(|id| (Origin::Team, id)));
+            stored.extend(self.archived(store, &stored_archives)?.into_iter().map(|id| (Origin::Team, id)));
             local.retain(|(origin, record)| !self.is_among(&stored, *origin, &record.id));
-            horizon = self.horizon(remote)?;
+            horizon = self.horizon(store)?;
         }
         let (mut files, refused) = self.choose_records(local, &stored, horizon)?;
         let (records, mut sent_archives, empty) = (files.len(), 0, tempfile::NamedTempFile::new()?);
@@ -99,16 +99,18 @@ impl Upload<'_> {
                         .map(|(ending, file)| (archives::path_of(&archive.name, ending), file)),
                 );
                 files.extend(
-                    self.model.is_none().then(|| (archives::mark_of(&archive.name), empty.path().to_owned())),
+                    self.model
+                        .is_none()
+                        .then(|| (archives::marker_of(&archive.name), empty.path().to_owned())),
                 );
                 sent_archives += 1;
             }
         }
         if self.fork.is_none() {
-            files.extend(coverage::to_send(remote, self.history)?);
+            files.extend(coverage::to_send(store, self.history)?);
         }
         if !files.is_empty() {
-            remote.add(&Vec::from_iter(files))?;
+            store.add(&Vec::from_iter(files))?;
         }
         Ok(Uploaded { files: describe_files(records, sent_archives), refused })
     }
@@ -121,24 +123,24 @@ impl Upload<'_> {
         [origin, self.destination(origin)].iter().any(|place| stored.contains(&(*place, id.to_owned())))
     }
 
-    fn archived(&self, remote: &mut dyn Store, archives: &[StoredArchive]) -> Result<Vec<String>> {
+    fn archived(&self, store: &mut dyn Store, archives: &[StoredArchive]) -> Result<Vec<String>> {
         let mut ids = Vec::new();
         for archive in archives {
             let own = Archive::at(&RecordFolder::new(self.history).archive_folder(), &archive.name);
             let index = match own.index() {
                 Ok(index) if !index.is_empty() && archive.is_complete() => index,
-                _ => archive.index(remote, self.history)?,
+                _ => archive.index(store, self.history)?,
             };
             ids.extend(index.into_keys());
         }
         Ok(ids)
     }
 
-    fn horizon(&self, remote: &mut dyn Store) -> Result<Timestamp> {
+    fn horizon(&self, store: &mut dyn Store) -> Result<Timestamp> {
         let newest = match self.model {
             Some(model) => model.newest_run(),
             None if self.store_config.keep_history.is_none() => None,
-            None => remote
+            None => store
                 .model(layout::MODEL)?
                 .and_then(|bytes| LazyModel::open(&bytes, |_| true).ok()?.newest_run()),
         };
@@ -182,7 +184,7 @@ impl Upload<'_> {
             "{path}: is over a fork's limit of 32 MiB"
         );
         let record = stored.read()?;
-        ensure!(is_plain(&record.id), "{path}: its id is not one that Shortlist gives");
+        ensure!(is_portable_name(&record.id), "{path}: its id is not one that Shortlist gives");
         Ok(record)
     }
 }

@@ -97,7 +97,7 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     };
     let (record, not_run) = finished.record(plan.as_mut());
 
-    let folder = job.origin().store(project.history());
+    let folder = job.origin().record_folder(project.history());
     let path = folder.path_of(&record);
     let action = if args.dry_run {
         Action::WouldRecord

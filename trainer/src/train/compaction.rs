@@ -47,7 +47,7 @@ impl Compaction<'_> {
         // An archive keeps to one month, so that dropping a day's records rewrites little.
         let mut months: BTreeMap<String, Vec<(Timestamp, PathBuf)>> = BTreeMap::new();
         for origin in Origin::all_in(self.history)? {
-            for stored in origin.store(self.history).list()? {
+            for stored in origin.record_folder(self.history).list()? {
                 let Ok(record) = stored.read_head() else { continue };
                 // Only a whole reading checks the date.
                 if record.time < self.horizon && stored.read().is_ok() {

@@ -83,7 +83,7 @@ fn distrust_passes(pending: &mut PendingRecords, job: &JobContext) -> HashSet<St
         Vec::from_iter(job.ci.run.iter().flat_map(|run| [run.clone(), job.origin().qualify(run)]));
     let attempt = job.ci.attempt.unwrap_or(1);
     let mut distrusted = HashSet::new();
-    for header in &mut pending.heads {
+    for header in &mut pending.headers {
         if header.time.duration_since(job.now) > RunLog::CLOCK_SKEW {
             header.time = job.now;
             distrusted.insert(header.id.clone());
@@ -142,15 +142,15 @@ impl Search<'_> {
                     );
                     return Ok(Some(Staleness { rule: Rule::Backlog, reason }));
                 }
-                records_that_fit.get_or_insert(pending.heads.len());
+                records_that_fit.get_or_insert(pending.headers.len());
             }
         }
         if let Some(records) = records_that_fit {
-            pending.heads.sort_by_key(|header| Reverse(header.time));
-            pending.heads.truncate(records);
+            pending.headers.sort_by_key(|header| Reverse(header.time));
+            pending.headers.truncate(records);
         }
         if self.job.is_local {
-            for file in pending.list_store(Origin::Team, &RecordFolder::new(&self.project.local_history())) {
+            for file in pending.list_folder(Origin::Team, &RecordFolder::new(&self.project.local_history())) {
                 pending.add(file, self.ingested, is_pending)?;
             }
         }

@@ -59,7 +59,7 @@ pub fn archive_problem(
 #[derive(Default)]
 pub struct PendingRecords {
     /// The records without their results and changes.
-    pub heads: Vec<Record>,
+    pub headers: Vec<Record>,
     files: HashMap<String, RecordFile>,
     /// What could not be listed or read.
     pub problems: Vec<Error>,
@@ -70,14 +70,14 @@ impl PendingRecords {
     pub fn list(&mut self, history: &Path, counts: impl Fn(Origin) -> bool) -> Vec<RecordFile> {
         let origins = self.unless_failed(Origin::all_in(history)).unwrap_or_default();
         let origins = origins.into_iter().filter(|origin| counts(*origin));
-        origins.flat_map(|origin| self.list_store(origin, &origin.store(history))).collect()
+        origins.flat_map(|origin| self.list_folder(origin, &origin.record_folder(history))).collect()
     }
 
-    pub fn list_store(&mut self, origin: Origin, store: &RecordFolder) -> Vec<RecordFile> {
+    pub fn list_folder(&mut self, origin: Origin, store: &RecordFolder) -> Vec<RecordFile> {
         self.unless_failed(store.list()).into_iter().flatten().map(|stored| (origin, stored)).collect()
     }
 
-    /// Adds a record's head, unless the record is folded in, unreadable, here already or not `wanted`.
+    /// Adds a record's header, unless the record is folded in, unreadable, here already or not `wanted`.
     pub fn add(
         &mut self,
         (origin, stored): RecordFile,
@@ -87,26 +87,26 @@ impl PendingRecords {
         if ingested.contains_id(&origin.qualify(&stored.id))? {
             return Ok(None);
         }
-        let Some(mut head) = self.unless_failed(stored.read_head()) else { return Ok(None) };
-        origin.apply_trust(&mut head);
-        if ingested.contains_id(&head.id)? || self.files.contains_key(&head.id) || !wanted(&head) {
+        let Some(mut header) = self.unless_failed(stored.read_head()) else { return Ok(None) };
+        origin.apply_trust(&mut header);
+        if ingested.contains_id(&header.id)? || self.files.contains_key(&header.id) || !wanted(&header) {
             return Ok(None);
         }
-        self.files.insert(head.id.clone(), (origin, stored));
-        Ok(Some(self.heads.push_mut(head)))
+        self.files.insert(header.id.clone(), (origin, stored));
+        Ok(Some(self.headers.push_mut(header)))
     }
 
-    /// The whole record. It keeps the head's attempt and time.
-    pub fn read(&self, head: &Record) -> Result<Record, Error> {
-        let (origin, stored) = &self.files[&head.id];
+    /// The whole record. It keeps the header's attempt and time.
+    pub fn read(&self, header: &Record) -> Result<Record, Error> {
+        let (origin, stored) = &self.files[&header.id];
         let mut record = stored.read()?;
         origin.apply_trust(&mut record);
-        Ok(Record { key: head.key.clone(), time: head.time, ..record })
+        Ok(Record { key: header.key.clone(), time: header.time, ..record })
     }
 
-    /// Takes out one suite's heads, as one list for each run, oldest first.
+    /// Takes out one suite's headers, as one list for each run, oldest first.
     pub fn take_runs(&mut self, suite: &str) -> Vec<Vec<Record>> {
-        group_by_run(self.heads.extract_if(.., |head| head.key.suite == suite).collect())
+        group_by_run(self.headers.extract_if(.., |header| header.key.suite == suite).collect())
     }
 
     /// Reads each run, with what `keep` leaves of its records.
@@ -118,10 +118,10 @@ impl PendingRecords {
         mut visit: impl FnMut(Run) -> shortlist_models::Result<()>,
     ) -> shortlist_models::Result<()> {
         for some in runs.chunks(2 * rayon::current_num_threads().min(4)) {
-            let read_run = |heads: &Vec<Record>| {
+            let read_run = |headers: &Vec<Record>| {
                 let (mut jobs, mut problems) = (Vec::new(), Vec::new());
-                for head in heads {
-                    jobs.extend(self.read(head).map_err(|cause| problems.push(cause)).ok().and_then(&keep));
+                for header in headers {
+                    jobs.extend(self.read(header).map_err(|cause| problems.push(cause)).ok().and_then(&keep));
                 }
                 jobs.iter_mut().for_each(|job| job.rename_tests(&config.renamed));
                 (merge(jobs), problems)

@@ -67,7 +67,7 @@ impl ImpactQuery<'_> {
         let mut files =
             if self.commit.is_none() { sources::expand(project, &config.graph.files)? } else { Vec::new() };
         files.extend(self.build_files.iter().map(|file| std::path::absolute(file).unwrap_or(file.clone())));
-        let folder = project.path_from_top("");
+        let folder = project.path_from_repo_root("");
         let targets = Targets::add(
             &mut graph,
             &files,
@@ -172,7 +172,7 @@ impl ImpactQuery<'_> {
 
     fn files_named(&self, graph: &Graph, path: &str) -> Vec<Node> {
         let alike: Vec<Node> = graph.files_ending_with(path).collect();
-        let nearest = || graph.file(&self.project.path_from_top(path)).or_else(|| graph.file(path));
+        let nearest = || graph.file(&self.project.path_from_repo_root(path)).or_else(|| graph.file(path));
         if alike.len() > 1 { nearest().map_or(alike, |file| vec![file]) } else { alike }
     }
 }
@@ -199,7 +199,7 @@ impl ImpactAnalysis {
     }
 
     /// Why the most tests run though nothing shows that the change reaches them, and how many do.
-    pub fn widest_doubt(&self) -> Option<(String, usize)> {
+    pub fn commonest_fallback(&self) -> Option<(String, usize)> {
         let mut counts: HashMap<&ImpactReason, usize> = HashMap::new();
         let doubts = self.impacts.iter().filter(|impact| impact.reach == Some(Reach::Unknown));
         doubts.for_each(|impact| *counts.entry(&impact.why).or_default() += 1);
