@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow};
 use jiff::{SignedDuration, Timestamp};
 use shortlist_console::note;
 use shortlist_core::wording::count;
-use shortlist_core::{Record, all_shards_arrived};
+use shortlist_core::{RecordHeader, all_shards_arrived};
 use shortlist_datasets::files::write_durably;
 use shortlist_models::{LazyModel, Model};
 use shortlist_project::ci::Environment;
@@ -29,10 +29,11 @@ pub struct Settling {
 }
 
 impl Settling {
-    fn is_over(self, jobs: &[Record]) -> bool {
+    fn is_over(self, jobs: &[RecordHeader]) -> bool {
         let age = jobs.iter().map(|job| self.now.duration_since(job.time)).min().unwrap_or_default();
-        let of_variant =
-            |job: &Record| Vec::from_iter(jobs.iter().filter(|other| other.key.variant == job.key.variant));
+        let of_variant = |job: &RecordHeader| {
+            Vec::from_iter(jobs.iter().filter(|other| other.key.variant == job.key.variant))
+        };
         let is_whole = || jobs.iter().all(|job| all_shards_arrived(&of_variant(job)));
         age.as_secs_f64() >= self.time.as_secs_f64() && (age >= SHARDS_AWAITED || is_whole())
     }
@@ -91,7 +92,7 @@ fn add_settled_runs(model: &mut Model, project: &Project, settling: Settling) ->
     if let Some(problem) = archive_problem(project.history(), model.newest_run(), &ingested, &files)? {
         return Err(problem.into());
     }
-    let is_pending = |header: &Record| {
+    let is_pending = |header: &RecordHeader| {
         model.suites.get(&header.key.suite).is_some_and(|suite| header.time >= oldest_accepted_time(suite))
     };
     for file in files {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use shortlist_core::{Event, Record};
+use shortlist_core::{Event, Record, RecordHeader};
 
 use super::folder::RecordFolder;
 use super::layout::{FORK_PREFIX, FORKS, RECORD_ENDING, RECORDS};
@@ -78,7 +78,7 @@ impl Origin {
     /// cannot pose as a part of another run.
     pub fn apply_trust(self, record: &mut Record) {
         if let Self::Fork(number) = self {
-            record.branch = Some(format!("pr/{number}"));
+            record.branch = Some(pull_request_branch(number));
             record.event = Event::PullRequest;
             record.protected = false;
             record.id = self.qualify(&record.id);
@@ -86,10 +86,23 @@ impl Origin {
         }
     }
 
+    /// Does to a header what [`Self::apply_trust`] does to its record.
+    pub fn apply_trust_to_header(self, header: &mut RecordHeader) {
+        if let Self::Fork(number) = self {
+            header.branch = Some(pull_request_branch(number));
+            header.id = self.qualify(&header.id);
+            header.key.run = self.qualify(&header.key.run);
+        }
+    }
+
     /// Prefixes a record's id or a run's name, so that it differs from those of every other origin.
     pub fn qualify(self, name: &str) -> String {
         self.folder() + name
     }
+}
+
+fn pull_request_branch(number: u64) -> String {
+    format!("pr/{number}")
 }
 
 /// The rest of `path`, if it starts in `folder`.
@@ -100,6 +113,17 @@ fn below<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_header_is_trusted_as_far_as_its_record() {
+        for origin in [Origin::Team, Origin::Fork(7)] {
+            let mut record = Record::new("run", jiff::Timestamp::UNIX_EPOCH).seal();
+            let mut header = RecordHeader::from(&record);
+            origin.apply_trust(&mut record);
+            origin.apply_trust_to_header(&mut header);
+            assert_eq!(header, RecordHeader::from(&record));
+        }
+    }
 
     #[test]
     fn a_path_gives_its_origin_and_id() {

@@ -43,12 +43,6 @@ impl StoredRecord {
         }
     }
 
-    /// Gives [`Self::read_header`] as a record, whose other fields are defaults and mean nothing.
-    pub fn read_head(&self) -> Result<Record> {
-        let RecordHeader { id, key, time, sequence, branch, commit } = self.read_header()?;
-        Ok(Record { id, key, sequence, branch, commit, ..Record::new("", time) })
-    }
-
     fn header_at_start(&self) -> Option<RecordHeader> {
         let mut json = Vec::new();
         GzDecoder::new(File::open(&self.path).ok()?).take(HEADER_BYTES).read_to_end(&mut json).ok()?;

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 use crate::reach::ComputedSignals;
 use crate::record::{Event, Observation, PlanRecord, Record, RunKey, Verdict};
+use crate::record_header::HasHeader;
 use crate::run::{Name, Outcome, Run, TestResult, VariantRun};
 
 /// Each suite's runs, oldest first.
@@ -27,31 +28,38 @@ pub fn assemble(records: Vec<Record>) -> Vec<Run> {
     group_by_run(records).into_iter().filter_map(merge).collect()
 }
 
-/// The first half of [`assemble`], which needs only the records' heads.
-pub fn group_by_run(mut records: Vec<Record>) -> Vec<Vec<Record>> {
+/// Groups one suite's records, or their headers, by run, oldest first. A copy of a record is dropped.
+pub fn group_by_run<R: HasHeader>(mut records: Vec<R>) -> Vec<Vec<R>> {
     number_retries(&mut records);
     records.sort_by(|a, b| {
-        (a.time, a.sequence, a.key.attempt, &a.id).cmp(&(b.time, b.sequence, b.key.attempt, &b.id))
+        (a.position(), a.key().attempt, a.id()).cmp(&(b.position(), b.key().attempt, b.id()))
     });
     let mut seen = HashSet::new();
-    let mut jobs_of_run: IndexMap<_, Vec<Record>> = IndexMap::new();
-    for record in records.into_iter().filter(|record| seen.insert(record.id.clone())) {
-        let run = (record.key.run.clone(), record.key.attempt, record.commit.clone());
-        jobs_of_run.entry(run).or_default().push(record);
+    let mut jobs_of_run: IndexMap<_, Vec<R>> = IndexMap::new();
+    for record in records {
+        if seen.insert(record.id().to_owned()) {
+            let run = (record.key().run.clone(), record.key().attempt, record.commit().map(str::to_owned));
+            jobs_of_run.entry(run).or_default().push(record);
+        }
     }
     jobs_of_run.into_values().collect()
 }
 
 /// GitLab retries a job under a new id and the same name. That makes it the next attempt.
-fn number_retries(records: &mut [Record]) {
-    let job = |record: &Record| RunKey { job_id: None, ..record.key.clone() };
-    let mut tries: HashMap<RunKey, BTreeSet<u64>> = HashMap::new();
-    for record in records.iter().filter(|record| record.key.job_id.is_some()) {
-        tries.entry(job(record)).or_default().extend(record.key.job_id);
+fn number_retries(records: &mut [impl HasHeader]) {
+    let without_job_id = |key: &RunKey| RunKey { job_id: None, ..key.clone() };
+    let mut ids_of_job: HashMap<RunKey, BTreeSet<u64>> = HashMap::new();
+    for key in records.iter().map(HasHeader::key) {
+        if let Some(id) = key.job_id {
+            ids_of_job.entry(without_job_id(key)).or_default().insert(id);
+        }
     }
-    for record in records {
-        if let Some((id, ids)) = record.key.job_id.zip(tries.get(&job(record))) {
-            record.key.attempt = record.key.attempt.saturating_add(ids.range(..id).count() as u32);
+    for key in records.iter_mut().map(HasHeader::key_mut) {
+        if let Some(id) = key.job_id
+            && let Some(ids) = ids_of_job.get(&without_job_id(key))
+        {
+            let earlier_tries = ids.range(..id).count() as u32;
+            key.attempt = key.attempt.saturating_add(earlier_tries);
         }
     }
 }
@@ -173,9 +181,9 @@ fn merge_results(mut results: Vec<TestResult>) -> Vec<TestResult> {
 }
 
 /// Of one variant.
-pub fn all_shards_arrived(jobs: &[&Record]) -> bool {
+pub fn all_shards_arrived(jobs: &[&impl HasHeader]) -> bool {
     let mut arrived: BTreeMap<u32, BTreeSet<u32>> = BTreeMap::new();
-    for shard in jobs.iter().filter_map(|job| job.key.shard) {
+    for shard in jobs.iter().filter_map(|job| job.key().shard) {
         arrived.entry(shard.count).or_default().insert(shard.index);
     }
     arrived.iter().all(|(count, indexes)| indexes.len() == *count as usize)

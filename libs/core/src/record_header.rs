@@ -33,3 +33,61 @@ impl From<&Record> for RecordHeader {
         }
     }
 }
+
+/// A whole record or only its header. Either is enough to group records into runs.
+pub trait HasHeader {
+    /// The name of the record's file, without its ending.
+    fn id(&self) -> &str;
+    /// The suite, run and job that wrote the record.
+    fn key(&self) -> &RunKey;
+    /// Lets the attempt be renumbered.
+    fn key_mut(&mut self) -> &mut RunKey;
+    /// The time and the sequence number, which together put records in order.
+    fn position(&self) -> (Timestamp, u32);
+    /// The commit that was tested, if it is known.
+    fn commit(&self) -> Option<&str>;
+}
+
+impl HasHeader for Record {
+    fn id(&self) -> &str {
+        &self.id
+    }
+
+    fn key(&self) -> &RunKey {
+        &self.key
+    }
+
+    fn key_mut(&mut self) -> &mut RunKey {
+        &mut self.key
+    }
+
+    fn position(&self) -> (Timestamp, u32) {
+        (self.time, self.sequence)
+    }
+
+    fn commit(&self) -> Option<&str> {
+        self.commit.as_deref()
+    }
+}
+
+impl HasHeader for RecordHeader {
+    fn id(&self) -> &str {
+        &self.id
+    }
+
+    fn key(&self) -> &RunKey {
+        &self.key
+    }
+
+    fn key_mut(&mut self) -> &mut RunKey {
+        &mut self.key
+    }
+
+    fn position(&self) -> (Timestamp, u32) {
+        (self.time, self.sequence)
+    }
+
+    fn commit(&self) -> Option<&str> {
+        self.commit.as_deref()
+    }
+}

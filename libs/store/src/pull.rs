@@ -7,7 +7,6 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use shortlist_codec::envelope;
 use shortlist_console::note;
-use shortlist_core::Record;
 use shortlist_datasets::files::{remove_file, write_atomically};
 use shortlist_datasets::{Index, Origin, RecordFolder, layout};
 use shortlist_models::LazyModel;
@@ -183,8 +182,10 @@ impl Wanted {
             .iter()
             .filter(|stored| matches!(model.ingested.contains_id(&stored.id), Ok(false)))
         {
-            let is_old = |record: Record| record.time < horizon;
-            if stored.read_head().is_ok_and(is_old) && stored.read().is_ok_and(is_old) {
+            // Only a whole reading checks the date, so the header serves just to skip the recent records quickly.
+            if stored.read_header().is_ok_and(|header| header.time < horizon)
+                && stored.read().is_ok_and(|record| record.time < horizon)
+            {
                 remove_file(&stored.path)?;
             }
         }

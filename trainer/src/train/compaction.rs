@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use serde::Serialize;
-use shortlist_core::{Names, Record};
+use shortlist_core::{Names, Record, RecordHeader};
 use shortlist_datasets::files::{remove_file, sync_name};
 use shortlist_datasets::{Archive, Index, Origin, RecordFolder, read_record};
 
@@ -48,14 +48,14 @@ impl Compaction<'_> {
         let mut months: BTreeMap<String, Vec<(Timestamp, PathBuf)>> = BTreeMap::new();
         for origin in Origin::all_in(self.history)? {
             for stored in origin.record_folder(self.history).list()? {
-                let Ok(record) = stored.read_head() else { continue };
+                let Ok(header) = stored.read_header() else { continue };
                 // Only a whole reading checks the date.
-                if record.time < self.horizon && stored.read().is_ok() {
+                if header.time < self.horizon && stored.read().is_ok() {
                     remove_file(&stored.path)?;
-                    dropped.insert(origin.qualify(&record.id));
-                } else if origin == Origin::Team && (self.may_compact)(&record) {
-                    let month = record.time.strftime("%Y-%m").to_string();
-                    months.entry(month).or_default().push((record.time, stored.path));
+                    dropped.insert(origin.qualify(&header.id));
+                } else if origin == Origin::Team && self.allows(&header) {
+                    let month = header.time.strftime("%Y-%m").to_string();
+                    months.entry(month).or_default().push((header.time, stored.path));
                 }
             }
         }
@@ -65,6 +65,11 @@ impl Compaction<'_> {
             self.move_in(files.into_iter().map(|(_, path)| path), &mut archived)?;
         }
         Ok(Compacted { compacted, dropped: dropped.len() })
+    }
+
+    fn allows(&self, header: &RecordHeader) -> bool {
+        let RecordHeader { id, key, time, sequence, branch, commit } = header.clone();
+        (self.may_compact)(&Record { id, key, sequence, branch, commit, ..Record::new("", time) })
     }
 
     /// Replaces an archive that holds old records, and mends an index that a killed job left unwritten.

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use shortlist_core::wording::count;
-use shortlist_core::{Record, Rule};
+use shortlist_core::{Record, RecordHeader, Rule};
 use shortlist_datasets::{Origin, RecordFolder};
 use shortlist_models::{LazyModel, PackedRecords, Result, RunLog, SuiteModel};
 
@@ -112,7 +112,7 @@ impl Search<'_> {
         backlog: Backlog,
     ) -> Result<Option<Staleness>> {
         let start = oldest_accepted_time(self.suite);
-        let is_pending = |header: &Record| header.key.suite == self.suite_name && header.time >= start;
+        let is_pending = |header: &RecordHeader| header.key.suite == self.suite_name && header.time >= start;
         let max_results = self.project.suites.config(self.suite_name).max_backlog;
         let own_branch = if self.job.protected { None } else { self.job.branch.as_ref() };
 

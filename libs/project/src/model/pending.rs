@@ -6,7 +6,7 @@ use std::path::Path;
 use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
 use shortlist_core::wording::count;
-use shortlist_core::{Record, Run, group_by_run, merge};
+use shortlist_core::{Record, RecordHeader, Run, group_by_run, merge};
 use shortlist_datasets::{Error, Origin, RecordFolder, StoredRecord};
 use shortlist_models::{PackedRecords, SuiteModel};
 
@@ -59,7 +59,7 @@ pub fn archive_problem(
 #[derive(Default)]
 pub struct PendingRecords {
     /// The records without their results and changes.
-    pub headers: Vec<Record>,
+    pub headers: Vec<RecordHeader>,
     files: HashMap<String, RecordFile>,
     /// What could not be listed or read.
     pub problems: Vec<Error>,
@@ -82,13 +82,13 @@ impl PendingRecords {
         &mut self,
         (origin, stored): RecordFile,
         ingested: &PackedRecords,
-        wanted: impl Fn(&Record) -> bool,
-    ) -> shortlist_models::Result<Option<&Record>> {
+        wanted: impl Fn(&RecordHeader) -> bool,
+    ) -> shortlist_models::Result<Option<&RecordHeader>> {
         if ingested.contains_id(&origin.qualify(&stored.id))? {
             return Ok(None);
         }
-        let Some(mut header) = self.unless_failed(stored.read_head()) else { return Ok(None) };
-        origin.apply_trust(&mut header);
+        let Some(mut header) = self.unless_failed(stored.read_header()) else { return Ok(None) };
+        origin.apply_trust_to_header(&mut header);
         if ingested.contains_id(&header.id)? || self.files.contains_key(&header.id) || !wanted(&header) {
             return Ok(None);
         }
@@ -97,7 +97,7 @@ impl PendingRecords {
     }
 
     /// The whole record. It keeps the header's attempt and time.
-    pub fn read(&self, header: &Record) -> Result<Record, Error> {
+    pub fn read(&self, header: &RecordHeader) -> Result<Record, Error> {
         let (origin, stored) = &self.files[&header.id];
         let mut record = stored.read()?;
         origin.apply_trust(&mut record);
@@ -105,20 +105,20 @@ impl PendingRecords {
     }
 
     /// Takes out one suite's headers, as one list for each run, oldest first.
-    pub fn take_runs(&mut self, suite: &str) -> Vec<Vec<Record>> {
+    pub fn take_runs(&mut self, suite: &str) -> Vec<Vec<RecordHeader>> {
         group_by_run(self.headers.extract_if(.., |header| header.key.suite == suite).collect())
     }
 
     /// Reads each run, with what `keep` leaves of its records.
     pub fn visit(
         &mut self,
-        runs: &[Vec<Record>],
+        runs: &[Vec<RecordHeader>],
         config: &Config,
         keep: impl Fn(Record) -> Option<Record> + Sync,
         mut visit: impl FnMut(Run) -> shortlist_models::Result<()>,
     ) -> shortlist_models::Result<()> {
         for some in runs.chunks(2 * rayon::current_num_threads().min(4)) {
-            let read_run = |headers: &Vec<Record>| {
+            let read_run = |headers: &Vec<RecordHeader>| {
                 let (mut jobs, mut problems) = (Vec::new(), Vec::new());
                 for header in headers {
                     jobs.extend(self.read(header).map_err(|cause| problems.push(cause)).ok().and_then(&keep));
