@@ -39,7 +39,7 @@ impl Settling {
     }
 }
 
-/// With a store, it pulls first and pushes the refreshed model afterwards.
+/// Updates the refreshed model with the runs that have settled. With a store, it pulls first and pushes afterwards.
 pub fn refresh(
     project: &Project,
     environment: &Environment,
@@ -67,9 +67,9 @@ pub fn refresh(
     let Progress { added, unsettled } = add_settled_runs(&mut model, project, settling)?;
 
     let bytes = model.to_bytes()?;
-    let place = refreshed_model(&path);
-    write_durably(&place, &bytes)?;
-    let mut done = format!("added {} to {}", count(added, "run"), project.display(&place));
+    let refreshed_path = refreshed_model(&path);
+    write_durably(&refreshed_path, &bytes)?;
+    let mut done = format!("added {} to {}", count(added, "run"), project.display(&refreshed_path));
     if let Some(client) = client {
         client.push_refreshed(bytes).context("the refreshed model was not sent")?;
         done += " and pushed it";
@@ -104,7 +104,7 @@ fn add_settled_runs(model: &mut Model, project: &Project, settling: Settling) ->
         let (settled, unsettled): (Vec<_>, Vec<_>) =
             pending.take_runs(name).into_iter().partition(|jobs| settling.is_over(jobs));
         progress.unsettled += unsettled.len();
-        pending.visit(&settled, project.suites.config(name), Some, |run| {
+        pending.visit(&settled, &project.suites, Some, |run| {
             suite.update(&run)?;
             model.ingested.extend(run.records);
             progress.added += 1;

@@ -143,7 +143,7 @@ fn play(forge: &Forge, quiet: usize, set_store: &dyn Fn(Store)) {
                 let nightly = forge.on_main("schedule");
                 set_store(Store::Unreachable);
                 let output = job.sh("shortlist run --at NOW --timeout 2s");
-                nightly.sh("shortlist pull --all --timeout 2s").fails_with(&["the store is away"]);
+                nightly.sh("shortlist pull --all --timeout 2s").fails_with(&["cannot reach the store"]);
                 set_store(Store::Reachable);
                 output.ok().says("all: run everything").says("::warning").says("NOT sent");
                 job.sh("shortlist push --strict").ok().says("1 new record");

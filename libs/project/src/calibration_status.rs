@@ -7,6 +7,7 @@ use shortlist_models::{Calibration, Cutoff, Recall, RecallTarget, RunLog};
 /// The pace of broken runs is taken over this long, or the whole history if that is shorter.
 const PACE_SECONDS: i64 = 90 * 86_400;
 
+/// Says in one sentence how the recall target has been met so far, or how many more broken runs it needs.
 pub fn describe_calibration(
     calibration: &Calibration,
     run_log: &RunLog,
@@ -32,18 +33,23 @@ pub fn describe_calibration(
     )
 }
 
+/// Gives the clause that says what recall a cutoff has delivered.
 fn track_record(cutoff: &Cutoff) -> String {
     let Some(delivered) = cutoff.delivered else {
         return format!("; no later run has tested the {} yet", cutoff.measure);
     };
-    let widened =
-        if cutoff.widened { "; misses have run above the promise, so the selection is widened" } else { "" };
+    let widened = if cutoff.widened {
+        "; misses have run above what the recall target allows, so the selection is widened"
+    } else {
+        ""
+    };
     format!("; the {} so far is {delivered}{widened}", cutoff.measure)
 }
 
-/// Seconds until this many more broken runs will have come.
+/// Estimates the seconds until this many more broken runs will have come.
 fn time_for(runs: usize, calibration: &Calibration, run_log: &RunLog, now: Timestamp) -> Option<f64> {
-    let (oldest, now) = (run_log.oldest_run()?.as_second(), now.as_second());
+    let oldest = run_log.oldest_run()?.as_second();
+    let now = now.as_second();
     let pace = |start: i64| {
         let arrived = calibration.times().filter(|time| *time >= start).count();
         (arrived > 0 && now > start).then(|| (now - start) as f64 / arrived as f64 * runs as f64)

@@ -33,12 +33,12 @@ pub fn marker_of(name: &str) -> String {
 /// Finds the archives among a store's paths, sorted by name.
 pub fn among(paths: &[String]) -> Vec<StoredArchive> {
     let mut files_by_name: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-    let mut marked = BTreeSet::new();
+    let mut without_model = BTreeSet::new();
     for path in paths {
         let file = path.strip_prefix(layout::ARCHIVES).and_then(|rest| rest.strip_prefix('/'));
         let Some(file) = file else { continue };
         if let Some(name) = file.strip_suffix(layout::NOT_INGESTED_ENDING) {
-            marked.insert(name);
+            without_model.insert(name);
         } else if is_portable_name(file)
             && let Some(name) = Archive::name_in(file)
         {
@@ -50,7 +50,7 @@ pub fn among(paths: &[String]) -> Vec<StoredArchive> {
         .map(|(name, files)| StoredArchive {
             name: name.to_owned(),
             files,
-            lacks_model: marked.contains(name),
+            lacks_model: without_model.contains(name),
         })
         .collect()
 }

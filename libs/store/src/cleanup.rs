@@ -1,5 +1,5 @@
 //! What `push --model` takes out of the store: records that are compacted, past their age or damaged.
-//! Each is judged by what the store holds, so no note has to pass from `train` to `push`.
+//! Each is judged by what the store is_archived_and_ingested_by, so no note has to pass from `train` to `push`.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -16,45 +16,55 @@ use crate::archives;
 use crate::contents::records_among;
 use crate::store::Store;
 
+/// The files that a push removes from the store, or moves within it.
 #[derive(Default)]
 pub struct CleanupPlan {
-    /// To be removed once the archives and the model are in the store.
+    /// The paths to remove once the archives and the model are in the store.
     pub removed: BTreeSet<String>,
     /// Each damaged file's new path in the store, and a local copy of it.
     pub set_aside: Vec<(String, PathBuf)>,
 }
 
+/// Decides which files a store no longer needs once it has a new model.
 pub struct Cleanup<'a> {
+    /// The history that the new model was trained on.
     pub history: &'a Path,
+    /// The settings that say how long records are kept.
     pub store_config: &'a StoreConfig,
+    /// The model that is being pushed.
     pub model: &'a Model,
-    /// The store's, which jobs may be using now.
-    pub earlier: Option<&'a Model>,
+    /// The store's model, which jobs may be using now.
+    pub stored_model: Option<&'a Model>,
 }
 
 impl Cleanup<'_> {
-    pub fn of(&self, store: &mut dyn Store) -> Result<CleanupPlan> {
+    /// Reads the store, and changes nothing in it.
+    pub fn plan(&self, store: &mut dyn Store) -> Result<CleanupPlan> {
         let mut paths = store.list(layout::RECORDS)?;
         if self.store_config.trust_forks || self.store_config.keep_history.is_some() {
             paths.extend(store.list(layout::FORKS)?);
         }
         let mut plan = CleanupPlan::default();
-        plan.removed.extend(traces::spent(&store.list(layout::COVERAGE)?).cloned());
-        let archived = self.survey_archives(store, &paths, &mut plan)?;
+        plan.removed.extend(traces::outdated(&store.list(layout::COVERAGE)?).cloned());
+        let archived = self.plan_archives(store, &paths, &mut plan)?;
         let mut unknown = Vec::new();
         for (origin, id, path) in records_among(paths) {
             let id = origin.qualify(&id);
-            let holds =
+            let is_archived_and_ingested_by =
                 |model: &Model| archived.get(&id).is_some_and(|time| model.ingested.covers(&id, *time));
-            if !self.model.ingested.contains_id(&id) && !holds(self.model) {
+            if !self.model.ingested.contains_id(&id) && !is_archived_and_ingested_by(self.model) {
                 unknown.push(path);
-            } else if holds(self.model) && self.earlier.is_none_or(holds) {
+            } else if is_archived_and_ingested_by(self.model)
+                && self.stored_model.is_none_or(is_archived_and_ingested_by)
+            {
                 plan.removed.insert(path);
             }
         }
         store.get(&unknown, &mut |path, bytes| {
             match unpack_record(bytes, Path::new(path)) {
-                Ok(record) if record.time < self.horizon() => _ = plan.removed.insert(path.to_owned()),
+                Ok(record) if record.time < self.horizon() => {
+                    plan.removed.insert(path.to_owned());
+                }
                 Err(Error::Damaged { .. }) => self.set_aside(path, bytes, &mut plan)?,
                 _ => {}
             }
@@ -63,41 +73,47 @@ impl Cleanup<'_> {
         Ok(plan)
     }
 
-    /// Gives the records of this machine's archives, which the push sends.
-    fn survey_archives(
+    /// Adds the store's outdated and damaged archives to the plan. Gives the records of the local archives,
+    /// which the push sends.
+    fn plan_archives(
         &self,
         store: &mut dyn Store,
         paths: &[String],
         plan: &mut CleanupPlan,
     ) -> Result<Index> {
-        let (folder, mut own) = (RecordFolder::new(self.history), Index::new());
-        let (local, damaged) = (folder.archives()?, folder.damaged()?);
+        let folder = RecordFolder::new(self.history);
+        let local = folder.archives()?;
+        let damaged = folder.damaged()?;
+        let mut own = Index::new();
         for archive in &local {
             own.extend(archive.index()?.into_iter().filter(|(_, time)| *time >= self.horizon()));
         }
         self.check_known(&own)?;
         for archive in archives::among(paths) {
-            let mark = archive.lacks_model.then(|| archives::marker_of(&archive.name));
+            let marker = archive.lacks_model.then(|| archives::marker_of(&archive.name));
             if let Some(copy) = local.iter().find(|copy| copy.name == archive.name) {
-                let is_known = copy.index()?.iter().all(|(id, time)| self.model.ingested.covers(id, *time));
-                plan.removed.extend(mark.filter(|_| is_known));
+                if copy.index()?.iter().all(|(id, time)| self.model.ingested.covers(id, *time)) {
+                    plan.removed.extend(marker);
+                }
                 continue;
             }
-            let parquet = archives::path_of(&archive.name, layout::ARCHIVE_ENDING);
-            let was_damaged = damaged.iter().any(|path| path.file_name() == Path::new(&parquet).file_name());
-            let bytes =
-                (was_damaged && archive.files.contains(&parquet)).then(|| store.one(&parquet)).transpose()?;
-            if let Some(bytes) = bytes.filter(|bytes| !Archive::is_whole(&archive.name, bytes)) {
-                self.set_aside(&parquet, &bytes, plan)?;
-                plan.removed.extend(archive.files.into_iter().chain(mark));
-                continue;
+            let table = archives::path_of(&archive.name, layout::ARCHIVE_ENDING);
+            let was_damaged = damaged.iter().any(|path| path.file_name() == Path::new(&table).file_name());
+            if was_damaged && archive.files.contains(&table) {
+                // The damage may be only in the local copy.
+                let bytes = store.one(&table)?;
+                if !Archive::is_whole(&archive.name, &bytes) {
+                    self.set_aside(&table, &bytes, plan)?;
+                    plan.removed.extend(archive.files.into_iter().chain(marker));
+                    continue;
+                }
             }
             let index = archive.index(store, self.history)?;
             self.check_known(&index)?;
             let (expired, kept): (Index, Index) =
                 index.into_iter().partition(|(_, time)| *time < self.horizon());
             if !expired.is_empty() && kept.keys().all(|id| own.contains_key(id)) {
-                plan.removed.extend(archive.files.into_iter().chain(mark));
+                plan.removed.extend(archive.files.into_iter().chain(marker));
             }
         }
         Ok(own)

@@ -1,4 +1,4 @@
-//! `shortlist pull` and `push`: the history and the model, to and from the team's store. See `docs/sharing.md`.
+//! Finds the store that the user named, and calls it with a time limit. See `docs/sharing.md`.
 
 use std::path::PathBuf;
 use std::sync::mpsc::RecvTimeoutError;
@@ -12,8 +12,15 @@ use shortlist_project::config::StoreConfig;
 use crate::address::Address;
 use crate::store::Store;
 
-/// For the calls that move a whole history or a model.
-pub(crate) const NIGHTLY_TIMEOUT: Duration = Duration::from_mins(30);
+/// The default time limit of the calls that move a whole history or a model.
+const NIGHTLY_TIMEOUT: Duration = Duration::from_mins(30);
+/// A longer time limit is cut to this, so that adding it to the clock cannot overflow.
+const MAX_TIMEOUT: Duration = Duration::from_hours(24);
+/// A call may overrun its deadline by this much, in which it stops any program that it started.
+const TIME_TO_STOP: Duration = Duration::from_millis(200);
+
+/// Precedes the cause in the message of a call that failed.
+pub(crate) const UNREACHABLE: &str = "cannot reach the store";
 
 /// What the user says about the store. Whatever is unset is taken from the variables and the configuration.
 #[derive(Clone, Debug, Default)]
@@ -70,17 +77,21 @@ impl StoreOptions {
     }
 }
 
+/// Pulls from and pushes to one store. It connects anew for each call.
 #[derive(Clone)]
 pub struct StoreClient {
-    pub(crate) address: Address,
-    pub(crate) timeout: Duration,
+    address: Address,
+    timeout: Duration,
+    /// The root of the repository, whose remote a git store uses.
     pub(crate) checkout: PathBuf,
+    /// The settings that say which records are trusted, and for how long they are kept.
     pub(crate) store_config: StoreConfig,
 }
 
 impl StoreClient {
+    /// The time by which a call that starts now must end.
     pub(crate) fn deadline(&self) -> Instant {
-        Instant::now() + self.timeout.min(Duration::from_hours(24))
+        Instant::now() + self.timeout.min(MAX_TIMEOUT)
     }
 
     /// Does the work on a thread of its own, which is left behind if it hangs, as a network folder can.
@@ -89,26 +100,25 @@ impl StoreClient {
         deadline: Instant,
         work: impl FnOnce(&mut dyn Store) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let ((sender, receiver), client) = (std::sync::mpsc::channel(), self.clone());
+        let (sender, receiver) = std::sync::mpsc::channel();
+        let client = self.clone();
         std::thread::spawn(move || {
-            sender.send(
-                client.address.open(&client.checkout, deadline).and_then(|mut store| work(store.as_mut())),
-            )
+            let opened = client.address.open(&client.checkout, deadline);
+            sender.send(opened.and_then(|mut store| work(store.as_mut())))
         });
-        // A moment more, in which the thread stops any program that it started.
-        let waited = receiver
-            .recv_timeout(deadline.saturating_duration_since(Instant::now()) + Duration::from_millis(200));
-        let result = waited.unwrap_or_else(|cause| match cause {
-            RecvTimeoutError::Timeout => {
+        let time_left = deadline.saturating_duration_since(Instant::now());
+        let result = match receiver.recv_timeout(time_left + TIME_TO_STOP) {
+            Ok(result) => result,
+            Err(RecvTimeoutError::Timeout) => {
                 Err(anyhow!("it did not answer within {}", humantime::format_duration(self.timeout)))
             }
-            RecvTimeoutError::Disconnected => Err(anyhow!("the call ended without an answer")),
-        });
+            Err(RecvTimeoutError::Disconnected) => Err(anyhow!("the call ended without an answer")),
+        };
         result.map_err(|cause| anyhow!(crate::secrets::redact(&format!("{cause:#}"))))
     }
 }
 
-pub(crate) fn configured_store(project: &Project) -> Result<Option<Address>> {
+fn configured_store(project: &Project) -> Result<Option<Address>> {
     let parse = |store: &String| Address::parse(store, project.root()).context("`store` in shortlist.toml");
     project.suites.store_config.store.as_ref().map(parse).transpose()
 }

@@ -7,7 +7,12 @@ use anyhow::{Result, ensure};
 use shortlist_core::wording::count;
 use shortlist_datasets::{Origin, layout};
 
-/// Call where the store has no model. A mount point without its share looks like a new store.
+/// File systems allow 255 bytes in a name, and an ending must still fit.
+const MAX_NAME_BYTES: usize = 200;
+
+/// Fails if a store that has no model now had one at an earlier pull.
+///
+/// A mount point without its network share would otherwise look like a new store.
 pub(crate) fn check_not_emptied(history: &Path) -> Result<()> {
     ensure!(
         !history.join(layout::HAD_MODEL).exists(),
@@ -17,14 +22,15 @@ pub(crate) fn check_not_emptied(history: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Says in words how many records and archives were moved.
 pub(crate) fn describe_files(records: usize, archives: usize) -> String {
     let records = count(records, "new record");
     if archives == 0 { records } else { format!("{records}, with {}", count(archives, "archive")) }
 }
 
-/// Whether a record's id can be a file's name on any system.
+/// Whether the text can be a file's name on any system.
 pub(crate) fn is_portable_name(name: &str) -> bool {
-    (1..=200).contains(&name.len())
+    (1..=MAX_NAME_BYTES).contains(&name.len())
         && !name.starts_with('.')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }

@@ -18,7 +18,7 @@ pub fn fetch(store: &mut dyn Store, history: &Path) -> Result<()> {
             write_atomically(&history.join(path), &store.one(path)?)?;
         }
     }
-    traces::remove_spent(history)
+    traces::remove_outdated(history)
 }
 
 /// Lists the current traces that the store lacks, each as its path in the store and its local file.

@@ -1,7 +1,7 @@
 //! `shortlist pull`: the model, and the records that it does not know.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -9,40 +9,49 @@ use shortlist_codec::envelope;
 use shortlist_console::note;
 use shortlist_datasets::files::{remove_file, write_atomically};
 use shortlist_datasets::{Index, Origin, RecordFolder, layout};
-use shortlist_models::LazyModel;
+use shortlist_models::{LazyModel, PackedRecords};
 use shortlist_project::ci::{Environment, github_output};
 use shortlist_project::config::StoreConfig;
 use shortlist_project::model::files::{previous_model, refreshed_model};
 use shortlist_project::{JobContext, JobOptions, Mode, Project};
 
-use crate::client::StoreClient;
+use crate::client::{StoreClient, UNREACHABLE};
 use crate::contents::{check_not_emptied, describe_files, records_among};
 use crate::git_program::Git;
 use crate::store::Store;
 use crate::{archives, coverage, deepen};
 
+/// What a pull is for, which decides what it downloads.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum PullScope {
+    /// Training needs the whole history, the model and the previous model.
     Everything,
+    /// `refresh` needs the model and the pending records.
     ForRefreshing,
-    /// With `keeps_model`, the job selects by a model of its own choice.
+    /// A job that selects tests needs the model, the pending records and enough commits to find its change.
     ForSelecting {
+        /// Whether a store that cannot be reached fails the job. Otherwise every test runs.
         strict: bool,
+        /// Whether the job selects with a model of its own, which stays in place and may need any record.
         keeps_model: bool,
     },
 }
 
-struct Wanted {
-    history: PathBuf,
-    /// Where the store's model goes, if it is wanted.
-    model: Option<PathBuf>,
-    /// The store's folders to look in.
-    folders: Vec<String>,
-    skips_ingested: bool,
-    store_config: StoreConfig,
+impl PullScope {
+    /// Whether the records that the store's model has ingested can be left in the store.
+    fn skips_ingested(self) -> bool {
+        matches!(self, Self::ForRefreshing | Self::ForSelecting { keeps_model: false, .. })
+    }
+
+    fn keeps_model(self) -> bool {
+        matches!(self, Self::ForSelecting { keeps_model: true, .. })
+    }
 }
 
 impl StoreClient {
+    /// Downloads what `scope` needs into the project's history.
+    ///
+    /// A pull that does not finish leaves a marker file, and every test runs while that is there.
     pub fn pull(
         &self,
         scope: PullScope,
@@ -51,43 +60,41 @@ impl StoreClient {
         environment: &Environment,
     ) -> Result<()> {
         let context = JobContext::find(job, project, environment, Mode::Recording)?;
-        let forks = match project.suites.store_config.trust_forks {
-            true => Some(layout::FORKS.to_owned()),
-            false => context.pull_request().map(|number| Origin::Fork(number).folder() + layout::RECORDS),
-        };
-        let wanted = Wanted {
+        let mut folders = vec![layout::RECORDS.to_owned()];
+        if self.store_config.trust_forks {
+            folders.push(layout::FORKS.to_owned());
+        } else if let Some(number) = context.pull_request() {
+            folders.push(Origin::Fork(number).folder() + layout::RECORDS);
+        }
+        let download = Download {
+            scope,
             history: project.history().to_owned(),
-            model: (!matches!(scope, PullScope::ForSelecting { keeps_model: true, .. }))
-                .then(|| project.model_path()),
-            folders: [layout::RECORDS.to_owned()].into_iter().chain(forks).collect(),
+            model_path: project.model_path(),
+            folders,
             store_config: self.store_config.clone(),
-            skips_ingested: matches!(
-                scope,
-                PullScope::ForRefreshing | PullScope::ForSelecting { keeps_model: false, .. }
-            ),
         };
-        // Written first, so that a pull which is killed leaves it too.
-        let mark = project.failed_pull_mark();
-        project.ensure_data_dir(&mark)?;
+        // The marker is written first, so that a pull which is killed leaves it too.
+        let marker = project.failed_pull_mark();
+        project.ensure_data_dir(&marker)?;
         write_atomically(
-            &mark,
+            &marker,
             b"The last `shortlist pull` did not finish, so everything runs until one does.\n",
         )?;
         let deadline = self.deadline();
-        match self.call(deadline, move |store| wanted.fetch(store)) {
+        match self.call(deadline, move |store| download.run(store)) {
             Ok(summary) => {
-                std::fs::remove_file(&mark)
-                    .or_else(|cause| if mark.exists() { Err(cause) } else { Ok(()) })
-                    .with_context(|| mark.display().to_string())?;
+                // Another pull into the same history may have removed it already.
+                if let Err(cause) = std::fs::remove_file(&marker)
+                    && marker.exists()
+                {
+                    return Err(cause).with_context(|| marker.display().to_string());
+                }
                 note!("pulled {summary}");
             }
             Err(cause) if matches!(scope, PullScope::ForSelecting { strict: false, .. }) => {
-                github_output::warn(
-                    environment,
-                    &format!("the store is away, so everything will run: {cause}"),
-                );
+                github_output::warn(environment, &format!("{UNREACHABLE}, so everything will run: {cause}"));
             }
-            Err(cause) => return Err(cause.context("the store is away")),
+            Err(cause) => return Err(cause.context(UNREACHABLE)),
         }
         if matches!(scope, PullScope::ForSelecting { .. }) && !environment.is_local() {
             deepen::to_find_change(&Git { checkout: self.checkout.clone(), deadline }, &context);
@@ -96,92 +103,131 @@ impl StoreClient {
     }
 }
 
-impl Wanted {
-    /// Says what came.
-    fn fetch(&self, store: &mut dyn Store) -> Result<String> {
-        // The model first: a record that comes later is then listed, and one that came earlier is in it or listed.
+/// The part of a pull that talks to the store. It owns its data, because it runs on another thread.
+struct Download {
+    scope: PullScope,
+    history: PathBuf,
+    model_path: PathBuf,
+    /// The store's folders to look in.
+    folders: Vec<String>,
+    store_config: StoreConfig,
+}
+
+impl Download {
+    /// Says in words what was downloaded.
+    fn run(&self, store: &mut dyn Store) -> Result<String> {
+        // The model comes before the listing, so that every record is either ingested or listed.
         let model = store.model(layout::MODEL)?;
         if model.is_none() {
             check_not_emptied(&self.history)?;
         }
         if self.store_config.keep_history.is_some() {
-            self.drop_expired(
-                &model
-                    .as_deref()
-                    .and_then(|bytes| LazyModel::open(bytes, |_| true).ok())
-                    .unwrap_or_else(LazyModel::empty),
-            )?;
+            self.drop_expired(&open_or_empty(model.as_deref(), |_| true))?;
         }
-        let refreshed = self.refreshed(store, model.as_deref())?;
-        let newest = refreshed.as_deref().or(model.as_deref());
-        // A record that a damaged model cannot vouch for is fetched. The job then finds the damage, and runs everything.
-        let known = newest
-            .and_then(|bytes| LazyModel::open(bytes, |_| false).ok())
-            .unwrap_or_else(LazyModel::empty)
-            .ingested;
-        let listed =
-            self.folders.iter().map(|folder| store.list(folder)).collect::<Result<Vec<_>>>()?.concat();
-        let mut archives = 0;
-        for archive in
-            archives::among(&listed).iter().filter(|archive| !self.skips_ingested || archive.lacks_model)
-        {
-            archives += usize::from(archive.fetch(store, &self.history)?);
+        let refreshed = self.fetch_refreshed(store, model.as_deref())?;
+        let ingested = open_or_empty(refreshed.as_deref().or(model.as_deref()), |_| false).ingested;
+
+        let mut listed = Vec::new();
+        for folder in &self.folders {
+            listed.extend(store.list(folder)?);
         }
-        let archived = match self.skips_ingested {
-            true => Index::new(),
-            false => {
-                RecordFolder::new(&self.history).archived_since(Timestamp::UNIX_EPOCH).unwrap_or_default()
-            }
-        };
-        let mut seen = BTreeSet::new();
-        let new = records_among(listed).into_iter().filter(|(origin, id, _)| {
-            let own_id = origin.qualify(id);
-            let is_spare = self.skips_ingested && matches!(known.contains_id(&own_id), Ok(true))
-                || archived.get(&own_id).is_some_and(|time| matches!(known.covers(&own_id, *time), Ok(true)));
-            !is_spare && !place(&self.history, *origin, id).exists() && seen.insert(own_id)
-        });
-        let paths: Vec<String> = new.map(|(.., path)| path).collect();
-        store.get(&paths, &mut |path, bytes| {
-            let (origin, id) =
-                Origin::of_path(path).context("the store gave a path that was not asked for")?;
-            Ok(write_atomically(&place(&self.history, origin, id), bytes)?)
-        })?;
+        let archives = self.fetch_archives(store, &listed)?;
+        let records = self.fetch_records(store, listed, &ingested)?;
         coverage::fetch(store, &self.history)?;
-        let records = describe_files(paths.len(), archives);
-        let Some(model) = model else { return Ok(format!("{records}; the store has no model yet")) };
+        let files = describe_files(records, archives);
+
+        let Some(model) = model else { return Ok(format!("{files}; the store has no model yet")) };
         write_atomically(&self.history.join(layout::HAD_MODEL), b"")?;
-        let Some(path) = &self.model else { return Ok(records) };
-        if let Some(previous) =
-            (!self.skips_ingested).then(|| store.model(layout::PREVIOUS_MODEL)).transpose()?.flatten()
+        if self.scope.keeps_model() {
+            return Ok(files);
+        }
+        if self.scope == PullScope::Everything
+            && let Some(previous) = store.model(layout::PREVIOUS_MODEL)?
         {
-            write_atomically(&previous_model(path), &previous)?;
+            write_atomically(&previous_model(&self.model_path), &previous)?;
         }
-        write_atomically(path, &model)?;
-        match &refreshed {
-            Some(bytes) => write_atomically(&refreshed_model(path), bytes)?,
-            None => remove_file(&refreshed_model(path))?,
+        write_atomically(&self.model_path, &model)?;
+        let refreshed_path = refreshed_model(&self.model_path);
+        if let Some(bytes) = refreshed {
+            write_atomically(&refreshed_path, &bytes)?;
+            Ok(format!("the refreshed model and {files}"))
+        } else {
+            remove_file(&refreshed_path)?;
+            Ok(format!("the model and {files}"))
         }
-        Ok(format!("the {}model and {records}", if refreshed.is_some() { "refreshed " } else { "" }))
     }
 
-    /// None unless it is whole, and made from this very model.
-    fn refreshed(&self, store: &mut dyn Store, model: Option<&[u8]>) -> Result<Option<Vec<u8>>> {
-        let Some(stamp) = model.and_then(envelope::stamp).filter(|_| self.skips_ingested) else {
+    /// Gives the refreshed model, if it is needed, undamaged and made from this very model.
+    fn fetch_refreshed(&self, store: &mut dyn Store, model: Option<&[u8]>) -> Result<Option<Vec<u8>>> {
+        if !self.scope.skips_ingested() {
             return Ok(None);
-        };
+        }
+        let Some(stamp) = model.and_then(envelope::stamp) else { return Ok(None) };
         let is_current =
             |bytes: &Vec<u8>| LazyModel::open(bytes, |_| false).is_ok_and(|own| own.is_refreshed_from(stamp));
         Ok(store.model(layout::REFRESHED_MODEL)?.filter(is_current))
     }
 
-    /// Only a workspace that is kept has any.
+    /// Gives the number of archives that were downloaded.
+    fn fetch_archives(&self, store: &mut dyn Store, listed: &[String]) -> Result<usize> {
+        let mut fetched = 0;
+        for archive in archives::among(listed) {
+            let is_needed = archive.lacks_model || !self.scope.skips_ingested();
+            if is_needed && archive.fetch(store, &self.history)? {
+                fetched += 1;
+            }
+        }
+        Ok(fetched)
+    }
+
+    /// Gives the number of records that were downloaded.
+    fn fetch_records(
+        &self,
+        store: &mut dyn Store,
+        listed: Vec<String>,
+        ingested: &PackedRecords,
+    ) -> Result<usize> {
+        let archived = if self.scope.skips_ingested() {
+            Index::new()
+        } else {
+            RecordFolder::new(&self.history).archived_since(Timestamp::UNIX_EPOCH).unwrap_or_default()
+        };
+        // A record that a damaged model cannot answer for is needed. The job then finds the damage, and runs everything.
+        let is_needed = |id: &str| {
+            if self.scope.skips_ingested() {
+                !matches!(ingested.contains_id(id), Ok(true))
+            } else {
+                !archived.get(id).is_some_and(|time| matches!(ingested.covers(id, *time), Ok(true)))
+            }
+        };
+        let mut seen = BTreeSet::new();
+        let mut paths = Vec::new();
+        for (origin, id, path) in records_among(listed) {
+            let qualified_id = origin.qualify(&id);
+            if is_needed(&qualified_id) && !self.local_path(origin, &id).exists() && seen.insert(qualified_id)
+            {
+                paths.push(path);
+            }
+        }
+        store.get(&paths, &mut |path, bytes| {
+            let (origin, id) =
+                Origin::of_path(path).context("the store gave a path that was not asked for")?;
+            Ok(write_atomically(&self.local_path(origin, id), bytes)?)
+        })?;
+        Ok(paths.len())
+    }
+
+    fn local_path(&self, origin: Origin, id: &str) -> PathBuf {
+        origin.record_folder(&self.history).path_of_id(id)
+    }
+
+    /// Deletes the local records that are past `keep_history`. Only a workspace that outlives its job has any.
     fn drop_expired(&self, model: &LazyModel) -> Result<()> {
         let horizon = self.store_config.horizon(model.newest_run().unwrap_or_default());
-        for stored in RecordFolder::new(&self.history)
-            .list()?
-            .iter()
-            .filter(|stored| matches!(model.ingested.contains_id(&stored.id), Ok(false)))
-        {
+        for stored in RecordFolder::new(&self.history).list()? {
+            if !matches!(model.ingested.contains_id(&stored.id), Ok(false)) {
+                continue;
+            }
             // Only a whole reading checks the date, so the header serves just to skip the recent records quickly.
             if stored.read_header().is_ok_and(|header| header.time < horizon)
                 && stored.read().is_ok_and(|record| record.time < horizon)
@@ -193,6 +239,7 @@ impl Wanted {
     }
 }
 
-fn place(history: &Path, origin: Origin, id: &str) -> PathBuf {
-    origin.record_folder(history).path_of_id(id)
+/// Opens the `wanted` suites of a model. A missing or damaged model counts as one that has ingested nothing.
+fn open_or_empty(bytes: Option<&[u8]>, wanted: impl Fn(&str) -> bool) -> LazyModel {
+    bytes.and_then(|bytes| LazyModel::open(bytes, wanted).ok()).unwrap_or_else(LazyModel::empty)
 }

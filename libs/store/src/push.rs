@@ -10,16 +10,17 @@ use shortlist_core::wording::count;
 use shortlist_datasets::{Origin, layout};
 use shortlist_models::Model;
 use shortlist_project::ci::{Environment, github_output};
+use shortlist_project::config::StoreConfig;
 use shortlist_project::model::files::{
     check_none_lost, open_current_model, read_model, read_refreshed, stamp_of,
 };
 use shortlist_project::{JobContext, JobOptions, Mode, Project};
 
 use crate::cleanup::{Cleanup, CleanupPlan};
-use crate::client::StoreClient;
+use crate::client::{StoreClient, UNREACHABLE};
 use crate::secrets::redact;
 use crate::store::{Store, Update};
-use crate::upload::{Upload, local_records};
+use crate::upload::{Upload, Uploaded, local_records};
 
 /// Whether the history has any record of its own to send, the team's or a fork's.
 pub fn has_records(history: &Path) -> Result<bool> {
@@ -38,74 +39,90 @@ pub enum Shrinking {
 /// Sends the project's model and the records that the store lacks, and removes what the store no longer needs.
 pub fn push_model(client: &StoreClient, project: &Project, shrinking: Shrinking) -> Result<()> {
     let (bytes, model) = model_to_send(project)?;
-    let history = project.history().to_owned();
-    let allow_shrink = shrinking == Shrinking::Allow;
-    let store_config = client.store_config.clone();
-    let work = move |store: &mut dyn Store| {
-        let stored = store.model(layout::MODEL)?;
-        let earlier = match stored.as_deref().map(open_current_model).transpose() {
-            Err(_) if allow_shrink => None,
-            opened => opened?.flatten(),
+    let push = ModelPush {
+        history: project.history().to_owned(),
+        store_config: client.store_config.clone(),
+        bytes,
+        model,
+        shrinking,
+    };
+    let (uploaded, removal) =
+        client.call(client.deadline(), move |store| push.run(store)).context("the model was not sent")?;
+    note!("pushed the model and {}{removal}", uploaded.summary);
+    uploaded.check()
+}
+
+/// The part of `push --model` that talks to the store. It owns its data, because it runs on another thread.
+struct ModelPush {
+    history: PathBuf,
+    store_config: StoreConfig,
+    /// The file that `model` was read from.
+    bytes: Vec<u8>,
+    model: Model,
+    shrinking: Shrinking,
+}
+
+impl ModelPush {
+    /// Gives what was uploaded, and the end of a sentence that says what was removed.
+    fn run(self, store: &mut dyn Store) -> Result<(Uploaded, String)> {
+        let history = &self.history;
+        let store_config = &self.store_config;
+        let model = &self.model;
+        let stored_bytes = store.model(layout::MODEL)?;
+        let stored_model = match stored_bytes.as_deref().map(open_current_model) {
+            Some(Ok(opened)) => opened,
+            Some(Err(cause)) if self.shrinking == Shrinking::Refuse => return Err(cause),
+            Some(Err(_)) | None => None,
         };
-        let survey = Cleanup {
-            history: &history,
-            store_config: &store_config,
-            model: &model,
-            earlier: earlier.as_ref(),
-        };
-        let CleanupPlan { removed, set_aside } = survey.of(store)?;
-        if let Some(earlier) = earlier.as_ref().filter(|_| !allow_shrink) {
-            check_none_lost(
-                earlier,
-                &store_config,
-                model.newest_run().unwrap_or_default(),
-                model.ingested.unnamed(),
-                |id| model.ingested.contains_id(id),
-            )
-            .context("the store's model stays")?;
+        let cleanup = Cleanup { history, store_config, model, stored_model: stored_model.as_ref() };
+        let CleanupPlan { removed, set_aside } = cleanup.plan(store)?;
+        if self.shrinking == Shrinking::Refuse
+            && let Some(stored_model) = &stored_model
+        {
+            let newest = model.newest_run().unwrap_or_default();
+            let is_ingested = |id: &str| model.ingested.contains_id(id);
+            check_none_lost(stored_model, store_config, newest, model.ingested.unnamed(), is_ingested)
+                .context("the store's model stays")?;
         }
-        let sent = Upload { history: &history, store_config: &store_config, fork: None, model: Some(&model) }
-            .to(store)?;
+        let uploaded = Upload { history, store_config, fork: None, model: Some(model) }.run(store)?;
         if !set_aside.is_empty() {
             store.add(&set_aside)?;
         }
-        let previous = match stored.filter(|stored| earlier.is_some() && *stored != bytes) {
-            None => store.model(layout::PREVIOUS_MODEL)?,
-            replaced => replaced,
+
+        // A damaged model, or the same one sent again, must not replace the previous model.
+        let previous = match stored_bytes {
+            Some(bytes) if stored_model.is_some() && bytes != self.bytes => Some(bytes),
+            _ => store.model(layout::PREVIOUS_MODEL)?,
         };
-        let models = previous
-            .map(|bytes| (layout::PREVIOUS_MODEL, bytes))
-            .into_iter()
-            .chain([(layout::MODEL, bytes)])
-            .collect();
+        let mut models = Vec::new();
+        if let Some(bytes) = previous {
+            models.push((layout::PREVIOUS_MODEL, bytes));
+        }
+        models.push((layout::MODEL, self.bytes));
         let jobs_need = |path: &str| {
             path.starts_with(layout::COVERAGE)
                 || Origin::of_path(path)
                     .is_some_and(|(origin, id)| !model.ingested.contains_id(&origin.qualify(id)))
         };
-        let spare = count(removed.len(), "file");
-        let has_spare = !removed.is_empty();
-        let tidied = match store.update(Update { models, removed, jobs_need: &jobs_need })? {
-            Ok(()) if has_spare => format!("; removed {spare} that the store no longer needs"),
-            Ok(()) => String::new(),
+        let removed_files = removed.len();
+        let removal = match store.update(Update { models, removed, jobs_need: &jobs_need })? {
+            Ok(()) if removed_files == 0 => String::new(),
+            Ok(()) => format!("; removed {} that the store no longer needs", count(removed_files, "file")),
             Err(cause) => {
                 format!("; what the store no longer needs was NOT removed: {}", redact(&format!("{cause:#}")))
             }
         };
-        Ok((sent, tidied))
-    };
-    let (sent, tidied) = client.call(client.deadline(), work).context("the model was not sent")?;
-    note!("pushed the model and {}{tidied}", sent.files);
-    sent.check()
+        Ok((uploaded, removal))
+    }
 }
 
-/// The model decides what every job skips, so it must come from code that has been reviewed.
+/// Fails in a CI job whose code may not have been reviewed, because the model decides what every job skips.
 pub fn check_may_write_model(project: &Project, environment: &Environment) -> Result<()> {
     let JobContext { ci, protected, .. } =
         JobContext::find(&JobOptions::default(), project, environment, Mode::Selecting)?;
+    let is_reviewed = ci.event == Event::Schedule || (ci.event == Event::Push && protected);
     ensure!(
-        environment.is_local()
-            || ci.fork.is_none() && (ci.event == Event::Schedule || ci.event == Event::Push && protected),
+        environment.is_local() || (ci.fork.is_none() && is_reviewed),
         "only the nightly job, or another on a schedule or on a protected branch, may write or refresh the model"
     );
     Ok(())
@@ -127,12 +144,13 @@ fn model_to_send(project: &Project) -> Result<(Vec<u8>, Model)> {
 }
 
 impl StoreClient {
-    /// A pull would write over a model that was trained here.
+    /// Fails if a pull would overwrite a model that was trained here. `shown` names its path in the message.
     pub fn check_model_was_pushed(&self, path: &Path, shown: &str) -> Result<()> {
-        let is_unrefreshed = matches!(read_refreshed(path, |_| false), Ok(None));
-        let Some(Ok(own)) = is_unrefreshed.then(|| read_model(path, shown, |_| true)) else { return Ok(()) };
-        let stored =
-            self.call(self.deadline(), |store| store.model(layout::MODEL)).context("the store is away")?;
+        if !matches!(read_refreshed(path, |_| false), Ok(None)) {
+            return Ok(());
+        }
+        let Ok(own) = read_model(path, shown, |_| true) else { return Ok(()) };
+        let stored = self.call(self.deadline(), |store| store.model(layout::MODEL)).context(UNREACHABLE)?;
         let is_newer = |bytes: &[u8]| {
             Model::from_bytes(bytes).is_ok_and(|stored| stored.newest_run() > own.newest_run())
         };
@@ -143,11 +161,14 @@ impl StoreClient {
         Ok(())
     }
 
+    /// Replaces the store's refreshed model with these bytes.
     pub fn push_refreshed(&self, bytes: Vec<u8>) -> Result<()> {
         self.call(self.deadline(), move |store| store.put_refreshed(bytes))
     }
 
-    /// Unless `strict`, a store that is away does not fail the job.
+    /// Sends the history's records that the store lacks. With `fork`, they are filed under that pull request.
+    ///
+    /// Unless `strict` is set, a failure is only reported and does not fail the job.
     pub fn push(
         &self,
         history: PathBuf,
@@ -155,13 +176,21 @@ impl StoreClient {
         strict: bool,
         environment: &Environment,
     ) -> Result<()> {
-        let (kept_in, store_config) = (history.display().to_string(), self.store_config.clone());
-        let sent = self.call(self.deadline(), move |store| {
-            Upload { history: &history, store_config: &store_config, fork, model: None }.to(store)
+        let shown = history.display().to_string();
+        let store_config = self.store_config.clone();
+        let uploaded = self.call(self.deadline(), move |store| {
+            Upload { history: &history, store_config: &store_config, fork, model: None }.run(store)
         });
-        let sent =
-            sent.with_context(|| format!("this job's records were NOT sent, and are only in {kept_in}"));
-        match sent.inspect(|sent| note!("pushed {}", sent.files)).and_then(|sent| sent.check()) {
+        let outcome = match uploaded {
+            Ok(uploaded) => {
+                note!("pushed {}", uploaded.summary);
+                uploaded.check()
+            }
+            Err(cause) => {
+                Err(cause.context(format!("this job's records were NOT sent, and are only in {shown}")))
+            }
+        };
+        match outcome {
             Err(cause) if !strict && fork.is_some() => {
                 note!("as is usual for a fork, {cause:#}");
                 Ok(())

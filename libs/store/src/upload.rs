@@ -16,27 +16,33 @@ use crate::contents::{check_not_emptied, describe_files, is_portable_name, recor
 use crate::store::Store;
 use crate::{archives, coverage};
 
-/// A fork's artifact is a stranger's file.
+/// A fork may send this many records at a time. Anyone can open a pull request, so its files are limited.
 const MAX_FORK_RECORDS: usize = 1_000;
+/// A fork's record may be this large.
 const MAX_FORK_RECORD_BYTES: u64 = 32 << 20;
 
+/// One push of a history's files, apart from the model.
 pub struct Upload<'a> {
+    /// The folder whose files are sent.
     pub history: &'a Path,
+    /// The settings that say how long records are kept.
     pub store_config: &'a StoreConfig,
-    /// Whatever the store does not hold as the team's is this fork's.
+    /// The pull request under which every new record is filed, if the records came from a fork.
     pub fork: Option<u64>,
-    /// The one that follows the files.
+    /// The model that will be pushed after the files, if there is one.
     pub model: Option<&'a Model>,
 }
 
+/// The outcome of an [`Upload`].
 pub struct Uploaded {
-    /// In words.
-    pub files: String,
-    /// Why each of the others could not be sent.
+    /// Says in words how many records and archives were sent.
+    pub summary: String,
+    /// The reason for each record that could not be sent.
     refused: Vec<String>,
 }
 
 impl Uploaded {
+    /// Fails if any record could not be sent.
     pub fn check(&self) -> Result<()> {
         ensure!(
             self.refused.is_empty(),
@@ -48,6 +54,7 @@ impl Uploaded {
     }
 }
 
+/// Lists the history's record files, of every origin.
 pub fn local_records(history: &Path) -> Result<Vec<(Origin, StoredRecord)>> {
     let mut local = Vec::new();
     for origin in Origin::all_in(history)? {
@@ -59,9 +66,14 @@ pub fn local_records(history: &Path) -> Result<Vec<(Origin, StoredRecord)>> {
 /// Each path in the store, and the local file to put there.
 type Files = BTreeMap<String, PathBuf>;
 
+/// The origin and id of each record that the store holds.
+type StoredIds = BTreeSet<(Origin, String)>;
+
 impl Upload<'_> {
-    pub fn to(&self, store: &mut dyn Store) -> Result<Uploaded> {
-        let (mut local, mut paths) = (local_records(self.history)?, store.list(layout::RECORDS)?);
+    /// Sends the records, archives and coverage that the store lacks.
+    pub fn run(&self, store: &mut dyn Store) -> Result<Uploaded> {
+        let mut local = local_records(self.history)?;
+        let mut paths = store.list(layout::RECORDS)?;
         if paths.is_empty() && store.model(layout::MODEL)?.is_none() {
             check_not_emptied(self.history)?;
         }
@@ -74,37 +86,42 @@ impl Upload<'_> {
         archives.retain(|own| {
             !stored_archives.iter().any(|stored| stored.name == own.name && stored.is_complete())
         });
-        let mut stored: BTreeSet<(Origin, String)> =
+        let mut stored: StoredIds =
             records_among(paths).into_iter().map(|(origin, id, _)| (origin, id)).collect();
         local.retain(|(origin, record)| !self.is_among(&stored, *origin, &record.id));
 
-        // A workspace that is kept still has what the store has since compacted or dropped. One record is this job's own.
+        // A workspace that outlives its job still has what the store has since compacted or dropped.
+        // A single new record is this job's own, and needs no such check.
         let mut horizon = Timestamp::MIN;
         if local.len() > 1 || !archives.is_empty() {
-            stored.extend(self.archived(store, &stored_archives)?.into_iter().map(|id| (Origin::Team, id)));
+            stored
+                .extend(self.archived_ids(store, &stored_archives)?.into_iter().map(|id| (Origin::Team, id)));
             local.retain(|(origin, record)| !self.is_among(&stored, *origin, &record.id));
             horizon = self.horizon(store)?;
         }
         let (mut files, refused) = self.choose_records(local, &stored, horizon)?;
-        let (records, mut sent_archives, empty) = (files.len(), 0, tempfile::NamedTempFile::new()?);
+        let sent_records = files.len();
+        let mut sent_archives = 0;
+        let empty_file = tempfile::NamedTempFile::new()?;
+        let is_new =
+            |(id, time): (String, Timestamp)| time >= horizon && !stored.contains(&(Origin::Team, id));
         for archive in archives {
-            let is_news =
-                |(id, time): (String, Timestamp)| time >= horizon && !stored.contains(&(Origin::Team, id));
-            if self.model.is_some() || archive.index()?.into_iter().any(is_news) {
-                // Records are deleted for it, so it must be whole.
-                archive.read()?;
-                let own = Archive::ENDINGS.iter().zip([archive.path.clone(), archive.index_path()]);
-                files.extend(
-                    own.filter(|(_, file)| file.exists())
-                        .map(|(ending, file)| (archives::path_of(&archive.name, ending), file)),
-                );
-                files.extend(
-                    self.model
-                        .is_none()
-                        .then(|| (archives::marker_of(&archive.name), empty.path().to_owned())),
-                );
-                sent_archives += 1;
+            if self.model.is_none() && !archive.index()?.into_iter().any(is_new) {
+                continue;
             }
+            // The store's records are deleted in favour of the archive, so it must be readable.
+            archive.read()?;
+            for (ending, file) in
+                [(layout::ARCHIVE_ENDING, archive.path.clone()), (layout::INDEX_ENDING, archive.index_path())]
+            {
+                if file.exists() {
+                    files.insert(archives::path_of(&archive.name, ending), file);
+                }
+            }
+            if self.model.is_none() {
+                files.insert(archives::marker_of(&archive.name), empty_file.path().to_owned());
+            }
+            sent_archives += 1;
         }
         if self.fork.is_none() {
             files.extend(coverage::to_send(store, self.history)?);
@@ -112,18 +129,19 @@ impl Upload<'_> {
         if !files.is_empty() {
             store.add(&Vec::from_iter(files))?;
         }
-        Ok(Uploaded { files: describe_files(records, sent_archives), refused })
+        Ok(Uploaded { summary: describe_files(sent_records, sent_archives), refused })
     }
 
     fn destination(&self, origin: Origin) -> Origin {
         self.fork.map_or(origin, Origin::Fork)
     }
 
-    fn is_among(&self, stored: &BTreeSet<(Origin, String)>, origin: Origin, id: &str) -> bool {
+    fn is_among(&self, stored: &StoredIds, origin: Origin, id: &str) -> bool {
         [origin, self.destination(origin)].iter().any(|place| stored.contains(&(*place, id.to_owned())))
     }
 
-    fn archived(&self, store: &mut dyn Store, archives: &[StoredArchive]) -> Result<Vec<String>> {
+    /// Gives the ids of the records in the store's archives.
+    fn archived_ids(&self, store: &mut dyn Store, archives: &[StoredArchive]) -> Result<Vec<String>> {
         let mut ids = Vec::new();
         for archive in archives {
             let own = Archive::at(&RecordFolder::new(self.history).archive_folder(), &archive.name);
@@ -136,6 +154,7 @@ impl Upload<'_> {
         Ok(ids)
     }
 
+    /// Records from before this time are past `keep_history`.
     fn horizon(&self, store: &mut dyn Store) -> Result<Timestamp> {
         let newest = match self.model {
             Some(model) => model.newest_run(),
@@ -147,11 +166,11 @@ impl Upload<'_> {
         Ok(self.store_config.horizon(newest.unwrap_or_default()))
     }
 
-    /// Gives why each that cannot be sent is refused, too.
+    /// Gives the records to send, and the reason for each that is refused.
     fn choose_records(
         &self,
         local: Vec<(Origin, StoredRecord)>,
-        stored: &BTreeSet<(Origin, String)>,
+        stored: &StoredIds,
         horizon: Timestamp,
     ) -> Result<(Files, Vec<String>)> {
         ensure!(
@@ -159,9 +178,10 @@ impl Upload<'_> {
             "a fork may send {MAX_FORK_RECORDS} records at a time, and there are {}",
             local.len()
         );
-        let (mut files, mut refused) = (Files::new(), Vec::new());
+        let mut files = Files::new();
+        let mut refused = Vec::new();
         for (origin, record) in local {
-            match self.checked(&record) {
+            match self.read_checked(&record) {
                 Ok(Record { id, time, .. }) if self.is_among(stored, origin, &id) || time < horizon => {}
                 Ok(Record { id, .. }) => {
                     let folder = self.destination(origin).folder();
@@ -177,11 +197,12 @@ impl Upload<'_> {
     }
 
     /// One unreadable record in the store would make every job run everything.
-    fn checked(&self, stored: &StoredRecord) -> Result<Record> {
+    fn read_checked(&self, stored: &StoredRecord) -> Result<Record> {
         let path = stored.path.display();
         ensure!(
             self.fork.is_none() || stored.path.metadata()?.len() <= MAX_FORK_RECORD_BYTES,
-            "{path}: is over a fork's limit of 32 MiB"
+            "{path}: is over a fork's limit of {} MiB",
+            MAX_FORK_RECORD_BYTES >> 20
         );
         let record = stored.read()?;
         ensure!(is_portable_name(&record.id), "{path}: its id is not one that Shortlist gives");

@@ -40,7 +40,7 @@ fn a_red_job_in_ci_pushes_its_record_for_the_next_and_local_mode_does_not() {
 fn while_the_store_is_unreachable_everything_runs_and_no_record_is_dropped() {
     let project = with_store("");
     std::fs::rename(project.path(".git/store"), project.path(".git/moved")).unwrap();
-    project.run("shortlist pull").ok().says("the store is away");
+    project.run("shortlist pull").ok().says("cannot reach the store");
     assert_eq!(project.plan("")["rule"], "store_away");
     project.run("shortlist pull --strict").fails_with(&["no such folder"]);
     project.job("CI=true").ok().says("NOT sent");

@@ -61,12 +61,12 @@ pub(super) fn apply_pending_records(
     let keep =
         |record: Record| if distrusted.contains(&record.id) { record.only_failures() } else { Some(record) };
     let runs = pending.take_runs(suite_name);
-    pending.visit(&runs, project.suites.config(suite_name), keep, |run| suite.update(&run))?;
+    pending.visit(&runs, &project.suites, keep, |run| suite.update(&run))?;
 
     let staleness = if let Some(reason) = pending.problem() {
         Some(Staleness { rule: Rule::UnreadableRecord, reason })
     } else if has_own_run {
-        let reason = "`shortlist refresh` has taken in another job of this run, whose passes must not count here; \
+        let reason = "`shortlist refresh` has ingested another job of this run, whose passes must not count here; \
                       give it a longer --settle";
         Some(Staleness { rule: Rule::LateJob, reason: reason.to_owned() })
     } else {
@@ -128,7 +128,8 @@ impl Search<'_> {
             }
             let shards = header.key.shard.map_or(1, |shard| shard.count.max(1) as usize);
             if tests == 0 {
-                tests = pending.read(&header).map_or(0, |record| record.rows() * shards);
+                tests =
+                    pending.read(&header, &self.project.suites).map_or(0, |record| record.rows() * shards);
             }
             results += tests.div_ceil(shards);
             records += 1;

@@ -11,6 +11,11 @@ use shortlist_models::{LazyModel, Model, Prior};
 
 use crate::config::StoreConfig;
 
+/// A model's stamp lies within this many bytes of the start of its file.
+const STAMP_WITHIN_BYTES: u64 = 100;
+/// A history may lose one in this many of its records before it counts as shrunk.
+const RECORDS_PER_TOLERATED_LOSS: usize = 20;
+
 /// Where the model before the one at `path` is kept.
 pub fn previous_model(path: &Path) -> PathBuf {
     beside(path, "previous")
@@ -26,7 +31,7 @@ fn beside(path: &Path, kind: &str) -> PathBuf {
     path.with_extension(format!("{kind}{extension}"))
 }
 
-/// With the suites that are `wanted`, or why there is none. `shown` is how to name its path.
+/// Reads the model with the suites that are `wanted`, or says why it cannot. `shown` names its path in messages.
 pub fn read_model(path: &Path, shown: &str, wanted: impl Fn(&str) -> bool) -> Result<Model, String> {
     read_lazy_model(path, shown, wanted)?.into_whole().map_err(|cause| format!("{shown}: {cause}"))
 }
@@ -42,32 +47,41 @@ pub fn read_lazy_model(path: &Path, shown: &str, wanted: impl Fn(&str) -> bool) 
     }
 }
 
-/// The refreshed model, if it was made from the one at `path`. A damaged one is an error, since the records that
-/// it has folded in may not be at hand.
+/// Reads the refreshed model, if it was made from the one at `path`.
+///
+/// A damaged one is an error, since the records that it has ingested may not have been pulled.
 pub fn read_refreshed(path: &Path, wanted: impl Fn(&str) -> bool) -> Result<Option<LazyModel>, String> {
     let refreshed = refreshed_model(path);
-    let Some(stamp) = stamp_of(path).filter(|_| refreshed.exists()) else { return Ok(None) };
+    if !refreshed.exists() {
+        return Ok(None);
+    }
+    let Some(stamp) = stamp_of(path) else { return Ok(None) };
     let model =
         read_lazy_model(&refreshed, &refreshed.file_name().unwrap_or_default().to_string_lossy(), wanted)
             .map_err(|problem| format!("{problem}; `shortlist refresh` writes it anew"))?;
     Ok(Some(model).filter(|model| model.is_refreshed_from(stamp)))
 }
 
+/// Reads the stamp that identifies the model at `path`, without reading the rest of its file.
 pub fn stamp_of(path: &Path) -> Option<envelope::Stamp> {
     let mut start = Vec::new();
-    std::fs::File::open(path).ok()?.take(100).read_to_end(&mut start).ok()?;
+    std::fs::File::open(path).ok()?.take(STAMP_WITHIN_BYTES).read_to_end(&mut start).ok()?;
     envelope::stamp(&start)
 }
 
-/// A damaged model cannot vouch for a history, and must still be replaced.
+/// Opens the model that is about to be replaced.
+///
+/// A damaged one gives None, since it must still be replaced. One from a newer release is an error.
 pub fn open_current_model(bytes: &[u8]) -> anyhow::Result<Option<Model>> {
     match Model::from_bytes(bytes) {
         Err(shortlist_models::Error::Stored(cause)) if cause.needs_newer_release() => {
             Err(cause).context("the current model")
         }
-        opened => Ok(opened
-            .inspect_err(|cause| note!("the history cannot be checked against the current model: {cause}"))
-            .ok()),
+        Err(cause) => {
+            note!("the history cannot be checked against the current model: {cause}");
+            Ok(None)
+        }
+        Ok(model) => Ok(Some(model)),
     }
 }
 
@@ -81,17 +95,18 @@ pub fn check_none_lost(
     is_accounted_for: impl Fn(&str) -> bool,
 ) -> anyhow::Result<()> {
     let missing = model.ingested.ids().filter(|id| !is_accounted_for(id)).count();
-    let (lost, had) = ((missing + model.ingested.unnamed()).saturating_sub(others), model.ingested.count());
+    let lost = (missing + model.ingested.unnamed()).saturating_sub(others);
+    let had = model.ingested.count();
     let dropped = (had as f64 * model.share_before(store_config.horizon(newest))) as usize;
     anyhow::ensure!(
-        lost <= dropped + (had / 20).max(1),
+        lost <= dropped + (had / RECORDS_PER_TOLERATED_LOSS).max(1),
         "the history has shrunk: it lacks {lost} of the {had} records that the current model was trained on. \
          `shortlist pull --all` takes them all; if they are gone on purpose, pass --allow-shrink"
     );
     Ok(())
 }
 
-/// Without a path, the one that is built in.
+/// Reads the prior at `path`, or gives the built-in one if there is no path.
 pub fn read_prior(path: Option<&Path>) -> anyhow::Result<Prior> {
     let Some(path) = path else { return Ok(Prior::built_in()?) };
     let read = || anyhow::Ok(Prior::from_bytes(&std::fs::read(path)?)?);

@@ -1,4 +1,4 @@
-//! The records that a model has not folded in. They are read a few runs at a time, so that memory stays small.
+//! Finds and reads the pending records, which are those that a model has not ingested.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -10,39 +10,47 @@ use shortlist_core::{Record, RecordHeader, Run, group_by_run, merge};
 use shortlist_datasets::{Error, Origin, RecordFolder, StoredRecord};
 use shortlist_models::{PackedRecords, SuiteModel};
 
-use crate::config::{Config, SHORTEST_HISTORY};
+use crate::config::{SHORTEST_HISTORY, Suites};
 
-/// Archives that reach this far behind a model's newest run can still matter to a change that is under way.
+/// Archived runs that are up to this much older than a model's newest can still matter to an open change.
 const ARCHIVES_CHECKED: SignedDuration = SignedDuration::from_hours(7 * 24);
+
+/// Runs are read a few at a time, so that memory stays small. Each thread gets this many.
+const RUNS_PER_THREAD: usize = 2;
+/// No more threads than this read runs, which bounds the memory on a large machine.
+const MAX_READING_THREADS: usize = 4;
 
 /// A record's file, and whose it is.
 pub type RecordFile = (Origin, StoredRecord);
 
-/// From before this, a suite takes no record for news. A kept workspace still has those that training has dropped.
+/// A record from before this time is not pending for the suite.
+///
+/// A workspace that outlives its job still has the records that training has dropped.
 pub fn oldest_accepted_time(suite: &SuiteModel) -> Timestamp {
     let month_before =
         suite.run_log.newest_run().and_then(|newest| newest.checked_sub(SHORTEST_HISTORY).ok());
     suite.run_log.oldest_run().min(month_before).unwrap_or(Timestamp::MIN)
 }
 
-/// Only the trainer opens an archive, so a model that is older than a compaction has lost sight of those runs.
-/// Gives the problem, if there is one. `newest_run` and `ingested` are the model's.
+/// Gives a problem if the archives hold records that the model has not ingested and that are not among `files`.
+///
+/// Only the trainer opens an archive, so a job cannot read them. `newest_run` and `ingested` are the model's.
 pub fn archive_problem(
     history: &Path,
     newest_run: Option<Timestamp>,
     ingested: &PackedRecords,
     files: &[RecordFile],
 ) -> shortlist_models::Result<Option<Error>> {
-    let store = RecordFolder::new(history);
-    let at_hand: HashSet<&str> = files.iter().map(|(_, file)| &*file.id).collect();
+    let folder = RecordFolder::new(history);
+    let listed: HashSet<&str> = files.iter().map(|(_, file)| &*file.id).collect();
     let since = newest_run.and_then(|time| time.checked_sub(ARCHIVES_CHECKED).ok()).unwrap_or_default();
-    let archived = match store.archived_since(since) {
+    let archived = match folder.archived_since(since) {
         Ok(archived) => archived,
         Err(problem) => return Ok(Some(problem)),
     };
     let mut unknown = 0;
     for (id, time) in archived {
-        if !ingested.covers(&id, time)? && !at_hand.contains(&*id) {
+        if !ingested.covers(&id, time)? && !listed.contains(&*id) {
             unknown += 1;
         }
     }
@@ -53,31 +61,38 @@ pub fn archive_problem(
         "holds {} that the model does not know; run `shortlist-trainer train`",
         count(unknown, "record")
     );
-    Ok(Some(Error::file(&store.archive_folder(), problem)))
+    Ok(Some(Error::file(&folder.archive_folder(), problem)))
 }
 
+/// The headers of the pending records. The records themselves are read only when their runs are visited.
 #[derive(Default)]
 pub struct PendingRecords {
-    /// The records without their results and changes.
-    pub headers: Vec<RecordHeader>,
+    /// The header of each record that was added and not yet taken.
+    pub(super) headers: Vec<RecordHeader>,
+    /// Each record's file, by the id in its header.
     files: HashMap<String, RecordFile>,
-    /// What could not be listed or read.
-    pub problems: Vec<Error>,
+    /// An error for each folder or file that could not be read.
+    pub(super) problems: Vec<Error>,
 }
 
 impl PendingRecords {
-    /// The files of the origins that count.
-    pub fn list(&mut self, history: &Path, counts: impl Fn(Origin) -> bool) -> Vec<RecordFile> {
-        let origins = self.unless_failed(Origin::all_in(history)).unwrap_or_default();
-        let origins = origins.into_iter().filter(|origin| counts(*origin));
-        origins.flat_map(|origin| self.list_folder(origin, &origin.record_folder(history))).collect()
+    /// Lists the record files of the history's trusted origins.
+    pub fn list(&mut self, history: &Path, is_trusted: impl Fn(Origin) -> bool) -> Vec<RecordFile> {
+        let mut files = Vec::new();
+        for origin in self.unless_failed(Origin::all_in(history)).unwrap_or_default() {
+            if is_trusted(origin) {
+                files.extend(self.list_folder(origin, &origin.record_folder(history)));
+            }
+        }
+        files
     }
 
-    pub fn list_folder(&mut self, origin: Origin, store: &RecordFolder) -> Vec<RecordFile> {
-        self.unless_failed(store.list()).into_iter().flatten().map(|stored| (origin, stored)).collect()
+    /// Lists the record files of one folder, which are all of this origin.
+    pub(super) fn list_folder(&mut self, origin: Origin, folder: &RecordFolder) -> Vec<RecordFile> {
+        self.unless_failed(folder.list()).into_iter().flatten().map(|stored| (origin, stored)).collect()
     }
 
-    /// Adds a record's header, unless the record is folded in, unreadable, here already or not `wanted`.
+    /// Adds a record's header and gives it, unless the record is ingested, unreadable, already added or not `wanted`.
     pub fn add(
         &mut self,
         (origin, stored): RecordFile,
@@ -96,11 +111,11 @@ impl PendingRecords {
         Ok(Some(self.headers.push_mut(header)))
     }
 
-    /// The whole record. It keeps the header's attempt and time.
-    pub fn read(&self, header: &RecordHeader) -> Result<Record, Error> {
+    /// Reads the whole record of a header that was added. The header's attempt and time replace the record's,
+    /// because they may have been corrected.
+    pub(super) fn read(&self, header: &RecordHeader, suites: &Suites) -> Result<Record, Error> {
         let (origin, stored) = &self.files[&header.id];
-        let mut record = stored.read()?;
-        origin.apply_trust(&mut record);
+        let record = suites.read_record(*origin, stored)?;
         Ok(Record { key: header.key.clone(), time: header.time, ..record })
     }
 
@@ -109,24 +124,28 @@ impl PendingRecords {
         group_by_run(self.headers.extract_if(.., |header| header.key.suite == suite).collect())
     }
 
-    /// Reads each run, with what `keep` leaves of its records.
+    /// Reads the runs and passes each to `visit`, in order. `keep` may first change or drop each record.
     pub fn visit(
         &mut self,
         runs: &[Vec<RecordHeader>],
-        config: &Config,
+        suites: &Suites,
         keep: impl Fn(Record) -> Option<Record> + Sync,
         mut visit: impl FnMut(Run) -> shortlist_models::Result<()>,
     ) -> shortlist_models::Result<()> {
-        for some in runs.chunks(2 * rayon::current_num_threads().min(4)) {
+        let batch_size = RUNS_PER_THREAD * rayon::current_num_threads().min(MAX_READING_THREADS);
+        for batch in runs.chunks(batch_size) {
             let read_run = |headers: &Vec<RecordHeader>| {
-                let (mut jobs, mut problems) = (Vec::new(), Vec::new());
+                let mut jobs = Vec::new();
+                let mut problems = Vec::new();
                 for header in headers {
-                    jobs.extend(self.read(header).map_err(|cause| problems.push(cause)).ok().and_then(&keep));
+                    match self.read(header, suites) {
+                        Ok(record) => jobs.extend(keep(record)),
+                        Err(cause) => problems.push(cause),
+                    }
                 }
-                jobs.iter_mut().for_each(|job| job.rename_tests(&config.renamed));
                 (merge(jobs), problems)
             };
-            for (run, problems) in some.par_iter().map(read_run).collect::<Vec<_>>() {
+            for (run, problems) in batch.par_iter().map(read_run).collect::<Vec<_>>() {
                 self.problems.extend(problems);
                 if let Some(run) = run {
                     visit(run)?;
@@ -136,11 +155,18 @@ impl PendingRecords {
         Ok(())
     }
 
-    pub fn unless_failed<T>(&mut self, result: Result<T, Error>) -> Option<T> {
-        result.map_err(|cause| self.problems.push(cause)).ok()
+    /// Gives the value, or else adds the error to the problems.
+    fn unless_failed<T>(&mut self, result: Result<T, Error>) -> Option<T> {
+        match result {
+            Ok(value) => Some(value),
+            Err(cause) => {
+                self.problems.push(cause);
+                None
+            }
+        }
     }
 
-    /// The first, with its remedy.
+    /// Describes the first problem and its remedy, if there was any.
     pub fn problem(&self) -> Option<String> {
         self.problems.first().map(|cause| match cause {
             Error::Damaged { .. } => {
