@@ -10,11 +10,12 @@ use crate::record::{Event, Observation, PlanRecord, Record, RunKey, Verdict};
 use crate::record_header::HasHeader;
 use crate::run::{Name, Outcome, Run, TestResult, VariantRun};
 
-/// Each suite's runs, oldest first.
+/// Assembles each suite's runs, oldest first.
 pub fn runs_by_suite(records: Vec<Record>) -> BTreeMap<String, Vec<Run>> {
     by_suite(records).into_iter().map(|(suite, records)| (suite, assemble(records))).collect()
 }
 
+/// Groups records by the name of their suite, and keeps their order.
 pub fn by_suite(records: Vec<Record>) -> BTreeMap<String, Vec<Record>> {
     let mut suites: BTreeMap<String, Vec<Record>> = BTreeMap::new();
     for record in records {
@@ -86,28 +87,35 @@ fn covers_the_suite(variant: &[&Record], all_jobs: &[&Record]) -> bool {
     are_made_up_for(&planned, variant) && are_made_up_for(&unplanned, all_jobs)
 }
 
-/// The second half of [`assemble`].
+/// Merges the records of one run's jobs, as [`group_by_run`] gives them. Gives None if there are none.
 pub fn merge(mut jobs: Vec<Record>) -> Option<Run> {
     let all_jobs: Vec<&Record> = jobs.iter().collect();
     let mut by_variant: BTreeMap<Option<&String>, Vec<&Record>> = BTreeMap::new();
-    jobs.iter().for_each(|job| by_variant.entry(job.key.variant.as_ref()).or_default().push(job));
-    let (mut covered, mut all_shards, mut variant_runs) = (true, true, Vec::new());
+    for job in &jobs {
+        by_variant.entry(job.key.variant.as_ref()).or_default().push(job);
+    }
+    let mut covered = true;
+    let mut all_shards = true;
+    let mut variant_runs = Vec::new();
     for (variant, jobs) in by_variant {
-        let (covers, has_shards) = (covers_the_suite(&jobs, &all_jobs), all_shards_arrived(&jobs));
+        let covers = covers_the_suite(&jobs, &all_jobs);
+        let has_shards = all_shards_arrived(&jobs);
         covered &= covers;
         all_shards &= has_shards;
-        variant_runs.extend(variant.map(|variant| VariantRun {
-            variant: variant.clone(),
-            results: merge_results(jobs.iter().flat_map(|job| job.results.clone()).collect()),
-            full: covers && has_shards && jobs.iter().all(|job| job.incompleteness.unfinished.is_none()),
-            hidden_failure: jobs.iter().any(|job| job.incompleteness.hidden_failure),
-        }));
+        if let Some(variant) = variant {
+            variant_runs.push(VariantRun {
+                variant: variant.clone(),
+                results: merge_results(jobs.iter().flat_map(|job| job.results.clone()).collect()),
+                full: covers && has_shards && jobs.iter().all(|job| job.incompleteness.unfinished.is_none()),
+                hidden_failure: jobs.iter().any(|job| job.incompleteness.hidden_failure),
+            });
+        }
     }
     let results = merge_results(jobs.iter_mut().flat_map(|job| std::mem::take(&mut job.results)).collect());
     let finished = jobs.iter().all(|job| job.incompleteness.unfinished.is_none());
     let planned_to_skip = jobs.iter().flat_map(|job| &job.plan).any(|plan| plan.verdict != Verdict::All);
-    // A green run that lacks tests was filtered, whether or not its plan was recorded.
-    let green_part = finished && all_shards && !results.iter().any(TestResult::failed);
+    // A passing run that lacks tests was filtered, whether or not its plan was recorded.
+    let passed_to_the_end = finished && all_shards && !results.iter().any(TestResult::failed);
     let first = jobs.first()?;
     Some(Run {
         name: first.key.run.clone(),
@@ -119,17 +127,17 @@ pub fn merge(mut jobs: Vec<Record>) -> Option<Run> {
         commit: first.commit.clone(),
         change: jobs.iter().find(|job| !job.change.is_empty()).unwrap_or(first).change.clone(),
         has_user_distances: jobs.iter().any(|job| job.has_user_distances),
-        // A job without them leaves its tests looking unreachable.
+        // A signal counts only if every job has it, since the tests of a job without it look unreached.
         signals: jobs.iter().map(|job| job.signals).reduce(ComputedSignals::and).unwrap_or_default(),
         full: finished && covered && all_shards,
         all_shards,
         hidden_failure: jobs.iter().any(|job| job.incompleteness.hidden_failure),
-        selective: !covered && (planned_to_skip || green_part),
+        selective: !covered && (planned_to_skip || passed_to_the_end),
         full_because_risky: first
             .plan
             .as_ref()
             .is_some_and(|plan| plan.verdict == Verdict::All && plan.cutoff.is_some()),
-        completed_plan: green_part && first.plan.is_some(),
+        completed_plan: passed_to_the_end && first.plan.is_some(),
         after_review: first.protected || !matches!(first.event, Event::Push | Event::PullRequest),
         plan: merge_plans(&jobs, &results),
         results,
@@ -142,6 +150,7 @@ pub fn merge(mut jobs: Vec<Record>) -> Option<Run> {
     })
 }
 
+/// Merges the jobs' plans. A test counts as skipped only if no job ran it. `results` are sorted by test.
 fn merge_plans(jobs: &[Record], results: &[TestResult]) -> Option<PlanRecord> {
     let plans = || jobs.iter().flat_map(|job| &job.plan);
     let PlanRecord { verdict, rule, reason, cutoff, .. } =
@@ -157,10 +166,18 @@ fn merge_plans(jobs: &[Record], results: &[TestResult]) -> Option<PlanRecord> {
         missed: of_jobs.iter().flat_map(|observation| observation.missed.clone()).collect(),
         skipped_seconds: of_jobs.iter().map(|observation| observation.skipped_seconds).sum(),
     });
-    let (rule, reason, skipped) = (rule.clone(), reason.clone(), skipped.into_iter().collect());
-    Some(PlanRecord { verdict: *verdict, rule, reason, cutoff: *cutoff, skipped, observation })
+    Some(PlanRecord {
+        verdict: *verdict,
+        rule: rule.clone(),
+        reason: reason.clone(),
+        cutoff: *cutoff,
+        skipped: skipped.into_iter().collect(),
+        observation,
+    })
 }
 
+/// Leaves one result for each test, sorted by name.
+///
 /// Jobs may differ in platform, so a pass in one never excuses a failure in another.
 fn merge_results(mut results: Vec<TestResult>) -> Vec<TestResult> {
     results.sort_by(|a, b| a.test.cmp(&b.test));
@@ -180,7 +197,7 @@ fn merge_results(mut results: Vec<TestResult>) -> Vec<TestResult> {
     results
 }
 
-/// Of one variant.
+/// Whether the jobs of one variant include every shard. Jobs that are not sharded lack none.
 pub fn all_shards_arrived(jobs: &[&impl HasHeader]) -> bool {
     let mut arrived: BTreeMap<u32, BTreeSet<u32>> = BTreeMap::new();
     for shard in jobs.iter().filter_map(|job| job.key().shard) {

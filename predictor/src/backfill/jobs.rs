@@ -1,4 +1,4 @@
-//! From one old job's reports, and what git still knows of its commit, to a record.
+//! Makes a record from one old job's reports and from what git still knows of its commit.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde_json::json;
 use shortlist_console::note;
 use shortlist_core::wording::{count, some_of};
-use shortlist_core::{DEFAULT_SUITE, Event, Incompleteness, Names, Record, shared_name};
+use shortlist_core::{DEFAULT_SUITE, Event, Incompleteness, Names, Outcome, Record, shared_name};
 use shortlist_datasets::git::CommitHistory;
 use shortlist_datasets::reports::parsed::{ParsedReports, expand, modified, within};
 use shortlist_datasets::reports::{ReportSettings, SourceTree};
@@ -19,7 +19,12 @@ use shortlist_project::ci::plain_branch;
 use shortlist_project::{Project, default_branches};
 use shortlist_selection::impact::{ImpactQuery, ImportCache};
 
-/// Each subfolder is a build. The longest run of 7 or more hexadecimal digits in its name is its commit.
+/// A commit's id is not abbreviated to fewer digits than this.
+const MIN_COMMIT_DIGITS: usize = 7;
+/// The name that is made up for a run has this many digits of a hash.
+const RUN_NAME_DIGITS: usize = 16;
+
+/// Lists one job for each subfolder, in the order of the builds. A subfolder's name may hold its commit.
 pub fn in_folder(folder: &Path) -> Result<Vec<OldJob>> {
     let mut jobs = Vec::new();
     for entry in folder.read_dir().with_context(|| folder.display().to_string())? {
@@ -31,11 +36,7 @@ pub fn in_folder(folder: &Path) -> Result<Vec<OldJob>> {
                 .canonicalize()
                 .is_ok_and(|target| target.parent() == folder.canonicalize().ok().as_deref());
         if path.is_dir() && !is_alias && !name.starts_with('.') {
-            let words = name.split(|c: char| !c.is_ascii_alphanumeric());
-            let hashes = words.filter(|word| word.len() >= 7 && word.chars().all(|c| c.is_ascii_hexdigit()));
-            // A date or a build's number has no letters.
-            let commit =
-                hashes.max_by_key(|word| (word.contains(char::is_alphabetic), word.len())).map(str::to_owned);
+            let commit = commit_in(&name).map(str::to_owned);
             jobs.push(OldJob {
                 place: path.display().to_string(),
                 commit,
@@ -54,32 +55,46 @@ pub fn in_folder(folder: &Path) -> Result<Vec<OldJob>> {
     Ok(jobs)
 }
 
+/// Finds the word of a folder's name that is most likely a commit's id.
+fn commit_in(name: &str) -> Option<&str> {
+    name.split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| word.len() >= MIN_COMMIT_DIGITS && word.chars().all(|c| c.is_ascii_hexdigit()))
+        // A date or a build's number has no letters.
+        .max_by_key(|word| (word.contains(char::is_alphabetic), word.len()))
+}
+
+/// Reads old jobs one after another, and remembers what it had to guess.
 pub struct Reader<'a> {
     project: &'a Project,
     folder: PathBuf,
-    past: Option<CommitHistory<'a>>,
+    commits: Option<CommitHistory<'a>>,
     default_branches: Vec<String>,
+    /// The base of a job that names none.
     usual_base: Option<String>,
+    /// Each suite's tracked files.
     trees: HashMap<String, SourceTree>,
     /// A history repeats each name in every run.
     names: Names,
     imports: ImportCache<'a>,
     jobs_read: u32,
+    /// The jobs whose change is unknown.
     without_change: Vec<String>,
+    /// The jobs whose time was taken from their files.
     dated_by_files: Vec<String>,
 }
 
 impl<'a> Reader<'a> {
+    /// The jobs' reports lie in `folder`. Changes are measured from `base`, or else from the default branch.
     pub fn new(project: &'a Project, folder: PathBuf, base: Option<&str>) -> Self {
         let repo = project.repo();
         let default_branches = default_branches(repo.and_then(|repo| repo.remote_default_branch()));
         let usual_base = base
             .map(str::to_owned)
-            .or_else(|| default_branches.iter().find_map(|trunk| repo?.branch_revision(trunk)));
+            .or_else(|| default_branches.iter().find_map(|branch| repo?.branch_revision(branch)));
         Self {
             project,
             folder,
-            past: repo.map(CommitHistory::new),
+            commits: repo.map(CommitHistory::new),
             default_branches,
             usual_base,
             trees: HashMap::new(),
@@ -91,16 +106,9 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// None if it has no usable report. The record is not sealed.
+    /// Makes the job's record, not yet sealed. Gives None if the job has no usable report.
     pub fn record(&mut self, job: &OldJob) -> Result<Option<Record>> {
-        let named = job.suite.as_ref().unwrap_or(&self.project.suite);
-        let declared = self.project.suites.declared().map(|(name, _)| name);
-        let known = declared.chain([DEFAULT_SUITE]).chain(self.trees.keys().map(String::as_str));
-        let suite = known
-            .filter(|name| name.eq_ignore_ascii_case(named))
-            .max_by_key(|name| name == named)
-            .unwrap_or(named)
-            .to_owned();
+        let suite = self.suite_of(job);
         let config = self.project.suites.checked_config(&suite).with_context(|| job.place.clone())?;
         let tree = match self.trees.entry(suite.clone()) {
             Entry::Occupied(tree) => tree.into_mut(),
@@ -120,70 +128,72 @@ impl<'a> Reader<'a> {
             result.file = result.file.as_ref().map(|file| shared_name(file, &mut self.names));
         }
 
-        let found = job.commit.as_deref().and_then(|commit| self.past.as_ref()?.find(commit));
+        let found = job.commit.as_deref().and_then(|commit| self.commits.as_ref()?.find(commit));
         let committed = found.as_ref().and_then(|(_, seconds)| Timestamp::from_second(*seconds).ok());
-        let time = job.time.or(parsed.started).or(committed).or_else(|| {
+        let mut time = job.time.or(parsed.started).or(committed);
+        if time.is_none() {
             self.dated_by_files.push(job.place.clone());
-            files.iter().filter_map(|file| Timestamp::try_from(modified(file)?).ok()).min()
-        });
+            time = files.iter().filter_map(|file| Timestamp::try_from(modified(file)?).ok()).min();
+        }
+        let time = time.with_context(|| format!("{}: its time is unknown", job.place))?;
         let commit = found.map(|(id, _)| id);
         let base = job.base.as_ref().or(self.usual_base.as_ref());
         let change = commit
             .as_ref()
             .zip(base)
-            .and_then(|(commit, base)| self.past.as_mut()?.change(commit, base).ok());
-        self.without_change.extend(change.is_none().then(|| job.place.clone()));
+            .and_then(|(commit, base)| self.commits.as_mut()?.change(commit, base).ok());
+        if change.is_none() {
+            self.without_change.push(job.place.clone());
+        }
         let branch = job.branch.as_deref().map(plain_branch);
-        let protected = config.protects(branch.as_deref(), &self.default_branches);
-        let identity = json!([job.reports, job.commit, job.time, parsed.digest]).to_string();
-        let run = job
-            .run
-            .clone()
-            .unwrap_or_else(|| format!("old-{}", &blake3::hash(identity.as_bytes()).to_hex()[..16]));
-        let fault = (parsed.unreadable > 0)
-            .then(|| format!("{} could not be read", count(parsed.unreadable, "report")));
-        let fault = fault.or(parsed.non_test_failures.first().cloned());
-        let is_empty = parsed.results.iter().all(|result| result.outcome == shortlist_core::Outcome::Skipped);
+        let is_pull_request = branch.as_deref().is_some_and(|branch| branch.starts_with("pr/"));
         self.jobs_read += 1;
-        let analysis = change.as_ref().and_then(|change| {
-            let (project, commit) = (self.project, commit.as_deref());
+        let mut record = Record {
+            sequence: self.jobs_read,
+            event: if is_pull_request { Event::PullRequest } else { Event::Push },
+            protected: config.protects(branch.as_deref(), &self.default_branches),
+            branch,
+            commit: commit
+                .clone()
+                .or(job.commit.clone().filter(|commit| commit.contains(char::is_alphabetic))),
+            incompleteness: incompleteness_of(&parsed),
+            ..Record::new(run_name(job, &parsed), time)
+        };
+        record.key.suite = suite;
+        record.key.variant.clone_from(&job.variant);
+        record.results = parsed.results;
+        if let Some(change) = change {
             let query = ImpactQuery {
-                project,
+                project: self.project,
                 config,
-                change,
-                commit,
+                change: &change,
+                commit: commit.as_deref(),
                 build_files: &[],
                 traces: Vec::new(),
                 has_distances: false,
                 allow_sparse_graph: false,
             };
-            query.run(&Vec::from_iter(parsed.results.iter().map(Candidate::from)), &mut self.imports).ok()
-        });
-        let mut record = Record {
-            sequence: self.jobs_read,
-            event: if branch.as_deref().is_some_and(|branch| branch.starts_with("pr/")) {
-                Event::PullRequest
-            } else {
-                Event::Push
-            },
-            branch,
-            protected,
-            commit: commit.or(job.commit.clone().filter(|commit| commit.contains(char::is_alphabetic))),
-            base: change.as_ref().and_then(|found| found.base.clone()),
-            change: change.map(|found| found.change).unwrap_or_default(),
-            incompleteness: Incompleteness {
-                hidden_failure: fault.is_some(),
-                unfinished: fault.or(is_empty.then(|| "no test ran".to_owned())),
-                ..Incompleteness::default()
-            },
-            results: parsed.results,
-            ..Record::new(run, time.with_context(|| format!("{}: its time is unknown", job.place))?)
-        };
-        (record.key.suite, record.key.variant) = (suite, job.variant.clone());
-        analysis.inspect(|analysis| analysis.annotate(&mut record));
+            let tests: Vec<Candidate<'_>> = record.results.iter().map(Candidate::from).collect();
+            // A record is still of use without distances.
+            if let Ok(analysis) = query.run(&tests, &mut self.imports) {
+                analysis.annotate(&mut record);
+            }
+            record.base = change.base;
+            record.change = change.change;
+        }
         Ok(Some(record))
     }
 
+    /// Gives the job's suite, spelled like a known suite that differs from it only in case.
+    fn suite_of(&self, job: &OldJob) -> String {
+        let named = job.suite.as_ref().unwrap_or(&self.project.suite);
+        let declared = self.project.suites.declared().map(|(name, _)| name);
+        let known = declared.chain([DEFAULT_SUITE]).chain(self.trees.keys().map(String::as_str));
+        let alike = known.filter(|name| name.eq_ignore_ascii_case(named));
+        alike.max_by_key(|name| name == named).unwrap_or(named).to_owned()
+    }
+
+    /// Tells the user which jobs have an unknown change or a guessed time.
     pub fn note_guesses(&self) {
         for (places, what) in [
             (
@@ -197,4 +207,27 @@ impl<'a> Reader<'a> {
             }
         }
     }
+}
+
+/// A job that names no run gets a name from its content, so that reading it again gives the same record.
+fn run_name(job: &OldJob, parsed: &ParsedReports) -> String {
+    if let Some(run) = &job.run {
+        return run.clone();
+    }
+    let identity = json!([job.reports, job.commit, job.time, parsed.digest]).to_string();
+    format!("old-{}", &blake3::hash(identity.as_bytes()).to_hex()[..RUN_NAME_DIGITS])
+}
+
+/// Says what the reports themselves show of a job that did not finish.
+fn incompleteness_of(parsed: &ParsedReports) -> Incompleteness {
+    let mut unfinished = if parsed.unreadable > 0 {
+        Some(format!("{} could not be read", count(parsed.unreadable, "report")))
+    } else {
+        parsed.non_test_failures.first().cloned()
+    };
+    let hidden_failure = unfinished.is_some();
+    if !hidden_failure && parsed.results.iter().all(|result| result.outcome == Outcome::Skipped) {
+        unfinished = Some("no test ran".to_owned());
+    }
+    Incompleteness { hidden_failure, unfinished, ..Incompleteness::default() }
 }

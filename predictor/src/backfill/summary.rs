@@ -9,8 +9,10 @@ use shortlist_models::{Recall, SuiteModel};
 #[derive(Default, serde::Serialize)]
 pub struct SuiteSummary {
     suite: String,
+    /// How many runs the records make.
     pub runs: usize,
     full_runs: usize,
+    /// How many of them have a new failure.
     pub broken_runs: usize,
     /// Only these calibrate a recall.
     full_broken_runs: usize,

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use jiff::Timestamp;
 use serde::Serialize;
 use shortlist_core::{Names, Record, RecordHeader};
@@ -15,9 +15,10 @@ use shortlist_datasets::{Archive, Index, Origin, RecordFolder, read_record};
 
 use crate::history::tables::archive::{pack, unpack};
 
-/// This bounds the memory that it takes to write or read one.
+/// An archive is closed at this many rows, which bounds the memory that it takes to write or read one.
 const ROWS_IN_ARCHIVE: usize = 2_000_000;
 
+/// Counts what a compaction did.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Compacted {
     /// Records that no longer have a file of their own.
@@ -26,22 +27,29 @@ pub struct Compacted {
     pub dropped: usize,
 }
 
+/// One compaction of a history.
 pub struct Compaction<'a> {
+    /// The folder that holds the history.
     pub history: &'a Path,
     /// Records from before this are dropped.
     pub horizon: Timestamp,
-    /// Is shown a record's head.
+    /// Says whether a record may move into an archive. Only the fields of the record's header are set.
     pub may_compact: &'a dyn Fn(&Record) -> bool,
 }
 
 impl Compaction<'_> {
-    /// `archives` are those that were read whole, each with its true index.
+    /// Compacts the history. `archives` are those that were read whole, each with its true index.
     pub fn run(&self, archives: Vec<(Archive, Index)>) -> Result<Compacted> {
-        let (mut archived, mut dropped) = (HashSet::new(), HashSet::new());
+        let mut archived = HashSet::new();
+        let mut dropped = HashSet::new();
         for (archive, index) in archives {
             self.renew(&archive, &index)?;
             for (id, time) in index {
-                if time < self.horizon { &mut dropped } else { &mut archived }.insert(id);
+                if time < self.horizon {
+                    dropped.insert(id);
+                } else {
+                    archived.insert(id);
+                }
             }
         }
         // An archive keeps to one month, so that dropping a day's records rewrites little.
@@ -62,7 +70,7 @@ impl Compaction<'_> {
         let compacted = months.values().map(Vec::len).sum();
         for mut files in months.into_values() {
             files.sort();
-            self.move_in(files.into_iter().map(|(_, path)| path), &mut archived)?;
+            self.move_to_archives(files.into_iter().map(|(_, path)| path), &mut archived)?;
         }
         Ok(Compacted { compacted, dropped: dropped.len() })
     }
@@ -87,11 +95,21 @@ impl Compaction<'_> {
         Ok(())
     }
 
-    fn move_in(&self, files: impl Iterator<Item = PathBuf>, archived: &mut HashSet<String>) -> Result<()> {
+    /// Archives the records whose ids are not yet in `archived`, and deletes all the files.
+    fn move_to_archives(
+        &self,
+        files: impl Iterator<Item = PathBuf>,
+        archived: &mut HashSet<String>,
+    ) -> Result<()> {
         let mut files = files.peekable();
         while files.peek().is_some() {
-            let (mut records, mut paths, mut rows, mut names) = (Vec::new(), Vec::new(), 0, Names::default());
-            while let Some(path) = files.next_if(|_| rows < ROWS_IN_ARCHIVE) {
+            let mut records = Vec::new();
+            let mut paths = Vec::new();
+            let mut rows = 0;
+            let mut names = Names::default();
+            while rows < ROWS_IN_ARCHIVE
+                && let Some(path) = files.next()
+            {
                 let mut record = read_record(&path)?;
                 if archived.insert(record.id.clone()) {
                     record.share_names(&mut names);
@@ -101,7 +119,9 @@ impl Compaction<'_> {
                 paths.push(path);
             }
             self.write(&records)?;
-            paths.iter().try_for_each(|path| remove_file(path))?;
+            for path in paths {
+                remove_file(&path)?;
+            }
         }
         Ok(())
     }
@@ -113,15 +133,13 @@ impl Compaction<'_> {
         let folder = RecordFolder::new(self.history).archive_folder();
         let archive = Archive::write(&folder, &pack(records)?, &Archive::index_of(records))?;
         let read_back = || unpack(archive.read()?, &archive.path, &mut Names::default());
-        let is_whole = read_back().is_ok_and(|copies| copies == records);
-        if !is_whole {
+        if !read_back().is_ok_and(|copies| copies == records) {
             archive.remove()?;
+            bail!(
+                "{}: did not read back as it was written, so the records stay as they are",
+                folder.display()
+            );
         }
-        ensure!(
-            is_whole,
-            "{}: did not read back as it was written, so the records stay as they are",
-            folder.display()
-        );
         Ok(())
     }
 }

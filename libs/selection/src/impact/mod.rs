@@ -18,23 +18,30 @@ use shortlist_project::config::Config;
 pub use sources::ImportCache;
 use sources::Sources;
 
+/// Everything that is needed to work out which tests a change reaches.
 pub struct ImpactQuery<'a> {
+    /// The project whose files are read.
     pub project: &'a Project,
+    /// The settings of the tests' suite.
     pub config: &'a Config,
+    /// The change to analyze.
     pub change: &'a GitChange,
     /// The commit that the change ends at, where that is not the working tree.
     pub commit: Option<&'a str>,
-    /// Beside the configured ones.
+    /// Build graphs to read in addition to the configured ones.
     pub build_files: &'a [PathBuf],
+    /// The tests' coverage, newest first.
     pub traces: Vec<CoverageTrace>,
-    /// The user lists the distances, so only coverage has anything to add.
+    /// Whether the user lists the distances, so that only coverage has anything to add.
     pub has_distances: bool,
-    /// A graph counts though it knows under half of the tests.
+    /// Whether a graph is used even if it knows under half of the tests.
     pub allow_sparse_graph: bool,
 }
 
+/// What the graph and the coverage say of each test. The default says nothing of any.
 #[derive(Default)]
 pub struct ImpactAnalysis {
+    /// Says whether the dependency graph and the coverage each knew enough tests to be used.
     pub graphs: ComputedSignals,
     /// One for each test, or none without a graph.
     impacts: Vec<Impact>,
@@ -43,14 +50,10 @@ pub struct ImpactAnalysis {
 }
 
 impl ImpactQuery<'_> {
-    /// Fails for a build graph that is missing or cannot be read.
+    /// Analyzes the change for these tests. Fails for a build graph that is missing or cannot be read.
     pub fn run(self, tests: &[Candidate<'_>], cache: &mut ImportCache) -> Result<ImpactAnalysis> {
         let Self { project, config, change, .. } = self;
-        let has_sources = config.graph.reads_imports() && project.repo().is_some()
-            || !(config.graph.files.is_empty()
-                && config.graph.depends.0.is_empty()
-                && self.build_files.is_empty());
-        if !change.change.is_scorable() || (self.has_distances || !has_sources) && self.traces.is_empty() {
+        if !change.change.is_scorable() || !self.has_anything_to_read() {
             return Ok(ImpactAnalysis::default());
         }
         let sources = Sources::new(project, change, self.commit)?;
@@ -63,7 +66,7 @@ impl ImpactQuery<'_> {
         } else {
             Imports::default()
         };
-        // Those of the working tree say nothing of an old commit.
+        // The working tree's build graphs say nothing of an old commit.
         let mut files =
             if self.commit.is_none() { sources::expand(project, &config.graph.files)? } else { Vec::new() };
         files.extend(self.build_files.iter().map(|file| std::path::absolute(file).unwrap_or(file.clone())));
@@ -73,10 +76,11 @@ impl ImpactQuery<'_> {
             &files,
             Checkout { top: project.repo_root(), folder: folder.trim_end_matches('/') },
         )?;
-        let declared = self.declare(&mut graph);
-        let place = |test: &Candidate<'_>| self.place(&mut graph, test, &imports, &targets, &declared);
-        let nodes: Vec<(&str, Option<Node>)> =
-            tests.iter().map(|test| test.name).zip(tests.iter().map(place)).collect();
+        let declared = self.add_declared_edges(&mut graph);
+        let mut nodes: Vec<(&str, Option<Node>)> = Vec::with_capacity(tests.len());
+        for test in tests {
+            nodes.push((test.name, self.add_test(&mut graph, test, &imports, &targets, &declared)));
+        }
 
         let is_enough = |known: usize| known > 0 && (2 * known >= tests.len() || self.allow_sparse_graph);
         let dependencies =
@@ -87,13 +91,16 @@ impl ImpactQuery<'_> {
         let added = change.change.files().iter().filter(|file| file.status == Status::Added);
         // A patch or a list of paths need not be in the working tree.
         let is_in_tree = |path: &str| change.base.is_some() || changed.binary_search(&path).is_err();
+        let read = |path: &str| {
+            if is_in_tree(path) { std::fs::read(project.repo_root().join(path)).ok() } else { None }
+        };
         let inputs = ImpactInputs {
             graph: &graph,
             tests: &nodes,
             changed: &changed,
             added: &Vec::from_iter(added.map(|file| file.path.as_str())),
             traces: &self.traces,
-            read: &|path| is_in_tree(path).then(|| std::fs::read(project.repo_root().join(path)).ok())?,
+            read: &read,
             is_ignored: &is_ignored,
         };
         let mut impacts = inputs.analyze();
@@ -102,7 +109,8 @@ impl ImpactQuery<'_> {
             ComputedSignals { dependencies, coverage: !self.traces.is_empty() && is_enough(measured) };
         if graphs.is_empty() {
             return Ok(ImpactAnalysis::default());
-        } else if !graphs.coverage && !self.traces.is_empty() {
+        }
+        if !graphs.coverage && !self.traces.is_empty() {
             impacts = ImpactInputs { traces: &[], ..inputs }.analyze();
         }
         Ok(ImpactAnalysis {
@@ -113,8 +121,17 @@ impl ImpactQuery<'_> {
         })
     }
 
-    /// Gives a node for the dependencies of each of the configuration's edges.
-    fn declare(&self, graph: &mut Graph) -> Vec<Node> {
+    /// Whether there is coverage, or a source of distances that the user has not listed.
+    fn has_anything_to_read(&self) -> bool {
+        let settings = &self.config.graph;
+        let has_imports = settings.reads_imports() && self.project.repo().is_some();
+        let has_build_graph = !settings.files.is_empty() || !self.build_files.is_empty();
+        let has_graph = has_imports || has_build_graph || !settings.depends.0.is_empty();
+        !self.traces.is_empty() || (has_graph && !self.has_distances)
+    }
+
+    /// Adds the edges of `[graph.depends]`. Gives, for each, the node that stands for its dependencies.
+    fn add_declared_edges(&self, graph: &mut Graph) -> Vec<Node> {
         let mut groups = Vec::new();
         for (number, edge) in (1..).zip(&self.config.graph.depends.0) {
             let matching = |graph: &Graph, patterns| -> Vec<Node> {
@@ -126,14 +143,16 @@ impl ImpactQuery<'_> {
             };
             let name = format!("edge {number} of [graph.depends], for {}", edge.name);
             let group = graph.group(&name, |graph| matching(graph, &edge.dependencies));
-            matching(graph, &edge.dependents).into_iter().for_each(|file| graph.depend(file, group, 1));
+            for file in matching(graph, &edge.dependents) {
+                graph.depend(file, group, 1);
+            }
             groups.push(group);
         }
         groups
     }
 
     /// Adds a node for a test, unless nothing is known of what it needs.
-    fn place(
+    fn add_test(
         &self,
         graph: &mut Graph,
         test: &Candidate<'_>,
@@ -151,25 +170,28 @@ impl ImpactQuery<'_> {
         let described: Vec<Node> = files.iter().copied().filter(|file| graph.is_described(*file)).collect();
         let mut needs = [imports.needs_of(graph, identity, &described), targets.needs_of(identity)].concat();
         // A Go or Rust test needs more than its file, and is found by its name alone.
-        let is_whole = |file: &&Node| !matches!(paths::extension(graph.name(**file)), "go" | "rs");
-        let is_known = !needs.is_empty() || described.iter().any(|file| is_whole(&file));
+        let describes_test = |file: &Node| !matches!(paths::extension(graph.name(*file)), "go" | "rs");
+        let is_known = !needs.is_empty() || described.iter().any(describes_test);
         for (edge, group) in self.config.graph.depends.0.iter().zip(declared) {
             let mut names = [test.name].into_iter().chain(files.iter().map(|file| graph.name(*file)));
-            needs.extend(
-                names.any(|name| self.project.test_matches(&edge.dependents, name)).then_some((*group, 1)),
-            );
+            if names.any(|name| self.project.test_matches(&edge.dependents, name)) {
+                needs.push((*group, 1));
+            }
         }
         if !is_known && needs.is_empty() {
             return None;
         }
         let node = graph.node(&format!("the test {}", test.name));
-        needs
-            .into_iter()
-            .chain(files.into_iter().map(|file| (file, 0)))
-            .for_each(|(need, hops)| graph.depend(node, need, hops));
+        for (need, hops) in needs {
+            graph.depend(node, need, hops);
+        }
+        for file in files {
+            graph.depend(node, file, 0);
+        }
         Some(node)
     }
 
+    /// Finds the files that a report's path can mean. Among several, one that it names exactly wins.
     fn files_named(&self, graph: &Graph, path: &str) -> Vec<Node> {
         let alike: Vec<Node> = graph.files_ending_with(path).collect();
         let nearest = || graph.file(&self.project.path_from_repo_root(path)).or_else(|| graph.file(path));
@@ -178,16 +200,14 @@ impl ImpactQuery<'_> {
 }
 
 impl ImpactAnalysis {
-    /// A test's distance and link. Its distance stays as it is where the user listed it.
+    /// Gives the distance and the reach of the test at this index. Without a dependency graph, the distance is `listed`.
     pub fn of(&self, test: usize, listed: Option<u32>) -> (Option<u32>, Option<Reach>) {
-        let impact = self.impacts.get(test);
-        (
-            impact.filter(|_| self.graphs.dependencies).map_or(listed, |impact| impact.distance),
-            impact.and_then(|impact| impact.reach),
-        )
+        let Some(impact) = self.impacts.get(test) else { return (listed, None) };
+        let distance = if self.graphs.dependencies { impact.distance } else { listed };
+        (distance, impact.reach)
     }
 
-    /// In words, and the chain from the change to the test where there is one.
+    /// Gives the reason for a test's reach in words, and the chain from the change to the test if there is one.
     pub fn explain(&self, test: usize) -> Option<(String, Vec<String>)> {
         let (impact, graph) = self.impacts.get(test).zip(self.graph.as_ref())?;
         let chain = if let ImpactReason::Chain(node) = impact.why {
@@ -198,15 +218,18 @@ impl ImpactAnalysis {
         Some((impact.why.to_string(), chain))
     }
 
-    /// Why the most tests run though nothing shows that the change reaches them, and how many do.
+    /// Gives the commonest reason for which a test's reach is unknown, and the number of such tests.
     pub fn commonest_fallback(&self) -> Option<(String, usize)> {
         let mut counts: HashMap<&ImpactReason, usize> = HashMap::new();
-        let doubts = self.impacts.iter().filter(|impact| impact.reach == Some(Reach::Unknown));
-        doubts.for_each(|impact| *counts.entry(&impact.why).or_default() += 1);
+        for impact in &self.impacts {
+            if impact.reach == Some(Reach::Unknown) {
+                *counts.entry(&impact.why).or_default() += 1;
+            }
+        }
         counts.into_iter().map(|(why, count)| (count, why.to_string())).max().map(|(count, why)| (why, count))
     }
 
-    /// The survey is of the record's results, in their order.
+    /// Writes each test's distance and reach into the record. The analysis must be of its results, in their order.
     pub fn annotate(&self, record: &mut Record) {
         record.signals = self.graphs;
         for (index, result) in record.results.iter_mut().enumerate() {

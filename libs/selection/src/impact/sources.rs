@@ -11,16 +11,17 @@ use shortlist_graph::Graph;
 use shortlist_graph::imports::{Cache, Imports, Source, is_source};
 use shortlist_project::Project;
 
-/// A first reading of so many takes minutes.
+/// Imports are not read in a repository with more source files, because a first reading would take minutes.
 const MAX_SOURCE_FILES: usize = 300_000;
 
-/// Read when it is first needed, and written when it is dropped.
+/// Remembers each source file's imports. It is read when it is first needed, and written when it is dropped.
 pub struct ImportCache<'a> {
     project: &'a Project,
     cache: Option<Cache>,
 }
 
 impl<'a> ImportCache<'a> {
+    /// The project's cache, not yet read.
     pub fn of(project: &'a Project) -> Self {
         Self { project, cache: None }
     }
@@ -33,13 +34,15 @@ impl<'a> ImportCache<'a> {
 /// A cache that cannot be written only costs time.
 impl Drop for ImportCache<'_> {
     fn drop(&mut self) {
-        if let Some(bytes) = self.cache.take().and_then(Cache::into_bytes) {
-            let _ =
-                self.project.ensure_data_dir(&self.path()).map(|()| write_atomically(&self.path(), &bytes));
+        if let Some(bytes) = self.cache.take().and_then(Cache::into_bytes)
+            && self.project.ensure_data_dir(&self.path()).is_ok()
+        {
+            let _ = write_atomically(&self.path(), &bytes);
         }
     }
 }
 
+/// The repository's files at the end of a change.
 pub struct Sources<'a> {
     project: &'a Project,
     change: &'a GitChange,
@@ -48,11 +51,13 @@ pub struct Sources<'a> {
 }
 
 impl<'a> Sources<'a> {
+    /// Lists the files of `commit`, or of the working tree if there is none.
     pub fn new(project: &'a Project, change: &'a GitChange, commit: Option<&str>) -> Result<Self> {
         let tracked = project.repo().map(|repo| repo.files(commit)).transpose()?.unwrap_or_default();
         Ok(Self { project, change, is_working_tree: commit.is_none(), tracked })
     }
 
+    /// Fails if there are too many source files to read their imports.
     pub fn check_imports_can_be_read(&self) -> Result<()> {
         ensure!(
             self.tracked.iter().filter(|(path, _)| is_source(path)).nth(MAX_SOURCE_FILES).is_none(),
@@ -61,12 +66,13 @@ impl<'a> Sources<'a> {
         Ok(())
     }
 
-    /// With no edges yet.
+    /// Makes a graph with a node for each tracked or changed file, and no edges yet.
     pub fn graph(&self) -> Graph {
         let tracked = self.tracked.iter().map(|(path, _)| path.as_str());
         Graph::new(tracked.chain(self.change.change.paths()).map(str::to_owned).collect())
     }
 
+    /// Adds an edge for each import. A changed file gets those from both before and after the change.
     pub fn add_imports(&self, graph: &mut Graph, cache: &mut ImportCache<'_>) -> Result<Imports> {
         let Some(repo) = self.project.repo() else { return Ok(Imports::default()) };
         let mut changed = self.change.change.paths();
@@ -80,14 +86,17 @@ impl<'a> Sources<'a> {
         let stored: Vec<(&str, Blob)> = tracked.chain(before).collect();
         let mut sources: Vec<Source<'_>> =
             stored.iter().map(|(path, blob)| Source { path, blob: blob.key() }).collect();
-        let blobs: HashMap<[u8; 20], Blob> = stored.iter().map(|(_, blob)| (blob.key(), *blob)).collect();
+        let blobs: HashMap<_, Blob> = stored.iter().map(|(_, blob)| (blob.key(), *blob)).collect();
         let mut edited = HashMap::new();
-        for path in changed.into_iter().filter(|_| self.is_working_tree) {
-            let Ok(text) = std::fs::read(self.project.repo_root().join(path)) else { continue };
-            let hash = blake3::hash(&text);
-            let blob = std::array::from_fn(|place| hash.as_bytes()[place]);
-            sources.push(Source { path, blob });
-            edited.insert(blob, text);
+        if self.is_working_tree {
+            for path in changed {
+                let Ok(text) = std::fs::read(self.project.repo_root().join(path)) else { continue };
+                // Git may have no blob for an edited file, so the cache knows it by a hash of its text.
+                let hash = blake3::hash(&text);
+                let blob = std::array::from_fn(|index| hash.as_bytes()[index]);
+                sources.push(Source { path, blob });
+                edited.insert(blob, text);
+            }
         }
         let read = |source: &Source<'_>| {
             edited.get(&source.blob).cloned().or_else(|| repo.read_blob(*blobs.get(&source.blob)?).ok())
@@ -101,7 +110,8 @@ impl<'a> Sources<'a> {
 
 /// The files that some of the configuration's patterns name. A folder stands for its `.d` files.
 pub fn expand(project: &Project, patterns: &[String]) -> Result<Vec<PathBuf>> {
-    let (root, mut files) = (glob::Pattern::escape(&project.root().to_string_lossy()), Vec::new());
+    let root = glob::Pattern::escape(&project.root().to_string_lossy());
+    let mut files = Vec::new();
     for pattern in patterns {
         let whole = PathBuf::from(&root).join(pattern.replace('\\', "/"));
         let whole = if project.root().join(pattern).is_dir() { whole.join("**/*.d") } else { whole };
