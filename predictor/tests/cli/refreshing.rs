@@ -65,7 +65,10 @@ fn a_refresh_makes_the_trees_no_younger_and_ends_with_its_model() {
     std::fs::remove_dir_all(project.path(".shortlist/records")).unwrap();
     assert_eq!(reason_of(&project.plan("CI=true"), OAK), "failing");
     project.write(".shortlist/model.bin", model_of(history(100)));
-    assert_ne!(reason_of(&project.plan("CI=true"), OAK), "failing");
+    let with_outdated_refresh = project.plan("CI=true");
+    std::fs::remove_file(project.path(".shortlist/model.refreshed.bin")).unwrap();
+    assert_eq!(with_outdated_refresh["rule"], "recall");
+    assert_eq!(reason_of(&with_outdated_refresh, OAK), reason_of(&project.plan("CI=true"), OAK));
 }
 
 #[test]
