@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow};
 use jiff::{SignedDuration, Timestamp};
 use shortlist_console::note;
 use shortlist_core::wording::count;
-use shortlist_core::{Record, all_shards_arrived};
+use shortlist_core::{RecordHeader, all_shards_arrived};
 use shortlist_datasets::files::write_durably;
 use shortlist_models::{LazyModel, Model};
 use shortlist_project::ci::Environment;
@@ -29,16 +29,17 @@ pub struct Settling {
 }
 
 impl Settling {
-    fn is_over(self, jobs: &[Record]) -> bool {
+    fn is_over(self, jobs: &[RecordHeader]) -> bool {
         let age = jobs.iter().map(|job| self.now.duration_since(job.time)).min().unwrap_or_default();
-        let of_variant =
-            |job: &Record| Vec::from_iter(jobs.iter().filter(|other| other.key.variant == job.key.variant));
+        let of_variant = |job: &RecordHeader| {
+            Vec::from_iter(jobs.iter().filter(|other| other.key.variant == job.key.variant))
+        };
         let is_whole = || jobs.iter().all(|job| all_shards_arrived(&of_variant(job)));
         age.as_secs_f64() >= self.time.as_secs_f64() && (age >= SHARDS_AWAITED || is_whole())
     }
 }
 
-/// With a store, it pulls first and pushes the refreshed model afterwards.
+/// Updates the refreshed model with the runs that have settled. With a store, it pulls first and pushes afterwards.
 pub fn refresh(
     project: &Project,
     environment: &Environment,
@@ -66,9 +67,9 @@ pub fn refresh(
     let Progress { added, unsettled } = add_settled_runs(&mut model, project, settling)?;
 
     let bytes = model.to_bytes()?;
-    let place = refreshed_model(&path);
-    write_durably(&place, &bytes)?;
-    let mut done = format!("added {} to {}", count(added, "run"), project.display(&place));
+    let refreshed_path = refreshed_model(&path);
+    write_durably(&refreshed_path, &bytes)?;
+    let mut done = format!("added {} to {}", count(added, "run"), project.display(&refreshed_path));
     if let Some(client) = client {
         client.push_refreshed(bytes).context("the refreshed model was not sent")?;
         done += " and pushed it";
@@ -91,7 +92,7 @@ fn add_settled_runs(model: &mut Model, project: &Project, settling: Settling) ->
     if let Some(problem) = archive_problem(project.history(), model.newest_run(), &ingested, &files)? {
         return Err(problem.into());
     }
-    let is_pending = |header: &Record| {
+    let is_pending = |header: &RecordHeader| {
         model.suites.get(&header.key.suite).is_some_and(|suite| header.time >= oldest_accepted_time(suite))
     };
     for file in files {
@@ -103,7 +104,7 @@ fn add_settled_runs(model: &mut Model, project: &Project, settling: Settling) ->
         let (settled, unsettled): (Vec<_>, Vec<_>) =
             pending.take_runs(name).into_iter().partition(|jobs| settling.is_over(jobs));
         progress.unsettled += unsettled.len();
-        pending.visit(&settled, project.suites.config(name), Some, |run| {
+        pending.visit(&settled, &project.suites, Some, |run| {
             suite.update(&run)?;
             model.ingested.extend(run.records);
             progress.added += 1;

@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 use shortlist_datasets::files::{write_atomically, write_durably};
 use shortlist_datasets::{Archive, Index, layout};
 
-use crate::client::{Store, is_plain};
+use crate::contents::is_portable_name;
+use crate::store::Store;
 
 /// An archive as a store's listing shows it.
 pub struct StoredArchive {
@@ -16,7 +17,7 @@ pub struct StoredArchive {
     /// Its paths in the store: one for each of [`Archive::ENDINGS`], unless a push was cut short.
     pub files: Vec<String>,
     /// Whether it was pushed without a model, so that the store's model may not have ingested its runs.
-    pub is_unfolded: bool,
+    pub lacks_model: bool,
 }
 
 /// The path in a store of the archive's file that has this ending.
@@ -25,20 +26,20 @@ pub fn path_of(name: &str, ending: &str) -> String {
 }
 
 /// The path of the empty file which says that an archive was pushed without a model.
-pub fn mark_of(name: &str) -> String {
+pub fn marker_of(name: &str) -> String {
     path_of(name, layout::NOT_INGESTED_ENDING)
 }
 
 /// Finds the archives among a store's paths, sorted by name.
 pub fn among(paths: &[String]) -> Vec<StoredArchive> {
     let mut files_by_name: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-    let mut marked = BTreeSet::new();
+    let mut without_model = BTreeSet::new();
     for path in paths {
         let file = path.strip_prefix(layout::ARCHIVES).and_then(|rest| rest.strip_prefix('/'));
         let Some(file) = file else { continue };
         if let Some(name) = file.strip_suffix(layout::NOT_INGESTED_ENDING) {
-            marked.insert(name);
-        } else if is_plain(file)
+            without_model.insert(name);
+        } else if is_portable_name(file)
             && let Some(name) = Archive::name_in(file)
         {
             files_by_name.entry(name).or_default().push(path.clone());
@@ -49,7 +50,7 @@ pub fn among(paths: &[String]) -> Vec<StoredArchive> {
         .map(|(name, files)| StoredArchive {
             name: name.to_owned(),
             files,
-            is_unfolded: marked.contains(name),
+            lacks_model: without_model.contains(name),
         })
         .collect()
 }

@@ -7,7 +7,7 @@ use shortlist_datasets::files::write_atomically;
 use shortlist_datasets::layout;
 use shortlist_project::traces;
 
-use crate::client::Store;
+use crate::store::Store;
 
 /// Downloads the current traces that the history lacks, and deletes the local ones that they replace.
 pub fn fetch(store: &mut dyn Store, history: &Path) -> Result<()> {
@@ -18,7 +18,7 @@ pub fn fetch(store: &mut dyn Store, history: &Path) -> Result<()> {
             write_atomically(&history.join(path), &store.one(path)?)?;
         }
     }
-    traces::remove_spent(history)
+    traces::remove_outdated(history)
 }
 
 /// Lists the current traces that the store lacks, each as its path in the store and its local file.

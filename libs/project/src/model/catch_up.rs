@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use shortlist_core::wording::count;
-use shortlist_core::{Record, Rule};
+use shortlist_core::{Record, RecordHeader, Rule};
 use shortlist_datasets::{Origin, RecordFolder};
 use shortlist_models::{LazyModel, PackedRecords, Result, RunLog, SuiteModel};
 
@@ -61,12 +61,12 @@ pub(super) fn apply_pending_records(
     let keep =
         |record: Record| if distrusted.contains(&record.id) { record.only_failures() } else { Some(record) };
     let runs = pending.take_runs(suite_name);
-    pending.visit(&runs, project.suites.config(suite_name), keep, |run| suite.update(&run))?;
+    pending.visit(&runs, &project.suites, keep, |run| suite.update(&run))?;
 
     let staleness = if let Some(reason) = pending.problem() {
         Some(Staleness { rule: Rule::UnreadableRecord, reason })
     } else if has_own_run {
-        let reason = "`shortlist refresh` has taken in another job of this run, whose passes must not count here; \
+        let reason = "`shortlist refresh` has ingested another job of this run, whose passes must not count here; \
                       give it a longer --settle";
         Some(Staleness { rule: Rule::LateJob, reason: reason.to_owned() })
     } else {
@@ -83,7 +83,7 @@ fn distrust_passes(pending: &mut PendingRecords, job: &JobContext) -> HashSet<St
         Vec::from_iter(job.ci.run.iter().flat_map(|run| [run.clone(), job.origin().qualify(run)]));
     let attempt = job.ci.attempt.unwrap_or(1);
     let mut distrusted = HashSet::new();
-    for header in &mut pending.heads {
+    for header in &mut pending.headers {
         if header.time.duration_since(job.now) > RunLog::CLOCK_SKEW {
             header.time = job.now;
             distrusted.insert(header.id.clone());
@@ -112,7 +112,7 @@ impl Search<'_> {
         backlog: Backlog,
     ) -> Result<Option<Staleness>> {
         let start = oldest_accepted_time(self.suite);
-        let is_pending = |header: &Record| header.key.suite == self.suite_name && header.time >= start;
+        let is_pending = |header: &RecordHeader| header.key.suite == self.suite_name && header.time >= start;
         let max_results = self.project.suites.config(self.suite_name).max_backlog;
         let own_branch = if self.job.protected { None } else { self.job.branch.as_ref() };
 
@@ -128,7 +128,8 @@ impl Search<'_> {
             }
             let shards = header.key.shard.map_or(1, |shard| shard.count.max(1) as usize);
             if tests == 0 {
-                tests = pending.read(&header).map_or(0, |record| record.rows() * shards);
+                tests =
+                    pending.read(&header, &self.project.suites).map_or(0, |record| record.rows() * shards);
             }
             results += tests.div_ceil(shards);
             records += 1;
@@ -142,15 +143,15 @@ impl Search<'_> {
                     );
                     return Ok(Some(Staleness { rule: Rule::Backlog, reason }));
                 }
-                records_that_fit.get_or_insert(pending.heads.len());
+                records_that_fit.get_or_insert(pending.headers.len());
             }
         }
         if let Some(records) = records_that_fit {
-            pending.heads.sort_by_key(|header| Reverse(header.time));
-            pending.heads.truncate(records);
+            pending.headers.sort_by_key(|header| Reverse(header.time));
+            pending.headers.truncate(records);
         }
         if self.job.is_local {
-            for file in pending.list_store(Origin::Team, &RecordFolder::new(&self.project.local_history())) {
+            for file in pending.list_folder(Origin::Team, &RecordFolder::new(&self.project.local_history())) {
                 pending.add(file, self.ingested, is_pending)?;
             }
         }
