@@ -27,9 +27,6 @@ pub struct RecordFolder {
 }
 
 impl RecordFolder {
-    /// The same as [`layout::RECORD_ENDING`].
-    pub const ENDING: &str = layout::RECORD_ENDING;
-
     /// The records of the history in this folder, which need not exist yet.
     pub fn new(history: &Path) -> Self {
         Self {

@@ -69,11 +69,6 @@ impl Origin {
         RecordFolder::new(&self.history(history))
     }
 
-    /// The same as [`Self::record_folder`].
-    pub fn store(self, history: &Path) -> RecordFolder {
-        self.record_folder(history)
-    }
-
     /// Overwrites what a fork's record may not claim. It then counts only for its own pull request, and
     /// cannot pose as a part of another run.
     pub fn apply_trust(self, record: &mut Record) {

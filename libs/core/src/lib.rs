@@ -25,7 +25,7 @@ pub use reach::{ComputedSignals, Reach};
 pub use record::{
     DEFAULT_SUITE, Event, Incompleteness, Observation, PlanRecord, Record, RunKey, Shard, Timing, Verdict,
 };
-pub use record_header::RecordHeader;
+pub use record_header::{HasHeader, RecordHeader};
 pub use rule::{Rule, RuleKind};
 pub use run::{Run, VariantRun};
 pub use runner::{Commands, RunnerKind, SelectionFormat};

@@ -99,4 +99,3 @@ mod tests {
         assert_eq!(table(&lines), "é     100\nlong    2\n");
     }
 }
-

@@ -61,7 +61,8 @@ impl<'a> Matcher<'a> {
             return vec![file];
         }
         // The path may start at the runner's folder, or at the repository's root.
-        if let Some(tests) = known.in_file(&self.project.path_from_top(path)).or_else(|| known.in_file(&file))
+        if let Some(tests) =
+            known.in_file(&self.project.path_from_repo_root(path)).or_else(|| known.in_file(&file))
         {
             return tests.iter().map(|test| (*test).to_owned()).collect();
         }

@@ -168,11 +168,6 @@ impl Project {
         paths::normalize(&self.runner_folder().join(path).to_string_lossy(), self.repo_root())
     }
 
-    /// The same as [`Self::path_from_repo_root`].
-    pub(crate) fn path_from_top(&self, path: &str) -> String {
-        self.path_from_repo_root(path)
-    }
-
     /// Where the test runner starts: in the working folder, unless that is outside the suite's root.
     pub fn runner_folder(&self) -> PathBuf {
         let root = self.suite_root();

@@ -1,11 +1,10 @@
 //! Compares the strategies on a project's own history, from scores that were given before each run was known.
 
-use crate::cost;
 use crate::labeled_run::LabeledRun;
-use crate::metrics;
 use crate::metrics::{Label, Metrics, TestDecision};
 use crate::ranking::ranker::Ranker;
 use crate::ranking::strategy::Strategy;
+use crate::{cost, metrics};
 
 /// Fewer broken runs than this cannot tell two strategies apart.
 const MIN_BROKEN_RUNS: usize = 30;

@@ -147,7 +147,7 @@ impl<'a> Reader<'a> {
     }
 
     fn read_files(&mut self, origin: Origin) -> Result<()> {
-        for files in origin.store(&self.history.folder).list()?.chunks(READ_BATCH) {
+        for files in origin.record_folder(&self.history.folder).list()?.chunks(READ_BATCH) {
             let reads: Vec<_> = files.par_iter().map(StoredRecord::read).collect();
             for (stored, read) in files.iter().zip(reads) {
                 // A file that has vanished was compacted meanwhile, and is found in its archive.

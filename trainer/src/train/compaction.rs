@@ -34,7 +34,7 @@ pub struct Compaction<'a> {
     /// Records from before this are dropped.
     pub horizon: Timestamp,
     /// Says whether a record may move into an archive. Only the fields of the record's header are set.
-    pub may_compact: &'a dyn Fn(&Record) -> bool,
+    pub may_compact: &'a dyn Fn(&RecordHeader) -> bool,
 }
 
 impl Compaction<'_> {
@@ -61,7 +61,7 @@ impl Compaction<'_> {
                 if header.time < self.horizon && stored.read().is_ok() {
                     remove_file(&stored.path)?;
                     dropped.insert(origin.qualify(&header.id));
-                } else if origin == Origin::Team && self.allows(&header) {
+                } else if origin == Origin::Team && (self.may_compact)(&header) {
                     let month = header.time.strftime("%Y-%m").to_string();
                     months.entry(month).or_default().push((header.time, stored.path));
                 }
@@ -73,11 +73,6 @@ impl Compaction<'_> {
             self.move_to_archives(files.into_iter().map(|(_, path)| path), &mut archived)?;
         }
         Ok(Compacted { compacted, dropped: dropped.len() })
-    }
-
-    fn allows(&self, header: &RecordHeader) -> bool {
-        let RecordHeader { id, key, time, sequence, branch, commit } = header.clone();
-        (self.may_compact)(&Record { id, key, sequence, branch, commit, ..Record::new("", time) })
     }
 
     /// Replaces an archive that holds old records, and mends an index that a killed job left unwritten.

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use shortlist_console::note;
 use shortlist_core::wording::count;
-use shortlist_core::{Record, by_suite};
+use shortlist_core::{RecordHeader, by_suite};
 use shortlist_datasets::RecordFolder;
 use shortlist_models::{Model, Prior, RunLog};
 use shortlist_project::Project;
@@ -185,7 +185,7 @@ fn compact(
 ) -> Result<Compacted> {
     let previous = read_model(&previous_model(&project.model_path()), "", |_| false).ok();
     // `shortlist` cannot open an archive. It needs what either model lacks, and `misses` needs recent plans.
-    let may_compact = |record: &Record| {
+    let may_compact = |record: &RecordHeader| {
         options.compact
             && !trained.needed_for_escapes.contains(&record.id)
             && trained.model.ingested.contains_id(&record.id)

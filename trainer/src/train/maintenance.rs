@@ -62,7 +62,7 @@ pub fn set_aside(history: &History) -> Vec<PathBuf> {
 pub fn check_complete(history: &History, model: &Model, project: &Project) -> Result<()> {
     let set_aside = RecordFolder::new(&history.folder).damaged()?;
     let damaged = set_aside.iter().chain(&history.damaged);
-    let damaged = damaged.filter_map(|path| path.file_name()?.to_str()?.strip_suffix(RecordFolder::ENDING));
+    let damaged = damaged.filter_map(|path| path.file_name()?.to_str()?.strip_suffix(layout::RECORD_ENDING));
     let ids: HashSet<&str> = history.records.iter().map(|record| record.id.as_str()).chain(damaged).collect();
     let newest = history.records.iter().map(|record| record.time).max().unwrap_or_default();
     let is_unnamed = |record: &&Record| {
