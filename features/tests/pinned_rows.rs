@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use shortlist_codec::sections::{SectionReader, SectionWriter};
-use shortlist_core::{Change, ComputedSignals, FileChange, Outcome, Reach, Run, TestResult};
+use shortlist_core::{Change, ComputedSignals, Extent, FileChange, Outcome, Reach, Run, TestResult};
 use shortlist_features::{Feature, FeatureExtractor, Row, State};
 
 const SNAPSHOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/pinned/rows.txt");
@@ -71,7 +71,7 @@ fn run_at(step: i64, branch: &str, files: Vec<FileChange>, mut results: Vec<Test
         change: Change::new(files),
         results,
         signals: ComputedSignals { dependencies: true, coverage: true },
-        full: true,
+        extent: Extent::Full,
         ..Run::default()
     }
 }
@@ -102,7 +102,8 @@ fn random_run(step: i64, random: &mut ChaCha8Rng) -> Run {
         results.push(result);
     }
     let branch = BRANCHES[random.random_range(0..BRANCHES.len())];
-    Run { selective: is_selective, full: !is_selective, ..run_at(step, branch, files, results) }
+    let extent = if is_selective { Extent::Selective } else { Extent::Full };
+    Run { extent, ..run_at(step, branch, files, results) }
 }
 
 fn seeded_state() -> State {

@@ -2,7 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 use jiff::Timestamp;
-use shortlist_core::{Change, FileChange, Outcome, Run, TestResult, VariantRun};
+use shortlist_core::{Change, Extent, FileChange, Outcome, Run, TestResult, VariantRun};
 use shortlist_features::{Candidate, Feature, FeatureExtractor, Row, State, TestStatus};
 
 const TESTS: [&str; 3] = ["com.shop.cart.BasketTest", "com.shop.mail.SenderTest", "com.shop.mail.QueueTest"];
@@ -91,8 +91,10 @@ fn an_edit_stays_fresh_until_a_run_has_finished_on_it() {
     let change =
         Change::new(vec![FileChange { added: Some(3), deleted: Some(1), ..FileChange::modified(BASKET) }]);
     let edit = Run { change, ..run(1, &[], &[]) };
-    for (full, completed_plan, fresh) in [(false, false, 1.0), (true, false, 0.0), (false, true, 0.0)] {
-        let state = state_after(&[Run { full, completed_plan, ..edit.clone() }]);
+    for (extent, completed_plan, fresh) in
+        [(Extent::CutShort, false, 1.0), (Extent::Full, false, 0.0), (Extent::Selective, true, 0.0)]
+    {
+        let state = state_after(&[Run { extent, completed_plan, ..edit.clone() }]);
         assert_eq!(row(&state, &edit, TESTS[0])[Feature::FreshShare], fresh);
     }
 }

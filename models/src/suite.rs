@@ -18,7 +18,7 @@
 
 use std::collections::BTreeMap;
 
-use shortlist_core::{ComputedSignals, Run};
+use shortlist_core::{ComputedSignals, Extent, Run};
 use shortlist_features::{Candidate, ChangeContext, FeatureExtractor, Renumbering, State, TestId};
 
 use crate::calibration::{BrokenRun, Failure};
@@ -95,7 +95,8 @@ impl SuiteModel {
     fn as_late_jobs(&mut self, run: &Run) -> Option<Run> {
         let start = self.run_log.join_late_jobs(run)?;
         self.green_commits.withdraw_for(run);
-        let mut late = Run { time: run.time.min(start), full: false, ..run.clone() };
+        let extent = if run.is_full() { Extent::CutShort } else { run.extent };
+        let mut late = Run { time: run.time.min(start), extent, ..run.clone() };
         for variant_run in &mut late.variant_runs {
             if self.job_log.has(&run.name, run.attempt, Some(&variant_run.variant), None) {
                 variant_run.full = false;

@@ -2,7 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 use jiff::Timestamp;
-use shortlist_core::{Change, FileChange, Outcome, Run, TestResult};
+use shortlist_core::{Change, Extent, FileChange, Outcome, Run, TestResult};
 use shortlist_models::{Ranker, Strategy, SuiteModel};
 
 /// A full run of 20 tests, on a branch and a file of its own, in which the first `failures` fail.
@@ -20,7 +20,7 @@ fn run(step: i64, failures: usize) -> Run {
         branch: format!("pr/{step}"),
         change: Change::new(vec![FileChange::modified(format!("src/{step}.py"))]),
         results: (0..20).map(result).collect(),
-        full: true,
+        extent: Extent::Full,
         ..Run::default()
     }
 }
@@ -40,11 +40,11 @@ fn calibrated(runs: &[Run]) -> usize {
 fn only_new_failures_of_unfiltered_full_runs_count() {
     assert_eq!(calibrated(&[run(1, 3)]), 1);
     assert_eq!(calibrated(&[run(1, 3), run(2, 2)]), 1);
-    assert_eq!(calibrated(&[Run { full: false, ..run(1, 3) }]), 0);
-    assert_eq!(calibrated(&[Run { full_because_risky: true, ..run(1, 3) }]), 0);
+    assert_eq!(calibrated(&[Run { extent: Extent::CutShort, ..run(1, 3) }]), 0);
+    assert_eq!(calibrated(&[Run { extent: Extent::FullByScore, ..run(1, 3) }]), 0);
     let merged = Run { after_review: true, ..run(2, 1) };
     assert_eq!(calibrated(std::slice::from_ref(&merged)), 1);
-    assert_eq!(calibrated(&[Run { full: false, selective: true, ..run(1, 0) }, merged]), 0);
+    assert_eq!(calibrated(&[Run { extent: Extent::Selective, ..run(1, 0) }, merged]), 0);
 }
 
 #[test]

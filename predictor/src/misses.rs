@@ -80,7 +80,7 @@ impl Misses {
         }
         found.sort_by_key(|found| Reverse(found.escape.found.time));
         Ok(Self {
-            selective_runs: runs().filter(|run| run.selective && Some(run.time) >= filter.since).count(),
+            selective_runs: runs().filter(|run| run.is_selective() && Some(run.time) >= filter.since).count(),
             escapes: found,
             has_several_suites: suites.len() > 1,
         })

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use jiff::{SignedDuration, Timestamp};
-use shortlist_core::{Change, Outcome, Run, TestResult};
+use shortlist_core::{Change, Extent, Outcome, Run, TestResult};
 use shortlist_models::cut::Cut;
 use shortlist_models::metrics::TestDecision;
 use shortlist_models::{Learner, Prior, RecallTarget, Strategy, cost};
@@ -67,7 +67,7 @@ impl Team<'_> {
             branch: branch.to_owned(),
             change: change.clone(),
             results,
-            full: true,
+            extent: Extent::Full,
             ..Run::default()
         }
     }

@@ -129,7 +129,7 @@ impl State {
         let known = self.tests.len();
         let predecessors = renames::predecessors(self, run);
         let mut moved = false;
-        self.selective_runs += u32::from(run.selective);
+        self.selective_runs += u32::from(run.is_selective());
         let mut ids = Vec::with_capacity(run.results.len());
         let mut next = 0;
         for result in run.executed() {
@@ -190,7 +190,7 @@ impl State {
             return Ok(());
         }
         // A run that was cut short has not tested its edits.
-        if run.full || run.completed_plan {
+        if run.is_full() || run.completed_plan {
             for file in change.files() {
                 self.files.get_or_default(&file.path)?.latest_edit = file.added.zip(file.deleted);
             }

@@ -9,7 +9,7 @@ use crate::names::Name;
 use crate::reach::ComputedSignals;
 use crate::record::{Event, Observation, PlanRecord, Record, RunKey, Verdict};
 use crate::record_header::HasHeader;
-use crate::run::{Run, VariantRun};
+use crate::run::{Extent, Run, VariantRun};
 use crate::test_result::{Outcome, TestResult};
 
 /// Assembles each suite's runs, oldest first.
@@ -119,6 +119,15 @@ pub fn merge(mut jobs: Vec<Record>) -> Option<Run> {
     // A passing run that lacks tests was filtered, whether or not its plan was recorded.
     let passed_to_the_end = finished && all_shards && !results.iter().any(TestResult::failed);
     let first = jobs.first()?;
+    let extent = if finished && covered && all_shards {
+        let by_score =
+            first.plan.as_ref().is_some_and(|plan| plan.verdict == Verdict::All && plan.cutoff.is_some());
+        if by_score { Extent::FullByScore } else { Extent::Full }
+    } else if !covered && (planned_to_skip || passed_to_the_end) {
+        Extent::Selective
+    } else {
+        Extent::CutShort
+    };
     Some(Run {
         name: first.key.run.clone(),
         attempt: first.key.attempt,
@@ -131,14 +140,9 @@ pub fn merge(mut jobs: Vec<Record>) -> Option<Run> {
         has_user_distances: jobs.iter().any(|job| job.has_user_distances),
         // A signal counts only if every job has it, since the tests of a job without it look unreached.
         signals: jobs.iter().map(|job| job.signals).reduce(ComputedSignals::and).unwrap_or_default(),
-        full: finished && covered && all_shards,
+        extent,
         all_shards,
         hidden_failure: jobs.iter().any(|job| job.incompleteness.hidden_failure),
-        selective: !covered && (planned_to_skip || passed_to_the_end),
-        full_because_risky: first
-            .plan
-            .as_ref()
-            .is_some_and(|plan| plan.verdict == Verdict::All && plan.cutoff.is_some()),
         completed_plan: passed_to_the_end && first.plan.is_some(),
         after_review: first.protected || !matches!(first.event, Event::Push | Event::PullRequest),
         plan: merge_plans(&jobs, &results),

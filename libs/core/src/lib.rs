@@ -27,7 +27,7 @@ pub use record::{
 };
 pub use record_header::{HasHeader, RecordHeader};
 pub use rule::{Rule, RuleKind};
-pub use run::{Run, VariantRun};
+pub use run::{Extent, Run, VariantRun};
 pub use runner::{Commands, RunnerKind, SelectionFormat};
 pub use test_list::{ListedTest, TestList};
 pub use test_result::{Outcome, TestResult};

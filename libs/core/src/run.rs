@@ -9,6 +9,20 @@ use crate::reach::ComputedSignals;
 use crate::record::{PlanRecord, Timing};
 use crate::test_result::{Outcome, TestResult};
 
+/// How much of a suite a run covered, and why.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Extent {
+    /// It stopped early, or lacks a shard.
+    #[default]
+    CutShort,
+    /// Selection, or a filter, kept some tests from running.
+    Selective,
+    /// Every test ran, whatever the scores said.
+    Full,
+    /// Every test ran because each scored above the cutoff. Such runs are riskier than most, and miss nothing.
+    FullByScore,
+}
+
 /// One variant's part of a run.
 #[derive(Clone, Debug, PartialEq)]
 pub struct VariantRun {
@@ -53,18 +67,14 @@ pub struct Run {
     pub has_user_distances: bool,
     /// The graphs that Shortlist worked out in every one of its jobs.
     pub signals: ComputedSignals,
-    /// Its jobs together ran every test.
-    pub full: bool,
+    /// How much of the suite its jobs ran together.
+    pub extent: Extent,
     /// Every shard left a record.
     pub all_shards: bool,
     /// Something failed, or may have, that no test's outcome shows.
     pub hidden_failure: bool,
-    /// Selection kept some tests from running.
-    pub selective: bool,
     /// Every test that its plan selected has run.
     pub completed_plan: bool,
-    /// The cutoff let every test through. Such runs are riskier than most, and miss nothing.
-    pub full_because_risky: bool,
     /// It tested code that had been through a pull request already.
     pub after_review: bool,
     /// The plans of all its jobs as one. A test is skipped if none of them ran it.
@@ -72,6 +82,16 @@ pub struct Run {
 }
 
 impl Run {
+    /// Whether every test ran.
+    pub fn is_full(&self) -> bool {
+        matches!(self.extent, Extent::Full | Extent::FullByScore)
+    }
+
+    /// Whether selection kept some tests from running.
+    pub fn is_selective(&self) -> bool {
+        self.extent == Extent::Selective
+    }
+
     /// The results of the tests that ran.
     pub fn executed(&self) -> impl Iterator<Item = &TestResult> {
         self.results.iter().filter(|result| result.outcome != Outcome::Skipped)

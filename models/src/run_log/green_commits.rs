@@ -27,7 +27,7 @@ fn each_variant_and_the_whole(run: &Run) -> impl Iterator<Item = VariantResults<
         results: &own.results,
         is_full: own.full,
     });
-    variants.chain([VariantResults { variant: None, results: &run.results, is_full: run.full }])
+    variants.chain([VariantResults { variant: None, results: &run.results, is_full: run.is_full() }])
 }
 
 impl GreenCommits {

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use jiff::{SignedDuration, Timestamp};
 use outage::{Outage, OutageDetector};
-use shortlist_core::Run;
+use shortlist_core::{Extent, Run};
 
 /// For this many seconds after a selective run, merged code may hold changes that selection has filtered.
 const FILTERED_SECONDS: i64 = 30 * 24 * 3_600;
@@ -165,7 +165,7 @@ impl RunLog {
             entry.name == late.name && entry.attempt == late.attempt && entry.commit == late.commit
         };
         let first = self.entries.iter_mut().find(is_same)?;
-        first.full &= late.full;
+        first.full &= late.is_full();
         Timestamp::from_second(first.time).ok()
     }
 
@@ -186,7 +186,7 @@ impl RunLog {
         let is_filtered = run.after_review && self.was_selecting_at(time);
         let kind = match self.outages.update(run, step, new_failures) {
             Some(outage) => RunKind::Outage(outage),
-            None if run.full && !is_filtered && !run.full_because_risky => RunKind::FairSample,
+            None if run.extent == Extent::Full && !is_filtered => RunKind::FairSample,
             None => RunKind::Biased,
         };
         if let RunKind::Outage(Outage { earlier_steps }) = &kind {
@@ -194,7 +194,7 @@ impl RunLog {
                 entry.full = false;
             }
         }
-        if run.selective {
+        if run.is_selective() {
             self.last_selective = self.last_selective.max(Some(time));
         }
         self.update_hidden_failures(run, &kind);
@@ -205,7 +205,7 @@ impl RunLog {
             commit: run.commit.clone(),
             step,
             time,
-            full: run.full && !kind.is_outage(),
+            full: run.is_full() && !kind.is_outage(),
             all_shards: run.all_shards,
             tests: run.executed().count() as u32,
         };
@@ -219,7 +219,9 @@ impl RunLog {
     fn update_hidden_failures(&mut self, run: &Run, kind: &RunKind) {
         let time = run.time.as_second();
         let variants = run.variant_runs.iter().map(|own| (Some(&*own.variant), own.hidden_failure, own.full));
-        for (variant, has_hidden_failure, is_full) in variants.chain([(None, run.hidden_failure, run.full)]) {
+        for (variant, has_hidden_failure, is_full) in
+            variants.chain([(None, run.hidden_failure, run.is_full())])
+        {
             let key = BranchVariant::new(&run.branch, variant);
             let failed_at = self.hidden_failures.get(&key).copied();
             if has_hidden_failure {

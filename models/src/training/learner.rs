@@ -229,7 +229,7 @@ impl<'a> Learner<'a> {
 
 /// A signal moves the scores, so it is used only once most of the runs that set the cutoff have had it.
 fn established_signals(runs: &[Run]) -> ComputedSignals {
-    let full_runs = || runs.iter().rev().filter(|run| run.full && !run.change.is_empty());
+    let full_runs = || runs.iter().rev().filter(|run| run.is_full() && !run.change.is_empty());
     let failed_runs = full_runs().filter(|run| run.executed().any(TestResult::failed));
     let latest_failed: Vec<&Run> = failed_runs.take(SIGNAL_RUNS).collect();
     // Those may be old, so the latest runs of any outcome must show that the signal is still computed.

@@ -30,9 +30,9 @@ pub fn by_suite(records: Vec<Record>) -> Result<Vec<SuiteSummary>> {
             let broken_before = model.state.broken_runs();
             model.update(run)?;
             let is_broken = model.state.broken_runs() > broken_before;
-            summary.full_runs += usize::from(run.full);
+            summary.full_runs += usize::from(run.is_full());
             summary.broken_runs += usize::from(is_broken);
-            summary.full_broken_runs += usize::from(is_broken && run.full);
+            summary.full_broken_runs += usize::from(is_broken && run.is_full());
             summary.unknown_changes += usize::from(run.change.is_empty());
         }
         summaries.push(summary);

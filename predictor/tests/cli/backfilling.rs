@@ -74,7 +74,7 @@ fn a_folders_builds_go_by_their_reports_times_and_one_cut_short_is_partial() {
     let found = project.run("shortlist backfill builds --format json").ok().json();
     assert_eq!((&found["runs"], &found["broken_runs"]), (&3.into(), &0.into()));
     let runs: Vec<_> =
-        assemble(project.records()).iter().map(|run| (run.full, run.change.files().len())).collect();
+        assemble(project.records()).iter().map(|run| (run.is_full(), run.change.files().len())).collect();
     assert_eq!(runs, [(true, 0), (false, 1), (true, 0)]);
 }
 

@@ -62,10 +62,10 @@ fn shards_make_a_full_run_only_together() {
     let project = Trained::new();
     project.record(&tests(), &[], "--shard 1/2").fails_with(&["--run"]);
     project.record(&tests()[..10], &[], "--run 1 --shard 1/2 --tests tests.txt").ok();
-    assert!(!assemble(project.records())[0].full);
+    assert!(!assemble(project.records())[0].is_full());
     project.record(&tests()[10..], &[], "--run 1 --shard 2/2 --tests tests.txt").ok();
     let runs = assemble(project.records());
-    assert_eq!((runs.len(), runs[0].full, runs[0].results.len()), (1, true, 20));
+    assert_eq!((runs.len(), runs[0].is_full(), runs[0].results.len()), (1, true, 20));
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn a_subset_is_not_full_however_the_rest_is_reported() {
     {
         project.command("record report.xml", &format!("--run {run} {flags}")).ok();
     }
-    assert!(assemble(project.records()).iter().all(|run| !run.full));
+    assert!(assemble(project.records()).iter().all(|run| !run.is_full()));
     report("");
     project.command("record report.xml --plan plan.json", "").fails_with(&["did not run"]);
 }

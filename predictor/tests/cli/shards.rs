@@ -18,13 +18,13 @@ fn shards_of_one_plan_are_even_and_make_a_full_run_only_together() {
     project.write("tests/test_unplanned.py", "");
     let mut parts = Vec::new();
     for shard in 1..=4 {
-        assert!(assemble(project.records()).iter().all(|run| !run.full));
+        assert!(assemble(project.records()).iter().all(|run| !run.is_full()));
         project.job(&format!("CI=true --from-plan plan.json --shard {shard}/4")).ok();
         parts.push(project.take_ran());
     }
     assert!(parts.iter().all(|part| part.iter().filter(|test| !test.contains("unplanned")).count() == 5));
     assert_eq!(sorted(parts), [tests(), vec!["tests/test_unplanned.py".to_owned()]].concat());
-    assert_eq!(assemble(project.records()).iter().map(|run| run.full).collect::<Vec<_>>(), [true]);
+    assert_eq!(assemble(project.records()).iter().map(|run| run.is_full()).collect::<Vec<_>>(), [true]);
 }
 
 #[test]

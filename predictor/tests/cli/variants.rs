@@ -58,6 +58,6 @@ fn one_variant_does_not_stand_in_for_anothers_shard_or_subset() {
         project.job("CI=true --all --variant b --run earlier").ok();
         project.job(&format!("CI=true --run one --variant a {}", variant_runs[0])).ok();
         project.job(&format!("CI=true --run one --variant b {}", variant_runs[1])).ok();
-        assert!(!assemble(project.records()).iter().find(|run| run.name == "one").unwrap().full);
+        assert!(!assemble(project.records()).iter().find(|run| run.name == "one").unwrap().is_full());
     }
 }

@@ -69,7 +69,8 @@ impl SuiteHealth<'_> {
             return Finding::new("names", Status::Problem, &plan.reason, SAME_NAMES);
         }
         // A selective run skips most tests, so only the others show whether a name comes back.
-        let runs: Vec<Run> = self.latest(LATEST_RUNS).iter().filter(|run| !run.selective).cloned().collect();
+        let runs: Vec<Run> =
+            self.latest(LATEST_RUNS).iter().filter(|run| !run.is_selective()).cloned().collect();
         let records = test_records::of(&runs);
         // A name in the first or the last run may be that of a deleted or a new test.
         let is_seen_once =

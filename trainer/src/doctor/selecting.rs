@@ -100,7 +100,7 @@ impl SuiteHealth<'_> {
         variants.retain(|_, runs| {
             runs.last().is_some_and(|(time, _)| self.now.duration_since(*time) < VARIANT_SPAN)
         });
-        let all_runs: Vec<_> = self.runs.iter().map(|run| (run.time, run.full)).collect();
+        let all_runs: Vec<_> = self.runs.iter().map(|run| (run.time, run.is_full())).collect();
         let mut worst = self.last_full_run("", &all_runs);
         for (name, runs) in &variants {
             let finding = self.last_full_run(&format!(" on {name}"), runs);
@@ -208,7 +208,7 @@ impl SuiteHealth<'_> {
         if !missed.is_empty() {
             parts.push(format!("they would have missed {}", some_of(&missed)));
         }
-        if self.runs.iter().any(|run| run.selective) {
+        if self.runs.iter().any(|run| run.is_selective()) {
             let escaped = production.escaped;
             parts.push(format!(
                 "selection caught {}, and {escaped} more held an escape",

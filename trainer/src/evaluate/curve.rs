@@ -203,7 +203,7 @@ impl Pace {
             runs.len() as f64 * MONTH_SECONDS / to.duration_since(from).as_secs_f64().max(DAY_SECONDS);
         let share = |count: usize| count as f64 / runs.len() as f64;
         // Selective runs have no labels, so the others stand for them.
-        let selective_runs = runs.iter().filter(|run| run.selective).count();
+        let selective_runs = runs.iter().filter(|run| run.is_selective()).count();
         let judged = (runs.len() - selective_runs).max(1) as f64;
         let broken = labels.iter().filter(|labels| labels.iter().any(|label| label.new_failure)).count();
         let seconds: f64 = labels.iter().flatten().map(|label| label.cost).sum();

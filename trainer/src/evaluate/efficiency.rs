@@ -61,7 +61,7 @@ pub struct Approach {
 
 /// Checks that the coverage names most of the tests in the last full run, as the history names them.
 pub fn check_names(data: &EvaluationData, matrix: &CoverageMatrix) -> Result<()> {
-    let last = data.runs.iter().rfind(|run| run.full).or(data.runs.last());
+    let last = data.runs.iter().rfind(|run| run.is_full()).or(data.runs.last());
     let names: Vec<&str> = last.into_iter().flat_map(Run::executed).map(|result| &*result.test).collect();
     let known = names.iter().filter(|name| matrix.tests.contains(**name)).count();
     ensure!(

@@ -81,11 +81,11 @@ impl EvaluationData {
         let runs = assemble(records);
         let mut labels = metrics::labels(&runs);
         for (labels, run) in labels.iter_mut().zip(&runs) {
-            if run.selective {
+            if run.is_selective() {
                 labels.clear();
             }
         }
-        let selective = runs.iter().filter(|run| run.selective).count();
+        let selective = runs.iter().filter(|run| run.is_selective()).count();
         if selective > 0 {
             let runs = count(selective, "run");
             note!("the figures leave out {runs} in which selection skipped tests");

@@ -131,7 +131,7 @@ impl Production {
             if let Some(observation) = run.plan.as_ref().and_then(|plan| plan.observation.as_ref()) {
                 let missed = all.observations.add(run, observation, &new_failures);
                 // A run that stopped early ran its riskiest tests first, and so hides its misses.
-                if run.full && !new_failures.is_empty() {
+                if run.is_full() && !new_failures.is_empty() {
                     recalls.push(1.0 - missed as f64 / new_failures.len() as f64);
                 }
             }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use indicatif::ProgressBar;
-use shortlist_core::{Run, TestResult};
+use shortlist_core::{Extent, Run, TestResult};
 use shortlist_features::Candidate;
 use shortlist_models::cut::{self, Cut};
 use shortlist_models::metrics::TestDecision;
@@ -243,13 +243,12 @@ pub fn selected_part(run: &Run, decisions: &[TestDecision]) -> Run {
             .retain(|own| results.binary_search_by(|result| result.test.cmp(&own.test)).is_ok());
         variant_run.full &= !selective;
     }
-    Run {
-        results,
-        variant_runs,
-        full: run.full && !selective,
-        selective,
-        completed_plan: true,
-        full_because_risky: !selective,
-        ..run.clone()
-    }
+    let extent = if selective {
+        Extent::Selective
+    } else if run.is_full() {
+        Extent::FullByScore
+    } else {
+        Extent::CutShort
+    };
+    Run { results, variant_runs, extent, completed_plan: true, ..run.clone() }
 }

@@ -132,7 +132,7 @@ impl<'a> ReplayWriter<'a> {
     fn score_columns(&self) -> Columns<'_> {
         let rows = || self.rows.iter();
         let runs = &self.data.runs;
-        let is_counted = |step: usize| step >= self.data.first && !runs[step].selective;
+        let is_counted = |step: usize| step >= self.data.first && !runs[step].is_selective();
         let mut columns = self.shared_columns();
         columns.extend([
             ("time", Cells::Text(rows().map(|row| Some(self.run_times[row.step].as_str())).collect())),

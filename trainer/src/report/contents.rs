@@ -104,7 +104,7 @@ impl Report {
             order: Apfd::mean(&labels[*first..], &decisions[*first..]),
         };
         let records = test_records::of(runs);
-        let last_full_run = runs.iter().rposition(|run| run.full).unwrap_or(0);
+        let last_full_run = runs.iter().rposition(|run| run.is_full()).unwrap_or(0);
         let efficiency = match &options.coverage {
             Some(matrix) => efficiency::compare(data, &decisions[0], matrix, options.weights),
             None => Vec::new(),
@@ -144,7 +144,7 @@ fn production(runs: &[Run], options: &ReportOptions, project: &Project) -> Optio
         return None;
     }
     let is_under_selection =
-        |run: &&Run| run.selective || run.plan.as_ref().is_some_and(|plan| plan.observation.is_some());
+        |run: &&Run| run.is_selective() || run.plan.as_ref().is_some_and(|plan| plan.observation.is_some());
     let selection_began = runs.iter().find(is_under_selection).map(|run| run.time);
     let start = options.since.or(selection_began).unwrap_or(Timestamp::MIN);
     let end = options.until.unwrap_or(Timestamp::MAX);

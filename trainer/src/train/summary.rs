@@ -80,7 +80,7 @@ impl SuiteSummary {
         let calibration = suite.ranker(None).map_or(&uncalibrated, |ranker| &ranker.calibration);
         Self {
             runs: runs.len(),
-            full_runs: runs.iter().filter(|run| run.full).count(),
+            full_runs: runs.iter().filter(|run| run.is_full()).count(),
             tests: suite.state.tests().count(),
             newest_run,
             trees: suite.ranker(Some(Strategy::Model)).map_or(0, |ranker| ranker.tree_count()),

@@ -22,7 +22,7 @@ pub struct Candidate<'a> {
 /// Whether a run tested merged code. A full run with no change is a nightly one, whatever its branch is
 /// called.
 pub fn tests_merged_code(run: &Run) -> bool {
-    run.after_review || (run.full && run.change.is_empty())
+    run.after_review || (run.is_full() && run.change.is_empty())
 }
 
 /// Returns the branches that may have been merged between the runs at two indices, the most recently

@@ -17,12 +17,12 @@ const KEEP_ALL_RUNS_FOR: SignedDuration = SignedDuration::from_hours(7 * 24);
 /// if it skipped tests and its change may still be merged. Ages are measured from `newest`.
 pub fn runs_needed(runs: &[Run], newest: Timestamp) -> impl Iterator<Item = &Run> {
     let age = |run: &Run| newest.duration_since(run.time);
-    let is_selecting = runs.iter().any(|run| run.selective && age(run) <= KEEP_ALL_RUNS_FOR);
+    let is_selecting = runs.iter().any(|run| run.is_selective() && age(run) <= KEEP_ALL_RUNS_FOR);
     let mut seen_branches = HashSet::new();
     let mut needed = Vec::new();
     for run in runs.iter().rev().take_while(|run| age(run) <= MERGE_DELAY) {
         let is_latest_of_branch = seen_branches.insert(&run.branch);
-        if (is_latest_of_branch && run.selective) || (is_selecting && age(run) <= KEEP_ALL_RUNS_FOR) {
+        if (is_latest_of_branch && run.is_selective()) || (is_selecting && age(run) <= KEEP_ALL_RUNS_FOR) {
             needed.push(run);
         }
     }
@@ -31,6 +31,8 @@ pub fn runs_needed(runs: &[Run], newest: Timestamp) -> impl Iterator<Item = &Run
 
 #[cfg(test)]
 mod tests {
+    use shortlist_core::Extent;
+
     use super::*;
 
     fn day(number: i64) -> Timestamp {
@@ -42,7 +44,7 @@ mod tests {
     }
 
     fn selective(branch: &str, number: i64) -> Run {
-        Run { selective: true, ..full(branch, number) }
+        Run { extent: Extent::Selective, ..full(branch, number) }
     }
 
     fn times_needed(runs: &[Run]) -> Vec<Timestamp> {

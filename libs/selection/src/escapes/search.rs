@@ -12,7 +12,7 @@ use super::merged_branches::{self, Candidate, tests_merged_code};
 ///
 /// With the repository, it can tell more exactly which changes were merged before a failure.
 pub fn find(runs: &[Run], repo: Option<&Repo>) -> Vec<Escape> {
-    let Some(first_selective) = runs.iter().position(|run| run.selective) else { return Vec::new() };
+    let Some(first_selective) = runs.iter().position(|run| run.is_selective()) else { return Vec::new() };
     let search = Search::new(runs, repo);
     let mut escapes = Vec::new();
     for index in (first_selective..runs.len()).rev() {
@@ -118,7 +118,7 @@ impl<'a> Search<'a> {
         for run in since_pass.iter().rev().map(|&index| &self.runs[index]) {
             // A later push whose selection catches the failure may well have caused it.
             let is_same_commit = failed_run.commit.is_some() && run.commit == failed_run.commit;
-            if failed_run.selective && !is_same_commit {
+            if failed_run.is_selective() && !is_same_commit {
                 continue;
             }
             if seen_changes.insert((&run.commit, run.change.files())) {
@@ -162,7 +162,7 @@ fn after(indices: &[usize], limit: usize) -> &[usize] {
 #[cfg(test)]
 mod tests {
     use shortlist_core::Outcome::{self, Failed, Passed};
-    use shortlist_core::{Change, FileChange, PlanRecord, Verdict};
+    use shortlist_core::{Change, Extent, FileChange, PlanRecord, Verdict};
 
     use super::*;
 
@@ -179,7 +179,7 @@ mod tests {
             branch: "main".to_owned(),
             change: change(paths),
             results: vec![TestResult::new(TEST, outcome)],
-            full: true,
+            extent: Extent::Full,
             after_review: true,
             ..Run::default()
         }
@@ -198,7 +198,7 @@ mod tests {
         Run {
             branch: branch.to_owned(),
             change: change(&[path]),
-            selective: true,
+            extent: Extent::Selective,
             plan: Some(plan),
             ..Run::default()
         }
