@@ -11,15 +11,18 @@ use crate::error::Result;
 pub struct FeatureMatrix {
     /// The number of runs before this one.
     pub step: u32,
+    /// Whether each test must run, or can be scored.
     pub statuses: Vec<TestStatus>,
-    /// Unknown throughout for a test that runs by rule.
+    /// Each test's features. All are unknown for a test that must run.
     pub rows: Array2<f32>,
+    /// How long each test usually takes.
     pub expected_seconds: Vec<Option<f32>>,
-    /// From 0 for a test that the change cannot reach, to 1. Without a graph, any may be reached.
+    /// How near each test is to the change, from 0 where it cannot be reached to 1. Without a graph, any may be reached.
     pub nearness: Vec<f32>,
 }
 
 impl FeatureMatrix {
+    /// Computes the candidates' features from the state as it was before the change.
     pub fn new(
         state: &State,
         change_context: ChangeContext<'_>,

@@ -6,18 +6,22 @@ use shortlist_booster::{Tree, TreeEnsemble};
 use shortlist_core::Run;
 use shortlist_features::Feature;
 
+/// Trees that were trained on other projects, from which a project's own trees start.
 #[derive(Clone, Debug)]
 pub struct Prior {
     pub(crate) ensemble: TreeEnsemble,
-    /// Uses no outcomes and no durations.
+    /// These trees use no outcomes and no durations, so they work without a history.
     pub(crate) first_day: TreeEnsemble,
+    /// The histories that it was trained on.
     pub sources: Vec<Source>,
 }
 
 /// A history that a prior was trained on.
 #[derive(Clone, Debug)]
 pub struct Source {
+    /// The history's name.
     pub name: String,
+    /// How many runs it had.
     pub runs: usize,
     /// Hashes of some of its runs, by which a copy or a part of it is known under any name.
     pub(crate) fingerprints: BTreeSet<u64>,

@@ -20,7 +20,7 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
-      - uses: OWNER/shortlist@v0.4.0
+      - uses: OWNER/shortlist@v0.5.0
       - uses: actions/download-artifact@v4
         with:
           pattern: shortlist-fork-*

@@ -16,7 +16,7 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
-      - uses: OWNER/shortlist@v0.4.0
+      - uses: OWNER/shortlist@v0.5.0
       - run: |
           shortlist pull --all
           shortlist-trainer train

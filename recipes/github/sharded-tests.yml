@@ -22,7 +22,7 @@ jobs:
       - uses: actions/checkout@v4
       # Install your project here.
       - id: plan
-        uses: OWNER/shortlist@v0.4.0
+        uses: OWNER/shortlist@v0.5.0
         with:
           options: --dry-run --plan plan.json
           command: pytest
@@ -46,7 +46,7 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           name: plan
-      - uses: OWNER/shortlist@v0.4.0
+      - uses: OWNER/shortlist@v0.5.0
         with:
           options: --from-plan plan.json --shard ${{ matrix.shard }}/${{ needs.plan.outputs.shards }}
           command: pytest

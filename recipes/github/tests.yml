@@ -18,7 +18,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       # Install your project here.
-      - uses: OWNER/shortlist@v0.4.0
+      - uses: OWNER/shortlist@v0.5.0
         with:
           options: --observe # Remove this to select.
           command: pytest

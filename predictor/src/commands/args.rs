@@ -57,7 +57,7 @@ pub struct ChangeArgs {
     /// The suite, where a project has several, each with its own history [default: the one whose root holds this folder]
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     pub suite: Option<String>,
-    /// The leg of a build matrix that this job is, such as py3.12-linux
+    /// The variant of a build matrix that this job is, such as py3.12-linux
     #[arg(long, value_name = "NAME")]
     pub variant: Option<String>,
 }

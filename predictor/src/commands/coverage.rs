@@ -22,7 +22,7 @@ pub struct Args {
     /// The suite [default: the one whose root holds this folder]
     #[arg(long, value_name = "NAME")]
     suite: Option<String>,
-    /// The leg of a build matrix that this job is
+    /// The variant of a build matrix that this job is
     #[arg(long, value_name = "NAME")]
     variant: Option<String>,
     /// The part of the run that this job ran, such as 2/4
