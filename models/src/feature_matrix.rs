@@ -63,12 +63,15 @@ impl FeatureMatrix {
 }
 
 pub(crate) fn nearness(change_context: ChangeContext<'_>, candidates: &[Candidate<'_>]) -> Vec<f32> {
-    let has_user_distances = (change_context.has_user_distances || !change_context.signals.is_empty())
+    /// Tests that are this many hops away or more, or at an unknown distance, are equally far.
+    const FAR: u32 = 8;
+    let has_any_graph = (change_context.has_user_distances || !change_context.signals.is_empty())
         && change_context.change.is_scorable();
     let nearness = |test: &Candidate<'_>| match test.reach {
-        reach if has_user_distances && !Reach::may_reach(reach, test.distance) => 0.0,
+        reach if has_any_graph && !Reach::may_reach(reach, test.distance) => 0.0,
         Some(Reach::Covers) => 1.0,
-        _ => 1.0 / (2.0 + test.distance.unwrap_or(8).min(8) as f32),
+        // Even at no distance, a test stays behind those whose coverage holds the change.
+        _ => 1.0 / (2.0 + test.distance.unwrap_or(FAR).min(FAR) as f32),
     };
     candidates.iter().map(nearness).collect()
 }

@@ -31,8 +31,6 @@ const DRIFT_DELAY: usize = 300;
 const COST_WINDOW: usize = 200;
 /// The outage may raise the cost by this share of the suite.
 const MOST_COST_OF_OUTAGE: f64 = 0.1;
-/// A normal count lies this many standard deviations above its mean once in a hundred times.
-const STANDARD_DEVIATIONS: f64 = 2.33;
 
 /// What happened on a pull request's first push.
 struct Push {
@@ -192,7 +190,8 @@ impl Scenario {
 
         let missed: Vec<f64> = pooled(recovery..end).iter().filter_map(|push| push.missed).collect();
         let misses: f64 = missed.iter().sum();
-        let allowed = most_misses(missed.len(), self.recall_target);
+        // The seeds are fixed and the cutoff is cautious, so the target itself is the bound, with no margin for chance.
+        let allowed = missed.len() as f64 * (1.0 - self.recall_target);
         let before_outage = mean_cost(self.outage - COST_WINDOW..self.outage);
         let after_outage = mean_cost(recovery..recovery + COST_WINDOW);
         let overall = mean_cost(recovery..end);
@@ -201,18 +200,11 @@ impl Scenario {
         println!("cost: {before_outage:.3} before the outage, {after_outage:.3} after it");
         println!("cost: {overall:.3} from then on, {at_end:.3} at the end");
 
-        assert!(misses <= allowed, "the recall is below its target by more than chance explains");
+        assert!(allowed >= 1.0, "there are too few broken pushes to measure this recall");
+        assert!(misses <= allowed, "the recall is below its target");
         assert!(overall <= most_cost && at_end <= most_cost, "selection saves too little");
         assert!(after_outage <= before_outage + MOST_COST_OF_OUTAGE, "the outage raised the cost");
     }
-}
-
-/// The most misses that sampling error explains in this many broken pushes, if the true recall is `recall`.
-///
-/// Each push misses a share from 0 to 1, so the sum varies no more than a binomial count with the same mean.
-fn most_misses(broken_pushes: usize, recall: f64) -> f64 {
-    let expected = broken_pushes as f64 * (1.0 - recall);
-    expected + STANDARD_DEVIATIONS * (expected * recall).sqrt()
 }
 
 #[test]

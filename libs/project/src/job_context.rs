@@ -183,7 +183,7 @@ impl JobContext {
     fn change_since(&self, repo: &Repo, target: &str) -> Result<GitChange, String> {
         let scope = if self.is_local {
             DiffScope::Untracked
-        } else if self.ci.in_ci {
+        } else if self.ci.tests_only_commits {
             DiffScope::Committed
         } else {
             DiffScope::Tracked

@@ -53,7 +53,7 @@ impl<'a> Planner<'a> {
             decision.reason
         );
         if let Some(problem) = facts.graphs.problem
-            && !matches!(decision.rule.kind(), RuleKind::Required | RuleKind::Fallback)
+            && decision.rule != Rule::MissingGraph
         {
             note!("the dependency graph is left out: {problem}");
         }

@@ -76,7 +76,7 @@ fn for_recall(context: &SelectionContext, ranker: Option<&Ranker>, target: Recal
 }
 
 fn for_affected(scoring: &Scoring, affected: Affected) -> Decision {
-    let mut reason = "the tests that the change can reach, which has no recall target".to_owned();
+    let mut reason = "the tests that the change can reach, without a recall target".to_owned();
     if let Some((why, tests)) = scoring.candidates.impact.commonest_fallback() {
         reason += &format!("; for {}, {why}", count(tests, "test"));
     }
@@ -105,7 +105,7 @@ pub fn for_budget(
         (Budget::Time(time), Some(stopwatch)) => (load_within(context, time, stopwatch), stopwatch.workers),
         (Budget::Time(time), None) => (time.as_secs_f64(), 1),
     };
-    let mut reason = format!("{}, which has no recall target", describe_budget(budget));
+    let mut reason = format!("what fits in {}, without a recall target", describe_budget(budget));
     if cost <= 0.0 {
         reason += "; listing the tests and starting the runner take all of it";
     }

@@ -104,3 +104,24 @@ fn a_request_to_run_everything_beats_the_plan_with_or_without_a_variant() {
         }
     }
 }
+
+#[test]
+fn a_plan_without_a_test_list_gains_the_variants_failing_test() {
+    let project = matrix("");
+    let words = "CI=true --plan plan.json --changed changed.txt --branch topic --at 2025-03-01T01:00:00Z";
+    project.write("changed.txt", "src/elm.py");
+    let plan = project.command("select --format json", words).ok().json();
+    assert_eq!(plan["has_inventory"], false);
+    assert!(names(&plan["skipped"]).contains(&OAK));
+    project.record(&tests(), &[OAK], "--variant windows --run 3 --at 2025-03-01T00:55:00Z").ok();
+    assert!(!names(&follow(&project, "--variant windows")["skipped"]).contains(&OAK));
+}
+
+#[test]
+fn a_model_that_the_following_job_cannot_read_runs_everything() {
+    let project = matrix("");
+    assert_eq!(write_plan(&project, "")["verdict"], "subset");
+    project.write(".shortlist/model.bin", "damaged");
+    let followed = follow(&project, "--variant linux");
+    assert_eq!([&followed["rule"], &followed["verdict"]], ["no_model", "all"]);
+}

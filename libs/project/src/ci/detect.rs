@@ -14,6 +14,8 @@ impl CiJob {
             None => Self::default(),
         };
         job.in_ci = environment.is_ci();
+        // Some other services patch the checkout, as TeamCity does for a personal build.
+        job.tests_only_commits = environment.service().is_some() || environment.has_ci_variable();
         if job.before.as_deref().is_some_and(is_null_commit) {
             job.before = None;
         }
@@ -35,6 +37,12 @@ mod tests {
 
     fn detect(variables: &str) -> CiJob {
         CiJob::detect(&Environment::from_assignments(variables))
+    }
+
+    #[test]
+    fn uncommitted_edits_count_on_services_that_may_patch_the_checkout() {
+        assert!(detect("CI=true").tests_only_commits && detect("GITLAB_CI=true").tests_only_commits);
+        assert!(!detect("TEAMCITY_VERSION=2026.1").tests_only_commits && !detect("").tests_only_commits);
     }
 
     #[test]

@@ -62,9 +62,12 @@ impl Environment {
 
     /// Whether the process runs in CI. `CI=false` does not overrule a service's own variables.
     pub(super) fn is_ci(&self) -> bool {
-        self.service().is_some()
-            || self.has_any(&OTHER_CI_VARIABLES)
-            || self.get("CI").is_some_and(|value| value != "false")
+        self.service().is_some() || self.has_any(&OTHER_CI_VARIABLES) || self.has_ci_variable()
+    }
+
+    /// Whether the variable `CI` itself says so.
+    pub(super) fn has_ci_variable(&self) -> bool {
+        self.get("CI").is_some_and(|value| value != "false")
     }
 
     /// Returns the service that runs the job, if it is one whose variables Shortlist reads.

@@ -13,6 +13,8 @@ pub(super) const UNKNOWN_PULL_REQUEST: u64 = 0;
 pub struct CiJob {
     /// Whether the job runs in CI at all.
     pub in_ci: bool,
+    /// Whether only commits are under test, so that edits in the working tree are no part of the change.
+    pub tests_only_commits: bool,
     /// What started the job.
     pub event: Event,
     /// The branch under test. That of a pull request is `pr/NUMBER`.

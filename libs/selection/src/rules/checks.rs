@@ -59,6 +59,14 @@ pub fn no_model(facts: &Facts<'_>) -> Option<String> {
     }
 }
 
+/// A job that follows a plan needs no model. But one that it cannot read may know of failures that the plan does not.
+pub fn unusable_model(facts: &Facts<'_>) -> Option<String> {
+    match &facts.model {
+        ModelStatus::Unusable(problem) => Some(problem.clone()),
+        ModelStatus::Trained(_) | ModelStatus::NotTrainedYet(_) => None,
+    }
+}
+
 pub fn backlog(facts: &Facts<'_>) -> Option<String> {
     stale_by(facts, Rule::Backlog)
 }
@@ -115,7 +123,7 @@ pub fn test_list_mismatch(facts: &Facts<'_>) -> Option<String> {
         return Some("the test list has no tests".to_owned());
     }
     let in_last_full_run = list.in_last_full_run?;
-    if 2 * list.unknown.len() > list.listed {
+    if is_under_half(list.listed - list.unknown.len(), list.listed) {
         return Some(format!(
             "{MISMATCH}, which knows {} of its {}: it lists {}, and the history has {}",
             list.listed - list.unknown.len(),
@@ -125,11 +133,15 @@ pub fn test_list_mismatch(facts: &Facts<'_>) -> Option<String> {
         ));
     }
     // A runner's own list is short only where the user's filter makes it so.
-    if 2 * list.listed < in_last_full_run && !list.is_from_runner {
+    if is_under_half(list.listed, in_last_full_run) && !list.is_from_runner {
         let listed = count(list.listed, "test");
         return Some(format!("{MISMATCH}: it has {listed}, and the last full run had {in_last_full_run}"));
     }
     Some(format!("{MISMATCH}: {} is failing, and no listed file is known to hold it", list.unplaced_failure?))
+}
+
+fn is_under_half(part: usize, whole: usize) -> bool {
+    2 * part < whole
 }
 
 pub fn missing_graph(facts: &Facts<'_>) -> Option<String> {

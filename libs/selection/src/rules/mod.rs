@@ -41,6 +41,7 @@ const TABLE: &[Row] = &[
     (Rule::ProtectedBranch, checks::protected_branch, &[Ci]),
     (Rule::StoreUnreachable, checks::store_unreachable, &[Ci]),
     (Rule::NoModel, checks::no_model, &[Ci, Local]),
+    (Rule::NoModel, checks::unusable_model, &[FollowedPlan]),
     (Rule::Backlog, checks::backlog, &[Ci, Local]),
     (Rule::UnreadableRecord, checks::unreadable_record, &[Ci, Local]),
     (Rule::LateJob, checks::late_job, &[Ci, Local]),

@@ -61,7 +61,11 @@ fn causes() -> Vec<(Rule, Edit, &'static [Caller])> {
         (Rule::Schedule, |facts| facts.event = Event::Schedule, &[Ci]),
         (Rule::ProtectedBranch, |facts| (facts.is_protected, facts.branch) = (true, Some("main")), &[Ci]),
         (Rule::StoreUnreachable, |facts| facts.pull_failed = true, &[Ci]),
-        (Rule::NoModel, |facts| facts.model = ModelStatus::Unusable("damaged".to_owned()), &[Ci, Local]),
+        (
+            Rule::NoModel,
+            |facts| facts.model = ModelStatus::Unusable("damaged".to_owned()),
+            &[Ci, Local, FollowedPlan],
+        ),
         (Rule::Backlog, |facts| facts.staleness = stale(Rule::Backlog), &[Ci, Local]),
         (Rule::UnreadableRecord, |facts| facts.staleness = stale(Rule::UnreadableRecord), &[Ci, Local]),
         (Rule::LateJob, |facts| facts.staleness = stale(Rule::LateJob), &[Ci, Local]),
