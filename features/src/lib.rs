@@ -10,6 +10,7 @@ mod stored;
 mod text;
 
 pub use extract::{Candidate, ChangeContext, FeatureExtractor, TestStatus};
+pub use required::edited::Edits;
 pub use row::{FEATURE_COUNT, Feature, Row, Scope};
 pub use state::State;
 pub use state::test_id::{Renumbering, TestId};

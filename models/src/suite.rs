@@ -25,6 +25,7 @@ use crate::calibration::{BrokenRun, Failure};
 use crate::change_risk::ChangeRisk;
 use crate::error::Result;
 use crate::feature_matrix::{FeatureMatrix, nearness};
+use crate::known_failures::KnownFailures;
 use crate::labeled_run::{LabeledRun, Retraction};
 use crate::ranking::ranker::Ranker;
 use crate::ranking::strategy::Strategy;
@@ -55,6 +56,8 @@ pub struct SuiteModel {
     pub change_risk: Option<ChangeRisk>,
     /// The latest commits that passed in full.
     pub green_commits: GreenCommits,
+    /// The latest failures, each with its commit.
+    pub known_failures: KnownFailures,
 }
 
 impl SuiteModel {
@@ -179,6 +182,7 @@ impl SuiteModel {
     fn update_logs(&mut self, run: &Run) {
         self.job_log.add(run);
         self.green_commits.add(run);
+        self.known_failures.add(run);
         for (variant, timing) in &run.timings {
             self.runner_stats.entry(variant.clone()).or_default().add_timing(*timing);
         }

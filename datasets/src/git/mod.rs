@@ -1,5 +1,6 @@
 //! Everything that Shortlist asks of git. The only module that knows git2.
 
+mod ancestors;
 mod changes;
 mod commit_history;
 mod diff;

@@ -76,6 +76,9 @@ impl Origin {
             record.branch = Some(pull_request_branch(number));
             record.event = Event::PullRequest;
             record.protected = false;
+            if let Some(lineage) = &mut record.lineage {
+                lineage.is_from_fork = true;
+            }
             record.id = self.qualify(&record.id);
             record.key.run = self.qualify(&record.key.run);
         }

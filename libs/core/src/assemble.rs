@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
+use crate::lineage::Lineage;
 use crate::names::Name;
 use crate::reach::ComputedSignals;
 use crate::record::{Event, Observation, PlanRecord, Record, RunKey, Verdict};
 use crate::record_header::HasHeader;
-use crate::run::{Extent, Run, VariantRun};
+use crate::run::{Extent, JobResults, Run, VariantRun};
 use crate::test_result::{Outcome, TestResult};
 
 /// Assembles each suite's runs, oldest first.
@@ -99,11 +100,13 @@ pub fn merge(mut jobs: Vec<Record>) -> Option<Run> {
     let mut covered = true;
     let mut all_shards = true;
     let mut variant_runs = Vec::new();
+    let mut job_results = Vec::new();
     for (variant, jobs) in by_variant {
         let covers = covers_the_suite(&jobs, &all_jobs);
         let has_shards = all_shards_arrived(&jobs);
         covered &= covers;
         all_shards &= has_shards;
+        job_results.extend(results_by_job(variant, &jobs));
         if let Some(variant) = variant {
             variant_runs.push(VariantRun {
                 variant: variant.clone(),
@@ -136,6 +139,7 @@ pub fn merge(mut jobs: Vec<Record>) -> Option<Run> {
         time: first.time,
         branch: jobs.iter().find_map(|job| job.branch.clone()).unwrap_or_default(),
         commit: first.commit.clone(),
+        lineage: merge_lineages(&jobs),
         change: jobs.iter().find(|job| !job.change.is_empty()).unwrap_or(first).change.clone(),
         has_user_distances: jobs.iter().any(|job| job.has_user_distances),
         // A signal counts only if every job has it, since the tests of a job without it look unreached.
@@ -148,12 +152,39 @@ pub fn merge(mut jobs: Vec<Record>) -> Option<Run> {
         plan: merge_plans(&jobs, &results),
         results,
         variant_runs,
+        job_results,
         listed_cases: jobs
             .iter()
             .filter_map(|job| Some((job.key.variant.clone(), job.listed_cases?)))
             .collect(),
         timings: jobs.iter().filter_map(|job| Some((job.key.variant.clone(), job.timing?))).collect(),
     })
+}
+
+/// Gives nothing where the jobs have one name, or their failures cannot be followed by commit.
+fn results_by_job(variant: Option<&String>, jobs: &[&Record]) -> Vec<JobResults> {
+    let mut by_name: BTreeMap<Option<&String>, Vec<&Record>> = BTreeMap::new();
+    for job in jobs {
+        let name = if job.key.shard.is_some() { None } else { job.key.job.as_ref() };
+        by_name.entry(name).or_default().push(job);
+    }
+    if by_name.len() == 1 || jobs.iter().all(|job| job.lineage.is_none()) {
+        return Vec::new();
+    }
+    let of_name = |(name, jobs): (Option<&String>, Vec<&Record>)| JobResults {
+        variant: variant.cloned(),
+        job: name.cloned(),
+        results: merge_results(jobs.iter().flat_map(|job| job.results.clone()).collect()),
+    };
+    by_name.into_iter().map(of_name).collect()
+}
+
+fn merge_lineages(jobs: &[Record]) -> Option<Lineage> {
+    let lineages = || jobs.iter().flat_map(|job| &job.lineage);
+    // Jobs may have cloned to different depths, and the deepest knows the most.
+    let deepest = lineages().max_by_key(|lineage| lineage.earlier.len())?;
+    let checks: BTreeSet<&String> = lineages().flat_map(|lineage| &lineage.checks).collect();
+    Some(Lineage { checks: checks.into_iter().cloned().collect(), ..deepest.clone() })
 }
 
 /// Merges the jobs' plans. A test counts as skipped only if no job ran it. `results` are sorted by test.

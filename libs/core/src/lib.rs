@@ -5,6 +5,7 @@ mod change;
 pub mod file_kind;
 pub mod hash;
 pub mod identity;
+mod lineage;
 mod names;
 pub mod paths;
 mod reach;
@@ -20,6 +21,7 @@ pub mod wording;
 pub use assemble::{all_shards_arrived, assemble, by_suite, group_by_run, merge, runs_by_suite};
 pub use change::{Change, FileChange, Status};
 pub use identity::{TestIdentity, TestKind, TestName, Unit};
+pub use lineage::{Code, Commit, CommitGraph, Lineage};
 pub use names::{Name, Names, shared_name};
 pub use reach::{ComputedSignals, Reach};
 pub use record::{
@@ -27,7 +29,7 @@ pub use record::{
 };
 pub use record_header::{HasHeader, RecordHeader};
 pub use rule::{Rule, RuleKind};
-pub use run::{Extent, Run, VariantRun};
+pub use run::{Extent, JobResults, Run, VariantRun};
 pub use runner::{Commands, RunnerKind, SelectionFormat};
 pub use test_list::{ListedTest, TestList};
 pub use test_result::{Outcome, TestResult};

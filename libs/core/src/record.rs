@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::change::Change;
+use crate::lineage::Lineage;
 use crate::names::{Name, Names, shared_name};
 use crate::reach::ComputedSignals;
 use crate::rule::Rule;
@@ -166,6 +167,9 @@ pub struct Record {
     pub commit: Option<String>,
     /// The commit that the change starts from.
     pub base: Option<String>,
+    /// Where the tested code stands in git. Imported and backfilled runs, and local ones, have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lineage: Option<Lineage>,
     /// The runner's exit status, if it is known.
     pub exit_code: Option<i32>,
     /// How long the runner took, if Shortlist started it.
@@ -219,6 +223,7 @@ impl Record {
             event: Event::Push,
             commit: None,
             base: None,
+            lineage: None,
             exit_code: None,
             timing: None,
             listed_cases: None,

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use crate::change::Change;
+use crate::lineage::Lineage;
 use crate::reach::ComputedSignals;
 use crate::record::{PlanRecord, Timing};
 use crate::test_result::{Outcome, TestResult};
@@ -36,6 +37,17 @@ pub struct VariantRun {
     pub hidden_failure: bool,
 }
 
+/// What the jobs of one name saw, where a variant has jobs of several names.
+#[derive(Clone, Debug, PartialEq)]
+pub struct JobResults {
+    /// The variant, if the jobs name one.
+    pub variant: Option<String>,
+    /// CI's name for the jobs. Shards go under `None`, since a test may move from one to another.
+    pub job: Option<String>,
+    /// Their results, sorted by name.
+    pub results: Vec<TestResult>,
+}
+
 /// One execution of a suite for one change, put together from its records.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Run {
@@ -53,12 +65,16 @@ pub struct Run {
     pub branch: String,
     /// The commit that was tested.
     pub commit: Option<String>,
+    /// Where that commit stands in git, if a job has said.
+    pub lineage: Option<Lineage>,
     /// The files that changed. It is empty when they are unknown.
     pub change: Change,
     /// One for each test, sorted by name: the worst outcome and the longest time of any job.
     pub results: Vec<TestResult>,
     /// Each variant's own part. There are none unless the jobs name their variants.
     pub variant_runs: Vec<VariantRun>,
+    /// Each job's own results, where the merged ones could hide that the job which failed a test did not pass it.
+    pub job_results: Vec<JobResults>,
     /// The variant and the timing of each job that was timed.
     pub timings: Vec<(Option<String>, Timing)>,
     /// How many cases the runner listed, by variant. Shards that agree count once.
@@ -120,7 +136,15 @@ impl Run {
         let mut results = Vec::from_iter(self.executed().take(1).cloned());
         results.extend(self.executed().skip(1).find(|result| result.failed()).cloned());
         let change = Change::new(self.change.files().iter().take(1).cloned().collect());
-        Self { results, change, variant_runs: Vec::new(), plan: None, ..self }
+        Self {
+            results,
+            change,
+            variant_runs: Vec::new(),
+            job_results: Vec::new(),
+            plan: None,
+            lineage: None,
+            ..self
+        }
     }
 
     /// The name to show, with the number of the attempt if it is not the first.

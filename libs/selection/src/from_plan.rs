@@ -19,26 +19,33 @@ pub fn follow(context: &SelectionContext, mut plan: Plan) -> Result<Plan> {
     let is_new_variant =
         plan.variant.is_none() && context.options.job.variant.is_some() && !context.job.is_local;
     let own_clock = if is_new_variant { gather::variant_clock(context) } else { None };
-    let facts = Facts { full_run_clocks: Vec::from_iter(own_clock), ..gather::job_facts(context)? };
-    match rules::first_that_applies(Caller::FollowedPlan, &facts) {
-        Some(decision) if decision.rule.kind() == RuleKind::Periodic => {
+    // Scoring again takes time, so it is left out where the plan can have missed nothing.
+    let may_need_more = is_new_variant || !context.model.standing.tests.is_empty();
+    let planner = if may_need_more { Some(Planner::new(context, plan.test_list(), None)?) } else { None };
+    let facts = Facts {
+        full_run_clocks: Vec::from_iter(own_clock),
+        lost_failing_test: planner
+            .as_ref()
+            .and_then(|planner| gather::lost_failing_test(context, planner.candidates())),
+        ..gather::job_facts(context)?
+    };
+    match (rules::first_that_applies(Caller::FollowedPlan, &facts), planner) {
+        (Some(decision), _) if decision.rule.kind() == RuleKind::Periodic => {
             plan.observe(decision.rule, decision.reason)
         }
-        Some(decision) => plan.run_everything(decision.rule, decision.reason),
-        None if is_new_variant => add_required_tests(context, &mut plan)?,
-        None => {}
+        (Some(decision), _) => plan.run_everything(decision.rule, decision.reason),
+        (None, Some(planner)) => add_required_tests(&planner, &mut plan),
+        (None, None) => {}
     }
     Ok(plan)
 }
 
-fn add_required_tests(context: &SelectionContext, plan: &mut Plan) -> Result<()> {
-    let required = Planner::new(context, plan.test_list(), None)?.required_tests();
+fn add_required_tests(planner: &Planner<'_>, plan: &mut Plan) {
     let reasons: HashMap<String, Reason> =
-        required.into_iter().map(|test| (test.test, test.reason)).collect();
+        planner.required_tests().into_iter().map(|test| (test.test, test.reason)).collect();
     plan.edit_tests(|test| {
         if let Some(reason) = reasons.get(&test.test) {
             test.reason = *reason;
         }
     });
-    Ok(())
 }

@@ -38,6 +38,8 @@ pub fn job_facts(context: &SelectionContext) -> Result<Facts<'_>> {
             .suite
             .run_log
             .has_hidden_failure(branch.unwrap_or_default(), job.variant.as_deref()),
+        hidden_failure_at: model.standing.hidden_at.as_deref(),
+        lost_failing_test: None,
         full_run_clocks: full_run_clocks(context),
         test_list: None,
         graphs: GraphFacts::default(),
@@ -49,6 +51,7 @@ pub fn all_facts<'a>(context: &'a SelectionContext, candidates: &'a Candidates) 
     let suite = &context.model.suite;
     Ok(Facts {
         test_list: Some(test_list_facts(context, candidates)),
+        lost_failing_test: lost_failing_test(context, candidates),
         graphs: GraphFacts {
             computed: candidates.impact.graphs,
             has_user_distances: candidates.has_user_distances(),
@@ -130,6 +133,24 @@ fn test_list_facts<'a>(context: &'a SelectionContext, candidates: &'a Candidates
         is_from_runner: candidates.has_exact_names(),
         unplaced_failure: unplaced_failure(context, candidates),
     }
+}
+
+/// A test whose failure stands, and that the job cannot run under its old name.
+pub fn lost_failing_test<'a>(context: &'a SelectionContext, candidates: &Candidates) -> Option<&'a str> {
+    let SelectionContext { project, model, .. } = context;
+    let awaiting = model.standing.tests.iter().filter(|(_, test)| test.awaits_full_run);
+    let mut names = awaiting.map(|(name, _)| &**name).peekable();
+    names.peek()?;
+    if candidates.list.is_some() {
+        let listed: HashSet<&str> = candidates.ids().map(|(name, _)| name).collect();
+        return names.find(|name| !listed.contains(name));
+    }
+    // Without a test list, only its file tells whether a test is still there.
+    let state = &model.suite.state;
+    names.find(|name| {
+        let file = state.id(name).and_then(|id| state.test(id)?.1);
+        file.is_some_and(|file| !project.repo_root().join(&**file).exists())
+    })
 }
 
 /// A failing class whose file is unknown could be in any of the listed files.

@@ -16,6 +16,7 @@ use crate::plan::{ListTraits, Plan, PlannedTest};
 use crate::policy::{self, Stopwatch};
 use crate::rules::{self, Caller};
 use crate::scoring::Scoring;
+use crate::scoring::candidates::Candidates;
 
 /// One job's scored tests, from which plans are made.
 pub struct Planner<'a> {
@@ -114,6 +115,11 @@ impl<'a> Planner<'a> {
         let mut tests = self.planned_tests(Choice::Cut(cut::Cut::RulesOnly));
         tests.retain(|test| test.reason.runs());
         tests
+    }
+
+    /// The job's tests under the history's names.
+    pub(crate) fn candidates(&self) -> &Candidates {
+        &self.scoring.candidates
     }
 
     fn by_policy(&self) -> Decision {

@@ -5,6 +5,7 @@ use shortlist_codec::packed::Packed;
 use shortlist_codec::sections::{Section, SectionReader, SectionWriter, Splitter};
 use shortlist_features::State;
 
+use super::stored::known_failures::StoredKnownFailures;
 use super::stored::logs::{StoredGreenCommits, StoredJobLog, StoredRunLog, StoredRunnerStats};
 use super::stored::rankers::{StoredChangeRisk, StoredRankers, StoredSignals};
 use crate::suite::SuiteModel;
@@ -16,6 +17,7 @@ const RUNNER_STATS: Section<Vec<(Option<String>, StoredRunnerStats)>> = Section:
 const SIGNALS: Section<StoredSignals> = Section::named("signals");
 const CHANGE_RISK: Section<StoredChangeRisk> = Section::named("change_risk");
 const GREEN_COMMITS: Section<Packed<StoredGreenCommits>> = Section::named("green_commits");
+const KNOWN_FAILURES: Section<Packed<StoredKnownFailures>> = Section::named("known_failures");
 
 /// The bytes of a suite's sections.
 pub fn write(suite: &SuiteModel) -> Result<Vec<u8>> {
@@ -30,6 +32,9 @@ pub fn write(suite: &SuiteModel) -> Result<Vec<u8>> {
         sections.put(CHANGE_RISK, change_risk)?;
     }
     sections.put(GREEN_COMMITS, &suite.green_commits)?;
+    if !suite.known_failures.is_empty() {
+        sections.put(KNOWN_FAILURES, &suite.known_failures)?;
+    }
     sections.finish()
 }
 
@@ -44,6 +49,7 @@ pub fn read(sections: &mut SectionReader<'_>) -> Result<SuiteModel> {
         signals: sections.required(SIGNALS)?,
         change_risk: sections.optional(CHANGE_RISK)?,
         green_commits: sections.required(GREEN_COMMITS)?,
+        known_failures: sections.optional(KNOWN_FAILURES)?.unwrap_or_default(),
     })
 }
 

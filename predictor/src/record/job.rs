@@ -73,6 +73,7 @@ impl FinishedJob<'_> {
             commit: job.commit.clone(),
             base: found.and_then(|found| found.base.clone()),
             change: found.map(|found| found.change.clone()).unwrap_or_default(),
+            lineage: model.lineage(project, job),
             exit_code,
             listed_cases,
             incompleteness: check.incompleteness(test_list, &matcher, &not_run),

@@ -1,9 +1,10 @@
 //! One suite's model as a job sees it: updated with the records that came after its training.
 
 use jiff::Timestamp;
-use shortlist_core::Change;
+use shortlist_core::{Change, CommitGraph, Lineage};
+use shortlist_datasets::git::DiffScope;
 use shortlist_features::Variant;
-use shortlist_models::{LazyModel, SuiteModel};
+use shortlist_models::{LazyModel, StandingFailures, SuiteModel};
 
 use super::catch_up::{Backlog, Staleness, apply_pending_records};
 use super::files::{read_lazy_model, read_refreshed, refreshed_model};
@@ -12,6 +13,10 @@ use crate::project::Project;
 
 /// A test is active if it ran in this many of the latest runs.
 const LATEST_RUNS: u32 = 10;
+/// A known failure is looked for among this many of the nearest commits, and beyond them only by its branch.
+const COMMITS_SEARCHED: usize = 2_000;
+/// This many commits hold the tip's own ancestors, also where each merge doubles those that are as near.
+const COMMITS_FOR_LINEAGE: usize = 100;
 
 /// Whether there is a trained model for the suite.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,6 +37,9 @@ pub struct LoadedModel {
     pub status: ModelStatus,
     /// Why it may be wrong about the latest runs, if it may.
     pub staleness: Option<Staleness>,
+    /// The known failures that stand on the job's code.
+    pub standing: StandingFailures,
+    commits: CommitGraph,
     variant: Option<String>,
 }
 
@@ -62,10 +70,25 @@ impl LoadedModel {
         } else {
             ModelStatus::Unusable(problem)
         };
-        // An empty model has nothing to decode, so this does not fail.
-        let (suite, staleness) =
-            apply_pending_records(LazyModel::empty(), suite_name, project, job, backlog).unwrap_or_default();
-        Self { suite, status, staleness, variant: job.variant.clone() }
+        match apply_pending_records(LazyModel::empty(), suite_name, project, job, backlog) {
+            Ok((suite, staleness)) => Self::new(suite, status, staleness, project, job),
+            Err(cause) => {
+                Self::new(SuiteModel::default(), ModelStatus::Unusable(cause.to_string()), None, project, job)
+            }
+        }
+    }
+
+    fn new(
+        suite: SuiteModel,
+        status: ModelStatus,
+        staleness: Option<Staleness>,
+        project: &Project,
+        job: &JobContext,
+    ) -> Self {
+        let limit = if suite.known_failures.is_empty() { COMMITS_FOR_LINEAGE } else { COMMITS_SEARCHED };
+        let commits = project.repo().map(|repo| repo.ancestors(limit)).unwrap_or_default();
+        let standing = suite.known_failures.standing(&commits, job.branch.as_deref(), job.variant.as_deref());
+        Self { suite, status, staleness, standing, commits, variant: job.variant.clone() }
     }
 
     /// Fails if there is no model, or if a part of it that this job reads cannot be decoded.
@@ -96,12 +119,31 @@ impl LoadedModel {
         let change = job.change.as_ref().map_or(&unknown, |found| &found.change);
         let branch = job.branch.as_deref().unwrap_or_default();
         suite.state.unpack_for(branch, change).map_err(|cause| damaged(cause.into()))?;
-        Ok(Self { suite, status, staleness, variant: job.variant.clone() })
+        Ok(Self::new(suite, status, staleness, project, job))
     }
 
     /// Whether a trained model is behind it.
     pub fn is_trained(&self) -> bool {
         matches!(self.status, ModelStatus::Trained(_))
+    }
+
+    /// What the job's record says of its code, and of the known failures that it has checked.
+    pub fn lineage(&self, project: &Project, job: &JobContext) -> Option<Lineage> {
+        // What a developer runs is the working tree, which no commit stands for.
+        if job.is_local {
+            return None;
+        }
+        let base = job.change.as_ref().ok().and_then(|found| found.base.as_deref());
+        let mut lineage = self.commits.lineage(base)?;
+        // An uncommitted edit may be what made a test pass.
+        let is_unedited = || {
+            let edits = project.repo().map(|repo| repo.change_since("HEAD", DiffScope::Tracked));
+            edits.is_some_and(|edits| edits.is_ok_and(|edits| edits.change.is_empty()))
+        };
+        if !self.standing.commits.is_empty() && (job.ci.in_ci || is_unedited()) {
+            lineage.checks.clone_from(&self.standing.commits);
+        }
+        Some(lineage)
     }
 
     /// What this job's variant has seen, if the job names one that has run before.

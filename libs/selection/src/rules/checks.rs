@@ -198,10 +198,17 @@ pub fn missing_attempt(facts: &Facts<'_>) -> Option<String> {
 
 /// No single test could be run again for such a failure, so a subset might pass with the fault still there.
 pub fn hidden_failure(facts: &Facts<'_>) -> Option<String> {
-    let branch = facts.branch?;
-    facts.has_hidden_failure.then(|| {
-        format!("a run on {branch} failed in a way that no test's result shows, and no full run has followed")
-    })
+    let run = match (facts.branch, facts.hidden_failure_at) {
+        (Some(branch), _) if facts.has_hidden_failure => format!("a run on {branch}"),
+        (_, Some(commit)) => format!("a run of {}", short_commit(commit)),
+        _ => return None,
+    };
+    Some(format!("{run} failed in a way that no test's result shows, and no full run has followed"))
+}
+
+/// Git cannot follow every move of a test, so any of the job's tests may be this one under a new name.
+pub fn failing_test_gone(facts: &Facts<'_>) -> Option<String> {
+    Some(format!("{} was failing and is gone, so it may have another name now", facts.lost_failing_test?))
 }
 
 pub fn own_files(facts: &Facts<'_>) -> Option<String> {

@@ -52,6 +52,10 @@ pub struct Facts<'a> {
     pub missing_attempt: Option<u32>,
     /// Whether the branch has failed outside any test, with no full run since.
     pub has_hidden_failure: bool,
+    /// A commit whose failure outside any test stands on this code.
+    pub hidden_failure_at: Option<&'a str>,
+    /// A test whose failure stands on this code, and that is not among the job's tests.
+    pub lost_failing_test: Option<&'a str>,
     /// The clocks that can make a full run due: the suite's, and the variant's.
     pub full_run_clocks: Vec<FullRunClock<'a>>,
 
@@ -85,6 +89,8 @@ impl<'a> Facts<'a> {
             has_history: true,
             missing_attempt: None,
             has_hidden_failure: false,
+            hidden_failure_at: None,
+            lost_failing_test: None,
             full_run_clocks: Vec::new(),
             test_list: None,
             graphs: GraphFacts::default(),

@@ -85,6 +85,7 @@ impl Scoring {
             ranker,
         };
         scoring.apply_variant(context);
+        scoring.apply_standing_failures(context);
         scoring.apply_must_run(project);
         Ok(scoring)
     }
@@ -110,6 +111,19 @@ impl Scoring {
                 rule => rule,
             };
             if test.rule.is_some() {
+                test.score = RULE_SCORE;
+            }
+        }
+    }
+
+    fn apply_standing_failures(&mut self, context: &SelectionContext) {
+        let standing = &context.model.standing.tests;
+        if standing.is_empty() {
+            return;
+        }
+        for (test, (name, _)) in self.scored.iter_mut().zip(self.candidates.ids()) {
+            if standing.contains_key(name) && test.rule.is_none() {
+                test.rule = Some(Reason::Failing);
                 test.score = RULE_SCORE;
             }
         }
