@@ -6,8 +6,17 @@ use crate::trained::{Trained, tests};
 const FERN: &str = "tests/test_fern.py";
 
 #[test]
-fn a_subset_runs_riskiest_first_and_exits_with_the_runners_status() {
+fn tests_run_in_the_runners_own_order() {
     let project = Trained::scripted("");
+    project.job("CI=true --budget 50%").ok().says("subset");
+    assert!(project.take_ran().is_sorted());
+    project.job("CI=true --all").ok();
+    assert_eq!(project.take_ran(), tests());
+}
+
+#[test]
+fn a_subset_runs_riskiest_first_on_request_and_exits_with_the_runners_status() {
+    let project = Trained::scripted("keep_order = false");
     project.write("broken", FERN);
     let output = project.job("CI=true").exits(3).says("partial: selection skipped");
     let ran = project.take_ran();
@@ -85,7 +94,7 @@ fn before_calibration_observing_tries_three_budgets() {
 #[test]
 fn a_group_runs_whole_and_in_its_own_order() {
     let project = Trained::scripted(
-        "run_together = [['test_apple.py', 'test_thyme.py'], ['test_thyme.py', 'test_fern.py']]",
+        "keep_order = false\nrun_together = [['test_apple.py', 'test_thyme.py'], ['test_thyme.py', 'test_fern.py']]",
     );
     project.job("CI=true").ok();
     assert_eq!(project.take_ran()[..3], ["tests/test_apple.py", FERN, "tests/test_thyme.py"]);

@@ -113,7 +113,7 @@ impl Config {
             must_run: patterns(|table| &table.must_run),
             ignore: patterns(|table| &table.ignore),
             run_together: [top.run_together.clone(), own.run_together.clone()].concat(),
-            keep_order: own.keep_order.or(top.keep_order).unwrap_or_default(),
+            keep_order: own.keep_order.or(top.keep_order).unwrap_or(true),
             unit: own.unit.or(top.unit).unwrap_or_default(),
             retries: own.retries.or(top.retries).unwrap_or_default(),
             runner: launch.runner,
