@@ -88,3 +88,55 @@ fn equal_names_stay_apart_and_no_earlier_result_is_taken() {
         .sh("shortlist run -- gradle --offline test --tests '*SameTest' gate && rm core/ran && ! test -e app/ran").ok().says("gate was suspended");
     assert_eq!(project.outcomes(), [":core shop.SameTest passed"]);
 }
+
+/// A statement that fails the first time that any test comes to it.
+const FAILS_ONCE: &str = r#"Assertions.assertFalse(new java.io.File("seen").createNewFile());"#;
+
+fn with_classes(classes: &[(&str, &str)]) -> Project {
+    let classes = classes.iter().map(|(name, body)| class("app", name, body));
+    let files = build_files().into_iter().chain([file("core/build.gradle", "// No tests.")]);
+    Project::new(&files.chain(classes).collect::<Vec<_>>())
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_retry_runs_the_task_that_a_flake_kept_from_starting() {
+    let flaky =
+        format!("@BeforeAll static void start() throws Exception {{ {FAILS_ONCE} }} @Test void it() {{}}");
+    let in_release = r#"@Test void it() { Assertions.assertNull(System.getProperty("broken")); }"#;
+    let project = with_classes(&[("FlakyTest", &flaky), ("ReleaseTest", in_release)]);
+    let second_task = "tasks.register('release', Test) {
+        useJUnitPlatform()
+        testClassesDirs = sourceSets.test.output.classesDirs
+        classpath = sourceSets.test.runtimeClasspath
+        mustRunAfter 'test'
+        if (file('broken').exists()) systemProperty 'broken', 'yes'
+    }";
+    project.add(&[file("app/build.gradle", second_task)]);
+    let job = "shortlist run --retries 1 -- gradle --offline test release";
+    project.sh(job).ok();
+    assert_eq!(project.outcomes(), ["shop.FlakyTest flaky", "shop.ReleaseTest passed"]);
+    project.sh(&format!("rm app/seen; touch app/broken; {job}")).exits(1);
+    assert_eq!(project.outcomes(), ["shop.FlakyTest flaky", "shop.ReleaseTest failed"]);
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_row_that_passes_does_not_excuse_one_of_the_same_name() {
+    let rows = r#"@ParameterizedTest(name = "row") @ValueSource(ints = {0, 1}) void it(int row) { Assertions.assertEquals(1, row); }"#;
+    let flaky = format!("@Test void it() throws Exception {{ {FAILS_ONCE} }}");
+    let project = with_classes(&[("FlakyTest", &flaky), ("RowsTest", rows)]);
+    project.sh("shortlist run --retries 1 -- gradle --offline test").exits(1);
+    assert_eq!(project.outcomes(), ["shop.FlakyTest flaky", "shop.RowsTest failed"]);
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_gradle_that_refuses_the_script_runs_as_it_is() {
+    let project = with_classes(&[]);
+    // Gradle before 6.6 does not know this option.
+    project
+        .write("gradlew", "#!/bin/sh\ncase $* in *configuration-cache*) exit 1;; esac\necho \"$*\" >> ran\n");
+    project.sh("chmod +x gradlew; shortlist run -- ./gradlew test").ok().says("needs Gradle 8.3");
+    assert_eq!(project.read("ran"), "test\n");
+}

@@ -1,6 +1,8 @@
 //! What a runner is asked to do, and what it gives back.
 
-use shortlist_core::{ListedTest, TestList};
+use std::collections::HashMap;
+
+use shortlist_core::{ListedTest, Name, Outcome, TestList};
 use shortlist_datasets::reports::parsed::ParsedReports;
 
 /// The tests that a runner says it would run.
@@ -44,13 +46,63 @@ impl RunRequest {
     }
 }
 
+/// Tells one case of a test from its others. It is the same in every start of the runner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct CaseId {
+    /// A hash of the case's name, since the names themselves would take most of the memory.
+    pub name: u64,
+    /// How many earlier cases of the test have the same name.
+    pub namesake: u32,
+}
+
+/// How one case of a test ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Case {
+    /// Which case it is.
+    pub id: CaseId,
+    /// How it ended.
+    pub outcome: Outcome,
+}
+
+impl Case {
+    /// Adds a later attempt at the case. Only a pass excuses a failure.
+    pub fn add_attempt(&mut self, later: Outcome) {
+        self.outcome = match (self.outcome, later) {
+            (Outcome::Failed, Outcome::Passed | Outcome::Flaky) => Outcome::Flaky,
+            (earlier, later) => earlier.max(later),
+        };
+    }
+
+    /// The outcome of a test that has these cases, and how many of them ran.
+    pub fn sum_up(cases: &[Self]) -> (Outcome, u32) {
+        let outcome = cases.iter().map(|case| case.outcome).max().unwrap_or(Outcome::Skipped);
+        let executed = cases.iter().filter(|case| case.outcome != Outcome::Skipped).count();
+        (outcome, executed as u32)
+    }
+}
+
 /// What came of one start of the runner.
+#[derive(Default)]
 pub struct Execution {
     /// The runner's exit status.
     pub exit_code: i32,
     /// What the runner reported.
     pub parsed: ParsedReports,
+    /// The cases of each test, where the runner tells them apart.
+    pub cases: HashMap<Name, Vec<Case>>,
+    /// The command ran without a hook, so nothing is known of its tests.
+    pub is_untouched: bool,
+    /// Something of the user's can set the exit status from what all the tests did together. A retry of a few
+    /// tests would get round it.
+    pub has_session_check: bool,
     /// The name of the user's coverage threshold, if there is one. A partial run suspends it.
     /// Any other run may have failed because of it.
     pub threshold: Option<String>,
+}
+
+impl Execution {
+    /// For a command that ran without a hook.
+    pub(crate) fn untouched(exit_code: i32) -> Self {
+        Self { exit_code, is_untouched: true, ..Self::default() }
+    }
 }

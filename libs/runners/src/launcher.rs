@@ -135,7 +135,7 @@ impl Launcher {
     /// Runs the user's command as it is. This is for a runner that took no hook, and so reports nothing.
     pub(crate) fn run_untouched(&self, words: &CommandLine) -> Result<Execution> {
         let exit_code = self.run(&mut self.command(words)?, &RunRequest::default())?;
-        Ok(Execution { exit_code, parsed: ParsedReports::default(), threshold: None })
+        Ok(Execution::untouched(exit_code))
     }
 
     /// Runs tests, and shows each line of standard output to `read` instead of the user.
@@ -177,7 +177,7 @@ impl Launcher {
         for warning in &parsed.warnings {
             note!("{warning}");
         }
-        Ok(Execution { exit_code, parsed, threshold: None })
+        Ok(Execution { exit_code, parsed, ..Execution::default() })
     }
 }
 

@@ -14,6 +14,6 @@ mod package_script;
 mod runner;
 
 pub use detect::{RunnerChoice, choose};
-pub use execution::{Execution, Listing, RunRequest};
+pub use execution::{Case, CaseId, Execution, Listing, RunRequest};
 pub use launcher::{LaunchSettings, Launcher, Purpose};
 pub use runner::Runner;

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::Result;
-use serde_json::Value;
+use anyhow::{Result, ensure};
+use serde_json::json;
 use shortlist_core::{ListedTest, TestIdentity, TestKind, TestName};
 
 use crate::command_line::CommandLine;
@@ -28,22 +28,30 @@ const SCRIPT: HookFile =
 
 struct Gradle {
     words: CommandLine,
+    /// The files with the events of each earlier start, which the script reads. There are none if it did not load.
+    earlier_events: Vec<String>,
     /// For each listed test's stored name, the script's name for it, which always has the project.
     script_names: HashMap<String, String>,
     classes_in_several_projects: HashSet<String>,
 }
 
 impl Gradle {
-    fn new(mut words: CommandLine) -> Self {
-        // The script's closures cannot be stored.
-        words.remove_flag(&["--configuration-cache", "--no-configuration-cache"]);
-        words.add("--no-configuration-cache");
-        Self { words, script_names: HashMap::new(), classes_in_several_projects: HashSet::new() }
+    fn new(words: CommandLine) -> Self {
+        Self {
+            words,
+            earlier_events: Vec::new(),
+            script_names: HashMap::new(),
+            classes_in_several_projects: HashSet::new(),
+        }
     }
 
     fn prepare(&self, launcher: &Launcher, task: Task<'_>) -> Result<(Hook, Command)> {
-        let hook = Hook::install(launcher, &[SCRIPT], TestKind::GradleClass, task, Value::Null)?;
+        let settings = json!({ "earlier_events": self.earlier_events });
+        let hook = Hook::install(launcher, &[SCRIPT], TestKind::GradleClass, task, settings)?;
         let mut words = self.words.clone();
+        // The script's closures cannot be stored.
+        words.remove_flag(&["--configuration-cache", "--no-configuration-cache"]);
+        words.add("--no-configuration-cache");
         words.add(format!("--init-script={}", hook.path(SCRIPT.name)));
         Ok((hook, launcher.command(&words)?))
     }
@@ -76,7 +84,10 @@ impl Runner for Gradle {
 
     fn list(&mut self, launcher: &Launcher) -> Result<Listing> {
         let (hook, mut command) = self.prepare(launcher, Task::List)?;
-        let mut listing = hook.list(launcher, &mut command)?;
+        let listing = hook.list(launcher, &mut command);
+        ensure!(hook.is_loaded(), "it did not load Shortlist's init script, which needs Gradle 8.3 or later");
+        self.earlier_events.push(hook.events_path());
+        let mut listing = listing?;
         let mut seen = HashSet::new();
         for class in listing.test_list.tests.iter().filter_map(|test| test.identity().container()) {
             if !seen.insert(class) {
@@ -92,15 +103,21 @@ impl Runner for Gradle {
     }
 
     fn run(&mut self, launcher: &Launcher, request: &RunRequest) -> Result<Execution> {
+        if self.earlier_events.is_empty() {
+            return launcher.run_untouched(&self.words);
+        }
         let skipped =
             request.skipped.iter().filter_map(|test| self.script_names.get(test)).cloned().collect();
         let for_script = RunRequest { skipped, ..request.clone() };
         let (hook, mut command) = self.prepare(launcher, Task::Run(&for_script))?;
         let mut execution = hook.run(launcher, &mut command, request)?;
+        self.earlier_events.push(hook.events_path());
         for result in &mut execution.parsed.results {
             let name = self.stored_name(launcher, result.identity());
+            let cases = execution.cases.remove(&result.test).unwrap_or_default();
             result.kind = Some(name.kind());
             result.test = name.as_str().into();
+            execution.cases.insert(result.test.clone(), cases);
         }
         Ok(execution)
     }

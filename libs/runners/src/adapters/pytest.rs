@@ -1,6 +1,6 @@
 //! pytest, through a plugin. One session lists, waits for its request and runs, so tests are collected once.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::Duration;
 
@@ -25,6 +25,11 @@ pub const ADAPTER: Adapter = Adapter {
     build: |words, _| Ok(Box::new(Pytest { words, plugin: Plugin::NotLoaded, session: None })),
 };
 
+const LOADER: HookFile = HookFile {
+    name: "shortlist_pytest_loader.py",
+    text: include_str!("../hooks/shortlist_pytest_loader.py"),
+};
+
 const PLUGIN: HookFile =
     HookFile { name: "shortlist_pytest.py", text: include_str!("../hooks/shortlist_pytest.py") };
 
@@ -41,6 +46,19 @@ const INTERRUPTED: i32 = 2;
 const USAGE_ERROR: i32 = 4;
 /// How long a session that was asked to stop has before it is killed.
 const TIME_TO_STOP: Duration = Duration::from_secs(10);
+
+/// Each file that can hold pytest's settings, with the text that shows that it does.
+const CONFIG_FILES: [(&str, &str); 7] = [
+    ("pytest.toml", ""),
+    (".pytest.toml", ""),
+    ("pytest.ini", ""),
+    (".pytest.ini", ""),
+    ("pyproject.toml", "[tool.pytest"),
+    ("tox.ini", "[pytest]"),
+    ("setup.cfg", "[tool:pytest]"),
+];
+/// Where no file holds pytest's settings, these mark its root, the first before the second.
+const PROJECT_FILES: [&str; 2] = ["pyproject.toml", "setup.py"];
 
 struct Pytest {
     words: CommandLine,
@@ -78,17 +96,17 @@ impl Pytest {
             "lists_only": lists_only,
             "parent": std::process::id(),
             "top": launcher.settings.repo_root,
+            "base": base_of_names(&launcher.settings.folder, &launcher.settings.repo_root),
+            "keep_order": launcher.settings.keep_order,
+            "collects_coverage": launcher.may_collect_coverage() && matches!(task, Task::List),
         });
         let kind = match launcher.settings.unit {
             Unit::File => TestKind::File,
             Unit::Function => TestKind::PytestFunction,
         };
-        let hook = Hook::install(launcher, &[PLUGIN, COLLECTOR], kind, task, settings)?;
+        let hook = Hook::install(launcher, &[LOADER, PLUGIN, COLLECTOR], kind, task, settings)?;
         let mut words = self.words.clone();
-        words.add("-pshortlist_pytest");
-        if launcher.may_collect_coverage() && matches!(task, Task::List) {
-            words.add("-pshortlist_pytest_coverage");
-        }
+        words.add("-pshortlist_pytest_loader");
         if lists_only {
             words.add("--collect-only");
             words.add("--verbosity=-2");
@@ -96,6 +114,31 @@ impl Pytest {
         let mut command = launcher.command(&words)?;
         add_to_python_path(&mut command, hook.folder.clone())?;
         Ok((hook, command))
+    }
+}
+
+/// The folder that tests' names start from, which is the root that a bare `pytest` takes in `folder`.
+///
+/// pytest's real root moves with the paths and options on its command line, and the names must not.
+fn base_of_names<'a>(folder: &'a Path, repo_root: &Path) -> &'a Path {
+    let in_repository = || folder.ancestors().take_while(|parent| parent.starts_with(repo_root));
+    let has_settings = |parent: &&Path| {
+        CONFIG_FILES.iter().any(|(file, mark)| {
+            std::fs::read(parent.join(file)).is_ok_and(|text| String::from_utf8_lossy(&text).contains(mark))
+        })
+    };
+    let nearest_with = |file: &&str| in_repository().find(|parent| parent.join(file).is_file());
+    in_repository()
+        .find(has_settings)
+        .or_else(|| PROJECT_FILES.iter().find_map(nearest_with))
+        .unwrap_or(folder)
+}
+
+/// Fails if the loader has found Python or pytest too old for the plugin.
+fn check_versions(hook: &Hook) -> Result<()> {
+    match std::fs::read_to_string(hook.path("too-old")) {
+        Ok(message) if !hook.is_loaded() => bail!(message),
+        _ => Ok(()),
     }
 }
 
@@ -124,15 +167,18 @@ impl Runner for Pytest {
         ])?;
         let (hook, mut command) = self.prepare(launcher, Task::List)?;
         if launcher.settings.purpose == Purpose::ListOnly {
-            return hook.list(launcher, &mut command);
+            let listing = hook.list(launcher, &mut command);
+            return check_versions(&hook).and(listing);
         }
         let listed = hook.folder.join("listed");
         let mut process = launcher.start_and_wait_until(&mut command, || listed.exists())?;
-        if !hook.folder.join("loaded").exists() {
+        if !hook.is_loaded() {
+            let versions = check_versions(&hook);
             // Unless pytest stopped at the missing plugin, that was the run, and its status stands.
             if launcher.wait_for(&mut process)? != USAGE_ERROR {
                 self.session = Some(Session { hook, process });
             }
+            versions?;
             bail!(
                 "it did not load Shortlist's plugin; a wrapper must hand on its arguments, and keep what PYTHONPATH holds"
             );
@@ -144,7 +190,11 @@ impl Runner for Pytest {
     fn run(&mut self, launcher: &Launcher, request: &RunRequest) -> Result<Execution> {
         if let Some(mut session) = self.session.take() {
             session.hook.send(request)?;
-            return session.hook.execution(launcher.wait_for(&mut session.process)?);
+            let exit_code = launcher.wait_for(&mut session.process)?;
+            return match self.plugin {
+                Plugin::Loaded(_) => session.hook.execution(exit_code),
+                Plugin::NotLoaded => Ok(Execution::untouched(exit_code)),
+            };
         }
         match self.plugin {
             Plugin::Loaded(_) => {
@@ -176,5 +226,29 @@ impl Runner for Pytest {
 
     fn has_other_work(&self) -> bool {
         self.session.is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_start_from_the_root_of_a_bare_pytest() {
+        for (files, expected) in [
+            (&[][..], "a/b"),
+            (&[("pytest.ini", ""), ("a/b/tests/pytest.ini", "")], ""),
+            (&[("tox.ini", "[pytest]"), ("a/pyproject.toml", "[project]")], ""),
+            (&[("pytest.ini", ""), ("a/pyproject.toml", "[tool.pytest.ini_options]")], "a"),
+            (&[("pyproject.toml", "[project]"), ("a/setup.py", ""), ("a/b/tox.ini", "[tox]")], ""),
+        ] {
+            let root = tempfile::tempdir().unwrap();
+            let root = root.path();
+            std::fs::create_dir_all(root.join("a/b/tests")).unwrap();
+            for (file, text) in files {
+                std::fs::write(root.join(file), text).unwrap();
+            }
+            assert_eq!(base_of_names(&root.join("a/b"), root), root.join(expected), "{files:?}");
+        }
     }
 }

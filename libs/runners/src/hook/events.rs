@@ -1,6 +1,7 @@
 //! From the events that a hook writes to a list of tests, or to results.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
@@ -10,7 +11,7 @@ use serde::Deserialize;
 use shortlist_core::{ListedTest, Outcome, TestKind, TestName, TestResult};
 use shortlist_datasets::reports::parsed::ParsedReports;
 
-use crate::execution::{Execution, Listing};
+use crate::execution::{Case, CaseId, Execution, Listing};
 
 /// One line of a hook's `events.jsonl`. Each `test` is a name as it is stored.
 #[derive(Deserialize)]
@@ -20,19 +21,44 @@ pub enum Event {
     Listed { test: String, file: Option<PathBuf> },
     /// The list is whole.
     Complete { workers: usize, cases: Option<usize> },
-    /// A case has ended. Cases with the same `id` are attempts at one.
-    Case { test: String, outcome: Outcome, id: Option<String> },
+    /// A case has ended. Its `id` is the same in every start of the runner, and cases that share one go by their
+    /// order. With `is_rerun`, it is the runner's own new attempt at the last case with that `id`.
+    Case {
+        test: String,
+        outcome: Outcome,
+        #[serde(default)]
+        id: String,
+        #[serde(default)]
+        is_rerun: bool,
+    },
     /// All of the test's cases have ended.
     Finished { test: String, seconds: Option<f32> },
     /// Something failed that belongs to no test.
     Fault { message: String },
     /// The user has a coverage threshold with this name.
     Threshold { name: String },
+    /// Something of the user's can set the exit status once all tests have run.
+    SessionCheck,
+    /// No hook writes this. It stands for a line that is not an event.
+    #[serde(skip)]
+    Unreadable { message: String },
 }
 
-/// The events up to the first that cannot be read, since a kill may have cut the last line short.
-pub fn read(input: impl BufRead) -> impl Iterator<Item = Event> {
-    input.split(b'\n').map_while(|line| serde_json::from_slice(&line.ok()?).ok())
+/// One event for each line. A last line that a kill has cut short is passed over.
+pub fn read(mut input: impl BufRead) -> impl Iterator<Item = Event> {
+    let mut line = Vec::new();
+    (1_usize..).map_while(move |number| {
+        line.clear();
+        input.read_until(b'\n', &mut line).ok()?;
+        match serde_json::from_slice(&line) {
+            Ok(event) => Some(event),
+            Err(_) if !line.ends_with(b"\n") => None,
+            Err(cause) => {
+                let message = format!("event {number} from Shortlist's hook cannot be read: {cause}");
+                Some(Event::Unreadable { message })
+            }
+        }
+    })
 }
 
 /// The listed tests. `locate` gives git's spelling of a file.
@@ -54,7 +80,8 @@ pub fn listing(
                 errors.push(format!("{test} failed to load"))
             }
             Event::Fault { message } => errors.push(message),
-            Event::Case { .. } | Event::Finished { .. } | Event::Threshold { .. } => {}
+            Event::Unreadable { message } => bail!(message),
+            Event::Case { .. } | Event::Finished { .. } | Event::Threshold { .. } | Event::SessionCheck => {}
         }
     }
     let Some((workers, cases)) = complete else {
@@ -72,64 +99,78 @@ pub fn listing(
 pub fn execution(events: impl Iterator<Item = Event>, kind: TestKind, exit_code: i32) -> Execution {
     let mut tests: IndexMap<String, Progress> = IndexMap::new();
     // The events count as one report.
-    let mut parsed = ParsedReports { usable: 1, ..ParsedReports::default() };
-    let mut threshold = None;
+    let parsed = ParsedReports { usable: 1, ..ParsedReports::default() };
+    let mut execution = Execution { exit_code, parsed, ..Execution::default() };
     for event in events {
         match event {
-            Event::Case { test, outcome, id } => tests.entry(test).or_default().add(outcome, id),
+            Event::Case { test, outcome, id, is_rerun: false } => {
+                tests.entry(test).or_default().add(&id, outcome)
+            }
+            Event::Case { test, outcome, id, is_rerun: true } => {
+                tests.entry(test).or_default().add_rerun(&id, outcome);
+            }
             Event::Finished { test, seconds } => {
                 let progress = tests.entry(test).or_default();
                 progress.is_finished = true;
                 progress.seconds = seconds.or(progress.seconds);
             }
-            Event::Fault { message } => parsed.non_test_failures.push(message),
-            Event::Threshold { name } => threshold = Some(name),
+            Event::Fault { message } => execution.parsed.non_test_failures.push(message),
+            Event::Unreadable { message } => {
+                execution.parsed.warnings.push(message.clone());
+                // The line may have told of a failure.
+                execution.parsed.non_test_failures.push(message);
+            }
+            Event::Threshold { name } => execution.threshold = Some(name),
+            Event::SessionCheck => execution.has_session_check = true,
             Event::Listed { .. } | Event::Complete { .. } => {}
         }
     }
-    parsed.results = tests
-        .into_iter()
-        .filter_map(|(name, progress)| progress.result(&TestName::new(kind, name)))
-        .collect();
-    Execution { exit_code, parsed, threshold }
+    for (name, progress) in tests {
+        if let Some(result) = progress.result(&TestName::new(kind, name)) {
+            execution.cases.insert(result.test.clone(), progress.cases);
+            execution.parsed.results.push(result);
+        }
+    }
+    execution
 }
 
 /// What the events have said of one test so far.
 #[derive(Default)]
 struct Progress {
-    cases: Vec<Outcome>,
-    /// The index in `cases` of each case that has an id.
-    index_of_case: HashMap<String, usize>,
+    cases: Vec<Case>,
+    /// For each hash of a name, the index in `cases` of the last case that has it.
+    last_with_name: HashMap<u64, usize>,
     seconds: Option<f32>,
     is_finished: bool,
 }
 
+/// The hash is compared only within this process.
+fn hash_name(name: &str) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(name)
+}
+
 impl Progress {
-    fn add(&mut self, outcome: Outcome, id: Option<String>) {
-        let next = self.cases.len();
-        let index = match id {
-            Some(id) => *self.index_of_case.entry(id).or_insert(next),
-            None => next,
-        };
-        match self.cases.get_mut(index) {
-            Some(earlier @ Outcome::Failed) if outcome == Outcome::Passed => *earlier = Outcome::Flaky,
-            Some(earlier) => *earlier = outcome.max(*earlier),
-            None => self.cases.push(outcome),
+    fn add(&mut self, name: &str, outcome: Outcome) {
+        let name = hash_name(name);
+        let last = self.last_with_name.insert(name, self.cases.len());
+        let namesake = last.map_or(0, |index| self.cases[index].id.namesake + 1);
+        self.cases.push(Case { id: CaseId { name, namesake }, outcome });
+    }
+
+    fn add_rerun(&mut self, name: &str, outcome: Outcome) {
+        match self.last_with_name.get(&hash_name(name)) {
+            Some(&index) => self.cases[index].add_attempt(outcome),
+            None => self.add(name, outcome),
         }
     }
 
     /// A test that was cut short has not passed, so it has a result only if it failed.
-    fn result(self, test: &TestName) -> Option<TestResult> {
-        let outcome = self.cases.iter().copied().max().unwrap_or(Outcome::Skipped);
+    fn result(&self, test: &TestName) -> Option<TestResult> {
+        let (outcome, executed) = Case::sum_up(&self.cases);
         if !self.is_finished && outcome != Outcome::Failed {
             return None;
         }
-        let executed = self.cases.iter().filter(|case| **case != Outcome::Skipped).count();
-        Some(TestResult {
-            seconds: self.seconds,
-            cases: Some(executed as u32),
-            ..TestResult::of(test, outcome)
-        })
+        Some(TestResult { seconds: self.seconds, cases: Some(executed), ..TestResult::of(test, outcome) })
     }
 }
 
@@ -159,8 +200,11 @@ mod tests {
 
     #[test]
     fn only_a_pass_of_the_same_case_makes_a_failure_flaky() {
+        let mut rerun = case("retried", "a", "passed");
+        rerun["is_rerun"] = true.into();
         let lines = [
-            [case("retried", "a", "failed"), case("retried", "a", "passed"), finished("retried")],
+            [case("retried", "a", "failed"), rerun, finished("retried")],
+            [case("namesakes", "a", "failed"), case("namesakes", "a", "passed"), finished("namesakes")],
             [case("two", "a", "failed"), case("two", "b", "passed"), finished("two")],
             [case("partly", "a", "skipped"), case("partly", "b", "passed"), finished("partly")],
             [case("cut short", "a", "passed"), case("cut short", "b", "passed"), case("hung", "a", "failed")],
@@ -170,12 +214,23 @@ mod tests {
             results.iter().map(|result| (&*result.test, result.outcome, result.cases)).collect();
         let expected = [
             ("retried", Outcome::Flaky, Some(1)),
+            ("namesakes", Outcome::Failed, Some(2)),
             ("two", Outcome::Failed, Some(2)),
             ("partly", Outcome::Passed, Some(1)),
             ("hung", Outcome::Failed, Some(1)),
         ];
         assert_eq!(found, expected);
         assert_eq!(results[0].kind, Some(TestKind::Class));
+    }
+
+    #[test]
+    fn an_unreadable_event_is_named_and_the_later_ones_count() {
+        let lines = [json!("noise"), case("a", "it", "failed"), finished("a")];
+        let parsed = execution(events(&lines), TestKind::File, 1).parsed;
+        assert!(parsed.has_failed_test());
+        let [message] = parsed.non_test_failures.try_into().unwrap();
+        assert!(message.starts_with("event 1 from Shortlist's hook cannot be read"), "{message}");
+        assert!(list(&[json!("noise"), json!({ "event": "complete", "workers": 1 })]).is_err());
     }
 
     #[test]

@@ -15,6 +15,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use events::Event;
 use serde_json::{Value, json};
+use shortlist_console::note;
 use shortlist_core::TestKind;
 use shortlist_datasets::files::write_atomically;
 
@@ -25,6 +26,8 @@ const ORDER_FILE: &str = "order.json";
 /// A hook that has listed and waits reads its request from this file.
 const NEXT_ORDER_FILE: &str = "next-order.json";
 const EVENTS_FILE: &str = "events.jsonl";
+/// A hook makes this file once it knows that it can work with the runner's version.
+const LOADED_FILE: &str = "loaded";
 
 /// One source file of a hook.
 #[derive(Clone, Copy)]
@@ -121,11 +124,25 @@ impl Hook {
 
     /// What the hook saw of a run that has ended with this status.
     pub fn execution(&self, exit_code: i32) -> Result<Execution> {
-        Ok(events::execution(self.events()?, self.kind, exit_code))
+        let execution = events::execution(self.events()?, self.kind, exit_code);
+        for warning in &execution.parsed.warnings {
+            note!("{warning}");
+        }
+        Ok(execution)
+    }
+
+    /// Whether the runner has loaded the hook, and is new enough for it. The hooks of pytest and Gradle say so.
+    pub fn is_loaded(&self) -> bool {
+        self.folder.join(LOADED_FILE).exists()
+    }
+
+    /// The file that the hook appends its events to.
+    pub fn events_path(&self) -> String {
+        self.path(EVENTS_FILE)
     }
 
     fn events(&self) -> Result<impl Iterator<Item = Event>> {
-        let path = self.path(EVENTS_FILE);
+        let path = self.events_path();
         Ok(events::read(BufReader::new(File::open(&path).context(path)?)))
     }
 }

@@ -9,7 +9,7 @@ import json
 import os
 import time
 from collections import defaultdict
-from collections.abc import Generator, Iterable
+from collections.abc import Generator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -20,11 +20,19 @@ FOLDER = Path(__file__).parent
 START = json.loads((FOLDER / "order.json").read_text("utf-8"))
 BY_FUNCTION: bool = START["settings"]["unit"] == "function"
 LISTS_ONLY: bool = START["settings"]["lists_only"]
+TOP = Path(START["settings"]["top"]).resolve()
+# The folder that tests' names start from.
+BASE = Path(START["settings"]["base"]).resolve()
 KEEPS_OWN_REPORTS: bool = LISTS_ONLY or START["order"]["is_retry"]
 EVENTS = (FOLDER / "events.jsonl").open("a", encoding="utf-8", errors="replace", buffering=1)
 (FOLDER / "loaded").touch()
 # Each item's place before the other plugins had their say. Empty if collecting broke off.
 PLACES: dict[int, int] = {}
+# The hooks in which a plugin can fail a session whose tests have run, and the names that it would do that with.
+LAST_HOOKS = ("pytest_sessionfinish", "pytest_terminal_summary", "pytest_unconfigure")
+STATUS_NAMES = {"exitstatus", "testsfailed", "exit", "_exit", "SystemExit"}
+# These packages fail a session only for its tests, for a coverage threshold, or under `--fail-on-flaky`.
+KNOWN_PACKAGES = {"_pytest", "xdist", "pytest_cov", "pytest_rerunfailures", __name__}
 
 
 def emit(event: str, **fields: object) -> None:
@@ -54,16 +62,49 @@ def exchange() -> Any:
     return given
 
 
-def file_of(node_id: str) -> str:
-    # Outside its root, pytest leaves the path out of a file's ids.
-    return node_id.partition("::")[0] or "(outside the root)"
+@cache
+def from_base(path: Path) -> str | None:
+    """None for a file outside the repository, such as one of an installed package."""
+    for spelling in (path, path.resolve()):
+        if spelling.is_relative_to(TOP):
+            return os.path.relpath(spelling, BASE).replace(os.sep, "/")
+    return None
 
 
-def name_of(node_id: str) -> str:
+def file_of(node: pytest.Item | pytest.Collector) -> str:
+    # A node's id starts from pytest's root, which depends on the command, and may have no path outside it.
+    return from_base(node.path) or node.nodeid.partition("::")[0] or "(outside the root)"
+
+
+def name_of(item: pytest.Item) -> str:
     if not BY_FUNCTION:
-        return file_of(node_id)
+        return file_of(item)
     # Parameters follow a `[`, and xdist's group an `@`.
-    return file_of(node_id) + "::" + node_id.partition("::")[2].partition("[")[0].partition("@")[0]
+    return file_of(item) + "::" + item.nodeid.partition("::")[2].partition("[")[0].partition("@")[0]
+
+
+def cases_of(items: list[pytest.Item]) -> list[tuple[str, str]]:
+    """Each item's id, and the name of its test."""
+    return [(item.nodeid, name_of(item)) for item in items]
+
+
+def cases_file(worker: dict[str, Any]) -> Path:
+    """Where one of xdist's workers leaves its cases."""
+    return FOLDER / f"cases-{worker['testrunuid']}-{worker['workerid']}.json"
+
+
+def has_session_check(config: pytest.Config) -> bool:
+    """Whether a plugin may set the exit status. Watching the status cannot tell, once a test has failed."""
+    if config.getoption("fail_on_flaky", False):
+        return True
+    for hook in LAST_HOOKS:
+        for implementation in getattr(config.hook, hook).get_hookimpls():
+            function = implementation.function
+            package = (getattr(function, "__module__", None) or "").partition(".")[0]
+            names = getattr(getattr(function, "__code__", None), "co_names", ())
+            if package not in KNOWN_PACKAGES and STATUS_NAMES.intersection(names):
+                return True
+    return False
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -97,17 +138,43 @@ def pytest_collection_finish(session: pytest.Session) -> None:
         announce(session)
     if LISTS_ONLY:
         return
-    order, items = exchange()["order"], session.items
+    order = exchange()["order"]
+    items = session.items
+    if not START["settings"]["keep_order"]:
+        put_riskiest_first(items, order["selected"])
+    skipped = set(order["skipped"])
+    deselected = [item for item in items if name_of(item) in skipped]
+    if deselected:
+        session.config.hook.pytest_deselected(items=deselected)
+        items[:] = [item for item in items if name_of(item) not in skipped]
+    if hasattr(session.config, "workerinput"):
+        # xdist's controller has no items to take the names from.
+        cases_file(session.config.workerinput).write_text(json.dumps(cases_of(items)), "utf-8")
+
+
+def put_riskiest_first(items: list[pytest.Item], selected: list[str]) -> None:
     places = [PLACES.get(id(item), -1) for item in items]
     # An order that a plugin has made stands.
     if places == sorted(places):
-        ranks = {file: rank for rank, file in enumerate(dict.fromkeys(map(file_of, order["selected"])))}
-        items.sort(key=lambda item: ranks.get(file_of(item.nodeid), -1))
-    skipped = set(order["skipped"])
-    deselected = [item for item in items if name_of(item.nodeid) in skipped]
-    if deselected:
-        session.config.hook.pytest_deselected(items=deselected)
-        items[:] = [item for item in items if name_of(item.nodeid) not in skipped]
+        files = dict.fromkeys(test.partition("::")[0] for test in selected)
+        ranks = {file: rank for rank, file in enumerate(files)}
+        items.sort(key=lambda item: ranks.get(file_of(item), -1))
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, Any, None]:
+    """The name travels with the report, also from xdist's workers."""
+    outcome = yield
+    if not outcome.excinfo and isinstance(collector, pytest.Module):
+        outcome.get_result().shortlist_test = file_of(collector)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
+    """Outside pytest's root, cases of two files can have one id, so the id alone does not give the name."""
+    outcome = yield
+    if not outcome.excinfo:
+        outcome.get_result().shortlist_test = name_of(item)
 
 
 def announce(session: pytest.Session) -> None:
@@ -116,7 +183,7 @@ def announce(session: pytest.Session) -> None:
     except FileExistsError:
         return  # Another of xdist's workers has the same list.
     if PLACES and not session.testsfailed:
-        for test, path in {name_of(item.nodeid): item.path for item in session.items}.items():
+        for test, path in {name_of(item): item.path for item in session.items}.items():
             emit("listed", test=test, file=str(path))
         workers = getattr(session.config, "workerinput", {}).get("workercount")
         workers = workers or session.config.getoption("numprocesses", None)
@@ -132,13 +199,15 @@ class Reporter:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self.awaited: defaultdict[str, set[str]] = defaultdict(set)
-        self.outcomes: dict[str, str] = {}
+        self.tests: dict[str, str] = {}
+        self.outcomes: dict[tuple[str, str], str] = {}
+        self.rerun: set[tuple[str, str]] = set()
         self.seconds: defaultdict[str, float] = defaultdict(float)
 
-    def expect(self, node_ids: Iterable[str]) -> None:
-        if not self.awaited:
-            for node_id in node_ids:
-                self.awaited[name_of(node_id)].add(node_id)
+    def expect(self, cases: list[tuple[str, str]]) -> None:
+        self.tests = dict(cases)
+        for node_id, test in cases:
+            self.awaited[test].add(node_id)
         if exchange()["is_partial"] and self.coverage():
             self.coverage().options.cov_fail_under = None
             emit("threshold", name="pytest-cov's fail-under")
@@ -148,51 +217,67 @@ class Reporter:
         plugin = self.config.pluginmanager.getplugin("_cov")
         return plugin if plugin and plugin.options.cov_fail_under else None
 
+    def has_deselected(self) -> bool:
+        """A session that never got to list has no order to wait for."""
+        has_order = not START["is_listing"] or (FOLDER / "next-order.json").exists()
+        return has_order and bool(exchange()["order"]["skipped"])
+
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if report.failed and not BY_FUNCTION and report.nodeid.endswith(".py"):
-            emit("case", test=name_of(report.nodeid), outcome="failed")
+        if report.failed and not BY_FUNCTION and hasattr(report, "shortlist_test"):
+            emit("case", test=report.shortlist_test, outcome="failed")
         elif report.failed:
             emit("fault", message=f"{report.nodeid} could not be collected")
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self.expect(item.nodeid for item in session.items)
+        self.expect(cases_of(session.items))
 
     @pytest.hookimpl(optionalhook=True)
-    def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
-        self.expect(ids)
+    def pytest_xdist_node_collection_finished(self, node: Any) -> None:
+        if not self.tests:
+            self.expect(json.loads(cases_file(node.workerinput).read_text("utf-8")))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        case, test = report.nodeid, name_of(report.nodeid)
-        is_subtest = hasattr(report, "context")
-        self.seconds[test] += 0 if is_subtest else report.duration
+        node_id = report.nodeid
+        # A report that a plugin has made itself, as xdist does for a crash, carries no name.
+        test = (
+            getattr(report, "shortlist_test", None) or self.tests.get(node_id) or node_id.partition("::")[0]
+        )
+        case = (test, node_id)
+        if hasattr(report, "context"):
+            outcome = "failed" if report.failed else "passed" if report.passed else "skipped"
+            emit("case", test=test, id=f"{node_id} subtest", outcome=outcome)
+            return
+        self.seconds[test] += report.duration
         if report.failed and self.outcomes.get(case) != "failed":
             # At once, since the teardown may never end.
             self.outcomes[case] = "failed"
-            emit("case", test=test, outcome="failed")
+            emit("case", test=test, id=node_id, outcome="failed")
         elif str(report.outcome) == "rerun":
-            self.outcomes[case] = "flaky"
-        elif report.when == "call" and report.passed and not is_subtest:
-            self.outcomes.setdefault(case, "passed")
+            self.rerun.add(case)
+        elif report.when == "call" and report.passed:
+            self.outcomes.setdefault(case, "flaky" if case in self.rerun else "passed")
         if report.when == "teardown" and report.failed:
             # A wider fixture's error is blamed on whichever test ran last.
             emit("fault", message=f"a fixture failed to tear down after {test}")
         if report.when == "teardown" and str(report.outcome) != "rerun":
             outcome = self.outcomes.pop(case, "skipped")
             if outcome != "failed":
-                emit("case", test=test, outcome=outcome)
-            self.awaited[test].discard(case)
+                emit("case", test=test, id=node_id, outcome=outcome)
+            self.awaited[test].discard(node_id)
             if not self.awaited[test]:
                 emit("finished", test=test, seconds=self.seconds[test])
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, None]:
+        outcome = yield
+        if not outcome.excinfo and not session.testscollected and self.has_deselected():
+            # Otherwise pytest takes the status for "no tests", and hands that to plugins that add their own to it.
+            session.testscollected = 1
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, Any, None]:
-        selects_none = (
-            (FOLDER / "next-order.json").exists()
-            and exchange()["is_partial"]
-            and not exchange()["order"]["selected"]
-        )
-        if selects_none and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
-            session.exitstatus = pytest.ExitCode.OK
+        if has_session_check(self.config):
+            emit("session_check")
         status = session.exitstatus
         yield
         if session.exitstatus not in (status, 0):

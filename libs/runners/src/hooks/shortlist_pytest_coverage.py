@@ -160,13 +160,13 @@ class Collector:
         self.cut_short: set[str] = set()
 
     def pytest_deselected(self, items: list[pytest.Item]) -> None:
-        self.cut_short.update(name_of(item.nodeid) for item in items)
+        self.cut_short.update(name_of(item) for item in items)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
         if not exchange()["order"]["keeps_coverage"]:
             self.watch.stop()
-        self.test, trace = name_of(item.nodeid), sys.gettrace()
+        self.test, trace = name_of(item), sys.gettrace()
         self.tests_of[self.test].add(self.test)
         with self.watch.within(self.test):
             yield
@@ -191,12 +191,12 @@ class Collector:
     def pytest_runtest_makereport(self, item: pytest.Item) -> None:
         # The request also knows the fixtures that the test asked for as it ran.
         for fixture in getattr(getattr(item, "_request", None) or item, "fixturenames", []):
-            self.tests_of[f"@{fixture}"].add(name_of(item.nodeid))
+            self.tests_of[f"@{fixture}"].add(name_of(item))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         # What is skipped here may run on the next machine.
         if report.failed or (report.skipped and not hasattr(report, "wasxfail")):
-            self.cut_short.add(name_of(report.nodeid))
+            self.cut_short.add(self.test)
 
     def pytest_unconfigure(self, config: pytest.Config) -> None:
         was_on = self.watch.is_on
