@@ -124,15 +124,17 @@ fn a_retry_never_hides_a_failure_outside_the_tests() {
 
 #[test]
 #[ignore = "needs the runners"]
-fn the_riskiest_file_runs_first_unless_the_order_is_kept() {
+fn the_riskiest_file_runs_first_only_on_request() {
     let project = with_subset(&[("0", &["print('zero')"]), ("a", &["print('first')", "print('second')"])]);
     let order = || {
         let output = project.sh("shortlist run --all -- pytest -qs").ok().stdout;
         output.lines().take(3).map(|line| line.trim_matches('.').to_owned()).collect::<Vec<_>>()
     };
-    assert_eq!(order(), ["first", "second", "zero"]);
-    project.write("shortlist.toml", "keep_order = true");
     assert_eq!(order(), ["zero", "first", "second"]);
+    let mixed = "shortlist run --all -- pytest -qs test_a.py::test_0 test_0.py test_a.py::test_1";
+    assert!(project.sh(mixed).ok().stdout.starts_with("first\n.zero\n.second"));
+    project.write("shortlist.toml", "keep_order = false");
+    assert_eq!(order(), ["first", "second", "zero"]);
 }
 
 #[test]
@@ -178,7 +180,6 @@ fn ctrl_c_and_a_killed_runner_leave_only_what_ended() {
     let hangs = "open('started', 'w').write(str(os.getpid())); time.sleep(60)";
     let project =
         project(&[("a", &["pass"]), ("b", &["assert 0"]), ("c", &["pass", hangs]), ("d", &["pass"])]);
-    project.write("shortlist.toml", "keep_order = true");
     for (kill, code) in
         [("kill -INT -- -PID", 2), ("kill -TERM PID", 143), ("kill -KILL $(cat started)", 137)]
     {
@@ -195,7 +196,7 @@ fn ctrl_c_and_a_killed_runner_leave_only_what_ended() {
 fn retries_tell_flaky_from_broken_and_finish_what_fail_fast_left() {
     let project =
         project(&[("a", &[FAILS_ONCE]), ("b", &["pass"]), ("c", &["assert not os.path.exists('broken')"])]);
-    project.write("shortlist.toml", "keep_order = true\nretries = 2");
+    project.write("shortlist.toml", "retries = 2");
     project.sh("shortlist run -- pytest -x --junitxml=own.xml").ok().says("flaky   test_a.py");
     assert_eq!(project.outcomes(), ["test_a.py flaky", "test_b.py passed", "test_c.py passed"]);
     assert!(project.last_record().full && project.read("own.xml").contains("<failure"));
@@ -244,4 +245,111 @@ fn a_selection_of_50_000_functions_arrives_whole() {
         .ok()
         .says("50000 passed, 1000 deselected");
     assert_eq!(project.outcomes(), selected);
+}
+
+/// A test with this in its body needs one with [`LOGS_IN`] to have run in the same session.
+const NEEDS_LOGIN: &str = "os.environ.get('LOGGED_IN') or pytest.skip()";
+const LOGS_IN: &str = "os.environ['LOGGED_IN'] = '1'";
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_failure_is_excused_only_by_a_pass_of_its_own_case() {
+    // Under `-x`, the retry runs as many cases as the first attempt did.
+    let project = project(&[("a", &[LOGS_IN]), ("b", &[&format!("{NEEDS_LOGIN}; assert 0"), "pass"])]);
+    project.sh("shortlist run --retries 1 -- pytest -x").exits(1).says("first status stands");
+    assert_eq!(project.outcomes(), ["test_a.py passed", "test_b.py failed"]);
+
+    let subtest = format!(
+        "import os, pytest\ndef test_it(subtests):\n    with subtests.test():\n        {NEEDS_LOGIN}; assert 0\n"
+    );
+    project.add(&[file("test_b.py", subtest)]);
+    project.sh("shortlist run --retries 1 -- pytest").exits(1).says("first status stands");
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_retry_runs_the_cases_that_a_flake_made_skip() {
+    let flaky_login = format!("{FAILS_ONCE}; {LOGS_IN}");
+    let project = project(&[("a", &[&flaky_login]), ("b", &["pass", &format!("{NEEDS_LOGIN}; assert 0")])]);
+    project.sh("shortlist run --retries 1 -- pytest").exits(1);
+    assert_eq!(project.outcomes(), ["test_a.py flaky", "test_b.py failed"]);
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_selected_test_that_needs_another_is_not_left_unchecked() {
+    let checks = format!("{NEEDS_LOGIN}; assert not os.path.exists('broken')");
+    let project = with_subset(&[("0", &[LOGS_IN]), ("a", &[&checks])]);
+    project.sh("touch broken; shortlist run -- pytest").exits(1).says("running everything");
+    assert_eq!(project.outcomes(), ["test_0.py passed", "test_a.py failed"]);
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_retry_does_not_get_round_a_plugin_that_checks_the_whole_session() {
+    let project = project(&[("a", &[FAILS_ONCE]), ("b", &["os.environ['LEAK'] = '1'"])]);
+    let check = "import os\ndef pytest_sessionfinish(session):\n    if session.exitstatus == 0 and 'LEAK' in os.environ:\n        session.exitstatus = 1\n";
+    project.write("conftest.py", check);
+    project.sh("shortlist run --retries 1 -- pytest").exits(1);
+    project.write("test_b.py", "def test_it(): pass");
+    project.sh("rm seen; shortlist run --retries 1 -- pytest").ok().says("flaky   test_a.py");
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn with_no_test_selected_only_a_plugins_own_status_counts() {
+    let project = with_subset(&[("a", &["pass"])]);
+    let adds_status = "import os\ndef pytest_sessionfinish(session, exitstatus):\n    session.exitstatus |= exitstatus | int(os.environ['OWN'])\n";
+    project.write("conftest.py", adds_status);
+    for options in ["", "-n2"] {
+        for own in [0, 1] {
+            // After a failure, the next run on a branch is full.
+            project.propose(&format!("docs{options}{own}"), &[file("a.md", "a")]);
+            project
+                .sh(&format!("OWN={own} shortlist run -- pytest {options}"))
+                .exits(own)
+                .says("none: run nothing");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn names_do_not_depend_on_the_spelling_of_the_command() {
+    let project = Project::new(&[
+        file("pytest.ini", "[pytest]\n"),
+        file("ci/pytest.ini", "[pytest]\n"),
+        file("tests/pytest.ini", "[pytest]\n"),
+        file("tests/test_a.py", "def test_it(): pass\n"),
+        file("tests/test_b.py", "def test_it(): assert 0\n"),
+    ]);
+    for words in
+        ["", "tests", "tests -n2", "--rootdir=tests", "-c ci/pytest.ini tests/test_a.py tests/test_b.py"]
+    {
+        project.sh(&format!("shortlist run -- pytest {words}")).exits(1);
+        assert_eq!(project.outcomes(), ["tests/test_a.py passed", "tests/test_b.py failed"], "{words}");
+    }
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_pytest_that_is_too_old_runs_once_as_it_is() {
+    let project = project(&[("a", &["open('ran', 'a').write('once')"])]);
+    project.sh("shortlist run --dry-run --plan plan.json -- pytest").ok();
+    project.write("as_old.py", "import pytest\npytest.version_tuple = (6, 2, 5)\n");
+    let job = "shortlist run --from-plan plan.json -- python -m pytest -p as_old";
+    project.sh(job).ok().says("needs Python 3.9 and pytest 7");
+    assert_eq!(project.read("ran"), "once");
+    project.write("test_a.py", "def test_it(): assert 0");
+    project.sh(job).exits(1);
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn an_unreadable_event_is_named_and_loses_no_result() {
+    let noise = "import shortlist_pytest; shortlist_pytest.EVENTS.write('noise\\n')";
+    let project = project(&[("a", &[noise]), ("b", &["pass"])]);
+    project.sh("shortlist run -- pytest").ok().says("cannot be read");
+    assert_eq!(project.outcomes(), ["test_a.py passed", "test_b.py passed"]);
+    assert!(project.last_record().incompleteness.hidden_failure);
 }

@@ -76,11 +76,11 @@ impl CompletenessCheck<'_> {
     pub fn selected_but_not_run(&self) -> Vec<String> {
         let Some(plan) = self.plan else { return Vec::new() };
         // A red run may have stopped early, and a shard may run only a part of a whole plan.
-        if self.reports.has_failed_test()
-            || !self.reports.non_test_failures.is_empty()
-            || self.exit_code.is_some_and(|code| code != 0)
-            || self.shard.is_some() && plan.shard.is_none()
-        {
+        let is_red = match self.exit_code {
+            Some(code) => code != 0,
+            None => !self.reports.non_test_failures.is_empty(),
+        };
+        if is_red || self.reports.has_failed_test() || self.shard.is_some() && plan.shard.is_none() {
             return Vec::new();
         }
         let absent_from = |tests: HashSet<&str>| -> Vec<String> {

@@ -1,12 +1,14 @@
 //! The steps of `shortlist run`: pull, list, plan, run, record and push.
 
 mod attempts;
+mod combined;
 mod observe;
 mod options;
 mod planning;
 mod recording;
 mod retry;
 mod summary;
+mod unchecked;
 
 use std::process::ExitCode;
 use std::time::Instant;

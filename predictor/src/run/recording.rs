@@ -33,10 +33,10 @@ pub fn record(
 ) -> Result<()> {
     let SelectionContext { project, environment, job, model, .. } = context;
     let Planned { plan, test_list, listed_cases, was_given_tests, .. } = planned;
-    let RunOutcome { exit_code, reports, timing, coverage } = outcome;
+    let RunOutcome { exit_code, reports, timing, coverage, is_untouched } = outcome;
     if test_list.is_none() && *exit_code == 0 && reports.results.is_empty() && reports.unreadable == 0 {
         ensure!(
-            !*was_given_tests,
+            *is_untouched || !*was_given_tests,
             "the plan selected tests, yet the runner passed with none: {}",
             plan.reason
         );

@@ -1,24 +1,34 @@
-//! Which tests a retry runs, and what its results make of the earlier ones.
+//! Which tests a retry runs.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use indexmap::IndexMap;
-use shortlist_core::{Name, Outcome, TestResult};
 use shortlist_datasets::reports::parsed::ParsedReports;
 use shortlist_runners::RunRequest;
 use shortlist_selection::PlannedTest;
+
+use super::combined::Combined;
 
 /// Whether tests failed and nothing else did. A retry that passes would hide any failure that is not a test's.
 pub fn only_tests_failed(reports: &ParsedReports) -> bool {
     reports.has_failed_test() && reports.non_test_failures.is_empty() && reports.unreadable == 0
 }
 
-/// Asks for the failures with their groups, and for all that a runner which stops at a failure has left undone.
-pub fn request(selected: &[PlannedTest], first: &RunRequest, results: &[TestResult]) -> RunRequest {
-    let has_passed = |result: &&TestResult| matches!(result.outcome, Outcome::Passed | Outcome::Flaky);
-    let passed: HashSet<&str> = results.iter().filter(has_passed).map(|result| &*result.test).collect();
-    let is_settled = |test: &&PlannedTest| test.stored_names().all(|name| passed.contains(name));
-    let (settled, open): (Vec<&PlannedTest>, Vec<_>) = selected.iter().partition(is_settled);
+/// Asks for the failures, for all that the attempts so far have left undone, and for the groups of both.
+///
+/// A skipped case counts as undone, since a runner may have stopped before it, or it may need what failed.
+pub fn request(tests: &[PlannedTest], first: &RunRequest, combined: &Combined) -> RunRequest {
+    let mut results = combined.by_name();
+    results.retain(|_, result| !combined.has_failed_case(result) && !combined.has_skipped_case(result));
+    // Classes of one name in two modules share a result, which does not show that both have run.
+    let mut owners: HashMap<&str, usize> = HashMap::new();
+    for name in tests.iter().flat_map(PlannedTest::stored_names) {
+        *owners.entry(name).or_default() += 1;
+    }
+    let is_settled =
+        |test: &&PlannedTest| test.stored_names().all(|name| results.contains_key(name) && owners[name] == 1);
+    let asked: HashSet<&String> = first.selected.iter().collect();
+    let (settled, open): (Vec<&PlannedTest>, Vec<_>) =
+        tests.iter().filter(|test| asked.contains(&test.test)).partition(is_settled);
 
     let open_groups: HashSet<usize> = open.iter().filter_map(|test| test.group).collect();
     let is_done = |test: &&PlannedTest| test.group.is_none_or(|group| !open_groups.contains(&group));
@@ -30,35 +40,18 @@ pub fn request(selected: &[PlannedTest], first: &RunRequest, results: &[TestResu
     RunRequest { selected, skipped, is_retry: true, keeps_coverage: false }
 }
 
-/// Adds a retry's reports to those of the attempts before it.
-pub fn merge(reports: &mut ParsedReports, mut retry: ParsedReports) {
-    let mut results: IndexMap<Name, TestResult> =
-        reports.results.drain(..).map(|result| (result.test.clone(), result)).collect();
-    for again in retry.results {
-        let earlier = results.get(&again.test).map(|earlier| earlier.outcome);
-        let outcome = match (earlier, again.outcome) {
-            (None, later) => later,
-            (Some(_), Outcome::Skipped) => continue,
-            (Some(Outcome::Failed), Outcome::Passed | Outcome::Flaky) => Outcome::Flaky,
-            (Some(earlier), later) => earlier.max(later),
-        };
-        results.insert(again.test.clone(), TestResult { outcome, ..again });
-    }
-    reports.results = results.into_values().collect();
-    reports.non_test_failures.append(&mut retry.non_test_failures);
-    reports.unreadable += retry.unreadable;
-}
-
 #[cfg(test)]
 mod tests {
-    use Outcome::{Failed, Flaky, Passed, Skipped};
     use serde_json::json;
+    use shortlist_core::Outcome::{self, Failed, Flaky, Passed, Skipped};
+    use shortlist_core::TestResult;
+    use shortlist_runners::Execution;
 
     use super::*;
 
-    fn reports(outcomes: &[(&str, Outcome)]) -> ParsedReports {
+    fn attempt(outcomes: &[(&str, Outcome)]) -> Execution {
         let results = outcomes.iter().map(|(test, outcome)| TestResult::new(*test, *outcome)).collect();
-        ParsedReports { results, ..ParsedReports::default() }
+        Execution { parsed: ParsedReports { results, ..ParsedReports::default() }, ..Execution::default() }
     }
 
     #[test]
@@ -70,8 +63,11 @@ mod tests {
             json!({ "test": "in_other_group", "group": 1 }),
             json!({ "test": "skipped" }),
             json!({ "test": "never_started" }),
-            json!({ "test": "Half.java", "stored_names": ["passed", "failed"] }),
-            json!({ "test": "Whole.java", "stored_names": ["passed", "flaky"] }),
+            json!({ "test": "reported_flaky" }),
+            json!({ "test": "Half.java", "stored_names": ["half_passed", "half_failed"] }),
+            json!({ "test": "Whole.java", "stored_names": ["whole_passed", "excused"] }),
+            json!({ "test": "app/Same.java", "stored_names": ["Same"] }),
+            json!({ "test": "core/Same.java", "stored_names": ["Same"] }),
         ]
         .map(|mut test| {
             test["score"] = 1.into();
@@ -82,34 +78,26 @@ mod tests {
         let names = selected.iter().map(|test| test.test.clone()).collect();
         let first =
             RunRequest { selected: names, skipped: vec!["deselected".to_owned()], ..RunRequest::default() };
-        let seen = reports(&[
+        let mut combined = Combined::default();
+        combined.add(attempt(&[
             ("passed", Passed),
             ("failed", Failed),
             ("beside_failed", Passed),
             ("in_other_group", Passed),
             ("skipped", Skipped),
-            ("flaky", Flaky),
-        ]);
-        let retry = request(&selected, &first, &seen.results);
-        assert_eq!(retry.selected, ["failed", "beside_failed", "skipped", "never_started", "Half.java"]);
+            ("reported_flaky", Flaky),
+            ("half_passed", Passed),
+            ("half_failed", Failed),
+            ("whole_passed", Passed),
+            ("excused", Failed),
+            ("Same", Passed),
+        ]));
+        combined.add(attempt(&[("excused", Passed)]));
+        let retry = request(&selected, &first, &combined);
+        assert_eq!(
+            retry.selected.join(" "),
+            "failed beside_failed skipped never_started reported_flaky Half.java app/Same.java core/Same.java"
+        );
         assert_eq!(retry.skipped, ["passed", "in_other_group", "Whole.java", "deselected"]);
-    }
-
-    #[test]
-    fn only_a_pass_turns_a_failure_into_a_flake() {
-        for (earlier, later, merged) in [
-            (Failed, Passed, Flaky),
-            (Failed, Flaky, Flaky),
-            (Failed, Skipped, Failed),
-            (Failed, Failed, Failed),
-            (Passed, Failed, Failed),
-            (Flaky, Passed, Flaky),
-            (Skipped, Passed, Passed),
-        ] {
-            let mut all = reports(&[("both", earlier), ("only_first", Failed)]);
-            merge(&mut all, reports(&[("both", later), ("only_retry", Passed)]));
-            let outcomes = Vec::from_iter(all.results.iter().map(|result| result.outcome));
-            assert_eq!(outcomes, [merged, Failed, Passed], "{earlier:?} and then {later:?}");
-        }
     }
 }

@@ -30,6 +30,8 @@ while read -r test; do
         skips) mark='<skipped/>' ;;
         *) mark= ;;
     esac
+    echo "<testcase name='beside' file='$test'>$(if [ "$outcome" = skips ]; then echo "$mark"; fi)</testcase>"
+    if [ "$outcome" = skips-one ]; then mark='<skipped/>'; fi
     echo "<testcase name='it' file='$test' time='1.5'>$mark</testcase>"
     if [ "$outcome" = stops ]; then break; fi
 done < "$SHORTLIST_SELECTION" > "$report"
@@ -41,7 +43,7 @@ exit $status
 /// A test passes in every attempt that does not say otherwise.
 fn project(settings: &str, attempts: &[&[(&str, &str)]]) -> Trained {
     let project = Trained::new();
-    project.configure(&format!("keep_order = true\n{settings}\n{RUNNER}"));
+    project.configure(&format!("{settings}\n{RUNNER}"));
     for (attempt, outcomes) in (1..).zip(attempts) {
         let lines: String = outcomes.iter().map(|(test, outcome)| format!("{test} {outcome}\n")).collect();
         project.write(&format!(".git/outcomes.{attempt}"), lines);
@@ -163,10 +165,54 @@ fn there_is_no_retry_where_the_runner_fails_and_no_test_does() {
 
 #[test]
 fn a_skip_in_the_retry_is_no_pass() {
-    let project = project("", &[&[(OAK, "fails")], &[(OAK, "skips")]]);
+    for skip in ["skips", "skips-one"] {
+        let project = project("", &[&[(OAK, "fails")], &[(OAK, skip)]]);
+        project.job("CI=true --all --retries 1").exits(FAILED).says("first status stands");
+        assert_eq!(retries(&project), [[OAK]]);
+        assert_eq!(recorded_outcome(&project, OAK), Outcome::Failed);
+    }
+}
+
+#[test]
+fn a_test_that_skips_itself_in_a_subset_makes_everything_run() {
+    for (then, status, outcome) in [("passes", 0, Outcome::Passed), ("fails", FAILED, Outcome::Failed)] {
+        let project = project("", &[&[(FERN, "skips")], &[(FERN, then)]]);
+        project.job("CI=true --budget 20%").exits(status).says("running everything");
+        assert_eq!(retries(&project), [tests()]);
+        assert_eq!(recorded_outcome(&project, FERN), outcome);
+        let record = project.only_record();
+        assert_eq!((record.full, record.plan.unwrap().rule.code()), (true, "unchecked_test"));
+    }
+}
+
+#[test]
+fn a_test_that_skips_itself_whatever_runs_fails_no_job() {
+    let project = project("", &[[(FERN, "skips")].as_slice(); 2]);
+    project.job("CI=true --budget 20%").ok().says("running everything");
+    // That run was full, so the skip is now the usual one.
+    for attempt in 1..=2 {
+        std::fs::remove_file(project.path(&format!(".git/ran.{attempt}"))).unwrap();
+    }
+    project.job("CI=true --budget 20%").ok().says("subset");
+    assert_eq!(attempts(&project).len(), 1);
+}
+
+#[test]
+fn a_test_that_a_flake_kept_from_running_must_run() {
+    let first = [(APPLE, "fails"), (OAK, "skips")];
+    let project = project("", &[&first, &[(OAK, "skips")], &[(OAK, "fails")], &[(OAK, "fails")]]);
     project.job("CI=true --all --retries 1").exits(FAILED);
-    assert_eq!(retries(&project), [[OAK]]);
-    assert_eq!(recorded_outcome(&project, OAK), Outcome::Failed);
+    assert_eq!(retries(&project)[..2], [vec![APPLE.to_owned(), OAK.to_owned()], tests()]);
+}
+
+#[test]
+fn a_shard_that_runs_everything_records_only_its_own_passes() {
+    let project = project("", &[]);
+    let all_skip: String = tests().iter().map(|test| format!("{test} skips\n")).collect();
+    project.write(".git/outcomes.1", all_skip);
+    project.job("CI=true --all --shard 1/2").ok().says("running everything");
+    let [own, everything] = attempts(&project).try_into().unwrap();
+    assert_eq!((project.only_record().results.len(), everything), (own.len(), tests()));
 }
 
 #[test]

@@ -1,0 +1,152 @@
+//! What all of a job's attempts say of each test, taken together.
+
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexMap;
+use shortlist_core::{Name, Outcome, TestResult};
+use shortlist_datasets::reports::parsed::ParsedReports;
+use shortlist_runners::{Case, CaseId, Execution};
+
+/// The results of the attempts so far.
+#[derive(Default)]
+pub struct Combined {
+    /// It has one result for each test.
+    pub reports: ParsedReports,
+    cases: HashMap<Name, Vec<Case>>,
+    /// The tests that the runner itself called flaky when they last ran.
+    reported_flaky: HashSet<Name>,
+}
+
+impl Combined {
+    /// Adds the next attempt.
+    pub fn add(&mut self, Execution { mut parsed, mut cases, .. }: Execution) {
+        for result in &parsed.results {
+            if result.outcome == Outcome::Flaky {
+                self.reported_flaky.insert(result.test.clone());
+            } else {
+                self.reported_flaky.remove(&result.test);
+            }
+        }
+        self.reports.non_test_failures.append(&mut parsed.non_test_failures);
+        self.reports.unreadable += parsed.unreadable;
+        self.reports.usable += parsed.usable;
+        if self.reports.results.is_empty() {
+            self.reports.results = parsed.results;
+            self.cases = cases;
+            return;
+        }
+
+        let mut results: IndexMap<Name, TestResult> =
+            self.reports.results.drain(..).map(|result| (result.test.clone(), result)).collect();
+        for later in parsed.results {
+            let mut result = match results.get(&later.test) {
+                Some(earlier) => combine_by_count(earlier, later),
+                None => later,
+            };
+            if let Some(later_cases) = cases.remove(&result.test) {
+                let all = self.cases.entry(result.test.clone()).or_default();
+                combine_cases(all, later_cases);
+                let (outcome, executed) = Case::sum_up(all);
+                result.outcome = outcome;
+                result.cases = Some(executed);
+            }
+            results.insert(result.test.clone(), result);
+        }
+        self.reports.results = results.into_values().collect();
+    }
+
+    /// Each result, under its test's name.
+    pub fn by_name(&self) -> HashMap<&str, &TestResult> {
+        self.reports.results.iter().map(|result| (&*result.test, result)).collect()
+    }
+
+    /// Whether a case of the test failed when the test last ran, or has never been excused.
+    ///
+    /// What a report shows as a failure and then a pass may be two cases with one name.
+    pub fn has_failed_case(&self, result: &TestResult) -> bool {
+        result.failed() || self.reported_flaky.contains(&result.test)
+    }
+
+    /// Whether the test is known to have a case that every attempt skipped.
+    pub fn has_skipped_case(&self, result: &TestResult) -> bool {
+        let mut cases = self.cases.get(&result.test).into_iter().flatten();
+        result.outcome == Outcome::Skipped || cases.any(|case| case.outcome == Outcome::Skipped)
+    }
+}
+
+/// Adds a later attempt at a test to what is known of its cases.
+fn combine_cases(all: &mut Vec<Case>, later: Vec<Case>) {
+    let places: HashMap<CaseId, usize> = all.iter().map(|case| case.id).zip(0..).collect();
+    for case in later {
+        match places.get(&case.id) {
+            Some(&place) => all[place].add_attempt(case.outcome),
+            None => all.push(case),
+        }
+    }
+}
+
+/// Where cases cannot be told apart, a pass of fewer cases may have left out the one that failed.
+fn combine_by_count(earlier: &TestResult, later: TestResult) -> TestResult {
+    if later.outcome == Outcome::Skipped || later.cases < earlier.cases && !later.failed() {
+        return earlier.clone();
+    }
+    let outcome =
+        if earlier.failed() && !later.failed() { Outcome::Flaky } else { earlier.outcome.max(later.outcome) };
+    TestResult { outcome, cases: earlier.cases.max(later.cases), ..later }
+}
+
+#[cfg(test)]
+mod tests {
+    use Outcome::{Failed, Flaky, Passed, Skipped};
+
+    use super::*;
+
+    /// An attempt at one test, whose cases end in these ways.
+    fn attempt(outcomes: &[Outcome]) -> Execution {
+        let case = |(name, &outcome)| Case { id: CaseId { name, namesake: 0 }, outcome };
+        let cases: Vec<Case> = (0..).zip(outcomes).map(case).collect();
+        let (outcome, executed) = Case::sum_up(&cases);
+        let results = vec![TestResult { cases: Some(executed), ..TestResult::new("it", outcome) }];
+        let parsed = ParsedReports { results, ..ParsedReports::default() };
+        Execution { parsed, cases: [("it".into(), cases)].into(), ..Execution::default() }
+    }
+
+    fn outcome_after(attempts: impl Iterator<Item = Execution>) -> Outcome {
+        let mut combined = Combined::default();
+        for attempt in attempts {
+            combined.add(attempt);
+        }
+        combined.reports.results[0].outcome
+    }
+
+    #[test]
+    fn only_a_pass_turns_a_failure_into_a_flake() {
+        for (attempts, expected) in [
+            (&[&[Failed][..], &[Passed]][..], Flaky),
+            (&[&[Failed], &[Flaky]], Flaky),
+            (&[&[Failed], &[Skipped]], Failed),
+            (&[&[Failed], &[Failed]], Failed),
+            (&[&[Passed], &[Failed]], Failed),
+            (&[&[Flaky], &[Passed]], Flaky),
+            (&[&[Skipped], &[Passed]], Passed),
+            (&[&[Passed, Failed], &[Passed, Skipped]], Failed),
+            (&[&[Passed, Failed], &[Passed]], Failed),
+            (&[&[Passed, Failed], &[Failed, Skipped], &[Passed, Skipped]], Failed),
+            (&[&[Failed], &[Passed, Passed]], Flaky),
+        ] {
+            let with_cases = || attempts.iter().copied().map(attempt);
+            let with_counts = with_cases().map(|attempt| Execution { cases: HashMap::new(), ..attempt });
+            assert_eq!(outcome_after(with_cases()), expected, "{attempts:?}");
+            assert_eq!(outcome_after(with_counts), expected, "{attempts:?}");
+        }
+    }
+
+    #[test]
+    fn each_case_answers_for_itself() {
+        for (attempts, expected) in
+            [([[Failed, Skipped], [Skipped, Passed]], Failed), ([[Failed, Passed], [Passed, Skipped]], Flaky)]
+        {
+            assert_eq!(outcome_after(attempts.iter().map(|outcomes| attempt(outcomes))), expected);
+        }
+    }
+}

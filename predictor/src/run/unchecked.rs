@@ -1,0 +1,62 @@
+//! Finds the tests that may have skipped themselves only because other tests did not run, or did not pass.
+
+use std::collections::HashSet;
+
+use jiff::Timestamp;
+use shortlist_core::{Outcome, Rule, TestResult};
+use shortlist_project::model::LoadedModel;
+use shortlist_selection::{Plan, PlannedTest};
+
+use super::combined::Combined;
+
+/// What ran in the last full run of this job's variant.
+pub struct LastFullRun<'a> {
+    /// The tests that ran in it, or since.
+    executed: HashSet<&'a str>,
+}
+
+impl<'a> LastFullRun<'a> {
+    /// None if the history has no full run.
+    pub fn find(model: &'a LoadedModel, now: Timestamp) -> Option<Self> {
+        let state = &model.suite.state;
+        let executed = if let Some(variant) = model.variant() {
+            let (_, runs_since) = variant.last_full_run()?;
+            let runs = runs_since as u32 + 1;
+            let ran = |name: &&str| state.id(name).is_some_and(|id| variant.ran_within(id, runs));
+            model.known_tests().map(|(name, _)| name).filter(ran).collect()
+        } else {
+            let step = model.suite.run_log.last_full_run(now)?.step;
+            state.seen_since(step).map(|(name, _)| &**name).collect()
+        };
+        Some(Self { executed })
+    }
+
+    /// Whether more of the test ran then than this result shows.
+    fn ran_more_of(&self, result: &TestResult) -> bool {
+        result.outcome == Outcome::Skipped && self.executed.contains(&*result.test)
+    }
+}
+
+/// The selected tests that a passing job has not checked, under their listed names.
+///
+/// Without a full run to compare with, a skip counts if `first_status` shows a failure that may have caused it.
+pub fn unchecked_tests(
+    plan: &Plan,
+    combined: &Combined,
+    last_full_run: Option<&LastFullRun<'_>>,
+    first_status: i32,
+) -> Vec<String> {
+    let results = combined.by_name();
+    let is_unchecked = |result: &TestResult| {
+        combined.has_skipped_case(result)
+            && last_full_run.map_or(first_status != 0, |run| run.ran_more_of(result))
+    };
+    // A selection that runs nothing at all shows nothing, whatever the history says.
+    let is_idle = plan.rule != Rule::Ignored
+        && plan.shard.is_none()
+        && results.values().all(|result| result.outcome == Outcome::Skipped);
+    let has_unchecked = |test: &&PlannedTest| {
+        test.stored_names().filter_map(|name| results.get(name)).any(|result| is_idle || is_unchecked(result))
+    };
+    plan.selected().iter().filter(has_unchecked).map(|test| test.test.clone()).collect()
+}
