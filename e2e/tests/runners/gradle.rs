@@ -114,7 +114,7 @@ fn a_retry_runs_the_task_that_a_flake_kept_from_starting() {
     }";
     project.add(&[file("app/build.gradle", second_task)]);
     let job = "shortlist run --retries 1 -- gradle --offline test release";
-    project.sh(job).ok();
+    project.sh(&job.replace(" test ", " test --fail-fast ")).ok();
     assert_eq!(project.outcomes(), ["shop.FlakyTest flaky", "shop.ReleaseTest passed"]);
     project.sh(&format!("rm app/seen; touch app/broken; {job}")).exits(1);
     assert_eq!(project.outcomes(), ["shop.FlakyTest flaky", "shop.ReleaseTest failed"]);

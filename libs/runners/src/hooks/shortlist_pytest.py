@@ -29,7 +29,7 @@ EVENTS = (FOLDER / "events.jsonl").open("a", encoding="utf-8", errors="replace",
 # Each item's place before the other plugins had their say. Empty if collecting broke off.
 PLACES: dict[int, int] = {}
 # The hooks in which a plugin can fail a session whose tests have run, and the names that it would do that with.
-LAST_HOOKS = ("pytest_sessionfinish", "pytest_terminal_summary", "pytest_unconfigure")
+LAST_HOOKS = ("pytest_runtestloop", "pytest_sessionfinish", "pytest_terminal_summary", "pytest_unconfigure")
 STATUS_NAMES = {"exitstatus", "testsfailed", "exit", "_exit", "SystemExit"}
 # These packages fail a session only for its tests, for a coverage threshold, or under `--fail-on-flaky`.
 KNOWN_PACKAGES = {"_pytest", "xdist", "pytest_cov", "pytest_rerunfailures", __name__}
