@@ -29,6 +29,7 @@ use crate::known_failures::KnownFailures;
 use crate::labeled_run::{LabeledRun, Retraction};
 use crate::ranking::ranker::Ranker;
 use crate::ranking::strategy::Strategy;
+use crate::run_log::case_counts::CaseCounts;
 use crate::run_log::green_commits::GreenCommits;
 use crate::run_log::jobs::JobLog;
 use crate::run_log::runner_stats::RunnerStats;
@@ -58,6 +59,8 @@ pub struct SuiteModel {
     pub green_commits: GreenCommits,
     /// The latest failures, each with its commit.
     pub known_failures: KnownFailures,
+    /// How many cases of each test ran in the last full run.
+    pub case_counts: CaseCounts,
 }
 
 impl SuiteModel {
@@ -112,6 +115,7 @@ impl SuiteModel {
     pub fn prune(&mut self) -> Result<Option<Renumbering>> {
         let renumbering = self.state.prune()?;
         if let Some(renumbering) = &renumbering {
+            self.case_counts.renumber(renumbering);
             for ranker in &mut self.rankers {
                 ranker.calibration.renumber(renumbering);
             }
@@ -183,6 +187,7 @@ impl SuiteModel {
         self.job_log.add(run);
         self.green_commits.add(run);
         self.known_failures.add(run);
+        self.case_counts.add(run, &self.state);
         for (variant, timing) in &run.timings {
             self.runner_stats.entry(variant.clone()).or_default().add_timing(*timing);
         }

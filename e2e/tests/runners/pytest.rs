@@ -279,9 +279,22 @@ fn a_retry_runs_the_cases_that_a_flake_made_skip() {
 #[ignore = "needs the runners"]
 fn a_selected_test_that_needs_another_is_not_left_unchecked() {
     let checks = format!("{NEEDS_LOGIN}; assert not os.path.exists('broken')");
-    let project = with_subset(&[("0", &[LOGS_IN]), ("a", &[&checks])]);
-    project.sh("touch broken; shortlist run -- pytest").exits(1).says("running everything");
-    assert_eq!(project.outcomes(), ["test_0.py passed", "test_a.py failed"]);
+    for cases in [&[checks.as_str()][..], &["pass", &checks]] {
+        let project = with_subset(&[("0", &[LOGS_IN]), ("a", cases)]);
+        project.sh("shortlist-trainer train && rm -r .shortlist/records").ok();
+        project.sh("touch broken; shortlist run -- pytest").exits(1).says("running everything");
+        assert_eq!(project.outcomes(), ["test_0.py passed", "test_a.py failed"]);
+    }
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_case_that_is_always_skipped_widens_neither_a_subset_nor_a_retry() {
+    let fails_once = format!("if os.path.exists('shaky'): {FAILS_ONCE}");
+    let project = with_subset(&[("a", &["pass", "pass", "pytest.skip()"]), ("b", &[&fails_once])]);
+    project.sh("shortlist run -- pytest").ok();
+    assert_eq!(project.outcomes(), ["test_a.py passed"]);
+    project.sh("touch shaky; shortlist run --all --retries 1 -- pytest").ok().says("of 1 test: test_b.py");
 }
 
 #[test]

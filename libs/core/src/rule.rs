@@ -71,6 +71,8 @@ pub enum Rule {
     NoDurations,
     /// The history has too few broken runs for the recall target.
     Uncalibrated,
+    /// A selected test skipped itself in a subset, so the job went on to run everything.
+    UncheckedTest,
     /// Tests are selected to meet the recall target.
     Recall,
     /// Tests are selected to fit the budget.
@@ -119,6 +121,7 @@ impl Rule {
             | Self::RunAll
             | Self::OldModel
             | Self::Uncalibrated
+            | Self::UncheckedTest
             | Self::Other(_) => RuleKind::Required,
             Self::NoTestList
             | Self::StoreUnreachable

@@ -8,6 +8,7 @@ use shortlist_features::State;
 use super::stored::known_failures::StoredKnownFailures;
 use super::stored::logs::{StoredGreenCommits, StoredJobLog, StoredRunLog, StoredRunnerStats};
 use super::stored::rankers::{StoredChangeRisk, StoredRankers, StoredSignals};
+use crate::run_log::case_counts::CaseCounts;
 use crate::suite::SuiteModel;
 
 const RUN_LOG: Section<Packed<StoredRunLog>> = Section::named("run_log");
@@ -18,6 +19,10 @@ const SIGNALS: Section<StoredSignals> = Section::named("signals");
 const CHANGE_RISK: Section<StoredChangeRisk> = Section::named("change_risk");
 const GREEN_COMMITS: Section<Packed<StoredGreenCommits>> = Section::named("green_commits");
 const KNOWN_FAILURES: Section<Packed<StoredKnownFailures>> = Section::named("known_failures");
+const CASE_COUNTS: Section<Packed<StoredCaseCounts>> = Section::named("case_counts");
+
+/// For each variant, the ids of tests with how many of their cases ran.
+type StoredCaseCounts = Vec<(Option<String>, Vec<(u32, u32)>)>;
 
 /// The bytes of a suite's sections.
 pub fn write(suite: &SuiteModel) -> Result<Vec<u8>> {
@@ -35,6 +40,9 @@ pub fn write(suite: &SuiteModel) -> Result<Vec<u8>> {
     if !suite.known_failures.is_empty() {
         sections.put(KNOWN_FAILURES, &suite.known_failures)?;
     }
+    if !suite.case_counts.0.is_empty() {
+        sections.put(CASE_COUNTS, &suite.case_counts.0)?;
+    }
     sections.finish()
 }
 
@@ -50,6 +58,7 @@ pub fn read(sections: &mut SectionReader<'_>) -> Result<SuiteModel> {
         change_risk: sections.optional(CHANGE_RISK)?,
         green_commits: sections.required(GREEN_COMMITS)?,
         known_failures: sections.optional(KNOWN_FAILURES)?.unwrap_or_default(),
+        case_counts: CaseCounts(sections.optional(CASE_COUNTS)?.unwrap_or_default()),
     })
 }
 

@@ -1,6 +1,7 @@
 //! What kind of run each one was: the facts behind the run-everything rules and the choice of
 //! runs to learn from.
 
+pub mod case_counts;
 pub mod green_commits;
 pub mod jobs;
 pub mod outage;

@@ -21,9 +21,6 @@ use super::unchecked::{LastFullRun, unchecked_tests};
 use crate::announce::listed_names;
 use crate::record::name_matcher;
 
-/// The rule's code in the record of a job that ran everything because its subset left a test unchecked.
-const UNCHECKED_TEST: &str = "unchecked_test";
-
 /// What all attempts together came to.
 #[derive(Default)]
 pub struct RunOutcome {
@@ -133,7 +130,8 @@ impl Attempts<'_> {
                 RunRequest { keeps_coverage: false, ..request.clone() }
             } else {
                 self.match_names();
-                retry::request(self.planned.plan.tests(), request, &self.combined)
+                let last_full_run = LastFullRun::find(&self.context.model, &self.context.job);
+                retry::request(self.planned.plan.tests(), request, &self.combined, last_full_run.as_ref())
             };
             if again.selected.is_empty() {
                 break;
@@ -177,7 +175,7 @@ impl Attempts<'_> {
             return Vec::new();
         }
         self.match_names();
-        let last_full_run = LastFullRun::find(&self.context.model, self.context.job.now);
+        let last_full_run = LastFullRun::find(&self.context.model, &self.context.job);
         unchecked_tests(&self.planned.plan, &self.combined, last_full_run.as_ref(), first_status)
     }
 
@@ -191,7 +189,7 @@ impl Attempts<'_> {
         note!("running everything, since {reason}");
         let plan = &mut self.planned.plan;
         if plan.deselected().next().is_some() {
-            plan.run_everything(Rule::from(UNCHECKED_TEST.to_owned()), reason);
+            plan.run_everything(Rule::UncheckedTest, reason);
         }
         let selected = in_running_order(self.planned.plan.tests(), self.context, self.planned);
         let request = RunRequest { selected, ..RunRequest::default() };

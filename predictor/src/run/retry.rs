@@ -7,6 +7,7 @@ use shortlist_runners::RunRequest;
 use shortlist_selection::PlannedTest;
 
 use super::combined::Combined;
+use super::unchecked::LastFullRun;
 
 /// Whether tests failed and nothing else did. A retry that passes would hide any failure that is not a test's.
 pub fn only_tests_failed(reports: &ParsedReports) -> bool {
@@ -15,10 +16,18 @@ pub fn only_tests_failed(reports: &ParsedReports) -> bool {
 
 /// Asks for the failures, for all that the attempts so far have left undone, and for the groups of both.
 ///
-/// A skipped case counts as undone, since a runner may have stopped before it, or it may need what failed.
-pub fn request(tests: &[PlannedTest], first: &RunRequest, combined: &Combined) -> RunRequest {
+/// A case that is not usually skipped counts as undone, since a runner may have stopped before it, or it may need what failed.
+pub fn request(
+    tests: &[PlannedTest],
+    first: &RunRequest,
+    combined: &Combined,
+    last_full_run: Option<&LastFullRun<'_>>,
+) -> RunRequest {
     let mut results = combined.by_name();
-    results.retain(|_, result| !combined.has_failed_case(result) && !combined.has_skipped_case(result));
+    results.retain(|_, result| {
+        let is_usual = last_full_run.is_some_and(|run| run.ran_no_more_of(result));
+        !combined.has_failed_case(result) && (is_usual || !combined.has_skipped_case(result))
+    });
     // Classes of one name in two modules share a result, which does not show that both have run.
     let mut owners: HashMap<&str, usize> = HashMap::new();
     for name in tests.iter().flat_map(PlannedTest::stored_names) {
@@ -93,7 +102,7 @@ mod tests {
             ("Same", Passed),
         ]));
         combined.add(attempt(&[("excused", Passed)]));
-        let retry = request(&selected, &first, &combined);
+        let retry = request(&selected, &first, &combined, None);
         assert_eq!(
             retry.selected.join(" "),
             "failed beside_failed skipped never_started reported_flaky Half.java app/Same.java core/Same.java"

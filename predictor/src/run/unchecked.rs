@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use jiff::Timestamp;
 use shortlist_core::{Outcome, Rule, TestResult};
+use shortlist_project::JobContext;
 use shortlist_project::model::LoadedModel;
 use shortlist_selection::{Plan, PlannedTest};
 
@@ -13,11 +13,13 @@ use super::combined::Combined;
 pub struct LastFullRun<'a> {
     /// The tests that ran in it, or since.
     executed: HashSet<&'a str>,
+    model: &'a LoadedModel,
+    job: &'a JobContext,
 }
 
 impl<'a> LastFullRun<'a> {
     /// None if the history has no full run.
-    pub fn find(model: &'a LoadedModel, now: Timestamp) -> Option<Self> {
+    pub fn find(model: &'a LoadedModel, job: &'a JobContext) -> Option<Self> {
         let state = &model.suite.state;
         let executed = if let Some(variant) = model.variant() {
             let (_, runs_since) = variant.last_full_run()?;
@@ -25,15 +27,29 @@ impl<'a> LastFullRun<'a> {
             let ran = |name: &&str| state.id(name).is_some_and(|id| variant.ran_within(id, runs));
             model.known_tests().map(|(name, _)| name).filter(ran).collect()
         } else {
-            let step = model.suite.run_log.last_full_run(now)?.step;
+            let step = model.suite.run_log.last_full_run(job.now)?.step;
             state.seen_since(step).map(|(name, _)| &**name).collect()
         };
-        Some(Self { executed })
+        Some(Self { executed, model, job })
     }
 
     /// Whether more of the test ran then than this result shows.
     fn ran_more_of(&self, result: &TestResult) -> bool {
-        result.outcome == Outcome::Skipped && self.executed.contains(&*result.test)
+        match (result.outcome, result.cases.zip(self.cases_of(result))) {
+            (Outcome::Skipped, _) => self.executed.contains(&*result.test),
+            (_, Some((cases, usual))) => cases < usual,
+            (_, None) => false,
+        }
+    }
+
+    /// Whether as many of the test's cases are known to have run then as this result shows, so that its skips are usual.
+    pub fn ran_no_more_of(&self, result: &TestResult) -> bool {
+        result.cases.zip(self.cases_of(result)).is_some_and(|(cases, usual)| cases >= usual)
+    }
+
+    fn cases_of(&self, result: &TestResult) -> Option<u32> {
+        let suite = &self.model.suite;
+        suite.case_counts.of(&self.job.variant, suite.state.id(&result.test)?)
     }
 }
 
