@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use shortlist_core::TestResult;
 
 pub use super::find::{expand, modified, within};
-use super::results::{CaseCounts, ReportKind, ReportSettings, Reports};
+use super::results::{CaseCounts, ReportKind, ReportSettings, ReportedCase, Reports};
 use super::source_tree::SourceTree;
 
 /// All that one job's reports say.
@@ -38,6 +38,16 @@ impl ParsedReports {
         tree: &SourceTree,
         settings: ReportSettings,
     ) -> Result<Self> {
+        Self::read_with_cases(paths, tree, settings, |_| {})
+    }
+
+    /// As [`Self::read`], and shows each case to `see_case`.
+    pub fn read_with_cases(
+        paths: impl IntoIterator<Item = PathBuf>,
+        tree: &SourceTree,
+        settings: ReportSettings,
+        see_case: impl FnMut(ReportedCase<'_>),
+    ) -> Result<Self> {
         let mut reports = Reports::with_settings(tree, settings);
         let mut parsed = Self::default();
         let mut digest = blake3::Hasher::new();
@@ -58,6 +68,7 @@ impl ParsedReports {
                 }
             }
         }
+        reports.cases().for_each(see_case);
         Ok(Self {
             counts: reports.counts(),
             results: reports.results(),

@@ -42,6 +42,18 @@ impl CaseCounts {
     }
 }
 
+/// One case of a test, as a job's reports have it.
+pub struct ReportedCase<'a> {
+    /// The name of its test.
+    pub test: &'a str,
+    /// A hash of its own names, which is the same in every report.
+    pub name_hash: u64,
+    /// How many earlier cases of the test have the same names.
+    pub namesake: u32,
+    /// How it ended.
+    pub outcome: Outcome,
+}
+
 /// What a file turned out to be.
 #[derive(Debug, PartialEq, Eq)]
 pub enum ReportKind {
@@ -156,6 +168,15 @@ impl<'a> Reports<'a> {
             counts.add(*outcome);
         }
         counts
+    }
+
+    /// Each case that belongs to a test.
+    pub(super) fn cases(&self) -> impl Iterator<Item = ReportedCase<'_>> {
+        self.cases.iter().filter_map(|(key, &(outcome, _))| {
+            let Owner::Test { name, .. } = &self.owners[key.owner as usize] else { return None };
+            let name_hash = u128::from_le_bytes(key.fingerprint) as u64;
+            Some(ReportedCase { test: name.as_str(), name_hash, namesake: key.namesake - 1, outcome })
+        })
     }
 
     /// The earliest time that a report gives.

@@ -88,7 +88,7 @@ pub struct Execution {
     pub exit_code: i32,
     /// What the runner reported.
     pub parsed: ParsedReports,
-    /// The cases of each test, where the runner tells them apart.
+    /// The cases of each test that has a result.
     pub cases: HashMap<Name, Vec<Case>>,
     /// The command ran without a hook, so nothing is known of its tests.
     pub is_untouched: bool,

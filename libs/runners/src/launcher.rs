@@ -1,5 +1,6 @@
 //! Starts runners, and gives each start a folder that no other run has written to.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
@@ -8,14 +9,14 @@ use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use shortlist_console::note;
-use shortlist_core::{Unit, paths};
+use shortlist_core::{Name, Unit, paths};
 use shortlist_datasets::reports::parsed::ParsedReports;
 use shortlist_datasets::reports::{Producer, ReportSettings, SourceTree};
 use shortlist_process::Signals;
 use tempfile::TempDir;
 
 use crate::command_line::CommandLine;
-use crate::execution::{Execution, RunRequest};
+use crate::execution::{Case, CaseId, Execution, RunRequest};
 
 /// This variable is set in a partial run, so that the user's own coverage checks can skip themselves.
 const PARTIAL_VARIABLE: &str = "SHORTLIST_PARTIAL";
@@ -173,11 +174,15 @@ impl Launcher {
     ) -> Result<Execution> {
         let settings = ReportSettings { producer, unit: self.settings.unit, exit_code: Some(exit_code) };
         let written = reports.into_iter().filter(|path| path.exists());
-        let parsed = ParsedReports::read(written, &self.settings.tree, settings)?;
+        let mut cases: HashMap<Name, Vec<Case>> = HashMap::new();
+        let parsed = ParsedReports::read_with_cases(written, &self.settings.tree, settings, |case| {
+            let id = CaseId { name: case.name_hash, namesake: case.namesake };
+            cases.entry(case.test.into()).or_default().push(Case { id, outcome: case.outcome });
+        })?;
         for warning in &parsed.warnings {
             note!("{warning}");
         }
-        Ok(Execution { exit_code, parsed, ..Execution::default() })
+        Ok(Execution { exit_code, parsed, cases, ..Execution::default() })
     }
 }
 

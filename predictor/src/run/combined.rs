@@ -39,17 +39,13 @@ impl Combined {
         let mut results: IndexMap<Name, TestResult> =
             self.reports.results.drain(..).map(|result| (result.test.clone(), result)).collect();
         for later in parsed.results {
-            let mut result = match results.get(&later.test) {
-                Some(earlier) => combine_by_count(earlier, later),
-                None => later,
+            let all = self.cases.entry(later.test.clone()).or_default();
+            combine_cases(all, cases.remove(&later.test).unwrap_or_default());
+            let (outcome, executed) = Case::sum_up(all);
+            let result = match results.get(&later.test) {
+                Some(earlier) if later.outcome == Outcome::Skipped => earlier.clone(),
+                _ => TestResult { outcome, cases: Some(executed), ..later },
             };
-            if let Some(later_cases) = cases.remove(&result.test) {
-                let all = self.cases.entry(result.test.clone()).or_default();
-                combine_cases(all, later_cases);
-                let (outcome, executed) = Case::sum_up(all);
-                result.outcome = outcome;
-                result.cases = Some(executed);
-            }
             results.insert(result.test.clone(), result);
         }
         self.reports.results = results.into_values().collect();
@@ -67,7 +63,7 @@ impl Combined {
         result.failed() || self.reported_flaky.contains(&result.test)
     }
 
-    /// Whether the test is known to have a case that every attempt skipped.
+    /// Whether the test has a case that every attempt skipped.
     pub fn has_skipped_case(&self, result: &TestResult) -> bool {
         let mut cases = self.cases.get(&result.test).into_iter().flatten();
         result.outcome == Outcome::Skipped || cases.any(|case| case.outcome == Outcome::Skipped)
@@ -83,16 +79,6 @@ fn combine_cases(all: &mut Vec<Case>, later: Vec<Case>) {
             None => all.push(case),
         }
     }
-}
-
-/// Where cases cannot be told apart, a pass of fewer cases may have left out the one that failed.
-fn combine_by_count(earlier: &TestResult, later: TestResult) -> TestResult {
-    if later.outcome == Outcome::Skipped || later.cases < earlier.cases && !later.failed() {
-        return earlier.clone();
-    }
-    let outcome =
-        if earlier.failed() && !later.failed() { Outcome::Flaky } else { earlier.outcome.max(later.outcome) };
-    TestResult { outcome, cases: earlier.cases.max(later.cases), ..later }
 }
 
 #[cfg(test)]
@@ -134,10 +120,7 @@ mod tests {
             (&[&[Passed, Failed], &[Failed, Skipped], &[Passed, Skipped]], Failed),
             (&[&[Failed], &[Passed, Passed]], Flaky),
         ] {
-            let with_cases = || attempts.iter().copied().map(attempt);
-            let with_counts = with_cases().map(|attempt| Execution { cases: HashMap::new(), ..attempt });
-            assert_eq!(outcome_after(with_cases()), expected, "{attempts:?}");
-            assert_eq!(outcome_after(with_counts), expected, "{attempts:?}");
+            assert_eq!(outcome_after(attempts.iter().copied().map(attempt)), expected, "{attempts:?}");
         }
     }
 

@@ -54,13 +54,20 @@ mod tests {
     use serde_json::json;
     use shortlist_core::Outcome::{self, Failed, Flaky, Passed, Skipped};
     use shortlist_core::TestResult;
-    use shortlist_runners::Execution;
+    use shortlist_runners::{Case, CaseId, Execution};
 
     use super::*;
 
     fn attempt(outcomes: &[(&str, Outcome)]) -> Execution {
         let results = outcomes.iter().map(|(test, outcome)| TestResult::new(*test, *outcome)).collect();
-        Execution { parsed: ParsedReports { results, ..ParsedReports::default() }, ..Execution::default() }
+        let id = CaseId { name: 0, namesake: 0 };
+        let cases =
+            outcomes.iter().map(|&(test, outcome)| (test.into(), vec![Case { id, outcome }])).collect();
+        Execution {
+            parsed: ParsedReports { results, ..ParsedReports::default() },
+            cases,
+            ..Execution::default()
+        }
     }
 
     #[test]

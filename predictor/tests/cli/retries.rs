@@ -186,6 +186,13 @@ fn a_test_that_skips_itself_in_a_subset_makes_everything_run() {
 }
 
 #[test]
+fn a_test_that_runs_fewer_cases_than_in_the_last_full_run_makes_everything_run() {
+    let project = project("", &[&[], &[(FERN, "skips-one")], &[(FERN, "fails")]]);
+    project.job("CI=true --all").ok();
+    project.job("CI=true --budget 20%").exits(FAILED).says("running everything");
+}
+
+#[test]
 fn a_test_that_skips_itself_whatever_runs_fails_no_job() {
     let project = project("", &[[(FERN, "skips")].as_slice(); 2]);
     project.job("CI=true --budget 20%").ok().says("running everything");
