@@ -6,14 +6,20 @@ use anyhow::Result;
 use shortlist_console::output;
 use shortlist_core::SelectionFormat;
 use shortlist_datasets::files::write_atomically;
+use shortlist_project::Project;
 use shortlist_project::ci::github_output;
-use shortlist_runners::formats::write_names;
-use shortlist_selection::{Plan, PlannedTest, SelectionContext, describe};
+use shortlist_runners::formats::{Consumer, write_names};
+use shortlist_selection::{OtherWork, Plan, PlannedTest, SelectionContext, describe};
 
 /// Writes the plan to `file`, and its summary to standard error and the job's page.
-pub fn announce(plan: &mut Plan, file: Option<&Path>, context: &SelectionContext) -> Result<()> {
+pub fn announce(
+    plan: &mut Plan,
+    file: Option<&Path>,
+    other_work: OtherWork,
+    context: &SelectionContext,
+) -> Result<()> {
     let SelectionContext { options, project, environment, .. } = context;
-    plan.count_shards(&project.config);
+    plan.count_shards(&project.config, other_work);
     if let Some(path) = file {
         project.ensure_data_dir(path)?;
         write_atomically(path, &serde_json::to_vec_pretty(plan)?)?;
@@ -38,13 +44,14 @@ fn step_outputs(plan: &Plan) -> Result<String> {
 }
 
 /// The plan as `--format` asks for it.
-pub fn format_plan(plan: &Plan, format: SelectionFormat) -> Result<String> {
+pub fn format_plan(plan: &Plan, format: SelectionFormat, project: &Project) -> Result<String> {
     if format == SelectionFormat::Json {
         return Ok(serde_json::to_string_pretty(plan)? + "\n");
     }
     // A large suite's skipped names take long to copy, and a list of tests to run has no use for them.
     let skipped = if format.lists_tests_to_run() { &[] } else { plan.skipped() };
-    write_names(format, &listed_names(plan.selected()), &listed_names(skipped))
+    let consumer = Consumer { repo_root: project.repo_root(), command: "" };
+    write_names(format, &listed_names(plan.selected()), &listed_names(skipped), consumer)
 }
 
 /// The names that the runner takes.

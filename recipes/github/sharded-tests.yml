@@ -34,6 +34,7 @@ jobs:
 
   shard:
     needs: plan
+    # Go by `shards`, not by `verdict`: a command with other steps needs a shard even with no test selected.
     if: needs.plan.outputs.shards != '0'
     runs-on: ubuntu-latest
     strategy:

@@ -50,3 +50,37 @@ fn fixtures_labels_and_the_users_files_stay_in_force() {
     assert_eq!(project.outcomes(), ["a_setup passed", "b passed", "e failed"]);
     assert!(project.read("own.xml").contains("a_setup"));
 }
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_selected_test_keeps_its_number_and_the_tests_it_depends_on() {
+    let tests = "add_test(a touch ready)\nadd_test(b false)\nadd_test(c test -e ready)\nadd_test(d false)\nadd_test(e true)\n\
+                 set_tests_properties(c PROPERTIES DEPENDS a)\n";
+    let project = Project::new(&[file("CTestTestfile.cmake", tests)]);
+    let ctest = "ctest -R . -I 1,,2";
+    project.sh(&format!("shortlist run --dry-run --plan plan.json -- {ctest}")).ok();
+    project.skip_in_plan("plan.json", 1);
+    project.sh(&format!("shortlist run --from-plan plan.json -- {ctest}")).ok();
+    assert_eq!(project.outcomes(), ["a passed", "c passed", "e passed"]);
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_presets_build_folder_gets_the_report_and_a_namesake_excuses_no_failure() {
+    let presets = r#"{"version": 3, "configurePresets": [{"name": "p", "binaryDir": "out"}],
+        "testPresets": [{"name": "p", "configurePreset": "p"}]}"#;
+    let project = Project::new(&[
+        file("CMakePresets.json", presets),
+        file("out/CTestTestfile.cmake", "add_test(a false)\nadd_test(a true)\n"),
+    ]);
+    project.sh("shortlist run -- ctest --preset p --output-junit own.xml").exits(8);
+    assert!(project.outcomes() == ["a failed"] && project.read("out/own.xml").contains("<testcase"));
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_script_runs_once() {
+    let project = Project::new(&[file("steps.cmake", "file(APPEND log once)\n")]);
+    project.sh("shortlist run -- ctest -S steps.cmake").ok();
+    assert_eq!(project.read("log"), "once");
+}

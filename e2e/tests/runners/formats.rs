@@ -16,22 +16,28 @@ fn subset_of(files: &[File], commands: &str, all: &[&str]) {
     assert_eq!(project.outcomes(), passed[1..]);
 }
 
-#[test]
-#[ignore = "needs the runners"]
-fn surefire_excludes_exactly_one_class() {
-    let plugin = |name: &str| {
+const MAVEN_COMMANDS: &str = r#"list = "find src/test -name '*Test.java'"
+    run = 'mvn --offline -q -Dmaven.repo.local=/usr/share/maven-repo compiler:testCompile surefire:test -Dsurefire.excludesFile="$SHORTLIST_SELECTION"'
+    format = "surefire"
+    reports = ["**/surefire-reports/TEST-*.xml"]"#;
+
+/// A Maven project of three classes, each with a nested one that fails.
+fn maven_files(surefire_settings: &str) -> [File; 4] {
+    let plugin = |name: &str, settings: &str| {
         let versions =
             std::fs::read_dir(format!("/usr/share/maven-repo/org/apache/maven/plugins/{name}")).unwrap();
         let version = versions.map(|entry| entry.unwrap().file_name().into_string().unwrap()).min().unwrap();
-        format!("<plugin><artifactId>{name}</artifactId><version>{version}</version></plugin>")
+        format!(
+            "<plugin><artifactId>{name}</artifactId><version>{version}</version><configuration>{settings}</configuration></plugin>"
+        )
     };
     let pom = format!(
         "<project><modelVersion>4.0.0</modelVersion><groupId>x</groupId><artifactId>x</artifactId><version>1</version>
          <properties><maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target></properties>
          <dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version></dependency></dependencies>
          <build><plugins>{}{}</plugins></build></project>",
-        plugin("maven-compiler-plugin"),
-        plugin("maven-surefire-plugin")
+        plugin("maven-compiler-plugin", ""),
+        plugin("maven-surefire-plugin", surefire_settings)
     );
     let class = |package: &str, name: &str| {
         let body = "@org.junit.Test public void it() {} public static class NestedTest { @org.junit.Test public void it() { throw new Error(); } }";
@@ -40,22 +46,34 @@ fn surefire_excludes_exactly_one_class() {
             format!("package {package}; public class {name} {{ {body} }}"),
         )
     };
-    let commands = r#"list = "find src/test -name '*Test.java'"
-        run = 'mvn --offline -q -Dmaven.repo.local=/usr/share/maven-repo compiler:testCompile surefire:test -Dsurefire.excludesFile="$SHORTLIST_SELECTION"'
-        format = "surefire"
-        reports = ["**/surefire-reports/TEST-*.xml"]"#;
-    let files =
-        [file("pom.xml", pom), class("a", "CartTest"), class("a", "CartTestTest"), class("b.a", "CartTest")];
-    subset_of(&files, commands, &["a.CartTest", "a.CartTestTest", "b.a.CartTest"]);
+    [file("pom.xml", pom), class("a", "CartTest"), class("a", "CartTestTest"), class("b.a", "CartTest")]
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn surefire_excludes_exactly_one_class() {
+    subset_of(&maven_files(""), MAVEN_COMMANDS, &["a.CartTest", "a.CartTestTest", "b.a.CartTest"]);
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn nested_classes_run_where_a_pom_has_excludes_of_its_own() {
+    let project = Project::new(&maven_files("<excludes><exclude>b/**</exclude></excludes>"));
+    project.write("shortlist.toml", format!("[commands]\n{MAVEN_COMMANDS}"));
+    project.sh("shortlist run --dry-run --plan plan.json").ok();
+    project.skip_in_plan("plan.json", 1);
+    project.sh("shortlist run --from-plan plan.json").exits(1);
+    assert_eq!(project.outcomes(), ["a.CartTestTest failed"]);
 }
 
 #[test]
 #[ignore = "needs the runners"]
 fn googletest_lists_its_suites_and_takes_a_flag_file() {
     let source = "#include <gtest/gtest.h>\nTEST(Cart, Adds) {}\nTEST(Cart, Empties) {}\nTEST(CartTwo, Adds) {}\n\
-                  class Rows : public testing::TestWithParam<int> {};\nTEST_P(Rows, Add) {}\nINSTANTIATE_TEST_SUITE_P(Some, Rows, testing::Values(1, 2));";
+                  class Rows : public testing::TestWithParam<int> {};\nTEST_P(Rows, Add) {}\nINSTANTIATE_TEST_SUITE_P(Some, Rows, testing::Values(1, 2));\n\
+                  TEST(Cart, Live) { FAIL(); }";
     let commands = r#"list = "test -e tests || g++ tests.cc -o tests -lgtest -lgtest_main && ./tests --gtest_list_tests"
-        run = './tests --gtest_flagfile="$SHORTLIST_SELECTION" --gtest_output="xml:$SHORTLIST_REPORTS/"'
+        run = 'GTEST_FILTER=-*.Live ./tests --gtest_flagfile="$SHORTLIST_SELECTION" --gtest_output="xml:$SHORTLIST_REPORTS/"'
         format = "gtest""#;
     subset_of(&[file("tests.cc", source)], commands, &["Cart", "CartTwo", "Some/Rows"]);
 }

@@ -98,3 +98,90 @@ fn ctrl_c_is_no_failure() {
         .says("the runner was stopped");
     assert_eq!(project.outcomes(), ["example.org/shop/p::TestA passed"]);
 }
+
+#[test]
+#[ignore = "needs the runners"]
+fn goflags_stay_in_force_wherever_they_are_set() {
+    let tests = [("TestA", ""), ("TestB", ""), ("TestLive", "t.Fail()")];
+    let project = Project::new(&[module(), package("p", &tests)]);
+    for (before, go) in [
+        ("GOFLAGS=-skip=Live", "go test ./..."),
+        ("", "env GOFLAGS='-json -run=A|B' go test ./..."),
+        ("export GOENV=$PWD/.git/goenv; go env -w GOFLAGS=-skip=Live;", "go test ./..."),
+        ("", "go test ./... -args -test.run 'A|B'"),
+    ] {
+        project.sh(&format!("{before} shortlist run --dry-run --plan plan.json -- {go}")).ok();
+        let selected = project.skip_in_plan("plan.json", 1);
+        project.sh(&format!("{before} shortlist run --from-plan plan.json -- {go}")).ok();
+        assert_eq!((project.outcomes(), selected.len()), (selected, 1), "{before} {go}");
+    }
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_package_that_is_left_out_is_still_vetted() {
+    let project = Project::new(&[module(), package("p", &[("TestA", "")]), package("q", &[("TestB", "")])]);
+    project.sh("shortlist run --dry-run --plan plan.json -- go test ./...").ok();
+    project.skip_in_plan("plan.json", 1);
+    let (path, wrong_format) = package("p", &[("TestA", r#"t.Logf("%d", "a")"#)]);
+    project.write(&path, wrong_format);
+    project.sh("shortlist run --from-plan plan.json -- go test ./...").exits(1).says("wrong type");
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_package_that_disturbs_its_list_loses_no_test() {
+    let with_main = |name: &str, body: &str| {
+        let (path, text) = package(name, &[("TestZ", r#"if os.Getenv("BREAK") == "NAME" { t.Fail() }"#)]);
+        file(
+            path,
+            format!(
+                "{}func TestMain(m *testing.M) {{ {body}; os.Exit(m.Run()) }}\n",
+                text.replace("NAME", name)
+            ),
+        )
+    };
+    let project = Project::new(&[
+        module(),
+        package("a", &[("TestA", "")]),
+        with_main("noisy", r#"os.Stdout.WriteString("starting... ")"#),
+        with_main("phantom", r#"os.Stdout.WriteString("TestSetup\n")"#),
+        with_main("silent", "os.Stdout, _ = os.Create(os.DevNull)"),
+    ]);
+    project.sh("shortlist run --dry-run --plan plan.json -- go test ./...").ok().says("run whole");
+    project.skip_in_plan("plan.json", 1);
+    let job = "shortlist run --from-plan plan.json -- go test ./...";
+    project.sh(job).ok();
+    for name in ["noisy", "phantom", "silent"] {
+        project.sh(&format!("BREAK={name} {job}")).exits(1);
+    }
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_name_does_not_depend_on_how_the_package_is_given() {
+    let project = Project::new(&[module(), package("p", &[("TestA", "")])]);
+    for job in [
+        "shortlist run -- go test p/p_test.go",
+        "shortlist run -- go test -C p",
+        "cd p; shortlist run -- go test",
+    ] {
+        project.sh(job).ok();
+        assert_eq!(project.outcomes(), ["example.org/shop/p::TestA passed"], "{job}");
+    }
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_namesake_that_passes_excuses_no_failure() {
+    let external = file("p/x_test.go", "package p_test\nimport \"testing\"\nfunc TestA(t *testing.T) {}\n");
+    let flaky = r#"if os.Mkdir("seen", 0o755) == nil { t.Fail() }"#;
+    let project = Project::new(&[
+        module(),
+        package("p", &[("TestA", "t.Fail()")]),
+        external,
+        package("q", &[("TestB", flaky)]),
+    ]);
+    project.sh("shortlist run --retries 1 -- go test ./...").exits(1);
+    assert_eq!(project.outcomes(), ["example.org/shop/p::TestA failed", "example.org/shop/q::TestB flaky"]);
+}

@@ -97,6 +97,8 @@ fn a_scripts_other_steps_run_once_even_with_no_test_selected() {
         project.propose("docs", &[file("docs.md", "a")]);
         project.sh("shortlist run -- npm test").ok().says("none: run nothing");
         assert_eq!((project.read("log").as_str(), project.outcomes().len()), ("lint\nlint\n", 0));
+        project.sh("GITHUB_OUTPUT=outputs shortlist run --dry-run -- npm test").ok();
+        assert_eq!(project.read("outputs"), "verdict=none\nshards=1\nmatrix=[1]\n");
         project.sh("shortlist run -- npm run wrong").fails_with(&["does not end with its test runner"]);
     }
 }
@@ -112,4 +114,89 @@ fn a_file_that_cannot_load_fails_and_a_retry_finds_a_flake() {
         project.sh(&format!("shortlist run --retries 1 -- npx {runner}")).exits(1);
         assert_eq!(project.outcomes(), ["a.test.js failed", "b.test.js flaky"], "{runner}");
     }
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn vitest_checks_the_types_whatever_is_selected() {
+    let config = [
+        file("package.json", "{}"),
+        file(
+            "vitest.config.mjs",
+            "export default { test: { globals: true, typecheck: { enabled: true } } };",
+        ),
+        file(
+            "tsconfig.json",
+            r#"{"compilerOptions": {"skipLibCheck": true, "types": []}, "include": ["*.ts"]}"#,
+        ),
+        file("c.test-d.ts", "declare const test: any;\ntest('it', () => {});"),
+    ];
+    let project = two_tests(&config, "npx vitest");
+    let wrong_type = [file("rate.ts", "export const rate: number = '20';")];
+    project.add(&wrong_type);
+    project.sh("shortlist run -- npx vitest").exits(1).says("subset: run 1 of 3").says("not assignable");
+    let project = two_tests(&config, "npx vitest");
+    project.propose("no-test", &wrong_type);
+    project.sh("shortlist run -- npx vitest").exits(1).says("none: run nothing").says("not assignable");
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_file_without_cases_fails_in_a_subset_too() {
+    for runner in ["npx jest", "npx vitest --globals"] {
+        let project = two_tests(&[file("package.json", "{}")], runner);
+        project.add(&[file("c.test.js", "// Nothing yet.")]);
+        project.sh(&format!("shortlist run -- {runner}")).exits(1).says("subset: run");
+        assert_eq!(project.outcomes(), ["a.test.js passed", "c.test.js failed"], "{runner}");
+    }
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn an_old_vitest_runs_without_the_hook() {
+    let config = "export default { test: { globals: true }, \
+                  plugins: [{ name: 'old', configureVitest({ vitest }) { vitest.version = '2.1.9'; } }] };";
+    let files = [file("vitest.config.mjs", config), file("a.test.js", "test('it', () => {});")];
+    let project = with_modules(Project::new(&files));
+    project
+        .sh("shortlist run -- npx --no -- vitest run")
+        .ok()
+        .says("needs Vitest 3.2 or later")
+        .says("1 passed");
+    assert!(project.records().iter().all(|record| record.results.is_empty()));
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_name_does_not_depend_on_the_runners_root() {
+    let files = ["package.json", "web/package.json"].map(|path| file(path, "{}"));
+    let project = with_modules(Project::new(&files));
+    project.add(&[file("web/a.test.js", "test('it', () => {});")]);
+    for job in [
+        "shortlist run -- npx jest --rootDir web",
+        "shortlist run -- npx vitest --globals --root web",
+        "cd web; shortlist run -- ../node_modules/.bin/jest",
+    ] {
+        project.sh(job).ok();
+        assert_eq!(project.outcomes(), ["web/a.test.js passed"], "{job}");
+    }
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_retry_runs_a_file_in_the_project_that_bail_left_out() {
+    let projects = r#"{"jest": {"projects": [{"displayName": "one"}, {"displayName": "two", "globals": {"BROKEN": true}}],
+        "testSequencer": "./sequencer.js"}}"#;
+    let sequencer = "module.exports = class { cacheResults() {} sort(tests) { \
+                     const key = (test) => test.context.config.displayName.name + test.path; \
+                     return tests.sort((a, b) => key(a).localeCompare(key(b))); } };";
+    let flaky = "test('it', () => { const fs = require('fs'); if (!fs.existsSync('seen')) { fs.writeFileSync('seen', ''); throw 1; } });";
+    let project = with_modules(Project::new(&[
+        file("package.json", projects),
+        file("sequencer.js", sequencer),
+        file("a.test.js", "test('it', () => expect(globalThis.BROKEN).toBeFalsy());"),
+        file("b.test.js", flaky),
+    ]));
+    project.sh("shortlist run --retries 1 -- npx jest -i --bail").exits(1);
+    assert!(project.outcomes().contains(&"a.test.js failed".to_owned()));
 }

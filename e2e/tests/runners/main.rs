@@ -9,6 +9,7 @@ mod gradle;
 mod javascript;
 mod large_report;
 mod nextest;
+mod old_versions;
 mod project;
 mod pytest;
 mod select_and_record;

@@ -62,6 +62,7 @@ fn the_repositorys_filter_profile_and_report_stay_in_force() {
 fn a_failing_test_starts_first_and_a_retry_runs_what_fail_fast_left() {
     let library = r#"#[test] fn a() {} #[test] fn b() {} #[test] fn z() { assert!(std::fs::remove_file("broken").is_err()) }"#;
     let project = project(library, "");
+    project.write("shortlist.toml", "keep_order = false");
     project.sh("touch broken; shortlist run -- cargo nextest run -j1 --no-fail-fast").exits(100);
     project.sh("touch broken; shortlist run -- cargo nextest run -j1").exits(100);
     assert_eq!(project.outcomes(), ["shop::z failed"]);
@@ -110,4 +111,19 @@ fn a_selection_of_50_000_tests_arrives_whole() {
         .ok()
         .says("50000 passed, 1000 skipped");
     assert_eq!(project.outcomes(), selected);
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn default_keeps_its_meaning_in_a_subset() {
+    let library = r#"#[test] fn quick() {} #[test] fn slow_a() {}
+        #[test] fn slow_b() { assert_eq!(std::env::var("NEXTEST_TEST_GROUP").unwrap(), "slow") }"#;
+    let config = "test-groups.slow.max-threads = 1\n[profile.ci]\ndefault-filter = 'not test(slow)'\n\
+                  overrides = [{ filter = 'not default()', test-group = 'slow' }]";
+    let project = project(library, config);
+    let nextest = "env NEXTEST_PROFILE=ci cargo nextest run --ignore-default-filter -E 'not default()'";
+    project.sh(&format!("shortlist run --dry-run --plan plan.json -- {nextest}")).ok();
+    project.skip_in_plan("plan.json", 1);
+    project.sh(&format!("shortlist run --from-plan plan.json -- {nextest}")).ok();
+    assert_eq!(project.outcomes(), ["shop::slow_b passed"]);
 }

@@ -209,7 +209,8 @@ impl Project {
         Path::new(path).strip_prefix(self.suite_root().strip_prefix(self.repo_root()).ok()?).ok()?.to_str()
     }
 
-    fn suite_root(&self) -> PathBuf {
+    /// The folder that `root` names, or else that of the configuration.
+    pub fn suite_root(&self) -> PathBuf {
         self.config.root.as_ref().map_or(self.root.clone(), |root| self.root.join(root))
     }
 

@@ -55,6 +55,24 @@ impl CommandLine {
         self.clone().take(names)
     }
 
+    /// The value that the runner sees in an environment variable, which a `NAME=value` word may set.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        let own = self.head.iter().rev().find_map(|word| word.strip_prefix(name)?.strip_prefix('='));
+        own.map(str::to_owned).or_else(|| std::env::var(name).ok())
+    }
+
+    /// The same wrappers and runner, with `word` in place of the runner's subcommand.
+    pub fn with_subcommand(mut self, word: &str) -> Self {
+        self.head.pop();
+        self.head.push(word.to_owned());
+        self
+    }
+
+    /// The same wrappers and runner, with no arguments.
+    pub fn without_arguments(&self) -> Self {
+        Self { head: self.head.clone(), arguments: Vec::new() }
+    }
+
     /// Fails if one of these flags, with which a runner runs no test, is there.
     pub fn ensure_tests_run(&self, flags: &[&str]) -> Result<()> {
         match flags.iter().find(|flag| self.has_flag(&[flag])) {

@@ -68,7 +68,14 @@ pub fn choose(command: &[String], choice: RunnerChoice<'_>, folder: &Path) -> Re
             known.join(", ")
         );
     };
-    (adapter(kind).build)(split_command(command, head_length), script.unwrap_or_default())
+    let script = match script {
+        Some(script) if runner_in(script.last_command()).is_some() => script,
+        // The script hands its arguments on to another, which may have steps of its own.
+        Some(script) => Script { has_other_steps: true, ..script },
+        None if find_runner(&command).is_some() => Script::default(),
+        None => Script::unknown(),
+    };
+    (adapter(kind).build)(split_command(command, head_length), script)
 }
 
 fn split_command(mut head: Vec<String>, head_length: usize) -> CommandLine {
@@ -95,7 +102,6 @@ fn runner_of_command(command: &[String], choice: RunnerChoice<'_>) -> Option<Fou
 
 /// Arguments reach only a script's last command, so that must be the runner.
 fn runner_of_script(script: &Script, choice: RunnerChoice<'_>) -> Result<Option<RunnerKind>> {
-    let runner_in = |text: &str| Some(find_runner(&shlex::split(text)?)?.kind);
     let text = &script.text;
     let last = choice.named.or(runner_in(script.last_command()));
     ensure!(
@@ -109,6 +115,11 @@ fn runner_of_script(script: &Script, choice: RunnerChoice<'_>) -> Result<Option<
         "Shortlist cannot edit the arguments in the script `{text}`; give that command itself after `--`"
     );
     Ok(kind)
+}
+
+/// The first runner that a shell command names.
+fn runner_in(text: &str) -> Option<RunnerKind> {
+    Some(find_runner(&shlex::split(text)?)?.kind)
 }
 
 /// The first runner that the words name.

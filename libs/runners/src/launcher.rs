@@ -37,6 +37,8 @@ pub struct LaunchSettings {
     pub folder: PathBuf,
     /// The root of the repository, which stored paths are relative to.
     pub repo_root: PathBuf,
+    /// The suite's root, which the names of Jest's and Vitest's tests start from.
+    pub suite_root: PathBuf,
     /// The suite's files.
     pub tree: SourceTree,
     /// How much of a pytest suite counts as one test.

@@ -10,8 +10,10 @@ mod execution;
 pub mod formats;
 mod hook;
 mod launcher;
+mod maven;
 mod package_script;
 mod runner;
+mod version;
 
 pub use detect::{RunnerChoice, choose};
 pub use execution::{Execution, Listing, RunRequest};

@@ -7,16 +7,38 @@ use shortlist_datasets::files::read_text;
 
 use crate::command_line::program_name;
 
+/// With these options a package manager starts the scripts of other packages than the one in its folder.
+const OPTIONS_FOR_OTHER_PACKAGES: [&str; 13] = [
+    "-w",
+    "--workspace",
+    "-ws",
+    "--ws",
+    "--workspaces",
+    "--prefix",
+    "-C",
+    "--dir",
+    "--cwd",
+    "-F",
+    "--filter",
+    "-r",
+    "--recursive",
+];
+
 /// A script of `package.json`.
 #[derive(Default)]
 pub struct Script {
     /// Its shell command.
     pub text: String,
-    /// It holds several commands, or has a `pre` or `post` script.
+    /// It holds several commands, or has a `pre` or `post` script, or that cannot be ruled out.
     pub has_other_steps: bool,
 }
 
 impl Script {
+    /// Stands for a wrapper that Shortlist cannot read, and which may do anything beside running tests.
+    pub fn unknown() -> Self {
+        Self { text: String::new(), has_other_steps: true }
+    }
+
     /// The script that `npm test`, `yarn unit` or `pnpm run unit` starts in `folder`.
     pub fn started_by(command: &[String], folder: &Path) -> Result<Option<Self>> {
         let Some(name) = script_name(command) else { return Ok(None) };
@@ -27,7 +49,9 @@ impl Script {
         let script = |name: &str| package["scripts"][name].as_str();
         let Some(text) = script(name) else { return Ok(None) };
         let has_hooks = ["pre", "post"].iter().any(|when| script(&format!("{when}{name}")).is_some());
-        Ok(Some(Self { text: text.to_owned(), has_other_steps: has_hooks || text.contains(['&', ';']) }))
+        let has_other_steps =
+            has_hooks || text.contains(['&', ';', '|', '\n']) || names_other_packages(command);
+        Ok(Some(Self { text: text.to_owned(), has_other_steps }))
     }
 
     /// The last of its commands, which is the only one that arguments reach.
@@ -35,6 +59,11 @@ impl Script {
         let after_and = self.text.rsplit("&&").next().unwrap_or_default();
         after_and.rsplit(';').next().unwrap_or_default()
     }
+}
+
+fn names_other_packages(command: &[String]) -> bool {
+    let own_words = command.iter().take_while(|word| *word != "--");
+    own_words.filter_map(|word| word.split('=').next()).any(|name| OPTIONS_FOR_OTHER_PACKAGES.contains(&name))
 }
 
 fn script_name(command: &[String]) -> Option<&str> {

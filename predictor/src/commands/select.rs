@@ -10,7 +10,7 @@ use shortlist_models::{Recall, RecallTarget, StrategyChoice};
 use shortlist_project::Mode;
 use shortlist_project::ci::Environment;
 use shortlist_project::config::{Budget, PolicySettings};
-use shortlist_selection::{Planner, SelectOptions, SelectionContext, follow};
+use shortlist_selection::{OtherWork, Planner, SelectOptions, SelectionContext, follow};
 
 use super::args::{ChangeArgs, HistoryArgs, one_of};
 use crate::announce::{announce, format_plan};
@@ -122,8 +122,8 @@ pub fn run(args: &Args, environment: Environment) -> Result<()> {
     if let Some(split) = split {
         split.narrow(&mut plan);
     }
-    announce(&mut plan, args.plan.as_deref(), &context)?;
-    output::print(&format_plan(&plan, args.format)?)?;
+    announce(&mut plan, args.plan.as_deref(), OtherWork::None, &context)?;
+    output::print(&format_plan(&plan, args.format, &context.project)?)?;
     // Freeing a large suite's names takes as long as scoring them, and the program is about to end.
     std::mem::forget((plan, context.model));
     Ok(())

@@ -18,7 +18,7 @@ use shortlist_core::Event;
 use shortlist_project::ci::Environment;
 use shortlist_project::{Mode, Project};
 use shortlist_runners::{LaunchSettings, Launcher, Purpose, RunnerChoice};
-use shortlist_selection::{SelectOptions, SelectionContext, Stopwatch};
+use shortlist_selection::{OtherWork, SelectOptions, SelectionContext, Stopwatch};
 use shortlist_store::pull::PullScope;
 use shortlist_store::{StoreClient, Transfer};
 use summary::StepTimes;
@@ -62,11 +62,13 @@ pub fn run(
     let stopwatch = Stopwatch { started, listing: listing_started.elapsed(), workers };
 
     let mut planned = planning::plan(&context, options, given, listing, stopwatch)?;
-    announce(&mut planned.plan, options.plan_file.as_deref(), &context)?;
+    let is_work_left = options.dry_run.is_some() && runner.has_other_work();
+    let other_work = if is_work_left { OtherWork::Pending } else { OtherWork::None };
+    announce(&mut planned.plan, options.plan_file.as_deref(), other_work, &context)?;
     if let Some(format) = options.dry_run {
         let needs_test_list = format.lists_tests_to_run() && options.plan_file.is_none();
         ensure!(planned.plan.list.is_some() || !needs_test_list, "{}", planned.plan.reason);
-        output::print(&format_plan(&planned.plan, format)?)?;
+        output::print(&format_plan(&planned.plan, format, project)?)?;
         return Ok(ExitCode::SUCCESS);
     }
     let times = StepTimes {
@@ -132,6 +134,7 @@ fn launch_settings(options: &RunOptions, context: &SelectionContext) -> LaunchSe
     LaunchSettings {
         folder: project.runner_folder(),
         repo_root: project.repo_root().to_owned(),
+        suite_root: project.suite_root(),
         tree: project.source_tree(),
         unit: project.config.unit,
         keep_order: project.config.keep_order,

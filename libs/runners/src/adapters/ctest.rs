@@ -1,18 +1,21 @@
 //! CTest, through a file of exclusions.
 
-use std::collections::HashSet;
-use std::path::Path;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
+use serde_json::Value;
 use shortlist_core::{ListedTest, TestKind, TestName, paths};
 use shortlist_datasets::files::read_text;
 use shortlist_datasets::reports::Producer;
 
+use super::repeats::keep_failures;
 use crate::command_line::CommandLine;
 use crate::execution::{Execution, Listing, RunRequest};
 use crate::launcher::{Launcher, copy_report};
 use crate::runner::{Adapter, Runner, cores};
+use crate::version::Version;
 
 /// How to recognise and start CTest.
 pub const ADAPTER: Adapter = Adapter {
@@ -20,15 +23,33 @@ pub const ADAPTER: Adapter = Adapter {
     usual_command: "ctest",
     programs: &["ctest"],
     subcommands: &[],
-    build: |words, _| Ok(Box::new(Ctest { words })),
+    build: |words, _| Ok(Box::new(Ctest { words, runs_untouched: false, dependencies: HashMap::new() })),
 };
 
+/// The first CTest that has `--exclude-from-file`.
+const OLDEST_VERSION: Version = Version(3, 29, 0);
+/// With these options CTest runs a script, a build or a dashboard's steps, even when it is asked only to list.
+const OPTIONS_WITH_OTHER_STEPS: [&str; 9] = [
+    "-S",
+    "-SP",
+    "--script",
+    "--script-new-process",
+    "--build-and-test",
+    "-D",
+    "--dashboard",
+    "-M",
+    "--test-model",
+];
 /// CTest's exit status when tests have failed.
 const TESTS_FAILED: i32 = 8;
 const SOURCE_EXTENSIONS: [&str; 4] = ["c", "cc", "cpp", "cxx"];
 
 struct Ctest {
     words: CommandLine,
+    /// CTest is too old for Shortlist's options, or the command does more than run tests.
+    runs_untouched: bool,
+    /// The tests that each test names in its property `DEPENDS`.
+    dependencies: HashMap<String, Vec<String>>,
 }
 
 /// The output of `--show-only=json-v1`.
@@ -42,9 +63,31 @@ struct ShownTest {
     name: String,
     #[serde(default)]
     command: Vec<String>,
+    #[serde(default)]
+    properties: Vec<Property>,
+}
+
+#[derive(Deserialize)]
+struct Property {
+    name: String,
+    value: Value,
 }
 
 impl ShownTest {
+    /// The items of a property that is a list.
+    fn items<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        let named = self.properties.iter().filter(move |property| property.name == name);
+        named.filter_map(|property| property.value.as_array()).flatten().filter_map(Value::as_str)
+    }
+
+    /// The tests whose effects it may need. CTest makes a clean-up depend on all users of its fixture.
+    fn dependencies(&self) -> Vec<String> {
+        if self.items("FIXTURES_CLEANUP").next().is_some() {
+            return Vec::new();
+        }
+        self.items("DEPENDS").map(str::to_owned).collect()
+    }
+
     /// A script on its command line, else the source file that its program is named after.
     fn file(&self, launcher: &Launcher) -> Option<String> {
         let is_script = |word: &&String| paths::has_source_extension(word) && Path::new(word).is_absolute();
@@ -59,30 +102,83 @@ impl ShownTest {
 }
 
 impl Ctest {
+    /// Fails if the command must run as it is.
+    fn ensure_supported(&self, launcher: &Launcher) -> Result<()> {
+        let words = &self.words.arguments;
+        let has_other_action = words.windows(2).any(|pair| {
+            ["-T", "--test-action"].contains(&pair[0].as_str()) && !pair[1].eq_ignore_ascii_case("test")
+        });
+        ensure!(
+            !has_other_action && !self.words.has_flag(&OPTIONS_WITH_OTHER_STEPS),
+            "the command has other steps than testing"
+        );
+        self.words.ensure_tests_run(&["-N", "--show-only", "--show-only=human", "--show-only=json-v1"])?;
+        let mut words = self.words.without_arguments();
+        words.add("--version");
+        let output = launcher.capture_stdout(&mut launcher.command(&words)?)?;
+        match output.split_once(" version ").and_then(|(_, after)| Version::find_in(after)) {
+            Some(version) => version.ensure_at_least(OLDEST_VERSION, ADAPTER.name),
+            None => Ok(()),
+        }
+    }
+
+    /// Where a path leads that the user gave to CTest, which takes it from the build folder.
+    fn resolve(&self, launcher: &Launcher, path: &str) -> Result<PathBuf> {
+        let mut folder = self.words.value(&["--test-dir", "--build-dir"]);
+        if folder.is_none() && self.words.value(&["--preset"]).is_some() {
+            let output = self.show(launcher, "--show-only")?;
+            folder = output.lines().find_map(|line| line.strip_prefix("Test project ")).map(str::to_owned);
+        }
+        Ok(launcher.resolve(folder.unwrap_or_default()).join(path))
+    }
+
+    /// What CTest prints under an option that makes it run no test.
+    fn show(&self, launcher: &Launcher, option: &str) -> Result<String> {
+        let mut words = self.words.clone();
+        words.take(&["--output-junit"]);
+        words.add(option);
+        launcher.capture_stdout(&mut launcher.command(&words)?)
+    }
+
+    /// The skipped tests that no selected one depends on, directly or not.
+    fn unneeded<'a>(&self, request: &'a RunRequest) -> impl Iterator<Item = &'a String> {
+        let mut needed = HashSet::new();
+        let mut pending = Vec::from_iter(&request.selected);
+        while let Some(test) = pending.pop() {
+            for dependency in self.dependencies.get(test).into_iter().flatten() {
+                if needed.insert(dependency) {
+                    pending.push(dependency);
+                }
+            }
+        }
+        request.skipped.iter().filter(move |test| !needed.contains(test))
+    }
+
+    /// Writes a file with the user's own exclusions and the request's, and makes the command read it.
+    fn exclude(&self, launcher: &Launcher, words: &mut CommandLine, request: &RunRequest) -> Result<()> {
+        let mut lines = String::new();
+        if let Some(users_file) = words.take(&["--exclude-from-file"]) {
+            lines = read_text(&self.resolve(launcher, &users_file)?)? + "\n";
+        }
+        // A name with a line break would exclude two other tests.
+        for test in self.unneeded(request).filter(|test| !test.contains(['\n', '\r'])) {
+            lines.extend([test, "\n"]);
+        }
+        let file = launcher.fresh_folder()?.join("exclusions.txt");
+        std::fs::write(&file, lines)?;
+        words.take(&["--no-tests"]);
+        words.add("--no-tests=error");
+        words.add("--exclude-from-file");
+        words.add(file.to_string_lossy());
+        Ok(())
+    }
+
     fn workers(&self) -> usize {
-        match self.words.value(&["-j", "--parallel"]).or(std::env::var("CTEST_PARALLEL_LEVEL").ok()) {
+        match self.words.value(&["-j", "--parallel"]).or(self.words.variable("CTEST_PARALLEL_LEVEL")) {
             Some(level) => level.parse().unwrap_or(cores()),
             None => 1,
         }
     }
-}
-
-/// Writes `file` with the user's own exclusions and `skipped`, and makes the command read it.
-fn exclude(words: &mut CommandLine, skipped: &[String], build_folder: &Path, file: &Path) -> Result<()> {
-    let mut lines = String::new();
-    if let Some(users_file) = words.take(&["--exclude-from-file"]) {
-        lines = read_text(&build_folder.join(users_file))? + "\n";
-    }
-    // A name with a line break would exclude two other tests.
-    for test in skipped.iter().filter(|test| !test.contains(['\n', '\r'])) {
-        lines.extend([test, "\n"]);
-    }
-    std::fs::write(file, lines)?;
-    words.take(&["--no-tests"]);
-    words.add("--no-tests=error");
-    words.add("--exclude-from-file");
-    words.add(file.to_string_lossy());
-    Ok(())
 }
 
 impl Runner for Ctest {
@@ -91,11 +187,10 @@ impl Runner for Ctest {
     }
 
     fn list(&mut self, launcher: &Launcher) -> Result<Listing> {
-        self.words.ensure_tests_run(&["-N", "--show-only"])?;
-        let mut words = self.words.clone();
-        words.take(&["--output-junit"]);
-        words.add("--show-only=json-v1");
-        let output = launcher.capture_stdout(&mut launcher.command(&words)?)?;
+        let supported = self.ensure_supported(launcher);
+        self.runs_untouched = supported.is_err();
+        supported?;
+        let output = self.show(launcher, "--show-only=json-v1")?;
         // CTest may first say which folder it changes to.
         let json = &output[output.find('{').context("CTest showed no tests")?..];
         let shown: Shown = serde_json::from_str(json).context("CTest's list cannot be read")?;
@@ -103,6 +198,7 @@ impl Runner for Ctest {
         let mut seen = HashSet::new();
         for test in &shown.tests {
             let name = test.name.trim();
+            self.dependencies.entry(name.to_owned()).or_default().extend(test.dependencies());
             // Tests of one name, in several folders, can only be excluded together.
             if seen.insert(name) {
                 tests.push(ListedTest::new(TestName::new(TestKind::CtestName, name), test.file(launcher)));
@@ -116,22 +212,27 @@ impl Runner for Ctest {
     }
 
     fn run(&mut self, launcher: &Launcher, request: &RunRequest) -> Result<Execution> {
-        let folder = launcher.fresh_folder()?;
-        let report = folder.join("report.xml");
+        if self.runs_untouched {
+            return launcher.run_untouched(&self.words);
+        }
+        let report = launcher.fresh_folder()?.join("report.xml");
         let mut words = self.words.clone();
-        let build_folder = launcher.resolve(words.value(&["--test-dir"]).unwrap_or_default());
-        let users_report = words.take(&["--output-junit"]);
+        let users_report =
+            words.take(&["--output-junit"]).map(|path| self.resolve(launcher, &path)).transpose()?;
         words.add("--output-junit");
         words.add(report.to_string_lossy());
         if !request.skipped.is_empty() {
-            exclude(&mut words, &request.skipped, &build_folder, &folder.join("exclusions.txt"))?;
+            self.exclude(launcher, &mut words, request)?;
         }
         let exit_code = launcher.run(&mut launcher.command(&words)?, request)?;
         if !request.is_retry
             && let Some(path) = users_report
         {
-            copy_report(&report, &build_folder.join(path))?;
+            copy_report(&report, &path)?;
         }
-        launcher.read_reports([report], Producer::Ctest, exit_code)
+        let mut execution = launcher.read_reports([report], Producer::Ctest, exit_code)?;
+        // CTest reports only a test's last attempt, so a name that repeats is that of two tests.
+        keep_failures(&mut execution);
+        Ok(execution)
     }
 }

@@ -12,12 +12,15 @@ use shortlist_datasets::tables::lists::read_test_list;
 
 use crate::command_line::CommandLine;
 use crate::execution::{Execution, Listing, RunRequest};
-use crate::formats::write_names;
+use crate::formats::{Consumer, write_names};
 use crate::launcher::Launcher;
 use crate::runner::Runner;
 
 /// From this exit status up, it is `timeout`, the shell or a signal that speaks, and not the tests.
 const FIRST_SHELL_STATUS: i32 = 124;
+
+/// The shell's commands that prepare for a run, and check nothing.
+const PREPARATIONS: [&str; 6] = ["cd", "export", "mkdir", "rm", "source", "."];
 
 /// A runner that the user has described with two shell commands.
 pub struct Custom {
@@ -46,6 +49,19 @@ impl Custom {
         launcher.command(&CommandLine { head, arguments: self.arguments.clone() })
     }
 
+    /// The text of the file that `run` reads.
+    fn selection(&self, launcher: &Launcher, request: &RunRequest) -> Result<String> {
+        let arguments = shlex::try_join(self.arguments.iter().map(String::as_str))?;
+        let command = format!("{} {arguments}", self.commands.run);
+        let consumer = Consumer { repo_root: &launcher.settings.repo_root, command: &command };
+        let (selected, skipped) = match request.skipped.split_at_checked(1) {
+            // The command starts only for its other steps. Runners take an empty selection for all tests, or for an error.
+            Some(one_and_rest) if request.selected.is_empty() => one_and_rest,
+            _ => (&request.selected[..], &request.skipped[..]),
+        };
+        write_names(self.commands.format, selected, skipped, consumer)
+    }
+
     /// The files that may be reports: those in the configured places, and those in `own_folder`.
     fn reports(&self, launcher: &Launcher, own_folder: &Path) -> Result<BTreeSet<PathBuf>> {
         let mut places: Vec<PathBuf> =
@@ -72,14 +88,21 @@ impl Runner for Custom {
         (1..FIRST_SHELL_STATUS).contains(&exit_code)
     }
 
+    fn has_other_work(&self) -> bool {
+        let is_step = |command: &&str| {
+            command.split_whitespace().next().is_some_and(|program| !PREPARATIONS.contains(&program))
+        };
+        self.commands.run.split("&&").filter(is_step).count() > 1
+    }
+
     fn run(&mut self, launcher: &Launcher, request: &RunRequest) -> Result<Execution> {
         ensure!(
             self.has_listed || !self.commands.format.lists_tests_to_run(),
             "`list` in [commands] gave no tests, so no list of tests to run can be right"
         );
         let selection = launcher.fresh_folder()?.join("selection.txt");
-        let text = write_names(self.commands.format, &request.selected, &request.skipped)?;
-        std::fs::write(&selection, text).with_context(|| selection.display().to_string())?;
+        std::fs::write(&selection, self.selection(launcher, request)?)
+            .with_context(|| selection.display().to_string())?;
         let own_folder = launcher.fresh_folder()?;
         // A report that the run leaves untouched is left over from another run.
         let earlier = self.reports(launcher, &own_folder)?;

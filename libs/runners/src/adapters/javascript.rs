@@ -1,8 +1,9 @@
 //! Jest and Vitest, started directly or by a script of `package.json`.
 
+use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use shortlist_core::TestKind;
@@ -13,6 +14,7 @@ use crate::hook::{Hook, HookFile, Task};
 use crate::launcher::Launcher;
 use crate::package_script::Script;
 use crate::runner::{Adapter, Runner};
+use crate::version::Version;
 
 /// How to recognise and start Jest.
 pub const JEST: Adapter = Adapter {
@@ -29,7 +31,7 @@ pub const VITEST: Adapter = Adapter {
     usual_command: "npx --no -- vitest",
     programs: &["vitest"],
     subcommands: &[],
-    build: |words, script| Ok(Box::new(Vitest { words, script })),
+    build: |words, script| Ok(Box::new(Vitest { words, script, has_listed: false, checks_types: false })),
 };
 
 const EXCHANGE: HookFile = HookFile { name: "exchange.cjs", text: include_str!("../hooks/exchange.cjs") };
@@ -39,6 +41,20 @@ const JEST_REPORTER: HookFile =
     HookFile { name: "jest-reporter.cjs", text: include_str!("../hooks/jest-reporter.cjs") };
 const VITEST_REPORTER: HookFile =
     HookFile { name: "vitest-reporter.mjs", text: include_str!("../hooks/vitest-reporter.mjs") };
+
+/// The first Jest that has all that the hooks use. Vitest's hook checks its version itself.
+const OLDEST_JEST: Version = Version(29, 0, 0);
+/// Vitest's hook writes this file, with the reason, if it cannot work with the command or the version.
+const OBSTACLE_FILE: &str = "obstacle";
+/// Vitest's hook makes this file if the command checks types.
+const TYPE_CHECK_FILE: &str = "checks-types";
+
+/// Installs a hook, and adds to `settings` those that both runners' hooks read.
+fn install(launcher: &Launcher, files: &[HookFile], task: Task<'_>, mut settings: Value) -> Result<Hook> {
+    settings["suite_root"] = launcher.settings.suite_root.to_string_lossy().into();
+    settings["keep_order"] = launcher.settings.keep_order.into();
+    Hook::install(launcher, files, TestKind::File, task, settings)
+}
 
 /// A command that only asks the runner something, which is no reason to run `pretest` and `posttest`.
 fn query(launcher: &Launcher, words: &CommandLine) -> Result<Command> {
@@ -50,20 +66,22 @@ fn query(launcher: &Launcher, words: &CommandLine) -> Result<Command> {
 struct Jest {
     words: CommandLine,
     script: Script,
-    /// This is `None` until Jest has shown it.
+    /// This is `None` until the hooks have listed the tests, which shows that they work with this Jest.
     config: Option<JestConfig>,
 }
 
 /// The part of the output of `--showConfig` that Shortlist needs.
-#[derive(Deserialize)]
+#[derive(Deserialize, PartialEq)]
 #[serde(rename_all = "camelCase")]
 struct JestConfig {
-    root_dir: String,
     test_sequencer: String,
     max_workers: usize,
     collect_coverage: bool,
     coverage_threshold: Option<serde_json::Map<String, Value>>,
     reporters: Option<Vec<(String, Value)>>,
+    test_results_processor: Option<String>,
+    #[serde(default)]
+    only_failures: bool,
 }
 
 impl Jest {
@@ -74,14 +92,12 @@ impl Jest {
         config: &JestConfig,
         task: Task<'_>,
     ) -> Result<(Hook, CommandLine)> {
-        let settings = json!({ "root": config.root_dir, "sequencer": config.test_sequencer, "workers": config.max_workers });
-        let hook = Hook::install(
-            launcher,
-            &[EXCHANGE, JEST_SEQUENCER, JEST_REPORTER],
-            TestKind::File,
-            task,
-            settings,
-        )?;
+        let settings = json!({
+            "sequencer": config.test_sequencer,
+            "workers": config.max_workers,
+            "has_session_check": config.has_session_check(),
+        });
+        let hook = install(launcher, &[EXCHANGE, JEST_SEQUENCER, JEST_REPORTER], task, settings)?;
         let mut words = self.words.clone();
         words.take(&["--testSequencer"]);
         words.add(format!("--testSequencer={}", hook.path(JEST_SEQUENCER.name)));
@@ -94,6 +110,30 @@ impl Jest {
 }
 
 impl JestConfig {
+    /// Reads the output of `--showConfig`, in which a wrapper may print, and may start Jest several times.
+    fn from_output(output: &str) -> Result<Self> {
+        let mut configs = Vec::new();
+        for shown in output.split("\"globalConfig\":").skip(1) {
+            if let Some(version) =
+                shown.split_once("\n  \"version\":").and_then(|(_, after)| Version::find_in(after))
+            {
+                version.ensure_at_least(OLDEST_JEST, JEST.name)?;
+            }
+            let config = Self::deserialize(&mut serde_json::Deserializer::from_str(shown));
+            configs.push(config.context("Jest's configuration cannot be read")?);
+        }
+        configs.dedup();
+        ensure!(configs.len() <= 1, "the command starts it several times, with settings that differ");
+        configs.pop().context("Jest did not show its configuration")
+    }
+
+    /// Whether a reporter or a processor of results may set the exit status. jest-junit is known not to.
+    fn has_session_check(&self) -> bool {
+        let reporters = self.reporters.iter().flatten().map(|(module, _)| module);
+        let mut modules = reporters.chain(&self.test_results_processor);
+        modules.any(|module| Path::new(module).is_absolute() && !module.contains("jest-junit"))
+    }
+
     /// The user's reporters, as values for `--reporters`. A retry must not replace the files that they wrote.
     fn reporter_arguments(&self, hook: &Hook, request: &RunRequest) -> Result<Vec<String>> {
         let reporters = match &self.reporters {
@@ -102,7 +142,7 @@ impl JestConfig {
         };
         let mut arguments = Vec::new();
         for (number, (module, options)) in reporters.iter().enumerate() {
-            if std::path::Path::new(module).is_absolute() && *options != json!({}) {
+            if Path::new(module).is_absolute() && *options != json!({}) {
                 // The command line has no place for a reporter's options, so a wrapper holds them.
                 let wrapper = hook.path(&format!("reporter-{number}.mjs"));
                 let settings = format!("const [file, options] = {};\n", json!([module, options]));
@@ -122,19 +162,17 @@ impl Runner for Jest {
     }
 
     fn list(&mut self, launcher: &Launcher) -> Result<Listing> {
-        self.words.ensure_tests_run(&["--listTests", "--showConfig", "--clearCache"])?;
+        self.words.ensure_tests_run(&["--listTests", "--showConfig", "--clearCache", "--collectTests"])?;
         let mut words = self.words.clone();
         words.add("--showConfig");
         let output = launcher.capture_stdout(&mut query(launcher, &words)?)?;
-        // A wrapper may print before and after it.
-        let (_, json) =
-            output.rsplit_once("\"globalConfig\":").context("Jest did not show its configuration")?;
-        let mut shown = serde_json::Deserializer::from_str(json);
-        let config = JestConfig::deserialize(&mut shown).context("Jest's configuration cannot be read")?;
+        let config = JestConfig::from_output(&output)?;
+        ensure!(!config.only_failures, "with --onlyFailures, Jest chooses them itself");
         let (hook, mut words) = self.prepare(launcher, &config, Task::List)?;
-        self.config = Some(config);
         words.add("--listTests");
-        hook.list(launcher, &mut query(launcher, &words)?)
+        let listing = hook.list(launcher, &mut query(launcher, &words)?)?;
+        self.config = Some(config);
+        Ok(listing)
     }
 
     fn run(&mut self, launcher: &Launcher, request: &RunRequest) -> Result<Execution> {
@@ -155,7 +193,7 @@ impl Runner for Jest {
         if request.is_retry && config.collect_coverage {
             words.add(format!("--coverageDirectory={}", hook.path("coverage")));
         }
-        if request.is_partial() && request.selected.is_empty() {
+        if request.is_partial() {
             words.add("--passWithNoTests");
         }
         let execution = hook.run(launcher, &mut launcher.command(&words)?, request)?;
@@ -170,11 +208,15 @@ impl Runner for Jest {
 struct Vitest {
     words: CommandLine,
     script: Script,
+    /// The hook has listed the tests, which shows that it works with this Vitest.
+    has_listed: bool,
+    /// The command also checks the types of the sources.
+    checks_types: bool,
 }
 
 impl Vitest {
     fn prepare(&self, launcher: &Launcher, task: Task<'_>) -> Result<(Hook, CommandLine)> {
-        let hook = Hook::install(launcher, &[EXCHANGE, VITEST_REPORTER], TestKind::File, task, Value::Null)?;
+        let hook = install(launcher, &[EXCHANGE, VITEST_REPORTER], task, json!({}))?;
         let mut words = self.words.clone();
         if !self.script.text.contains("--run") {
             words.remove_flag(&["--run"]);
@@ -192,10 +234,19 @@ impl Runner for Vitest {
 
     fn list(&mut self, launcher: &Launcher) -> Result<Listing> {
         let (hook, words) = self.prepare(launcher, Task::List)?;
-        hook.list(launcher, &mut query(launcher, &words)?)
+        let listing = hook.list(launcher, &mut query(launcher, &words)?);
+        if let Ok(reason) = std::fs::read_to_string(hook.path(OBSTACLE_FILE)) {
+            bail!(reason);
+        }
+        self.has_listed = listing.is_ok();
+        self.checks_types = hook.folder.join(TYPE_CHECK_FILE).exists();
+        listing
     }
 
     fn run(&mut self, launcher: &Launcher, request: &RunRequest) -> Result<Execution> {
+        if !self.has_listed {
+            return launcher.run_untouched(&self.words);
+        }
         let (hook, mut words) = self.prepare(launcher, Task::Run(request))?;
         if request.is_retry {
             words.take(&["--coverage.reportsDirectory"]);
@@ -205,6 +256,6 @@ impl Runner for Vitest {
     }
 
     fn has_other_work(&self) -> bool {
-        self.script.has_other_steps
+        self.script.has_other_steps || self.checks_types
     }
 }

@@ -7,6 +7,7 @@ mod gradle;
 mod javascript;
 mod nextest;
 mod pytest;
+mod repeats;
 
 pub use custom::Custom;
 use shortlist_core::RunnerKind;

@@ -1,5 +1,5 @@
 // Starts one of the user's reporters with its options. The line that declares them goes above.
-import { pathToFileURL } from "node:url";
+import { pathToFileURL } from "url";
 
 const module = await import(pathToFileURL(file).href);
 const Reporter = module.default.default ?? module.default;

@@ -1,8 +1,8 @@
 // @ts-check
 // Reports each of Jest's test files as it ends.
-const { exchange, emit, nameOf } = require("./exchange.cjs");
+const { exchange, emit, reportCases, reportFileFailure, finish } = require("./exchange.cjs");
 
-/** @typedef {{status: string, invocations?: number}} Case */
+/** @typedef {{fullName: string, status: string, invocations?: number}} Case */
 
 /** @param {Case} result */
 function outcomeOf({ status, invocations = 1 }) {
@@ -12,14 +12,18 @@ function outcomeOf({ status, invocations = 1 }) {
 
 module.exports = class {
   /**
-   * @param {{path: string}} file
+   * @param {{path: string, context: {config: {id: string}}}} file
    * @param {{testResults: Case[], testExecError?: object, perfStats: {start: number, end: number, loadTestEnvironmentStart?: number}}} result
    */
   onTestFileResult(file, { testResults, testExecError, perfStats }) {
-    const test = nameOf(exchange.settings.root, file.path);
-    for (const result of testResults) emit("case", { test, outcome: outcomeOf(result) });
-    if (testExecError) emit("case", { test, outcome: "failed" });
+    const cases = testResults.map((result) => ({ name: result.fullName, outcome: outcomeOf(result) }));
+    reportCases(file.path, file.context.config.id, cases);
+    if (testExecError) reportFileFailure(file.path);
     const start = perfStats.loadTestEnvironmentStart || perfStats.start;
-    emit("finished", { test, seconds: start ? (perfStats.end - start) / 1000 : null });
+    finish(file.path, start ? (perfStats.end - start) / 1000 : null);
+  }
+
+  onRunComplete() {
+    if (exchange.settings.has_session_check) emit("session_check");
   }
 };

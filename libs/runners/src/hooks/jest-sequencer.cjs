@@ -1,11 +1,11 @@
 // @ts-check
 // Lists, filters and orders Jest's test files, on top of the configured sequencer.
-const { pathToFileURL } = require("node:url");
-const { exchange, nameOf, list, arrange } = require("./exchange.cjs");
+const { pathToFileURL } = require("url");
+const { exchange, list, arrange } = require("./exchange.cjs");
 
 /** @typedef {{path: string}} Test */
-const { root, sequencer, workers } = exchange.settings;
-const isJestsOwn = /@jest[\\/]test-sequencer/.test(sequencer);
+const { sequencer, workers } = exchange.settings;
+const hasOwnSequencer = !/@jest[\\/]test-sequencer/.test(sequencer);
 
 module.exports = class {
   /** @param {object} options */
@@ -20,8 +20,8 @@ module.exports = class {
   async sort(tests) {
     /** @type {Test[]} */
     const sorted = await (await this.loading).sort(tests);
-    if (exchange.is_listing) list(root, sorted.map((test) => test.path), workers);
-    return arrange(sorted, (test) => nameOf(root, test.path), isJestsOwn);
+    if (exchange.is_listing) list(sorted.map((test) => test.path), workers);
+    return arrange(sorted, { fileOf: (test) => test.path, hasOwnSequencer });
   }
 
   /** @param {Test[]} tests @param {object} options */

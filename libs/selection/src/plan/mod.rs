@@ -67,6 +67,15 @@ pub struct ListTraits {
     pub exact_names: bool,
 }
 
+/// What a job that follows a plan must do beside running tests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OtherWork {
+    /// Nothing, as far as is known.
+    None,
+    /// The test command has other steps, such as a linter, and the job that plans does not run them.
+    Pending,
+}
+
 /// Which tests run for one change, and why. `docs/selection.md` describes it as JSON.
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -174,8 +183,9 @@ impl Plan {
     }
 
     /// Sets [`Self::shards`]: enough to keep each within `shard_time`, and one where durations are unknown.
-    pub fn count_shards(&mut self, config: &Config) {
-        if self.verdict() == Verdict::None {
+    /// With no test to run it is 0, unless a shard must do the command's other work.
+    pub fn count_shards(&mut self, config: &Config, other_work: OtherWork) {
+        if self.verdict() == Verdict::None && other_work == OtherWork::None {
             self.shards = 0;
             return;
         }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use regex::Regex;
 
+use super::listing::PACKAGE_FIELDS;
 use super::output::Style;
 use crate::command_line::CommandLine;
 
@@ -17,6 +18,12 @@ const TEST_OPTIONS: &str = "bench benchtime blockprofile blockprofilerate count 
 /// The flags that take no value.
 const FLAGS: &str = "a artifacts asan benchmem buildvcs c cover failfast fullpath json linkshared modcacherw msan n race short trimpath v work x";
 
+/// The flags without a value that decide which files are built.
+const FLAGS_THAT_SET_TAGS: &str = "asan msan race";
+
+/// A flag's name without its dashes, and its value.
+type Flag = (String, Option<String>);
+
 fn is_among(names: &str, name: &str) -> bool {
     names.split(' ').any(|known| known == name)
 }
@@ -24,10 +31,11 @@ fn is_among(names: &str, name: &str) -> bool {
 /// The user's `go test` command, from which each command that Shortlist starts is made.
 #[derive(Clone)]
 pub struct Arguments {
-    /// The words up to and including `test`.
-    head: Vec<String>,
-    /// Each flag's name without its dashes, and its value.
-    flags: Vec<(String, Option<String>)>,
+    /// The command as the user gave it. Its head ends with `test`.
+    pub given: CommandLine,
+    /// The flags from `GOFLAGS`, which count unless the command has the same one.
+    defaults: Vec<Flag>,
+    flags: Vec<Flag>,
     packages: Vec<String>,
     /// The words that Go hands on to the test binaries.
     rest: Vec<String>,
@@ -35,44 +43,74 @@ pub struct Arguments {
 
 impl Arguments {
     /// Sorts the words as Go would.
-    pub fn new(CommandLine { head, arguments }: CommandLine) -> Self {
-        let mut parsed = Self { head, flags: Vec::new(), packages: Vec::new(), rest: Vec::new() };
-        let mut words = arguments.into_iter();
+    pub fn new(given: CommandLine) -> Self {
+        let mut words = given.arguments.clone().into_iter();
+        let mut parsed =
+            Self { given, defaults: Vec::new(), flags: Vec::new(), packages: Vec::new(), rest: Vec::new() };
+        // Any flag after a package ends the packages, and so does a flag that Go does not know.
+        let mut packages_have_ended = false;
+        let mut may_be_value = false;
         while let Some(word) = words.next() {
+            let follows_unknown_flag = std::mem::take(&mut may_be_value);
             match parse_flag(&word) {
-                None if parsed.rest.is_empty() => parsed.packages.push(word),
-                Some(("args" | "", _)) => {
+                None if !packages_have_ended => parsed.packages.push(word),
+                None if follows_unknown_flag => parsed.rest.push(word),
+                None => {
+                    parsed.rest.push("-args".to_owned());
                     parsed.rest.push(word);
                     parsed.rest.extend(&mut words);
                 }
-                Some((name, value)) if is_among(FLAGS, name) => parsed.flags.push((name.to_owned(), value)),
-                Some((name, value)) if is_among(BUILD_OPTIONS, name) || is_among(TEST_OPTIONS, name) => {
-                    parsed.flags.push((name.to_owned(), value.or_else(|| words.next())));
+                Some((name, _)) if name == "args" || word == "--" => {
+                    parsed.rest.push(word);
+                    parsed.rest.extend(&mut words);
                 }
-                // A flag that Go does not know ends the packages.
-                _ => parsed.rest.push(word),
+                Some((name, mut value))
+                    if [FLAGS, BUILD_OPTIONS, TEST_OPTIONS].iter().any(|names| is_among(names, &name)) =>
+                {
+                    if value.is_none() && !is_among(FLAGS, &name) {
+                        value = words.next();
+                    }
+                    parsed.flags.push((name, value));
+                    packages_have_ended |= !parsed.packages.is_empty();
+                }
+                Some((_, value)) => {
+                    parsed.rest.push(word);
+                    packages_have_ended = true;
+                    may_be_value = value.is_none();
+                }
             }
         }
         parsed
     }
 
+    /// Takes in the value of `GOFLAGS`.
+    pub fn set_defaults(&mut self, goflags: &str) -> Result<()> {
+        // Go takes quotes only around a whole word, and has no escapes.
+        let word = Regex::new(r#""([^"]*)"|'([^']*)'|(\S+)"#)?;
+        let words = word.captures_iter(goflags).map(|found| found.extract::<1>().1[0]);
+        self.defaults = words.filter_map(parse_flag).collect();
+        Ok(())
+    }
+
     /// The output that the user's flags ask for.
     pub fn style(&self) -> Style {
-        let is_on = |wanted: &str| {
-            self.flags.iter().any(|(name, value)| name == wanted && value.as_deref() != Some("false"))
-        };
-        if is_on("json") {
+        if self.is_on("json") {
             Style::Json
-        } else if is_on("v") || self.runs_more_than_tests() {
+        } else if self.is_on("v") || self.runs_more_than_tests() {
             Style::Verbose
         } else {
             Style::Quiet
         }
     }
 
+    /// Whether the command only builds or lists the tests.
+    pub fn runs_no_test(&self) -> bool {
+        self.is_on("c") || self.is_on("n") || self.is_set("list") || self.value("count") == Some("0")
+    }
+
     /// Whether the command also runs benchmarks or fuzzing.
     pub fn runs_more_than_tests(&self) -> bool {
-        self.value("bench").or(self.value("fuzz")).is_some()
+        self.is_set("bench") || self.is_set("fuzz")
     }
 
     /// The value of `-p`.
@@ -82,11 +120,13 @@ impl Arguments {
 
     /// Where the user wants the coverage profile.
     pub fn cover_profile(&self) -> Option<PathBuf> {
-        Some(Path::new(self.value("outputdir").unwrap_or_default()).join(self.value("coverprofile")?))
+        let file = self.value("coverprofile").filter(|file| !file.is_empty())?;
+        let folder = |flag: &str| Path::new(self.value(flag).unwrap_or_default());
+        Some(folder("C").join(folder("outputdir")).join(file))
     }
 
     /// Whether the user's `-run` and `-skip` let a top-level test through, which `-list` does not heed.
-    pub fn name_filter(&self) -> Result<impl Fn(&str) -> bool> {
+    pub fn name_filter(&self) -> Result<impl Fn(&str) -> bool + use<>> {
         let compile =
             |flag: &str, level: &str| Regex::new(level).with_context(|| format!("-{flag} cannot be read"));
         let mut run = Vec::new();
@@ -95,15 +135,23 @@ impl Arguments {
         }
         let mut skip = Vec::new();
         for levels in self.alternatives("skip") {
-            // With more levels it skips only subtests, and their parent still runs.
-            if let [whole_test] = levels[..] {
-                skip.push(compile("skip", whole_test)?);
-            }
+            skip.push((compile("skip", levels[0])?, levels.len()));
         }
         Ok(move |name: &str| {
-            let matches = |patterns: &[Regex]| patterns.iter().any(|pattern| pattern.is_match(name));
-            (run.is_empty() || matches(&run)) && !matches(&skip)
+            // The first alternative that matches decides. With more levels it skips only subtests.
+            let is_skipped = matches!(skip.iter().find(|(pattern, _)| pattern.is_match(name)), Some((_, 1)));
+            (run.is_empty() || run.iter().any(|pattern| pattern.is_match(name))) && !is_skipped
         })
+    }
+
+    /// Asks for Go's version and `GOFLAGS`, wherever that is set, as JSON.
+    pub fn show_settings(&self) -> CommandLine {
+        let mut words = self.given.without_arguments().with_subcommand("env");
+        if let Some(folder) = self.value("C") {
+            words.add(format!("-C={folder}"));
+        }
+        words.arguments.extend(["-json", "GOVERSION", "GOFLAGS"].map(str::to_owned));
+        words
     }
 
     /// The command that lists the test functions.
@@ -119,14 +167,24 @@ impl Arguments {
         listing.words()
     }
 
-    /// Asks for a line for each package: its import path, its folder and its test files.
-    pub fn list_files(&self) -> CommandLine {
+    /// Asks `go list` about the command's packages.
+    pub fn list_packages(&self) -> CommandLine {
         let mut listing = self.clone();
-        listing.head.pop();
-        listing.head.push("list".to_owned());
-        listing.flags.retain(|(name, _)| is_among(BUILD_OPTIONS, name) || name == "race");
+        listing
+            .flags
+            .retain(|(name, _)| is_among(BUILD_OPTIONS, name) || is_among(FLAGS_THAT_SET_TAGS, name));
         listing.rest.clear();
-        listing.with("f", "{{.ImportPath}}\t{{.Dir}}{{range .TestGoFiles}}\t{{.}}{{end}}{{range .XTestGoFiles}}\t{{.}}{{end}}").words()
+        listing.with("json", PACKAGE_FIELDS).words().with_subcommand("list")
+    }
+
+    /// Asks `go list` about the package in a folder.
+    pub fn list_package_in(&self, folder: &Path) -> CommandLine {
+        Self { packages: vec![folder.display().to_string()], ..self.clone() }.list_packages()
+    }
+
+    /// Whether the command names source files, which make a package that has no import path.
+    fn names_files(&self) -> bool {
+        self.packages.iter().any(|word| word.ends_with(".go"))
     }
 
     /// The command that runs all that the user asked for.
@@ -137,8 +195,7 @@ impl Arguments {
     /// The command that runs these packages without the `skipped` functions.
     pub fn run_part(&self, packages: &[&str], skipped: &[&str], cover_profile: &Path) -> CommandLine {
         let mut part = self.clone();
-        // Files on the command line make a package that has no import path.
-        if packages != ["command-line-arguments"] && !self.packages.is_empty() {
+        if !self.names_files() && !self.packages.is_empty() {
             part.packages = packages.iter().map(|package| (*package).to_owned()).collect();
         }
         if !skipped.is_empty() {
@@ -154,7 +211,7 @@ impl Arguments {
 
     /// Each alternative of a flag's pattern, as one pattern for each level of subtests.
     fn alternatives(&self, flag: &str) -> Vec<Vec<&str>> {
-        match self.value(flag) {
+        match self.value_for_binaries(flag).or(self.value(flag)) {
             None | Some("") => Vec::new(),
             Some(pattern) => {
                 split(pattern, '|').into_iter().map(|alternative| split(alternative, '/')).collect()
@@ -162,8 +219,30 @@ impl Arguments {
         }
     }
 
+    /// The value of a flag such as `-test.run` after `-args`, which a test binary reads last.
+    fn value_for_binaries(&self, wanted: &str) -> Option<&str> {
+        self.rest.iter().enumerate().rev().find_map(|(at, word)| {
+            match word.trim_start_matches('-').strip_prefix("test.")?.strip_prefix(wanted)? {
+                "" => self.rest.get(at + 1).map(String::as_str),
+                tail => tail.strip_prefix('='),
+            }
+        })
+    }
+
+    fn flag(&self, wanted: &str) -> Option<&Flag> {
+        self.defaults.iter().chain(&self.flags).rfind(|(name, _)| name == wanted)
+    }
+
     fn value(&self, wanted: &str) -> Option<&str> {
-        self.flags.iter().rfind(|(name, _)| name == wanted)?.1.as_deref()
+        self.flag(wanted)?.1.as_deref()
+    }
+
+    fn is_on(&self, wanted: &str) -> bool {
+        self.flag(wanted).is_some() && !matches!(self.value(wanted), Some("false" | "0"))
+    }
+
+    fn is_set(&self, wanted: &str) -> bool {
+        self.value_for_binaries(wanted).or(self.value(wanted)).is_some_and(|value| !value.is_empty())
     }
 
     fn with(&self, name: &str, value: &str) -> Self {
@@ -178,16 +257,19 @@ impl Arguments {
             .flags
             .into_iter()
             .map(|(name, value)| value.map_or(format!("-{name}"), |value| format!("-{name}={value}")));
-        CommandLine { head: self.head, arguments: flags.chain(self.packages).chain(self.rest).collect() }
+        CommandLine {
+            head: self.given.head,
+            arguments: flags.chain(self.packages).chain(self.rest).collect(),
+        }
     }
 }
 
 /// The name in `-name`, `--name=value` or `-test.name`, and the value if the word holds one.
-fn parse_flag(word: &str) -> Option<(&str, Option<String>)> {
+fn parse_flag(word: &str) -> Option<Flag> {
     let flag = word.strip_prefix('-')?.trim_start_matches('-').trim_start_matches("test.");
     match flag.split_once('=') {
-        Some((name, value)) => Some((name, Some(value.to_owned()))),
-        None => Some((flag, None)),
+        Some((name, value)) => Some((name.to_owned(), Some(value.to_owned()))),
+        None => Some((flag.to_owned(), None)),
     }
 }
 
@@ -225,7 +307,8 @@ mod tests {
     #[test]
     fn flags_packages_and_the_rest_are_told_apart() {
         for (given, expected) in [
-            ("-v ./a --count 2 ./b", "-v -count=2 -json=true ./a ./b"),
+            ("-v ./a ./b --count 2", "-v -count=2 -json=true ./a ./b"),
+            ("./a -v ./b -race", "-v -json=true ./a -args ./b -race"),
             ("-test.run=A . -args -v x", "-run=A -json=true . -args -v x"),
             (". -update golden -race", "-race -json=true . -update golden"),
         ] {
@@ -242,6 +325,19 @@ mod tests {
             "-cpuprofile=p.out -skip=Slow|^(TestA|TestB)$ -coverprofile=0.cover -json=true x/a"
         );
         assert_eq!(arguments.list_tests().arguments.join(" "), "-skip=Slow -cover -list=. -json=true ./...");
+    }
+
+    #[test]
+    fn the_filter_that_a_test_binary_reads_last_decides() {
+        for (goflags, given, expected) in [
+            ("-mod=mod '-skip=x y|A'", ".", [false, true]),
+            ("-skip=A --test.run=B", "-skip= -run=A .", [true, false]),
+            ("-run=A", ". -run A -args -test.run B", [false, true]),
+        ] {
+            let mut arguments = parsed(given);
+            arguments.set_defaults(goflags).unwrap();
+            assert_eq!(["TestA", "TestB"].map(arguments.name_filter().unwrap()), expected, "{given}");
+        }
     }
 
     #[test]

@@ -18,6 +18,8 @@ pub struct Batch<'a> {
     selected: BTreeSet<&'a str>,
     /// The functions to skip, in whichever of the packages they are.
     pub skipped: BTreeSet<&'a str>,
+    /// A package has tests of unknown names, which any pattern might skip.
+    has_unknown_tests: bool,
 }
 
 impl Batch<'_> {
@@ -33,15 +35,18 @@ impl Batch<'_> {
     fn can_join(&self, other: &Self) -> bool {
         let bytes =
             || self.skipped.union(&other.skipped).map(|function| pattern_bytes(function)).sum::<usize>();
-        self.selected.is_disjoint(&other.skipped)
-            && self.skipped.is_disjoint(&other.selected)
-            && bytes() <= MAX_PATTERN_BYTES
+        self.can_skip(&other.skipped) && other.can_skip(&self.skipped) && bytes() <= MAX_PATTERN_BYTES
+    }
+
+    fn can_skip(&self, functions: &BTreeSet<&str>) -> bool {
+        if self.has_unknown_tests { functions.is_empty() } else { self.selected.is_disjoint(functions) }
     }
 
     fn join(&mut self, mut other: Self) {
         self.packages.append(&mut other.packages);
         self.selected.append(&mut other.selected);
         self.skipped.append(&mut other.skipped);
+        self.has_unknown_tests |= other.has_unknown_tests;
     }
 }
 
@@ -55,12 +60,21 @@ fn packages_and_functions(tests: &[String]) -> impl Iterator<Item = (&str, &str)
     tests.filter_map(|test| test.module().zip(test.case()))
 }
 
-/// The riskiest packages come first, and those with nothing selected are left out.
-pub fn batches(request: &RunRequest) -> Vec<Batch<'_>> {
+/// How far packages may move to share a start.
+#[derive(Clone, Copy)]
+pub enum PackageOrder<'a> {
+    /// A package joins the first batch that it can. The batches follow the request's order.
+    Free,
+    /// The packages run in the order of these import paths.
+    Fixed(&'a [String]),
+}
+
+/// Leaves out the packages with nothing selected, except those that must run `whole`.
+pub fn batches<'a>(request: &'a RunRequest, whole: &'a [String], order: PackageOrder<'_>) -> Vec<Batch<'a>> {
     let mut by_package: IndexMap<&str, Batch<'_>> = IndexMap::new();
+    let of_package = |package| Batch { packages: vec![package], ..Batch::default() };
     for (package, function) in packages_and_functions(&request.selected) {
-        let new = || Batch { packages: vec![package], ..Batch::default() };
-        by_package.entry(package).or_insert_with(new).selected.insert(function);
+        by_package.entry(package).or_insert_with(|| of_package(package)).selected.insert(function);
     }
     // A retry takes a package whole, since its `TestMain` may have failed over what another test did.
     if !request.is_retry {
@@ -70,10 +84,23 @@ pub fn batches(request: &RunRequest) -> Vec<Batch<'_>> {
             }
         }
     }
+    for package in whole {
+        by_package.insert(package, Batch { has_unknown_tests: true, ..of_package(package) });
+    }
+    let packages: Vec<Batch<'_>> = match order {
+        PackageOrder::Free => by_package.into_values().collect(),
+        PackageOrder::Fixed(all) => {
+            all.iter().filter_map(|name| by_package.swap_remove(name.as_str())).collect()
+        }
+    };
     let mut batches: Vec<Batch<'_>> = Vec::new();
-    for mut own in by_package.into_values() {
+    for mut own in packages {
         own.fit_pattern();
-        match batches.iter_mut().find(|batch| batch.can_join(&own)) {
+        let first_open = match order {
+            PackageOrder::Free => 0,
+            PackageOrder::Fixed(_) => batches.len().saturating_sub(1),
+        };
+        match batches[first_open..].iter_mut().find(|batch| batch.can_join(&own)) {
             Some(batch) => batch.join(own),
             None => batches.push(own),
         }
@@ -91,11 +118,23 @@ mod tests {
     }
 
     /// Each batch as its packages, a slash, and the functions that it skips.
-    fn described(request: &RunRequest) -> Vec<String> {
+    fn describe(batches: Vec<Batch<'_>>) -> Vec<String> {
         let describe = |batch: Batch<'_>| {
             format!("{}/{}", batch.packages.join(" "), Vec::from_iter(batch.skipped).join(" "))
         };
-        batches(request).into_iter().map(describe).collect()
+        batches.into_iter().map(describe).collect()
+    }
+
+    fn described(request: &RunRequest) -> Vec<String> {
+        describe(batches(request, &[], PackageOrder::Free))
+    }
+
+    #[test]
+    fn a_whole_package_skips_nothing_and_a_fixed_order_holds() {
+        let request = request("c::TestC a::TestA b::TestA", "a::TestB b::TestB");
+        let all = ["a", "b", "c"].map(str::to_owned);
+        assert_eq!(describe(batches(&request, &all[1..2], PackageOrder::Free)), ["c a/TestB", "b/"]);
+        assert_eq!(describe(batches(&request, &all[1..2], PackageOrder::Fixed(&all))), ["a/TestB", "b c/"]);
     }
 
     #[test]

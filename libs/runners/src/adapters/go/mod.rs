@@ -2,6 +2,7 @@
 
 mod arguments;
 mod batches;
+mod listing;
 mod output;
 
 use std::collections::HashMap;
@@ -11,17 +12,21 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use arguments::Arguments;
-use batches::batches;
-use indexmap::IndexSet;
+use batches::{PackageOrder, batches};
+use listing::{FunctionFinder, Package, output_by_package};
 use output::Output;
-use regex::Regex;
+use serde::Deserialize;
+use shortlist_console::note;
+use shortlist_core::wording::some_of;
 use shortlist_core::{ListedTest, TestName};
-use shortlist_datasets::reports::{GoEvent, Producer};
+use shortlist_datasets::reports::Producer;
 
+use super::repeats::keep_failures;
 use crate::command_line::CommandLine;
 use crate::execution::{Execution, Listing, RunRequest};
 use crate::launcher::Launcher;
 use crate::runner::{Adapter, Runner, cores};
+use crate::version::Version;
 
 /// How to recognise and start `go test`.
 pub const ADAPTER: Adapter = Adapter {
@@ -29,35 +34,117 @@ pub const ADAPTER: Adapter = Adapter {
     usual_command: "go test ./...",
     programs: &["go"],
     subcommands: &["test"],
-    build: |words, _| Ok(Box::new(GoTest { arguments: Arguments::new(words) })),
+    build: |words, _| Ok(Box::new(GoTest::new(words))),
 };
 
-/// This finds the test functions in a source file.
-const DECLARATION: &str = r"(?m)^func\s+((?:Test|Example|Fuzz)\w*)\s*\(";
-/// This tells the lines of `-list` that name a test function from whatever else a package prints.
-const LISTED_FUNCTION: &str = r"^((?:Test|Example|Fuzz)(?:[^\p{Ll}\W]\w*)?)\n$";
+/// The first Go that has `-skip`.
+const OLDEST_VERSION: Version = Version(1, 20, 0);
+/// Go's name for the package of the source files on a command line.
+const PACKAGE_OF_FILES: &str = "command-line-arguments";
 
 struct GoTest {
     arguments: Arguments,
+    /// Go is too old for Shortlist's flags, or the command runs no test.
+    runs_untouched: bool,
+    /// The import paths of all packages, in Go's order.
+    packages: Vec<String>,
+    /// The packages whose lists cannot be trusted, and which therefore always run whole.
+    whole_packages: Vec<String>,
+    /// Where the command names source files, the import path of their folder.
+    package_of_files: Option<String>,
+}
+
+/// The output of `go env -json`.
+#[derive(Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+struct Settings {
+    goversion: String,
+    goflags: String,
+}
+
+impl Settings {
+    fn ensure_supported(&self) -> Result<()> {
+        // Go tells its version in this way from 1.16 on.
+        ensure!(!self.goversion.is_empty(), "Shortlist needs Go {OLDEST_VERSION} or later");
+        Version::find_in(&self.goversion).map_or(Ok(()), |found| found.ensure_at_least(OLDEST_VERSION, "Go"))
+    }
+}
+
+fn list_packages(launcher: &Launcher, words: &CommandLine) -> Result<Vec<Package>> {
+    let output = launcher.capture_stdout(&mut launcher.command(words)?)?;
+    let packages = serde_json::Deserializer::from_str(from_first_object(&output)).into_iter();
+    packages.collect::<Result<_, _>>().context("the output of `go list` cannot be read")
+}
+
+/// A wrapper may print before Go does.
+fn from_first_object(output: &str) -> &str {
+    &output[output.find('{').unwrap_or(0)..]
 }
 
 impl GoTest {
-    /// The file that declares each test function.
-    fn files(&self, launcher: &Launcher) -> Result<HashMap<TestName, String>> {
-        let declaration = Regex::new(DECLARATION)?;
-        let mut files = HashMap::new();
-        for line in launcher.capture_stdout(&mut launcher.command(&self.arguments.list_files())?)?.lines() {
-            let fields: Vec<&str> = line.split('\t').collect();
-            let [package, folder, ref names @ ..] = fields[..] else { continue };
-            for file in names.iter().map(|name| Path::new(folder).join(name)) {
-                let Ok(source) = std::fs::read_to_string(&file) else { continue };
-                let Some(path) = launcher.repository_path(&file) else { continue };
-                for found in declaration.captures_iter(&source) {
-                    files.insert(TestName::go_function(package, &found[1]), path.clone());
-                }
-            }
+    fn new(words: CommandLine) -> Self {
+        Self {
+            arguments: Arguments::new(words),
+            runs_untouched: false,
+            packages: Vec::new(),
+            whole_packages: Vec::new(),
+            package_of_files: None,
         }
-        Ok(files)
+    }
+
+    /// Takes in `GOFLAGS`. Fails if no tests can be selected for this command with this Go.
+    fn read_settings(&mut self, launcher: &Launcher) -> Result<()> {
+        ensure!(
+            self.arguments.given.head.last().is_some_and(|word| word == "test"),
+            "a wrapper must take `test`, `list` and `env` as `go` does"
+        );
+        let output = launcher.capture_stdout(&mut launcher.command(&self.arguments.show_settings())?)?;
+        let settings =
+            Settings::deserialize(&mut serde_json::Deserializer::from_str(from_first_object(&output)))
+                .context("the output of `go env` cannot be read")?;
+        self.arguments.set_defaults(&settings.goflags)?;
+        let supported = settings.ensure_supported();
+        self.runs_untouched = supported.is_err() || self.arguments.runs_no_test();
+        supported?;
+        ensure!(!self.arguments.runs_no_test(), "with these flags, none would run");
+        ensure!(!self.arguments.runs_more_than_tests(), "benchmarks and fuzzing cannot be selected");
+        Ok(())
+    }
+
+    /// The package's name in the names of its tests, which is the same however the command gives the package.
+    fn name_package(&mut self, launcher: &Launcher, package: &Package) -> String {
+        // Outside a module, a folder has no import path either.
+        if package.import_path == PACKAGE_OF_FILES
+            && let Ok(mut found) = list_packages(launcher, &self.arguments.list_package_in(&package.dir))
+            && let Some(Package { import_path, .. }) = found.pop()
+        {
+            self.package_of_files = Some(import_path.clone());
+            return import_path;
+        }
+        package.import_path.clone()
+    }
+
+    /// Writes one line of Go's output to the report, under the package's name from [`Self::name_package`].
+    fn write_event(&self, report: &mut impl Write, line: &[u8]) -> std::io::Result<()> {
+        match &self.package_of_files {
+            Some(name) => {
+                let field = |package: &str| format!(r#""Package":"{package}""#);
+                let renamed =
+                    String::from_utf8_lossy(line).replacen(&field(PACKAGE_OF_FILES), &field(name), 1);
+                report.write_all(renamed.as_bytes())?;
+            }
+            None => report.write_all(line)?,
+        }
+        report.write_all(b"\n")
+    }
+
+    /// Packages that run side by side have no order that their tests could rely on.
+    fn package_order(&self, launcher: &Launcher) -> PackageOrder<'_> {
+        if launcher.settings.keep_order && self.arguments.packages_at_a_time() == Some(1) {
+            PackageOrder::Fixed(&self.packages)
+        } else {
+            PackageOrder::Free
+        }
     }
 
     /// Runs a part of the tests through `start`, batch by batch, and gives the highest exit status.
@@ -71,7 +158,8 @@ impl GoTest {
         let mut exit_code = 0;
         // Each start would replace the coverage profile of the one before, so each has its own.
         let mut profiles = Vec::new();
-        for (number, batch) in batches(request).into_iter().enumerate() {
+        let batches = batches(request, &self.whole_packages, self.package_order(launcher));
+        for (number, batch) in batches.into_iter().enumerate() {
             if launcher.interruption().is_some() {
                 break;
             }
@@ -105,34 +193,49 @@ impl Runner for GoTest {
     }
 
     fn list(&mut self, launcher: &Launcher) -> Result<Listing> {
-        ensure!(!self.arguments.runs_more_than_tests(), "benchmarks and fuzzing cannot be selected");
+        self.read_settings(launcher)?;
         let is_wanted = self.arguments.name_filter()?;
-        let listed_function = Regex::new(LISTED_FUNCTION)?;
-        let output = launcher.capture_stdout(&mut launcher.command(&self.arguments.list_tests())?)?;
-        let mut names = IndexSet::new();
-        for event in output.lines().filter_map(|line| GoEvent::parse(line.as_bytes())) {
-            if let Some(found) = event.output.as_deref().and_then(|line| listed_function.captures(line))
-                && is_wanted(&found[1])
-            {
-                names.insert(TestName::go_function(&event.package, &found[1]));
+        // This also builds and vets every package, so those that a subset leaves out are still checked.
+        let events = launcher.capture_stdout(&mut launcher.command(&self.arguments.list_tests())?)?;
+        let mut printed = output_by_package(&events);
+        let finder = FunctionFinder::new()?;
+        let mut tests = Vec::new();
+        for package in list_packages(launcher, &self.arguments.list_packages())? {
+            let found = finder.tests_of(&package, &printed.remove(&package.import_path).unwrap_or_default());
+            let name = self.name_package(launcher, &package);
+            let mut paths: HashMap<&PathBuf, Option<String>> = HashMap::new();
+            for (function, file) in found.functions.iter().filter(|(function, _)| is_wanted(function)) {
+                let path = paths.entry(file).or_insert_with(|| launcher.repository_path(file));
+                tests.push(ListedTest::new(TestName::go_function(&name, function), path.clone()));
             }
+            if !found.is_complete {
+                self.whole_packages.push(name.clone());
+            }
+            self.packages.push(name);
         }
-        let files = self.files(launcher)?;
-        let with_file = |name: TestName| {
-            let file = files.get(&name).cloned();
-            ListedTest::new(name, file)
-        };
-        let workers = self.arguments.packages_at_a_time().unwrap_or(cores());
-        Ok(Listing::exact(names.into_iter().map(with_file).collect(), workers))
+        if !self.whole_packages.is_empty() {
+            note!(
+                "`go test -list` may not show all that these packages check, so they run whole: {}",
+                some_of(&self.whole_packages)
+            );
+        }
+        Ok(Listing::exact(tests, self.arguments.packages_at_a_time().unwrap_or(cores())))
+    }
+
+    fn has_other_work(&self) -> bool {
+        !self.whole_packages.is_empty()
     }
 
     fn run(&mut self, launcher: &Launcher, request: &RunRequest) -> Result<Execution> {
+        if self.runs_untouched {
+            return launcher.run_untouched(&self.arguments.given);
+        }
         let report = launcher.fresh_folder()?.join("events.jsonl");
         let mut events = BufWriter::new(File::create(&report)?);
         let mut output = Output::new(self.arguments.style());
         let mut start = |words: CommandLine| {
             launcher.run_reading(&mut launcher.command(&words)?, request, |line| {
-                events.write_all(&[line, b"\n"].concat())?;
+                self.write_event(&mut events, line)?;
                 output.show(line)
             })
         };
@@ -146,6 +249,9 @@ impl Runner for GoTest {
         // An empty file would count as a report that cannot be read.
         let has_events = report.metadata().is_ok_and(|file| file.len() > 0);
         let reports = if has_events { vec![report] } else { Vec::new() };
-        launcher.read_reports(reports, Producer::Go, exit_code)
+        let mut execution = launcher.read_reports(reports, Producer::Go, exit_code)?;
+        // Go never retries. A name repeats under `-count` or `-cpu`, or in a package and its `_test` package.
+        keep_failures(&mut execution);
+        Ok(execution)
     }
 }

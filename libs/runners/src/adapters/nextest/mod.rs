@@ -2,7 +2,7 @@
 
 mod profile;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -12,10 +12,12 @@ use shortlist_core::identity::rust_module_of;
 use shortlist_core::{ListedTest, TestName};
 use shortlist_datasets::reports::Producer;
 
+use super::repeats::keep_failures;
 use crate::command_line::CommandLine;
 use crate::execution::{Execution, Listing, RunRequest};
 use crate::launcher::{Launcher, copy_report};
 use crate::runner::{Adapter, Runner, cores};
+use crate::version::Version;
 
 /// How to recognise and start nextest.
 pub const ADAPTER: Adapter = Adapter {
@@ -26,13 +28,16 @@ pub const ADAPTER: Adapter = Adapter {
     build: |words, _| Ok(Box::new(Nextest::new(words)?)),
 };
 
+/// The first nextest in which an override can set the default filter.
+const OLDEST_VERSION: Version = Version(0, 9, 84);
+const IGNORE_DEFAULT_FILTER: &str = "--ignore-default-filter";
 /// nextest's exit status when tests have failed.
 const TESTS_FAILED: i32 = 100;
 /// The flags of `run` that `list` refuses.
 const RUN_FLAGS: &str = "--fail-fast --ff --no-fail-fast --nff --no-capture --nocapture --no-output-indent \
                          --hide-progress-bar --no-input-handler";
 /// The options of `run` that take a value, and that `list` refuses.
-const RUN_OPTIONS: &str = "-R --rerun -j --jobs --test-threads --retries --flaky-result --max-fail --debugger --tracer \
+const RUN_OPTIONS: &str = "-j --jobs --test-threads --retries --flaky-result --max-fail --debugger --tracer \
                            --no-tests --stress-count --stress-duration --failure-output --success-output --status-level \
                            --final-status-level --show-progress --max-progress-running --message-format --message-format-version";
 
@@ -40,6 +45,7 @@ struct Nextest {
     words: CommandLine,
     /// By stored name. The name alone does not show where a binary's id ends.
     addresses: HashMap<String, TestAddress>,
+    is_too_old: bool,
 }
 
 /// The output of `list --message-format=json`.
@@ -71,6 +77,11 @@ struct FilterMatch {
 }
 
 impl Binary {
+    /// The paths of the tests that the filters let through.
+    fn matching_tests(&self) -> impl Iterator<Item = &String> {
+        self.testcases.iter().filter(|(_, case)| case.filter_match.status == "matches").map(|(path, _)| path)
+    }
+
     /// The file of a module, by Cargo's usual layout: its own, else that of the nearest around it.
     fn file_of(&self, module: &str) -> Option<PathBuf> {
         let name = &self.binary_name;
@@ -107,7 +118,17 @@ impl Nextest {
             let between: Vec<String> = words.head.drain(nextest + 1..words.head.len() - 1).collect();
             words.arguments.splice(..0, between);
         }
-        Ok(Self { words, addresses: HashMap::new() })
+        Ok(Self { words, addresses: HashMap::new(), is_too_old: false })
+    }
+
+    /// None behind a wrapper that does not name nextest, and so may take no `--version`.
+    fn version(&self, launcher: &Launcher) -> Option<Version> {
+        if !self.words.head.iter().any(|word| word.ends_with("nextest")) {
+            return None;
+        }
+        let words = self.words.without_arguments().with_subcommand("--version");
+        let output = launcher.capture_stdout(&mut launcher.command(&words).ok()?).ok()?;
+        Version::find_in(output.split_once("cargo-nextest")?.1)
     }
 
     fn workspace_root(&self, launcher: &Launcher) -> Result<PathBuf> {
@@ -131,9 +152,46 @@ impl Nextest {
     fn profile(&self, launcher: &Launcher) -> Result<Profile> {
         let root = self.workspace_root(launcher)?;
         let file = self.words.value(&["--config-file"]).map(|file| launcher.resolve(file));
-        let name = self.words.value(&["-P", "--profile"]).or(std::env::var("NEXTEST_PROFILE").ok());
+        let name = self.words.value(&["-P", "--profile"]).or(self.words.variable("NEXTEST_PROFILE"));
         Profile::read(&root, file, name)
     }
+
+    /// Makes the selection the default filter, and takes from `words` what would act on it again.
+    fn narrow(
+        &self,
+        launcher: &Launcher,
+        selected: &[&TestAddress],
+        words: &mut CommandLine,
+        profile: &mut Profile,
+    ) -> Result<()> {
+        // The selection is of tests that these let through. Now they would choose among it, or misread `default()`.
+        words.take(&["--partition", "-E", "--filterset", "--filter-expr"]);
+        words.remove_flag(&[IGNORE_DEFAULT_FILTER]);
+        // Without that flag every selected test is in `default()`, both as it was and as it becomes.
+        if self.words.has_flag(&[IGNORE_DEFAULT_FILTER]) && profile.refers_to_default_filter() {
+            let binaries = list_binaries(launcher, words.clone())?;
+            let in_default: HashSet<(&String, &String)> = binaries
+                .iter()
+                .flat_map(|(id, binary)| binary.matching_tests().map(move |path| (id, path)))
+                .collect();
+            let mut tests = selected.to_vec();
+            tests.retain(|test| in_default.contains(&(&test.binary_id, &test.path)));
+            profile.spell_out_default_filter(&tests);
+        }
+        profile.run_only(selected);
+        Ok(())
+    }
+}
+
+/// Lists what a `run` command would run, by the id of each binary.
+fn list_binaries(launcher: &Launcher, run: CommandLine) -> Result<BTreeMap<String, Binary>> {
+    let mut words = run.with_subcommand("list");
+    words.remove_flag(&Vec::from_iter(RUN_FLAGS.split(' ')));
+    words.take(&Vec::from_iter(RUN_OPTIONS.split(' ')));
+    words.add("--message-format=json");
+    let output = launcher.capture_stdout(&mut launcher.command(&words)?)?;
+    let listed: Listed = serde_json::from_str(&output).context("nextest's list cannot be read")?;
+    Ok(listed.rust_suites)
 }
 
 impl Runner for Nextest {
@@ -142,23 +200,19 @@ impl Runner for Nextest {
     }
 
     fn list(&mut self, launcher: &Launcher) -> Result<Listing> {
+        if let Some(version) = self.version(launcher) {
+            self.is_too_old = version < OLDEST_VERSION;
+            version.ensure_at_least(OLDEST_VERSION, ADAPTER.name)?;
+        }
         self.words.ensure_tests_run(&["--no-run"])?;
-        let mut words = self.words.clone();
-        words.head.pop();
-        words.head.push("list".to_owned());
-        let is_serial = words.has_flag(&["--no-capture", "--nocapture"]);
+        ensure!(self.words.value(&["-R", "--rerun"]).is_none(), "with --rerun, nextest chooses them itself");
+        let is_serial = self.words.has_flag(&["--no-capture", "--nocapture"]);
         let threads =
-            words.value(&["-j", "--jobs", "--test-threads"]).and_then(|threads| threads.parse().ok());
-        words.remove_flag(&Vec::from_iter(RUN_FLAGS.split(' ')));
-        words.take(&Vec::from_iter(RUN_OPTIONS.split(' ')));
-        words.add("--message-format=json");
-        let listed: Listed = serde_json::from_str(&launcher.capture_stdout(&mut launcher.command(&words)?)?)
-            .context("nextest's list cannot be read")?;
+            self.words.value(&["-j", "--jobs", "--test-threads"]).and_then(|threads| threads.parse().ok());
         let mut tests = Vec::new();
-        for (id, binary) in &listed.rust_suites {
+        for (id, binary) in &list_binaries(launcher, self.words.clone())? {
             let mut files: HashMap<&str, Option<String>> = HashMap::new();
-            for (case, _) in binary.testcases.iter().filter(|(_, case)| case.filter_match.status == "matches")
-            {
+            for case in binary.matching_tests() {
                 let module = rust_module_of(case);
                 let file =
                     files.entry(module).or_insert_with(|| launcher.repository_path(&binary.file_of(module)?));
@@ -176,6 +230,9 @@ impl Runner for Nextest {
     }
 
     fn run(&mut self, launcher: &Launcher, request: &RunRequest) -> Result<Execution> {
+        if self.is_too_old {
+            return launcher.run_untouched(&self.words);
+        }
         let folder = launcher.fresh_folder()?;
         let report = folder.join("report.xml");
         let config = folder.join("nextest.toml");
@@ -184,10 +241,7 @@ impl Runner for Nextest {
         let users_report = profile.redirect_report(&report);
         let selected: Vec<_> = request.selected.iter().filter_map(|test| self.addresses.get(test)).collect();
         if request.is_partial() {
-            // The selection is of tests that these let through, and they would now act on it again.
-            words.remove_flag(&["--ignore-default-filter"]);
-            words.take(&["--partition"]);
-            profile.run_only(&selected);
+            self.narrow(launcher, &selected, &mut words, &mut profile)?;
         }
         if !launcher.settings.keep_order {
             profile.start_with(&selected);
@@ -201,6 +255,10 @@ impl Runner for Nextest {
         {
             copy_report(&report, &path)?;
         }
-        launcher.read_reports([report], Producer::Nextest, exit_code)
+        let mut execution = launcher.read_reports([report], Producer::Nextest, exit_code)?;
+        if exit_code != 0 && self.words.value(&["--stress-count", "--stress-duration"]).is_some() {
+            keep_failures(&mut execution);
+        }
+        Ok(execution)
     }
 }

@@ -14,6 +14,9 @@ const PRIORITY_BANDS: usize = 10;
 /// Profiles may inherit in a cycle, which nextest refuses only later. Following them stops after this many.
 const MAX_INHERITANCE: usize = 100;
 
+/// How a filterset refers to the default filter.
+const DEFAULT_FILTER: &str = "default()";
+
 /// What nextest's filters know a test by.
 pub struct TestAddress {
     /// The id of the binary that holds the test.
@@ -66,6 +69,19 @@ impl Profile {
         }
     }
 
+    /// Whether an override or a script of any profile has `default()` in its filter.
+    pub fn refers_to_default_filter(&mut self) -> bool {
+        self.filters().any(|text| text.contains(DEFAULT_FILTER))
+    }
+
+    /// Puts these tests in the place of `default()`, whose meaning [`Self::run_only`] changes.
+    pub fn spell_out_default_filter(&mut self, tests: &[&TestAddress]) {
+        let spelled_out = format!("({})", filter(tests));
+        for text in self.filters() {
+            *text = text.replace(DEFAULT_FILTER, &spelled_out);
+        }
+    }
+
     /// Makes the first tests start first, in bands that grow as the risk falls.
     /// The bands come last, so the user's own priorities win.
     pub fn start_with(&mut self, tests: &[&TestAddress]) {
@@ -95,9 +111,22 @@ impl Profile {
         if exists { table_in(profiles, &self.name) } else { None }
     }
 
+    /// The `filter` of each entry in each list of each profile.
+    fn filters(&mut self) -> impl Iterator<Item = &mut String> {
+        let entries = self.config.get_mut("profile").into_iter().flat_map(values_in).flat_map(values_in);
+        entries.filter_map(Value::as_array_mut).flatten().filter_map(|entry| match entry.get_mut("filter") {
+            Some(Value::String(text)) => Some(text),
+            _ => None,
+        })
+    }
+
     fn overrides(&mut self) -> Option<&mut Vec<Value>> {
         self.own()?.entry("overrides").or_insert(Value::Array(Vec::new())).as_array_mut()
     }
+}
+
+fn values_in(table: &mut Value) -> impl Iterator<Item = &mut Value> {
+    table.as_table_mut().into_iter().flat_map(|table| table.iter_mut()).map(|(_, value)| value)
 }
 
 fn table_in<'a>(table: &'a mut Table, key: &str) -> Option<&'a mut Table> {
