@@ -65,9 +65,7 @@ fn nested_classes_are_excluded_only_in_the_modules_that_have_surefires_default()
 fn a_chain_of_commands_starts_even_with_no_test_selected() {
     for (run, status) in [("false && true", 1), ("cd . && false", 0)] {
         let project = Trained::new();
-        project.configure(&format!("ignore = ['*.md']\n[commands]\nlist = 'ls tests/*.py'\nrun = '{run}'"));
-        project.switch("docs");
-        project.commit("Write", &[("notes.md", "a")]);
-        project.run("shortlist run --ci").exits(status).says("none: run nothing");
+        project.configure(&format!("ignore = ['src/']\n[commands]\nlist = 'ls tests/*.py'\nrun = '{run}'"));
+        project.job("CI=true").exits(status).says("none: run nothing");
     }
 }

@@ -94,10 +94,11 @@ impl FunctionFinder {
     fn compare(&self, mut declared: HashMap<String, PathBuf>, printed: &str) -> PackageTests {
         let mut listed = IndexSet::new();
         let mut lists_undeclared = false;
+        let longest_name = declared.keys().map(String::len).max().unwrap_or(0);
         for line in printed.lines() {
             // Output with no line break at its end stands before a name, on the same line.
             let mut endings = line.char_indices().map(|(start, _)| &line[start..]);
-            match endings.find(|ending| declared.contains_key(*ending)) {
+            match endings.find(|ending| ending.len() <= longest_name && declared.contains_key(*ending)) {
                 Some(function) if function != MAIN_FUNCTION || function == line => {
                     listed.insert(function);
                 }
