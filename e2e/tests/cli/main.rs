@@ -2,4 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod demo;
+mod faulty_project;
+mod known_failures;
+mod random_team;
 mod release_store;

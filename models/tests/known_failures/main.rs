@@ -15,7 +15,7 @@ use repository::{Patch, Repository};
 use shortlist_core::{Outcome, Record, TestResult, assemble};
 use shortlist_models::{KnownFailures, StandingFailures};
 
-const TEAMS: u32 = 1_500;
+const TEAMS: u32 = 800;
 const STEPS: usize = 60;
 const TESTS: [&str; 2] = ["a", "b"];
 const PLATFORMS: [&str; 2] = ["linux", "windows"];

@@ -32,7 +32,7 @@ pub struct FinishedJob<'a> {
 }
 
 /// Matches listed names with the names in these results, and else with the history's.
-pub fn name_matcher<'a>(
+fn name_matcher<'a>(
     project: &'a Project,
     model: &'a LoadedModel,
     results: &'a [TestResult],

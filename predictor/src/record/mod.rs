@@ -6,4 +6,4 @@ mod reach;
 pub mod summary;
 
 pub use completeness::{SIGNALLED, check_plan_was_run, why_partial};
-pub use job::{FinishedJob, name_matcher, observation};
+pub use job::{FinishedJob, observation};

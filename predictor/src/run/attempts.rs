@@ -11,6 +11,7 @@ use shortlist_datasets::reports::parsed::ParsedReports;
 use shortlist_graph::coverage::PerTestCoverage;
 use shortlist_models::cost;
 use shortlist_models::cut::Load;
+use shortlist_project::Matcher;
 use shortlist_runners::{Execution, Launcher, RunRequest, Runner};
 use shortlist_selection::{PlannedTest, SelectionContext};
 
@@ -19,7 +20,6 @@ use super::planning::Planned;
 use super::retry;
 use super::unchecked::{LastFullRun, unchecked_tests};
 use crate::announce::listed_names;
-use crate::record::name_matcher;
 
 /// What all attempts together came to.
 #[derive(Default)]
@@ -216,10 +216,11 @@ impl Attempts<'_> {
         self.combined.reports.results.retain(|result| result.failed() || !others.contains(&*result.test));
     }
 
-    /// Lets the plan learn the names that the results have.
+    /// Lets the plan learn the names that the results have. The history may know tests that a listed file no longer holds.
     fn match_names(&mut self) {
-        let Planned { plan, test_list, .. } = &mut *self.planned;
-        let SelectionContext { project, model, .. } = self.context;
-        plan.match_names(&name_matcher(project, model, &self.combined.reports.results, test_list.as_ref()));
+        let plan = &mut self.planned.plan;
+        let reported =
+            self.combined.reports.results.iter().map(|result| (&*result.test, result.file.as_deref()));
+        plan.match_names(&Matcher::new(&self.context.project, reported, plan.has_exact_names()));
     }
 }
