@@ -70,10 +70,8 @@ impl RecordFolder {
     pub fn list(&self) -> Result<Vec<StoredRecord>> {
         let mut records = Vec::new();
         for path in files_below(&self.records)? {
-            let name = file_name(&path);
-            if Archive::name_in(&name).is_none() {
-                let id = name.strip_suffix(layout::RECORD_ENDING).unwrap_or(&name).to_owned();
-                records.push(StoredRecord { id, path });
+            if Archive::name_in(&file_name(&path)).is_none() {
+                records.push(stored_at(path));
             }
         }
         Ok(records)
@@ -130,6 +128,13 @@ impl RecordFolder {
         Ok(destination)
     }
 
+    /// Adds a [stand-in](StoredRecord::stand_in) for the damaged record in a file, and says whether one could be made.
+    pub fn add_stand_in(&self, damaged: &Path) -> Result<bool> {
+        let Some(record) = stored_at(damaged.to_owned()).stand_in() else { return Ok(false) };
+        self.add(&record)?;
+        Ok(true)
+    }
+
     /// Keeps a copy of a damaged file from the store, where [`Self::set_aside`] would put it.
     pub fn keep_damaged(&self, path: &Path, bytes: &[u8]) -> Result<PathBuf> {
         let destination = self.path_for_damaged(path, blake3::hash(bytes));
@@ -145,6 +150,11 @@ impl RecordFolder {
     pub fn damaged(&self) -> Result<Vec<PathBuf>> {
         files_below(&self.history.join(layout::DAMAGED))
     }
+}
+
+fn stored_at(path: PathBuf) -> StoredRecord {
+    let name = file_name(&path);
+    StoredRecord { id: name.strip_suffix(layout::RECORD_ENDING).unwrap_or(&name).to_owned(), path }
 }
 
 fn file_name(path: &Path) -> String {

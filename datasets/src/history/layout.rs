@@ -16,12 +16,15 @@
 //! ├── model.bin                           *
 //! ├── model.previous.bin                  *
 //! ├── model.refreshed.bin                 *
+//! ├── manifest.json                          only in a store: the files that it held at the last `push --model`
 //! ├── local/                                 a history of its own, for local mode
 //! ├── damaged/HASH/                          corrupt files that were set aside
 //! ├── cache/
 //! │   ├── imports.bin
 //! │   └── indexes/DAY_HASH_v1
+//! ├── loss.json                              records were lost, and their branches are unknown
 //! ├── pull-failed.txt
+//! ├── records-missing.txt
 //! ├── store-had-model
 //! └── train.lock
 //! ```
@@ -58,6 +61,8 @@ pub const MODEL: &str = "model.bin";
 pub const PREVIOUS_MODEL: &str = "model.previous.bin";
 /// A copy of [`MODEL`] that `refresh` has updated with later runs.
 pub const REFRESHED_MODEL: &str = "model.refreshed.bin";
+/// The list of the records and archives that a store held when [`MODEL`] was pushed.
+pub const MANIFEST: &str = "manifest.json";
 
 /// The history of the runs in local mode, which is never shared.
 pub const LOCAL: &str = "local";
@@ -71,6 +76,10 @@ pub const INDEX_CACHE: &str = "cache/indexes";
 
 /// A file that is there while the history may lack what the store has.
 pub const PULL_FAILED: &str = "pull-failed.txt";
+/// A file that is there if the last pull found that the store has lost records. It says which.
+pub const RECORDS_MISSING: &str = "records-missing.txt";
+/// A file that says when records of unknown branches were lost, and which branches have run in full since.
+pub const LOSS: &str = "loss.json";
 /// An empty file that a pull leaves once it has found a model, so that an emptied store is noticed.
 pub const HAD_MODEL: &str = "store-had-model";
 /// The file that `train` locks while it changes the history.

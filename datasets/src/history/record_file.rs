@@ -8,7 +8,7 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use serde::Deserialize;
-use shortlist_core::{Record, RecordHeader};
+use shortlist_core::{Incompleteness, Record, RecordHeader};
 
 use super::header::parse_header;
 use crate::error::{Error, InFile, Result};
@@ -18,6 +18,8 @@ use crate::files::write_atomically;
 const MAX_RECORD_BYTES: u64 = 1 << 30;
 /// The header is looked for in this much of a record's JSON. Shortlist writes it first.
 const HEADER_BYTES: u64 = 4_096;
+/// A stand-in's id is that of the damaged record, followed by this.
+const STAND_IN_ENDING: &str = "_damaged";
 
 /// A record's file, not yet read.
 pub struct StoredRecord {
@@ -47,6 +49,34 @@ impl StoredRecord {
         let mut json = Vec::new();
         GzDecoder::new(File::open(&self.path).ok()?).take(HEADER_BYTES).read_to_end(&mut json).ok()?;
         parse_header(&json)
+    }
+
+    /// Makes a record to take the place of this damaged one. It has the same job, branch and commit, and a
+    /// hidden failure, since the damaged one may have had a failure.
+    ///
+    /// Gives None if the header is damaged too.
+    pub fn stand_in(&self) -> Option<Record> {
+        let mut json = Vec::new();
+        // An error is expected, and what was unpacked before it stays in `json`.
+        let _ = GzDecoder::new(File::open(&self.path).ok()?).take(HEADER_BYTES).read_to_end(&mut json);
+        let RecordHeader { id, key, time, sequence, branch, commit } = parse_header(&json)?;
+        // The checksum is of no use here, so the id is the only sign that the header is as it was written.
+        if id != self.id {
+            return None;
+        }
+        Some(Record {
+            id: format!("{id}{STAND_IN_ENDING}"),
+            key,
+            sequence,
+            branch,
+            commit,
+            incompleteness: Incompleteness {
+                unfinished: Some("its record was damaged".to_owned()),
+                hidden_failure: true,
+                ..Incompleteness::default()
+            },
+            ..Record::new("", time)
+        })
     }
 }
 

@@ -74,3 +74,73 @@ fn the_archive_outlives_a_deleted_model() {
     forge.sh("origin", "git update-ref -d refs/shortlist/default/model").ok();
     forge.on_main("schedule").sh("shortlist pull --all").ok().says("with 1 archive");
 }
+
+/// A git store with one compacted record, and the workspace of its nightly job.
+fn after_a_night(forge: &Forge) -> Job<'_> {
+    forge.on_main("push").test().0.ok();
+    let nightly = forge.on_main("schedule");
+    nightly.train().ok();
+    nightly
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_mirror_push_is_noticed_and_the_nightly_workspace_restores_the_store() {
+    let forge = Forge::new(&[("SHORTLIST_STORE", "git")]);
+    let nightly = after_a_night(&forge);
+    forge.sh("", "git clone -q origin ordinary; cd ordinary; git push -q --mirror").ok();
+    forge.edit(1, "ant", "edited");
+    let (output, plan) = forge.pull_request(1, "team/shop").test();
+    output.ok().says("git push --mirror").says("pushed 1 new record");
+    assert_eq!(plan["rule"], "store_away");
+    forge.on_main("schedule").train().fails_with(&["git push --mirror", "--restore"]);
+    nightly.sh("shortlist push --model --restore").ok();
+    forge.on_main("schedule").train().ok().says("2 runs");
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_deleted_archive_runs_everything_until_it_is_restored() {
+    let forge = Forge::new(&[("SHORTLIST_STORE", "git")]);
+    let nightly = after_a_night(&forge);
+    forge.sh("origin", "git update-ref -d refs/shortlist/default/archive").ok();
+    forge.edit(1, "ant", "edited");
+    let rule = || forge.pull_request(1, "team/shop").test().1["rule"].take();
+    assert_eq!([rule(), rule()], ["lost_records"; 2]);
+    nightly.sh("shortlist push --model --restore").ok();
+    assert_ne!(rule(), "lost_records");
+    forge.on_main("schedule").train().ok().says("4 runs");
+}
+
+#[test]
+#[ignore = "needs git"]
+fn the_night_repairs_an_index_in_the_git_archive() {
+    let forge = Forge::new(&[("SHORTLIST_STORE", "git")]);
+    after_a_night(&forge);
+    let archive = "refs/shortlist/default/archive";
+    let damage = format!(
+        "git fetch -q origin {archive}; git switch -q --detach FETCH_HEAD; truncate -s 9 records/archive/*.json; \
+         git commit -qam Damage; git push -q origin HEAD:{archive}; git switch -q main"
+    );
+    forge.as_developer(&damage).ok();
+    forge.on_main("schedule").train().ok().says("repaired");
+    forge.on_main("schedule").sh("shortlist pull --all; shortlist misses").ok();
+}
+
+#[test]
+#[ignore = "needs git"]
+fn the_commits_in_the_nightly_log_bring_a_deleted_store_back() {
+    let forge = Forge::new(&[("SHORTLIST_STORE", "git")]);
+    forge.on_main("push").test().0.ok();
+    let log = forge.on_main("schedule").train().ok().stderr;
+    let commits = Vec::from_iter(log.split(' ').filter(|word| word.len() == 40));
+    let [archive, model] = commits[..] else { panic!("{log}") };
+    forge.as_developer("git push -q --mirror").ok();
+    let store = "refs/shortlist/default";
+    let restore = format!(
+        "git fetch origin {archive} {model}; git push origin {archive}:{store}/archive {model}:{store}/model"
+    );
+    forge.as_developer(&restore).ok();
+    forge.as_developer("shortlist pull --all; shortlist push --model --restore").ok();
+    forge.on_main("schedule").train().ok().says("1 run");
+}

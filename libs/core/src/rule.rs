@@ -28,6 +28,8 @@ pub enum Rule {
     /// The last pull could not reach the store.
     #[strum(serialize = "store_away")]
     StoreUnreachable,
+    /// The store has lost records that it had when its model was pushed.
+    LostRecords,
     /// The model is missing or damaged, or lacks the suite.
     NoModel,
     /// Too many records came after the model.
@@ -119,6 +121,7 @@ impl Rule {
             | Self::Other(_) => RuleKind::Required,
             Self::NoTestList
             | Self::StoreUnreachable
+            | Self::LostRecords
             | Self::NoModel
             | Self::Backlog
             | Self::UnreadableRecord

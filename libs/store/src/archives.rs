@@ -1,9 +1,10 @@
 //! Finds the archives in a store, and downloads them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use shortlist_console::note;
 use shortlist_datasets::files::{write_atomically, write_durably};
 use shortlist_datasets::{Archive, Index, layout};
 
@@ -61,16 +62,43 @@ impl StoredArchive {
         self.files.len() == Archive::ENDINGS.len()
     }
 
-    /// Downloads those of its files that the history lacks, and says whether there were any.
+    /// Downloads those of its files that the history lacks or has damaged, and says whether there were any.
     pub fn fetch(&self, store: &mut dyn Store, history: &Path) -> Result<bool> {
-        let missing: Vec<&String> = self.files.iter().filter(|path| !history.join(path).exists()).collect();
+        let own = Archive::at(&history.join(layout::ARCHIVES), &self.name);
+        let has_whole_copy = |path: &str| {
+            if path.ends_with(layout::INDEX_ENDING) {
+                own.index_path().exists() && own.index().is_ok()
+            } else {
+                own.read().is_ok()
+            }
+        };
+        let missing: Vec<&String> = self.files.iter().filter(|path| !has_whole_copy(path)).collect();
         for path in &missing {
             write_durably(&history.join(path), &store.one(path)?)?;
         }
         Ok(!missing.is_empty())
     }
 
-    /// Reads its index, which counts as empty while the archive is incomplete.
+    /// Finds those of its files that are damaged in the store. Gives each one's path, and the file of `copy` that
+    /// can replace it.
+    pub fn repairs(&self, store: &mut dyn Store, copy: &Archive) -> Result<Vec<(String, PathBuf)>> {
+        let index = copy.index()?;
+        let mut repairs = Vec::new();
+        store.get(&self.files, &mut |path, bytes| {
+            if path.ends_with(layout::ARCHIVE_ENDING) {
+                if !Archive::is_whole(&self.name, bytes) {
+                    copy.read()?;
+                    repairs.push((path.to_owned(), copy.path.clone()));
+                }
+            } else if !index.is_empty() && serde_json::from_slice(bytes).ok().as_ref() != Some(&index) {
+                repairs.push((path.to_owned(), copy.index_path()));
+            }
+            Ok(())
+        })?;
+        Ok(repairs)
+    }
+
+    /// Reads its index. A missing or damaged one counts as empty, so that no record is deleted on its account.
     ///
     /// An index never changes, so it is cached: a git store has to send every archive in order to send one.
     pub fn index(&self, store: &mut dyn Store, history: &Path) -> Result<Index> {
@@ -87,7 +115,9 @@ impl StoredArchive {
         let bytes = store.one(&path)?;
         // Without the cached copy, the next call is only slower.
         let _ = write_atomically(&cached, &bytes);
-        serde_json::from_slice(&bytes)
-            .with_context(|| format!("the store's {path}; delete it, and train and push again"))
+        Ok(serde_json::from_slice(&bytes).unwrap_or_else(|cause| {
+            note!("the store's {path} is damaged ({cause}); the nightly job writes it anew");
+            Index::new()
+        }))
     }
 }

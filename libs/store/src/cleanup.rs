@@ -1,5 +1,5 @@
 //! What `push --model` takes out of the store: records that are compacted, past their age or damaged.
-//! Each is judged by what the store is_archived_and_ingested_by, so no note has to pass from `train` to `push`.
+//! Each is judged by what the store holds, so no note has to pass from `train` to `push`.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use shortlist_core::wording::count;
-use shortlist_datasets::{Archive, Error, Index, RecordFolder, layout, unpack_record};
+use shortlist_datasets::{Archive, Error, Index, Origin, RecordFolder, layout, unpack_record};
 use shortlist_models::Model;
 use shortlist_project::config::StoreConfig;
 use shortlist_project::traces;
@@ -23,6 +23,10 @@ pub struct CleanupPlan {
     pub removed: BTreeSet<String>,
     /// Each damaged file's new path in the store, and a local copy of it.
     pub set_aside: Vec<(String, PathBuf)>,
+    /// The path of each damaged file of an archive, and the whole local file that replaces it.
+    pub repairs: Vec<(String, PathBuf)>,
+    /// The paths of the damaged files that are set aside with no stand-in, since their branches are unknown.
+    pub lost: Vec<String>,
 }
 
 /// Decides which files a store no longer needs once it has a new model.
@@ -38,7 +42,7 @@ pub struct Cleanup<'a> {
 }
 
 impl Cleanup<'_> {
-    /// Reads the store, and changes nothing in it.
+    /// Reads the store, and changes nothing in it. It adds a stand-in to the history for each damaged record.
     pub fn plan(&self, store: &mut dyn Store) -> Result<CleanupPlan> {
         let mut paths = store.list(layout::RECORDS)?;
         if self.store_config.trust_forks || self.store_config.keep_history.is_some() {
@@ -92,6 +96,7 @@ impl Cleanup<'_> {
         for archive in archives::among(paths) {
             let marker = archive.lacks_model.then(|| archives::marker_of(&archive.name));
             if let Some(copy) = local.iter().find(|copy| copy.name == archive.name) {
+                plan.repairs.extend(archive.repairs(store, copy)?);
                 if copy.index()?.iter().all(|(id, time)| self.model.ingested.covers(id, *time)) {
                     plan.removed.extend(marker);
                 }
@@ -121,6 +126,13 @@ impl Cleanup<'_> {
 
     fn set_aside(&self, path: &str, bytes: &[u8], plan: &mut CleanupPlan) -> Result<()> {
         let copy = RecordFolder::new(self.history).keep_damaged(Path::new(path), bytes)?;
+        let has_stand_in = match Origin::of_path(path) {
+            Some((origin, _)) => origin.record_folder(self.history).add_stand_in(&copy)?,
+            None => false,
+        };
+        if !has_stand_in {
+            plan.lost.push(path.to_owned());
+        }
         plan.set_aside.push((copy.strip_prefix(self.history)?.to_string_lossy().replace('\\', "/"), copy));
         plan.removed.insert(path.to_owned());
         Ok(())

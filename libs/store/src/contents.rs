@@ -3,22 +3,38 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use shortlist_core::wording::count;
 use shortlist_datasets::{Origin, layout};
 
+use crate::store::Store;
+
 /// File systems allow 255 bytes in a name, and an ending must still fit.
 const MAX_NAME_BYTES: usize = 200;
+
+/// Says how to get a store back that has lost records.
+pub(crate) const HOW_TO_RESTORE: &str = "to restore it, run `shortlist push --model --restore` in the workspace that last ran `shortlist pull --all`";
 
 /// Fails if a store that has no model now had one at an earlier pull.
 ///
 /// A mount point without its network share would otherwise look like a new store.
 pub(crate) fn check_not_emptied(history: &Path) -> Result<()> {
+    let marker = history.join(layout::HAD_MODEL);
     ensure!(
-        !history.join(layout::HAD_MODEL).exists(),
-        "it had a model and has none now; if it was emptied on purpose, delete {}",
-        history.display()
+        !marker.exists(),
+        "it had a model and has none now. Keep {}, which may hold the last copy of the history. If this is the \
+         right store, and it is mounted: {HOW_TO_RESTORE}; to start anew, remove only the empty file {}",
+        history.display(),
+        marker.display()
     );
+    Ok(())
+}
+
+/// Fails if a store that has no model shows by itself that it was wiped, which a fresh workspace can see too.
+pub(crate) fn check_not_wiped(store: &dyn Store) -> Result<()> {
+    if let Some(sign) = store.sign_of_wipe() {
+        bail!("it has no model, and {sign}; {HOW_TO_RESTORE}");
+    }
     Ok(())
 }
 

@@ -29,15 +29,31 @@ impl Git {
     /// Runs `git fetch`, for nothing but what `arguments` name.
     pub fn fetch(&self, arguments: &[&str]) -> Result<()> {
         let options = ["--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc"];
-        self.run("fetch", &options, arguments)
+        self.run("fetch", &options, arguments, Stdio::null())
     }
 
     /// Runs `git push` without the repository's hooks, which are meant for its code and may run its tests.
     pub fn push(&self, arguments: &[&str]) -> Result<()> {
-        self.run("push", &["--no-verify", "--no-follow-tags", "--recurse-submodules=no"], arguments)
+        self.run(
+            "push",
+            &["--no-verify", "--no-follow-tags", "--recurse-submodules=no"],
+            arguments,
+            Stdio::null(),
+        )
     }
 
-    fn run(&self, subcommand: &str, options: &[&str], arguments: &[&str]) -> Result<()> {
+    /// Gives the names of the remote's references that match a pattern, without fetching them.
+    pub fn remote_references(&self, remote: &str, patterns: &[&str]) -> Result<Vec<String>> {
+        let mut stdout = tempfile::tempfile()?;
+        self.run("ls-remote", &["--refs", remote], patterns, stdout.try_clone()?.into())?;
+        let mut bytes = Vec::new();
+        stdout.rewind()?;
+        stdout.read_to_end(&mut bytes)?;
+        let listing = String::from_utf8_lossy(&bytes);
+        Ok(listing.lines().filter_map(|line| Some(line.split_once('\t')?.1.to_owned())).collect())
+    }
+
+    fn run(&self, subcommand: &str, options: &[&str], arguments: &[&str], stdout: Stdio) -> Result<()> {
         // It is a file, since programs that git starts could hold a pipe open past the deadline.
         let stderr = tempfile::tempfile()?;
         let mut child = Command::new("git")
@@ -48,7 +64,7 @@ impl Git {
             .env("GIT_TERMINAL_PROMPT", "0")
             .env("LC_ALL", "C")
             .stdin(Stdio::null())
-            .stdout(Stdio::null())
+            .stdout(stdout)
             .stderr(stderr.try_clone()?)
             .spawn()
             .context("cannot start git")?;

@@ -1,23 +1,26 @@
 //! `shortlist pull`: the model, and the records that it does not know.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use shortlist_codec::envelope;
 use shortlist_console::note;
+use shortlist_core::paths::file_name;
 use shortlist_datasets::files::{remove_file, write_atomically};
 use shortlist_datasets::{Index, Origin, RecordFolder, layout};
 use shortlist_models::{LazyModel, PackedRecords};
 use shortlist_project::ci::{Environment, github_output};
 use shortlist_project::config::StoreConfig;
 use shortlist_project::model::files::{previous_model, refreshed_model};
+use shortlist_project::model::pending::loss::{Loss, missing_records};
 use shortlist_project::{JobContext, JobOptions, Mode, Project};
 
 use crate::client::{StoreClient, UNREACHABLE};
-use crate::contents::{check_not_emptied, describe_files, records_among};
+use crate::contents::{HOW_TO_RESTORE, check_not_emptied, check_not_wiped, describe_files, records_among};
 use crate::git_program::Git;
+use crate::manifest::{self, Audit};
 use crate::store::Store;
 use crate::{archives, coverage, deepen};
 
@@ -90,6 +93,9 @@ impl StoreClient {
                     return Err(cause).with_context(|| marker.display().to_string());
                 }
                 note!("pulled {summary}");
+                if let Some(missing) = missing_records(project.history()) {
+                    github_output::warn(environment, &format!("jobs run everything: {missing}"));
+                }
             }
             Err(cause) if matches!(scope, PullScope::ForSelecting { strict: false, .. }) => {
                 github_output::warn(environment, &format!("{UNREACHABLE}, so everything will run: {cause}"));
@@ -120,7 +126,9 @@ impl Download {
         let model = store.model(layout::MODEL)?;
         if model.is_none() {
             check_not_emptied(&self.history)?;
+            check_not_wiped(store)?;
         }
+        let manifest = store.model(layout::MANIFEST)?;
         if self.store_config.keep_history.is_some() {
             self.drop_expired(&open_or_empty(model.as_deref(), |_| true))?;
         }
@@ -131,6 +139,8 @@ impl Download {
         for folder in &self.folders {
             listed.extend(store.list(folder)?);
         }
+        self.note_losses(store, manifest.as_deref(), model.as_deref(), &listed)?;
+        self.set_aside_as_in_store(store, &listed, &ingested)?;
         let archives = self.fetch_archives(store, &listed)?;
         let records = self.fetch_records(store, listed, &ingested)?;
         coverage::fetch(store, &self.history)?;
@@ -155,6 +165,57 @@ impl Download {
             remove_file(&refreshed_path)?;
             Ok(format!("the model and {files}"))
         }
+    }
+
+    /// Writes to the history what the store has lost, now and earlier, so that selection takes it into account.
+    fn note_losses(
+        &self,
+        store: &mut dyn Store,
+        manifest: Option<&[u8]>,
+        model: Option<&[u8]>,
+        listed: &[String],
+    ) -> Result<()> {
+        let Audit { missing, earlier_loss } = manifest::audit(manifest, model, listed);
+        let marker = self.history.join(layout::RECORDS_MISSING);
+        match missing {
+            // A manifest that has changed meanwhile shows that the nightly job has removed the files.
+            Some(missing) if store.model(layout::MANIFEST)?.as_deref() == manifest => {
+                let reason = format!(
+                    "{missing}; {HOW_TO_RESTORE}; to go on with what is left, give `train` and `push --model` \
+                     --allow-shrink"
+                );
+                write_atomically(&marker, reason.as_bytes())?;
+            }
+            _ => remove_file(&marker)?,
+        }
+        Loss::write(earlier_loss.as_ref(), &self.history)
+    }
+
+    /// Sets aside the damaged records that the store has set aside since they were pulled, and has made up for.
+    /// Only a workspace that outlives its job has any.
+    fn set_aside_as_in_store(
+        &self,
+        store: &mut dyn Store,
+        listed: &[String],
+        ingested: &PackedRecords,
+    ) -> Result<()> {
+        let listed: HashSet<&str> = listed.iter().filter_map(|path| Some(Origin::of_path(path)?.1)).collect();
+        let folder = RecordFolder::new(&self.history);
+        let mut unknown = folder.list()?;
+        unknown
+            .retain(|own| !listed.contains(&*own.id) && matches!(ingested.contains_id(&own.id), Ok(false)));
+        if unknown.is_empty() {
+            return Ok(());
+        }
+        let set_aside = store.list(layout::DAMAGED)?;
+        let set_aside: HashSet<&str> =
+            set_aside.iter().filter_map(|path| file_name(path).strip_suffix(layout::RECORD_ENDING)).collect();
+        for own in unknown {
+            if set_aside.contains(&*own.id) && own.read().is_err() {
+                folder.set_aside(&own.path)?;
+            }
+        }
+        Ok(())
     }
 
     /// Gives the refreshed model, if it is needed, undamaged and made from this very model.

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 /// The nightly job's change to a store, in the order in which it is made.
 pub(crate) struct Update<'a> {
-    /// The bytes of each model, under its file's name.
+    /// The bytes of the manifest and of each model, under its file's name.
     pub(crate) models: Vec<(&'static str, Vec<u8>)>,
     /// The paths to delete once the models are in place.
     pub(crate) removed: BTreeSet<String>,
@@ -18,10 +18,16 @@ pub(crate) struct Update<'a> {
 /// Says whether the files were deleted once the models were in place. A store that forbids deleting still works.
 pub(crate) type Removal = Result<()>;
 
-/// Holds files under the paths that they have in a history. Only the models are ever replaced.
+/// Holds files under the paths that they have in a history. Only the models, the manifest and
+/// damaged files are ever replaced.
 pub(crate) trait Store {
-    /// Downloads the model of this file name, or gives None if the store has none.
+    /// Downloads the model or the manifest of this file name, or gives None if the store has none.
     fn model(&mut self, name: &str) -> Result<Option<Vec<u8>>>;
+
+    /// Says in words why the store may have been wiped, if anything that outlasts a wipe suggests so.
+    fn sign_of_wipe(&self) -> Option<&'static str> {
+        None
+    }
 
     /// Replaces the refreshed model. This is separate from [`Self::update`], so that a refresh never undoes
     /// the nightly job's work.

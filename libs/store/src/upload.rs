@@ -74,7 +74,8 @@ impl Upload<'_> {
     pub fn run(&self, store: &mut dyn Store) -> Result<Uploaded> {
         let mut local = local_records(self.history)?;
         let mut paths = store.list(layout::RECORDS)?;
-        if paths.is_empty() && store.model(layout::MODEL)?.is_none() {
+        // `push --model` has made its own check, which can be told to restore the store.
+        if self.model.is_none() && paths.is_empty() && store.model(layout::MODEL)?.is_none() {
             check_not_emptied(self.history)?;
         }
         if self.fork.is_some() || local.iter().any(|(origin, _)| *origin != Origin::Team) {

@@ -19,9 +19,12 @@ pub struct Args {
     /// Send this model file [default: .shortlist/model.bin]
     #[arg(long, value_name = "FILE", requires = "with_model")]
     model_file: Option<PathBuf>,
-    /// Replace the model though it was trained on less history than the store's
+    /// Replace the model though it was trained on less history than the store's, and accept any loss of records
     #[arg(long, requires = "with_model")]
     allow_shrink: bool,
+    /// Fill a store again that was wiped, from this workspace's history
+    #[arg(long, requires = "with_model", conflicts_with = "allow_shrink")]
+    restore: bool,
     /// Store every record as coming from the fork behind this pull request [default: from CI's variables]
     #[arg(long, value_name = "NUMBER")]
     fork: Option<u64>,
@@ -43,11 +46,14 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     ensure!(args.history.is_none() || history.is_dir(), "{}: there is no such folder", history.display());
     if args.with_model {
         check_may_write_model(&project, environment)?;
-        return push_model(
-            &client,
-            &project,
-            if args.allow_shrink { Shrinking::Allow } else { Shrinking::Refuse },
-        );
+        let shrinking = if args.allow_shrink {
+            Shrinking::Allow
+        } else if args.restore {
+            Shrinking::Restore
+        } else {
+            Shrinking::Refuse
+        };
+        return push_model(&client, &project, shrinking);
     }
     ensure!(
         args.fork.is_none() || has_records(history)?,

@@ -16,6 +16,7 @@ use shortlist_models::{Model, Ranker, RecallTarget, RunLog, Strategy, SuiteModel
 use shortlist_project::Project;
 use shortlist_project::config::Config;
 use shortlist_project::model::files::read_model;
+use shortlist_project::model::pending::loss::{Loss, missing_records};
 
 use crate::history::{History, Signals};
 use crate::train::compare::CurrentModel;
@@ -218,15 +219,23 @@ fn check_history(history: &History, project: &Project, now: Timestamp) -> Result
     let (status, found, advice) = if project.failed_pull_mark().exists() {
         let found = "the last `shortlist pull` failed, so everything runs".to_owned();
         (Status::Problem, found, "Run `shortlist pull --all` to see why")
+    } else if let Some(found) = missing_records(project.history()) {
+        (Status::Problem, found, "Restore the store, as docs/sharing.md describes")
     } else if !history.damaged.is_empty() {
         let found = format!("damaged: {}", shown(&history.damaged));
         (Status::Problem, found, "Restore each, or let `shortlist-trainer train` set it aside")
     } else if future > 0 {
         let found = format!("{} dated after {now:.0}", count(future, "record"));
         (Status::Warning, found, "Check the clocks of the CI machines")
+    } else if let Some(loss) = Loss::read(&history.folder)?.filter(|loss| !loss.has_expired(now)) {
+        (
+            Status::Warning,
+            loss.to_string(),
+            "Find the cause. Each branch runs everything once, to make up for it",
+        )
     } else if !set_aside.is_empty() {
         let found = format!("set aside as damaged: {}", shown(&set_aside));
-        (Status::Warning, found, "Find what damaged them, and then delete them")
+        (Status::Warning, found, "Find what damaged them. They are kept only for you to inspect")
     } else {
         return Ok(Finding::ok(
             "history",

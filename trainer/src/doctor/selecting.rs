@@ -46,7 +46,7 @@ enum Remedy {
 /// None for a rule that is no fault, or that another check reports.
 fn remedy(rule: &Rule) -> Option<Remedy> {
     match rule {
-        Rule::NoModel | Rule::OldModel | Rule::UnreadableRecord => Some(Remedy::Train),
+        Rule::NoModel | Rule::OldModel | Rule::UnreadableRecord | Rule::LostRecords => Some(Remedy::Train),
         // These come from the change itself, or are the business of the `names` check.
         Rule::LargeDiff | Rule::Submodule | Rule::TestListMismatch => None,
         _ if rule.is_fallback() => Some(Remedy::FixSetUp),

@@ -12,11 +12,13 @@ use shortlist_datasets::RecordFolder;
 use shortlist_models::{Model, Prior, RunLog};
 use shortlist_project::Project;
 use shortlist_project::model::files::{previous_model, read_model};
+use shortlist_project::model::pending::loss::Loss;
 use shortlist_project::model::pending::oldest_accepted_time;
 use shortlist_selection::escapes;
 
 use super::compaction::{Compacted, Compaction};
 use super::compare::{self, CurrentModel};
+use super::damage;
 use super::imported_trees::{self, TreeFile};
 use super::maintenance::{self, IfUnreadable, ModelOnDisk};
 use super::summary::{SuiteSummary, Summary};
@@ -53,6 +55,8 @@ struct Trained {
     needed_for_escapes: HashSet<String>,
     /// The ids of the records of the runs before the horizon.
     expired: Vec<String>,
+    /// The history's loss of records, updated with the full runs that have followed it.
+    loss: Option<Loss>,
 }
 
 /// Trains and writes the project's model. If the model lies in the history, this also compacts the history.
@@ -62,7 +66,16 @@ pub fn run(project: &Project, mut options: TrainOptions) -> Result<Summary> {
     let maintains_records = maintenance::lies_in(&path, folder) && !RecordFolder::new(folder).is_empty()?;
     let _lock = if maintains_records { Some(maintenance::lock(folder)?) } else { None };
     let mut history = History::streamed(project, options.signals)?;
-    let set_aside = maintenance::set_aside(&history).iter().map(|path| project.display(path)).collect();
+    let now = options.now.unwrap_or_else(Timestamp::now);
+    if options.allow_shrink && maintains_records {
+        Loss::write(None, folder)?;
+    }
+    let set_aside = Vec::from_iter(damage::set_aside(&history, now).iter().map(|path| project.display(path)));
+    if !set_aside.is_empty() {
+        // The stand-ins must be trained on. The first reading is dropped first, to save memory.
+        drop(history);
+        history = History::streamed(project, options.signals)?;
+    }
 
     let if_unreadable = if options.replace { IfUnreadable::Ignore } else { IfUnreadable::Fail };
     let current = ModelOnDisk::read(&path, if_unreadable)?;
@@ -75,8 +88,12 @@ pub fn run(project: &Project, mut options: TrainOptions) -> Result<Summary> {
             _ => {}
         }
     }
-    drop_future_records(&mut history, options.now.unwrap_or_else(Timestamp::now))?;
-    let mut trained = train_suites(project, &mut history, champion, &mut options)?;
+    drop_future_records(&mut history, now)?;
+    let loss = Loss::read(&history.folder)?.filter(|loss| !loss.has_expired(now));
+    let mut trained = train_suites(project, &mut history, champion, loss, &mut options)?;
+    if let Some(loss) = &trained.loss {
+        note!("each branch runs everything until it has had a full run: {loss}");
+    }
     if !maintains_records {
         // They stay on disk, and `select` must not take them for pending records.
         trained.model.ingested.extend(take(&mut trained.expired));
@@ -88,6 +105,7 @@ pub fn run(project: &Project, mut options: TrainOptions) -> Result<Summary> {
 
     let mut records = Compacted::default();
     if maintains_records {
+        Loss::write(trained.loss.as_ref(), folder)?;
         records = compact(project, history, &trained, &options)?;
     } else if !RecordFolder::new(folder).is_empty()? {
         note!("the model lies outside the history's folder, so nothing was compacted or dropped");
@@ -118,6 +136,7 @@ fn train_suites(
     project: &Project,
     history: &mut History,
     champion: Option<&Model>,
+    loss: Option<Loss>,
     options: &mut TrainOptions,
 ) -> Result<Trained> {
     let records = take(&mut history.records);
@@ -144,12 +163,17 @@ fn train_suites(
     let newest = Timestamp::from_second(newest.unwrap_or(0))?;
     let horizon = project.suites.store_config.horizon(newest);
 
-    let mut trained = Trained { horizon, ..Trained::default() };
+    let mut trained = Trained { horizon, loss, ..Trained::default() };
     for (name, mut runs) in suites {
         let expired = runs.drop_while(|run| run.time < horizon);
         trained.expired.extend(expired.into_iter().flat_map(|run| run.records));
         if runs.outlines.is_empty() {
             continue;
+        }
+        if let Some(loss) = &mut trained.loss {
+            for step in runs.outlines.partition_point(|run| !loss.precedes(run))..runs.outlines.len() {
+                loss.update(&name, &runs.load(step)?);
+            }
         }
         let prior = priors::unless_trained_on(options.prior.as_ref(), &runs.outlines);
         let imported = imported.get(&name);

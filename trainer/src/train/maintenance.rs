@@ -44,20 +44,6 @@ pub fn lock(history: &Path) -> Result<File> {
     lock().with_context(|| path.display().to_string())
 }
 
-/// Moves the corrupt files out of the history, and returns their new paths.
-/// One that cannot be moved stays, and is left out again next time.
-pub fn set_aside(history: &History) -> Vec<PathBuf> {
-    let folder = RecordFolder::new(&history.folder);
-    let mut moved = Vec::new();
-    for path in &history.damaged {
-        match folder.set_aside(path) {
-            Ok(new_path) => moved.push(new_path),
-            Err(cause) => note!("cannot set aside {cause}"),
-        }
-    }
-    moved
-}
-
 /// Fails if many of a model's records are neither in the history nor known to be damaged.
 pub fn check_complete(history: &History, model: &Model, project: &Project) -> Result<()> {
     let set_aside = RecordFolder::new(&history.folder).damaged()?;

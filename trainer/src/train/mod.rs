@@ -2,6 +2,7 @@
 
 pub mod compaction;
 pub mod compare;
+mod damage;
 pub mod imported_trees;
 pub mod job;
 pub mod maintenance;

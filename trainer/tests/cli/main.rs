@@ -7,6 +7,7 @@ mod doctor;
 mod export;
 mod graphs;
 mod long_histories;
+mod losses;
 mod minimizing;
 mod priors;
 mod replay;

@@ -8,6 +8,7 @@ use shortlist_core::{Record, RecordHeader, Rule};
 use shortlist_datasets::{Origin, RecordFolder};
 use shortlist_models::{LazyModel, PackedRecords, Result, RunLog, SuiteModel};
 
+use super::pending::loss::{Loss, missing_records};
 use super::pending::{PendingRecords, RecordFile, archive_problem, oldest_accepted_time};
 use crate::job_context::JobContext;
 use crate::project::Project;
@@ -61,18 +62,43 @@ pub(super) fn apply_pending_records(
     let keep =
         |record: Record| if distrusted.contains(&record.id) { record.only_failures() } else { Some(record) };
     let runs = pending.take_runs(suite_name);
-    pending.visit(&runs, &project.suites, keep, |run| suite.update(&run))?;
+    let mut loss = Loss::read(project.history());
+    pending.visit(&runs, &project.suites, keep, |run| {
+        if let Ok(Some(loss)) = &mut loss {
+            loss.update(suite_name, &run);
+        }
+        suite.update(&run)
+    })?;
 
-    let staleness = if let Some(reason) = pending.problem() {
+    let staleness = if let Some(reason) = missing_records(project.history()) {
+        Some(Staleness { rule: Rule::LostRecords, reason })
+    } else if let Some(reason) = pending.problem() {
         Some(Staleness { rule: Rule::UnreadableRecord, reason })
     } else if has_own_run {
         let reason = "`shortlist refresh` has ingested another job of this run, whose passes must not count here; \
                       give it a longer --settle";
         Some(Staleness { rule: Rule::LateJob, reason: reason.to_owned() })
     } else {
-        None
+        staleness_after(loss, suite_name, job)
     };
     Ok((suite, staleness))
+}
+
+/// A lost record counts as a hidden failure on every branch that has had no full run since.
+fn staleness_after(
+    loss: anyhow::Result<Option<Loss>>,
+    suite_name: &str,
+    job: &JobContext,
+) -> Option<Staleness> {
+    let loss = match loss {
+        Ok(loss) => loss?,
+        Err(cause) => return Some(Staleness { rule: Rule::UnreadableRecord, reason: format!("{cause:#}") }),
+    };
+    if loss.has_expired(job.now) {
+        return None;
+    }
+    let reason = loss.reason_for(suite_name, job.branch.as_deref()?, job.variant.as_deref())?;
+    Some(Staleness { rule: Rule::HiddenFailure, reason })
 }
 
 /// The ids of the records of which only the failures count. A record from the future is also dated back to now.

@@ -85,6 +85,11 @@ pub fn open_current_model(bytes: &[u8]) -> anyhow::Result<Option<Model>> {
     }
 }
 
+/// How many of this many records a history may lose before it counts as shrunk.
+pub fn tolerated_loss(records: usize) -> usize {
+    (records / RECORDS_PER_TOLERATED_LOSS).max(1)
+}
+
 /// Fails if over one in twenty of the records that a model was trained on are not accounted for. `newest` is
 /// the time of the history's newest run, and `others` counts its records that may be the model's unnamed ones.
 pub fn check_none_lost(
@@ -99,9 +104,10 @@ pub fn check_none_lost(
     let had = model.ingested.count();
     let dropped = (had as f64 * model.share_before(store_config.horizon(newest))) as usize;
     anyhow::ensure!(
-        lost <= dropped + (had / RECORDS_PER_TOLERATED_LOSS).max(1),
+        lost <= dropped + tolerated_loss(had),
         "the history has shrunk: it lacks {lost} of the {had} records that the current model was trained on. \
-         `shortlist pull --all` takes them all; if they are gone on purpose, pass --allow-shrink"
+         `shortlist pull --all` takes all that the store has, and `shortlist push --model --restore` in a workspace \
+         that has the rest sends them back; if they are gone for good, pass --allow-shrink"
     );
     Ok(())
 }

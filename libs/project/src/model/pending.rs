@@ -1,5 +1,7 @@
 //! Finds and reads the pending records, which are those that a model has not ingested.
 
+pub mod loss;
+
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 

@@ -59,6 +59,14 @@ pub fn no_model(facts: &Facts<'_>) -> Option<String> {
     }
 }
 
+pub fn lost_records(facts: &Facts<'_>) -> Option<String> {
+    stale_by(facts, Rule::LostRecords)
+}
+
+pub fn lost_failure(facts: &Facts<'_>) -> Option<String> {
+    stale_by(facts, Rule::HiddenFailure)
+}
+
 pub fn backlog(facts: &Facts<'_>) -> Option<String> {
     stale_by(facts, Rule::Backlog)
 }

@@ -61,6 +61,7 @@ fn causes() -> Vec<(Rule, Edit, &'static [Caller])> {
         (Rule::Schedule, |facts| facts.event = Event::Schedule, &[Ci]),
         (Rule::ProtectedBranch, |facts| (facts.is_protected, facts.branch) = (true, Some("main")), &[Ci]),
         (Rule::StoreUnreachable, |facts| facts.pull_failed = true, &[Ci]),
+        (Rule::LostRecords, |facts| facts.staleness = stale(Rule::LostRecords), &[Ci, Local]),
         (Rule::NoModel, |facts| facts.model = ModelStatus::Unusable("damaged".to_owned()), &[Ci, Local]),
         (Rule::Backlog, |facts| facts.staleness = stale(Rule::Backlog), &[Ci, Local]),
         (Rule::UnreadableRecord, |facts| facts.staleness = stale(Rule::UnreadableRecord), &[Ci, Local]),

@@ -4,7 +4,7 @@
 //! refs/shortlist/NAME/
 //! ├── recent/COMMIT   the files of one push. Each push has a reference of its own, so jobs never compete.
 //! ├── archive         the files that the nightly job has moved out of recent/. Other jobs seldom fetch it.
-//! ├── model           the models, and a list of the paths in archive
+//! ├── model           the models, the manifest, and a list of the paths in archive
 //! └── refreshed       the refreshed model
 //! ```
 
@@ -12,8 +12,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use jiff::Timestamp;
+use shortlist_console::note;
 use shortlist_datasets::git::{Blob, Repo, Snapshot};
 use shortlist_datasets::layout;
 
@@ -26,6 +27,9 @@ const RECENT: &str = "recent/";
 const ARCHIVE: &str = "archive";
 const MODEL: &str = "model";
 const REFRESHED: &str = "refreshed";
+
+/// A clone keeps its copies of a remote's branches here. A host has such references only after `git push --mirror`.
+const TRACKING_REFERENCES: &str = "refs/remotes/";
 
 /// The file beside the model that lists the paths in the archive, one to a line.
 const ARCHIVE_LISTING: &str = "archived.txt";
@@ -44,6 +48,8 @@ pub(super) struct GitRefs {
     model: Option<Snapshot>,
     refreshed: Option<Snapshot>,
     is_archive_fetched: bool,
+    /// The names that the remote has, of the archive's reference and of [`TRACKING_REFERENCES`].
+    unfetched: Vec<String>,
 }
 
 impl GitRefs {
@@ -58,12 +64,27 @@ impl GitRefs {
             model: None,
             refreshed: None,
             is_archive_fetched: false,
+            unfetched: Vec::new(),
         };
-        store.fetch(&[MODEL, REFRESHED, RECENT])?;
+        store.unfetched = store.fetch_all_but_archive()?;
         store.recent = store.repo.snapshots(&format!("{}*", store.reference(RECENT)))?;
+        store.recent.sort_by_key(|push| push.time);
         store.model = store.snapshot(MODEL)?;
         store.refreshed = store.snapshot(REFRESHED)?;
         Ok(store)
+    }
+
+    /// Gives the names for [`Self::unfetched`]. They are asked for during the fetch, so that a job waits only once.
+    fn fetch_all_but_archive(&self) -> Result<Vec<String>> {
+        let Self { git, remote, .. } = self;
+        let archive = self.reference(ARCHIVE);
+        let tracking = format!("{TRACKING_REFERENCES}*");
+        let list = || git.remote_references(remote, &[&archive, &tracking]);
+        std::thread::scope(|threads| {
+            let listing = threads.spawn(|| retry_until(git.deadline, list));
+            self.fetch(&[MODEL, REFRESHED, RECENT])?;
+            listing.join().map_err(|_| anyhow!("git ls-remote ended without an answer"))?
+        })
     }
 
     /// The full name of one of the store's references.
@@ -150,6 +171,14 @@ impl Store for GitRefs {
         self.read_beside_model(name)
     }
 
+    fn sign_of_wipe(&self) -> Option<&'static str> {
+        let was_mirrored = self.unfetched.iter().any(|name| name.starts_with(TRACKING_REFERENCES));
+        was_mirrored.then_some(
+            "the remote has references under refs/remotes/, which `git push --mirror` leaves when it deletes a \
+             store. If the store is new, or is to start anew, remove those references from the remote",
+        )
+    }
+
     fn put_refreshed(&mut self, bytes: Vec<u8>) -> Result<()> {
         let blob = self.repo.write_blob(&bytes)?;
         let commit = self.repo.write_snapshot([(layout::REFRESHED_MODEL, blob)], None)?;
@@ -159,7 +188,7 @@ impl Store for GitRefs {
     fn update(&mut self, update: Update<'_>) -> Result<Removal> {
         let old_archive = self.archive()?;
         let moved: Vec<&Snapshot> = self.recent.iter().filter(|push| should_archive(push, &update)).collect();
-        let mut archived = files_in(moved.iter().copied().chain(&old_archive));
+        let mut archived = files_in(old_archive.iter().chain(moved.iter().copied()));
         archived.retain(|path, _| !update.removed.contains(*path));
 
         let model_commit = self.commit_models(&update.models, &archived)?;
@@ -176,11 +205,16 @@ impl Store for GitRefs {
             &format!("{archive_commit}:{}", self.reference(ARCHIVE)),
             &format!("+{model_commit}:{}", self.reference(MODEL)),
         ])?;
+        // A host keeps commits for a while after their references are deleted, so the log is a way back.
+        note!("the store's commits are {archive_commit} for `{ARCHIVE}` and {model_commit} for `{MODEL}`");
         Ok(self.delete(&moved))
     }
 
     fn list(&mut self, folder: &str) -> Result<Vec<String>> {
-        let listing = String::from_utf8(self.read_beside_model(ARCHIVE_LISTING)?.unwrap_or_default())?;
+        // The listing outlasts a deleted archive, and is then wrong.
+        let has_archive = self.unfetched.contains(&self.reference(ARCHIVE));
+        let listing = if has_archive { self.read_beside_model(ARCHIVE_LISTING)? } else { None };
+        let listing = String::from_utf8(listing.unwrap_or_default())?;
         // If the model's reference has been deleted, the listing has gone with it.
         let archive = if self.model.is_none() { self.archive()? } else { None };
         let paths = files_in(self.recent.iter().chain(&archive)).into_keys().chain(listing.lines());
@@ -191,7 +225,7 @@ impl Store for GitRefs {
         let recent = files_in(&self.recent);
         let are_all_recent = paths.iter().all(|path| recent.contains_key(path.as_str()));
         let archive = if are_all_recent { None } else { self.archive()? };
-        let blobs = files_in(self.recent.iter().chain(&archive));
+        let blobs = files_in(archive.iter().chain(&self.recent));
         for path in paths {
             let blob = blobs
                 .get(path.as_str())

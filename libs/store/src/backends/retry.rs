@@ -12,7 +12,7 @@ const PAUSES: [Duration; 3] =
 /// Repeats `attempt` until it succeeds, and otherwise returns its last error.
 ///
 /// It pauses only if as much time again is then left before the deadline.
-pub(super) fn retry_until(deadline: Instant, attempt: impl FnMut() -> Result<()>) -> Result<()> {
+pub(super) fn retry_until<T>(deadline: Instant, attempt: impl FnMut() -> Result<T>) -> Result<T> {
     let pauses = PAUSES.into_iter().take_while(move |pause| Instant::now() + 2 * *pause < deadline);
     attempt.retry(pauses).call()
 }
@@ -25,7 +25,7 @@ mod tests {
 
     fn last_error(time_left: Duration) -> String {
         let mut attempts = 0;
-        let result = retry_until(Instant::now() + time_left, || {
+        let result: Result<()> = retry_until(Instant::now() + time_left, || {
             attempts += 1;
             bail!("attempt {attempts}")
         });
