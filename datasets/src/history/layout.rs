@@ -16,7 +16,7 @@
 //! ├── model.bin                           *
 //! ├── model.previous.bin                  *
 //! ├── model.refreshed.bin                 *
-//! ├── manifest.json                          only in a store: the files that it held at the last `push --model`
+//! ├── model.manifest.json                    only in a store: the files that it held at the last `push --model`
 //! ├── local/                                 a history of its own, for local mode
 //! ├── damaged/HASH/                          corrupt files that were set aside
 //! ├── cache/
@@ -62,7 +62,7 @@ pub const PREVIOUS_MODEL: &str = "model.previous.bin";
 /// A copy of [`MODEL`] that `refresh` has updated with later runs.
 pub const REFRESHED_MODEL: &str = "model.refreshed.bin";
 /// The list of the records and archives that a store held when [`MODEL`] was pushed.
-pub const MANIFEST: &str = "manifest.json";
+pub const MANIFEST: &str = "model.manifest.json";
 
 /// The history of the runs in local mode, which is never shared.
 pub const LOCAL: &str = "local";

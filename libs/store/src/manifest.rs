@@ -60,11 +60,11 @@ pub fn audit(manifest: Option<&[u8]>, model: Option<&[u8]>, paths: &[String]) ->
         None => return Audit { missing: missing_by_model(model, paths), earlier_loss: None },
     };
     let stamp = model.and_then(envelope::stamp);
-    let missing = if stamp.is_none() || stamp == manifest.model {
-        missing_by_manifest(&manifest, paths)
-    } else {
-        missing_by_model(model, paths)
-    };
+    let mut missing = missing_by_manifest(&manifest, paths);
+    if missing.is_some() && stamp.is_some() && stamp != manifest.model {
+        // Whatever replaced the model may have compacted the files too.
+        missing = missing_by_model(model, paths);
+    }
     Audit { missing, earlier_loss: manifest.loss }
 }
 

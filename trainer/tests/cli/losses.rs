@@ -141,7 +141,7 @@ fn a_store_with_only_its_model_runs_everything_until_the_loss_is_accepted() {
     fs::remove_dir_all(team.store.join("records")).unwrap();
     team.full_run("b", 1);
     assert_eq!(team.rule("a"), "lost_records");
-    fs::remove_file(team.store.join("manifest.json")).unwrap();
+    fs::remove_file(team.store.join("model.manifest.json")).unwrap();
     assert_eq!(team.rule("a"), "lost_records");
     let job = team.job();
     job.run("shortlist push --model --restore").fails_with(&["cannot restore it"]);
