@@ -4,6 +4,7 @@
 //! `trainer/tests/pipeline.rs` check the recall that they deliver.
 
 pub mod estimate;
+mod levels;
 pub mod recall_target;
 
 use std::ops::Range;
@@ -34,6 +35,15 @@ const RECENT_SLACK: f64 = 1.5;
 const MIN_RECENT_RUNS: usize = 40;
 /// They are also enough for the target to allow this many misses among them.
 const MIN_RECENT_MISSES: f64 = 2.0;
+/// While selection is on, the cutoff is multiplied by at least this, for most misses go unseen and cannot steer it.
+///
+/// It was tuned on the closed-loop replay of the benchmark histories at a recall target of 95%. There it raised
+/// the pooled recall from 0.93 to 0.943, for 0.03 more of the cost.
+const LOWEST_MARGIN_FACTOR: f64 = 0.85;
+/// The margin is this many times the allowed miss rate, since a higher recall rests on more broken runs.
+///
+/// It gives [`LOWEST_MARGIN_FACTOR`] at a recall target of 95%.
+const MARGIN_PER_MISS_RATE: f64 = 3.0;
 
 /// A full run in which at least one test newly failed.
 #[derive(Clone, Debug, PartialEq)]
@@ -90,6 +100,19 @@ pub struct Cutoff {
     pub widened: bool,
 }
 
+/// The cutoffs of one recall level, as they were steered through the latest broken runs.
+struct Steered {
+    level: Recall,
+    /// The cutoff before each of those runs.
+    earlier: Vec<f64>,
+    /// The cutoff now.
+    score: f64,
+    /// The cutoff now, with the margin that it has while selection is on.
+    score_with_margin: f64,
+    /// What the earlier cutoffs caught.
+    delivered: Option<Estimate>,
+}
+
 impl Calibration {
     /// How many broken runs it holds.
     pub fn broken_runs(&self) -> usize {
@@ -106,7 +129,14 @@ impl Calibration {
         if self.broken_runs.len() < recall_target.broken_runs_needed() {
             return None;
         }
-        Some(recall_target.goals().map(|(measure, asked)| self.steer(measure, asked)).collect())
+        let cutoff = |(measure, asked)| {
+            let failures = Failures::new(&self.broken_runs, measure);
+            let Steered { level, score, delivered, .. } = self.steer_to(&failures, measure, asked);
+            let unsteered =
+                failures.cutoff(0..self.broken_runs.len(), (1.0 - TIGHTENING) * (1.0 - level.get()));
+            Cutoff { measure, asked, score, delivered, widened: score < unsteered }
+        };
+        Some(recall_target.goals().map(cutoff).collect())
     }
 
     /// The lowest score that must run to meet every goal.
@@ -114,12 +144,40 @@ impl Calibration {
         self.cutoffs(recall_target)?.iter().map(|cutoff| cutoff.score).reduce(f64::min)
     }
 
+    /// The lowest score that must run while selection is on, when each goal's cutoff has its own margin.
+    pub(crate) fn cutoff_with_margin(&self, recall_target: RecallTarget) -> Option<f64> {
+        if self.broken_runs.len() < recall_target.broken_runs_needed() {
+            return None;
+        }
+        let score = |(measure, asked)| {
+            self.steer_to(&Failures::new(&self.broken_runs, measure), measure, asked).score_with_margin
+        };
+        recall_target.goals().map(score).reduce(f64::min)
+    }
+
+    /// Steers each level from the default recall to the one that serves `asked`, each bounded by the one before.
+    fn steer_to(&self, failures: &Failures, measure: Measure, asked: Recall) -> Steered {
+        let mut steered = self.steer(failures, measure, Recall::DEFAULT, None);
+        for level in levels::from_default_to(asked) {
+            steered = self.steer(failures, measure, level, Some(&steered));
+        }
+        steered
+    }
+
     /// Walks through the latest broken runs as they came. Misses beyond the target tighten the
     /// allowed rate, and fewer loosen it (adaptive conformal inference, Gibbs and Candès 2021).
-    fn steer(&self, measure: Measure, asked: Recall) -> Cutoff {
+    ///
+    /// Each level has its own misses, so steering alone could put a stricter level's cutoff above a looser one's.
+    /// No cutoff therefore passes the one that the `neighbour` had at the same time.
+    fn steer(
+        &self,
+        failures: &Failures,
+        measure: Measure,
+        level: Recall,
+        neighbour: Option<&Steered>,
+    ) -> Steered {
         let runs = self.broken_runs.len();
-        let rate = 1.0 - asked.get();
-        let failures = Failures::new(&self.broken_runs, measure);
+        let rate = 1.0 - level.get();
         let recent = MIN_RECENT_RUNS.max((MIN_RECENT_MISSES / rate - ROUNDING_TOLERANCE).ceil() as usize);
         // The cutoff once `known` runs are known, with `surplus` more misses among them than the target allows.
         let cutoff_after = |known: usize, surplus: f64| {
@@ -131,23 +189,35 @@ impl Calibration {
             let of_all = failures.cutoff(0..known, (steering * rate).min(rate.midpoint(1.0)));
             of_all.min(of_latest)
         };
-        let first = asked.broken_runs_needed().max(runs.saturating_sub(STEERING_RUNS));
+        let bounded = |own: f64, bound: &dyn Fn(&Steered) -> f64| match neighbour {
+            Some(looser) if looser.level.get() < level.get() => own.min(bound(looser)),
+            Some(stricter) => own.max(bound(stricter)),
+            None => own,
+        };
+
+        let mut earlier = Vec::new();
+        let mut judged = 0;
         let mut missed = 0.0;
-        let surplus = |missed: f64, known: usize| missed - rate * (known - first) as f64;
-        for known in first..runs {
-            let cutoff = cutoff_after(known, surplus(missed, known));
-            let below =
-                self.broken_runs[known].shares(measure).into_iter().filter(|(score, _)| *score < cutoff);
-            missed += below.map(|(_, share)| share).sum::<f64>();
+        for (step, known) in (runs.saturating_sub(STEERING_RUNS)..runs).enumerate() {
+            let own = cutoff_after(known, missed - rate * judged as f64);
+            let cutoff = bounded(own, &|other| other.earlier[step]);
+            earlier.push(cutoff);
+            // With fewer runs, everything would have run.
+            if known >= level.broken_runs_needed() {
+                let below =
+                    self.broken_runs[known].shares(measure).into_iter().filter(|(score, _)| *score < cutoff);
+                missed += below.map(|(_, share)| share).sum::<f64>();
+                judged += 1;
+            }
         }
-        let score = cutoff_after(runs, surplus(missed, runs));
-        let delivered = Estimate::new((runs - first) as f64 - missed, runs - first);
-        Cutoff {
-            measure,
-            asked,
+        let score = bounded(cutoff_after(runs, missed - rate * judged as f64), &|other| other.score);
+        let margin_factor = LOWEST_MARGIN_FACTOR.max(1.0 - MARGIN_PER_MISS_RATE * rate);
+        Steered {
+            level,
+            earlier,
             score,
-            delivered,
-            widened: score < failures.cutoff(0..runs, (1.0 - TIGHTENING) * rate),
+            score_with_margin: bounded(margin_factor * score, &|other| other.score_with_margin),
+            delivered: Estimate::new(judged as f64 - missed, judged),
         }
     }
 
@@ -305,6 +375,45 @@ mod tests {
         assert!(
             share(steady, |outcome| outcome.1) < 0.4 && share(&drifted[10..50], |outcome| outcome.1) > 0.9
         );
+    }
+
+    #[test]
+    fn a_stricter_or_an_added_recall_target_never_raises_the_cutoff() {
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(3);
+        for history in 0..40 {
+            let mut calibration = Calibration::default();
+            let runs = random.random_range(1..260);
+            let drift_start = random.random_range(0..2 * runs);
+            for run in 0..runs {
+                let scale = if run < drift_start { 1.0 } else { 0.1 };
+                // Rounding makes equal scores, on which only the margins differ.
+                let scores: Vec<f64> = (0..random.random_range(1..4))
+                    .map(|_| scale * (random.random::<f64>() * f64::from(5 + history * history)).ceil())
+                    .collect();
+                add(&mut calibration, &scores);
+            }
+            // Without a cutoff, every test runs.
+            let cutoffs = |recall, change_recall| {
+                let target = RecallTarget { recall, change_recall };
+                [calibration.cutoff(target), calibration.cutoff_with_margin(target)]
+                    .map(|cutoff| cutoff.unwrap_or(0.0))
+            };
+            let mut recalls: Vec<f64> = (0..6).map(|_| 1.0 - 0.5 * 0.01_f64.powf(random.random())).collect();
+            recalls.extend([0.9, 0.95, 0.99]);
+            recalls.sort_by(f64::total_cmp);
+            let added = recalls[random.random_range(0..recalls.len())].try_into().ok();
+            for pair in recalls.windows(2) {
+                let [looser, stricter] = [pair[0], pair[1]].map(|recall| Recall::try_from(recall).ok());
+                for (before, after) in [
+                    (cutoffs(looser, None), cutoffs(stricter, None)),
+                    (cutoffs(None, looser), cutoffs(None, stricter)),
+                    (cutoffs(looser, None), cutoffs(looser, added)),
+                    (cutoffs(None, looser), cutoffs(added, looser)),
+                ] {
+                    assert!(after[0] <= before[0] && after[1] <= before[1], "history {history}, {pair:?}");
+                }
+            }
+        }
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 /// The highest recall that a calibration keeps enough broken runs for.
-const HIGHEST_RECALL: f64 = 0.9998;
+pub(super) const HIGHEST_RECALL: f64 = 0.9998;
 /// This is taken off before rounding up, so that an error in the last digits does not add one.
 pub(super) const ROUNDING_TOLERANCE: f64 = 1e-6;
 

@@ -15,15 +15,6 @@ use crate::prior::{Prior, with_coverage_offset};
 use crate::run_log::RunLog;
 use crate::score::{RULE_SCORE, risk};
 
-/// While selection is on, the cutoff is multiplied by at least this, for most misses go unseen and cannot steer it.
-///
-/// It was tuned on the closed-loop replay of the benchmark histories at a recall target of 95%. There it raised
-/// the pooled recall from 0.93 to 0.943, for 0.03 more of the cost.
-const LOWEST_MARGIN_FACTOR: f64 = 0.85;
-/// The margin is this many times the allowed miss rate, since a higher recall rests on more broken runs.
-///
-/// It gives [`LOWEST_MARGIN_FACTOR`] at a recall target of 95%.
-const MARGIN_PER_MISS_RATE: f64 = 3.0;
 /// A score is raised at random by up to this share, so that a cutoff can fall between equal risks.
 const TIE_BREAK_SHARE: f64 = 1e-7;
 /// The `window` strategy runs any test that has not run for this many days.
@@ -32,12 +23,6 @@ const EXECUTION_WINDOW_DAYS: f64 = 1.0;
 const LONG_TERM_WEIGHT: f64 = 0.1;
 /// They give this risk to a test that never failed, so that durations and tie-breaks still order such tests.
 const LEAST_RISK: f64 = 1e-5;
-
-/// What the cutoff is multiplied by while selection is on.
-fn margin_factor(recall_target: RecallTarget) -> f64 {
-    let factors = recall_target.goals().map(|(_, recall)| 1.0 - MARGIN_PER_MISS_RATE * (1.0 - recall.get()));
-    factors.fold(LOWEST_MARGIN_FACTOR, f64::max)
-}
 
 /// A strategy, with what it has learned and how its scores have fared.
 #[derive(Clone, Debug)]
@@ -76,11 +61,12 @@ impl Ranker {
         if self.strategy == Strategy::All {
             return Cut::Everything;
         }
-        match self.calibration.cutoff(recall_target) {
-            Some(cutoff) if run_log.is_selecting() => Cut::Score(margin_factor(recall_target) * cutoff),
-            Some(cutoff) => Cut::Score(cutoff),
-            None => Cut::Everything,
-        }
+        let cutoff = if run_log.is_selecting() {
+            self.calibration.cutoff_with_margin(recall_target)
+        } else {
+            self.calibration.cutoff(recall_target)
+        };
+        cutoff.map_or(Cut::Everything, Cut::Score)
     }
 
     /// Its trees, if it has any.
