@@ -9,6 +9,8 @@ on:
   schedule:
     - cron: "17 1 * * *"
 
+# GitHub gives a fork's pull request a token that can only read. In a private repository, leave
+# "Send write tokens to workflows from pull requests" off.
 permissions:
   contents: write # For the `git` store. With any other, `read` will do.
 

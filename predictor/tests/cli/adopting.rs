@@ -1,4 +1,4 @@
-//! `init` and completions.
+//! `init`, completions and the recipes.
 
 use crate::support::Sandbox;
 
@@ -70,5 +70,27 @@ fn completions_know_the_options_whatever_the_configuration() {
     project.write("shortlist.toml", "broken");
     for shell in ["bash", "zsh", "fish"] {
         project.run(&format!("shortlist completions {shell}")).ok().says("from-plan");
+    }
+}
+
+#[test]
+fn the_recipes_keep_the_right_to_push_from_forks() {
+    let jenkins = include_str!("../../../recipes/Jenkinsfile");
+    let (before, after) = jenkins.split_once("withCredentials").unwrap();
+    assert!(!after.contains("withCredentials"));
+    assert!(before.trim_end().ends_with("if (!env.CHANGE_FORK) {"));
+
+    let gitlab = include_str!("../../../recipes/gitlab-ci.yml");
+    let first_rule = gitlab.split("- if:").nth(1).unwrap();
+    assert!(first_rule.contains("$CI_MERGE_REQUEST_SOURCE_PROJECT_ID != $CI_PROJECT_ID"));
+    assert!(first_rule.contains("when: never"));
+
+    // Under these triggers, or with another checkout than the default, GitHub would give a fork's code the token.
+    for recipe in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../recipes/github")).unwrap() {
+        let path = recipe.unwrap().path();
+        let text = std::fs::read_to_string(&path).unwrap();
+        for unsafe_words in ["pull_request_target", "issue_comment", " ref:", "secrets."] {
+            assert!(!text.contains(unsafe_words), "{} has {unsafe_words}", path.display());
+        }
     }
 }
