@@ -158,7 +158,7 @@ impl Build<'_> {
             Some("which its build reads")
         } else if declares(self) {
             Some("which matches its metadata")
-        } else if project.path_matches(&project.config.ignore, path) {
+        } else if project.ignoring_pattern(path).is_some() {
             None
         } else if module.iter().any(|file| self.reads(file)) {
             Some("which tests one of its modules")

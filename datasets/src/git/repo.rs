@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
-use git2::{Commit, Repository};
+use git2::{Commit, IndexEntryExtendedFlag, Repository, StatusOptions};
 
 use crate::error::{Error, Result};
 
@@ -30,6 +30,11 @@ impl Repo {
         // This drops libgit2's final slash.
         let root = workdir.components().collect();
         Ok(Self { repository, root, scratch: OnceCell::new() })
+    }
+
+    /// The nearest folder, from this one upward, that holds a `.git`. It is found even if that cannot be opened.
+    pub fn root_around(folder: &Path) -> Option<&Path> {
+        folder.ancestors().find(|folder| folder.join(".git").symlink_metadata().is_ok())
     }
 
     /// The top folder of the working tree.
@@ -73,6 +78,45 @@ impl Repo {
     pub fn branch(&self) -> Option<String> {
         let head = self.repository.head().ok().filter(|head| head.is_branch())?;
         Some(text(head.shorthand_bytes()))
+    }
+
+    /// Whether a tag of this short name points to `HEAD`.
+    pub fn head_is_tag(&self, name: &str) -> bool {
+        let tagged =
+            self.repository.find_reference(&format!("refs/tags/{name}")).and_then(|tag| tag.peel_to_commit());
+        tagged.is_ok_and(|tagged| self.head_commit().is_ok_and(|head| head.id() == tagged.id()))
+    }
+
+    /// Whether `HEAD` holds a file or a folder at this path.
+    pub fn head_has(&self, path: &str) -> bool {
+        let Ok(head) = self.head_commit() else { return false };
+        head.tree().is_ok_and(|tree| tree.get_path(Path::new(path)).is_ok())
+    }
+
+    /// Whether a sparse checkout leaves this file of `HEAD` out of the working tree.
+    pub fn is_left_out(&self, path: &str) -> bool {
+        // Looking in `HEAD` first saves reading a large index.
+        if !self.head_has(path) {
+            return false;
+        }
+        let Ok(index) = self.repository.index() else { return false };
+        let Some(entry) = index.get_path(Path::new(path), 0) else { return false };
+        IndexEntryExtendedFlag::from_bits_truncate(entry.flags_extended).is_skip_worktree()
+    }
+
+    /// Those of the paths at which the working tree or the index differs from `HEAD`. Untracked files count.
+    pub fn uncommitted_among(&self, paths: &[&str]) -> Result<Vec<String>> {
+        // Git takes no paths to mean all paths.
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut options = StatusOptions::new();
+        options.include_untracked(true).recurse_untracked_dirs(true).disable_pathspec_match(true);
+        for path in paths {
+            options.pathspec(*path)?;
+        }
+        let statuses = self.repository.statuses(Some(&mut options))?;
+        Ok(statuses.iter().map(|entry| text(entry.path_bytes())).collect())
     }
 
     /// The branch that `origin/HEAD` names.

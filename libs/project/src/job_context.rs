@@ -10,7 +10,7 @@ use shortlist_datasets::git::patch::read_patch;
 use shortlist_datasets::git::{DiffScope, GitChange, Repo};
 use shortlist_datasets::tables::lists::read_changed;
 
-use crate::ci::{CiJob, Environment, plain_branch};
+use crate::ci::{CiJob, Environment, event_of_reference, plain_branch};
 use crate::project::{Project, is_in_data_folder};
 
 /// In local mode, the variant's name starts with this.
@@ -44,6 +44,10 @@ pub struct JobOptions {
     pub branch: Option<String>,
     /// The job's place in a build matrix.
     pub variant: Option<String>,
+    /// The name that all jobs of the CI run share.
+    pub run: Option<String>,
+    /// Which attempt at the run this is, counted from 1.
+    pub attempt: Option<u32>,
     /// The time to take as now.
     pub at: Option<Timestamp>,
 }
@@ -62,7 +66,7 @@ pub enum Mode {
 /// All that is known of a job before it looks at the history or the tests.
 #[derive(Clone)]
 pub struct JobContext {
-    /// What the CI service says.
+    /// What the CI service says, with what the options say in its place.
     pub ci: CiJob,
     /// Whether the job is in local mode.
     pub is_local: bool,
@@ -91,11 +95,18 @@ impl JobContext {
         mode: Mode,
     ) -> Result<Self> {
         let now = options.at.unwrap_or_else(Timestamp::now);
-        let ci = CiJob::detect(environment);
+        let mut ci = CiJob::detect(environment);
+        ci.run = options.run.clone().or(ci.run);
+        ci.attempt = options.attempt.or(ci.attempt);
         let repo = project.repo();
         let named = options.branch.as_deref().map(plain_branch).filter(|name| !name.is_empty());
         // `git rev-parse --abbrev-ref HEAD` prints this when no branch is checked out.
         let branch = named.or(ci.branch.clone()).or_else(|| repo?.branch()).filter(|name| name != "HEAD");
+        if ci.is_for_a_change()
+            && let Some(event) = branch.as_deref().and_then(|branch| event_of_branch(branch, repo))
+        {
+            ci.event = event;
+        }
         let default_branches =
             default_branches(ci.default_branch.clone().or_else(|| repo?.remote_default_branch()));
         let mut job = Self {
@@ -195,6 +206,12 @@ impl JobContext {
         }
         Ok(found)
     }
+}
+
+/// Many services give a tag's short name where they would give a branch's, so git is asked too.
+fn event_of_branch(branch: &str, repo: Option<&Repo>) -> Option<Event> {
+    let tag = branch.strip_prefix("tags/").unwrap_or(branch);
+    if repo.is_some_and(|repo| repo.head_is_tag(tag)) { Some(Event::Tag) } else { event_of_reference(branch) }
 }
 
 /// A developer's machine has durations of its own, so it is a variant of its own.

@@ -3,6 +3,7 @@
 mod calibration_status;
 pub mod ci;
 pub mod config;
+mod developer;
 mod job_context;
 mod matching;
 pub mod model;
@@ -10,6 +11,7 @@ mod project;
 pub mod traces;
 
 pub use calibration_status::describe_calibration;
+pub use developer::is_developers_run;
 pub use job_context::{ChangeSource, JobContext, JobOptions, Mode, default_branches};
 pub use matching::Matcher;
 pub use project::{DataPaths, Project, is_in_data_folder};

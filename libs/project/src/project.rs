@@ -1,5 +1,6 @@
 //! Where the configuration, the repository, the history and the model are.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -37,6 +38,8 @@ pub struct Project {
     pub repo: Result<Repo, String>,
     /// The folder of `shortlist.toml`, else the repository's root, else the working folder.
     root: PathBuf,
+    /// The top folder of the checkout, which is known even where git cannot open it. Without one, it is `root`.
+    repo_root: PathBuf,
     working_folder: PathBuf,
     history: PathBuf,
     chosen: DataPaths,
@@ -51,10 +54,15 @@ impl Project {
     /// The project as a command that runs in `working_folder` sees it, with its default suite.
     pub fn around(working_folder: PathBuf, chosen: DataPaths) -> Result<Self> {
         let repo = Repo::discover(&working_folder).map_err(|cause| cause.to_string());
-        let repo_root = repo.as_ref().map_or(working_folder.as_path(), Repo::root);
-        let config_file = find_config(&working_folder, repo_root)?;
+        let repo_root = match &repo {
+            Ok(repo) => Some(repo.root()),
+            Err(_) => Repo::root_around(&working_folder),
+        };
+        let config_file = find_config(&working_folder, repo_root, repo.as_ref().ok())?;
         let suites = config_file.as_deref().map(Suites::read).transpose()?.unwrap_or_default();
-        let root = config_file.as_deref().and_then(Path::parent).unwrap_or(repo_root).to_owned();
+        let root =
+            config_file.as_deref().and_then(Path::parent).or(repo_root).unwrap_or(&working_folder).to_owned();
+        let repo_root = repo_root.unwrap_or(&root).to_owned();
         Ok(Self {
             config: suites.config(DEFAULT_SUITE).clone(),
             suite: DEFAULT_SUITE.to_owned(),
@@ -62,6 +70,7 @@ impl Project {
             repo,
             history: chosen.history.clone().unwrap_or(root.join(layout::DATA_FOLDER)),
             root,
+            repo_root,
             working_folder,
             chosen,
         })
@@ -159,7 +168,7 @@ impl Project {
 
     /// The folder that git's paths start from.
     pub fn repo_root(&self) -> &Path {
-        self.repo.as_ref().map_or(&self.root, Repo::root)
+        &self.repo_root
     }
 
     /// Git's spelling of a path that was written relative to the runner's folder.
@@ -198,6 +207,13 @@ impl Project {
             || self.in_suite_root(path).is_some_and(|path| patterns.own.matches(path))
     }
 
+    /// The pattern of `ignore` that matches a changed path, as it is written, if one does.
+    pub fn ignoring_pattern(&self, path: &str) -> Option<&str> {
+        let config_folder = self.config_folder();
+        let suite_root = config_folder.join(self.config.root.as_deref().unwrap_or(Path::new("")));
+        self.config.ignore.first_match(Path::new(path), config_folder, &suite_root)
+    }
+
     /// Whether the name or the file of one of the suite's tests matches the patterns.
     pub fn test_matches(&self, patterns: &PathPatterns, name: &str) -> bool {
         !patterns.is_empty()
@@ -212,27 +228,54 @@ impl Project {
         self.config.root.as_ref().map_or(self.root.clone(), |root| self.root.join(root))
     }
 
+    /// The folder of `shortlist.toml`, from the repository's root.
+    fn config_folder(&self) -> &Path {
+        self.root.strip_prefix(self.repo_root()).unwrap_or(Path::new(""))
+    }
+
     /// One of git's paths as patterns see it: as it is, and from the folder of `shortlist.toml`.
     fn spellings<'a>(&self, path: &'a str) -> impl Iterator<Item = &'a str> {
-        let config_folder = self.root.strip_prefix(self.repo_root()).unwrap_or(Path::new(""));
-        std::iter::once(path).chain(Path::new(path).strip_prefix(config_folder).ok().and_then(Path::to_str))
+        std::iter::once(path)
+            .chain(Path::new(path).strip_prefix(self.config_folder()).ok().and_then(Path::to_str))
     }
 }
 
-/// The nearest `shortlist.toml` in the working folder or above it, up to the repository's root.
-fn find_config(working_folder: &Path, repo_root: &Path) -> Result<Option<PathBuf>> {
-    for folder in working_folder.ancestors().take_while(|folder| folder.starts_with(repo_root)) {
+/// The nearest `shortlist.toml` in the working folder or above it, up to the repository's root if there is one.
+fn find_config(
+    working_folder: &Path,
+    repo_root: Option<&Path>,
+    repo: Option<&Repo>,
+) -> Result<Option<PathBuf>> {
+    for folder in working_folder.ancestors() {
         let path = folder.join(config::FILE_NAME);
-        if path.symlink_metadata().is_ok() {
-            return Ok(Some(path));
+        match path.symlink_metadata() {
+            Ok(_) => return Ok(Some(path)),
+            Err(cause) if cause.kind() == ErrorKind::NotFound => check_no_config_is_meant(folder, repo)?,
+            Err(cause) => return Err(cause).with_context(|| path.display().to_string()),
         }
-        // A misspelled name is an error, because without the file's rules selection would skip too much.
-        for entry in folder.read_dir().into_iter().flatten().flatten() {
-            let name = entry.file_name().to_string_lossy().to_lowercase();
-            if name.trim_start_matches('.').trim_end_matches(".txt") == config::FILE_NAME {
-                bail!("{}: rename it to {}", entry.path().display(), config::FILE_NAME);
-            }
+        if Some(folder) == repo_root {
+            break;
         }
     }
     Ok(None)
+}
+
+/// Fails if the folder's configuration is misspelled or not checked out. Without it, selection would skip too much.
+fn check_no_config_is_meant(folder: &Path, repo: Option<&Repo>) -> Result<()> {
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let name = entry.file_name().to_string_lossy().to_lowercase();
+        if name.trim_start_matches('.').trim_end_matches(".txt") == config::FILE_NAME {
+            bail!("{}: rename it to {}", entry.path().display(), config::FILE_NAME);
+        }
+    }
+    if let Some(repo) = repo
+        && folder.starts_with(repo.root())
+    {
+        let path = paths::normalize(&folder.join(config::FILE_NAME).to_string_lossy(), repo.root());
+        ensure!(
+            !repo.is_left_out(&path),
+            "{path}: the sparse checkout leaves it out; add it to the checkout"
+        );
+    }
+    Ok(())
 }

@@ -44,7 +44,7 @@ impl<'a> Planner<'a> {
 
     /// Asks the rules, and then the policy. Under `--strict`, a fallback is an error.
     pub fn decide(&self) -> Result<Decision> {
-        let caller = if self.context.job.is_local { Caller::Local } else { Caller::Ci };
+        let caller = Caller::of(&self.context.job, &self.context.project);
         let facts = gather::all_facts(self.context, &self.scoring.candidates)?;
         let decision = rules::first_that_applies(caller, &facts).unwrap_or_else(|| self.by_policy());
         ensure!(

@@ -11,7 +11,8 @@ use shortlist_project::describe_calibration;
 
 use crate::context::SelectionContext;
 use crate::decision::{Choice, Decision};
-use crate::gather::run_all_match;
+use crate::gather::all_facts;
+use crate::rules::{self, Caller};
 use crate::scoring::Scoring;
 
 /// Keeps a sum's rounding error from leaving the last test out of a budget of 100%.
@@ -30,13 +31,37 @@ pub struct Stopwatch {
 
 /// What the job's policy selects.
 pub fn apply(context: &SelectionContext, scoring: &Scoring, stopwatch: Option<Stopwatch>) -> Decision {
-    if only_ignored_paths_changed(context) {
-        return Decision::new(
-            Rule::Ignored,
-            "every changed path matches ignore",
-            Choice::Cut(Cut::RulesOnly),
-        );
+    let mut decision = match ignoring_patterns(context) {
+        Some(patterns) => {
+            let reason = format!("every changed path matches ignore: {}", patterns.join(", "));
+            Decision::new(Rule::Ignored, reason, Choice::Cut(Cut::RulesOnly))
+        }
+        None => for_policy(context, scoring, stopwatch),
+    };
+    // A developer's run is spared some rules, and says so in case it is a CI job after all.
+    if context.job.is_local
+        && !decision.runs_everything()
+        && let Ok(facts) = all_facts(context, &scoring.candidates)
+        && let Some(in_ci) = rules::first_that_applies(Caller::PossiblyCi, &facts)
+    {
+        decision.reason += &format!("; {}, so CI will run everything", in_ci.reason);
     }
+    decision
+}
+
+/// The patterns of `ignore` that the changed paths match. None unless there are such paths and all of them match.
+fn ignoring_patterns(SelectionContext { project, job, .. }: &SelectionContext) -> Option<Vec<&str>> {
+    let mut patterns = Vec::new();
+    for path in job.change.as_ref().ok()?.change.paths() {
+        let pattern = project.ignoring_pattern(path)?;
+        if !patterns.contains(&pattern) {
+            patterns.push(pattern);
+        }
+    }
+    if patterns.is_empty() { None } else { Some(patterns) }
+}
+
+fn for_policy(context: &SelectionContext, scoring: &Scoring, stopwatch: Option<Stopwatch>) -> Decision {
     match context.policy() {
         Policy::Recall(target) => for_recall(context, scoring.ranker.as_ref(), target),
         Policy::Affected(affected) => for_affected(scoring, affected),
@@ -46,19 +71,9 @@ pub fn apply(context: &SelectionContext, scoring: &Scoring, stopwatch: Option<St
                 decision.reason +=
                     "; no history was found, so past failures and the last full run are unknown";
             }
-            if let Some(path) = run_all_match(context) {
-                decision.reason +=
-                    &format!("; {path} changed, which matches run_all, so CI will run everything");
-            }
             decision
         }
     }
-}
-
-fn only_ignored_paths_changed(SelectionContext { project, job, .. }: &SelectionContext) -> bool {
-    let Ok(found) = &job.change else { return false };
-    let is_ignored = |path: &str| project.path_matches(&project.config.ignore, path);
-    !found.change.is_empty() && found.change.paths().into_iter().all(is_ignored)
 }
 
 fn for_recall(context: &SelectionContext, ranker: Option<&Ranker>, target: RecallTarget) -> Decision {

@@ -1,5 +1,6 @@
 //! The options that several subcommands share.
 
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::str::FromStr;
 
@@ -60,6 +61,12 @@ pub struct ChangeArgs {
     /// The variant of a build matrix that this job is, such as py3.12-linux
     #[arg(long, value_name = "NAME")]
     pub variant: Option<String>,
+    /// A name that all jobs of this run share [default: from CI's variables]
+    #[arg(long, value_name = "NAME")]
+    pub run: Option<String>,
+    /// Which attempt at the run this is [default: from CI's variables, else 1]
+    #[arg(long, value_name = "N")]
+    pub attempt: Option<NonZeroU32>,
 }
 
 impl ChangeArgs {
@@ -68,6 +75,9 @@ impl ChangeArgs {
             change: change_source(&self.base, &self.diff, &self.changed),
             branch: self.branch.clone(),
             variant: self.variant.clone(),
+            // A variable that is unset in the user's script must not make all runs one.
+            run: self.run.clone().filter(|name| !name.is_empty()),
+            attempt: self.attempt.map(NonZeroU32::get),
             at: history.at,
         }
     }

@@ -1,6 +1,5 @@
 //! `shortlist record`: from a job's reports and its change to one immutable record.
 
-use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -40,12 +39,6 @@ pub struct Args {
     /// The part of the run that this job ran, such as 2/4
     #[arg(long, value_name = "N/M")]
     shard: Option<Shard>,
-    /// A name that all jobs of this run share [default: from CI's variables]
-    #[arg(long, value_name = "NAME")]
-    run: Option<String>,
-    /// Which attempt at the run this is [default: from CI's variables, else 1]
-    #[arg(long, value_name = "N")]
-    attempt: Option<NonZeroU32>,
     /// Say what would be recorded, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -88,7 +81,6 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
         job,
         model: &LoadedModel::for_recording(project, job),
         run_name: run_name(args, shard, job, reports)?,
-        attempt: args.attempt.map(NonZeroU32::get),
         shard,
         test_list: test_list.as_ref(),
         listed_cases: None,
@@ -138,7 +130,7 @@ fn read_reports(args: &Args, project: &Project) -> Result<ParsedReports> {
 }
 
 fn run_name(args: &Args, shard: Option<Shard>, job: &JobContext, reports: &ParsedReports) -> Result<String> {
-    if let Some(name) = args.run.clone().or(job.ci.run.clone()) {
+    if let Some(name) = job.ci.run.clone() {
         return Ok(name);
     }
     if shard.is_some() {

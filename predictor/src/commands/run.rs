@@ -1,6 +1,5 @@
 //! `shortlist run`: list, select, run and record, in front of the user's own test command.
 
-use std::num::NonZeroU32;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
@@ -32,12 +31,6 @@ pub struct Args {
     /// List and select, print the plan in --format, and run nothing
     #[arg(long)]
     dry_run: bool,
-    /// A name that all jobs of this run share [default: from CI's variables]
-    #[arg(long, value_name = "NAME")]
-    run: Option<String>,
-    /// Which attempt at the run this is [default: from CI's variables, else 1]
-    #[arg(long, value_name = "N")]
-    attempt: Option<NonZeroU32>,
     #[command(flatten)]
     store: StoreArgs,
     /// In CI, neither pull before nor push after, though a store is named
@@ -71,8 +64,6 @@ pub fn run(args: Args, mut environment: Environment) -> Result<ExitCode> {
         dry_run: args.dry_run.then_some(select.format),
         observe: args.observe,
         retries: args.retries,
-        run_name: args.run,
-        attempt: args.attempt.map(u32::from),
         store: args.store.options(),
         offline: args.offline,
     };

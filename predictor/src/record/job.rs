@@ -20,8 +20,6 @@ pub struct FinishedJob<'a> {
     pub model: &'a LoadedModel,
     /// The name that all jobs of the run share.
     pub run_name: String,
-    /// None leaves it to CI's variables.
-    pub attempt: Option<u32>,
     pub shard: Option<Shard>,
     pub test_list: Option<&'a TestList>,
     /// Set where the runner made the test list.
@@ -61,7 +59,7 @@ impl FinishedJob<'_> {
             key: RunKey {
                 suite: project.suite.clone(),
                 run: self.run_name,
-                attempt: self.attempt.or(job.ci.attempt).unwrap_or(1),
+                attempt: job.ci.attempt.unwrap_or(1),
                 job: job.ci.job.clone(),
                 job_id: job.ci.job_id,
                 variant: job.variant.clone(),

@@ -21,10 +21,6 @@ pub struct RunOptions {
     pub observe: bool,
     /// How many times a failed test runs again. None leaves it to the configuration.
     pub retries: Option<u8>,
-    /// The name that all jobs of the run share. None leaves it to CI's variables.
-    pub run_name: Option<String>,
-    /// Which attempt at the run this is. None leaves it to CI's variables.
-    pub attempt: Option<u32>,
     /// The store to pull from and push to.
     pub store: StoreOptions,
     /// Whether to leave the store alone.

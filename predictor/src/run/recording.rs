@@ -11,7 +11,6 @@ use shortlist_graph::coverage::PerTestCoverage;
 use shortlist_selection::{Plan, SelectionContext};
 
 use super::attempts::RunOutcome;
-use super::options::RunOptions;
 use super::planning::Planned;
 use super::summary::{self, StepTimes};
 use crate::coverage;
@@ -25,7 +24,6 @@ const LOCAL_RECORDS_KEPT: usize = 200;
 /// Fails if the runner passed without running the plan, and under `--strict` if the record is lost.
 pub fn record(
     context: &SelectionContext,
-    options: &RunOptions,
     planned: &mut Planned,
     outcome: &mut RunOutcome,
     interruption: Option<i32>,
@@ -48,8 +46,7 @@ pub fn record(
         project,
         job: &job.for_recording(&context.options.job, project, environment)?,
         model,
-        run_name: run_name(context, options, plan),
-        attempt: options.attempt,
+        run_name: run_name(context, plan),
         shard: context.options.shard,
         test_list: test_list.as_ref(),
         listed_cases: *listed_cases,
@@ -83,13 +80,9 @@ pub fn record(
 }
 
 /// Where CI does not name the run, the jobs of a matrix or of shards must still arrive at one name.
-fn run_name(
-    SelectionContext { options: select, job, .. }: &SelectionContext,
-    options: &RunOptions,
-    plan: &Plan,
-) -> String {
+fn run_name(SelectionContext { options: select, job, .. }: &SelectionContext, plan: &Plan) -> String {
     const HOUR_SECONDS: i64 = 3_600;
-    if let Some(name) = options.run_name.clone().or(job.ci.run.clone()) {
+    if let Some(name) = job.ci.run.clone() {
         return name;
     }
     let is_one_of_several = select.shard.is_some() || select.job.variant.is_some();

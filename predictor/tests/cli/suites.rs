@@ -113,13 +113,46 @@ fn a_suite_with_a_root_ignores_a_sibling_folder_but_keeps_its_must_run_tests() {
         let select = "shortlist run --suite api --changed changed.txt --dry-run --format json";
         project.run(&format!("PATH=/usr/bin:/bin CI=true {select}")).ok().json()
     };
-    for changed in ["web/a.js", "services/api/docs/logo.png"] {
+    for (changed, pattern) in [("web/a.js", "web/"), ("services/api/docs/logo.png", "*.png")] {
         let plan = plan(changed);
+        assert_eq!(plan["reason"], format!("every changed path matches ignore: {pattern}"));
         assert_eq!(plan["rule"], "ignored", "{changed}");
         assert_eq!(names(&plan["selected"]), ["tests/test_z.py"], "{changed}");
     }
-    // Outside its root, a suite's pattern matches only from the folder of `shortlist.toml`.
-    for changed in ["services/api/app.py", "shared/web/a.js"] {
+    for changed in
+        ["services/api/app.py", "shared/web/a.js", "services/api/web/a.py", "services/api/src/web/a.py"]
+    {
         assert_eq!(plan(changed)["rule"], "budget", "{changed}");
     }
+}
+
+#[test]
+fn the_configuration_above_is_read_where_git_cannot_open_the_checkout_or_there_is_none() {
+    let project = monorepo();
+    project.write("changed.txt", "services/api/uv.lock");
+    let rule = || {
+        let run = "shortlist run --changed ../../changed.txt --branch topic --dry-run --format json";
+        project.run_in("services/api", &format!("PATH=/usr/bin:/bin CI=true {run}")).ok().json()["rule"]
+            .clone()
+    };
+    std::fs::remove_dir_all(project.path(".git")).unwrap();
+    assert_eq!(rule(), "run_all");
+    project.write(".git", "gitdir: /not/mounted");
+    assert_eq!(rule(), "run_all");
+}
+
+#[test]
+fn a_configuration_that_a_sparse_checkout_leaves_out_is_an_error() {
+    /// The flag by which the index marks a file that is not checked out.
+    const SKIP_WORKTREE: u16 = 1 << 14;
+    let project = monorepo();
+    let mut index = project.repo.index().unwrap();
+    let mut entry = index.get_path("shortlist.toml".as_ref(), 0).unwrap();
+    entry.flags_extended = SKIP_WORKTREE;
+    index.add(&entry).unwrap();
+    index.write().unwrap();
+    std::fs::remove_file(project.path("shortlist.toml")).unwrap();
+    project
+        .run_in("web", "shortlist select --format skip")
+        .fails_with(&["shortlist.toml", "sparse checkout"]);
 }

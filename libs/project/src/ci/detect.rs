@@ -1,6 +1,7 @@
 //! Reads the job from the variables of whichever service runs it.
 
 use super::environment::{Environment, Service};
+use super::events::event_of_variables;
 use super::job::{CiJob, UNKNOWN_PULL_REQUEST};
 use super::{github, gitlab, jenkins};
 
@@ -14,6 +15,11 @@ impl CiJob {
             None => Self::default(),
         };
         job.in_ci = environment.is_ci();
+        if job.is_for_a_change()
+            && let Some(event) = event_of_variables(environment)
+        {
+            job.event = event;
+        }
         if job.before.as_deref().is_some_and(is_null_commit) {
             job.before = None;
         }
@@ -46,7 +52,10 @@ mod tests {
             ("CI=true", true),
             ("GITHUB_ACTIONS=true", true),
             ("GITLAB_CI=true", true),
-            ("JENKINS_URL=x CI=false", true),
+            ("CI=0", false),
+            ("CI=False", false),
+            ("JENKINS_URL=x", false),
+            ("JENKINS_URL=x BUILD_NUMBER=1 CI=false", true),
             ("TF_BUILD=True", true),
             ("TEAMCITY_VERSION=2026.1", true),
             ("CODEBUILD_BUILD_ID=app:1", true),

@@ -13,12 +13,30 @@ pub(super) enum Service {
     Jenkins,
 }
 
-/// Any one of its variables identifies a service. The first service that is identified wins.
-const SERVICE_VARIABLES: [(Service, &[&str]); 3] = [
-    (Service::GitHub, &["GITHUB_ACTIONS", "GITHUB_EVENT_NAME"]),
-    (Service::GitLab, &["GITLAB_CI", "CI_PIPELINE_SOURCE"]),
-    (Service::Jenkins, &["JENKINS_URL", "JENKINS_HOME", "CHANGE_TARGET"]),
+/// Any one of these identifies GitHub Actions.
+const GITHUB_VARIABLES: [&str; 2] = ["GITHUB_ACTIONS", "GITHUB_EVENT_NAME"];
+/// Any one of these identifies GitLab CI.
+const GITLAB_VARIABLES: [&str; 2] = ["GITLAB_CI", "CI_PIPELINE_SOURCE"];
+/// Any one of these identifies a build on Jenkins.
+const JENKINS_VARIABLES: [&str; 3] = ["CHANGE_TARGET", "JENKINS_NODE_COOKIE", "JENKINS_SERVER_COOKIE"];
+/// These name a Jenkins server. Developers set them too, for its command-line client or a server of their own.
+const JENKINS_SERVER_VARIABLES: [&str; 2] = ["JENKINS_URL", "JENKINS_HOME"];
+/// Beside a Jenkins server's name, any one of these shows a build.
+const JENKINS_BUILD_VARIABLES: [&str; 10] = [
+    "BUILD_TAG",
+    "BUILD_NUMBER",
+    "BUILD_ID",
+    "BUILD_URL",
+    "BUILD_CAUSE",
+    "EXECUTOR_NUMBER",
+    "BRANCH_NAME",
+    "GIT_BRANCH",
+    "CHANGE_ID",
+    "TAG_NAME",
 ];
+
+/// The values that turn a switch off, in any case.
+const OFF_WORDS: [&str; 4] = ["off", "0", "false", "no"];
 
 /// These identify Azure Pipelines, TeamCity, CodeBuild, Bamboo and GoCD, which do not set `CI`.
 const OTHER_CI_VARIABLES: [&str; 5] =
@@ -55,21 +73,29 @@ impl Environment {
     pub fn is_switched_off(&self) -> Result<bool> {
         match self.get("SHORTLIST").map(str::to_lowercase).as_deref() {
             None | Some("on" | "1" | "true" | "yes") => Ok(false),
-            Some("off" | "0" | "false" | "no") => Ok(true),
+            Some(word) if OFF_WORDS.contains(&word) => Ok(true),
             Some(other) => bail!("SHORTLIST is `{other}`; set it to `off` or `on`"),
         }
     }
 
     /// Whether the process runs in CI. `CI=false` does not overrule a service's own variables.
     pub(super) fn is_ci(&self) -> bool {
-        self.service().is_some()
-            || self.has_any(&OTHER_CI_VARIABLES)
-            || self.get("CI").is_some_and(|value| value != "false")
+        self.service().is_some() || self.is_any_on(&OTHER_CI_VARIABLES) || self.is_any_on(&["CI"])
     }
 
     /// Returns the service that runs the job, if it is one whose variables Shortlist reads.
     pub(super) fn service(&self) -> Option<Service> {
-        SERVICE_VARIABLES.iter().find(|(_, names)| self.has_any(names)).map(|(service, _)| *service)
+        if self.is_any_on(&GITHUB_VARIABLES) {
+            Some(Service::GitHub)
+        } else if self.is_any_on(&GITLAB_VARIABLES) {
+            Some(Service::GitLab)
+        } else if self.has_any(&JENKINS_VARIABLES)
+            || (self.has_any(&JENKINS_SERVER_VARIABLES) && self.has_any(&JENKINS_BUILD_VARIABLES))
+        {
+            Some(Service::Jenkins)
+        } else {
+            None
+        }
     }
 
     /// Whether a variable is set, and not empty.
@@ -87,8 +113,14 @@ impl Environment {
         self.get(name)?.parse().ok()
     }
 
-    fn has_any(&self, names: &[&str]) -> bool {
+    /// Whether any of the variables is set, and not empty.
+    pub(super) fn has_any(&self, names: &[&str]) -> bool {
         names.iter().any(|name| self.has(name))
+    }
+
+    fn is_any_on(&self, names: &[&str]) -> bool {
+        let mut values = names.iter().filter_map(|name| self.get(name));
+        values.any(|value| !OFF_WORDS.contains(&value.to_lowercase().as_str()))
     }
 }
 
@@ -106,14 +138,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_service_is_identified_by_any_of_its_variables() {
+    fn each_service_is_identified_by_what_only_its_jobs_have() {
         for (variables, service) in [
             ("GITHUB_ACTIONS=true", Some(Service::GitHub)),
             ("GITHUB_EVENT_NAME=push JENKINS_HOME=/jenkins", Some(Service::GitHub)),
             ("GITLAB_CI=true", Some(Service::GitLab)),
             ("CI_PIPELINE_SOURCE=push", Some(Service::GitLab)),
-            ("JENKINS_URL=x", Some(Service::Jenkins)),
-            ("JENKINS_HOME=/jenkins", Some(Service::Jenkins)),
+            ("JENKINS_URL=x BUILD_TAG=jenkins-app-1", Some(Service::Jenkins)),
+            ("JENKINS_HOME=/jenkins BUILD_NUMBER=1", Some(Service::Jenkins)),
+            ("JENKINS_URL=x JENKINS_HOME=/jenkins JENKINS_USER_ID=me", None),
+            ("BUILD_NUMBER=1", None),
+            ("GITHUB_ACTIONS=false GITLAB_CI=0", None),
             ("CHANGE_TARGET=main", Some(Service::Jenkins)),
             ("GITHUB_ACTIONS= CI=true", None),
         ] {

@@ -78,9 +78,6 @@ fn event(environment: &Environment) -> Event {
         Event::PullRequest
     } else if is_tag {
         Event::Tag
-    } else if ref_name(environment).is_some_and(|branch| branch.starts_with("gh-readonly-queue/")) {
-        // A merge queue's own branches start `push` workflows too.
-        Event::MergeQueue
     } else {
         Event::Push
     }
@@ -152,7 +149,6 @@ mod tests {
         for (variables, expected) in [
             ("GITHUB_EVENT_NAME=schedule", Event::Schedule),
             ("GITHUB_EVENT_NAME=merge_group", Event::MergeQueue),
-            ("GITHUB_EVENT_NAME=push GITHUB_REF_NAME=gh-readonly-queue/main/pr-7", Event::MergeQueue),
             ("GITHUB_EVENT_NAME=pull_request_target", Event::PullRequest),
             ("GITHUB_BASE_REF=main", Event::PullRequest),
             ("GITHUB_EVENT_NAME=push GITHUB_REF_TYPE=tag", Event::Tag),

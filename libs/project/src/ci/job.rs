@@ -35,6 +35,13 @@ pub struct CiJob {
     pub job_id: Option<u64>,
 }
 
+impl CiJob {
+    /// Whether the job is for a push or a pull request, and not for a tag, a merge queue or a schedule.
+    pub(crate) fn is_for_a_change(&self) -> bool {
+        matches!(self.event, Event::Push | Event::PullRequest)
+    }
+}
+
 /// Returns the branch name of a pull request. It goes by number, so that a fork's `main` is not taken
 /// for ours.
 pub(super) fn pull_request_branch(number: &str) -> String {

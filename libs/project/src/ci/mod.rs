@@ -2,6 +2,7 @@
 
 mod detect;
 mod environment;
+mod events;
 mod github;
 pub mod github_output;
 mod gitlab;
@@ -9,4 +10,5 @@ mod jenkins;
 mod job;
 
 pub use environment::Environment;
+pub(crate) use events::event_of_reference;
 pub use job::{CiJob, plain_branch};

@@ -3,6 +3,7 @@
 mod amounts;
 mod full_runs;
 mod graph;
+mod ignore;
 mod patterns;
 mod policy;
 mod suite;
@@ -16,6 +17,7 @@ pub use amounts::{Budget, Period};
 use anyhow::{Context, Result, ensure};
 pub use full_runs::{FullRunSchedule, SinceFullRun};
 pub use graph::{GraphConfig, Product};
+pub use ignore::IgnorePatterns;
 use jiff::Timestamp;
 pub use patterns::{PathPatterns, SuitePatterns};
 pub use policy::{Policy, PolicySettings};

@@ -65,7 +65,7 @@ impl TryFrom<Vec<String>> for PathPatterns {
     }
 }
 
-/// The patterns that one key, such as `ignore`, gives for a suite.
+/// The patterns that one key, such as `run_all`, gives for a suite.
 #[derive(Clone, Debug, Default)]
 pub struct SuitePatterns {
     /// The patterns in the top table, which apply to every suite.

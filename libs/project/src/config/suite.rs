@@ -9,6 +9,7 @@ use shortlist_core::{Commands, Name, RunnerKind, Unit};
 use super::amounts::Period;
 use super::full_runs::FullRunSchedule;
 use super::graph::GraphConfig;
+use super::ignore::IgnorePatterns;
 use super::patterns::{BranchPatterns, PathPatterns, SuitePatterns};
 use super::policy::PolicySettings;
 use super::table::Table;
@@ -43,7 +44,7 @@ pub struct Config {
     /// These tests always run.
     pub must_run: SuitePatterns,
     /// A change to these paths breaks no test.
-    pub ignore: SuitePatterns,
+    pub ignore: IgnorePatterns,
     /// Each is a group of tests that run together or not at all.
     pub run_together: Vec<PathPatterns>,
     /// Whether tests run in the runner's own order, and not riskiest first.
@@ -111,7 +112,7 @@ impl Config {
             protected_branches: own.protected_branches.clone().or(top.protected_branches.clone()),
             run_all: patterns(|table| &table.run_all),
             must_run: patterns(|table| &table.must_run),
-            ignore: patterns(|table| &table.ignore),
+            ignore: IgnorePatterns { shared: top.ignore.clone(), own: own.ignore.clone() },
             run_together: [top.run_together.clone(), own.run_together.clone()].concat(),
             keep_order: own.keep_order.or(top.keep_order).unwrap_or_default(),
             unit: own.unit.or(top.unit).unwrap_or_default(),

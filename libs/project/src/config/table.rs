@@ -12,6 +12,7 @@ use shortlist_models::{Recall, RecallTarget, RunLog, StrategyChoice};
 
 use super::amounts::{Budget, Count, Period};
 use super::graph::{GraphConfig, Product};
+use super::ignore::IgnorePattern;
 use super::patterns::{BranchPatterns, PathPatterns};
 use super::policy::PolicySettings;
 
@@ -37,7 +38,7 @@ pub(super) struct Table {
     pub protected_branches: Option<BranchPatterns>,
     pub run_all: PathPatterns,
     pub must_run: PathPatterns,
-    pub ignore: PathPatterns,
+    pub ignore: Vec<IgnorePattern>,
     pub run_together: Vec<PathPatterns>,
     pub keep_order: Option<bool>,
     pub unit: Option<Unit>,

@@ -85,7 +85,7 @@ impl ImpactQuery<'_> {
         let is_enough = |known: usize| known > 0 && (2 * known >= tests.len() || self.allow_sparse_graph);
         let dependencies =
             !self.has_distances && is_enough(nodes.iter().filter(|(_, node)| node.is_some()).count());
-        let is_ignored = |path: &str| project.path_matches(&config.ignore, path);
+        let is_ignored = |path: &str| project.ignoring_pattern(path).is_some();
         let mut changed = change.change.paths();
         changed.retain(|path| !is_ignored(path));
         let added = change.change.files().iter().filter(|file| file.status == Status::Added);

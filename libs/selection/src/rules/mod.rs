@@ -9,9 +9,10 @@ mod facts;
 mod tests;
 
 pub use facts::{Facts, FullRunClock, GraphFacts, TestListFacts};
-use shortlist_core::Rule;
+use shortlist_core::{Rule, RuleKind};
+use shortlist_project::{JobContext, Project, is_developers_run};
 
-use self::Caller::{Ci, FollowedPlan, Local, Replay};
+use self::Caller::{Ci, FollowedPlan, Local, PossiblyCi, Replay};
 use crate::decision::Decision;
 
 /// Who asks the rules. Each caller is subject to some of them.
@@ -21,10 +22,35 @@ pub enum Caller {
     Ci,
     /// A developer's run. CI stands behind it, so it needs few rules.
     Local,
+    /// A run in local mode that shows no sign of a developer, and so may be a CI job that lacks its variables.
+    ///
+    /// It is subject to CI's rules, except the periodic ones: they serve a history that its records never reach.
+    PossiblyCi,
     /// A job that follows another job's plan, which has been through the rules already.
     FollowedPlan,
     /// The replay of a history, which asks only when its periodic full runs would have come.
     Replay,
+}
+
+impl Caller {
+    /// The caller that a job is when it makes its own plan.
+    pub(crate) fn of(job: &JobContext, project: &Project) -> Self {
+        if !job.is_local {
+            Ci
+        } else if is_developers_run(job, project) {
+            Local
+        } else {
+            PossiblyCi
+        }
+    }
+
+    /// Whether it is subject to a rule whose row names these callers.
+    fn is_subject_to(self, rule: &Rule, callers: &[Self]) -> bool {
+        match self {
+            PossiblyCi => callers.contains(&Ci) && rule.kind() != RuleKind::Periodic,
+            _ => callers.contains(&self),
+        }
+    }
 }
 
 /// A rule, the check that says why it applies, and the callers that are subject to it.
@@ -64,7 +90,7 @@ const TABLE: &[Row] = &[
 /// The decision to run everything, if one of the caller's rules applies.
 pub fn first_that_applies(caller: Caller, facts: &Facts<'_>) -> Option<Decision> {
     for (rule, check, callers) in TABLE {
-        if callers.contains(&caller)
+        if caller.is_subject_to(rule, callers)
             && let Some(reason) = check(facts)
         {
             return Some(Decision::everything(rule.clone(), reason));
