@@ -57,7 +57,7 @@ impl Team {
             0 => self.project.train(),
             1 => {
                 self.project.check_out("main");
-                self.project.in_ci("shortlist refresh --settle 0s").ok();
+                self.project.in_ci("shortlist refresh --settle 1s").ok();
             }
             2..=4 if !self.pushes.is_empty() => {
                 let back = self.random.random_range(0..self.pushes.len().min(3));
