@@ -10,6 +10,6 @@ pub mod tables;
 pub use error::{Error, Result};
 pub use history::archive::{Archive, Index};
 pub use history::folder::RecordFolder;
-pub use history::layout;
 pub use history::origin::Origin;
 pub use history::record_file::{StoredRecord, read_record, record_from_json, unpack_record};
+pub use history::{layout, mark};

@@ -12,6 +12,8 @@
 //! │       ├── DAY_HASH_v1.index.json      *  their ids and times
 //! │       └── DAY_HASH_v1.unfolded           only in a store: it was pushed without a model
 //! ├── forks/pr-NUMBER/records/            *  the records of a pull request from a fork
+//! ├── marks/BRANCH/ID.{start,end}.json    *  the jobs that started and ended on a branch
+//! ├── own-marks/BRANCH/                      the marks of this history's jobs, until they are pushed
 //! ├── coverage/SUITE-JOB_TIME.bin         *  each job's newest coverage
 //! ├── model.bin                           *
 //! ├── model.previous.bin                  *
@@ -48,6 +50,11 @@ pub const NOT_INGESTED_ENDING: &str = ".unfolded";
 pub const FORKS: &str = "forks";
 /// What precedes the pull request's number in the name of a folder in [`FORKS`].
 pub const FORK_PREFIX: &str = "pr-";
+
+/// The folder of the marks that jobs leave when they start and end. Each fork's folder has one too.
+pub const MARKS: &str = "marks";
+/// The folder of the marks that have not been pushed.
+pub const OWN_MARKS: &str = "own-marks";
 
 /// The folder of the tests' coverage.
 pub const COVERAGE: &str = "coverage";

@@ -4,5 +4,6 @@ pub mod archive;
 pub mod folder;
 mod header;
 pub mod layout;
+pub mod mark;
 pub mod origin;
 pub mod record_file;

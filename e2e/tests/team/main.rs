@@ -4,6 +4,7 @@
 mod crowd;
 mod failures;
 mod forge;
+mod lost_jobs;
 mod month;
 mod refreshing;
 mod s3_server;

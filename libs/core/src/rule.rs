@@ -55,6 +55,8 @@ pub enum Rule {
     MissingAttempt,
     /// A run on the branch failed outside any test.
     HiddenFailure,
+    /// A job started on the branch and left no record.
+    LostJob,
     /// Shortlist's own configuration or data changed.
     OwnFiles,
     /// A path that matches `run_all` changed.
@@ -112,6 +114,7 @@ impl Rule {
             | Self::Schedule
             | Self::ProtectedBranch
             | Self::HiddenFailure
+            | Self::LostJob
             | Self::OwnFiles
             | Self::RunAll
             | Self::OldModel

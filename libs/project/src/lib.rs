@@ -4,6 +4,7 @@ mod calibration_status;
 pub mod ci;
 pub mod config;
 mod job_context;
+pub mod marks;
 mod matching;
 pub mod model;
 mod project;

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use shortlist_project::config::SinceFullRun;
+use shortlist_project::marks::{JobMarks, Role};
 
 use crate::context::SelectionContext;
 use crate::rules::{Facts, FullRunClock, GraphFacts, TestListFacts};
@@ -38,6 +39,7 @@ pub fn job_facts(context: &SelectionContext) -> Result<Facts<'_>> {
             .suite
             .run_log
             .has_hidden_failure(branch.unwrap_or_default(), job.variant.as_deref()),
+        lost_job: lost_job(context),
         full_run_clocks: full_run_clocks(context),
         test_list: None,
         graphs: GraphFacts::default(),
@@ -112,6 +114,11 @@ fn missing_attempt(SelectionContext { options, job, model, .. }: &SelectionConte
     };
     let is_recorded = model.suite.run_log.has_attempt(&run, previous) && has_own_record;
     if is_recorded { None } else { Some(previous) }
+}
+
+fn lost_job(SelectionContext { options, project, job, .. }: &SelectionContext) -> Option<String> {
+    let role = if options.runs_tests { Role::RunsTests } else { Role::Plans };
+    JobMarks::of(project, job, options.shard)?.lost_job(role)
 }
 
 fn test_list_facts<'a>(context: &'a SelectionContext, candidates: &'a Candidates) -> TestListFacts<'a> {

@@ -46,6 +46,7 @@ impl Cleanup<'_> {
         }
         let mut plan = CleanupPlan::default();
         plan.removed.extend(traces::outdated(&store.list(layout::COVERAGE)?).cloned());
+        plan.removed.extend(crate::marks::obsolete(store, self.model)?);
         let archived = self.plan_archives(store, &paths, &mut plan)?;
         let mut unknown = Vec::new();
         for (origin, id, path) in records_among(paths) {

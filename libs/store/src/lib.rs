@@ -9,6 +9,7 @@ mod contents;
 mod coverage;
 mod deepen;
 mod git_program;
+mod marks;
 pub mod pull;
 pub mod push;
 mod secrets;

@@ -19,7 +19,7 @@ use crate::client::{StoreClient, UNREACHABLE};
 use crate::contents::{check_not_emptied, describe_files, records_among};
 use crate::git_program::Git;
 use crate::store::Store;
-use crate::{archives, coverage, deepen};
+use crate::{archives, coverage, deepen, marks};
 
 /// What a pull is for, which decides what it downloads.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,6 +71,7 @@ impl StoreClient {
             history: project.history().to_owned(),
             model_path: project.model_path(),
             folders,
+            marks_folder: marks::folder_for(&context),
             store_config: self.store_config.clone(),
         };
         // The marker is written first, so that a pull which is killed leaves it too.
@@ -110,6 +111,8 @@ struct Download {
     model_path: PathBuf,
     /// The store's folders to look in.
     folders: Vec<String>,
+    /// The store's folder with the marks that the job needs, if it needs any.
+    marks_folder: Option<String>,
     store_config: StoreConfig,
 }
 
@@ -127,6 +130,10 @@ impl Download {
         let refreshed = self.fetch_refreshed(store, model.as_deref())?;
         let ingested = open_or_empty(refreshed.as_deref().or(model.as_deref()), |_| false).ingested;
 
+        // The marks come before the listing too, so that the record of each job that has ended is listed.
+        if let Some(folder) = &self.marks_folder {
+            marks::fetch(store, &self.history, folder)?;
+        }
         let mut listed = Vec::new();
         for folder in &self.folders {
             listed.extend(store.list(folder)?);

@@ -18,6 +18,7 @@ use shortlist_project::{JobContext, JobOptions, Mode, Project};
 
 use crate::cleanup::{Cleanup, CleanupPlan};
 use crate::client::{StoreClient, UNREACHABLE};
+use crate::marks::is_mark;
 use crate::secrets::redact;
 use crate::store::{Store, Update};
 use crate::upload::{Upload, Uploaded, local_records};
@@ -101,6 +102,7 @@ impl ModelPush {
         models.push((layout::MODEL, self.bytes));
         let jobs_need = |path: &str| {
             path.starts_with(layout::COVERAGE)
+                || is_mark(path)
                 || Origin::of_path(path)
                     .is_some_and(|(origin, id)| !model.ingested.contains_id(&origin.qualify(id)))
         };

@@ -13,6 +13,7 @@ use shortlist_project::config::StoreConfig;
 
 use crate::archives::StoredArchive;
 use crate::contents::{check_not_emptied, describe_files, is_portable_name, records_among};
+use crate::marks::OwnMarks;
 use crate::store::Store;
 use crate::{archives, coverage};
 
@@ -72,6 +73,7 @@ type StoredIds = BTreeSet<(Origin, String)>;
 impl Upload<'_> {
     /// Sends the records, archives and coverage that the store lacks.
     pub fn run(&self, store: &mut dyn Store) -> Result<Uploaded> {
+        let marks = OwnMarks::find(self.history, self.fork)?;
         let mut local = local_records(self.history)?;
         let mut paths = store.list(layout::RECORDS)?;
         if paths.is_empty() && store.model(layout::MODEL)?.is_none() {
@@ -126,9 +128,11 @@ impl Upload<'_> {
         if self.fork.is_none() {
             files.extend(coverage::to_send(store, self.history)?);
         }
+        files.extend(marks.to_send(store)?);
         if !files.is_empty() {
             store.add(&Vec::from_iter(files))?;
         }
+        marks.keep_as_copies(self.history);
         Ok(Uploaded { summary: describe_files(sent_records, sent_archives), refused })
     }
 

@@ -1,6 +1,7 @@
 //! The steps of `shortlist run`: pull, list, plan, run, record and push.
 
 mod attempts;
+mod marking;
 mod observe;
 mod options;
 mod planning;
@@ -12,6 +13,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use marking::StartedJob;
 pub use options::RunOptions;
 use shortlist_console::{note, output};
 use shortlist_core::Event;
@@ -50,6 +52,7 @@ pub fn run(
     let choice =
         RunnerChoice { named: options.runner, configured: config.runner, commands: config.commands.as_ref() };
     let mut runner = shortlist_runners::choose(&options.command, choice, &project.runner_folder())?;
+    let mut started_job = StartedJob::new(&context, client.as_ref());
     let listing_started = Instant::now();
     let listing = runner
         .list(&launcher)
@@ -75,15 +78,25 @@ pub fn run(
         selecting: selecting_started.elapsed() - stopwatch.listing,
     };
 
+    if let Some(started_job) = &mut started_job {
+        started_job.before_tests();
+    }
     let retries = options.retries.unwrap_or(project.config.retries);
     let mut outcome =
         attempts::run_plan(&context, runner.as_mut(), &launcher, &mut planned, retries, workers)?;
-    let mut checked =
-        recording::record(&context, options, &mut planned, &mut outcome, launcher.interruption(), times);
+    let mut checked = recording::record(
+        &context,
+        options,
+        &mut planned,
+        &mut outcome,
+        launcher.interruption(),
+        times,
+        started_job,
+    );
     if let Some(trials) = &planned.trials {
         summary::show(environment, &observe::describe(trials, &planned.plan, &outcome.reports.results));
     }
-    if let Some(client) = client {
+    if let Some(client) = &client {
         let pushed =
             client.push(project.history().to_owned(), job.ci.fork, context.options.strict, environment);
         checked = checked.and(pushed);

@@ -11,6 +11,7 @@ use shortlist_graph::coverage::PerTestCoverage;
 use shortlist_selection::{Plan, SelectionContext};
 
 use super::attempts::RunOutcome;
+use super::marking::StartedJob;
 use super::options::RunOptions;
 use super::planning::Planned;
 use super::summary::{self, StepTimes};
@@ -30,6 +31,7 @@ pub fn record(
     outcome: &mut RunOutcome,
     interruption: Option<i32>,
     times: StepTimes,
+    started_job: Option<StartedJob<'_>>,
 ) -> Result<()> {
     let SelectionContext { project, environment, job, model, .. } = context;
     let Planned { plan, test_list, listed_cases, was_given_tests, .. } = planned;
@@ -41,6 +43,9 @@ pub fn record(
             plan.reason
         );
         note!("no test was reported, so nothing was recorded");
+        if let Some(started_job) = started_job {
+            started_job.end(None, plan);
+        }
         return Ok(());
     }
 
@@ -63,6 +68,9 @@ pub fn record(
         record.timing = *timing;
     }
     let saved = save_record(context, &record);
+    if let Some(started_job) = started_job {
+        started_job.end(Some(&record), plan);
+    }
     summary::show(environment, &summary::describe(&record, &saved, job, times));
     if has_finished && let Some(processes) = coverage.take() {
         let line = match save_coverage(context, processes, &record) {

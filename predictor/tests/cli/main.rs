@@ -11,6 +11,7 @@ mod first_day;
 mod following;
 mod formats;
 mod inputs;
+mod lost_jobs;
 mod misses;
 mod products;
 mod recording;

@@ -192,6 +192,11 @@ pub fn hidden_failure(facts: &Facts<'_>) -> Option<String> {
     })
 }
 
+/// The job may have seen a failure, in any test.
+pub fn lost_job(facts: &Facts<'_>) -> Option<String> {
+    facts.lost_job.clone()
+}
+
 pub fn own_files(facts: &Facts<'_>) -> Option<String> {
     let is_own = |path: &&str| paths::file_name(path) == config::FILE_NAME || is_in_data_folder(path);
     let path = facts.change.ok()?.paths().into_iter().find(is_own)?;

@@ -52,6 +52,8 @@ pub struct Facts<'a> {
     pub missing_attempt: Option<u32>,
     /// Whether the branch has failed outside any test, with no full run since.
     pub has_hidden_failure: bool,
+    /// Says which job started on the branch and left no record, if one did and no full run has followed.
+    pub lost_job: Option<String>,
     /// The clocks that can make a full run due: the suite's, and the variant's.
     pub full_run_clocks: Vec<FullRunClock<'a>>,
 
@@ -85,6 +87,7 @@ impl<'a> Facts<'a> {
             has_history: true,
             missing_attempt: None,
             has_hidden_failure: false,
+            lost_job: None,
             full_run_clocks: Vec::new(),
             test_list: None,
             graphs: GraphFacts::default(),

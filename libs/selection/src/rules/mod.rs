@@ -53,6 +53,7 @@ const TABLE: &[Row] = &[
     (Rule::MissingGraph, checks::missing_graph, &[Ci, Local]),
     (Rule::MissingAttempt, checks::missing_attempt, &[Ci]),
     (Rule::HiddenFailure, checks::hidden_failure, &[Ci]),
+    (Rule::LostJob, checks::lost_job, &[Ci, FollowedPlan]),
     (Rule::OwnFiles, checks::own_files, &[Ci]),
     (Rule::RunAll, checks::run_all, &[Ci]),
     (Rule::RunAll, checks::run_all_without_budget, &[Local]),

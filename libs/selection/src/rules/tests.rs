@@ -74,6 +74,7 @@ fn causes() -> Vec<(Rule, Edit, &'static [Caller])> {
         (Rule::MissingGraph, |facts| facts.graphs.computed_in_training = COVERAGE, &[Ci, Local]),
         (Rule::MissingAttempt, |facts| facts.missing_attempt = Some(1), &[Ci]),
         (Rule::HiddenFailure, |facts| facts.has_hidden_failure = true, &[Ci]),
+        (Rule::LostJob, |facts| facts.lost_job = Some("killed".to_owned()), &[Ci, FollowedPlan]),
         (Rule::OwnFiles, |facts| facts.change = Ok(change(["web/shortlist.toml".to_owned()])), &[Ci]),
         (Rule::RunAll, |facts| facts.run_all_match = Some("Cargo.lock"), &[Ci, Local]),
         (Rule::OldModel, |facts| facts.now += SignedDuration::from_hours(15 * 24), &[Ci]),
