@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use jiff::SignedDuration;
+use shortlist_console::note;
 use shortlist_datasets::files::{files_below, remove_file, write_atomically};
 use shortlist_datasets::mark::{self, BranchMarks, Mark};
 use shortlist_datasets::{Origin, layout};
@@ -14,6 +15,7 @@ use shortlist_project::marks::Branch;
 
 use crate::client::StoreClient;
 use crate::contents::is_portable_name;
+use crate::secrets::redact;
 use crate::store::Store;
 
 /// A branch on which no job has started for this long counts as deleted, and loses its marks.
@@ -104,8 +106,33 @@ impl OwnMarks {
         Ok(Self { files })
     }
 
+    /// Sends the `others` and the marks at once, which makes one push to a git store.
+    ///
+    /// A store that refuses only the marks still gets the others.
+    pub(crate) fn send_with(
+        self,
+        others: Vec<(String, PathBuf)>,
+        store: &mut dyn Store,
+        history: &Path,
+    ) -> Result<()> {
+        if self.files.is_empty() {
+            return add_any(store, &others);
+        }
+        let sent = self.to_send(store).and_then(|marks| add_any(store, &[others.clone(), marks].concat()));
+        match sent {
+            Ok(()) => self.keep_as_copies(history),
+            Err(cause) => {
+                if others.is_empty() || store.add(&others).is_err() {
+                    return Err(cause);
+                }
+                note!("the store refused this job's marks: {}", redact(&format!("{cause:#}")));
+            }
+        }
+        Ok(())
+    }
+
     /// Lists those that the store lacks. A job may have no right to replace a file.
-    pub(crate) fn to_send(&self, store: &mut dyn Store) -> Result<Vec<(String, PathBuf)>> {
+    fn to_send(&self, store: &mut dyn Store) -> Result<Vec<(String, PathBuf)>> {
         let folders: BTreeSet<&str> =
             self.files.iter().filter_map(|(path, _)| Some(MarkPath::parse(path)?.folder)).collect();
         let mut stored = BTreeSet::new();
@@ -116,7 +143,7 @@ impl OwnMarks {
     }
 
     /// Moves them among the history's copies, so that no later push brings back what the clean-up removed.
-    pub(crate) fn keep_as_copies(self, history: &Path) {
+    fn keep_as_copies(self, history: &Path) {
         for (path, file) in self.files {
             let move_file = || {
                 write_atomically(&history.join(&path), &std::fs::read(&file)?)?;
@@ -126,6 +153,10 @@ impl OwnMarks {
             let _ = move_file();
         }
     }
+}
+
+fn add_any(store: &mut dyn Store, files: &[(String, PathBuf)]) -> Result<()> {
+    if files.is_empty() { Ok(()) } else { store.add(files) }
 }
 
 /// The paths of the marks that make no difference to a job that has this model.

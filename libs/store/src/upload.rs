@@ -128,11 +128,7 @@ impl Upload<'_> {
         if self.fork.is_none() {
             files.extend(coverage::to_send(store, self.history)?);
         }
-        files.extend(marks.to_send(store)?);
-        if !files.is_empty() {
-            store.add(&Vec::from_iter(files))?;
-        }
-        marks.keep_as_copies(self.history);
+        marks.send_with(Vec::from_iter(files), store, self.history)?;
         Ok(Uploaded { summary: describe_files(sent_records, sent_archives), refused })
     }
 

@@ -2,12 +2,14 @@
 #![cfg(unix)]
 
 use std::fs;
+use std::os::unix::process::ExitStatusExt;
+use std::process::Command;
 
 use serde_json::Value;
 use shortlist_datasets::files::files_below;
 
-use crate::support::Output;
-use crate::trained::{Trained, history, model_of};
+use crate::support::{Output, program};
+use crate::trained::{NOW, Trained, history, model_of};
 
 /// By `STEP`, a test stops the job or takes its store away.
 const COMMANDS: &str = r#"
@@ -57,7 +59,17 @@ impl Team {
 
     fn kill(&self, words: &str) {
         self.new_workspace();
-        assert_ne!(self.step(&format!("STEP=kill {words}")).code, 0);
+        let variables = words.split_whitespace().filter_map(|word| word.split_once('='));
+        let output = Command::new(program("shortlist"))
+            .args(["run", "--branch", "topic", "--at", NOW])
+            .args(words.split_whitespace().filter(|word| !word.contains('=')))
+            .current_dir(self.0.path(""))
+            .env_clear()
+            .envs([("PATH", "/usr/bin:/bin"), ("CI", "true"), ("STEP", "kill")])
+            .envs(variables)
+            .output()
+            .unwrap();
+        assert_eq!(output.status.signal(), Some(9), "{output:?}");
     }
 
     fn last_rule(&self) -> String {
@@ -159,12 +171,16 @@ fn all_shards_must_run_though_their_number_and_names_change() {
     let shard = |run: u32, index: u32, count: u32| {
         format!("{} --shard {index}/{count}", gitlab(run, &format!("unit-{index}/{count}"), run * 10 + index))
     };
-    team.kill(&shard(1, 3, 3));
-    team.expect(SELECTS, &shard(1, 1, 3));
-    team.expect(LOST, &shard(2, 1, 2));
-    team.expect(LOST, &shard(3, 2, 2));
-    team.expect(LOST, &shard(3, 1, 2));
-    team.expect(SELECTS, &shard(4, 1, 2));
+    team.kill(&format!("{} --all", shard(1, 3, 3)));
+    let finds_lost_job = |words: String| {
+        team.new_workspace();
+        team.0.job(&format!("CI=true {words}")).ok().stderr.contains("has left no record")
+    };
+    assert!(!finds_lost_job(shard(1, 1, 3)));
+    assert!(finds_lost_job(shard(2, 1, 2)));
+    assert!(finds_lost_job(shard(3, 2, 2)));
+    assert!(finds_lost_job(shard(3, 1, 2)));
+    assert!(!finds_lost_job(shard(4, 1, 2)));
 }
 
 #[test]
@@ -246,5 +262,6 @@ fn a_job_that_stops_before_its_tests_or_cannot_leave_a_mark_costs_nothing() {
     std::os::unix::fs::symlink("absent", team.0.path("store/marks")).unwrap();
     team.new_workspace();
     team.step("").ok().says("cannot keep this job's mark");
+    assert_eq!(team.stored("records").len(), 2);
     assert_eq!(team.last_rule(), SELECTS);
 }
