@@ -59,6 +59,8 @@ pub enum Rule {
     HiddenFailure,
     /// A failing test is not among the job's tests, and may have been renamed.
     FailingTestGone,
+    /// A job started on the branch and left no record.
+    LostJob,
     /// Shortlist's own configuration or data changed.
     OwnFiles,
     /// A path that matches `run_all` changed.
@@ -119,6 +121,7 @@ impl Rule {
             | Self::ProtectedBranch
             | Self::HiddenFailure
             | Self::FailingTestGone
+            | Self::LostJob
             | Self::OwnFiles
             | Self::RunAll
             | Self::OldModel

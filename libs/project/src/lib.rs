@@ -5,6 +5,7 @@ pub mod ci;
 pub mod config;
 mod developer;
 mod job_context;
+pub mod marks;
 mod matching;
 pub mod model;
 mod project;

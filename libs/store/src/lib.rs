@@ -10,6 +10,7 @@ mod coverage;
 mod deepen;
 mod git_program;
 mod manifest;
+mod marks;
 pub mod pull;
 pub mod push;
 mod secrets;

@@ -24,6 +24,7 @@ use crate::cleanup::{Cleanup, CleanupPlan};
 use crate::client::{StoreClient, UNREACHABLE};
 use crate::contents::{check_not_emptied, check_not_wiped};
 use crate::manifest::{self, Audit, Manifest};
+use crate::marks::is_mark;
 use crate::secrets::redact;
 use crate::store::{Store, Update};
 use crate::upload::{Upload, Uploaded, local_records};
@@ -120,6 +121,7 @@ impl ModelPush {
         models.push((layout::MODEL, self.bytes));
         let jobs_need = |path: &str| {
             path.starts_with(layout::COVERAGE)
+                || is_mark(path)
                 || Origin::of_path(path)
                     .is_some_and(|(origin, id)| !model.ingested.contains_id(&origin.qualify(id)))
         };

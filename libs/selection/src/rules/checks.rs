@@ -219,6 +219,11 @@ pub fn failing_test_gone(facts: &Facts<'_>) -> Option<String> {
     Some(format!("{} was failing and is gone, so it may have another name now", facts.lost_failing_test?))
 }
 
+/// The job may have seen a failure, in any test.
+pub fn lost_job(facts: &Facts<'_>) -> Option<String> {
+    facts.lost_job.clone()
+}
+
 pub fn own_files(facts: &Facts<'_>) -> Option<String> {
     let is_own = |path: &&str| paths::file_name(path) == config::FILE_NAME || is_in_data_folder(path);
     let path = facts.change.ok()?.paths().into_iter().find(is_own)?;

@@ -56,6 +56,8 @@ pub struct Facts<'a> {
     pub hidden_failure_at: Option<&'a str>,
     /// A test whose failure stands on this code, and that is not among the job's tests.
     pub lost_failing_test: Option<&'a str>,
+    /// Says which job started on the branch and left no record, if one did and no full run has followed.
+    pub lost_job: Option<String>,
     /// The clocks that can make a full run due: the suite's, and the variant's.
     pub full_run_clocks: Vec<FullRunClock<'a>>,
 
@@ -91,6 +93,7 @@ impl<'a> Facts<'a> {
             has_hidden_failure: false,
             hidden_failure_at: None,
             lost_failing_test: None,
+            lost_job: None,
             full_run_clocks: Vec::new(),
             test_list: None,
             graphs: GraphFacts::default(),

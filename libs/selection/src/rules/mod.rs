@@ -82,6 +82,7 @@ const TABLE: &[Row] = &[
     (Rule::MissingAttempt, checks::missing_attempt, &[Ci, FollowedPlan]),
     (Rule::HiddenFailure, checks::hidden_failure, &[Ci, FollowedPlan]),
     (Rule::HiddenFailure, checks::lost_failure, &[Ci, FollowedPlan]),
+    (Rule::LostJob, checks::lost_job, &[Ci, FollowedPlan]),
     (Rule::FailingTestGone, checks::failing_test_gone, &[Ci, FollowedPlan]),
     (Rule::OwnFiles, checks::own_files, &[Ci]),
     (Rule::RunAll, checks::run_all, &[Ci]),

@@ -80,6 +80,8 @@ fn causes() -> Vec<(Rule, Edit, &'static [Caller])> {
         (Rule::MissingAttempt, |facts| facts.missing_attempt = Some(1), &[Ci, FollowedPlan]),
         (Rule::HiddenFailure, |facts| facts.has_hidden_failure = true, &[Ci, FollowedPlan]),
         (Rule::HiddenFailure, |facts| facts.hidden_failure_at = Some("9fceb02d"), &[Ci, FollowedPlan]),
+        (Rule::HiddenFailure, |facts| facts.staleness = stale(Rule::HiddenFailure), &[Ci, FollowedPlan]),
+        (Rule::LostJob, |facts| facts.lost_job = Some("killed".to_owned()), &[Ci, FollowedPlan]),
         (Rule::FailingTestGone, |facts| facts.lost_failing_test = Some("test_a.py"), &[Ci, FollowedPlan]),
         (Rule::OwnFiles, |facts| facts.change = Ok(change(["web/shortlist.toml".to_owned()])), &[Ci]),
         (Rule::RunAll, |facts| facts.run_all_match = Some("Cargo.lock"), &[Ci, Local]),
