@@ -5,13 +5,13 @@ use std::io::{ErrorKind, Write, stderr, stdout};
 use std::process::{ExitCode, Termination};
 use std::sync::OnceLock;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
-use shortlist_core::wording::printable;
+use shortlist_core::wording::{one_line, printable};
 
 static PROGRAM: OnceLock<&str> = OnceLock::new();
 
-/// Writes to standard output. A reader that has seen enough, such as `head`, is no error.
+/// Writes to standard output, exactly. A reader that has seen enough, such as `head`, is no error.
 pub fn print(text: &str) -> Result<()> {
     let mut out = stdout().lock();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
@@ -20,20 +20,42 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
-/// Writes each line to standard output.
+/// Writes a list that a program may read, one entry a line. An escaped entry would name something else, so
+/// one that cannot be shown as it is gives an error.
 pub fn print_lines(lines: &[impl AsRef<str>]) -> Result<()> {
-    print(&String::from_iter(lines.iter().flat_map(|line| [line.as_ref(), "\n"])))
+    let mut text = String::new();
+    for line in lines.iter().map(AsRef::as_ref) {
+        let shown = one_line(line);
+        ensure!(
+            shown == line,
+            "`{shown}` holds a line break, a control character or a CI service's command; ask for --format json"
+        );
+        text.extend([line, "\n"]);
+    }
+    print(&text)
 }
 
 /// Writes a value to standard output as JSON.
 pub fn print_json(value: &impl Serialize) -> Result<()> {
-    print(&(serde_json::to_string_pretty(value)? + "\n"))
+    // It is the same value to a JSON reader, and no longer a command to a CI service.
+    print(&(serde_json::to_string_pretty(value)?.replace("##", r"#\u0023") + "\n"))
 }
 
-/// Writes a line to standard error as it is. A message of the program's own goes through [`note!`](crate::note).
+/// Writes text to standard error, with its codes escaped. A message of the program's own goes through
+/// [`note!`](crate::note).
 pub fn eprint(text: impl Display) {
+    write_error_line(&printable(&text.to_string()));
+}
+
+/// Gives GitHub Actions a command, such as `warning`, with a message that stays text.
+pub fn workflow_command(command: &str, message: &str) {
+    let escaped = printable(message).replace('%', "%25").replace('\n', "%0A");
+    write_error_line(&format!("::{command}::{escaped}"));
+}
+
+fn write_error_line(line: &str) {
     // There is nowhere left to report a failure to.
-    let _ = writeln!(stderr(), "{}", printable(&text.to_string()));
+    let _ = writeln!(stderr(), "{line}");
 }
 
 /// Writes a message to standard error, after the program's name.

@@ -1,18 +1,42 @@
 //! Numbers, names and durations as messages show them.
 
-/// Escapes every control character but the line break.
+/// GitHub Actions, Azure Pipelines and TeamCity obey these anywhere in a line of the log.
+const COMMAND_MARKS: [&str; 3] = ["##[", "##vso[", "##teamcity["];
+/// GitHub Actions obeys a line that starts with this, after any indentation.
+const COMMAND_START: &str = "::";
+
+/// Makes text safe for a terminal and for a CI service's log, line by line.
 ///
-/// Names come from reports and diffs, and a terminal would obey the codes in them.
+/// Names come from reports and diffs, and both would obey the codes in them.
 pub fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        if character.is_control() && character != '\n' {
+    Vec::from_iter(text.split('\n').map(one_line)).join("\n")
+}
+
+/// Shows a name on one line. A backslash escapes each control character, and whatever looks like a CI command.
+pub fn one_line(name: &str) -> String {
+    let mut shown = String::with_capacity(name.len());
+    for character in name.chars() {
+        if character.is_control() || matches!(character, '\u{2028}' | '\u{2029}') {
             shown.extend(character.escape_default());
         } else {
             shown.push(character);
         }
+        if character == '[' && ends_with_command_mark(&shown) {
+            shown.insert(shown.len() - 1, '\\');
+        }
+    }
+    let unindented = shown.trim_start();
+    if unindented.starts_with(COMMAND_START) {
+        shown.insert(shown.len() - unindented.len(), '\\');
     }
     shown
+}
+
+fn ends_with_command_mark(text: &str) -> bool {
+    COMMAND_MARKS.iter().any(|mark| {
+        let end = text.get(text.len().saturating_sub(mark.len())..);
+        end.is_some_and(|end| end.eq_ignore_ascii_case(mark))
+    })
 }
 
 /// A number with its noun: `1 test`, `2 tests`.
@@ -25,7 +49,7 @@ pub fn count(number: usize, noun: &str) -> String {
 pub fn some_of<T: AsRef<str>>(names: &[T]) -> String {
     /// This many names keep a message to about one line.
     const SHOWN: usize = 3;
-    let first: Vec<&str> = names.iter().take(SHOWN).map(AsRef::as_ref).collect();
+    let first: Vec<String> = names.iter().take(SHOWN).map(|name| one_line(name.as_ref())).collect();
     match names.len().saturating_sub(SHOWN) {
         0 => first.join(", "),
         more => format!("{} and {more} more", first.join(", ")),
@@ -79,6 +103,20 @@ pub fn percent(share: f64) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn no_name_becomes_a_line_or_a_command() {
+        assert_eq!(some_of(&["a\nb", "c\r\u{2028}"]), r"a\nb, c\r\u{2028}");
+        for (text, shown) in [
+            ("a\n  ::error::b", "a\n  \\::error::b"),
+            ("é ##vso[task.complete]", r"é ##vso\[task.complete]"),
+            ("##[error] ##teamcity[a]", r"##\[error] ##teamcity\[a]"),
+            ("a.py::b[#1]\n", "a.py::b[#1]\n"),
+        ] {
+            assert_eq!(printable(text), shown);
+            assert_eq!(printable(shown), shown);
+        }
+    }
 
     #[test]
     fn a_duration_changes_its_unit_at_two() {

@@ -4,7 +4,7 @@ use std::fs::OpenOptions;
 use std::io::{self, Write};
 
 use shortlist_console::note;
-use shortlist_console::output::eprint;
+use shortlist_console::output::workflow_command;
 use shortlist_core::wording::printable;
 
 use super::environment::Environment;
@@ -12,8 +12,7 @@ use super::environment::Environment;
 /// Prints a warning. On GitHub it is an annotation, which shows even beside a job that passes.
 pub fn warn(environment: &Environment, message: &str) {
     if environment.has("GITHUB_ACTIONS") {
-        let escaped = message.replace('%', "%25").replace('\n', "%0A");
-        eprint(format!("::warning title=Shortlist::{escaped}"));
+        workflow_command("warning title=Shortlist", message);
     } else {
         note!("warning: {message}");
     }

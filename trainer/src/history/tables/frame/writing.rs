@@ -10,7 +10,7 @@ use shortlist_datasets::files::write_atomically;
 use super::file_names::is_parquet;
 
 /// A spreadsheet takes a cell that starts with one of these for a formula.
-const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
+const FORMULA_STARTS: [char; 7] = ['=', '+', '-', '@', '\t', '\r', '\n'];
 
 /// The cells of one column. `None` is an empty cell.
 pub enum Cells<'a> {
