@@ -56,6 +56,9 @@ struct Trees {
     /// The first tree of each round.
     #[serde(default)]
     iteration_indptr: Vec<usize>,
+    /// After training with dropout, each tree's output is multiplied by its weight here.
+    #[serde(default)]
+    weight_drop: Vec<f32>,
 }
 
 #[derive(Deserialize)]
@@ -91,7 +94,7 @@ impl ImportedTrees {
             .map_err(|cause| format!("is not a model that XGBoost saved as JSON: {cause}"))?;
         let Learner { attributes, feature_names, gradient_booster, learner_model_param, objective } = learner;
         let kind = (objective.name.as_str(), gradient_booster.name.as_str());
-        let (Some(Trees { mut trees, iteration_indptr }), ("binary:logistic", "gbtree")) =
+        let (Some(Trees { mut trees, iteration_indptr, weight_drop }), ("binary:logistic", "gbtree")) =
             (gradient_booster.model, kind)
         else {
             return Err(format!(
@@ -102,6 +105,9 @@ impl ImportedTrees {
         let seen_until = seen_until(&attributes)?;
         let features = features_named(&feature_names)?;
         let base = learner_model_param.base_log_odds()?;
+        if !weight_drop.is_empty() && weight_drop.len() != trees.len() {
+            return Err("its `weight_drop` does not hold one weight for each tree".to_owned());
+        }
         // After early stopping, XGBoost's estimators score without the rounds that followed the best.
         let best_round = attributes.get("best_iteration").and_then(|round| round.parse::<u32>().ok());
         if let Some(end) = best_round.and_then(|round| iteration_indptr.get(round as usize + 1)) {
@@ -113,7 +119,12 @@ impl ImportedTrees {
                 "tree {number} is damaged, splits by category, or has over {MAX_LEAVES} leaves or {MAX_DEPTH} levels"
             ))
         };
-        let trees = trees.iter().enumerate().map(copy).collect::<Result<Vec<_>, _>>()?;
+        let mut trees = trees.iter().enumerate().map(copy).collect::<Result<Vec<_>, _>>()?;
+        for (tree, weight) in trees.iter_mut().zip(weight_drop) {
+            for leaf in &mut tree.leaves {
+                *leaf *= weight;
+            }
+        }
         if trees.is_empty() {
             return Err("has no trees".to_owned());
         }
@@ -175,5 +186,27 @@ impl Nodes {
         self.copy(left, depth + 1, features, tree)?;
         tree.turn_right(split);
         self.copy(*self.right_children.get(node)?, depth + 1, features, tree)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn leaves(weights: &str) -> Result<Vec<f32>, String> {
+        let tree = r#"{"left_children": [-1], "right_children": [-1], "split_indices": [0],
+            "split_conditions": [2.0], "default_left": [0], "split_type": [0]}"#;
+        let json = r#"{"learner": {"attributes": {"shortlist_seen_until": "1"}, "feature_names": ["FailureRate"],
+            "objective": {"name": "binary:logistic"}, "learner_model_param": {"base_score": "0.5"},
+            "gradient_booster": {"name": "gbtree", "model": {"trees": [TREE, TREE], "weight_drop": WEIGHTS}}}}"#;
+        let imported = ImportedTrees::from_xgboost(&json.replace("TREE", tree).replace("WEIGHTS", weights))?;
+        Ok(imported.ensemble.trees.iter().map(|tree| tree.leaves[0]).collect())
+    }
+
+    #[test]
+    fn the_weights_from_dropout_scale_each_tree() {
+        assert_eq!(leaves("[]"), Ok(vec![2.0, 2.0]));
+        assert_eq!(leaves("[1.0, 0.25]"), Ok(vec![2.0, 0.5]));
+        assert!(leaves("[1.0]").is_err());
     }
 }
