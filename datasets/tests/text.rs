@@ -57,6 +57,48 @@ fn a_comma_that_could_group_thousands_is_refused() {
     assert!(columns::count("added", Some("1,20")).is_err());
 }
 
+#[test]
+fn thousands_are_grouped_in_many_ways() {
+    for text in ["1\u{a0}250,5", "1 250.5", "1\u{202f}250,500", "1'250.5", "1,250.5", "1.250,5"] {
+        assert_eq!(columns::seconds(Some(text)), Ok(Some(1250.5)), "{text}");
+    }
+    assert_eq!(columns::seconds(Some("1,000,000")), Ok(Some(1e6)));
+    assert_eq!(columns::count("added", Some("1 200,00")), Ok(Some(1_200)));
+    for text in ["1 25", "1.2.3", "1,5 2"] {
+        assert!(columns::seconds(Some(text)).is_err(), "{text}");
+    }
+}
+
+fn listed(file: &str, text: &str) -> Result<Vec<String>, String> {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join(file), text).unwrap();
+    let list = read_test_list(&folder.path().join(file)).map_err(|cause| cause.to_string())?;
+    Ok(list.tests.into_iter().map(|test| test.name).collect())
+}
+
+#[test]
+fn a_test_may_be_named_like_a_header_a_comment_or_a_summary() {
+    for text in [
+        "Test\nok",
+        "test",
+        "# of retries\nok",
+        "a\ntest, file\nz",
+        "\"quoted\"\nok",
+        "a\n\nno test collected",
+    ] {
+        let names: Vec<&str> = text.lines().filter(|line| !line.is_empty()).collect();
+        assert_eq!(listed("tests.txt", text).unwrap(), names);
+    }
+}
+
+#[test]
+fn headers_comments_and_totals_are_no_tests_where_that_is_clear() {
+    assert_eq!(listed("tests.txt", "# Made by hand\ntest\na.py\n").unwrap(), ["a.py"]);
+    assert_eq!(listed("tests.csv", "Test\n\"a, b\"\n").unwrap(), ["a, b"]);
+    assert_eq!(listed("tests.txt", "test,file\na,\ntest,file\nb,\n").unwrap(), ["a", "b"]);
+    assert!(listed("tests.csv", "test,seconds\na,1\nb,2\nTotal,3\n").unwrap_err().contains("line 4"));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 

@@ -18,8 +18,10 @@ const COLUMNS: [&str; 17] = [
 const SEPARATORS: [u8; 4] = *b"\t,;|";
 /// A header is looked for before this many line-break characters, which is 30 lines of a Windows file.
 const MAX_BREAKS_BEFORE_HEADER: usize = 60;
-/// The characters that group a number's digits, with both kinds of no-break space.
-const THOUSANDS_SEPARATORS: [char; 5] = [',', '.', ' ', '\u{a0}', '\u{202f}'];
+/// The characters that group a number's digits and are never a decimal mark: spaces and apostrophes.
+const GROUP_MARKS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '\u{2019}'];
+/// Each of these is the decimal mark in some languages, and groups digits in others.
+const DECIMAL_MARKS: [char; 2] = [',', '.'];
 /// This many digits follow each thousands separator.
 const GROUP_DIGITS: usize = 3;
 
@@ -98,35 +100,49 @@ fn status(word: &str) -> Parsed<Status> {
 /// Reads a whole number, which a spreadsheet may have written as `3.0` or `1,200`. An error names `column`.
 pub fn count(column: &str, cell: Option<&str>) -> Parsed<Option<u32>> {
     let Some(text) = known(cell) else { return Ok(None) };
-    let whole = text.strip_suffix(".0").or(text.strip_suffix(",0")).unwrap_or(text);
-    let groups: Vec<&str> = whole.split(THOUSANDS_SEPARATORS).collect();
-    let is_grouped_well = groups.iter().skip(1).all(|group| group.len() == GROUP_DIGITS);
-    match groups.concat().parse() {
-        Ok(number) if is_grouped_well => Ok(Some(number)),
-        _ => Err(format!("{column} `{text}` is not a whole number of 0 or more")),
+    let whole = match text.rsplit_once(DECIMAL_MARKS) {
+        Some((whole, "0" | "00")) => whole,
+        _ => text,
+    };
+    match ungrouped(whole).and_then(|digits| digits.parse().ok()) {
+        Some(number) => Ok(Some(number)),
+        None => Err(format!("{column} `{text}` is not a whole number of 0 or more")),
     }
 }
 
-/// Reads a duration with a decimal point or comma. If it has both, the last is the decimal mark.
+/// Reads a duration with a decimal point or comma, whose thousands may be grouped.
 pub fn seconds(cell: Option<&str>) -> Parsed<Option<f32>> {
     let Some(text) = known(cell) else { return Ok(None) };
-    let plain = match (text.rfind(','), text.rfind('.')) {
-        (None, _) => text.to_owned(),
-        (Some(comma), Some(point)) if comma < point => text.replace(',', ""),
-        (Some(comma), None) if could_be_thousands(&text[..comma], &text[comma + 1..]) => {
-            return Err(format!("seconds `{text}` could be thousands or a fraction; use a decimal point"));
-        }
-        (Some(_), _) => text.replace('.', "").replace(',', "."),
-    };
-    match plain.parse::<f32>() {
-        Ok(seconds) if seconds.is_finite() && seconds >= 0.0 => Ok(Some(seconds)),
+    if text.split_once(',').is_some_and(|(before, after)| could_be_thousands(before, after)) {
+        return Err(format!("seconds `{text}` could be thousands or a fraction; use a decimal point"));
+    }
+    match text.parse().ok().or_else(|| local_number(text)) {
+        Some(seconds) if seconds.is_finite() && seconds >= 0.0 => Ok(Some(seconds)),
         _ => Err(format!("seconds `{text}` is not a number of 0 or more")),
     }
 }
 
+/// The last point or comma is the decimal mark, unless the same one comes earlier too.
+fn local_number(text: &str) -> Option<f32> {
+    let (whole, fraction) = match text.rmatch_indices(DECIMAL_MARKS).next() {
+        Some((place, mark)) if !text[..place].contains(mark) => (&text[..place], &text[place + 1..]),
+        _ => (text, "0"),
+    };
+    format!("{}.{fraction}", ungrouped(whole)?).parse().ok()
+}
+
+/// The digits of a whole number without the marks between them, unless a mark stands in a wrong place.
+fn ungrouped(whole: &str) -> Option<String> {
+    let groups: Vec<&str> = whole.split(|c| GROUP_MARKS.contains(&c) || DECIMAL_MARKS.contains(&c)).collect();
+    groups.iter().skip(1).all(|group| group.len() == GROUP_DIGITS).then(|| groups.concat())
+}
+
 /// Whether a comma between these digits could group thousands, as in `1,234` and not in `0,234`.
 fn could_be_thousands(before: &str, after: &str) -> bool {
-    before.len() <= GROUP_DIGITS && !before.starts_with('0') && after.len() == GROUP_DIGITS
+    before.len() <= GROUP_DIGITS
+        && !before.starts_with('0')
+        && after.len() == GROUP_DIGITS
+        && after.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// Reads true or false, yes or no, or 1 or 0. An error names `column`.

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use shortlist_core::{Change, ListedTest, TestList};
+use shortlist_core::{Change, ListedTest, TestIdentity, TestList};
 
-use super::columns;
-use super::columns::{column_name, find_header};
+use super::columns::{Header, column_name, find_header};
+use super::{columns, totals};
 use crate::error::{Error, InFile, Result};
 use crate::files::read_text;
 use crate::git::unquote;
@@ -37,7 +37,9 @@ pub fn read_changed(path: &Path, root: &Path) -> Result<Change> {
 pub fn read_test_list(path: &Path) -> Result<TestList> {
     let text = read_text(path)?;
     let text = googletest_suites(&text).unwrap_or(text);
-    let list = List::parse(without_pytest_summary(&text).in_file(path)?, "test").in_file(path)?;
+    let text = without_pytest_summary(&text).in_file(path)?;
+    let origin = Origin::of(path);
+    let list = List::parse_tests(text, origin).in_file(path)?;
     let mut tests = list
         .read(|row| match (&list.header, row.cells.as_slice()) {
             (Some(_), _) => Ok(ListedTest {
@@ -46,7 +48,7 @@ pub fn read_test_list(path: &Path) -> Result<TestList> {
                 file: columns::known(list.cell(row, "file")).map(str::to_owned),
                 distance: columns::count("distance", list.cell(row, "distance"))?,
             }),
-            (None, [name]) => Ok(ListedTest { name: unquote_name(name)?, ..ListedTest::default() }),
+            (None, [name]) => Ok(ListedTest { name: unquote_name(name, origin)?, ..ListedTest::default() }),
             (None, _) => Err("has several columns, but no header names one of them `test`".to_owned()),
         })
         .in_file(path)?;
@@ -58,14 +60,39 @@ pub fn read_test_list(path: &Path) -> Result<TestList> {
     Ok(TestList { tests, has_user_distances: list.has_column("distance"), exact_names: false })
 }
 
+/// What wrote a test list, as far as its file's name tells.
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    /// A `.csv` or `.tsv` file may have a header, and quotes around any cell.
+    Spreadsheet,
+    /// Any other file may be a runner's output, in which each line is a test's exact name.
+    Unknown,
+}
+
+impl Origin {
+    fn of(path: &Path) -> Self {
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        if extension == "csv" || extension == "tsv" { Self::Spreadsheet } else { Self::Unknown }
+    }
+}
+
 /// Git may have quoted the name of a test file, and its escapes may stand for control characters.
-fn unquote_name(written: &str) -> std::result::Result<String, String> {
+/// The quotes around a title are part of its name.
+fn unquote_name(written: &str, origin: Origin) -> std::result::Result<String, String> {
+    if !written.starts_with('"') {
+        return Ok(written.to_owned());
+    }
     let name = unquote(written);
-    // A name with no quotes is as it was when its row was checked.
-    if written.starts_with('"') && has_control(&name) {
+    if has_control(&name) {
         return Err("holds an escaped control character, such as a tab or a line break".to_owned());
     }
-    Ok(name)
+    let is_quoted = origin == Origin::Spreadsheet || written.contains('\\') || names_file(written);
+    Ok(if is_quoted { name } else { written.to_owned() })
+}
+
+/// Whether an entry is a source file, or a case in one.
+fn names_file(entry: &str) -> bool {
+    TestIdentity::bare(entry.trim_matches('"')).file().is_some()
 }
 
 /// `--gtest_list_tests` writes each suite with a final dot, and indents its cases below it.
@@ -87,14 +114,17 @@ fn googletest_suites(text: &str) -> Option<String> {
 /// `pytest --collect-only -q` ends its list with a blank line, then warnings, errors and a count.
 fn without_pytest_summary(text: &str) -> std::result::Result<&str, String> {
     let last_line = text.trim_end().lines().last().unwrap_or_default();
-    if !last_line.contains("::")
-        && [" tests collected", " test collected"].iter().any(|count| last_line.contains(count))
+    let count = last_line.trim_start_matches(['=', ' ']);
+    if (count.starts_with(|c: char| c.is_ascii_digit()) || count.starts_with("no tests"))
+        && !last_line.contains("::")
+        && [" tests collected", " test collected"].iter().any(|words| count.contains(words))
     {
         if last_line.contains(" error") || text.contains("<Module ") {
             return Err(format!(
                 "is not a whole list from `pytest --collect-only --verbosity=-1`: {last_line}"
             ));
         }
+        let text = text.trim_start();
         let listed = text.split_inclusive('\n').take_while(|line| !line.trim().is_empty());
         return Ok(&text[..listed.map(str::len).sum()]);
     }
@@ -108,6 +138,17 @@ pub(crate) struct Row {
     cells: Vec<String>,
 }
 
+impl Row {
+    fn is_comment(&self) -> bool {
+        self.cells[0].starts_with("# ")
+    }
+
+    /// Whether it could be the header of a table with this one column.
+    fn names_only(&self, column: &str) -> bool {
+        matches!(self.cells.as_slice(), [only] if column_name(only.trim_matches('"')) == column)
+    }
+}
+
 /// The rows of a list or a table, without empty rows and comments.
 pub(crate) struct List {
     header: Option<Vec<String>>,
@@ -118,24 +159,67 @@ impl List {
     /// Takes the text for a table if its header names `key_column`, and otherwise for one entry a line.
     pub fn parse(text: &str, key_column: &str) -> std::result::Result<Self, String> {
         let table = find_header(text, key_column);
-        let mut rows = match &table {
-            Some(header) => table_rows(header.table, header.separator, header.lines_before)?,
-            None => plain_rows(text),
+        let mut rows = filled_rows(text, table.as_ref())?;
+        rows.retain(|row| !row.is_comment());
+        if rows.first().is_some_and(|first| table.is_some() || first.names_only(key_column)) {
+            Self::with_header(rows)
+        } else {
+            Ok(Self { header: None, rows })
+        }
+    }
+
+    /// As [`Self::parse`], but a test may be named like a header or a comment. So a line is taken for one of
+    /// those only where the rest of the list shows that it is no test.
+    fn parse_tests(text: &str, origin: Origin) -> std::result::Result<Self, String> {
+        let is_table = |header: &Header<'_>| {
+            let mut lines = header.table.split(['\n', '\r']).skip(1);
+            origin == Origin::Spreadsheet
+                || header.separator == b'\t'
+                || lines.any(|line| line.contains(char::from(header.separator)))
         };
-        rows.retain(|row| row.cells.iter().any(|cell| !cell.is_empty()) && !row.cells[0].starts_with("# "));
-        if let Some(row) = rows.iter().find(|row| row.cells.iter().any(|cell| has_control(cell))) {
-            return Err(format!(
-                "line {}: holds a control character, such as a colour code or an unclosed quote's line break",
-                row.line
-            ));
+        if let Some(header) = find_header(text, "test").filter(is_table) {
+            let mut table = Self::with_header(filled_rows(text, Some(&header))?)?;
+            table.drop_comments_among_files();
+            return Ok(table);
         }
-        let names_key = |row: &Row| matches!(row.cells.as_slice(), [only] if column_name(only) == key_column);
-        let has_header = rows.first().is_some_and(|first| table.is_some() || names_key(first));
-        let mut header = None;
-        if has_header {
-            header = Some(rows.remove(0).cells.iter().map(|cell| column_name(cell)).collect());
+        let mut list = Self { header: None, rows: filled_rows(text, None)? };
+        list.drop_comments_among_files();
+        if let [first, others @ ..] = &list.rows[..]
+            && first.names_only("test")
+            && (origin == Origin::Spreadsheet || list.are_files(others.iter()))
+        {
+            list.rows.remove(0);
         }
-        Ok(Self { header, rows })
+        Ok(list)
+    }
+
+    fn drop_comments_among_files(&mut self) {
+        if self.rows.iter().any(Row::is_comment)
+            && self.are_files(self.rows.iter().filter(|row| !row.is_comment() && !row.names_only("test")))
+        {
+            self.rows.retain(|row| !row.is_comment());
+        }
+    }
+
+    /// Whether there are rows, and the test in each is a source file.
+    fn are_files<'a>(&self, rows: impl Iterator<Item = &'a Row>) -> bool {
+        let mut tests = rows.map(|row| self.cell(row, "test").unwrap_or(&row.cells[0])).peekable();
+        tests.peek().is_some() && tests.all(names_file)
+    }
+
+    /// Takes the first row for the header. Tables that were joined repeat it.
+    fn with_header(mut rows: Vec<Row>) -> std::result::Result<Self, String> {
+        let written = rows.first().map(|header| header.cells.clone()).unwrap_or_default();
+        rows.retain(|row| row.cells != written);
+        if let Some((last, others)) = rows.split_last()
+            && sums_up(last, others)
+        {
+            return Err(format!("line {}: holds the totals of the rows above it; delete it", last.line));
+        }
+        Ok(Self {
+            header: Some(written.iter().map(|cell| column_name(cell.trim_matches('"'))).collect()),
+            rows,
+        })
     }
 
     /// Whether there is a header, and it names the column.
@@ -170,6 +254,32 @@ impl List {
             .map(|row| checked(row).map_err(|cause| format!("line {}: {cause}", row.line)))
             .collect()
     }
+}
+
+/// Whether a row has a label such as `Total`, and the sum of one of the other rows' columns.
+fn sums_up(row: &Row, others: &[Row]) -> bool {
+    let number = |row: &Row, column: usize| totals::number(row.cells.get(column).map(String::as_str));
+    let has_sum = |column: usize| {
+        let parts = others.iter().filter_map(|other| number(other, column));
+        number(row, column).is_some_and(|total| totals::is_sum(total, parts))
+    };
+    row.cells.iter().any(|cell| totals::is_label(cell)) && (0..row.cells.len()).any(has_sum)
+}
+
+/// The rows that are not empty: those of the table if there is one, and otherwise the text's lines.
+fn filled_rows(text: &str, table: Option<&Header<'_>>) -> std::result::Result<Vec<Row>, String> {
+    let mut rows = match table {
+        Some(header) => table_rows(header.table, header.separator, header.lines_before)?,
+        None => plain_rows(text),
+    };
+    rows.retain(|row| row.cells.iter().any(|cell| !cell.is_empty()));
+    if let Some(row) = rows.iter().find(|row| row.cells.iter().any(|cell| has_control(cell))) {
+        return Err(format!(
+            "line {}: holds a control character, such as a colour code or an unclosed quote's line break",
+            row.line
+        ));
+    }
+    Ok(rows)
 }
 
 /// The rows of a table, with its header, which has `lines_before` lines above it in the file.

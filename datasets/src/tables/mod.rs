@@ -4,3 +4,4 @@ pub mod columns;
 pub mod lists;
 pub mod manifest;
 pub mod times;
+pub mod totals;

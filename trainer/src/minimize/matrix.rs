@@ -7,13 +7,13 @@ use anyhow::{Error, Result, anyhow, ensure};
 use indexmap::IndexSet;
 use shortlist_console::note;
 use shortlist_core::wording::{count, some_of};
-use shortlist_datasets::tables::columns;
+use shortlist_datasets::tables::{columns, totals};
 use shortlist_graph::coverage::{PerTestCoverage, SHARED};
 
 use super::mutants::MutationReport;
 use super::problem::SetCoverProblem;
 use crate::history::tables::frame;
-use crate::history::tables::frame::Table;
+use crate::history::tables::frame::{Row, Table};
 
 /// Which elements each test covers, with the names of both.
 #[derive(Clone, Debug, Default)]
@@ -75,7 +75,13 @@ impl CoverageMatrix {
     /// Reads a table with the columns `test` and `element_column`, and perhaps `seconds`.
     pub(super) fn read_table(path: &Path, element_column: &str) -> Result<Self> {
         let mut matrix = Self::default();
-        for row in Table::read(path, &["test", element_column], &["seconds"])?.rows() {
+        let table = Table::read(path, &["test", element_column], &["seconds"])?;
+        let rows: Vec<Row<'_>> = table.rows().collect();
+        for (index, &row) in rows.iter().enumerate() {
+            if is_summary(&rows, index, element_column) {
+                note!("{}", row.error("left out, since it sums up other rows and is no test"));
+                continue;
+            }
             let name = columns::text(row.cell("test")).ok_or_else(|| row.error("the test has no name"))?;
             let test = matrix.add_test(name);
             if let Some(element) = columns::text(row.cell(element_column)) {
@@ -122,6 +128,32 @@ impl CoverageMatrix {
             .get_index_of(name)
             .or_else(|| containers.find_map(|container| self.tests.get_index_of(container)))
     }
+}
+
+/// Whether a row is a spreadsheet's total. It takes two of three signs: a label such as `Total`, no element, and
+/// the sum of the seconds in the last row.
+fn is_summary(rows: &[Row<'_>], index: usize, element_column: &str) -> bool {
+    let row = rows[index];
+    let is_number = |row: Row<'_>| totals::number(row.cell(element_column)).is_some();
+    let is_blank = columns::known(row.cell(element_column)).is_none();
+    let is_last = index + 1 == rows.len();
+    if !is_blank && !is_last {
+        return false;
+    }
+    let has_label = columns::text(row.cell("test")).is_some_and(totals::is_label);
+    // A total may count the elements.
+    let has_no_element = is_blank || is_number(row) && !is_number(rows[0]);
+    let has_sum = is_last && has_sum_of_seconds(row, &rows[..index]);
+    usize::from(has_label) + usize::from(has_no_element) + usize::from(has_sum) >= 2
+}
+
+/// A test has its seconds in each of its rows, so a sum may count it once or for every row.
+fn has_sum_of_seconds(row: Row<'_>, others: &[Row<'_>]) -> bool {
+    let Some(total) = totals::number(row.cell("seconds")) else { return false };
+    let by_row =
+        others.iter().filter_map(|row| Some((row.cell("test"), totals::number(row.cell("seconds"))?)));
+    let by_test: HashMap<_, _> = by_row.clone().collect();
+    totals::is_sum(total, by_row.map(|(_, seconds)| seconds)) || totals::is_sum(total, by_test.into_values())
 }
 
 /// Looks first, so that a name that is already there is not copied.

@@ -174,3 +174,34 @@ fn shared_programs_reach_the_known_smallest_covers_and_find_faults_early() {
     }
     assert!(mean_apfd >= 0.94, "{mean_apfd}");
 }
+
+#[test]
+fn a_row_of_totals_is_no_test() {
+    let project = Sandbox::new();
+    let order = |last_row: &str| {
+        project.write("coverage.csv", format!("test,element,seconds\na,x,2\na,y,2\nb,z,3\n{last_row}\n"));
+        project.run("shortlist-trainer prioritize --coverage coverage.csv").ok().stdout
+    };
+    for row in ["Total,,5", "Total:,3,7", "Yhteensä,,5", "Average,,2.5", "test,element,seconds"] {
+        assert_eq!(order(row), "a\nb\n", "{row}");
+    }
+    for row in ["Total,w,4", "idle,,4"] {
+        assert_eq!(order(row).lines().count(), 3, "{row}");
+    }
+}
+
+#[test]
+fn a_name_that_cannot_be_one_line_of_text_needs_json() {
+    let project = Sandbox::new();
+    for name in ["a\nb", "::error::a", "a ##vso[b]"] {
+        project.write("coverage.csv", format!("test,element\n\"{name}\",x\n"));
+        for command in ["minimize", "prioritize"] {
+            let line = format!("shortlist-trainer {command} --coverage coverage.csv");
+            project.run(&line).fails_with(&["--format json"]);
+            let output = project.run(&format!("{line} --format json")).ok();
+            assert!(
+                output.json().to_string().contains(&json!(name).to_string()) && !output.stdout.contains("##")
+            );
+        }
+    }
+}

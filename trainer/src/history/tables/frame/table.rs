@@ -91,11 +91,20 @@ impl Table {
         self.columns.first().map_or(0, |(_, cells)| cells.len())
     }
 
-    /// The rows in order, without those whose cells are all blank.
+    /// The rows in order, without those whose cells are all blank. Tables that were joined repeat their
+    /// header, which is left out too.
     pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
         let is_filled =
             |index: &usize| self.columns.iter().any(|(_, cells)| columns::text(cells.get(*index)).is_some());
-        (0..self.height()).filter(is_filled).map(|index| Row { table: self, index })
+        let is_data = |index: &usize| {
+            let names_column = |(name, cells): &(String, StringChunked)| {
+                cells
+                    .get(*index)
+                    .is_some_and(|cell| cell.trim().len() == name.len() && column_name(cell) == *name)
+            };
+            !self.columns.iter().all(names_column)
+        };
+        (0..self.height()).filter(is_filled).filter(is_data).map(|index| Row { table: self, index })
     }
 }
 
