@@ -31,12 +31,13 @@ fn events(words: &str) -> String {
 
 #[test]
 fn go_tests_count_only_once_they_end() {
-    let cases: [(&str, &[&str]); 8] = [
+    let cases: [(&str, &[&str]); 9] = [
         (
             "run:TestA run:TestA/x fail:TestA/x fail:TestA skip:TestB fail",
             &["p::TestA failed", "p::TestB skipped"],
         ),
         ("fail:TestA fail pass:TestA pass", &["p::TestA flaky"]),
+        ("fail:TestA pass:TestA fail", &["p::TestA failed"]),
         ("run:BenchmarkA pass", &[]),
         ("run:TestA pause:TestA run:TestB fail", &["p::TestB failed"]),
         ("run:TestA run:TestA/x pass:TestA/x", &["package p did not finish"]),

@@ -18,6 +18,10 @@ fn read(xml: &[u8], exit_code: Option<i32>) -> Result<(Vec<TestResult>, Vec<Stri
         "api/tests/Upper.py",
         "api/tests/v1.2/test_c.py",
         "README.rst",
+        "api/tests/test_cart.py",
+        "api/tests/test_store.py",
+        "web/a.test.js",
+        "test/cart_test.rb",
     ];
     let tree = SourceTree::new(Path::new("/repo"), files.map(str::to_owned).to_vec());
     let mut reports =
@@ -55,7 +59,7 @@ fn retries_are_flaky_and_unclear_repeats_keep_their_failure() {
         ("a:S", "skipped"),
         ("a:SF", "failed"),
         ("a:K", "flaky"),
-        ("a:F a:E a:P", "flaky"),
+        ("a:F a:E a:P", "failed"),
         ("a:P a:P a:F", "failed"),
         ("a:F a:S", "failed"),
         ("a:F b:P", "failed"),
@@ -67,6 +71,110 @@ fn retries_are_flaky_and_unclear_repeats_keep_their_failure() {
     }
     let (retried, _) = read(attempts("initializationError:F a:P").as_bytes(), Some(0)).unwrap();
     assert_eq!(retried[0].outcome.name(), "flaky");
+}
+
+#[test]
+fn a_pass_after_a_failure_is_a_retry_only_where_the_tool_or_its_exit_status_shows_that() {
+    for (title, suite, name, exit_code, outcome) in [
+        ("", "com.x.FooTest", "a", None, "failed"),
+        ("", "com.x.FooTest", "a", Some(1), "failed"),
+        ("", "com.x.FooTest", "a", Some(0), "flaky"),
+        ("vitest tests", "a.test.js", "a", Some(0), "failed"),
+        ("", "x.org/a", "TestA", Some(1), "flaky"),
+    ] {
+        let case = format!("<testcase classname='{suite}' name='{name}'");
+        let xml = format!(
+            "<testsuites name='{title}'><testsuite name='{suite}'>{case}><failure/></testcase>{case}/></testsuite></testsuites>"
+        );
+        assert_eq!(
+            read(xml.as_bytes(), exit_code).unwrap().0[0].outcome.name(),
+            outcome,
+            "{xml} {exit_code:?}"
+        );
+    }
+}
+
+#[test]
+fn pytest_is_recognised_under_any_suite_name_and_prefix() {
+    for (suite, prefix) in [("unit", ""), ("pytest", "linux"), ("tests", "ci.py3")] {
+        let dot = if prefix.is_empty() { "" } else { "." };
+        check(
+            &format!(
+                "<testsuite name='{suite}'><testcase classname='{prefix}{dot}tests.test_cart.TestA' name='t'/>\
+                 <testcase classname='{prefix}{dot}tests.test_untracked' name='t'/>\
+                 <testcase classname='{prefix}' name='tests.test_store'><error/></testcase></testsuite>"
+            ),
+            &["tests/test_cart.py passed", "tests/test_untracked.py passed", "tests/test_store.py failed"],
+        );
+    }
+    check(
+        "<testsuite name='tests.test_cart.A-1'><testcase classname='tests.test_cart.A' name='t'/></testsuite>",
+        &["tests.test_cart.A passed"],
+    );
+}
+
+#[test]
+fn a_wrong_file_gives_way_to_that_of_the_class() {
+    for attributes in [
+        "classname='' name='setUpClass (tests.test_store.StoreTest)' file='tests/test_cart.py'",
+        "classname='' name='tearDownModule (test_store)' file='tests/test_cart.py'",
+        "classname='unittest.loader._FailedTest' name='tests.test_store' file='/usr/lib/unittest/loader.py'",
+        "classname='tests.test_store.StoreTest' name='test_inherited' file='tests/test_cart.py'",
+    ] {
+        check(
+            &format!(
+                "<testsuite file='tests/test_cart.py'><testcase classname='test_cart.A' name='t' file='tests/test_cart.py'/>\
+                 <testcase {attributes}><error/></testcase></testsuite>"
+            ),
+            &["tests/test_cart.py passed", "tests/test_store.py failed"],
+        );
+    }
+    for (suite_file, class, file, test) in [
+        ("tests/ATest.php", "Shop.ATest", "tests/BaseTest.php", "tests/ATest.php"),
+        ("test/shared.rb", "Shop::CartTest", "test/shared.rb", "test/cart_test.rb"),
+        ("", "Typed", "typed_test.h", "Typed"),
+        ("", "adds", "/home/runner/work/web/a.test.js", "web/a.test.js"),
+        ("", "com.x.FooTest(jdk21)", "", "com.x.FooTest"),
+    ] {
+        check(
+            &format!(
+                "<testsuite file='{suite_file}'><testcase classname='{class}' name='t' file='{file}'/></testsuite>"
+            ),
+            &[&format!("{test} passed")],
+        );
+    }
+}
+
+#[test]
+fn a_spec_that_is_named_once_holds_the_suites_after_it() {
+    let spec = |file: &str, child: &str| {
+        format!(
+            "<testsuite name='Root Suite' tests='0' file='{file}'/>\
+             <testsuite name='cart'><testcase name='{file}'>{child}</testcase></testsuite>"
+        )
+    };
+    check(
+        &format!("<testsuites>{}{}</testsuites>", spec("a.cy.js", "<failure/>"), spec("b.cy.js", "")),
+        &["a.cy.js failed", "b.cy.js passed"],
+    );
+    check(
+        "<testsuite><properties><property name='file' value='file://./a.e2e.js'/></properties><testcase name='t'/></testsuite>",
+        &["a.e2e.js passed"],
+    );
+}
+
+#[test]
+fn cases_are_found_under_any_root() {
+    let cases = "<testcase name='a'><failure/></testcase><testcase name='b' ignored='true'/>";
+    for xml in [
+        format!("<testrun>{cases}</testrun>"),
+        format!("<testrun><testsuite>{cases}</testsuite></testrun>"),
+        format!("<report><about/><part><testsuite>{cases}</testsuite></part></report>"),
+    ] {
+        check(&xml, &["a failed", "b skipped"]);
+    }
+    assert!(read(format!("<TestRun>{cases}</TestRun>").as_bytes(), None).is_err());
+    check("<TestLog><TestSuite><TestCase name='a'/></TestSuite></TestLog>", &[]);
 }
 
 #[test]
@@ -219,7 +327,11 @@ fn a_report_states_the_kind_of_each_test() {
 #[test]
 fn each_file_that_is_not_used_gives_a_warning() {
     let folder = tempfile::tempdir().unwrap();
-    let files = [("good.xml", "<testcase name='a'/>"), ("pom.xml", "<project/>"), ("cut.xml", "<testsuite>")];
+    let files = [
+        ("good.xml", "<testcase name='a'/>"),
+        ("pom.xml", "<project><testsuites/></project>"),
+        ("cut.xml", "<testsuite>"),
+    ];
     let paths = files.map(|(name, text)| {
         let path = folder.path().join(name);
         std::fs::write(&path, text).unwrap();
@@ -247,7 +359,7 @@ proptest! {
         prop_assert_eq!(read(xml.as_bytes(), None).unwrap().0[0].outcome.name(), "passed");
     }
 
-    /// A failure is flaky only if a later attempt at the same case passed, and nothing suggests a namesake.
+    /// A failure is flaky only if a later attempt at the same case passed, and the runner exited with 0.
     #[test]
     fn a_failure_never_becomes_a_pass(words in "([abc]:[PFESK] ){1,8}", exit_code in prop::option::of(0..2)) {
         // For each case, the marks of the attempts that ran.
@@ -256,9 +368,7 @@ proptest! {
         });
         let has_failure = words.contains(['F', 'E']);
         let ends_in_failure = cases.iter().any(|marks| marks.ends_with(['F', 'E']));
-        let repeats_a_pass = cases.iter().any(|marks| marks.chars().rev().skip(1).any(|mark| mark == 'P'));
-        let may_be_namesakes = repeats_a_pass && exit_code != Some(0);
-        let expected = if ends_in_failure || has_failure && may_be_namesakes {
+        let expected = if ends_in_failure || has_failure && exit_code != Some(0) {
             Outcome::Failed
         } else if has_failure || words.contains('K') {
             Outcome::Flaky

@@ -6,6 +6,10 @@ use indexmap::{IndexMap, IndexSet};
 use shortlist_core::Outcome;
 
 use super::document::{Document, Element, Producer};
+use super::producers::{self, Repeats};
+
+/// Gradle's name for a case that stands for the failure of a whole class.
+const CLASS_FAILURE: &str = "initializationError";
 
 /// What is known of how the runner ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,6 +51,11 @@ struct RepeatKey<'a> {
 /// The cases of a document, in the order of their first attempts.
 pub fn collect(document: &Document, status: RunnerStatus) -> Vec<Case<'_>> {
     let repeats = group_repeats(document);
+    // A runner that exits with 0 beside a case that never passed was told to ignore failures.
+    let never_passed = |elements: &Vec<&Element>| {
+        executed(elements).next_back() == Some(Outcome::Failed) && elements[0].name != CLASS_FAILURE
+    };
+    let status = if repeats.values().any(never_passed) { RunnerStatus::MayHaveFailed } else { status };
     // A retry follows a failure. A class that repeats a name after a pass has data rows or namesakes.
     let mut classes_with_namesakes = HashSet::new();
     for (key, elements) in &repeats {
@@ -59,12 +68,16 @@ pub fn collect(document: &Document, status: RunnerStatus) -> Vec<Case<'_>> {
     for (key, elements) in &repeats {
         let element = elements[0];
         let attempts: Vec<Outcome> = executed(elements).collect();
-        let may_be_namesakes = classes_with_namesakes.contains(&(key.scope, key.class));
+        let may_be_namesakes = || match producers::repeats(document, element) {
+            Repeats::Attempts => classes_with_namesakes.contains(&(key.scope, key.class)),
+            Repeats::Namesakes => true,
+            Repeats::Unclear => status == RunnerStatus::MayHaveFailed,
+        };
         let outcome = match attempts[..] {
             [] => Outcome::Skipped,
             [only] => only,
             [.., Outcome::Failed] => Outcome::Failed,
-            _ if may_be_namesakes && attempts.contains(&Outcome::Failed) => Outcome::Failed,
+            _ if attempts.contains(&Outcome::Failed) && may_be_namesakes() => Outcome::Failed,
             _ if attempts.iter().any(|attempt| *attempt != Outcome::Passed) => Outcome::Flaky,
             // pytest-rerunfailures writes each failed attempt as a bare element.
             _ if document.is_from_pytest(element) => Outcome::Flaky,
@@ -119,7 +132,7 @@ fn excuse_retried_classes(cases: &mut [Case<'_>]) {
     let mut later_cases_pass: HashMap<&str, bool> = HashMap::new();
     for case in cases.iter_mut().rev() {
         let class = case.element.class.as_str();
-        if case.element.name != "initializationError" {
+        if case.element.name != CLASS_FAILURE {
             *later_cases_pass.entry(class).or_insert(true) &= case.outcome != Outcome::Failed;
         } else if case.outcome == Outcome::Failed && later_cases_pass.get(class) == Some(&true) {
             case.outcome = Outcome::Flaky;

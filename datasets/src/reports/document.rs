@@ -55,6 +55,7 @@ pub struct Document {
 }
 
 /// A group of cases, which may lie inside another.
+#[derive(Default)]
 pub struct Suite {
     /// The index of the suite around it.
     pub parent: Option<usize>,
@@ -62,8 +63,12 @@ pub struct Suite {
     pub name: String,
     /// The `hostname` attribute, where Playwright puts its project.
     pub host: String,
-    /// Its own file, or the nearest enclosing suite's.
+    /// Its own file, or else that of the suite around it or of the root suite before it.
     pub file: Option<String>,
+    /// Its cases show that pytest wrote it, whatever it is called.
+    pub is_pytest: bool,
+    /// How many dotted parts pytest's `--junit-prefix` has put before each class.
+    pub prefix_parts: usize,
 }
 
 /// A case, or one attempt at it.
@@ -113,7 +118,8 @@ impl Document {
 
     /// Whether pytest wrote an element. A merged report may hold the suites of several tools.
     pub fn is_from_pytest(&self, element: &Element) -> bool {
-        self.title == "pytest tests" || self.suite_of(element).is_some_and(|suite| suite.name == "pytest")
+        self.title == "pytest tests"
+            || self.suite_of(element).is_some_and(|suite| suite.is_pytest || suite.name == "pytest")
     }
 
     /// Whether any attempt at any case failed.

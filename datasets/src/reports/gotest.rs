@@ -1,5 +1,6 @@
 //! The events of `go test -json`, one a line.
 
+use std::collections::HashSet;
 use std::io;
 use std::io::{BufRead, BufReader, Read};
 
@@ -147,7 +148,15 @@ impl Package {
             }
             Some(_) => {}
         }
-        for case in self.ended {
+        // A retry starts the package again. Within one start, a name repeats under `-count`, or because the
+        // package and its external tests both have it.
+        let mut failed = HashSet::new();
+        for mut case in self.ended {
+            if case.outcome == Outcome::Failed {
+                failed.insert(case.name.clone());
+            } else if failed.contains(&case.name) {
+                case.outcome = Outcome::Failed;
+            }
             document.add(case)?;
         }
         Ok(())

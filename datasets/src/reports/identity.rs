@@ -2,13 +2,16 @@
 
 use std::path::Path;
 
-use shortlist_core::{TestKind, TestName, Unit, paths};
+use shortlist_core::file_kind::{normalized_stem, tested_stem};
+use shortlist_core::{TestIdentity, TestKind, TestName, Unit, paths};
 
 use super::document::{Document, Element, Producer};
+use super::producers::{is_from_nextest, is_go_package};
+use super::python;
 use super::source_tree::SourceTree;
 
-/// Runners of these languages select by class, even where the report names the source file.
-const COMPILED_EXTENSIONS: [&str; 8] = ["c", "cc", "cpp", "cxx", "cs", "java", "kt", "scala"];
+/// Runners of these languages, and of C and C++, select by class, even where the report names the source file.
+const CLASS_EXTENSIONS: [&str; 4] = ["cs", "java", "kt", "scala"];
 /// Go's reporters write a failure of a whole package as a case with one of these names.
 const GO_PACKAGE_CASES: [&str; 4] = ["TestMain", "Failure", "[build failed]", "[setup failed]"];
 
@@ -59,7 +62,6 @@ fn dotnet_owner(element: &Element, tree: &SourceTree) -> Owner {
     Owner::Test { name, file: file.map(str::to_owned) }
 }
 
-/// JUnit XML seldom names the tool that wrote it, so each tool is recognised by its habits.
 fn junit_owner(document: &Document, element: &Element, tree: &SourceTree, unit: Unit) -> Owner {
     let suite = document.suite_of(element);
     let suite_name = suite.map_or("", |suite| suite.name.as_str());
@@ -67,7 +69,7 @@ fn junit_owner(document: &Document, element: &Element, tree: &SourceTree, unit: 
     let name = element.name.as_str();
 
     if document.is_from_pytest(element) {
-        return pytest_owner(element, tree, unit);
+        return pytest_owner(element, suite.map_or(0, |suite| suite.prefix_parts), tree, unit);
     }
     if class.starts_with("@setup-script:") {
         return Owner::Harness(class.to_owned());
@@ -83,8 +85,14 @@ fn junit_owner(document: &Document, element: &Element, tree: &SourceTree, unit: 
             return Owner::without_file(TestName::go_function(suite_name, name));
         }
     }
-    let stated_file = element.file.as_deref().or(suite.and_then(|suite| suite.file.as_deref()));
-    if let Some(file) = stated_file.or([suite_name, class].into_iter().find(|text| looks_like_path(text))) {
+    let suite_file = suite.and_then(|suite| suite.file.as_deref());
+    if let Some(stated) = element.file.as_deref().or(suite_file) {
+        return match python::unittest_file(document, element, stated, tree) {
+            Some(file) => owner_in_file(&file, class, tree),
+            None => owner_in_file(file_of_class(class, stated, suite_file, tree), class, tree),
+        };
+    }
+    if let Some(file) = [suite_name, class].into_iter().find(|text| looks_like_path(text)) {
         return owner_in_file(file, class, tree);
     }
     // Mocha's own reporter has one suite, and the chain of titles as the class.
@@ -95,7 +103,8 @@ fn junit_owner(document: &Document, element: &Element, tree: &SourceTree, unit: 
     if matches!(document.title.as_str(), "jest tests" | "Mocha Tests") || class == "test" {
         return Owner::without_file(TestName::new(TestKind::Title, first_filled(&[suite_name, name])));
     }
-    let name = TestName::class(first_filled(&[class, suite_name, name]));
+    let class = python::unittest_scope(element).unwrap_or(first_filled(&[class, suite_name, name]));
+    let name = TestName::class(without_suffix(class, tree));
     let file = match tree.files_of_class(name.as_str())[..] {
         [only] => Some(only.to_owned()),
         _ => None,
@@ -103,16 +112,50 @@ fn junit_owner(document: &Document, element: &Element, tree: &SourceTree, unit: 
     Owner::Test { name, file }
 }
 
+/// Surefire's `reportNameSuffix` follows the class in parentheses.
+fn without_suffix<'a>(class: &'a str, tree: &SourceTree) -> &'a str {
+    match class.split_once('(') {
+        Some((plain, _)) if !tree.files_of_class(plain).is_empty() => plain,
+        _ => class,
+    }
+}
+
+/// For an inherited or shared case, PHPUnit and Minitest state the file of the method, which cannot be selected.
+fn file_of_class<'a>(
+    class: &str,
+    stated: &'a str,
+    suite_file: Option<&'a str>,
+    tree: &'a SourceTree,
+) -> &'a str {
+    if !matches!(paths::extension(stated), "php" | "rb") || class.contains(' ') {
+        return stated;
+    }
+    let own_name = paths::normalize_name(TestIdentity::bare(class).class_hint());
+    if normalized_stem(stated) == own_name {
+        return stated;
+    }
+    if let Some(file) = suite_file.filter(|file| normalized_stem(file) == own_name) {
+        return file;
+    }
+    // A file that is itself named as a test may hold a second class.
+    if tested_stem(stated).is_some() || stated.ends_with("_spec.rb") {
+        return stated;
+    }
+    tree.ruby_file_of_class(class).unwrap_or(stated)
+}
+
 /// pytest's `file` attribute is no help: for an inherited test it names the base class's file.
-fn pytest_owner(element: &Element, tree: &SourceTree, unit: Unit) -> Owner {
-    let parts: Vec<&str> = first_filled(&[&element.class, &element.name]).split('.').collect();
+fn pytest_owner(element: &Element, prefix_parts: usize, tree: &SourceTree, unit: Unit) -> Owner {
+    let class = python::class_parts(element, prefix_parts);
+    let has_class = !class.is_empty();
+    let parts = if has_class { class } else { first_filled(&[&element.name]).split('.').collect() };
     let (module, length) = tree.python_module(&parts);
     let path = tree.normalize(&module);
     let file = Some(tree.complete(&path));
     match unit {
         Unit::File => Owner::Test { name: TestName::new(TestKind::File, path), file },
         // With no class, the whole file failed to load or skipped itself.
-        Unit::Function if element.class.is_empty() => Owner::Harness(path),
+        Unit::Function if !has_class => Owner::Harness(path),
         Unit::Function => {
             Owner::Test { name: TestName::pytest_function(&path, &parts[length..], &element.name), file }
         }
@@ -122,31 +165,12 @@ fn pytest_owner(element: &Element, tree: &SourceTree, unit: Unit) -> Owner {
 fn owner_in_file(reported_path: &str, class: &str, tree: &SourceTree) -> Owner {
     let path = tree.normalize(reported_path);
     let file = Some(tree.complete(&path));
-    if COMPILED_EXTENSIONS.contains(&paths::extension(reported_path)) && !class.is_empty() {
+    let selects_classes = paths::is_c_or_cpp(&path) || CLASS_EXTENSIONS.contains(&paths::extension(&path));
+    if selects_classes && !class.is_empty() {
         Owner::Test { name: TestName::class_with_file(class), file }
     } else {
         Owner::Test { name: TestName::new(TestKind::File, path), file }
     }
-}
-
-/// Users may rename nextest's report, but its suites are still binaries and its cases Rust paths.
-fn is_from_nextest(document: &Document, element: &Element, suite_name: &str) -> bool {
-    if document.producer == Producer::Nextest || document.title == "nextest-run" {
-        return true;
-    }
-    let is_rust_path = element.name.contains("::") && !element.name.contains(' ');
-    let is_binary = element.class == suite_name && suite_name.starts_with(char::is_lowercase);
-    is_rust_path && is_binary && element.file.is_none()
-}
-
-/// Go's reporters name the suite after the package, and the class after it or its last part.
-fn is_go_package(suite: &str, class: &str) -> bool {
-    let last_part = suite.rsplit(['/', '.']).next().unwrap_or_default();
-    let is_import_path = suite.contains('/') || last_part.starts_with(char::is_lowercase);
-    is_import_path
-        && !suite.contains(' ')
-        && !paths::has_source_extension(suite)
-        && (class.is_empty() || paths::ends_with(suite, class))
 }
 
 /// A title may end with a file's name, so text with a space needs a folder too.

@@ -33,6 +33,8 @@ pub struct Builder {
     roots: usize,
     /// A suite's attributes count failures or errors.
     claims_failures: bool,
+    /// The file of the latest root suite, which the suites after it share if they name none.
+    shared_file: Option<String>,
 }
 
 impl builder::Builder for Builder {
@@ -43,10 +45,23 @@ impl builder::Builder for Builder {
         });
         let suite = suite.flatten();
         let opened = match (name, self.open.last_mut()) {
-            ("testsuites" | "testsuite", _) => self.open_suite(name, &Attributes::of(tag)?, suite),
+            ("testrun" | "testsuites" | "testsuite", _) => {
+                self.open_suite(name, &Attributes::of(tag)?, suite)
+            }
             ("testcase", _) => self.open_case(&Attributes::of(tag)?, suite)?,
             (_, Some(Open::Case { marks, .. })) => {
                 marks.note(name, tag)?;
+                Open::Other
+            }
+            // WebdriverIO names the spec file in a property of the suite.
+            ("property", _) => {
+                let attributes = Attributes::of(tag)?;
+                if let (Some(suite), Some("file"), Some(file)) =
+                    (suite, attributes.get("name"), attributes.get("value"))
+                    && file.starts_with("file://")
+                {
+                    self.document.suites[suite].file.get_or_insert_with(|| file.to_owned());
+                }
                 Open::Other
             }
             // The suite failed to start, so the failure is its own.
@@ -89,13 +104,20 @@ impl Builder {
         if self.roots == 0 {
             document.title = attributes.text(&["name"]);
         }
-        if tag == "testsuites" {
+        let own_file = attributes.get("file").or(attributes.get("filepath")).map(str::to_owned);
+        if tag != "testsuite" {
+            self.shared_file = own_file;
             return Open::Suite(parent);
         }
-        let file = attributes.get("file").or(attributes.get("filepath")).map(str::to_owned);
-        let file = file.or_else(|| document.suites[parent?].file.clone());
-        let (name, host) = (attributes.text(&["name"]), attributes.text(&["hostname"]));
-        document.suites.push(Suite { parent, name, host, file });
+        let name = attributes.text(&["name"]);
+        // Cypress names the spec only on Mocha's root suite, which comes first and is mostly empty.
+        if name == "Root Suite" || own_file.is_some() && attributes.get("tests") == Some("0") {
+            self.shared_file.clone_from(&own_file);
+        }
+        let file =
+            own_file.or_else(|| document.suites[parent?].file.clone()).or_else(|| self.shared_file.clone());
+        let host = attributes.text(&["hostname"]);
+        document.suites.push(Suite { parent, name, host, file, ..Suite::default() });
         Open::Suite(Some(document.suites.len() - 1))
     }
 
@@ -110,9 +132,13 @@ impl Builder {
             seconds: columns::seconds(attributes.get("time")).ok().flatten(),
         })?;
         let status = attributes.text(&["status"]).to_ascii_lowercase();
+        // Eclipse marks the cases that did not run, or not to their end, in attributes of its own.
+        let is_set = |name| attributes.get(name) == Some("true");
         let marks = Marks {
             failed: matches!(status.as_str(), "fail" | "failed" | "failure" | "error"),
-            skipped: matches!(status.as_str(), "notrun" | "disabled" | "skipped"),
+            skipped: matches!(status.as_str(), "notrun" | "disabled" | "skipped")
+                || is_set("ignored")
+                || is_set("incomplete"),
             ..Marks::default()
         };
         Ok(Open::Case { element, marks })

@@ -8,6 +8,8 @@ mod gotest;
 mod identity;
 mod junit;
 pub mod parsed;
+mod producers;
+mod python;
 mod results;
 mod source_tree;
 mod tags;

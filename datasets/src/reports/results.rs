@@ -14,7 +14,7 @@ use super::cases::{Case, RunnerStatus};
 use super::document::{Document, Element, Parsed, Producer};
 use super::identity::Owner;
 use super::source_tree::SourceTree;
-use super::{cases, gotest, identity, xml};
+use super::{cases, gotest, identity, python, xml};
 use crate::error::{InFile, Result};
 
 /// How many cases ended in each way.
@@ -118,6 +118,7 @@ impl<'a> Reports<'a> {
         if document.producer == Producer::Unknown {
             document.producer = self.producer;
         }
+        python::recognize_pytest(&mut document, self.tree);
         self.started = self.started.into_iter().chain(document.started).min();
         self.non_test_failures.append(&mut document.non_test_failures);
         self.add_cases(&document, identity::bazel_target(path));

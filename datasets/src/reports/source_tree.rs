@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use shortlist_core::paths;
+use shortlist_core::file_kind::tested_stem;
+use shortlist_core::{TestIdentity, paths};
 
 /// The languages whose source files are named after a class on the JVM.
 const JVM_EXTENSIONS: [&str; 4] = ["java", "kt", "scala", "groovy"];
@@ -16,6 +17,7 @@ pub struct SourceTree {
     by_name: HashMap<String, Vec<String>>,
     /// Paths that cannot be worked out from pytest's dotted name, under that name.
     by_dotted_name: HashMap<String, String>,
+    has_python: bool,
 }
 
 impl SourceTree {
@@ -24,11 +26,11 @@ impl SourceTree {
         let mut tree = Self { root: root.to_owned(), ..Self::default() };
         files.sort();
         for file in files {
+            tree.has_python |= file.ends_with(".py");
             let has_dot_in_module = file.strip_suffix(".py").is_some_and(|module| module.contains('.'));
             if paths::is_doctest_file(&file) || has_dot_in_module {
                 // pytest may have run in any folder above the file.
-                let starts = std::iter::once(0).chain(file.match_indices('/').map(|(slash, _)| slash + 1));
-                for tail in starts.map(|start| &file[start..]) {
+                for tail in std::iter::once(file.as_str()).chain(paths::tails(&file)) {
                     let dotted = tail.trim_end_matches(".py").replace('/', ".");
                     tree.by_dotted_name.insert(dotted, tail.to_owned());
                 }
@@ -62,9 +64,33 @@ impl SourceTree {
         JVM_EXTENSIONS.into_iter().flat_map(in_language).collect()
     }
 
-    /// Git's spelling of a path that a report gives.
+    /// The only file that is named after a Ruby class, as `cart_test.rb` is after `Shop::CartTest`.
+    pub(super) fn ruby_file_of_class(&self, class: &str) -> Option<&str> {
+        let mut stem = String::new();
+        for letter in TestIdentity::bare(class).class_hint().chars() {
+            if letter.is_uppercase() && !stem.is_empty() {
+                stem.push('_');
+            }
+            stem.extend(letter.to_lowercase());
+        }
+        self.find(&format!("{stem}.rb")).filter(|file| tested_stem(file).is_some())
+    }
+
+    /// Whether any file is Python's.
+    pub(super) fn has_python(&self) -> bool {
+        self.has_python
+    }
+
+    /// Git's spelling of a path that a report gives, which may have been written in a container or another checkout.
     pub(super) fn normalize(&self, path: &str) -> String {
-        paths::normalize(path, &self.root)
+        let path = paths::normalize(path.strip_prefix("file://").unwrap_or(path), &self.root);
+        if paths::is_absolute(&path)
+            && let Some(namesakes) = self.by_name.get(paths::file_name(&path))
+            && let Some(file) = paths::tails(&path).find(|tail| is_among(namesakes, tail))
+        {
+            return file.to_owned();
+        }
+        path
     }
 
     /// The file's whole path if it can be found, or else the path as it is.
@@ -75,19 +101,35 @@ impl SourceTree {
     /// pytest joins a module's path and any classes with dots. Given those `parts`, this finds the module's
     /// file, and how many of the parts stand for it.
     pub(super) fn python_module(&self, parts: &[&str]) -> (String, usize) {
-        let plain_path = |length: usize| format!("{}.py", parts[..length].join("/"));
+        self.known_python_module(parts).unwrap_or_else(|| {
+            // The file is not in the tree, so only their capitals tell the classes.
+            let classes = parts.iter().skip(1).rev().take_while(|part| part.starts_with(char::is_uppercase));
+            let length = parts.len() - classes.count();
+            (python_path(&parts[..length]), length)
+        })
+    }
+
+    /// As [`Self::python_module`], if the tree has such a file in any folder.
+    pub(super) fn known_python_module(&self, parts: &[&str]) -> Option<(String, usize)> {
         for length in (1..=parts.len()).rev() {
-            let path = plain_path(length);
-            if self.find(&path).is_some() {
-                return (path, length);
+            let path = python_path(&parts[..length]);
+            if let Some(namesakes) = self.by_name.get(paths::file_name(&path))
+                && (is_among(namesakes, &path) || namesakes.iter().any(|file| paths::ends_with(file, &path)))
+            {
+                return Some((path, length));
             }
             if let Some(path) = self.by_dotted_name.get(&parts[..length].join(".")) {
-                return (path.clone(), length);
+                return Some((path.clone(), length));
             }
         }
-        // The file is not in the tree, so only their capitals tell the classes.
-        let classes = parts.iter().skip(1).rev().take_while(|part| part.starts_with(char::is_uppercase));
-        let length = parts.len() - classes.count();
-        (plain_path(length), length)
+        None
     }
+}
+
+fn python_path(module: &[&str]) -> String {
+    format!("{}.py", module.join("/"))
+}
+
+fn is_among(sorted_files: &[String], path: &str) -> bool {
+    sorted_files.binary_search_by(|file| file.as_str().cmp(path)).is_ok()
 }

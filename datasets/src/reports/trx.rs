@@ -28,7 +28,12 @@ impl builder::Builder for Builder {
         let attribute = |name| Ok::<_, String>(Attributes::of(tag)?.text(&[name]));
         let mut result = None;
         match name {
-            "unittestresult" => result = Some(self.document.add(element(&Attributes::of(tag)?))?),
+            "unittestresult"
+            | "testresult"
+            | "testresultaggregation"
+            | "generictestresult"
+            | "webtestresult" => result = Some(self.document.add(element(&Attributes::of(tag)?))?),
+            "testcase" => return Err("has JUnit's cases under the root of a TRX file, <TestRun>".to_owned()),
             "times" => self.document.note_time(Attributes::of(tag)?.get("start")),
             "unittest" => self.definition = attribute("id")?,
             "testmethod" => {

@@ -76,6 +76,19 @@ pub fn has_source_extension(name: &str) -> bool {
     is_code && !name.contains("::")
 }
 
+/// Whether a file is a source or a header in C, C++ or one of their dialects.
+pub fn is_c_or_cpp(name: &str) -> bool {
+    matches!(
+        extension(name),
+        "c" | "cc" | "cpp" | "cxx" | "cu" | "mm" | "h" | "hh" | "hpp" | "hxx" | "inc" | "ipp"
+    )
+}
+
+/// What follows each slash of a path, longest first.
+pub fn tails(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('/').map(|(slash, _)| &path[slash + 1..])
+}
+
 /// Whether a file is a document that pytest may collect doctests from.
 pub fn is_doctest_file(name: &str) -> bool {
     matches!(extension(name), "md" | "rst" | "txt")

@@ -41,10 +41,15 @@ impl<'a> Matcher<'a> {
     /// The tests that a listed name stands for. A file may hold several, and an unknown name
     /// stands for the one that a report would call it.
     pub fn tests_of(&self, listed: &str) -> Vec<String> {
-        let known = match &self.known {
-            Some(known) if !known.has(listed) => known,
-            _ => return vec![listed.to_owned()],
-        };
+        let Some(known) = &self.known else { return vec![listed.to_owned()] };
+        if let Some(file) = self.in_this_checkout(listed)
+            && (known.has(&file) || !known.has(listed))
+        {
+            return self.tests_in_file(&file, known);
+        }
+        if known.has(listed) {
+            return vec![listed.to_owned()];
+        }
         match ListedName::parse(listed, self.project.config.unit) {
             ListedName::Test(name) => vec![name],
             ListedName::File(path) => self.tests_in_file(path, known),
@@ -53,6 +58,19 @@ impl<'a> Matcher<'a> {
                 vec![found.unwrap_or(otherwise).to_owned()]
             }
         }
+    }
+
+    /// The path from the repository's root of a source file that is listed under another checkout's folder.
+    fn in_this_checkout(&self, listed: &str) -> Option<String> {
+        if !paths::is_absolute(listed) || !paths::has_source_extension(listed) {
+            return None;
+        }
+        let root = self.project.repo_root();
+        let path = paths::normalize(listed, root);
+        if !paths::is_absolute(&path) {
+            return None;
+        }
+        paths::tails(&path).find(|tail| root.join(tail).is_file()).map(str::to_owned)
     }
 
     fn tests_in_file(&self, path: &str, known: &KnownTests<'_>) -> Vec<String> {
