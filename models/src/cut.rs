@@ -23,6 +23,8 @@ pub enum Reason {
     Edited,
     /// The test matches `must_run`.
     MustRun,
+    /// The runner has only ever skipped the test, so there is nothing to score it by if it runs this time.
+    AlwaysSkipped,
     /// The change reaches the test.
     Affected,
     /// Nothing shows that the change reaches the test, but nothing rules that out.
@@ -67,7 +69,15 @@ impl Reason {
 
     /// Whether a test with this reason runs under any policy.
     pub fn is_required(self) -> bool {
-        matches!(self, Self::New | Self::Failing | Self::FailingElsewhere | Self::Edited | Self::MustRun)
+        matches!(
+            self,
+            Self::New
+                | Self::Failing
+                | Self::FailingElsewhere
+                | Self::Edited
+                | Self::MustRun
+                | Self::AlwaysSkipped
+        )
     }
 
     /// The reason in words that can follow a number of tests.
@@ -78,6 +88,7 @@ impl Reason {
             Self::FailingElsewhere => "failing on another variant",
             Self::Edited => "edited by the change",
             Self::MustRun => "matched by must_run",
+            Self::AlwaysSkipped => "skipped by the runner so far",
             Self::Affected => "reached by the change",
             Self::MayBeAffected => "not ruled out by the graph",
             Self::FailedLately => "failed in the last week",

@@ -183,7 +183,7 @@ impl<'a> FeatureExtractor<'a> {
         if self.state.fails_on(id, self.past.branch) {
             TestStatus::Failing
         } else if candidate.distance == Some(0)
-            || self.edits.include(Candidate { file, ..candidate }.identity())
+            || self.edits.may_include(Candidate { file, ..candidate }.identity())
         {
             TestStatus::Edited
         } else {

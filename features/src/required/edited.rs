@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use shortlist_core::file_kind::{Kind, kind, normalized_stem};
+use shortlist_core::file_kind::{Kind, is_compiled_test, kind, normalized_stem, tested_stem};
 use shortlist_core::identity::Namespace;
 use shortlist_core::{Change, TestIdentity, paths};
 
@@ -26,6 +26,12 @@ pub struct Edits<'a> {
     class_folders: FxHashSet<&'a str>,
     /// Some JavaScript reporters name tests by title alone.
     has_script_test: bool,
+    /// The normalized names that the suites in the changed C and C++ tests are likely to have.
+    compiled_suites: FxHashSet<String>,
+    /// The paths that tests have if a changed file is theirs under another spelling, or is their snapshot.
+    implied_paths: FxHashSet<String>,
+    /// The folders above the changed files in a `testdata` folder, which Go keeps for a package's tests.
+    go_data_folders: FxHashSet<&'a str>,
 }
 
 impl<'a> Edits<'a> {
@@ -34,6 +40,7 @@ impl<'a> Edits<'a> {
         let mut edits = Self::default();
         for path in change.paths() {
             edits.add(path);
+            edits.add_indirect(path);
         }
         edits
     }
@@ -64,7 +71,61 @@ impl<'a> Edits<'a> {
         }
     }
 
-    /// Whether the change edits the test, or may do so.
+    fn add_indirect(&mut self, path: &'a str) {
+        if paths::is_c_or_cpp(path) && is_compiled_test(path) {
+            self.compiled_suites.insert(normalized_stem(path));
+            if let Some(tested) = tested_stem(path).filter(|tested| !tested.is_empty()) {
+                self.compiled_suites.extend([format!("{tested}test"), format!("{tested}tests"), tested]);
+            }
+        }
+        // Reports may come from Windows, so the history has a slash for every backslash.
+        if path.contains('\\') {
+            self.implied_paths.insert(path.replace('\\', "/"));
+        }
+        if let Some(test) = path.strip_suffix(".snap") {
+            self.implied_paths.insert(test.replace("__snapshots__/", ""));
+        }
+        if let Some(data) = paths::ancestors(path).find(|folder| paths::file_name(folder) == "testdata") {
+            self.go_data_folders.insert(paths::folder(data));
+        }
+    }
+
+    /// Whether the test must run as edited. Beyond [`Self::include`], a test may have code outside its own file.
+    pub fn may_include(&self, test: TestIdentity<'_>) -> bool {
+        self.include(test)
+            || self.has_implied_path(test)
+            || self.has_compiled_suite(test)
+            || self.has_part_of_go_test(test)
+            || test.file().is_some_and(|file| file.ends_with(".rs")) && self.has_rust_module_of_function(test)
+    }
+
+    fn has_implied_path(&self, test: TestIdentity<'_>) -> bool {
+        let is_same =
+            |path: &String, file: &str| paths::ends_with(path, file) || paths::ends_with(file, path);
+        self.implied_paths.iter().any(|path| is_same(path, test.file_hint()))
+    }
+
+    /// CTest knows only a test's program, so a stated file may be just one of that program's sources.
+    fn has_compiled_suite(&self, test: TestIdentity<'_>) -> bool {
+        !self.compiled_suites.is_empty()
+            && test.file().is_none_or(paths::is_c_or_cpp)
+            && test.package_hint().is_none()
+            && test.suite_hints().any(|suite| self.compiled_suites.contains(&paths::normalize_name(suite)))
+    }
+
+    /// One Go function may run specs or suites from all the test files of its package.
+    fn has_part_of_go_test(&self, test: TestIdentity<'_>) -> bool {
+        let Some(file) = test.stated_file().filter(|file| file.ends_with("_test.go")) else { return false };
+        let folder = paths::folder(file);
+        self.go_test_folders.contains(folder) || self.go_data_folders.contains(folder)
+    }
+
+    /// A stated file may be only the root of the test's binary.
+    fn has_rust_module_of_function(&self, test: TestIdentity<'_>) -> bool {
+        !self.rust_modules.is_empty() && test.rust_path().any(|module| self.rust_modules.contains(module))
+    }
+
+    /// Whether the change edits the test's own file, or may do so. The features count these edits.
     pub fn include(&self, test: TestIdentity<'_>) -> bool {
         if self.by_file_name.is_empty() {
             return false;

@@ -52,6 +52,9 @@ pub struct State {
     /// Failed tests as they stood before the runs that may yet turn out to be an outage.
     pub(crate) before_suspects: BTreeMap<TestId, TestHistory>,
     pub(crate) variants: BTreeMap<String, Variant>,
+    /// The tests that a runner skipped before they had ever run, at all or on its variant, each with the step of
+    /// the latest such run.
+    pub(crate) skipped_unrun: Map<String, u32>,
     /// An index of the tests' names. It could be rebuilt from them, but that is too slow for `select`.
     pub(crate) names: NameIndex,
 }
@@ -112,6 +115,11 @@ impl State {
     /// The id of the test with this name, if the state knows it.
     pub fn id(&self, test: &str) -> Option<TestId> {
         self.tests.get_index_of(test).map(|index| TestId(index as u32))
+    }
+
+    /// Whether a runner has skipped the test where it had never run.
+    pub fn was_skipped_unrun(&self, test: &str) -> bool {
+        self.skipped_unrun.contains_key(test)
     }
 
     /// As [`Self::id`], and quicker for names in order: each is mostly the one after the last.

@@ -29,6 +29,7 @@ impl State {
     pub fn prune(&mut self) -> Result<Option<Renumbering>> {
         let Some(now) = self.latest_time else { return Ok(None) };
         let renumbering = self.forget_tests();
+        self.skipped_unrun.retain(|_, step| self.runs - *step <= TEST_RUNS);
         let renumber = |tally: &mut Tally| {
             if let Some(ids) = &renumbering {
                 ids.apply(tally);

@@ -120,6 +120,20 @@ impl State {
         }
     }
 
+    /// A skip says nothing about a test's risk, but it shows that the test is not new.
+    fn note_skipped(&mut self, run: &Run, now: Moment) {
+        let of_variants = run.variant_runs.iter().map(|part| (Some(&part.variant), &part.results));
+        for (variant, results) in of_variants.chain([(None, &run.results)]) {
+            let variant = variant.and_then(|name| self.variants.get(name));
+            for result in results.iter().filter(|result| result.outcome == Outcome::Skipped) {
+                let id = self.id(&result.test);
+                if !id.is_some_and(|id| variant.is_none_or(|variant| variant.has_run(id))) {
+                    self.skipped_unrun.insert(result.test.to_string(), now.step);
+                }
+            }
+        }
+    }
+
     fn moment_of(&self, run: &Run) -> Moment {
         Moment { step: self.runs, time: run.time.as_second() }
     }
@@ -258,6 +272,7 @@ impl State {
                 on_branch.insert(id, open);
             }
         }
+        self.note_skipped(run, now);
         self.variants.retain(|_, variant| !variant.is_forgotten(now.time));
         self.runs += 1;
         self.latest_time = self.latest_time.max(Some(now.time));

@@ -31,6 +31,7 @@ const HAS_USER_DISTANCES: Section<bool> = Section::named("has_user_distances");
 const BEFORE_SUSPECTS: Section<Packed<Vec<(u32, StoredTest)>>> = Section::named("before_suspects");
 const VARIANTS: Section<Packed<Vec<(String, StoredVariant)>>> = Section::named("variants");
 const NAMES: Section<Packed<StoredNames>> = Section::named("names");
+const SKIPPED_UNRUN: Section<Vec<(String, u32)>> = Section::named("skipped_unrun");
 
 impl State {
     /// Adds the state to a suite's sections.
@@ -49,6 +50,9 @@ impl State {
         sections.put(HAS_USER_DISTANCES, &self.has_user_distances)?;
         sections.put(BEFORE_SUSPECTS, &self.before_suspects)?;
         sections.put(VARIANTS, &self.variants)?;
+        if !self.skipped_unrun.is_empty() {
+            sections.put(SKIPPED_UNRUN, &self.skipped_unrun)?;
+        }
         sections.put(NAMES, &self.names)
     }
 
@@ -69,6 +73,7 @@ impl State {
             has_user_distances: sections.required(HAS_USER_DISTANCES)?,
             before_suspects: sections.required(BEFORE_SUSPECTS)?,
             variants: sections.required(VARIANTS)?,
+            skipped_unrun: sections.optional(SKIPPED_UNRUN)?.unwrap_or_default(),
             names: sections.required(NAMES)?,
         })
     }

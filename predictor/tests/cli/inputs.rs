@@ -1,7 +1,9 @@
 //! Files as people save them, and mistakes that must be errors.
 
-use crate::support::reason_of;
-use crate::trained::{Trained, tests};
+use shortlist_core::paths;
+
+use crate::support::{Sandbox, names, reason_of};
+use crate::trained::{CONFIG, Trained, tests};
 
 #[test]
 fn a_bad_configuration_is_always_an_error() {
@@ -112,4 +114,77 @@ fn pytests_own_list_is_read_unless_collection_failed() {
         format!("{ids}\nERROR tests/test_yew.py\n20 tests collected, 1 error in 0.03s\n"),
     );
     project.select("").fails_with(&["tests.txt", "1 error"]);
+}
+
+/// Records these tests and their files as passed, changes one file, and selects from `folder`.
+fn edited_after(folder: &str, tests: &[(&str, &str)], changed: (&str, &str)) -> Vec<String> {
+    let project = Sandbox::new();
+    let in_folder = |name: &str| paths::join(folder, name);
+    project.write(&in_folder("shortlist.toml"), CONFIG);
+    let mut list = "test\tfile\n".to_owned();
+    let mut cases = String::new();
+    for (test, file) in tests {
+        list += &format!("{test}\t{file}\n");
+        cases += &format!("<testcase classname='{test}' name='works' time='1'/>");
+        if !file.is_empty() {
+            project.write(&in_folder(file), "");
+        }
+    }
+    project.write(&in_folder("tests.txt"), list);
+    project.write(&in_folder("report.xml"), format!("<testsuite>{cases}</testsuite>"));
+    project.run_in(folder, "CI=true shortlist record report.xml --tests tests.txt").ok();
+    project.switch("topic");
+    project.commit("Edit", &[changed]);
+    let plan = project
+        .run_in(folder, "CI=true shortlist select --tests tests.txt --budget 1% --format json")
+        .ok()
+        .json();
+    let names = tests.iter().map(|(test, _)| (*test).to_owned());
+    names.filter(|test| reason_of(&plan, test) == "edited").collect()
+}
+
+#[test]
+fn a_test_is_edited_wherever_its_code_lies() {
+    let go = [("cart::TestCart", "cart/suite_test.go"), ("mail::TestMail", "mail/mail_test.go")];
+    assert_eq!(edited_after("", &go, ("cart/totals_test.go", "package cart")), ["cart::TestCart"]);
+    assert_eq!(edited_after("", &go, ("mail/testdata/a.golden", "hello")), ["mail::TestMail"]);
+
+    let googletest = [("Sums.Add", "unit.cc"), ("Mail.Sends", "unit.cc")];
+    assert_eq!(edited_after("", &googletest, ("math_test.cc", "TEST(Sums, Add) {}")), ["Sums.Add"]);
+    assert_eq!(edited_after("", &[("unit", "")], ("math_test.cc", "TEST(Sums, Add) {}")), ["unit"]);
+
+    let python = [("tests/test_a.py", "tests/test_a.py"), ("other/test_b.py", "other/test_b.py")];
+    assert_eq!(edited_after("api", &python, ("api/tests/conftest.py", "pass")), ["tests/test_a.py"]);
+    assert_eq!(edited_after("api", &python, ("api/conftest.py", "pass")).len(), 2);
+    assert!(edited_after("api", &python, ("web/tests/conftest.py", "pass")).is_empty());
+}
+
+#[test]
+fn a_test_that_the_runner_always_skips_is_not_new_and_still_runs() {
+    let project = Trained::new();
+    project.write("tests.txt", tests().join("\n") + "\ntests/test_win.py");
+    assert_eq!(reason_of(&project.plan(""), "tests/test_win.py"), "new");
+    project.write(
+        "report.xml",
+        "<testsuite><testcase name='t' file='tests/test_oak.py'/><testcase name='t' file='tests/test_win.py'><skipped/></testcase></testsuite>",
+    );
+    project.command("record report.xml", "CI=true").ok();
+    let plan = project.plan("");
+    assert_eq!(reason_of(&plan, "tests/test_win.py"), "always_skipped");
+    assert!(names(&plan["selected"]).contains(&"tests/test_win.py"));
+}
+
+#[test]
+fn a_list_from_another_checkout_finds_its_tests() {
+    let project = Trained::new();
+    project.write("tests.txt", String::from_iter(tests().iter().map(|test| format!("/app/{test}\n"))));
+    assert_eq!(project.plan("")["verdict"], "subset");
+}
+
+#[test]
+fn a_name_in_a_summary_is_never_a_command() {
+    let project = Trained::new();
+    project.write("tests.txt", tests().join("\n") + "\na ##[error]b");
+    let summary = project.select("").ok().stderr;
+    assert!(summary.contains(r"a ##\[error]b") && !summary.contains("##["), "{summary}");
 }

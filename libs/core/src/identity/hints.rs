@@ -54,6 +54,12 @@ impl<'a> TestIdentity<'a> {
         self.name().split_once(['.', '/']).map_or(self.name(), |(suite, _)| suite)
     }
 
+    /// Every word that may be a GoogleTest suite: all but the case, as in `Sizes/CartTest.Adds/0` or `unit.CartTest.Adds`.
+    pub fn suite_hints(self) -> impl Iterator<Item = &'a str> {
+        let suite = self.name().rsplit_once('.').map_or(self.name(), |(suite, _)| suite);
+        suite.split(['.', '/', ':', '<'])
+    }
+
     /// The stem of the stated file, or else the name after its last dot, which is a class's own name.
     pub fn stem_hint(self) -> &'a str {
         self.stated_file().map_or_else(|| after_last(self.name(), ['.']), paths::stem)

@@ -1,12 +1,16 @@
 //! The test list's entries, and the history's tests that they stand for.
 
+mod declarations;
+mod edited_files;
+
 use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::ops::Range;
 
 use anyhow::Result;
-use shortlist_core::{ListedTest, Name, TestList, paths};
+use shortlist_core::{ListedTest, Name, TestIdentity, TestKind, TestList, paths};
 use shortlist_features::{Candidate, State, TestId};
+use shortlist_models::cut::{Reason, Scored};
 use shortlist_project::config::{PathPatterns, Policy};
 use shortlist_project::{Matcher, Project};
 
@@ -43,6 +47,9 @@ struct Test {
     id: Option<TestId>,
     file: Option<Name>,
     distance: Option<u32>,
+    kind: Option<TestKind>,
+    /// A changed file that holds code of the test, where only the working tree shows that.
+    edited_file: Option<Name>,
 }
 
 impl Candidates {
@@ -64,7 +71,10 @@ impl Candidates {
         let mut indexes = Vec::with_capacity(listed.len());
         for entry in listed {
             let first = indexes.len();
-            if let Some(id) = find(&entry.name) {
+            // An absolute path may have a better name in the history than its own.
+            if let Some(id) = find(&entry.name)
+                && (exact_names || !paths::is_absolute(&entry.name))
+            {
                 indexes.push(tests.add(&entry, &entry.name, Some(id)));
             } else {
                 for name in matcher.tests_of(&entry.name) {
@@ -86,7 +96,17 @@ impl Candidates {
             Ok(impact) => candidates.impact = impact,
             Err(cause) => candidates.graph_problem = Some(format!("{cause:#}")),
         }
+        candidates.find_edited_files(context);
         candidates
+    }
+
+    fn find_edited_files(&mut self, SelectionContext { project, job, .. }: &SelectionContext) {
+        let Ok(found) = &job.change else { return };
+        let tests =
+            self.tests.iter().map(|test| TestIdentity::new(&test.name, test.kind, test.file.as_deref()));
+        for (index, file) in edited_files::find(project.repo_root(), &found.change, &Vec::from_iter(tests)) {
+            self.tests[index].edited_file = Some(file.into());
+        }
     }
 
     fn analyze_impact(&self, context: &SelectionContext) -> Result<ImpactAnalysis> {
@@ -117,9 +137,19 @@ impl Candidates {
     pub fn tests<'a>(&'a self) -> Vec<Candidate<'a>> {
         let candidate = |(index, test): (usize, &'a Test)| {
             let (distance, reach) = self.impact.of(index, test.distance);
-            Candidate { name: &test.name, file: test.file.as_deref(), distance, reach }
+            let file = test.edited_file.as_deref().or(test.file.as_deref());
+            Candidate { name: &test.name, file, distance, reach }
         };
         self.tests.iter().enumerate().map(candidate).collect()
+    }
+
+    /// Gives the tests that have never run, but are not new, a reason of their own. They run all the same.
+    pub fn mark_always_skipped(&self, scored: &mut [Scored], state: &State) {
+        for (test, scored) in self.tests.iter().zip(scored) {
+            if scored.rule == Some(Reason::New) && state.was_skipped_unrun(&test.name) {
+                scored.rule = Some(Reason::AlwaysSkipped);
+            }
+        }
     }
 
     /// Each test's name, and its id if the history knows it.
@@ -230,6 +260,8 @@ impl<'a> DistinctTests<'a> {
             id,
             file: listed_file.or_else(|| known?.1.cloned()),
             distance: entry.distance,
+            kind: entry.kind,
+            edited_file: None,
         });
         index
     }

@@ -85,6 +85,7 @@ impl Scoring {
             ranker,
         };
         scoring.apply_variant(context);
+        scoring.candidates.mark_always_skipped(&mut scoring.scored, &model.suite.state);
         scoring.apply_must_run(project);
         Ok(scoring)
     }
