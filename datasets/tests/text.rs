@@ -96,6 +96,7 @@ fn headers_comments_and_totals_are_no_tests_where_that_is_clear() {
     assert_eq!(listed("tests.txt", "# Made by hand\ntest\na.py\n").unwrap(), ["a.py"]);
     assert_eq!(listed("tests.csv", "Test\n\"a, b\"\n").unwrap(), ["a, b"]);
     assert_eq!(listed("tests.txt", "test,file\na,\ntest,file\nb,\n").unwrap(), ["a", "b"]);
+    assert_eq!(listed("tests.txt", "```csv\ntest,file\na,\n```\n").unwrap(), ["a"]);
     assert!(listed("tests.csv", "test,seconds\na,1\nb,2\nTotal,3\n").unwrap_err().contains("line 4"));
 }
 

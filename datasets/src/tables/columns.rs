@@ -47,7 +47,9 @@ pub fn find_header<'a>(text: &'a str, column: &str) -> Option<Header<'a>> {
         if let Some(separator) = SEPARATORS.into_iter().find(|separator| is_header(line, *separator, column))
         {
             let lines_before = breaks - text[..start].matches("\r\n").count();
-            return Some(Header { separator, table: &text[start..], lines_before });
+            // A table that was copied from Markdown ends with its code fence.
+            let table = text[start..].trim_end().strip_suffix("\n```").unwrap_or(&text[start..]);
+            return Some(Header { separator, table, lines_before });
         }
         start += line.len();
     }

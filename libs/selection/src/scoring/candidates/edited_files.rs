@@ -45,7 +45,7 @@ pub fn find<'c>(root: &Path, change: &'c Change, tests: &[TestIdentity<'_>]) -> 
     }
     for (index, test) in tests.iter().enumerate() {
         let files = declarations.files_of(*test);
-        compiled_tests.retain(|path| !files.contains(path) && test.stated_file() != Some(path));
+        compiled_tests.retain(|path| !files.contains(path) && !is_program_of(path, *test));
         if let Some(file) = files.first() {
             edited.push((index, *file));
         }
@@ -66,6 +66,11 @@ fn is_below(root: &Path, folder: &str, test: TestIdentity<'_>) -> bool {
         Path::new(&path).starts_with(folder) && root.join(path).is_file()
     };
     (file.ends_with(".py") || paths::is_doctest_file(file)) && paths::ancestors(folder).any(is_inside)
+}
+
+/// Whether a test is the program that is built from this source file.
+fn is_program_of(source: &str, test: TestIdentity<'_>) -> bool {
+    test.file_hint() == source || test.name() == paths::stem(source)
 }
 
 fn may_be_compiled_program(test: TestIdentity<'_>) -> bool {
