@@ -95,7 +95,7 @@ impl<'a> Edits<'a> {
         self.include(test)
             || self.has_implied_path(test)
             || self.has_compiled_suite(test)
-            || self.has_part_of_go_test(test)
+            || self.has_go_test_data(test)
             || test.file().is_some_and(|file| file.ends_with(".rs")) && self.has_rust_module_of_function(test)
     }
 
@@ -113,11 +113,9 @@ impl<'a> Edits<'a> {
             && test.suite_hints().any(|suite| self.compiled_suites.contains(&paths::normalize_name(suite)))
     }
 
-    /// One Go function may run specs or suites from all the test files of its package.
-    fn has_part_of_go_test(&self, test: TestIdentity<'_>) -> bool {
-        let Some(file) = test.stated_file().filter(|file| file.ends_with("_test.go")) else { return false };
-        let folder = paths::folder(file);
-        self.go_test_folders.contains(folder) || self.go_data_folders.contains(folder)
+    fn has_go_test_data(&self, test: TestIdentity<'_>) -> bool {
+        let file = test.stated_file().filter(|file| file.ends_with("_test.go"));
+        file.is_some_and(|file| self.go_data_folders.contains(paths::folder(file)))
     }
 
     /// A stated file may be only the root of the test's binary.

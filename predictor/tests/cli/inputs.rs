@@ -146,7 +146,7 @@ fn edited_after(folder: &str, tests: &[(&str, &str)], changed: (&str, &str)) -> 
 #[test]
 fn a_test_is_edited_wherever_its_code_lies() {
     let go = [("cart::TestCart", "cart/suite_test.go"), ("mail::TestMail", "mail/mail_test.go")];
-    assert_eq!(edited_after("", &go, ("cart/totals_test.go", "package cart")), ["cart::TestCart"]);
+    assert_eq!(edited_after("", &go, ("cart/totals_test.go", "var _ = It(adds)")), ["cart::TestCart"]);
     assert_eq!(edited_after("", &go, ("mail/testdata/a.golden", "hello")), ["mail::TestMail"]);
 
     let googletest = [("Sums.Add", "unit.cc"), ("Mail.Sends", "unit.cc")];

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use shortlist_core::{TestIdentity, paths};
+use shortlist_core::{TestIdentity, TestKind, paths};
 
 /// The name of a class follows one of these.
 const CLASS_KEYWORDS: [&str; 4] = ["class", "Class", "object", "type"];
@@ -66,6 +66,24 @@ impl<'a> Declarations<'a> {
     }
 }
 
+/// Whether a Go file declares anything but test functions. Any test of its package may run that code, as
+/// Ginkgo's specs, testify's methods and helpers are run.
+pub fn has_shared_go_code(text: &str) -> bool {
+    text.lines().any(|line| {
+        let mut words = words(line);
+        match words.next() {
+            // Outside a function, `gofmt` does not indent.
+            Some("var" | "const" | "type") => !line.starts_with('\t'),
+            Some("func") if !line.starts_with('\t') => {
+                let is_method = line.trim_start().trim_start_matches("func").trim_start().starts_with('(');
+                is_method
+                    || words.next().is_none_or(|name| name == "TestMain" || !TestKind::is_go_function(name))
+            }
+            _ => false,
+        }
+    })
+}
+
 /// The name itself, and what follows each mark in it.
 fn without_prefixes(name: &str) -> impl Iterator<Item = &str> {
     let marks = name.match_indices(['.', ':', '/', '_', '-', ' ']);
@@ -83,6 +101,19 @@ fn is_separator(character: char) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_plain_test_functions_are_not_shared_in_go() {
+        assert!(!has_shared_go_code("package a\nfunc TestA(t *testing.T) {\n\tvar b = 1\n}\n"));
+        for code in [
+            "var _ = It(a)",
+            "func (s *Suite) TestA() {}",
+            "func TestMain(m *testing.M) {}",
+            "func init() {}",
+        ] {
+            assert!(has_shared_go_code(code), "{code}");
+        }
+    }
 
     #[test]
     fn a_test_is_found_by_what_its_file_declares() {

@@ -5,7 +5,7 @@ use std::path::Path;
 use shortlist_core::file_kind::{is_compiled_test, is_test_helper, is_test_or_test_class};
 use shortlist_core::{Change, TestIdentity, TestKind, paths};
 
-use super::declarations::Declarations;
+use super::declarations::{Declarations, has_shared_go_code};
 
 /// In these languages a class may lie in a file of another name, or in several files.
 const CLASS_EXTENSIONS: [&str; 7] = ["cs", "fs", "vb", "java", "kt", "scala", "groovy"];
@@ -24,6 +24,10 @@ pub fn find<'c>(root: &Path, change: &'c Change, tests: &[TestIdentity<'_>]) -> 
         if paths::file_name(path) == "conftest.py" {
             let below = (0..tests.len()).filter(|index| is_below(root, paths::folder(path), tests[*index]));
             edited.extend(below.map(|index| (index, path)));
+        } else if path.ends_with("_test.go") && read().is_ok_and(|text| has_shared_go_code(&text)) {
+            let beside =
+                (0..tests.len()).filter(|index| is_in_go_package(paths::folder(path), tests[*index]));
+            edited.extend(beside.map(|index| (index, path)));
         } else if paths::is_c_or_cpp(path) {
             // A file that is gone has no tests left to run.
             let Ok(text) = read() else { continue };
@@ -66,6 +70,10 @@ fn is_below(root: &Path, folder: &str, test: TestIdentity<'_>) -> bool {
         Path::new(&path).starts_with(folder) && root.join(path).is_file()
     };
     (file.ends_with(".py") || paths::is_doctest_file(file)) && paths::ancestors(folder).any(is_inside)
+}
+
+fn is_in_go_package(folder: &str, test: TestIdentity<'_>) -> bool {
+    test.stated_file().is_some_and(|file| file.ends_with("_test.go") && paths::folder(file) == folder)
 }
 
 /// Whether a test is the program that is built from this source file.
