@@ -86,6 +86,7 @@ impl Scoring {
         };
         scoring.apply_variant(context);
         scoring.apply_standing_failures(context);
+        scoring.candidates.mark_always_skipped(&mut scoring.scored, &model.suite.state);
         scoring.apply_must_run(project);
         Ok(scoring)
     }
