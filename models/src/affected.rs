@@ -6,7 +6,7 @@ use strum::{Display, IntoStaticStr, VariantArray};
 
 use crate::cut::Reason;
 use crate::feature_matrix::FeatureMatrix;
-use crate::score::RULE_SCORE;
+use crate::score::REQUIRED_SCORE;
 
 /// A test has failed lately if it failed within this many days.
 const RECENT_FAILURE_DAYS: f32 = 7.0;
@@ -51,7 +51,7 @@ impl Affected {
                     nearness.max(RECENT_FAILURE_SCORE)
                 }
                 TestStatus::Scorable(_) => nearness,
-                _ => RULE_SCORE,
+                _ => REQUIRED_SCORE,
             }
         };
         matrix.statuses.iter().enumerate().map(score).collect()

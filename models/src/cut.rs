@@ -110,7 +110,7 @@ impl Reason {
 #[derive(Clone, Copy, Debug)]
 pub struct Scored {
     /// Why it must run whatever its score, if it must.
-    pub rule: Option<Reason>,
+    pub required: Option<Reason>,
     /// Tests with higher scores run first.
     pub score: f64,
     /// Its [planned cost](cost::planned).
@@ -122,7 +122,7 @@ pub fn scored(matrix: &FeatureMatrix, scores: &[f64]) -> Vec<Scored> {
     let tests = matrix.statuses.iter().zip(&matrix.expected_seconds).zip(scores);
     tests
         .map(|((status, seconds), score)| Scored {
-            rule: match status {
+            required: match status {
                 TestStatus::New => Some(Reason::New),
                 TestStatus::Failing => Some(Reason::Failing),
                 TestStatus::Edited => Some(Reason::Edited),
@@ -173,7 +173,7 @@ pub enum Cut {
         workers: usize,
     },
     /// No other test runs.
-    RulesOnly,
+    RequiredOnly,
 }
 
 impl Cut {
@@ -193,10 +193,10 @@ pub fn select(tests: &[Scored], cut: Cut, keep_top: usize) -> Vec<Reason> {
         Cut::Score(cutoff) if test.score < cutoff => Reason::BelowCutoff,
         Cut::Score(_) => Reason::AboveCutoff,
         Cut::Budget { .. } => Reason::OverBudget,
-        Cut::RulesOnly => Reason::IgnoredChange,
+        Cut::RequiredOnly => Reason::IgnoredChange,
     };
     let mut reasons: Vec<Reason> =
-        tests.iter().map(|test| test.rule.unwrap_or_else(|| by_score_alone(test))).collect();
+        tests.iter().map(|test| test.required.unwrap_or_else(|| by_score_alone(test))).collect();
     match cut {
         Cut::Budget { cost, workers } => fill_budget(tests, &mut reasons, cost, workers, keep_top),
         Cut::Score(_) if keep_top > 0 => {
@@ -212,7 +212,7 @@ pub fn select(tests: &[Scored], cut: Cut, keep_top: usize) -> Vec<Reason> {
 }
 
 fn fill_budget(tests: &[Scored], reasons: &mut [Reason], budget: f64, workers: usize, keep_top: usize) {
-    let required = tests.iter().filter(|test| test.rule.is_some());
+    let required = tests.iter().filter(|test| test.required.is_some());
     let mut spent = Load::of(required.map(|test| test.cost), workers);
     for (rank, index) in highest_scored(tests, tests.len()).into_iter().enumerate() {
         let with_test = spent.with(tests[index].cost);
@@ -229,7 +229,7 @@ fn fill_budget(tests: &[Scored], reasons: &mut [Reason], budget: f64, workers: u
 
 /// The indexes of at most `limit` of the tests that need not run, with the highest score first.
 fn highest_scored(tests: &[Scored], limit: usize) -> Vec<usize> {
-    let mut ranked: Vec<usize> = (0..tests.len()).filter(|index| tests[*index].rule.is_none()).collect();
+    let mut ranked: Vec<usize> = (0..tests.len()).filter(|index| tests[*index].required.is_none()).collect();
     let by_score = |a: &usize, b: &usize| tests[*b].score.total_cmp(&tests[*a].score).then(a.cmp(b));
     if ranked.len() > limit {
         ranked.select_nth_unstable_by(limit, by_score);

@@ -42,7 +42,7 @@ pub use run_log::green_commits::GreenCommits;
 pub use run_log::jobs::JobLog;
 pub use run_log::runner_stats::RunnerStats;
 pub use run_log::{FullRunAge, RunLog};
-pub use score::RULE_SCORE;
+pub use score::REQUIRED_SCORE;
 pub use strategy_choice::StrategyChoice;
 pub use suite::SuiteModel;
 pub use training::baseline_comparison::BaselineWin;

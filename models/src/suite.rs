@@ -34,7 +34,7 @@ use crate::run_log::green_commits::GreenCommits;
 use crate::run_log::jobs::JobLog;
 use crate::run_log::runner_stats::RunnerStats;
 use crate::run_log::{RunKind, RunLog};
-use crate::score::RULE_SCORE;
+use crate::score::REQUIRED_SCORE;
 
 /// One suite's part of a model: what its history shows, and the rankers that were trained on it.
 ///
@@ -201,7 +201,7 @@ impl SuiteModel {
         let failed: Vec<TestId> = new_failures.iter().filter_map(|test| self.state.id(test.name)).collect();
         let has_durations = matrix.expected_seconds.iter().any(Option::is_some);
         let failure = |(&test, score): (&TestId, f64)| {
-            let is_untimed = !has_durations && score < RULE_SCORE;
+            let is_untimed = !has_durations && score < REQUIRED_SCORE;
             Failure { test, score, untimed_score: is_untimed.then_some(score) }
         };
         for ranker in self.rankers.iter_mut().filter(|ranker| ranker.is_fitted()) {

@@ -12,7 +12,7 @@ fn any_tests() -> impl Strategy<Value = Vec<Scored>> {
         prop::sample::select(vec![Reason::New, Reason::Failing, Reason::Edited, Reason::MustRun]),
     );
     prop::collection::vec(
-        (rule, 0.0..1.0, 0.1..10.0).prop_map(|(rule, score, cost)| Scored { rule, score, cost }),
+        (rule, 0.0..1.0, 0.1..10.0).prop_map(|(rule, score, cost)| Scored { required: rule, score, cost }),
         0..30,
     )
 }
@@ -22,9 +22,9 @@ proptest! {
 
     #[test]
     fn rules_hold_under_every_cut(tests in any_tests(), level in 0.0..2.0) {
-        for cut in [Cut::Everything, Cut::Score(level), Cut::Budget { cost: level, workers: 2 }, Cut::RulesOnly] {
+        for cut in [Cut::Everything, Cut::Score(level), Cut::Budget { cost: level, workers: 2 }, Cut::RequiredOnly] {
             for (test, reason) in tests.iter().zip(select(&tests, cut, 0)) {
-                prop_assert!(test.rule.is_none_or(|rule| rule == reason && reason.runs()));
+                prop_assert!(test.required.is_none_or(|rule| rule == reason && reason.runs()));
                 prop_assert!(reason.runs() || cut != Cut::Everything);
             }
         }
@@ -33,8 +33,8 @@ proptest! {
     #[test]
     fn a_cutoff_keeps_what_reaches_it_and_the_top_few(tests in any_tests(), cutoff in 0.0..1.2, top in 0_usize..5) {
         for (test, reason) in tests.iter().zip(select(&tests, Cut::Score(cutoff), top)) {
-            let above = tests.iter().filter(|other| other.rule.is_none() && other.score > test.score).count();
-            prop_assert_eq!(reason.runs(), test.rule.is_some() || test.score >= cutoff || above < top);
+            let above = tests.iter().filter(|other| other.required.is_none() && other.score > test.score).count();
+            prop_assert_eq!(reason.runs(), test.required.is_some() || test.score >= cutoff || above < top);
         }
     }
 

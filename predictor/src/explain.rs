@@ -5,7 +5,7 @@ use serde::Serialize;
 use shortlist_core::wording::{count, significant, some_of};
 use shortlist_core::{Rule, TestList};
 use shortlist_models::cut::Reason;
-use shortlist_models::{Explanation, RULE_SCORE, StrategyChoice};
+use shortlist_models::{Explanation, REQUIRED_SCORE, StrategyChoice};
 use shortlist_project::Matcher;
 use shortlist_selection::{Plan, PlannedTest, Planner, SelectionContext, follow};
 
@@ -101,7 +101,7 @@ impl TestExplanation {
         }
         match self.strategy {
             StrategyChoice::Affected(_) => {}
-            _ if self.score >= RULE_SCORE => {
+            _ if self.score >= REQUIRED_SCORE => {
                 lines.push("  rule   Such a test always runs, so it is not scored".to_owned())
             }
             _ => lines.extend(self.describe_score()),

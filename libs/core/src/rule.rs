@@ -94,7 +94,7 @@ pub enum Rule {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RuleKind {
     /// Everything runs because this run or this change needs it.
-    Required,
+    FullRun,
     /// Everything runs because something that selection needs is missing or damaged.
     /// `--strict` makes that an error, and `doctor` reports it.
     Fallback,
@@ -127,7 +127,7 @@ impl Rule {
             | Self::OldModel
             | Self::Uncalibrated
             | Self::UncheckedTest
-            | Self::Other(_) => RuleKind::Required,
+            | Self::Other(_) => RuleKind::FullRun,
             Self::NoTestList
             | Self::StoreUnreachable
             | Self::LostRecords

@@ -42,7 +42,7 @@ proptest! {
         let prerequisites = escaped.join(&format!(" \\{newline} "));
         let phony_rule = format!("{}:{newline}", escaped[0]);
         let text = format!("C:\\out\\a.o: {prerequisites}{newline}{newline}{phony_rule}");
-        let rule = depfile::Rule { targets: vec!["C:\\out\\a.o".to_owned()], prerequisites: names };
+        let rule = depfile::DepfileRule { targets: vec!["C:\\out\\a.o".to_owned()], prerequisites: names };
         prop_assert_eq!(depfile::parse(&text).unwrap(), [rule]);
     }
 }

@@ -106,13 +106,13 @@ impl<'a> Planner<'a> {
     pub fn explain_score(&self, test: &PlannedTest) -> Option<Explanation> {
         let Scoring { candidates, scored, ranker, matrix, .. } = &self.scoring;
         let gave_the_score =
-            |index: &&usize| scored[**index].rule.is_none() && scored[**index].score == test.score;
+            |index: &&usize| scored[**index].required.is_none() && scored[**index].score == test.score;
         ranker.as_ref()?.explain(matrix, *candidates.tests_of(&test.test).iter().find(gave_the_score)?)
     }
 
     /// Each listed test that runs when only the tests that must run do, with its reason.
     pub(crate) fn required_tests(&self) -> Vec<PlannedTest> {
-        let mut tests = self.planned_tests(Choice::Cut(cut::Cut::RulesOnly));
+        let mut tests = self.planned_tests(Choice::Cut(cut::Cut::RequiredOnly));
         tests.retain(|test| test.reason.runs());
         tests
     }

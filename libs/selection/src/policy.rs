@@ -34,7 +34,7 @@ pub fn apply(context: &SelectionContext, scoring: &Scoring, stopwatch: Option<St
     let mut decision = match ignoring_patterns(context) {
         Some(patterns) => {
             let reason = format!("every changed path matches ignore: {}", patterns.join(", "));
-            Decision::new(Rule::Ignored, reason, Choice::Cut(Cut::RulesOnly))
+            Decision::new(Rule::Ignored, reason, Choice::Cut(Cut::RequiredOnly))
         }
         None => for_policy(context, scoring, stopwatch),
     };

@@ -14,7 +14,7 @@ use recall_target::{Measure, ROUNDING_TOLERANCE, Recall, RecallTarget};
 use serde::{Deserialize, Serialize};
 use shortlist_features::{Renumbering, TestId};
 
-use crate::score::RULE_SCORE;
+use crate::score::REQUIRED_SCORE;
 
 /// This many broken runs are kept, which is enough for the highest recall that can be asked.
 const BROKEN_RUNS_KEPT: usize = 5_000;
@@ -292,7 +292,7 @@ impl Failures {
         while let Some(&CountedFailure { score, share, .. }) = failures.next() {
             match failures.peek() {
                 Some(_) if allowed >= share => allowed -= share,
-                Some(next) if next.score < RULE_SCORE && score > 0.0 => {
+                Some(next) if next.score < REQUIRED_SCORE && score > 0.0 => {
                     return score * (next.score / score).powf(allowed / share);
                 }
                 _ => return score,

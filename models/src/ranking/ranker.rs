@@ -13,7 +13,7 @@ use crate::cut::Cut;
 use crate::feature_matrix::FeatureMatrix;
 use crate::prior::{Prior, with_coverage_offset};
 use crate::run_log::RunLog;
-use crate::score::{RULE_SCORE, risk};
+use crate::score::{REQUIRED_SCORE, risk};
 
 /// A score is raised at random by up to this share, so that a cutoff can fall between equal risks.
 const TIE_BREAK_SHARE: f64 = 1e-7;
@@ -89,7 +89,7 @@ impl Ranker {
         };
         let tests = matrix.statuses.iter().zip(&matrix.expected_seconds).zip(risks);
         let score = |((status, seconds), risk): ((&TestStatus, &Option<f32>), f64)| {
-            let TestStatus::Scorable(id) = *status else { return RULE_SCORE };
+            let TestStatus::Scorable(id) = *status else { return REQUIRED_SCORE };
             let chance = uniform(Stream::TieBreak, matrix.step, id);
             match self.strategy {
                 Strategy::All => 1.0,

@@ -88,14 +88,8 @@ pub fn run(
     let retries = options.retries.unwrap_or(project.config.retries);
     let mut outcome =
         attempts::run_plan(&context, runner.as_mut(), &launcher, &mut planned, retries, workers)?;
-    let mut checked = recording::record(
-        &context,
-        &mut planned,
-        &mut outcome,
-        launcher.interruption(),
-        times,
-        started_job,
-    );
+    let mut checked =
+        recording::record(&context, &mut planned, &mut outcome, launcher.interruption(), times, started_job);
     if let Some(trials) = &planned.trials {
         summary::show(environment, &observe::describe(trials, &planned.plan, &outcome.reports.results));
     }

@@ -10,7 +10,7 @@ use shortlist_project::model::files::read_prior;
 use shortlist_project::{DataPaths, Project};
 
 use crate::evaluate::DataOptions;
-use crate::history::Signals;
+use crate::history::SignalUse;
 use crate::minimize::suite_coverage::InputFiles;
 
 /// What a command prints.
@@ -69,8 +69,8 @@ pub struct SignalArgs {
 }
 
 impl SignalArgs {
-    pub fn signals(self) -> Signals {
-        if self.ignore_distances { Signals::Ignore } else { Signals::Keep }
+    pub fn signals(self) -> SignalUse {
+        if self.ignore_distances { SignalUse::Ignore } else { SignalUse::Keep }
     }
 }
 

@@ -18,7 +18,7 @@ use shortlist_project::config::Config;
 use shortlist_project::model::files::read_model;
 use shortlist_project::model::pending::loss::{Loss, missing_records};
 
-use crate::history::{History, Signals};
+use crate::history::{History, SignalUse};
 use crate::train::compare::CurrentModel;
 use crate::train::maintenance;
 
@@ -115,7 +115,7 @@ pub fn examine(
     test_list: Option<&TestList>,
 ) -> Result<Vec<Finding>> {
     let now = options.now;
-    let mut history = match History::of_project(project, Signals::Keep) {
+    let mut history = match History::of_project(project, SignalUse::Keep) {
         Ok(history) => history,
         Err(cause) => {
             let advice = "With a store, run `shortlist pull --all` first";

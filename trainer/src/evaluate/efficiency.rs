@@ -8,7 +8,7 @@ use shortlist_core::Run;
 use shortlist_core::wording::some_of;
 use shortlist_models::cut::{Cut, Reason, Scored};
 use shortlist_models::metrics::TestDecision;
-use shortlist_models::{RULE_SCORE, cost, cut};
+use shortlist_models::{REQUIRED_SCORE, cost, cut};
 
 use super::replay::TestDecisions;
 use super::{EvaluationData, test_records};
@@ -126,7 +126,7 @@ fn best_within_budget(
         .executed()
         .zip(decisions)
         .map(|(result, decision)| Scored {
-            rule: (decision.score >= RULE_SCORE).then_some(Reason::MustRun),
+            required: (decision.score >= REQUIRED_SCORE).then_some(Reason::MustRun),
             score: decision.score,
             cost: cost_of(&result.test),
         })

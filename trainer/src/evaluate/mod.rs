@@ -22,7 +22,7 @@ use shortlist_project::Project;
 use shortlist_project::config::Config;
 use shortlist_project::model::files::read_model;
 
-use crate::history::{History, Signals};
+use crate::history::{History, SignalUse};
 use crate::train::maintenance;
 use crate::{priors, progress};
 
@@ -34,7 +34,7 @@ pub struct DataOptions {
     /// Each recall that is set here overrides the configured one.
     pub recall_target: RecallTarget,
     /// Whether to use the history's distances and coverage.
-    pub signals: Signals,
+    pub signals: SignalUse,
     /// The prior to start from.
     pub prior: Option<Prior>,
     /// Whether to go on though the history lacks many records that the model beside it was trained on.

@@ -7,7 +7,7 @@ use shortlist_features::Candidate;
 use shortlist_models::cut::{self, Cut};
 use shortlist_models::metrics::TestDecision;
 use shortlist_models::{
-    Affected, Calibration, FeatureMatrix, Learner, Prior, RULE_SCORE, Ranker, RecallTarget, Strategy,
+    Affected, Calibration, FeatureMatrix, Learner, Prior, REQUIRED_SCORE, Ranker, RecallTarget, Strategy,
     StrategyChoice, SuiteModel,
 };
 use shortlist_project::config::{Config, SinceFullRun};
@@ -167,8 +167,9 @@ impl Decider {
                 // A replay selects from the first broken run on, as it does under a recall target at the earliest.
                 let has_started = model.state.broken_runs() > 0;
                 let decision = |(index, result): (usize, &TestResult)| {
-                    let reason =
-                        scored[index].rule.unwrap_or_else(|| affected.reason(matrix, index, &result.into()));
+                    let reason = scored[index]
+                        .required
+                        .unwrap_or_else(|| affected.reason(matrix, index, &result.into()));
                     TestDecision { score: scored[index].score, selected: reason.runs() || !has_started }
                 };
                 (run.executed().enumerate().map(decision).collect(), has_started.then_some(Affected::CUTOFF))
@@ -213,7 +214,7 @@ pub fn feature_matrix(model: &SuiteModel, run: &Run) -> shortlist_models::Result
 pub fn decide(ranker: &Ranker, matrix: &FeatureMatrix, cut: Cut) -> Vec<TestDecision> {
     let mut scores = ranker.scores(matrix);
     if !ranker.is_fitted() {
-        scores.fill(RULE_SCORE);
+        scores.fill(REQUIRED_SCORE);
     }
     cut_scores(matrix, &scores, cut)
 }

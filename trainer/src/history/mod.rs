@@ -20,7 +20,7 @@ const READ_BATCH: usize = 8;
 
 /// What to do with the dependency distances and the coverage that a history's records hold.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Signals {
+pub enum SignalUse {
     /// Learn from them.
     #[default]
     Keep,
@@ -52,16 +52,16 @@ impl History {
     }
 
     /// Reads the records that the project trusts, under their tests' present names.
-    pub fn of_project(project: &Project, signals: Signals) -> Result<Self> {
+    pub fn of_project(project: &Project, signals: SignalUse) -> Result<Self> {
         Self::read_trusted(None, project, signals)
     }
 
     /// As [`Self::of_project`], in little memory. Take its runs from [`Runs`](runs::Runs).
-    pub fn streamed(project: &Project, signals: Signals) -> Result<Self> {
+    pub fn streamed(project: &Project, signals: SignalUse) -> Result<Self> {
         Self::read_trusted(Some(ROWS_IN_MEMORY), project, signals)
     }
 
-    fn read_trusted(row_limit: Option<usize>, project: &Project, signals: Signals) -> Result<Self> {
+    fn read_trusted(row_limit: Option<usize>, project: &Project, signals: SignalUse) -> Result<Self> {
         let mut folder = project.history().to_owned();
         let local = project.local_history();
         if !tables::are_in(&folder) && RecordFolder::new(&folder).is_empty()? && local.exists() {
@@ -73,7 +73,7 @@ impl History {
         }
         let prepare = |record: &mut Record| {
             record.rename_tests(&project.suites.config(&record.key.suite).renamed);
-            if signals == Signals::Ignore {
+            if signals == SignalUse::Ignore {
                 record.has_user_distances = false;
                 record.signals = ComputedSignals::default();
                 for result in &mut record.results {

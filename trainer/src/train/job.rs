@@ -23,7 +23,7 @@ use super::imported_trees::{self, TreeFile};
 use super::maintenance::{self, IfUnreadable, ModelOnDisk};
 use super::summary::{SuiteSummary, Summary};
 use crate::history::runs::Runs;
-use crate::history::{History, Signals};
+use crate::history::{History, SignalUse};
 use crate::priors;
 
 /// How to train.
@@ -33,7 +33,7 @@ pub struct TrainOptions {
     /// Trees from XGBoost, which their suites use in place of fitted ones.
     pub tree_files: Vec<TreeFile>,
     /// Whether to use the history's distances and coverage.
-    pub signals: Signals,
+    pub signals: SignalUse,
     /// The time to take as now. Without it, the clock is read after the history is.
     pub now: Option<Timestamp>,
     /// Whether to go on though the history lacks many records that the current model was trained on.

@@ -16,7 +16,7 @@ const SYSTEM_FOLDERS: [&str; 3] = ["/usr/include/", "/usr/lib/", "/usr/local/inc
 
 /// One rule, whose files are paths as written or nodes of the graph.
 #[derive(Debug, PartialEq)]
-pub struct Rule<T> {
+pub struct DepfileRule<T> {
     /// The files that are built.
     pub targets: Vec<T>,
     /// The files that they are built from.
@@ -24,7 +24,7 @@ pub struct Rule<T> {
 }
 
 /// Reads the rules of a `.d` file, without the empty ones that keep Make going once a header is gone.
-pub fn parse(text: &str) -> Result<Vec<Rule<String>>, String> {
+pub fn parse(text: &str) -> Result<Vec<DepfileRule<String>>, String> {
     let joined = text.replace("\r\n", "\n").replace("\\\n", " ");
     let mut rules = Vec::new();
     for line in joined.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#')) {
@@ -43,7 +43,7 @@ pub fn parse(text: &str) -> Result<Vec<Rule<String>>, String> {
     }
 }
 
-fn parse_line(line: &str) -> Option<Rule<String>> {
+fn parse_line(line: &str) -> Option<DepfileRule<String>> {
     let mut words = vec![String::new()];
     let mut targets = None;
     let mut rest = line.chars().peekable();
@@ -61,16 +61,16 @@ fn parse_line(line: &str) -> Option<Rule<String>> {
         }
     }
     let filled = |words: Vec<String>| words.into_iter().filter(|word| !word.is_empty()).collect();
-    Some(Rule { targets: filled(targets?), prerequisites: filled(words) })
+    Some(DepfileRule { targets: filled(targets?), prerequisites: filled(words) })
 }
 
 /// Turns the paths in the rules of `file` into nodes. A path outside the repository gets a new node.
 pub fn locate(
     graph: &mut Graph,
-    rules: Vec<Rule<String>>,
+    rules: Vec<DepfileRule<String>>,
     file: &Path,
     checkout: Checkout<'_>,
-) -> Vec<Rule<Node>> {
+) -> Vec<DepfileRule<Node>> {
     let folder = compiler_folder(graph, &rules, file, checkout);
     let mut node = |written: &String| {
         let path = paths::normalize(written, checkout.top);
@@ -82,13 +82,18 @@ pub fn locate(
     let mut nodes = |words: &[String]| words.iter().map(&mut node).collect();
     rules
         .iter()
-        .map(|rule| Rule { targets: nodes(&rule.targets), prerequisites: nodes(&rule.prerequisites) })
+        .map(|rule| DepfileRule { targets: nodes(&rule.targets), prerequisites: nodes(&rule.prerequisites) })
         .collect()
 }
 
 /// A `.d` file does not say where its compiler ran. That is taken to be the folder, from the file's own
 /// upward, from which the most of its paths lead to files.
-fn compiler_folder(graph: &Graph, rules: &[Rule<String>], file: &Path, checkout: Checkout<'_>) -> String {
+fn compiler_folder(
+    graph: &Graph,
+    rules: &[DepfileRule<String>],
+    file: &Path,
+    checkout: Checkout<'_>,
+) -> String {
     let file = paths::normalize(&file.to_string_lossy(), checkout.top);
     let mut folders = Vec::new();
     if !paths::is_absolute(&file) {

@@ -31,7 +31,7 @@ struct Objects {
 }
 
 /// Makes each target depend on its prerequisites, and each source on what is compiled from it.
-fn add_rules(graph: &mut Graph, rules: &[Rule<Node>]) -> Objects {
+fn add_rules(graph: &mut Graph, rules: &[DepfileRule<Node>]) -> Objects {
     let mut programs: FxHashMap<Node, Vec<Node>> = FxHashMap::default();
     let mut objects = Vec::new();
     let mut with_libraries = FxHashSet::default();
@@ -57,7 +57,7 @@ fn add_rules(graph: &mut Graph, rules: &[Rule<Node>]) -> Objects {
 }
 
 /// Adds the rules' edges to the graph, and the sources of tests to `targets`.
-pub fn link(graph: &mut Graph, rules: &[Rule<Node>], targets: &mut Targets) {
+pub fn link(graph: &mut Graph, rules: &[DepfileRule<Node>], targets: &mut Targets) {
     let Objects { objects, programs, with_libraries } = add_rules(graph, rules);
     let tests: Vec<(Node, Node)> =
         objects.iter().copied().filter(|(_, source)| is_compiled_test(graph.name(*source))).collect();

@@ -82,7 +82,7 @@ pub const EXIT: usize = 0;
 #[derive(Serialize, Deserialize)]
 pub struct Scope {
     /// When its statements run.
-    pub execution: Execution,
+    pub execution: StoredExecution,
     /// Where it is in the file.
     pub lines: ScopeLines,
     /// The index of the statement that runs first.
@@ -95,7 +95,7 @@ pub struct Scope {
 
 /// When the statements of a scope run.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Execution {
+pub enum StoredExecution {
     /// The scope is a function, or lies in one.
     OnCall,
     /// The scope is the module, or a class outside any function.

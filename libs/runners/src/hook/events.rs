@@ -16,7 +16,7 @@ use crate::execution::{Case, CaseId, Execution, Listing};
 /// One line of a hook's `events.jsonl`. Each `test` is a name as it is stored.
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
-pub enum Event {
+pub enum HookEvent {
     /// The test exists. It may be listed more than once.
     Listed { test: String, file: Option<PathBuf> },
     /// The list is whole.
@@ -45,7 +45,7 @@ pub enum Event {
 }
 
 /// One event for each line. A last line that a kill has cut short is passed over.
-pub fn read(mut input: impl BufRead) -> impl Iterator<Item = Event> {
+pub fn read(mut input: impl BufRead) -> impl Iterator<Item = HookEvent> {
     let mut line = Vec::new();
     (1_usize..).map_while(move |number| {
         line.clear();
@@ -55,7 +55,7 @@ pub fn read(mut input: impl BufRead) -> impl Iterator<Item = Event> {
             Err(_) if !line.ends_with(b"\n") => None,
             Err(cause) => {
                 let message = format!("event {number} from Shortlist's hook cannot be read: {cause}");
-                Some(Event::Unreadable { message })
+                Some(HookEvent::Unreadable { message })
             }
         }
     })
@@ -63,7 +63,7 @@ pub fn read(mut input: impl BufRead) -> impl Iterator<Item = Event> {
 
 /// The listed tests. `locate` gives git's spelling of a file.
 pub fn listing(
-    events: impl Iterator<Item = Event>,
+    events: impl Iterator<Item = HookEvent>,
     kind: TestKind,
     mut locate: impl FnMut(&Path) -> Option<String>,
 ) -> Result<Listing> {
@@ -72,16 +72,19 @@ pub fn listing(
     let mut errors = Vec::new();
     for event in events {
         match event {
-            Event::Listed { test, file } => {
+            HookEvent::Listed { test, file } => {
                 files.entry(test).or_insert_with(|| locate(&file?));
             }
-            Event::Complete { workers, cases } => complete = Some((workers, cases)),
-            Event::Case { test, outcome: Outcome::Failed, .. } => {
+            HookEvent::Complete { workers, cases } => complete = Some((workers, cases)),
+            HookEvent::Case { test, outcome: Outcome::Failed, .. } => {
                 errors.push(format!("{test} failed to load"))
             }
-            Event::Fault { message } => errors.push(message),
-            Event::Unreadable { message } => bail!(message),
-            Event::Case { .. } | Event::Finished { .. } | Event::Threshold { .. } | Event::SessionCheck => {}
+            HookEvent::Fault { message } => errors.push(message),
+            HookEvent::Unreadable { message } => bail!(message),
+            HookEvent::Case { .. }
+            | HookEvent::Finished { .. }
+            | HookEvent::Threshold { .. }
+            | HookEvent::SessionCheck => {}
         }
     }
     let Some((workers, cases)) = complete else {
@@ -96,33 +99,33 @@ pub fn listing(
 }
 
 /// What came of a run that has ended with this status.
-pub fn execution(events: impl Iterator<Item = Event>, kind: TestKind, exit_code: i32) -> Execution {
+pub fn execution(events: impl Iterator<Item = HookEvent>, kind: TestKind, exit_code: i32) -> Execution {
     let mut tests: IndexMap<String, Progress> = IndexMap::new();
     // The events count as one report.
     let parsed = ParsedReports { usable: 1, ..ParsedReports::default() };
     let mut execution = Execution { exit_code, parsed, ..Execution::default() };
     for event in events {
         match event {
-            Event::Case { test, outcome, id, is_rerun: false } => {
+            HookEvent::Case { test, outcome, id, is_rerun: false } => {
                 tests.entry(test).or_default().add(&id, outcome)
             }
-            Event::Case { test, outcome, id, is_rerun: true } => {
+            HookEvent::Case { test, outcome, id, is_rerun: true } => {
                 tests.entry(test).or_default().add_rerun(&id, outcome);
             }
-            Event::Finished { test, seconds } => {
+            HookEvent::Finished { test, seconds } => {
                 let progress = tests.entry(test).or_default();
                 progress.is_finished = true;
                 progress.seconds = seconds.or(progress.seconds);
             }
-            Event::Fault { message } => execution.parsed.non_test_failures.push(message),
-            Event::Unreadable { message } => {
+            HookEvent::Fault { message } => execution.parsed.non_test_failures.push(message),
+            HookEvent::Unreadable { message } => {
                 execution.parsed.warnings.push(message.clone());
                 // The line may have told of a failure.
                 execution.parsed.non_test_failures.push(message);
             }
-            Event::Threshold { name } => execution.threshold = Some(name),
-            Event::SessionCheck => execution.has_session_check = true,
-            Event::Listed { .. } | Event::Complete { .. } => {}
+            HookEvent::Threshold { name } => execution.threshold = Some(name),
+            HookEvent::SessionCheck => execution.has_session_check = true,
+            HookEvent::Listed { .. } | HookEvent::Complete { .. } => {}
         }
     }
     for (name, progress) in tests {
@@ -180,7 +183,7 @@ mod tests {
 
     use super::*;
 
-    fn events(lines: &[Value]) -> impl Iterator<Item = Event> + use<> {
+    fn events(lines: &[Value]) -> impl Iterator<Item = HookEvent> + use<> {
         let text: String = lines.iter().map(|line| format!("{line}\n")).collect();
         // The runner was killed in the middle of a line.
         read(std::io::Cursor::new(text + r#"{"event": "fini"#))

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use events::Event;
+use events::HookEvent;
 use serde_json::{Value, json};
 use shortlist_console::note;
 use shortlist_core::TestKind;
@@ -141,7 +141,7 @@ impl Hook {
         self.path(EVENTS_FILE)
     }
 
-    fn events(&self) -> Result<impl Iterator<Item = Event>> {
+    fn events(&self) -> Result<impl Iterator<Item = HookEvent>> {
         let path = self.events_path();
         Ok(events::read(BufReader::new(File::open(&path).context(path)?)))
     }

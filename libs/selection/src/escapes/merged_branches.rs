@@ -12,7 +12,7 @@ use shortlist_datasets::git::CommitHistory;
 pub const MERGE_DELAY: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 /// A branch whose change may be in the code that failed.
-pub struct Candidate<'a> {
+pub struct MergedBranch<'a> {
     /// The name of the branch.
     pub branch: &'a str,
     /// Whether at least half of its paths changed between the two runs, or `None` if that is not known.
@@ -32,7 +32,7 @@ pub fn candidates<'a>(
     commits: Option<&CommitHistory<'_>>,
     last_pass: Option<usize>,
     failure: usize,
-) -> Vec<Candidate<'a>> {
+) -> Vec<MergedBranch<'a>> {
     let changed = last_pass.and_then(|last_pass| changed_paths(runs, commits, last_pass, failure));
     let earliest = runs[last_pass.unwrap_or(failure)].time.checked_sub(MERGE_DELAY).unwrap_or_default();
     let mut seen_branches = HashSet::from([runs[failure].branch.as_str()]);
@@ -48,7 +48,7 @@ pub fn candidates<'a>(
         let ran_since_pass = last_pass.is_none_or(|last_pass| index > last_pass);
         let Some(changed) = &changed else {
             if ran_since_pass {
-                candidates.push(Candidate { branch: &run.branch, merged: None });
+                candidates.push(MergedBranch { branch: &run.branch, merged: None });
             }
             continue;
         };
@@ -59,7 +59,7 @@ pub fn candidates<'a>(
             changed_count == paths.len() && paths.iter().any(|path| !explained_paths.contains(path));
         if ran_since_pass || was_merged_late {
             let is_merged = changed_count > 0 && 2 * changed_count >= paths.len();
-            candidates.push(Candidate { branch: &run.branch, merged: Some(is_merged) });
+            candidates.push(MergedBranch { branch: &run.branch, merged: Some(is_merged) });
             if is_merged {
                 explained_paths.extend(paths);
             }

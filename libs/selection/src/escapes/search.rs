@@ -6,7 +6,7 @@ use shortlist_core::{Name, Run, TestResult};
 use shortlist_datasets::git::{CommitHistory, Repo};
 
 use super::escape::{Escape, Sighting, Suspect};
-use super::merged_branches::{self, Candidate, tests_merged_code};
+use super::merged_branches::{self, MergedBranch, tests_merged_code};
 
 /// Returns the escapes in one suite's runs, newest first. The runs must be oldest first.
 ///
@@ -27,7 +27,7 @@ pub fn find(runs: &[Run], repo: Option<&Repo>) -> Vec<Escape> {
 }
 
 /// The failures of one run mostly share their last pass, so the candidates are worked out once for each.
-type CandidatesByLastPass<'a> = HashMap<Option<usize>, Vec<Candidate<'a>>>;
+type CandidatesByLastPass<'a> = HashMap<Option<usize>, Vec<MergedBranch<'a>>>;
 
 /// A history, indexed for the search. A run is referred to by its index in `runs`.
 struct Search<'a> {
@@ -129,7 +129,7 @@ impl<'a> Search<'a> {
     }
 
     /// Returns another branch's change as a suspect, if its last run that knew the test skipped it.
-    fn suspect_on(&self, candidate: &Candidate<'_>, failure: usize, test: &str) -> Option<Suspect> {
+    fn suspect_on(&self, candidate: &MergedBranch<'_>, failure: usize, test: &str) -> Option<Suspect> {
         let earlier = before(&self.runs_by_branch[candidate.branch], failure);
         let mut latest_first = earlier.iter().rev().map(|&index| &self.runs[index]);
         let run =

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 use shortlist_core::{ListedTest, Reach, Rule, TestList};
-use shortlist_models::RULE_SCORE;
+use shortlist_models::REQUIRED_SCORE;
 use shortlist_models::cut::Reason;
 use shortlist_project::Matcher;
 
@@ -60,7 +60,7 @@ fn as_new(test: &ListedTest) -> PlannedTest {
     PlannedTest {
         test: test.name.clone(),
         stored: None,
-        score: RULE_SCORE,
+        score: REQUIRED_SCORE,
         reason: Reason::New,
         expected_seconds: None,
         file: test.file.clone(),

@@ -13,7 +13,7 @@ use shortlist_console::note;
 use shortlist_core::{Change, TestList};
 use shortlist_features::ChangeContext;
 use shortlist_models::cut::{self, Reason, Scored};
-use shortlist_models::{FeatureMatrix, RULE_SCORE, Ranker, Strategy, StrategyChoice, cost};
+use shortlist_models::{FeatureMatrix, REQUIRED_SCORE, Ranker, Strategy, StrategyChoice, cost};
 use shortlist_project::Project;
 use shortlist_project::config::{Policy, SuitePatterns};
 use shortlist_project::model::files::read_prior;
@@ -103,7 +103,7 @@ impl Scoring {
             self.expected_seconds[index] = seconds;
             let test = &mut self.scored[index];
             test.cost = cost::planned(seconds);
-            test.rule = match test.rule {
+            test.required = match test.required {
                 _ if variant.is_failing(id, branch) => Some(Reason::Failing),
                 // A developer's machine has seen few tests, and need not see the rest.
                 rule if job.is_local => rule,
@@ -111,8 +111,8 @@ impl Scoring {
                 None if !variant.has_run(id) => Some(Reason::New),
                 rule => rule,
             };
-            if test.rule.is_some() {
-                test.score = RULE_SCORE;
+            if test.required.is_some() {
+                test.score = REQUIRED_SCORE;
             }
         }
     }
@@ -123,9 +123,9 @@ impl Scoring {
             return;
         }
         for (test, (name, _)) in self.scored.iter_mut().zip(self.candidates.ids()) {
-            if standing.contains_key(name) && test.rule.is_none() {
-                test.rule = Some(Reason::Failing);
-                test.score = RULE_SCORE;
+            if standing.contains_key(name) && test.required.is_none() {
+                test.required = Some(Reason::Failing);
+                test.score = REQUIRED_SCORE;
             }
         }
     }
@@ -135,8 +135,8 @@ impl Scoring {
         let matching =
             [self.candidates.matching(shared, project), self.candidates.matching(own, project)].concat();
         for index in &matching {
-            self.scored[*index].rule.get_or_insert(Reason::MustRun);
-            self.scored[*index].score = RULE_SCORE;
+            self.scored[*index].required.get_or_insert(Reason::MustRun);
+            self.scored[*index].score = REQUIRED_SCORE;
         }
         // A shared pattern may be meant for another suite.
         let is_only_suite = project.suites.declared().next().is_none();
@@ -155,7 +155,7 @@ impl Scoring {
                 let tests = self.candidates.tests();
                 let by_reach = |index: usize| affected.reason(&self.matrix, index, &tests[index]);
                 (0..tests.len())
-                    .map(|index| self.scored[index].rule.unwrap_or_else(|| by_reach(index)))
+                    .map(|index| self.scored[index].required.unwrap_or_else(|| by_reach(index)))
                     .collect()
             }
         }
