@@ -46,7 +46,7 @@ fn step_outputs(plan: &Plan) -> Result<String> {
 /// The plan as `--format` asks for it.
 pub fn format_plan(plan: &Plan, format: SelectionFormat, project: &Project) -> Result<String> {
     if format == SelectionFormat::Json {
-        return Ok(serde_json::to_string_pretty(plan)? + "\n");
+        return output::json_text(plan);
     }
     // A large suite's skipped names take long to copy, and a list of tests to run has no use for them.
     let skipped = if format.lists_tests_to_run() { &[] } else { plan.skipped() };

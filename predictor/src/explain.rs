@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use serde::Serialize;
-use shortlist_core::wording::{count, significant, some_of};
+use shortlist_core::wording::{count, one_line, significant, some_of};
 use shortlist_core::{Rule, TestList};
 use shortlist_models::cut::Reason;
 use shortlist_models::{Explanation, REQUIRED_SCORE, StrategyChoice};
@@ -87,7 +87,7 @@ impl TestExplanation {
     pub fn describe(&self) -> String {
         let action = if self.runs { "runs" } else { "is skipped" };
         let mut lines = vec![
-            format!("{} {action}: {}", self.test, self.reason.describe()),
+            format!("{} {action}: {}", one_line(self.test), self.reason.describe()),
             format!("  plan   {}", self.plan_reason.replace("; ", ";\n         ")),
         ];
         if self.would_skip {

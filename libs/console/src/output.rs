@@ -37,8 +37,13 @@ pub fn print_lines(lines: &[impl AsRef<str>]) -> Result<()> {
 
 /// Writes a value to standard output as JSON.
 pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print(&json_text(value)?)
+}
+
+/// A value as JSON that is safe to print.
+pub fn json_text(value: &impl Serialize) -> Result<String> {
     // It is the same value to a JSON reader, and no longer a command to a CI service.
-    print(&(serde_json::to_string_pretty(value)?.replace("##", r"#\u0023") + "\n"))
+    Ok(serde_json::to_string_pretty(value)?.replace("##", r"#\u0023") + "\n")
 }
 
 /// Writes text to standard error, with its codes escaped. A message of the program's own goes through

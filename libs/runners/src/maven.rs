@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use quick_xml::Reader;
-use quick_xml::events::HookEvent;
+use quick_xml::events::Event;
 use shortlist_datasets::files::read_text;
 use shortlist_datasets::git::Repo;
 
@@ -137,12 +137,12 @@ impl Pom {
         let mut plugin_has_excludes = false;
         loop {
             match reader.read_event().ok()? {
-                HookEvent::Start(tag) => {
+                Event::Start(tag) => {
                     open.push(tag.local_name().as_ref().to_owned());
                     text.clear();
                 }
-                HookEvent::Text(content) => text.push_str(content.trim()),
-                HookEvent::End(_) => {
+                Event::Text(content) => text.push_str(content.trim()),
+                Event::End(_) => {
                     let value = std::mem::take(&mut text);
                     match Vec::from_iter(open.iter().map(String::as_str))[..] {
                         ["project", "groupId"] => pom.own_group = Some(value),
@@ -167,7 +167,7 @@ impl Pom {
                     }
                     open.pop();
                 }
-                HookEvent::Eof => return Some(pom),
+                Event::Eof => return Some(pom),
                 _ => {}
             }
         }

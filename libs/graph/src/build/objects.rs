@@ -6,7 +6,7 @@ use shortlist_core::file_kind::{is_compiled_test, is_test_helper, normalized_ste
 use shortlist_core::paths;
 
 use super::Targets;
-use super::depfile::Rule;
+use super::depfile::DepfileRule;
 use crate::graph::{Graph, Node};
 
 /// The extensions of the files that a compiler starts from.

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use shortlist_core::wording::count;
-use shortlist_core::{Record, RecordHeader, Rule};
+use shortlist_core::{Record, RecordHeader};
 use shortlist_datasets::{Origin, RecordFolder};
 use shortlist_models::{LazyModel, PackedRecords, Result, RunLog, SuiteModel};
 
@@ -16,10 +16,25 @@ use crate::project::Project;
 /// Why a model may be wrong about the latest runs.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Staleness {
-    /// The rule under which everything then runs.
-    pub rule: Rule,
+    /// What is wrong.
+    pub kind: StalenessKind,
     /// The cause and its remedy, in words.
     pub reason: String,
+}
+
+/// The ways in which a model can be behind. Each has a row in the table of rules, which a test checks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::VariantArray)]
+pub enum StalenessKind {
+    /// The store lacks records that it had.
+    LostRecords,
+    /// A record that is lost or damaged may have held a failure of this branch.
+    LostFailure,
+    /// Too many records came after the model.
+    Backlog,
+    /// A record that came after the model cannot be read.
+    UnreadableRecord,
+    /// The refreshed model already holds another job of this run.
+    LateJob,
 }
 
 /// What to do when the pending records hold more results than `max_backlog`.
@@ -71,13 +86,13 @@ pub(super) fn apply_pending_records(
     })?;
 
     let staleness = if let Some(reason) = missing_records(project.history()) {
-        Some(Staleness { rule: Rule::LostRecords, reason })
+        Some(Staleness { kind: StalenessKind::LostRecords, reason })
     } else if let Some(reason) = pending.problem() {
-        Some(Staleness { rule: Rule::UnreadableRecord, reason })
+        Some(Staleness { kind: StalenessKind::UnreadableRecord, reason })
     } else if has_own_run {
         let reason = "`shortlist refresh` has ingested another job of this run, whose passes must not count here; \
                       give it a longer --settle";
-        Some(Staleness { rule: Rule::LateJob, reason: reason.to_owned() })
+        Some(Staleness { kind: StalenessKind::LateJob, reason: reason.to_owned() })
     } else {
         staleness_after(loss, suite_name, job)
     };
@@ -92,13 +107,15 @@ fn staleness_after(
 ) -> Option<Staleness> {
     let loss = match loss {
         Ok(loss) => loss?,
-        Err(cause) => return Some(Staleness { rule: Rule::UnreadableRecord, reason: format!("{cause:#}") }),
+        Err(cause) => {
+            return Some(Staleness { kind: StalenessKind::UnreadableRecord, reason: format!("{cause:#}") });
+        }
     };
     if loss.has_expired(job.now) {
         return None;
     }
     let reason = loss.reason_for(suite_name, job.branch.as_deref()?, job.variant.as_deref())?;
-    Some(Staleness { rule: Rule::HiddenFailure, reason })
+    Some(Staleness { kind: StalenessKind::LostFailure, reason })
 }
 
 /// The ids of the records of which only the failures count. A record from the future is also dated back to now.
@@ -167,7 +184,7 @@ impl Search<'_> {
                         count(records, "record"),
                         count(tests, "test"),
                     );
-                    return Ok(Some(Staleness { rule: Rule::Backlog, reason }));
+                    return Ok(Some(Staleness { kind: StalenessKind::Backlog, reason }));
                 }
                 records_that_fit.get_or_insert(pending.headers.len());
             }

@@ -5,5 +5,5 @@ pub mod files;
 mod loaded;
 pub mod pending;
 
-pub use catch_up::Staleness;
+pub use catch_up::{Staleness, StalenessKind};
 pub use loaded::{LoadedModel, ModelStatus};

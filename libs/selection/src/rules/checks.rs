@@ -1,10 +1,10 @@
 //! The checks behind the rules. Each gives the reason why its rule applies, or None.
 
 use shortlist_core::wording::{count, percent, short_commit, some_of, span};
-use shortlist_core::{Change, ComputedSignals, Event, Rule, paths};
+use shortlist_core::{Change, ComputedSignals, Event, paths};
 use shortlist_models::{Calibration, RunLog, Strategy};
 use shortlist_project::config::{self, Policy};
-use shortlist_project::model::ModelStatus;
+use shortlist_project::model::{ModelStatus, StalenessKind};
 use shortlist_project::{describe_calibration, is_in_data_folder};
 
 use super::facts::Facts;
@@ -68,28 +68,28 @@ pub fn unusable_model(facts: &Facts<'_>) -> Option<String> {
 }
 
 pub fn lost_records(facts: &Facts<'_>) -> Option<String> {
-    stale_by(facts, Rule::LostRecords)
+    stale_by(facts, StalenessKind::LostRecords)
 }
 
 pub fn lost_failure(facts: &Facts<'_>) -> Option<String> {
-    stale_by(facts, Rule::HiddenFailure)
+    stale_by(facts, StalenessKind::LostFailure)
 }
 
 pub fn backlog(facts: &Facts<'_>) -> Option<String> {
-    stale_by(facts, Rule::Backlog)
+    stale_by(facts, StalenessKind::Backlog)
 }
 
 pub fn unreadable_record(facts: &Facts<'_>) -> Option<String> {
-    stale_by(facts, Rule::UnreadableRecord)
+    stale_by(facts, StalenessKind::UnreadableRecord)
 }
 
 pub fn late_job(facts: &Facts<'_>) -> Option<String> {
-    stale_by(facts, Rule::LateJob)
+    stale_by(facts, StalenessKind::LateJob)
 }
 
-fn stale_by(facts: &Facts<'_>, rule: Rule) -> Option<String> {
+fn stale_by(facts: &Facts<'_>, kind: StalenessKind) -> Option<String> {
     let staleness = facts.staleness.as_ref()?;
-    (staleness.rule == rule).then(|| staleness.reason.clone())
+    (staleness.kind == kind).then(|| staleness.reason.clone())
 }
 
 pub fn unknown_base(facts: &Facts<'_>) -> Option<String> {

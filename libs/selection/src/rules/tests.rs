@@ -4,7 +4,8 @@ use jiff::{SignedDuration, Timestamp};
 use shortlist_core::{Change, ComputedSignals, Event, FileChange, Rule, RuleKind};
 use shortlist_models::{Affected, Strategy};
 use shortlist_project::config::{Budget, Config, Policy, SinceFullRun};
-use shortlist_project::model::{ModelStatus, Staleness};
+use shortlist_project::model::{ModelStatus, Staleness, StalenessKind};
+use strum::VariantArray;
 
 use super::Caller::{self, Ci, FollowedPlan, Local, Replay};
 use super::{Facts, FullRunClock, TABLE, TestListFacts, first_that_applies};
@@ -34,8 +35,8 @@ fn list(listed: usize, unknown: usize) -> Option<TestListFacts<'static>> {
     })
 }
 
-fn stale(rule: Rule) -> Option<Staleness> {
-    Some(Staleness { rule, reason: "stale".to_owned() })
+fn stale(kind: StalenessKind) -> Option<Staleness> {
+    Some(Staleness { kind, reason: "stale".to_owned() })
 }
 
 fn clock(seconds: i64, runs: usize) -> Vec<FullRunClock<'static>> {
@@ -61,15 +62,19 @@ fn causes() -> Vec<(Rule, Edit, &'static [Caller])> {
         (Rule::Schedule, |facts| facts.event = Event::Schedule, &[Ci]),
         (Rule::ProtectedBranch, |facts| (facts.is_protected, facts.branch) = (true, Some("main")), &[Ci]),
         (Rule::StoreUnreachable, |facts| facts.pull_failed = true, &[Ci]),
-        (Rule::LostRecords, |facts| facts.staleness = stale(Rule::LostRecords), &[Ci, Local]),
+        (Rule::LostRecords, |facts| facts.staleness = stale(StalenessKind::LostRecords), &[Ci, Local]),
         (
             Rule::NoModel,
             |facts| facts.model = ModelStatus::Unusable("damaged".to_owned()),
             &[Ci, Local, FollowedPlan],
         ),
-        (Rule::Backlog, |facts| facts.staleness = stale(Rule::Backlog), &[Ci, Local]),
-        (Rule::UnreadableRecord, |facts| facts.staleness = stale(Rule::UnreadableRecord), &[Ci, Local]),
-        (Rule::LateJob, |facts| facts.staleness = stale(Rule::LateJob), &[Ci, Local]),
+        (Rule::Backlog, |facts| facts.staleness = stale(StalenessKind::Backlog), &[Ci, Local]),
+        (
+            Rule::UnreadableRecord,
+            |facts| facts.staleness = stale(StalenessKind::UnreadableRecord),
+            &[Ci, Local],
+        ),
+        (Rule::LateJob, |facts| facts.staleness = stale(StalenessKind::LateJob), &[Ci, Local]),
         (Rule::UnknownBase, |facts| facts.change = Err("a shallow clone"), &[Ci, Local]),
         (Rule::UnknownBranch, |facts| facts.branch = None, &[Ci]),
         (Rule::EmptyDiff, |facts| facts.change = Ok(change([])), &[Ci, Local]),
@@ -80,7 +85,11 @@ fn causes() -> Vec<(Rule, Edit, &'static [Caller])> {
         (Rule::MissingAttempt, |facts| facts.missing_attempt = Some(1), &[Ci, FollowedPlan]),
         (Rule::HiddenFailure, |facts| facts.has_hidden_failure = true, &[Ci, FollowedPlan]),
         (Rule::HiddenFailure, |facts| facts.hidden_failure_at = Some("9fceb02d"), &[Ci, FollowedPlan]),
-        (Rule::HiddenFailure, |facts| facts.staleness = stale(Rule::HiddenFailure), &[Ci, FollowedPlan]),
+        (
+            Rule::HiddenFailure,
+            |facts| facts.staleness = stale(StalenessKind::LostFailure),
+            &[Ci, FollowedPlan],
+        ),
         (Rule::LostJob, |facts| facts.lost_job = Some("killed".to_owned()), &[Ci, FollowedPlan]),
         (Rule::FailingTestGone, |facts| facts.lost_failing_test = Some("test_a.py"), &[Ci, FollowedPlan]),
         (Rule::OwnFiles, |facts| facts.change = Ok(change(["web/shortlist.toml".to_owned()])), &[Ci]),
@@ -164,4 +173,14 @@ fn limits_apply_only_past_their_edges() {
     assert_eq!(rule(Ci, &[|facts| facts.test_list = list(4, 0), from_runner]), None);
     assert_eq!(rule(Ci, &[|facts| facts.full_run_clocks = clock(86_400, 48)]), None);
     assert_eq!(rule(Ci, &[|facts| facts.full_run_clocks = clock(86_401, 0)]), Some(Rule::FullRunDue));
+}
+
+#[test]
+fn every_kind_of_staleness_runs_everything_in_ci() {
+    let mut facts =
+        Facts::of_push(config(0.0), Timestamp::UNIX_EPOCH, "topic", change(["cart.py".to_owned()]));
+    for kind in StalenessKind::VARIANTS {
+        facts.staleness = stale(*kind);
+        assert!(first_that_applies(Ci, &facts).is_some(), "{kind:?} has no row");
+    }
 }

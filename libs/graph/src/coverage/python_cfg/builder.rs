@@ -10,7 +10,7 @@ use tree_sitter::{Node, Point};
 use super::labels::{combined, label};
 use super::names;
 use crate::coverage::stored::{
-    ControlFlowGraph, EXIT, Execution, LineSpan, MODULE_SCOPE, Scope, ScopeLines, Statement,
+    ControlFlowGraph, EXIT, LineSpan, MODULE_SCOPE, Scope, ScopeLines, Statement, StoredExecution,
 };
 use crate::syntax::{Parsed, children};
 
@@ -25,7 +25,7 @@ pub fn build(source: &[u8]) -> Option<ControlFlowGraph> {
         return None;
     }
     let mut builder = Builder { parsed: &parsed, scopes: Vec::new(), current_scope: MODULE_SCOPE, depth: 0 };
-    builder.scope(module, module, Execution::OnImport)?;
+    builder.scope(module, module, StoredExecution::OnImport)?;
     Some(ControlFlowGraph { scopes: builder.scopes })
 }
 
@@ -59,7 +59,7 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     /// Adds a module, a class or a function, and returns the index of its scope.
-    fn scope(&mut self, node: Node<'_>, body: Node<'_>, execution: Execution) -> Option<usize> {
+    fn scope(&mut self, node: Node<'_>, body: Node<'_>, execution: StoredExecution) -> Option<usize> {
         let last = line_of(body.end_position());
         let first_statement = children(body).first().copied().unwrap_or(body);
         let lines = ScopeLines {
@@ -200,7 +200,7 @@ impl Builder<'_> {
         }
         let execution = match definition.kind() {
             "class_definition" => self.scopes[self.current_scope].execution,
-            _ => Execution::OnCall,
+            _ => StoredExecution::OnCall,
         };
         let scope = self.scope(node, body, execution)?;
         Some(self.add(Statement {

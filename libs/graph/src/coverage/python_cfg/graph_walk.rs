@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 
 use crate::coverage::difference::Difference;
 use crate::coverage::markers::SHARED;
-use crate::coverage::stored::{ControlFlowGraph, Execution, MODULE_SCOPE, Scope};
+use crate::coverage::stored::{ControlFlowGraph, MODULE_SCOPE, Scope, StoredExecution};
 
 /// Returns the tests that ran any of some lines of the old version.
 type TestsOnLines<'a> = &'a dyn Fn(RangeInclusive<u32>) -> BTreeSet<u32>;
@@ -34,7 +34,7 @@ pub fn compare(old: &ControlFlowGraph, new: &ControlFlowGraph, tests_on: TestsOn
         let walk = ScopeWalk { old: &old.scopes[pair.old], new: &new.scopes[pair.new], tests_on };
         let findings = walk.run();
         // A module runs once, and only its first importer is credited.
-        if walk.old.execution == Execution::OnImport && !findings.differences.is_empty() {
+        if walk.old.execution == StoredExecution::OnImport && !findings.differences.is_empty() {
             return Difference::Unattributable;
         }
         differences.extend(findings.differences);
@@ -101,7 +101,7 @@ impl ScopeWalk<'_> {
         }
         let became_local = new.bound.difference(&old.bound).any(|name| old.used.contains(name));
         let no_longer_local = old.bound.difference(&new.bound).any(|name| new.used.contains(name));
-        self.old.execution == Execution::OnCall && (became_local || no_longer_local)
+        self.old.execution == StoredExecution::OnCall && (became_local || no_longer_local)
     }
 
     /// Returns the tests that may have taken an edge at whose end the versions differ.
