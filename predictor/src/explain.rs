@@ -87,7 +87,7 @@ impl TestExplanation {
     pub fn describe(&self) -> String {
         let action = if self.runs { "runs" } else { "is skipped" };
         let mut lines = vec![
-            format!("{} {action}: {}", one_line(self.test), self.reason.describe()),
+            format!("{} {action}: {}", one_line(&self.test), self.reason.describe()),
             format!("  plan   {}", self.plan_reason.replace("; ", ";\n         ")),
         ];
         if self.would_skip {

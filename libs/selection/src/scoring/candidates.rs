@@ -146,8 +146,8 @@ impl Candidates {
     /// Gives the tests that have never run, but are not new, a reason of their own. They run all the same.
     pub fn mark_always_skipped(&self, scored: &mut [Scored], state: &State) {
         for (test, scored) in self.tests.iter().zip(scored) {
-            if scored.rule == Some(Reason::New) && state.was_skipped_unrun(&test.name) {
-                scored.rule = Some(Reason::AlwaysSkipped);
+            if scored.required == Some(Reason::New) && state.was_skipped_unrun(&test.name) {
+                scored.required = Some(Reason::AlwaysSkipped);
             }
         }
     }
