@@ -56,8 +56,9 @@ impl Team {
         match self.random.random_range(0..12) {
             0 => self.project.train(),
             1 => {
-                self.project.check_out("main");
-                self.project.in_ci("shortlist refresh --settle 1s").ok();
+                self.project
+                    .in_ci("GITLAB_CI=true CI_PIPELINE_SOURCE=schedule shortlist refresh --settle 1s")
+                    .ok();
             }
             2..=4 if !self.pushes.is_empty() => {
                 let back = self.random.random_range(0..self.pushes.len().min(3));

@@ -4,9 +4,12 @@
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
+use std::sync::LazyLock;
 
 use serde_json::Value;
+use shortlist_core::{Record, assemble};
 use shortlist_datasets::files::files_below;
+use shortlist_models::Model;
 
 use crate::support::{Output, program};
 use crate::trained::{NOW, Trained, history, model_of};
@@ -30,13 +33,25 @@ done < "$SHORTLIST_SELECTION" > "$SHORTLIST_REPORTS/report.xml"
 const LOST: &str = "lost_job";
 const SELECTS: &str = "recall";
 
+/// A model that knows these records by their ids. The store is not expected to hold those of its earlier history.
+fn model_for(records: Vec<Record>) -> Vec<u8> {
+    static TRAINED: LazyLock<Vec<u8>> = LazyLock::new(|| model_of(history(240)));
+    let mut model = Model::from_bytes(&TRAINED).unwrap();
+    model.ingested = Default::default();
+    for run in assemble(records) {
+        model.suites.values_mut().for_each(|suite| suite.update(&run).unwrap());
+        model.ingested.extend(run.records);
+    }
+    model.to_bytes().unwrap()
+}
+
 struct Team(Trained);
 
 impl Team {
     fn with_store() -> Self {
         let project = Trained::new();
         project.configure(&format!("store = 'store'\n{COMMANDS}"));
-        project.write("store/model.bin", fs::read(project.path(".shortlist/model.bin")).unwrap());
+        project.write("store/model.bin", model_for(Vec::new()));
         Self(project)
     }
 
@@ -93,7 +108,7 @@ impl Team {
     fn night(&self) {
         self.new_workspace();
         self.0.run("shortlist pull --all").ok();
-        self.0.write(".shortlist/model.bin", model_of([history(240), self.0.records()].concat()));
+        self.0.write(".shortlist/model.bin", model_for(self.0.records()));
         self.0.run("shortlist push --model").ok();
     }
 

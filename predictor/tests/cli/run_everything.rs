@@ -226,7 +226,10 @@ fn no_full_run_within_the_time() {
     let later = "--at 2025-03-02T00:01:00Z";
     assert_rule(&project, later, "full_run_due");
     project.record(&tests()[..5], &[], "--at 2025-03-01T20:00:00Z").ok();
-    project.record(&tests(), &[], "--at 2025-03-01T21:00:00Z --exit-code 137 --branch killed").ok();
+    project.switch("killed");
+    project.commit("Crash", &[("src/fern.py", "three\n")]);
+    project.record(&tests(), &[], "--at 2025-03-01T21:00:00Z --exit-code 137").ok();
+    project.switch("topic");
     project.record(&tests(), &[], "--at 2030-01-01").ok();
     assert_rule(&project, later, "full_run_due");
     project.record(&tests(), &[], "--at 2025-03-01T22:00:00Z").ok();
@@ -352,7 +355,12 @@ fn a_failure_that_no_test_shows_until_a_full_run() {
     let project = Trained::new();
     project.record(&tests(), &[], "--exit-code 1 --at 2025-03-01T00:10:00Z").ok();
     assert_rule(&project, "", "hidden_failure");
-    assert_subset(&project, "--branch other");
+    assert_rule(&project, "--branch same-commit", "hidden_failure");
+    project.switch("main");
+    project.switch("other");
+    project.commit("Edit fern otherwise", &[("src/fern.py", "three\n")]);
+    assert_subset(&project, "");
+    project.switch("topic");
     project.record(&tests(), &[], "--exit-code 0 --at 2025-03-01T00:20:00Z").ok();
     assert_subset(&project, "");
 }
