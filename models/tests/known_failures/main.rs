@@ -36,6 +36,15 @@ enum Naming {
     JobNames,
 }
 
+impl Naming {
+    fn name(self, record: &mut Record, platform: &str) {
+        match self {
+            Self::Variants => record.key.variant = Some(platform.to_owned()),
+            Self::JobNames => record.key.job = Some(platform.to_owned()),
+        }
+    }
+}
+
 /// What CI builds for one push, which can be built again at any time.
 #[derive(Clone)]
 struct Push {
@@ -124,6 +133,7 @@ impl Team {
                 let back = self.below(self.pushes.len().min(4));
                 self.build(&self.pushes[self.pushes.len() - 1 - back].clone(), false);
             }
+            2 if self.below(3) == 0 => self.fork_claims_a_pass(),
             2 => self.train(),
             3 => {
                 let patch = self.patch(self.main);
@@ -198,6 +208,25 @@ impl Team {
         let is_full = self.below(2) == 0;
         self.build(&push, is_full);
         self.pushes.push(push);
+    }
+
+    /// A fork's job can write any record, such as a full, green run of another pull request's commit.
+    fn fork_claims_a_pass(&mut self) {
+        let Some(push) = self.pushes.last() else { return };
+        let mut records = Vec::new();
+        for platform in PLATFORMS {
+            let mut record = Record::new(format!("run {}", self.records.len()), Timestamp::UNIX_EPOCH);
+            let mut lineage = self.repository.graph(push.tip).lineage(None).unwrap();
+            lineage.checks = self.standing(push, push.tip, platform).commits;
+            lineage.is_from_fork = true;
+            record.lineage = Some(lineage);
+            record.branch = Some("pr/fork".to_owned());
+            record.results = TESTS.map(|test| TestResult::new(test, Outcome::Passed)).into();
+            self.naming.name(&mut record, platform);
+            records.push(record.seal());
+        }
+        self.known.add(&assemble(records.clone())[0]);
+        self.records.extend(records);
     }
 
     /// A new model from all the records, in the order of their clocks, which are wrong.
@@ -295,10 +324,7 @@ impl Team {
                 record.results.push(TestResult { cases: Some(cases), ..TestResult::new(test, outcome) });
             }
         }
-        match self.naming {
-            Naming::Variants => record.key.variant = Some(platform.to_owned()),
-            Naming::JobNames => record.key.job = Some(platform.to_owned()),
-        }
+        self.naming.name(&mut record, platform);
         record.branch = Some(push.branch.clone());
         record.commit = Some(head.to_string());
         let base = push.merged_into.map(|main| main.to_string());
