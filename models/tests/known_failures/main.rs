@@ -299,7 +299,9 @@ impl Team {
         let crashes: Vec<usize> =
             faults.iter().copied().filter(|fault| self.faults[*fault].test.is_none()).collect();
         let mut seen = Vec::new();
-        if runs_all && !crashes.is_empty() {
+        if self.below(12) == 0 {
+            record.incompleteness.unfinished = Some("it was cancelled".to_owned());
+        } else if runs_all && !crashes.is_empty() {
             record.incompleteness.hidden_failure = true;
             record.incompleteness.unfinished = Some("it crashed".to_owned());
             seen = crashes;
@@ -360,8 +362,8 @@ fn a_fix_that_has_passed_clears_every_failure_for_the_commits_after_it() {
         let fixes = (0..team.faults.len()).collect();
         let fix = team.repository.commit(&[last.tip], Patch { fixes, ..Patch::default() });
         let push = Push { tip: fix, merged_into: None, ..last };
-        // Some of these builds lack a job or a case.
-        for _ in 0..12 {
+        // Some of these builds are cancelled, or lack a job or a case.
+        for _ in 0..20 {
             team.build(&push, false);
         }
         let next = team.repository.commit(&[fix], Patch::default());
