@@ -17,9 +17,23 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: OWNER/shortlist@v0.5.0
-      - run: |
+      - id: train
+        run: |
           shortlist pull --all
           shortlist-trainer train
           shortlist push --model
+          if [ "${SHORTLIST_STORE:-git}" = git ] && grep -qs '^store = "git"' shortlist.toml; then
+            echo "is_stored_here=true" >> "$GITHUB_OUTPUT"
+          fi
+      # Keeps a copy for `push --model --restore`. Whoever can read this repository can read its artifacts,
+      # so only a history that is stored in this repository is copied.
+      - if: steps.train.outputs.is_stored_here
+        uses: actions/upload-artifact@v4
+        with:
+          name: shortlist-history
+          path: .shortlist/
+          include-hidden-files: true
+          overwrite: true
+          retention-days: 7
       # Fails, and so alerts you, if it finds a problem. Until the recall is calibrated, that is one.
       - run: shortlist-trainer doctor
