@@ -32,7 +32,7 @@ pub use change_risk::{ChangeRisk, TrackRecord};
 pub use error::{Error, Result};
 pub use feature_matrix::FeatureMatrix;
 pub use ingested::{IngestedRecords, PackedRecords};
-pub use known_failures::{KnownFailures, StandingFailures, StandingTest};
+pub use known_failures::{Checkout, KnownFailures, StandingFailures, StandingTest};
 pub use model::{LazyModel, Model, Training};
 pub use prior::{Prior, Source};
 pub use ranking::explanation::{Explanation, Factor};

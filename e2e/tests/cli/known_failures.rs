@@ -112,3 +112,72 @@ fn a_pass_that_needed_an_uncommitted_edit_clears_nothing() {
         project.job(&project.commit_on(bad, &[]), "pr/2", "linux", "").exits(status);
     });
 }
+
+fn gitlab_job(project: &FaultyProject, commit: &str, branch: &str, name: &str, flags: &str) -> Output {
+    project.check_out(commit);
+    project.in_ci(&format!(
+        "PLATFORM=linux GITLAB_CI=true CI_JOB_NAME={name} shortlist run --branch {branch} {flags}"
+    ))
+}
+
+#[test]
+fn a_crash_on_main_stops_counting_once_main_has_passed_three_times_without_that_job() {
+    let project = FaultyProject::new(&[""]);
+    let mut main = project.commit_on(&project.start, &[("faults/crash-linux", "yes")]);
+    project.move_main(&main);
+    gitlab_job(&project, &main, "main", "old", "--run crash").exits(3);
+    main = project.commit_on(&main, &[("faults/crash-linux", "")]);
+    for (run, verdict) in [(1, "all: "), (2, "all: "), (3, "none: ")] {
+        main = project.commit_on(&main, &[]);
+        project.move_main(&main);
+        gitlab_job(&project, &main, "main", "renamed", &format!("--run main-{run}")).ok();
+        let change = project.commit_on(&main, &[]);
+        gitlab_job(&project, &change, "pr/1", "renamed", "--dry-run").ok().says(verdict);
+    }
+}
+
+#[test]
+fn a_full_run_clears_a_crash_though_the_shards_and_their_names_have_changed() {
+    let project = FaultyProject::new(&[""]);
+    let sharded = |commit: &str, count: u32, flags: &str| -> Vec<i32> {
+        let shard = |index| format!("--run of-{count} --shard {index}/{count} {flags}");
+        (1..=count)
+            .map(|index| {
+                gitlab_job(&project, commit, "pr/1", &format!("t{index}of{count}"), &shard(index)).code
+            })
+            .collect()
+    };
+    let bad = project.commit_on(&project.start, &[("faults/crash-linux", "yes")]);
+    assert!(sharded(&bad, 2, "--all").contains(&3));
+    let fixed = project.commit_on(&bad, &[("faults/crash-linux", "")]);
+    assert_eq!(sharded(&fixed, 3, ""), [0, 0, 0]);
+    assert_runs_nothing(project.job(&project.commit_on(&fixed, &[]), "pr/1", "linux", ""));
+}
+
+#[test]
+fn a_failure_of_main_stands_in_a_shallow_clone_that_lacks_its_commit_until_main_passes() {
+    for (fault, status) in FAULTS {
+        let project = FaultyProject::new(&[""]);
+        let bad = project.commit_on(&project.start, &[(fault, "yes")]);
+        project.job(&bad, "main", "linux", "").exits(status);
+        project.job(&project.commit_on(&project.start, &[]), "pr/other", "linux", "--all").ok();
+        // Git reads the commits in this file as having no parents.
+        let cut_off_at = |main: &str| {
+            project.move_main(main);
+            project.write(".git/shallow", format!("{main}\n"));
+        };
+
+        let later = project.commit_on(&bad, &[]);
+        cut_off_at(&later);
+        project
+            .job(&project.commit_on(&later, &[]), "pr/1", "linux", "--dry-run --format text")
+            .ok()
+            .says("tests/a.sh");
+
+        let fixed = project.commit_on(&later, &[(fault, "")]);
+        project.job(&fixed, "main", "linux", "").ok();
+        let latest = project.commit_on(&fixed, &[]);
+        cut_off_at(&latest);
+        assert_runs_nothing(project.job(&project.commit_on(&latest, &[]), "pr/2", "linux", ""));
+    }
+}

@@ -10,7 +10,7 @@ use crate::names::Name;
 use crate::reach::ComputedSignals;
 use crate::record::{Event, Observation, PlanRecord, Record, RunKey, Verdict};
 use crate::record_header::HasHeader;
-use crate::run::{Extent, JobResults, Run, VariantRun};
+use crate::run::{Extent, JobGroup, Run, VariantRun};
 use crate::test_result::{Outcome, TestResult};
 
 /// Assembles each suite's runs, oldest first.
@@ -100,13 +100,13 @@ pub fn merge(mut jobs: Vec<Record>) -> Option<Run> {
     let mut covered = true;
     let mut all_shards = true;
     let mut variant_runs = Vec::new();
-    let mut job_results = Vec::new();
+    let mut job_groups = Vec::new();
     for (variant, jobs) in by_variant {
         let covers = covers_the_suite(&jobs, &all_jobs);
         let has_shards = all_shards_arrived(&jobs);
         covered &= covers;
         all_shards &= has_shards;
-        job_results.extend(results_by_job(variant, &jobs));
+        job_groups.extend(group_jobs(variant, &jobs));
         if let Some(variant) = variant {
             variant_runs.push(VariantRun {
                 variant: variant.clone(),
@@ -152,7 +152,7 @@ pub fn merge(mut jobs: Vec<Record>) -> Option<Run> {
         plan: merge_plans(&jobs, &results),
         results,
         variant_runs,
-        job_results,
+        job_groups,
         listed_cases: jobs
             .iter()
             .filter_map(|job| Some((job.key.variant.clone(), job.listed_cases?)))
@@ -161,22 +161,32 @@ pub fn merge(mut jobs: Vec<Record>) -> Option<Run> {
     })
 }
 
-/// Gives nothing where the jobs have one name, or their failures cannot be followed by commit.
-fn results_by_job(variant: Option<&String>, jobs: &[&Record]) -> Vec<JobResults> {
+/// Groups the jobs of one variant.
+fn group_jobs(variant: Option<&String>, jobs: &[&Record]) -> Vec<JobGroup> {
+    if jobs.iter().all(|job| job.lineage.is_none()) {
+        return Vec::new();
+    }
     let mut by_name: BTreeMap<Option<&String>, Vec<&Record>> = BTreeMap::new();
     for job in jobs {
         let name = if job.key.shard.is_some() { None } else { job.key.job.as_ref() };
         by_name.entry(name).or_default().push(job);
     }
-    if by_name.len() == 1 || jobs.iter().all(|job| job.lineage.is_none()) {
-        return Vec::new();
+    let has_several = by_name.len() > 1;
+    let mut groups = Vec::new();
+    for (name, jobs) in by_name {
+        let results = || jobs.iter().flat_map(|job| &job.results);
+        let first_shards = jobs.iter().filter(|job| job.key.shard.is_none_or(|shard| shard.index == 1));
+        groups.push(JobGroup {
+            variant: variant.cloned(),
+            name: name.cloned(),
+            count: first_shards.count().max(1) as u32,
+            is_finished: jobs.iter().all(|job| job.incompleteness.unfinished.is_none()),
+            has_failed: jobs.iter().any(|job| job.incompleteness.hidden_failure)
+                || results().any(TestResult::failed),
+            results: has_several.then(|| merge_results(results().cloned().collect())),
+        });
     }
-    let of_name = |(name, jobs): (Option<&String>, Vec<&Record>)| JobResults {
-        variant: variant.cloned(),
-        job: name.cloned(),
-        results: merge_results(jobs.iter().flat_map(|job| job.results.clone()).collect()),
-    };
-    by_name.into_iter().map(of_name).collect()
+    groups
 }
 
 fn merge_lineages(jobs: &[Record]) -> Option<Lineage> {

@@ -29,7 +29,7 @@ pub use record::{
 };
 pub use record_header::{HasHeader, RecordHeader};
 pub use rule::{Rule, RuleKind};
-pub use run::{Extent, JobResults, Run, VariantRun};
+pub use run::{Extent, JobGroup, Run, VariantRun};
 pub use runner::{Commands, RunnerKind, SelectionFormat};
 pub use test_list::{ListedTest, TestList};
 pub use test_result::{Outcome, TestResult};

@@ -37,15 +37,21 @@ pub struct VariantRun {
     pub hidden_failure: bool,
 }
 
-/// What the jobs of one name saw, where a variant has jobs of several names.
+/// The jobs of a run that have one name and one variant.
 #[derive(Clone, Debug, PartialEq)]
-pub struct JobResults {
+pub struct JobGroup {
     /// The variant, if the jobs name one.
     pub variant: Option<String>,
-    /// CI's name for the jobs. Shards go under `None`, since a test may move from one to another.
-    pub job: Option<String>,
-    /// Their results, sorted by name.
-    pub results: Vec<TestResult>,
+    /// CI's name for the jobs. Shards go under `None`, since their names change with their number.
+    pub name: Option<String>,
+    /// How many jobs there were, where a set of shards counts as one. A matrix may give all its jobs one name.
+    pub count: u32,
+    /// Whether all of them ran to their end.
+    pub is_finished: bool,
+    /// Whether a test or anything else failed in them.
+    pub has_failed: bool,
+    /// Their results, sorted by name. The only group of a variant has none, since the variant's are the same.
+    pub results: Option<Vec<TestResult>>,
 }
 
 /// One execution of a suite for one change, put together from its records.
@@ -73,8 +79,8 @@ pub struct Run {
     pub results: Vec<TestResult>,
     /// Each variant's own part. There are none unless the jobs name their variants.
     pub variant_runs: Vec<VariantRun>,
-    /// Each job's own results, where the merged ones could hide that the job which failed a test did not pass it.
-    pub job_results: Vec<JobResults>,
+    /// Its jobs by name, which tell whether the one that failed has passed since. Only a run with a lineage has them.
+    pub job_groups: Vec<JobGroup>,
     /// The variant and the timing of each job that was timed.
     pub timings: Vec<(Option<String>, Timing)>,
     /// How many cases the runner listed, by variant. Shards that agree count once.
@@ -140,7 +146,7 @@ impl Run {
             results,
             change,
             variant_runs: Vec::new(),
-            job_results: Vec::new(),
+            job_groups: Vec::new(),
             plan: None,
             lineage: None,
             ..self

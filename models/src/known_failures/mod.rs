@@ -10,9 +10,9 @@ use std::collections::VecDeque;
 
 pub(crate) use part::FailedTest;
 use part::Part;
-use shortlist_core::{Code, Lineage, Run};
+use shortlist_core::{Code, JobGroup, Lineage, Run};
 use shortlist_features::Edits;
-pub use standing::{StandingFailures, StandingTest};
+pub use standing::{Checkout, StandingFailures, StandingTest};
 
 /// Beyond this many failed runs, the oldest that has been checked is forgotten, or else the oldest of all.
 const FAILED_RUNS_KEPT: usize = 5_000;
@@ -21,6 +21,8 @@ const MAX_FAILED_TESTS: usize = 500;
 /// A failed run keeps its first checks, which most later code descends from, and its latest ones.
 const FIRST_CHECKS_KEPT: usize = 4;
 const CHECKS_KEPT: usize = 16;
+/// A job that this many full runs of merged code lack, one after another, has left the pipeline.
+const RUNS_UNTIL_JOB_IS_GONE: u32 = 3;
 
 /// The latest failed runs whose commits are known.
 #[derive(Clone, Debug, Default)]
@@ -40,8 +42,10 @@ pub(crate) struct FailedRun {
     pub branch: String,
     /// The variant, or `None` for all the run's jobs together.
     pub variant: Option<String>,
-    /// CI's names for the jobs that took part.
-    pub jobs: Vec<String>,
+    /// The jobs that took part.
+    pub jobs: Vec<Job>,
+    /// How many of the latest full runs of merged code have lacked a job that failed.
+    pub runs_without_job: u32,
     /// Whether the code had been through a pull request already.
     pub after_review: bool,
     /// The tests that failed.
@@ -50,6 +54,17 @@ pub(crate) struct FailedRun {
     pub hidden_failure: bool,
     /// The later runs that passed some of this.
     pub checks: Vec<Check>,
+}
+
+/// The jobs of one name in a failed run.
+#[derive(Clone, Debug)]
+pub(crate) struct Job {
+    /// CI's name for them, unless they were shards.
+    pub name: Option<String>,
+    /// How many had that name.
+    pub count: u32,
+    /// Whether anything failed in them.
+    pub has_failed: bool,
 }
 
 /// A run on whose code a failure stood, and what came of it.
@@ -61,6 +76,8 @@ pub(crate) struct Check {
     pub branch: String,
     /// A fork's word counts only for its own pull request.
     pub is_from_fork: bool,
+    /// Whether it was a later attempt at its run, which may be of any age.
+    pub is_rerun: bool,
     /// The places, among the failed run's tests, of those that it cleared.
     pub cleared: Vec<u32>,
     /// Whether it ran every test and nothing failed outside them, which clears a hidden failure.
@@ -80,7 +97,7 @@ impl KnownFailures {
         if !lineage.checks.is_empty() {
             let edits = Edits::new(&run.change);
             for failed in self.runs.iter_mut().filter(|failed| lineage.checks.contains(&failed.code.commit)) {
-                if let Some(part) = parts.iter().find(|part| part.variant == failed.variant.as_deref()) {
+                if let Some(part) = failed.part_that_checks(run, &parts) {
                     failed.add_check(run, lineage, part, &edits);
                 }
             }
@@ -105,13 +122,19 @@ impl FailedRun {
         if tests.is_empty() && !part.hidden_failure {
             return None;
         }
+        let job = |group: &&JobGroup| Job {
+            name: group.name.clone(),
+            count: group.count,
+            has_failed: group.has_failed,
+        };
         let is_too_many = tests.len() > MAX_FAILED_TESTS;
         Some(Self {
             code: lineage.code.clone(),
             earlier: lineage.earlier.clone(),
             branch: run.branch.clone(),
             variant: part.variant.map(str::to_owned),
-            jobs: part.jobs.iter().map(|job| (*job).to_owned()).collect(),
+            jobs: part.groups.iter().map(job).collect(),
+            runs_without_job: 0,
             after_review: run.after_review,
             tests: if is_too_many { Vec::new() } else { tests },
             hidden_failure: part.hidden_failure || is_too_many,
@@ -119,13 +142,35 @@ impl FailedRun {
         })
     }
 
-    fn add_check(&mut self, run: &Run, lineage: &Lineage, part: &Part<'_>, edits: &Edits<'_>) {
-        // A job that is missing may be the only one that fails. But merged code may have other jobs altogether.
-        let jobs_present = self.jobs.iter().filter(|job| part.jobs.contains(&job.as_str())).count();
-        let is_other_pipeline = jobs_present == 0 && run.after_review != self.after_review;
-        if jobs_present < self.jobs.len() && !is_other_pipeline {
-            return;
+    /// The part of a later run that ran the jobs which failed, or that stands for them where they do not exist.
+    fn part_that_checks<'a>(&mut self, run: &Run, parts: &'a [Part<'a>]) -> Option<&'a Part<'a>> {
+        let own = parts.iter().find(|part| part.variant == self.variant.as_deref());
+        if let Some(part) = own {
+            let present = |job: &Job| part.count_of(job.name.as_deref());
+            if self.jobs.iter().all(|job| !job.has_failed || present(job) >= job.count) {
+                if run.after_review {
+                    self.runs_without_job = 0;
+                }
+                return Some(part);
+            }
+            // Pull requests and merged code may have different jobs altogether.
+            if run.after_review != self.after_review && self.jobs.iter().all(|job| present(job) == 0) {
+                return Some(part);
+            }
         }
+        // A variant of merged code may run only now and then, and no other variant waits for it.
+        if !run.after_review || !run.is_full() || (own.is_none() && self.after_review) {
+            return None;
+        }
+        // One run cannot tell a job that is gone from one that was cancelled before it started.
+        self.runs_without_job += 1;
+        if self.runs_without_job < RUNS_UNTIL_JOB_IS_GONE {
+            return None;
+        }
+        own.or(parts.first())
+    }
+
+    fn add_check(&mut self, run: &Run, lineage: &Lineage, part: &Part<'_>, edits: &Edits<'_>) {
         let mut cleared = Vec::new();
         for (place, test) in (0..).zip(&self.tests) {
             if part.clears(test, edits) {
@@ -141,6 +186,7 @@ impl FailedRun {
             code,
             branch: run.branch.clone(),
             is_from_fork: lineage.is_from_fork,
+            is_rerun: run.attempt > 1,
             cleared,
             full,
         });

@@ -1,6 +1,6 @@
 //! What one variant of a run says about single tests: which failed, and which known failures it clears.
 
-use shortlist_core::{JobResults, Name, Outcome, Run, TestResult};
+use shortlist_core::{JobGroup, Name, Outcome, Run, TestResult};
 use shortlist_features::Edits;
 
 /// One test's failure in one job.
@@ -18,25 +18,24 @@ pub(crate) struct FailedTest {
 pub(super) struct Part<'a> {
     /// The variant, or `None` for the whole run.
     pub variant: Option<&'a str>,
-    /// CI's names for its jobs.
-    pub jobs: Vec<&'a str>,
+    /// Its jobs.
+    pub groups: Vec<&'a JobGroup>,
     /// Whether its jobs ran every test.
     pub full: bool,
     /// Whether something failed that no test's outcome shows.
     pub hidden_failure: bool,
     results: &'a [TestResult],
-    job_results: Vec<&'a JobResults>,
 }
 
 impl<'a> Part<'a> {
     /// The whole run, and then each variant.
     pub fn all_of(run: &'a Run) -> Vec<Self> {
         let part = |variant: Option<&'a str>, results, full, hidden_failure| {
-            let jobs = run.jobs.iter().filter(|(_, own)| variant.is_none() || own.as_deref() == variant);
-            let jobs = jobs.filter_map(|(name, _)| name.as_deref()).collect();
-            let job_results =
-                run.job_results.iter().filter(|job| job.variant.as_deref() == variant).collect();
-            Self { variant, jobs, full, hidden_failure, results, job_results }
+            let groups = run
+                .job_groups
+                .iter()
+                .filter(|group| variant.is_none() || group.variant.as_deref() == variant);
+            Self { variant, groups: groups.collect(), full, hidden_failure, results }
         };
         let mut parts = vec![part(None, &run.results, run.is_full(), run.hidden_failure)];
         for own in &run.variant_runs {
@@ -45,20 +44,23 @@ impl<'a> Part<'a> {
         parts
     }
 
+    /// How many jobs of this name it has.
+    pub fn count_of(&self, name: Option<&str>) -> u32 {
+        self.groups.iter().filter(|group| group.name.as_deref() == name).map(|group| group.count).sum()
+    }
+
+    fn results_of(&self, group: Option<&'a JobGroup>) -> &'a [TestResult] {
+        group.and_then(|group| group.results.as_deref()).unwrap_or(self.results)
+    }
+
     /// Each test that failed, once for each job that failed it.
     pub fn failed_tests(&self) -> Vec<FailedTest> {
-        let mut by_job: Vec<(Option<&str>, &[TestResult])> =
-            self.job_results.iter().map(|own| (own.job.as_deref(), &*own.results)).collect();
-        if by_job.is_empty() {
-            let only_job = if let [job] = self.jobs[..] { Some(job) } else { None };
-            by_job.push((only_job, self.results));
-        }
         let mut failed = Vec::new();
-        for (job, results) in by_job {
-            for result in results.iter().filter(|result| result.failed()) {
+        for group in self.groups.iter().filter(|group| group.has_failed) {
+            for result in self.results_of(Some(group)).iter().filter(|result| result.failed()) {
                 failed.push(FailedTest {
                     test: result.test.clone(),
-                    job: job.map(str::to_owned),
+                    job: group.name.clone(),
                     cases: result.cases,
                 });
             }
@@ -68,8 +70,12 @@ impl<'a> Part<'a> {
 
     /// Whether the job that failed the test has passed all of it here, or the test is gone.
     pub fn clears(&self, failed: &FailedTest, edits: &Edits<'_>) -> bool {
-        let own = self.job_results.iter().find(|own| own.job == failed.job);
-        let results = own.map_or(self.results, |own| &own.results);
+        let group = self.groups.iter().copied().find(|group| group.name == failed.job);
+        // Of several jobs with one name, the one that stopped early may be the one that fails.
+        if group.is_some_and(|group| group.count > 1 && !group.is_finished) {
+            return false;
+        }
+        let results = self.results_of(group);
         let Ok(place) = results.binary_search_by(|result| result.test.cmp(&failed.test)) else {
             // If the test has a new name, a full run has given a result under that.
             return self.full;

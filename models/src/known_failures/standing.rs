@@ -27,23 +27,40 @@ pub struct StandingTest {
     pub awaits_full_run: bool,
 }
 
+/// What a job knows of its own code.
+#[derive(Clone, Copy)]
+pub struct Checkout<'a> {
+    /// The commits in the past of `HEAD`.
+    pub graph: &'a CommitGraph,
+    /// The job's branch.
+    pub branch: Option<&'a str>,
+    /// The job's variant.
+    pub variant: Option<&'a str>,
+    /// The branch that the change starts from, if the clone is shallow and so lacks its older commits.
+    pub shallow_base: Option<&'a str>,
+}
+
 impl KnownFailures {
-    /// The failures that stand for a job of this branch and variant, whose commits are in `graph`.
+    /// The failures that stand on a job's code.
     pub fn standing(
         &self,
-        graph: &CommitGraph,
-        branch: Option<&str>,
-        variant: Option<&str>,
+        Checkout { graph, branch, variant, shallow_base }: Checkout<'_>,
     ) -> StandingFailures {
         let mut standing = StandingFailures::default();
         for failed in &self.runs {
             let tips = tips_of(failed, graph);
+            // A failure of the base branch may lie beyond the clone's oldest commit, and so may its fix.
+            let may_be_cut_off = tips.is_empty() && shallow_base == Some(failed.branch.as_str());
             // After a squash no commit shows the fault, but it may well be on the branch still.
-            if tips.is_empty() && branch != Some(failed.branch.as_str()) {
+            if tips.is_empty() && branch != Some(failed.branch.as_str()) && !may_be_cut_off {
                 continue;
             }
-            let checks: Vec<&Check> =
-                failed.checks.iter().filter(|check| counts(check, failed, &tips, graph, branch)).collect();
+            let is_counted = |check: &&Check| {
+                let is_later_on_base =
+                    check.branch == failed.branch && !failed.earlier.contains(&check.code.fingerprint);
+                (may_be_cut_off && is_later_on_base) || counts(check, failed, &tips, graph, branch)
+            };
+            let checks: Vec<&Check> = failed.checks.iter().filter(is_counted).collect();
             let had_full_run = checks.iter().any(|check| check.full);
             let is_hidden = failed.hidden_failure && !had_full_run;
             let mut tests = Vec::new();
@@ -96,7 +113,9 @@ fn counts(
     }
     let Some(checked) = checked_commits(check, graph) else { return false };
     // Without a tip to descend from, the check must at least have come after the commits before it.
-    if tips.is_empty() && (!is_own_branch || failed.earlier.contains(&check.code.fingerprint)) {
+    if tips.is_empty()
+        && (!is_own_branch || check.is_rerun || failed.earlier.contains(&check.code.fingerprint))
+    {
         return false;
     }
     // The fault may lie in a merge, or in the base that was merged in.

@@ -13,9 +13,9 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use repository::{Patch, Repository};
 use shortlist_core::{Outcome, Record, TestResult, assemble};
-use shortlist_models::{KnownFailures, StandingFailures};
+use shortlist_models::{Checkout, KnownFailures, StandingFailures};
 
-const TEAMS: u32 = 800;
+const TEAMS: u32 = 900;
 const STEPS: usize = 60;
 const TESTS: [&str; 2] = ["a", "b"];
 const PLATFORMS: [&str; 2] = ["linux", "windows"];
@@ -34,6 +34,8 @@ struct Fault {
 enum Naming {
     Variants,
     JobNames,
+    /// All jobs have one name, as in a matrix on GitHub.
+    Neither,
 }
 
 impl Naming {
@@ -41,6 +43,11 @@ impl Naming {
         match self {
             Self::Variants => record.key.variant = Some(platform.to_owned()),
             Self::JobNames => record.key.job = Some(platform.to_owned()),
+            Self::Neither => {
+                record.key.job = Some("tests".to_owned());
+                // Records with the same content would count as one.
+                record.exit_code = Some(platform.len() as i32);
+            }
         }
     }
 }
@@ -83,6 +90,7 @@ struct Team {
     known: KnownFailures,
     sightings: Vec<Sighting>,
     names_used: usize,
+    lone_jobs_on_main: usize,
 }
 
 impl Team {
@@ -90,7 +98,7 @@ impl Team {
         let mut repository = Repository::default();
         Self {
             random: ChaCha8Rng::seed_from_u64(seed.into()),
-            naming: if seed.is_multiple_of(2) { Naming::Variants } else { Naming::JobNames },
+            naming: [Naming::Variants, Naming::JobNames, Naming::Neither][seed as usize % 3],
             main: repository.commit(&[], Patch::default()),
             repository,
             branches: Vec::new(),
@@ -100,6 +108,7 @@ impl Team {
             known: KnownFailures::default(),
             sightings: Vec::new(),
             names_used: 0,
+            lone_jobs_on_main: 0,
         }
     }
 
@@ -245,10 +254,14 @@ impl Team {
         let run = format!("run {}", self.records.len());
         let time = Timestamp::from_second(self.below(1_000) as i64).unwrap();
         // A job may be cancelled before it starts, or be one that is built again alone.
-        let platforms = match self.below(4) {
-            0 => &PLATFORMS[..1],
-            _ => &PLATFORMS[..],
-        };
+        let mut platforms = if self.below(4) == 0 { &PLATFORMS[..1] } else { &PLATFORMS[..] };
+        if push.branch == "main" && platforms.len() == 1 {
+            // After three such runs, the job would count as gone.
+            self.lone_jobs_on_main += 1;
+            if self.lone_jobs_on_main > 2 {
+                platforms = &PLATFORMS;
+            }
+        }
         let mut records = Vec::new();
         let mut sightings = Vec::new();
         for platform in platforms {
@@ -267,7 +280,8 @@ impl Team {
 
     fn standing(&self, push: &Push, head: usize, platform: &str) -> StandingFailures {
         let variant = (self.naming == Naming::Variants).then_some(platform);
-        self.known.standing(&self.repository.graph(head), Some(&push.branch), variant)
+        let graph = &self.repository.graph(head);
+        self.known.standing(Checkout { graph, branch: Some(&push.branch), variant, shallow_base: None })
     }
 
     /// Runs one job, holds it to the oracle, and gives its record and the faults that it showed.
@@ -315,8 +329,9 @@ impl Team {
                     faults.iter().copied().filter(|fault| self.faults[*fault].test == Some(test)).collect();
                 // Now and then a filter leaves out the case that fails, or the test skips itself.
                 let (outcome, cases) = match self.below(12) {
-                    0 => (Outcome::Passed, CASES - 1),
-                    1 => (Outcome::Skipped, CASES),
+                    // Jobs of one name have only the sum of their cases, which one job's filter can upset.
+                    0 if self.naming != Naming::Neither => (Outcome::Passed, CASES - 1),
+                    1 if self.naming != Naming::Neither => (Outcome::Skipped, CASES),
                     _ if own.is_empty() => (Outcome::Passed, CASES),
                     _ => (Outcome::Failed, CASES),
                 };
@@ -328,6 +343,7 @@ impl Team {
         }
         self.naming.name(&mut record, platform);
         record.branch = Some(push.branch.clone());
+        record.protected = push.branch == "main";
         record.commit = Some(head.to_string());
         let base = push.merged_into.map(|main| main.to_string());
         let mut lineage = self.repository.graph(head).lineage(base.as_deref()).unwrap();

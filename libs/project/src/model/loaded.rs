@@ -2,12 +2,13 @@
 
 use jiff::Timestamp;
 use shortlist_core::{Change, CommitGraph, Lineage};
-use shortlist_datasets::git::DiffScope;
+use shortlist_datasets::git::{DiffScope, Repo};
 use shortlist_features::Variant;
-use shortlist_models::{LazyModel, StandingFailures, SuiteModel};
+use shortlist_models::{Checkout, LazyModel, StandingFailures, SuiteModel};
 
 use super::catch_up::{Backlog, Staleness, apply_pending_records};
 use super::files::{read_lazy_model, read_refreshed, refreshed_model};
+use crate::ci::plain_branch;
 use crate::job_context::JobContext;
 use crate::project::Project;
 
@@ -87,7 +88,14 @@ impl LoadedModel {
     ) -> Self {
         let limit = if suite.known_failures.is_empty() { COMMITS_FOR_LINEAGE } else { COMMITS_SEARCHED };
         let commits = project.repo().map(|repo| repo.ancestors(limit)).unwrap_or_default();
-        let standing = suite.known_failures.standing(&commits, job.branch.as_deref(), job.variant.as_deref());
+        let is_shallow = project.repo().is_some_and(Repo::is_shallow);
+        let shallow_base = if is_shallow { job.target.as_deref().map(plain_branch) } else { None };
+        let standing = suite.known_failures.standing(Checkout {
+            graph: &commits,
+            branch: job.branch.as_deref(),
+            variant: job.variant.as_deref(),
+            shallow_base: shallow_base.as_deref(),
+        });
         Self { suite, status, staleness, standing, commits, variant: job.variant.clone() }
     }
 

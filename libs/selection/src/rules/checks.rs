@@ -214,6 +214,14 @@ pub fn hidden_failure(facts: &Facts<'_>) -> Option<String> {
     Some(format!("{run} failed in a way that no test's result shows, and no full run has followed"))
 }
 
+/// What looks like a developer's run may be a CI job, so it too must not pass on code that is known to fail.
+pub fn hidden_failure_of_commit_without_budget(facts: &Facts<'_>) -> Option<String> {
+    match (facts.policy, facts.hidden_failure_at) {
+        (Policy::Budget(_), _) | (_, None) => None,
+        _ => hidden_failure(facts),
+    }
+}
+
 /// Git cannot follow every move of a test, so any of the job's tests may be this one under a new name.
 pub fn failing_test_gone(facts: &Facts<'_>) -> Option<String> {
     Some(format!("{} was failing and is gone, so it may have another name now", facts.lost_failing_test?))

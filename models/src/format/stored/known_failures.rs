@@ -5,7 +5,7 @@ use std::sync::Arc;
 use shortlist_codec::stored_struct;
 use shortlist_core::Code;
 
-use crate::known_failures::{Check, FailedRun, FailedTest, KnownFailures};
+use crate::known_failures::{Check, FailedRun, FailedTest, Job, KnownFailures};
 
 stored_struct! {
     pub struct StoredKnownFailures for KnownFailures {
@@ -19,11 +19,20 @@ stored_struct! {
         earlier: Vec<String>,
         branch: String,
         variant: Option<String>,
-        jobs: Vec<String>,
+        jobs: Vec<StoredJob>,
+        runs_without_job: u32,
         after_review: bool,
         tests: Vec<StoredFailedTest>,
         hidden_failure: bool,
         checks: Vec<StoredCheck>,
+    }
+}
+
+stored_struct! {
+    struct StoredJob for Job {
+        name: Option<String>,
+        count: u32,
+        has_failed: bool,
     }
 }
 
@@ -40,6 +49,7 @@ stored_struct! {
         code: StoredCode,
         branch: String,
         is_from_fork: bool,
+        is_rerun: bool,
         cleared: Vec<u32>,
         full: bool,
     }
