@@ -1,11 +1,11 @@
-//! Parses a record's header from the start of its JSON.
+//! Parses a record's header and its lineage from the start of its JSON.
 
 use std::fmt;
 
 use jiff::Timestamp;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use shortlist_core::{Record, RecordHeader, RunKey};
+use shortlist_core::{Lineage, Record, RecordHeader, RunKey};
 
 /// Gives the header if `json`, which may be cut off anywhere, holds all of it in this release's format.
 pub(super) fn parse_header(json: &[u8]) -> Option<RecordHeader> {
@@ -23,6 +23,18 @@ pub(super) fn parse_header(json: &[u8]) -> Option<RecordHeader> {
         branch: fields.branch?,
         commit: fields.commit?,
     })
+}
+
+/// Gives the lineage if `json`, which may be cut off anywhere, holds at least its code.
+pub(super) fn parse_lineage(json: &[u8]) -> Option<Lineage> {
+    // Quotes within a JSON string are escaped, so only a field's name can match.
+    let json = String::from_utf8_lossy(json);
+    let (_, rest) = json.split_once(r#","lineage":"#)?;
+    if let Ok(whole) = Lineage::deserialize(&mut serde_json::Deserializer::from_str(rest)) {
+        return Some(whole);
+    }
+    let (code, _) = rest.split_once(r#","earlier""#)?;
+    Some(Lineage { code: serde_json::from_str(&format!("{code}}}")).ok()?, ..Lineage::default() })
 }
 
 #[derive(Deserialize)]

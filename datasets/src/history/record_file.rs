@@ -8,9 +8,9 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use serde::Deserialize;
-use shortlist_core::{Incompleteness, Record, RecordHeader};
+use shortlist_core::{Code, Incompleteness, Lineage, Record, RecordHeader};
 
-use super::header::parse_header;
+use super::header::{parse_header, parse_lineage};
 use crate::error::{Error, InFile, Result};
 use crate::files::write_atomically;
 
@@ -51,7 +51,7 @@ impl StoredRecord {
         parse_header(&json)
     }
 
-    /// Makes a record to take the place of this damaged one. It has the same job, branch and commit, and a
+    /// Makes a record to take the place of this damaged one. It has the same job, branch and code, and a
     /// hidden failure, since the damaged one may have had a failure.
     ///
     /// Gives None if the header is damaged too.
@@ -69,6 +69,7 @@ impl StoredRecord {
             key,
             sequence,
             branch,
+            lineage: commit.as_deref().map(|commit| stand_in_lineage(&json, commit)),
             commit,
             incompleteness: Incompleteness {
                 unfinished: Some("its record was damaged".to_owned()),
@@ -77,6 +78,18 @@ impl StoredRecord {
             },
             ..Record::new("", time)
         })
+    }
+}
+
+/// The lineage in a damaged record's JSON, or else one that names only the record's commit.
+fn stand_in_lineage(json: &[u8], commit: &str) -> Lineage {
+    match parse_lineage(json) {
+        // A stand-in has no passes, so it checks no failures.
+        Some(own) if own.code.commit == commit => Lineage { checks: Vec::new(), ..own },
+        _ => Lineage {
+            code: Code { commit: commit.to_owned(), tip: commit.to_owned(), ..Code::default() },
+            ..Lineage::default()
+        },
     }
 }
 
@@ -175,6 +188,20 @@ mod tests {
         let file = stored(&folder, &json.to_string());
         assert_eq!(file.header_at_start(), None);
         assert_eq!(file.read_header().unwrap(), RecordHeader::from(&record));
+    }
+
+    #[test]
+    fn a_stand_in_has_as_much_of_the_lineage_as_can_be_read() {
+        let folder = TempDir::new().unwrap();
+        let bare = Code { commit: "9fceb02d".into(), tip: "9fceb02d".into(), ..Code::default() };
+        let code = Code { tip: "tip".into(), fingerprint: "print".into(), ..bare.clone() };
+        let lineage = Lineage { code: code.clone(), earlier: vec!["older".into()], ..Lineage::default() };
+        let record = Record { id: "a".into(), lineage: Some(lineage.clone()), ..long_record() };
+        let json = serde_json::to_string(&record).unwrap();
+        let cut_at = |text| stored(&folder, &json[..json.find(text).unwrap()]).stand_in().unwrap().lineage;
+        assert_eq!(cut_at("exit_code"), Some(lineage));
+        assert_eq!(cut_at("older"), Some(Lineage { code, ..Lineage::default() }));
+        assert_eq!(cut_at("tip"), Some(Lineage { code: bare, ..Lineage::default() }));
     }
 
     #[test]

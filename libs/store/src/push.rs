@@ -189,7 +189,12 @@ impl ModelPush {
             _ => missing,
         };
         if let Some(cause) = cause {
-            let loss = Loss::new(cause, now, self.model.newest_run().unwrap_or_default());
+            let loss = Loss::new(
+                cause,
+                now,
+                self.model.newest_run().unwrap_or_default(),
+                Loss::read(&self.history)?,
+            );
             note!("each branch runs everything until it has had a full run: {loss}");
             return Ok(Some(loss));
         }

@@ -42,6 +42,6 @@ fn remember(damaged: &Path, history: &History, now: Timestamp) -> Result<()> {
         return Ok(());
     }
     let newest_run = history.records.iter().map(|record| record.time).max().unwrap_or_default();
-    let loss = Loss::new(format!("{name} was damaged"), now, newest_run.min(now));
+    let loss = Loss::new(format!("{name} was damaged"), now, newest_run.min(now), None);
     Loss::write(Some(&loss), &history.folder)
 }

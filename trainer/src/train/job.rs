@@ -171,7 +171,7 @@ fn train_suites(
             continue;
         }
         if let Some(loss) = &mut trained.loss {
-            for step in runs.outlines.partition_point(|run| !loss.precedes(run))..runs.outlines.len() {
+            for step in runs.outlines.partition_point(|run| !loss.needs(run))..runs.outlines.len() {
                 loss.update(&name, &runs.load(step)?);
             }
         }

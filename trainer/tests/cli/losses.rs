@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use jiff::SignedDuration;
-use shortlist_core::Record;
+use shortlist_core::{Code, Lineage, Record};
 use shortlist_datasets::RecordFolder;
 
 use crate::add_records;
@@ -35,7 +35,20 @@ impl Team {
 
     /// Stores a full run of the branch, some hours after the history's last, and gives its file.
     fn full_run(&self, branch: &str, hours: i64) -> PathBuf {
-        let mut record = self.latest.clone();
+        self.store_run(self.latest.clone(), branch, hours)
+    }
+
+    /// As [`Self::full_run`] on the branch `a`, for a merge of `tip` that CI made for this one run.
+    fn full_run_of(&self, tip: &str, hours: i64, attempt: u32) -> PathBuf {
+        let commit = format!("merge-{hours}");
+        let code = Code { commit: commit.clone(), tip: tip.to_owned(), ..Code::default() };
+        let lineage = Some(Lineage { code, ..Lineage::default() });
+        let mut record = Record { commit: Some(commit), lineage, ..self.latest.clone() };
+        record.key.attempt = attempt;
+        self.store_run(record, "a", hours)
+    }
+
+    fn store_run(&self, mut record: Record, branch: &str, hours: i64) -> PathBuf {
         record.key.run = format!("{branch}-{hours}");
         record.branch = Some(branch.to_owned());
         record.time += SignedDuration::from_hours(hours);
@@ -122,6 +135,52 @@ fn a_record_without_a_readable_branch_makes_each_branch_run_in_full_once() {
     assert_eq!([team.rule("a"), team.rule("b")], ["hidden_failure", NO_LOSS]);
     team.night("--allow-shrink");
     assert_eq!(team.rule("a"), NO_LOSS);
+}
+
+#[test]
+fn a_stand_in_follows_its_commit_to_another_branch() {
+    let team = Team::new();
+    let job = team.job();
+    cut_end(&team.full_run_of(&job.commit("Break", &[("a", "1")]), 1, 1));
+    team.night("");
+    job.run("shortlist pull").ok();
+    assert_eq!([rule_in(&job, "b"), team.rule("b")], ["hidden_failure", NO_LOSS]);
+}
+
+#[test]
+fn a_full_run_of_older_or_other_code_does_not_make_up_for_a_loss() {
+    let team = Team::new();
+    let job = team.job();
+    let [untested, tested, lost, newer] =
+        ["1", "2", "3", "4"].map(|content| job.commit(content, &[("a", content)]));
+    team.full_run_of(&tested, 1, 1);
+    fs::write(team.full_run_of(&lost, 2, 1), "").unwrap();
+    team.night("");
+    let rule = || {
+        job.run("shortlist pull").ok();
+        rule_in(&job, "a")
+    };
+    for (tip, hours, attempt) in [(&*untested, 3, 2), (&*tested, 4, 1), ("elsewhere", 5, 1)] {
+        team.full_run_of(tip, hours, attempt);
+        assert_eq!(rule(), "hidden_failure", "{hours}");
+    }
+    team.night("");
+    assert_eq!(rule(), "hidden_failure");
+    team.full_run_of(&newer, 6, 1);
+    job.commit("5", &[("a", "5")]);
+    assert_eq!(rule(), NO_LOSS);
+    team.night("");
+    assert_eq!(rule(), NO_LOSS);
+}
+
+#[test]
+fn another_problem_with_the_records_does_not_hide_a_loss() {
+    let team = Team::new();
+    fs::write(team.full_run("a", 1), "").unwrap();
+    team.night("");
+    team.full_run("b", 2);
+    cut_end(&team.full_run("c", 3));
+    assert_eq!([team.rule("a"), team.rule("b")], ["hidden_failure", "unreadable_record"]);
 }
 
 #[test]

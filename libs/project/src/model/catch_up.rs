@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use shortlist_core::wording::count;
-use shortlist_core::{Record, RecordHeader};
+use shortlist_core::{CommitGraph, Record, RecordHeader};
 use shortlist_datasets::{Origin, RecordFolder};
 use shortlist_models::{LazyModel, PackedRecords, Result, RunLog, SuiteModel};
 
@@ -37,6 +37,29 @@ pub enum StalenessKind {
     LateJob,
 }
 
+/// What the update of a suite has found. Whether its loss counts depends on the job's commits.
+#[derive(Default)]
+pub(super) struct Findings {
+    /// What is wrong with the records themselves.
+    staleness: Option<Staleness>,
+    /// The history's loss, updated with the pending runs.
+    loss: Option<Loss>,
+}
+
+impl Findings {
+    /// The one staleness that the job is told of. `graph` holds the job's commits.
+    pub(super) fn staleness_for(
+        self,
+        suite_name: &str,
+        job: &JobContext,
+        graph: &CommitGraph,
+    ) -> Option<Staleness> {
+        let lost_failure = self.loss.and_then(|loss| staleness_after(&loss, suite_name, job, graph));
+        // A job that follows a plan heeds only a lost failure, and local mode heeds only the other kinds.
+        if job.is_local { self.staleness.or(lost_failure) } else { lost_failure.or(self.staleness) }
+    }
+}
+
 /// What to do when the pending records hold more results than `max_backlog`.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Backlog {
@@ -55,7 +78,7 @@ pub(super) fn apply_pending_records(
     project: &Project,
     job: &JobContext,
     backlog: Backlog,
-) -> Result<(SuiteModel, Option<Staleness>)> {
+) -> Result<(SuiteModel, Findings)> {
     let mut pending = PendingRecords::default();
     // A fork's records count for its own pull request, even where they are not trusted for others.
     let own_fork = job.pull_request().map(Origin::Fork);
@@ -65,9 +88,10 @@ pub(super) fn apply_pending_records(
 
     let trained_runs = model.training_of(suite_name).map_or(0, |training| training.runs);
     let mut suite = model.suites.remove(suite_name).unwrap_or_default();
+    let mut loss = Loss::read(project.history());
     let search = Search { suite_name, suite: &suite, ingested: &model.ingested, project, job };
     if let Some(staleness) = search.add_headers(&mut pending, files, backlog)? {
-        return Ok((suite, Some(staleness)));
+        return Ok((suite, Findings { staleness: Some(staleness), loss: loss.unwrap_or_default() }));
     }
 
     let has_own_run = job.ci.run.as_deref().is_some_and(|run| {
@@ -77,7 +101,6 @@ pub(super) fn apply_pending_records(
     let keep =
         |record: Record| if distrusted.contains(&record.id) { record.only_failures() } else { Some(record) };
     let runs = pending.take_runs(suite_name);
-    let mut loss = Loss::read(project.history());
     pending.visit(&runs, &project.suites, keep, |run| {
         if let Ok(Some(loss)) = &mut loss {
             loss.update(suite_name, &run);
@@ -93,28 +116,26 @@ pub(super) fn apply_pending_records(
         let reason = "`shortlist refresh` has ingested another job of this run, whose passes must not count here; \
                       give it a longer --settle";
         Some(Staleness { kind: StalenessKind::LateJob, reason: reason.to_owned() })
+    } else if let Err(cause) = &loss {
+        Some(Staleness { kind: StalenessKind::UnreadableRecord, reason: format!("{cause:#}") })
     } else {
-        staleness_after(loss, suite_name, job)
+        None
     };
-    Ok((suite, staleness))
+    Ok((suite, Findings { staleness, loss: loss.unwrap_or_default() }))
 }
 
-/// A lost record counts as a hidden failure on every branch that has had no full run since.
+/// A lost record counts as a hidden failure on every branch where no full run has made up for it.
 fn staleness_after(
-    loss: anyhow::Result<Option<Loss>>,
+    loss: &Loss,
     suite_name: &str,
     job: &JobContext,
+    graph: &CommitGraph,
 ) -> Option<Staleness> {
-    let loss = match loss {
-        Ok(loss) => loss?,
-        Err(cause) => {
-            return Some(Staleness { kind: StalenessKind::UnreadableRecord, reason: format!("{cause:#}") });
-        }
-    };
     if loss.has_expired(job.now) {
         return None;
     }
-    let reason = loss.reason_for(suite_name, job.branch.as_deref()?, job.variant.as_deref())?;
+    let base = job.change.as_ref().ok().and_then(|found| found.base.as_deref());
+    let reason = loss.reason_for(suite_name, job.branch.as_deref()?, job.variant.as_deref(), graph, base)?;
     Some(Staleness { kind: StalenessKind::LostFailure, reason })
 }
 

@@ -6,7 +6,7 @@ use shortlist_datasets::git::DiffScope;
 use shortlist_features::Variant;
 use shortlist_models::{LazyModel, StandingFailures, SuiteModel};
 
-use super::catch_up::{Backlog, Staleness, apply_pending_records};
+use super::catch_up::{Backlog, Findings, Staleness, apply_pending_records};
 use super::files::{read_lazy_model, read_refreshed, refreshed_model};
 use crate::job_context::JobContext;
 use crate::project::Project;
@@ -71,23 +71,26 @@ impl LoadedModel {
             ModelStatus::Unusable(problem)
         };
         match apply_pending_records(LazyModel::empty(), suite_name, project, job, backlog) {
-            Ok((suite, staleness)) => Self::new(suite, status, staleness, project, job),
+            Ok((suite, findings)) => Self::new(suite_name, suite, status, findings, project, job),
             Err(cause) => {
-                Self::new(SuiteModel::default(), ModelStatus::Unusable(cause.to_string()), None, project, job)
+                let status = ModelStatus::Unusable(cause.to_string());
+                Self::new(suite_name, SuiteModel::default(), status, Findings::default(), project, job)
             }
         }
     }
 
     fn new(
+        suite_name: &str,
         suite: SuiteModel,
         status: ModelStatus,
-        staleness: Option<Staleness>,
+        findings: Findings,
         project: &Project,
         job: &JobContext,
     ) -> Self {
         let limit = if suite.known_failures.is_empty() { COMMITS_FOR_LINEAGE } else { COMMITS_SEARCHED };
         let commits = project.repo().map(|repo| repo.ancestors(limit)).unwrap_or_default();
         let standing = suite.known_failures.standing(&commits, job.branch.as_deref(), job.variant.as_deref());
+        let staleness = findings.staleness_for(suite_name, job, &commits);
         Self { suite, status, staleness, standing, commits, variant: job.variant.clone() }
     }
 
@@ -112,14 +115,14 @@ impl LoadedModel {
             )),
         };
         let damaged = |cause: shortlist_models::Error| format!("{}: {cause}", project.display(&path));
-        let (suite, staleness) =
+        let (suite, findings) =
             apply_pending_records(model, suite_name, project, job, backlog).map_err(damaged)?;
         // Damage must show here, where it can still run everything, and not when the change is scored.
         let unknown = Change::default();
         let change = job.change.as_ref().map_or(&unknown, |found| &found.change);
         let branch = job.branch.as_deref().unwrap_or_default();
         suite.state.unpack_for(branch, change).map_err(|cause| damaged(cause.into()))?;
-        Ok(Self::new(suite, status, staleness, project, job))
+        Ok(Self::new(suite_name, suite, status, findings, project, job))
     }
 
     /// Whether a trained model is behind it.

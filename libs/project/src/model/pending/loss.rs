@@ -1,6 +1,7 @@
 //! Remembers that records were lost whose branches are unknown.
 //!
-//! Any branch may have had a failure in them, so each runs everything until it has had a full run.
+//! Any branch may have had a failure in them, so each runs everything until it has had a full run
+//! on code that is no older than what was lost.
 
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
@@ -9,12 +10,15 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use shortlist_core::Run;
+use shortlist_core::{Code, CommitGraph, Run};
 use shortlist_datasets::files::{remove_file, write_durably};
 use shortlist_datasets::layout;
 
 /// A loss counts for this long. It must end, because each new branch pays for it with a full run.
 const REMEMBERED_FOR: SignedDuration = SignedDuration::from_hours(14 * 24);
+
+/// The commits that were tested this long before a loss are kept, so that a new run of one is known as a repeat.
+const EARLIER_RUNS_KEPT_FOR: SignedDuration = SignedDuration::from_hours(14 * 24);
 
 /// Says which records the store lacked at the history's last pull, if it lacked any.
 pub fn missing_records(history: &Path) -> Option<String> {
@@ -30,8 +34,29 @@ pub struct Loss {
     cause: String,
     /// The time of the newest run that was left. Only a later run can make up for the loss.
     newest_run: Timestamp,
-    /// Where a full run has followed the loss.
-    full_runs: BTreeSet<Place>,
+    /// The full runs that have followed the loss, other than re-attempts.
+    full_runs: BTreeSet<FullRun>,
+    /// The commits that were tested before the loss. What was lost may be newer than any of them.
+    #[serde(default)]
+    tested_before: BTreeSet<String>,
+}
+
+/// A run of every test that came after a loss.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct FullRun {
+    #[serde(flatten)]
+    place: Place,
+    /// The [lasting commits](lasting_commits) of its code, unless it names no place in git.
+    commits: Option<Vec<String>>,
+}
+
+/// The commits by which later jobs can find this code. A merge that CI made for one run is not among them.
+fn lasting_commits(code: &Code) -> Vec<String> {
+    if code.tip == code.commit && !code.parents.is_empty() {
+        code.parents.clone()
+    } else {
+        vec![code.tip.clone()]
+    }
 }
 
 /// One suite on one branch, as a whole or in one variant.
@@ -50,8 +75,11 @@ impl Place {
 
 impl Loss {
     /// A loss that no full run has followed yet. `newest_run` is the time of the newest run that is left.
-    pub fn new(cause: String, noticed: Timestamp, newest_run: Timestamp) -> Self {
-        Self { noticed, cause, newest_run, full_runs: BTreeSet::new() }
+    ///
+    /// It keeps what the loss that it `replaces` knew of earlier runs, since only training can read those.
+    pub fn new(cause: String, noticed: Timestamp, newest_run: Timestamp, replaces: Option<Self>) -> Self {
+        let tested_before = replaces.map(|loss| loss.tested_before).unwrap_or_default();
+        Self { noticed, cause, newest_run, full_runs: BTreeSet::new(), tested_before }
     }
 
     /// Reads the history's loss, if it has one.
@@ -79,27 +107,53 @@ impl Loss {
         now.duration_since(self.noticed) > REMEMBERED_FOR
     }
 
-    /// Whether the run came after the loss.
-    pub fn precedes(&self, run: &Run) -> bool {
-        run.time > self.newest_run
+    /// Whether the run is recent enough for [`Self::update`] to need it.
+    pub fn needs(&self, run: &Run) -> bool {
+        self.newest_run.duration_since(run.time) <= EARLIER_RUNS_KEPT_FOR
     }
 
-    /// Notes where a run of this suite has made up for the loss.
+    /// Notes what a run of this suite tested before the loss, or where it may make up for the loss.
     pub fn update(&mut self, suite: &str, run: &Run) {
-        if !self.precedes(run) {
+        let commits = run.lineage.as_ref().map(|lineage| lasting_commits(&lineage.code));
+        if run.time <= self.newest_run {
+            self.tested_before.extend(commits.unwrap_or_default());
             return;
         }
+        // A re-attempt tests the code of its first attempt, however old that is.
+        if run.attempt > 1 {
+            return;
+        }
+        let full_run =
+            |variant| FullRun { place: Place::new(suite, &run.branch, variant), commits: commits.clone() };
         if run.is_full() {
-            self.full_runs.insert(Place::new(suite, &run.branch, None));
+            self.full_runs.insert(full_run(None));
         }
         for own in run.variant_runs.iter().filter(|own| own.full) {
-            self.full_runs.insert(Place::new(suite, &run.branch, Some(&own.variant)));
+            self.full_runs.insert(full_run(Some(&own.variant)));
         }
     }
 
-    /// Says why a job must run everything, unless a full run of its kind has followed the loss.
-    pub fn reason_for(&self, suite: &str, branch: &str, variant: Option<&str>) -> Option<String> {
-        if self.full_runs.contains(&Place::new(suite, branch, variant)) {
+    /// Says why a job must run everything, unless a full run of its kind has made up for the loss.
+    ///
+    /// `graph` holds the job's commits, and its change starts from `base`.
+    pub fn reason_for(
+        &self,
+        suite: &str,
+        branch: &str,
+        variant: Option<&str>,
+        graph: &CommitGraph,
+        base: Option<&str>,
+    ) -> Option<String> {
+        let place = Place::new(suite, branch, variant);
+        let own_commits = graph.lineage(base).map(|lineage| lasting_commits(&lineage.code));
+        let makes_up = |run: &FullRun| {
+            let Some(commits) = &run.commits else { return true };
+            let is_in_past = commits.iter().all(|commit| graph.find(commit).is_some());
+            // The lost code may lie between a repeat and `HEAD`, so a repeat counts only for its own code.
+            let is_repeat = commits.iter().all(|commit| self.tested_before.contains(commit));
+            is_in_past && (!is_repeat || run.commits == own_commits)
+        };
+        if self.full_runs.iter().any(|run| run.place == place && makes_up(run)) {
             return None;
         }
         Some(format!("{self}, and no full run on {branch} has followed"))
