@@ -16,8 +16,10 @@ use crate::files::{files_below, write_atomically};
 
 /// The hashes in a mark's path have this many digits, which is enough to keep any two apart.
 const HASH_DIGITS: usize = 20;
-/// A mark takes a few kilobytes. A file that is longer than this counts as damaged.
+/// Most marks take a few kilobytes. A file that is longer than this counts as damaged.
 const MAX_MARK_BYTES: u64 = 1 << 20;
+/// The names of the tests in a mark may take this many bytes, which leaves room for all else.
+pub const MAX_TEST_NAME_BYTES: usize = MAX_MARK_BYTES as usize / 2;
 
 const START_ENDING: &str = ".start.json";
 const END_ENDING: &str = ".end.json";
@@ -50,6 +52,12 @@ pub struct JobEnd {
     pub record: Option<String>,
     /// Whether it skipped nothing and finished all its tests.
     pub ran_all: bool,
+    /// Whether it finished all the tests that it selected.
+    #[serde(default)]
+    pub ran_selected: bool,
+    /// If a signal stopped the job, these are the stored names of the tests that it selected.
+    #[serde(default)]
+    pub tests_to_repeat: Vec<String>,
     /// The ids of the open marks that it found, unless it tested older code than their jobs did.
     pub follows: Vec<String>,
 }
@@ -91,6 +99,11 @@ impl Mark {
         let random = RandomState::new().hash_one(());
         let seed = format!("{:?} {} {random}", self.job, Timestamp::now());
         format!("{}_{}", time.as_second(), hash::hex(seed.as_bytes(), HASH_DIGITS))
+    }
+
+    /// The tests that a later job must run because this one was stopped. Any other job's mark has none.
+    pub fn tests_to_repeat(&self) -> &[String] {
+        self.end.as_ref().map_or(&[], |end| &end.tests_to_repeat)
     }
 
     /// The name of the mark's file, where `id` is that of its job's marks.

@@ -27,7 +27,7 @@ pub fn follow(context: &SelectionContext, mut plan: Plan) -> Result<Plan> {
         lost_failing_test: planner
             .as_ref()
             .and_then(|planner| gather::lost_failing_test(context, planner.candidates())),
-        ..gather::job_facts(context)?
+        ..gather::job_facts(context, Some(&plan))?
     };
     match (rules::first_that_applies(Caller::FollowedPlan, &facts), planner) {
         (Some(decision), _) if decision.rule.kind() == RuleKind::Periodic => {

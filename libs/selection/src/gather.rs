@@ -4,14 +4,15 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use shortlist_project::config::SinceFullRun;
-use shortlist_project::marks::{JobMarks, Role};
 
 use crate::context::SelectionContext;
+use crate::plan::Plan;
 use crate::rules::{Facts, FullRunClock, GraphFacts, TestListFacts};
 use crate::scoring::candidates::Candidates;
+use crate::scoring::job_marks;
 
-/// The facts that do not depend on the job's tests.
-pub fn job_facts(context: &SelectionContext) -> Result<Facts<'_>> {
+/// The facts that do not depend on the job's tests. `followed` is another job's plan, if this job follows one.
+pub fn job_facts<'a>(context: &'a SelectionContext, followed: Option<&Plan>) -> Result<Facts<'a>> {
     let SelectionContext { options, project, job, model, .. } = context;
     let found = job.change.as_ref().ok();
     let branch = job.branch.as_deref();
@@ -41,7 +42,7 @@ pub fn job_facts(context: &SelectionContext) -> Result<Facts<'_>> {
             .has_hidden_failure(branch.unwrap_or_default(), job.variant.as_deref()),
         hidden_failure_at: model.standing.hidden_at.as_deref(),
         lost_failing_test: None,
-        lost_job: lost_job(context),
+        lost_job: lost_job(context, followed),
         full_run_clocks: full_run_clocks(context),
         test_list: None,
         graphs: GraphFacts::default(),
@@ -61,7 +62,7 @@ pub fn all_facts<'a>(context: &'a SelectionContext, candidates: &'a Candidates) 
             computed_in_training: suite.signals,
             history_has_user_distances: suite.state.has_user_distances(),
         },
-        ..job_facts(context)?
+        ..job_facts(context, None)?
     })
 }
 
@@ -119,9 +120,16 @@ fn missing_attempt(SelectionContext { options, job, model, .. }: &SelectionConte
     if is_recorded { None } else { Some(previous) }
 }
 
-fn lost_job(SelectionContext { options, project, job, .. }: &SelectionContext) -> Option<String> {
-    let role = if options.runs_tests { Role::RunsTests } else { Role::Plans };
-    JobMarks::of(project, job, options.shard)?.lost_job(role)
+fn lost_job(context: &SelectionContext, followed: Option<&Plan>) -> Option<String> {
+    let (marks, role) = job_marks(context)?;
+    if let Some(reason) = marks.lost_job(role) {
+        return Some(reason);
+    }
+    // A job's own plan holds the tests to repeat, but a given one may have been made before the job was stopped.
+    let mut skipped = followed?.deselected().flat_map(|test| test.stored_names());
+    let to_repeat = marks.tests_to_repeat(role);
+    let test = skipped.find(|name| to_repeat.contains(*name))?;
+    Some(format!("a job that was to run {test} was stopped, and the given plan skips that test"))
 }
 
 fn test_list_facts<'a>(context: &'a SelectionContext, candidates: &'a Candidates) -> TestListFacts<'a> {

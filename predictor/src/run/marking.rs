@@ -1,16 +1,20 @@
 //! Leaves a mark before any test starts and another at the end, so that later jobs notice if this one is lost.
 
+use std::collections::BTreeSet;
 use std::thread::JoinHandle;
 
 use anyhow::Result;
 use shortlist_console::note;
 use shortlist_core::{Record, Verdict};
-use shortlist_datasets::mark::{JobEnd, Mark};
+use shortlist_datasets::mark::{JobEnd, MAX_TEST_NAME_BYTES, Mark};
 use shortlist_project::marks::JobMarks;
-use shortlist_selection::{Plan, SelectionContext};
+use shortlist_selection::{Plan, PlannedTest, SelectionContext};
 use shortlist_store::StoreClient;
 
 use crate::record::SIGNALLED;
+
+/// The exit status of a command that `timeout` stopped.
+const TIMED_OUT: i32 = 124;
 
 /// A job that has a mark. Once its tests may have started, later jobs take it for lost unless it ends.
 pub struct StartedJob<'a> {
@@ -19,7 +23,7 @@ pub struct StartedJob<'a> {
     client: Option<&'a StoreClient>,
     id: String,
     start: Mark,
-    /// The open marks that it makes up for if it runs in full.
+    /// The open marks that it makes up for if it runs their tests.
     follows: Vec<String>,
     /// The push of `start`, while that is under way.
     pushing: Option<JoinHandle<Result<()>>>,
@@ -58,21 +62,29 @@ impl<'a> StartedJob<'a> {
     ///
     /// The mark goes to the store with the record.
     pub fn end(self, record: Option<&Record>, plan: &Plan) {
-        if record.is_some_and(is_cancelled_without_results) {
-            return;
+        let mut end = self.end_without_record();
+        if let Some(record) = record {
+            end.record = Some(record.id.clone());
+            end.ran_all = ran_all(record, plan);
+            // Without a test list, a plan names no selected tests.
+            end.ran_selected = plan.list.is_some() && ran_selected(record, plan);
+            if was_stopped(record) {
+                // A job without the mark of its end stays lost.
+                let Some(tests) = tests_to_repeat(record, plan) else { return };
+                end.tests_to_repeat = tests;
+            }
         }
-        note_failure(self.marks.write(&self.id, &self.end_mark(record, Some(plan))));
+        note_failure(self.marks.write(&self.id, &self.end_mark(end)));
         if self.client.is_none() {
             note_failure(self.marks.remove_obsolete());
         }
     }
 
-    fn end_mark(&self, record: Option<&Record>, plan: Option<&Plan>) -> Mark {
-        let end = JobEnd {
-            record: record.map(|record| record.id.clone()),
-            ran_all: record.zip(plan).is_some_and(|(record, plan)| ran_all(record, plan)),
-            follows: self.follows.clone(),
-        };
+    fn end_without_record(&self) -> JobEnd {
+        JobEnd { follows: self.follows.clone(), ..JobEnd::default() }
+    }
+
+    fn end_mark(&self, end: JobEnd) -> Mark {
         Mark { end: Some(end), ..self.start.clone() }
     }
 
@@ -93,7 +105,7 @@ impl Drop for StartedJob<'_> {
             note_failure(client.push_mark(
                 &self.marks.folder_in_store(),
                 &self.id,
-                &self.end_mark(None, None),
+                &self.end_mark(self.end_without_record()),
             ));
         }
     }
@@ -114,23 +126,37 @@ fn skipped_nothing(record: &Record) -> bool {
     record.plan.as_ref().is_some_and(|plan| plan.verdict == Verdict::All)
 }
 
-/// CI cancels a job that times out, and many runners then write no report. The record of a full run
-/// thus says nothing of the failures that it saw, and that the next selection may skip.
-fn is_cancelled_without_results(record: &Record) -> bool {
-    record.exit_code.is_some_and(|code| code > SIGNALLED)
-        && record.results.is_empty()
-        && skipped_nothing(record)
+/// Whether a signal ended the job or its runner. A timeout in CI looks like any other cancellation.
+fn was_stopped(record: &Record) -> bool {
+    matches!(record.exit_code, Some(..0 | TIMED_OUT | SIGNALLED..))
+}
+
+/// The tests that a stopped job leaves to the next. Gives None if only a full run will do.
+///
+/// Tests with a result are among them: a file has one as soon as its first case ends, though the second may hang.
+fn tests_to_repeat(record: &Record, plan: &Plan) -> Option<Vec<String>> {
+    if skipped_nothing(record) {
+        return None;
+    }
+    let names: BTreeSet<&str> = plan.selected().iter().flat_map(PlannedTest::stored_names).collect();
+    if names.iter().map(|name| name.len()).sum::<usize>() > MAX_TEST_NAME_BYTES {
+        return None;
+    }
+    Some(names.into_iter().map(str::to_owned).collect())
 }
 
 /// Whether the job skipped nothing and has a result for each of its tests.
 fn ran_all(record: &Record, plan: &Plan) -> bool {
-    if record.key.shard.is_none() {
-        return record.full && skipped_nothing(record);
-    }
-    // A shard's record also counts the other shards' tests as missing. The names are sorted.
+    // A shard's record also counts the other shards' tests as missing, so it is never full.
+    let is_complete = if record.key.shard.is_none() { record.full } else { ran_selected(record, plan) };
+    is_complete && skipped_nothing(record)
+}
+
+/// Whether the job finished, with a result for each test that its plan names as selected.
+fn ran_selected(record: &Record, plan: &Plan) -> bool {
+    // The names are sorted.
     let is_missing =
         |name: &str| record.incompleteness.missing.binary_search_by(|test| (**test).cmp(name)).is_ok();
-    skipped_nothing(record)
-        && record.incompleteness.unfinished.is_none()
+    record.incompleteness.unfinished.is_none()
         && !plan.selected().iter().any(|test| test.stored_names().any(is_missing))
 }

@@ -41,7 +41,10 @@ pub fn record(
             plan.reason
         );
         note!("no test was reported, so nothing was recorded");
-        if let Some(started_job) = started_job {
+        // A runner may pass when it is stopped, and the job then stays lost.
+        if let Some(started_job) = started_job
+            && interruption.is_none()
+        {
             started_job.end(None, plan);
         }
         return Ok(());

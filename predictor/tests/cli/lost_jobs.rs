@@ -1,6 +1,7 @@
 //! A job that starts and leaves no record makes its branch run everything, until a full run has followed.
 #![cfg(unix)]
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
@@ -27,11 +28,14 @@ esac
 while read -r test; do
     echo "<testcase name='it' file='$test' time='1.5'/>"
     if [ "$STEP" = stop ]; then exit 143; fi
+    if [ "$STEP" = signal ]; then trap '' TERM; kill -TERM $PPID; sleep 1; exit; fi
 done < "$SHORTLIST_SELECTION" > "$SHORTLIST_REPORTS/report.xml"
 '''
 "#;
 const LOST: &str = "lost_job";
 const SELECTS: &str = "recall";
+/// Selects more than the recall target does, and not everything.
+const WIDE: &str = "--budget 50%";
 
 /// A model that knows these records by their ids. The store is not expected to hold those of its earlier history.
 fn model_for(records: Vec<Record>) -> Vec<u8> {
@@ -87,9 +91,12 @@ impl Team {
         assert_eq!(output.status.signal(), Some(9), "{output:?}");
     }
 
+    fn last_plan(&self) -> Value {
+        serde_json::from_str(&self.0.read("plan.json")).unwrap()
+    }
+
     fn last_rule(&self) -> String {
-        let plan: Value = serde_json::from_str(&self.0.read("plan.json")).unwrap();
-        plan["rule"].as_str().unwrap().to_owned()
+        self.last_plan()["rule"].as_str().unwrap().to_owned()
     }
 
     #[track_caller]
@@ -98,6 +105,17 @@ impl Team {
         let output = self.step(words);
         assert_eq!(self.last_rule(), rule, "{}", output.stderr);
         assert!(output.code == 0 || words.contains("STEP="), "{}", output.stderr);
+    }
+
+    /// Runs a job that selects, and gives the tests that it was to run.
+    #[track_caller]
+    fn selection(&self, words: &str) -> BTreeSet<String> {
+        self.new_workspace();
+        let output = self.step(words);
+        assert_ne!(self.last_rule(), LOST, "{}", output.stderr);
+        let plan = self.last_plan();
+        let tests = plan["selected"].as_array().unwrap().iter();
+        tests.map(|test| test["test"].as_str().unwrap().to_owned()).collect()
     }
 
     fn push_commit(&self, content: &str) -> String {
@@ -224,10 +242,55 @@ fn a_full_run_counts_on_a_rewritten_branch_and_not_on_an_older_commit() {
 }
 
 #[test]
-fn a_full_run_that_times_out_without_a_report_is_lost() {
+fn a_full_run_that_is_stopped_is_lost_whatever_it_reported() {
+    for step in ["cancel", "stop", "signal"] {
+        let team = Team::with_store();
+        team.expect("requested", &format!("{} --all STEP={step}", gitlab(1, "unit", 1)));
+        team.expect(LOST, &gitlab(1, "unit", 2));
+        team.expect(SELECTS, &gitlab(2, "unit", 3));
+    }
+}
+
+#[test]
+fn the_tests_of_a_stopped_subset_run_again_until_a_job_finishes_them() {
+    for team in [Team::with_store(), Team::without_store()] {
+        let usual = team.selection("--dry-run");
+        let stopped = team.selection(&format!("{} {WIDE} STEP=signal", github(1, "unit")));
+        assert!(!stopped.is_subset(&usual));
+        assert!(!team.selection(&github(2, "other")).is_superset(&stopped));
+        assert!(team.selection(&format!("{} STEP=cancel", github(2, "unit"))).is_superset(&stopped));
+        team.push_commit("three\n");
+        assert!(team.selection(&github(3, "unit")).is_superset(&stopped));
+        assert!(!team.selection(&github(4, "unit")).is_superset(&stopped));
+    }
+}
+
+#[test]
+fn the_night_keeps_a_stopped_subset_until_all_shards_have_followed() {
     let team = Team::with_store();
-    team.expect("requested", "--all STEP=cancel");
-    team.expect(LOST, "");
+    let stopped = team.selection(&format!("{} {WIDE} STEP=stop", github(1, "unit")));
+    team.night();
+    for index in [1, 2] {
+        assert!(team.selection("--dry-run").is_superset(&stopped));
+        team.new_workspace();
+        team.0.job(&format!("CI=true --branch topic {} --shard {index}/2", github(2, "unit"))).ok();
+    }
+    assert!(!team.selection("--dry-run").is_superset(&stopped));
+    team.night();
+    assert_eq!(team.stored("marks").len(), 0);
+}
+
+#[test]
+fn a_given_plan_must_hold_the_tests_of_a_stopped_subset() {
+    for (plan, rule) in [("before.json", LOST), ("after.json", SELECTS)] {
+        let team = Team::with_store();
+        team.expect(SELECTS, "--dry-run");
+        fs::copy(team.0.path("plan.json"), team.0.path("before.json")).unwrap();
+        team.selection(&format!("{} {WIDE} STEP=stop", github(1, "unit")));
+        team.expect(SELECTS, &format!("{} --dry-run", github(2, "plan")));
+        fs::copy(team.0.path("plan.json"), team.0.path("after.json")).unwrap();
+        team.expect(rule, &format!("{} --from-plan {plan}", github(2, "unit")));
+    }
 }
 
 #[test]

@@ -20,9 +20,16 @@ impl Closed {
         self.end.follows.iter().any(|followed| followed == id)
     }
 
-    fn ran_all_after(&self, id: &str) -> bool {
-        self.end.ran_all && self.follows(id)
+    /// Whether the job found this open mark, and finished the tests that the mark asks for.
+    fn ran_tests_of(&self, id: &str, mark: Option<&Mark>) -> bool {
+        let ran_enough = self.end.ran_all || (self.end.ran_selected && !needs_full_run(mark));
+        ran_enough && self.follows(id)
     }
+}
+
+/// Whether only a full run makes up for an open mark, as it does not say which tests its job ran.
+pub(super) fn needs_full_run(mark: Option<&Mark>) -> bool {
+    mark.is_none_or(|mark| mark.tests_to_repeat().is_empty())
 }
 
 /// The marks of one branch, sorted into open and closed ones.
@@ -37,7 +44,9 @@ impl Branch {
         let mut branch = Self { open: BranchMarks::new(), closed: Vec::new() };
         for (id, mark) in marks {
             match mark {
-                Some(Mark { job, end: Some(end), .. }) if end.record.as_deref().is_none_or(&has_record) => {
+                Some(Mark { job, end: Some(end), .. })
+                    if end.tests_to_repeat.is_empty() && end.record.as_deref().is_none_or(&has_record) =>
+                {
                     branch.closed.push(Closed { id, job, end });
                 }
                 _ => {
@@ -55,7 +64,7 @@ impl Branch {
         for (id, mark) in &self.open {
             let lost = mark.as_ref().map(|mark| &mark.job);
             let is_lost_job = |later: &MarkedJob| lost.is_some_and(|lost| is_same_job(lost, later));
-            if self.is_made_up_for(id, lost, is_lost_job) {
+            if self.is_made_up_for(id, mark.as_ref(), is_lost_job) {
                 obsolete.insert(id.as_str());
             } else {
                 needed.push(id);
@@ -98,36 +107,32 @@ impl Branch {
                 // One job of a matrix must not excuse the next.
                 ran_these_tests && !are_parallel(later, job)
             };
-            if !self.is_made_up_for(id, lost, counts) {
+            if !self.is_made_up_for(id, mark.as_ref(), counts) {
                 found.push((id.as_str(), mark.as_ref()));
             }
         }
         found
     }
 
-    /// Whether a job that `counts` has run in full after the open mark, and so have the other shards of its run.
-    fn is_made_up_for(
-        &self,
-        id: &str,
-        lost: Option<&MarkedJob>,
-        counts: impl Fn(&MarkedJob) -> bool,
-    ) -> bool {
-        let full: Vec<&MarkedJob> = self
+    /// Whether a job that `counts` has run the tests that the open mark asks for, and so have the other shards of its run.
+    fn is_made_up_for(&self, id: &str, mark: Option<&Mark>, counts: impl Fn(&MarkedJob) -> bool) -> bool {
+        let lost = mark.map(|mark| &mark.job);
+        let finished: Vec<&MarkedJob> = self
             .closed
             .iter()
-            .filter(|closed| closed.ran_all_after(id) && !self.has_partial_twin(&closed.job, id))
+            .filter(|closed| closed.ran_tests_of(id, mark) && !self.has_partial_twin(&closed.job, id, mark))
             .map(|closed| &closed.job)
             .collect();
-        full.iter().filter(|later| counts(later)).any(|later| {
+        finished.iter().filter(|later| counts(later)).any(|later| {
             let is_retry = lost.is_some_and(|lost| is_same_run(lost, later) && has_same_place(lost, later));
-            is_retry || has_all_shards(later, &full)
+            is_retry || has_all_shards(later, &finished)
         })
     }
 
-    /// Whether a job that cannot be told from this one, as in a matrix without variants, did not run in full.
-    fn has_partial_twin(&self, job: &MarkedJob, id: &str) -> bool {
+    /// Whether a job that cannot be told from this one, as in a matrix without variants, did not run those tests.
+    fn has_partial_twin(&self, job: &MarkedJob, id: &str, mark: Option<&Mark>) -> bool {
         self.closed.iter().any(|other| {
-            has_same_place(&other.job, job) && are_parallel(&other.job, job) && !other.ran_all_after(id)
+            has_same_place(&other.job, job) && are_parallel(&other.job, job) && !other.ran_tests_of(id, mark)
         })
     }
 }

@@ -10,7 +10,7 @@ use shortlist_core::{Event, Shard};
 use shortlist_datasets::files::{files_below, remove_file};
 use shortlist_datasets::mark::{self, BranchMarks, Mark, MarkedJob};
 
-use super::branch::Branch;
+use super::branch::{Branch, needs_full_run};
 use super::commits;
 use super::jobs::Role;
 use crate::job_context::JobContext;
@@ -50,12 +50,13 @@ impl<'a> JobMarks<'a> {
             Ok(read) => read,
             Err(cause) => return Some(format!("the marks of earlier jobs cannot be read: {cause}")),
         };
-        let (id, mark) = branch.lost_for(&self.job, role, &started_here).pop()?;
+        let open = branch.lost_for(&self.job, role, &started_here);
+        let (id, mark) = open.into_iter().rfind(|(_, mark)| needs_full_run(*mark))?;
         let name = self.branch;
         Some(match mark {
             Some(mark) => {
                 format!(
-                    "{} started on {name} and has left no record, and no full run has followed",
+                    "{} started on {name} and was stopped or has left no record, and no full run has followed",
                     describe(&mark.job)
                 )
             }
@@ -63,7 +64,15 @@ impl<'a> JobMarks<'a> {
         })
     }
 
-    /// The mark of this job's start, and the ids of the open marks that it would make up for by running in full.
+    /// The stored names of the tests that this job must run, because jobs that had selected them were stopped.
+    pub fn tests_to_repeat(&self, role: Role) -> HashSet<String> {
+        // Where the marks cannot be read, `lost_job` makes everything run.
+        let Ok((branch, started_here)) = self.read() else { return HashSet::new() };
+        let open = branch.lost_for(&self.job, role, &started_here);
+        open.into_iter().filter_map(|(_, mark)| mark).flat_map(Mark::tests_to_repeat).cloned().collect()
+    }
+
+    /// The mark of this job's start, and the ids of the open marks that it would make up for by running their tests.
     pub fn start(&self) -> Result<(Mark, Vec<String>)> {
         let (branch, started_here) = self.read()?;
         let mut lost = branch.lost_for(&self.job, Role::RunsTests, &started_here);

@@ -10,12 +10,14 @@ use anyhow::{Context, Result};
 use candidates::{Candidates, Entry};
 use rayon::prelude::*;
 use shortlist_console::note;
+use shortlist_core::wording::count;
 use shortlist_core::{Change, TestList};
 use shortlist_features::ChangeContext;
 use shortlist_models::cut::{self, Reason, Scored};
 use shortlist_models::{FeatureMatrix, REQUIRED_SCORE, Ranker, Strategy, StrategyChoice, cost};
 use shortlist_project::Project;
 use shortlist_project::config::{Policy, SuitePatterns};
+use shortlist_project::marks::{JobMarks, Role};
 use shortlist_project::model::files::read_prior;
 
 use crate::context::SelectionContext;
@@ -88,6 +90,7 @@ impl Scoring {
         scoring.apply_standing_failures(context);
         scoring.candidates.mark_always_skipped(&mut scoring.scored, &model.suite.state);
         scoring.apply_must_run(project);
+        scoring.apply_stopped_jobs(context);
         Ok(scoring)
     }
 
@@ -147,6 +150,25 @@ impl Scoring {
         }
     }
 
+    /// Requires the tests that stopped jobs had selected, since any of them may be the one that hung.
+    fn apply_stopped_jobs(&mut self, context: &SelectionContext) {
+        let Some((marks, role)) = job_marks(context) else { return };
+        let to_repeat = marks.tests_to_repeat(role);
+        if to_repeat.is_empty() {
+            return;
+        }
+        note!(
+            "a stopped job on this branch had selected {}, which must run again",
+            count(to_repeat.len(), "test")
+        );
+        for (test, (name, _)) in self.scored.iter_mut().zip(self.candidates.ids()) {
+            if to_repeat.contains(name) {
+                test.required.get_or_insert(Reason::MustRun);
+                test.score = REQUIRED_SCORE;
+            }
+        }
+    }
+
     /// Why each test runs or is skipped. The first `min_tests` of a ranking survive any cut.
     pub fn reasons(&self, choice: Choice, min_tests: usize) -> Vec<Reason> {
         match choice {
@@ -197,6 +219,13 @@ impl Scoring {
         };
         riskiest_first(entries.par_iter().map(plan).collect())
     }
+}
+
+/// The marks on the job's branch, and the role in which the job heeds them. Gives None for a job that heeds none.
+pub fn job_marks(context: &SelectionContext) -> Option<(JobMarks<'_>, Role)> {
+    let SelectionContext { options, project, job, .. } = context;
+    let role = if options.runs_tests { Role::RunsTests } else { Role::Plans };
+    Some((JobMarks::of(project, job, options.shard)?, role))
 }
 
 fn trained_ranker(context: &SelectionContext) -> Result<&Ranker> {
