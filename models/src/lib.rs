@@ -38,6 +38,7 @@ pub use prior::{Prior, Source};
 pub use ranking::explanation::{Explanation, Factor};
 pub use ranking::ranker::Ranker;
 pub use ranking::strategy::Strategy;
+pub use run_log::case_counts::JobKind;
 pub use run_log::green_commits::GreenCommits;
 pub use run_log::jobs::JobLog;
 pub use run_log::runner_stats::RunnerStats;

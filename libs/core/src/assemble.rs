@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
+use crate::job_cases::JobCases;
 use crate::lineage::Lineage;
 use crate::names::Name;
 use crate::reach::ComputedSignals;
@@ -116,6 +117,7 @@ pub fn merge(mut jobs: Vec<Record>) -> Option<Run> {
             });
         }
     }
+    let job_cases = JobCases::of(&jobs);
     let results = merge_results(jobs.iter_mut().flat_map(|job| std::mem::take(&mut job.results)).collect());
     let finished = jobs.iter().all(|job| job.incompleteness.unfinished.is_none());
     let planned_to_skip = jobs.iter().flat_map(|job| &job.plan).any(|plan| plan.verdict != Verdict::All);
@@ -157,6 +159,7 @@ pub fn merge(mut jobs: Vec<Record>) -> Option<Run> {
             .iter()
             .filter_map(|job| Some((job.key.variant.clone(), job.listed_cases?)))
             .collect(),
+        job_cases,
         timings: jobs.iter().filter_map(|job| Some((job.key.variant.clone(), job.timing?))).collect(),
     })
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use crate::change::Change;
+use crate::job_cases::JobCases;
 use crate::lineage::Lineage;
 use crate::reach::ComputedSignals;
 use crate::record::{PlanRecord, Timing};
@@ -79,6 +80,8 @@ pub struct Run {
     pub timings: Vec<(Option<String>, Timing)>,
     /// How many cases the runner listed, by variant. Shards that agree count once.
     pub listed_cases: BTreeSet<(Option<String>, u32)>,
+    /// How many cases each job ran by itself, for the jobs in which selection skipped nothing.
+    pub job_cases: Vec<JobCases>,
     /// The user listed distances, so a test without a distance is unreachable.
     pub has_user_distances: bool,
     /// The graphs that Shortlist worked out in every one of its jobs.
@@ -143,6 +146,7 @@ impl Run {
             job_results: Vec::new(),
             plan: None,
             lineage: None,
+            job_cases: Vec::new(),
             ..self
         }
     }

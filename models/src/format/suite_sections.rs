@@ -5,6 +5,7 @@ use shortlist_codec::packed::Packed;
 use shortlist_codec::sections::{Section, SectionReader, SectionWriter, Splitter};
 use shortlist_features::State;
 
+use super::stored::case_counts::StoredCaseCounts;
 use super::stored::known_failures::StoredKnownFailures;
 use super::stored::logs::{StoredGreenCommits, StoredJobLog, StoredRunLog, StoredRunnerStats};
 use super::stored::rankers::{StoredChangeRisk, StoredRankers, StoredSignals};
@@ -20,9 +21,6 @@ const CHANGE_RISK: Section<StoredChangeRisk> = Section::named("change_risk");
 const GREEN_COMMITS: Section<Packed<StoredGreenCommits>> = Section::named("green_commits");
 const KNOWN_FAILURES: Section<Packed<StoredKnownFailures>> = Section::named("known_failures");
 const CASE_COUNTS: Section<Packed<StoredCaseCounts>> = Section::named("case_counts");
-
-/// For each variant, the ids of tests with how many of their cases ran.
-type StoredCaseCounts = Vec<(Option<String>, Vec<(u32, u32)>)>;
 
 /// The bytes of a suite's sections.
 pub fn write(suite: &SuiteModel) -> Result<Vec<u8>> {

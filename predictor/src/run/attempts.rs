@@ -130,7 +130,8 @@ impl Attempts<'_> {
                 RunRequest { keeps_coverage: false, ..request.clone() }
             } else {
                 self.match_names();
-                let last_full_run = LastFullRun::find(&self.context.model, &self.context.job);
+                let last_full_run =
+                    LastFullRun::find(&self.context.model, &self.context.job, &self.planned.plan);
                 retry::request(self.planned.plan.tests(), request, &self.combined, last_full_run.as_ref())
             };
             if again.selected.is_empty() {
@@ -175,7 +176,7 @@ impl Attempts<'_> {
             return Vec::new();
         }
         self.match_names();
-        let last_full_run = LastFullRun::find(&self.context.model, &self.context.job);
+        let last_full_run = LastFullRun::find(&self.context.model, &self.context.job, &self.planned.plan);
         unchecked_tests(&self.planned.plan, &self.combined, last_full_run.as_ref(), first_status)
     }
 

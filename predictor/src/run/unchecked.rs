@@ -2,24 +2,26 @@
 
 use std::collections::HashSet;
 
-use shortlist_core::{Outcome, Rule, TestResult};
+use shortlist_core::{Event, Outcome, Rule, TestResult};
+use shortlist_models::JobKind;
 use shortlist_project::JobContext;
 use shortlist_project::model::LoadedModel;
 use shortlist_selection::{Plan, PlannedTest};
 
 use super::combined::Combined;
 
-/// What ran in the last full run of this job's variant.
+/// What ran in the last full run of a job like this one.
 pub struct LastFullRun<'a> {
     /// The tests that ran in it, or since.
     executed: HashSet<&'a str>,
     model: &'a LoadedModel,
     job: &'a JobContext,
+    kind: JobKind,
 }
 
 impl<'a> LastFullRun<'a> {
     /// None if the history has no full run.
-    pub fn find(model: &'a LoadedModel, job: &'a JobContext) -> Option<Self> {
+    pub fn find(model: &'a LoadedModel, job: &'a JobContext, plan: &Plan) -> Option<Self> {
         let state = &model.suite.state;
         let executed = if let Some(variant) = model.variant() {
             let (_, runs_since) = variant.last_full_run()?;
@@ -30,26 +32,31 @@ impl<'a> LastFullRun<'a> {
             let step = model.suite.run_log.last_full_run(job.now)?.step;
             state.seen_since(step).map(|(name, _)| &**name).collect()
         };
-        Some(Self { executed, model, job })
+        let kind = JobKind {
+            name: if plan.shard.is_some() { None } else { job.ci.job.clone() },
+            after_review: job.protected || !matches!(job.ci.event, Event::Push | Event::PullRequest),
+        };
+        Some(Self { executed, model, job, kind })
     }
 
     /// Whether more of the test ran then than this result shows.
     fn ran_more_of(&self, result: &TestResult) -> bool {
-        match (result.outcome, result.cases.zip(self.cases_of(result))) {
-            (Outcome::Skipped, _) => self.executed.contains(&*result.test),
-            (_, Some((cases, usual))) => cases < usual,
+        match (result.outcome, self.cases_of(result)) {
+            (Outcome::Skipped, Some(usual)) => usual > 0,
+            (Outcome::Skipped, None) => self.executed.contains(&*result.test),
+            (_, Some(usual)) => result.cases.is_some_and(|cases| cases < usual),
             (_, None) => false,
         }
     }
 
     /// Whether as many of the test's cases are known to have run then as this result shows, so that its skips are usual.
     pub fn ran_no_more_of(&self, result: &TestResult) -> bool {
-        result.cases.zip(self.cases_of(result)).is_some_and(|(cases, usual)| cases >= usual)
+        result.cases.zip(self.cases_of(result)).is_some_and(|(cases, usual)| usual > 0 && cases >= usual)
     }
 
     fn cases_of(&self, result: &TestResult) -> Option<u32> {
         let suite = &self.model.suite;
-        suite.case_counts.of(&self.job.variant, suite.state.id(&result.test)?)
+        suite.case_counts.of(&self.job.variant, &self.kind, suite.state.id(&result.test)?)
     }
 }
 

@@ -204,6 +204,64 @@ fn a_test_that_skips_itself_whatever_runs_fails_no_job() {
     assert_eq!(attempts(&project).len(), 1);
 }
 
+/// Runs one job in which `FERN` always has this outcome, and gives how often the runner started.
+fn starts(project: &Trained, words: &str, outcome: &str) -> usize {
+    for attempt in 1..=attempts(project).len() {
+        std::fs::remove_file(project.path(&format!(".git/ran.{attempt}"))).unwrap();
+    }
+    for attempt in 1..=2 {
+        project.write(&format!(".git/outcomes.{attempt}"), format!("{FERN} {outcome}\n"));
+    }
+    project.job(&format!("CI=true {words}")).ok();
+    attempts(project).len()
+}
+
+const SUBSET: &str = "--budget 20%";
+const MAIN: &str = "--all --branch main";
+
+#[test]
+fn the_jobs_of_a_run_do_not_add_up_to_the_usual_count() {
+    let project = project("", &[]);
+    for minute in 1..=2 {
+        starts(&project, &format!("--all --run both --at 2025-03-01T00:5{minute}:00Z"), "skips-one");
+    }
+    assert_eq!(starts(&project, SUBSET, "skips-one"), 1);
+    assert_eq!(starts(&project, SUBSET, "skips"), 2);
+}
+
+#[test]
+fn a_job_is_compared_with_the_jobs_of_its_name() {
+    let project = project("", &[]);
+    let job =
+        |name: &str| format!("GITHUB_ACTIONS=true GITHUB_EVENT_NAME=push GITHUB_JOB={name} --branch topic");
+    starts(&project, &format!("{} --all --run both", job("fewer")), "skips-one");
+    starts(&project, &format!("{} --all --run both", job("more")), "passes");
+    assert_eq!(starts(&project, &format!("{} {SUBSET} --run a", job("fewer")), "skips-one"), 1);
+    assert_eq!(starts(&project, &format!("{} {SUBSET} --run b", job("more")), "skips-one"), 2);
+}
+
+#[test]
+fn a_skip_that_is_usual_for_changes_stays_so_whatever_main_runs() {
+    for skip in ["skips-one", "skips"] {
+        let project = project("", &[]);
+        let jobs =
+            [(MAIN, "passes", 1), (SUBSET, skip, 2), (MAIN, skip, 1), (MAIN, "passes", 1), (SUBSET, skip, 1)];
+        for (minute, (words, outcome, expected)) in jobs.into_iter().enumerate() {
+            let words = format!("{words} --at 2025-03-01T01:0{minute}:00Z");
+            assert_eq!(starts(&project, &words, outcome), expected, "{skip} {words}");
+        }
+    }
+}
+
+#[test]
+fn a_case_that_main_gains_is_expected_of_changes() {
+    let project = project("", &[]);
+    starts(&project, &format!("{MAIN} --at 2025-03-01T00:51:00Z"), "skips-one");
+    starts(&project, "--all --at 2025-03-01T00:52:00Z", "skips-one");
+    starts(&project, &format!("{MAIN} --at 2025-03-01T00:53:00Z"), "passes");
+    assert_eq!(starts(&project, SUBSET, "skips-one"), 2);
+}
+
 #[test]
 fn a_test_that_a_flake_kept_from_running_must_run() {
     let first = [(APPLE, "fails"), (OAK, "skips")];

@@ -1,5 +1,6 @@
 //! The types that models and priors are serialized as. The live types say what each field means.
 
+pub mod case_counts;
 pub mod known_failures;
 pub mod logs;
 pub mod provenance;
