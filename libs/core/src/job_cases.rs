@@ -29,6 +29,9 @@ impl JobCases {
         }
         by_job
             .retain(|_, jobs| jobs.iter().flat_map(|job| &job.plan).all(|plan| plan.verdict == Verdict::All));
+        // Imported results may lack counts, and then say nothing of what is usual.
+        by_job
+            .retain(|_, jobs| jobs.iter().flat_map(|job| &job.results).any(|result| result.cases.is_some()));
         let of_job = |((variant, job), records): (_, Vec<&Record>)| Self {
             variant,
             job,

@@ -212,7 +212,8 @@ fn starts(project: &Trained, words: &str, outcome: &str) -> usize {
     for attempt in 1..=2 {
         project.write(&format!(".git/outcomes.{attempt}"), format!("{FERN} {outcome}\n"));
     }
-    project.job(&format!("CI=true {words}")).ok();
+    let verdict = if words.contains(SUBSET) { "subset: run" } else { "all: run" };
+    project.job(&format!("CI=true {words}")).ok().says(verdict);
     attempts(project).len()
 }
 
