@@ -9,7 +9,7 @@ use crate::job_cases::JobCases;
 use crate::lineage::Lineage;
 use crate::names::Name;
 use crate::reach::ComputedSignals;
-use crate::record::{Event, Observation, PlanRecord, Record, RunKey, Verdict};
+use crate::record::{Observation, PlanRecord, Record, RunKey, Verdict};
 use crate::record_header::HasHeader;
 use crate::run::{Extent, JobGroup, Run, VariantRun};
 use crate::test_result::{Outcome, TestResult};
@@ -150,7 +150,7 @@ pub fn merge(mut jobs: Vec<Record>) -> Option<Run> {
         all_shards,
         hidden_failure: jobs.iter().any(|job| job.incompleteness.hidden_failure),
         completed_plan: passed_to_the_end && first.plan.is_some(),
-        after_review: first.protected || !matches!(first.event, Event::Push | Event::PullRequest),
+        after_review: first.protected || !first.event.is_for_a_change(),
         plan: merge_plans(&jobs, &results),
         results,
         variant_runs,

@@ -37,6 +37,13 @@ pub enum Event {
     Schedule,
 }
 
+impl Event {
+    /// Whether the run tests a change by itself, and not a release, a queue of changes or a branch at night.
+    pub fn is_for_a_change(self) -> bool {
+        matches!(self, Self::Push | Self::PullRequest)
+    }
+}
+
 /// How many of the tests a plan runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -143,6 +143,11 @@ impl JobContext {
         self.branch.as_ref()?.strip_prefix("pr/")?.parse().ok()
     }
 
+    /// Whether the job tests code that has been through a pull request already.
+    pub fn is_after_review(&self) -> bool {
+        self.protected || !self.ci.is_for_a_change()
+    }
+
     /// Whose records this job writes.
     pub fn origin(&self) -> Origin {
         self.ci.fork.map_or(Origin::Team, Origin::Fork)

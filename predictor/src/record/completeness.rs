@@ -21,6 +21,11 @@ pub const SIGNALLED: i32 = 128;
 /// The statuses after SIGINT and SIGTERM, by which CI cancels a job.
 const CANCELLED: [i32; 2] = [SIGNALLED + 2, SIGNALLED + 15];
 
+/// Whether an exit status says that a signal ended the runner. A timeout in CI looks like any other cancellation.
+pub fn is_stopped(exit_code: i32) -> bool {
+    matches!(exit_code, ..0 | TIMED_OUT | SIGNALLED..)
+}
+
 /// Compares what a job reported with what it should have.
 pub struct CompletenessCheck<'a> {
     pub project: &'a Project,
@@ -101,7 +106,7 @@ impl CompletenessCheck<'_> {
 
     /// Why the job cannot have run the suite, though it may have no failure. `listed` counts the test list's tests.
     fn why_cut_short(&self, listed: Option<usize>, executed: usize) -> Option<String> {
-        if let Some(code @ (..0 | TIMED_OUT | SIGNALLED..)) = self.exit_code {
+        if let Some(code) = self.exit_code.filter(|code| is_stopped(*code)) {
             return Some(format!("the runner was stopped, with exit status {code}"));
         }
         if executed == 0 && self.shard.is_none() {

@@ -5,5 +5,5 @@ mod job;
 mod reach;
 pub mod summary;
 
-pub use completeness::{SIGNALLED, check_plan_was_run, why_partial};
+pub use completeness::{SIGNALLED, check_plan_was_run, is_stopped, why_partial};
 pub use job::{FinishedJob, observation};

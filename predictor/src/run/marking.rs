@@ -11,10 +11,7 @@ use shortlist_project::marks::JobMarks;
 use shortlist_selection::{Plan, PlannedTest, SelectionContext};
 use shortlist_store::StoreClient;
 
-use crate::record::SIGNALLED;
-
-/// The exit status of a command that `timeout` stopped.
-const TIMED_OUT: i32 = 124;
+use crate::record::is_stopped;
 
 /// A job that has a mark. Once its tests may have started, later jobs take it for lost unless it ends.
 pub struct StartedJob<'a> {
@@ -68,7 +65,7 @@ impl<'a> StartedJob<'a> {
             end.ran_all = ran_all(record, plan);
             // Without a test list, a plan names no selected tests.
             end.ran_selected = plan.list.is_some() && ran_selected(record, plan);
-            if was_stopped(record) {
+            if record.exit_code.is_some_and(is_stopped) {
                 // A job without the mark of its end stays lost.
                 let Some(tests) = tests_to_repeat(record, plan) else { return };
                 end.tests_to_repeat = tests;
@@ -124,11 +121,6 @@ fn note_failure<T>(result: Result<T>) -> Option<T> {
 
 fn skipped_nothing(record: &Record) -> bool {
     record.plan.as_ref().is_some_and(|plan| plan.verdict == Verdict::All)
-}
-
-/// Whether a signal ended the job or its runner. A timeout in CI looks like any other cancellation.
-fn was_stopped(record: &Record) -> bool {
-    matches!(record.exit_code, Some(..0 | TIMED_OUT | SIGNALLED..))
 }
 
 /// The tests that a stopped job leaves to the next. Gives None if only a full run will do.

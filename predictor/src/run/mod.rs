@@ -18,7 +18,6 @@ use anyhow::{Result, ensure};
 use marking::StartedJob;
 pub use options::RunOptions;
 use shortlist_console::{note, output};
-use shortlist_core::Event;
 use shortlist_project::ci::Environment;
 use shortlist_project::{Mode, Project};
 use shortlist_runners::{LaunchSettings, Launcher, Purpose, RunnerChoice};
@@ -156,8 +155,10 @@ fn may_collect_coverage(context: &SelectionContext) -> bool {
     if !project.config.graph.collects_coverage() {
         return false;
     }
-    let is_merged = job.protected || !matches!(job.ci.event, Event::Push | Event::PullRequest);
-    is_merged || options.all || job.is_local || context.traces().load(&model.suite.state).is_empty()
+    job.is_after_review()
+        || options.all
+        || job.is_local
+        || context.traces().load(&model.suite.state).is_empty()
 }
 
 /// Windows has statuses past 255, and none of them may turn into 0.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use shortlist_core::{Event, Outcome, Rule, TestResult};
+use shortlist_core::{Outcome, Rule, TestResult};
 use shortlist_models::JobKind;
 use shortlist_project::JobContext;
 use shortlist_project::model::LoadedModel;
@@ -34,7 +34,7 @@ impl<'a> LastFullRun<'a> {
         };
         let kind = JobKind {
             name: if plan.shard.is_some() { None } else { job.ci.job.clone() },
-            after_review: job.protected || !matches!(job.ci.event, Event::Push | Event::PullRequest),
+            after_review: job.is_after_review(),
         };
         Some(Self { executed, model, job, kind })
     }

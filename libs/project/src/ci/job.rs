@@ -40,7 +40,7 @@ pub struct CiJob {
 impl CiJob {
     /// Whether the job is for a push or a pull request, and not for a tag, a merge queue or a schedule.
     pub(crate) fn is_for_a_change(&self) -> bool {
-        matches!(self.event, Event::Push | Event::PullRequest)
+        self.event.is_for_a_change()
     }
 }
 
