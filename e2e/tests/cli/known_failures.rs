@@ -181,3 +181,12 @@ fn a_failure_of_main_stands_in_a_shallow_clone_that_lacks_its_commit_until_main_
         assert_runs_nothing(project.job(&project.commit_on(&latest, &[]), "pr/2", "linux", ""));
     }
 }
+
+#[test]
+fn another_commit_with_the_same_author_date_and_subject_is_no_copy() {
+    for_each_fault(|project, good, bad, _, _| {
+        let unrelated = project.commit_on(good, &[]);
+        let namesake = project.replay(&unrelated, &unrelated, good, Some(bad));
+        assert_runs_nothing(project.job(&namesake, "pr/2", "linux", ""));
+    });
+}

@@ -317,7 +317,7 @@ fn with_no_test_selected_only_a_plugins_own_status_counts() {
     for options in ["", "-n2"] {
         for own in [0, 1] {
             // After a failure, the next run on a branch is full.
-            project.propose(&format!("docs{options}{own}"), &[file("a.md", "a")]);
+            project.propose(&format!("docs{options}{own}"), &[file(format!("a{options}{own}.md"), "a")]);
             project
                 .sh(&format!("OWN={own} shortlist run -- pytest {options}"))
                 .exits(own)

@@ -15,6 +15,9 @@ pub struct Code {
     pub tip: String,
     /// The [fingerprint](Commit::fingerprint) of the tip.
     pub fingerprint: String,
+    /// The [files](Commit::files) that the tip changes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<u32>,
 }
 
 /// What a record says of its code's place in git.
@@ -40,6 +43,8 @@ pub struct Commit {
     pub id: String,
     /// A hash of its author, its author's date and its subject. A rebase, a cherry-pick and most amends keep those.
     pub fingerprint: String,
+    /// Hashes of the names of the files that it changes. There are none if they are unknown or many.
+    pub files: Vec<u32>,
     /// The ids of its parents.
     pub parents: Vec<String>,
 }
@@ -75,9 +80,15 @@ impl CommitGraph {
         self.places.get(id).copied()
     }
 
-    /// The places of the commits with this fingerprint, which are copies or amended versions of one commit.
-    pub fn copies(&self, fingerprint: &str) -> &[usize] {
-        self.places_of_fingerprint.get(fingerprint).map_or(&[], Vec::as_slice)
+    /// The places of the copies and amended versions of some code's tip.
+    pub fn copies(&self, code: &Code) -> Vec<usize> {
+        // A script can make unrelated commits with one subject in one second, so the files must overlap too.
+        let may_be_copy = |place: &usize| {
+            let files = &self.commits[*place].files;
+            files.is_empty() || code.files.is_empty() || files.iter().any(|file| code.files.contains(file))
+        };
+        let alike = self.places_of_fingerprint.get(&code.fingerprint);
+        alike.into_iter().flatten().copied().filter(may_be_copy).collect()
     }
 
     /// Whether `older` is one of the `newer` commits, or an ancestor of one.
@@ -112,6 +123,7 @@ impl CommitGraph {
                 parents: if head.parents.len() > 1 { head.parents.clone() } else { Vec::new() },
                 tip: self.commits[tip].id.clone(),
                 fingerprint: self.commits[tip].fingerprint.clone(),
+                files: self.commits[tip].files.clone(),
             },
             earlier: earlier.map(|place| self.commits[place].fingerprint.clone()).collect(),
             ..Lineage::default()

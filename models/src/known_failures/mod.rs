@@ -6,7 +6,7 @@
 mod part;
 mod standing;
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 
 pub(crate) use part::FailedTest;
 use part::Part;
@@ -88,6 +88,11 @@ impl KnownFailures {
     /// Whether no failure is known, so that a job need not read its commits.
     pub fn is_empty(&self) -> bool {
         self.runs.is_empty()
+    }
+
+    /// The fingerprints of the commits that failed.
+    pub fn fingerprints(&self) -> HashSet<&str> {
+        self.runs.iter().map(|failed| failed.code.fingerprint.as_str()).collect()
     }
 
     /// Notes what a run cleared, and what failed in it.

@@ -95,7 +95,7 @@ impl KnownFailures {
 fn tips_of(failed: &FailedRun, graph: &CommitGraph) -> Vec<usize> {
     match graph.find(&failed.code.tip) {
         Some(tip) => vec![tip],
-        None => graph.copies(&failed.code.fingerprint).to_vec(),
+        None => graph.copies(&failed.code),
     }
 }
 

@@ -78,7 +78,12 @@ impl Repository {
         let commit = |number: usize| {
             let (parents, fingerprint, _) = &self.commits[number];
             let parents = parents.iter().map(usize::to_string).collect();
-            Commit { id: number.to_string(), fingerprint: format!("f{fingerprint}"), parents }
+            Commit {
+                id: number.to_string(),
+                fingerprint: format!("f{fingerprint}"),
+                files: Vec::new(),
+                parents,
+            }
         };
         CommitGraph::new(self.past(head).into_iter().map(commit).collect())
     }

@@ -89,7 +89,10 @@ impl LoadedModel {
         job: &JobContext,
     ) -> Self {
         let limit = if suite.known_failures.is_empty() { COMMITS_FOR_LINEAGE } else { COMMITS_SEARCHED };
-        let commits = project.repo().map(|repo| repo.ancestors(limit)).unwrap_or_default();
+        let commits = project
+            .repo()
+            .map(|repo| repo.ancestors(limit, &suite.known_failures.fingerprints()))
+            .unwrap_or_default();
         let is_shallow = project.repo().is_some_and(Repo::is_shallow);
         let shallow_base = if is_shallow { job.target.as_deref().map(plain_branch) } else { None };
         let standing = suite.known_failures.standing(Checkout {

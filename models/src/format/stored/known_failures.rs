@@ -61,5 +61,6 @@ stored_struct! {
         parents: Vec<String>,
         tip: String,
         fingerprint: String,
+        files: Vec<u32>,
     }
 }

@@ -48,6 +48,10 @@ pub fn find<'c>(root: &Path, change: &'c Change, tests: &[TestIdentity<'_>]) -> 
         return edited;
     }
     for (index, test) in tests.iter().enumerate() {
+        // Other projects have classes of this name, so only its own file says that it is edited.
+        if test.kind() == TestKind::GradleClass && test.stated_file().is_some() {
+            continue;
+        }
         let files = declarations.files_of(*test);
         compiled_tests.retain(|path| !files.contains(path) && !is_program_of(path, *test));
         if let Some(file) = files.first() {
