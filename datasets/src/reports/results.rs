@@ -192,10 +192,15 @@ impl<'a> Reports<'a> {
 
     /// Each test takes the worst outcome of its cases, and the sum of their times.
     pub fn results(&self) -> Vec<TestResult> {
-        let mut results: IndexMap<&str, TestResult> = IndexMap::with_capacity(self.owners.len());
+        let mut results: Vec<TestResult> = Vec::with_capacity(self.owners.len());
+        let mut places: HashMap<&str, usize> = HashMap::with_capacity(self.owners.len());
         for (key, &(outcome, seconds)) in &self.cases {
             let Owner::Test { name, file } = &self.owners[key.owner as usize] else { continue };
-            let result = results.entry(name.as_str()).or_insert_with(|| TestResult::of(name, outcome));
+            let place = *places.entry(name.as_str()).or_insert(results.len());
+            if place == results.len() {
+                results.push(TestResult::of(name, outcome));
+            }
+            let result = &mut results[place];
             result.outcome = result.outcome.max(outcome);
             if result.file.is_none() {
                 result.file = file.as_deref().map(Name::from);
@@ -204,7 +209,7 @@ impl<'a> Reports<'a> {
             let total = result.seconds.into_iter().chain(seconds).reduce(|a, b| a + b);
             result.seconds = total.filter(|total| total.is_finite());
         }
-        results.into_values().collect()
+        results
     }
 }
 

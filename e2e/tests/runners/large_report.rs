@@ -32,8 +32,9 @@ fn a_gigabyte_of_100_000_cases_is_read_in_under_100_mb() {
     }
     write("]]></failure></testcase></testsuite>", 1);
     report.flush().unwrap();
+    // Huge pages round the figure up by as much as a tenth, depending on how many the machine has free.
     project
-        .sh("/usr/bin/time --format %M --output kilobytes shortlist record report.xml")
+        .sh("MIMALLOC_ALLOW_THP=0 /usr/bin/time --format %M --output kilobytes shortlist record report.xml")
         .ok()
         .says("99999 passed, 1 failed");
     let kilobytes: usize = project.read("kilobytes").trim().parse().unwrap();

@@ -5,7 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::change::Change;
 use crate::lineage::Lineage;
@@ -266,9 +266,7 @@ impl Record {
         let mut hasher = blake3::Hasher::new();
         let plan = self.plan.as_ref().map(|plan| (plan.verdict, &plan.rule));
         let ending = (self.exit_code, self.incompleteness.hidden_failure);
-        // Kinds are optional, and a job must get one id whether or not its version of Shortlist states them.
-        let results: Vec<TestResult> =
-            self.results.iter().map(|result| TestResult { kind: None, ..result.clone() }).collect();
+        let results = WithoutKinds(&self.results);
         let content = (&self.key, &self.branch, &self.commit, ending, plan, &self.change, results);
         // These types always serialise.
         _ = serde_json::to_writer(std::io::BufWriter::new(&mut hasher), &content);
@@ -324,6 +322,15 @@ impl Record {
         self.timing = None;
         self.listed_cases = None;
         (!self.results.is_empty() || self.incompleteness.hidden_failure).then_some(self)
+    }
+}
+
+/// Kinds are optional, and a job must get one id whether or not its version of Shortlist states them.
+struct WithoutKinds<'a>(&'a [TestResult]);
+
+impl Serialize for WithoutKinds<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.iter().map(|result| TestResult { kind: None, ..result.clone() }))
     }
 }
 
