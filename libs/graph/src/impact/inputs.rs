@@ -1,0 +1,28 @@
+//! What the analysis of a change is given.
+
+use crate::coverage::CoverageTrace;
+use crate::graph::{Graph, Node, Reachable};
+
+/// All that is needed to tell which tests a change can affect.
+pub struct ImpactInputs<'a> {
+    /// The dependencies among the files and tests.
+    pub graph: &'a Graph,
+    /// Each test's name, and its node if the graph knows it.
+    pub tests: &'a [(&'a str, Option<Node>)],
+    /// The paths that changed, sorted, without those to be ignored.
+    pub changed: &'a [&'a str],
+    /// The changed paths that are new files.
+    pub added: &'a [&'a str],
+    /// The stored coverage, newest first.
+    pub traces: &'a [CoverageTrace],
+    /// A file's text with the change made, where that is known.
+    pub read: &'a dyn Fn(&str) -> Option<Vec<u8>>,
+    /// Whether changes to a path are to be ignored.
+    pub is_ignored: &'a dyn Fn(&str) -> bool,
+}
+
+impl ImpactInputs<'_> {
+    pub(super) fn reachable(&self, paths: &[&str]) -> Reachable {
+        self.graph.reachable(&Vec::from_iter(paths.iter().filter_map(|path| self.graph.file(path))))
+    }
+}

@@ -1,0 +1,66 @@
+//! The evidence for which a change can or cannot affect a test.
+
+use std::fmt;
+use std::sync::Arc;
+
+use shortlist_core::Reach;
+
+use crate::graph::Node;
+
+/// Why a change can or cannot affect a test.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ImpactReason {
+    /// The test's node, from which a chain leads to the change.
+    Chain(Node),
+    /// None of the test's dependencies changed.
+    Unreached,
+    /// The graph has no node for the test.
+    UnknownTest,
+    /// The graph does not know which tests use this changed file.
+    UnknownFile(Arc<str>),
+    /// The test ran the lines that changed in this file.
+    Covers(Arc<str>),
+    /// The test may use this file, whose change affects all its users.
+    Shared(Arc<str>),
+    /// This file differs from when coverage was measured, though the change leaves it alone.
+    Stale(Arc<str>),
+    /// No stored coverage has the test.
+    Unmeasured,
+    /// The test's coverage is incomplete.
+    Unsure,
+    /// The test ran nothing that changed.
+    NotCovered,
+}
+
+impl fmt::Display for ImpactReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Chain(_) => write!(f, "its dependencies lead to the change"),
+            Self::Unreached => write!(f, "none of its dependencies changed"),
+            Self::UnknownTest => write!(f, "the graph does not know this test"),
+            Self::UnknownFile(path) => write!(f, "the graph does not know which tests use {path}"),
+            Self::Covers(path) => write!(f, "its coverage holds what changed in {path}"),
+            Self::Shared(path) => {
+                write!(f, "it may use {path}, whose change concerns all who do")
+            }
+            Self::Stale(path) => write!(f, "its coverage is older than other changes to {path}"),
+            Self::Unmeasured => write!(f, "no coverage of this test is stored"),
+            Self::Unsure => write!(
+                f,
+                "its coverage is incomplete, as a case failed, was left out or started another process"
+            ),
+            Self::NotCovered => write!(f, "its coverage never comes to what changed"),
+        }
+    }
+}
+
+impl ImpactReason {
+    pub(super) fn reach(&self) -> Option<Reach> {
+        match self {
+            Self::Chain(_) | Self::Unreached => None,
+            Self::NotCovered => Some(Reach::NotCovered),
+            Self::Covers(_) => Some(Reach::Covers),
+            _ => Some(Reach::Unknown),
+        }
+    }
+}
