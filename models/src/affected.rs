@@ -47,10 +47,12 @@ impl Affected {
         let score = |(index, status): (usize, &TestStatus)| {
             let nearness = f64::from(matrix.nearness[index]);
             match status {
-                TestStatus::Scorable(_) if self.runs_for_recent_failure(matrix, index) => {
+                TestStatus::Scorable(_) | TestStatus::OwnTest(_)
+                    if self.runs_for_recent_failure(matrix, index) =>
+                {
                     nearness.max(RECENT_FAILURE_SCORE)
                 }
-                TestStatus::Scorable(_) => nearness,
+                TestStatus::Scorable(_) | TestStatus::OwnTest(_) => nearness,
                 _ => REQUIRED_SCORE,
             }
         };

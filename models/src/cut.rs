@@ -25,6 +25,8 @@ pub enum Reason {
     MustRun,
     /// The runner has only ever skipped the test, so there is nothing to score it by if it runs this time.
     AlwaysSkipped,
+    /// The test is named after a changed file.
+    OwnTest,
     /// The change reaches the test.
     Affected,
     /// Nothing shows that the change reaches the test, but nothing rules that out.
@@ -89,6 +91,7 @@ impl Reason {
             Self::Edited => "edited by the change",
             Self::MustRun => "matched by must_run",
             Self::AlwaysSkipped => "skipped by the runner so far",
+            Self::OwnTest => "named after a changed file",
             Self::Affected => "reached by the change",
             Self::MayBeAffected => "not ruled out by the graph",
             Self::FailedLately => "failed in the last week",
@@ -111,10 +114,19 @@ impl Reason {
 pub struct Scored {
     /// Why it must run whatever its score, if it must.
     pub required: Option<Reason>,
+    /// It is named after a changed file, so no cutoff or budget skips it.
+    pub is_own_test: bool,
     /// Tests with higher scores run first.
     pub score: f64,
     /// Its [planned cost](cost::planned).
     pub cost: f64,
+}
+
+impl Scored {
+    /// Whether it runs under any cutoff or budget.
+    fn overrides_score(&self) -> bool {
+        self.required.is_some() || self.is_own_test
+    }
 }
 
 /// Joins each test's status and duration with its score.
@@ -126,8 +138,9 @@ pub fn scored(matrix: &FeatureMatrix, scores: &[f64]) -> Vec<Scored> {
                 TestStatus::New => Some(Reason::New),
                 TestStatus::Failing => Some(Reason::Failing),
                 TestStatus::Edited => Some(Reason::Edited),
-                TestStatus::Scorable(_) => None,
+                TestStatus::OwnTest(_) | TestStatus::Scorable(_) => None,
             },
+            is_own_test: matches!(status, TestStatus::OwnTest(_)),
             score: *score,
             cost: cost::planned(*seconds),
         })
@@ -188,15 +201,16 @@ impl Cut {
 
 /// One reason for each test. Of the tests that need not run, the first `keep_top` survive any cutoff or budget.
 pub fn select(tests: &[Scored], cut: Cut, keep_top: usize) -> Vec<Reason> {
-    let by_score_alone = |test: &Scored| match cut {
+    let unless_required = |test: &Scored| match cut {
         Cut::Everything => Reason::RunAll,
+        Cut::Score(_) | Cut::Budget { .. } if test.is_own_test => Reason::OwnTest,
         Cut::Score(cutoff) if test.score < cutoff => Reason::BelowCutoff,
         Cut::Score(_) => Reason::AboveCutoff,
         Cut::Budget { .. } => Reason::OverBudget,
         Cut::RequiredOnly => Reason::IgnoredChange,
     };
     let mut reasons: Vec<Reason> =
-        tests.iter().map(|test| test.required.unwrap_or_else(|| by_score_alone(test))).collect();
+        tests.iter().map(|test| test.required.unwrap_or_else(|| unless_required(test))).collect();
     match cut {
         Cut::Budget { cost, workers } => fill_budget(tests, &mut reasons, cost, workers, keep_top),
         Cut::Score(_) if keep_top > 0 => {
@@ -212,7 +226,7 @@ pub fn select(tests: &[Scored], cut: Cut, keep_top: usize) -> Vec<Reason> {
 }
 
 fn fill_budget(tests: &[Scored], reasons: &mut [Reason], budget: f64, workers: usize, keep_top: usize) {
-    let required = tests.iter().filter(|test| test.required.is_some());
+    let required = tests.iter().filter(|test| test.overrides_score());
     let mut spent = Load::of(required.map(|test| test.cost), workers);
     for (rank, index) in highest_scored(tests, tests.len()).into_iter().enumerate() {
         let with_test = spent.with(tests[index].cost);
@@ -229,7 +243,7 @@ fn fill_budget(tests: &[Scored], reasons: &mut [Reason], budget: f64, workers: u
 
 /// The indexes of at most `limit` of the tests that need not run, with the highest score first.
 fn highest_scored(tests: &[Scored], limit: usize) -> Vec<usize> {
-    let mut ranked: Vec<usize> = (0..tests.len()).filter(|index| tests[*index].required.is_none()).collect();
+    let mut ranked: Vec<usize> = (0..tests.len()).filter(|index| !tests[*index].overrides_score()).collect();
     let by_score = |a: &usize, b: &usize| tests[*b].score.total_cmp(&tests[*a].score).then(a.cmp(b));
     if ranked.len() > limit {
         ranked.select_nth_unstable_by(limit, by_score);

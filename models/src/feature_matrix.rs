@@ -13,7 +13,7 @@ pub struct FeatureMatrix {
     pub step: u32,
     /// Whether each test must run, or can be scored.
     pub statuses: Vec<TestStatus>,
-    /// Each test's features. All are unknown for a test that must run.
+    /// Each test's features. All are unknown for a test that is new, failing or edited.
     pub rows: Array2<f32>,
     /// How long each test usually takes.
     pub expected_seconds: Vec<Option<f32>>,
@@ -51,7 +51,7 @@ impl FeatureMatrix {
             |find, (candidate, row, status, expected)| {
                 let id = find(candidate.name);
                 *status = view.status(id, *candidate);
-                *row = if let TestStatus::Scorable(id) = *status {
+                *row = if let TestStatus::Scorable(id) | TestStatus::OwnTest(id) = *status {
                     view.row(id, *candidate).0
                 } else {
                     Row::UNKNOWN.0

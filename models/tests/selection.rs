@@ -12,7 +12,12 @@ fn any_tests() -> impl Strategy<Value = Vec<Scored>> {
         prop::sample::select(vec![Reason::New, Reason::Failing, Reason::Edited, Reason::MustRun]),
     );
     prop::collection::vec(
-        (rule, 0.0..1.0, 0.1..10.0).prop_map(|(rule, score, cost)| Scored { required: rule, score, cost }),
+        (rule, 0.0..1.0, 0.1..10.0).prop_map(|(rule, score, cost)| Scored {
+            required: rule,
+            is_own_test: false,
+            score,
+            cost,
+        }),
         0..30,
     )
 }

@@ -11,6 +11,7 @@ use shortlist_codec::Result;
 use shortlist_core::{Change, ComputedSignals, Reach, Run, TestIdentity, TestResult};
 
 use crate::required::edited::Edits;
+use crate::required::own_tests::OwnTests;
 use crate::row::{Feature, NEVER, Row, UNREACHABLE};
 use crate::state::State;
 use crate::state::change_history::ChangeHistory;
@@ -91,6 +92,9 @@ pub enum TestStatus {
     Failing,
     /// The change edits it, or may do so.
     Edited,
+    /// It is named after a changed file, as `CookieTest` is after `Cookie.java`. No score may skip it, but the
+    /// `affected` policy may.
+    OwnTest(TestId),
     /// No rule decides for it, so its score does.
     Scorable(TestId),
 }
@@ -101,6 +105,7 @@ pub struct FeatureExtractor<'a> {
     time: i64,
     past: ChangeHistory<'a>,
     edits: Edits<'a>,
+    own_tests: OwnTests<'a>,
     knows_distances: bool,
     knows_coverage: bool,
     /// The features that every test shares.
@@ -133,6 +138,7 @@ impl<'a> FeatureExtractor<'a> {
         } else {
             rayon::join(of_peers, of_pairs)
         };
+        extractor.own_tests = OwnTests::new(state, change_context.change);
         extractor.columns = peer_columns;
         extractor.columns.extend(pair_columns);
         Ok(extractor)
@@ -143,7 +149,7 @@ impl<'a> FeatureExtractor<'a> {
         Ok(Self::of_change(state, change_context)?.0.common)
     }
 
-    /// An extractor with no columns yet, and the indexes of the live tests.
+    /// An extractor with no columns or own tests yet, and the indexes of the live tests.
     fn of_change(state: &'a State, change_context: ChangeContext<'a>) -> Result<(Self, Vec<usize>)> {
         let live: Vec<usize> =
             (0..state.tests.len()).filter(|index| state.is_live(&state.tests[*index])).collect();
@@ -158,6 +164,7 @@ impl<'a> FeatureExtractor<'a> {
             time: change_context.time.as_second(),
             past: ChangeHistory::new(state, change_context.branch, change_context.change)?,
             edits: Edits::new(change_context.change),
+            own_tests: OwnTests::default(),
             knows_distances: has_distances && scorable,
             knows_coverage: change_context.signals.coverage,
             common: Row::UNKNOWN,
@@ -180,12 +187,13 @@ impl<'a> FeatureExtractor<'a> {
     pub fn status(&self, id: Option<TestId>, candidate: Candidate<'_>) -> TestStatus {
         let Some(id) = id else { return TestStatus::New };
         let file = candidate.file.or(self.state.tests[id.index()].file.as_deref());
+        let test = Candidate { file, ..candidate }.identity();
         if self.state.fails_on(id, self.past.branch) {
             TestStatus::Failing
-        } else if candidate.distance == Some(0)
-            || self.edits.may_include(Candidate { file, ..candidate }.identity())
-        {
+        } else if candidate.distance == Some(0) || self.edits.may_include(test) {
             TestStatus::Edited
+        } else if candidate.reach != Some(Reach::NotCovered) && self.own_tests.include(id, test) {
+            TestStatus::OwnTest(id)
         } else {
             TestStatus::Scorable(id)
         }

@@ -139,7 +139,7 @@ impl<'a> Edits<'a> {
         }
         match test.namespace() {
             Some(Namespace::OfFunction(package)) => {
-                self.has_go_package(package) || self.has_rust_module(test)
+                is_go_package_of(package, &self.go_test_folders) || self.has_rust_module(test)
             }
             Some(Namespace::OfClass(package)) => self.has_class_folder(package),
             None => self.has_script_test,
@@ -167,25 +167,22 @@ impl<'a> Edits<'a> {
         self.class_folders.iter().any(|folder| paths::ends_with(folder, &tail))
     }
 
-    fn has_go_package(&self, package: &str) -> bool {
-        if self.go_test_folders.is_empty() {
-            return false;
-        }
-        let is_version =
-            |part: &&str| part.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok());
-        let parts: Vec<&str> = package.rsplit('/').skip_while(is_version).collect();
-        // A module's root package need not be named after its folder.
-        let may_be_root = |folder: &str| {
-            folder.is_empty() || !folder.contains('/') && parts.len() <= MAX_PARTS_OF_GO_MODULE
-        };
-        let names = [paths::file_name(package), parts.first().copied().unwrap_or_default()];
-        self.go_test_folders
-            .iter()
-            .any(|folder| may_be_root(folder) || names.contains(&paths::file_name(folder)))
-    }
-
     fn has_rust_module(&self, test: TestIdentity<'_>) -> bool {
         self.has_crate_root && test.may_be_at_crate_root()
             || test.rust_module_hints().any(|module| self.rust_modules.contains(module))
     }
+}
+
+/// Whether a Go import path may name the package in one of these folders.
+pub(super) fn is_go_package_of(package: &str, folders: &FxHashSet<&str>) -> bool {
+    if folders.is_empty() {
+        return false;
+    }
+    let is_version = |part: &&str| part.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok());
+    let parts: Vec<&str> = package.rsplit('/').skip_while(is_version).collect();
+    // A module's root package need not be named after its folder.
+    let may_be_root =
+        |folder: &str| folder.is_empty() || !folder.contains('/') && parts.len() <= MAX_PARTS_OF_GO_MODULE;
+    let names = [paths::file_name(package), parts.first().copied().unwrap_or_default()];
+    folders.iter().any(|folder| may_be_root(folder) || names.contains(&paths::file_name(folder)))
 }

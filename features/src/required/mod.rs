@@ -1,3 +1,5 @@
 //! Which tests must run, whatever their scores.
 
 pub mod edited;
+mod nearest;
+pub mod own_tests;

@@ -10,7 +10,7 @@ use shortlist_core::{Name, TestIdentity, paths};
 use super::words::WordIndex;
 
 /// Folders that tell code from its tests, and so nothing about which code.
-const LAYOUT: [&str; 12] = [
+pub const LAYOUT: [&str; 12] = [
     "src",
     "main",
     "lib",

@@ -127,6 +127,7 @@ fn best_within_budget(
         .zip(decisions)
         .map(|(result, decision)| Scored {
             required: (decision.score >= REQUIRED_SCORE).then_some(Reason::MustRun),
+            is_own_test: false,
             score: decision.score,
             cost: cost_of(&result.test),
         })

@@ -155,6 +155,7 @@ fn rule_name(status: TestStatus) -> Option<&'static str> {
         TestStatus::New => Some("new"),
         TestStatus::Failing => Some("failing"),
         TestStatus::Edited => Some("edited"),
+        TestStatus::OwnTest(_) => Some("own_test"),
         TestStatus::Scorable(_) => None,
     }
 }

@@ -107,6 +107,23 @@ impl<'a> TestIdentity<'a> {
         Location { path, is_rooted }
     }
 
+    /// Each file or class that may hold the test, as its folder or package and its own name.
+    ///
+    /// That is the test's file, if it has one. Otherwise it is each word of the name that does not just name a
+    /// package, from the first: `CartTest` in `com.shop.`, and then `adds`, for `com.shop.CartTest::adds`.
+    pub fn places_of_code(self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        const SEPARATORS: [char; 8] = ['.', '/', '\\', ':', '$', '+', '#', ' '];
+        let file = self.file().map(|file| (paths::folder(file), paths::file_name(file)));
+        let name = if file.is_some() { "" } else { self.name() };
+        let words = name.split(SEPARATORS).scan(0, move |start, word| {
+            let place = (&name[..*start], word);
+            *start += word.len() + 1;
+            Some(place)
+        });
+        let is_package = |word: &str| word.chars().all(|letter| letter.is_lowercase() || letter.is_numeric());
+        file.into_iter().chain(words.filter(move |(_, word)| !is_package(word)))
+    }
+
     /// The part of the name that stays when `file`, which holds the test, is renamed: a function or a second
     /// class. It is empty for the file itself, and for the class that the file is named after.
     pub fn place_in_file(self, file: &str) -> &'a str {
