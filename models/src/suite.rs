@@ -5,7 +5,8 @@
 //! 1. **Shards and variants.** Each job of a CI run leaves one record. Before they reach this crate, the
 //!    records of one attempt are merged into one [`Run`], which also keeps each variant's own results.
 //! 2. **Ingestion.** The run's features are computed from the state as it stands, and only then is the state
-//!    updated. The run log decides the [kind](RunKind) of run. Only a fair sample adds to the calibrations.
+//!    updated. The run log decides the [kind](RunKind) of run. Full and selective runs of changes add to
+//!    the calibrations, and a run of merged code adds its escapes.
 //! 3. **Late jobs.** A slow shard or variant may leave its record after the rest was ingested.
 //!    [`SuiteModel::update`] ingests it as a partial run with the time of the first jobs, so that it clears no
 //!    failure of theirs or of newer code. The attempt stays a full run only if the late jobs are full too.
@@ -16,12 +17,13 @@
 //!    but the trees. The next training starts from an empty model and reads the history again, so it sees
 //!    late jobs together with the rest of their run.
 
+mod calibrating;
+
 use std::collections::BTreeMap;
 
 use shortlist_core::{ComputedSignals, Extent, Run};
 use shortlist_features::{Candidate, ChangeContext, FeatureExtractor, Renumbering, State, TestId};
 
-use crate::calibration::{BrokenRun, Failure};
 use crate::change_risk::ChangeRisk;
 use crate::error::Result;
 use crate::feature_matrix::{FeatureMatrix, nearness};
@@ -34,7 +36,7 @@ use crate::run_log::green_commits::GreenCommits;
 use crate::run_log::jobs::JobLog;
 use crate::run_log::runner_stats::RunnerStats;
 use crate::run_log::{RunKind, RunLog};
-use crate::score::REQUIRED_SCORE;
+use crate::run_log::skips::SkipLog;
 
 /// One suite's part of a model: what its history shows, and the rankers that were trained on it.
 ///
@@ -61,6 +63,8 @@ pub struct SuiteModel {
     pub known_failures: KnownFailures,
     /// How many cases of each test ran in the last full run.
     pub case_counts: CaseCounts,
+    /// What selection last skipped on each branch.
+    pub skip_log: SkipLog,
 }
 
 impl SuiteModel {
@@ -116,6 +120,7 @@ impl SuiteModel {
         let renumbering = self.state.prune()?;
         if let Some(renumbering) = &renumbering {
             self.case_counts.renumber(renumbering);
+            self.skip_log.renumber(renumbering);
             for ranker in &mut self.rankers {
                 ranker.calibration.renumber(renumbering);
             }
@@ -147,13 +152,19 @@ impl SuiteModel {
             .map(|test| self.state.id(test.name).map_or(0, |id| self.state.runs_sat_out(id)))
             .collect();
 
+        let found_by = calibrating::found_by(run, &kind);
+        if found_by.is_some() {
+            self.add_predictions(run)?;
+        }
+        let had_durations = self.state.expected_seconds().is_some();
+
         self.update_state(run, &kind)?;
         self.update_logs(run);
-        let calibrates = matches!(kind, RunKind::FairSample);
-        if calibrates && new_failures > 0 {
-            self.calibrate(run, &candidates[..new_failures], &matrix);
+        self.add_failures(run, found_by, &candidates[..new_failures], &matrix);
+        if !had_durations {
+            self.rescale_untimed_scores();
         }
-        self.rescale_untimed_scores();
+        let calibrates = matches!(kind, RunKind::FairSample);
         let retraction = self.retract(run, kind, earlier_attempts);
         Ok(LabeledRun { matrix, new_failures, runs_sat_out, calibrates, retraction })
     }
@@ -196,30 +207,7 @@ impl SuiteModel {
         }
     }
 
-    /// Adds the scores of a run's new failures, which are the first rows of `matrix`, to each calibration.
-    fn calibrate(&mut self, run: &Run, new_failures: &[Candidate<'_>], matrix: &FeatureMatrix) {
-        let failed: Vec<TestId> = new_failures.iter().filter_map(|test| self.state.id(test.name)).collect();
-        let has_durations = matrix.expected_seconds.iter().any(Option::is_some);
-        let failure = |(&test, score): (&TestId, f64)| {
-            let is_untimed = !has_durations && score < REQUIRED_SCORE;
-            Failure { test, score, untimed_score: is_untimed.then_some(score) }
-        };
-        for ranker in self.rankers.iter_mut().filter(|ranker| ranker.is_fitted()) {
-            let failures = failed.iter().zip(ranker.scores(matrix)).map(failure).collect();
-            ranker.calibration.add(BrokenRun { step: matrix.step, time: run.time.as_second(), failures });
-        }
-    }
 
-    /// Scores are divided by durations, so those from before the first duration must be put on that scale.
-    fn rescale_untimed_scores(&mut self) {
-        if !self.rankers.iter().any(|ranker| ranker.calibration.has_untimed()) {
-            return;
-        }
-        let Some(seconds) = self.state.expected_seconds() else { return };
-        for Ranker { strategy, calibration, .. } in &mut self.rankers {
-            calibration.retime(|test| strategy.cost_of(seconds(Some(test))));
-        }
-    }
 
     /// Takes out of each calibration the failures that this run shows to be flakes or part of an outage.
     fn retract(&mut self, run: &Run, kind: RunKind, earlier_attempts: Vec<u32>) -> Option<Retraction> {

@@ -8,7 +8,7 @@ pub mod peers;
 use columns::Column;
 use jiff::Timestamp;
 use shortlist_codec::Result;
-use shortlist_core::{Change, ComputedSignals, Reach, Run, TestIdentity, TestResult};
+use shortlist_core::{Change, ComputedSignals, Reach, Run, SkippedTest, TestIdentity, TestResult};
 
 use crate::required::edited::Edits;
 use crate::required::own_tests::OwnTests;
@@ -80,6 +80,12 @@ impl<'a> From<&'a TestResult> for Candidate<'a> {
             distance: result.distance,
             reach: result.reach,
         }
+    }
+}
+
+impl<'a> From<&'a SkippedTest> for Candidate<'a> {
+    fn from(skipped: &'a SkippedTest) -> Self {
+        Self { name: &skipped.test, file: None, distance: skipped.distance, reach: skipped.reach }
     }
 }
 

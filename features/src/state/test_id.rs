@@ -25,6 +25,11 @@ impl Renumbering {
         *self.0.get(old.index())?
     }
 
+    /// The old id and the new id of each test that is kept.
+    pub fn kept(&self) -> impl Iterator<Item = (TestId, TestId)> {
+        (0..).map(TestId).zip(&self.0).filter_map(|(old, new)| Some((old, (*new)?)))
+    }
+
     pub(crate) fn apply<V>(&self, by_test: &mut BTreeMap<TestId, V>) {
         let old = std::mem::take(by_test).into_iter();
         *by_test = old.filter_map(|(test, value)| Some((self.of(test)?, value))).collect();

@@ -9,7 +9,8 @@ use crate::job_cases::JobCases;
 use crate::lineage::Lineage;
 use crate::names::Name;
 use crate::reach::ComputedSignals;
-use crate::record::{Observation, PlanRecord, Record, RunKey, Verdict};
+use crate::record::{Record, RunKey};
+use crate::plan_record::{Observation, PlanRecord, SkippedTest, Verdict};
 use crate::record_header::HasHeader;
 use crate::run::{Extent, JobGroup, Run, VariantRun};
 use crate::test_result::{Outcome, TestResult};
@@ -209,8 +210,8 @@ fn merge_plans(jobs: &[Record], results: &[TestResult]) -> Option<PlanRecord> {
         let found = results.binary_search_by(|result| result.test.cmp(test));
         found.is_ok_and(|index| results[index].outcome != Outcome::Skipped)
     };
-    let skipped: BTreeMap<Name, f64> =
-        plans().flat_map(|plan| &plan.skipped).filter(|(test, _)| !ran(test)).cloned().collect();
+    let skipped: BTreeMap<&Name, &SkippedTest> =
+        plans().flat_map(|plan| &plan.skipped).filter(|skipped| !ran(&skipped.test)).map(|skipped| (&skipped.test, skipped)).collect();
     let observations: Option<Vec<&Observation>> = plans().map(|plan| plan.observation.as_ref()).collect();
     let observation = observations.map(|of_jobs| Observation {
         missed: of_jobs.iter().flat_map(|observation| observation.missed.clone()).collect(),
@@ -221,7 +222,7 @@ fn merge_plans(jobs: &[Record], results: &[TestResult]) -> Option<PlanRecord> {
         rule: rule.clone(),
         reason: reason.clone(),
         cutoff: *cutoff,
-        skipped: skipped.into_iter().collect(),
+        skipped: skipped.into_values().cloned().collect(),
         observation,
     })
 }

@@ -9,6 +9,7 @@ mod job_cases;
 mod lineage;
 mod names;
 pub mod paths;
+mod plan_record;
 mod reach;
 mod record;
 mod record_header;
@@ -26,9 +27,8 @@ pub use job_cases::JobCases;
 pub use lineage::{Code, Commit, CommitGraph, Lineage};
 pub use names::{Name, Names, shared_name};
 pub use reach::{ComputedSignals, Reach};
-pub use record::{
-    DEFAULT_SUITE, Event, Incompleteness, Observation, PlanRecord, Record, RunKey, Shard, Timing, Verdict,
-};
+pub use record::{DEFAULT_SUITE, Event, Incompleteness, Record, RunKey, Shard, Timing};
+pub use plan_record::{Observation, PlanRecord, SkippedTest, Verdict};
 pub use record_header::{HasHeader, RecordHeader};
 pub use rule::{Rule, RuleKind};
 pub use run::{Extent, JobGroup, Run, VariantRun};

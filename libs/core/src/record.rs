@@ -11,7 +11,7 @@ use crate::change::Change;
 use crate::lineage::Lineage;
 use crate::names::{Name, Names, shared_name};
 use crate::reach::ComputedSignals;
-use crate::rule::Rule;
+use crate::plan_record::PlanRecord;
 use crate::test_result::TestResult;
 
 /// The name of the suite in a project that declares none.
@@ -44,17 +44,6 @@ impl Event {
     }
 }
 
-/// How many of the tests a plan runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    /// Every test runs.
-    All,
-    /// Some tests are skipped.
-    Subset,
-    /// No test runs.
-    None,
-}
 
 /// One of several jobs that share out a suite's tests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -114,33 +103,7 @@ pub struct Incompleteness {
     pub tolerated: usize,
 }
 
-/// What a record keeps of the plan that its job followed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct PlanRecord {
-    /// Whether all, some or none of the tests were to run.
-    pub verdict: Verdict,
-    /// The rule that gave the verdict.
-    pub rule: Rule,
-    /// Why the rule applied, in words.
-    pub reason: String,
-    /// The lowest score that ran, where one decided.
-    pub cutoff: Option<f64>,
-    /// The skipped tests with their scores, under the names that results have.
-    pub skipped: Vec<(Name, f64)>,
-    /// What selection would have done, if everything ran only to check on it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[serde(rename = "rehearsal")]
-    pub observation: Option<Observation>,
-}
 
-/// What selection would have done, in a run that was full only to keep a check on it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Observation {
-    /// The tests that failed and that it would have skipped.
-    pub missed: Vec<Name>,
-    /// How long the tests took that it would have skipped.
-    pub skipped_seconds: f64,
-}
 
 /// How long the runner took, beside what its tests' own times would suggest.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -305,7 +268,7 @@ impl Record {
     fn test_names(&mut self) -> impl Iterator<Item = &mut Name> {
         let planned = self.plan.iter_mut().flat_map(|PlanRecord { skipped, observation, .. }| {
             let missed = observation.iter_mut().flat_map(|observation| &mut observation.missed);
-            skipped.iter_mut().map(|(test, _)| test).chain(missed)
+            skipped.iter_mut().map(|skipped| &mut skipped.test).chain(missed)
         });
         self.results
             .iter_mut()

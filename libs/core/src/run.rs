@@ -8,7 +8,8 @@ use crate::change::Change;
 use crate::job_cases::JobCases;
 use crate::lineage::Lineage;
 use crate::reach::ComputedSignals;
-use crate::record::{PlanRecord, Timing};
+use crate::record::Timing;
+use crate::plan_record::{PlanRecord, SkippedTest};
 use crate::test_result::{Outcome, TestResult};
 
 /// How much of a suite a run covered, and why.
@@ -133,10 +134,20 @@ impl Run {
         Some(&self.results[found]).filter(|result| result.outcome != Outcome::Skipped)
     }
 
+    /// Whether it tested merged code. A full run with no change is a nightly one, whatever its branch is called.
+    pub fn tests_merged_code(&self) -> bool {
+        self.after_review || (self.is_full() && self.change.is_empty())
+    }
+
+    /// The tests that its plan kept from running, sorted by name.
+    pub fn skipped_tests(&self) -> &[SkippedTest] {
+        self.plan.as_ref().map_or(&[], |plan| &plan.skipped)
+    }
+
     /// The score of a test that selection kept from running.
     pub fn skipped_with(&self, test: &str) -> Option<f64> {
-        let skipped = &self.plan.as_ref()?.skipped;
-        Some(skipped[skipped.binary_search_by(|(name, _)| (**name).cmp(test)).ok()?].1)
+        let skipped = self.skipped_tests();
+        Some(skipped[skipped.binary_search_by(|skipped| (*skipped.test).cmp(test)).ok()?].score)
     }
 
     /// Small, and enough to plan a walk through a history: it keeps one changed file, the first test that ran

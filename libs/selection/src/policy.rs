@@ -84,7 +84,7 @@ fn for_recall(context: &SelectionContext, ranker: Option<&Ranker>, target: Recal
     match ranker.zip(calibration.cutoffs(target)) {
         Some((ranker, cutoffs)) => Decision {
             cutoffs,
-            ..Decision::new(Rule::Recall, reason, Choice::Cut(ranker.cut(target, run_log)))
+            ..Decision::new(Rule::Recall, reason, Choice::Cut(ranker.cut(target)))
         },
         None => Decision::everything(Rule::Uncalibrated, reason),
     }

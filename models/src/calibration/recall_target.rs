@@ -26,7 +26,7 @@ impl Recall {
 
     /// With fewer broken runs than this, no cutoff can be shown to reach the recall.
     pub fn broken_runs_needed(self) -> usize {
-        (self.0 / (1.0 - self.0) - ROUNDING_TOLERANCE).ceil().max(1.0) as usize
+        (super::tune("W", 1.0) * self.0 / (1.0 - self.0) - ROUNDING_TOLERANCE).ceil().max(1.0) as usize
     }
 
     /// The highest recall that this many broken runs can support, down to a tenth of a percent.

@@ -5,6 +5,10 @@ use shortlist_codec::packed::Packed;
 use shortlist_codec::sections::{Section, SectionReader, SectionWriter, Splitter};
 use shortlist_features::State;
 
+use super::stored::calibration::{StoredBranchSkips, StoredCalibration};
+use crate::calibration::evidence::Calibration;
+use crate::ranking::ranker::Ranker;
+use crate::run_log::skips::SkipLog;
 use super::stored::case_counts::StoredCaseCounts;
 use super::stored::known_failures::StoredKnownFailures;
 use super::stored::logs::{StoredGreenCommits, StoredJobLog, StoredRunLog, StoredRunnerStats};
@@ -14,6 +18,8 @@ use crate::suite::SuiteModel;
 
 const RUN_LOG: Section<Packed<StoredRunLog>> = Section::named("run_log");
 const RANKERS: Section<Packed<StoredRankers>> = Section::named("rankers");
+const CALIBRATIONS: Section<Packed<Vec<StoredCalibration>>> = Section::named("calibrations");
+const SKIP_LOG: Section<Packed<Vec<StoredBranchSkips>>> = Section::named("skip_log");
 const JOB_LOG: Section<StoredJobLog> = Section::named("job_log");
 const RUNNER_STATS: Section<Vec<(Option<String>, StoredRunnerStats)>> = Section::named("runner_stats");
 const SIGNALS: Section<StoredSignals> = Section::named("signals");
@@ -28,6 +34,8 @@ pub fn write(suite: &SuiteModel) -> Result<Vec<u8>> {
     suite.state.write_sections(&mut sections)?;
     sections.put(RUN_LOG, &suite.run_log)?;
     sections.put(RANKERS, &suite.rankers)?;
+    sections.put(CALIBRATIONS, &Vec::from_iter(suite.rankers.iter().map(|ranker| ranker.calibration.clone())))?;
+    sections.put(SKIP_LOG, &suite.skip_log.0)?;
     sections.put(JOB_LOG, &suite.job_log)?;
     sections.put(RUNNER_STATS, &suite.runner_stats)?;
     sections.put(SIGNALS, &suite.signals)?;
@@ -46,10 +54,16 @@ pub fn write(suite: &SuiteModel) -> Result<Vec<u8>> {
 
 /// Takes a suite from its sections.
 pub fn read(sections: &mut SectionReader<'_>) -> Result<SuiteModel> {
+    let mut rankers: Vec<Ranker> = sections.required(RANKERS)?;
+    let calibrations: Vec<Calibration> = sections.optional(CALIBRATIONS)?.unwrap_or_default();
+    for (ranker, calibration) in rankers.iter_mut().zip(calibrations) {
+        ranker.calibration = calibration;
+    }
     Ok(SuiteModel {
+        skip_log: SkipLog(sections.optional(SKIP_LOG)?.unwrap_or_default()),
         state: State::read_sections(sections)?,
         run_log: sections.required(RUN_LOG)?,
-        rankers: sections.required(RANKERS)?,
+        rankers,
         job_log: sections.required(JOB_LOG)?,
         runner_stats: sections.required(RUNNER_STATS)?,
         signals: sections.required(SIGNALS)?,

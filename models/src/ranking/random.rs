@@ -9,6 +9,8 @@ pub enum Stream {
     Sampling = 1,
     /// It orders tests with equal scores.
     TieBreak = 2,
+    /// It decides which runs of a large suite are scored whole for calibration.
+    Calibration = 3,
 }
 
 /// A number in (0, 1) for one test in one run.

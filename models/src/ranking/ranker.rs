@@ -7,12 +7,11 @@ use shortlist_features::{Feature, TestStatus};
 
 use super::random::{Stream, uniform};
 use super::strategy::Strategy;
-use crate::calibration::Calibration;
+use crate::calibration::evidence::Calibration;
 use crate::calibration::recall_target::RecallTarget;
 use crate::cut::Cut;
 use crate::feature_matrix::FeatureMatrix;
 use crate::prior::{Prior, with_coverage_offset};
-use crate::run_log::RunLog;
 use crate::score::{REQUIRED_SCORE, risk};
 
 /// A score is raised at random by up to this share, so that a cutoff can fall between equal risks.
@@ -57,16 +56,28 @@ impl Ranker {
     }
 
     /// Where to cut its scores to meet a recall target. Everything runs while too few runs have broken.
-    pub fn cut(&self, recall_target: RecallTarget, run_log: &RunLog) -> Cut {
+    pub fn cut(&self, recall_target: RecallTarget) -> Cut {
         if self.strategy == Strategy::All {
             return Cut::Everything;
         }
-        let cutoff = if run_log.is_selecting() {
-            self.calibration.cutoff_with_margin(recall_target)
-        } else {
-            self.calibration.cutoff(recall_target)
-        };
-        cutoff.map_or(Cut::Everything, Cut::Score)
+        self.calibration.cutoff(recall_target).map_or(Cut::Everything, Cut::Score)
+    }
+
+    /// Adds its predictions for a run's tests to its calibration. The first `ran` of them ran, and the rest were skipped.
+    ///
+    /// The run stands for `weight` runs.
+    pub(crate) fn add_predictions(&mut self, matrix: &FeatureMatrix, ran: usize, weight: f64) {
+        let scores = self.scores(matrix);
+        for (index, (score, seconds)) in scores.iter().zip(&matrix.expected_seconds).enumerate() {
+            if *score >= REQUIRED_SCORE {
+                continue;
+            }
+            // A score that is no probability predicts nothing, until failures show that it does.
+            let risk =
+                if self.strategy.gives_probabilities() { score * self.cost(*seconds) } else { 1.0 / scores.len() as f64 };
+            let predicted = if index < ran { &mut self.calibration.ran } else { &mut self.calibration.skipped };
+            predicted.add(*score, weight * risk);
+        }
     }
 
     /// Its trees, if it has any.

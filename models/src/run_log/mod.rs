@@ -6,6 +6,7 @@ pub mod green_commits;
 pub mod jobs;
 pub mod outage;
 pub mod runner_stats;
+pub mod skips;
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -132,10 +133,6 @@ impl RunLog {
         Some(FullRunAge { elapsed, runs_since, step: entry.step, tests: entry.tests as usize })
     }
 
-    /// Whether selection has kept tests from running lately.
-    pub fn is_selecting(&self) -> bool {
-        self.entries.back().is_some_and(|newest| self.was_selecting_at(newest.time))
-    }
 
     fn was_selecting_at(&self, time: i64) -> bool {
         self.last_selective.is_some_and(|last| time - last < FILTERED_SECONDS)

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use shortlist_core::{
+use shortlist_core::{SkippedTest, 
     Name, Observation, PlanRecord, Record, RunKey, Shard, TestList, TestResult, Verdict, paths,
 };
 use shortlist_datasets::reports::parsed::ParsedReports;
@@ -94,9 +94,12 @@ impl FinishedJob<'_> {
 }
 
 fn plan_record(plan: &Plan, results: &[TestResult]) -> PlanRecord {
-    let mut skipped: BTreeMap<Name, f64> = BTreeMap::new();
+    let mut skipped: BTreeMap<&str, SkippedTest> = BTreeMap::new();
     for test in plan.deselected() {
-        skipped.extend(test.stored_names().map(|name| (name.into(), test.score)));
+        let PlannedTest { score, distance, reach, .. } = *test;
+        for name in test.stored_names() {
+            skipped.insert(name, SkippedTest { test: name.into(), score, distance, reach });
+        }
     }
     // The verdict is that of the whole plan, whatever this shard's part was.
     let verdict = if skipped.is_empty() {
@@ -113,7 +116,7 @@ fn plan_record(plan: &Plan, results: &[TestResult]) -> PlanRecord {
         rule: plan.rule.clone(),
         reason: plan.reason.clone(),
         cutoff: plan.cutoff,
-        skipped: skipped.into_iter().collect(),
+        skipped: skipped.into_values().collect(),
         observation: plan.is_observation.then(|| observation(results, &would_skip())),
     }
 }

@@ -10,7 +10,7 @@ use shortlist_models::metrics::{Label, Metrics, TestDecision};
 use shortlist_models::{Recall, RecallTarget, StrategyChoice};
 
 use super::error_analysis::ErrorAnalysis;
-use super::replay::{CutCache, Replay, Step, TestDecisions};
+use super::replay::{Replay, Step, TestDecisions};
 use super::{EvaluationData, replay};
 
 /// The recall targets that the curve has a point for, besides the one that is asked.
@@ -116,13 +116,13 @@ pub fn analyze(
     let recall_target = |recall: f64| RecallTarget { recall: recall.try_into().ok(), ..data.recall_target };
     let replay = data.replay(recalls.len() + 1);
 
-    let mut open: Vec<(CutCache, Vec<Vec<bool>>)> =
-        recalls.iter().map(|recall| (CutCache::new(recall_target(*recall)), Vec::new())).collect();
+    let mut open: Vec<(RecallTarget, Vec<Vec<bool>>)> =
+        recalls.iter().map(|recall| (recall_target(*recall), Vec::new())).collect();
     let (decisions, model) = replay.open_loop(strategies, |step| {
         let scores: Vec<f64> = step.decisions.iter().map(|decision| decision.score).collect();
-        for (cache, selected) in &mut open {
+        for (target, selected) in &mut open {
             let of_run =
-                replay::cut_scores(step.matrix, &scores, cache.cut(&step.model.rankers[0], step.model));
+                replay::cut_scores(step.matrix, &scores, step.model.rankers[0].cut(*target));
             selected.push(of_run.iter().map(|decision| decision.selected).collect());
         }
         watch(step);
@@ -132,7 +132,7 @@ pub fn analyze(
     let labels = data.labels_between(&periodic);
     let pace = Pace::new(data, &periodic, &labels);
     let broken_runs = model.rankers[0].calibration.broken_runs();
-    let point_at = |(recall, (_, selected)): (f64, (CutCache, Vec<Vec<bool>>))| {
+    let point_at = |(recall, (_, selected)): (f64, (RecallTarget, Vec<Vec<bool>>))| {
         let replay = Replay { recall_target: recall_target(recall), bar: replay.bar.clone(), ..replay };
         let mut error_analysis = if recall == asked { Some(ErrorAnalysis::default()) } else { None };
         let open = with_selection(&decisions[0], &selected);

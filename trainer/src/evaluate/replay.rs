@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use indicatif::ProgressBar;
-use shortlist_core::{Extent, Run, TestResult};
+use shortlist_core::{Extent, PlanRecord, Rule, Run, SkippedTest, TestResult, Verdict};
 use shortlist_features::Candidate;
 use shortlist_models::cut::{self, Cut};
 use shortlist_models::metrics::TestDecision;
 use shortlist_models::{
-    Affected, Calibration, FeatureMatrix, Learner, Prior, REQUIRED_SCORE, Ranker, RecallTarget, Strategy,
+    Affected, FeatureMatrix, Learner, Prior, REQUIRED_SCORE, Ranker, RecallTarget, Strategy,
     StrategyChoice, SuiteModel,
 };
 use shortlist_project::config::{Config, SinceFullRun};
@@ -137,14 +137,14 @@ impl Replay<'_> {
 
 /// Decides one run after another by one policy.
 enum Decider {
-    Recall(Strategy, CutCache),
+    Recall(Strategy, RecallTarget),
     Affected(Affected),
 }
 
 impl Decider {
     fn new(choice: StrategyChoice, recall_target: RecallTarget) -> Self {
         match choice {
-            StrategyChoice::Rank(strategy) => Self::Recall(strategy, CutCache::new(recall_target)),
+            StrategyChoice::Rank(strategy) => Self::Recall(strategy, recall_target),
             StrategyChoice::Affected(affected) => Self::Affected(affected),
         }
     }
@@ -157,9 +157,9 @@ impl Decider {
         matrix: &FeatureMatrix,
     ) -> (Vec<TestDecision>, Option<f64>) {
         match self {
-            Self::Recall(strategy, cache) => {
+            Self::Recall(strategy, recall_target) => {
                 let Some(ranker) = model.ranker(Some(*strategy)) else { return (Vec::new(), None) };
-                let cut = cache.cut(ranker, model);
+                let cut = ranker.cut(*recall_target);
                 (decide(ranker, matrix, cut), cut.cutoff())
             }
             Self::Affected(affected) => {
@@ -178,32 +178,7 @@ impl Decider {
     }
 }
 
-/// Most runs leave the calibration as it was, so the cut for a recall target is worked out only when that moves.
-#[derive(Clone)]
-pub struct CutCache {
-    recall_target: RecallTarget,
-    calibration: Calibration,
-    is_selecting: bool,
-    cut: Cut,
-}
 
-impl CutCache {
-    /// It starts as an empty calibration leaves it, with everything running.
-    pub fn new(recall_target: RecallTarget) -> Self {
-        Self { recall_target, calibration: Calibration::default(), is_selecting: false, cut: Cut::Everything }
-    }
-
-    /// The same as [`Ranker::cut`].
-    pub fn cut(&mut self, ranker: &Ranker, model: &SuiteModel) -> Cut {
-        let is_selecting = model.run_log.is_selecting();
-        if self.is_selecting != is_selecting || self.calibration != ranker.calibration {
-            self.calibration = ranker.calibration.clone();
-            self.is_selecting = is_selecting;
-            self.cut = ranker.cut(self.recall_target, &model.run_log);
-        }
-        self.cut
-    }
-}
 
 /// The features of the tests that ran in a run, as they stood before it.
 pub fn feature_matrix(model: &SuiteModel, run: &Run) -> shortlist_models::Result<FeatureMatrix> {
@@ -235,7 +210,13 @@ pub fn cut_scores(matrix: &FeatureMatrix, scores: &[f64], cut: Cut) -> Vec<TestD
 /// The run as it would have been recorded under a cutoff.
 pub fn selected_part(run: &Run, decisions: &[TestDecision]) -> Run {
     let selected = run.executed().zip(decisions).filter(|(_, decision)| decision.selected);
-    let selective = decisions.iter().any(|decision| !decision.selected);
+    let mut skipped = run.skipped_tests().to_vec();
+    for (result, decision) in run.executed().zip(decisions).filter(|(_, decision)| !decision.selected) {
+        let TestResult { distance, reach, .. } = *result;
+        skipped.push(SkippedTest { test: result.test.clone(), score: decision.score, distance, reach });
+    }
+    skipped.sort_by(|a, b| a.test.cmp(&b.test));
+    let selective = !skipped.is_empty();
     let results: Vec<TestResult> = selected.map(|(result, _)| result.clone()).collect();
     let mut variant_runs = run.variant_runs.clone();
     for variant_run in &mut variant_runs {
@@ -251,5 +232,8 @@ pub fn selected_part(run: &Run, decisions: &[TestDecision]) -> Run {
     } else {
         Extent::CutShort
     };
-    Run { results, variant_runs, extent, completed_plan: true, ..run.clone() }
+    let verdict = if selective { Verdict::Subset } else { Verdict::All };
+    let plan =
+        PlanRecord { verdict, rule: Rule::Recall, reason: String::new(), cutoff: None, skipped, observation: None };
+    Run { results, variant_runs, extent, plan: Some(plan), completed_plan: true, after_review: false, ..run.clone() }
 }

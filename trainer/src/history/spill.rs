@@ -11,7 +11,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 use shortlist_codec::packed::{pack, unpack};
-use shortlist_core::{Change, Name, Outcome, Reach, Record, TestKind, TestResult};
+use shortlist_core::{SkippedTest, Change, Name, Outcome, Reach, Record, TestKind, TestResult};
 
 /// Up to this many results stay in memory, where they take about 130 MB.
 pub const ROWS_IN_MEMORY: usize = 2_000_000;
@@ -38,7 +38,7 @@ struct Lists {
     files: Vec<Option<i32>>,
     seconds: Vec<Option<f32>>,
     others: Vec<Others>,
-    skipped: Vec<(i32, f64)>,
+    skipped: Vec<(i32, f64, Option<u32>, Option<Reach>)>,
     missing: Vec<i32>,
     change: Change,
 }
@@ -81,7 +81,7 @@ impl SpillFile {
                 .iter()
                 .map(|result| (result.outcome, result.distance, result.reach, result.cases))
                 .collect(),
-            skipped: skipped.iter().map(|(test, score)| (of_skipped.encode(test, names), *score)).collect(),
+            skipped: skipped.iter().map(|own| (of_skipped.encode(&own.test, names), own.score, own.distance, own.reach)).collect(),
             missing: missing.iter().map(|test| of_missing.encode(test, names)).collect(),
             change: take(&mut record.change),
         })?;
@@ -119,8 +119,9 @@ impl SpillFile {
                 });
             }
             if let Some(plan) = &mut record.plan {
-                for (delta, score) in skipped {
-                    plan.skipped.push((of_skipped.decode(delta, names), score));
+                for (delta, score, distance, reach) in skipped {
+                    let test = of_skipped.decode(delta, names);
+plan.skipped.push(SkippedTest { test, score, distance, reach });
                 }
             }
             for delta in missing {

@@ -1,5 +1,6 @@
 //! The types that models and priors are serialized as. The live types say what each field means.
 
+pub mod calibration;
 pub mod case_counts;
 pub mod known_failures;
 pub mod logs;

@@ -8,7 +8,7 @@ use shortlist_codec::stored_struct;
 use shortlist_core::ComputedSignals;
 
 use super::trees::StoredEnsemble;
-use crate::calibration::{BrokenRun, Calibration, Failure};
+use super::calibration::StoredFailuresOnly;
 use crate::change_risk::ChangeRisk;
 use crate::ranking::ranker::Ranker;
 use crate::ranking::strategy::Strategy;
@@ -21,7 +21,8 @@ pub struct StoredRankers(Vec<StoredRanker>);
 struct StoredRanker {
     strategy: StoredStrategy,
     ensemble: Option<StoredEnsemble>,
-    calibration: StoredCalibration,
+    /// Only format 4 fills this in. Later formats have a section for the calibrations.
+    calibration: StoredFailuresOnly,
 }
 
 impl Stores<Vec<Ranker>> for StoredRankers {
@@ -31,7 +32,7 @@ impl Stores<Vec<Ranker>> for StoredRankers {
             stored.push(StoredRanker {
                 strategy: StoredStrategy::new(ranker.strategy),
                 ensemble: Stores::store(&ranker.ensemble)?,
-                calibration: Stores::store(&ranker.calibration)?,
+                calibration: StoredFailuresOnly::default(),
             });
         }
         Ok(Self(stored))
@@ -42,7 +43,7 @@ impl Stores<Vec<Ranker>> for StoredRankers {
         for stored in self.0 {
             let Some(strategy) = stored.strategy.live() else { continue };
             let ensemble = stored.ensemble.restore()?;
-            rankers.push(Ranker { strategy, ensemble, calibration: stored.calibration.restore()? });
+            rankers.push(Ranker { strategy, ensemble, calibration: stored.calibration.into_calibration()? });
         }
         Ok(rankers)
     }
@@ -99,28 +100,6 @@ impl StoredStrategy {
             Self::All => Strategy::All,
             Self::Affected | Self::AffectedRecent => return None,
         })
-    }
-}
-
-stored_struct! {
-    struct StoredCalibration for Calibration {
-        broken_runs: Vec<StoredBrokenRun>,
-    }
-}
-
-stored_struct! {
-    struct StoredBrokenRun for BrokenRun {
-        step: u32,
-        time: i64,
-        failures: Vec<StoredFailure>,
-    }
-}
-
-stored_struct! {
-    struct StoredFailure for Failure {
-        test: u32,
-        score: f64,
-        untimed_score: Option<f64>,
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use shortlist_core::{Name, Names, Reach, Record, TestResult, shared_name};
+use shortlist_core::{SkippedTest, Names, Reach, Record, TestResult, shared_name};
 use shortlist_datasets::record_from_json;
 use shortlist_datasets::tables::columns;
 
@@ -15,8 +15,8 @@ enum Part<'a> {
     /// The record as JSON, without the lists that follow.
     Header(String),
     Result(&'a TestResult),
-    /// A test that the plan skipped, and its score.
-    Skipped(&'a str, f64),
+    /// A test that the plan skipped.
+    Skipped(&'a SkippedTest),
     /// A test that should have reported a result and did not.
     Missing(&'a str),
 }
@@ -35,12 +35,21 @@ impl Part<'_> {
         match self {
             Self::Header(_) => None,
             Self::Result(result) => Some(&result.test),
-            Self::Skipped(test, _) | Self::Missing(test) => Some(test),
+            Self::Skipped(skipped) => Some(&skipped.test),
+            Self::Missing(test) => Some(test),
+        }
+    }
+
+    fn distance_and_reach(&self) -> (Option<u32>, Option<Reach>) {
+        match self {
+            Self::Result(result) => (result.distance, result.reach),
+            Self::Skipped(skipped) => (skipped.distance, skipped.reach),
+            Self::Header(_) | Self::Missing(_) => (None, None),
         }
     }
 }
 
-fn skipped(record: &Record) -> &[(Name, f64)] {
+fn skipped(record: &Record) -> &[SkippedTest] {
     record.plan.as_ref().map_or(&[], |plan| &plan.skipped)
 }
 
@@ -53,7 +62,7 @@ fn parts(record: &Record) -> Result<impl Iterator<Item = Part<'_>>> {
     }
     Ok(std::iter::once(Part::Header(serde_json::to_string(&header)?))
         .chain(record.results.iter().map(Part::Result))
-        .chain(skipped(record).iter().map(|(test, score)| Part::Skipped(test, *score)))
+        .chain(skipped(record).iter().map(Part::Skipped))
         .chain(record.incompleteness.missing.iter().map(|test| Part::Missing(test))))
 }
 
@@ -68,7 +77,7 @@ pub fn pack(records: &[Record]) -> Result<Vec<u8>> {
     let results = || rows.iter().map(|row| if let Part::Result(result) = row { Some(*result) } else { None });
     let headers =
         rows.iter().map(|row| if let Part::Header(json) = row { Some(json.as_str()) } else { None });
-    let scores = rows.iter().map(|row| if let Part::Skipped(_, score) = row { Some(*score) } else { None });
+    let scores = rows.iter().map(|row| if let Part::Skipped(test) = row { Some(test.score) } else { None });
     frame::to_parquet(vec![
         ("record", Cells::Text(ids)),
         ("part", Cells::Text(rows.iter().map(|row| Some(row.name())).collect())),
@@ -76,8 +85,8 @@ pub fn pack(records: &[Record]) -> Result<Vec<u8>> {
         ("file", Cells::Text(results().map(|result| result?.file.as_deref()).collect())),
         ("outcome", Cells::Text(results().map(|result| Some(result?.outcome.name())).collect())),
         ("seconds", Cells::Floats(results().map(|result| result?.seconds).collect())),
-        ("distance", Cells::Counts(results().map(|result| result?.distance).collect())),
-        ("link", Cells::Text(results().map(|result| Some(result?.reach?.name())).collect())),
+        ("distance", Cells::Counts(rows.iter().map(|row| row.distance_and_reach().0).collect())),
+        ("link", Cells::Text(rows.iter().map(|row| Some(row.distance_and_reach().1?.name())).collect())),
         ("cases", Cells::Counts(results().map(|result| result?.cases).collect())),
         ("score", Cells::Numbers(scores.collect())),
         ("json", Cells::Text(headers.collect())),
@@ -118,11 +127,11 @@ pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut Names) -> Result<Vec<Re
         }
         let (record, test) = records.last_mut().zip(test).context("a row has no record or no test")?;
         let test = shared_name(test, names);
+        let reach = Reach::ALL.into_iter().find(|known| Some(known.name()) == reach);
         match (part, record.plan.as_mut().zip(score)) {
             (Some("result"), _) => {
                 let outcome = columns::outcome(outcome).map_err(anyhow::Error::msg)?;
                 let file = file.map(|file| shared_name(file, names));
-                let reach = Reach::ALL.into_iter().find(|known| Some(known.name()) == reach);
                 record.results.push(TestResult {
                     test,
                     kind,
@@ -134,7 +143,7 @@ pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut Names) -> Result<Vec<Re
                     cases,
                 });
             }
-            (Some("skipped"), Some((plan, score))) => plan.skipped.push((test, score)),
+            (Some("skipped"), Some((plan, score))) => plan.skipped.push(SkippedTest { test, score, distance, reach }),
             (Some("missing"), _) => record.incompleteness.missing.push(test),
             _ => bail!("a row is no part of a record"),
         }

@@ -1,0 +1,86 @@
+//! Sets the cutoff for a recall target, and says what recall has been delivered.
+
+use serde::{Deserialize, Serialize};
+
+use super::estimate::Estimate;
+use super::evidence::{BrokenRun, Calibration, FoundBy};
+use super::miss_curve::MissCurve;
+use super::recall_target::{Measure, Recall, RecallTarget};
+use super::tune;
+
+/// The selection counts as widened once this many more broken runs were missed than the target allows.
+const NOTICEABLE_EXCESS: f64 = 0.5;
+
+/// How one goal of a recall target is met.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cutoff {
+    /// How the goal counts what is caught.
+    pub measure: Measure,
+    /// The recall that the goal asks for.
+    pub asked: Recall,
+    /// The lowest score that must run.
+    pub score: f64,
+    /// What selection caught of the latest broken runs, or would have in those that were full.
+    pub delivered: Option<Estimate>,
+    /// Whether more was missed than the goal allows, which has lowered the cutoff.
+    pub widened: bool,
+}
+
+impl Calibration {
+    /// One cutoff for each goal, or `None` while too few runs have broken.
+    pub fn cutoffs(&self, recall_target: RecallTarget) -> Option<Vec<Cutoff>> {
+        if self.broken_runs() < recall_target.broken_runs_needed() {
+            return None;
+        }
+        recall_target.goals().map(|(measure, asked)| self.cutoff_for(measure, asked)).collect()
+    }
+
+    /// The lowest score that must run to meet every goal.
+    pub fn cutoff(&self, recall_target: RecallTarget) -> Option<f64> {
+        self.cutoffs(recall_target)?.iter().map(|cutoff| cutoff.score).reduce(f64::min)
+    }
+
+    fn cutoff_for(&self, measure: Measure, asked: Recall) -> Option<Cutoff> {
+        let curve = MissCurve::new(self, measure)?;
+        let rate = 1.0 - asked.get();
+        // The target is for the latest runs and the next ones together, so those must make up for any excess.
+        let excess = curve.missed - rate * (curve.missed + curve.caught);
+        let next_rate = (rate - excess / tune("H", 50.0)).clamp(tune("FL", 0.25) * rate, tune("CAP", 1.0) * rate);
+
+        let mut missed = curve.missed;
+        let mut broken = curve.missed + curve.caught;
+        let judged = self.broken_runs().saturating_sub(asked.broken_runs_needed());
+        for (run, weight) in self.weighted_runs().take(judged) {
+            for (failure, share) in run.counted(measure) {
+                let Some((recall, change_recall)) = failure.skipped_up_to else { continue };
+                broken += weight * share;
+                let skipped_up_to = if measure == Measure::Recall { recall } else { change_recall };
+                if asked.get() <= skipped_up_to {
+                    missed += weight * share;
+                }
+            }
+        }
+        let runs = broken.round();
+        Some(Cutoff {
+            measure,
+            asked,
+            score: curve.cutoff(next_rate),
+            delivered: Estimate::new(runs * (1.0 - missed / broken), runs as usize),
+            widened: missed - rate * broken >= NOTICEABLE_EXCESS,
+        })
+    }
+
+    /// Adds a broken run. For a full one, it first notes which targets would have skipped each failure.
+    pub(crate) fn add(&mut self, mut run: BrokenRun) {
+        if run.found_by == FoundBy::FullRun
+            && let Some(of_recall) = MissCurve::new(self, Measure::Recall)
+            && let Some(of_change_recall) = MissCurve::new(self, Measure::ChangeRecall)
+        {
+            for failure in &mut run.failures {
+                failure.skipped_up_to =
+                    Some((of_recall.skipped_up_to(failure.score), of_change_recall.skipped_up_to(failure.score)));
+            }
+        }
+        self.push(run);
+    }
+}
