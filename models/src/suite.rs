@@ -29,6 +29,7 @@ use crate::known_failures::KnownFailures;
 use crate::labeled_run::{LabeledRun, Retraction};
 use crate::ranking::ranker::Ranker;
 use crate::ranking::strategy::Strategy;
+use crate::reach_log::ReachLog;
 use crate::run_log::case_counts::CaseCounts;
 use crate::run_log::green_commits::GreenCommits;
 use crate::run_log::jobs::JobLog;
@@ -59,6 +60,8 @@ pub struct SuiteModel {
     pub green_commits: GreenCommits,
     /// The latest failures, each with its commit.
     pub known_failures: KnownFailures,
+    /// The latest new failures that coverage had reached, and those that it had ruled out.
+    pub reach_log: ReachLog,
     /// How many cases of each test ran in the last full run.
     pub case_counts: CaseCounts,
 }
@@ -116,6 +119,7 @@ impl SuiteModel {
         let renumbering = self.state.prune()?;
         if let Some(renumbering) = &renumbering {
             self.case_counts.renumber(renumbering);
+            self.reach_log.renumber(renumbering);
             for ranker in &mut self.rankers {
                 ranker.calibration.renumber(renumbering);
             }
@@ -149,6 +153,7 @@ impl SuiteModel {
 
         self.update_state(run, &kind)?;
         self.update_logs(run);
+        self.reach_log.add(run, matrix.step, &candidates[..new_failures], &matrix.statuses, &self.state);
         let calibrates = matches!(kind, RunKind::FairSample);
         if calibrates && new_failures > 0 {
             self.calibrate(run, &candidates[..new_failures], &matrix);
@@ -236,6 +241,7 @@ impl SuiteModel {
         for ranker in &mut self.rankers {
             ranker.calibration.retract(|step, test| retraction.covers(step, test));
         }
+        self.reach_log.retract(|step, test| retraction.covers(step, test));
         Some(retraction)
     }
 }

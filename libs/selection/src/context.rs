@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use shortlist_core::Shard;
 use shortlist_core::wording::short_commit;
+use shortlist_core::{ComputedSignals, Shard};
 use shortlist_datasets::git::GitChange;
-use shortlist_models::{Strategy, StrategyChoice};
+use shortlist_models::{Stage, Strategy, StrategyChoice};
 use shortlist_project::ci::Environment;
 use shortlist_project::config::{Policy, PolicySettings};
 use shortlist_project::model::LoadedModel;
@@ -82,6 +82,12 @@ impl SelectionContext {
     /// The policy that the flags and the configuration choose.
     pub fn policy(&self) -> Policy {
         self.options.policy.policy_over(self.project.config.policy)
+    }
+
+    /// Whether the policy is the default one, and selects by coverage in a job that has these `signals`.
+    pub fn relies_on_coverage(&self, signals: ComputedSignals) -> bool {
+        let Policy::Staged(target) = self.policy() else { return false };
+        Stage::relies_on_coverage(&self.model.suite, target, signals)
     }
 
     /// The strategy that the flags or the configuration say to rank by. None leaves it to the model.

@@ -11,6 +11,15 @@ pub(crate) enum Choice {
     Cut(Cut),
     /// By whether the change can reach them.
     Affected(Affected),
+    /// By whether coverage rules them out, and then by whether they have at least this score.
+    CutoffWithinReach(f64),
+}
+
+impl Choice {
+    /// Whether it skips what the change cannot reach, so that the cases that coverage rules out need not run either.
+    pub(crate) fn goes_by_reach(self) -> bool {
+        matches!(self, Self::Affected(_) | Self::CutoffWithinReach(_))
+    }
 }
 
 /// Which tests a plan is to hold, and why.
@@ -44,6 +53,7 @@ impl Decision {
         match self.choice {
             Choice::Cut(cut) => cut.cutoff(),
             Choice::Affected(_) => Some(Affected::CUTOFF),
+            Choice::CutoffWithinReach(cutoff) => Some(cutoff),
         }
     }
 }

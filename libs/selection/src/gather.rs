@@ -10,6 +10,7 @@ use crate::plan::Plan;
 use crate::rules::{Facts, FullRunClock, GraphFacts, TestListFacts};
 use crate::scoring::candidates::Candidates;
 use crate::scoring::job_marks;
+use crate::stage;
 
 /// The facts that do not depend on the job's tests. `followed` is another job's plan, if this job follows one.
 pub fn job_facts<'a>(context: &'a SelectionContext, followed: Option<&Plan>) -> Result<Facts<'a>> {
@@ -20,6 +21,8 @@ pub fn job_facts<'a>(context: &'a SelectionContext, followed: Option<&Plan>) -> 
         config: &project.config,
         now: job.now,
         policy: context.policy(),
+        relies_on_coverage: followed.is_some_and(|plan| context.relies_on_coverage(plan.signals)),
+        unused_coverage: None,
         strategy: context.strategy(),
         strict: options.strict,
         request_for_all: context.request_for_all()?,
@@ -53,6 +56,8 @@ pub fn job_facts<'a>(context: &'a SelectionContext, followed: Option<&Plan>) -> 
 pub fn all_facts<'a>(context: &'a SelectionContext, candidates: &'a Candidates) -> Result<Facts<'a>> {
     let suite = &context.model.suite;
     Ok(Facts {
+        relies_on_coverage: context.relies_on_coverage(candidates.impact.graphs),
+        unused_coverage: stage::describe_unused_coverage(context, candidates.impact.graphs),
         test_list: Some(test_list_facts(context, candidates)),
         lost_failing_test: lost_failing_test(context, candidates),
         graphs: GraphFacts {

@@ -14,6 +14,7 @@ mod planner;
 mod policy;
 pub mod rules;
 mod scoring;
+mod stage;
 
 pub use context::{SelectOptions, SelectionContext, job_of_plan};
 pub use decision::Decision;

@@ -82,9 +82,7 @@ impl<'a> Planner<'a> {
         const SHARES: [f64; 3] = [0.1, 0.25, 0.5];
         let decision = self.by_policy();
         if !decision.runs_everything() {
-            let is_by_policy = decision.rule != Rule::Ignored;
-            let name =
-                if is_by_policy { policy::name(self.context.policy()) } else { decision.reason.clone() };
+            let name = policy::name_of_decision(self.context.policy(), &decision);
             return vec![(name, self.plan_as_decided(decision))];
         }
         let trial = |budget: Budget| {

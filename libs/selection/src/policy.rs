@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use shortlist_core::Rule;
 use shortlist_core::wording::{count, percent};
 use shortlist_models::cut::Cut;
-use shortlist_models::{Affected, Ranker, RecallTarget, RunnerStats};
+use shortlist_models::{Affected, Ranker, RecallTarget, RunnerStats, Stage};
 use shortlist_project::config::{Budget, Policy};
 use shortlist_project::describe_calibration;
 
@@ -14,6 +14,7 @@ use crate::decision::{Choice, Decision};
 use crate::gather::all_facts;
 use crate::rules::{self, Caller};
 use crate::scoring::Scoring;
+use crate::stage;
 
 /// Keeps a sum's rounding error from leaving the last test out of a budget of 100%.
 const ROUNDING_ALLOWANCE: f64 = 1e-9;
@@ -31,12 +32,14 @@ pub struct Stopwatch {
 
 /// What the job's policy selects.
 pub fn apply(context: &SelectionContext, scoring: &Scoring, stopwatch: Option<Stopwatch>) -> Decision {
+    // What a developer has changed since the last run need not be in the diff, and coverage sees it all the same.
+    let goes_by_last_run = context.job.is_local && scoring.stage.is_some_and(Stage::goes_by_reach);
     let mut decision = match ignoring_patterns(context) {
-        Some(patterns) => {
+        Some(patterns) if !goes_by_last_run => {
             let reason = format!("every changed path matches ignore: {}", patterns.join(", "));
             Decision::new(Rule::Ignored, reason, Choice::Cut(Cut::RequiredOnly))
         }
-        None => for_policy(context, scoring, stopwatch),
+        _ => for_policy(context, scoring, stopwatch),
     };
     // A developer's run is spared some rules, and says so in case it is a CI job after all.
     if context.job.is_local
@@ -63,8 +66,11 @@ fn ignoring_patterns(SelectionContext { project, job, .. }: &SelectionContext) -
 
 fn for_policy(context: &SelectionContext, scoring: &Scoring, stopwatch: Option<Stopwatch>) -> Decision {
     match context.policy() {
+        Policy::Staged(target) => for_stage(context, scoring, target),
         Policy::Recall(target) => for_recall(context, scoring.ranker.as_ref(), target),
-        Policy::Affected(affected) => for_affected(scoring, affected),
+        Policy::Affected(affected) => {
+            for_affected(scoring, affected, "the tests that the change can reach, without a recall target")
+        }
         Policy::Budget(budget) => {
             let mut decision = for_budget(context, scoring, budget, stopwatch);
             if context.model.suite.state.runs() == 0 && !context.job.is_local {
@@ -74,6 +80,29 @@ fn for_policy(context: &SelectionContext, scoring: &Scoring, stopwatch: Option<S
             decision
         }
     }
+}
+
+fn for_stage(context: &SelectionContext, scoring: &Scoring, target: RecallTarget) -> Decision {
+    let graphs = scoring.candidates.graphs();
+    if scoring.stage == Some(Stage::Reach) {
+        let mut decision = for_affected(
+            scoring,
+            Affected::Reached,
+            "the tests that the change can reach, by their coverage",
+        );
+        if !context.job.is_local {
+            decision.reason += &format!("; {}", stage::describe_next(context, graphs, target));
+        }
+        return decision;
+    }
+    let mut decision = for_recall(context, scoring.ranker.as_ref(), target);
+    if let Some(Stage::CutoffWithinReach(cutoff)) = scoring.stage {
+        decision.choice = Choice::CutoffWithinReach(cutoff);
+        decision.reason = format!("the riskiest of the tests that the change can reach; {}", decision.reason);
+    } else if let Some(why) = stage::describe_unused_coverage(context, graphs.computed) {
+        decision.reason = format!("{why}; {}", decision.reason);
+    }
+    decision
 }
 
 fn for_recall(context: &SelectionContext, ranker: Option<&Ranker>, target: RecallTarget) -> Decision {
@@ -90,8 +119,8 @@ fn for_recall(context: &SelectionContext, ranker: Option<&Ranker>, target: Recal
     }
 }
 
-fn for_affected(scoring: &Scoring, affected: Affected) -> Decision {
-    let mut reason = "the tests that the change can reach, without a recall target".to_owned();
+fn for_affected(scoring: &Scoring, affected: Affected, what_runs: &str) -> Decision {
+    let mut reason = what_runs.to_owned();
     if let Some((why, tests)) = scoring.candidates.impact.commonest_fallback() {
         reason += &format!("; for {}, {why}", count(tests, "test"));
     }
@@ -127,10 +156,19 @@ pub fn for_budget(
     Decision::new(Rule::Budget, reason, Choice::Cut(Cut::Budget { cost, workers }))
 }
 
+/// What made a decision, in a few words.
+pub fn name_of_decision(policy: Policy, decision: &Decision) -> String {
+    match decision.choice {
+        Choice::Cut(Cut::RequiredOnly) => decision.reason.clone(),
+        Choice::Affected(affected) => name(Policy::Affected(affected)),
+        Choice::Cut(_) | Choice::CutoffWithinReach(_) => name(policy),
+    }
+}
+
 /// The policy in a few words, such as `a budget of 10m`.
 pub fn name(policy: Policy) -> String {
     match policy {
-        Policy::Recall(target) => target.to_string(),
+        Policy::Staged(target) | Policy::Recall(target) => target.to_string(),
         Policy::Budget(budget) => describe_budget(budget),
         Policy::Affected(_) => "the tests that the change can reach".to_owned(),
     }

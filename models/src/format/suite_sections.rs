@@ -9,6 +9,7 @@ use super::stored::case_counts::StoredCaseCounts;
 use super::stored::known_failures::StoredKnownFailures;
 use super::stored::logs::{StoredGreenCommits, StoredJobLog, StoredRunLog, StoredRunnerStats};
 use super::stored::rankers::{StoredChangeRisk, StoredRankers, StoredSignals};
+use super::stored::reach_log::StoredReachLog;
 use crate::run_log::case_counts::CaseCounts;
 use crate::suite::SuiteModel;
 
@@ -21,6 +22,7 @@ const CHANGE_RISK: Section<StoredChangeRisk> = Section::named("change_risk");
 const GREEN_COMMITS: Section<Packed<StoredGreenCommits>> = Section::named("green_commits");
 const KNOWN_FAILURES: Section<Packed<StoredKnownFailures>> = Section::named("known_failures");
 const CASE_COUNTS: Section<Packed<StoredCaseCounts>> = Section::named("case_counts");
+const REACH_LOG: Section<Packed<StoredReachLog>> = Section::named("reach_log");
 
 /// The bytes of a suite's sections.
 pub fn write(suite: &SuiteModel) -> Result<Vec<u8>> {
@@ -41,6 +43,9 @@ pub fn write(suite: &SuiteModel) -> Result<Vec<u8>> {
     if !suite.case_counts.0.is_empty() {
         sections.put(CASE_COUNTS, &suite.case_counts.0)?;
     }
+    if !suite.reach_log.runs.is_empty() {
+        sections.put(REACH_LOG, &suite.reach_log)?;
+    }
     sections.finish()
 }
 
@@ -56,6 +61,7 @@ pub fn read(sections: &mut SectionReader<'_>) -> Result<SuiteModel> {
         change_risk: sections.optional(CHANGE_RISK)?,
         green_commits: sections.required(GREEN_COMMITS)?,
         known_failures: sections.optional(KNOWN_FAILURES)?.unwrap_or_default(),
+        reach_log: sections.optional(REACH_LOG)?.unwrap_or_default(),
         case_counts: CaseCounts(sections.optional(CASE_COUNTS)?.unwrap_or_default()),
     })
 }

@@ -4,15 +4,27 @@ use shortlist_models::{Affected, RecallTarget, Strategy, StrategyChoice};
 
 use super::amounts::Budget;
 
-/// The three ways to choose tests.
+/// The ways to choose tests.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Policy {
+    /// The default: go by coverage, by the model or by both, as far as the history shows that they meet the target.
+    Staged(RecallTarget),
     /// Rank the tests, and run as many as the recall target needs.
     Recall(RecallTarget),
     /// Rank the tests, and run as many as fit the budget.
     Budget(Budget),
     /// Run the tests that the change can reach.
     Affected(Affected),
+}
+
+impl Policy {
+    /// The recall that it aims at. A budget and `affected` aim at none.
+    pub fn recall_target(self) -> Option<RecallTarget> {
+        match self {
+            Self::Staged(target) | Self::Recall(target) => Some(target),
+            Self::Budget(_) | Self::Affected(_) => None,
+        }
+    }
 }
 
 /// What the flags, or the configuration, say about the policy. Any part may be unset.
@@ -39,7 +51,11 @@ impl PolicySettings {
 
     /// The policy that these flags choose, or else the one that is configured.
     pub fn policy_over(self, configured: Self) -> Policy {
-        let recall = Policy::Recall(self.recall_target.or(configured.recall_target));
+        let target = self.recall_target.or(configured.recall_target);
+        let recall = match self.strategy_over(configured) {
+            Some(_) => Policy::Recall(target),
+            None => Policy::Staged(target),
+        };
         if let Some(budget) = self.budget {
             Policy::Budget(budget)
         } else if !self.recall_target.is_unset() {
@@ -49,6 +65,11 @@ impl PolicySettings {
         } else {
             configured.budget.map_or(recall, Policy::Budget)
         }
+    }
+
+    /// The policy that these settings choose by themselves.
+    pub fn policy(self) -> Policy {
+        Self::default().policy_over(self)
     }
 
     /// The strategy that these flags, or else the configuration, say to rank by. None leaves it to the model.
@@ -79,15 +100,18 @@ mod tests {
     #[test]
     fn flags_override_the_configured_policy() {
         let recall = |words| Policy::Recall(settings(words).recall_target);
+        let staged = |words| Policy::Staged(settings(words).recall_target);
         let half = Policy::Budget(Budget::Share(0.5));
         let affected = Policy::Affected(Affected::Reached);
         for (flags, configured, policy, strategy) in [
-            ("", "", recall(""), None),
+            ("", "", staged(""), None),
+            ("", "0.9", staged("0.9"), None),
+            ("0.8", "model", recall("0.8"), Some(Strategy::Model)),
             ("", "0.9 recent", recall("0.9"), Some(Strategy::Recent)),
-            ("0.8", "50%", recall("0.8"), None),
+            ("0.8", "50%", staged("0.8"), None),
             ("50%", "0.9", half, None),
             ("", "affected", affected, None),
-            ("0.8", "affected", recall("0.8"), None),
+            ("0.8", "affected", staged("0.8"), None),
             ("50%", "affected", half, None),
             ("affected", "50% recent", affected, None),
             ("path", "affected", recall(""), Some(Strategy::Path)),

@@ -87,6 +87,8 @@ impl Config {
     pub(super) fn new(top: &Table, own: &Table) -> Self {
         // Keys that exclude each other are replaced together.
         let policy = if own.policy().has_cut() { own.policy() } else { top.policy() };
+        // A way of ranking goes with any recall or budget, so a suite that sets only those keeps it.
+        let ranking = top.policy().strategy.filter(|choice| choice.strategy().is_some());
         let launch = if own.runner.is_some() || own.commands.is_some() { own } else { top };
         let period = |key: fn(&Table) -> Option<Period>, default: Duration| {
             key(own).or(key(top)).map_or(default, |period| period.0)
@@ -96,7 +98,10 @@ impl Config {
             own: key(own).clone(),
         };
         Self {
-            policy: PolicySettings { strategy: own.policy().strategy.or(policy.strategy), ..policy },
+            policy: PolicySettings {
+                strategy: own.policy().strategy.or(policy.strategy).or(ranking),
+                ..policy
+            },
             graph: own.graph.below(&top.graph),
             min_tests: own.min_tests.or(top.min_tests).map_or(DEFAULT_MIN_TESTS, |count| count.0),
             full_runs: FullRunSchedule {

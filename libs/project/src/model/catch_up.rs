@@ -29,8 +29,10 @@ pub enum StalenessKind {
     LostRecords,
     /// A record that is lost or damaged may have held a failure of this branch.
     LostFailure,
-    /// Too many records came after the model.
+    /// Too many records came after the model, so none was read.
     Backlog,
+    /// Too many records came after the model, so only the newest and the branch's own were read.
+    PartlyReadBacklog,
     /// A record that came after the model cannot be read.
     UnreadableRecord,
     /// The refreshed model already holds another job of this run.
@@ -65,7 +67,7 @@ impl Findings {
 pub(super) enum Backlog {
     /// Read none of them, and say that the model is stale.
     Refuse,
-    /// Read as many of the newest as `max_backlog` allows.
+    /// Read the branch's own, and as many of the newest others as `max_backlog` allows.
     TakeNewest,
 }
 
@@ -90,8 +92,10 @@ pub(super) fn apply_pending_records(
     let mut suite = model.suites.remove(suite_name).unwrap_or_default();
     let mut loss = Loss::read(project.history());
     let search = Search { suite_name, suite: &suite, ingested: &model.ingested, project, job };
-    if let Some(staleness) = search.add_headers(&mut pending, files, backlog)? {
-        return Ok((suite, Findings { staleness: Some(staleness), loss: loss.unwrap_or_default() }));
+    let excess = search.add_headers(&mut pending, files, backlog)?;
+    if excess.is_some() && backlog == Backlog::Refuse {
+        let staleness = excess.map(|reason| Staleness { kind: StalenessKind::Backlog, reason });
+        return Ok((suite, Findings { staleness, loss: loss.unwrap_or_default() }));
     }
 
     let has_own_run = job.ci.run.as_deref().is_some_and(|run| {
@@ -119,7 +123,7 @@ pub(super) fn apply_pending_records(
     } else if let Err(cause) = &loss {
         Some(Staleness { kind: StalenessKind::UnreadableRecord, reason: format!("{cause:#}") })
     } else {
-        None
+        excess.map(|reason| Staleness { kind: StalenessKind::PartlyReadBacklog, reason })
     };
     Ok((suite, Findings { staleness, loss: loss.unwrap_or_default() }))
 }
@@ -168,26 +172,29 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// Stops at a backlog that is refused, and says so. The branch's own records and local ones are not counted.
+    /// Describes the backlog if it is too large, and stops there if that is refused.
+    ///
+    /// The branch's own records and local ones are not counted.
     fn add_headers(
         &self,
         pending: &mut PendingRecords,
         files: Vec<RecordFile>,
         backlog: Backlog,
-    ) -> Result<Option<Staleness>> {
+    ) -> Result<Option<String>> {
         let start = oldest_accepted_time(self.suite);
         let is_pending = |header: &RecordHeader| header.key.suite == self.suite_name && header.time >= start;
         let max_results = self.project.suites.config(self.suite_name).max_backlog;
         let own_branch = if self.job.protected { None } else { self.job.branch.as_ref() };
+        let is_own = |header: &RecordHeader| own_branch.is_some() && header.branch.as_ref() == own_branch;
 
         // Reading a record to count its results would cost what the limit is there to save, so they are estimated.
         let mut tests = self.suite.state.tests().len();
         let mut results = 0;
         let mut records = 0;
-        let mut records_that_fit = None;
+        let mut records_that_fit = 0;
         for file in files {
             let Some(header) = pending.add(file, self.ingested, is_pending)?.cloned() else { continue };
-            if own_branch.is_some() && header.branch.as_ref() == own_branch {
+            if is_own(&header) {
                 continue;
             }
             let shards = header.key.shard.map_or(1, |shard| shard.count.max(1) as usize);
@@ -197,28 +204,28 @@ impl Search<'_> {
             }
             results += tests.div_ceil(shards);
             records += 1;
-            if results > max_results {
-                if backlog == Backlog::Refuse {
-                    let reason = format!(
-                        "the model is at least {} of {} behind, past max_backlog of {max_results} results; \
-                         run `shortlist refresh` more often, or train",
-                        count(records, "record"),
-                        count(tests, "test"),
-                    );
-                    return Ok(Some(Staleness { kind: StalenessKind::Backlog, reason }));
-                }
-                records_that_fit.get_or_insert(pending.headers.len());
+            if results <= max_results {
+                records_that_fit = records;
+            } else if backlog == Backlog::Refuse {
+                break;
             }
         }
-        if let Some(records) = records_that_fit {
-            pending.headers.sort_by_key(|header| Reverse(header.time));
-            pending.headers.truncate(records);
+        let mut excess = None;
+        if records > records_that_fit {
+            excess = Some(format!(
+                "the model is at least {} of {} behind, past max_backlog of {max_results} results; \
+                 run `shortlist refresh` more often, or train",
+                count(records, "record"),
+                count(tests, "test"),
+            ));
+            pending.headers.sort_by_key(|header| (!is_own(header), Reverse(header.time)));
+            pending.headers.truncate(pending.headers.len() - (records - records_that_fit));
         }
         if self.job.is_local {
             for file in pending.list_folder(Origin::Team, &RecordFolder::new(&self.project.local_history())) {
                 pending.add(file, self.ingested, is_pending)?;
             }
         }
-        Ok(None)
+        Ok(excess)
     }
 }

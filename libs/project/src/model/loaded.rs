@@ -1,16 +1,20 @@
 //! One suite's model as a job sees it: updated with the records that came after its training.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use shortlist_core::{Change, CommitGraph, Lineage};
 use shortlist_datasets::git::{DiffScope, Repo};
 use shortlist_features::Variant;
 use shortlist_models::{Checkout, LazyModel, StandingFailures, SuiteModel};
 
-use super::catch_up::{Backlog, Findings, Staleness, apply_pending_records};
+use super::catch_up::{Backlog, Findings, Staleness, StalenessKind, apply_pending_records};
 use super::files::{read_lazy_model, read_refreshed, refreshed_model};
 use crate::ci::plain_branch;
+use crate::config::Policy;
 use crate::job_context::JobContext;
 use crate::project::Project;
+use crate::traces;
 
 /// A test is active if it ran in this many of the latest runs.
 const LATEST_RUNS: u32 = 10;
@@ -28,6 +32,14 @@ pub enum ModelStatus {
     NotTrainedYet(String),
     /// The model is damaged, lacks the suite, or is not where the user said. The text says which.
     Unusable(String),
+}
+
+impl ModelStatus {
+    /// The seconds since the newest run that the model was trained on, if they are more than `max_age`.
+    pub fn age_past(&self, max_age: Duration, now: Timestamp) -> Option<f64> {
+        let Self::Trained(until) = self else { return None };
+        Some(now.duration_since(*until).as_secs_f64()).filter(|age| *age > max_age.as_secs_f64())
+    }
 }
 
 /// What a job knows of one suite's past.
@@ -52,7 +64,11 @@ impl LoadedModel {
 
     /// As [`Self::for_selecting`], for any suite.
     pub fn of_suite(suite_name: &str, project: &Project, job: &JobContext) -> Self {
-        Self::load(suite_name, project, job, Backlog::Refuse)
+        // Coverage needs no model, so it must go on selecting for a team that never trains.
+        let is_staged = matches!(project.suites.config(suite_name).policy.policy(), Policy::Staged(_));
+        let may_go_by_reach = is_staged && !traces::paths_in(project.history()).is_empty();
+        let backlog = if may_go_by_reach { Backlog::TakeNewest } else { Backlog::Refuse };
+        Self::load(suite_name, project, job, backlog)
     }
 
     /// The model of the project's suite, to tell whether a job ran all the tests that ran lately.
@@ -139,6 +155,12 @@ impl LoadedModel {
     /// Whether a trained model is behind it.
     pub fn is_trained(&self) -> bool {
         matches!(self.status, ModelStatus::Trained(_))
+    }
+
+    /// Whether some of the records that came after the model were left unread, because there are too many.
+    pub fn has_unread_records(&self) -> bool {
+        let kind = self.staleness.as_ref().map(|staleness| staleness.kind);
+        matches!(kind, Some(StalenessKind::Backlog | StalenessKind::PartlyReadBacklog))
     }
 
     /// What the job's record says of its code, and of the known failures that it has checked.

@@ -48,10 +48,16 @@ pub fn no_model(facts: &Facts<'_>) -> Option<String> {
         ModelStatus::NotTrainedYet(problem) => problem,
     };
     let can_rank_by_prior = !facts.strict && facts.strategy.is_none_or(|wanted| wanted == Strategy::FirstDay);
-    match facts.policy {
-        Policy::Affected(_) => None,
-        Policy::Budget(_) if can_rank_by_prior => None,
-        Policy::Recall(target) if !facts.has_history => {
+    match (facts.policy, &facts.unused_coverage) {
+        _ if facts.relies_on_coverage => None,
+        (Policy::Affected(_), _) => None,
+        (Policy::Budget(_), _) if can_rank_by_prior => None,
+        (_, Some(why)) => Some(format!("{why}; {problem}")),
+        (Policy::Staged(target), None) => Some(format!(
+            "{problem}; without coverage of each test, {target} needs a model and {}",
+            count(target.broken_runs_needed(), "broken run")
+        )),
+        (Policy::Recall(target), _) if !facts.has_history => {
             let needs = describe_calibration(&Calibration::default(), &RunLog::default(), target, facts.now);
             Some(format!("{problem}; {needs}"))
         }
@@ -77,6 +83,11 @@ pub fn lost_failure(facts: &Facts<'_>) -> Option<String> {
 
 pub fn backlog(facts: &Facts<'_>) -> Option<String> {
     stale_by(facts, StalenessKind::Backlog)
+}
+
+/// Coverage is compared with the code itself, so it needs no older records. A cutoff does.
+pub fn partly_read_backlog(facts: &Facts<'_>) -> Option<String> {
+    if facts.relies_on_coverage { None } else { stale_by(facts, StalenessKind::PartlyReadBacklog) }
 }
 
 pub fn unreadable_record(facts: &Facts<'_>) -> Option<String> {
@@ -110,6 +121,11 @@ pub fn empty_diff(facts: &Facts<'_>) -> Option<String> {
         }
         None => "the diff is empty".to_owned(),
     })
+}
+
+/// Coverage shows what differs from the last run, whatever git's diff is.
+pub fn empty_diff_without_coverage(facts: &Facts<'_>) -> Option<String> {
+    if facts.relies_on_coverage { None } else { empty_diff(facts) }
 }
 
 pub fn large_diff(facts: &Facts<'_>) -> Option<String> {
@@ -154,6 +170,7 @@ fn is_under_half(part: usize, whole: usize) -> bool {
 
 pub fn missing_graph(facts: &Facts<'_>) -> Option<String> {
     let cause = match facts.policy {
+        _ if facts.relies_on_coverage => None,
         Policy::Affected(_) => graph_missing_for_affected(facts),
         _ if matches!(facts.model, ModelStatus::Trained(_)) => graph_missing_for_model(facts),
         _ => None,
@@ -174,7 +191,7 @@ fn graph_missing_for_model<'a>(facts: &Facts<'a>) -> Option<&'a str> {
     let graphs = facts.graphs;
     // A budget has no cutoff, so it can do without what Shortlist works out.
     let needed = match facts.policy {
-        Policy::Recall(_) => graphs.computed_in_training,
+        Policy::Staged(_) | Policy::Recall(_) => graphs.computed_in_training,
         _ => ComputedSignals::default(),
     };
     let has_full_run = facts.test_list.as_ref().is_some_and(|list| list.in_last_full_run.is_some());
@@ -251,13 +268,11 @@ pub fn run_all_without_budget(facts: &Facts<'_>) -> Option<String> {
 }
 
 pub fn old_model(facts: &Facts<'_>) -> Option<String> {
-    let (ModelStatus::Trained(until), Policy::Recall(_) | Policy::Budget(_)) = (&facts.model, facts.policy)
-    else {
+    if facts.relies_on_coverage || matches!(facts.policy, Policy::Affected(_)) {
         return None;
-    };
-    let age = facts.now.duration_since(*until).as_secs_f64();
-    let is_old = age > facts.config.max_model_age.as_secs_f64();
-    is_old.then(|| format!("the model's newest record is {} old, past max_model_age; train again", span(age)))
+    }
+    let age = facts.model.age_past(facts.config.max_model_age, facts.now)?;
+    Some(format!("the model's newest record is {} old, past max_model_age; train again", span(age)))
 }
 
 pub fn full_run_due(facts: &Facts<'_>) -> Option<String> {

@@ -15,6 +15,10 @@ pub struct Facts<'a> {
     pub now: Timestamp,
     /// How tests are chosen if no rule applies.
     pub policy: Policy,
+    /// Whether the default policy selects by coverage in this job, and so can do without a model.
+    pub relies_on_coverage: bool,
+    /// Why the default policy does not select by coverage, where that is worth saying.
+    pub unused_coverage: Option<String>,
     /// The strategy that the user asked to rank by.
     pub strategy: Option<Strategy>,
     /// Whether a fallback is an error.
@@ -74,6 +78,8 @@ impl<'a> Facts<'a> {
             config,
             now,
             policy: Policy::Recall(RecallTarget::default()),
+            relies_on_coverage: false,
+            unused_coverage: None,
             strategy: None,
             strict: false,
             request_for_all: None,

@@ -153,6 +153,28 @@ fn a_budget_and_affected_need_no_model_until_one_is_trained() {
 }
 
 #[test]
+fn coverage_needs_no_model_but_does_not_excuse_a_damaged_one_or_unread_records() {
+    let by_coverage: Edit = |facts| facts.relies_on_coverage = true;
+    let excused: [Edit; 4] = [
+        |facts| facts.model = ModelStatus::NotTrainedYet("none".to_owned()),
+        |facts| facts.now += SignedDuration::from_hours(9_000),
+        |facts| facts.staleness = stale(StalenessKind::PartlyReadBacklog),
+        |facts| facts.graphs.computed_in_training.dependencies = true,
+    ];
+    for edit in excused {
+        assert!(rule(Ci, &[edit]).is_some());
+        assert_eq!(rule(Ci, &[edit, by_coverage]), None);
+    }
+    let damaged: Edit = |facts| facts.model = ModelStatus::Unusable("damaged".to_owned());
+    assert_eq!(rule(Ci, &[damaged, by_coverage]), Some(Rule::NoModel));
+    let unread: Edit = |facts| facts.staleness = stale(StalenessKind::Backlog);
+    assert_eq!(rule(Ci, &[unread, by_coverage]), Some(Rule::Backlog));
+    let empty: Edit = |facts| facts.change = Ok(change([]));
+    assert_eq!(rule(Local, &[empty, by_coverage]), None);
+    assert_eq!(rule(Caller::PossiblyCi, &[empty, by_coverage]), Some(Rule::EmptyDiff));
+}
+
+#[test]
 fn a_budget_overrides_run_all_only_in_local_mode() {
     let edit: Edit = |facts| (facts.policy, facts.run_all_match) = (BUDGET, Some("Cargo.lock"));
     assert_eq!((rule(Local, &[edit]), rule(Ci, &[edit])), (None, Some(Rule::RunAll)));

@@ -17,6 +17,7 @@ use shortlist_project::{Matcher, Project};
 use crate::context::SelectionContext;
 use crate::impact::{ImpactAnalysis, ImpactQuery, ImportCache};
 use crate::plan::ListTraits;
+use crate::stage::Graphs;
 
 /// The tests that a job may run. A listed file may hold several of the history's tests, and several listed
 /// cases may belong to one.
@@ -127,6 +128,11 @@ impl Candidates {
 
     pub fn has_user_distances(&self) -> bool {
         self.list.is_some_and(|list| list.has_user_distances)
+    }
+
+    /// The graphs that there are for these tests.
+    pub fn graphs(&self) -> Graphs {
+        Graphs { computed: self.impact.graphs, has_user_distances: self.has_user_distances() }
     }
 
     pub fn has_exact_names(&self) -> bool {

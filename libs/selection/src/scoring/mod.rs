@@ -14,7 +14,9 @@ use shortlist_core::wording::count;
 use shortlist_core::{Change, TestList};
 use shortlist_features::ChangeContext;
 use shortlist_models::cut::{self, Reason, Scored};
-use shortlist_models::{FeatureMatrix, REQUIRED_SCORE, Ranker, Strategy, StrategyChoice, cost};
+use shortlist_models::{
+    Affected, FeatureMatrix, REQUIRED_SCORE, Ranker, Stage, Strategy, StrategyChoice, cost,
+};
 use shortlist_project::Project;
 use shortlist_project::config::{Policy, SuitePatterns};
 use shortlist_project::marks::{JobMarks, Role};
@@ -23,6 +25,7 @@ use shortlist_project::model::files::read_prior;
 use crate::context::SelectionContext;
 use crate::decision::Choice;
 use crate::plan::PlannedTest;
+use crate::stage;
 
 /// A job's tests with their scores. Each list has one item for each of the candidates' tests.
 pub struct Scoring {
@@ -33,6 +36,8 @@ pub struct Scoring {
     pub strategy: StrategyChoice,
     /// None under the `affected` policy, which learns nothing.
     pub ranker: Option<Ranker>,
+    /// The stage of the default policy. None under any other policy.
+    pub stage: Option<Stage>,
     /// The chance that the change breaks any test.
     pub risk: Option<f64>,
     /// On the job's variant.
@@ -58,8 +63,11 @@ impl Scoring {
         let by_history = || model.suite.feature_matrix(change, &tests);
         let by_git_log = |base| cold_start::feature_matrix(project, base, change, &tests, &model.suite.state);
 
-        let (matrix, scores, strategy, ranker);
-        if let Policy::Affected(affected) = context.policy() {
+        let stage = stage::of_job(context, candidates.graphs());
+        let policy =
+            if stage == Some(Stage::Reach) { Policy::Affected(Affected::Reached) } else { context.policy() };
+        let (matrix, mut scores, strategy, ranker);
+        if let Policy::Affected(affected) = policy {
             matrix = if model.suite.state.runs() > 0 { by_history()? } else { by_git_log(None)? };
             scores = affected.scores(&matrix);
             strategy = StrategyChoice::Affected(affected);
@@ -73,6 +81,9 @@ impl Scoring {
                 Ranker::new(Strategy::FirstDay, Some(&own_prior.map_or_else(|| read_prior(None), Ok)?))
             };
             scores = chosen.scores(&matrix);
+            if !model.is_trained() {
+                cold_start::put_reached_first(&mut scores, &matrix, &tests);
+            }
             strategy = StrategyChoice::Rank(chosen.strategy);
             ranker = Some(chosen);
         }
@@ -85,6 +96,7 @@ impl Scoring {
             matrix,
             strategy,
             ranker,
+            stage,
         };
         scoring.apply_variant(context);
         scoring.apply_standing_failures(context);
@@ -173,6 +185,10 @@ impl Scoring {
     pub fn reasons(&self, choice: Choice, min_tests: usize) -> Vec<Reason> {
         match choice {
             Choice::Cut(cut) => cut::select(&self.scored, cut, min_tests),
+            Choice::CutoffWithinReach(cutoff) => {
+                let reaches = Vec::from_iter(self.candidates.tests().iter().map(|test| test.reach));
+                Stage::CutoffWithinReach(cutoff).select(&self.scored, &reaches, min_tests)
+            }
             Choice::Affected(affected) => {
                 let tests = self.candidates.tests();
                 let by_reach = |index: usize| affected.reason(&self.matrix, index, &tests[index]);

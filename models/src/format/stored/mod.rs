@@ -5,4 +5,5 @@ pub mod known_failures;
 pub mod logs;
 pub mod provenance;
 pub mod rankers;
+pub mod reach_log;
 pub mod trees;
