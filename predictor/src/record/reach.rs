@@ -38,6 +38,9 @@ pub fn copy_from_plan(plan: &Plan, record: &mut Record) {
 /// Works out each test's distance and reach now, as selection would have.
 pub fn analyze(project: &Project, job: &JobContext, model: &LoadedModel, record: &mut Record) {
     let Ok(change) = &job.change else { return };
+    if change.change.is_empty() {
+        return;
+    }
     let mut traces = TraceFiles { project, job }.load(&model.suite.state);
     // A trace of this very commit may be of this run, which selection could not have seen.
     traces.retain(|trace| trace.commit != job.commit);

@@ -62,6 +62,11 @@ impl CoverageTrace {
         self.files.contains_key(path)
     }
 
+    /// Returns the hash of a file's whole text as it was measured, if the trace has the file.
+    pub fn hash_of(&self, path: &str) -> Option<blake3::Hash> {
+        self.files.get(path).map(|file| file.hash.into())
+    }
+
     /// Returns the tests that ran, opened or imported a file. They may include [`SHARED`].
     pub fn users_of(&self, path: &str) -> BTreeSet<u32> {
         match self.files.get(path) {

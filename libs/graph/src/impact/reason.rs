@@ -24,6 +24,8 @@ pub enum ImpactReason {
     Shared(Arc<str>),
     /// This file differs from when coverage was measured, though the change leaves it alone.
     Stale(Arc<str>),
+    /// This file differs from when coverage was measured, and may have given the test new functions.
+    NewFunctions(Arc<str>),
     /// No stored coverage has the test.
     Unmeasured,
     /// The test's coverage is incomplete.
@@ -44,6 +46,7 @@ impl fmt::Display for ImpactReason {
                 write!(f, "it may use {path}, whose change concerns all who do")
             }
             Self::Stale(path) => write!(f, "its coverage is older than other changes to {path}"),
+            Self::NewFunctions(path) => write!(f, "it may have new test functions, from {path}"),
             Self::Unmeasured => write!(f, "no coverage of this test is stored"),
             Self::Unsure => write!(
                 f,

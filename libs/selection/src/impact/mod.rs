@@ -53,7 +53,9 @@ impl ImpactQuery<'_> {
     /// Analyzes the change for these tests. Fails for a build graph that is missing or cannot be read.
     pub fn run(self, tests: &[Candidate<'_>], cache: &mut ImportCache) -> Result<ImpactAnalysis> {
         let Self { project, config, change, .. } = self;
-        if !change.change.is_scorable() || !self.has_anything_to_read() {
+        // Traces are compared with the working tree, so they have something to say of an empty change too.
+        let is_only_for_traces = change.change.is_empty() && !self.traces.is_empty();
+        if !(change.change.is_scorable() || is_only_for_traces) || !self.has_anything_to_read() {
             return Ok(ImpactAnalysis::default());
         }
         let sources = Sources::new(project, change, self.commit)?;
@@ -205,6 +207,11 @@ impl ImpactAnalysis {
         let Some(impact) = self.impacts.get(test) else { return (listed, None) };
         let distance = if self.graphs.dependencies { impact.distance } else { listed };
         (distance, impact.reach)
+    }
+
+    /// Gives the full names of the functions that the change cannot affect, of the test file at this index.
+    pub fn ruled_out_of(&self, test: usize) -> &[String] {
+        self.impacts.get(test).map_or(&[], |impact| &impact.ruled_out)
     }
 
     /// Gives the reason for a test's reach in words, and the chain from the change to the test if there is one.

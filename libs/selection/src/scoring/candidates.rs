@@ -8,7 +8,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use anyhow::Result;
-use shortlist_core::{ListedTest, Name, TestIdentity, TestKind, TestList, paths};
+use shortlist_core::{ListedTest, Name, Reach, TestIdentity, TestKind, TestList, paths};
+use shortlist_datasets::git::GitChange;
 use shortlist_features::{Candidate, State, TestId};
 use shortlist_models::cut::{Reason, Scored};
 use shortlist_project::config::{PathPatterns, Policy};
@@ -111,7 +112,8 @@ impl Candidates {
 
     fn analyze_impact(&self, context: &SelectionContext) -> Result<ImpactAnalysis> {
         let SelectionContext { options, project, job, model, .. } = context;
-        let Ok(change) = &job.change else { return Ok(ImpactAnalysis::default()) };
+        let unknown_change = GitChange::default();
+        let change = job.change.as_ref().unwrap_or(&unknown_change);
         let query = ImpactQuery {
             project,
             config: &project.config,
@@ -141,6 +143,21 @@ impl Candidates {
             Candidate { name: &test.name, file, distance, reach }
         };
         self.tests.iter().enumerate().map(candidate).collect()
+    }
+
+    /// The names of all the test functions that coverage rules out, whether or not each is a test of its own.
+    pub fn ruled_out_functions(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for (index, test) in self.tests.iter().enumerate() {
+            let functions = self.impact.ruled_out_of(index);
+            let (_, reach) = self.impact.of(index, None);
+            let is_function = TestIdentity::new(&test.name, test.kind, None).case().is_some();
+            if is_function && reach == Some(Reach::NotCovered) {
+                names.push(test.name.to_string());
+            }
+            names.extend_from_slice(functions);
+        }
+        names
     }
 
     /// Gives the tests that have never run, but are not new, a reason of their own. They run all the same.

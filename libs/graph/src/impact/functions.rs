@@ -1,0 +1,135 @@
+//! Joins the tests of the traces, which for pytest are functions, to the job's tests, which may be files.
+
+use std::collections::{BTreeMap, HashMap};
+
+use indexmap::IndexMap;
+use shortlist_core::{TestIdentity, paths};
+
+use super::inputs::ImpactInputs;
+use super::new_functions::NewFunctions;
+use super::reason::ImpactReason;
+use crate::coverage::CoverageTrace;
+
+/// What coverage says of one of the job's tests.
+pub(super) struct CoverageVerdict {
+    /// The most cautious verdict on any part of the test.
+    pub why: ImpactReason,
+    /// The full names of its functions that the change cannot affect.
+    pub ruled_out: Vec<String>,
+}
+
+/// What some traces say of the parts of one test.
+#[derive(Clone, Default)]
+struct Parts<'a> {
+    /// The verdict of a trace that has the test under its own name.
+    whole: Option<ImpactReason>,
+    /// The verdict on each of its functions.
+    functions: IndexMap<&'a str, ImpactReason>,
+    /// Set if it may have functions that no trace has.
+    unknown_functions: Option<ImpactReason>,
+}
+
+impl<'a> ImpactInputs<'a> {
+    /// What coverage says of each test, or nothing if there is no trace.
+    /// Each variant is judged by its newest trace of a function, and the most cautious verdict wins.
+    pub(super) fn by_coverage(&self, is_known: &dyn Fn(&str) -> bool) -> Vec<CoverageVerdict> {
+        let mut by_variant: BTreeMap<&Option<String>, Vec<Parts<'a>>> = BTreeMap::new();
+        let mut new_functions = NewFunctions::new(self);
+        for trace in self.traces {
+            let position_of = position_finder(trace);
+            let functions_of_file = functions_by_file(trace);
+            let judgement = self.judge(trace, is_known);
+            let sources = new_functions.since(trace);
+            let tests =
+                by_variant.entry(&trace.variant).or_insert_with(|| vec![Parts::default(); self.tests.len()]);
+            for (parts, (name, node)) in tests.iter_mut().zip(self.tests) {
+                if parts.whole.is_some() {
+                    continue;
+                }
+                if let Some(position) = position_of(name) {
+                    parts.whole = Some(self.verdict(&judgement, position, *node));
+                } else if let Some(functions) = functions_of_file.get(name) {
+                    if parts.functions.is_empty() {
+                        parts.unknown_functions = sources.reason_for(name, *node);
+                    }
+                    for &(function, position) in functions {
+                        let verdict = || self.verdict(&judgement, position, *node);
+                        parts.functions.entry(function).or_insert_with(verdict);
+                    }
+                }
+            }
+        }
+        let all_variants = by_variant.into_values().reduce(|mut all, variant| {
+            for (parts, other) in all.iter_mut().zip(variant) {
+                parts.add_variant(other);
+            }
+            all
+        });
+        all_variants.into_iter().flatten().map(Parts::verdict).collect()
+    }
+}
+
+impl Parts<'_> {
+    fn add_variant(&mut self, other: Self) {
+        // A variant that has only the whole test cannot tell its functions apart.
+        if let Some(whole) = &other.whole {
+            for (_, why) in self.functions.iter_mut().filter(|(name, _)| !other.functions.contains_key(*name))
+            {
+                keep_more_cautious(why, whole);
+            }
+        }
+        for (function, why) in &other.functions {
+            let first = self.whole.as_ref().unwrap_or(why);
+            keep_more_cautious(self.functions.entry(function).or_insert_with(|| first.clone()), why);
+        }
+        self.whole = most_cautious(self.whole.iter().chain(&other.whole));
+        self.unknown_functions = self.unknown_functions.take().or(other.unknown_functions);
+    }
+
+    fn verdict(self) -> CoverageVerdict {
+        let verdicts = self.unknown_functions.iter().chain(&self.whole).chain(self.functions.values());
+        let why = most_cautious(verdicts).unwrap_or(ImpactReason::Unmeasured);
+        let ruled_out = self.functions.iter().filter(|(_, why)| **why == ImpactReason::NotCovered);
+        let mut ruled_out: Vec<String> = ruled_out.map(|(function, _)| (*function).to_owned()).collect();
+        // One function is left to run and to be measured, so that the next trace has seen the file as it is now.
+        if why != ImpactReason::NotCovered && ruled_out.len() == self.functions.len() {
+            ruled_out.pop();
+        }
+        CoverageVerdict { why, ruled_out }
+    }
+}
+
+fn most_cautious<'a>(verdicts: impl Iterator<Item = &'a ImpactReason>) -> Option<ImpactReason> {
+    verdicts.max_by_key(|why| why.reach()).cloned()
+}
+
+fn keep_more_cautious(kept: &mut ImpactReason, other: &ImpactReason) {
+    if other.reach() > kept.reach() {
+        kept.clone_from(other);
+    }
+}
+
+/// The names of a trace's test functions, with their positions in it, under the names of their files.
+fn functions_by_file(trace: &CoverageTrace) -> HashMap<&str, Vec<(&str, usize)>> {
+    let mut by_file: HashMap<&str, Vec<(&str, usize)>> = HashMap::new();
+    for (position, name) in trace.tests.iter().enumerate() {
+        let file = TestIdentity::bare(name).path_hint();
+        if file != name {
+            by_file.entry(file).or_default().push((name, position));
+        }
+    }
+    by_file
+}
+
+/// Finds a test's position in the trace by its name.
+fn position_finder(trace: &CoverageTrace) -> impl Fn(&str) -> Option<usize> {
+    // LCOV keeps only the letters, digits and underscores of a name.
+    let normalized: HashMap<String, usize> =
+        trace.tests.iter().map(|name| paths::normalize_name(name)).zip(0..).collect();
+    let may_be_from_lcov = trace.tests.iter().all(|name| TestIdentity::bare(name).is_unqualified())
+        && normalized.len() == trace.tests.len();
+    move |name| match trace.tests.get_index_of(name) {
+        None if may_be_from_lcov => normalized.get(&paths::normalize_name(name)).copied(),
+        position => position,
+    }
+}
