@@ -51,6 +51,8 @@ pub enum Reason {
     OverBudget,
     /// Only ignored paths changed.
     IgnoredChange,
+    /// Nothing has changed since the last run in local mode, which passed or skipped the test.
+    Unchanged,
     /// The test is left to another shard.
     OtherShard,
 }
@@ -60,7 +62,12 @@ impl Reason {
     pub fn runs(self) -> bool {
         !matches!(
             self,
-            Self::Unaffected | Self::BelowCutoff | Self::OverBudget | Self::IgnoredChange | Self::OtherShard
+            Self::Unaffected
+                | Self::BelowCutoff
+                | Self::OverBudget
+                | Self::IgnoredChange
+                | Self::Unchanged
+                | Self::OtherShard
         )
     }
 
@@ -104,6 +111,7 @@ impl Reason {
             Self::RunAll => "because everything runs",
             Self::BelowCutoff => "scored below the cutoff",
             Self::OverBudget => "ranked beyond the budget",
+            Self::Unchanged => "because nothing has changed since the last run",
             Self::IgnoredChange => "because only ignored paths changed",
         }
     }

@@ -1,6 +1,7 @@
 //! Why one test runs or is skipped.
 
 use anyhow::{Result, bail};
+use jiff::Timestamp;
 use serde::Serialize;
 use shortlist_core::wording::{count, one_line, significant, some_of};
 use shortlist_core::{Rule, TestList};
@@ -16,6 +17,9 @@ const FEATURES_SHOWN: usize = 8;
 #[derive(Serialize)]
 pub struct TestExplanation {
     test: String,
+    /// When the run started, if the plan is that of the last run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    last_run: Option<Timestamp>,
     runs: bool,
     reason: Reason,
     /// The rule that decided the plan.
@@ -59,7 +63,22 @@ impl TestExplanation {
         if let Some(split) = split {
             split.narrow(&mut plan);
         }
+        Self::in_plan(name, context, &planner, plan)
+    }
 
+    /// Explains the test in the plan that the last run followed. `context` must see the history as that run did.
+    pub fn of_last_run(name: &str, context: &SelectionContext, plan: Plan) -> Result<Self> {
+        let planner = Planner::new(context, plan.test_list(), None)?;
+        let last_run = Some(plan.time);
+        Ok(Self { last_run, ..Self::in_plan(name, context, &planner, plan)? })
+    }
+
+    fn in_plan(
+        name: &str,
+        context: &SelectionContext,
+        planner: &Planner<'_>,
+        mut plan: Plan,
+    ) -> Result<Self> {
         let matcher = Matcher::among(&context.project, context.model.known_tests());
         // A plan of an earlier release lacks the stored names.
         plan.match_names(&matcher);
@@ -67,6 +86,7 @@ impl TestExplanation {
         let (reach, chain) = planner.explain_reach(planned).unzip();
         Ok(Self {
             test: planned.test.clone(),
+            last_run: None,
             runs: planned.reason.runs(),
             reason: planned.reason,
             rule: plan.rule.clone(),
@@ -93,6 +113,12 @@ impl TestExplanation {
         if self.would_skip {
             lines.push("         Selection alone would have skipped it".to_owned());
         }
+        if let Some(time) = self.last_run {
+            lines.push(format!(
+                "         This is the plan of the last run, at {}",
+                time.strftime("%Y-%m-%d %H:%M UTC")
+            ));
+        }
         if let Some(reach) = &self.reach {
             lines.push(format!("  reach  {reach}"));
         }
@@ -101,6 +127,7 @@ impl TestExplanation {
         }
         match self.strategy {
             StrategyChoice::Affected(_) => {}
+            _ if matches!(self.reason, Reason::Unaffected | Reason::Unchanged) => {}
             _ if self.score >= REQUIRED_SCORE => {
                 lines.push("  rule   Such a test always runs, so it is not scored".to_owned())
             }

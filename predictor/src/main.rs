@@ -6,6 +6,7 @@ mod commands;
 mod coverage;
 mod explain;
 mod init;
+mod last_run;
 mod misses;
 mod products;
 mod record;

@@ -8,6 +8,7 @@ mod export;
 pub mod history;
 mod import;
 pub mod minimize;
+mod policy_in_use;
 mod priors;
 mod progress;
 mod report;

@@ -119,6 +119,11 @@ impl Repo {
         Ok(statuses.iter().map(|entry| text(entry.path_bytes())).collect())
     }
 
+    /// Whether the repository has a remote named `origin`.
+    pub fn has_origin(&self) -> bool {
+        self.repository.find_remote("origin").is_ok()
+    }
+
     /// The branch that `origin/HEAD` names.
     pub fn remote_default_branch(&self) -> Option<String> {
         let head = self.repository.find_reference("refs/remotes/origin/HEAD").ok()?;

@@ -33,6 +33,8 @@
 
 /// The default history, which lies beside `shortlist.toml`.
 pub const DATA_FOLDER: &str = ".shortlist";
+/// The page that `report` writes unless it is given another name.
+pub const REPORT_PAGE: &str = "shortlist-report.html";
 
 /// The folder of the records.
 pub const RECORDS: &str = "records";

@@ -31,6 +31,15 @@ impl Reach {
         self.into()
     }
 
+    /// What it says of a test, in words.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::NotCovered => "its coverage never comes to what changed",
+            Self::Unknown => "neither its coverage nor the graph rules it out",
+            Self::Covers => "its coverage holds what changed",
+        }
+    }
+
     /// Whether a change can reach a test, in a run that has a dependency graph or coverage.
     pub fn may_reach(reach: Option<Self>, distance: Option<u32>) -> bool {
         match reach {

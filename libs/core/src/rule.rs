@@ -85,6 +85,8 @@ pub enum Rule {
     Affected,
     /// Every changed path matches `ignore`, so only the tests that must run are selected.
     Ignored,
+    /// Nothing has changed since the last run in local mode, so only the tests that failed or must run are selected.
+    Unchanged,
     /// A code that another release wrote.
     #[strum(default, transparent)]
     Other(String),
@@ -145,7 +147,9 @@ impl Rule {
             | Self::MissingAttempt
             | Self::NoDurations => RuleKind::Fallback,
             Self::FullRunDue | Self::Sampled => RuleKind::Periodic,
-            Self::Recall | Self::Budget | Self::Affected | Self::Ignored => RuleKind::Selective,
+            Self::Recall | Self::Budget | Self::Affected | Self::Ignored | Self::Unchanged => {
+                RuleKind::Selective
+            }
         }
     }
 

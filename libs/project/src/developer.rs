@@ -10,11 +10,14 @@ use crate::config;
 use crate::job_context::JobContext;
 use crate::project::Project;
 
+/// Whether a developer can have started the job. That of a tag, of a merge queue or of a named run is never one's.
+pub fn may_be_developers_run(job: &JobContext) -> bool {
+    job.is_local && job.ci.is_for_a_change() && job.ci.run.is_none()
+}
+
 /// Whether something shows that a developer started the job: a terminal, or work that is not committed.
-///
-/// The job of a tag, of a merge queue or of a named run is never a developer's.
 pub fn is_developers_run(job: &JobContext, project: &Project) -> bool {
-    if !job.is_local || !job.ci.is_for_a_change() || job.ci.run.is_some() {
+    if !may_be_developers_run(job) {
         return false;
     }
     if std::io::stdin().is_terminal() || std::io::stderr().is_terminal() {

@@ -50,6 +50,8 @@ pub struct JobOptions {
     pub attempt: Option<u32>,
     /// The time to take as now.
     pub at: Option<Timestamp>,
+    /// Whether to leave out all that was recorded from that time on, so as to see what an earlier job saw.
+    pub is_in_hindsight: bool,
 }
 
 /// What the change is wanted for, which decides what it is compared with.
@@ -84,6 +86,7 @@ pub struct JobContext {
     pub change: Result<GitChange, String>,
     /// When the job started.
     pub now: Timestamp,
+    is_in_hindsight: bool,
 }
 
 impl JobContext {
@@ -119,6 +122,7 @@ impl JobContext {
             target: None,
             change: Ok(GitChange::default()),
             now,
+            is_in_hindsight: options.is_in_hindsight,
         };
         job.change = match (&options.change, &project.repo) {
             (ChangeSource::Patch(path), _) => Ok(read_patch(path)?),
@@ -146,6 +150,11 @@ impl JobContext {
     /// Whether the job tests code that has been through a pull request already.
     pub fn is_after_review(&self) -> bool {
         self.protected || !self.ci.is_for_a_change()
+    }
+
+    /// Whether the job may know of a record or a trace that has this time.
+    pub fn may_know_of(&self, time: Timestamp) -> bool {
+        !self.is_in_hindsight || time < self.now
     }
 
     /// Whose records this job writes.

@@ -5,6 +5,7 @@ pub mod ci;
 pub mod config;
 mod developer;
 mod job_context;
+pub mod local;
 pub mod marks;
 mod matching;
 pub mod model;
@@ -12,7 +13,6 @@ mod project;
 pub mod traces;
 
 pub use calibration_status::describe_calibration;
-pub use developer::is_developers_run;
 pub use job_context::{ChangeSource, JobContext, JobOptions, Mode, default_branches};
 pub use matching::Matcher;
 pub use project::{DataPaths, Project, is_in_data_folder};

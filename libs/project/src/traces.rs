@@ -73,6 +73,14 @@ pub fn remove_outdated(history: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Whether the shared history has a trace of the suite that a job may still use at `now`.
+pub fn has_current(project: &Project, suite: &str, now: Timestamp) -> bool {
+    let oldest = now.checked_sub(project.suites.config(suite).max_model_age).unwrap_or(Timestamp::MIN);
+    let paths = paths_in(project.history());
+    let mut traces = paths.iter().filter_map(|path| job_and_time(path));
+    traces.any(|(job, time)| job.starts_with(&short_hash(suite)) && time >= oldest.as_microsecond())
+}
+
 fn read_trace(file: &Path) -> Result<CoverageTrace> {
     Ok(CoverageTrace::from_bytes(&std::fs::read(file)?)?)
 }

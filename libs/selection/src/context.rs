@@ -9,6 +9,7 @@ use shortlist_datasets::git::GitChange;
 use shortlist_models::{Stage, Strategy, StrategyChoice};
 use shortlist_project::ci::Environment;
 use shortlist_project::config::{Policy, PolicySettings};
+use shortlist_project::local::{LocalSession, SinceLastRun};
 use shortlist_project::model::LoadedModel;
 use shortlist_project::traces::TraceFiles;
 use shortlist_project::{ChangeSource, JobContext, JobOptions, Mode, Project};
@@ -39,6 +40,8 @@ pub struct SelectOptions {
     pub strict: bool,
     /// Whether this job runs the tests itself, and so leaves a record. Otherwise it only plans.
     pub runs_tests: bool,
+    /// The test command, which local mode compares with that of the last run.
+    pub command: Vec<String>,
 }
 
 /// All that a job knows before it looks at its tests.
@@ -53,6 +56,8 @@ pub struct SelectionContext {
     pub job: JobContext,
     /// What is known of the suite's past.
     pub model: LoadedModel,
+    /// How the job compares with the earlier runs in this checkout. Only local mode has that.
+    pub local: Option<LocalSession>,
 }
 
 impl SelectionContext {
@@ -76,7 +81,13 @@ impl SelectionContext {
             None => JobContext::find(&options.job, &project, &environment, mode)?,
         };
         let model = LoadedModel::for_selecting(&project, &job);
-        Ok((Self { options, project, environment, job, model }, plan))
+        let mut context = Self { options, project, environment, job, model, local: None };
+        if context.job.is_local {
+            let Self { options, project, environment, job, .. } = &context;
+            context.local =
+                Some(LocalSession::start(&options.command, context.policy(), project, job, environment));
+        }
+        Ok((context, plan))
     }
 
     /// The policy that the flags and the configuration choose.
@@ -88,6 +99,15 @@ impl SelectionContext {
     pub fn relies_on_coverage(&self, signals: ComputedSignals) -> bool {
         let Policy::Staged(target) = self.policy() else { return false };
         Stage::relies_on_coverage(&self.model.suite, target, signals)
+    }
+
+    /// Whether a developer has asked for the last run's tests once more, and nothing has changed since.
+    pub(crate) fn repeats_last_run(&self) -> bool {
+        let SelectOptions { from_plan, shard, .. } = &self.options;
+        self.local.as_ref().is_some_and(|session| session.since_last_run == SinceLastRun::Nothing)
+            && from_plan.is_none()
+            && shard.is_none()
+            && matches!(self.request_for_all(), Ok(None))
     }
 
     /// The strategy that the flags or the configuration say to rank by. None leaves it to the model.

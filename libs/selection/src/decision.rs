@@ -13,6 +13,8 @@ pub(crate) enum Choice {
     Affected(Affected),
     /// By whether coverage rules them out, and then by whether they have at least this score.
     CutoffWithinReach(f64),
+    /// None of them runs, because nothing has changed since the last run.
+    Unchanged,
 }
 
 impl Choice {
@@ -54,6 +56,7 @@ impl Decision {
             Choice::Cut(cut) => cut.cutoff(),
             Choice::Affected(_) => Some(Affected::CUTOFF),
             Choice::CutoffWithinReach(cutoff) => Some(cutoff),
+            Choice::Unchanged => None,
         }
     }
 }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use shortlist_project::config::SinceFullRun;
+use shortlist_project::local::LocalSession;
 
 use crate::context::SelectionContext;
 use crate::plan::Plan;
@@ -14,7 +15,7 @@ use crate::stage;
 
 /// The facts that do not depend on the job's tests. `followed` is another job's plan, if this job follows one.
 pub fn job_facts<'a>(context: &'a SelectionContext, followed: Option<&Plan>) -> Result<Facts<'a>> {
-    let SelectionContext { options, project, job, model, .. } = context;
+    let SelectionContext { options, project, job, model, local, .. } = context;
     let found = job.change.as_ref().ok();
     let branch = job.branch.as_deref();
     Ok(Facts {
@@ -34,6 +35,8 @@ pub fn job_facts<'a>(context: &'a SelectionContext, followed: Option<&Plan>) -> 
         commit_messages: commit_messages(context),
         moved_submodule: found.and_then(|found| found.submodule.as_deref()),
         run_all_match: run_all_match(context),
+        run_all_since_full_run: local.as_ref().and_then(LocalSession::changed_run_all_files),
+        since_last_run: local.as_ref().map(|session| session.since_last_run).unwrap_or_default(),
         pull_failed: project.failed_pull_mark().exists(),
         model: model.status.clone(),
         staleness: model.staleness.clone(),

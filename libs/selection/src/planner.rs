@@ -45,9 +45,11 @@ impl<'a> Planner<'a> {
 
     /// Asks the rules, and then the policy. Under `--strict`, a fallback is an error.
     pub fn decide(&self) -> Result<Decision> {
-        let caller = Caller::of(&self.context.job, &self.context.project);
+        let caller = Caller::of(self.context.local.as_ref());
         let facts = gather::all_facts(self.context, &self.scoring.candidates)?;
-        let decision = rules::first_that_applies(caller, &facts).unwrap_or_else(|| self.by_policy());
+        let decision = policy::for_repeated_run(self.context)
+            .or_else(|| rules::first_that_applies(caller, &facts))
+            .unwrap_or_else(|| self.by_policy());
         ensure!(
             !(self.context.options.strict && decision.rule.is_fallback()),
             "{} (--strict)",
@@ -95,8 +97,12 @@ impl<'a> Planner<'a> {
     /// What the graph and the coverage say of a listed test, and the chain from the change to it, if there is one.
     pub fn explain_reach(&self, test: &PlannedTest) -> Option<(String, Vec<String>)> {
         let candidates = &self.scoring.candidates;
-        let explanations =
-            candidates.tests_of(&test.test).iter().filter_map(|index| candidates.impact.explain(*index));
+        let indexes = candidates.tests_of(&test.test);
+        // The plan may be from before the code or the coverage changed.
+        if indexes.iter().filter_map(|index| candidates.impact.of(*index, None).1).max() != test.reach {
+            return Some((test.reach?.describe().to_owned(), Vec::new()));
+        }
+        let explanations = indexes.iter().filter_map(|index| candidates.impact.explain(*index));
         explanations.max_by_key(|(_, chain)| !chain.is_empty())
     }
 

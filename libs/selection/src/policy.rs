@@ -18,6 +18,8 @@ use crate::stage;
 
 /// Keeps a sum's rounding error from leaving the last test out of a budget of 100%.
 const ROUNDING_ALLOWANCE: f64 = 1e-9;
+/// A developer who expected more to run reads this.
+const HOW_TO_RUN_ALL: &str = "`shortlist run --all` runs everything";
 
 /// What `run` knows about wall time. With it, a time budget is for the whole job.
 #[derive(Clone, Copy)]
@@ -50,6 +52,12 @@ pub fn apply(context: &SelectionContext, scoring: &Scoring, stopwatch: Option<St
         decision.reason += &format!("; {}, so CI will run everything", in_ci.reason);
     }
     decision
+}
+
+/// The decision for a run that repeats the last one. The rules had their say then, so it comes before them.
+pub fn for_repeated_run(context: &SelectionContext) -> Option<Decision> {
+    let reason = format!("no file has changed since the last run of this command; {HOW_TO_RUN_ALL}");
+    context.repeats_last_run().then(|| Decision::new(Rule::Unchanged, reason, Choice::Unchanged))
 }
 
 /// The patterns of `ignore` that the changed paths match. None unless there are such paths and all of them match.
@@ -90,7 +98,9 @@ fn for_stage(context: &SelectionContext, scoring: &Scoring, target: RecallTarget
             Affected::Reached,
             "the tests that the change can reach, by their coverage",
         );
-        if !context.job.is_local {
+        if context.job.is_local {
+            decision.reason += &format!("; {HOW_TO_RUN_ALL}");
+        } else {
             decision.reason += &format!("; {}", stage::describe_next(context, graphs, target));
         }
         return decision;
@@ -159,7 +169,7 @@ pub fn for_budget(
 /// What made a decision, in a few words.
 pub fn name_of_decision(policy: Policy, decision: &Decision) -> String {
     match decision.choice {
-        Choice::Cut(Cut::RequiredOnly) => decision.reason.clone(),
+        Choice::Cut(Cut::RequiredOnly) | Choice::Unchanged => decision.reason.clone(),
         Choice::Affected(affected) => name(Policy::Affected(affected)),
         Choice::Cut(_) | Choice::CutoffWithinReach(_) => name(policy),
     }

@@ -79,6 +79,7 @@ impl ChangeArgs {
             run: self.run.clone().filter(|name| !name.is_empty()),
             attempt: self.attempt.map(NonZeroU32::get),
             at: history.at,
+            is_in_hindsight: false,
         }
     }
 }

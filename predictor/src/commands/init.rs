@@ -1,36 +1,39 @@
-//! `shortlist init`: a first configuration, and the way from there to selection.
+//! `shortlist init`: a first configuration, and the next step.
 
 use anyhow::{Result, anyhow, ensure};
 use shortlist_console::note;
 use shortlist_console::output::print;
 use shortlist_datasets::files::write_atomically;
-use shortlist_datasets::layout::DATA_FOLDER;
 use shortlist_project::Project;
 use shortlist_project::config::FILE_NAME;
 use shortlist_store::Address;
 
-use crate::init::{configuration, detect, gitignore, rollout, suites};
+use crate::init::configuration::{self, DEFAULT_STORE};
+use crate::init::{detect, gitignore, ignore, next_step, suites};
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(id = "init")]
 pub struct Args {
-    /// Where CI keeps the history: `git`, a folder, or s3://BUCKET/PREFIX
-    #[arg(long, value_name = "STORE", default_value = "git")]
-    store: String,
+    /// Where CI keeps the history: `git`, a folder, or s3://BUCKET/PREFIX [default: git, if there is a remote named origin]
+    #[arg(long, value_name = "STORE")]
+    store: Option<String>,
     /// Print the configuration, and write nothing
     #[arg(long)]
     dry_run: bool,
 }
 
-/// Writes a configuration for the projects in the repository, and prints the next steps.
+/// Writes a configuration for the projects in the repository, and prints the next step.
 pub fn run(args: &Args, project: &Project) -> Result<()> {
     let repo = project
         .repo
         .as_ref()
         .map_err(|cause| anyhow!("run this in your project's git repository: {cause}"))?;
     let repo_root = repo.root();
-    let address = Address::parse(&args.store, repo_root)?;
-    let has_credentials = args.store.contains("://") && args.store.contains('@');
+    // A store that cannot be reached runs everything, so none is better than one without its remote.
+    let default_store = if repo.has_origin() { Some(DEFAULT_STORE) } else { None };
+    let store = args.store.as_deref().or(default_store);
+    let address = store.map(|store| Address::parse(store, repo_root)).transpose()?;
+    let has_credentials = store.is_some_and(|store| store.contains("://") && store.contains('@'));
     ensure!(
         !has_credentials,
         "{FILE_NAME} is committed, so give a URL with credentials as SHORTLIST_STORE instead"
@@ -38,7 +41,12 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
 
     let files = repo.tracked_files()?;
     let suites = suites::from_projects(detect::projects(repo_root, &files));
-    let config = configuration::text(&args.store, &detect::shared_run_all(&files), &suites);
+    let config = configuration::text(
+        store,
+        &ignore::proposed(repo_root, &files),
+        &detect::shared_run_all(&files),
+        &suites,
+    );
     if args.dry_run {
         return print(&config);
     }
@@ -49,16 +57,19 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
         "{} is there already; --dry-run prints what a new one would hold",
         project.display(&path)
     );
-    if let Address::Folder(folder) = address
+    if let Some(Address::Folder(folder)) = address
         && let Err(cause) = std::fs::create_dir_all(&folder)
     {
         note!("make the store's folder, {}: {cause}", folder.display());
     }
-    gitignore::ignore_data_folder(repo_root)?;
+    gitignore::ignore_own_files(repo_root)?;
     write_atomically(&path, config.as_bytes())?;
+    if store.is_none() {
+        note!("there is no remote named origin, so the history stays in this checkout until `store` is set");
+    }
     print(&format!(
-        "Wrote {}, and put {DATA_FOLDER}/ in .gitignore. Read its run_all, and commit both.\n\n{}",
+        "Wrote {} and added to .gitignore; both are to be committed.\n\n{}",
         project.display(&path),
-        rollout::text(&suites)
+        next_step::text(&suites)
     ))
 }

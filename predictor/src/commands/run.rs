@@ -55,7 +55,8 @@ pub fn run(args: Args, mut environment: Environment) -> Result<ExitCode> {
     if args.ci {
         environment.assume_ci();
     }
-    let select_options = SelectOptions { runs_tests: !args.dry_run, ..select.options() };
+    let select_options =
+        SelectOptions { runs_tests: !args.dry_run, command: args.command.clone(), ..select.options() };
     let options = RunOptions {
         command: args.command,
         runner: args.runner,

@@ -79,6 +79,7 @@ impl Args {
             shard: self.shard,
             strict: self.strict,
             runs_tests: false,
+            command: Vec::new(),
         }
     }
 

@@ -2,16 +2,26 @@
 
 use super::suites::Suites;
 
+/// The store that a repository with a remote gets unless the user names another.
+pub const DEFAULT_STORE: &str = "git";
+
 /// Writes the configuration, with comments. `shared_run_all` has the patterns that apply to every suite.
-pub fn text(store: &str, shared_run_all: &[&str], suites: &Suites) -> String {
+///
+/// It sets no recall, since that would clash with a `budget` or `strategy = "affected"` that the user adds.
+pub fn text(store: Option<&str>, ignore: &[String], shared_run_all: &[&str], suites: &Suites) -> String {
+    let store = match store {
+        Some(store) => format!("store = {}", quoted(store)),
+        None => format!("# store = {}", quoted(DEFAULT_STORE)),
+    };
     let mut text = format!(
-        "# The share of new failures to catch.\n\
-         recall = 0.95\n\n\
-         # Where CI keeps the history and the model. `git` needs a remote named origin.\n\
-         store = {}\n\n\
+        "# Where CI's jobs share their history. `git` needs a remote named origin.\n\
+         {store}\n\n\
+         # A change to only these runs no test. Take out any that a test reads.\n\
+         {}\n\
          # A change to one of these runs every test. Add whatever else can break anything, such as schemas.\n",
-        quoted(store)
+        list("ignore", ignore)
     );
+    let run_all = |patterns: &[&str]| list("run_all", patterns);
     match suites {
         Suites::Unknown => text += &run_all(shared_run_all),
         Suites::Default(project) => {
@@ -30,13 +40,14 @@ pub fn text(store: &str, shared_run_all: &[&str], suites: &Suites) -> String {
     text
 }
 
-/// The `run_all` key, with a line for each pattern.
-fn run_all(patterns: &[&str]) -> String {
+/// A key with a line for each of its patterns.
+fn list(key: &str, patterns: &[impl AsRef<str>]) -> String {
     if patterns.is_empty() {
-        return "run_all = []\n".to_owned();
+        return format!("{key} = []\n");
     }
-    let lines: String = patterns.iter().map(|pattern| format!("    {},\n", quoted(pattern))).collect();
-    format!("run_all = [\n{lines}]\n")
+    let lines: String =
+        patterns.iter().map(|pattern| format!("    {},\n", quoted(pattern.as_ref()))).collect();
+    format!("{key} = [\n{lines}]\n")
 }
 
 fn quoted(text: &str) -> String {

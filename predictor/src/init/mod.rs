@@ -4,5 +4,6 @@ pub mod configuration;
 pub mod detect;
 mod ecosystems;
 pub mod gitignore;
-pub mod rollout;
+pub mod ignore;
+pub mod next_step;
 pub mod suites;

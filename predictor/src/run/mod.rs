@@ -7,6 +7,7 @@ mod observe;
 mod options;
 mod planning;
 mod recording;
+mod remembering;
 mod retry;
 mod summary;
 mod unchecked;

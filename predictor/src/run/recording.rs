@@ -13,6 +13,7 @@ use shortlist_selection::{Plan, SelectionContext};
 use super::attempts::RunOutcome;
 use super::marking::StartedJob;
 use super::planning::Planned;
+use super::remembering::remember;
 use super::summary::{self, StepTimes};
 use crate::coverage;
 use crate::record::{FinishedJob, SIGNALLED, check_plan_was_run};
@@ -68,6 +69,7 @@ pub fn record(
         record.timing = *timing;
     }
     let saved = save_record(context, &record);
+    remember(context, plan, &record);
     if let Some(started_job) = started_job {
         started_job.end(Some(&record), plan);
     }

@@ -15,19 +15,50 @@ fn one_project_gets_one_suite_and_the_patterns_that_match_its_files() {
     ];
     project.commit("Add", &files.map(|path| (path, "x")));
     project.write(".gitignore", "build");
-    project
-        .run_in("tests", "shortlist init")
-        .ok()
-        .says("shortlist run --observe -- pytest")
-        .says("3. Select");
+    project.run_in("tests", "shortlist init").ok().says("    shortlist run -- pytest");
     let config: toml::Table = project.read("shortlist.toml").parse().unwrap();
     assert_eq!(config["run_all"], vec![".github/workflows/", "pyproject.toml", "uv.lock"].into());
     assert_eq!(
         (config["runner"].as_str(), project.read(".gitignore").as_str()),
-        (Some("pytest"), "build\n.shortlist/\n")
+        (Some("pytest"), "build\n.shortlist/\nshortlist-report.html\n")
     );
     project.run("shortlist init").fails_with(&["there already"]);
     assert_eq!(project.run("shortlist init --dry-run").ok().stdout, project.read("shortlist.toml"));
+}
+
+fn proposed(files: &[(&str, &str)]) -> toml::Table {
+    let project = Sandbox::new();
+    project.commit("Add", files);
+    project.run("shortlist init --dry-run").ok().stdout.parse().unwrap()
+}
+
+#[test]
+fn documents_are_ignored_unless_a_test_may_use_them() {
+    let documents = [("CHANGES.rst", "x"), ("README.md", "x"), ("docs/conf.py", "x"), ("shop/mail.md", "x")];
+    for (file, expected) in [
+        (("setup.py", "open('README.md')"), vec!["CHANGES.rst", "README.md", "docs/"]),
+        (("tests/test_a.py", "open('README.md')"), vec!["CHANGES.rst", "docs/"]),
+        (("docs/test_examples.py", "x"), vec!["CHANGES.rst", "README.md"]),
+        (("pytest.ini", "addopts = --doctest-glob=*.rst"), vec![]),
+    ] {
+        let config = proposed(&[&documents[..], &[file]].concat());
+        assert_eq!(config["ignore"], expected.into(), "{file:?}");
+    }
+}
+
+#[test]
+fn the_configuration_takes_any_policy_and_names_only_a_store_that_exists() {
+    let project = Sandbox::new();
+    project.commit("Add", &[("tests/test_a.py", "x")]);
+    project.run("shortlist init").ok().says("no remote named origin");
+    let written = project.read("shortlist.toml");
+    assert!(!written.parse::<toml::Table>().unwrap().contains_key("store"));
+    for line in ["strategy = 'affected'", "budget = '10m'", "recall = 0.9"] {
+        project.write("shortlist.toml", format!("{written}{line}\n"));
+        project.run("shortlist select --format skip").ok();
+    }
+    project.write(".git/config", project.read(".git/config") + "[remote \"origin\"]\nurl = ../remote\n");
+    project.run("shortlist init --dry-run").ok().says("\nstore = \"git\"");
 }
 
 #[test]

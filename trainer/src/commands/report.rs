@@ -23,7 +23,7 @@ const DAY: SignedDuration = SignedDuration::from_hours(24);
 #[derive(clap::Args)]
 pub struct Args {
     /// Where to write the page
-    #[arg(long, value_name = "FILE", default_value = "shortlist-report.html")]
+    #[arg(long, value_name = "FILE", default_value = shortlist_datasets::layout::REPORT_PAGE)]
     out: PathBuf,
     #[command(flatten)]
     data: DataArgs,

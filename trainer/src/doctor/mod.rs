@@ -14,11 +14,13 @@ use shortlist_core::{Run, TestList, runs_by_suite};
 use shortlist_datasets::RecordFolder;
 use shortlist_models::{Model, Ranker, RecallTarget, RunLog, Strategy, SuiteModel};
 use shortlist_project::Project;
-use shortlist_project::config::Config;
+use shortlist_project::config::{Config, PolicySettings};
+use shortlist_project::model::ModelStatus;
 use shortlist_project::model::files::read_model;
 use shortlist_project::model::pending::loss::{Loss, missing_records};
 
 use crate::history::{History, SignalUse};
+use crate::policy_in_use::PolicyInUse;
 use crate::train::compare::CurrentModel;
 use crate::train::maintenance;
 
@@ -92,8 +94,9 @@ struct SuiteHealth<'a> {
     trained_until: Option<Timestamp>,
     /// Whether the model's file is readable, though it may lack this suite.
     has_model: bool,
-    /// A suite with a budget has no recall target, unless a flag sets one.
+    /// A suite with a budget or `affected` has no recall target, unless a flag sets one.
     has_recall_target: bool,
+    policy: PolicyInUse,
     test_list: Option<&'a TestList>,
     now: Timestamp,
 }
@@ -124,12 +127,16 @@ pub fn examine(
     };
     let path = project.model_path();
     let model = read_model(&path, &project.display(&path), |_| true);
+    let is_untrained = project.chosen_paths().model.is_none() && !path.exists();
     let mut findings = vec![check_history(&history, project, now)?];
     history.records.retain(|record| record.time.duration_since(now) <= RunLog::CLOCK_SKEW);
     match &model {
         Ok(model) => findings.extend(check_model_of(&history, model, &path, project)),
+        Err(_) if is_untrained => {}
         Err(cause) => findings.push(Finding::new("model", Status::Problem, cause, selecting::TRAIN)),
     }
+    let place_of_model = findings.len();
+    let mut lack_of_model = Status::Ok;
     let mut current_suites = model
         .as_ref()
         .map(|model| CurrentModel::all_in(model, &history.records, &history.spill))
@@ -149,7 +156,12 @@ pub fn examine(
             None => untrained(runs)?,
         };
         let recall_target = options.recall_target.or(config.policy.recall_target);
+        let flags = PolicySettings { recall_target: options.recall_target, ..PolicySettings::default() };
+        let policy = flags.policy_over(config.policy);
+        let is_usable = |until| ModelStatus::Trained(until).age_past(config.max_model_age, now).is_none();
+        let ranker = if trained_until.is_some_and(is_usable) { suite.ranker(None) } else { None };
         let health = SuiteHealth {
+            policy: PolicyInUse::new(name, &suite, ranker, policy, project, now),
             project,
             config,
             recall_target,
@@ -159,11 +171,20 @@ pub fn examine(
             test_list,
             now,
             has_model: model.is_ok(),
-            has_recall_target: config.policy.budget.is_none() || !options.recall_target.is_unset(),
+            has_recall_target: policy.recall_target().is_some(),
         };
+        lack_of_model = lack_of_model.max(health.lack_of_model());
         for finding in health.examine() {
             findings.push(Finding { suite: Some(name.clone()), ..finding });
         }
+    }
+    if is_untrained && let Err(cause) = model {
+        let found = if lack_of_model == Status::Ok {
+            "none is trained, and selection needs none".to_owned()
+        } else {
+            cause
+        };
+        findings.insert(place_of_model, Finding::new("model", lack_of_model, found, selecting::TRAIN));
     }
     Ok(findings)
 }
@@ -189,7 +210,7 @@ impl SuiteHealth<'_> {
                 advice,
             )];
         }
-        let mut findings = Vec::new();
+        let mut findings = vec![self.policy()];
         if self.has_model {
             findings.push(self.model_age());
         }

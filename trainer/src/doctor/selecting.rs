@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use shortlist_core::Rule;
 use shortlist_core::wording::{count, some_of, span};
-use shortlist_models::{Calibration, Estimate, Measure};
+use shortlist_models::{Calibration, Estimate, Measure, Stage};
 use shortlist_project::config::SinceFullRun;
 use shortlist_project::describe_calibration;
 
@@ -17,6 +17,8 @@ pub(super) const TRAIN: &str =
     "Run `shortlist-trainer train`, and check that the nightly job does and pushes the model";
 /// A nightly job that lags by more than this has missed a night.
 const MISSED_NIGHT: SignedDuration = SignedDuration::from_hours(48);
+/// For this long after its first run, a suite cannot be expected to have a model or broken runs.
+const FIRST_DAYS: SignedDuration = SignedDuration::from_hours(48);
 /// With no runs at all for this many periods, more than a weekend has passed.
 const IDLE_PERIODS: f64 = 3.0;
 /// The recall is measured on the runs of this long a time before now.
@@ -55,6 +57,26 @@ fn remedy(rule: &Rule) -> Option<Remedy> {
 }
 
 impl SuiteHealth<'_> {
+    /// Says how tests are selected, and checks that the default policy can rely on the coverage that it has.
+    pub(super) fn policy(&self) -> Finding {
+        let advice = "`shortlist misses` shows what coverage cannot see. Put those paths in run_all or [graph.depends]";
+        Finding::new(
+            "policy",
+            Status::warning_if(self.policy.has_coverage_missed),
+            &self.policy.description,
+            advice,
+        )
+    }
+
+    /// How bad it is for this suite to have no model, or one whose recall is not calibrated.
+    pub(super) fn lack_of_model(&self) -> Status {
+        if self.policy.selects_without_model() {
+            return Status::Ok;
+        }
+        let is_new = self.runs.first().is_some_and(|first| self.now.duration_since(first.time) < FIRST_DAYS);
+        Status::Warning.or_problem_if(!is_new)
+    }
+
     /// Checks that the model was trained on recent runs.
     pub(super) fn model_age(&self) -> Finding {
         let Some(trained_until) = self.trained_until else {
@@ -63,15 +85,24 @@ impl SuiteHealth<'_> {
         let age = self.now.duration_since(trained_until).as_secs_f64().max(0.0);
         let is_old = age > self.config.max_model_age.as_secs_f64();
         let lags = self.runs.last().is_some_and(|run| run.time.duration_since(trained_until) > MISSED_NIGHT);
-        let consequence = if is_old {
+        // A budget ranks by the model that there is, so an old one runs everything.
+        let is_needed = !self.policy.selects_without_model() || self.config.policy.budget.is_some();
+        let consequence = if is_old && is_needed {
             ", past max_model_age, so everything runs"
+        } else if is_old {
+            ", past max_model_age, so tests are selected without it"
         } else if lags {
             ", and the history has gone on for over two days since"
         } else {
             ""
         };
         let found = format!("the model's newest run is {} old{consequence}", span(age));
-        Finding::new("model_age", Status::warning_if(lags).or_problem_if(is_old), found, TRAIN)
+        Finding::new(
+            "model_age",
+            Status::warning_if(lags || is_old).or_problem_if(is_old && is_needed),
+            found,
+            TRAIN,
+        )
     }
 
     /// Checks that there are enough broken runs to calibrate the recall target on.
@@ -80,13 +111,14 @@ impl SuiteHealth<'_> {
         let calibration = self.suite.ranker(None).map_or(&uncalibrated, |ranker| &ranker.calibration);
         let have = calibration.broken_runs();
         let needed = self.recall_target.broken_runs_needed();
-        let found = if have < needed {
+        let found = if have < needed && !self.policy.selects_without_model() {
             describe_calibration(calibration, &self.suite.run_log, self.recall_target, self.now)
         } else {
             format!("{} needs {}, and there are {have}", self.recall_target, count(needed, "broken run"))
         };
         let advice = "Add old builds with `shortlist backfill`, or ask for less until they have come";
-        Finding::new("broken_runs", Status::problem_if(have < needed), found, advice)
+        let status = if have < needed { self.lack_of_model() } else { Status::Ok };
+        Finding::new("broken_runs", status, found, advice)
     }
 
     /// Checks that full runs happen when they are due. It reports the suite, or the variant that is worst off.
@@ -176,7 +208,7 @@ impl SuiteHealth<'_> {
         let since = self.now.checked_sub(RECALL_SPAN).unwrap_or_default();
         let production = Production::new(self.runs, &(since..Timestamp::MAX), self.project.repo());
         let replayed = match self.suite.ranker(None) {
-            Some(ranker) if self.trained_until.is_some() => {
+            Some(ranker) if self.trained_until.is_some() && self.policy.stage != Some(Stage::Reach) => {
                 ranker.calibration.cutoffs(self.recall_target).unwrap_or_default()
             }
             _ => Vec::new(),

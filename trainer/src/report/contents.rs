@@ -9,8 +9,9 @@ use shortlist_console::note;
 use shortlist_core::{DEFAULT_SUITE, Run};
 use shortlist_models::metrics::Metrics;
 use shortlist_models::metrics::apfd::Apfd;
-use shortlist_models::{Strategy, StrategyChoice};
-use shortlist_project::Project;
+use shortlist_models::{Strategy, StrategyChoice, SuiteModel};
+use shortlist_project::model::files::read_model;
+use shortlist_project::{Project, traces};
 
 use crate::evaluate::advice::{Advice, Prices};
 use crate::evaluate::curve::{Curve, CurveAnalysis};
@@ -21,6 +22,7 @@ use crate::evaluate::replay::TestDecisions;
 use crate::evaluate::test_records::TestRecord;
 use crate::evaluate::{EvaluationData, curve, efficiency, test_records};
 use crate::minimize::matrix::CoverageMatrix;
+use crate::policy_in_use::PolicyInUse;
 
 /// The lists of the flakiest and of the slowest tests are this long.
 const TESTS_LISTED: usize = 10;
@@ -55,6 +57,10 @@ pub struct Report {
     /// The heading in `shortlist.toml` under which the recall target goes, if the suite has one.
     config_table: Option<String>,
     has_budget: bool,
+    /// How the suite's jobs select at present, in words.
+    pub(super) policy: String,
+    /// Whether they select though the recall is not calibrated.
+    selects_without_model: bool,
     /// How many runs the history has.
     pub(super) runs: usize,
     /// Whether the model started from a prior.
@@ -109,7 +115,10 @@ impl Report {
             Some(matrix) => efficiency::compare(data, &decisions[0], matrix, options.weights),
             None => Vec::new(),
         };
+        let policy = policy_in_use(data, project)?;
         Ok(Self {
+            selects_without_model: policy.selects_without_model(),
+            policy: policy.description,
             suite: suite.clone(),
             strategy: options.strategy.to_string(),
             config_table: config_table(suite, project),
@@ -133,6 +142,23 @@ impl Report {
             flags: options.flags,
         })
     }
+}
+
+/// How the suite's jobs selected when its last run was recorded.
+fn policy_in_use(
+    EvaluationData { suite: name, runs, config, .. }: &EvaluationData,
+    project: &Project,
+) -> Result<PolicyInUse> {
+    let mut suite = SuiteModel::default();
+    let policy = config.policy.policy();
+    let now = runs.last().map_or(Timestamp::MIN, |run| run.time);
+    // Only coverage's stages depend on the runs, and going through them takes time.
+    if traces::has_current(project, name, now) {
+        runs.iter().try_for_each(|run| suite.update(run))?;
+    }
+    let model = read_model(&project.model_path(), "", |wanted| wanted == name).ok();
+    let ranker = model.as_ref().and_then(|model| model.suites.get(name)?.ranker(None));
+    Ok(PolicyInUse::new(name, &suite, ranker, policy, project, now))
 }
 
 /// What selection really did in the period asked for, or `None` if no run has a plan.

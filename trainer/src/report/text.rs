@@ -21,6 +21,7 @@ impl fmt::Display for Report {
             100.0 * pace.periodic_share
         )?;
         write_curve(f, &self.curve)?;
+        writeln!(f, "in use: {}", self.policy)?;
         if let Some(production) = &self.production {
             write_production(f, production)?;
         }

@@ -24,6 +24,7 @@ use super::maintenance::{self, IfUnreadable, ModelOnDisk};
 use super::summary::{SuiteSummary, Summary};
 use crate::history::runs::Runs;
 use crate::history::{History, SignalUse};
+use crate::policy_in_use::PolicyInUse;
 use crate::priors;
 
 /// How to train.
@@ -179,10 +180,17 @@ fn train_suites(
         let imported = imported.get(&name);
         let winner = compare::train_and_compare(&runs, prior, imported, current_suites.remove(&name))?;
         let runs = runs.outlines;
-        let recall_target = project.suites.config(&name).policy.recall_target;
-        trained
-            .summaries
-            .insert(name.clone(), SuiteSummary::new(&runs, &winner, prior, imported, recall_target));
+        let settings = project.suites.config(&name).policy;
+        let in_use = PolicyInUse::new(
+            &name,
+            &winner.suite,
+            winner.suite.ranker(None),
+            settings.policy(),
+            project,
+            newest,
+        );
+        let summary = SuiteSummary::new(&runs, &winner, prior, imported, settings.recall_target);
+        trained.summaries.insert(name.clone(), summary.under(in_use));
         trained
             .needed_for_escapes
             .extend(escapes::runs_needed(&runs, newest).flat_map(|run| run.records.clone()));

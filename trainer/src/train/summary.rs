@@ -15,6 +15,7 @@ use shortlist_project::describe_calibration;
 
 use super::compaction::Compacted;
 use super::compare::TrainedSuite;
+use crate::policy_in_use::PolicyInUse;
 
 /// What one run of `train` did.
 #[derive(Serialize)]
@@ -97,6 +98,14 @@ impl SuiteSummary {
             cutoffs: calibration.cutoffs(recall_target).unwrap_or_default(),
             calibration_text: describe_calibration(calibration, &suite.run_log, recall_target, newest_run),
         }
+    }
+
+    /// Describes the policy in place of the missing calibration, where tests are selected all the same.
+    pub fn under(mut self, policy: PolicyInUse) -> Self {
+        if self.cutoffs.is_empty() && policy.selects_without_model() {
+            self.calibration_text = policy.description;
+        }
+        self
     }
 }
 

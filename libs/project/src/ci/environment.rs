@@ -59,6 +59,11 @@ impl Environment {
         self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
     }
 
+    /// Each variable's name and value, in no order.
+    pub(crate) fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
     /// Whether the process runs outside CI, such as on a developer's machine.
     pub fn is_local(&self) -> bool {
         !self.is_ci()

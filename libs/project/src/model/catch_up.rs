@@ -182,7 +182,9 @@ impl Search<'_> {
         backlog: Backlog,
     ) -> Result<Option<String>> {
         let start = oldest_accepted_time(self.suite);
-        let is_pending = |header: &RecordHeader| header.key.suite == self.suite_name && header.time >= start;
+        let is_pending = |header: &RecordHeader| {
+            header.key.suite == self.suite_name && header.time >= start && self.job.may_know_of(header.time)
+        };
         let max_results = self.project.suites.config(self.suite_name).max_backlog;
         let own_branch = if self.job.protected { None } else { self.job.branch.as_ref() };
         let is_own = |header: &RecordHeader| own_branch.is_some() && header.branch.as_ref() == own_branch;

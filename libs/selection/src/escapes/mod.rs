@@ -1,5 +1,6 @@
 //! Escapes: failures that selection skipped and that a later run found.
 
+mod cleared;
 mod escape;
 mod merged_branches;
 mod retention;

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use shortlist_core::{Name, Run, TestResult};
 use shortlist_datasets::git::{CommitHistory, Repo};
 
+use super::cleared;
 use super::escape::{Escape, Sighting, Suspect};
 use super::merged_branches::{self, MergedBranch, tests_merged_code};
 
@@ -131,10 +132,12 @@ impl<'a> Search<'a> {
     /// Returns another branch's change as a suspect, if its last run that knew the test skipped it.
     fn suspect_on(&self, candidate: &MergedBranch<'_>, failure: usize, test: &str) -> Option<Suspect> {
         let earlier = before(&self.runs_by_branch[candidate.branch], failure);
-        let mut latest_first = earlier.iter().rev().map(|&index| &self.runs[index]);
-        let run =
-            latest_first.find(|run| run.result_of(test).is_some() || run.skipped_with(test).is_some())?;
-        Suspect::of(run, test, candidate.merged)
+        let mut latest_first = earlier.iter().rev().map(|&index| (index, &self.runs[index]));
+        let (index, run) = latest_first
+            .find(|(_, run)| run.result_of(test).is_some() || run.skipped_with(test).is_some())?;
+        let suspect = Suspect::of(run, test, candidate.merged)?;
+        let later = &self.runs[index + 1..failure];
+        if cleared::has_passed_with(run, later, test, self.commits.as_ref()) { None } else { Some(suspect) }
     }
 
     fn runs_on_branch_of(&self, index: usize) -> &[usize] {

@@ -4,6 +4,7 @@ use shortlist_core::wording::{count, percent, short_commit, some_of, span};
 use shortlist_core::{Change, ComputedSignals, Event, paths};
 use shortlist_models::{Calibration, RunLog, Strategy};
 use shortlist_project::config::{self, Policy};
+use shortlist_project::local::SinceLastRun;
 use shortlist_project::model::{ModelStatus, StalenessKind};
 use shortlist_project::{describe_calibration, is_in_data_folder};
 
@@ -123,9 +124,14 @@ pub fn empty_diff(facts: &Facts<'_>) -> Option<String> {
     })
 }
 
-/// Coverage shows what differs from the last run, whatever git's diff is.
-pub fn empty_diff_without_coverage(facts: &Facts<'_>) -> Option<String> {
-    if facts.relies_on_coverage { None } else { empty_diff(facts) }
+/// Coverage shows how the code differs from the last run's, whatever git's diff is. It does not show what an option
+/// or a variable changes.
+pub fn nothing_to_select_by(facts: &Facts<'_>) -> Option<String> {
+    if !facts.relies_on_coverage {
+        return empty_diff(facts);
+    }
+    (facts.since_last_run == SinceLastRun::OnlyNewCommand)
+        .then(|| "the code is that of the last run, but the command or its environment is new".to_owned())
 }
 
 pub fn large_diff(facts: &Facts<'_>) -> Option<String> {
@@ -232,8 +238,11 @@ pub fn hidden_failure(facts: &Facts<'_>) -> Option<String> {
 }
 
 /// What looks like a developer's run may be a CI job, so it too must not pass on code that is known to fail.
-pub fn hidden_failure_of_commit_without_budget(facts: &Facts<'_>) -> Option<String> {
+///
+/// Coverage takes what has run for done, so with it a failure of the developer's own last run counts too.
+pub fn local_hidden_failure(facts: &Facts<'_>) -> Option<String> {
     match (facts.policy, facts.hidden_failure_at) {
+        _ if facts.relies_on_coverage => hidden_failure(facts),
         (Policy::Budget(_), _) | (_, None) => None,
         _ => hidden_failure(facts),
     }
@@ -260,9 +269,14 @@ pub fn run_all(facts: &Facts<'_>) -> Option<String> {
 }
 
 /// A developer who sets a budget wants it kept, and CI will run the rest.
-pub fn run_all_without_budget(facts: &Facts<'_>) -> Option<String> {
-    match facts.policy {
-        Policy::Budget(_) => None,
+///
+/// Coverage goes by the last run and not by git's diff, so with it these files are compared with that run too.
+pub fn local_run_all(facts: &Facts<'_>) -> Option<String> {
+    match (facts.policy, &facts.run_all_since_full_run) {
+        (Policy::Budget(_), _) => None,
+        (_, Some(paths)) if facts.relies_on_coverage => {
+            Some(format!("{} changed since the last full run, and matches run_all", paths.first()?))
+        }
         _ => run_all(facts),
     }
 }

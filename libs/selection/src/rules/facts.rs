@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use shortlist_core::{Change, ComputedSignals, Event};
 use shortlist_models::{RecallTarget, Strategy};
 use shortlist_project::config::{Config, Policy, SinceFullRun};
+use shortlist_project::local::SinceLastRun;
 use shortlist_project::model::{ModelStatus, Staleness};
 
 /// All that the rules may look at.
@@ -43,6 +44,10 @@ pub struct Facts<'a> {
     pub moved_submodule: Option<&'a str>,
     /// A changed path that matches `run_all`.
     pub run_all_match: Option<&'a str>,
+    /// In local mode, the files that match `run_all` and differ from those of the last full run, if there was one.
+    pub run_all_since_full_run: Option<Vec<&'a str>>,
+    /// In local mode, how the job differs from the last run.
+    pub since_last_run: SinceLastRun,
 
     /// Whether the last pull did not reach the store.
     pub pull_failed: bool,
@@ -91,6 +96,8 @@ impl<'a> Facts<'a> {
             commit_messages: Vec::new(),
             moved_submodule: None,
             run_all_match: None,
+            run_all_since_full_run: None,
+            since_last_run: SinceLastRun::default(),
             pull_failed: false,
             model: ModelStatus::Trained(now),
             staleness: None,

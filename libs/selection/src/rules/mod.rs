@@ -10,7 +10,7 @@ mod tests;
 
 pub use facts::{Facts, FullRunClock, GraphFacts, TestListFacts};
 use shortlist_core::{Rule, RuleKind};
-use shortlist_project::{JobContext, Project, is_developers_run};
+use shortlist_project::local::LocalSession;
 
 use self::Caller::{Ci, FollowedPlan, Local, PossiblyCi, Replay};
 use crate::decision::Decision;
@@ -34,13 +34,11 @@ pub enum Caller {
 
 impl Caller {
     /// The caller that a job is when it makes its own plan.
-    pub(crate) fn of(job: &JobContext, project: &Project) -> Self {
-        if !job.is_local {
-            Ci
-        } else if is_developers_run(job, project) {
-            Local
-        } else {
-            PossiblyCi
+    pub(crate) fn of(local: Option<&LocalSession>) -> Self {
+        match local {
+            None => Ci,
+            Some(session) if session.is_developers => Local,
+            Some(_) => PossiblyCi,
         }
     }
 
@@ -76,20 +74,20 @@ const TABLE: &[Row] = &[
     (Rule::UnknownBase, checks::unknown_base, &[Ci, Local]),
     (Rule::UnknownBranch, checks::unknown_branch, &[Ci]),
     (Rule::EmptyDiff, checks::empty_diff, &[Ci]),
-    (Rule::EmptyDiff, checks::empty_diff_without_coverage, &[Local]),
+    (Rule::EmptyDiff, checks::nothing_to_select_by, &[Local]),
     (Rule::LargeDiff, checks::large_diff, &[Ci, Local]),
     (Rule::Submodule, checks::submodule, &[Ci, Local]),
     (Rule::TestListMismatch, checks::test_list_mismatch, &[Ci, Local]),
     (Rule::MissingGraph, checks::missing_graph, &[Ci, Local]),
     (Rule::MissingAttempt, checks::missing_attempt, &[Ci, FollowedPlan]),
     (Rule::HiddenFailure, checks::hidden_failure, &[Ci, FollowedPlan]),
-    (Rule::HiddenFailure, checks::hidden_failure_of_commit_without_budget, &[Local]),
+    (Rule::HiddenFailure, checks::local_hidden_failure, &[Local]),
     (Rule::HiddenFailure, checks::lost_failure, &[Ci, FollowedPlan]),
     (Rule::LostJob, checks::lost_job, &[Ci, FollowedPlan]),
     (Rule::FailingTestGone, checks::failing_test_gone, &[Ci, FollowedPlan]),
     (Rule::OwnFiles, checks::own_files, &[Ci]),
     (Rule::RunAll, checks::run_all, &[Ci]),
-    (Rule::RunAll, checks::run_all_without_budget, &[Local]),
+    (Rule::RunAll, checks::local_run_all, &[Local]),
     (Rule::OldModel, checks::old_model, &[Ci]),
     (Rule::FullRunDue, checks::full_run_due, &[Ci, FollowedPlan, Replay]),
     (Rule::Sampled, checks::sampled, &[Ci, Replay]),

@@ -2,6 +2,7 @@
 
 pub mod candidates;
 mod cold_start;
+mod local;
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -101,6 +102,7 @@ impl Scoring {
         scoring.apply_variant(context);
         scoring.apply_standing_failures(context);
         scoring.candidates.mark_always_skipped(&mut scoring.scored, &model.suite.state);
+        local::apply_memory(context, &scoring.candidates, &mut scoring.scored);
         scoring.apply_must_run(project);
         scoring.apply_stopped_jobs(context);
         Ok(scoring)
@@ -188,6 +190,9 @@ impl Scoring {
             Choice::CutoffWithinReach(cutoff) => {
                 let reaches = Vec::from_iter(self.candidates.tests().iter().map(|test| test.reach));
                 Stage::CutoffWithinReach(cutoff).select(&self.scored, &reaches, min_tests)
+            }
+            Choice::Unchanged => {
+                self.scored.iter().map(|test| test.required.unwrap_or(Reason::Unchanged)).collect()
             }
             Choice::Affected(affected) => {
                 let tests = self.candidates.tests();

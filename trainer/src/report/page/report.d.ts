@@ -74,6 +74,8 @@ interface ReportData {
   flags: string;
   config_table: string | null;
   has_budget: boolean;
+  policy: string;
+  selects_without_model: boolean;
   runs: number;
   asked: number;
   broken_runs: number;

@@ -34,6 +34,7 @@ function tuning(report, dial) {
     "section.tuning",
     el("h1", "What do I save, and what do I miss?"),
     el("p.soft.subtitle", el("b", report.title + suite), `: a replay of ${count(pace.runs, "run")} from ${day(pace.from)} to ${day(pace.to)}${ranking}. Each was decided before its results were seen.`, leftOut),
+    el("p.soft", `In use: ${report.policy}.`),
     slider(report, dial),
     dial.live("div.tiles", (setting) => headlines(report, setting)),
     el("div.pair", curve(dial), el("div", dial.live("p.notice", (setting) => [caution(report, setting)]), configuration(report, dial), advice(report, dial))),
@@ -77,9 +78,10 @@ function headlines({ pace, prices }, { closed_loop: { recall }, time_saved, slip
 }
 
 /** @param {ReportData} report @param {Setting} setting */
-function caution({ broken_runs, pace }, { asked, supported, broken_runs_needed, closed_loop: { recall }, open_loop }) {
+function caution({ broken_runs, pace, selects_without_model }, { asked, supported, broken_runs_needed, closed_loop: { recall }, open_loop }) {
   if (!supported) {
-    return `This history cannot support ${exactPercent(asked)}. That takes ${count(broken_runs_needed, "broken run")}, and it has ${number(broken_runs)}. Until then everything runs.`;
+    const meanwhile = selects_without_model ? "The policy in use selects without them." : "Until then everything runs.";
+    return `This history cannot support ${exactPercent(asked)}. That takes ${count(broken_runs_needed, "broken run")}, and it has ${number(broken_runs)}. ${meanwhile}`;
   }
   if (recall && recall.interval[1] < asked) {
     const cause = (open_loop.recall?.value ?? 0) > recall.value + 0.03 ? " Skipped tests went on failing unseen, which more full runs would show sooner." : "";

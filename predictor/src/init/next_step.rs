@@ -1,9 +1,9 @@
-//! The steps from a first configuration to selection, as `init` prints them.
+//! What to do with a first configuration, as `init` prints it.
 
 use super::detect::DetectedProject;
 use super::suites::Suites;
 
-/// Describes the three steps, with each suite's command for each.
+/// Describes the next step, with each suite's command.
 pub fn text(suites: &Suites) -> String {
     let warning = match suites {
         Suites::Unknown => {
@@ -11,25 +11,10 @@ pub fn text(suites: &Suites) -> String {
         }
         Suites::Default(_) | Suites::Named(_) => "",
     };
-    let record = commands("shortlist run --all", suites);
-    let observe = commands("shortlist run --observe", suites);
-    let select = commands("shortlist run", suites);
+    let run = commands("shortlist run", suites);
     format!(
-        "\
-{warning}1. Record. In CI, run everything as before, and keep the results:
-{record}
-   Old reports give a head start:
-     shortlist backfill FOLDER && shortlist push
-   Train each night:
-     shortlist pull --all && shortlist-trainer train && shortlist push --model
-
-2. Observe. Still run everything, and see what selection would have skipped and missed:
-{observe}
-
-3. Select, once `train` says that the recall is calibrated and you like what you observed.
-   `shortlist-trainer report` shows what each recall would save and miss.
-{select}
-"
+        "{warning}Next, put `shortlist run` before your test command, here and in CI:\n{run}\n\
+         The first run runs everything. Each run says what it selects, and why.\n"
     )
 }
 
@@ -43,7 +28,7 @@ fn commands(run: &str, suites: &Suites) -> String {
             .map(|(name, project)| with_test_command(&format!("{run} --suite {name}"), project))
             .collect(),
     };
-    let lines: Vec<String> = commands.iter().map(|command| format!("     {command}")).collect();
+    let lines: Vec<String> = commands.iter().map(|command| format!("    {command}")).collect();
     lines.join("\n")
 }
 

@@ -1,0 +1,143 @@
+//! Compares one run in local mode with the runs before it, and adds it to what is remembered.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use jiff::SignedDuration;
+use shortlist_core::{Outcome, Record, Verdict, merge};
+
+use super::fingerprints;
+use super::memory::{LastRun, Memory};
+use crate::ci::Environment;
+use crate::config::Policy;
+use crate::developer::{is_developers_run, may_be_developers_run};
+use crate::job_context::JobContext;
+use crate::project::Project;
+
+/// A run that repeats one from longer ago may be a nightly job that lacks CI's variables.
+const WORKING_DAY: SignedDuration = SignedDuration::from_hours(12);
+
+/// How a run differs from the last one in this checkout.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum SinceLastRun {
+    /// No file has changed, the command is the same, and that run got through its tests.
+    Nothing,
+    /// The code is the same, but this command has not run here before with this environment.
+    OnlyNewCommand,
+    /// Something else differs, or there is no run to compare with.
+    #[default]
+    Other,
+}
+
+/// One run in local mode, as it compares with the runs before it.
+pub struct LocalSession {
+    /// Whether something shows that a developer started it. Otherwise it may be a CI job that lacks its variables.
+    pub is_developers: bool,
+    /// How it differs from the last run.
+    pub since_last_run: SinceLastRun,
+    memory: Memory,
+    path: PathBuf,
+    this_run: LastRun,
+    run_all_files: BTreeMap<String, String>,
+}
+
+impl LocalSession {
+    /// Compares the working tree and the test command with what is remembered. The runner must not have started yet.
+    pub fn start(
+        command: &[String],
+        policy: Policy,
+        project: &Project,
+        job: &JobContext,
+        environment: &Environment,
+    ) -> Self {
+        let path = Memory::path(project, job);
+        let this_run = LastRun {
+            time: job.now,
+            commit: job.commit.clone(),
+            code: fingerprints::of_code(project, job),
+            command: fingerprints::of_command(command, project, environment),
+            completed_policy: Some(format!("{policy:?}")),
+        };
+        let mut session = Self {
+            is_developers: false,
+            since_last_run: SinceLastRun::Other,
+            memory: Memory::read(&path),
+            path,
+            this_run,
+            run_all_files: fingerprints::of_run_all_files(project, job),
+        };
+        session.is_developers =
+            (may_be_developers_run(job) && session.continues_last_run()) || is_developers_run(job, project);
+        if session.is_developers {
+            session.since_last_run = session.compare_with_last_run(command, project);
+        }
+        session
+    }
+
+    /// A CI job gets a new commit or a new environment, while a developer starts the same command again and again.
+    fn continues_last_run(&self) -> bool {
+        let this = &self.this_run;
+        self.memory.last_run.as_ref().is_some_and(|last| {
+            last.commit == this.commit
+                && last.command == this.command
+                && this.time.duration_since(last.time).abs() < WORKING_DAY
+        })
+    }
+
+    fn compare_with_last_run(&self, command: &[String], project: &Project) -> SinceLastRun {
+        let this = &self.this_run;
+        let Some(last) = &self.memory.last_run else { return SinceLastRun::Other };
+        if this.code.is_none() || this.code != last.code {
+            return SinceLastRun::Other;
+        }
+        if !self.memory.commands.contains(&this.command) {
+            return SinceLastRun::OnlyNewCommand;
+        }
+        if this.command != last.command || this.completed_policy != last.completed_policy {
+            return SinceLastRun::Other;
+        }
+        // The memory was written last, so its time is the end of that run by the files' own clock.
+        match self.path.metadata().and_then(|found| found.modified()) {
+            Ok(ended) if !fingerprints::is_any_file_newer(ended, command, project) => SinceLastRun::Nothing,
+            _ => SinceLastRun::Other,
+        }
+    }
+
+    /// Whether the test has failed in this checkout, and not passed since.
+    pub fn is_failing(&self, test: &str) -> bool {
+        self.memory.failing.contains_key(test)
+    }
+
+    /// The files that match `run_all` and differ from those of the last full run here. None if there was no such run.
+    pub fn changed_run_all_files(&self) -> Option<Vec<&str>> {
+        let before = self.memory.run_all_files.as_ref()?;
+        let differs = |path: &&String| before.get(*path) != self.run_all_files.get(*path);
+        Some(self.run_all_files.keys().chain(before.keys()).filter(differs).map(String::as_str).collect())
+    }
+
+    /// Remembers the run that has left this record. Call it once the run has written all its files.
+    pub fn end(&self, record: &Record) -> Result<()> {
+        let mut memory = self.memory.clone();
+        let mut this_run = self.this_run.clone();
+        let has_finished =
+            record.incompleteness.unfinished.is_none() && !record.incompleteness.hidden_failure;
+        for result in &record.results {
+            if result.failed() {
+                memory.add_failure(result, &this_run.command);
+            } else if result.outcome != Outcome::Skipped {
+                memory.add_pass(result, &this_run.command);
+            }
+        }
+        memory.add_command(&this_run.command);
+        if !has_finished || record.key.shard.is_some() {
+            this_run.completed_policy = None;
+        }
+        let was_to_run_all = record.plan.as_ref().is_some_and(|plan| plan.verdict == Verdict::All);
+        if was_to_run_all && merge(vec![record.clone()]).is_some_and(|run| run.is_full()) {
+            memory.run_all_files = Some(self.run_all_files.clone());
+        }
+        memory.last_run = Some(this_run);
+        memory.write(&self.path)
+    }
+}

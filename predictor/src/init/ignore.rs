@@ -1,0 +1,104 @@
+//! Proposes patterns for `ignore`: the documents of a repository that no test is seen to use.
+
+use std::path::Path;
+
+use shortlist_core::file_kind::{Kind, kind};
+use shortlist_core::paths::{self, extension, file_name};
+use shortlist_datasets::files::read_text;
+
+/// Files with these extensions are documents.
+const DOCUMENT_EXTENSIONS: [&str; 3] = ["md", "rst", "adoc"];
+/// So are files with these names, whatever follows in the way of `.txt`.
+const DOCUMENT_NAMES: [&str; 7] =
+    ["README", "LICENSE", "LICENCE", "COPYING", "NOTICE", "AUTHORS", "CHANGELOG"];
+/// These folders usually hold only documents.
+const DOCUMENT_FOLDERS: [&str; 4] = ["docs/", "doc/", "changelog.d/", ".github/ISSUE_TEMPLATE/"];
+/// A project that has any of these words in its code or its build files runs its documents as tests.
+const DOCUMENT_RUNNERS: [&str; 7] = [
+    "doctest-glob",
+    "sybil",
+    "pytest_examples",
+    "markdown-docs",
+    "pytest-codeblocks",
+    "mktestdocs",
+    "phmdoctest",
+];
+/// A path in code follows one of these. A word in a comment or a part of a URL does not.
+const PATH_STARTS: [&str; 4] = ["\"", "'", "`", "./"];
+/// Packaging reads the README and the licence, and no test depends on that.
+const PACKAGING_SCRIPT: &str = "setup.py";
+
+/// The documents at the top of the repository and the folders of documents, except those that code may read.
+///
+/// `files` are paths from `repo_root`. A wrong pattern would skip tests, so any mention of one leaves it out.
+pub fn proposed(repo_root: &Path, files: &[String]) -> Vec<String> {
+    let mut patterns: Vec<&str> =
+        files.iter().map(String::as_str).filter(|file| is_top_document(file)).collect();
+    patterns.extend(DOCUMENT_FOLDERS.into_iter().filter(|folder| holds_only_documentation(folder, files)));
+    let is_documentation = |file: &&String| DOCUMENT_FOLDERS.iter().any(|folder| file.starts_with(folder));
+    for file in files.iter().filter(|file| !is_documentation(file)) {
+        let is_code = paths::has_source_extension(file) && file_name(file) != PACKAGING_SCRIPT;
+        if !is_code && !is_settings(file) {
+            continue;
+        }
+        let Ok(text) = read_text(&repo_root.join(file)) else { continue };
+        if DOCUMENT_RUNNERS.iter().any(|word| text.contains(word)) {
+            return Vec::new();
+        }
+        if is_code {
+            patterns.retain(|pattern| !may_read(&text, pattern));
+        }
+    }
+    // A pattern is a glob, and such a name would match other files.
+    patterns.retain(|pattern| !pattern.contains(['*', '?', '[', '{', '\\', '!']));
+    patterns.into_iter().map(str::to_owned).collect()
+}
+
+fn is_top_document(file: &str) -> bool {
+    let is_named_so = DOCUMENT_NAMES.contains(&file.trim_end_matches(".txt"));
+    !file.contains('/') && (DOCUMENT_EXTENSIONS.contains(&extension(file)) || is_named_so)
+}
+
+fn holds_only_documentation(folder: &str, files: &[String]) -> bool {
+    let mut inside = files.iter().filter(|file| file.starts_with(folder)).peekable();
+    let is_for_tests = |file: &String| {
+        paths::has_source_extension(file)
+            && (kind(&file[folder.len()..]) == Kind::Test
+                || ["conftest.py", "__init__.py"].contains(&file_name(file)))
+    };
+    inside.peek().is_some() && !inside.any(is_for_tests)
+}
+
+fn is_settings(file: &str) -> bool {
+    kind(file) == Kind::Build || ["ini", "cfg", "toml", "yml", "yaml"].contains(&extension(file))
+}
+
+/// Whether code names the file or the folder as a path, or looks for all files of its kind.
+fn may_read(code: &str, pattern: &str) -> bool {
+    let name = pattern.trim_end_matches('/');
+    let is_searched_for = !extension(name).is_empty() && code.contains(&format!("*.{}", extension(name)));
+    is_searched_for
+        || code.match_indices(name).any(|(place, _)| {
+            let is_whole =
+                !code[place + name.len()..].starts_with(|next: char| next.is_alphanumeric() || next == '_');
+            is_whole && PATH_STARTS.iter().any(|start| code[..place].ends_with(start))
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::may_read;
+
+    #[test]
+    fn a_path_in_code_counts_and_a_word_or_a_url_does_not() {
+        for (code, pattern, expected) in [
+            (r#"ROOT / "docs" / name"#, "docs/", true),
+            (r#"include_str!("../README.md")"#, "README.md", true),
+            (r#"ROOT.glob("*.md")"#, "FAQ.md", true),
+            ("# See the docs, or https://example.org/docs/a", "docs/", false),
+            (r#"kind == "docstring""#, "docs/", false),
+        ] {
+            assert_eq!(may_read(code, pattern), expected, "{code}");
+        }
+    }
+}
