@@ -19,10 +19,14 @@ pub enum Reason {
     Failing,
     /// The test is failing, but on another variant.
     FailingElsewhere,
+    /// The command line names the test.
+    Named,
     /// The change edits the test.
     Edited,
     /// The test matches `must_run`.
     MustRun,
+    /// The test, or one of its functions, has the marker `shortlist_always`.
+    Marked,
     /// The runner has only ever skipped the test, so there is nothing to score it by if it runs this time.
     AlwaysSkipped,
     /// The test is named after a changed file.
@@ -78,6 +82,8 @@ impl Reason {
                 | Self::FailingElsewhere
                 | Self::Edited
                 | Self::MustRun
+                | Self::Named
+                | Self::Marked
                 | Self::AlwaysSkipped
         )
     }
@@ -90,6 +96,8 @@ impl Reason {
             Self::FailingElsewhere => "failing on another variant",
             Self::Edited => "edited by the change",
             Self::MustRun => "matched by must_run",
+            Self::Named => "named on the command line",
+            Self::Marked => "marked shortlist_always",
             Self::AlwaysSkipped => "skipped by the runner so far",
             Self::OwnTest => "named after a changed file",
             Self::Affected => "reached by the change",

@@ -1,10 +1,11 @@
 //! Reads all of one job's reports, and names each that it cannot use.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use shortlist_core::TestResult;
+use shortlist_core::{Name, TestResult};
 
 pub use super::find::{expand, modified, within};
 use super::results::{CaseCounts, ReportKind, ReportSettings, ReportedCase, Reports};
@@ -17,6 +18,8 @@ pub struct ParsedReports {
     pub counts: CaseCounts,
     /// One result for each test.
     pub results: Vec<TestResult>,
+    /// For each failed test that is a pytest file, the full names of the functions that failed. Only `run` knows them.
+    pub failed_functions: HashMap<Name, Vec<String>>,
     /// A sentence for each failure that belongs to no test.
     pub non_test_failures: Vec<String>,
     /// The earliest time that a report gives.

@@ -44,9 +44,9 @@ pub fn read_test_list(path: &Path) -> Result<TestList> {
         .read(|row| match (&list.header, row.cells.as_slice()) {
             (Some(_), _) => Ok(ListedTest {
                 name: columns::text(list.cell(row, "test")).ok_or("the test is empty")?.to_owned(),
-                kind: None,
                 file: columns::known(list.cell(row, "file")).map(str::to_owned),
                 distance: columns::count("distance", list.cell(row, "distance"))?,
+                ..ListedTest::default()
             }),
             (None, [name]) => Ok(ListedTest { name: unquote_name(name, origin)?, ..ListedTest::default() }),
             (None, _) => Err("has several columns, but no header names one of them `test`".to_owned()),

@@ -63,6 +63,9 @@ impl OpenFailure {
     /// A pass does not count if it may have missed the failure: it came from older code, or from
     /// fewer cases, as under a filter or in another variant of a matrix.
     fn cleared_by(&self, run: &Run, pass: &TestResult, is_edited: impl Fn() -> bool) -> bool {
+        if pass.is_narrowed() {
+            return false;
+        }
         if run.name == self.run || run.attempt > 1 {
             return self.retried_by(run);
         }

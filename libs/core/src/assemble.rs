@@ -239,6 +239,8 @@ fn merge_results(mut results: Vec<TestResult>) -> Vec<TestResult> {
             kept.distance = kept.distance.into_iter().chain(other.distance).min();
             kept.reach = kept.reach.max(other.reach);
             kept.cases = kept.cases.into_iter().chain(other.cases).reduce(u32::saturating_add);
+            // A test ran whole if it did in any job.
+            kept.ruled_out_cases = kept.ruled_out_cases.min(other.ruled_out_cases);
             kept.kind = kept.kind.or(other.kind);
             kept.file = kept.file.take().or(other.file.take());
         }

@@ -1,6 +1,18 @@
 //! The tests that exist, as a runner or a user lists them.
 
+use serde::{Deserialize, Serialize};
+
 use crate::identity::{TestIdentity, TestKind, TestName};
+
+/// Why the runner says that a test must run, whatever the change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Requirement {
+    /// The command line names the test.
+    Named,
+    /// The test, or one of its functions, has the marker `shortlist_always`.
+    Marked,
+}
 
 /// A test that the runner or the user says exists.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -13,12 +25,16 @@ pub struct ListedTest {
     pub file: Option<String>,
     /// The hops from the change to the test in the user's own dependency graph.
     pub distance: Option<u32>,
+    /// Why the runner says that the test must run, if it does.
+    pub requirement: Option<Requirement>,
+    /// For a file of which the runner can leave out functions, the full names of those that it need not always run.
+    pub functions: Option<Vec<String>>,
 }
 
 impl ListedTest {
     /// A test as a runner lists it.
     pub fn new(name: TestName, file: Option<String>) -> Self {
-        Self { kind: Some(name.kind()), name: name.into_string(), file, distance: None }
+        Self { kind: Some(name.kind()), name: name.into_string(), file, ..Self::default() }
     }
 
     /// The way to ask for the test's parts.

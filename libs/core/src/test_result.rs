@@ -58,6 +58,9 @@ pub struct TestResult {
     /// How many of its cases ran, over all jobs. A narrower pass does not clear a failure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cases: Option<u32>,
+    /// How many of its cases were left out because coverage ruled them out. It is None for a test that ran whole.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ruled_out_cases: Option<u32>,
 }
 
 impl TestResult {
@@ -72,6 +75,7 @@ impl TestResult {
             distance: None,
             reach: None,
             cases: None,
+            ruled_out_cases: None,
         }
     }
 
@@ -83,6 +87,16 @@ impl TestResult {
     /// The way to ask for the test's parts.
     pub fn identity(&self) -> TestIdentity<'_> {
         TestIdentity::new(&self.test, self.kind, self.file.as_deref())
+    }
+
+    /// Whether the test ran without the cases that coverage ruled out. Such a pass clears no failure.
+    pub fn is_narrowed(&self) -> bool {
+        self.ruled_out_cases.is_some()
+    }
+
+    /// How many cases the test runs when none is ruled out, if that is known.
+    pub fn whole_cases(&self) -> Option<u32> {
+        Some(self.cases?.saturating_add(self.ruled_out_cases.unwrap_or(0)))
     }
 
     /// Whether the test failed, and no retry of it passed.

@@ -13,6 +13,8 @@ pub struct Listing {
     pub cases: usize,
     /// How many tests run at a time.
     pub workers: usize,
+    /// Whether the tests that each file gives are the same whichever other files are collected.
+    pub is_separable: bool,
 }
 
 impl Listing {
@@ -22,6 +24,7 @@ impl Listing {
             cases: tests.len(),
             test_list: TestList { tests, has_user_distances: false, exact_names: true },
             workers,
+            is_separable: false,
         }
     }
 }
@@ -33,6 +36,8 @@ pub struct RunRequest {
     pub selected: Vec<String>,
     /// The tests to leave out.
     pub skipped: Vec<String>,
+    /// The full names of the functions to leave out of the selected tests.
+    pub left_out_functions: Vec<String>,
     /// This start retries failures, so the user's own reports stay as the first attempt wrote them.
     pub is_retry: bool,
     /// The coverage that this start collects will be stored.
@@ -42,7 +47,7 @@ pub struct RunRequest {
 impl RunRequest {
     /// Whether only a part of the user's tests may run.
     pub fn is_partial(&self) -> bool {
-        self.is_retry || !self.skipped.is_empty()
+        self.is_retry || !self.skipped.is_empty() || !self.left_out_functions.is_empty()
     }
 }
 

@@ -18,4 +18,4 @@ mod version;
 pub use detect::{RunnerChoice, choose};
 pub use execution::{Case, CaseId, Execution, Listing, RunRequest};
 pub use launcher::{LaunchSettings, Launcher, Purpose};
-pub use runner::Runner;
+pub use runner::{Runner, Shortcuts};

@@ -29,10 +29,37 @@ pub trait Runner {
         bail!("it is collected only for pytest; give {}'s own to `shortlist coverage`", self.name())
     }
 
+    /// The ways to spare work that coverage rules out, if the runner has them.
+    fn shortcuts(&mut self) -> Option<&mut dyn Shortcuts> {
+        None
+    }
+
     /// Whether the command does more than run tests, and so is needed even with none selected.
     fn has_other_work(&self) -> bool {
         false
     }
+}
+
+/// What a runner needs in order not to load the tests that coverage rules out.
+pub trait Shortcuts {
+    /// A hash of all in the command and its configuration that can change which tests it finds in a file.
+    fn command_id(&self, launcher: &Launcher) -> String;
+
+    /// Lists the tests as [`Runner::list`] does, without collecting these files. Their names are their tests'.
+    fn list_without(&mut self, launcher: &Launcher, files: &[String]) -> Result<Listing>;
+
+    /// The paths among `paths` whose text can change the command's list. `listed` holds the listed tests' files.
+    fn may_hold_tests<'p>(&self, launcher: &Launcher, paths: &[&'p str], listed: &[&str]) -> Vec<&'p str>;
+
+    /// Whether the command would do nothing with no test selected, beyond what [`Self::write_empty_reports`] does.
+    fn only_runs_tests(&self, launcher: &Launcher) -> bool;
+
+    /// Writes the reports that the command asks for, as of a run with no test.
+    fn write_empty_reports(&self, launcher: &Launcher) -> Result<()>;
+
+    /// Runs the request quietly up to its first failure, with every file collected and the user's reports untouched.
+    /// Gives None where that cannot be done.
+    fn run_quietly(&self, launcher: &Launcher, request: &RunRequest) -> Result<Option<Execution>>;
 }
 
 /// All that it takes to recognise a runner in a command, and to make its [`Runner`].

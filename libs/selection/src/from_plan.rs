@@ -43,7 +43,11 @@ pub fn follow(context: &SelectionContext, mut plan: Plan) -> Result<Plan> {
 fn add_required_tests(planner: &Planner<'_>, plan: &mut Plan) {
     let reasons: HashMap<String, Reason> =
         planner.required_tests().into_iter().map(|test| (test.test, test.reason)).collect();
+    let whole = planner.tests_required_whole();
     plan.edit_tests(|test| {
+        if whole.contains(test.test.as_str()) {
+            test.narrowing = None;
+        }
         if let Some(reason) = reasons.get(&test.test) {
             test.reason = *reason;
         }

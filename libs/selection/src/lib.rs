@@ -20,6 +20,6 @@ pub use decision::Decision;
 pub use from_plan::follow;
 pub use plan::shards::ShardSplit;
 pub use plan::summary::describe;
-pub use plan::{ListTraits, OtherWork, Plan, PlannedTest};
+pub use plan::{ListTraits, Narrowing, OtherWork, Plan, PlannedTest};
 pub use planner::Planner;
 pub use policy::Stopwatch;

@@ -123,6 +123,13 @@ impl<'a> Planner<'a> {
         tests
     }
 
+    /// The listed names of the tests of which no plan may leave out a function.
+    pub(crate) fn tests_required_whole(&self) -> HashSet<&str> {
+        let mut entries = self.scoring.candidates.entries();
+        entries.retain(|entry| entry.tests.iter().any(|index| self.scoring.requires_whole(*index)));
+        entries.iter().map(|entry| entry.listed.name.as_str()).collect()
+    }
+
     /// The job's tests under the history's names.
     pub(crate) fn candidates(&self) -> &Candidates {
         &self.scoring.candidates
@@ -135,9 +142,10 @@ impl<'a> Planner<'a> {
     fn planned_tests(&self, choice: Choice) -> Vec<PlannedTest> {
         let project = &self.context.project;
         let mut reasons = self.scoring.reasons(choice, project.config.min_tests);
+        self.scoring.waive_ruled_out(&mut reasons, choice);
         let groups = self.scoring.candidates.groups(project);
         run_groups_together(&mut reasons, &groups);
-        self.scoring.planned_tests(&reasons, &groups)
+        self.scoring.planned_tests(choice, &reasons, &groups)
     }
 
     fn plan_as_decided(&self, decision: Decision) -> Plan {
@@ -161,6 +169,7 @@ impl<'a> Planner<'a> {
             strategy: self.scoring.strategy,
             risk: self.scoring.risk,
             is_observation: false,
+            is_by_coverage: decision.choice.goes_by_reach() && self.scoring.candidates.impact.graphs.coverage,
             list: self.list,
             signals: self.scoring.candidates.impact.graphs,
             tests: Vec::new(),

@@ -84,6 +84,7 @@ impl<'a> Part<'a> {
         // The case that failed may be one of those that did not run, unless the change took it out.
         let is_narrower = result.cases.zip(failed.cases).is_some_and(|(passed, failed)| passed < failed);
         matches!(result.outcome, Outcome::Passed | Outcome::Flaky)
+            && !result.is_narrowed()
             && (!is_narrower || edits.include(result.identity()))
     }
 }

@@ -170,6 +170,7 @@ impl<'a> Reader<'a> {
                 commit: commit.as_deref(),
                 build_files: &[],
                 traces: Vec::new(),
+                listed_functions: &[],
                 has_distances: false,
                 allow_sparse_graph: false,
             };

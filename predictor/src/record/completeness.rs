@@ -66,6 +66,11 @@ impl CompletenessCheck<'_> {
             }
         }
 
+        for result in self.reports.results.iter().filter(|result| result.is_narrowed()) {
+            missing.insert(result.test.to_string());
+            tolerated = 0;
+        }
+
         let hidden_failure = self.hidden_failure(not_run);
         Incompleteness {
             hidden_failure: hidden_failure.is_some(),
@@ -95,6 +100,7 @@ impl CompletenessCheck<'_> {
         // A test may skip itself, but not every one that was selected.
         let not_executed = absent_from(self.executed_tests());
         let may_all_skip = plan.rule == Rule::Ignored
+            || plan.is_by_coverage
             || plan.shard.is_some()
             || self.listed_cases.is_some() && plan.skipped().is_empty();
         if not_executed.len() == plan.selected().len() && !may_all_skip {
@@ -144,6 +150,9 @@ impl CompletenessCheck<'_> {
             Some(_) => self.model.active_tests(),
             None => self.model.recent_tests(self.job.now).map(|(name, _)| name).collect(),
         };
+        let narrowed = self.reports.results.iter().filter(|result| result.is_narrowed());
+        let narrowed: HashSet<&str> = narrowed.map(|result| &*result.test).collect();
+        usual.retain(|name| !narrowed.contains(name));
         usual.retain(|name| reported.contains(name) && !executed.contains(name));
         if usual.len() <= (reported.len() / TOLERANCE).max(1) {
             return Vec::new();

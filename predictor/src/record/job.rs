@@ -75,7 +75,7 @@ impl FinishedJob<'_> {
             exit_code,
             listed_cases,
             incompleteness: check.incompleteness(test_list, &matcher, &not_run),
-            plan: plan.map(|plan| plan_record(plan, &reports.results)),
+            plan: plan.map(|plan| plan_record(plan, reports)),
             has_user_distances: test_list.is_some_and(|list| list.has_user_distances),
             results: reports.results.clone(),
             // Runs go by their start, since a slow run of older code may finish after a quick one of newer.
@@ -86,35 +86,40 @@ impl FinishedJob<'_> {
             add_files_and_distances(&mut record.results, test_list, &matcher, project);
         }
         match plan {
-            Some(plan) if reach::is_in_plan(plan) => reach::copy_from_plan(plan, &mut record),
-            _ => reach::analyze(project, job, model, &mut record),
+            Some(plan) if reach::is_in_plan(plan) => reach::copy_from_plan(plan, reports, &mut record),
+            _ => reach::analyze(project, job, model, reports, &mut record),
         }
         (record.seal(), not_run)
     }
 }
 
-fn plan_record(plan: &Plan, results: &[TestResult]) -> PlanRecord {
+fn plan_record(plan: &Plan, reports: &ParsedReports) -> PlanRecord {
     let mut skipped: BTreeMap<Name, f64> = BTreeMap::new();
     for test in plan.deselected() {
         skipped.extend(test.stored_names().map(|name| (name.into(), test.score)));
     }
     // The verdict is that of the whole plan, whatever this shard's part was.
-    let verdict = if skipped.is_empty() {
+    let verdict = if skipped.is_empty() && !reports.results.iter().any(TestResult::is_narrowed) {
         Verdict::All
     } else if plan.shard.is_some() {
         Verdict::Subset
     } else {
         plan.verdict()
     };
-    let would_skip =
-        || plan.tests().iter().filter(|test| test.would_skip).flat_map(PlannedTest::stored_names).collect();
+    let would_skip = || {
+        let would_miss = |test: &PlannedTest| {
+            test.narrowing.is_some() && reach::fails_only_in(&test.ruled_out, &test.test, reports)
+        };
+        let tests = plan.tests().iter().filter(|test| test.would_skip || would_miss(test));
+        tests.flat_map(PlannedTest::stored_names).collect()
+    };
     PlanRecord {
         verdict,
         rule: plan.rule.clone(),
         reason: plan.reason.clone(),
         cutoff: plan.cutoff,
         skipped: skipped.into_iter().collect(),
-        observation: plan.is_observation.then(|| observation(results, &would_skip())),
+        observation: plan.is_observation.then(|| observation(&reports.results, &would_skip())),
     }
 }
 

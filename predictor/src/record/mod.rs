@@ -7,3 +7,4 @@ pub mod summary;
 
 pub use completeness::{SIGNALLED, check_plan_was_run, is_stopped, why_partial};
 pub use job::{FinishedJob, observation};
+pub use reach::fails_only_in;

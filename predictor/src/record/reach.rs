@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use shortlist_console::note;
 use shortlist_core::{Reach, Record};
+use shortlist_datasets::reports::parsed::ParsedReports;
 use shortlist_features::Candidate;
 use shortlist_project::model::LoadedModel;
 use shortlist_project::traces::TraceFiles;
@@ -16,8 +17,13 @@ pub fn is_in_plan(plan: &Plan) -> bool {
     !plan.change.is_empty() && (plan.list.is_some() || plan.signals.is_empty())
 }
 
+/// Whether the test failed, and only in these functions. If coverage rules them out, selecting by it misses the failure.
+pub fn fails_only_in(functions: &[String], test: &str, reports: &ParsedReports) -> bool {
+    reports.failed_functions.get(test).is_some_and(|failed| failed.iter().all(|it| functions.contains(it)))
+}
+
 /// Takes each test's distance and reach from the plan.
-pub fn copy_from_plan(plan: &Plan, record: &mut Record) {
+pub fn copy_from_plan(plan: &Plan, reports: &ParsedReports, record: &mut Record) {
     if plan.signals.is_empty() {
         return;
     }
@@ -29,6 +35,9 @@ pub fn copy_from_plan(plan: &Plan, record: &mut Record) {
     for result in &mut record.results {
         let test = planned.get(&*result.test);
         result.reach = test.map_or(Some(Reach::Unknown), |test| test.reach);
+        if test.is_some_and(|test| fails_only_in(&test.ruled_out, &result.test, reports)) {
+            result.reach = Some(Reach::NotCovered);
+        }
         if !plan.has_user_distances() {
             result.distance = test.and_then(|test| test.distance);
         }
@@ -36,7 +45,13 @@ pub fn copy_from_plan(plan: &Plan, record: &mut Record) {
 }
 
 /// Works out each test's distance and reach now, as selection would have.
-pub fn analyze(project: &Project, job: &JobContext, model: &LoadedModel, record: &mut Record) {
+pub fn analyze(
+    project: &Project,
+    job: &JobContext,
+    model: &LoadedModel,
+    reports: &ParsedReports,
+    record: &mut Record,
+) {
     let Ok(change) = &job.change else { return };
     if change.change.is_empty() {
         return;
@@ -51,12 +66,20 @@ pub fn analyze(project: &Project, job: &JobContext, model: &LoadedModel, record:
         commit: None,
         build_files: &[],
         traces,
+        listed_functions: &[],
         has_distances: record.has_user_distances,
         allow_sparse_graph: false,
     };
     let tests: Vec<Candidate<'_>> = record.results.iter().map(Candidate::from).collect();
     match query.run(&tests, &mut ImportCache::of(project)) {
-        Ok(impact) => impact.annotate(record),
+        Ok(impact) => {
+            impact.annotate(record);
+            for (index, result) in record.results.iter_mut().enumerate() {
+                if fails_only_in(impact.ruled_out_of(index), &result.test, reports) {
+                    result.reach = Some(Reach::NotCovered);
+                }
+            }
+        }
         Err(cause) => note!("the dependency graph is left out: {cause:#}"),
     }
 }

@@ -17,8 +17,8 @@ use shortlist_selection::{PlannedTest, SelectionContext};
 
 use super::combined::Combined;
 use super::planning::Planned;
-use super::retry;
 use super::unchecked::{LastFullRun, unchecked_tests};
+use super::{retry, whole_again};
 use crate::announce::listed_names;
 
 /// What all attempts together came to.
@@ -53,8 +53,9 @@ pub fn run_plan(
     let request = RunRequest {
         selected: in_running_order(planned.plan.selected(), context, planned),
         skipped: listed_names(planned.plan.skipped()),
+        left_out_functions: planned.plan.left_out_functions().cloned().collect(),
         is_retry: false,
-        keeps_coverage: launcher.may_collect_coverage() && planned.plan.deselected().next().is_none(),
+        keeps_coverage: launcher.may_collect_coverage() && !planned.plan.is_selective(),
     };
     let started = Instant::now();
     let first = runner.run(launcher, &request)?;
@@ -65,6 +66,8 @@ pub fn run_plan(
     };
     let coverage = if request.keeps_coverage { Some(runner.coverage()) } else { None };
     let is_untouched = first.is_untouched;
+    let (request, first) =
+        whole_again::unless_left_out_matters(context, runner, launcher, planned, (request, first))?;
 
     let mut attempts =
         Attempts { context, runner, launcher, planned, retries, combined: Combined::default() };
@@ -189,7 +192,7 @@ impl Attempts<'_> {
         );
         note!("running everything, since {reason}");
         let plan = &mut self.planned.plan;
-        if plan.deselected().next().is_some() {
+        if plan.is_selective() {
             plan.run_everything(Rule::UncheckedTest, reason);
         }
         let selected = in_running_order(self.planned.plan.tests(), self.context, self.planned);

@@ -28,6 +28,7 @@ impl Combined {
             }
         }
         self.reports.non_test_failures.append(&mut parsed.non_test_failures);
+        self.reports.failed_functions.extend(std::mem::take(&mut parsed.failed_functions));
         self.reports.unreadable += parsed.unreadable;
         self.reports.usable += parsed.usable;
         if self.reports.results.is_empty() {

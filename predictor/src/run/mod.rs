@@ -10,6 +10,7 @@ mod recording;
 mod retry;
 mod summary;
 mod unchecked;
+mod whole_again;
 
 use std::process::ExitCode;
 use std::time::Instant;
@@ -90,7 +91,7 @@ pub fn run(
     let mut checked =
         recording::record(&context, &mut planned, &mut outcome, launcher.interruption(), times, started_job);
     if let Some(trials) = &planned.trials {
-        summary::show(environment, &observe::describe(trials, &planned.plan, &outcome.reports.results));
+        summary::show(environment, &observe::describe(trials, &planned.plan, &outcome.reports));
     }
     if let Some(client) = &client {
         let pushed =

@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use shortlist_core::wording::{count, some_of};
 use shortlist_core::{Outcome, TestResult};
+use shortlist_datasets::reports::parsed::ParsedReports;
 use shortlist_selection::{Plan, PlannedTest};
 
-use crate::record::observation;
+use crate::record::{fails_only_in, observation};
 
 /// The selections that `--observe` tries on a full run's results.
 #[derive(Default)]
@@ -18,19 +19,21 @@ pub struct Trials {
 }
 
 /// `followed` is the plan that the job followed, whose stored names are those of the results.
-pub fn describe(trials: &Trials, followed: &Plan, results: &[TestResult]) -> String {
+pub fn describe(trials: &Trials, followed: &Plan, reports: &ParsedReports) -> String {
     let mut lines = vec!["shortlist: observed".to_owned()];
     if let Some(reason) = &trials.why_full_anyway {
         lines.push(format!("  Selection would have run everything: {}", reason.replace("; ", ";\n    ")));
     }
     let by_listed_name: HashMap<&str, &PlannedTest> =
         followed.tests().iter().map(|test| (&*test.test, test)).collect();
-    let mut executed = results.to_vec();
+    let mut executed = reports.results.clone();
     executed.retain(|result| result.outcome != Outcome::Skipped);
     for (name, trial) in &trials.plans {
         let skipped =
             trial.skipped().iter().map(|test| by_listed_name.get(&*test.test).copied().unwrap_or(test));
-        let would_skip = skipped.flat_map(PlannedTest::stored_names).collect();
+        let missed =
+            trial.selected().iter().filter(|test| fails_only_in(test.left_out(), &test.test, reports));
+        let would_skip = skipped.chain(missed).flat_map(PlannedTest::stored_names).collect();
         lines.push(format!("  With {name}: {}", describe_trial(&would_skip, &executed)));
     }
     if trials.plans.is_empty() {

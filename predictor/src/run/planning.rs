@@ -21,6 +21,8 @@ pub struct Planned {
     pub listed_cases: Option<u32>,
     /// Whether another job's plan selected tests, so that there must be some.
     pub was_given_tests: bool,
+    /// Whether the runner left some test files uncollected.
+    pub has_uncollected_files: bool,
     /// Under `--observe`, the selections to try on the results.
     pub trials: Option<Trials>,
 }
@@ -58,6 +60,7 @@ pub fn plan(
         plan = follow(context, plan)?;
         if let Ok(list) = &test_list {
             plan.add_unplanned(list);
+            plan.add_requirements(list);
         }
         if options.observe {
             trials.plans.push(("the given plan".to_owned(), plan.clone()));
@@ -94,6 +97,7 @@ pub fn plan(
         test_list: test_list.ok(),
         listed_cases,
         was_given_tests,
+        has_uncollected_files: false,
         trials: options.observe.then_some(trials),
     })
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use shortlist_console::output;
 use shortlist_core::wording::{count, some_of};
-use shortlist_core::{Outcome, Record};
+use shortlist_core::{Outcome, Record, TestKind, TestResult};
 use shortlist_project::JobContext;
 use shortlist_project::ci::{Environment, github_output};
 
@@ -39,6 +39,7 @@ pub fn describe(record: &Record, saved: &Result<String>, job: &JobContext, times
         flaky.len(),
         with(Outcome::Skipped).len(),
     )];
+    lines.extend(describe_cases(record));
     if !failed.is_empty() {
         lines.push(format!("  failed  {}", some_of(&failed)));
     }
@@ -62,12 +63,34 @@ pub fn describe(record: &Record, saved: &Result<String>, job: &JobContext, times
     lines.join("\n")
 }
 
+/// The runner counts cases, and a test may have many. None where the two counts are the same.
+fn describe_cases(record: &Record) -> Option<String> {
+    let results = || record.results.iter();
+    let ran: usize = results().map(|result| result.cases.map(|cases| cases as usize)).sum::<Option<_>>()?;
+    let ruled_out: u32 = results().filter_map(|result| result.ruled_out_cases).sum();
+    let tests = results().filter(|result| result.outcome != Outcome::Skipped).count();
+    if ran == tests && ruled_out == 0 {
+        return None;
+    }
+    let are_files = results().all(|result| result.kind == Some(TestKind::File));
+    let mut line =
+        format!("  cases   {ran} ran in {}", count(tests, if are_files { "test file" } else { "test" }));
+    if ruled_out > 0 {
+        line += &format!(", and coverage ruled out {ruled_out} more in the selected files");
+    }
+    Some(line)
+}
+
 fn completeness(record: &Record) -> String {
     let deselected = record.plan.as_ref().map_or(0, |plan| plan.skipped.len());
+    let is_narrowed = record.results.iter().any(TestResult::is_narrowed);
     match why_partial(record) {
         None => "full".to_owned(),
         Some(_) if record.incompleteness.unfinished.is_none() && deselected > 0 => {
             format!("partial: selection skipped {}", count(deselected, "test"))
+        }
+        Some(_) if record.incompleteness.unfinished.is_none() && is_narrowed => {
+            "partial: selection skipped some cases".to_owned()
         }
         Some(cause) => format!("partial: {cause}"),
     }

@@ -41,17 +41,21 @@ impl<'a> LastFullRun<'a> {
 
     /// Whether more of the test ran then than this result shows.
     fn ran_more_of(&self, result: &TestResult) -> bool {
+        let ruled_out = result.ruled_out_cases.unwrap_or(0);
         match (result.outcome, self.cases_of(result)) {
-            (Outcome::Skipped, Some(usual)) => usual > 0,
-            (Outcome::Skipped, None) => self.executed.contains(&*result.test),
-            (_, Some(usual)) => result.cases.is_some_and(|cases| cases < usual),
+            (Outcome::Skipped, Some(usual)) => usual > ruled_out,
+            (Outcome::Skipped, None) => ruled_out == 0 && self.executed.contains(&*result.test),
+            (_, Some(usual)) => result.whole_cases().is_some_and(|cases| cases < usual),
             (_, None) => false,
         }
     }
 
     /// Whether as many of the test's cases are known to have run then as this result shows, so that its skips are usual.
     pub fn ran_no_more_of(&self, result: &TestResult) -> bool {
-        result.cases.zip(self.cases_of(result)).is_some_and(|(cases, usual)| usual > 0 && cases >= usual)
+        result
+            .whole_cases()
+            .zip(self.cases_of(result))
+            .is_some_and(|(cases, usual)| usual > 0 && cases >= usual)
     }
 
     fn cases_of(&self, result: &TestResult) -> Option<u32> {
@@ -74,8 +78,9 @@ pub fn unchecked_tests(
         combined.has_skipped_case(result)
             && last_full_run.map_or(first_status != 0, |run| run.ran_more_of(result))
     };
-    // A selection that runs nothing at all shows nothing, whatever the history says.
+    // A selection that runs nothing at all shows nothing, whatever the history says, unless coverage made it.
     let is_idle = plan.rule != Rule::Ignored
+        && !plan.is_by_coverage
         && plan.shard.is_none()
         && results.values().all(|result| result.outcome == Outcome::Skipped);
     let has_unchecked = |test: &&PlannedTest| {

@@ -16,6 +16,8 @@ pub(super) struct CoverageVerdict {
     pub why: ImpactReason,
     /// The full names of its functions that the change cannot affect.
     pub ruled_out: Vec<String>,
+    /// Whether its file has gained no test function since it was measured.
+    pub has_known_functions: bool,
 }
 
 /// What some traces say of the parts of one test.
@@ -25,14 +27,25 @@ struct Parts<'a> {
     whole: Option<ImpactReason>,
     /// The verdict on each of its functions.
     functions: IndexMap<&'a str, ImpactReason>,
-    /// Set if it may have functions that no trace has.
-    unknown_functions: Option<ImpactReason>,
+    /// What the newest trace with any function of its file says of that file.
+    file: Option<FileFunctions>,
+}
+
+/// Whether a test file can have functions that no trace has.
+#[derive(Clone)]
+enum FileFunctions {
+    Known,
+    MayBeNew(ImpactReason),
 }
 
 impl<'a> ImpactInputs<'a> {
     /// What coverage says of each test, or nothing if there is no trace.
     /// Each variant is judged by its newest trace of a function, and the most cautious verdict wins.
-    pub(super) fn by_coverage(&self, is_known: &dyn Fn(&str) -> bool) -> Vec<CoverageVerdict> {
+    pub(super) fn by_coverage(
+        &self,
+        listed: &[Option<&'a [String]>],
+        is_known: &dyn Fn(&str) -> bool,
+    ) -> Vec<CoverageVerdict> {
         let mut by_variant: BTreeMap<&Option<String>, Vec<Parts<'a>>> = BTreeMap::new();
         let mut new_functions = NewFunctions::new(self);
         for trace in self.traces {
@@ -43,15 +56,17 @@ impl<'a> ImpactInputs<'a> {
             let tests =
                 by_variant.entry(&trace.variant).or_insert_with(|| vec![Parts::default(); self.tests.len()]);
             for (parts, (name, node)) in tests.iter_mut().zip(self.tests) {
+                let file = TestIdentity::bare(name).path_hint();
+                if parts.file.is_none() && functions_of_file.contains_key(file) {
+                    let reason = sources.reason_for(file, *node);
+                    parts.file = Some(reason.map_or(FileFunctions::Known, FileFunctions::MayBeNew));
+                }
                 if parts.whole.is_some() {
                     continue;
                 }
                 if let Some(position) = position_of(name) {
                     parts.whole = Some(self.verdict(&judgement, position, *node));
                 } else if let Some(functions) = functions_of_file.get(name) {
-                    if parts.functions.is_empty() {
-                        parts.unknown_functions = sources.reason_for(name, *node);
-                    }
                     for &(function, position) in functions {
                         let verdict = || self.verdict(&judgement, position, *node);
                         parts.functions.entry(function).or_insert_with(verdict);
@@ -65,11 +80,13 @@ impl<'a> ImpactInputs<'a> {
             }
             all
         });
-        all_variants.into_iter().flatten().map(Parts::verdict).collect()
+        let verdict =
+            |(index, parts): (usize, Parts<'a>)| parts.verdict(listed.get(index).copied().flatten());
+        all_variants.into_iter().flatten().enumerate().map(verdict).collect()
     }
 }
 
-impl Parts<'_> {
+impl<'a> Parts<'a> {
     fn add_variant(&mut self, other: Self) {
         // A variant that has only the whole test cannot tell its functions apart.
         if let Some(whole) = &other.whole {
@@ -83,11 +100,24 @@ impl Parts<'_> {
             keep_more_cautious(self.functions.entry(function).or_insert_with(|| first.clone()), why);
         }
         self.whole = most_cautious(self.whole.iter().chain(&other.whole));
-        self.unknown_functions = self.unknown_functions.take().or(other.unknown_functions);
+        if self.file.is_none() || matches!(other.file, Some(FileFunctions::MayBeNew(_))) {
+            self.file = other.file;
+        }
     }
 
-    fn verdict(self) -> CoverageVerdict {
-        let verdicts = self.unknown_functions.iter().chain(&self.whole).chain(self.functions.values());
+    fn verdict(mut self, listed: Option<&'a [String]>) -> CoverageVerdict {
+        let new_functions = match &self.file {
+            Some(FileFunctions::MayBeNew(why)) if !self.functions.is_empty() => Some(why),
+            _ => None,
+        };
+        if let Some(listed) = listed
+            && !self.functions.is_empty()
+        {
+            let unmeasured = self.whole.as_ref().map_or(ImpactReason::UnmeasuredFunction, Clone::clone);
+            let verdict_on = |name: &str| self.functions.get(name).unwrap_or(&unmeasured).clone();
+            self.functions = listed.iter().map(|name| (name.as_str(), verdict_on(name))).collect();
+        }
+        let verdicts = new_functions.into_iter().chain(&self.whole).chain(self.functions.values());
         let why = most_cautious(verdicts).unwrap_or(ImpactReason::Unmeasured);
         let ruled_out = self.functions.iter().filter(|(_, why)| **why == ImpactReason::NotCovered);
         let mut ruled_out: Vec<String> = ruled_out.map(|(function, _)| (*function).to_owned()).collect();
@@ -95,7 +125,8 @@ impl Parts<'_> {
         if why != ImpactReason::NotCovered && ruled_out.len() == self.functions.len() {
             ruled_out.pop();
         }
-        CoverageVerdict { why, ruled_out }
+        let has_known_functions = matches!(self.file, Some(FileFunctions::Known));
+        CoverageVerdict { why, ruled_out, has_known_functions }
     }
 }
 

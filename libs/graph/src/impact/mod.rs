@@ -26,22 +26,30 @@ pub struct Impact {
     pub why: ImpactReason,
     /// For a test that is a file, the full names of its functions that the change cannot affect.
     pub ruled_out: Vec<String>,
+    /// Whether the traces show that the test's file has gained no test function since it was measured.
+    pub has_known_functions: bool,
 }
 
-impl ImpactInputs<'_> {
+impl<'a> ImpactInputs<'a> {
     /// The impact on each test, in the order of `tests`.
     pub fn analyze(&self) -> Vec<Impact> {
+        self.analyze_listed(&[])
+    }
+
+    /// As [`Self::analyze`], where the runner has listed the functions of some tests, in the order of `tests`.
+    /// Only those count, and a test with one that no trace has is not ruled out.
+    pub fn analyze_listed(&self, functions: &[Option<&'a [String]>]) -> Vec<Impact> {
         let is_needed = self.graph.needed_by(self.tests.iter().filter_map(|(_, node)| *node));
         let is_known = |path: &str| self.graph.file(path).is_some_and(|node| is_needed[node]);
         let reachable = self.reachable(self.changed);
         let unknown = self.changed.iter().find(|path| !is_known(path));
         let unknown = unknown.map(|path| ImpactReason::UnknownFile((*path).into()));
-        let mut by_coverage = self.by_coverage(&is_known).into_iter();
+        let mut by_coverage = self.by_coverage(functions, &is_known).into_iter();
         let impact = |(_, node): &(&str, Option<Node>)| {
             // A test's own file counts as one hop, since none would mean that the change edits it.
             let distance = node.and_then(|node| reachable.hops(node)).map(|hops| hops.max(1));
-            if let Some(CoverageVerdict { why, ruled_out }) = by_coverage.next() {
-                return Impact { distance, reach: why.reach(), why, ruled_out };
+            if let Some(CoverageVerdict { why, ruled_out, has_known_functions }) = by_coverage.next() {
+                return Impact { distance, reach: why.reach(), why, ruled_out, has_known_functions };
             }
             let why = match (node, &unknown) {
                 (Some(node), _) if distance.is_some() => ImpactReason::Chain(*node),
@@ -49,7 +57,7 @@ impl ImpactInputs<'_> {
                 (_, Some(unknown)) => unknown.clone(),
                 _ => ImpactReason::Unreached,
             };
-            Impact { distance, reach: why.reach(), why, ruled_out: Vec::new() }
+            Impact { distance, reach: why.reach(), why, ruled_out: Vec::new(), has_known_functions: false }
         };
         self.tests.iter().map(impact).collect()
     }

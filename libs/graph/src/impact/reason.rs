@@ -26,6 +26,8 @@ pub enum ImpactReason {
     Stale(Arc<str>),
     /// This file differs from when coverage was measured, and may have given the test new functions.
     NewFunctions(Arc<str>),
+    /// The runner lists a function of the test that no stored coverage has.
+    UnmeasuredFunction,
     /// No stored coverage has the test.
     Unmeasured,
     /// The test's coverage is incomplete.
@@ -47,6 +49,7 @@ impl fmt::Display for ImpactReason {
             }
             Self::Stale(path) => write!(f, "its coverage is older than other changes to {path}"),
             Self::NewFunctions(path) => write!(f, "it may have new test functions, from {path}"),
+            Self::UnmeasuredFunction => write!(f, "no coverage of one of its functions is stored"),
             Self::Unmeasured => write!(f, "no coverage of this test is stored"),
             Self::Unsure => write!(
                 f,

@@ -1,5 +1,7 @@
 //! pytest, through a plugin. One session lists, waits for its request and runs, so tests are collected once.
 
+mod shortcuts;
+
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::Duration;
@@ -14,7 +16,7 @@ use crate::command_line::CommandLine;
 use crate::execution::{Execution, Listing, RunRequest};
 use crate::hook::{Hook, HookFile, Task};
 use crate::launcher::{Launcher, Purpose};
-use crate::runner::{Adapter, Runner};
+use crate::runner::{Adapter, Runner, Shortcuts};
 
 /// How to recognise and start pytest.
 pub const ADAPTER: Adapter = Adapter {
@@ -22,7 +24,9 @@ pub const ADAPTER: Adapter = Adapter {
     usual_command: "pytest",
     programs: &["pytest", "py.test", "pytest-3", "-mpytest"],
     subcommands: &[],
-    build: |words, _| Ok(Box::new(Pytest { words, plugin: Plugin::NotLoaded, session: None })),
+    build: |words, _| {
+        Ok(Box::new(Pytest { words, plugin: Plugin::NotLoaded, session: None, uncollected: Vec::new() }))
+    },
 };
 
 const LOADER: HookFile = HookFile {
@@ -65,6 +69,8 @@ struct Pytest {
     plugin: Plugin,
     /// The session that listed, until it has been given its request.
     session: Option<Session>,
+    /// The files that the next listing is not to collect.
+    uncollected: Vec<String>,
 }
 
 /// Whether the session that listed has loaded Shortlist's plugin.
@@ -90,6 +96,15 @@ impl Drop for Session {
 
 impl Pytest {
     fn prepare(&self, launcher: &Launcher, task: Task<'_>) -> Result<(Hook, Command)> {
+        self.prepare_with(self.words.clone(), launcher, task)
+    }
+
+    fn prepare_with(
+        &self,
+        mut words: CommandLine,
+        launcher: &Launcher,
+        task: Task<'_>,
+    ) -> Result<(Hook, Command)> {
         let lists_only = launcher.settings.purpose == Purpose::ListOnly;
         let settings = json!({
             "unit": launcher.settings.unit,
@@ -97,6 +112,7 @@ impl Pytest {
             "parent": std::process::id(),
             "top": launcher.settings.repo_root,
             "base": base_of_names(&launcher.settings.folder, &launcher.settings.repo_root),
+            "uncollected": self.uncollected,
             "keep_order": launcher.settings.keep_order,
             "collects_coverage": launcher.may_collect_coverage() && matches!(task, Task::List),
         });
@@ -105,7 +121,6 @@ impl Pytest {
             Unit::Function => TestKind::PytestFunction,
         };
         let hook = Hook::install(launcher, &[LOADER, PLUGIN, COLLECTOR], kind, task, settings)?;
-        let mut words = self.words.clone();
         words.add("-pshortlist_pytest_loader");
         if lists_only {
             words.add("--collect-only");
@@ -158,6 +173,8 @@ impl Runner for Pytest {
     }
 
     fn list(&mut self, launcher: &Launcher) -> Result<Listing> {
+        // A session that has listed before is stopped first.
+        self.session = None;
         self.words.ensure_tests_run(&[
             "--collect-only",
             "--co",
@@ -222,6 +239,10 @@ impl Runner for Pytest {
 
     fn is_test_failure_code(&self, exit_code: i32) -> bool {
         matches!(exit_code, TESTS_FAILED | INTERRUPTED)
+    }
+
+    fn shortcuts(&mut self) -> Option<&mut dyn Shortcuts> {
+        Some(self)
     }
 
     fn has_other_work(&self) -> bool {

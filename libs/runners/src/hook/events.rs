@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use indexmap::IndexMap;
 use serde::Deserialize;
-use shortlist_core::{ListedTest, Outcome, TestKind, TestName, TestResult};
+use shortlist_core::{ListedTest, Outcome, Requirement, TestKind, TestName, TestResult};
 use shortlist_datasets::reports::parsed::ParsedReports;
 
 use crate::execution::{Case, CaseId, Execution, Listing};
@@ -18,9 +18,19 @@ use crate::execution::{Case, CaseId, Execution, Listing};
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum HookEvent {
     /// The test exists. It may be listed more than once.
-    Listed { test: String, file: Option<PathBuf> },
+    Listed {
+        test: String,
+        file: Option<PathBuf>,
+        requirement: Option<Requirement>,
+        functions: Option<Vec<String>>,
+    },
     /// The list is whole.
-    Complete { workers: usize, cases: Option<usize> },
+    Complete {
+        workers: usize,
+        cases: Option<usize>,
+        #[serde(default)]
+        is_separable: bool,
+    },
     /// A case has ended. Its `id` is the same in every start of the runner, and cases that share one go by their
     /// order. With `is_rerun`, it is the runner's own new attempt at the last case with that `id`.
     Case {
@@ -31,6 +41,10 @@ pub enum HookEvent {
         #[serde(default)]
         is_rerun: bool,
     },
+    /// A case of this function has failed.
+    FunctionFailed { test: String, function: String },
+    /// The test runs without some functions, which have this many cases that are not marked to be skipped.
+    Narrowed { test: String, cases: u32 },
     /// All of the test's cases have ended.
     Finished { test: String, seconds: Option<f32> },
     /// Something failed that belongs to no test.
@@ -67,35 +81,41 @@ pub fn listing(
     kind: TestKind,
     mut locate: impl FnMut(&Path) -> Option<String>,
 ) -> Result<Listing> {
-    let mut files: IndexMap<String, Option<String>> = IndexMap::new();
+    let mut tests: IndexMap<String, ListedTest> = IndexMap::new();
     let mut complete = None;
     let mut errors = Vec::new();
     for event in events {
         match event {
-            HookEvent::Listed { test, file } => {
-                files.entry(test).or_insert_with(|| locate(&file?));
+            HookEvent::Listed { test, file, requirement, functions } => {
+                tests.entry(test).or_insert_with_key(|name| {
+                    let file = file.and_then(|file| locate(&file));
+                    ListedTest { requirement, functions, ..ListedTest::new(TestName::new(kind, name), file) }
+                });
             }
-            HookEvent::Complete { workers, cases } => complete = Some((workers, cases)),
+            HookEvent::Complete { workers, cases, is_separable } => {
+                complete = Some((workers, cases, is_separable))
+            }
             HookEvent::Case { test, outcome: Outcome::Failed, .. } => {
                 errors.push(format!("{test} failed to load"))
             }
             HookEvent::Fault { message } => errors.push(message),
             HookEvent::Unreadable { message } => bail!(message),
             HookEvent::Case { .. }
+            | HookEvent::FunctionFailed { .. }
+            | HookEvent::Narrowed { .. }
             | HookEvent::Finished { .. }
             | HookEvent::Threshold { .. }
             | HookEvent::SessionCheck => {}
         }
     }
-    let Some((workers, cases)) = complete else {
+    let Some((workers, cases, is_separable)) = complete else {
         match errors.first() {
             Some(error) => bail!("it met an error: {error}"),
             None => bail!("it ended without a list; its own output says why"),
         }
     };
-    let tests = files.into_iter().map(|(name, file)| ListedTest::new(TestName::new(kind, name), file));
-    let listing = Listing::exact(tests.collect(), workers);
-    Ok(Listing { cases: cases.unwrap_or(listing.cases), ..listing })
+    let listing = Listing::exact(tests.into_values().collect(), workers);
+    Ok(Listing { cases: cases.unwrap_or(listing.cases), is_separable, ..listing })
 }
 
 /// What came of a run that has ended with this status.
@@ -111,6 +131,12 @@ pub fn execution(events: impl Iterator<Item = HookEvent>, kind: TestKind, exit_c
             }
             HookEvent::Case { test, outcome, id, is_rerun: true } => {
                 tests.entry(test).or_default().add_rerun(&id, outcome);
+            }
+            HookEvent::FunctionFailed { test, function } => {
+                execution.parsed.failed_functions.entry(test.into()).or_default().push(function);
+            }
+            HookEvent::Narrowed { test, cases } => {
+                tests.entry(test).or_default().ruled_out_cases = Some(cases)
             }
             HookEvent::Finished { test, seconds } => {
                 let progress = tests.entry(test).or_default();
@@ -144,6 +170,7 @@ struct Progress {
     /// For each hash of a name, the index in `cases` of the last case that has it.
     last_with_name: HashMap<u64, usize>,
     seconds: Option<f32>,
+    ruled_out_cases: Option<u32>,
     is_finished: bool,
 }
 
@@ -173,7 +200,14 @@ impl Progress {
         if !self.is_finished && outcome != Outcome::Failed {
             return None;
         }
-        Some(TestResult { seconds: self.seconds, cases: Some(executed), ..TestResult::of(test, outcome) })
+        // The time of a part of the test must not be taken for its usual duration.
+        let seconds = if self.ruled_out_cases.is_some() { None } else { self.seconds };
+        Some(TestResult {
+            seconds,
+            cases: Some(executed),
+            ruled_out_cases: self.ruled_out_cases,
+            ..TestResult::of(test, outcome)
+        })
     }
 }
 

@@ -1,14 +1,16 @@
 """The pytest plugin of `shortlist run`. `hook/mod.rs` describes the exchange.
 
 Collecting is slow, so one session both lists and runs: it waits for its order once it has collected.
+It has no assertions, and pytest would spend time looking for them: PYTEST_DONT_REWRITE
 """
 
 from __future__ import annotations
 
 import json
 import os
+import sys
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Generator
 from functools import cache
 from pathlib import Path
@@ -24,15 +26,29 @@ TOP = Path(START["settings"]["top"]).resolve()
 # The folder that tests' names start from.
 BASE = Path(START["settings"]["base"]).resolve()
 KEEPS_OWN_REPORTS: bool = LISTS_ONLY or START["order"]["is_retry"]
+# The test files that coverage rules out, by the names that their tests start with.
+UNCOLLECTED: set[str] = set(START["settings"]["uncollected"])
 EVENTS = (FOLDER / "events.jsonl").open("a", encoding="utf-8", errors="replace", buffering=1)
 (FOLDER / "loaded").touch()
-# Each item's place before the other plugins had their say. Empty if collecting broke off.
-PLACES: dict[int, int] = {}
+ALWAYS_MARKER = "shortlist_always"
+# With these markers of pytest-dependency, pytest-depends, pytest-order and pytest's manual, a test needs others.
+DEPENDENCY_MARKERS = {"dependency", "depends", "order", "run", "incremental"}
+# These modules deselect for `-k`, `-m` and `--deselect`, which look at one item at a time.
+PLAIN_FILTERS = {"_pytest.mark", "_pytest.main"}
 # The hooks in which a plugin can fail a session whose tests have run, and the names that it would do that with.
 LAST_HOOKS = ("pytest_runtestloop", "pytest_sessionfinish", "pytest_terminal_summary", "pytest_unconfigure")
 STATUS_NAMES = {"exitstatus", "testsfailed", "exit", "_exit", "SystemExit"}
 # These packages fail a session only for its tests, for a coverage threshold, or under `--fail-on-flaky`.
 KNOWN_PACKAGES = {"_pytest", "xdist", "pytest_cov", "pytest_rerunfailures", __name__}
+
+
+class Collected:
+    """What is known of the items before the other plugins had their say."""
+
+    # Each item's place. None if collecting broke off.
+    places: dict[int, int] | None = None
+    # How many items pytest's plain filters have deselected.
+    filtered = 0
 
 
 def emit(event: str, **fields: object) -> None:
@@ -76,11 +92,13 @@ def file_of(node: pytest.Item | pytest.Collector) -> str:
     return from_base(node.path) or node.nodeid.partition("::")[0] or "(outside the root)"
 
 
-def name_of(item: pytest.Item) -> str:
-    if not BY_FUNCTION:
-        return file_of(item)
+def function_of(item: pytest.Item) -> str:
     # Parameters follow a `[`, and xdist's group an `@`.
     return file_of(item) + "::" + item.nodeid.partition("::")[2].partition("[")[0].partition("@")[0]
+
+
+def name_of(item: pytest.Item) -> str:
+    return function_of(item) if BY_FUNCTION else file_of(item)
 
 
 def cases_of(items: list[pytest.Item]) -> list[tuple[str, str]]:
@@ -118,9 +136,24 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
 def pytest_configure(config: pytest.Config) -> None:
     if KEEPS_OWN_REPORTS:
         config.option.xmlpath = None
+    config.addinivalue_line("markers", f"{ALWAYS_MARKER}: Shortlist never skips this test")
     # xdist hands its workers' reports to the controller.
     if not hasattr(config, "workerinput") and not LISTS_ONLY:
         config.pluginmanager.register(Reporter(config))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_ignore_collect(collection_path: Path) -> bool | None:
+    """pytest does not ask this of a file that the command line names."""
+    return True if UNCOLLECTED and from_base(collection_path) in UNCOLLECTED else None
+
+
+def pytest_deselected(items: list[pytest.Item]) -> None:
+    caller = sys._getframe(1)
+    while caller.f_back and caller.f_globals.get("__name__", "").startswith("pluggy"):
+        caller = caller.f_back
+    if caller.f_globals.get("__name__") in PLAIN_FILTERS:
+        Collected.filtered += len(items)
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -128,7 +161,7 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> Generator[None, A
     places = {id(item): place for place, item in enumerate(items)}
     outcome = yield
     if not outcome.excinfo:
-        PLACES.update(places)
+        Collected.places = places
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -143,17 +176,49 @@ def pytest_collection_finish(session: pytest.Session) -> None:
     if not START["settings"]["keep_order"]:
         put_riskiest_first(items, order["selected"])
     skipped = set(order["skipped"])
-    deselected = [item for item in items if name_of(item) in skipped]
+    left_out = leave_out([item for item in items if name_of(item) not in skipped], order["left_out_functions"])
+    deselected = [item for item in items if name_of(item) in skipped or id(item) in left_out]
     if deselected:
         session.config.hook.pytest_deselected(items=deselected)
-        items[:] = [item for item in items if name_of(item) not in skipped]
+        items[:] = [item for item in items if name_of(item) not in skipped and id(item) not in left_out]
     if hasattr(session.config, "workerinput"):
         # xdist's controller has no items to take the names from.
         cases_file(session.config.workerinput).write_text(json.dumps(cases_of(items)), "utf-8")
 
 
+def leave_out(items: list[pytest.Item], ruled_out: list[str]) -> set[int]:
+    """The ids of the items that their tests can run without. Reports each test that loses some."""
+    if not ruled_out:
+        return set()
+    of_file: defaultdict[str, list[pytest.Item]] = defaultdict(list)
+    for item in items:
+        of_file[file_of(item)].append(item)
+    functions = set(ruled_out) - {function_of(item) for item in items if is_marked(item)}
+    left_out: set[int] = set()
+    for file, own in of_file.items():
+        if any(mark.name in DEPENDENCY_MARKERS for item in own for mark in item.iter_markers()):
+            continue
+        # A selected test must have a result.
+        if functions.issuperset(map(function_of, own)):
+            functions.discard(function_of(own[0]))
+        leaving = [item for item in own if function_of(item) in functions]
+        if leaving:
+            emit("narrowed", test=file, cases=sum(not is_marked_to_skip(item) for item in leaving))
+            left_out.update(map(id, leaving))
+    return left_out
+
+
+def is_marked(item: pytest.Item) -> bool:
+    return item.get_closest_marker(ALWAYS_MARKER) is not None
+
+
+def is_marked_to_skip(item: pytest.Item) -> bool:
+    conditions = (condition for mark in item.iter_markers("skipif") for condition in mark.args)
+    return item.get_closest_marker("skip") is not None or any(condition is True for condition in conditions)
+
+
 def put_riskiest_first(items: list[pytest.Item], selected: list[str]) -> None:
-    places = [PLACES.get(id(item), -1) for item in items]
+    places = [(Collected.places or {}).get(id(item), -1) for item in items]
     # An order that a plugin has made stands.
     if places == sorted(places):
         files = dict.fromkeys(test.partition("::")[0] for test in selected)
@@ -175,6 +240,30 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     outcome = yield
     if not outcome.excinfo:
         outcome.get_result().shortlist_test = name_of(item)
+        outcome.get_result().shortlist_function = function_of(item)
+
+
+def named_files(config: pytest.Config) -> set[Path]:
+    """The files that the command line gives, whole or by a node id. pytest collects only what it names of them."""
+    given = config.invocation_params.args
+    has_file_of_arguments = any(word.startswith("@") for word in map(str, given))
+    names = (word for word in config.args if word in given or has_file_of_arguments)
+    paths = (config.invocation_params.dir / name.partition("::")[0] for name in names)
+    return {path.resolve() for path in paths if path.is_file()}
+
+
+def list_tests(session: pytest.Session) -> None:
+    of_test: defaultdict[str, list[pytest.Item]] = defaultdict(list)
+    for item in session.items:
+        of_test[name_of(item)].append(item)
+    named = named_files(session.config)
+    for test, items in of_test.items():
+        marked = {function_of(item) for item in items if is_marked(item)}
+        is_named = bool(named) and items[0].path.resolve() in named
+        requirement = "named" if is_named else "marked" if marked else None
+        functions = [function for function in dict.fromkeys(map(function_of, items)) if function not in marked]
+        path = str(items[0].path)
+        emit("listed", test=test, file=path, requirement=requirement, functions=None if BY_FUNCTION else functions)
 
 
 def announce(session: pytest.Session) -> None:
@@ -182,12 +271,15 @@ def announce(session: pytest.Session) -> None:
         (FOLDER / "listing").touch(exist_ok=False)
     except FileExistsError:
         return  # Another of xdist's workers has the same list.
-    if PLACES and not session.testsfailed:
-        for test, path in {name_of(item): item.path for item in session.items}.items():
-            emit("listed", test=test, file=str(path))
+    if Collected.places is not None and not session.testsfailed:
+        list_tests(session)
         workers = getattr(session.config, "workerinput", {}).get("workercount")
         workers = workers or session.config.getoption("numprocesses", None)
-        emit("complete", workers=workers if isinstance(workers, int) else 1, cases=len(session.items))
+        workers = workers if isinstance(workers, int) else 1
+        # Any other filter, such as one that makes shards, may depend on which files were collected.
+        is_separable = len(session.items) + Collected.filtered == len(Collected.places)
+        is_separable &= not session.config.getoption("lf", False)
+        emit("complete", workers=workers, cases=len(session.items), is_separable=is_separable)
     terminal = session.config.pluginmanager.getplugin("terminalreporter")
     if terminal and terminal.isatty:
         terminal.line("")
@@ -243,6 +335,8 @@ class Reporter:
             getattr(report, "shortlist_test", None) or self.tests.get(node_id) or node_id.partition("::")[0]
         )
         case = (test, node_id)
+        if report.failed and not BY_FUNCTION:
+            emit("function_failed", test=test, function=getattr(report, "shortlist_function", node_id))
         if hasattr(report, "context"):
             outcome = "failed" if report.failed else "passed" if report.passed else "skipped"
             emit("case", test=test, id=f"{node_id} subtest", outcome=outcome)

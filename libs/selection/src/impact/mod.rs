@@ -32,6 +32,8 @@ pub struct ImpactQuery<'a> {
     pub build_files: &'a [PathBuf],
     /// The tests' coverage, newest first.
     pub traces: Vec<CoverageTrace>,
+    /// For each test, its functions where the runner has listed them. It may be empty.
+    pub listed_functions: &'a [Option<&'a [String]>],
     /// Whether the user lists the distances, so that only coverage has anything to add.
     pub has_distances: bool,
     /// Whether a graph is used even if it knows under half of the tests.
@@ -105,7 +107,7 @@ impl ImpactQuery<'_> {
             read: &read,
             is_ignored: &is_ignored,
         };
-        let mut impacts = inputs.analyze();
+        let mut impacts = inputs.analyze_listed(self.listed_functions);
         let measured = impacts.iter().filter(|impact| impact.why != ImpactReason::Unmeasured).count();
         let graphs =
             ComputedSignals { dependencies, coverage: !self.traces.is_empty() && is_enough(measured) };
@@ -212,6 +214,11 @@ impl ImpactAnalysis {
     /// Gives the full names of the functions that the change cannot affect, of the test file at this index.
     pub fn ruled_out_of(&self, test: usize) -> &[String] {
         self.impacts.get(test).map_or(&[], |impact| &impact.ruled_out)
+    }
+
+    /// Whether the traces show that the file of the test at this index has gained no test function.
+    pub fn has_known_functions(&self, test: usize) -> bool {
+        self.impacts.get(test).is_some_and(|impact| impact.has_known_functions)
     }
 
     /// Gives the reason for a test's reach in words, and the chain from the change to the test if there is one.

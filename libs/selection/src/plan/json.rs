@@ -37,6 +37,8 @@ struct PlanFile<'a> {
     promises: Vec<Cutoff>,
     #[serde(default)]
     is_rehearsal: bool,
+    #[serde(default)]
+    is_by_coverage: bool,
     has_inventory: bool,
     has_graph: bool,
     #[serde(default)]
@@ -68,6 +70,7 @@ impl Serialize for Plan {
             cutoff: self.cutoff,
             promises: self.cutoffs.clone(),
             is_rehearsal: self.is_observation,
+            is_by_coverage: self.is_by_coverage,
             has_inventory: self.list.is_some(),
             has_graph: self.has_user_distances(),
             own_graphs: self.signals,
@@ -114,6 +117,7 @@ impl Plan {
             cutoff: file.cutoff,
             cutoffs: file.promises,
             is_observation: file.is_rehearsal,
+            is_by_coverage: file.is_by_coverage,
             list: file.has_inventory.then_some(list),
             signals: file.own_graphs,
             tests: Vec::new(),

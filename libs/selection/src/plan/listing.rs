@@ -1,10 +1,10 @@
 //! Fits a plan to the tests that this job's runner lists, which may differ from those of the job that made it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 use indexmap::map::Entry;
-use shortlist_core::{ListedTest, Reach, Rule, TestList};
+use shortlist_core::{ListedTest, Reach, Requirement, Rule, TestList};
 use shortlist_models::REQUIRED_SCORE;
 use shortlist_models::cut::Reason;
 use shortlist_project::Matcher;
@@ -29,6 +29,7 @@ impl Plan {
                             kept.expected_seconds.zip(entry.expected_seconds).map(|(a, b)| a + b);
                         kept.reach = kept.reach.max(entry.reach);
                         kept.would_skip &= entry.would_skip;
+                        kept.narrowing = None;
                     }
                 }
             }
@@ -47,6 +48,25 @@ impl Plan {
         tests.append(&mut self.tests);
         self.list.get_or_insert_default().exact_names |= test_list.exact_names;
         self.set_tests(tests);
+    }
+
+    /// Selects each test that this job's runner says must run.
+    pub fn add_requirements(&mut self, test_list: &TestList) {
+        let required: HashMap<&str, Requirement> =
+            test_list.tests.iter().filter_map(|test| Some((test.name.as_str(), test.requirement?))).collect();
+        self.edit_tests(|test| {
+            let reason = match required.get(test.test.as_str()) {
+                Some(Requirement::Named) => Reason::Named,
+                Some(Requirement::Marked) => Reason::Marked,
+                None => return,
+            };
+            if reason == Reason::Named {
+                test.narrowing = None;
+            }
+            if !test.reason.runs() {
+                test.reason = reason;
+            }
+        });
     }
 
     /// Runs everything, because the runner could not list its tests.
@@ -68,5 +88,8 @@ fn as_new(test: &ListedTest) -> PlannedTest {
         reach: Some(Reach::Unknown),
         group: None,
         would_skip: false,
+        ruled_out: Vec::new(),
+        narrowing: None,
+        has_known_functions: false,
     }
 }

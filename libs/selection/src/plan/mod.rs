@@ -43,9 +43,38 @@ pub struct PlannedTest {
     /// In an observation, whether it runs only because everything does.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub would_skip: bool,
+    /// For a test file that runs, the full names of its functions that coverage rules out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ruled_out: Vec<String>,
+    /// What becomes of those functions. Without this, they run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub narrowing: Option<Narrowing>,
+    /// Whether the traces show that its file has gained no test function, so that collecting it would find none.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_known_functions: bool,
+}
+
+/// What a plan does with the functions of a selected test that coverage rules out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Narrowing {
+    /// The test runs without them.
+    Applied,
+    /// They run, but only because everything does.
+    Observed,
 }
 
 impl PlannedTest {
+    /// The functions that the test runs without.
+    pub fn left_out(&self) -> &[String] {
+        if self.narrowing == Some(Narrowing::Applied) { &self.ruled_out } else { &[] }
+    }
+
+    /// Whether it is skipped, and coverage rules out all that it holds, so that its file need not be collected for it.
+    pub fn needs_no_collecting(&self) -> bool {
+        self.reason.is_deselected() && self.reach == Some(Reach::NotCovered) && self.has_known_functions
+    }
+
     /// The names that results and the history have for it.
     pub fn stored_names(&self) -> impl Iterator<Item = &str> {
         let same_as_listed = if self.stored.is_none() { Some(self.test.as_str()) } else { None };
@@ -111,6 +140,8 @@ pub struct Plan {
     pub cutoffs: Vec<Cutoff>,
     /// Whether everything runs only to check on selection, and the tests say what that would have skipped.
     pub is_observation: bool,
+    /// Whether coverage decided which tests can be skipped, so that a selection in which no case runs is no surprise.
+    pub is_by_coverage: bool,
     /// None without a test list. The plan then names only the tests to skip, and all others run.
     pub list: Option<ListTraits>,
     /// The graphs that Shortlist worked out for it.
@@ -140,9 +171,28 @@ impl Plan {
         self.skipped().iter().filter(|test| test.reason.is_deselected())
     }
 
+    /// The functions that this job's tests run without.
+    pub fn left_out_functions(&self) -> impl Iterator<Item = &String> {
+        self.selected().iter().flat_map(PlannedTest::left_out)
+    }
+
+    /// Whether selection leaves out any test or function, in this job or in another shard.
+    pub fn is_selective(&self) -> bool {
+        self.tests.iter().any(|test| test.reason.is_deselected() || !test.left_out().is_empty())
+    }
+
+    /// Makes the selected tests run with all their functions.
+    pub fn run_tests_whole(&mut self) {
+        for test in &mut self.tests {
+            if test.narrowing == Some(Narrowing::Applied) {
+                test.narrowing = None;
+            }
+        }
+    }
+
     /// Whether all, some or none of the tests run.
     pub fn verdict(&self) -> Verdict {
-        if self.skipped().is_empty() {
+        if self.skipped().is_empty() && self.left_out_functions().next().is_none() {
             Verdict::All
         } else if self.selected().is_empty() && self.list.is_some() {
             Verdict::None
@@ -167,9 +217,9 @@ impl Plan {
         let ListTraits { has_user_distances, exact_names } = self.list?;
         let listed = |test: &PlannedTest| ListedTest {
             name: test.test.clone(),
-            kind: None,
             file: test.file.clone(),
             distance: if has_user_distances { test.distance } else { None },
+            ..ListedTest::default()
         };
         Some(TestList { tests: self.tests.iter().map(listed).collect(), has_user_distances, exact_names })
     }
@@ -196,9 +246,12 @@ impl Plan {
 
     /// Runs everything, and marks the tests that would have been skipped.
     pub fn observe(&mut self, rule: Rule, reason: impl Into<String>) {
-        self.is_observation |= self.cutoff.is_some() || self.deselected().next().is_some();
+        self.is_observation |= self.cutoff.is_some() || self.is_selective();
         for test in &mut self.tests {
             test.would_skip |= test.reason.is_deselected();
+            if test.narrowing.is_some() {
+                test.narrowing = Some(Narrowing::Observed);
+            }
         }
         self.run_everything(rule, reason);
     }
@@ -210,6 +263,8 @@ impl Plan {
                 test.reason = Reason::RunAll;
             }
         });
+        self.run_tests_whole();
+        self.is_by_coverage = false;
         self.rule = rule;
         self.reason = reason.into();
         self.cutoff = None;

@@ -31,6 +31,11 @@ pub fn describe(plan: &Plan) -> String {
     if plan.verdict() != Verdict::All {
         lines.extend(describe_reasons(plan));
     }
+    let left_out = plan.left_out_functions().count();
+    if left_out > 0 {
+        let functions = count(left_out, "function");
+        lines.push(format!("  skip    {functions} of the tests that run, which coverage rules out"));
+    }
     lines.join("\n")
 }
 
@@ -48,7 +53,9 @@ fn headline(plan: &Plan) -> String {
             if let Some((run, skipped)) = seconds(plan.selected()).zip(seconds(plan.skipped()))
                 && run + skipped >= 1.0
             {
-                headline += &format!(", about {} of {}", span(run), span(run + skipped));
+                // A test's usual duration is that of all its functions.
+                let bound = if plan.left_out_functions().next().is_some() { "at most" } else { "about" };
+                headline += &format!(", {bound} {} of {}", span(run), span(run + skipped));
             }
             headline
         }

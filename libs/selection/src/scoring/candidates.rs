@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use anyhow::Result;
-use shortlist_core::{ListedTest, Name, Reach, TestIdentity, TestKind, TestList, paths};
+use shortlist_core::{ListedTest, Name, Reach, Requirement, TestIdentity, TestKind, TestList, paths};
 use shortlist_datasets::git::GitChange;
 use shortlist_features::{Candidate, State, TestId};
 use shortlist_models::cut::{Reason, Scored};
@@ -114,6 +114,12 @@ impl Candidates {
         let SelectionContext { options, project, job, model, .. } = context;
         let unknown_change = GitChange::default();
         let change = job.change.as_ref().unwrap_or(&unknown_change);
+        let mut listed_functions = vec![None; self.tests.len()];
+        for entry in self.entries() {
+            if let [index] = entry.tests {
+                listed_functions[*index] = entry.listed.functions.as_deref();
+            }
+        }
         let query = ImpactQuery {
             project,
             config: &project.config,
@@ -121,6 +127,7 @@ impl Candidates {
             commit: None,
             build_files: &options.build_graphs,
             traces: context.traces().load(&model.suite.state),
+            listed_functions: &listed_functions,
             has_distances: self.has_user_distances(),
             allow_sparse_graph: matches!(context.policy(), Policy::Affected(_)),
         };
@@ -172,6 +179,22 @@ impl Candidates {
     /// Each test's name, and its id if the history knows it.
     pub fn ids(&self) -> impl ExactSizeIterator<Item = (&str, Option<TestId>)> {
         self.tests.iter().map(|test| (&*test.name, test.id))
+    }
+
+    /// The indexes of the tests whose names in the history meet a condition.
+    pub fn indexes_where(&self, condition: impl Fn(&str) -> bool) -> Vec<usize> {
+        (0..self.tests.len()).filter(|index| condition(&self.tests[*index].name)).collect()
+    }
+
+    /// The index of each test that the runner says must run, and why.
+    pub fn requirements(&self) -> Vec<(usize, Requirement)> {
+        let mut requirements = Vec::new();
+        for (listed, part) in &self.entries {
+            if let Some(requirement) = listed.requirement {
+                requirements.extend(self.indexes[part.clone()].iter().map(|index| (*index, requirement)));
+            }
+        }
+        requirements
     }
 
     /// The entries in the order in which they were listed.

@@ -2,16 +2,17 @@
 
 pub mod candidates;
 mod cold_start;
+mod narrowing;
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
 use candidates::{Candidates, Entry};
 use rayon::prelude::*;
 use shortlist_console::note;
 use shortlist_core::wording::count;
-use shortlist_core::{Change, TestList};
+use shortlist_core::{Change, Requirement, TestList};
 use shortlist_features::ChangeContext;
 use shortlist_models::cut::{self, Reason, Scored};
 use shortlist_models::{FeatureMatrix, REQUIRED_SCORE, Ranker, Strategy, StrategyChoice, cost};
@@ -37,6 +38,8 @@ pub struct Scoring {
     pub risk: Option<f64>,
     /// On the job's variant.
     expected_seconds: Vec<Option<f32>>,
+    /// The indexes of the tests that a rule requires in full, whatever other reason they have to run.
+    whole: HashSet<usize>,
 }
 
 impl Scoring {
@@ -81,6 +84,7 @@ impl Scoring {
             scored: cut::scored(&matrix, &scores),
             risk: if change.change.is_scorable() { model.suite.risk_of(change)? } else { None },
             expected_seconds: matrix.expected_seconds.clone(),
+            whole: HashSet::new(),
             candidates,
             matrix,
             strategy,
@@ -91,6 +95,7 @@ impl Scoring {
         scoring.candidates.mark_always_skipped(&mut scoring.scored, &model.suite.state);
         scoring.apply_must_run(project);
         scoring.apply_stopped_jobs(context);
+        scoring.apply_runner_requirements();
         Ok(scoring)
     }
 
@@ -125,11 +130,8 @@ impl Scoring {
         if standing.is_empty() {
             return;
         }
-        for (test, (name, _)) in self.scored.iter_mut().zip(self.candidates.ids()) {
-            if standing.contains_key(name) && test.required.is_none() {
-                test.required = Some(Reason::Failing);
-                test.score = REQUIRED_SCORE;
-            }
+        for index in self.candidates.indexes_where(|name| standing.contains_key(name)) {
+            self.require_whole(index, Reason::Failing);
         }
     }
 
@@ -138,8 +140,7 @@ impl Scoring {
         let matching =
             [self.candidates.matching(shared, project), self.candidates.matching(own, project)].concat();
         for index in &matching {
-            self.scored[*index].required.get_or_insert(Reason::MustRun);
-            self.scored[*index].score = REQUIRED_SCORE;
+            self.require_whole(*index, Reason::MustRun);
         }
         // A shared pattern may be meant for another suite.
         let is_only_suite = project.suites.declared().next().is_none();
@@ -161,12 +162,32 @@ impl Scoring {
             "a stopped job on this branch had selected {}, which must run again",
             count(to_repeat.len(), "test")
         );
-        for (test, (name, _)) in self.scored.iter_mut().zip(self.candidates.ids()) {
-            if to_repeat.contains(name) {
-                test.required.get_or_insert(Reason::MustRun);
-                test.score = REQUIRED_SCORE;
+        for index in self.candidates.indexes_where(|name| to_repeat.contains(name)) {
+            self.require_whole(index, Reason::MustRun);
+        }
+    }
+
+    fn apply_runner_requirements(&mut self) {
+        for (index, requirement) in self.candidates.requirements() {
+            match requirement {
+                Requirement::Named => self.require_whole(index, Reason::Named),
+                Requirement::Marked => {
+                    let test = &mut self.scored[index];
+                    // Coverage can waive these two reasons, and not the marker.
+                    if matches!(test.required, None | Some(Reason::Edited | Reason::AlwaysSkipped)) {
+                        test.required = Some(Reason::Marked);
+                    }
+                    test.score = REQUIRED_SCORE;
+                }
             }
         }
+    }
+
+    /// Makes all of a test run. One that must run already keeps its reason.
+    fn require_whole(&mut self, index: usize, reason: Reason) {
+        self.scored[index].required.get_or_insert(reason);
+        self.scored[index].score = REQUIRED_SCORE;
+        self.whole.insert(index);
     }
 
     /// Why each test runs or is skipped. The first `min_tests` of a ranking survive any cut.
@@ -184,7 +205,12 @@ impl Scoring {
     }
 
     /// The entries under their listed names, riskiest first. An entry runs if any of its tests does.
-    pub fn planned_tests(&self, reasons: &[Reason], groups: &[Option<usize>]) -> Vec<PlannedTest> {
+    pub fn planned_tests(
+        &self,
+        choice: Choice,
+        reasons: &[Reason],
+        groups: &[Option<usize>],
+    ) -> Vec<PlannedTest> {
         let tests = self.candidates.tests();
         let entries = self.candidates.entries();
         // Several entries may stand for one test, as a file's cases do. They share its duration.
@@ -213,7 +239,15 @@ impl Scoring {
                 reach: indexes().filter_map(|index| tests[index].reach).max(),
                 group: indexes().find_map(|index| groups[index]),
                 would_skip: false,
+                ruled_out: Vec::new(),
+                narrowing: None,
+                has_known_functions: false,
             };
+            if let [index] = entry.tests
+                && tests[*index].name == planned.test
+            {
+                self.narrow(&mut planned, *index, choice);
+            }
             planned.set_stored_names(indexes().map(|index| tests[index].name));
             planned
         };

@@ -82,6 +82,7 @@ pub fn pack(records: &[Record]) -> Result<Vec<u8>> {
         ("score", Cells::Numbers(scores.collect())),
         ("json", Cells::Text(headers.collect())),
         ("kind", Cells::Text(results().map(|result| Some(result?.kind?.name())).collect())),
+        ("ruled_out_cases", Cells::Counts(results().map(|result| result?.ruled_out_cases).collect())),
     ])
 }
 
@@ -98,8 +99,9 @@ pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut Names) -> Result<Vec<Re
     let mut distances = table.counts("distance")?;
     let mut case_counts = table.counts("cases")?;
     let mut scores = table.numbers("score")?;
-    // An archive need not have this column.
+    // An archive need not have these columns.
     let mut kinds = table.text("kind").into_iter().flatten();
+    let mut ruled_out_counts = table.counts("ruled_out_cases").into_iter().flatten();
     let mut records: Vec<Record> = Vec::new();
     for part in parts {
         // Every column advances on every row, whichever part the row is.
@@ -110,6 +112,7 @@ pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut Names) -> Result<Vec<Re
         let seconds = durations.next().flatten();
         let distance = distances.next().flatten();
         let cases = case_counts.next().flatten();
+        let ruled_out_cases = ruled_out_counts.next().flatten();
         let score = scores.next().flatten();
         let kind = kinds.next().flatten().and_then(|kind| kind.parse().ok());
         if let Some(json) = headers.next().flatten() {
@@ -132,6 +135,7 @@ pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut Names) -> Result<Vec<Re
                     distance,
                     reach,
                     cases,
+                    ruled_out_cases,
                 });
             }
             (Some("skipped"), Some((plan, score))) => plan.skipped.push((test, score)),

@@ -1,0 +1,204 @@
+//! What pytest's command and configuration say of the work that can be spared when coverage rules tests out.
+
+use std::collections::HashSet;
+use std::process::Stdio;
+
+use anyhow::Result;
+use shortlist_core::file_kind::{Kind, kind};
+use shortlist_core::{hash, paths};
+use shortlist_datasets::files::write_atomically;
+
+use super::{CONFIG_FILES, Pytest, base_of_names};
+use crate::command_line::{CommandLine, program_name};
+use crate::execution::{Execution, Listing, RunRequest};
+use crate::hook::Task;
+use crate::launcher::Launcher;
+use crate::runner::{Runner, Shortcuts};
+
+/// A command's id has this many digits, which is enough to keep any two apart.
+const ID_DIGITS: usize = 16;
+/// The spellings of the option that asks for a JUnit report.
+const JUNIT_OPTIONS: [&str; 2] = ["--junitxml", "--junit-xml"];
+/// These flags do not change which tests are found.
+const NEUTRAL_FLAGS: [&str; 11] =
+    ["-q", "-qq", "--quiet", "-v", "-vv", "--verbose", "-x", "--exitfirst", "-s", "--cov", "--cov-branch"];
+/// Nor do these options, which take a value.
+const NEUTRAL_OPTIONS: [&str; 11] = [
+    "--cov",
+    "--cov-report",
+    "--cov-fail-under",
+    "--tb",
+    "--color",
+    "--durations",
+    "--maxfail",
+    "--basetemp",
+    "--numprocesses",
+    "-n",
+    "-r",
+];
+/// The environment variables through which pytest takes options and plugins.
+const VARIABLES: [&str; 3] = ["PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_DISABLE_PLUGIN_AUTOLOAD"];
+/// An option with one of these in its name may write a file that a later step reads, or may talk to the user.
+const OUTPUT_WORDS: [&str; 13] = [
+    "report", "html", "json", "log", "allure", "output", "result", "save", "store", "update", "pdb", "ctrf",
+    "tap",
+];
+/// Options with these in their names write files too, but the plugin can turn them off.
+const KNOWN_OUTPUT_WORDS: [&str; 2] = ["junit", "cov"];
+/// The words of wrappers that only start pytest. A word that starts with `python` is one too.
+const PLAIN_WRAPPERS: [&str; 10] =
+    ["env", "uv", "poetry", "pdm", "pipenv", "run", "-m", "-mpytest", "pytest", "py.test"];
+/// With these settings, files hold tests that do not look it.
+const DISCOVERY_WORDS: [&str; 2] = ["python_files", "doctest"];
+/// The extensions of the files that such settings can name.
+const DISCOVERABLE_EXTENSIONS: [&str; 4] = ["py", "txt", "rst", "md"];
+/// The JUnit report of a run with no test, as pytest writes it.
+const EMPTY_REPORT: &str = concat!(
+    r#"<?xml version="1.0" encoding="utf-8"?><testsuites name="pytest tests">"#,
+    r#"<testsuite name="pytest" errors="0" failures="0" skipped="0" tests="0" time="0.000" /></testsuites>"#,
+    "\n"
+);
+
+impl Pytest {
+    /// The arguments without the one for the JUnit report, and the text of pytest's variables and settings.
+    fn options_and_settings(&self, launcher: &Launcher) -> (CommandLine, String) {
+        let mut words = self.words.clone();
+        words.take(&JUNIT_OPTIONS);
+        let mut settings = VARIABLES.map(|name| words.variable(name).unwrap_or_default()).join("\n");
+        let base = base_of_names(&launcher.settings.folder, &launcher.settings.repo_root);
+        let own_file = words.value(&["-c", "--config-file"]).map(|file| (launcher.resolve(file), ""));
+        for (file, mark) in CONFIG_FILES.iter().map(|(file, mark)| (base.join(file), *mark)).chain(own_file) {
+            settings += &sections(&std::fs::read_to_string(file).unwrap_or_default(), mark);
+        }
+        (words, settings)
+    }
+
+    /// The names of the long options that the command has, wherever they are set, but for its own JUnit report.
+    fn option_names(&self, launcher: &Launcher) -> Vec<String> {
+        let (words, settings) = self.options_and_settings(launcher);
+        let text = format!("{} {settings}", words.arguments.join(" "));
+        let names = text.split(|letter: char| !letter.is_alphanumeric() && letter != '-');
+        names.filter(|name| name.starts_with("--")).map(str::to_owned).collect()
+    }
+}
+
+impl Shortcuts for Pytest {
+    fn command_id(&self, launcher: &Launcher) -> String {
+        let (mut words, settings) = self.options_and_settings(launcher);
+        words.remove_flag(&NEUTRAL_FLAGS);
+        words.take(&NEUTRAL_OPTIONS);
+        let folder = launcher.repository_path(&launcher.settings.folder);
+        let variables = Vec::from_iter(words.head.iter().filter(|word| word.contains('=')));
+        let all = serde_json::json!([folder, launcher.settings.unit, variables, words.arguments, settings]);
+        hash::hex(all.to_string().as_bytes(), ID_DIGITS)
+    }
+
+    fn list_without(&mut self, launcher: &Launcher, files: &[String]) -> Result<Listing> {
+        self.uncollected = files.to_vec();
+        let listing = self.list(launcher);
+        self.uncollected.clear();
+        listing
+    }
+
+    fn may_hold_tests<'p>(&self, launcher: &Launcher, paths: &[&'p str], listed: &[&str]) -> Vec<&'p str> {
+        let (words, settings) = self.options_and_settings(launcher);
+        let is_set =
+            |word: &&str| settings.contains(word) || words.arguments.iter().any(|it| it.contains(word));
+        let unusual = listed.iter().filter(|path| kind(path) != Kind::Test);
+        let mut extensions: HashSet<&str> = unusual.map(|path| paths::extension(path)).collect();
+        if DISCOVERY_WORDS.iter().any(is_set) {
+            extensions.extend(DISCOVERABLE_EXTENSIONS);
+        }
+        // No test's coverage says what a module without tests imports, and an error in that would fail pytest.
+        let listed: HashSet<&str> = listed.iter().copied().collect();
+        if paths.iter().any(|path| is_test_module(path) && !listed.contains(path)) {
+            extensions.insert("py");
+        }
+        let may_hold = |path: &&str| {
+            let name = paths::file_name(path);
+            kind(path) == Kind::Test
+                || name.starts_with("test")
+                || name == "conftest.py"
+                || extensions.contains(paths::extension(path))
+        };
+        paths.iter().copied().filter(may_hold).collect()
+    }
+
+    fn only_runs_tests(&self, launcher: &Launcher) -> bool {
+        let is_plain = |word: &String| {
+            let name = program_name(word);
+            word.contains('=') || name.starts_with("python") || PLAIN_WRAPPERS.contains(&name)
+        };
+        let options = self.option_names(launcher);
+        // pytest expands these in the report's path.
+        let has_plain_path =
+            self.words.value(&JUNIT_OPTIONS).is_none_or(|path| !path.contains(['~', '$', '%']));
+        self.words.head.iter().all(is_plain)
+            && has_plain_path
+            && !options.iter().any(|name| has_any(name, &OUTPUT_WORDS) || has_any(name, &KNOWN_OUTPUT_WORDS))
+    }
+
+    fn write_empty_reports(&self, launcher: &Launcher) -> Result<()> {
+        if let Some(path) = self.words.value(&JUNIT_OPTIONS) {
+            write_atomically(&launcher.resolve(path), EMPTY_REPORT.as_bytes())?;
+        }
+        Ok(())
+    }
+
+    fn run_quietly(&self, launcher: &Launcher, request: &RunRequest) -> Result<Option<Execution>> {
+        let writes_more = |name: &String| has_any(name, &OUTPUT_WORDS) && !has_any(name, &KNOWN_OUTPUT_WORDS);
+        // `coverage run` would replace its data with that of this run.
+        let is_measured = self.words.head.iter().any(|word| program_name(word) == "coverage");
+        if is_measured || self.option_names(launcher).iter().any(writes_more) {
+            return Ok(None);
+        }
+        let mut words = self.words.clone();
+        // Nobody reads the messages, and rewriting assertions is over half of the work of collecting.
+        for option in ["--assert=plain", "--tb=no", "--maxfail=1"] {
+            words.add(option);
+        }
+        let request = RunRequest { is_retry: true, ..request.clone() };
+        let (hook, mut command) = self.prepare_with(words, launcher, Task::Run(&request))?;
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        hook.run(launcher, &mut command, &request).map(Some)
+    }
+}
+
+fn has_any(text: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| text.contains(word))
+}
+
+/// Whether pytest takes the file for a test module by default.
+fn is_test_module(path: &str) -> bool {
+    let name = paths::file_name(path);
+    name.ends_with("_test.py") || (name.starts_with("test_") && name.ends_with(".py"))
+}
+
+/// The sections of a file of settings whose headers start with `mark`. An empty mark stands for the whole file.
+fn sections(text: &str, mark: &str) -> String {
+    let mut kept = String::new();
+    let mut is_inside = mark.is_empty();
+    for line in text.lines() {
+        if line.starts_with('[') {
+            is_inside = line.starts_with(mark);
+        }
+        if is_inside {
+            kept += line;
+            kept.push('\n');
+        }
+    }
+    kept
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_pytests_own_sections_count() {
+        let text =
+            "[project]\nversion = '1'\n[tool.pytest.ini_options]\naddopts = '-x'\n[tool.ruff]\na = 1\n";
+        assert_eq!(sections(text, "[tool.pytest"), "[tool.pytest.ini_options]\naddopts = '-x'\n");
+        assert_eq!(sections(text, ""), text);
+    }
+}
