@@ -12,6 +12,11 @@ use crate::error::Result;
 pub struct Blob(pub(super) Oid);
 
 impl Blob {
+    /// The id that a file's content would have, if the file can be read.
+    pub fn of_file(path: &Path) -> Option<Self> {
+        Oid::hash_file(ObjectType::Blob, path).ok().map(Self)
+    }
+
     /// The first 20 bytes of the id, which is all of a SHA-1 id and enough of a longer one to be unique.
     pub fn key(self) -> [u8; 20] {
         std::array::from_fn(|index| self.0.as_bytes()[index])

@@ -22,13 +22,6 @@ impl Choice {
     }
 }
 
-impl Choice {
-    /// Whether it skips what the change cannot reach, so that the cases that coverage rules out need not run either.
-    pub(crate) fn goes_by_reach(self) -> bool {
-        matches!(self, Self::Affected(_))
-    }
-}
-
 /// Which tests a plan is to hold, and why.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Decision {

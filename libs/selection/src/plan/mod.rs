@@ -72,7 +72,7 @@ impl PlannedTest {
 
     /// Whether it is skipped, and coverage rules out all that it holds, so that its file need not be collected for it.
     pub fn needs_no_collecting(&self) -> bool {
-        self.reason.is_deselected() && self.reach == Some(Reach::NotCovered) && self.has_known_functions
+        !self.reason.runs() && self.reach == Some(Reach::NotCovered) && self.has_known_functions
     }
 
     /// The names that results and the history have for it.

@@ -116,8 +116,8 @@ impl Shortcuts for Pytest {
         }
         let may_hold = |path: &&str| {
             let name = paths::file_name(path);
-            kind(path) == Kind::Test
-                || name.starts_with("test")
+            let looks_like_test = kind(path) == Kind::Test || name.starts_with("test");
+            (looks_like_test && !path.contains("__pycache__/"))
                 || name == "conftest.py"
                 || extensions.contains(paths::extension(path))
         };
