@@ -1,12 +1,11 @@
-//! Puts per-test coverage together under git's paths and the history's test names.
+//! Puts other tools' reports of per-test coverage together under git's paths and the history's test names.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use shortlist_core::identity::pytest_id_of_context;
+use shortlist_core::paths;
 use shortlist_core::wording::some_of;
-use shortlist_core::{TestResult, paths};
 use shortlist_graph::Graph;
 use shortlist_graph::coverage::PerTestCoverage;
 use shortlist_project::{Matcher, Project};
@@ -32,27 +31,6 @@ pub fn read_reports(reports: &[PathBuf], project: &Project) -> Result<PerTestCov
             some_of(&named)
         );
         all.absorb(coverage, |test| matcher.tests_of(&as_pytest_id(test, &files, &folder)), locate);
-    }
-    Ok(all)
-}
-
-/// The coverage that the runner's processes collected during a run with these results.
-pub fn of_run(
-    processes: Vec<PerTestCoverage>,
-    results: &[TestResult],
-    project: &Project,
-) -> Result<PerTestCoverage> {
-    let files = tracked_files(project)?;
-    let mut all = PerTestCoverage::default();
-    for coverage in processes {
-        all.absorb(coverage, |test| vec![test.to_owned()], |path| files.file(path).map(|_| path.to_owned()));
-    }
-    // A test that was cut short has run only a part of its lines.
-    let ended: HashSet<&str> = results.iter().map(|result| &*result.test).collect();
-    for (index, test) in (0..).zip(&all.tests) {
-        if !ended.contains(test.as_str()) {
-            all.unsure.insert(index);
-        }
     }
     Ok(all)
 }

@@ -12,6 +12,7 @@ use shortlist_datasets::tables::lists::read_changed;
 
 use crate::ci::{CiJob, Environment, event_of_reference, plain_branch};
 use crate::project::{Project, is_in_data_folder};
+use crate::test_setup::TestSetup;
 
 /// In local mode, the variant's name starts with this.
 pub const LOCAL_VARIANT: &str = "local";
@@ -84,6 +85,8 @@ pub struct JobContext {
     pub change: Result<GitChange, String>,
     /// When the job started.
     pub now: Timestamp,
+    /// What the job runs pytest with. It is `None` for a job that only plans, and for other runners.
+    pub test_setup: Option<TestSetup>,
 }
 
 impl JobContext {
@@ -119,6 +122,7 @@ impl JobContext {
             target: None,
             change: Ok(GitChange::default()),
             now,
+            test_setup: None,
         };
         job.change = match (&options.change, &project.repo) {
             (ChangeSource::Patch(path), _) => Ok(read_patch(path)?),

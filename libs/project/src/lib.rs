@@ -9,6 +9,7 @@ pub mod marks;
 mod matching;
 pub mod model;
 mod project;
+mod test_setup;
 pub mod traces;
 
 pub use calibration_status::describe_calibration;
@@ -16,3 +17,4 @@ pub use developer::is_developers_run;
 pub use job_context::{ChangeSource, JobContext, JobOptions, Mode, default_branches};
 pub use matching::Matcher;
 pub use project::{DataPaths, Project, is_in_data_folder};
+pub use test_setup::TestSetup;

@@ -1,7 +1,11 @@
-//! The coverage traces of a history, in `coverage/SUITE-JOB_TIME.bin`. Each job's newest replaces its last.
+//! The coverage traces of a history, in `coverage/SUITE-JOB_TIME.bin`.
+//!
+//! A file holds all the traces that one job relies on, so each job's newest file replaces its last.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use jiff::Timestamp;
@@ -10,7 +14,10 @@ use shortlist_core::Shard;
 use shortlist_datasets::files::{files_below, remove_file, write_atomically};
 use shortlist_datasets::layout::COVERAGE;
 use shortlist_features::State;
-use shortlist_graph::coverage::{CoverageTrace, PerTestCoverage};
+use shortlist_graph::coverage::{
+    CoverageTrace, PerTestCoverage, Setup, add_trace, decode_traces, encode_traces, keep_each_test_once,
+    smallest_earlier,
+};
 use shortlist_models::RunLog;
 
 use crate::config::SHORTEST_HISTORY;
@@ -21,6 +28,10 @@ use crate::project::Project;
 const HASH_DIGITS: usize = 10;
 /// What the name of a trace's file ends with.
 const ENDING: &str = ".bin";
+/// A job in CI keeps at most this many traces, since every pull request compares each with its own code.
+const MOST_TRACES: usize = 5;
+/// Local mode keeps more, since it cannot measure again the tests that it does not run.
+const MOST_LOCAL_TRACES: usize = 16;
 
 fn short_hash(text: &str) -> String {
     blake3::hash(text.as_bytes()).to_hex()[..HASH_DIGITS].to_owned()
@@ -73,10 +84,6 @@ pub fn remove_outdated(history: &Path) -> Result<()> {
     Ok(())
 }
 
-fn read_trace(file: &Path) -> Result<CoverageTrace> {
-    Ok(CoverageTrace::from_bytes(&std::fs::read(file)?)?)
-}
-
 /// Reads and writes the traces of one job.
 #[derive(Clone, Copy)]
 pub struct TraceFiles<'a> {
@@ -87,69 +94,193 @@ pub struct TraceFiles<'a> {
 }
 
 impl TraceFiles<'_> {
-    /// Lists the suite's traces that are within `max_model_age`, newest first.
-    fn files(self) -> Vec<PathBuf> {
-        let mut histories = vec![self.job.own_history(self.project), self.project.history().to_owned()];
-        histories.dedup();
-        let oldest = self.job.now.checked_sub(self.project.config.max_model_age).unwrap_or(Timestamp::MIN);
-        let latest = self.job.now.checked_add(RunLog::CLOCK_SKEW).unwrap_or(Timestamp::MAX);
-        let accepted_times = oldest.as_microsecond()..=latest.as_microsecond();
-        let suite = short_hash(&self.project.suite);
-        let mut files = Vec::new();
-        for history in histories {
-            for path in current(paths_in(&history).iter()) {
-                if let Some((job, time)) = job_and_time(path)
-                    && job.starts_with(&suite)
-                    && accepted_times.contains(&time)
-                {
-                    files.push((time, history.join(path)));
+    /// Reads the traces that the job may rely on, newest first. In local mode its own come before the team's.
+    ///
+    /// A trace of pytest holds only with the Python and the packages that it was measured with.
+    pub fn load(self, state: &State) -> Vec<CoverageTrace> {
+        let mut traces = self.fit(self.load_with_any_packages(state));
+        if self.job.is_local {
+            // The team's traces only fill gaps, whichever of its variants they are of.
+            let has_own = traces.iter().any(|trace| trace.variant == self.job.variant);
+            if has_own {
+                keep_each_test_once(&mut traces);
+                for trace in &mut traces {
+                    trace.variant.clone_from(&self.job.variant);
                 }
             }
+            return traces;
         }
-        files.sort_by(|a, b| b.cmp(a));
-        files.into_iter().map(|(_, file)| file).collect()
+        let mut by_variant: BTreeMap<Option<String>, Vec<CoverageTrace>> = BTreeMap::new();
+        for trace in traces {
+            by_variant.entry(trace.variant.clone()).or_default().push(trace);
+        }
+        // Each shard names the tests of the others.
+        by_variant.values_mut().for_each(keep_each_test_once);
+        let mut traces: Vec<CoverageTrace> = by_variant.into_values().flatten().collect();
+        traces.sort_by_key(|trace| Reverse(trace.time));
+        traces
     }
 
-    /// Reads the traces that the job may rely on, newest first.
+    /// Reads the traces of the job's variant, whatever packages they were measured with.
     ///
     /// A variant runs code of its own, so it takes only its own traces. A plan for all variants needs one of each.
-    pub fn load(self, state: &State) -> Vec<CoverageTrace> {
-        let mut traces = Vec::new();
-        for file in self.files() {
-            match read_trace(&file) {
-                Ok(trace) => traces.push(trace),
-                Err(cause) => note!("left out {}: {cause}", self.project.display(&file)),
-            }
+    pub fn load_with_any_packages(self, state: &State) -> Vec<CoverageTrace> {
+        let suite = short_hash(&self.project.suite);
+        let mut traces = self.read(&self.job.own_history(self.project), &suite);
+        if self.job.own_history(self.project) != self.project.history() {
+            traces.extend(self.read(self.project.history(), &suite));
         }
         let JobContext { variant, is_local, .. } = self.job;
         let has_trace = |name: Option<&str>| traces.iter().any(|trace| trace.variant.as_deref() == name);
         let mut ci_variants =
             state.variants_in_use(self.job.now).filter(|name| !name.starts_with(LOCAL_VARIANT));
-        if variant.is_some() && (!is_local || has_trace(variant.as_deref())) {
+        if *is_local {
+            let is_local_variant = |name: &String| name.starts_with(LOCAL_VARIANT);
+            traces.retain(|trace| {
+                trace.variant == *variant || !trace.variant.as_ref().is_some_and(is_local_variant)
+            });
+        } else if variant.is_some() {
             traces.retain(|trace| trace.variant == *variant);
-        } else if !is_local && !ci_variants.all(|name| has_trace(Some(name))) {
+        } else if !ci_variants.all(|name| has_trace(Some(name))) {
             traces.clear();
         }
         traces
     }
 
-    /// Writes the job's trace in place of its last, and gives the file.
+    /// Reads those of the job's own traces that its next update can go on relying on.
+    ///
+    /// The tests of the others are to be measured again: those of a trace that is halfway to being too old, and
+    /// of the smallest if there is no room for another.
+    pub fn load_lasting(self, shard: Option<Shard>) -> Result<Vec<CoverageTrace>> {
+        let mut traces = self.fit(self.read_own(shard)?);
+        let since = self.time_before(self.project.config.max_model_age.min(SHORTEST_HISTORY) / 2);
+        for trace in &mut traces {
+            if trace.time < Some(since) || trace.setup.is_none() {
+                trace.forget_coverage();
+            }
+        }
+        if traces.len() >= self.most_traces()
+            && let Some((_, index)) = smallest_earlier(&traces)
+        {
+            traces[index].forget_coverage();
+        }
+        Ok(traces)
+    }
+
+    /// Writes a trace of another tool's report in place of all the job's traces, and gives the file.
     ///
     /// `measured` must describe the working tree as it is now, with paths from the repository's root.
     pub fn keep(self, measured: PerTestCoverage, shard: Option<Shard>) -> Result<PathBuf> {
+        self.write(&[self.new_trace(measured)?], shard)
+    }
+
+    /// Adds a trace of some tests to the job's traces, and gives the file.
+    ///
+    /// `is_gone` tells the tests that no longer exist. `measured` is as for [`Self::keep`].
+    pub fn update(
+        self,
+        measured: PerTestCoverage,
+        setup: Setup,
+        is_gone: impl Fn(&str) -> bool,
+        shard: Option<Shard>,
+    ) -> Result<PathBuf> {
+        let mut earlier = self.read_own(shard)?;
+        earlier.retain(|trace| trace.setup.as_ref().is_some_and(|old| old.packages == setup.packages));
+        let mut new = self.new_trace(measured)?;
+        new.setup = Some(setup);
+        self.write(&add_trace(new, earlier, is_gone, self.most_traces()), shard)
+    }
+
+    fn most_traces(self) -> usize {
+        if self.job.is_local { MOST_LOCAL_TRACES } else { MOST_TRACES }
+    }
+
+    /// Gives up the coverage of other packages, and settles what becomes of skipped and filtered cases.
+    fn fit(self, mut traces: Vec<CoverageTrace>) -> Vec<CoverageTrace> {
+        if let Some(own) = &self.job.test_setup {
+            if traces.iter().any(|trace| trace.setup.is_some() && own.has_packages_of(trace)) {
+                traces.retain(|trace| own.has_packages_of(trace));
+            }
+            // With no trace at all, the imports could rule out a test that the new packages break.
+            for trace in traces.iter_mut().filter(|trace| !own.has_packages_of(trace)) {
+                trace.forget_coverage();
+                trace.is_of_other_packages = true;
+            }
+        }
+        for trace in &mut traces {
+            match self.job.test_setup.as_ref().zip(trace.setup.as_ref()) {
+                Some((own, measured)) if own.runs_same_cases(measured) => trace.assume_same_cases(),
+                Some(_) => trace.assume_other_cases(),
+                None => trace.assume_unknown_cases(),
+            }
+        }
+        traces
+    }
+
+    /// The time so long before the job's, in microseconds.
+    fn time_before(self, age: Duration) -> i64 {
+        self.job.now.checked_sub(age).unwrap_or(Timestamp::MIN).as_microsecond()
+    }
+
+    /// What the names of this job's files start with.
+    fn own_name(self, shard: Option<Shard>) -> Result<String> {
+        let job = short_hash(&serde_json::to_string(&(&self.job.variant, shard))?);
+        Ok(format!("{}-{job}", short_hash(&self.project.suite)))
+    }
+
+    fn read_own(self, shard: Option<Shard>) -> Result<Vec<CoverageTrace>> {
+        Ok(self.read(&self.job.own_history(self.project), &self.own_name(shard)?))
+    }
+
+    /// Reads the current files whose names start with `name`, newest first.
+    /// A trace that is older than `max_model_age` gives only the names of its tests.
+    fn read(self, history: &Path, name: &str) -> Vec<CoverageTrace> {
+        let oldest = self.time_before(self.project.config.max_model_age);
+        let latest = self.job.now.checked_add(RunLog::CLOCK_SKEW).unwrap_or(Timestamp::MAX).as_microsecond();
+        let mut traces = Vec::new();
+        for path in current(paths_in(history).iter()) {
+            let Some((job, time)) = job_and_time(path) else { continue };
+            if !job.starts_with(name) || !(oldest..=latest).contains(&time) {
+                continue;
+            }
+            let file = history.join(path);
+            match read_traces(&file) {
+                Ok(read) => traces.extend(read.into_iter().map(|trace| (trace, time))),
+                Err(cause) => note!("left out {}: {cause}", self.project.display(&file)),
+            }
+        }
+        let mut dated = Vec::new();
+        for (mut trace, time_of_file) in traces {
+            if *trace.time.get_or_insert(time_of_file) < oldest {
+                trace.forget_coverage();
+            }
+            dated.push(trace);
+        }
+        dated.sort_by_key(|trace| Reverse(trace.time));
+        dated
+    }
+
+    fn new_trace(self, measured: PerTestCoverage) -> Result<CoverageTrace> {
         let read = |path: &str| std::fs::read(self.project.repo_root().join(path)).ok();
         let mut trace = CoverageTrace::new(measured, read)
             .map_err(|cause| anyhow!("the coverage is not of this code: {cause}"))?;
         trace.commit.clone_from(&self.job.commit);
         trace.variant.clone_from(&self.job.variant);
-        let suite = short_hash(&self.project.suite);
-        let job = short_hash(&serde_json::to_string(&(&trace.variant, shard))?);
+        trace.time = Some(self.job.now.as_microsecond());
+        Ok(trace)
+    }
+
+    fn write(self, traces: &[CoverageTrace], shard: Option<Shard>) -> Result<PathBuf> {
         let history = self.job.own_history(self.project);
-        let path =
-            history.join(COVERAGE).join(format!("{suite}-{job}_{}{ENDING}", self.job.now.as_microsecond()));
+        let name = format!("{}_{}{ENDING}", self.own_name(shard)?, self.job.now.as_microsecond());
+        let path = history.join(COVERAGE).join(name);
         self.project.ensure_data_dir(&path)?;
-        write_atomically(&path, &trace.to_bytes()?)?;
+        write_atomically(&path, &encode_traces(traces)?)?;
         remove_outdated(&history)?;
         Ok(path)
     }
+}
+
+fn read_traces(file: &Path) -> Result<Vec<CoverageTrace>> {
+    Ok(decode_traces(&std::fs::read(file)?)?)
 }

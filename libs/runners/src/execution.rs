@@ -37,6 +37,8 @@ pub struct RunRequest {
     pub is_retry: bool,
     /// The coverage that this start collects will be stored.
     pub keeps_coverage: bool,
+    /// The test functions whose stored coverage still holds, so that they need not be measured.
+    pub still_measured: Vec<String>,
 }
 
 impl RunRequest {

@@ -28,7 +28,7 @@ pub enum Purpose {
     ListOnly,
     /// It lists its tests, and then runs some or all.
     Run,
-    /// As [`Self::Run`], and it collects coverage if the run turns out to be a full one.
+    /// As [`Self::Run`], and it measures the coverage of the tests that its request asks for.
     RunWithCoverage,
 }
 
@@ -64,7 +64,7 @@ impl Launcher {
         Ok(Self { settings, scratch, signals: Signals::catch()? })
     }
 
-    /// Whether coverage is collected if the run turns out to be a full one.
+    /// Whether the runner is started so that it can measure coverage.
     pub fn may_collect_coverage(&self) -> bool {
         self.settings.purpose == Purpose::RunWithCoverage
     }

@@ -11,11 +11,14 @@ pub mod formats;
 mod hook;
 mod launcher;
 mod maven;
+mod measurement;
 mod package_script;
+mod python;
 mod runner;
 mod version;
 
 pub use detect::{RunnerChoice, choose};
 pub use execution::{Case, CaseId, Execution, Listing, RunRequest};
 pub use launcher::{LaunchSettings, Launcher, Purpose};
+pub use measurement::{MeasuredFunction, MeasuredProcess, Measurement};
 pub use runner::Runner;

@@ -1,11 +1,11 @@
 //! What Shortlist needs from a test runner, and how a runner introduces itself.
 
 use anyhow::{Result, bail};
-use shortlist_graph::coverage::PerTestCoverage;
 
 use crate::command_line::CommandLine;
 use crate::execution::{Execution, Listing, RunRequest};
 use crate::launcher::Launcher;
+use crate::measurement::Measurement;
 use crate::package_script::Script;
 
 /// A test runner, together with the user's command for it.
@@ -24,8 +24,19 @@ pub trait Runner {
         exit_code == 1
     }
 
-    /// The coverage that each process of the first attempt collected.
-    fn coverage(&self) -> Result<Vec<PerTestCoverage>> {
+    /// The words of the command that can decide which cases run. None for a runner that measures no coverage.
+    fn words_that_select(&self) -> Option<Vec<String>> {
+        None
+    }
+
+    /// Describes the interpreter and the packages that the tests run with, if that can be found out.
+    /// Before `list` this asks the interpreter, which is far quicker than starting the runner.
+    fn packages(&self, _launcher: &Launcher) -> Option<String> {
+        None
+    }
+
+    /// The coverage that the first attempt collected.
+    fn coverage(&self) -> Result<Measurement> {
         bail!("it is collected only for pytest; give {}'s own to `shortlist coverage`", self.name())
     }
 

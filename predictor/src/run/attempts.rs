@@ -8,17 +8,16 @@ use shortlist_console::note;
 use shortlist_core::wording::{count, some_of};
 use shortlist_core::{Rule, Timing, Verdict};
 use shortlist_datasets::reports::parsed::ParsedReports;
-use shortlist_graph::coverage::PerTestCoverage;
 use shortlist_models::cost;
 use shortlist_models::cut::Load;
 use shortlist_project::Matcher;
-use shortlist_runners::{Execution, Launcher, RunRequest, Runner};
+use shortlist_runners::{Execution, Launcher, Measurement, RunRequest, Runner};
 use shortlist_selection::{PlannedTest, SelectionContext};
 
 use super::combined::Combined;
 use super::planning::Planned;
-use super::retry;
 use super::unchecked::{LastFullRun, unchecked_tests};
+use super::{measuring, retry};
 use crate::announce::listed_names;
 
 /// What all attempts together came to.
@@ -30,8 +29,8 @@ pub struct RunOutcome {
     pub reports: ParsedReports,
     /// How long the first attempt took. None if the runner was not needed.
     pub timing: Option<Timing>,
-    /// Where coverage was to be collected: that of each of the runner's processes, or why there is none.
-    pub coverage: Option<Result<Vec<PerTestCoverage>>>,
+    /// Where coverage was to be collected: what was measured, or why nothing was.
+    pub coverage: Option<Result<Measurement>>,
     /// The command ran without a hook, so nothing is known of its tests.
     pub is_untouched: bool,
 }
@@ -54,7 +53,12 @@ pub fn run_plan(
         selected: in_running_order(planned.plan.selected(), context, planned),
         skipped: listed_names(planned.plan.skipped()),
         is_retry: false,
-        keeps_coverage: launcher.may_collect_coverage() && planned.plan.deselected().next().is_none(),
+        keeps_coverage: launcher.may_collect_coverage(),
+        still_measured: if launcher.may_collect_coverage() {
+            measuring::still_measured(context)
+        } else {
+            Vec::new()
+        },
     };
     let started = Instant::now();
     let first = runner.run(launcher, &request)?;
@@ -63,7 +67,7 @@ pub fn run_plan(
         wall_seconds: started.elapsed().as_secs_f64(),
         load_seconds: Load::of(costs, workers).seconds(),
     };
-    let coverage = if request.keeps_coverage { Some(runner.coverage()) } else { None };
+    let coverage = if request.keeps_coverage && !first.is_untouched { Some(runner.coverage()) } else { None };
     let is_untouched = first.is_untouched;
 
     let mut attempts =

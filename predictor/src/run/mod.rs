@@ -3,12 +3,14 @@
 mod attempts;
 mod combined;
 mod marking;
+mod measuring;
 mod observe;
 mod options;
 mod planning;
 mod recording;
 mod retry;
 mod summary;
+mod trace_update;
 mod unchecked;
 
 use std::process::ExitCode;
@@ -16,6 +18,7 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use marking::StartedJob;
+use measuring::StoredCoverage;
 pub use options::RunOptions;
 use shortlist_console::{note, output};
 use shortlist_project::ci::Environment;
@@ -44,15 +47,18 @@ pub fn run(
     }
     let selecting_started = Instant::now();
     let mode = if environment.is_local() { Mode::Local } else { Mode::Selecting };
-    let (context, given) = SelectionContext::open(select, project, environment, mode)?;
-    let SelectionContext { project, environment, job, .. } = &context;
-
-    // The runner is made second and so dropped first, which stops it before the launcher's folder goes.
-    let launcher = Launcher::new(launch_settings(options, &context))?;
-    let config = &project.config;
+    let (mut context, given) = SelectionContext::open(select, project, environment, mode)?;
+    let config = &context.project.config;
     let choice =
         RunnerChoice { named: options.runner, configured: config.runner, commands: config.commands.as_ref() };
-    let mut runner = shortlist_runners::choose(&options.command, choice, &project.runner_folder())?;
+    let runner = shortlist_runners::choose(&options.command, choice, &context.project.runner_folder())?;
+    let coverage = StoredCoverage::open(&mut context, runner.as_ref());
+    let SelectionContext { project, environment, job, .. } = &context;
+
+    let launcher = Launcher::new(launch_settings(options, &context, &coverage))?;
+    // The runner is bound last and so dropped first, which stops it before the launcher's folder goes.
+    let mut runner = runner;
+    coverage.check_packages_before_listing(&context, runner.as_ref(), &launcher);
     let mut started_job = StartedJob::new(&context, client.as_ref());
     let listing_started = Instant::now();
     let listing = runner
@@ -62,6 +68,7 @@ pub fn run(
         note!("interrupted before any test ran");
         return Ok(exit_status(SIGNALLED + signal));
     }
+    coverage.check_packages_after_listing(&context, runner.as_ref(), &launcher);
     let workers = listing.as_ref().map_or(1, |listing| listing.workers);
     let stopwatch = Stopwatch { started, listing: listing_started.elapsed(), workers };
 
@@ -129,11 +136,15 @@ fn pull(
     Ok(Some(client))
 }
 
-fn launch_settings(options: &RunOptions, context: &SelectionContext) -> LaunchSettings {
+fn launch_settings(
+    options: &RunOptions,
+    context: &SelectionContext,
+    coverage: &StoredCoverage,
+) -> LaunchSettings {
     let project = &context.project;
     let purpose = if options.dry_run.is_some() {
         Purpose::ListOnly
-    } else if may_collect_coverage(context) {
+    } else if coverage.is_to_be_updated(context) {
         Purpose::RunWithCoverage
     } else {
         Purpose::Run
@@ -147,18 +158,6 @@ fn launch_settings(options: &RunOptions, context: &SelectionContext) -> LaunchSe
         keep_order: project.config.keep_order,
         purpose,
     }
-}
-
-/// Coverage is wanted of merged code, which the next changes start from. A change's own will do while there is no other.
-fn may_collect_coverage(context: &SelectionContext) -> bool {
-    let SelectionContext { options, project, job, model, .. } = context;
-    if !project.config.graph.collects_coverage() {
-        return false;
-    }
-    job.is_after_review()
-        || options.all
-        || job.is_local
-        || context.traces().load(&model.suite.state).is_empty()
 }
 
 /// Windows has statuses past 255, and none of them may turn into 0.

@@ -7,14 +7,13 @@ use shortlist_console::note;
 use shortlist_core::wording::count;
 use shortlist_core::{Record, hash};
 use shortlist_datasets::RecordFolder;
-use shortlist_graph::coverage::PerTestCoverage;
 use shortlist_selection::{Plan, SelectionContext};
 
 use super::attempts::RunOutcome;
 use super::marking::StartedJob;
 use super::planning::Planned;
 use super::summary::{self, StepTimes};
-use crate::coverage;
+use super::trace_update;
 use crate::record::{FinishedJob, SIGNALLED, check_plan_was_run};
 
 /// Every run in local mode reads all local records, so only this many are kept.
@@ -63,8 +62,7 @@ pub fn record(
     };
     let (mut record, not_run) = finished.record(Some(plan));
     let has_finished = record.incompleteness.unfinished.is_none();
-    // Collecting coverage slows a run down, so such a run says nothing about the usual pace.
-    if has_finished && coverage.is_none() {
+    if has_finished {
         record.timing = *timing;
     }
     let saved = save_record(context, &record);
@@ -72,11 +70,10 @@ pub fn record(
         started_job.end(Some(&record), plan);
     }
     summary::show(environment, &summary::describe(&record, &saved, job, times));
-    if has_finished && let Some(processes) = coverage.take() {
-        let line = match save_coverage(context, processes, &record) {
-            Ok(path) => format!("  trace   {path}"),
-            Err(cause) => format!("  trace   NO coverage was kept: {cause:#}"),
-        };
+    if interruption.is_none()
+        && let Some(measurement) = coverage.take()
+        && let Some(line) = trace_update::save_and_describe(context, measurement)
+    {
         summary::show(environment, &line);
     }
 
@@ -118,14 +115,4 @@ fn save_record(SelectionContext { project, job, .. }: &SelectionContext, record:
         folder.keep_newest(LOCAL_RECORDS_KEPT)?;
     }
     Ok(project.display(&path))
-}
-
-/// Gives the trace's path, as messages show it.
-fn save_coverage(
-    context: &SelectionContext,
-    processes: Result<Vec<PerTestCoverage>>,
-    record: &Record,
-) -> Result<String> {
-    let all = coverage::of_run(processes?, &record.results, &context.project)?;
-    Ok(context.project.display(&context.traces().keep(all, context.options.shard)?))
 }

@@ -8,14 +8,17 @@ mod coverage_py;
 mod difference;
 mod lcov;
 mod lines;
+mod listings;
 mod markers;
 mod per_test;
 mod python_cfg;
 mod report;
+mod series;
 mod stored;
 mod trace;
 
 pub use compare::AffectedTests;
 pub use markers::{OPENED, SHARED};
 pub use per_test::PerTestCoverage;
-pub use stored::CoverageTrace;
+pub use series::{add_trace, keep_each_test_once, smallest_earlier};
+pub use stored::{CoverageTrace, Digest, Listing, Setup, decode_traces, encode_traces};

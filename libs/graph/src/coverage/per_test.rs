@@ -6,11 +6,12 @@ use indexmap::IndexSet;
 use serde::Deserialize;
 
 use super::markers::SHARED;
+use super::stored::Listing;
 
 /// For each line of a file that can run, the indices of the tests that ran it.
 pub type TestsByLine = BTreeMap<u32, Vec<u32>>;
 
-/// Which tests ran each line. The pytest hook of `shortlist run` writes this type as JSON.
+/// Which tests ran each line.
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct PerTestCoverage {
     /// The tests' names. The other fields refer to a test by its index here.
@@ -20,6 +21,15 @@ pub struct PerTestCoverage {
     pub files: BTreeMap<String, TestsByLine>,
     /// The tests whose coverage is incomplete, because a case stopped early or started another process.
     pub unsure: BTreeSet<u32>,
+    /// The tests that exist but were not measured.
+    #[serde(default)]
+    pub unmeasured: BTreeSet<u32>,
+    /// The tests of which a case was skipped or filtered out.
+    #[serde(default)]
+    pub conditional: BTreeSet<u32>,
+    /// The folders that the tests listed, and the missing files that they tried to open. The root's path is empty.
+    #[serde(default)]
+    pub listings: BTreeMap<String, Listing>,
 }
 
 impl PerTestCoverage {
@@ -32,7 +42,7 @@ impl PerTestCoverage {
         index as u32
     }
 
-    /// Adds the coverage of `other`, translating its names.
+    /// Adds the lines of `other`, translating its names.
     ///
     /// Each of its tests counts for all the tests that `rename_test` returns. A file for which `rename_file`
     /// returns `None` is left out.

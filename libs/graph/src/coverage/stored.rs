@@ -1,6 +1,6 @@
-//! The stored form of a coverage trace: format 1, which is released.
+//! The stored form of coverage traces. A file of format 2 holds several, and one of format 1, which is released, one.
 //!
-//! Every type in a trace's file is defined here. The encoding is postcard, which is positional: names are not
+//! Every type in such a file is defined here. The encoding is postcard, which is positional: names are not
 //! stored, but **adding, removing, reordering or retyping a field or a variant changes the format**, and
 //! needs a new version. So does any change to how the stored hashes are computed, in `lines.rs` and
 //! `python_cfg/`, or to the numbers in `markers.rs`. `tests/stored_trace.rs` pins the bytes.
@@ -12,10 +12,14 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use shortlist_codec::envelope::{self, Envelope};
 
-const ENVELOPE: Envelope = Envelope { kind: "coverage trace", version: 1 };
+const FORMAT_2: Envelope = Envelope { kind: "coverage trace", version: 2 };
+const FORMAT_1: Envelope = Envelope { version: 1, ..FORMAT_2 };
+
+/// A BLAKE3 hash.
+pub type Digest = [u8; blake3::OUT_LEN];
 
 /// Per-test coverage, with a fingerprint of each file to compare with any later version. It holds no source.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct CoverageTrace {
     /// The commit that was measured, if it is known.
     pub commit: Option<String>,
@@ -29,17 +33,76 @@ pub struct CoverageTrace {
     pub(super) test_sets: Vec<Vec<u32>>,
     /// The files that the tests used, by their paths.
     pub(super) files: BTreeMap<String, TracedFile>,
+    /// When it was measured, in microseconds since 1970. Format 1 does not say.
+    pub time: Option<i64>,
+    /// What the tests were run with. It is `None` for another tool's report.
+    pub setup: Option<Setup>,
+    /// The tests that exist but were not measured, so that nothing can rule them out.
+    pub(super) unmeasured: BTreeSet<u32>,
+    /// The tests of which a case was skipped or filtered out, and might run under another [`Setup`].
+    pub(super) conditional: BTreeSet<u32>,
+    /// The folders that the tests listed, and the missing files that they tried to open, by their paths.
+    pub(super) listings: BTreeMap<String, Listing>,
+    /// Whether the job that has loaded it has another Python or other packages. This is not stored.
+    #[serde(skip)]
+    pub is_of_other_packages: bool,
+}
+
+/// What tests were run with, apart from the repository's files.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    /// A hash of the versions of Python and of the installed packages.
+    pub packages: Digest,
+    /// A hash of those words of the test command that can decide which cases run.
+    pub command: Digest,
+    /// The environment variables that may decide on a skip. Each that was set has one byte of its value's
+    /// hash, which is too little to give a secret away.
+    pub variables: BTreeMap<String, Option<u8>>,
+}
+
+/// What was at a path that tests listed or looked for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Listing {
+    /// A hash of the names of the repository's files and folders there.
+    pub hash: Digest,
+    /// The tests that listed it or looked for it.
+    pub tests: Vec<u32>,
+}
+
+/// The whole of a file in format 1. Its fields are the first of [`CoverageTrace`].
+#[derive(Deserialize)]
+struct Format1 {
+    commit: Option<String>,
+    variant: Option<String>,
+    tests: IndexSet<String>,
+    unsure: BTreeSet<u32>,
+    test_sets: Vec<Vec<u32>>,
+    files: BTreeMap<String, TracedFile>,
+}
+
+/// Encodes one job's traces, newest first, as the content of their file.
+pub fn encode_traces(traces: &[CoverageTrace]) -> Result<Vec<u8>, envelope::Error> {
+    FORMAT_2.seal(&traces)
+}
+
+/// Decodes a file of traces, newest first. Fails if the file is damaged or has a newer format.
+pub fn decode_traces(bytes: &[u8]) -> Result<Vec<CoverageTrace>, envelope::Error> {
+    if !bytes.starts_with(FORMAT_1.heading().as_bytes()) {
+        return FORMAT_2.open(bytes);
+    }
+    let Format1 { commit, variant, tests, unsure, test_sets, files } = FORMAT_1.open(bytes)?;
+    Ok(vec![CoverageTrace { commit, variant, tests, unsure, test_sets, files, ..CoverageTrace::default() }])
 }
 
 impl CoverageTrace {
-    /// Encodes the trace as the content of its file.
+    /// Encodes a file that holds only this trace.
     pub fn to_bytes(&self) -> Result<Vec<u8>, envelope::Error> {
-        ENVELOPE.seal(self)
+        encode_traces(std::slice::from_ref(self))
     }
 
-    /// Decodes a trace's file. Fails if the file is damaged or has a newer format.
+    /// Decodes the newest trace of a file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, envelope::Error> {
-        ENVELOPE.open(bytes)
+        decode_traces(bytes)?.into_iter().next().ok_or_else(|| FORMAT_2.damaged("it holds no trace"))
     }
 }
 

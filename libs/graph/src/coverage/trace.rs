@@ -43,12 +43,14 @@ impl CoverageTrace {
             files.insert(path, file);
         }
         Ok(Self {
-            commit: None,
-            variant: None,
             tests: coverage.tests,
             unsure: coverage.unsure,
             test_sets: test_sets.into_iter().collect(),
             files,
+            unmeasured: coverage.unmeasured,
+            conditional: coverage.conditional,
+            listings: coverage.listings,
+            ..Self::default()
         })
     }
 

@@ -39,6 +39,15 @@ impl<'a> ImpactInputs<'a> {
             let position_of = position_finder(trace);
             let functions_of_file = functions_by_file(trace);
             let judgement = self.judge(trace, is_known);
+            let verdict_at = |position, node| {
+                if trace.is_of_other_packages {
+                    ImpactReason::OtherPackages
+                } else if trace.is_measured(position) {
+                    self.verdict(&judgement, position, node)
+                } else {
+                    ImpactReason::Unmeasured
+                }
+            };
             let sources = new_functions.since(trace);
             let tests =
                 by_variant.entry(&trace.variant).or_insert_with(|| vec![Parts::default(); self.tests.len()]);
@@ -47,13 +56,13 @@ impl<'a> ImpactInputs<'a> {
                     continue;
                 }
                 if let Some(position) = position_of(name) {
-                    parts.whole = Some(self.verdict(&judgement, position, *node));
+                    parts.whole = Some(verdict_at(position, *node));
                 } else if let Some(functions) = functions_of_file.get(name) {
                     if parts.functions.is_empty() {
                         parts.unknown_functions = sources.reason_for(name, *node);
                     }
                     for &(function, position) in functions {
-                        let verdict = || self.verdict(&judgement, position, *node);
+                        let verdict = || verdict_at(position, *node);
                         parts.functions.entry(function).or_insert_with(verdict);
                     }
                 }

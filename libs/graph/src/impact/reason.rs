@@ -28,6 +28,8 @@ pub enum ImpactReason {
     NewFunctions(Arc<str>),
     /// No stored coverage has the test.
     Unmeasured,
+    /// The test's coverage was measured with another Python or other packages.
+    OtherPackages,
     /// The test's coverage is incomplete.
     Unsure,
     /// The test ran nothing that changed.
@@ -47,6 +49,7 @@ impl fmt::Display for ImpactReason {
             }
             Self::Stale(path) => write!(f, "its coverage is older than other changes to {path}"),
             Self::NewFunctions(path) => write!(f, "it may have new test functions, from {path}"),
+            Self::OtherPackages => write!(f, "its coverage is of another Python or other packages"),
             Self::Unmeasured => write!(f, "no coverage of this test is stored"),
             Self::Unsure => write!(
                 f,

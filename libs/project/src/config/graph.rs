@@ -24,9 +24,9 @@ impl GraphConfig {
         self.imports.unwrap_or(true)
     }
 
-    /// Whether `shortlist run` measures per-test coverage. It does not by default.
+    /// Whether `shortlist run` measures per-test coverage. It does by default.
     pub fn collects_coverage(&self) -> bool {
-        self.collect_coverage.unwrap_or(false)
+        self.collect_coverage.unwrap_or(true)
     }
 
     /// Combines a suite's table with the top one. The suite's values replace the top ones, and its

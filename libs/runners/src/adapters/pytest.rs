@@ -7,13 +7,14 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
 use shortlist_core::{TestKind, Unit};
-use shortlist_graph::coverage::PerTestCoverage;
 use shortlist_process::kill_after;
 
 use crate::command_line::CommandLine;
 use crate::execution::{Execution, Listing, RunRequest};
 use crate::hook::{Hook, HookFile, Task};
 use crate::launcher::{Launcher, Purpose};
+use crate::measurement::Measurement;
+use crate::python::{self, PACKAGES};
 use crate::runner::{Adapter, Runner};
 
 /// How to recognise and start pytest.
@@ -33,11 +34,49 @@ const LOADER: HookFile = HookFile {
 const PLUGIN: HookFile =
     HookFile { name: "shortlist_pytest.py", text: include_str!("../hooks/shortlist_pytest.py") };
 
-const COLLECTOR: HookFile = HookFile {
-    name: "shortlist_pytest_coverage.py",
-    text: include_str!("../hooks/shortlist_pytest_coverage.py"),
-};
+/// The plugin that measures coverage, and the modules that it imports.
+const COLLECTOR: [HookFile; 7] = [
+    HookFile { name: "shortlist_pytest_calls.py", text: include_str!("../hooks/shortlist_pytest_calls.py") },
+    HookFile {
+        name: "shortlist_pytest_coverage.py",
+        text: include_str!("../hooks/shortlist_pytest_coverage.py"),
+    },
+    HookFile {
+        name: "shortlist_pytest_caches.py",
+        text: include_str!("../hooks/shortlist_pytest_caches.py"),
+    },
+    HookFile { name: "shortlist_pytest_memos.py", text: include_str!("../hooks/shortlist_pytest_memos.py") },
+    HookFile { name: "shortlist_pytest_lines.py", text: include_str!("../hooks/shortlist_pytest_lines.py") },
+    HookFile { name: "shortlist_pytest_paths.py", text: include_str!("../hooks/shortlist_pytest_paths.py") },
+    HookFile { name: "shortlist_pytest_watch.py", text: include_str!("../hooks/shortlist_pytest_watch.py") },
+];
 
+/// The starts of the options that change how pytest reports or goes through its cases, and not which it has.
+const REPORTING_OPTIONS: [&str; 17] = [
+    "-q",
+    "-v",
+    "-x",
+    "-r",
+    "-n",
+    "--verbos",
+    "--quiet",
+    "--junit",
+    "--cov",
+    "--no-cov",
+    "--color",
+    "--tb",
+    "--durations",
+    "--maxfail",
+    "--exitfirst",
+    "--numprocesses",
+    "--dist",
+];
+/// Those of them that may have their value in the next word.
+const REPORTING_OPTIONS_WITH_VALUES: [&str; 6] =
+    ["--junitxml", "--junit-xml", "--cov-report", "--tb", "--numprocesses", "-n"];
+
+/// The loader writes the description of Python and its packages to this file.
+const PACKAGES_FILE: &str = "packages";
 /// pytest's exit status when tests have failed.
 const TESTS_FAILED: i32 = 1;
 /// pytest's exit status when it stops early. xdist uses it where it stops at a failure.
@@ -104,7 +143,8 @@ impl Pytest {
             Unit::File => TestKind::File,
             Unit::Function => TestKind::PytestFunction,
         };
-        let hook = Hook::install(launcher, &[LOADER, PLUGIN, COLLECTOR], kind, task, settings)?;
+        let files = [&[LOADER, PLUGIN, PACKAGES][..], &COLLECTOR].concat();
+        let hook = Hook::install(launcher, &files, kind, task, settings)?;
         let mut words = self.words.clone();
         words.add("-pshortlist_pytest_loader");
         if lists_only {
@@ -168,6 +208,7 @@ impl Runner for Pytest {
         let (hook, mut command) = self.prepare(launcher, Task::List)?;
         if launcher.settings.purpose == Purpose::ListOnly {
             let listing = hook.list(launcher, &mut command);
+            self.plugin = Plugin::Loaded(hook.folder.clone());
             return check_versions(&hook).and(listing);
         }
         let listed = hook.folder.join("listed");
@@ -205,7 +246,22 @@ impl Runner for Pytest {
         }
     }
 
-    fn coverage(&self) -> Result<Vec<PerTestCoverage>> {
+    fn words_that_select(&self) -> Option<Vec<String>> {
+        let mut words = self.words.clone();
+        words.take(&REPORTING_OPTIONS_WITH_VALUES);
+        words.arguments.retain(|word| !REPORTING_OPTIONS.iter().any(|start| word.starts_with(start)));
+        let variables = words.head.iter().filter(|word| word.contains('=')).cloned();
+        Some(variables.chain(self.words.variable("PYTEST_ADDOPTS")).chain(words.arguments).collect())
+    }
+
+    fn packages(&self, launcher: &Launcher) -> Option<String> {
+        match &self.plugin {
+            Plugin::Loaded(folder) => std::fs::read_to_string(folder.join(PACKAGES_FILE)).ok(),
+            Plugin::NotLoaded => python::describe_packages(&self.words, launcher),
+        }
+    }
+
+    fn coverage(&self) -> Result<Measurement> {
         let Plugin::Loaded(folder) = &self.plugin else { bail!("pytest left none") };
         if let Ok(cause) = std::fs::read_to_string(folder.join("no-coverage")) {
             bail!(cause);
@@ -217,7 +273,7 @@ impl Runner for Pytest {
             }
         }
         ensure!(!parts.is_empty(), "pytest left none");
-        Ok(parts)
+        Ok(Measurement { packages: std::fs::read_to_string(folder.join(PACKAGES_FILE))?, processes: parts })
     }
 
     fn is_test_failure_code(&self, exit_code: i32) -> bool {

@@ -1,225 +1,327 @@
-"""Collects each test's lines, with coverage.py, and the files that it opens. `Measured` describes the output.
+"""The plugin that measures each test function's coverage. `measurement.rs` describes its output.
 
-It has to start before the project is imported, and so before anyone knows whether this run is a full one.
+It has to start before the project is imported, and so before anyone knows which tests are to be measured.
 """
 
 from __future__ import annotations
 
-import importlib
 import json
+import linecache
 import os
+import re
 import sys
-from collections import defaultdict
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager, suppress
-from importlib.machinery import SourceFileLoader
-from multiprocessing.process import BaseProcess
-from types import FrameType, ModuleType
+import time
+from collections import Counter, defaultdict
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from itertools import count
+from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import pytest
-from shortlist_pytest import FOLDER, START, exchange, name_of
+from _pytest.assertion import rewrite
+from shortlist_pytest import BASE, FOLDER, TOP, exchange, file_of
+from shortlist_pytest_caches import Caches
+from shortlist_pytest_lines import lines_of
+from shortlist_pytest_paths import ProjectPaths
+from shortlist_pytest_watch import NOBODY, SHARED, Watch, namespace_of
 
-TOP: str = os.path.realpath(START["settings"]["top"]) + os.sep
-# In place of a test, and of a line.
-SHARED = IMPORTED = 2**32 - 1
+# These numbers are those of `markers.rs`. The first stands in place of a test, and the others of a line.
+SHARED_TEST = IMPORTED = 2**32 - 1
 OPENED = 0
-STARTS_A_PROGRAM = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.exec"}
-# These read a module to run it or to show it, which its lines account for.
-READERS_OF_CODE = ("importlib._bootstrap", "_frozen_importlib", "_pytest.", "coverage.")
-READING_FOR_OTHERS = ("pathlib", "tokenize", "linecache", "inspect")
+# The names of the environment variables that some code reads.
+VARIABLE = re.compile(
+    r"""(?:environ(?:\.get)?[\[(]|getenv\()\s*["'](\w+)|["'](\w+)["'] (?:not )?in os\.environ"""
+)
+
+STARTED = time.time()
+PATHS = ProjectPaths(str(TOP), str(BASE))
+WATCH = Watch(PATHS)
 
 
-def give_up(cause: str) -> None:
-    (FOLDER / "no-coverage").write_text(cause, "utf-8")
+def function_of(item: pytest.Item) -> str:
+    # Parameters follow a `[`, and xdist's group an `@`.
+    return file_of(item) + "::" + item.nodeid.partition("::")[2].partition("[")[0].partition("@")[0]
 
 
-@pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, Any, None]:
+@contextmanager
+def paused() -> Iterator[None]:
+    """Spares the cost of tracing pytest's own work."""
+    WATCH.pause(WATCH.credited())
     try:
-        import coverage
-    except ImportError:
-        give_up("pytest's environment lacks the package `coverage`")
-    else:
-        has_pytest_cov = getattr(early_config.known_args_namespace, "cov_source", None)
-        if has_pytest_cov or sys.gettrace() or coverage.Coverage.current():
-            give_up("another tool measures this run; give its report to `shortlist coverage` instead")
-        else:
-            tracer = coverage.Coverage(
-                data_file=None, config_file=False, include=[TOP + "*"], omit=["*/site-packages/*"]
-            )
-            early_config.pluginmanager.register(Collector(Watch(tracer)))
-    yield
+        yield
+    finally:
+        WATCH.resume()
 
 
-class Watch:
-    """Notes what the process does, under a context. The empty one is for what all tests share."""
-
-    def __init__(self, tracer: Any) -> None:
-        self.tracer = tracer
-        self.is_on = True
-        self.context = ""
-        self.starting_processes: set[str] = set()
-        # What was imported before now has run lines that nobody saw.
-        loaded = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
-        self.uses = {(path, OPENED, "") for path in loaded if isinstance(path, str)}
-        with suppress(Exception):
-            # The newer core cannot tell one test from the next.
-            tracer.set_option("run:core", "ctrace")
-        tracer.set_option("run:disable_warnings", ["no-data-collected"])
-        tracer.start()
-        sys.addaudithook(self.audit)
-        self.patch()
-
-    def patch(self) -> None:
-        """For what raises no audit event."""
-        exec_module, import_module, start = (
-            SourceFileLoader.exec_module,
-            importlib.import_module,
-            BaseProcess.start,
-        )
-
-        def run_for_all(loader: SourceFileLoader, module: ModuleType) -> None:
-            with self.within(""):
-                exec_module(loader, module)
-
-        def import_by_name(name: str, package: str | None = None) -> ModuleType:
-            module = import_module(name, package)
-            if isinstance(path := getattr(module, "__dict__", {}).get("__file__"), str):
-                self.uses.add((path, IMPORTED, self.context))
-            return module
-
-        def start_process(process: BaseProcess) -> None:
-            self.starting_processes.add(self.context)
-            start(process)
-
-        patches = pytest.MonkeyPatch()
-        patches.setattr(SourceFileLoader, "exec_module", run_for_all)
-        patches.setattr(importlib, "import_module", import_by_name)
-        patches.setattr(BaseProcess, "start", start_process)
-
-    def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if not self.is_on:
-            return
-        if event in ("open", "sqlite3.connect") and isinstance(arguments[0], (str, bytes, os.PathLike)):
-            with suppress(OSError, ValueError):
-                path = os.path.abspath(os.fsdecode(arguments[0]))
-                if not path.endswith(".py") or not self.is_read_as_code():
-                    self.uses.add((path, OPENED, self.context))
-        elif event in ("os.fork", "os.forkpty"):
-            self.starting_processes.add(self.context)
-        elif event in STARTS_A_PROGRAM:
-            # Many libraries ask the system something as they load, which says nothing of the project.
-            command = str(arguments[:2])
-            if self.context or any(word in command for word in ("python", ".py", "./", TOP)):
-                self.starting_processes.add(self.context)
-
-    def is_read_as_code(self) -> bool:
-        frame: FrameType | None = sys._getframe(2)
-        while frame and frame.f_globals.get("__name__", "").startswith(READING_FOR_OTHERS):
-            frame = frame.f_back
-        return (
-            not self.context or not frame or frame.f_globals.get("__name__", "").startswith(READERS_OF_CODE)
-        )
-
-    @contextmanager
-    def within(self, context: str) -> Iterator[None]:
-        outer = self.context
-        self.switch(context)
-        try:
-            yield
-        finally:
-            self.switch(outer)
-
-    def switch(self, context: str) -> None:
-        if self.is_on and context != self.context:
-            self.tracer.switch_context(context)
-        self.context = context
-
-    def stop(self) -> None:
-        if self.is_on:
-            self.is_on = False
-            self.tracer.stop()
-
-    def lines(self) -> Iterator[tuple[str, int, str]]:
-        """Each path, line and context."""
-        data = self.tracer.get_data()
-        for path in data.measured_files():
-            for line, contexts in data.contexts_by_lineno(path).items():
-                yield from ((path, max(line, 1), context) for context in contexts)
-        yield from ((os.path.realpath(path), line, context) for path, line, context in self.uses)
+def pytest_configure(config: pytest.Config) -> None:
+    config.pluginmanager.register(Collector(config))
 
 
 class Collector:
-    """Names the contexts: a test by itself, and a fixture that outlives one with an `@`."""
+    """Tells `WATCH` on whose behalf code runs. A fixture that outlives a test is named with an `@`."""
 
-    def __init__(self, watch: Watch) -> None:
-        self.watch = watch
-        self.test = ""
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        self.caches = Caches(WATCH)
+        # The cases that each function has, that the user's command selects, and that have been measured.
+        self.collected: Counter[str] = Counter()
+        self.selected: Counter[str] = Counter()
+        self.ended: Counter[str] = Counter()
+        self.partly_collected: set[str] = set()
+        self.partly_run: set[str] = set()
+        # The functions that are not to be measured.
+        self.ruled_out: set[str] = set()
+        # The function that is being measured, if one is.
+        self.test = NOBODY
+        # The measured functions that each name in a context stands for.
         self.tests_of: defaultdict[str, set[str]] = defaultdict(set)
-        self.cut_short: set[str] = set()
+        self.skipped: set[str] = set()
 
-    def pytest_deselected(self, items: list[pytest.Item]) -> None:
-        self.cut_short.update(name_of(item) for item in items)
+    def has_own_implementation(self, hook: str) -> bool:
+        implementations = getattr(self.config.hook, hook).get_hookimpls()
+        codes = (getattr(implementation.function, "__code__", None) for implementation in implementations)
+        return any(code and PATHS.is_own_code(code.co_filename) for code in codes)
 
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
-        if not exchange()["order"]["keeps_coverage"]:
-            self.watch.stop()
-        self.test, trace = name_of(item), sys.gettrace()
-        self.tests_of[self.test].add(self.test)
-        with self.watch.within(self.test):
+    def pause_in(self, hook: str) -> Generator[None, Any, None]:
+        """Wraps a hook in which pytest does much work, and the project none unless it implements the hook."""
+        if WATCH.credited() and not self.has_own_implementation(hook):
+            with paused():
+                yield
+        else:
             yield
-        if sys.gettrace() is not trace and self.watch.is_on:
-            give_up(f"{self.test} replaced the tracer")
-        self.test = ""
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_generate_tests(self) -> Generator[None, Any, None]:
+        WATCH.resume()
+        yield
+        # Until the next collector starts, pytest only makes items, of which there may be very many.
+        WATCH.pause(WATCH.credited())
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_pycollect_makeitem(self) -> Generator[None, Any, None]:
+        yield
+        WATCH.resume()
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
+        WATCH.resume()
+        outcome = yield
+        if outcome.excinfo or outcome.get_result().failed:
+            self.partly_collected.add(file_of(collector))
+        if not self.has_own_implementation("pytest_itemcollected") and isinstance(collector, pytest.Module):
+            WATCH.pause(WATCH.credited())
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, Any, None]:
+        with paused():
+            self.collected.update(map(function_of, items))
+        yield from self.pause_in("pytest_collection_modifyitems")
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> Generator[None, Any, None]:
+        """Starts before Shortlist's own selection is applied, and ends after."""
+        with paused():
+            self.selected.update(map(function_of, session.items))
+            self.find_partly_collected(session.items)
+        yield from self.pause_in("pytest_collection_finish")
+        WATCH.switch(NOBODY)
+        order = exchange()["order"]
+        self.ruled_out = set(order["still_measured"]) | self.partly_run
+        if not order["keeps_coverage"] or self.ruled_out.issuperset(map(function_of, session.items)):
+            self.ruled_out.update(self.collected)
+            WATCH.stop()
+
+    def find_partly_collected(self, items: list[pytest.Item]) -> None:
+        """With a test's name on the command line, or `--lf`, pytest leaves out tests and does not say which."""
+        folder = self.config.invocation_params.dir
+        named = [argument for argument in self.config.args if "::" in argument]
+        files = {(folder / argument.partition("::")[0]).resolve() for argument in named}
+        has_unknown_file = not all(file.is_file() for file in files)
+        is_last_failed = self.config.getoption("lf", False)
+        if files or is_last_failed:
+            for item in {item.path: item for item in items}.values():
+                if is_last_failed or has_unknown_file or item.path.resolve() in files:
+                    self.partly_collected.add(file_of(item))
+        if is_last_failed or any("[" in argument for argument in named):
+            # Each function with parameters may have cases that were left out.
+            self.partly_run = {function_of(item) for item in items if "[" in item.name}
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
+        function = function_of(item)
+        if function in self.ruled_out:
+            yield
+            return
+        self.test = (function,)
+        self.tests_of[function].add(function)
+        if not isinstance(item, pytest.Function):
+            # A doctest, for one, depends on text that never runs as the file's own code.
+            WATCH.opened[str(item.path)].update(self.test)
+        forget_sources()
+        processes = process_state()
+        counts = self.caches.counts()
+        WATCH.switch(self.test)
+        outcome = yield
+        WATCH.switch(NOBODY)
+        self.caches.note_hits(counts, self.test)
+        if processes != process_state() or processes[1]:
+            WATCH.unsure.add(function)
+        if not outcome.excinfo:
+            self.ended[function] += 1
+        self.test = NOBODY
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, None]:
+        if not self.test:
+            yield
+            return
+        # The request also knows the fixtures that the test asked for as it ran.
+        for fixture in getattr(getattr(item, "_request", None) or item, "fixturenames", []):
+            self.tests_of[f"@{fixture}"].update(self.test)
+        is_paused = not self.has_own_implementation("pytest_runtest_makereport")
+        if is_paused:
+            WATCH.pause(self.test)
+        outcome = yield
+        if outcome.excinfo or outcome.get_result().failed:
+            WATCH.unsure.update(self.test)
+        elif outcome.get_result().skipped and not hasattr(outcome.get_result(), "wasxfail"):
+            self.note_skip(item)
+        WATCH.resume()
+
+    def note_skip(self, item: pytest.Item) -> None:
+        self.skipped.update(self.test)
+        # An edit of the test may end the skipping, though none of its lines ran.
+        function = getattr(item, "function", None)
+        while "__wrapped__" in namespace_of(function):
+            function = namespace_of(function)["__wrapped__"]
+        code = getattr(function, "__code__", None)
+        if isinstance(code, CodeType):
+            WATCH.credit(code.co_filename, lines_of(code), self.test)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_logreport(self) -> Generator[None, Any, None]:
+        yield from self.pause_in("pytest_runtest_logreport")
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
-        if fixturedef.scope == "function":
+        """A fixture that outlives a test is traced whoever sets it up, since a measured test may use it later."""
+        if fixturedef.scope == "function" or not WATCH.handlers:
             yield
             return
-        with self.watch.within(f"@{fixturedef.argname}"):
-            yield
+        outer = WATCH.context
+        # Whoever uses a fixture also uses those that it asks for as it runs.
+        context = (f"@{fixturedef.argname}", *(name for name in outer if name.startswith("@")))
+        counts = self.caches.counts()
+        WATCH.switch(context)
+        outcome = yield
+        WATCH.switch(outer)
+        self.caches.note_hits(counts, context)
+        if not outcome.excinfo:
+            self.caches.note_lasting(outcome.get_result())
         # The last to be added is the first to run, so the teardown falls to the fixture too.
-        fixturedef.addfinalizer(lambda: self.watch.switch(f"@{fixturedef.argname}"))
+        fixturedef.addfinalizer(lambda: WATCH.switch(context))
 
     def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
-        if self.watch.context == f"@{fixturedef.argname}":
-            self.watch.switch(self.test)
+        if WATCH.context[:1] == (f"@{fixturedef.argname}",):
+            WATCH.switch(self.test)
 
-    def pytest_runtest_makereport(self, item: pytest.Item) -> None:
-        # The request also knows the fixtures that the test asked for as it ran.
-        for fixture in getattr(getattr(item, "_request", None) or item, "fixturenames", []):
-            self.tests_of[f"@{fixture}"].add(name_of(item))
+    def pytest_unconfigure(self) -> None:
+        WATCH.stop()
+        if not self.collected:
+            return
+        try:
+            text = json.dumps(self.measurement())
+        except Exception as cause:  # noqa: BLE001
+            # The tests' outcome must not depend on this.
+            (FOLDER / "no-coverage").write_text(f"{type(cause).__name__}: {cause}", "utf-8", "replace")
+        else:
+            (FOLDER / f"coverage-{os.getpid()}.json").write_text(text, "utf-8")
 
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        # What is skipped here may run on the next machine.
-        if report.failed or (report.skipped and not hasattr(report, "wasxfail")):
-            self.cut_short.add(self.test)
-
-    def pytest_unconfigure(self, config: pytest.Config) -> None:
-        was_on = self.watch.is_on
-        self.watch.stop()
-        if config.getoption("lf", False) or any("::" in path for path in config.args):
-            give_up("the command collects only some cases of its tests")
-        elif was_on and self.tests_of:
-            (FOLDER / f"coverage-{os.getpid()}.json").write_text(json.dumps(self.measured()), "utf-8")
-
-    def measured(self) -> dict[str, object]:
-        places = {test: place for place, test in enumerate(sorted(set().union(*self.tests_of.values())))}
-        of_context = {context: [places[test] for test in tests] for context, tests in self.tests_of.items()}
-        files: defaultdict[str, defaultdict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
-        for path, line, context in self.watch.lines():
-            if path.startswith(TOP):
-                files[path[len(TOP) :].replace(os.sep, "/")][line].update(of_context.get(context) or [SHARED])
-        unsure = {places[test] for test in self.cut_short if test in places}
-        for context in self.watch.starting_processes:
-            unsure.update(of_context.get(context, places.values()))
-        return {
-            "tests": list(places),
-            "files": {
-                path: {line: sorted(tests) for line, tests in lines.items()} for path, lines in files.items()
-            },
-            "unsure": sorted(unsure),
+    def measurement(self) -> dict[str, object]:
+        places = {function: place for place, function in enumerate(self.collected)}
+        places_of = {
+            name: {places[test] for test in tests if test in places} for name, tests in self.tests_of.items()
         }
+        places_of[SHARED[0]] = {SHARED_TEST}
+
+        def tests(users: Iterable[str]) -> list[int]:
+            return list(set().union(*(places_of.get(user, ()) for user in users)))
+
+        if self.ended:
+            self.caches.credit_users()
+        if self.config.inipath:
+            WATCH.opened[str(self.config.inipath)].update(SHARED)
+        unsure = range(len(places)) if SHARED[0] in WATCH.unsure else tests(WATCH.unsure)
+        uses = [
+            (path, list(lines), users) for path, sets in WATCH.ran.items() for lines, users in sets.items()
+        ]
+        uses += [(path, [OPENED], users) for path, users in WATCH.opened.items()]
+        for name, users in WATCH.imported_by_name.items():
+            path = namespace_of(sys.modules.get(name)).get("__file__")
+            if isinstance(path, str) and PATHS.is_own_code(path):
+                uses.append((path, [IMPORTED], users))
+        locate = cache(PATHS.in_repository)
+        files = defaultdict(list)
+        for path, lines, users in uses:
+            if (located := locate(path)) and (indices := tests(users)):
+                files[located].append({"lines": lines, "tests": indices})
+        folders = [(locate(path), tests(users)) for path, users in WATCH.listed.items()]
+        check_unchanged(files)
+        return {
+            "functions": [
+                {
+                    "name": function,
+                    "collected": collected,
+                    "selected": self.selected[function],
+                    "ended": self.ended[function],
+                    "was_skipped": function in self.skipped,
+                }
+                for function, collected in self.collected.items()
+            ],
+            "partly_collected": list(self.partly_collected),
+            "files": files,
+            "folders": [(path, indices) for path, indices in folders if path is not None and indices],
+            "unsure": list(unsure),
+            "variables": list(variables_for_skipping(files)) if self.skipped else [],
+        }
+
+
+def forget_sources() -> None:
+    """Makes a test that reads the project's source through `inspect` open it, even if another test has."""
+    for path, entry in list(linecache.cache.items()):
+        # Only an entry with a time can be read from its file again.
+        if len(entry) > 1 and entry[1] is not None and PATHS.is_own_code(path):
+            linecache.cache.pop(path, None)
+
+
+def process_state() -> tuple[str, bool]:
+    """How many processes `multiprocessing` has made, and whether any is running. It raises no audit event."""
+    module = namespace_of(sys.modules.get("multiprocessing.process"))
+    return repr(module.get("_process_counter", count(1))), bool(module.get("_children"))
+
+
+def check_unchanged(paths: Iterable[str]) -> None:
+    for path in paths:
+        file = Path(PATHS.top, path)
+        if path.endswith(".py") and file.is_file() and STARTED < file.stat().st_mtime <= time.time():
+            raise RuntimeError(f"{path} was edited while the tests ran")
+
+
+def variables_for_skipping(paths: Iterable[str]) -> set[str]:
+    """The environment variables that are read in the files that can skip a test."""
+    names: set[str] = set()
+    for path in paths:
+        file = Path(PATHS.top, path)
+        if path.endswith(".py") and file.is_file():
+            text = file.read_text("utf-8", "replace")
+            if ("environ" in text or "getenv" in text) and "skip" in text.lower():
+                names.update(first or second for first, second in VARIABLE.findall(text))
+    return names
+
+
+# Rewriting the assertions is most of the work of collecting.
+rewrite.rewrite_asserts = paused()(rewrite.rewrite_asserts)
+WATCH.start()

@@ -22,7 +22,14 @@ if sys.version_info < OLDEST_PYTHON or (isinstance(MAJOR, int) and MAJOR < OLDES
         note.write("Shortlist's plugin needs Python 3.9 and pytest 7 or later, and this is Python ")
         note.write(platform.python_version() + " with pytest " + pytest.__version__)
 else:
+    from shortlist_pytest_packages import describe
+
     pytest_plugins = ["shortlist_pytest"]
     with open(os.path.join(FOLDER, "order.json"), "rb") as order:
-        if json.load(order)["settings"]["collects_coverage"]:
-            pytest_plugins.append("shortlist_pytest_coverage")
+        SETTINGS = json.load(order)["settings"]
+    if SETTINGS["collects_coverage"]:
+        pytest_plugins.append("shortlist_pytest_coverage")
+    # xdist's workers come after its controller, and leave its file alone.
+    if not os.path.exists(os.path.join(FOLDER, "packages")):
+        with open(os.path.join(FOLDER, "packages"), "wb") as packages:
+            packages.write(describe(SETTINGS["top"]).encode())

@@ -1,0 +1,64 @@
+//! Tells whether a folder that a test listed, or a file that it looked for in vain, is still as it was.
+
+use std::collections::BTreeSet;
+
+use super::stored::{CoverageTrace, Digest, Listing};
+use crate::graph::Graph;
+
+impl Listing {
+    /// Notes what is at `path` among the graph's files, for the tests that looked there.
+    pub fn new(path: &str, tests: Vec<u32>, files: &Graph) -> Self {
+        Self { hash: hash_of_names(path, files), tests }
+    }
+}
+
+impl CoverageTrace {
+    /// Returns each listed folder that has gained or lost a name, and each missing file that now exists, with the
+    /// tests that looked there. They may include [`SHARED`](super::SHARED). The root's path is empty.
+    pub fn changed_listings<'a>(&'a self, files: &'a Graph) -> impl Iterator<Item = (&'a str, &'a [u32])> {
+        let changed =
+            self.listings.iter().filter(|(path, listing)| listing.hash != hash_of_names(path, files));
+        changed.map(|(path, listing)| (path.as_str(), listing.tests.as_slice()))
+    }
+}
+
+/// Hashes the names of the files and folders directly in `path`, and whether it is a file itself.
+fn hash_of_names(path: &str, files: &Graph) -> Digest {
+    let prefix = if path.is_empty() { String::new() } else { format!("{path}/") };
+    let below = files.files_in(path).filter_map(|file| files.name(file).strip_prefix(&prefix));
+    let names: BTreeSet<&str> = below.filter_map(|rest| rest.split('/').next()).collect();
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(&[u8::from(files.file(path).is_some())]);
+    for name in names {
+        hasher.update(name.as_bytes()).update(b"/");
+    }
+    hasher.finalize().into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_name_at_the_path_itself_counts() {
+        let graph = |paths: &str| Graph::new(paths.split(' ').map(str::to_owned).collect());
+        let before = graph("data/a.txt data/deep/b.txt top.py");
+        let mut trace = CoverageTrace::default();
+        for path in ["", "data", "local.ini"] {
+            trace.listings.insert(path.to_owned(), Listing::new(path, vec![0], &before));
+        }
+        for (paths, expected) in [
+            ("data/a.txt data/deep/b.txt data/deep/c.txt top.py", &[][..]),
+            ("data/a.txt data/new/c.txt data/deep/b.txt top.py", &["data"]),
+            ("data/deep/b.txt top.py", &["data"]),
+            ("data/a.txt data/deep/b.txt local.ini top.py", &["", "local.ini"]),
+        ] {
+            let now = graph(paths);
+            assert_eq!(
+                Vec::from_iter(trace.changed_listings(&now).map(|(path, _)| path)),
+                expected,
+                "{paths}"
+            );
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! What a job runs its tests with, which decides whether stored coverage holds for it.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use shortlist_graph::coverage::{CoverageTrace, Digest, Setup};
+
+/// The command and the installed packages of a job that runs pytest.
+#[derive(Clone)]
+pub struct TestSetup {
+    command: Digest,
+    packages: OnceLock<Digest>,
+}
+
+impl TestSetup {
+    /// `command` has the words that can decide which cases run. The packages are not known yet.
+    pub fn new(command: &[String]) -> Self {
+        Self { command: blake3::hash(command.join("\0").as_bytes()).into(), packages: OnceLock::new() }
+    }
+
+    /// Takes a description of Python and its packages, unless it has one. Until then no trace of pytest rules out a test.
+    pub fn set_packages(&self, description: &str) {
+        self.packages.get_or_init(|| Self::hash_of_packages(description));
+    }
+
+    /// Whether it has a description of Python and its packages.
+    pub fn knows_packages(&self) -> bool {
+        self.packages.get().is_some()
+    }
+
+    /// Gives the hash under which traces store a description of Python and its packages.
+    pub fn hash_of_packages(description: &str) -> Digest {
+        blake3::hash(description.as_bytes()).into()
+    }
+
+    /// Gives what a trace of this job stores. `variables` names those that may decide on a skip.
+    pub fn stored<'a>(&self, packages: &str, variables: impl IntoIterator<Item = &'a String>) -> Setup {
+        let packages = Self::hash_of_packages(packages);
+        Setup { packages, command: self.command, variables: values_of(variables) }
+    }
+
+    /// Whether a trace was measured with this job's packages, or does not say with which.
+    pub(crate) fn has_packages_of(&self, trace: &CoverageTrace) -> bool {
+        trace.setup.as_ref().is_none_or(|setup| self.packages.get() == Some(&setup.packages))
+    }
+
+    /// Whether this job skips and filters out the cases that a measured run did, as long as the code is the same.
+    pub(crate) fn runs_same_cases(&self, measured: &Setup) -> bool {
+        measured.command == self.command && measured.variables == values_of(measured.variables.keys())
+    }
+}
+
+fn values_of<'a>(variables: impl IntoIterator<Item = &'a String>) -> BTreeMap<String, Option<u8>> {
+    let value_of = |name: &str| Some(blake3::hash(std::env::var_os(name)?.as_encoded_bytes()).as_bytes()[0]);
+    variables.into_iter().map(|name| (name.clone(), value_of(name))).collect()
+}

@@ -1,0 +1,188 @@
+"""Credits a test with the code that fills a cache that it uses, since an earlier test may have run that for it.
+
+The test that filled the cache may not have been measured, so what filling runs is estimated from the code.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dis import opmap
+from pathlib import Path
+from types import CodeType, FunctionType
+from typing import Any
+
+from shortlist_pytest_calls import (
+    FUNCTOOLS_CACHE,
+    Calls,
+    attributes_of,
+    contents,
+    is_class,
+    own_modules,
+    with_classes,
+)
+from shortlist_pytest_lines import lines_of
+from shortlist_pytest_memos import FILLING_METHODS, Lifetime, find_memos
+from shortlist_pytest_watch import SHARED, Context, Watch
+
+# What a caching decorator has in its name, such as `cached_property`, or in the name of its file.
+CACHING_NAME = re.compile("cache|memo[^r]|lazy|reify", re.IGNORECASE)
+# A function that has none of these instructions, and calls nothing that fills, writes no lasting state.
+WRITING_INSTRUCTIONS = {opmap[name] for name in ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR", "STORE_SUBSCR")}
+
+# A cache's functions, and those who used it.
+Use = tuple[list[CodeType], set[str]]
+
+
+class Caches:
+    """The project's caches, and who has used them."""
+
+    def __init__(self, watch: Watch) -> None:
+        self.watch = watch
+        # Those of `functools`, which run no Python when they have the value, and so are asked for their counts.
+        self.counting: dict[Any, set[str]] = {}
+        self.searched_files: set[str] = set()
+        self.modules_at_search = 0
+        # The classes of the objects that outlive a test, under their identities.
+        self.lasting_classes: set[int] = set()
+
+    def counts(self) -> list[Any]:
+        """The counts of the caches of `functools`, to be given to `note_hits` later."""
+        if self.modules_at_search != len(self.watch.modules):
+            self.modules_at_search = len(self.watch.modules)
+            self.search_new_modules()
+        return [cache.cache_info() for cache in self.counting]
+
+    def search_new_modules(self) -> None:
+        for path, module in own_modules(self.watch.paths.is_own_code).items():
+            if path not in self.searched_files:
+                self.searched_files.add(path)
+                values = (
+                    value for holder in with_classes(module) for value in attributes_of(holder).values()
+                )
+                for part in (part for value in values for part in contents(value)):
+                    if type(part) is FUNCTOOLS_CACHE:
+                        self.counting.setdefault(part, set())
+
+    def note_hits(self, counts: list[Any], context: Context) -> None:
+        for (cache, users), before in zip(self.counting.items(), counts):
+            now = cache.cache_info()
+            # Clearing a cache sets its counts back.
+            if now.hits != before.hits or now.misses < before.misses:
+                users.update(context)
+
+    def note_lasting(self, value: object) -> None:
+        """The value outlives a test, so what it has worked out for one test it keeps for the next."""
+        for part in contents(value):
+            if not is_class(part):
+                self.lasting_classes.update(map(id, type(part).__mro__))
+
+    def credit_users(self) -> None:
+        calls = Calls(self.watch.modules, self.watch.paths.is_own_code)
+        for attributes in calls.attributes.values():
+            for value in attributes.values():
+                if type(value) is not FunctionType:
+                    self.note_lasting(value)
+        memos = self.hand_written(calls)
+        uses: list[Use] = [(calls.codes_in(contents(cache)), users) for cache, users in self.counting.items()]
+        uses += [([code], self.users_of([code])) for code in memos.values()]
+        uses += self.decorated(calls, set(memos))
+        for codes, users in uses:
+            lines: defaultdict[str, set[int]] = defaultdict(set)
+            for code in calls.reachable(codes) if users else ():
+                lines[code.co_filename] |= lines_of(code)
+            for path, numbers in lines.items():
+                self.watch.credit(path, numbers, users)
+
+    def users_of(self, codes: Iterable[CodeType]) -> set[str]:
+        """The tests and fixtures that ran any of these functions."""
+        users: set[str] = set()
+        for code in codes:
+            own_lines = lines_of(code)
+            for lines, names in self.watch.ran.get(code.co_filename, {}).items():
+                if not lines.isdisjoint(own_lines):
+                    users |= names
+        return users.difference(SHARED)
+
+    def hand_written(self, calls: Calls) -> dict[int, CodeType]:
+        """The functions that are caches by their source, under their identities."""
+        by_file: defaultdict[str, list[CodeType]] = defaultdict(list)
+        for code in calls.functions:
+            by_file[code.co_filename].append(code)
+        memos = {}
+        for path, codes in by_file.items():
+            # Parsing is slow, so it is kept for the functions that write state and their callers.
+            writers = {code.co_name for code in codes if may_fill(code)}
+            codes = [
+                code for code in codes if code.co_name in writers or not writers.isdisjoint(code.co_names)
+            ]
+            if not codes or not Path(path).is_file() or not self.users_of(codes):
+                continue
+            lifetimes = find_memos(Path(path).read_bytes(), {code.co_firstlineno for code in codes})
+            for code in codes:
+                lifetime = lifetimes.get(code.co_firstlineno)
+                if lifetime is Lifetime.PROCESS or (lifetime and self.has_lasting_owner(code, calls)):
+                    memos[id(code)] = code
+        return memos
+
+    def has_lasting_owner(self, method: CodeType, calls: Calls) -> bool:
+        """Whether `self` may outlive a test, or the method may fill a container that belongs to the class."""
+        kind = calls.class_of_method.get(id(method))
+        if kind is None:
+            return False
+        attributes = calls.attributes[id(kind)]
+        has_container = any(
+            issubclass(type(attributes.get(name)), (dict, list, set)) for name in method.co_names
+        )
+        return has_container or id(kind) in self.lasting_classes
+
+    def decorated(self, calls: Calls, memos: set[int]) -> Iterator[Use]:
+        """The functions behind any other caching decorator. Whoever runs code that names one may have used it."""
+        cached: defaultdict[str, list[CodeType]] = defaultdict(list)
+        classes = set(map(id, calls.classes))
+        for holder, attributes in calls.attributes.items():
+            for name, value in attributes.items():
+                is_of_instance = holder in classes and not callable(value) and type(value) is not classmethod
+                if is_of_instance and holder not in self.lasting_classes:
+                    continue
+                if (callable(value) or holder in classes) and not is_class(value):
+                    cached[name] += cached_functions(value, calls, memos)
+        mentioning: defaultdict[str, list[CodeType]] = defaultdict(list)
+        names = {name for name, codes in cached.items() if codes}
+        for code in calls.functions:
+            for name in names.intersection(code.co_names):
+                mentioning[name].append(code)
+        for name, codes in mentioning.items():
+            yield cached[name], self.users_of(codes)
+
+
+def cached_functions(value: object, calls: Calls, memos: set[int]) -> list[CodeType]:
+    """The project's functions that lie behind a caching wrapper in this value."""
+    parts = contents(value)
+    for part in parts:
+        if type(part) is FunctionType:
+            code = part.__code__
+            label = getattr(code, "co_qualname", code.co_name).rpartition(".<locals>")[0]
+            is_foreign = not calls.is_own(code.co_filename)
+            label += Path(code.co_filename).name if is_foreign else ""
+            is_caching = bool(part.__closure__) and (id(code) in memos or bool(CACHING_NAME.search(label)))
+        elif type(part) is FUNCTOOLS_CACHE or is_class(part):
+            is_caching = False
+        else:
+            methods = calls.codes_in(calls.attributes.get(id(type(part)), {}).values())
+            is_caching = bool(CACHING_NAME.search(type(part).__name__)) or not memos.isdisjoint(
+                map(id, methods)
+            )
+        if is_caching:
+            inner = contents(part)
+            classes = [kind for kind in inner if is_class(kind) and type(part) is FunctionType]
+            # A singleton's decorator wraps a class.
+            inner += [method for kind in classes for method in attributes_of(kind).values()]
+            return calls.codes_in(inner)
+    return []
+
+
+def may_fill(code: CodeType) -> bool:
+    has_write = not WRITING_INSTRUCTIONS.isdisjoint(code.co_code[::2])
+    return has_write or "setattr" in code.co_names or not FILLING_METHODS.isdisjoint(code.co_names)

@@ -1,0 +1,151 @@
+//! Turns what the runner's processes measured into a further trace of the job.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use indexmap::IndexMap;
+use shortlist_core::TestIdentity;
+use shortlist_core::wording::count;
+use shortlist_graph::Graph;
+use shortlist_graph::coverage::{Listing, PerTestCoverage, SHARED};
+use shortlist_runners::{MeasuredFunction, MeasuredProcess, Measurement};
+use shortlist_selection::SelectionContext;
+
+/// In a file that was collected only in part, an unmeasured test of this name stands for the functions not seen.
+const UNSEEN_FUNCTIONS: &str = "(other functions)";
+
+/// Adds a trace to the job's, and gives the summary's line about that. None if no test was measured.
+pub fn save_and_describe(context: &SelectionContext, measurement: Result<Measurement>) -> Option<String> {
+    match measurement.and_then(|measurement| save(context, measurement)) {
+        Ok(saved) => saved.map(|saved| format!("  trace   {saved}")),
+        Err(cause) => Some(format!("  trace   NO coverage was kept: {cause:#}")),
+    }
+}
+
+/// Says where the trace is and how many tests it has.
+fn save(context: &SelectionContext, measurement: Measurement) -> Result<Option<String>> {
+    let Measurement { packages, processes } = measurement;
+    let functions = all_functions(&processes);
+    let measured = functions.values().filter(|function| is_measured(function)).count();
+    if measured == 0 {
+        return Ok(None);
+    }
+    let test_setup = context.job.test_setup.as_ref().context("the test command is unknown")?;
+    let setup = test_setup.stored(&packages, processes.iter().flat_map(|process| &process.variables));
+    let partly_collected: HashSet<&str> =
+        processes.iter().flat_map(|process| &process.partly_collected).map(String::as_str).collect();
+    let files = repository_files(context)?;
+
+    let mut coverage = tests_of(&functions);
+    for file in BTreeSet::from_iter(&partly_collected) {
+        let test = coverage.test(&format!("{file}::{UNSEEN_FUNCTIONS}"));
+        coverage.unmeasured.insert(test);
+    }
+    add_uses(&mut coverage, &processes, &files, context.project.repo_root());
+
+    let collected: HashSet<&str> = functions.keys().map(|test| file_of(test)).collect();
+    let is_gone = |test: &str| {
+        let file = file_of(test);
+        if collected.contains(file) {
+            !partly_collected.contains(file) && !functions.contains_key(test)
+        } else {
+            files.files_ending_with(file.trim_start_matches("../")).next().is_none()
+        }
+    };
+    let file = context.traces().update(coverage, setup, is_gone, context.options.shard)?;
+    Ok(Some(format!(
+        "{}, with {} measured",
+        context.project.display(&file),
+        count(measured, "test function")
+    )))
+}
+
+fn file_of(test: &str) -> &str {
+    TestIdentity::bare(test).path_hint()
+}
+
+/// Adds up what the processes did with each function, whose cases they may have shared out.
+fn all_functions(processes: &[MeasuredProcess]) -> IndexMap<&str, MeasuredFunction> {
+    let mut functions: IndexMap<&str, MeasuredFunction> = IndexMap::new();
+    for part in processes.iter().flat_map(|process| &process.functions) {
+        let function = functions.entry(&part.name).or_insert(MeasuredFunction { ended: 0, ..part.clone() });
+        function.ended += part.ended;
+        function.was_skipped |= part.was_skipped;
+    }
+    functions
+}
+
+/// A function that was cut short has run only a part of its lines.
+fn is_measured(function: &MeasuredFunction) -> bool {
+    function.selected > 0 && function.ended >= function.selected
+}
+
+/// Gives coverage that has the functions, and no lines yet.
+fn tests_of(functions: &IndexMap<&str, MeasuredFunction>) -> PerTestCoverage {
+    let mut coverage = PerTestCoverage::default();
+    for function in functions.values() {
+        let test = coverage.test(&function.name);
+        let lacks_cases = function.was_skipped || function.selected < function.collected;
+        if !is_measured(function) {
+            coverage.unmeasured.insert(test);
+        }
+        if function.selected == 0 || (is_measured(function) && lacks_cases) {
+            coverage.conditional.insert(test);
+        }
+    }
+    coverage
+}
+
+/// Adds the lines, files and folders of the measured tests, as far as those belong to the repository.
+fn add_uses(coverage: &mut PerTestCoverage, processes: &[MeasuredProcess], files: &Graph, root: &Path) {
+    let mut looked_at: BTreeMap<&str, Vec<u32>> = BTreeMap::new();
+    for process in processes {
+        let mut indices = Vec::new();
+        for function in &process.functions {
+            let test = coverage.test(&function.name);
+            indices.push(if coverage.unmeasured.contains(&test) { None } else { Some(test) });
+        }
+        let translate = |tests: &[u32]| -> Vec<u32> {
+            tests
+                .iter()
+                .filter_map(|test| indices.get(*test as usize).copied().unwrap_or(Some(SHARED)))
+                .collect()
+        };
+        coverage.unsure.extend(translate(&process.unsure));
+        for (path, groups) in &process.files {
+            let exists = root.join(path).is_file();
+            for group in groups {
+                let tests = translate(&group.tests);
+                if !exists {
+                    looked_at.entry(path).or_default().extend(tests);
+                } else if files.file(path).is_some() && !tests.is_empty() {
+                    let lines = coverage.files.entry(path.clone()).or_default();
+                    for line in &group.lines {
+                        lines.entry(*line).or_default().extend(&tests);
+                    }
+                }
+            }
+        }
+        for (path, tests) in &process.folders {
+            looked_at.entry(path).or_default().extend(translate(tests));
+        }
+    }
+    for tests in coverage.files.values_mut().flat_map(BTreeMap::values_mut).chain(looked_at.values_mut()) {
+        tests.sort_unstable();
+        tests.dedup();
+    }
+    for (path, tests) in looked_at {
+        coverage.listings.insert(path.to_owned(), Listing::new(path, tests, files));
+    }
+}
+
+/// The tracked files, and in local mode those that git does not track yet.
+fn repository_files(SelectionContext { project, job, .. }: &SelectionContext) -> Result<Graph> {
+    let mut files = project.repo().context("coverage needs a git repository")?.tracked_files()?;
+    if let Ok(change) = &job.change {
+        files.extend(change.change.paths().into_iter().map(str::to_owned));
+    }
+    files.retain(|path| project.repo_root().join(path).symlink_metadata().is_ok());
+    Ok(Graph::new(files))
+}
