@@ -12,6 +12,7 @@ use shortlist_datasets::tables::lists::read_changed;
 
 use crate::ci::{CiJob, Environment, event_of_reference, plain_branch};
 use crate::project::{Project, is_in_data_folder};
+use crate::test_setup::TestSetup;
 
 /// In local mode, the variant's name starts with this.
 pub const LOCAL_VARIANT: &str = "local";
@@ -87,6 +88,8 @@ pub struct JobContext {
     /// When the job started.
     pub now: Timestamp,
     is_in_hindsight: bool,
+    /// What the job runs pytest with. It is `None` for a job that only plans, and for other runners.
+    pub test_setup: Option<TestSetup>,
 }
 
 impl JobContext {
@@ -123,6 +126,7 @@ impl JobContext {
             change: Ok(GitChange::default()),
             now,
             is_in_hindsight: options.is_in_hindsight,
+            test_setup: None,
         };
         job.change = match (&options.change, &project.repo) {
             (ChangeSource::Patch(path), _) => Ok(read_patch(path)?),

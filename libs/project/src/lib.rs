@@ -10,9 +10,11 @@ pub mod marks;
 mod matching;
 pub mod model;
 mod project;
+mod test_setup;
 pub mod traces;
 
 pub use calibration_status::describe_calibration;
 pub use job_context::{ChangeSource, JobContext, JobOptions, Mode, default_branches};
 pub use matching::Matcher;
 pub use project::{DataPaths, Project, is_in_data_folder};
+pub use test_setup::TestSetup;
