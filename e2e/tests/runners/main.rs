@@ -12,5 +12,6 @@ mod nextest;
 mod old_versions;
 mod project;
 mod pytest;
+mod ruled_out;
 mod select_and_record;
 mod story;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::identity::{TestIdentity, TestKind, TestName};
 
-/// Why the runner says that a test must run, whatever the change.
+/// Why the runner says that a test must run, whatever the change. Traces store a variant by its place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Requirement {

@@ -15,8 +15,8 @@ use shortlist_datasets::files::{files_below, remove_file, write_atomically};
 use shortlist_datasets::layout::COVERAGE;
 use shortlist_features::State;
 use shortlist_graph::coverage::{
-    CoverageTrace, PerTestCoverage, Setup, add_trace, decode_traces, encode_traces, keep_each_test_once,
-    smallest_earlier,
+    CoverageTrace, PerTestCoverage, Setup, StoredTestList, add_trace, decode_traces, encode_traces,
+    keep_each_test_once, smallest_earlier,
 };
 use shortlist_models::RunLog;
 
@@ -189,6 +189,7 @@ impl TraceFiles<'_> {
         self,
         measured: PerTestCoverage,
         setup: Setup,
+        test_list: Option<StoredTestList>,
         is_gone: impl Fn(&str) -> bool,
         shard: Option<Shard>,
     ) -> Result<PathBuf> {
@@ -196,6 +197,7 @@ impl TraceFiles<'_> {
         earlier.retain(|trace| trace.setup.as_ref().is_some_and(|old| old.packages == setup.packages));
         let mut new = self.new_trace(measured)?;
         new.setup = Some(setup);
+        new.test_list = test_list;
         self.write(&add_trace(new, earlier, is_gone, self.most_traces()), shard)
     }
 

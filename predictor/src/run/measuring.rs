@@ -7,7 +7,7 @@ use shortlist_console::note;
 use shortlist_core::TestIdentity;
 use shortlist_datasets::git::GitChange;
 use shortlist_features::Candidate;
-use shortlist_graph::coverage::{CoverageTrace, Digest};
+use shortlist_graph::coverage::{CoverageTrace, Digest, StoredTestList};
 use shortlist_project::TestSetup;
 use shortlist_runners::{Launcher, Runner};
 use shortlist_selection::SelectionContext;
@@ -17,6 +17,8 @@ use shortlist_selection::impact::{ImpactQuery, ImportCache};
 pub struct StoredCoverage {
     /// For each trace, the hash of the packages that it was measured with, if it says.
     packages: Vec<Option<Digest>>,
+    /// The test list of the newest trace.
+    pub test_list: Option<StoredTestList>,
 }
 
 impl StoredCoverage {
@@ -24,10 +26,12 @@ impl StoredCoverage {
     pub fn open(context: &mut SelectionContext, runner: &dyn Runner) -> Self {
         context.job.test_setup = runner.words_that_select().map(|words| TestSetup::new(&words));
         if context.job.test_setup.is_none() {
-            return Self { packages: Vec::new() };
+            return Self { packages: Vec::new(), test_list: None };
         }
         let traces = context.traces().load_with_any_packages(&context.model.suite.state);
-        Self { packages: traces.iter().map(|trace| Some(trace.setup.as_ref()?.packages)).collect() }
+        let packages = traces.iter().map(|trace| Some(trace.setup.as_ref()?.packages)).collect();
+        let newest = traces.into_iter().max_by_key(|trace| trace.time);
+        Self { packages, test_list: newest.and_then(|trace| trace.test_list) }
     }
 
     /// Coverage is wanted of merged code, which the next changes start from, and of a developer's own runs.
@@ -113,6 +117,7 @@ fn ruled_out_by_own_traces(context: &SelectionContext) -> Result<Vec<String>> {
         commit: None,
         build_files: &options.build_graphs,
         traces,
+        listed_functions: &[],
         has_distances: false,
         allow_sparse_graph: true,
     };

@@ -2,6 +2,7 @@
 
 mod attempts;
 mod combined;
+mod listing;
 mod marking;
 mod measuring;
 mod observe;
@@ -10,15 +11,17 @@ mod planning;
 mod recording;
 mod remembering;
 mod retry;
+mod stored_list;
 mod summary;
 mod trace_update;
 mod unchecked;
 mod whole_again;
 
 use std::process::ExitCode;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use listing::Lister;
 use marking::StartedJob;
 use measuring::StoredCoverage;
 pub use options::RunOptions;
@@ -62,19 +65,22 @@ pub fn run(
     let mut runner = runner;
     coverage.check_packages_before_listing(&context, runner.as_ref(), &launcher);
     let mut started_job = StartedJob::new(&context, client.as_ref());
-    let listing_started = Instant::now();
-    let listing = runner
-        .list(&launcher)
-        .map_err(|cause| format!("{} could not list the tests: {cause:#}", runner.name()));
-    if let Some(signal) = launcher.interruption() {
+    let stopwatch = Stopwatch { started, listing: Duration::ZERO, workers: 1 };
+    let mut lister = Lister {
+        context: &context,
+        options,
+        given,
+        runner: runner.as_mut(),
+        launcher: &launcher,
+        coverage: &coverage,
+        stopwatch,
+    };
+    let Some(mut planned) = lister.plan()? else {
         note!("interrupted before any test ran");
-        return Ok(exit_status(SIGNALLED + signal));
-    }
-    coverage.check_packages_after_listing(&context, runner.as_ref(), &launcher);
-    let workers = listing.as_ref().map_or(1, |listing| listing.workers);
-    let stopwatch = Stopwatch { started, listing: listing_started.elapsed(), workers };
-
-    let mut planned = planning::plan(&context, options, given, listing, stopwatch)?;
+        return Ok(exit_status(SIGNALLED + launcher.interruption().unwrap_or_default()));
+    };
+    let stopwatch = lister.stopwatch;
+    planned.list_to_store = stored_list::of_job(&context, runner.as_mut(), &launcher, &planned);
     let is_work_left = options.dry_run.is_some() && runner.has_other_work();
     let other_work = if is_work_left { OtherWork::Pending } else { OtherWork::None };
     announce(&mut planned.plan, options.plan_file.as_deref(), other_work, &context)?;
@@ -95,7 +101,7 @@ pub fn run(
     }
     let retries = options.retries.unwrap_or(project.config.retries);
     let mut outcome =
-        attempts::run_plan(&context, runner.as_mut(), &launcher, &mut planned, retries, workers)?;
+        attempts::run_plan(&context, runner.as_mut(), &launcher, &mut planned, retries, stopwatch.workers)?;
     let mut checked =
         recording::record(&context, &mut planned, &mut outcome, launcher.interruption(), times, started_job);
     if let Some(trials) = &planned.trials {

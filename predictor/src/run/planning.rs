@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use anyhow::{Result, bail};
 use shortlist_core::{Rule, TestList};
 use shortlist_datasets::tables::lists::read_test_list;
+use shortlist_graph::coverage::StoredTestList;
 use shortlist_project::{Matcher, Project};
 use shortlist_runners::Listing;
 use shortlist_selection::{Plan, Planner, SelectionContext, Stopwatch, follow};
@@ -23,6 +24,10 @@ pub struct Planned {
     pub was_given_tests: bool,
     /// Whether the runner left some test files uncollected.
     pub has_uncollected_files: bool,
+    /// Whether the tests of each file are the same whichever other files the runner collects.
+    pub is_separable: bool,
+    /// The test list for this job's trace to hold, if it makes one.
+    pub list_to_store: Option<StoredTestList>,
     /// Under `--observe`, the selections to try on the results.
     pub trials: Option<Trials>,
 }
@@ -36,6 +41,7 @@ pub fn plan(
     stopwatch: Stopwatch,
 ) -> Result<Planned> {
     let listed_cases = listing.as_ref().ok().map(|listing| listing.cases as u32).filter(|cases| *cases > 0);
+    let is_separable = listing.as_ref().is_ok_and(|listing| listing.is_separable);
     let mut test_list = match listing {
         Ok(listing) if listing.test_list.tests.is_empty() => Err("the runner lists no tests".to_owned()),
         listing => listing.map(|listing| listing.test_list),
@@ -98,6 +104,8 @@ pub fn plan(
         listed_cases,
         was_given_tests,
         has_uncollected_files: false,
+        is_separable,
+        list_to_store: None,
         trials: options.observe.then_some(trials),
     })
 }

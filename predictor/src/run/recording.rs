@@ -32,7 +32,7 @@ pub fn record(
     started_job: Option<StartedJob<'_>>,
 ) -> Result<()> {
     let SelectionContext { project, environment, job, model, .. } = context;
-    let Planned { plan, test_list, listed_cases, was_given_tests, .. } = planned;
+    let Planned { plan, test_list, listed_cases, was_given_tests, list_to_store, .. } = planned;
     let RunOutcome { exit_code, reports, timing, coverage, is_untouched } = outcome;
     if test_list.is_none() && *exit_code == 0 && reports.results.is_empty() && reports.unreadable == 0 {
         ensure!(
@@ -74,7 +74,7 @@ pub fn record(
     summary::show(environment, &summary::describe(&record, &saved, job, times));
     if interruption.is_none()
         && let Some(measurement) = coverage.take()
-        && let Some(line) = trace_update::save_and_describe(context, measurement)
+        && let Some(line) = trace_update::save_and_describe(context, measurement, list_to_store.take())
     {
         summary::show(environment, &line);
     }

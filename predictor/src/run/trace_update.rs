@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use shortlist_core::TestIdentity;
 use shortlist_core::wording::count;
 use shortlist_graph::Graph;
-use shortlist_graph::coverage::{Listing, PerTestCoverage, SHARED};
+use shortlist_graph::coverage::{Listing, PerTestCoverage, SHARED, StoredTestList};
 use shortlist_runners::{MeasuredFunction, MeasuredProcess, Measurement};
 use shortlist_selection::SelectionContext;
 
@@ -16,15 +16,23 @@ use shortlist_selection::SelectionContext;
 const UNSEEN_FUNCTIONS: &str = "(other functions)";
 
 /// Adds a trace to the job's, and gives the summary's line about that. None if no test was measured.
-pub fn save_and_describe(context: &SelectionContext, measurement: Result<Measurement>) -> Option<String> {
-    match measurement.and_then(|measurement| save(context, measurement)) {
+pub fn save_and_describe(
+    context: &SelectionContext,
+    measurement: Result<Measurement>,
+    test_list: Option<StoredTestList>,
+) -> Option<String> {
+    match measurement.and_then(|measurement| save(context, measurement, test_list)) {
         Ok(saved) => saved.map(|saved| format!("  trace   {saved}")),
         Err(cause) => Some(format!("  trace   NO coverage was kept: {cause:#}")),
     }
 }
 
 /// Says where the trace is and how many tests it has.
-fn save(context: &SelectionContext, measurement: Measurement) -> Result<Option<String>> {
+fn save(
+    context: &SelectionContext,
+    measurement: Measurement,
+    test_list: Option<StoredTestList>,
+) -> Result<Option<String>> {
     let Measurement { packages, processes } = measurement;
     let functions = all_functions(&processes);
     let measured = functions.values().filter(|function| is_measured(function)).count();
@@ -53,7 +61,7 @@ fn save(context: &SelectionContext, measurement: Measurement) -> Result<Option<S
             files.files_ending_with(file.trim_start_matches("../")).next().is_none()
         }
     };
-    let file = context.traces().update(coverage, setup, is_gone, context.options.shard)?;
+    let file = context.traces().update(coverage, setup, test_list, is_gone, context.options.shard)?;
     Ok(Some(format!(
         "{}, with {} measured",
         context.project.display(&file),

@@ -21,4 +21,6 @@ pub use compare::AffectedTests;
 pub use markers::{OPENED, SHARED};
 pub use per_test::PerTestCoverage;
 pub use series::{add_trace, keep_each_test_once, smallest_earlier};
-pub use stored::{CoverageTrace, Digest, Listing, Setup, decode_traces, encode_traces};
+pub use stored::{
+    CoverageTrace, Digest, Listing, Setup, StoredTest, StoredTestList, decode_traces, encode_traces,
+};

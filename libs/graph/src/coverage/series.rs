@@ -112,6 +112,7 @@ pub fn add_trace(
 ) -> Vec<CoverageTrace> {
     for trace in &mut earlier {
         trace.retain_tests(|_, name| !is_gone(name));
+        trace.test_list = None;
     }
     let mut traces = Vec::from_iter(std::iter::once(new).chain(earlier));
     keep_each_test_once(&mut traces);

@@ -1,6 +1,6 @@
 //! The stored form of coverage traces. A file of format 2 holds several, and one of format 1, which is released, one.
 //!
-//! Every type in such a file is defined here. The encoding is postcard, which is positional: names are not
+//! Every type in such a file but `Requirement` is defined here. The encoding is postcard, which is positional: names are not
 //! stored, but **adding, removing, reordering or retyping a field or a variant changes the format**, and
 //! needs a new version. So does any change to how the stored hashes are computed, in `lines.rs` and
 //! `python_cfg/`, or to the numbers in `markers.rs`. `tests/stored_trace.rs` pins the bytes.
@@ -11,6 +11,7 @@ use std::ops::RangeInclusive;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use shortlist_codec::envelope::{self, Envelope};
+use shortlist_core::Requirement;
 
 const FORMAT_2: Envelope = Envelope { kind: "coverage trace", version: 2 };
 const FORMAT_1: Envelope = Envelope { version: 1, ..FORMAT_2 };
@@ -43,6 +44,8 @@ pub struct CoverageTrace {
     pub(super) conditional: BTreeSet<u32>,
     /// The folders that the tests listed, and the missing files that they tried to open, by their paths.
     pub(super) listings: BTreeMap<String, Listing>,
+    /// The tests that the runner listed. Only a job's newest trace has them.
+    pub test_list: Option<StoredTestList>,
     /// Whether the job that has loaded it has another Python or other packages. This is not stored.
     #[serde(skip)]
     pub is_of_other_packages: bool,
@@ -58,6 +61,28 @@ pub struct Setup {
     /// The environment variables that may decide on a skip. Each that was set has one byte of its value's
     /// hash, which is too little to give a secret away.
     pub variables: BTreeMap<String, Option<u8>>,
+}
+
+/// The tests that a command lists, from which a later job can plan before it starts the runner.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct StoredTestList {
+    /// A hash of all in the command and its configuration that can change the list.
+    pub command: String,
+    /// A hash of all the files that may hold tests.
+    pub test_files: Digest,
+    /// The tests, in the history's unit.
+    pub tests: Vec<StoredTest>,
+}
+
+/// One test of a [`StoredTestList`].
+#[derive(Clone, Serialize, Deserialize)]
+pub struct StoredTest {
+    /// Its name.
+    pub name: String,
+    /// The path of its file from the repository's root.
+    pub file: Option<String>,
+    /// Why the runner says that it must run, if it does.
+    pub requirement: Option<Requirement>,
 }
 
 /// What was at a path that tests listed or looked for.

@@ -22,7 +22,7 @@ from typing import Any
 
 import pytest
 from _pytest.assertion import rewrite
-from shortlist_pytest import BASE, FOLDER, TOP, exchange, file_of
+from shortlist_pytest import BASE, FOLDER, TOP, exchange, file_of, function_of
 from shortlist_pytest_caches import Caches
 from shortlist_pytest_lines import lines_of
 from shortlist_pytest_paths import ProjectPaths
@@ -39,11 +39,6 @@ VARIABLE = re.compile(
 STARTED = time.time()
 PATHS = ProjectPaths(str(TOP), str(BASE))
 WATCH = Watch(PATHS)
-
-
-def function_of(item: pytest.Item) -> str:
-    # Parameters follow a `[`, and xdist's group an `@`.
-    return file_of(item) + "::" + item.nodeid.partition("::")[2].partition("[")[0].partition("@")[0]
 
 
 @contextmanager

@@ -19,23 +19,6 @@ use crate::runner::{Runner, Shortcuts};
 const ID_DIGITS: usize = 16;
 /// The spellings of the option that asks for a JUnit report.
 const JUNIT_OPTIONS: [&str; 2] = ["--junitxml", "--junit-xml"];
-/// These flags do not change which tests are found.
-const NEUTRAL_FLAGS: [&str; 11] =
-    ["-q", "-qq", "--quiet", "-v", "-vv", "--verbose", "-x", "--exitfirst", "-s", "--cov", "--cov-branch"];
-/// Nor do these options, which take a value.
-const NEUTRAL_OPTIONS: [&str; 11] = [
-    "--cov",
-    "--cov-report",
-    "--cov-fail-under",
-    "--tb",
-    "--color",
-    "--durations",
-    "--maxfail",
-    "--basetemp",
-    "--numprocesses",
-    "-n",
-    "-r",
-];
 /// The environment variables through which pytest takes options and plugins.
 const VARIABLES: [&str; 3] = ["PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_DISABLE_PLUGIN_AUTOLOAD"];
 /// An option with one of these in its name may write a file that a later step reads, or may talk to the user.
@@ -84,12 +67,9 @@ impl Pytest {
 
 impl Shortcuts for Pytest {
     fn command_id(&self, launcher: &Launcher) -> String {
-        let (mut words, settings) = self.options_and_settings(launcher);
-        words.remove_flag(&NEUTRAL_FLAGS);
-        words.take(&NEUTRAL_OPTIONS);
+        let (_, settings) = self.options_and_settings(launcher);
         let folder = launcher.repository_path(&launcher.settings.folder);
-        let variables = Vec::from_iter(words.head.iter().filter(|word| word.contains('=')));
-        let all = serde_json::json!([folder, launcher.settings.unit, variables, words.arguments, settings]);
+        let all = serde_json::json!([folder, launcher.settings.unit, self.words_that_select(), settings]);
         hash::hex(all.to_string().as_bytes(), ID_DIGITS)
     }
 
