@@ -23,13 +23,15 @@ from shortlist_pytest_calls import (
     with_classes,
 )
 from shortlist_pytest_lines import lines_of
-from shortlist_pytest_memos import FILLING_METHODS, Lifetime, find_memos
+from shortlist_pytest_memos import CONSTRUCTORS, FILLING_METHODS, Lifetime, find_memos
 from shortlist_pytest_watch import SHARED, Context, Watch
 
 # What a caching decorator has in its name, such as `cached_property`, or in the name of its file.
 CACHING_NAME = re.compile("cache|memo[^r]|lazy|reify", re.IGNORECASE)
 # A function that has none of these instructions, and calls nothing that fills, writes no lasting state.
 WRITING_INSTRUCTIONS = {opmap[name] for name in ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR", "STORE_SUBSCR")}
+# A function that has none of these has no condition and no `except`.
+TESTING_INSTRUCTIONS = {number for name, number in opmap.items() if "_IF_" in name or name == "POP_EXCEPT"}
 
 # A cache's functions, and those who used it.
 Use = tuple[list[CodeType], set[str]]
@@ -112,14 +114,19 @@ class Caches:
             by_file[code.co_filename].append(code)
         memos = {}
         for path, codes in by_file.items():
-            # Parsing is slow, so it is kept for the functions that write state and their callers.
-            writers = {code.co_name for code in codes if may_fill(code)}
-            codes = [
-                code for code in codes if code.co_name in writers or not writers.isdisjoint(code.co_names)
-            ]
-            if not codes or not Path(path).is_file() or not self.users_of(codes):
+            # Parsing is slow, so it is kept for the functions that write state, and those of their callers that ran.
+            sets = self.watch.ran.get(path, {})
+            ran = set().union(*(lines for lines, users in sets.items() if users != set(SHARED)))
+            writers = [code for code in codes if may_fill(code)] if ran else []
+            names = {code.co_name for code in writers}
+            codes = [code for code in codes if code.co_name in names or not names.isdisjoint(code.co_names)]
+            codes = [code for code in codes if may_test(code) and not ran.isdisjoint(lines_of(code))]
+            if not codes or not Path(path).is_file():
                 continue
-            lifetimes = find_memos(Path(path).read_bytes(), {code.co_firstlineno for code in codes})
+            called = {name for code in codes for name in code.co_names}
+            first_lines = {code.co_firstlineno for code in writers if code.co_name in called}
+            first_lines.update(code.co_firstlineno for code in codes)
+            lifetimes = find_memos(Path(path).read_bytes(), first_lines)
             for code in codes:
                 lifetime = lifetimes.get(code.co_firstlineno)
                 if lifetime is Lifetime.PROCESS or (lifetime and self.has_lasting_owner(code, calls)):
@@ -183,6 +190,12 @@ def cached_functions(value: object, calls: Calls, memos: set[int]) -> list[CodeT
     return []
 
 
+def may_test(code: CodeType) -> bool:
+    return not TESTING_INSTRUCTIONS.isdisjoint(code.co_code[::2])
+
+
 def may_fill(code: CodeType) -> bool:
+    if code.co_name in CONSTRUCTORS:
+        return opmap["STORE_GLOBAL"] in code.co_code[::2]
     has_write = not WRITING_INSTRUCTIONS.isdisjoint(code.co_code[::2])
     return has_write or "setattr" in code.co_names or not FILLING_METHODS.isdisjoint(code.co_names)

@@ -5,6 +5,7 @@ It has to start before the project is imported, and so before anyone knows which
 
 from __future__ import annotations
 
+import gc
 import json
 import linecache
 import os
@@ -35,6 +36,15 @@ OPENED = 0
 VARIABLE = re.compile(
     r"""(?:environ(?:\.get)?[\[(]|getenv\()\s*["'](\w+)|["'](\w+)["'] (?:not )?in os\.environ"""
 )
+
+# The hooks that pytest calls around a test's fixtures and its function.
+PHASE_HOOKS = [
+    *(
+        f"pytest_runtest_{phase}"
+        for phase in ("protocol", "setup", "call", "teardown", "makereport", "logreport")
+    ),
+    "pytest_fixture_setup",
+]
 
 STARTED = time.time()
 PATHS = ProjectPaths(str(TOP), str(BASE))
@@ -79,6 +89,9 @@ class Collector:
         # The measured functions that each name in a context stands for.
         self.tests_of: defaultdict[str, set[str]] = defaultdict(set)
         self.skipped: set[str] = set()
+        self.has_own_phase_hook = False
+        # Whether the project's code may run outside the current test's fixtures, call and teardown.
+        self.traces_all_phases = True
 
     def has_own_implementation(self, hook: str) -> bool:
         implementations = getattr(self.config.hook, hook).get_hookimpls()
@@ -128,6 +141,7 @@ class Collector:
             self.find_partly_collected(session.items)
         yield from self.pause_in("pytest_collection_finish")
         WATCH.switch(NOBODY)
+        self.has_own_phase_hook = any(map(self.has_own_implementation, PHASE_HOOKS))
         order = exchange()["order"]
         self.ruled_out = set(order["still_measured"]) | self.partly_run
         if not order["keeps_coverage"] or self.ruled_out.issuperset(map(function_of, session.items)):
@@ -164,6 +178,8 @@ class Collector:
         processes = process_state()
         counts = self.caches.counts()
         WATCH.switch(self.test)
+        self.traces_all_phases = self.has_own_phase_hook or type(item) is not pytest.Function
+        self.pause_between_phases()
         outcome = yield
         WATCH.switch(NOBODY)
         self.caches.note_hits(counts, self.test)
@@ -173,23 +189,34 @@ class Collector:
             self.ended[function] += 1
         self.test = NOBODY
 
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_call(self) -> Generator[None, Any, None]:
+        WATCH.resume()
+        yield
+        self.pause_between_phases()
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_teardown(self) -> Generator[None, Any, None]:
+        WATCH.resume()
+        yield
+        self.pause_between_phases()
+
+    def pause_between_phases(self) -> None:
+        if not self.traces_all_phases:
+            WATCH.pause(WATCH.credited())
+
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, None]:
+        outcome = yield
         if not self.test:
-            yield
             return
         # The request also knows the fixtures that the test asked for as it ran.
         for fixture in getattr(getattr(item, "_request", None) or item, "fixturenames", []):
             self.tests_of[f"@{fixture}"].update(self.test)
-        is_paused = not self.has_own_implementation("pytest_runtest_makereport")
-        if is_paused:
-            WATCH.pause(self.test)
-        outcome = yield
         if outcome.excinfo or outcome.get_result().failed:
             WATCH.unsure.update(self.test)
         elif outcome.get_result().skipped and not hasattr(outcome.get_result(), "wasxfail"):
             self.note_skip(item)
-        WATCH.resume()
 
     def note_skip(self, item: pytest.Item) -> None:
         self.skipped.update(self.test)
@@ -201,14 +228,11 @@ class Collector:
         if isinstance(code, CodeType):
             WATCH.credit(code.co_filename, lines_of(code), self.test)
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_logreport(self) -> Generator[None, Any, None]:
-        yield from self.pause_in("pytest_runtest_logreport")
-
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
         """A fixture that outlives a test is traced whoever sets it up, since a measured test may use it later."""
         if fixturedef.scope == "function" or not WATCH.handlers:
+            WATCH.resume()
             yield
             return
         outer = WATCH.context
@@ -216,6 +240,7 @@ class Collector:
         context = (f"@{fixturedef.argname}", *(name for name in outer if name.startswith("@")))
         counts = self.caches.counts()
         WATCH.switch(context)
+        WATCH.resume()
         outcome = yield
         WATCH.switch(outer)
         self.caches.note_hits(counts, context)
@@ -232,6 +257,9 @@ class Collector:
         WATCH.stop()
         if not self.collected:
             return
+        # What follows makes many objects and no garbage, and each collection would go over the whole heap.
+        collects_garbage = gc.isenabled()
+        gc.disable()
         try:
             text = json.dumps(self.measurement())
         except Exception as cause:  # noqa: BLE001
@@ -239,6 +267,8 @@ class Collector:
             (FOLDER / "no-coverage").write_text(f"{type(cause).__name__}: {cause}", "utf-8", "replace")
         else:
             (FOLDER / f"coverage-{os.getpid()}.json").write_text(text, "utf-8")
+        if collects_garbage:
+            gc.enable()
 
     def measurement(self) -> dict[str, object]:
         places = {function: place for place, function in enumerate(self.collected)}

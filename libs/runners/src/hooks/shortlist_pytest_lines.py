@@ -10,19 +10,30 @@ import sys
 import threading
 from collections import defaultdict
 from collections.abc import Callable
+from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE, CO_GENERATOR
+from threading import get_ident
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, Optional
 
 # The functions below see the built-in names as they are now, whatever a test patches.
 globals()["__builtins__"] = dict(vars(builtins))
 
 # The line numbers that ran, under the file names that the code objects have.
 Lines = dict[str, set[int]]
+# What Python calls for each line of one function.
+LineCallback = Callable[[FrameType, str, object], None]
+# The callbacks of a module's functions, by line. A function that needs no more line events has None.
+Callbacks = dict[int, Optional[LineCallback]]
 
 # The ids of `sys.monitoring` that are not set aside for debuggers, coverage, profilers or optimizers.
 FREE_TOOL_IDS = (4, 3)
-# After this many line events of one file in one test, its functions count as a whole, which costs far less.
-MAX_LINE_EVENTS = 20_000
+# The flags of the functions whose frames can be resumed.
+RESUMABLE = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR
+# After this many line events a function is checked, and gets no more in this test if all its lines have run.
+EVENTS_BETWEEN_CHECKS = 16
+# After this many checks in one test a function counts as a whole, which bounds the cost of a long loop.
+# On rich and jinja a lower number saved no time, and credited up to a fifth more lines.
+MAX_CHECKS = 30
 # Python refreshes the dictionary of a frame's variables at each line event, which code with these names can see.
 READS_ITS_VARIABLES = frozenset({"locals", "vars", "exec", "eval"})
 
@@ -121,43 +132,6 @@ class MonitoringTracer(Tracer):
         return lines
 
 
-class TracedFile:
-    """What has run of one file since its lines were last taken."""
-
-    def __init__(self, name: str, touched: set[TracedFile]) -> None:
-        self.name = name
-        self.touched = touched
-        self.lines: set[int] = set()
-        self.events_left = MAX_LINE_EVENTS
-        # The functions that count as a whole, by their first lines and names.
-        self.whole: set[tuple[int, str]] = set()
-
-        def on_line(frame: FrameType, event: str, _argument: object) -> None:
-            if frame.f_lineno not in self.lines and event == "line":
-                self.lines.add(frame.f_lineno)
-                touched.add(self)
-            self.events_left -= 1
-            if self.events_left < 0:
-                self.add_whole(frame.f_code)
-                frame.f_trace = None
-
-        self.on_line = on_line
-
-    def add_whole(self, code: CodeType) -> None:
-        key = (code.co_firstlineno, code.co_name)
-        if key not in self.whole:
-            self.whole.add(key)
-            self.lines |= lines_of(code)
-            self.touched.add(self)
-
-    def take(self) -> set[int]:
-        lines = self.lines
-        self.lines = set()
-        self.whole = set()
-        self.events_left = MAX_LINE_EVENTS
-        return lines
-
-
 class CallbackTracer(Tracer):
     """For Python before 3.12. It notes lines with `sys.settrace`.
 
@@ -166,16 +140,20 @@ class CallbackTracer(Tracer):
 
     def __init__(self, is_own: Callable[[str], bool]) -> None:
         self.is_own = is_own
-        self.files: dict[str, TracedFile | None] = {}
-        self.touched: set[TracedFile] = set()
-        # The names of modules that are known to be no part of the project. They are the quickest to check.
-        self.other_modules: set[object] = set()
+        self.lines: Lines = {}
+        # Reading a frame's code is slow, as that is an audit event. So a function's callback is kept under its
+        # module's `__file__` and the line that it starts or resumes at. A module of others has None.
+        self.callbacks: dict[object, Callbacks | None] = {}
+        # The callbacks that are set aside until the lines are next taken, since their functions count as a whole.
+        self.set_aside: list[tuple[Callbacks, int, LineCallback | None]] = []
+        self.takes = 0
         self.is_setting_trace = False
         self.is_paused = True
         self.gettrace, self.settrace = sys.gettrace, sys.settrace
         self.getprofile, self.setprofile = sys.getprofile, sys.setprofile
         self.getframe = sys._getframe
-        self.trace, self.profile = self.callbacks()
+        self.main_thread = get_ident()
+        self.trace, self.profile = self.call_callbacks()
         # Some tests skip themselves, or do otherwise, when they find a tracer.
         sys.gettrace = lambda: None if self.gettrace() is self.trace else self.gettrace()
         if self.gettrace() is None:
@@ -183,45 +161,80 @@ class CallbackTracer(Tracer):
         else:
             threading.setprofile(self.profile)
 
-    def callbacks(self) -> tuple[Any, Any]:
+    def call_callbacks(self) -> tuple[Any, Any]:
         """Gives the functions for `sys.settrace` and `sys.setprofile`. Every call in the process pays for one."""
-        other_modules = self.other_modules
-        files = self.files
+        callbacks = self.callbacks
 
-        def trace(frame: FrameType, _event: str, _argument: object) -> Any:
-            if frame.f_globals.get("__name__") in other_modules:
-                return None
-            code = frame.f_code
-            file = files.get(code.co_filename) or self.file_of(frame, code)
-            if file is None:
-                return None
-            if file.events_left >= 0 and READS_ITS_VARIABLES.isdisjoint(code.co_names):
-                return file.on_line
-            file.add_whole(code)
-            return None
+        def trace(frame: FrameType, _event: str, _argument: object) -> LineCallback | None:
+            try:
+                of_module = callbacks[frame.f_globals.get("__file__") or frame.f_globals.get("__name__")]
+                return None if of_module is None else of_module[frame.f_lineno]
+            except (KeyError, TypeError):
+                return self.first_call(frame)
 
         def profile(frame: FrameType, event: str, _argument: object) -> None:
-            if event == "call" and frame.f_globals.get("__name__") not in other_modules:
-                self.add_whole(frame)
+            if event == "call" and trace(frame, event, None):
+                self.add_whole(frame, frame.f_lineno)
 
         return trace, profile
 
-    def file_of(self, frame: FrameType, code: CodeType) -> TracedFile | None:
-        name = code.co_filename
-        if name not in self.files:
-            self.files[name] = TracedFile(name, self.touched) if self.is_own(name) else None
-        file = self.files[name]
-        # Generated code, such as a dataclass's, has the globals of a module that it is no part of.
-        if file is None and (name == frame.f_globals.get("__file__") or name.startswith("<frozen ")):
-            module = frame.f_globals.get("__name__")
-            if module not in (None, "__main__"):
-                self.other_modules.add(module)
-        return file
+    def callbacks_of(self, frame: FrameType, code: CodeType) -> Callbacks:
+        """Generated code, such as a dataclass's, has the globals of a module that it is no part of."""
+        path = frame.f_globals.get("__file__")
+        name = frame.f_globals.get("__name__")
+        if path is None and type(name) is str and name.startswith("namedtuple_"):
+            self.callbacks[name] = None
+        if type(path) is not str or not (path == code.co_filename or code.co_filename.startswith("<frozen ")):
+            return {}
+        of_module = self.callbacks.setdefault(path, {} if self.is_own(code.co_filename) else None)
+        return {} if of_module is None else of_module
 
-    def add_whole(self, frame: FrameType) -> None:
+    def first_call(self, frame: FrameType) -> LineCallback | None:
         code = frame.f_code
-        if file := self.file_of(frame, code):
-            file.add_whole(code)
+        of_module = self.callbacks_of(frame, code)
+        if not self.is_own(code.co_filename):
+            return None
+        start = frame.f_lineno
+        if not READS_ITS_VARIABLES.isdisjoint(code.co_names):
+            self.add_whole(frame, start)
+            return None
+        seen = self.lines.setdefault(code.co_filename, set())
+        add = seen.add
+        own_lines = lines_of(code)
+        events_left = EVENTS_BETWEEN_CHECKS
+        checks = 0
+        takes = self.takes
+
+        def on_line(frame: FrameType, _event: str, _argument: object) -> None:
+            nonlocal events_left, checks, takes
+            add(frame.f_lineno)
+            events_left -= 1
+            if events_left > 0:
+                return
+            events_left = EVENTS_BETWEEN_CHECKS
+            checks = checks + 1 if takes == self.takes else 1
+            takes = self.takes
+            if checks > MAX_CHECKS or own_lines <= seen:
+                seen.update(own_lines)
+                self.ignore_calls(of_module, start)
+                # A generator, or a loop in another thread, may go on in the next test.
+                if get_ident() == self.main_thread and not code.co_flags & RESUMABLE:
+                    frame.f_trace_lines = False
+
+        of_module[start] = on_line
+        return on_line
+
+    def add_whole(self, frame: FrameType, start: int) -> None:
+        """Credits a function with all its lines, and ignores its further calls until the lines are taken."""
+        code = frame.f_code
+        if self.is_own(code.co_filename):
+            self.lines.setdefault(code.co_filename, set()).update(lines_of(code))
+            self.ignore_calls(self.callbacks_of(frame, code), start)
+
+    def ignore_calls(self, of_module: Callbacks, start: int) -> None:
+        if start not in of_module or of_module[start]:
+            self.set_aside.append((of_module, start, of_module.get(start)))
+            of_module[start] = None
 
     def set_own_trace(self, function: Any) -> None:
         self.is_setting_trace = True
@@ -250,24 +263,32 @@ class CallbackTracer(Tracer):
             threading.setprofile(None)
 
     def make_way(self) -> None:
-        if self.is_setting_trace:
+        if self.is_setting_trace or self.gettrace() is not self.trace:
             return
         # coverage.py takes the threads' tracer too.
-        if getattr(threading, "_profile_hook", None) is None and self.gettrace() is self.trace:
+        if getattr(threading, "_profile_hook", None) is None:
             threading.setprofile(self.profile)
-        if self.gettrace() is self.trace and self.getprofile() is None:
+        if self.getprofile() is None:
             self.setprofile(self.profile)
             frame: FrameType | None = self.getframe()
             while frame:
-                self.add_whole(frame)
+                self.add_whole(frame, frame.f_code.co_firstlineno)
                 frame = frame.f_back
 
     def is_intact(self) -> bool:
         return self.is_paused or self.gettrace() is self.trace or self.getprofile() is self.profile
 
     def take(self) -> Lines:
-        lines = {}
-        while self.touched:
-            file = self.touched.pop()
-            lines[file.name] = file.take()
-        return lines
+        self.takes += 1
+        while self.set_aside:
+            of_module, start, callback = self.set_aside.pop()
+            if callback:
+                of_module[start] = callback
+            else:
+                of_module.pop(start, None)
+        taken = {}
+        for path, lines in [entry for entry in list(self.lines.items()) if entry[1]]:
+            # The callbacks hold on to the set, and other threads may be adding to it.
+            taken[path] = lines.copy()
+            lines -= taken[path]
+        return taken

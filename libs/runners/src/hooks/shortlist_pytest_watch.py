@@ -186,7 +186,8 @@ class Watch:
         code = arguments[0]
         if isinstance(code, CodeType) and self.paths.is_own_code(code.co_filename):
             self.modules.append(code)
-            self.resume()
+        # This may be a test module, or the text of a `skipif`.
+        self.resume()
 
     def on_open(self, arguments: tuple[Any, ...]) -> None:
         if self.credited() and not arguments[2] & WRITES_ONLY and not self.is_reading_code():
