@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use jiff::Timestamp;
 use shortlist_core::{Outcome, Reach, Run, TestResult};
-use shortlist_features::{Candidate, ChangeContext, State, TestStatus};
+use shortlist_features::{Candidate, ChangeContext, State};
 use shortlist_models::{FeatureMatrix, REQUIRED_SCORE};
 use shortlist_project::Project;
 
@@ -81,7 +81,7 @@ pub fn feature_matrix(
     if recorded.runs() > 0 {
         let known = FeatureMatrix::new(recorded, change_context, tests)?;
         for (status, known_status) in matrix.statuses.iter_mut().zip(known.statuses) {
-            if !matches!(known_status, TestStatus::Scorable(_)) {
+            if known_status.scored_id().is_none() {
                 *status = known_status;
             }
         }
