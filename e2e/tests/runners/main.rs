@@ -3,6 +3,7 @@
 
 mod coverage;
 mod ctest;
+mod default_policy;
 mod formats;
 mod go;
 mod gradle;

@@ -51,7 +51,7 @@ pub struct JobOptions {
     pub attempt: Option<u32>,
     /// The time to take as now.
     pub at: Option<Timestamp>,
-    /// Whether to leave out all that was recorded from that time on, so as to see what an earlier job saw.
+    /// Whether to leave out the records from that time on, so as to see what an earlier job saw.
     pub is_in_hindsight: bool,
 }
 
@@ -156,7 +156,7 @@ impl JobContext {
         self.protected || !self.ci.is_for_a_change()
     }
 
-    /// Whether the job may know of a record or a trace that has this time.
+    /// Whether the job may know of a record that has this time.
     pub fn may_know_of(&self, time: Timestamp) -> bool {
         !self.is_in_hindsight || time < self.now
     }

@@ -69,7 +69,8 @@ pub fn describe_unused_coverage(context: &SelectionContext, computed: ComputedSi
     let SelectionContext { job, model, .. } = context;
     if model.suite.run_log.last_full_run(job.now).is_none() {
         return Some(
-            "no full run is recorded yet, and with one that has coverage, selection starts".to_owned(),
+            "no full run is recorded yet; once one has coverage, only what a change can reach runs"
+                .to_owned(),
         );
     }
     if !computed.coverage {

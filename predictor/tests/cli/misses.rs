@@ -42,6 +42,21 @@ fn escapes(project: &Trained, flags: &str) -> Vec<Value> {
 }
 
 #[test]
+fn a_change_is_no_suspect_once_the_test_has_passed_on_code_that_holds_it() {
+    let project = Trained::new();
+    project.configure("min_tests = 1");
+    nightly(&project, &[], 1);
+    for (module, hour) in [("apple", 2), ("oak", 3), ("cedar", 4)] {
+        assert_eq!(propose(&project, module, hour).is_none(), module == "oak");
+        normalize_name(&project, module);
+    }
+    nightly(&project, &[OAK], 5);
+    let [escape] = &escapes(&project, "")[..] else { unreachable!() };
+    let suspects = Vec::from_iter(escape["suspects"].as_array().unwrap().iter().map(|own| &own["branch"]));
+    assert_eq!(suspects, ["cedar"]);
+}
+
+#[test]
 fn the_suspects_are_the_changes_that_skipped_the_test_and_came_in_since_its_last_pass() {
     let project = Trained::new();
     project.configure("min_tests = 1");
@@ -50,11 +65,11 @@ fn the_suspects_are_the_changes_that_skipped_the_test_and_came_in_since_its_last
     normalize_name(&project, "apple");
     let merged_late = propose(&project, "birch", 2).unwrap();
     nightly(&project, &[], 3);
+    assert_eq!(propose(&project, "oak", 4), None);
     normalize_name(&project, "birch");
-    let merged = propose(&project, "cedar", 4).unwrap();
+    let merged = propose(&project, "cedar", 5).unwrap();
     normalize_name(&project, "cedar");
-    propose(&project, "daisy", 5).unwrap();
-    assert_eq!(propose(&project, "oak", 6), None);
+    propose(&project, "daisy", 6).unwrap();
     normalize_name(&project, "oak");
     assert!(escapes(&project, "").is_empty());
     nightly(&project, &[OAK], 7);

@@ -91,7 +91,7 @@ fn with_no_model_a_budget_takes_the_importer_before_the_likelier_names() {
     let mut files = Vec::from_iter(neighbours.iter().map(|test| (test.as_str(), "import 'vitest';")));
     files.extend([("src/rates.ts", "1"), ("far/away/checkout.test.ts", "import '../../src/rates';")]);
     project.commit("Add", &files);
-    project.write("shortlist.toml", "full_run_share = 0\nmin_tests = 0");
+    project.write("shortlist.toml", "full_run_share = 0\nmin_tests = 1");
     project.write(".git/tests.txt", neighbours.join("\n") + "\nfar/away/checkout.test.ts");
     project.switch("edit");
     project.commit("Edit", &[("src/rates.ts", "2")]);

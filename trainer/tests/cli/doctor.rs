@@ -74,6 +74,20 @@ fn the_set_up() {
 }
 
 #[test]
+fn a_missing_model_is_a_problem_only_where_it_is_needed_and_overdue() {
+    let project = Sandbox::new();
+    add_records(&project, &RECORDS[RECORDS.len() - 3..]);
+    let (status, findings) = examine(&project, SOON);
+    assert!(status == 0 && findings.contains(&"warning model".to_owned()), "{findings:?}");
+    project.write("shortlist.toml", "full_run_every = '30d'");
+    finds(&project, "--at 2025-03-09", 3, &["problem model", "problem broken_runs"]);
+    for policy in ["strategy = 'affected'", "budget = '20%'"] {
+        project.write("shortlist.toml", format!("full_run_every = '30d'\n{policy}"));
+        finds(&project, "--at 2025-03-09", 0, &[]);
+    }
+}
+
+#[test]
 fn runs_that_fall_short_of_a_due_full_run_and_a_nightly_job_that_has_stopped() {
     let project = trained(|_, _| {});
     let later = |hours: i64| {

@@ -49,16 +49,18 @@ pub fn no_model(facts: &Facts<'_>) -> Option<String> {
         ModelStatus::NotTrainedYet(problem) => problem,
     };
     let can_rank_by_prior = !facts.strict && facts.strategy.is_none_or(|wanted| wanted == Strategy::FirstDay);
-    match (facts.policy, &facts.unused_coverage) {
+    match facts.policy {
         _ if facts.relies_on_coverage => None,
-        (Policy::Affected(_), _) => None,
-        (Policy::Budget(_), _) if can_rank_by_prior => None,
-        (_, Some(why)) => Some(format!("{why}; {problem}")),
-        (Policy::Staged(target), None) => Some(format!(
-            "{problem}; without coverage of each test, {target} needs a model and {}",
-            count(target.broken_runs_needed(), "broken run")
-        )),
-        (Policy::Recall(target), _) if !facts.has_history => {
+        Policy::Affected(_) => None,
+        Policy::Budget(_) if can_rank_by_prior => None,
+        Policy::Staged(target) => {
+            let why = facts.unused_coverage.as_deref().unwrap_or("there is no coverage of these tests");
+            let runs = target.broken_runs_needed();
+            let more = if facts.has_history { "" } else { "more " };
+            let needs = count(runs, &format!("{more}broken run"));
+            Some(format!("{why}; without coverage, {target} needs {needs} and a model; {problem}"))
+        }
+        Policy::Recall(target) if !facts.has_history => {
             let needs = describe_calibration(&Calibration::default(), &RunLog::default(), target, facts.now);
             Some(format!("{problem}; {needs}"))
         }
