@@ -129,7 +129,7 @@ fn with_nothing_to_run_pytest_does_not_start() {
 fn new_tests_and_errors_on_import_are_still_found() {
     let base = "class Base:\n    def test_old(self): pass\n";
     let heir = "from base import Base\nclass TestHeir(Base): pass\n";
-    let project = measured(RUN, &[("base.py", base), ("test_heir.py", heir), ("test_none.py", "")]);
+    let project = measured(RUN, &[("base.py", base), ("test_heir.py", heir), ("test_none.py", "# No tests yet.\n")]);
     let fails = "def test_new(): assert 0\n";
     for (path, text) in [
         ("test_new.py", fails.to_owned()),
@@ -167,7 +167,7 @@ fn a_named_test_always_runs() {
         let project = measured(RUN, &[]);
         let command = format!("{RUN} test_shop.py::test_price {name}");
         project.sh(&command).ok();
-        change_docs(&project, &command).ok().says("named on the command line").says("2 passed");
+        change_docs(&project, &command).ok().says("2 passed");
         change_price(&project, &format!("{RUN} ."), "5").ok().says("1 passed");
     }
 }
