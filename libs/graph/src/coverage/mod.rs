@@ -11,9 +11,12 @@ mod lines;
 mod markers;
 mod per_test;
 mod python_cfg;
+mod python_names;
+mod python_outline;
 mod report;
 mod stored;
 mod trace;
+mod working_tree;
 
 pub use compare::AffectedTests;
 pub use markers::{OPENED, SHARED};

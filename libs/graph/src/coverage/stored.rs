@@ -12,6 +12,8 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use shortlist_codec::envelope::{self, Envelope};
 
+use super::python_outline::stored::PythonFile;
+
 const ENVELOPE: Envelope = Envelope { kind: "coverage trace", version: 1 };
 
 /// Per-test coverage, with a fingerprint of each file to compare with any later version. It holds no source.
@@ -63,6 +65,8 @@ pub enum Fingerprint {
     Lines(Vec<u64>),
     /// Nothing is kept, because no line of the file ran, or it is too large, or it does not parse.
     WholeFile,
+    /// The control flow of a Python file, with the names that it defines and mentions.
+    PythonWithNames(PythonFile),
 }
 
 /// The control flow of a Python file.

@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use super::markers::{ANY_USE, SHARED, is_shared, is_source_line};
 use super::per_test::{PerTestCoverage, TestsByLine};
 use super::stored::{ControlFlowGraph, CoverageTrace, Fingerprint, MODULE_SCOPE, TracedFile};
-use super::{lines, python_cfg};
+use super::{lines, python_outline};
 use crate::syntax::MAX_SOURCE_BYTES;
 
 impl CoverageTrace {
@@ -21,8 +21,8 @@ impl CoverageTrace {
         for (path, lines) in &coverage.files {
             let text = read(path).ok_or_else(|| format!("{path} is not in the working tree"))?;
             let fingerprint = fingerprint(path, &text, lines)?;
-            if let Fingerprint::Python(graph) = &fingerprint {
-                importers.extend(first_importers(graph, lines));
+            if let Fingerprint::PythonWithNames(python) = &fingerprint {
+                importers.extend(first_importers(&python.flow, lines));
             }
             fingerprints.push((blake3::hash(&text), fingerprint));
         }
@@ -92,7 +92,7 @@ fn fingerprint(path: &str, text: &[u8], measured: &TestsByLine) -> Result<Finger
     Ok(if text.len() > MAX_SOURCE_BYTES {
         Fingerprint::WholeFile
     } else if path.ends_with(".py") {
-        python_cfg::build(text).map_or(Fingerprint::WholeFile, Fingerprint::Python)
+        python_outline::read(path, text).map_or(Fingerprint::WholeFile, Fingerprint::PythonWithNames)
     } else {
         Fingerprint::Lines(lines::hashes(text))
     })

@@ -5,10 +5,11 @@
 
 use std::collections::BTreeSet;
 
-use tree_sitter::{Node, Point};
+use tree_sitter::Node;
 
 use super::labels::{combined, label};
 use super::names;
+use super::nodes::{block_of, child_of_kind, docstring_of, line_of, own_lines, without_decorators};
 use crate::coverage::stored::{
     ControlFlowGraph, EXIT, LineSpan, MODULE_SCOPE, Scope, ScopeLines, Statement, StoredExecution,
 };
@@ -17,14 +18,13 @@ use crate::syntax::{Parsed, children};
 /// Python's own limit on levels of indentation. It also bounds the builder's recursion.
 const MAX_DEPTH: usize = 100;
 
-/// Returns the control-flow graph of a file, or `None` if it has a syntax error or is too large.
-pub fn build(source: &[u8]) -> Option<ControlFlowGraph> {
-    let parsed = Parsed::new(tree_sitter_python::LANGUAGE, source)?;
+/// Returns the control-flow graph of a file, or `None` if it has a syntax error.
+pub fn build(parsed: &Parsed<'_>) -> Option<ControlFlowGraph> {
     let module = parsed.root();
     if module.has_error() {
         return None;
     }
-    let mut builder = Builder { parsed: &parsed, scopes: Vec::new(), current_scope: MODULE_SCOPE, depth: 0 };
+    let mut builder = Builder { parsed, scopes: Vec::new(), current_scope: MODULE_SCOPE, depth: 0 };
     builder.scope(module, module, StoredExecution::OnImport)?;
     Some(ControlFlowGraph { scopes: builder.scopes })
 }
@@ -245,45 +245,11 @@ impl Builder<'_> {
     }
 }
 
-fn line_of(point: Point) -> u32 {
-    point.row as u32 + 1
-}
-
-/// Returns the lines of a statement, up to its block if it has one.
-fn own_lines(node: Node<'_>) -> LineSpan {
-    let mut last_part = node;
-    if let Some(block) = block_of(node) {
-        let mut cursor = node.walk();
-        let header = node.children(&mut cursor).take_while(|child| *child != block);
-        last_part = header.filter(|child| !child.is_extra()).last().unwrap_or(node);
-    }
-    LineSpan { first: line_of(node.start_position()), last: line_of(last_part.end_position()) }
-}
-
 /// Whether all the statements that begin a line begin in one column.
 fn is_evenly_indented(statements: &[Node<'_>]) -> bool {
     let lines = statements.chunk_by(|left, right| left.end_position().row == right.start_position().row);
     let columns: BTreeSet<usize> = lines.map(|line| line[0].start_position().column).collect();
     columns.len() <= 1
-}
-
-fn child_of_kind<'tree>(node: Node<'tree>, kind: &str) -> Option<Node<'tree>> {
-    children(node).into_iter().find(|child| child.kind() == kind)
-}
-
-fn block_of(node: Node<'_>) -> Option<Node<'_>> {
-    child_of_kind(node, "block")
-}
-
-fn without_decorators(node: Node<'_>) -> Node<'_> {
-    node.child_by_field_name("definition").unwrap_or(node)
-}
-
-fn docstring_of(body: Node<'_>) -> Option<Node<'_>> {
-    let first = *children(body).first()?;
-    let is_docstring =
-        first.kind() == "expression_statement" && first.named_child(0)?.kind().ends_with("string");
-    is_docstring.then_some(first)
 }
 
 fn is_constant(node: Node<'_>) -> bool {

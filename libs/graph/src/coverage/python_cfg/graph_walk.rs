@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 
 use crate::coverage::difference::Difference;
 use crate::coverage::markers::SHARED;
-use crate::coverage::stored::{ControlFlowGraph, MODULE_SCOPE, Scope, StoredExecution};
+use crate::coverage::stored::{ControlFlowGraph, EXIT, MODULE_SCOPE, Scope, StoredExecution};
 
 /// Returns the tests that ran any of some lines of the old version.
 type TestsOnLines<'a> = &'a dyn Fn(RangeInclusive<u32>) -> BTreeSet<u32>;
@@ -25,14 +25,41 @@ struct Edge {
     to: Pair,
 }
 
+/// Where the walk through one version of a function starts.
+#[derive(Clone, Copy)]
+pub struct Start<'a> {
+    /// The file's control flow.
+    pub flow: &'a ControlFlowGraph,
+    /// The index of the function's scope.
+    pub scope: usize,
+    /// Whether the first statement is a docstring, which the walk passes over.
+    pub has_docstring: bool,
+}
+
+impl Start<'_> {
+    fn entry(self, scope: usize) -> usize {
+        let Scope { entry, statements, .. } = &self.flow.scopes[scope];
+        if self.has_docstring && scope == self.scope {
+            return statements[*entry].successors.first().copied().unwrap_or(EXIT);
+        }
+        *entry
+    }
+}
+
 /// Finds the tests that reach a place where two versions of a file differ.
 pub fn compare(old: &ControlFlowGraph, new: &ControlFlowGraph, tests_on: TestsOnLines<'_>) -> Difference {
+    let module = |flow| Start { flow, scope: MODULE_SCOPE, has_docstring: false };
+    compare_functions(module(old), module(new), tests_on)
+}
+
+/// Finds the tests that reach a place where two versions of a function's body differ.
+pub fn compare_functions(old: Start<'_>, new: Start<'_>, tests_on: TestsOnLines<'_>) -> Difference {
     let mut differences: Vec<BTreeSet<u32>> = Vec::new();
-    let mut pending = vec![Pair { old: MODULE_SCOPE, new: MODULE_SCOPE }];
+    let mut pending = vec![Pair { old: old.scope, new: new.scope }];
     let mut seen = HashSet::new();
     while let Some(pair) = pending.pop() {
-        let walk = ScopeWalk { old: &old.scopes[pair.old], new: &new.scopes[pair.new], tests_on };
-        let findings = walk.run();
+        let walk = ScopeWalk { old: &old.flow.scopes[pair.old], new: &new.flow.scopes[pair.new], tests_on };
+        let findings = walk.run(Pair { old: old.entry(pair.old), new: new.entry(pair.new) });
         // A module runs once, and only its first importer is credited.
         if walk.old.execution == StoredExecution::OnImport && !findings.differences.is_empty() {
             return Difference::Unattributable;
@@ -67,13 +94,13 @@ struct Findings {
 }
 
 impl ScopeWalk<'_> {
-    fn run(&self) -> Findings {
+    fn run(&self, entry: Pair) -> Findings {
         let mut findings = Findings::default();
         if self.compiles_differently() {
             findings.differences.push(self.tests_entering());
             return findings;
         }
-        let mut edges = vec![Edge { from: None, to: Pair { old: self.old.entry, new: self.new.entry } }];
+        let mut edges = vec![Edge { from: None, to: entry }];
         let mut seen = HashSet::new();
         while let Some(edge) = edges.pop() {
             let old_statement = &self.old.statements[edge.to.old];

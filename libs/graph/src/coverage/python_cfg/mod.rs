@@ -4,8 +4,9 @@
 
 mod builder;
 mod graph_walk;
-mod labels;
+pub mod labels;
 mod names;
+pub mod nodes;
 
 pub use builder::build;
-pub use graph_walk::compare;
+pub use graph_walk::{Start, compare, compare_functions};

@@ -1,0 +1,268 @@
+//! Compares the two versions of a file item by item, and starts the spreading from each that differs.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use super::known::{Openness, openness_of};
+use super::program::{Key, Place};
+use super::taint::{Exposure, Spread, Step, Taint};
+use crate::coverage::difference::Difference;
+use crate::coverage::markers::SHARED;
+use crate::coverage::python_cfg::{Start, compare_functions};
+use crate::coverage::python_outline::names::{ModuleName, Name};
+use crate::coverage::python_outline::stored::{Aspect, Function, Import, Item, ItemKind, Lookup, Meaning};
+
+/// The indices of a file's two versions among the program's modules.
+#[derive(Clone, Copy)]
+pub struct Versions {
+    /// The version that was measured.
+    pub old: usize,
+    /// The version in the working tree.
+    pub new: usize,
+}
+
+/// The indices of the items that both versions have, and of those that only one has.
+#[derive(Default)]
+struct Matching {
+    kept: Vec<(usize, usize)>,
+    removed: Vec<usize>,
+    added: Vec<usize>,
+    has_moves: bool,
+}
+
+impl Matching {
+    /// The order of items can matter, so one that has moved counts as removed and added, unless its place cannot.
+    fn of(old: &[Item], new: &[Item]) -> Self {
+        let identities = |items: &[Item]| Vec::from_iter(items.iter().map(|item| item.identity));
+        let mut matching = Self::default();
+        for edit in capture_diff_slices(Algorithm::Patience, &identities(old), &identities(new)) {
+            if edit.tag() == DiffTag::Equal {
+                matching.kept.extend(edit.old_range().zip(edit.new_range()));
+            } else {
+                matching.removed.extend(edit.old_range());
+                matching.added.extend(edit.new_range());
+            }
+        }
+        let mut bindings: FxHashMap<(Option<usize>, Name), usize> = FxHashMap::default();
+        for item in old {
+            for name in &item.names {
+                *bindings.entry((item.class, *name)).or_default() += 1;
+            }
+        }
+        let may_move = |item: &Item| {
+            let is_movable = match &item.kind {
+                ItemKind::Import(_) => true,
+                ItemKind::Function(function) => function.decorators.iter().all(|name| openness_of(name) == Openness::Closed),
+                _ => false,
+            };
+            is_movable && item.names.iter().all(|name| bindings[&(item.class, *name)] == 1)
+        };
+        let mut added: FxHashMap<u64, usize> = matching.added.iter().map(|&item| (new[item].identity, item)).collect();
+        let mut moved = FxHashSet::default();
+        for item in std::mem::take(&mut matching.removed) {
+            if may_move(&old[item])
+                && let Some(counterpart) = added.remove(&old[item].identity)
+            {
+                matching.kept.push((item, counterpart));
+                moved.insert(counterpart);
+            } else {
+                matching.removed.push(item);
+            }
+        }
+        matching.added.retain(|item| !moved.contains(item));
+        matching.has_moves = !moved.is_empty();
+        matching
+    }
+}
+
+/// All that one version of a file mentions.
+struct Mentioned(FxHashSet<Lookup>);
+
+impl Mentioned {
+    fn by(items: &[Item]) -> Self {
+        let mentions = items.iter().flat_map(|item| &item.code).flat_map(|code| &code.mentions);
+        Self(mentions.map(|mention| mention.lookup).collect())
+    }
+}
+
+impl Spread<'_, '_> {
+    /// Plans the first steps for a file. `is_unmeasured` tells a module of the project that the trace lacks.
+    pub fn compare(&mut self, versions: Versions, is_unmeasured: &dyn Fn(ModuleName) -> bool) {
+        let program = self.program;
+        let old_items = &program.modules[versions.old].python.items;
+        let new_items = &program.modules[versions.new].python.items;
+        let old = |item| Place { module: versions.old, item };
+        let new = |item| Place { module: versions.new, item };
+        let matching = Matching::of(old_items, new_items);
+        if matching.has_moves {
+            self.found.to_load.insert(versions.old);
+        }
+        for &(old_item, new_item) in &matching.kept {
+            self.compare_items(old(old_item), new(new_item));
+        }
+        if matching.removed.is_empty() && matching.added.is_empty() {
+            return;
+        }
+
+        let old_mentions = Mentioned::by(old_items);
+        let new_mentions = Mentioned::by(new_items);
+        for place in matching.removed.into_iter().map(old) {
+            self.add_or_remove(place, versions);
+            let item = program.item(place);
+            if item.class.is_none() && item.names.iter().any(|name| !program.binds(versions.new, *name)) {
+                self.push(Step::Item(place, Taint::Removed));
+            }
+            if self.may_be_imported_for_effect(place, &old_mentions, &new_mentions) {
+                self.widen(place);
+            }
+        }
+        for place in matching.added.into_iter().map(new) {
+            self.edited.insert(place);
+            self.add_or_remove(place, versions);
+            let item = program.item(place);
+            let loaded = loaded_modules(item);
+            let is_measured = loaded.iter().any(|module| !program.modules_named(*module).is_empty());
+            let is_first_import = |module: &ModuleName| !old_mentions.0.contains(&Lookup::Module(*module));
+            if loaded.iter().any(|module| is_first_import(module) && is_unmeasured(*module))
+                || !is_measured && self.may_be_imported_for_effect(place, &new_mentions, &old_mentions)
+                || self.may_override_fixture(place, &new_mentions)
+            {
+                self.widen(place);
+            }
+        }
+    }
+
+    fn add_or_remove(&mut self, place: Place, versions: Versions) {
+        let program = self.program;
+        let item = program.item(place);
+        match &item.kind {
+            ItemKind::Docstring => {
+                self.may_fail_to_load(place);
+                self.push(Step::Item(place, Taint::Value));
+            }
+            ItemKind::Script => {
+                self.may_fail_to_load(place);
+                if program.is_measured(place) {
+                    for code in &item.code {
+                        self.found.sets.extend(program.sets_on(place.module, code.lines));
+                    }
+                }
+                if self.entered_on_import(place) {
+                    self.widen(place);
+                }
+            }
+            _ => self.push(Step::Change(place)),
+        }
+        match &item.kind {
+            // A name that now comes from another module is like a variable with another value.
+            ItemKind::Import(Import { is_standard: false, .. }) if item.class.is_none() => {
+                for &name in &item.names {
+                    if program.binds(versions.old, name) && program.binds(versions.new, name) {
+                        self.push(Step::Global(versions.old, name, Taint::Value, Exposure::OfAnything));
+                    }
+                }
+            }
+            ItemKind::Class(class) if !self.is_test_definition(place) => {
+                let is_unknown = |base: &Vec<Name>| {
+                    openness_of(base) == Openness::Unknown && program.resolve(place.module, base).is_empty()
+                };
+                if class.bases.iter().any(is_unknown) {
+                    self.widen(place);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether an import, which only its own version has, may be there for what loading its module does.
+    fn may_be_imported_for_effect(&self, place: Place, own: &Mentioned, other: &Mentioned) -> bool {
+        let program = self.program;
+        let item = program.item(place);
+        let ItemKind::Import(import) = item.kind else { return false };
+        let loaded = loaded_modules(item);
+        let bound = import.from.child(import.name);
+        let is_used = item.names.iter().any(|name| own.0.contains(&Lookup::Global(*name)));
+        // `import a.b` binds only `a`.
+        let is_dotted = import.from == ModuleName::ROOT && loaded.len() > 1;
+        let is_module = import.from == ModuleName::ROOT || !program.modules_named(bound).is_empty();
+        let is_still_loaded = if is_module {
+            loaded.iter().all(|module| other.0.contains(&Lookup::Module(*module)))
+        } else {
+            other.0.contains(&Lookup::Module(import.from))
+        };
+        !import.is_standard && (!is_used || is_dotted) && !is_still_loaded
+    }
+
+    /// A new fixture that no test asks for may replace one that a plugin's own fixtures use.
+    fn may_override_fixture(&self, place: Place, own: &Mentioned) -> bool {
+        let item = self.program.item(place);
+        let is_asked_for = |name: &Name| {
+            own.0.contains(&Lookup::Fixture(*name)) || !self.program.sites(Key::Anywhere(Lookup::Fixture(*name))).is_empty()
+        };
+        item.meaning == Meaning::Fixture && !item.names.iter().any(is_asked_for)
+    }
+
+    fn compare_items(&mut self, old: Place, new: Place) {
+        match (&self.program.item(old).kind, &self.program.item(new).kind) {
+            (ItemKind::Function(before), ItemKind::Function(after)) => {
+                if before.parameters != after.parameters {
+                    self.change_parameters(old);
+                }
+                if before.annotations != after.annotations {
+                    self.change_description(old, Aspect::Signature);
+                }
+                if before.docstring != after.docstring {
+                    self.change_description(old, Aspect::Docstring);
+                }
+                self.compare_bodies((old, before), (new, after));
+            }
+            (ItemKind::Class(before), ItemKind::Class(after)) => {
+                self.measured_classes.insert(new, old);
+                if before.docstring != after.docstring {
+                    self.change_description(old, Aspect::Docstring);
+                }
+            }
+            (ItemKind::Variable { annotation: before, .. }, ItemKind::Variable { annotation: after, .. })
+                if before != after =>
+            {
+                self.change_description(old, Aspect::Signature);
+            }
+            _ => {}
+        }
+    }
+
+    fn compare_bodies(&mut self, old: (Place, &Function), new: (Place, &Function)) {
+        let program = self.program;
+        let start = |(place, function): (Place, &Function)| Start {
+            flow: &program.modules[place.module].python.flow,
+            scope: function.scope,
+            has_docstring: function.docstring.is_some(),
+        };
+        let (measured, _) = old;
+        let (present, _) = new;
+        let coverage = program.modules[measured.module].coverage;
+        match compare_functions(start(old), start(new), &|lines| program.trace.tests_on(coverage, lines)) {
+            Difference::Same => {}
+            Difference::Unattributable => self.widen(measured),
+            Difference::ReachedBy(tests) => {
+                self.edited.insert(present);
+                self.may_fail_to_load(measured);
+                if tests.contains(&SHARED) {
+                    self.push(Step::RanOnImport(measured));
+                    self.push(Step::Call(present));
+                }
+                self.found.tests.extend(tests);
+            }
+        }
+    }
+}
+
+/// The modules that an import may load.
+fn loaded_modules(item: &Item) -> Vec<ModuleName> {
+    if !matches!(item.kind, ItemKind::Import(_)) {
+        return Vec::new();
+    }
+    let mentions = item.code.iter().flat_map(|code| &code.mentions);
+    let module = |lookup| if let Lookup::Module(module) = lookup { Some(module) } else { None };
+    mentions.filter_map(|mention| module(mention.lookup)).collect()
+}

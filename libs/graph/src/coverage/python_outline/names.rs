@@ -1,0 +1,52 @@
+//! The hashes that stand for names and modules. Traces store them, so how they are computed cannot change.
+
+use serde::{Deserialize, Serialize};
+
+/// The constants of the 32-bit FNV-1a hash.
+const FNV_OFFSET: u32 = 0x811c_9dc5;
+const FNV_PRIME: u32 = 0x0100_0193;
+
+/// The hash of an identifier. Two names with one hash are taken for the same, which only selects more.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Name(u32);
+
+impl Name {
+    /// Hashes an identifier.
+    pub fn of(text: &str) -> Self {
+        Self(extend(FNV_OFFSET, text.as_bytes()))
+    }
+}
+
+/// The hash of a module's dotted name.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ModuleName(u32);
+
+impl ModuleName {
+    /// The empty name, whose children are the top-level modules.
+    pub const ROOT: Self = Self(FNV_OFFSET);
+
+    /// Hashes the parts of a dotted name.
+    pub fn of(parts: &[&str]) -> Self {
+        parts.iter().fold(Self::ROOT, |module, part| module.child(Name::of(part)))
+    }
+
+    /// Returns the name of a module in this package.
+    pub fn child(self, name: Name) -> Self {
+        Self(extend(self.0, &name.0.to_le_bytes()))
+    }
+}
+
+fn extend(hash: u32, bytes: &[u8]) -> u32 {
+    bytes.iter().fold(hash, |hash, byte| (hash ^ u32::from(*byte)).wrapping_mul(FNV_PRIME))
+}
+
+/// Whether a name is in a list whose names are separated by spaces.
+pub fn is_listed(name: &str, list: &str) -> bool {
+    let is_edge = |byte: Option<&u8>| byte.is_none_or(|byte| *byte == b' ');
+    let bytes = list.as_bytes();
+    !name.is_empty()
+        && list.contains(name)
+        && list
+            .match_indices(name)
+            .any(|(start, _)| is_edge(bytes[..start].last()) && is_edge(bytes.get(start + name.len())))
+}
