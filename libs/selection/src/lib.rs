@@ -14,12 +14,13 @@ mod planner;
 mod policy;
 pub mod rules;
 mod scoring;
+mod stage;
 
 pub use context::{SelectOptions, SelectionContext, job_of_plan};
 pub use decision::Decision;
 pub use from_plan::follow;
 pub use plan::shards::ShardSplit;
 pub use plan::summary::describe;
-pub use plan::{ListTraits, OtherWork, Plan, PlannedTest};
+pub use plan::{ListTraits, Narrowing, OtherWork, Plan, PlannedTest};
 pub use planner::Planner;
 pub use policy::Stopwatch;

@@ -82,9 +82,7 @@ impl<'a> Planner<'a> {
         const SHARES: [f64; 3] = [0.1, 0.25, 0.5];
         let decision = self.by_policy();
         if !decision.runs_everything() {
-            let is_by_policy = decision.rule != Rule::Ignored;
-            let name =
-                if is_by_policy { policy::name(self.context.policy()) } else { decision.reason.clone() };
+            let name = policy::name_of_decision(self.context.policy(), &decision);
             return vec![(name, self.plan_as_decided(decision))];
         }
         let trial = |budget: Budget| {
@@ -110,11 +108,24 @@ impl<'a> Planner<'a> {
         ranker.as_ref()?.explain(matrix, *candidates.tests_of(&test.test).iter().find(gave_the_score)?)
     }
 
+    /// The names of all the test functions that coverage rules out, whatever a plan does with them.
+    /// Their coverage still holds, so they need not be measured again.
+    pub fn ruled_out_functions(&self) -> Vec<String> {
+        self.scoring.candidates.ruled_out_functions()
+    }
+
     /// Each listed test that runs when only the tests that must run do, with its reason.
     pub(crate) fn required_tests(&self) -> Vec<PlannedTest> {
         let mut tests = self.planned_tests(Choice::Cut(cut::Cut::RequiredOnly));
         tests.retain(|test| test.reason.runs());
         tests
+    }
+
+    /// The listed names of the tests of which no plan may leave out a function.
+    pub(crate) fn tests_required_whole(&self) -> HashSet<&str> {
+        let mut entries = self.scoring.candidates.entries();
+        entries.retain(|entry| entry.tests.iter().any(|index| self.scoring.requires_whole(*index)));
+        entries.iter().map(|entry| entry.listed.name.as_str()).collect()
     }
 
     /// The job's tests under the history's names.
@@ -129,9 +140,10 @@ impl<'a> Planner<'a> {
     fn planned_tests(&self, choice: Choice) -> Vec<PlannedTest> {
         let project = &self.context.project;
         let mut reasons = self.scoring.reasons(choice, project.config.min_tests);
+        self.scoring.waive_ruled_out(&mut reasons, choice);
         let groups = self.scoring.candidates.groups(project);
         run_groups_together(&mut reasons, &groups);
-        self.scoring.planned_tests(&reasons, &groups)
+        self.scoring.planned_tests(choice, &reasons, &groups)
     }
 
     fn plan_as_decided(&self, decision: Decision) -> Plan {
@@ -155,6 +167,7 @@ impl<'a> Planner<'a> {
             strategy: self.scoring.strategy,
             risk: self.scoring.risk,
             is_observation: false,
+            is_by_coverage: decision.choice.goes_by_reach() && self.scoring.candidates.impact.graphs.coverage,
             list: self.list,
             signals: self.scoring.candidates.impact.graphs,
             tests: Vec::new(),
