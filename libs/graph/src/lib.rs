@@ -5,6 +5,7 @@ pub mod coverage;
 mod graph;
 mod impact;
 pub mod imports;
+pub mod manifest;
 mod syntax;
 
 pub use graph::{Graph, Node};

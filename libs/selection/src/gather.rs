@@ -3,9 +3,11 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
+use shortlist_core::ComputedSignals;
 use shortlist_project::config::SinceFullRun;
 
 use crate::context::SelectionContext;
+use crate::impact::sources::only_version_changed;
 use crate::plan::Plan;
 use crate::rules::{Facts, FullRunClock, GraphFacts, TestListFacts};
 use crate::scoring::candidates::Candidates;
@@ -33,7 +35,7 @@ pub fn job_facts<'a>(context: &'a SelectionContext, followed: Option<&Plan>) -> 
         base_and_head: found.and_then(|found| found.base.as_deref()).zip(job.commit.as_deref()),
         commit_messages: commit_messages(context),
         moved_submodule: found.and_then(|found| found.submodule.as_deref()),
-        run_all_match: run_all_match(context),
+        run_all_match: run_all_match(context, ComputedSignals::default()),
         pull_failed: project.failed_pull_mark().exists(),
         model: model.status.clone(),
         staleness: model.staleness.clone(),
@@ -58,6 +60,7 @@ pub fn all_facts<'a>(context: &'a SelectionContext, candidates: &'a Candidates) 
     Ok(Facts {
         relies_on_coverage: context.relies_on_coverage(candidates.impact.graphs),
         unused_coverage: stage::describe_unused_coverage(context, candidates.impact.graphs),
+        run_all_match: run_all_match(context, candidates.impact.graphs),
         test_list: Some(test_list_facts(context, candidates)),
         lost_failing_test: lost_failing_test(context, candidates),
         graphs: GraphFacts {
@@ -71,10 +74,20 @@ pub fn all_facts<'a>(context: &'a SelectionContext, candidates: &'a Candidates) 
     })
 }
 
-/// A changed path that matches `run_all`.
-pub fn run_all_match(SelectionContext { project, job, .. }: &SelectionContext) -> Option<&str> {
-    let paths = job.change.as_ref().ok()?.change.paths();
-    paths.into_iter().find(|path| project.path_matches(&project.config.run_all, path))
+/// A changed path that matches `run_all`. Coverage can tell who reads the project's version, so where
+/// `signals` has it, a manifest in which only that changed does not count.
+fn run_all_match(
+    SelectionContext { project, job, .. }: &SelectionContext,
+    signals: ComputedSignals,
+) -> Option<&str> {
+    let change = job.change.as_ref().ok()?;
+    let mut paths = change.change.paths();
+    paths.retain(|path| project.path_matches(&project.config.run_all, path));
+    if signals.coverage && !paths.is_empty() {
+        let excused = only_version_changed(project, change);
+        paths.retain(|path| !excused.contains(path));
+    }
+    paths.first().copied()
 }
 
 /// The clock of the job's variant, if it names one.

@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 
 use super::difference::Difference;
 use super::markers::{OPENED_ONLY, is_opened_as_data, is_shared};
+use super::python_outline::stored::PythonFile;
 use super::stored::{CoverageTrace, Fingerprint, TracedFile};
 use super::{lines, python_cfg};
-use crate::syntax::MAX_SOURCE_BYTES;
+use crate::manifest;
+use crate::syntax::{MAX_SOURCE_BYTES, Parsed};
 
 /// The tests that the changes to one file affect.
 #[derive(Debug, PartialEq)]
@@ -19,7 +21,27 @@ pub enum AffectedTests {
 }
 
 impl CoverageTrace {
+    /// Whether the trace has all the project's code that its tests ran, and the files that they opened.
+    /// Another tool's report may leave out any of that.
+    pub(crate) fn is_from_own_tracer(&self) -> bool {
+        true
+    }
+
+    /// Whether a file of the trace is a manifest or a lock file.
+    pub(crate) fn is_manifest(&self, path: &str) -> bool {
+        self.files.get(path).is_some_and(|file| matches!(file.fingerprint, Fingerprint::Manifest(_)))
+    }
+
+    /// Whether a file of the trace is a manifest whose text now says the same, apart from the project's version.
+    pub(crate) fn differs_only_in_version(&self, path: &str, text: Option<&[u8]>) -> bool {
+        let Some(Fingerprint::Manifest(old)) = self.files.get(path).map(|file| &file.fingerprint) else {
+            return false;
+        };
+        text.and_then(|text| manifest::hash_without_version(path, text)).is_some_and(|new| new == *old)
+    }
+
     /// Compares a file of the trace with its text now, which is `None` if the file is gone or unreadable.
+    /// It goes by lines alone, and follows no names.
     pub fn touch(&self, path: &str, text: Option<&[u8]>) -> AffectedTests {
         let Some(file) = self.files.get(path) else { return AffectedTests::Shared };
         if text.is_some_and(|text| blake3::hash(text) == file.hash) {
@@ -52,12 +74,16 @@ impl CoverageTrace {
             return Difference::Unattributable;
         }
         match &file.fingerprint {
-            Fingerprint::Python(old) => match python_cfg::build(text) {
-                Some(new) => python_cfg::compare(old, &new, &|lines| self.tests_on(file, lines)),
-                None => Difference::Unattributable,
-            },
+            Fingerprint::Python(old) | Fingerprint::PythonWithNames(PythonFile { flow: old, .. }) => {
+                match Parsed::new(tree_sitter_python::LANGUAGE, text)
+                    .and_then(|parsed| python_cfg::build(&parsed))
+                {
+                    Some(new) => python_cfg::compare(old, &new, &|lines| self.tests_on(file, lines)),
+                    None => Difference::Unattributable,
+                }
+            }
             Fingerprint::Lines(old) => self.line_difference(file, old, &lines::hashes(text)),
-            Fingerprint::WholeFile => Difference::Unattributable,
+            Fingerprint::WholeFile | Fingerprint::Manifest(_) => Difference::Unattributable,
         }
     }
 

@@ -12,7 +12,7 @@ pub const SHARED: u32 = u32::MAX;
 pub const OPENED: u32 = 0;
 
 /// In place of a line number: the tests imported the module by name, perhaps without running any of it.
-const IMPORTED: u32 = u32::MAX;
+pub const IMPORTED: u32 = u32::MAX;
 
 /// The range of line numbers that holds only [`OPENED`].
 pub const OPENED_ONLY: RangeInclusive<u32> = OPENED..=OPENED;

@@ -21,4 +21,6 @@ mod working_tree;
 pub use compare::AffectedTests;
 pub use markers::{OPENED, SHARED};
 pub use per_test::PerTestCoverage;
+pub(crate) use python_names::{Edit, Finding};
 pub use stored::CoverageTrace;
+pub(crate) use working_tree::WorkingTree;

@@ -67,6 +67,8 @@ pub enum Fingerprint {
     WholeFile,
     /// The control flow of a Python file, with the names that it defines and mentions.
     PythonWithNames(PythonFile),
+    /// The hash of a manifest or a lock file without the project's own version.
+    Manifest([u8; blake3::OUT_LEN]),
 }
 
 /// The control flow of a Python file.

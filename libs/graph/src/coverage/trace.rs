@@ -9,6 +9,7 @@ use super::markers::{ANY_USE, SHARED, is_shared, is_source_line};
 use super::per_test::{PerTestCoverage, TestsByLine};
 use super::stored::{ControlFlowGraph, CoverageTrace, Fingerprint, MODULE_SCOPE, TracedFile};
 use super::{lines, python_outline};
+use crate::manifest;
 use crate::syntax::MAX_SOURCE_BYTES;
 
 impl CoverageTrace {
@@ -86,7 +87,8 @@ impl CoverageTrace {
 /// Returns the most detailed fingerprint that is of use for a file.
 fn fingerprint(path: &str, text: &[u8], measured: &TestsByLine) -> Result<Fingerprint, String> {
     let Some(last_measured) = measured.keys().copied().rfind(|line| is_source_line(*line)) else {
-        return Ok(Fingerprint::WholeFile);
+        let without_version = manifest::hash_without_version(path, text);
+        return Ok(without_version.map_or(Fingerprint::WholeFile, |hash| Fingerprint::Manifest(hash.into())));
     };
     let line_count = text.split(|byte| *byte == b'\n').count();
     if last_measured as usize > line_count {

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use shortlist_core::{TestIdentity, paths};
 
 use super::inputs::ImpactInputs;
+use super::judge::Judge;
 use super::new_functions::NewFunctions;
 use super::reason::ImpactReason;
 use crate::coverage::CoverageTrace;
@@ -48,10 +49,11 @@ impl<'a> ImpactInputs<'a> {
     ) -> Vec<CoverageVerdict> {
         let mut by_variant: BTreeMap<&Option<String>, Vec<Parts<'a>>> = BTreeMap::new();
         let mut new_functions = NewFunctions::new(self);
+        let mut judge = Judge::new(self, is_known);
         for trace in self.traces {
             let position_of = position_finder(trace);
             let functions_of_file = functions_by_file(trace);
-            let judgement = self.judge(trace, is_known);
+            let judgement = judge.judge(trace);
             let sources = new_functions.since(trace);
             let tests =
                 by_variant.entry(&trace.variant).or_insert_with(|| vec![Parts::default(); self.tests.len()]);

@@ -13,6 +13,10 @@ pub struct ImpactInputs<'a> {
     pub changed: &'a [&'a str],
     /// The changed paths that are new files.
     pub added: &'a [&'a str],
+    /// The changed manifests and lock files in which only the project's own version changed.
+    pub only_version_changed: &'a [&'a str],
+    /// The changed paths that are or were symbolic links. A trace has only the files that they lead to.
+    pub changed_links: &'a [&'a str],
     /// The stored coverage, newest first.
     pub traces: &'a [CoverageTrace],
     /// A file's text with the change made, where that is known.

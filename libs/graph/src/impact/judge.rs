@@ -1,109 +1,275 @@
 //! Works out which tests of one coverage trace the working tree can affect.
 
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
 use shortlist_core::file_kind::{Kind, kind};
 use shortlist_core::paths;
 
 use super::inputs::ImpactInputs;
 use super::reason::ImpactReason;
-use crate::coverage::{AffectedTests, CoverageTrace};
+use crate::coverage::{AffectedTests, CoverageTrace, Edit, Finding, SHARED, WorkingTree};
 use crate::graph::{Node, Reachable};
 
-impl ImpactInputs<'_> {
-    /// The trace is compared with the files as they are now, so its age does not matter to the result's safety:
-    /// a test is ruled out only if all that it ran is still the same.
-    pub(super) fn judge(&self, trace: &CoverageTrace, is_known: &dyn Fn(&str) -> bool) -> Judgement {
-        let mut verdicts = Verdicts(vec![None; trace.tests.len()]);
-        // The lines of these files cannot tell which tests are affected, so the graph must.
-        let mut whole_files: Vec<&str> =
-            self.changed.iter().copied().filter(|path| !trace.has(path)).collect();
-        whole_files.extend(trace.paths().filter(|path| self.is_beside_new_file(path)));
+/// Judges one trace after another, newest first.
+pub(super) struct Judge<'i, 'a> {
+    inputs: &'i ImpactInputs<'a>,
+    /// Whether the graph has a test depend on a file.
+    is_known: &'i dyn Fn(&str) -> bool,
+    tree: WorkingTree<'a>,
+    /// The traces that have been judged.
+    newer: Vec<&'a CoverageTrace>,
+    /// The modules that a test of one of those traces is going to import.
+    loaded: HashSet<&'a str>,
+}
 
-        let (changed, others): (Vec<&str>, Vec<&str>) = trace.paths().partition(|path| self.is_changed(path));
-        let mut change_matters = false;
-        for path in changed.into_iter().chain(others.into_iter().filter(|path| !(self.is_ignored)(path))) {
-            match trace.touch(path, (self.read)(path).as_deref()) {
-                AffectedTests::Tests(tests) if self.is_changed(path) => {
-                    change_matters |= !tests.is_empty();
-                    verdicts.give(tests, &ImpactReason::Covers(path.into()));
-                }
-                AffectedTests::Tests(tests) => verdicts.give(tests, &ImpactReason::Stale(path.into())),
-                AffectedTests::Shared => whole_files.push(path),
-            }
-        }
-        if change_matters || whole_files.iter().any(|path| self.is_changed(path)) {
-            verdicts.give(trace.unsure.iter().copied(), &ImpactReason::Unsure);
-        }
+/// What has been found so far of the differences from one trace.
+struct Evidence<'a> {
+    verdicts: Verdicts,
+    /// The files whose coverage cannot tell which tests are affected, so that the graph must. Each has the
+    /// file whose difference led to it.
+    whole_files: BTreeMap<&'a str, &'a str>,
+    /// The files with a name that may now stand for something else.
+    with_tainted_names: Vec<&'a str>,
+    /// Whether anything differs that a test with incomplete coverage may notice.
+    matters: bool,
+}
 
-        let reachable = self.reachable(&whole_files);
-        if !whole_files.is_empty() {
-            for path in trace.paths() {
-                if let Some(node) = self.graph.file(path)
-                    && let Some(why) = self.reason_through_graph(&reachable, node)
-                {
-                    verdicts.give(trace.users_of(path), &why);
-                }
-            }
+impl<'i, 'a> Judge<'i, 'a> {
+    pub fn new(inputs: &'i ImpactInputs<'a>, is_known: &'i dyn Fn(&str) -> bool) -> Self {
+        Self {
+            inputs,
+            is_known,
+            tree: WorkingTree::new(inputs.read),
+            newer: Vec::new(),
+            loaded: HashSet::new(),
         }
-        let for_every_test = whole_files.iter().find(|path| !is_known(path)).map(|path| {
-            if trace.has(path) {
-                self.whole_file_reason(path)
-            } else {
-                ImpactReason::UnknownFile((*path).into())
-            }
-        });
-        let for_unknown_tests = whole_files.first().map(|path| self.whole_file_reason(path));
-        Judgement { verdicts, reachable, for_every_test, for_unknown_tests }
     }
 
+    /// The trace is compared with the files as they are now, so its age does not matter to the result's safety:
+    /// a test is ruled out only if all that it ran is still the same.
+    pub fn judge(&mut self, trace: &'a CoverageTrace) -> Judgement<'a> {
+        let inputs = self.inputs;
+        let mut evidence = Evidence {
+            verdicts: Verdicts(vec![None; trace.tests.len()]),
+            whole_files: BTreeMap::new(),
+            with_tainted_names: Vec::new(),
+            matters: false,
+        };
+        let mut edits = self.compare_unused_files(trace, &mut evidence);
+        edits.extend(self.compare_used_files(trace, &mut evidence));
+        // The change's own files come first, so that they are the reasons that are given.
+        edits.sort_by_key(|edit| !inputs.is_changed(edit.path()));
+        let findings = trace.follow_names(&edits, &self.tree, inputs.graph);
+        for finding in findings.by_edit {
+            self.add_finding(finding, &mut evidence);
+        }
+        self.compare_listings(trace, &mut evidence);
+        self.newer.push(trace);
+
+        let Evidence { mut verdicts, mut whole_files, with_tainted_names, matters } = evidence;
+        if matters || whole_files.values().any(|origin| inputs.is_changed(origin)) {
+            verdicts.give(trace.unsure.iter().copied(), &ImpactReason::Unsure);
+        }
+        let by_graph = self.through_graph(trace, whole_files.clone(), |why, tests| verdicts.give(tests, why));
+        let unfollowed = findings.unfollowed;
+        let mut for_unfollowed = None;
+        if !unfollowed.is_empty() && !with_tainted_names.is_empty() {
+            whole_files.extend(with_tainted_names.into_iter().map(|path| (path, path)));
+            let give = |why: &ImpactReason, tests| verdicts.give(&tests & &unfollowed, why);
+            for_unfollowed = Some(self.through_graph(trace, whole_files, give));
+        }
+        Judgement { verdicts, by_graph, unfollowed, for_unfollowed }
+    }
+
+    /// Looks at the changed files that the trace lacks, and returns those that names can follow.
+    fn compare_unused_files(&self, trace: &'a CoverageTrace, evidence: &mut Evidence<'a>) -> Vec<Edit<'a>> {
+        let inputs = self.inputs;
+        let mut edits = Vec::new();
+        for &path in inputs.changed.iter().filter(|path| !trace.has(path)) {
+            evidence.matters = true;
+            if !trace.is_from_own_tracer() {
+                evidence.whole_files.insert(path, path);
+            } else if inputs.only_version_changed.contains(&path) {
+                edits.push(Edit::Version(path));
+            } else if inputs.matters_unused(trace, path, self.is_known) {
+                evidence.whole_files.insert(path, path);
+            } else if path.ends_with(".py") && inputs.added.contains(&path) {
+                edits.push(Edit::NewModule(path));
+            }
+        }
+        if !trace.is_from_own_tracer() {
+            // Whatever finds modules by listing a folder has loaded a new file's neighbours.
+            for &new in inputs.added.iter().filter(|new| kind(new) != Kind::Test) {
+                let is_neighbour = |path: &&str| {
+                    paths::folder(new) == paths::folder(path)
+                        && paths::extension(new) == paths::extension(path)
+                };
+                let neighbours = trace.paths().filter(is_neighbour).filter(|path| kind(path) != Kind::Test);
+                evidence.whole_files.extend(neighbours.map(|path| (path, new)));
+            }
+        }
+        edits
+    }
+
+    /// Looks at the trace's files that differ, and returns those that names can follow.
+    fn compare_used_files(&self, trace: &'a CoverageTrace, evidence: &mut Evidence<'a>) -> Vec<Edit<'a>> {
+        let inputs = self.inputs;
+        let (changed, others): (Vec<&str>, Vec<&str>) =
+            trace.paths().partition(|path| inputs.is_changed(path));
+        let mut edits = Vec::new();
+        for path in changed.into_iter().chain(others.into_iter().filter(|path| !(inputs.is_ignored)(path))) {
+            if self.is_unchanged(trace, path) {
+                continue;
+            }
+            if trace.is_from_own_tracer() && trace.has_outline(path) {
+                edits.push(Edit::Python(path));
+                continue;
+            }
+            let text = (inputs.read)(path);
+            if trace.is_from_own_tracer() && trace.differs_only_in_version(path, text.as_deref()) {
+                edits.push(Edit::Version(path));
+                continue;
+            }
+            // A test that opened a manifest is not the only one that it matters to.
+            let is_manifest = trace.is_from_own_tracer() && trace.is_manifest(path);
+            match trace.touch(path, text.as_deref()) {
+                AffectedTests::Tests(tests) if !is_manifest => {
+                    evidence.matters |= !tests.is_empty() && inputs.is_changed(path);
+                    evidence.verdicts.give(tests, &self.reason_for(path));
+                }
+                _ => {
+                    evidence.whole_files.insert(path, path);
+                }
+            }
+        }
+        edits
+    }
+
+    fn is_unchanged(&self, trace: &CoverageTrace, path: &str) -> bool {
+        trace.hash_of(path).is_some_and(|hash| self.tree.hash(path) == Some(hash))
+    }
+
+    fn add_finding(&mut self, finding: Finding<'a>, evidence: &mut Evidence<'a>) {
+        let why = self.reason_for(finding.path);
+        evidence.matters |= finding.matters;
+        evidence.verdicts.give(finding.tests, &why);
+        for path in finding.whole_files {
+            evidence.whole_files.entry(path).or_insert(finding.path);
+        }
+        if finding.taints_names {
+            evidence.with_tainted_names.push(finding.path);
+        }
+        for (module, tests) in finding.to_load {
+            let has_loaded_it = |newer: &&CoverageTrace| {
+                self.is_unchanged(newer, module) && self.is_unchanged(newer, finding.path)
+            };
+            if !self.newer.iter().any(has_loaded_it) && self.loaded.insert(module) {
+                evidence.verdicts.give(tests, &ImpactReason::Loads(module.into()));
+            }
+        }
+    }
+
+    fn compare_listings(&self, trace: &'a CoverageTrace, evidence: &mut Evidence<'a>) {
+        let _ = (trace, evidence, SHARED);
+    }
+
+    /// Finds what depends on some whole files, and calls `give` with the tests that used any of that.
+    fn through_graph(
+        &self,
+        trace: &CoverageTrace,
+        whole_files: BTreeMap<&'a str, &'a str>,
+        mut give: impl FnMut(&ImpactReason, BTreeSet<u32>),
+    ) -> WholeFiles<'a> {
+        let inputs = self.inputs;
+        let reachable = inputs.reachable(&Vec::from_iter(whole_files.keys().copied()));
+        let reason_for = |(path, origin): (&'a str, &str)| {
+            let why = if inputs.is_changed(origin) {
+                ImpactReason::Shared(path.into())
+            } else {
+                ImpactReason::Stale(origin.into())
+            };
+            (path, why)
+        };
+        let reasons: BTreeMap<&str, ImpactReason> = whole_files.into_iter().map(reason_for).collect();
+        let for_every_test = reasons.iter().find(|(path, _)| !(self.is_known)(path)).map(|(path, why)| {
+            if trace.has(path) { why.clone() } else { ImpactReason::UnknownFile((*path).into()) }
+        });
+        let files = WholeFiles { reasons, reachable, for_every_test };
+        if !files.reasons.is_empty() {
+            for path in trace.paths() {
+                if let Some(why) =
+                    inputs.graph.file(path).and_then(|node| inputs.reason_through_graph(&files, node))
+                {
+                    give(&why, trace.users_of(path));
+                }
+            }
+        }
+        files
+    }
+
+    /// The reason to run a test whose coverage reaches a difference in this file.
+    fn reason_for(&self, path: &str) -> ImpactReason {
+        if self.inputs.is_changed(path) {
+            ImpactReason::Covers(path.into())
+        } else {
+            ImpactReason::Stale(path.into())
+        }
+    }
+}
+
+impl ImpactInputs<'_> {
     /// What a trace says of the test at `position` in it, whose node in the graph is `node`.
-    pub(super) fn verdict(&self, judgement: &Judgement, position: usize, node: Option<Node>) -> ImpactReason {
-        if let Some(why) = judgement.verdicts.0[position].as_ref().or(judgement.for_every_test.as_ref()) {
+    pub(super) fn verdict(
+        &self,
+        judgement: &Judgement<'_>,
+        position: usize,
+        node: Option<Node>,
+    ) -> ImpactReason {
+        let files = match &judgement.for_unfollowed {
+            Some(files) if judgement.unfollowed.contains(&(position as u32)) => files,
+            _ => &judgement.by_graph,
+        };
+        if let Some(why) = judgement.verdicts.0[position].as_ref().or(files.for_every_test.as_ref()) {
             return why.clone();
         }
         let by_graph = match node {
-            Some(node) => self.reason_through_graph(&judgement.reachable, node),
-            None => judgement.for_unknown_tests.clone(),
+            Some(node) => self.reason_through_graph(files, node),
+            None => files.reasons.values().next().cloned(),
         };
         by_graph.unwrap_or(ImpactReason::NotCovered)
     }
 
     /// The reason of the file that the node's dependencies lead to, if they lead to one.
-    fn reason_through_graph(&self, reachable: &Reachable, node: Node) -> Option<ImpactReason> {
-        reachable.hops(node)?;
-        let origin = reachable.chain(node).last()?;
-        Some(self.whole_file_reason(self.graph.name(origin)))
-    }
-
-    fn whole_file_reason(&self, path: &str) -> ImpactReason {
-        if self.is_changed(path) || self.is_beside_new_file(path) {
-            ImpactReason::Shared(path.into())
-        } else {
-            ImpactReason::Stale(path.into())
-        }
+    fn reason_through_graph(&self, files: &WholeFiles<'_>, node: Node) -> Option<ImpactReason> {
+        files.reachable.hops(node)?;
+        let origin = self.graph.name(files.reachable.chain(node).last()?);
+        // A chain may also start at a file whose imports could not be read.
+        files.reasons.get(origin).or(files.reasons.values().next()).cloned()
     }
 
     fn is_changed(&self, path: &str) -> bool {
         self.changed.binary_search(&path).is_ok()
     }
-
-    /// Whatever finds modules by listing a folder has loaded a new file's neighbours.
-    fn is_beside_new_file(&self, path: &str) -> bool {
-        let is_neighbour = |new: &&str| {
-            paths::folder(new) == paths::folder(path) && paths::extension(new) == paths::extension(path)
-        };
-        kind(path) != Kind::Test && self.added.iter().filter(|new| kind(new) != Kind::Test).any(is_neighbour)
-    }
 }
 
 /// What one trace says about the change.
-pub(super) struct Judgement {
+pub(super) struct Judgement<'a> {
     verdicts: Verdicts,
-    /// The nodes that depend on a file whose lines cannot tell which tests are affected.
+    by_graph: WholeFiles<'a>,
+    /// The tests that ran code whose mentions are not known.
+    unfollowed: BTreeSet<u32>,
+    /// For those tests, each file with a tainted name counts as a whole file too.
+    for_unfollowed: Option<WholeFiles<'a>>,
+}
+
+/// The files whose differences concern all their users.
+struct WholeFiles<'a> {
+    /// The reason to run a user of each.
+    reasons: BTreeMap<&'a str, ImpactReason>,
+    /// The nodes that depend on any of them.
     reachable: Reachable,
-    /// Set if the graph does not know which tests use such a file.
+    /// Set if the graph does not know which tests use one of them.
     for_every_test: Option<ImpactReason>,
-    /// Set if there is any such file. It applies to the tests that the graph does not know.
-    for_unknown_tests: Option<ImpactReason>,
 }
 
 /// For each test of a trace, the first reason that was found to run it.

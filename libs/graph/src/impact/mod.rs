@@ -7,6 +7,7 @@ mod inputs;
 mod judge;
 mod new_functions;
 mod reason;
+mod unused_files;
 
 use functions::CoverageVerdict;
 pub use inputs::ImpactInputs;

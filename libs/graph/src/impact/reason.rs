@@ -18,8 +18,10 @@ pub enum ImpactReason {
     UnknownTest,
     /// The graph does not know which tests use this changed file.
     UnknownFile(Arc<str>),
-    /// The test ran the lines that changed in this file.
+    /// The test ran the lines that changed in this file, or a mention of a name that they affect.
     Covers(Arc<str>),
+    /// The test was chosen to show that this module can still be imported.
+    Loads(Arc<str>),
     /// The test may use this file, whose change affects all its users.
     Shared(Arc<str>),
     /// This file differs from when coverage was measured, though the change leaves it alone.
@@ -44,6 +46,7 @@ impl fmt::Display for ImpactReason {
             Self::UnknownTest => write!(f, "the graph does not know this test"),
             Self::UnknownFile(path) => write!(f, "the graph does not know which tests use {path}"),
             Self::Covers(path) => write!(f, "its coverage holds what changed in {path}"),
+            Self::Loads(path) => write!(f, "it shows that {path} can still be imported"),
             Self::Shared(path) => {
                 write!(f, "it may use {path}, whose change concerns all who do")
             }
@@ -65,7 +68,7 @@ impl ImpactReason {
         match self {
             Self::Chain(_) | Self::Unreached => None,
             Self::NotCovered => Some(Reach::NotCovered),
-            Self::Covers(_) => Some(Reach::Covers),
+            Self::Covers(_) | Self::Loads(_) => Some(Reach::Covers),
             _ => Some(Reach::Unknown),
         }
     }

@@ -32,7 +32,7 @@ pub struct Cache {
 }
 
 impl Cache {
-    const ENVELOPE: Envelope = Envelope { kind: "import cache", version: 1 };
+    const ENVELOPE: Envelope = Envelope { kind: "import cache", version: 2 };
     /// Another release may read other facts from the same text.
     const RELEASE: &str = env!("CARGO_PKG_VERSION");
 

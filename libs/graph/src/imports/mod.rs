@@ -4,11 +4,14 @@
 mod cache;
 mod go;
 mod jvm;
+mod links;
 mod python;
 mod rust;
 mod scripts;
 
 pub use cache::{Cache, Source};
+use links::Links;
+pub use links::link_target;
 use serde::{Deserialize, Serialize};
 use shortlist_core::{TestIdentity, paths};
 
@@ -33,6 +36,8 @@ enum Syntax {
     GoMod,
     Rust,
     CargoToml,
+    /// A file without an extension, which may be a link to a folder.
+    Other,
 }
 
 impl Syntax {
@@ -42,9 +47,11 @@ impl Syntax {
             ("jest.config.json" | "tsconfig.json" | "tsconfig.base.json" | "jsconfig.json", _) => {
                 Self::JsonConfig
             }
-            ("pytest.ini" | "pytest.toml" | "pyproject.toml" | "tox.ini" | "setup.cfg", _) => {
-                Self::PytestConfig
-            }
+            (
+                "pytest.ini" | ".pytest.ini" | "pytest.toml" | ".pytest.toml" | "pyproject.toml" | "tox.ini"
+                | "setup.cfg",
+                _,
+            ) => Self::PytestConfig,
             ("go.mod", _) => Self::GoMod,
             ("Cargo.toml", _) => Self::CargoToml,
             (_, "py") => Self::Python,
@@ -55,6 +62,7 @@ impl Syntax {
             (_, "vue" | "svelte") => Self::Component,
             (_, "go") => Self::Go,
             (_, "rs") => Self::Rust,
+            (name, _) if !name.contains('.') => Self::Other,
             _ => return None,
         };
         path.split('/').all(|part| part != "node_modules").then_some(syntax)
@@ -62,6 +70,7 @@ impl Syntax {
 
     /// None where the text cannot be parsed at all.
     fn read(self, source: &[u8]) -> Option<FileImports> {
+        let link = links::as_link(source);
         let mut facts = match self {
             Self::Python => python::read(source),
             Self::Java | Self::Kotlin => jvm::read(source, self),
@@ -73,7 +82,9 @@ impl Syntax {
             Self::GoMod => go::read_manifest(source),
             Self::Rust => rust::read(source),
             Self::CargoToml => rust::read_manifest(source),
+            Self::Other => Some(FileImports::default()),
         }?;
+        facts.link = link.map(str::to_owned);
         facts.imports.sort_unstable();
         facts.imports.dedup();
         facts.mentions.sort_unstable();
@@ -84,7 +95,12 @@ impl Syntax {
     fn is_manifest(self) -> bool {
         matches!(
             self,
-            Self::PytestConfig | Self::PackageJson | Self::JsonConfig | Self::GoMod | Self::CargoToml
+            Self::PytestConfig
+                | Self::PackageJson
+                | Self::JsonConfig
+                | Self::GoMod
+                | Self::CargoToml
+                | Self::Other
         )
     }
 }
@@ -99,6 +115,14 @@ struct FileImports {
     /// Java and Kotlin: hashes of its top-level names, and of every name in it.
     declares: Vec<u32>,
     mentions: Vec<u32>,
+    /// Python: what the examples in its docstrings import.
+    example_imports: Vec<String>,
+    /// Python: what it has pytest or Django load before any test.
+    plugins: Vec<String>,
+    /// Python: the folders that it may add to the search path, from its own folder or one above.
+    search_paths: Vec<String>,
+    /// Its text, if that could be the target of a symbolic link.
+    link: Option<String>,
 }
 
 /// One file of the graph.
@@ -144,10 +168,12 @@ impl Imports {
                 }
             }
         }
+        let links = Links::add(graph, &files);
+        files.extend(links.linked_files(graph, &files));
         let of = |wanted: &[Syntax]| -> Vec<SourceFile<'_>> {
             files.iter().copied().filter(|unit| wanted.contains(&unit.syntax)).collect()
         };
-        python::link(graph, &of(&[Syntax::Python, Syntax::PytestConfig]));
+        python::link(graph, &of(&[Syntax::Python, Syntax::PytestConfig]), &links);
         scripts::link(
             graph,
             &of(&[Syntax::TypeScript, Syntax::Tsx, Syntax::Component]),

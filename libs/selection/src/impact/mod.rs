@@ -103,6 +103,8 @@ impl ImpactQuery<'_> {
             tests: &nodes,
             changed: &changed,
             added: &Vec::from_iter(added.map(|file| file.path.as_str())),
+            only_version_changed: &sources::only_version_changed(project, change),
+            changed_links: &sources.changed_links(&graph),
             traces: &self.traces,
             read: &read,
             is_ignored: &is_ignored,

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use shortlist_datasets::files::write_atomically;
 use shortlist_datasets::git::{Blob, GitChange};
 use shortlist_datasets::layout;
-use shortlist_graph::Graph;
-use shortlist_graph::imports::{Cache, Imports, Source, is_source};
+use shortlist_graph::imports::{Cache, Imports, Source, is_source, link_target};
+use shortlist_graph::{Graph, manifest};
 use shortlist_project::Project;
 
 /// Imports are not read in a repository with more source files, because a first reading would take minutes.
@@ -72,6 +72,24 @@ impl<'a> Sources<'a> {
         Graph::new(tracked.chain(self.change.change.paths()).map(str::to_owned).collect())
     }
 
+    /// The changed paths that are symbolic links in the working tree, or were before the change.
+    pub fn changed_links(&self, graph: &Graph) -> Vec<&'a str> {
+        let changed = self.change.change.paths();
+        let is_link = |path: &&str| self.project.repo_root().join(path).is_symlink();
+        let (mut links, others): (Vec<&str>, Vec<&str>) = changed.into_iter().partition(is_link);
+        if let Some((repo, base)) = self.project.repo().zip(self.change.base.as_ref()) {
+            let gone = Vec::from_iter(
+                others.into_iter().filter(|path| !self.project.repo_root().join(path).is_file()),
+            );
+            for (path, blob) in repo.some_files(base, &gone) {
+                if repo.read_blob(blob).is_ok_and(|text| link_target(graph, path, &text).is_some()) {
+                    links.push(path);
+                }
+            }
+        }
+        links
+    }
+
     /// Adds an edge for each import. A changed file gets those from both before and after the change.
     pub fn add_imports(&self, graph: &mut Graph, cache: &mut ImportCache<'_>) -> Result<Imports> {
         let Some(repo) = self.project.repo() else { return Ok(Imports::default()) };
@@ -121,4 +139,21 @@ pub fn expand(project: &Project, patterns: &[String]) -> Result<Vec<PathBuf>> {
         files.extend(found);
     }
     Ok(files)
+}
+
+/// The manifests and lock files in which a change, which ends at the working tree, alters only the project's version.
+pub fn only_version_changed<'a>(project: &Project, change: &'a GitChange) -> Vec<&'a str> {
+    let (Some(repo), Some(base)) = (project.repo(), &change.base) else { return Vec::new() };
+    let mut paths = change.change.paths();
+    paths.retain(|path| manifest::hash_without_version(path, b"").is_some());
+    let mut found = Vec::new();
+    for (path, blob) in repo.some_files(base, &paths) {
+        if let Ok(old) = repo.read_blob(blob)
+            && let Ok(new) = std::fs::read(project.repo_root().join(path))
+            && manifest::differs_only_in_version(path, &old, &new)
+        {
+            found.push(path);
+        }
+    }
+    found
 }

@@ -43,4 +43,3 @@ pub fn docstring_of(body: Node<'_>) -> Option<Node<'_>> {
         first.kind() == "expression_statement" && first.named_child(0)?.kind().ends_with("string");
     is_docstring.then_some(first)
 }
-

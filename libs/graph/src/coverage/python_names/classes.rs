@@ -36,7 +36,9 @@ impl Classes {
         for place in program.measured_places() {
             let ItemKind::Class(class) = &program.item(place).kind else { continue };
             for target in class.bases.iter().flat_map(|base| program.resolve(place.module, base)) {
-                if program.is_measured(target.place) && matches!(program.item(target.place).kind, ItemKind::Class(_)) {
+                if program.is_measured(target.place)
+                    && matches!(program.item(target.place).kind, ItemKind::Class(_))
+                {
                     classes.bases.entry(place).or_default().push(target.place);
                     classes.heirs.entry(target.place).or_default().push(place);
                 }
@@ -59,7 +61,11 @@ impl Classes {
         }
         let family = Rc::new(Family {
             modules: classes.iter().map(|class| class.module).collect(),
-            openness: classes.iter().map(|class| own_openness(program, *class)).max().unwrap_or(Openness::Closed),
+            openness: classes
+                .iter()
+                .map(|class| own_openness(program, *class))
+                .max()
+                .unwrap_or(Openness::Closed),
             reflecting,
             classes,
         });
@@ -94,7 +100,12 @@ fn own_openness(program: &Program<'_>, place: Place) -> Openness {
     let hook = Name::of("__init_subclass__");
     let hooks = program.inside(place).filter(|member| program.item(*member).names.contains(&hook));
     let of_hooks = hooks.map(|hook| openness_by_code(program, hook));
-    class.bases.iter().map(of_base).chain(of_hooks).fold(openness_by_decorators(program, place), Openness::max)
+    class
+        .bases
+        .iter()
+        .map(of_base)
+        .chain(of_hooks)
+        .fold(openness_by_decorators(program, place), Openness::max)
 }
 
 /// What the decorators of a function or a class may do with it.

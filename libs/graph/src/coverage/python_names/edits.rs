@@ -1,6 +1,7 @@
 //! Compares the two versions of a file item by item, and starts the spreading from each that differs.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use shortlist_core::paths;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::known::{Openness, openness_of};
@@ -11,6 +12,14 @@ use crate::coverage::markers::SHARED;
 use crate::coverage::python_cfg::{Start, compare_functions};
 use crate::coverage::python_outline::names::{ModuleName, Name};
 use crate::coverage::python_outline::stored::{Aspect, Function, Import, Item, ItemKind, Lookup, Meaning};
+
+/// The modules and functions that tell the version of an installed package.
+const VERSION_READERS: [(&[&str], &str); 4] = [
+    (&["importlib", "metadata"], "version metadata distribution distributions Distribution"),
+    (&["importlib_metadata"], "version metadata distribution distributions Distribution"),
+    (&["pkg_resources"], "get_distribution require working_set"),
+    (&["click"], "version_option"),
+];
 
 /// The indices of a file's two versions among the program's modules.
 #[derive(Clone, Copy)]
@@ -52,12 +61,15 @@ impl Matching {
         let may_move = |item: &Item| {
             let is_movable = match &item.kind {
                 ItemKind::Import(_) => true,
-                ItemKind::Function(function) => function.decorators.iter().all(|name| openness_of(name) == Openness::Closed),
+                ItemKind::Function(function) => {
+                    function.decorators.iter().all(|name| openness_of(name) == Openness::Closed)
+                }
                 _ => false,
             };
             is_movable && item.names.iter().all(|name| bindings[&(item.class, *name)] == 1)
         };
-        let mut added: FxHashMap<u64, usize> = matching.added.iter().map(|&item| (new[item].identity, item)).collect();
+        let mut added: FxHashMap<u64, usize> =
+            matching.added.iter().map(|&item| (new[item].identity, item)).collect();
         let mut moved = FxHashSet::default();
         for item in std::mem::take(&mut matching.removed) {
             if may_move(&old[item])
@@ -86,6 +98,32 @@ impl Mentioned {
 }
 
 impl Spread<'_, '_> {
+    /// Taints the ways in which code can learn the project's version: the package's metadata, and the manifest.
+    pub fn taint_version(&mut self, manifest: &str) {
+        // A string such as "pyproject.toml" counts as a dotted name.
+        let file = ModuleName::of(&[paths::stem(manifest)]);
+        let mut lookups = vec![Lookup::From(file, Name::of(paths::extension(manifest)))];
+        for (module, functions) in VERSION_READERS {
+            lookups.extend(
+                functions.split(' ').map(|name| Lookup::From(ModuleName::of(module), Name::of(name))),
+            );
+        }
+        for lookup in lookups {
+            self.push(Step::Sites(Key::Anywhere(lookup), Taint::Value));
+        }
+    }
+
+    /// Takes each import of a module with one of these names to load something else now.
+    pub fn taint_imports_of(&mut self, modules: &[ModuleName]) {
+        let program = self.program;
+        for site in modules.iter().flat_map(|module| program.sites(Key::Anywhere(Lookup::Module(*module)))) {
+            self.found.sets.extend(program.sets_on(site.place.module, site.code.lines));
+            if program.runs_on_import(site.place.module, site.code) {
+                self.widen(site.place);
+            }
+        }
+    }
+
     /// Plans the first steps for a file. `is_unmeasured` tells a module of the project that the trace lacks.
     pub fn compare(&mut self, versions: Versions, is_unmeasured: &dyn Fn(ModuleName) -> bool) {
         let program = self.program;
@@ -197,7 +235,8 @@ impl Spread<'_, '_> {
     fn may_override_fixture(&self, place: Place, own: &Mentioned) -> bool {
         let item = self.program.item(place);
         let is_asked_for = |name: &Name| {
-            own.0.contains(&Lookup::Fixture(*name)) || !self.program.sites(Key::Anywhere(Lookup::Fixture(*name))).is_empty()
+            own.0.contains(&Lookup::Fixture(*name))
+                || !self.program.sites(Key::Anywhere(Lookup::Fixture(*name))).is_empty()
         };
         item.meaning == Meaning::Fixture && !item.names.iter().any(is_asked_for)
     }

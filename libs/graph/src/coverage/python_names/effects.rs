@@ -41,7 +41,10 @@ impl Spread<'_, '_> {
             }
         }
         if let ItemKind::Class(class) = &item.kind {
-            self.push(Step::Sites(Key::Anywhere(Lookup::Attribute(Name::of("__subclasses__"))), Taint::Value));
+            self.push(Step::Sites(
+                Key::Anywhere(Lookup::Attribute(Name::of("__subclasses__"))),
+                Taint::Value,
+            ));
             for target in class.bases.iter().flat_map(|base| program.resolve(place.module, base)) {
                 self.push(Step::Inherit(target.place));
             }
@@ -72,7 +75,7 @@ impl Spread<'_, '_> {
         let item = self.program.item(place);
         let is_definition = matches!(item.kind, ItemKind::Function(_) | ItemKind::Class(_));
         let module = self.program.modules[place.module].measured;
-        is_definition && item.meaning == Meaning::Test && !self.tests.in_module(module).is_empty()
+        is_definition && item.meaning == Meaning::Test && self.tests.holds_tests(module)
     }
 
     /// Whether a statement is like `TABLE[key] = value` or `NAMES.append(name)`, for a variable of its own module.
@@ -81,11 +84,13 @@ impl Spread<'_, '_> {
         let mutations = program.item(place).code.iter().flat_map(|code| &code.mutations);
         let mut direct = mutations.filter(|mutation| mutation.kind != MutationKind::Call).peekable();
         let is_own_variable = |target: &Target| {
-            target.place.module == place.module && matches!(program.item(target.place).kind, ItemKind::Variable { .. })
+            target.place.module == place.module
+                && matches!(program.item(target.place).kind, ItemKind::Variable { .. })
         };
         direct.peek().is_some()
             && direct.all(|mutation| {
-                let is_plain_call = mutation.kind == MutationKind::CallForEffect && mutation.target.len() == 1;
+                let is_plain_call =
+                    mutation.kind == MutationKind::CallForEffect && mutation.target.len() == 1;
                 !is_plain_call && program.resolve(place.module, &mutation.target).iter().any(is_own_variable)
             })
     }
@@ -127,7 +132,11 @@ impl Spread<'_, '_> {
                     }
                 }
                 Lookup::From(from, name) => {
-                    for target in program.modules_named(from).iter().flat_map(|module| program.resolve(*module, &[name])) {
+                    for target in program
+                        .modules_named(from)
+                        .iter()
+                        .flat_map(|module| program.resolve(*module, &[name]))
+                    {
                         self.push(Step::Call(target.place));
                     }
                 }

@@ -1,10 +1,11 @@
 //! Chooses tests that show whether a module can still be imported.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 
 use rustc_hash::FxHashSet;
+use shortlist_core::paths;
 
-use super::program::{Place, Program};
+use super::program::Program;
 use super::test_names::TestNames;
 use crate::coverage::python_outline::stored::{ItemKind, Part};
 
@@ -18,41 +19,61 @@ pub struct Loaders<'p, 'a> {
     pub unreliable: FxHashSet<u32>,
 }
 
+/// The tests to run so that a module is imported.
+pub enum Choice {
+    /// These, besides those that are selected already. There may be none.
+    Tests(Vec<u32>),
+    /// Something loaded the module, and it is not known for which tests.
+    Unknown,
+    /// The tests that import it are in other traces.
+    Nobody,
+}
+
 impl Loaders<'_, '_> {
-    /// Returns the tests to run besides `selected` so that a module is imported, or `None` if none is known to.
-    pub fn choose(&self, module: usize, selected: &BTreeSet<u32>) -> Option<Vec<u32>> {
+    /// Follows a module's importers until they are modules that tests use.
+    pub fn choose(&self, module: usize, selected: &BTreeSet<u32>) -> Choice {
         let program = self.program;
         let mut groups = Vec::new();
+        let mut without_tests = Choice::Nobody;
         let mut seen = FxHashSet::from_iter([module]);
-        let mut pending = vec![module];
-        while let Some(module) = pending.pop() {
+        let mut pending = VecDeque::from([module]);
+        while let Some(module) = pending.pop_front() {
             let users = self.users_of(module);
-            if !users.is_empty() {
-                groups.push(users);
-                continue;
+            if !users.is_disjoint(selected) {
+                return Choice::Tests(Vec::new());
             }
-            for site in program.importers(module) {
-                let Place { module: importer, .. } = site.place;
+            groups.push(users);
+            let is_loaded_unseen = program.certain_importers(module).next().is_none();
+            if is_loaded_unseen && !self.tests.holds_tests(module) && !program.is_conftest(module) {
+                without_tests = Choice::Unknown;
+            }
+            for site in program.certain_importers(module) {
+                let importer = site.place.module;
                 let sets = Vec::from_iter(program.sets_on(importer, site.code.lines));
-                if sets.iter().any(|set| program.is_shared(*set)) && seen.insert(importer) {
-                    pending.push(importer);
-                } else if site.code.part == Part::Body {
+                if !sets.iter().any(|set| program.is_shared(*set)) || site.code.part == Part::Body {
                     groups.push(self.reliable_in(sets));
+                } else if seen.insert(importer) {
+                    pending.push_back(importer);
                 }
             }
         }
-        groups.retain(|group| !group.is_empty());
         if groups.iter().any(|group| !group.is_disjoint(selected)) {
-            return Some(Vec::new());
+            return Choice::Tests(Vec::new());
         }
-        // A short name such as `utils` may stand for several modules, so a second group is no waste.
-        let chosen = Vec::from_iter(groups.iter().filter_map(|group| group.first().copied()).take(MAX_CHOSEN));
-        if chosen.is_empty() { None } else { Some(chosen) }
+        groups.iter().find_map(BTreeSet::first).map_or(without_tests, |test| Choice::Tests(vec![*test]))
     }
 
     /// The tests that are defined in a module or that ran some of it.
     fn users_of(&self, module: usize) -> BTreeSet<u32> {
-        let own = self.tests.in_module(module).iter().copied();
+        let program = self.program;
+        let mut modules = vec![module];
+        if program.is_conftest(module) {
+            let folder = paths::join(paths::folder(program.modules[module].path), "");
+            modules.extend(
+                (0..program.modules.len()).filter(|other| program.modules[*other].path.starts_with(&folder)),
+            );
+        }
+        let own = modules.into_iter().flat_map(|module| self.tests.in_module(module)).copied();
         let own: BTreeSet<u32> = own.filter(|test| !self.unreliable.contains(test)).collect();
         if !own.is_empty() {
             return own;
@@ -69,6 +90,3 @@ impl Loaders<'_, '_> {
         tests
     }
 }
-
-/// How many tests are chosen at most for a module that no test uses directly.
-const MAX_CHOSEN: usize = 3;

@@ -16,25 +16,19 @@ use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use edits::Versions;
-use loading::Loaders;
-use program::{Key, Program, names_of};
+use loading::{Choice, Loaders};
+use program::{Program, names_of};
 use rustc_hash::{FxHashMap, FxHashSet};
 use shortlist_core::paths;
-use taint::{Found, Spread, Step, Taint};
+use taint::{Found, Spread, Step};
 use test_names::TestNames;
 
 use super::markers::{OPENED_ONLY, SHARED, is_source_line};
 use super::python_outline::names::{ModuleName, Name};
-use super::python_outline::stored::{Aspect, Lookup, Meaning};
+use super::python_outline::stored::{Aspect, Meaning};
 use super::stored::{CoverageTrace, Fingerprint};
 use super::working_tree::WorkingTree;
-
-/// The modules and functions that tell the version of an installed package.
-const VERSION_READERS: [(&[&str], &str); 3] = [
-    (&["importlib", "metadata"], "version metadata distribution distributions Distribution"),
-    (&["importlib_metadata"], "version metadata distribution distributions Distribution"),
-    (&["pkg_resources"], "get_distribution require working_set"),
-];
+use crate::graph::Graph;
 
 /// A file that differs from a trace, in a way that names can follow.
 #[derive(Clone, Copy)]
@@ -43,6 +37,16 @@ pub enum Edit<'a> {
     Python(&'a str),
     /// The manifest at this path, in which only the project's version differs.
     Version(&'a str),
+    /// The new Python file at this path, which an import may now find in place of another module.
+    NewModule(&'a str),
+}
+
+impl<'a> Edit<'a> {
+    /// Returns the path of the file.
+    pub fn path(self) -> &'a str {
+        let (Self::Python(path) | Self::Version(path) | Self::NewModule(path)) = self;
+        path
+    }
 }
 
 /// Who can tell one [`Edit`]. What an earlier edit has led to may be left out.
@@ -53,6 +57,8 @@ pub struct Finding<'a> {
     pub tests: BTreeSet<u32>,
     /// The files that the edit may affect in a way that concerns all their users.
     pub whole_files: Vec<&'a str>,
+    /// The modules whose import may fail, each with the tests to run for that besides all the others.
+    pub to_load: Vec<(&'a str, Vec<u32>)>,
     /// Whether anything differs but comments and formatting.
     pub matters: bool,
     /// Whether a name is tainted, which the tests in [`Findings::unfollowed`] may mention.
@@ -74,12 +80,12 @@ impl CoverageTrace {
         self.files.get(path).is_some_and(|file| matches!(file.fingerprint, Fingerprint::PythonWithNames(_)))
     }
 
-    /// Finds who can tell each edit. `project_files` lists every file of the repository.
-    pub fn follow_names<'a>(
+    /// Finds who can tell each edit. `graph` has every file of the repository.
+    pub(crate) fn follow_names<'a>(
         &'a self,
         edits: &[Edit<'a>],
         tree: &WorkingTree<'_>,
-        project_files: &dyn Fn() -> Vec<&'a str>,
+        graph: &Graph,
     ) -> Findings<'a> {
         if edits.is_empty() {
             return Findings::default();
@@ -93,11 +99,12 @@ impl CoverageTrace {
             }
         }
         let program = Program::new(self, &outlines.iter().map(|(path, python)| (*path, &**python)).collect());
+        // The measured versions come first among the modules, in this order.
         let paths = Vec::from_iter(self.paths().filter(|path| self.has_outline(path)));
         let versions = program.modules.iter().enumerate().skip(paths.len());
         let versions: FxHashMap<&str, Versions> =
             versions.map(|(new, module)| (module.path, Versions { old: module.measured, new })).collect();
-        let unmeasured = LazyCell::new(|| self.unmeasured_modules(&program, project_files()));
+        let unmeasured = LazyCell::new(|| self.unmeasured_modules(&program, graph));
         let tests = TestNames::of(&program);
         let readers = LazyCell::new(|| readers_by_aspect(&program));
 
@@ -105,43 +112,56 @@ impl CoverageTrace {
         let mut by_edit = Vec::new();
         let mut to_load = Vec::new();
         for &edit in edits {
-            let (Edit::Python(path) | Edit::Version(path)) = edit;
-            let mut opening = self.files.get(path).map(|file| self.tests_on(file, OPENED_ONLY)).unwrap_or_default();
+            let path = edit.path();
+            // A test that opens the file as data may notice any edit, even of a comment.
+            let mut reached =
+                self.files.get(path).map(|file| self.tests_on(file, OPENED_ONLY)).unwrap_or_default();
             let mut whole_files = Vec::new();
             match (edit, versions.get(path)) {
-                (Edit::Version(_), _) => taint_version(&mut spread, path),
-                (Edit::Python(_), Some(versions)) if !opening.contains(&SHARED) => {
+                (Edit::Version(_), _) => spread.taint_version(path),
+                (Edit::NewModule(_), _) => spread.taint_imports_of(&importable_names(path, graph)),
+                (Edit::Python(_), Some(versions)) if !reached.contains(&SHARED) => {
                     spread.compare(*versions, &|module| unmeasured.contains(&module));
                 }
                 (Edit::Python(_), _) => whole_files.push(path),
             }
             let found = run(&mut spread);
-            opening.extend(program.tests_in(&found.sets).into_iter().chain(found.tests));
+            reached.remove(&SHARED);
+            reached.extend(program.tests_in(&found.sets));
+            reached.extend(found.tests.into_iter().filter(|test| *test != SHARED));
             for (aspect, sets) in &found.if_reflecting {
-                let readers = readers.get(aspect).into_iter();
-                opening.extend(readers.flat_map(|readers| &program.tests_in(sets) & readers));
+                if let Some(readers) = readers.get(aspect) {
+                    reached.extend(&program.tests_in(sets) & readers);
+                }
             }
-            opening.remove(&SHARED);
             whole_files.extend(found.whole_modules.iter().map(|module| paths[*module]));
-            let matters = !found.to_load.is_empty() || !whole_files.is_empty() || !opening.is_empty();
+            by_edit.push(Finding {
+                path,
+                matters: !found.to_load.is_empty() || !whole_files.is_empty() || !reached.is_empty(),
+                tests: reached,
+                whole_files,
+                to_load: Vec::new(),
+                taints_names: found.has_taint,
+            });
             to_load.push(BTreeSet::from_iter(found.to_load.difference(&found.whole_modules).copied()));
-            by_edit.push(Finding { path, tests: opening, whole_files, matters, taints_names: found.has_taint });
         }
 
-        let loaders = Loaders { program: &program, tests: &tests, unreliable: self.unreliable(&program, &tests, edits, &versions) };
-        let mut selected: BTreeSet<u32> = by_edit.iter().flat_map(|finding| &finding.tests).copied().collect();
+        let unreliable = self.unreliable(&program, &tests, edits, &versions);
+        let loaders = Loaders { program: &program, tests: &tests, unreliable };
+        let mut selected: BTreeSet<u32> =
+            by_edit.iter().flat_map(|finding| &finding.tests).copied().collect();
         for (finding, modules) in by_edit.iter_mut().zip(to_load) {
-            for module in modules {
-                // An edited file of tests is collected anyway, for the tests that it may have gained.
-                if versions.contains_key(paths[module]) && !tests.in_module(module).is_empty() {
-                    continue;
-                }
+            // An edited file of tests is collected anyway, for the tests that it may have gained.
+            let is_collected =
+                |module: &usize| versions.contains_key(paths[*module]) && tests.holds_tests(*module);
+            for module in modules.into_iter().filter(|module| !is_collected(module)) {
                 match loaders.choose(module, &selected) {
-                    Some(chosen) => {
+                    Choice::Tests(chosen) => {
                         selected.extend(&chosen);
-                        finding.tests.extend(chosen);
+                        finding.to_load.push((paths[module], chosen));
                     }
-                    None => finding.whole_files.push(paths[module]),
+                    Choice::Unknown => finding.whole_files.push(paths[module]),
+                    Choice::Nobody => {}
                 }
             }
         }
@@ -149,9 +169,10 @@ impl CoverageTrace {
     }
 
     /// The names of the project's modules that were not loaded when the trace was measured.
-    fn unmeasured_modules(&self, program: &Program<'_>, files: Vec<&str>) -> FxHashSet<ModuleName> {
-        let python = files.into_iter().filter(|path| path.ends_with(".py") && !self.has(path));
-        let names = python.flat_map(names_of).map(|(package, name)| package.child(name));
+    fn unmeasured_modules(&self, program: &Program<'_>, graph: &Graph) -> FxHashSet<ModuleName> {
+        let python =
+            graph.files().map(|(_, path)| path).filter(|path| path.ends_with(".py") && !self.has(path));
+        let names = python.flat_map(|path| importable_names(path, graph));
         names.filter(|name| program.modules_named(*name).is_empty()).collect()
     }
 
@@ -164,16 +185,23 @@ impl CoverageTrace {
         versions: &FxHashMap<&str, Versions>,
     ) -> FxHashSet<u32> {
         let mut unreliable: FxHashSet<u32> = self.unsure.iter().copied().collect();
-        let edited: FxHashSet<&str> = edits.iter().map(|(Edit::Python(path) | Edit::Version(path))| *path).collect();
+        let edited: FxHashSet<&str> = edits.iter().map(|edit| edit.path()).collect();
         for (module, old) in program.modules.iter().enumerate() {
             if old.measured != module || !edited.contains(old.path) {
                 continue;
             }
-            let new_items = versions.get(old.path).map(|versions| &program.modules[versions.new].python.items);
+            let new_items =
+                versions.get(old.path).map(|versions| &program.modules[versions.new].python.items);
             let kept: FxHashSet<u64> = new_items.into_iter().flatten().map(|item| item.identity).collect();
-            let removed = old.python.items.iter().filter(|item| item.meaning == Meaning::Test && !kept.contains(&item.identity));
+            let removed = old
+                .python
+                .items
+                .iter()
+                .filter(|item| item.meaning == Meaning::Test && !kept.contains(&item.identity));
             let removed: FxHashSet<Name> = removed.flat_map(|item| &item.names).copied().collect();
-            for global in old.python.items.iter().filter(|item| item.class.is_none()).flat_map(|item| &item.names) {
+            for global in
+                old.python.items.iter().filter(|item| item.class.is_none()).flat_map(|item| &item.names)
+            {
                 for (test, function) in tests.under(module, *global) {
                     if removed.contains(global) || removed.contains(function) {
                         unreliable.insert(*test);
@@ -218,15 +246,13 @@ fn run(spread: &mut Spread<'_, '_>) -> Found {
     std::mem::take(&mut spread.found)
 }
 
-/// Taints the ways in which code can learn the project's version: the package's metadata, and the manifest's name.
-fn taint_version(spread: &mut Spread<'_, '_>, manifest: &str) {
-    let mut lookups = vec![Lookup::Text(Name::of(paths::stem(manifest)))];
-    for (module, functions) in VERSION_READERS {
-        lookups.extend(functions.split(' ').map(|name| Lookup::From(ModuleName::of(module), Name::of(name))));
-    }
-    for lookup in lookups {
-        spread.push(Step::Sites(Key::Anywhere(lookup), Taint::Value));
-    }
+/// The names of a Python file from each folder that is no package, and so may be on Python's search path.
+fn importable_names(path: &str, graph: &Graph) -> Vec<ModuleName> {
+    let roots = paths::ancestors(path.strip_suffix("/__init__.py").unwrap_or(path)).skip(1);
+    let is_package =
+        |folder: &str| !folder.is_empty() && graph.file(&paths::join(folder, "__init__.py")).is_some();
+    let names = names_of(path).into_iter().zip(roots).filter(|(_, root)| !is_package(root));
+    names.map(|((package, name), _)| package.child(name)).collect()
 }
 
 /// The tests that ran code which reads each aspect by reflection.

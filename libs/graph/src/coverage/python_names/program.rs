@@ -175,7 +175,9 @@ impl<'a> Program<'a> {
     /// Returns the items of the versions that were measured.
     pub fn measured_places(&self) -> impl Iterator<Item = Place> {
         let measured = self.modules.iter().enumerate().filter(|(index, module)| module.measured == *index);
-        measured.flat_map(|(module, version)| (0..version.python.items.len()).map(move |item| Place { module, item }))
+        measured.flat_map(|(module, version)| {
+            (0..version.python.items.len()).map(move |item| Place { module, item })
+        })
     }
 
     /// Whether an item is of a version that was measured.
@@ -229,6 +231,19 @@ impl<'a> Program<'a> {
     pub fn importers(&self, module: usize) -> impl Iterator<Item = &Site<'a>> {
         let names = self.modules[module].names.iter();
         names.flat_map(|(package, name)| self.sites(Key::Anywhere(Lookup::Module(package.child(*name)))))
+    }
+
+    /// Returns the import statements that cannot mean another module, as `import types` can for `shop/types.py`.
+    pub fn certain_importers(&self, module: usize) -> impl Iterator<Item = &Site<'a>> {
+        let Module { path, names, .. } = &self.modules[module];
+        let roots = paths::ancestors(path.strip_suffix("/__init__.py").unwrap_or(path)).skip(1);
+        let is_package = |root: &str| !root.is_empty() && self.trace.has(&paths::join(root, "__init__.py"));
+        let names = names.iter().zip(roots).filter(move |(_, root)| !is_package(root));
+        let is_unique = move |name: &ModuleName| {
+            self.modules_named(*name).iter().all(|other| self.modules[*other].measured == module)
+        };
+        let names = names.map(|((package, name), _)| package.child(*name)).filter(is_unique);
+        names.flat_map(|name| self.sites(Key::Anywhere(Lookup::Module(name))))
     }
 
     /// Whether pytest takes fixtures and hooks from a module without being told to.
@@ -286,7 +301,8 @@ impl<'a> Program<'a> {
                 }
             }
             if !self.binds(module, first) {
-                imported.extend(self.star_imports.get(&module).into_iter().flatten().map(|from| (*from, first)));
+                imported
+                    .extend(self.star_imports.get(&module).into_iter().flatten().map(|from| (*from, first)));
             }
             for (mut from, mut name) in imported {
                 // Each part may be a name in a module, or else a module in a package.

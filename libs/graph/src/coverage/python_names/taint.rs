@@ -138,7 +138,9 @@ impl<'p, 'a> Spread<'p, 'a> {
             for place in [definition].into_iter().chain(program.inside(definition)) {
                 if let ItemKind::Function(function) = &program.item(place).kind {
                     let lines = program.modules[place.module].python.flow.scopes[function.scope].lines;
-                    sets.extend(program.sets_on(place.module, LineSpan { first: lines.header, last: lines.last }));
+                    sets.extend(
+                        program.sets_on(place.module, LineSpan { first: lines.header, last: lines.last }),
+                    );
                 }
             }
         }
@@ -197,7 +199,8 @@ impl<'p, 'a> Spread<'p, 'a> {
         let program = self.program;
         let item = program.item(place);
         self.may_fail_to_load(place);
-        let class = if matches!(item.kind, ItemKind::Class(_)) { Some(place) } else { program.class_of(place) };
+        let class =
+            if matches!(item.kind, ItemKind::Class(_)) { Some(place) } else { program.class_of(place) };
         let of_class = class.map_or(Openness::Closed, |class| self.classes.family(program, class).openness);
         let is_field = matches!(item.kind, ItemKind::Variable { .. }) && of_class >= Openness::Fields;
         if is_field || of_class.max(openness_by_decorators(program, place)) >= Openness::Descriptions {
@@ -223,7 +226,8 @@ impl<'p, 'a> Spread<'p, 'a> {
         if keeps_results || openness_by_decorators(program, place) >= Openness::Descriptions {
             self.push(Step::Change(place));
         }
-        let has_known_caller = function.is_one_line || item.names.iter().any(|name| self.is_used_on_import(place, *name));
+        let has_known_caller =
+            function.is_one_line || item.names.iter().any(|name| self.is_used_on_import(place, *name));
         let Some(class) = program.class_of(place) else {
             if !has_known_caller || item.meaning == Meaning::Implicit {
                 self.widen(place);
@@ -274,7 +278,8 @@ impl<'p, 'a> Spread<'p, 'a> {
                 self.push(Step::Sites(Key::Anywhere(Lookup::Fixture(name)), taint));
             }
             if let Some(class) = program.class_of(place) {
-                let measured = if program.is_measured(class) { Some(&class) } else { self.measured_classes.get(&class) };
+                let measured =
+                    if program.is_measured(class) { Some(&class) } else { self.measured_classes.get(&class) };
                 // Without a measured version, the class is new, and is tainted as a whole.
                 if let Some(&class) = measured {
                     self.taint_member(class, place, name, taint);
@@ -291,7 +296,7 @@ impl<'p, 'a> Spread<'p, 'a> {
     }
 
     fn is_read_by_pytest(&self, module: usize) -> bool {
-        self.program.is_conftest(module) || !self.tests.in_module(module).is_empty()
+        self.program.is_conftest(module) || self.tests.holds_tests(module)
     }
 
     /// Whether a library has loaded an item's module, as Django does its settings, and may read the item.
@@ -302,8 +307,10 @@ impl<'p, 'a> Spread<'p, 'a> {
             return false;
         }
         let is_variable = matches!(program.item(place).kind, ItemKind::Variable { .. });
-        let is_named_on_import = program.set_importing_by_name(module).is_some_and(|set| program.is_shared(set));
-        program.importers(module).next().is_none() || is_variable && is_named_on_import && self.is_unmentioned(place)
+        let is_named_on_import =
+            program.set_importing_by_name(module).is_some_and(|set| program.is_shared(set));
+        program.importers(module).next().is_none()
+            || is_variable && is_named_on_import && self.is_unmentioned(place)
     }
 
     /// Whether no code mentions any name of an item.
@@ -312,7 +319,10 @@ impl<'p, 'a> Spread<'p, 'a> {
         let module = program.modules[place.module].measured;
         program.item(place).names.iter().all(|&name| {
             let mut keys = self.keys_from(module, name);
-            keys.extend([Key::Within(module, Lookup::Global(name)), Key::Within(module, Lookup::OfSelf(name))]);
+            keys.extend([
+                Key::Within(module, Lookup::Global(name)),
+                Key::Within(module, Lookup::OfSelf(name)),
+            ]);
             keys.push(Key::Anywhere(Lookup::Attribute(name)));
             keys.into_iter().all(|key| program.sites(key).is_empty())
         })
@@ -325,7 +335,7 @@ impl<'p, 'a> Spread<'p, 'a> {
         let mut keys = self.keys_from(module, name);
         keys.push(Key::Within(module, Lookup::Global(name)));
         // Nobody can have a test module as a value without importing it.
-        let is_private = !self.tests.in_module(module).is_empty() && program.importers(module).next().is_none();
+        let is_private = self.tests.holds_tests(module) && program.importers(module).next().is_none();
         if name != Name::of("__doc__") && taint != Taint::Namespace {
             keys.push(Key::Anywhere(Lookup::Text(name)));
             if exposure == Exposure::OfAnything && !is_private {
@@ -398,7 +408,8 @@ impl<'p, 'a> Spread<'p, 'a> {
             Taint::Value | Taint::Removed if item.meaning != Meaning::Test => {
                 self.describe_class(class, Aspect::Members);
                 for &(method, index) in &family.reflecting {
-                    let site = Site { place: method, code: &program.item(method).code[index], usage: Usage::Passed };
+                    let site =
+                        Site { place: method, code: &program.item(method).code[index], usage: Usage::Passed };
                     self.reach(site, Lookup::OfSelf(name), Taint::Value);
                 }
             }
@@ -415,8 +426,14 @@ impl<'p, 'a> Spread<'p, 'a> {
             return true;
         }
         match item.kind {
-            ItemKind::Function(_) if item.meaning == Meaning::Test && self.is_read_by_pytest(class.module) => false,
-            ItemKind::Function(_) => openness.max(openness_by_decorators(program, member)) >= Openness::Methods,
+            ItemKind::Function(_)
+                if item.meaning == Meaning::Test && self.is_read_by_pytest(class.module) =>
+            {
+                false
+            }
+            ItemKind::Function(_) => {
+                openness.max(openness_by_decorators(program, member)) >= Openness::Methods
+            }
             // A template or a library may read a variable, as Django does those of a nested `Meta`.
             _ => {
                 let is_nested = program.class_of(class).is_some();
@@ -503,7 +520,9 @@ impl<'p, 'a> Spread<'p, 'a> {
             Taint::Value | Taint::Removed => self.found.sets.extend(sets),
             Taint::Parameters if usage == Usage::Called => return self.found.sets.extend(sets),
             Taint::Described(_) | Taint::Namespace if usage == Usage::Passed => self.found.sets.extend(sets),
-            Taint::Described(aspect) => return self.found.if_reflecting.entry(aspect).or_default().extend(sets),
+            Taint::Described(aspect) => {
+                return self.found.if_reflecting.entry(aspect).or_default().extend(sets);
+            }
             Taint::Parameters | Taint::Namespace => return,
             Taint::RanOnImport => {}
         }

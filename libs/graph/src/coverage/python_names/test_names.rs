@@ -1,10 +1,12 @@
 //! Finds the definition that each test of a trace is named after.
 
-use rustc_hash::FxHashMap;
-use shortlist_core::TestIdentity;
+use rustc_hash::{FxHashMap, FxHashSet};
+use shortlist_core::file_kind::{Kind, kind};
+use shortlist_core::{TestIdentity, paths};
 
 use super::program::{Program, names_of};
 use crate::coverage::python_outline::names::Name;
+use crate::coverage::python_outline::stored::Meaning;
 
 /// The tests of a trace, by the module and the global name that pytest collected them from.
 #[derive(Default)]
@@ -12,6 +14,8 @@ pub struct TestNames {
     by_module: FxHashMap<usize, Vec<u32>>,
     /// The tests under each global name, with the name of their function.
     by_global: FxHashMap<(usize, Name), Vec<(u32, Name)>>,
+    /// The modules that define tests, which may be those of other traces.
+    holding_tests: FxHashSet<usize>,
     /// The tests whose own code is in no outline, such as doctests.
     pub without_outline: Vec<u32>,
 }
@@ -37,7 +41,18 @@ impl TestNames {
                 names.without_outline.push(test);
             }
         }
+        names.holding_tests.extend(names.by_module.keys());
+        for place in program.measured_places().filter(|place| program.item(*place).meaning == Meaning::Test) {
+            if kind(paths::file_name(program.modules[place.module].path)) == Kind::Test {
+                names.holding_tests.insert(place.module);
+            }
+        }
         names
+    }
+
+    /// Whether a measured module is a file of tests.
+    pub fn holds_tests(&self, module: usize) -> bool {
+        self.holding_tests.contains(&module)
     }
 
     /// Returns the tests that were collected from a module.

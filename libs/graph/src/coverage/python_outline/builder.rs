@@ -26,7 +26,8 @@ pub fn build<'a>(path: &'a str, parsed: &'a Parsed<'a>, flow: &ControlFlowGraph)
         }
         holds_statements(node)
     });
-    let functions = flow.scopes.iter().enumerate().filter(|(_, scope)| scope.execution == StoredExecution::OnCall);
+    let functions =
+        flow.scopes.iter().enumerate().filter(|(_, scope)| scope.execution == StoredExecution::OnCall);
     let mut builder = Builder {
         parsed,
         scope: Scope {
@@ -73,10 +74,21 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn add(&mut self, at: Position, kind: ItemKind, label: u64, names: &[&str], mut code: Vec<Code>) -> usize {
+    fn add(
+        &mut self,
+        at: Position,
+        kind: ItemKind,
+        label: u64,
+        names: &[&str],
+        mut code: Vec<Code>,
+    ) -> usize {
         let mut meaning = Meaning::Ordinary;
         for name in names {
-            meaning = meaning.max(if at.class.is_some() { meaning::of_member(name) } else { meaning::of_global(name) });
+            meaning = meaning.max(if at.class.is_some() {
+                meaning::of_member(name)
+            } else {
+                meaning::of_global(name)
+            });
         }
         if at.is_protocol {
             meaning = Meaning::Required;
@@ -152,7 +164,8 @@ impl<'a> Builder<'a> {
 
     fn simple(&mut self, node: Node<'_>, at: Position) {
         let lines = own_lines(node);
-        let inner = if node.kind() == "expression_statement" { node.named_child(0).unwrap_or(node) } else { node };
+        let inner =
+            if node.kind() == "expression_statement" { node.named_child(0).unwrap_or(node) } else { node };
         if matches!(inner.kind(), "string" | "concatenated_string" | "ellipsis") {
             return;
         }
@@ -178,7 +191,8 @@ impl<'a> Builder<'a> {
             },
         };
         if matches!(kind, ItemKind::Variable { .. }) && inner.kind() == "assignment" {
-            let label = self.labels(&names.join(" "), &Vec::from_iter(inner.named_child(0).into_iter().chain(value)));
+            let label =
+                self.labels(&names.join(" "), &Vec::from_iter(inner.named_child(0).into_iter().chain(value)));
             let mut code = vec![
                 self.code(Part::Value, lines, value.as_slice()),
                 self.code(Part::Annotations, lines, annotation.as_slice()),
@@ -207,12 +221,17 @@ impl<'a> Builder<'a> {
     }
 
     fn if_statement(&mut self, node: Node<'_>, at: Position) {
-        let condition = node.child_by_field_name("condition").map_or("", |condition| self.parsed.text(condition));
+        let condition =
+            node.child_by_field_name("condition").map_or("", |condition| self.parsed.text(condition));
         let condition = condition.replace('\'', "\"").replace(' ', "");
         let is_script = condition == "__name__==\"__main__\"";
-        let is_for_type_checkers = matches!(condition.split('.').collect::<Vec<_>>()[..], ["TYPE_CHECKING"] | [_, "TYPE_CHECKING"])
-            && crate::syntax::is_dotted_name(node.child_by_field_name("condition").map_or("", |name| self.parsed.text(name)));
-        let clauses = Vec::from_iter(children(node).into_iter().filter(|child| child.kind().ends_with("_clause")));
+        let is_for_type_checkers =
+            matches!(condition.split('.').collect::<Vec<_>>()[..], ["TYPE_CHECKING"] | [_, "TYPE_CHECKING"])
+                && crate::syntax::is_dotted_name(
+                    node.child_by_field_name("condition").map_or("", |name| self.parsed.text(name)),
+                );
+        let clauses =
+            Vec::from_iter(children(node).into_iter().filter(|child| child.kind().ends_with("_clause")));
         let has_elif = clauses.iter().any(|clause| clause.kind() == "elif_clause");
         if has_elif || !(is_script || is_for_type_checkers) {
             return self.compound(node, ItemKind::Condition, at);
@@ -222,7 +241,9 @@ impl<'a> Builder<'a> {
             read_body(&self.scope, body, &mut code);
             let mut statements = Vec::new();
             walk(body, |node, ancestors| {
-                if ancestors.last() == Some(&"block") && !node.is_extra() || is_clause_or_block(node) && node.kind() != "block" {
+                if ancestors.last() == Some(&"block") && !node.is_extra()
+                    || is_clause_or_block(node) && node.kind() != "block"
+                {
                     statements.extend([ancestors.len() as u64, label(self.parsed, node)]);
                 }
                 true
@@ -239,13 +260,19 @@ impl<'a> Builder<'a> {
         let mut headers = vec![node];
         match block_of(node) {
             Some(cases) if node.kind() == "match_statement" => headers.extend(children(cases)),
-            _ => headers.extend(children(node).into_iter().filter(|child| is_clause_or_block(*child) && child.kind() != "block")),
+            _ => headers.extend(
+                children(node)
+                    .into_iter()
+                    .filter(|child| is_clause_or_block(*child) && child.kind() != "block"),
+            ),
         }
         let label = self.labels("compound", &headers);
         let code = self.code(Part::Value, own_lines(node), &headers);
         let index = self.add(at, kind, label, &self.names_bound_in(&[node]), vec![code]);
         let first_with_statements = usize::from(node.kind() == "match_statement");
-        for (number, block) in (0..).zip(headers[first_with_statements..].iter().copied().filter_map(block_of)) {
+        for (number, block) in
+            (0..).zip(headers[first_with_statements..].iter().copied().filter_map(block_of))
+        {
             let hash = combined("branch", [at.hash, label, number]);
             self.block(block, Position { parent: Some(index), hash, ..at });
         }
@@ -295,7 +322,8 @@ impl<'a> Builder<'a> {
         let decorators = decorators_of(node);
         let decorator_names = Vec::from_iter(decorators.iter().map(|node| dotted_parts(self.parsed, *node)));
         let by_decorators = decorators.iter().zip(&decorator_names);
-        let by_decorators = by_decorators.map(|(node, parts)| meaning::of_decorator(parts, self.parsed.text(*node))).max();
+        let by_decorators =
+            by_decorators.map(|(node, parts)| meaning::of_decorator(parts, self.parsed.text(*node))).max();
         let signature = Signature::of(self.parsed, definition);
         let names = parameter_names(self.parsed, definition);
 
@@ -320,10 +348,15 @@ impl<'a> Builder<'a> {
         let function = Function {
             scope,
             parameters: combined("parameters", signature.parameter_labels),
-            annotations: combined("annotations", signature.annotation_labels.iter().flat_map(|label| [self.future, *label])),
+            annotations: combined(
+                "annotations",
+                signature.annotation_labels.iter().flat_map(|label| [self.future, *label]),
+            ),
             docstring: docstring_of(body).map(|docstring| label(self.parsed, docstring)),
             decorators: decorator_names.iter().map(|parts| hashed(parts)).collect(),
-            is_one_line: children(body).first().is_some_and(|first| line_of(first.start_position()) <= lines.last),
+            is_one_line: children(body)
+                .first()
+                .is_some_and(|first| line_of(first.start_position()) <= lines.last),
         };
         let keyword = definition.child(0).map_or("", |keyword| keyword.kind());
         let label = self.labels(&format!("{keyword} {name}"), &decorators);
@@ -348,8 +381,15 @@ impl<'t> Signature<'t> {
     fn of(parsed: &Parsed<'_>, definition: Node<'t>) -> Self {
         let mut signature = Self::default();
         for parameter in definition.child_by_field_name("parameters").map(children).unwrap_or_default() {
-            let has_parts = matches!(parameter.kind(), "typed_parameter" | "default_parameter" | "typed_default_parameter");
-            let name = parsed.text(if has_parts { parameter.named_child(0).unwrap_or(parameter) } else { parameter });
+            let has_parts = matches!(
+                parameter.kind(),
+                "typed_parameter" | "default_parameter" | "typed_default_parameter"
+            );
+            let name = parsed.text(if has_parts {
+                parameter.named_child(0).unwrap_or(parameter)
+            } else {
+                parameter
+            });
             let default = parameter.child_by_field_name("value");
             signature.parameter_labels.push(combined(name, default.map(|value| label(parsed, value))));
             signature.defaults.extend(default);

@@ -103,8 +103,17 @@ impl<'s, 'a> CodeReader<'s, 'a> {
             }
             "decorator" => inner_usage = Usage::Called,
             "for_statement" | "for_in_clause" | "argument_list" => inner_usage = Usage::Passed,
-            "list" | "tuple" | "set" | "dictionary" | "pair" | "list_splat" | "dictionary_splat" | "string"
-            | "parenthesized_expression" | "conditional_expression" | "boolean_operator" => inner_usage = usage,
+            "list"
+            | "tuple"
+            | "set"
+            | "dictionary"
+            | "pair"
+            | "list_splat"
+            | "dictionary_splat"
+            | "string"
+            | "parenthesized_expression"
+            | "conditional_expression"
+            | "boolean_operator" => inner_usage = usage,
             _ => {}
         }
         pending.extend(children(node).into_iter().map(|child| (child, inner_usage)));
@@ -230,7 +239,9 @@ impl<'s, 'a> CodeReader<'s, 'a> {
     fn modify(&mut self, parts: &[&str], kind: MutationKind) {
         match parts {
             [root, member, ..] if self.scope.receiver == Some(root) => {
-                self.code.mutations.push(Mutation { target: vec![Name::of(member)], kind: MutationKind::OfSelf });
+                self.code
+                    .mutations
+                    .push(Mutation { target: vec![Name::of(member)], kind: MutationKind::OfSelf });
             }
             [root, ..] if !self.scope.locals.contains(root) => {
                 self.code.mutations.push(Mutation { target: hashed(parts), kind });
@@ -256,7 +267,12 @@ impl<'s, 'a> CodeReader<'s, 'a> {
             for word in words {
                 self.mention(Lookup::Global(Name::of(word)), Usage::Held);
             }
-        } else if text.split(':').all(is_dotted_name) || text.contains("import ") {
+        } else if text
+            .rsplit('/')
+            .next()
+            .is_some_and(|end| end.split(':').all(is_dotted_name) && (end == text || end.contains('.')))
+            || text.contains("import ")
+        {
             let words = Vec::from_iter(words);
             for word in &words {
                 self.mention(Lookup::Text(Name::of(word)), Usage::Held);

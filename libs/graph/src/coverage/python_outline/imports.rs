@@ -29,7 +29,8 @@ pub struct Binding<'a> {
 impl Binding<'_> {
     /// The imported name, and each module that is loaded on the way to it.
     pub fn mentions(&self) -> Vec<Mention> {
-        let modules = (1..=self.parts.len()).map(|count| Lookup::Module(ModuleName::of(&self.parts[..count])));
+        let modules =
+            (1..=self.parts.len()).map(|count| Lookup::Module(ModuleName::of(&self.parts[..count])));
         let lookups = modules.chain([Lookup::From(self.import.from, self.import.name)]);
         lookups.map(|lookup| Mention { lookup, usage: Usage::Held }).collect()
     }

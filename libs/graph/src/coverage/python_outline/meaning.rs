@@ -5,7 +5,15 @@ use super::stored::Meaning;
 
 /// pytest and unittest look for names that start with these, in modules and in classes.
 const RUNNER_PREFIXES: [&str; 9] = [
-    "pytest", "collect_ignore", "setup_", "teardown_", "setUp", "tearDown", "asyncSetUp", "asyncTearDown", "load_tests",
+    "pytest",
+    "collect_ignore",
+    "setup_",
+    "teardown_",
+    "setUp",
+    "tearDown",
+    "asyncSetUp",
+    "asyncTearDown",
+    "load_tests",
 ];
 /// The special names of a module that change how it behaves.
 const MODULE_HOOKS: &str = "__getattr__ __dir__ __path__ __test__ __tracebackhide__ setup teardown";

@@ -38,7 +38,9 @@ impl Item {
     /// Returns its decorators, which only a function or a class can have.
     pub fn decorators(&self) -> &[DottedName] {
         match &self.kind {
-            ItemKind::Function(Function { decorators, .. }) | ItemKind::Class(Class { decorators, .. }) => decorators,
+            ItemKind::Function(Function { decorators, .. }) | ItemKind::Class(Class { decorators, .. }) => {
+                decorators
+            }
             _ => &[],
         }
     }
