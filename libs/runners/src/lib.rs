@@ -11,7 +11,9 @@ pub mod formats;
 mod hook;
 mod launcher;
 mod maven;
+mod measurement;
 mod package_script;
+mod python;
 mod runner;
 mod version;
 
@@ -19,3 +21,4 @@ pub use detect::{RunnerChoice, choose};
 pub use execution::{Case, CaseId, Execution, Listing, RunRequest};
 pub use launcher::{LaunchSettings, Launcher, Purpose};
 pub use runner::{Runner, Shortcuts};
+pub use measurement::{MeasuredFunction, MeasuredProcess, Measurement};

@@ -24,7 +24,7 @@ impl CoverageTrace {
     /// Whether the trace has all the project's code that its tests ran, and the files that they opened.
     /// Another tool's report may leave out any of that.
     pub(crate) fn is_from_own_tracer(&self) -> bool {
-        true
+        self.setup.is_some()
     }
 
     /// Whether a file of the trace is a manifest or a lock file.

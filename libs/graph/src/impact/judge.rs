@@ -8,7 +8,7 @@ use shortlist_core::paths;
 use super::inputs::ImpactInputs;
 use super::reason::ImpactReason;
 use crate::coverage::{AffectedTests, CoverageTrace, Edit, Finding, SHARED, WorkingTree};
-use crate::graph::{Node, Reachable};
+use crate::graph::{Graph, Node, Reachable};
 
 /// Judges one trace after another, newest first.
 pub(super) struct Judge<'i, 'a> {
@@ -16,6 +16,8 @@ pub(super) struct Judge<'i, 'a> {
     /// Whether the graph has a test depend on a file.
     is_known: &'i dyn Fn(&str) -> bool,
     tree: WorkingTree<'a>,
+    /// The repository's files, if the graph also has some that the change deletes.
+    without_deleted: Option<Graph>,
     /// The traces that have been judged.
     newer: Vec<&'a CoverageTrace>,
     /// The modules that a test of one of those traces is going to import.
@@ -36,13 +38,15 @@ struct Evidence<'a> {
 
 impl<'i, 'a> Judge<'i, 'a> {
     pub fn new(inputs: &'i ImpactInputs<'a>, is_known: &'i dyn Fn(&str) -> bool) -> Self {
-        Self {
-            inputs,
-            is_known,
-            tree: WorkingTree::new(inputs.read),
-            newer: Vec::new(),
-            loaded: HashSet::new(),
+        let tree = WorkingTree::new(inputs.read);
+        let mut deleted = HashSet::new();
+        if inputs.traces.iter().any(CoverageTrace::is_from_own_tracer) {
+            let added: HashSet<&str> = inputs.added.iter().copied().collect();
+            deleted.extend(inputs.changed.iter().copied().filter(|path| !added.contains(path) && tree.hash(path).is_none()));
         }
+        let remaining = inputs.graph.files().map(|(_, path)| path).filter(|path| !deleted.contains(path));
+        let without_deleted = (!deleted.is_empty()).then(|| Graph::new(remaining.map(str::to_owned).collect()));
+        Self { inputs, is_known, tree, without_deleted, newer: Vec::new(), loaded: HashSet::new() }
     }
 
     /// The trace is compared with the files as they are now, so its age does not matter to the result's safety:
@@ -169,8 +173,16 @@ impl<'i, 'a> Judge<'i, 'a> {
         }
     }
 
+    /// Looks at the folders that tests listed, and at the missing files that they tried to open.
     fn compare_listings(&self, trace: &'a CoverageTrace, evidence: &mut Evidence<'a>) {
-        let _ = (trace, evidence, SHARED);
+        for (path, tests) in trace.changed_listings(self.without_deleted.as_ref().unwrap_or(self.inputs.graph)) {
+            let why = ImpactReason::Listed(if path.is_empty() { ".".into() } else { path.into() });
+            if tests.contains(&SHARED) {
+                evidence.verdicts.give(0..trace.tests.len() as u32, &why);
+            } else {
+                evidence.verdicts.give(tests.iter().copied(), &why);
+            }
+        }
     }
 
     /// Finds what depends on some whole files, and calls `give` with the tests that used any of that.

@@ -22,6 +22,8 @@ pub enum ImpactReason {
     Covers(Arc<str>),
     /// The test was chosen to show that this module can still be imported.
     Loads(Arc<str>),
+    /// The test listed this folder or looked for this file, and would now find something else.
+    Listed(Arc<str>),
     /// The test may use this file, whose change affects all its users.
     Shared(Arc<str>),
     /// This file differs from when coverage was measured, though the change leaves it alone.
@@ -32,6 +34,8 @@ pub enum ImpactReason {
     UnmeasuredFunction,
     /// No stored coverage has the test.
     Unmeasured,
+    /// The test's coverage was measured with another Python or other packages.
+    OtherPackages,
     /// The test's coverage is incomplete.
     Unsure,
     /// The test ran nothing that changed.
@@ -47,12 +51,14 @@ impl fmt::Display for ImpactReason {
             Self::UnknownFile(path) => write!(f, "the graph does not know which tests use {path}"),
             Self::Covers(path) => write!(f, "its coverage holds what changed in {path}"),
             Self::Loads(path) => write!(f, "it shows that {path} can still be imported"),
+            Self::Listed(path) => write!(f, "it looks at {path}, where a file has come or gone"),
             Self::Shared(path) => {
                 write!(f, "it may use {path}, whose change concerns all who do")
             }
             Self::Stale(path) => write!(f, "its coverage is older than other changes to {path}"),
             Self::NewFunctions(path) => write!(f, "it may have new test functions, from {path}"),
             Self::UnmeasuredFunction => write!(f, "no coverage of one of its functions is stored"),
+            Self::OtherPackages => write!(f, "its coverage is of another Python or other packages"),
             Self::Unmeasured => write!(f, "no coverage of this test is stored"),
             Self::Unsure => write!(
                 f,

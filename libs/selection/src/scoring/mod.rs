@@ -2,6 +2,7 @@
 
 pub mod candidates;
 mod cold_start;
+mod local;
 mod narrowing;
 
 use std::cmp::Reverse;
@@ -105,6 +106,7 @@ impl Scoring {
         scoring.apply_variant(context);
         scoring.apply_standing_failures(context);
         scoring.candidates.mark_always_skipped(&mut scoring.scored, &model.suite.state);
+        local::apply_memory(context, &scoring.candidates, &mut scoring.scored);
         scoring.apply_must_run(project);
         scoring.apply_stopped_jobs(context);
         scoring.apply_runner_requirements();
@@ -209,6 +211,9 @@ impl Scoring {
             Choice::CutoffWithinReach(cutoff) => {
                 let reaches = Vec::from_iter(self.candidates.tests().iter().map(|test| test.reach));
                 Stage::CutoffWithinReach(cutoff).select(&self.scored, &reaches, min_tests)
+            }
+            Choice::Unchanged => {
+                self.scored.iter().map(|test| test.required.unwrap_or(Reason::Unchanged)).collect()
             }
             Choice::Affected(affected) => {
                 let tests = self.candidates.tests();
