@@ -8,6 +8,7 @@ mod go;
 mod gradle;
 mod javascript;
 mod large_report;
+mod names;
 mod nextest;
 mod old_versions;
 mod project;

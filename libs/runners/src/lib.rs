@@ -20,5 +20,5 @@ mod version;
 pub use detect::{RunnerChoice, choose};
 pub use execution::{Case, CaseId, Execution, Listing, RunRequest};
 pub use launcher::{LaunchSettings, Launcher, Purpose};
-pub use runner::{Runner, Shortcuts};
 pub use measurement::{MeasuredFunction, MeasuredProcess, Measurement};
+pub use runner::{Runner, Shortcuts};

@@ -37,7 +37,6 @@ pub fn job_facts<'a>(context: &'a SelectionContext, followed: Option<&Plan>) -> 
         commit_messages: commit_messages(context),
         moved_submodule: found.and_then(|found| found.submodule.as_deref()),
         run_all_match: run_all_match(context, ComputedSignals::default()),
-        run_all_match: run_all_match(context),
         run_all_since_full_run: local.as_ref().and_then(LocalSession::changed_run_all_files),
         since_last_run: local.as_ref().map(|session| session.since_last_run).unwrap_or_default(),
         pull_failed: project.failed_pull_mark().exists(),

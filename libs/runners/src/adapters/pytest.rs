@@ -15,9 +15,9 @@ use crate::command_line::CommandLine;
 use crate::execution::{Execution, Listing, RunRequest};
 use crate::hook::{Hook, HookFile, Task};
 use crate::launcher::{Launcher, Purpose};
-use crate::runner::{Adapter, Runner, Shortcuts};
 use crate::measurement::Measurement;
 use crate::python::{self, PACKAGES};
+use crate::runner::{Adapter, Runner, Shortcuts};
 
 /// How to recognise and start pytest.
 pub const ADAPTER: Adapter = Adapter {

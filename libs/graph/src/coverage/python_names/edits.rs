@@ -286,7 +286,7 @@ impl Spread<'_, '_> {
             Difference::ReachedBy(tests) => {
                 self.edited.insert(present);
                 self.may_fail_to_load(measured);
-                if tests.contains(&SHARED) {
+                if tests.contains(&SHARED) && self.was_called_on_import(measured) {
                     self.push(Step::RanOnImport(measured));
                     self.push(Step::Call(present));
                 }

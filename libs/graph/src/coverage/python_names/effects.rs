@@ -158,7 +158,12 @@ impl Spread<'_, '_> {
     fn follow_mutation(&mut self, place: Place, Mutation { target: name, kind }: &Mutation) {
         let program = self.program;
         let Some(&first) = name.first() else { return };
-        if *kind == MutationKind::OfSelf {
+        if *kind == MutationKind::OfClass {
+            let module = program.modules[place.module].measured;
+            self.push(Step::Sites(Key::Within(module, Lookup::OfSelf(first)), Taint::Value));
+            self.push(Step::Sites(Key::Anywhere(Lookup::Attribute(first)), Taint::Value));
+        }
+        if matches!(kind, MutationKind::OfSelf | MutationKind::OfClass) {
             for member in program.members_named(first) {
                 if matches!(program.item(*member).kind, ItemKind::Variable { has_value: true, .. }) {
                     self.push(Step::Item(*member, Taint::Value));

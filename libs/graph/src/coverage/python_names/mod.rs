@@ -232,8 +232,10 @@ fn run(spread: &mut Spread<'_, '_>) -> Found {
                 spread.follow_effects(place);
             }
             Step::RanOnImport(place) => {
-                spread.ran_on_import(place);
-                spread.follow_call(place);
+                if spread.was_called_on_import(place) {
+                    spread.ran_on_import(place);
+                    spread.follow_call(place);
+                }
             }
             Step::Item(place, taint) => spread.taint_item(place, taint),
             Step::Global(module, name, taint, exposure) => spread.taint_global(module, name, taint, exposure),

@@ -78,6 +78,8 @@ pub struct Program<'a> {
     globals: FxHashMap<(usize, Name), Vec<usize>>,
     /// The modules from which each module imports all names.
     star_imports: FxHashMap<usize, Vec<ModuleName>>,
+    /// The measured statements that import all names from each module.
+    star_importers: FxHashMap<ModuleName, Vec<Place>>,
     /// The items of measured classes that bind each name.
     members: FxHashMap<Name, Vec<Place>>,
     sites: FxHashMap<Key, Vec<Site<'a>>>,
@@ -112,6 +114,7 @@ impl<'a> Program<'a> {
             by_name: FxHashMap::default(),
             globals: FxHashMap::default(),
             star_imports: FxHashMap::default(),
+            star_importers: FxHashMap::default(),
             members: FxHashMap::default(),
             sites: FxHashMap::default(),
             is_shared: trace.test_sets.iter().map(is_shared).collect(),
@@ -129,6 +132,9 @@ impl<'a> Program<'a> {
             for (item, Item { kind, names, class, .. }) in version.python.items.iter().enumerate() {
                 if let ItemKind::StarImport(from) = kind {
                     self.star_imports.entry(module).or_default().push(*from);
+                    if version.measured == module {
+                        self.star_importers.entry(*from).or_default().push(Place { module, item });
+                    }
                 }
                 for name in names {
                     if class.is_none() {
@@ -231,6 +237,12 @@ impl<'a> Program<'a> {
     pub fn importers(&self, module: usize) -> impl Iterator<Item = &Site<'a>> {
         let names = self.modules[module].names.iter();
         names.flat_map(|(package, name)| self.sites(Key::Anywhere(Lookup::Module(package.child(*name)))))
+    }
+
+    /// Returns the measured statements that may import all names from a module.
+    pub fn star_importers(&self, module: usize) -> impl Iterator<Item = Place> {
+        let names = self.modules[module].names.iter();
+        names.filter_map(|(package, name)| self.star_importers.get(&package.child(*name))).flatten().copied()
     }
 
     /// Returns the import statements that cannot mean another module, as `import types` can for `shop/types.py`.

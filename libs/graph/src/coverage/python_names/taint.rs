@@ -9,7 +9,7 @@ use super::known::{Openness, is_cache};
 use super::program::{Key, Place, Program, Site};
 use super::test_names::TestNames;
 use crate::coverage::python_outline::names::Name;
-use crate::coverage::python_outline::stored::{Aspect, ItemKind, Lookup, Meaning, Part, Usage};
+use crate::coverage::python_outline::stored::{Aspect, Function, ItemKind, Lookup, Meaning, Part, Usage};
 use crate::coverage::stored::LineSpan;
 
 /// How a name may differ, which decides the mentions that can tell.
@@ -27,6 +27,13 @@ pub enum Taint {
     Described(Aspect),
     /// It is a module with a tainted name, so code that is given the whole module can.
     Namespace,
+}
+
+impl Taint {
+    /// Whether every mention can tell.
+    fn is_of_value(self) -> bool {
+        matches!(self, Self::Value | Self::Removed)
+    }
 }
 
 /// Which attributes may stand for a global name.
@@ -216,6 +223,20 @@ impl<'p, 'a> Spread<'p, 'a> {
         }
     }
 
+    /// Whether a function that is credited to the import was called there. Its `def` may share a line with its body.
+    pub fn was_called_on_import(&self, place: Place) -> bool {
+        let program = self.program;
+        let item = program.item(place);
+        let ItemKind::Function(Function { is_one_line: true, .. }) = item.kind else { return true };
+        let class = program.class_of(place);
+        let is_used =
+            |place: Place| program.item(place).names.iter().any(|name| self.is_used_on_import(place, *name));
+        item.meaning >= Meaning::Implicit
+            || is_used(place)
+            || class.is_some_and(is_used)
+            || item.meaning != Meaning::Test && openness_by_decorators(program, place) > Openness::Closed
+    }
+
     /// Spreads to the callers of a measured function that may have done something else on import.
     pub fn ran_on_import(&mut self, place: Place) {
         let program = self.program;
@@ -272,7 +293,7 @@ impl<'p, 'a> Spread<'p, 'a> {
         let program = self.program;
         let item = program.item(place);
         let module = program.modules[place.module].measured;
-        let is_value = matches!(taint, Taint::Value | Taint::Removed);
+        let is_value = taint.is_of_value();
         for &name in &item.names {
             if is_value && (item.meaning == Meaning::Fixture || self.is_read_by_pytest(module)) {
                 self.push(Step::Sites(Key::Anywhere(Lookup::Fixture(name)), taint));
@@ -345,23 +366,19 @@ impl<'p, 'a> Spread<'p, 'a> {
         for key in keys {
             self.push(Step::Sites(key, taint));
         }
-        if matches!(taint, Taint::Value | Taint::Removed) {
+        if taint.is_of_value() {
             self.found.tests.extend(self.tests.under(module, name).iter().map(|(test, _)| *test));
         }
-        for site in program.importers(module) {
-            let ItemKind::StarImport(from) = program.item(site.place).kind else { continue };
-            if !program.modules_named(from).contains(&module) {
-                continue;
-            }
+        for importer in program.star_importers(module) {
             if name == Name::of("__all__") {
-                self.widen(site.place);
+                self.widen(importer);
             }
-            self.push(Step::Global(site.place.module, name, taint, exposure));
-            if matches!(taint, Taint::Value | Taint::Removed) {
+            self.push(Step::Global(importer.module, name, taint, exposure));
+            if taint.is_of_value() {
                 self.push(Step::Sites(Key::Anywhere(Lookup::Fixture(name)), taint));
-                self.may_fail_to_load(site.place);
-                if self.may_be_read_by_library(site.place) {
-                    self.widen(site.place);
+                self.may_fail_to_load(importer);
+                if self.may_be_read_by_library(importer) {
+                    self.widen(importer);
                 }
             }
         }
@@ -465,7 +482,7 @@ impl<'p, 'a> Spread<'p, 'a> {
         let Site { place, code, usage } = site;
         let program = self.program;
         let item = program.item(place);
-        let is_value = matches!(taint, Taint::Value | Taint::Removed);
+        let is_value = taint.is_of_value();
         match code.part {
             Part::Body => return self.reach_body(site, taint),
             Part::Annotations if is_value => return self.change_description(place, Aspect::Signature),

@@ -239,9 +239,8 @@ impl<'s, 'a> CodeReader<'s, 'a> {
     fn modify(&mut self, parts: &[&str], kind: MutationKind) {
         match parts {
             [root, member, ..] if self.scope.receiver == Some(root) => {
-                self.code
-                    .mutations
-                    .push(Mutation { target: vec![Name::of(member)], kind: MutationKind::OfSelf });
+                let kind = if *root == "cls" { MutationKind::OfClass } else { MutationKind::OfSelf };
+                self.code.mutations.push(Mutation { target: vec![Name::of(member)], kind });
             }
             [root, ..] if !self.scope.locals.contains(root) => {
                 self.code.mutations.push(Mutation { target: hashed(parts), kind });

@@ -241,6 +241,8 @@ pub enum MutationKind {
     Call,
     /// The target is called only for its effect.
     CallForEffect,
-    /// The target is an attribute of `self` or `cls`, which may belong to the class.
+    /// The target is an attribute of `self`, which may belong to the class.
     OfSelf,
+    /// The target is an attribute of `cls`.
+    OfClass,
 }
