@@ -12,15 +12,20 @@ mod listings;
 mod markers;
 mod per_test;
 mod python_cfg;
+mod python_names;
+mod python_outline;
 mod report;
 mod series;
 mod stored;
 mod trace;
+mod working_tree;
 
 pub use compare::AffectedTests;
 pub use markers::{OPENED, SHARED};
 pub use per_test::PerTestCoverage;
+pub(crate) use python_names::{Edit, Finding};
 pub use series::{add_trace, keep_each_test_once, smallest_earlier};
 pub use stored::{
     CoverageTrace, Digest, Listing, Setup, StoredTest, StoredTestList, decode_traces, encode_traces,
 };
+pub(crate) use working_tree::WorkingTree;

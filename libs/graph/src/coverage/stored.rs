@@ -13,6 +13,8 @@ use serde::{Deserialize, Serialize};
 use shortlist_codec::envelope::{self, Envelope};
 use shortlist_core::Requirement;
 
+use super::python_outline::stored::PythonFile;
+
 const FORMAT_2: Envelope = Envelope { kind: "coverage trace", version: 2 };
 const FORMAT_1: Envelope = Envelope { version: 1, ..FORMAT_2 };
 
@@ -151,6 +153,10 @@ pub enum Fingerprint {
     Lines(Vec<u64>),
     /// Nothing is kept, because no line of the file ran, or it is too large, or it does not parse.
     WholeFile,
+    /// The control flow of a Python file, with the names that it defines and mentions.
+    PythonWithNames(PythonFile),
+    /// The hash of a manifest or a lock file without the project's own version.
+    Manifest([u8; blake3::OUT_LEN]),
 }
 
 /// The control flow of a Python file.
