@@ -12,6 +12,7 @@ use shortlist_selection::{Plan, SelectionContext};
 use super::attempts::RunOutcome;
 use super::marking::StartedJob;
 use super::planning::Planned;
+use super::remembering::remember;
 use super::summary::{self, StepTimes};
 use super::trace_update;
 use crate::record::{FinishedJob, SIGNALLED, check_plan_was_run};
@@ -31,7 +32,7 @@ pub fn record(
     started_job: Option<StartedJob<'_>>,
 ) -> Result<()> {
     let SelectionContext { project, environment, job, model, .. } = context;
-    let Planned { plan, test_list, listed_cases, was_given_tests, .. } = planned;
+    let Planned { plan, test_list, listed_cases, was_given_tests, list_to_store, .. } = planned;
     let RunOutcome { exit_code, reports, timing, coverage, is_untouched } = outcome;
     if test_list.is_none() && *exit_code == 0 && reports.results.is_empty() && reports.unreadable == 0 {
         ensure!(
@@ -66,13 +67,14 @@ pub fn record(
         record.timing = *timing;
     }
     let saved = save_record(context, &record);
+    remember(context, plan, &record);
     if let Some(started_job) = started_job {
         started_job.end(Some(&record), plan);
     }
     summary::show(environment, &summary::describe(&record, &saved, job, times));
     if interruption.is_none()
         && let Some(measurement) = coverage.take()
-        && let Some(line) = trace_update::save_and_describe(context, measurement)
+        && let Some(line) = trace_update::save_and_describe(context, measurement, list_to_store.take())
     {
         summary::show(environment, &line);
     }

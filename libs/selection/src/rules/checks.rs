@@ -4,6 +4,7 @@ use shortlist_core::wording::{count, percent, short_commit, some_of, span};
 use shortlist_core::{Change, ComputedSignals, Event, paths};
 use shortlist_models::{Calibration, RunLog, Strategy};
 use shortlist_project::config::{self, Policy};
+use shortlist_project::local::SinceLastRun;
 use shortlist_project::model::{ModelStatus, StalenessKind};
 use shortlist_project::{describe_calibration, is_in_data_folder};
 
@@ -48,10 +49,16 @@ pub fn no_model(facts: &Facts<'_>) -> Option<String> {
         ModelStatus::NotTrainedYet(problem) => problem,
     };
     let can_rank_by_prior = !facts.strict && facts.strategy.is_none_or(|wanted| wanted == Strategy::FirstDay);
-    match facts.policy {
-        Policy::Affected(_) => None,
-        Policy::Budget(_) if can_rank_by_prior => None,
-        Policy::Recall(target) if !facts.has_history => {
+    match (facts.policy, &facts.unused_coverage) {
+        _ if facts.relies_on_coverage => None,
+        (Policy::Affected(_), _) => None,
+        (Policy::Budget(_), _) if can_rank_by_prior => None,
+        (_, Some(why)) => Some(format!("{why}; {problem}")),
+        (Policy::Staged(target), None) => Some(format!(
+            "{problem}; without coverage of each test, {target} needs a model and {}",
+            count(target.broken_runs_needed(), "broken run")
+        )),
+        (Policy::Recall(target), _) if !facts.has_history => {
             let needs = describe_calibration(&Calibration::default(), &RunLog::default(), target, facts.now);
             Some(format!("{problem}; {needs}"))
         }
@@ -77,6 +84,11 @@ pub fn lost_failure(facts: &Facts<'_>) -> Option<String> {
 
 pub fn backlog(facts: &Facts<'_>) -> Option<String> {
     stale_by(facts, StalenessKind::Backlog)
+}
+
+/// Coverage is compared with the code itself, so it needs no older records. A cutoff does.
+pub fn partly_read_backlog(facts: &Facts<'_>) -> Option<String> {
+    if facts.relies_on_coverage { None } else { stale_by(facts, StalenessKind::PartlyReadBacklog) }
 }
 
 pub fn unreadable_record(facts: &Facts<'_>) -> Option<String> {
@@ -110,6 +122,16 @@ pub fn empty_diff(facts: &Facts<'_>) -> Option<String> {
         }
         None => "the diff is empty".to_owned(),
     })
+}
+
+/// Coverage shows how the code differs from the last run's, whatever git's diff is. It does not show what an option
+/// or a variable changes.
+pub fn nothing_to_select_by(facts: &Facts<'_>) -> Option<String> {
+    if !facts.relies_on_coverage {
+        return empty_diff(facts);
+    }
+    (facts.since_last_run == SinceLastRun::OnlyNewCommand)
+        .then(|| "the code is that of the last run, but the command or its environment is new".to_owned())
 }
 
 pub fn large_diff(facts: &Facts<'_>) -> Option<String> {
@@ -154,6 +176,7 @@ fn is_under_half(part: usize, whole: usize) -> bool {
 
 pub fn missing_graph(facts: &Facts<'_>) -> Option<String> {
     let cause = match facts.policy {
+        _ if facts.relies_on_coverage => None,
         Policy::Affected(_) => graph_missing_for_affected(facts),
         _ if matches!(facts.model, ModelStatus::Trained(_)) => graph_missing_for_model(facts),
         _ => None,
@@ -174,7 +197,7 @@ fn graph_missing_for_model<'a>(facts: &Facts<'a>) -> Option<&'a str> {
     let graphs = facts.graphs;
     // A budget has no cutoff, so it can do without what Shortlist works out.
     let needed = match facts.policy {
-        Policy::Recall(_) => graphs.computed_in_training,
+        Policy::Staged(_) | Policy::Recall(_) => graphs.computed_in_training,
         _ => ComputedSignals::default(),
     };
     let has_full_run = facts.test_list.as_ref().is_some_and(|list| list.in_last_full_run.is_some());
@@ -215,8 +238,11 @@ pub fn hidden_failure(facts: &Facts<'_>) -> Option<String> {
 }
 
 /// What looks like a developer's run may be a CI job, so it too must not pass on code that is known to fail.
-pub fn hidden_failure_of_commit_without_budget(facts: &Facts<'_>) -> Option<String> {
+///
+/// Coverage takes what has run for done, so with it a failure of the developer's own last run counts too.
+pub fn local_hidden_failure(facts: &Facts<'_>) -> Option<String> {
     match (facts.policy, facts.hidden_failure_at) {
+        _ if facts.relies_on_coverage => hidden_failure(facts),
         (Policy::Budget(_), _) | (_, None) => None,
         _ => hidden_failure(facts),
     }
@@ -243,21 +269,24 @@ pub fn run_all(facts: &Facts<'_>) -> Option<String> {
 }
 
 /// A developer who sets a budget wants it kept, and CI will run the rest.
-pub fn run_all_without_budget(facts: &Facts<'_>) -> Option<String> {
-    match facts.policy {
-        Policy::Budget(_) => None,
+///
+/// Coverage goes by the last run and not by git's diff, so with it these files are compared with that run too.
+pub fn local_run_all(facts: &Facts<'_>) -> Option<String> {
+    match (facts.policy, &facts.run_all_since_full_run) {
+        (Policy::Budget(_), _) => None,
+        (_, Some(paths)) if facts.relies_on_coverage => {
+            Some(format!("{} changed since the last full run, and matches run_all", paths.first()?))
+        }
         _ => run_all(facts),
     }
 }
 
 pub fn old_model(facts: &Facts<'_>) -> Option<String> {
-    let (ModelStatus::Trained(until), Policy::Recall(_) | Policy::Budget(_)) = (&facts.model, facts.policy)
-    else {
+    if facts.relies_on_coverage || matches!(facts.policy, Policy::Affected(_)) {
         return None;
-    };
-    let age = facts.now.duration_since(*until).as_secs_f64();
-    let is_old = age > facts.config.max_model_age.as_secs_f64();
-    is_old.then(|| format!("the model's newest record is {} old, past max_model_age; train again", span(age)))
+    }
+    let age = facts.model.age_past(facts.config.max_model_age, facts.now)?;
+    Some(format!("the model's newest record is {} old, past max_model_age; train again", span(age)))
 }
 
 pub fn full_run_due(facts: &Facts<'_>) -> Option<String> {

@@ -2,19 +2,23 @@
 
 pub mod candidates;
 mod cold_start;
+mod local;
+mod narrowing;
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
 use candidates::{Candidates, Entry};
 use rayon::prelude::*;
 use shortlist_console::note;
 use shortlist_core::wording::count;
-use shortlist_core::{Change, TestList};
+use shortlist_core::{Change, Requirement, TestList};
 use shortlist_features::ChangeContext;
 use shortlist_models::cut::{self, Reason, Scored};
-use shortlist_models::{FeatureMatrix, REQUIRED_SCORE, Ranker, Strategy, StrategyChoice, cost};
+use shortlist_models::{
+    Affected, FeatureMatrix, REQUIRED_SCORE, Ranker, Stage, Strategy, StrategyChoice, cost,
+};
 use shortlist_project::Project;
 use shortlist_project::config::{Policy, SuitePatterns};
 use shortlist_project::marks::{JobMarks, Role};
@@ -23,6 +27,7 @@ use shortlist_project::model::files::read_prior;
 use crate::context::SelectionContext;
 use crate::decision::Choice;
 use crate::plan::PlannedTest;
+use crate::stage;
 
 /// A job's tests with their scores. Each list has one item for each of the candidates' tests.
 pub struct Scoring {
@@ -33,10 +38,14 @@ pub struct Scoring {
     pub strategy: StrategyChoice,
     /// None under the `affected` policy, which learns nothing.
     pub ranker: Option<Ranker>,
+    /// The stage of the default policy. None under any other policy.
+    pub stage: Option<Stage>,
     /// The chance that the change breaks any test.
     pub risk: Option<f64>,
     /// On the job's variant.
     expected_seconds: Vec<Option<f32>>,
+    /// The indexes of the tests that a rule requires in full, whatever other reason they have to run.
+    whole: HashSet<usize>,
 }
 
 impl Scoring {
@@ -58,8 +67,11 @@ impl Scoring {
         let by_history = || model.suite.feature_matrix(change, &tests);
         let by_git_log = |base| cold_start::feature_matrix(project, base, change, &tests, &model.suite.state);
 
-        let (matrix, scores, strategy, ranker);
-        if let Policy::Affected(affected) = context.policy() {
+        let stage = stage::of_job(context, candidates.graphs());
+        let policy =
+            if stage == Some(Stage::Reach) { Policy::Affected(Affected::Reached) } else { context.policy() };
+        let (matrix, mut scores, strategy, ranker);
+        if let Policy::Affected(affected) = policy {
             matrix = if model.suite.state.runs() > 0 { by_history()? } else { by_git_log(None)? };
             scores = affected.scores(&matrix);
             strategy = StrategyChoice::Affected(affected);
@@ -73,6 +85,9 @@ impl Scoring {
                 Ranker::new(Strategy::FirstDay, Some(&own_prior.map_or_else(|| read_prior(None), Ok)?))
             };
             scores = chosen.scores(&matrix);
+            if !model.is_trained() {
+                cold_start::put_reached_first(&mut scores, &matrix, &tests);
+            }
             strategy = StrategyChoice::Rank(chosen.strategy);
             ranker = Some(chosen);
         }
@@ -81,16 +96,20 @@ impl Scoring {
             scored: cut::scored(&matrix, &scores),
             risk: if change.change.is_scorable() { model.suite.risk_of(change)? } else { None },
             expected_seconds: matrix.expected_seconds.clone(),
+            whole: HashSet::new(),
             candidates,
             matrix,
             strategy,
             ranker,
+            stage,
         };
         scoring.apply_variant(context);
         scoring.apply_standing_failures(context);
         scoring.candidates.mark_always_skipped(&mut scoring.scored, &model.suite.state);
+        local::apply_memory(context, &scoring.candidates, &mut scoring.scored);
         scoring.apply_must_run(project);
         scoring.apply_stopped_jobs(context);
+        scoring.apply_runner_requirements();
         Ok(scoring)
     }
 
@@ -125,11 +144,8 @@ impl Scoring {
         if standing.is_empty() {
             return;
         }
-        for (test, (name, _)) in self.scored.iter_mut().zip(self.candidates.ids()) {
-            if standing.contains_key(name) && test.required.is_none() {
-                test.required = Some(Reason::Failing);
-                test.score = REQUIRED_SCORE;
-            }
+        for index in self.candidates.indexes_where(|name| standing.contains_key(name)) {
+            self.require_whole(index, Reason::Failing);
         }
     }
 
@@ -138,8 +154,7 @@ impl Scoring {
         let matching =
             [self.candidates.matching(shared, project), self.candidates.matching(own, project)].concat();
         for index in &matching {
-            self.scored[*index].required.get_or_insert(Reason::MustRun);
-            self.scored[*index].score = REQUIRED_SCORE;
+            self.require_whole(*index, Reason::MustRun);
         }
         // A shared pattern may be meant for another suite.
         let is_only_suite = project.suites.declared().next().is_none();
@@ -161,18 +176,45 @@ impl Scoring {
             "a stopped job on this branch had selected {}, which must run again",
             count(to_repeat.len(), "test")
         );
-        for (test, (name, _)) in self.scored.iter_mut().zip(self.candidates.ids()) {
-            if to_repeat.contains(name) {
-                test.required.get_or_insert(Reason::MustRun);
-                test.score = REQUIRED_SCORE;
+        for index in self.candidates.indexes_where(|name| to_repeat.contains(name)) {
+            self.require_whole(index, Reason::MustRun);
+        }
+    }
+
+    fn apply_runner_requirements(&mut self) {
+        for (index, requirement) in self.candidates.requirements() {
+            match requirement {
+                Requirement::Named => self.require_whole(index, Reason::Named),
+                Requirement::Marked => {
+                    let test = &mut self.scored[index];
+                    // Coverage can waive these two reasons, and not the marker.
+                    if matches!(test.required, None | Some(Reason::Edited | Reason::AlwaysSkipped)) {
+                        test.required = Some(Reason::Marked);
+                    }
+                    test.score = REQUIRED_SCORE;
+                }
             }
         }
+    }
+
+    /// Makes all of a test run. One that must run already keeps its reason.
+    fn require_whole(&mut self, index: usize, reason: Reason) {
+        self.scored[index].required.get_or_insert(reason);
+        self.scored[index].score = REQUIRED_SCORE;
+        self.whole.insert(index);
     }
 
     /// Why each test runs or is skipped. The first `min_tests` of a ranking survive any cut.
     pub fn reasons(&self, choice: Choice, min_tests: usize) -> Vec<Reason> {
         match choice {
             Choice::Cut(cut) => cut::select(&self.scored, cut, min_tests),
+            Choice::CutoffWithinReach(cutoff) => {
+                let reaches = Vec::from_iter(self.candidates.tests().iter().map(|test| test.reach));
+                Stage::CutoffWithinReach(cutoff).select(&self.scored, &reaches, min_tests)
+            }
+            Choice::Unchanged => {
+                self.scored.iter().map(|test| test.required.unwrap_or(Reason::Unchanged)).collect()
+            }
             Choice::Affected(affected) => {
                 let tests = self.candidates.tests();
                 let by_reach = |index: usize| affected.reason(&self.matrix, index, &tests[index]);
@@ -184,7 +226,12 @@ impl Scoring {
     }
 
     /// The entries under their listed names, riskiest first. An entry runs if any of its tests does.
-    pub fn planned_tests(&self, reasons: &[Reason], groups: &[Option<usize>]) -> Vec<PlannedTest> {
+    pub fn planned_tests(
+        &self,
+        choice: Choice,
+        reasons: &[Reason],
+        groups: &[Option<usize>],
+    ) -> Vec<PlannedTest> {
         let tests = self.candidates.tests();
         let entries = self.candidates.entries();
         // Several entries may stand for one test, as a file's cases do. They share its duration.
@@ -213,7 +260,15 @@ impl Scoring {
                 reach: indexes().filter_map(|index| tests[index].reach).max(),
                 group: indexes().find_map(|index| groups[index]),
                 would_skip: false,
+                ruled_out: Vec::new(),
+                narrowing: None,
+                has_known_functions: false,
             };
+            if let [index] = entry.tests
+                && tests[*index].name == planned.test
+            {
+                self.narrow(&mut planned, *index, choice);
+            }
             planned.set_stored_names(indexes().map(|index| tests[index].name));
             planned
         };
