@@ -24,7 +24,7 @@ pub(crate) struct LabeledRun {
 pub(crate) struct Retraction {
     /// The steps of the runs that were the start of an outage. All their failures are retracted.
     pub outage_steps: Vec<u32>,
-    /// The steps of the earlier attempts on the same commit.
+    /// The steps of the earlier attempts on the same commit, and of other runs of the same code.
     pub earlier_attempts: Vec<u32>,
     /// The tests that passed in this attempt, and so were flaky if they failed in an earlier one.
     pub passed_now: HashSet<TestId>,

@@ -10,7 +10,8 @@
 //!    [`SuiteModel::update`] ingests it as a partial run with the time of the first jobs, so that it clears no
 //!    failure of theirs or of newer code. The attempt stays a full run only if the late jobs are full too.
 //! 4. **Reruns.** Each attempt is a run of its own, under the same name. A test that failed in an earlier
-//!    attempt and passes on the same commit was flaky, so that failure is [retracted](Retraction). So are the
+//!    attempt, or in another run of the same code, and now passes was flaky, so that failure is
+//!    [retracted](Retraction). So are the
 //!    failures of runs that a later one shows to be the start of an outage.
 //! 5. **Refreshes.** Between trainings, pending records go through [`SuiteModel::update`], which changes all
 //!    but the trees. The next training starts from an empty model and reads the history again, so it sees
@@ -25,6 +26,7 @@ use crate::calibration::{BrokenRun, Failure};
 use crate::change_risk::ChangeRisk;
 use crate::error::Result;
 use crate::feature_matrix::{FeatureMatrix, nearness};
+use crate::flakes::code_log::CodeLog;
 use crate::known_failures::KnownFailures;
 use crate::labeled_run::{LabeledRun, Retraction};
 use crate::ranking::ranker::Ranker;
@@ -59,6 +61,8 @@ pub struct SuiteModel {
     pub green_commits: GreenCommits,
     /// The latest failures, each with its commit.
     pub known_failures: KnownFailures,
+    /// What the latest runs tested, by which flakes are found.
+    pub code_log: CodeLog,
     /// How many cases of each test ran in the last full run.
     pub case_counts: CaseCounts,
 }
@@ -129,8 +133,12 @@ impl SuiteModel {
         run: &Run,
         wants_pass: impl Fn(TestId) -> bool,
     ) -> Result<LabeledRun> {
+        let marked = self.code_log.with_flakes_marked(run, &self.state);
+        let run = marked.as_ref().unwrap_or(run);
         let mut candidates = self.new_failures_in(run)?;
-        let earlier_attempts = self.run_log.earlier_attempts(run);
+        let mut earlier_attempts = self.run_log.earlier_attempts(run);
+        earlier_attempts.extend(self.code_log.steps_contradicted_by(run));
+        self.code_log.add(run, self.state.runs());
         let kind = self.run_log.add(run, self.state.runs(), candidates.len());
         if kind.is_outage() {
             candidates.clear();
@@ -161,7 +169,7 @@ impl SuiteModel {
     fn new_failures_in<'a>(&self, run: &'a Run) -> Result<Vec<Candidate<'a>>> {
         let mut new_failures = Vec::new();
         for result in run.executed() {
-            if result.failed() && !self.state.is_failing(&result.test, &run.branch)? {
+            if result.is_real_failure() && !self.state.is_failing(&result.test, &run.branch)? {
                 new_failures.push(Candidate::from(result));
             }
         }

@@ -55,6 +55,28 @@ fn a_failure_that_passes_on_a_second_attempt_was_flaky() {
 }
 
 #[test]
+fn a_failure_that_passed_its_confirmation_stands_but_does_not_calibrate() {
+    let mut flaked = run(1, 1);
+    flaked.results[0].passed_too = true;
+    let model = after(&[flaked]);
+    assert_eq!((model.rankers[0].calibration.broken_runs(), model.state.broken_runs()), (0, 0));
+    assert!(model.state.is_failing("t00", "pr/1").unwrap());
+}
+
+#[test]
+fn a_failure_and_a_pass_on_one_commit_were_a_flake_in_either_order() {
+    let on = |commit: &str, run| Run { commit: Some(commit.to_owned()), ..run };
+    assert_eq!(calibrated(&[on("a", run(1, 1)), on("b", run(2, 0))]), 1);
+    assert_eq!(calibrated(&[on("a", run(1, 1)), on("a", run(2, 0))]), 0);
+    assert_eq!(calibrated(&[on("a", run(1, 0)), on("a", run(2, 1))]), 0);
+    assert_eq!(calibrated(&[on("a", run(1, 2)), on("a", run(2, 1))]), 1);
+    let on_windows = Run { jobs: [(None, Some("windows".to_owned()))].into(), ..run(1, 1) };
+    assert_eq!(calibrated(&[on("a", on_windows), on("a", run(2, 0))]), 1);
+    let without_it = Run { results: run(1, 0).results.split_off(1), extent: Extent::CutShort, ..run(1, 0) };
+    assert_eq!(calibrated(&[on("a", without_it), on("a", run(2, 1))]), 1);
+}
+
+#[test]
 fn known_failures_that_fill_a_subset_are_no_outage() {
     let subset =
         |step, failures| Run { results: run(step, failures).results[..10].to_vec(), ..run(step, failures) };

@@ -47,6 +47,11 @@ impl Repo {
         self.head_commit().ok().map(|commit| commit.id().to_string())
     }
 
+    /// The full id of the tree of `HEAD`, which commits with the same files share.
+    pub fn head_tree(&self) -> Option<String> {
+        self.head_commit().ok().map(|commit| commit.tree_id().to_string())
+    }
+
     /// The message of `HEAD`. If it is a merge, as CI makes for a pull request, its parents' come first.
     pub fn head_messages(&self) -> Vec<String> {
         let Ok(head) = self.head_commit() else { return Vec::new() };

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use shortlist_core::{Name, Outcome, Run, TestResult};
+use shortlist_core::{Name, Run, TestResult};
 
 use super::days::{DAY, Days, WINDOW_DAYS};
 use super::test_id::TestId;
@@ -160,12 +160,19 @@ impl TestHistory {
         self.restore_counts(Self { first_seen: self.first_seen, ..earlier });
     }
 
+    /// Whether this result passes a re-run of the test's latest failure, which was not known to be a flake.
+    pub fn shows_flake(&self, result: &TestResult, run: &Run) -> bool {
+        let was_counted = |open: &OpenFailure| self.last_failure.is_some_and(|last| last.time >= open.time);
+        !result.failed()
+            && self.open_failure.as_ref().is_some_and(|open| open.retried_by(run) && was_counted(open))
+    }
+
     /// Counts one result of the test.
     pub fn count(&mut self, result: &TestResult, now: Moment) {
-        let failed = result.failed();
+        let failed = result.is_real_failure();
         self.executions += 1;
         self.failures += u32::from(failed);
-        self.flakes += u32::from(result.outcome == Outcome::Flaky);
+        self.flakes += u32::from(result.is_flake());
         if failed {
             self.last_failure = Some(now);
         }

@@ -10,6 +10,7 @@ pub mod update;
 pub mod variants;
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use history::{BranchHistory, PathHistory, TestHistory};
 use indexmap::IndexMap;
@@ -156,6 +157,17 @@ impl State {
     pub fn is_failing(&self, test: &str, branch: &str) -> Result<bool> {
         let branch = self.branches.get(branch)?;
         Ok(self.id(test).is_some_and(|id| self.fails_on(id, branch)))
+    }
+
+    /// Whether the test has a failure on this very branch that no pass there has cleared.
+    pub fn has_failed_on_branch(&self, test: &str, branch: &str) -> Result<bool> {
+        let branch = self.branches.get(branch)?;
+        Ok(self.id(test).zip(branch).is_some_and(|(id, branch)| branch.open_failures.contains_key(&id)))
+    }
+
+    /// The steps from the test's first run to its latest.
+    pub fn steps_seen(&self, test: &str) -> Option<RangeInclusive<u32>> {
+        self.tests.get(test).map(|test| test.first_seen.step..=test.last_seen.step)
     }
 
     /// Fails if any of its files, folders or branches cannot be decoded.

@@ -44,7 +44,7 @@ impl State {
         self.update_variants(run, &edits, RunHealth::Normal);
         let branch = self.branches.get(&run.branch)?;
         let failed: Vec<TestId> =
-            ids.iter().zip(run.executed()).filter(|(_, r)| r.failed()).map(|(id, _)| *id).collect();
+            ids.iter().zip(run.executed()).filter(|(_, r)| r.is_real_failure()).map(|(id, _)| *id).collect();
         let broken: Vec<TestId> = failed.iter().copied().filter(|id| !self.fails_on(*id, branch)).collect();
         let edited = self.count_results(run, &ids, &edits, now);
         self.count_failures(&failed, &broken);
@@ -62,10 +62,7 @@ impl State {
         for (&id, result) in ids.iter().zip(run.executed()) {
             let test = &mut self.tests[id.index()];
             test.count(result, now);
-            // It failed, then passed on the same code.
-            test.flakes += u32::from(
-                !result.failed() && test.open_failure.as_ref().is_some_and(|open| open.retried_by(run)),
-            );
+            test.flakes += u32::from(test.shows_flake(result, run));
             let identity = TestIdentity::new(&result.test, None, test.file.as_deref());
             if edits.include(identity) {
                 test.last_edit = Some(now.step);

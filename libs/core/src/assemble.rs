@@ -197,7 +197,9 @@ fn merge_lineages(jobs: &[Record]) -> Option<Lineage> {
     // Jobs may have cloned to different depths, and the deepest knows the most.
     let deepest = lineages().max_by_key(|lineage| lineage.earlier.len())?;
     let checks: BTreeSet<&String> = lineages().flat_map(|lineage| &lineage.checks).collect();
-    Some(Lineage { checks: checks.into_iter().cloned().collect(), ..deepest.clone() })
+    let tree =
+        if lineages().all(|lineage| lineage.tree == deepest.tree) { deepest.tree.clone() } else { None };
+    Some(Lineage { checks: checks.into_iter().cloned().collect(), tree, ..deepest.clone() })
 }
 
 /// Merges the jobs' plans. A test counts as skipped only if no job ran it. `results` are sorted by test.
@@ -234,6 +236,8 @@ fn merge_results(mut results: Vec<TestResult>) -> Vec<TestResult> {
     results.dedup_by(|other, kept| {
         let same = other.test == kept.test;
         if same {
+            let is_real_failure = kept.is_real_failure() || other.is_real_failure();
+            kept.passed_too = (kept.passed_too || other.passed_too) && !is_real_failure;
             kept.outcome = kept.outcome.max(other.outcome);
             kept.seconds = kept.seconds.into_iter().chain(other.seconds).reduce(f32::max);
             kept.distance = kept.distance.into_iter().chain(other.distance).min();

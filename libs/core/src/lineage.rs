@@ -31,6 +31,9 @@ pub struct Lineage {
     /// The commits whose known failures stood on this code, so that the job's passes can clear them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub checks: Vec<String>,
+    /// The id of the commit's tree, unless the job may have tested edits of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tree: Option<String>,
     /// Whether the record came from a fork. Where it lies decides that, so it is never stored.
     #[serde(skip)]
     pub is_from_fork: bool,

@@ -58,6 +58,9 @@ pub struct TestResult {
     /// How many of its cases ran, over all jobs. A narrower pass does not clear a failure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cases: Option<u32>,
+    /// It failed, but it also passed on the same code, as in a confirmation. The failure stands, and is not learned.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub passed_too: bool,
 }
 
 impl TestResult {
@@ -72,6 +75,7 @@ impl TestResult {
             distance: None,
             reach: None,
             cases: None,
+            passed_too: false,
         }
     }
 
@@ -88,5 +92,15 @@ impl TestResult {
     /// Whether the test failed, and no retry of it passed.
     pub fn failed(&self) -> bool {
         self.outcome == Outcome::Failed
+    }
+
+    /// Whether the test both failed and passed on the same code, whether or not that failed the job.
+    pub fn is_flake(&self) -> bool {
+        self.outcome == Outcome::Flaky || (self.failed() && self.passed_too)
+    }
+
+    /// Whether the test failed, and is not known to have flaked. Only such a failure is learned.
+    pub fn is_real_failure(&self) -> bool {
+        self.failed() && !self.passed_too
     }
 }

@@ -1,6 +1,7 @@
 //! What a runner is asked to do, and what it gives back.
 
 use std::collections::HashMap;
+use std::time::Instant;
 
 use shortlist_core::{ListedTest, Name, Outcome, TestList};
 use shortlist_datasets::reports::parsed::ParsedReports;
@@ -35,11 +36,19 @@ pub struct RunRequest {
     pub skipped: Vec<String>,
     /// This start retries failures, so the user's own reports stay as the first attempt wrote them.
     pub is_retry: bool,
+    /// This retry only confirms failures. It prints nothing, and is stopped at this time.
+    #[serde(skip)]
+    pub confirm_by: Option<Instant>,
     /// The coverage that this start collects will be stored.
     pub keeps_coverage: bool,
 }
 
 impl RunRequest {
+    /// Whether this start only confirms failures, and so must leave no trace.
+    pub fn is_confirmation(&self) -> bool {
+        self.confirm_by.is_some()
+    }
+
     /// Whether only a part of the user's tests may run.
     pub fn is_partial(&self) -> bool {
         self.is_retry || !self.skipped.is_empty()

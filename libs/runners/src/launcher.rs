@@ -6,13 +6,14 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use shortlist_console::note;
 use shortlist_core::{Name, Unit, paths};
 use shortlist_datasets::reports::parsed::ParsedReports;
 use shortlist_datasets::reports::{Producer, ReportSettings, SourceTree};
-use shortlist_process::Signals;
+use shortlist_process::{Signals, start_own_group, stop_group};
 use tempfile::TempDir;
 
 use crate::command_line::CommandLine;
@@ -20,6 +21,8 @@ use crate::execution::{Case, CaseId, Execution, RunRequest};
 
 /// This variable is set in a partial run, so that the user's own coverage checks can skip themselves.
 const PARTIAL_VARIABLE: &str = "SHORTLIST_PARTIAL";
+/// These variables name files that tests write: coverage.py's data, and the summary of a job on GitHub.
+const OUTPUT_VARIABLES: [&str; 2] = ["COVERAGE_FILE", "GITHUB_STEP_SUMMARY"];
 
 /// What the runner is started for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,7 +119,32 @@ impl Launcher {
 
     /// Runs tests, with the runner's output where the user expects it, and gives the exit status.
     pub(crate) fn run(&self, command: &mut Command, request: &RunRequest) -> Result<i32> {
-        self.wait_for(&mut start_tests(command, request)?)
+        if request.is_confirmation() {
+            self.hide(command)?;
+        }
+        self.wait_for_tests(&mut start_tests(command, request)?, request)
+    }
+
+    /// Keeps a confirmation's output, and the files that variables name, apart from the first attempt's.
+    fn hide(&self, command: &mut Command) -> Result<()> {
+        let folder = self.fresh_folder()?;
+        for variable in OUTPUT_VARIABLES {
+            command.env(variable, folder.join(variable));
+        }
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        start_own_group(command);
+        Ok(())
+    }
+
+    /// As [`Self::wait_for`], but a confirmation is stopped at its deadline, or at a signal.
+    fn wait_for_tests(&self, child: &mut Child, request: &RunRequest) -> Result<i32> {
+        if let Some(deadline) = request.confirm_by {
+            self.signals.wait_until(child, || Instant::now() >= deadline || self.interruption().is_some())?;
+            if child.try_wait()?.is_none() {
+                stop_group(child);
+            }
+        }
+        self.wait_for(child)
     }
 
     /// Starts a runner that goes on after it has listed. Returns once it is ready, or has ended.
@@ -148,11 +176,14 @@ impl Launcher {
         request: &RunRequest,
         mut read: impl FnMut(&[u8]) -> Result<()> + Send,
     ) -> Result<i32> {
+        if request.is_confirmation() {
+            self.hide(command)?;
+        }
         let mut child = start_tests(command.stdout(Stdio::piped()), request)?;
         let output = BufReader::new(child.stdout.take().context("the runner has no output")?);
         std::thread::scope(|scope| {
             let reader = scope.spawn(move || output.split(b'\n').try_for_each(|line| read(&line?)));
-            let status = self.wait_for(&mut child);
+            let status = self.wait_for_tests(&mut child, request);
             reader.join().map_err(|_| anyhow!("the runner's output could not be read"))??;
             status
         })

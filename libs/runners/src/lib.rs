@@ -14,8 +14,9 @@ mod maven;
 mod package_script;
 mod runner;
 mod version;
+mod wrappers;
 
 pub use detect::{RunnerChoice, choose};
 pub use execution::{Case, CaseId, Execution, Listing, RunRequest};
 pub use launcher::{LaunchSettings, Launcher, Purpose};
-pub use runner::Runner;
+pub use runner::{Confirms, Runner};

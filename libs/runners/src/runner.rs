@@ -33,6 +33,27 @@ pub trait Runner {
     fn has_other_work(&self) -> bool {
         false
     }
+
+    /// What it can run again after its last start, without overwriting a report or repeating another step.
+    fn confirms(&self, launcher: &Launcher) -> Confirms;
+}
+
+/// What a runner runs to confirm failures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Confirms {
+    /// The command cannot be repeated without a trace.
+    Nothing,
+    /// It runs every case of the failed tests.
+    WholeTests,
+    /// It runs only the cases that failed.
+    FailedCases,
+}
+
+impl Confirms {
+    /// For a runner that takes whole tests, if nothing stands in the way.
+    pub(crate) fn whole_tests_if(is_possible: bool) -> Self {
+        if is_possible { Self::WholeTests } else { Self::Nothing }
+    }
 }
 
 /// All that it takes to recognise a runner in a command, and to make its [`Runner`].

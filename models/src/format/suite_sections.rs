@@ -6,6 +6,7 @@ use shortlist_codec::sections::{Section, SectionReader, SectionWriter, Splitter}
 use shortlist_features::State;
 
 use super::stored::case_counts::StoredCaseCounts;
+use super::stored::code_log::StoredCodeLog;
 use super::stored::known_failures::StoredKnownFailures;
 use super::stored::logs::{StoredGreenCommits, StoredJobLog, StoredRunLog, StoredRunnerStats};
 use super::stored::rankers::{StoredChangeRisk, StoredRankers, StoredSignals};
@@ -20,6 +21,7 @@ const SIGNALS: Section<StoredSignals> = Section::named("signals");
 const CHANGE_RISK: Section<StoredChangeRisk> = Section::named("change_risk");
 const GREEN_COMMITS: Section<Packed<StoredGreenCommits>> = Section::named("green_commits");
 const KNOWN_FAILURES: Section<Packed<StoredKnownFailures>> = Section::named("known_failures");
+const CODE_LOG: Section<Packed<StoredCodeLog>> = Section::named("code_log");
 const CASE_COUNTS: Section<Packed<StoredCaseCounts>> = Section::named("case_counts");
 
 /// The bytes of a suite's sections.
@@ -37,6 +39,9 @@ pub fn write(suite: &SuiteModel) -> Result<Vec<u8>> {
     sections.put(GREEN_COMMITS, &suite.green_commits)?;
     if !suite.known_failures.is_empty() {
         sections.put(KNOWN_FAILURES, &suite.known_failures)?;
+    }
+    if !suite.code_log.runs.is_empty() {
+        sections.put(CODE_LOG, &suite.code_log)?;
     }
     if !suite.case_counts.0.is_empty() {
         sections.put(CASE_COUNTS, &suite.case_counts.0)?;
@@ -56,6 +61,7 @@ pub fn read(sections: &mut SectionReader<'_>) -> Result<SuiteModel> {
         change_risk: sections.optional(CHANGE_RISK)?,
         green_commits: sections.required(GREEN_COMMITS)?,
         known_failures: sections.optional(KNOWN_FAILURES)?.unwrap_or_default(),
+        code_log: sections.optional(CODE_LOG)?.unwrap_or_default(),
         case_counts: CaseCounts(sections.optional(CASE_COUNTS)?.unwrap_or_default()),
     })
 }

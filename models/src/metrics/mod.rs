@@ -28,7 +28,7 @@ pub struct TestDecision {
 pub struct Label {
     /// Whether the test failed.
     pub failed: bool,
-    /// Whether it failed, and was not failing before.
+    /// Whether it failed, was not failing before, and did not pass when it was confirmed.
     pub new_failure: bool,
     /// Whether it was failing or had never been seen, so that the rules require it.
     pub had_to_run: bool,
@@ -52,7 +52,7 @@ pub fn labels(runs: &[Run]) -> Vec<Vec<Label>> {
             let is_new = seen.insert(&*result.test);
             of_run.push(Label {
                 failed: result.failed(),
-                new_failure: result.failed() && !was_failing,
+                new_failure: result.is_real_failure() && !was_failing,
                 had_to_run: is_new || was_failing,
                 cost: cost::measured(result.seconds),
             });

@@ -19,7 +19,7 @@ pub struct Args {
     /// Run everything, and say what selection would have skipped and missed
     #[arg(long)]
     observe: bool,
-    /// Run failed tests again up to this many times. One that passes is flaky [default: the configuration's, else 0]
+    /// Run failed tests again up to this many times. One that passes is flaky. Without this or the configuration's, CI runs new failures once more only to find flakes; 0 turns that off
     #[arg(long, value_name = "N")]
     retries: Option<u8>,
     /// The runner that the command starts, where its words do not say

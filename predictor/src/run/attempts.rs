@@ -1,7 +1,7 @@
 //! Runs a plan, then its failures again, and then everything if that left a selected test unchecked.
 
 use std::collections::{HashMap, HashSet};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use shortlist_console::note;
@@ -17,8 +17,8 @@ use shortlist_selection::{PlannedTest, SelectionContext};
 
 use super::combined::Combined;
 use super::planning::Planned;
-use super::retry;
 use super::unchecked::{LastFullRun, unchecked_tests};
+use super::{confirmation, retry};
 use crate::announce::listed_names;
 
 /// What all attempts together came to.
@@ -36,13 +36,13 @@ pub struct RunOutcome {
     pub is_untouched: bool,
 }
 
-/// `workers` is how many tests the runner runs at a time.
+/// `workers` is how many tests the runner runs at a time. Without `retries`, a job in CI confirms its new failures.
 pub fn run_plan(
     context: &SelectionContext,
     runner: &mut dyn Runner,
     launcher: &Launcher,
     planned: &mut Planned,
-    retries: u8,
+    retries: Option<u8>,
     workers: usize,
 ) -> Result<RunOutcome> {
     // Most runners take an empty selection to mean everything.
@@ -54,6 +54,7 @@ pub fn run_plan(
         selected: in_running_order(planned.plan.selected(), context, planned),
         skipped: listed_names(planned.plan.skipped()),
         is_retry: false,
+        confirm_by: None,
         keeps_coverage: launcher.may_collect_coverage() && planned.plan.deselected().next().is_none(),
     };
     let started = Instant::now();
@@ -66,12 +67,21 @@ pub fn run_plan(
     let coverage = if request.keeps_coverage { Some(runner.coverage()) } else { None };
     let is_untouched = first.is_untouched;
 
-    let mut attempts =
-        Attempts { context, runner, launcher, planned, retries, combined: Combined::default() };
+    let mut attempts = Attempts {
+        context,
+        runner,
+        launcher,
+        planned,
+        retries: retries.unwrap_or(0),
+        combined: Combined::default(),
+    };
     let exit_code = match attempts.retry_failures(&request, first)? {
         Ending::Status(code) => code,
         Ending::Unchecked { tests, .. } => attempts.run_everything(&tests)?,
     };
+    if retries.is_none() && !context.job.is_local {
+        attempts.confirm_failures(exit_code, confirmation::time_allowed(started.elapsed()));
+    }
     let reports = attempts.combined.reports;
     Ok(RunOutcome { exit_code, reports, timing: Some(timing), coverage, is_untouched })
 }
@@ -161,6 +171,18 @@ impl Attempts<'_> {
         }
         let tests = self.unchecked(first_status);
         Ok(if tests.is_empty() { Ending::Status(0) } else { Ending::Unchecked { tests, first_status } })
+    }
+
+    /// Changes only what is learned, so nothing that goes wrong here is the job's error.
+    fn confirm_failures(&mut self, exit_code: i32, time: Duration) {
+        if !self.may_retry(exit_code) {
+            return;
+        }
+        self.match_names();
+        let Self { context, runner, launcher, planned, combined, .. } = self;
+        if let Err(cause) = confirmation::confirm(context, *runner, launcher, &planned.plan, combined, time) {
+            note!("the new failures could not be confirmed: {cause:#}");
+        }
     }
 
     fn may_retry(&self, exit_code: i32) -> bool {

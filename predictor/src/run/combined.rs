@@ -51,6 +51,29 @@ impl Combined {
         self.reports.results = results.into_values().collect();
     }
 
+    /// Marks the failed tests whose failed cases have all passed in a confirmation, and gives their names.
+    ///
+    /// Their outcomes stay as they are.
+    pub fn add_confirmation(&mut self, Execution { mut cases, .. }: Execution) -> Vec<Name> {
+        let mut flakes = Vec::new();
+        for result in self.reports.results.iter_mut().filter(|result| result.failed()) {
+            let mut all = self.cases.get(&result.test).cloned().unwrap_or_default();
+            let had_failed_case = Case::sum_up(&all).0 == Outcome::Failed;
+            combine_cases(&mut all, cases.remove(&result.test).unwrap_or_default());
+            if had_failed_case && Case::sum_up(&all).0 == Outcome::Flaky {
+                result.passed_too = true;
+                flakes.push(result.test.clone());
+            }
+        }
+        flakes
+    }
+
+    /// How many of the test's cases have failed.
+    pub fn failed_cases(&self, result: &TestResult) -> usize {
+        let cases = self.cases.get(&result.test).into_iter().flatten();
+        cases.filter(|case| case.outcome == Outcome::Failed).count()
+    }
+
     /// Each result, under its test's name.
     pub fn by_name(&self) -> HashMap<&str, &TestResult> {
         self.reports.results.iter().map(|result| (&*result.test, result)).collect()

@@ -2,6 +2,7 @@
 
 mod attempts;
 mod combined;
+mod confirmation;
 mod marking;
 mod observe;
 mod options;
@@ -84,7 +85,7 @@ pub fn run(
     if let Some(started_job) = &mut started_job {
         started_job.before_tests();
     }
-    let retries = options.retries.unwrap_or(project.config.retries);
+    let retries = options.retries.or(project.config.retries);
     let mut outcome =
         attempts::run_plan(&context, runner.as_mut(), &launcher, &mut planned, retries, workers)?;
     let mut checked =

@@ -46,7 +46,7 @@ pub fn request(
     let (mut skipped, selected): (Vec<String>, _) =
         first.selected.iter().cloned().partition(|test| done.contains(test));
     skipped.extend_from_slice(&first.skipped);
-    RunRequest { selected, skipped, is_retry: true, keeps_coverage: false }
+    RunRequest { selected, skipped, is_retry: true, ..RunRequest::default() }
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ mod affected;
 mod backfilling;
 mod changes;
 mod ci_services;
+mod confirmations;
 mod explaining;
 mod first_day;
 mod following;

@@ -4,13 +4,13 @@ use shortlist_core::Outcome;
 
 use crate::trained::{Trained, tests};
 
-const APPLE: &str = "tests/test_apple.py";
-const FERN: &str = "tests/test_fern.py";
-const OAK: &str = "tests/test_oak.py";
+pub const APPLE: &str = "tests/test_apple.py";
+pub const FERN: &str = "tests/test_fern.py";
+pub const OAK: &str = "tests/test_oak.py";
 const ROSE: &str = "tests/test_rose.py";
 
 /// The status with which the runner says that a test failed.
-const FAILED: i32 = 3;
+pub const FAILED: i32 = 3;
 
 /// Attempt N takes each test's outcome from `.git/outcomes.N`, lists what it ran in `.git/ran.N`, and ends with
 /// the shell in `.git/ending.N`.
@@ -41,7 +41,7 @@ exit $status
 "#;
 
 /// A test passes in every attempt that does not say otherwise.
-fn project(settings: &str, attempts: &[&[(&str, &str)]]) -> Trained {
+pub fn project(settings: &str, attempts: &[&[(&str, &str)]]) -> Trained {
     let project = Trained::new();
     project.configure(&format!("{settings}\n{RUNNER}"));
     for (attempt, outcomes) in (1..).zip(attempts) {
@@ -60,7 +60,7 @@ fn attempts(project: &Trained) -> Vec<Vec<String>> {
 }
 
 /// The tests that each attempt after the first ran.
-fn retries(project: &Trained) -> Vec<Vec<String>> {
+pub fn retries(project: &Trained) -> Vec<Vec<String>> {
     attempts(project).split_off(1)
 }
 
@@ -81,10 +81,13 @@ fn a_flake_ends_green_and_is_recorded_as_flaky() {
 
 #[test]
 fn a_real_failure_stays_red_after_exactly_the_retries_asked_for() {
-    // The flag overrides the configuration, and the default is none.
-    for (settings, flags, expected) in
-        [("", "", 0), ("", "--retries 1", 1), ("retries = 3", "", 3), ("retries = 3", "--retries 2", 2)]
-    {
+    // The flag overrides the configuration.
+    for (settings, flags, expected) in [
+        ("retries = 3", "--retries 0", 0),
+        ("", "--retries 1", 1),
+        ("retries = 3", "", 3),
+        ("retries = 3", "--retries 2", 2),
+    ] {
         let project = project(settings, &[[(OAK, "fails")].as_slice(); 5]);
         project.job(&format!("CI=true --all {flags}")).exits(FAILED);
         assert_eq!(retries(&project), vec![[OAK]; expected], "{settings} {flags}");

@@ -1,7 +1,9 @@
 //! Whether the records are fit to learn from.
 
+use std::collections::HashSet;
+
 use shortlist_core::wording::{count, some_of};
-use shortlist_core::{Rule, Run};
+use shortlist_core::{Name, Rule, Run, TestResult};
 use shortlist_project::Matcher;
 use shortlist_project::config::Budget;
 
@@ -21,11 +23,11 @@ const UNKNOWN_PROBLEM_ONE_IN: usize = 2;
 const SEEN_ONCE_ONE_IN: usize = 3;
 /// More than one run in this many without a diff, or one result without a duration, is a warning.
 const LACKING_ONE_IN: usize = 5;
-/// More than one broken run in this many that flaky tests account for is a warning.
-const FLAKY_RUNS_ONE_IN: f64 = 3.0;
-/// With retries, a test counts as flaky if it has at most this many new failures for each flake.
+/// More than one red run in this many in which a flaky test fails is a warning.
+const FLAKY_RUNS_ONE_IN: usize = 3;
+/// A test's failures are put down to flakiness if it has at most this many new failures for each flake.
 const FAILURES_PER_FLAKE: usize = 2;
-/// Without retries, a test may be flaky if it accounts for more than this share of the broken runs.
+/// Without any other sign, a test may be flaky if it accounts for more than this share of the broken runs.
 const SUSPECT_SHARE: f64 = 0.25;
 /// Fewer runs or tests than this show no pattern.
 const FEW: usize = 10;
@@ -121,37 +123,57 @@ impl SuiteHealth<'_> {
         Finding::new("durations", status, found, advice)
     }
 
-    /// Checks that flaky tests do not account for many of the broken runs.
+    /// Names the flaky tests, and checks that they do not fail many of the red runs.
     pub(super) fn flakes(&self) -> Finding {
-        let mut records = test_records::of(self.latest(LATEST_RUNS_FOR_FLAKES));
-        records.sort_by(|a, b| b.broken_runs.total_cmp(&a.broken_runs));
-        let all = records.iter().fold(0.0, |sum, record| sum + record.broken_runs);
-        let has_retries = records.iter().any(|record| record.flakes > 0);
-        let is_suspect = |record: &&TestRecord| {
-            if has_retries {
-                record.flakes > 1 && FAILURES_PER_FLAKE * record.flakes >= record.new_failures
-            } else {
-                // A flake then shows only as a test that fails far more often than the others.
-                record.new_failures >= FEW && record.broken_runs > SUSPECT_SHARE * all && records.len() >= FEW
+        let runs = self.latest(LATEST_RUNS_FOR_FLAKES);
+        let records = test_records::of(runs);
+        let mut named: Vec<String> =
+            test_records::flakiest(&records, records.len()).iter().map(with_evidence).collect();
+        let is_mostly_flaky = |record: &&TestRecord| {
+            record.signs_of_flakes() > 0
+                && FAILURES_PER_FLAKE * record.signs_of_flakes() >= record.new_failures
+        };
+        let mut suspects: Vec<&TestRecord> = records.iter().filter(is_mostly_flaky).collect();
+        // Without diffs or second runs, a flake shows only as a test that fails far more often than the others.
+        if named.is_empty() && records.len() >= FEW && runs.iter().all(|run| run.change.is_empty()) {
+            let all: f64 = records.iter().map(|record| record.broken_runs).sum();
+            for record in &records {
+                if record.new_failures >= FEW && record.broken_runs > SUSPECT_SHARE * all {
+                    named.push(format!(
+                        "{} (newly failed {})",
+                        record.test,
+                        count(record.new_failures, "time")
+                    ));
+                    suspects.push(record);
+                }
             }
-        };
-        let suspects: Vec<&TestRecord> =
-            records.iter().filter(is_suspect).filter(|record| record.new_failures > 0).collect();
-        let of_suspects = suspects.iter().fold(0.0, |sum, record| sum + record.broken_runs);
-        let names: Vec<&str> = suspects.iter().map(|record| &*record.test).collect();
-        let broken_runs = count(all.round() as usize, "broken run");
-        let found = if names.is_empty() {
-            format!("no flaky test stands out in the last {broken_runs}")
+        }
+
+        let suspects: HashSet<&Name> = suspects.iter().map(|record| &record.test).collect();
+        let red = runs.iter().filter(|run| run.results.iter().any(TestResult::failed)).count();
+        let has_suspect = |result: &TestResult| result.failed() && suspects.contains(&result.test);
+        let with_suspect = runs.iter().filter(|run| run.results.iter().any(has_suspect)).count();
+        let red_runs = count(red, "red run");
+        let found = if named.is_empty() {
+            format!("no flaky test stands out in the last {red_runs}")
         } else {
-            let kind = if has_retries { "flaky tests" } else { "tests that may be flaky" };
-            format!(
-                "{kind} make up {:.0}% of the last {broken_runs}: {}",
-                100.0 * of_suspects / all,
-                some_of(&names)
-            )
+            format!("flaky tests failed in {with_suspect} of the last {red_runs}: {}", some_of(&named))
         };
-        let advice = "The recall then measures how well flakes are caught. Fix them, or raise `retries` so that they count as flaky";
-        let status = Status::warning_if(all >= FEW as f64 && FLAKY_RUNS_ONE_IN * of_suspects > all);
+        let advice = "Fix them, or set `retries` so that a pass in a retry keeps the job green";
+        let status = Status::warning_if(red >= FEW && FLAKY_RUNS_ONE_IN * with_suspect > red);
         Finding::new("flakes", status, found, advice)
     }
+}
+
+/// A flaky test's name, and why it is taken for one.
+fn with_evidence(record: &TestRecord) -> String {
+    let mut evidence = Vec::new();
+    if record.flakes > 0 {
+        evidence.push(format!("failed and passed on the same code {}", count(record.flakes, "time")));
+    }
+    if record.came_and_went > 0 {
+        evidence
+            .push(format!("{} came and went on unrelated changes", count(record.came_and_went, "failure")));
+    }
+    format!("{} ({})", record.test, evidence.join("; "))
 }

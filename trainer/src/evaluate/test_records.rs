@@ -1,11 +1,11 @@
 //! Sums up how each test has behaved over a history.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
-use shortlist_core::{Name, Outcome, Run};
-use shortlist_models::metrics;
+use shortlist_core::{Name, Run};
+use shortlist_models::{FlakeSign, Flakes, metrics};
 
 /// One test's totals over a history.
 #[derive(Clone, Default, Serialize)]
@@ -14,8 +14,10 @@ pub struct TestRecord {
     pub test: Name,
     /// How many runs executed it.
     pub runs: usize,
-    /// How often it failed and then passed on the same code.
+    /// How often it both failed and passed on the same code.
     pub flakes: usize,
+    /// How many of its other failures came and went on unrelated changes.
+    pub came_and_went: usize,
     /// How often it failed when it was not failing already.
     pub new_failures: usize,
     /// Its share of the runs that had new failures. Each such run is divided evenly among the tests
@@ -28,11 +30,17 @@ pub struct TestRecord {
     pub last_run: usize,
 }
 
+impl TestRecord {
+    /// How many of its failures are taken for flakes, by any sign.
+    pub fn signs_of_flakes(&self) -> usize {
+        self.flakes + self.came_and_went
+    }
+}
+
 /// Returns the totals of every test that ran, sorted by name. The runs must be oldest first.
 pub fn of(runs: &[Run]) -> Vec<TestRecord> {
     let mut records: BTreeMap<&Name, TestRecord> = BTreeMap::new();
-    // The failures that no retry has passed yet, each by the name that a run's attempts share, and its test.
-    let mut open_failures: HashSet<(&str, &Name)> = HashSet::new();
+    let flakes = Flakes::find(runs);
     for (index, (run, labels)) in runs.iter().zip(metrics::labels(runs)).enumerate() {
         let new_failures = labels.iter().filter(|label| label.new_failure).count();
         for (result, label) in run.executed().zip(labels) {
@@ -46,29 +54,20 @@ pub fn of(runs: &[Run]) -> Vec<TestRecord> {
                 record.new_failures += 1;
                 record.broken_runs += 1.0 / new_failures as f64;
             }
-
-            let key = (run.name.as_str(), &result.test);
-            if result.failed() {
-                open_failures.insert(key);
-                continue;
-            }
-            let passed_on_retry = run.attempt > 1 && open_failures.remove(&key);
-            if passed_on_retry || result.outcome == Outcome::Flaky {
-                record.flakes += 1;
+            match flakes.sign(index, &result.test) {
+                Some(FlakeSign::PassedOnSameCode) => record.flakes += 1,
+                Some(FlakeSign::CameAndWent) => record.came_and_went += 1,
+                None => {}
             }
         }
     }
     records.into_values().collect()
 }
 
-/// Returns up to `limit` tests, with the most flakes first.
-///
-/// Ties go by new failures, since repeated failures are the only sign of flakiness in a history without
-/// retries.
+/// Returns up to `limit` of the tests that show signs of being flaky, those with the most first.
 pub fn flakiest(records: &[TestRecord], limit: usize) -> Vec<TestRecord> {
-    let mut flaky: Vec<&TestRecord> =
-        records.iter().filter(|record| record.flakes > 0 || record.new_failures > 1).collect();
-    flaky.sort_by_key(|record| Reverse((record.flakes, record.new_failures)));
+    let mut flaky: Vec<&TestRecord> = records.iter().filter(|record| record.signs_of_flakes() > 0).collect();
+    flaky.sort_by_key(|record| Reverse((record.signs_of_flakes(), record.flakes)));
     flaky.into_iter().take(limit).cloned().collect()
 }
 
@@ -83,7 +82,7 @@ pub fn slowest(records: &[TestRecord], since: usize, limit: usize) -> Vec<TestRe
 
 #[cfg(test)]
 mod tests {
-    use shortlist_core::Outcome::{Failed, Flaky, Passed};
+    use shortlist_core::Outcome::{self, Failed, Flaky, Passed};
     use shortlist_core::TestResult;
 
     use super::*;

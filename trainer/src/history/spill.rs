@@ -27,8 +27,8 @@ pub struct SpillFile {
     batches: HashMap<String, Vec<(u64, usize)>>,
 }
 
-/// A result's outcome, distance, reach and number of cases.
-type Others = (Outcome, Option<u32>, Option<Reach>, Option<u32>);
+/// A result's outcome, distance, reach and number of cases, and whether it passed too.
+type Others = (Outcome, Option<u32>, Option<Reach>, Option<u32>, bool);
 
 /// A record's lists, column by column, which packs best. Each name is stored as [`DeltaCoder`] gives it.
 #[derive(Serialize, Deserialize)]
@@ -79,7 +79,9 @@ impl SpillFile {
             seconds: results.iter().map(|result| result.seconds).collect(),
             others: results
                 .iter()
-                .map(|result| (result.outcome, result.distance, result.reach, result.cases))
+                .map(|result| {
+                    (result.outcome, result.distance, result.reach, result.cases, result.passed_too)
+                })
                 .collect(),
             skipped: skipped.iter().map(|(test, score)| (of_skipped.encode(test, names), *score)).collect(),
             missing: missing.iter().map(|test| of_missing.encode(test, names)).collect(),
@@ -106,7 +108,7 @@ impl SpillFile {
             let names = &self.names;
             let [mut of_tests, mut of_files, mut of_skipped, mut of_missing] = [DeltaCoder::default(); 4];
             record.results.reserve(tests.len());
-            for (row, (outcome, distance, reach, cases)) in others.into_iter().enumerate() {
+            for (row, (outcome, distance, reach, cases, passed_too)) in others.into_iter().enumerate() {
                 record.results.push(TestResult {
                     test: of_tests.decode(tests[row], names),
                     kind: kinds[row],
@@ -116,6 +118,7 @@ impl SpillFile {
                     distance,
                     reach,
                     cases,
+                    passed_too,
                 });
             }
             if let Some(plan) = &mut record.plan {

@@ -48,6 +48,7 @@ fn any_record() -> impl Strategy<Value = Record> {
                 distance,
                 reach: cases.map(|cases| Reach::ALL[cases as usize % 3]),
                 cases,
+                passed_too: outcome == Outcome::Failed && seconds.is_some(),
             }
         });
     let skipped = prop::option::of(prop::collection::vec((name(), 0_f64..1.0), 0..3));

@@ -51,8 +51,8 @@ pub struct Config {
     pub keep_order: bool,
     /// Whether a pytest test is a file or a function.
     pub unit: Unit,
-    /// How many times a failed test runs again.
-    pub retries: u8,
+    /// How many times a failed test runs again. With None, a job in CI only confirms its new failures.
+    pub retries: Option<u8>,
     /// The runner to assume for a command that shows none.
     pub runner: Option<RunnerKind>,
     /// The shell commands for a runner that Shortlist does not know.
@@ -116,7 +116,7 @@ impl Config {
             run_together: [top.run_together.clone(), own.run_together.clone()].concat(),
             keep_order: own.keep_order.or(top.keep_order).unwrap_or(true),
             unit: own.unit.or(top.unit).unwrap_or_default(),
-            retries: own.retries.or(top.retries).unwrap_or_default(),
+            retries: own.retries.or(top.retries),
             runner: launch.runner,
             commands: launch.commands.clone(),
             renamed: top.renamed.clone().into_iter().chain(own.renamed.clone()).collect(),

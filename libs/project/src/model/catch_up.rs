@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use shortlist_core::wording::count;
 use shortlist_core::{CommitGraph, Record, RecordHeader};
 use shortlist_datasets::{Origin, RecordFolder};
-use shortlist_models::{LazyModel, PackedRecords, Result, RunLog, SuiteModel};
+use shortlist_models::{CodeLog, LazyModel, PackedRecords, Result, RunLog, SuiteModel};
 
 use super::pending::loss::{Loss, missing_records};
 use super::pending::{PendingRecords, RecordFile, archive_problem, oldest_accepted_time};
@@ -104,6 +104,10 @@ pub(super) fn apply_pending_records(
     pending.visit(&runs, &project.suites, keep, |run| {
         if let Ok(Some(loss)) = &mut loss {
             loss.update(suite_name, &run);
+        }
+        // A developer's runs on one commit test different working trees.
+        if job.is_local {
+            suite.code_log = CodeLog::default();
         }
         suite.update(&run)
     })?;

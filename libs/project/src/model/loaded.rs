@@ -157,6 +157,9 @@ impl LoadedModel {
         if !self.standing.commits.is_empty() && (job.ci.in_ci || is_unedited()) {
             lineage.checks.clone_from(&self.standing.commits);
         }
+        if job.ci.tests_only_commits || is_unedited() {
+            lineage.tree = project.repo().and_then(Repo::head_tree);
+        }
         Some(lineage)
     }
 

@@ -14,8 +14,9 @@ use super::repeats::keep_failures;
 use crate::command_line::CommandLine;
 use crate::execution::{Execution, Listing, RunRequest};
 use crate::launcher::{Launcher, copy_report};
-use crate::runner::{Adapter, Runner, cores};
+use crate::runner::{Adapter, Confirms, Runner, cores};
 use crate::version::Version;
+use crate::wrappers;
 
 /// How to recognise and start CTest.
 pub const ADAPTER: Adapter = Adapter {
@@ -40,6 +41,10 @@ const OPTIONS_WITH_OTHER_STEPS: [&str; 9] = [
     "-M",
     "--test-model",
 ];
+/// With these options CTest writes a report that Shortlist cannot keep.
+const OPTIONS_WITH_REPORTS: [&str; 4] = ["-T", "--test-action", "-O", "--output-log"];
+/// Every start of CTest writes these files in the build's folder. `--rerun-failed` reads the second.
+const LOGS: [&str; 2] = ["Testing/Temporary/LastTest.log", "Testing/Temporary/LastTestsFailed.log"];
 /// CTest's exit status when tests have failed.
 const TESTS_FAILED: i32 = 8;
 const SOURCE_EXTENSIONS: [&str; 4] = ["c", "cc", "cpp", "cxx"];
@@ -207,6 +212,17 @@ impl Runner for Ctest {
         Ok(Listing::exact(tests, self.workers()))
     }
 
+    fn confirms(&self, launcher: &Launcher) -> Confirms {
+        let writes_reports = self.words.value(&OPTIONS_WITH_REPORTS).is_some()
+            || self.words.variable("GTEST_OUTPUT").is_some();
+        // Only a start of CTest tells a preset's folder, and that start would replace the logs.
+        let knows_logs = self.words.value(&["--preset"]).is_none()
+            && self.resolve(launcher, LOGS[0]).is_ok_and(|log| log.exists());
+        Confirms::whole_tests_if(
+            !writes_reports && knows_logs && wrappers::start_only(&self.words.head, &ADAPTER),
+        )
+    }
+
     fn is_test_failure_code(&self, exit_code: i32) -> bool {
         exit_code == TESTS_FAILED
     }
@@ -224,7 +240,19 @@ impl Runner for Ctest {
         if !request.skipped.is_empty() {
             self.exclude(launcher, &mut words, request)?;
         }
+        let mut kept_logs = Vec::new();
+        if request.is_confirmation() {
+            for log in LOGS {
+                let copy = launcher.fresh_folder()?.join("log");
+                let path = self.resolve(launcher, log)?;
+                copy_report(&path, &copy)?;
+                kept_logs.push((copy, path));
+            }
+        }
         let exit_code = launcher.run(&mut launcher.command(&words)?, request)?;
+        for (copy, path) in kept_logs {
+            copy_report(&copy, &path)?;
+        }
         if !request.is_retry
             && let Some(path) = users_report
         {

@@ -14,7 +14,7 @@ use crate::command_line::CommandLine;
 use crate::execution::{Execution, Listing, RunRequest};
 use crate::formats::{Consumer, write_names};
 use crate::launcher::Launcher;
-use crate::runner::Runner;
+use crate::runner::{Confirms, Runner};
 
 /// From this exit status up, it is `timeout`, the shell or a signal that speaks, and not the tests.
 const FIRST_SHELL_STATUS: i32 = 124;
@@ -71,6 +71,12 @@ impl Custom {
     }
 }
 
+/// Knows `coverage`, `--cov` and `kcov`, among others.
+fn is_word_for_coverage(word: &str) -> bool {
+    let word = word.to_lowercase();
+    word.starts_with("cov") || word.ends_with("cov")
+}
+
 impl Runner for Custom {
     fn name(&self) -> &'static str {
         "[commands]"
@@ -86,6 +92,16 @@ impl Runner for Custom {
 
     fn is_test_failure_code(&self, exit_code: i32) -> bool {
         (1..FIRST_SHELL_STATUS).contains(&exit_code)
+    }
+
+    /// Only reports in `$SHORTLIST_REPORTS` are each start's own, and nothing tells where coverage goes.
+    fn confirms(&self, _: &Launcher) -> Confirms {
+        let mut texts = self.arguments.iter().chain([&self.commands.run]);
+        let names_coverage =
+            texts.any(|text| text.split(|c: char| !c.is_alphabetic()).any(is_word_for_coverage));
+        Confirms::whole_tests_if(
+            self.commands.reports.is_empty() && !names_coverage && !self.has_other_work(),
+        )
     }
 
     fn has_other_work(&self) -> bool {

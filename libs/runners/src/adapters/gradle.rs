@@ -12,7 +12,8 @@ use crate::command_line::CommandLine;
 use crate::execution::{Execution, Listing, RunRequest};
 use crate::hook::{Hook, HookFile, Task};
 use crate::launcher::Launcher;
-use crate::runner::{Adapter, Runner};
+use crate::runner::{Adapter, Confirms, Runner};
+use crate::wrappers;
 
 /// How to recognise and start Gradle.
 pub const ADAPTER: Adapter = Adapter {
@@ -46,7 +47,8 @@ impl Gradle {
     }
 
     fn prepare(&self, launcher: &Launcher, task: Task<'_>) -> Result<(Hook, Command)> {
-        let settings = json!({ "earlier_events": self.earlier_events });
+        let is_confirmation = matches!(task, Task::Run(request) if request.is_confirmation());
+        let settings = json!({ "earlier_events": self.earlier_events, "is_confirmation": is_confirmation });
         let hook = Hook::install(launcher, &[SCRIPT], TestKind::GradleClass, task, settings)?;
         let mut words = self.words.clone();
         // The script's closures cannot be stored.
@@ -120,6 +122,12 @@ impl Runner for Gradle {
             execution.cases.insert(result.test.clone(), cases);
         }
         Ok(execution)
+    }
+
+    /// The init script turns the other tasks off.
+    fn confirms(&self, _: &Launcher) -> Confirms {
+        let writes_reports = self.words.has_flag(&["--scan", "--profile"]);
+        Confirms::whole_tests_if(!writes_reports && wrappers::start_only(&self.words.head, &ADAPTER))
     }
 
     fn has_other_work(&self) -> bool {

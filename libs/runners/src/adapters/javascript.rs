@@ -13,8 +13,9 @@ use crate::execution::{Execution, Listing, RunRequest};
 use crate::hook::{Hook, HookFile, Task};
 use crate::launcher::Launcher;
 use crate::package_script::Script;
-use crate::runner::{Adapter, Runner};
+use crate::runner::{Adapter, Confirms, Runner};
 use crate::version::Version;
+use crate::wrappers;
 
 /// How to recognise and start Jest.
 pub const JEST: Adapter = Adapter {
@@ -61,6 +62,13 @@ fn query(launcher: &Launcher, words: &CommandLine) -> Result<Command> {
     let mut command = launcher.command(words)?;
     command.env("npm_config_ignore_scripts", "true");
     Ok(command)
+}
+
+/// Whether the command, or its script, does nothing but start the runner.
+fn starts_only(runner: &Adapter, words: &CommandLine, script: &Script) -> bool {
+    let in_script = shlex::split(&script.text).unwrap_or_default();
+    !script.has_other_steps
+        && wrappers::start_only(if in_script.is_empty() { &words.head } else { &in_script }, runner)
 }
 
 struct Jest {
@@ -200,6 +208,13 @@ impl Runner for Jest {
         Ok(Execution { threshold: has_threshold.then(|| "Jest's coverageThreshold".to_owned()), ..execution })
     }
 
+    fn confirms(&self, _: &Launcher) -> Confirms {
+        let writes_reports = self.names_reporters()
+            || self.words.all().chain([&self.script.text]).any(|word| word.contains("--outputFile"))
+            || self.config.as_ref().is_none_or(|config| config.test_results_processor.is_some());
+        Confirms::whole_tests_if(!writes_reports && starts_only(&JEST, &self.words, &self.script))
+    }
+
     fn has_other_work(&self) -> bool {
         self.script.has_other_steps
     }
@@ -218,6 +233,9 @@ impl Vitest {
     fn prepare(&self, launcher: &Launcher, task: Task<'_>) -> Result<(Hook, CommandLine)> {
         let hook = install(launcher, &[EXCHANGE, VITEST_REPORTER], task, json!({}))?;
         let mut words = self.words.clone();
+        if matches!(task, Task::Run(request) if request.is_confirmation()) {
+            words.take(&["--reporter"]);
+        }
         if !self.script.text.contains("--run") {
             words.remove_flag(&["--run"]);
             words.add("--run");
@@ -253,6 +271,11 @@ impl Runner for Vitest {
             words.add(format!("--coverage.reportsDirectory={}", hook.path("coverage")));
         }
         hook.run(launcher, &mut launcher.command(&words)?, request)
+    }
+
+    fn confirms(&self, _: &Launcher) -> Confirms {
+        let repeats_more = self.checks_types || self.script.text.contains("--reporter");
+        Confirms::whole_tests_if(!repeats_more && starts_only(&VITEST, &self.words, &self.script))
     }
 
     fn has_other_work(&self) -> bool {

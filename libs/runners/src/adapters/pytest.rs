@@ -14,7 +14,8 @@ use crate::command_line::CommandLine;
 use crate::execution::{Execution, Listing, RunRequest};
 use crate::hook::{Hook, HookFile, Task};
 use crate::launcher::{Launcher, Purpose};
-use crate::runner::{Adapter, Runner};
+use crate::runner::{Adapter, Confirms, Runner};
+use crate::wrappers;
 
 /// How to recognise and start pytest.
 pub const ADAPTER: Adapter = Adapter {
@@ -37,6 +38,14 @@ const COLLECTOR: HookFile = HookFile {
     name: "shortlist_pytest_coverage.py",
     text: include_str!("../hooks/shortlist_pytest_coverage.py"),
 };
+
+const CONFIRMER: HookFile = HookFile {
+    name: "shortlist_pytest_confirm.py",
+    text: include_str!("../hooks/shortlist_pytest_confirm.py"),
+};
+
+/// A session leaves its failed cases in this file, unless a confirmation could overwrite a plugin's report.
+const FAILED_CASES_FILE: &str = "failed-cases.json";
 
 /// pytest's exit status when tests have failed.
 const TESTS_FAILED: i32 = 1;
@@ -89,9 +98,17 @@ impl Drop for Session {
 }
 
 impl Pytest {
+    /// The file with the cases that failed in the first attempt, if they can be confirmed.
+    fn failed_cases(&self) -> Option<PathBuf> {
+        let Plugin::Loaded(folder) = &self.plugin else { return None };
+        Some(folder.join(FAILED_CASES_FILE)).filter(|file| file.exists())
+    }
+
     fn prepare(&self, launcher: &Launcher, task: Task<'_>) -> Result<(Hook, Command)> {
         let lists_only = launcher.settings.purpose == Purpose::ListOnly;
+        let is_confirmation = matches!(task, Task::Run(request) if request.is_confirmation());
         let settings = json!({
+            "cases_to_confirm": if is_confirmation { self.failed_cases() } else { None },
             "unit": launcher.settings.unit,
             "lists_only": lists_only,
             "parent": std::process::id(),
@@ -104,7 +121,7 @@ impl Pytest {
             Unit::File => TestKind::File,
             Unit::Function => TestKind::PytestFunction,
         };
-        let hook = Hook::install(launcher, &[LOADER, PLUGIN, COLLECTOR], kind, task, settings)?;
+        let hook = Hook::install(launcher, &[LOADER, PLUGIN, COLLECTOR, CONFIRMER], kind, task, settings)?;
         let mut words = self.words.clone();
         words.add("-pshortlist_pytest_loader");
         if lists_only {
@@ -218,6 +235,14 @@ impl Runner for Pytest {
         }
         ensure!(!parts.is_empty(), "pytest left none");
         Ok(parts)
+    }
+
+    fn confirms(&self, _: &Launcher) -> Confirms {
+        if self.failed_cases().is_some() && wrappers::start_only(&self.words.head, &ADAPTER) {
+            Confirms::FailedCases
+        } else {
+            Confirms::Nothing
+        }
     }
 
     fn is_test_failure_code(&self, exit_code: i32) -> bool {

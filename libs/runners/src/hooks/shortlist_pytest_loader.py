@@ -22,7 +22,7 @@ if sys.version_info < OLDEST_PYTHON or (isinstance(MAJOR, int) and MAJOR < OLDES
         note.write("Shortlist's plugin needs Python 3.9 and pytest 7 or later, and this is Python ")
         note.write(platform.python_version() + " with pytest " + pytest.__version__)
 else:
-    pytest_plugins = ["shortlist_pytest"]
+    pytest_plugins = ["shortlist_pytest", "shortlist_pytest_confirm"]
     with open(os.path.join(FOLDER, "order.json"), "rb") as order:
         if json.load(order)["settings"]["collects_coverage"]:
             pytest_plugins.append("shortlist_pytest_coverage")

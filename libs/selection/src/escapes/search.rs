@@ -4,21 +4,25 @@ use std::collections::{HashMap, HashSet};
 
 use shortlist_core::{Name, Run, TestResult};
 use shortlist_datasets::git::{CommitHistory, Repo};
+use shortlist_models::Flakes;
 
 use super::escape::{Escape, Sighting, Suspect};
 use super::merged_branches::{self, MergedBranch, tests_merged_code};
 
-/// Returns the escapes in one suite's runs, newest first. The runs must be oldest first.
+/// Returns the escapes in one suite's runs, newest first. The runs must be oldest first. A flake is no escape.
 ///
 /// With the repository, it can tell more exactly which changes were merged before a failure.
 pub fn find(runs: &[Run], repo: Option<&Repo>) -> Vec<Escape> {
     let Some(first_selective) = runs.iter().position(|run| run.is_selective()) else { return Vec::new() };
     let search = Search::new(runs, repo);
+    let flakes = Flakes::find(runs);
     let mut escapes = Vec::new();
     for index in (first_selective..runs.len()).rev() {
         let mut cache = CandidatesByLastPass::new();
         for result in runs[index].executed().filter(|result| result.failed()) {
-            if let Some(escape) = search.escape(index, &result.test, &mut cache) {
+            if flakes.sign(index, &result.test).is_none()
+                && let Some(escape) = search.escape(index, &result.test, &mut cache)
+            {
                 escapes.push(escape);
             }
         }
@@ -59,10 +63,6 @@ impl<'a> Search<'a> {
             None => None,
         };
         let next_pass = self.next_pass(failure, test);
-        let passed_on_retry = next_pass.is_some_and(|run| run.name == failed_run.name);
-        if passed_on_retry {
-            return None;
-        }
 
         let mut suspects = self.suspects_on_own_branch(last_pass, failure, test);
         if tests_merged_code(failed_run) {
@@ -227,11 +227,19 @@ mod tests {
     #[test]
     fn a_failure_that_passes_on_a_retry_is_no_escape() {
         let escapes_if_passed_by = |name| {
-            let runs =
-                [skipping("a", "a.py", 0.1), merged("1", &["a.py"], Failed), merged(name, &[], Passed)];
+            let pass = Run { attempt: 2, ..merged(name, &[], Passed) };
+            let runs = [skipping("a", "a.py", 0.1), merged("1", &["a.py"], Failed), pass];
             find(&runs, None).len()
         };
         assert_eq!(escapes_if_passed_by("1"), 0);
         assert_eq!(escapes_if_passed_by("2"), 1);
+    }
+
+    #[test]
+    fn a_failure_that_passed_its_confirmation_is_no_escape() {
+        let mut runs = [skipping("a", "a.py", 0.1), merged("1", &["a.py"], Failed)];
+        assert_eq!(find(&runs, None).len(), 1);
+        runs[1].results[0].passed_too = true;
+        assert!(find(&runs, None).is_empty());
     }
 }

@@ -82,6 +82,10 @@ pub fn pack(records: &[Record]) -> Result<Vec<u8>> {
         ("score", Cells::Numbers(scores.collect())),
         ("json", Cells::Text(headers.collect())),
         ("kind", Cells::Text(results().map(|result| Some(result?.kind?.name())).collect())),
+        (
+            "passed_too",
+            Cells::Flags(results().map(|result| result.is_some_and(|result| result.passed_too)).collect()),
+        ),
     ])
 }
 
@@ -98,8 +102,9 @@ pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut Names) -> Result<Vec<Re
     let mut distances = table.counts("distance")?;
     let mut case_counts = table.counts("cases")?;
     let mut scores = table.numbers("score")?;
-    // An archive need not have this column.
+    // An archive need not have these columns.
     let mut kinds = table.text("kind").into_iter().flatten();
+    let mut passes_too = table.flags("passed_too").into_iter().flatten();
     let mut records: Vec<Record> = Vec::new();
     for part in parts {
         // Every column advances on every row, whichever part the row is.
@@ -112,6 +117,7 @@ pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut Names) -> Result<Vec<Re
         let cases = case_counts.next().flatten();
         let score = scores.next().flatten();
         let kind = kinds.next().flatten().and_then(|kind| kind.parse().ok());
+        let passed_too = passes_too.next().flatten().unwrap_or(false);
         if let Some(json) = headers.next().flatten() {
             records.push(record_from_json(json.as_bytes(), path)?);
             continue;
@@ -132,6 +138,7 @@ pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut Names) -> Result<Vec<Re
                     distance,
                     reach,
                     cases,
+                    passed_too,
                 });
             }
             (Some("skipped"), Some((plan, score))) => plan.skipped.push((test, score)),

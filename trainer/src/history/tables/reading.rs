@@ -161,6 +161,7 @@ fn read_result(row: Row<'_>, names: &mut Names) -> Result<TestResult, String> {
         distance: columns::count("distance", row.cell("distance"))?,
         reach: None,
         cases: None,
+        passed_too: false,
     })
 }
 

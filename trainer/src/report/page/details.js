@@ -158,14 +158,14 @@ function importance({ importance: features }) {
 
 /** @param {ReportData} report */
 function flakiest({ flakiest: tests }) {
-  if (!tests.length) return el("p", "No test has been flaky, or newly failed twice.");
-  const isMarked = tests[0].flakes > 0;
+  if (!tests.length) return el("p", "No test shows signs of being flaky.");
   return el(
     "div",
-    el("p.soft", isMarked ? "A flake failed, and then passed on the same code." : "No retries are recorded, so these are the tests that newly failed most often."),
-    table(tests.filter((row) => !isMarked || row.flakes > 0), [
+    el("p.soft", "A flake failed and passed on the same code. Failures that came and went did so on unrelated changes, with no fix."),
+    table(tests, [
       ["Test", (row) => el("code", row.test)],
-      ["#Flakes", (row) => (isMarked ? number(row.flakes) : "–")],
+      ["#Flakes", (row) => number(row.flakes)],
+      ["#Came and went", (row) => number(row.came_and_went)],
       ["#New failures", (row) => number(row.new_failures)],
       ["#Runs", (row) => number(row.runs)],
     ]),

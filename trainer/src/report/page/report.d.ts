@@ -65,7 +65,7 @@ interface Miss extends Sighting {
   reasons: { meaning: string; shown: string; contribution: number }[];
 }
 
-interface TestRecord { test: string; runs: number; flakes: number; new_failures: number; seconds: number | null }
+interface TestRecord { test: string; runs: number; flakes: number; came_and_went: number; new_failures: number; seconds: number | null }
 
 interface ReportData {
   title: string;

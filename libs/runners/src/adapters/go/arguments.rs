@@ -118,6 +118,18 @@ impl Arguments {
         self.value("p")?.parse().ok()
     }
 
+    /// Whether the command writes a profile, other than that of coverage, or a trace.
+    pub fn writes_other_profiles(&self) -> bool {
+        ["blockprofile", "cpuprofile", "memprofile", "mutexprofile", "trace"]
+            .iter()
+            .any(|flag| self.value(flag).is_some())
+    }
+
+    /// The same command, but Go keeps none of its passes for a later run to take as its own.
+    pub fn uncached(&self) -> Self {
+        self.clone().with("count", self.value("count").unwrap_or("1"))
+    }
+
     /// Where the user wants the coverage profile.
     pub fn cover_profile(&self) -> Option<PathBuf> {
         let file = self.value("coverprofile").filter(|file| !file.is_empty())?;

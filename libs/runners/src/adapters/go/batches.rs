@@ -77,7 +77,7 @@ pub fn batches<'a>(request: &'a RunRequest, whole: &'a [String], order: PackageO
         by_package.entry(package).or_insert_with(|| of_package(package)).selected.insert(function);
     }
     // A retry takes a package whole, since its `TestMain` may have failed over what another test did.
-    if !request.is_retry {
+    if !request.is_retry || request.is_confirmation() {
         for (package, function) in packages_and_functions(&request.skipped) {
             if let Some(own) = by_package.get_mut(package) {
                 own.skipped.insert(function);
@@ -85,6 +85,9 @@ pub fn batches<'a>(request: &'a RunRequest, whole: &'a [String], order: PackageO
         }
     }
     for package in whole {
+        if request.is_confirmation() && !by_package.contains_key(package.as_str()) {
+            continue;
+        }
         by_package.insert(package, Batch { has_unknown_tests: true, ..of_package(package) });
     }
     let packages: Vec<Batch<'_>> = match order {

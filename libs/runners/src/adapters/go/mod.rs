@@ -25,8 +25,9 @@ use super::repeats::keep_failures;
 use crate::command_line::CommandLine;
 use crate::execution::{Execution, Listing, RunRequest};
 use crate::launcher::Launcher;
-use crate::runner::{Adapter, Runner, cores};
+use crate::runner::{Adapter, Confirms, Runner, cores};
 use crate::version::Version;
+use crate::wrappers;
 
 /// How to recognise and start `go test`.
 pub const ADAPTER: Adapter = Adapter {
@@ -158,13 +159,14 @@ impl GoTest {
         let mut exit_code = 0;
         // Each start would replace the coverage profile of the one before, so each has its own.
         let mut profiles = Vec::new();
+        let arguments = if request.is_confirmation() { &self.arguments.uncached() } else { &self.arguments };
         let batches = batches(request, &self.whole_packages, self.package_order(launcher));
         for (number, batch) in batches.into_iter().enumerate() {
             if launcher.interruption().is_some() {
                 break;
             }
             let profile = folder.join(format!("{number}.cover"));
-            let words = self.arguments.run_part(&batch.packages, &Vec::from_iter(batch.skipped), &profile);
+            let words = arguments.run_part(&batch.packages, &Vec::from_iter(batch.skipped), &profile);
             exit_code = exit_code.max(start(words)?);
             profiles.push(profile);
         }
@@ -222,6 +224,11 @@ impl Runner for GoTest {
         Ok(Listing::exact(tests, self.arguments.packages_at_a_time().unwrap_or(cores())))
     }
 
+    fn confirms(&self, _: &Launcher) -> Confirms {
+        let is_plain = wrappers::start_only(&self.arguments.given.head, &ADAPTER);
+        Confirms::whole_tests_if(is_plain && !self.arguments.writes_other_profiles())
+    }
+
     fn has_other_work(&self) -> bool {
         !self.whole_packages.is_empty()
     }
@@ -236,7 +243,7 @@ impl Runner for GoTest {
         let mut start = |words: CommandLine| {
             launcher.run_reading(&mut launcher.command(&words)?, request, |line| {
                 self.write_event(&mut events, line)?;
-                output.show(line)
+                if request.is_confirmation() { Ok(()) } else { output.show(line) }
             })
         };
         let exit_code = if request.is_partial() {

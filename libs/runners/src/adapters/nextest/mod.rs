@@ -16,8 +16,9 @@ use super::repeats::keep_failures;
 use crate::command_line::CommandLine;
 use crate::execution::{Execution, Listing, RunRequest};
 use crate::launcher::{Launcher, copy_report};
-use crate::runner::{Adapter, Runner, cores};
+use crate::runner::{Adapter, Confirms, Runner, cores};
 use crate::version::Version;
+use crate::wrappers;
 
 /// How to recognise and start nextest.
 pub const ADAPTER: Adapter = Adapter {
@@ -223,6 +224,10 @@ impl Runner for Nextest {
             }
         }
         Ok(Listing::exact(tests, if is_serial { 1 } else { threads.unwrap_or(cores()) }))
+    }
+
+    fn confirms(&self, _: &Launcher) -> Confirms {
+        Confirms::whole_tests_if(wrappers::start_only(&self.words.head, &ADAPTER))
     }
 
     fn is_test_failure_code(&self, exit_code: i32) -> bool {

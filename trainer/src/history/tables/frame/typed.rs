@@ -33,4 +33,9 @@ impl Typed {
     pub fn counts(&self, column: &str) -> Result<impl Iterator<Item = Option<u32>>> {
         Ok(self.0.column(column)?.u32()?.iter())
     }
+
+    /// The cells of a column that was written as `Cells::Flags`.
+    pub fn flags(&self, column: &str) -> Result<impl Iterator<Item = Option<bool>>> {
+        Ok(self.0.column(column)?.bool()?.iter())
+    }
 }

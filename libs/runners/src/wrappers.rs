@@ -1,0 +1,59 @@
+//! Tells whether the words before a runner do nothing but start it.
+
+use crate::command_line::program_name;
+use crate::runner::Adapter;
+
+/// These programs and subcommands start what follows them, and write no report. A confirmation gives
+/// coverage.py a data file of its own.
+const PLAIN_WRAPPERS: &str = "env cross-env nice time timeout xvfb-run py python pypy coverage uv poetry pipenv pdm \
+                              pixi run exec node npx npm pnpm yarn bunx cargo sh bash";
+/// After one of these options comes its value, and not a program.
+const OPTIONS_WITH_VALUES: &str = "-W -X --with --group --extra --package --python --project --directory --source \
+                                   --rcfile";
+
+/// Whether the words start this runner, with only wrappers before it that are known to do nothing else.
+pub fn start_only<'a>(words: impl IntoIterator<Item = &'a String>, runner: &Adapter) -> bool {
+    let is_among = |list: &str, word: &str| list.split(' ').any(|known| known == word);
+    let mut previous = "";
+    for word in words {
+        let program = program_name(word);
+        if runner.programs.contains(&program) {
+            return true;
+        }
+        let is_setting = word.starts_with(['-', '+'])
+            || word.contains('=')
+            || word.starts_with(|first: char| first.is_ascii_digit())
+            || is_among(OPTIONS_WITH_VALUES, previous);
+        let without_version = program.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.');
+        if word.starts_with("--data-file") || !(is_setting || is_among(PLAIN_WRAPPERS, without_version)) {
+            return false;
+        }
+        previous = word;
+    }
+    false
+}
+
+#[cfg(test)]
+mod tests {
+    use shortlist_core::RunnerKind;
+
+    use super::*;
+    use crate::adapters::adapter;
+    use crate::command_line::CommandLine;
+
+    #[test]
+    fn only_known_wrappers_are_taken_to_do_nothing_else() {
+        for (command, expected) in [
+            ("pytest", true),
+            ("env A=b timeout 10m .venv/bin/python3.12 -X dev -m pytest", true),
+            ("uv run --frozen --group dev coverage run -m pytest", true),
+            ("coverage run --data-file=own -m pytest", false),
+            ("uv run --frozen ./build-and-then pytest", false),
+            ("tox -e py --", false),
+            ("bash test.sh", false),
+        ] {
+            let words = CommandLine::of(command).arguments;
+            assert_eq!(start_only(&words, adapter(RunnerKind::Pytest)), expected, "{command}");
+        }
+    }
+}

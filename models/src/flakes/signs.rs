@@ -1,0 +1,158 @@
+//! Finds the flakes in a history, for `doctor`, the report and the search for escapes.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use shortlist_core::{Run, TestResult};
+use shortlist_features::Edits;
+
+use super::same_code::TestedCode;
+
+/// A test's failures are taken for flakes once they have come and gone on this many changes that share no file.
+/// It is the least at which no test is named in clippy-golden, sqlfluff-golden and networkx-mutants, which have no
+/// flakes.
+const MIN_UNRELATED_CHANGES: usize = 4;
+/// A failure comes by itself if its run has at most this many. A fault in a change often breaks many tests.
+const MAX_FAILURES_BY_CHANCE: usize = 3;
+
+/// Why a failure is taken for a flake.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FlakeSign {
+    /// The test also passed on the same code: in a retry, a confirmation, a re-run or another run.
+    PassedOnSameCode,
+    /// It went away without a fix, as other failures of the test have on unrelated changes.
+    CameAndWent,
+}
+
+/// The flakes in one suite's runs.
+pub struct Flakes<'a> {
+    /// The key is the index of the run, and the test.
+    signs: FxHashMap<(usize, &'a str), FlakeSign>,
+}
+
+/// One result of a test, with its run.
+#[derive(Clone, Copy)]
+struct Execution<'a> {
+    index: usize,
+    run: &'a Run,
+    result: &'a TestResult,
+}
+
+impl<'a> Flakes<'a> {
+    /// The runs must be oldest first.
+    pub fn find(runs: &'a [Run]) -> Self {
+        let codes: Vec<Option<TestedCode>> = runs.iter().map(TestedCode::of).collect();
+        let mut by_code: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
+        let mut by_name: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
+        for (index, (run, code)) in runs.iter().zip(&codes).enumerate() {
+            by_name.entry(&run.name).or_default().push(index);
+            if let Some(code) = code {
+                by_code.entry(&code.id).or_default().push(index);
+            }
+        }
+
+        let mut signs = FxHashMap::default();
+        let mut lone_failures: FxHashMap<&str, FxHashSet<usize>> = FxHashMap::default();
+        for (index, run) in runs.iter().enumerate() {
+            let mut repeats: Vec<&Run> = by_name[&*run.name].iter().map(|other| &runs[*other]).collect();
+            repeats.retain(|other| other.attempt > run.attempt && other.commit == run.commit);
+            let failures: Vec<&TestResult> =
+                run.results.iter().filter(|result| result.is_real_failure()).collect();
+            if let Some(code) = &codes[index]
+                && !failures.is_empty()
+            {
+                let is_repeat =
+                    |other: &&usize| codes[**other].as_ref().is_some_and(|other| other.repeats(code));
+                repeats.extend(by_code[&*code.id].iter().filter(is_repeat).map(|other| &runs[*other]));
+            }
+            for result in run.results.iter().filter(|result| result.is_flake()) {
+                signs.insert((index, &*result.test), FlakeSign::PassedOnSameCode);
+            }
+            for result in &failures {
+                if repeats.iter().any(|other| passes_all_of(other, result)) {
+                    signs.insert((index, &*result.test), FlakeSign::PassedOnSameCode);
+                } else if failures.len() <= MAX_FAILURES_BY_CHANCE {
+                    lone_failures.entry(&result.test).or_default().insert(index);
+                }
+            }
+        }
+
+        for (test, failures) in lone_failures {
+            if failures.len() < MIN_UNRELATED_CHANGES {
+                continue;
+            }
+            let unexplained = came_and_went(runs, test, &failures);
+            if count_unrelated(unexplained.iter().map(|index| &runs[*index])) >= MIN_UNRELATED_CHANGES {
+                signs.extend(unexplained.into_iter().map(|index| ((index, test), FlakeSign::CameAndWent)));
+            }
+        }
+        Self { signs }
+    }
+
+    /// The sign that the test flaked in the run at this index, if there is one.
+    pub fn sign(&self, run: usize, test: &str) -> Option<FlakeSign> {
+        self.signs.get(&(run, test)).copied()
+    }
+}
+
+/// A pass of fewer cases may lack the one that failed.
+fn passes_all_of(run: &Run, failure: &TestResult) -> bool {
+    run.result_of(&failure.test).is_some_and(|result| {
+        !result.failed() && result.cases.zip(failure.cases).is_none_or(|(passed, failed)| passed >= failed)
+    })
+}
+
+/// Those of a test's `failures`, by the index of their runs, that were new and that no change explains.
+fn came_and_went(runs: &[Run], test: &str, failures: &FxHashSet<usize>) -> Vec<usize> {
+    let executions: Vec<Execution<'_>> = (0..)
+        .zip(runs)
+        .filter_map(|(index, run)| Some(Execution { index, run, result: run.result_of(test)? }))
+        .collect();
+    let mut found = Vec::new();
+    for (place, failure) in executions.iter().enumerate() {
+        if !failures.contains(&failure.index) || failure.run.change.is_empty() || is_edited(*failure) {
+            continue;
+        }
+        let on_branch = |other: &&Execution<'_>| other.run.branch == failure.run.branch;
+        let earlier = &executions[..place];
+        let later = &executions[place + 1..];
+        let mut previous = [earlier.last(), earlier.iter().rfind(on_branch)].into_iter().flatten();
+        if previous.any(|other| other.result.failed()) {
+            continue;
+        }
+        let went = match later.iter().find(on_branch) {
+            Some(next) => !next.result.failed() && !may_fix(*next, failure.run),
+            // A pull request may have no further run, but merged code fails until a run of it shows otherwise.
+            None => !failure.run.after_review && later.first().is_some_and(|next| !next.result.failed()),
+        };
+        if went {
+            found.push(failure.index);
+        }
+    }
+    found
+}
+
+fn is_edited(Execution { run, result, .. }: Execution<'_>) -> bool {
+    result.distance == Some(0) || Edits::new(&run.change).may_include(result.identity())
+}
+
+/// Whether the change of a pass is unknown, edits the test, or touches a file of the change that failed.
+fn may_fix(pass: Execution<'_>, failed: &Run) -> bool {
+    let paths = pass.run.change.paths();
+    paths.is_empty()
+        || is_edited(pass)
+        || failed.change.paths().iter().any(|path| paths.binary_search(path).is_ok())
+}
+
+/// How many of the runs' changes can be picked so that no two share a file, when the smallest are picked first.
+fn count_unrelated<'a>(runs: impl Iterator<Item = &'a Run>) -> usize {
+    let mut changes: Vec<Vec<&str>> = runs.map(|run| run.change.paths()).collect();
+    changes.sort_by_key(Vec::len);
+    let mut taken = FxHashSet::default();
+    let mut count = 0;
+    for paths in changes {
+        if paths.iter().all(|path| !taken.contains(path)) {
+            taken.extend(paths);
+            count += 1;
+        }
+    }
+    count
+}

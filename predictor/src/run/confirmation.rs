@@ -1,0 +1,118 @@
+//! Runs a job's new failures once more, only to learn which of them are flakes.
+//!
+//! No pass here excuses anything, since a test that fails only beside others passes too when it runs alone.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use shortlist_console::note;
+use shortlist_core::TestResult;
+use shortlist_core::wording::{count, some_of};
+use shortlist_runners::{Confirms, Launcher, RunRequest, Runner};
+use shortlist_selection::{Plan, PlannedTest, SelectionContext};
+
+use super::combined::Combined;
+
+/// A confirmation may take the first attempt's time divided by this, within [`MIN_TIME`] and [`MAX_TIME`].
+const TIME_DIVISOR: u32 = 10;
+/// A confirmation may always take this long, which is enough for most runners to start.
+const MIN_TIME: Duration = Duration::from_secs(10);
+/// A confirmation never takes longer than this.
+const MAX_TIME: Duration = Duration::from_secs(60);
+/// More new failures than this seldom come by chance, so none of them is confirmed.
+const MAX_TESTS: usize = 10;
+/// The same holds for more failed cases than this.
+const MAX_CASES: usize = 20;
+
+/// How long a confirmation may take after a first attempt of this length.
+pub fn time_allowed(first_attempt: Duration) -> Duration {
+    (first_attempt / TIME_DIVISOR).clamp(MIN_TIME, MAX_TIME)
+}
+
+/// Marks the new failures in `combined` that pass when they run again. The plan must know the results' names.
+pub fn confirm(
+    context: &SelectionContext,
+    runner: &mut dyn Runner,
+    launcher: &Launcher,
+    plan: &Plan,
+    combined: &mut Combined,
+    time: Duration,
+) -> Result<()> {
+    let failures = new_failures(context, combined)?;
+    let cases: usize = failures.iter().map(|result| combined.failed_cases(result)).sum();
+    if failures.len() > MAX_TESTS || cases > MAX_CASES {
+        return Ok(());
+    }
+    let tests: HashSet<&str> = match runner.confirms(launcher) {
+        Confirms::Nothing => return Ok(()),
+        Confirms::FailedCases => failures.iter().map(|result| &*result.test).collect(),
+        Confirms::WholeTests => quickest_within(time, failures),
+    };
+    // A test of a `run_together` group says nothing when it runs alone.
+    let is_wanted = |test: &&PlannedTest| {
+        test.reason.runs() && test.group.is_none() && test.stored_names().any(|name| tests.contains(name))
+    };
+    let (selected, skipped): (Vec<&PlannedTest>, Vec<&PlannedTest>) =
+        plan.tests().iter().partition(is_wanted);
+    if selected.is_empty() {
+        return Ok(());
+    }
+    let names = |tests: Vec<&PlannedTest>| tests.iter().map(|test| test.test.clone()).collect();
+    let deadline = Instant::now() + time;
+    let request = RunRequest {
+        selected: names(selected),
+        skipped: names(skipped),
+        is_retry: true,
+        confirm_by: Some(deadline),
+        ..RunRequest::default()
+    };
+    note!(
+        "running {} once more, for at most {} s, to tell a flake from a fault: {}",
+        count(request.selected.len(), "new failure"),
+        time.as_secs(),
+        some_of(&request.selected)
+    );
+    let execution = runner.run(launcher, &request);
+    if Instant::now() >= deadline {
+        note!("the confirmation ran out of time, and was stopped");
+    }
+    let flakes = combined.add_confirmation(execution?);
+    if !flakes.is_empty() {
+        note!(
+            "{} passed this time, which counts as a flake; the job still fails, unless you set `retries`",
+            some_of(&flakes)
+        );
+    }
+    Ok(())
+}
+
+/// The failures that were not known on the job's code or its branch.
+fn new_failures<'a>(context: &SelectionContext, combined: &'a Combined) -> Result<Vec<&'a TestResult>> {
+    let SelectionContext { job, model, .. } = context;
+    let branch = job.branch.as_deref().unwrap_or_default();
+    let mut failures = Vec::new();
+    for result in combined.reports.results.iter().filter(|result| result.failed()) {
+        let is_known = model.standing.tests.contains_key(&result.test)
+            || model.suite.state.has_failed_on_branch(&result.test, branch)?;
+        if !is_known {
+            failures.push(result);
+        }
+    }
+    Ok(failures)
+}
+
+/// As many of the tests as took no more than `time` together.
+fn quickest_within(time: Duration, mut tests: Vec<&TestResult>) -> HashSet<&str> {
+    let seconds = |result: &TestResult| result.seconds.unwrap_or(0.0);
+    tests.sort_by(|a, b| seconds(a).total_cmp(&seconds(b)));
+    let mut left = time.as_secs_f32();
+    let mut fitting = HashSet::new();
+    for result in tests {
+        left -= seconds(result);
+        if left >= 0.0 {
+            fitting.insert(&*result.test);
+        }
+    }
+    fitting
+}
