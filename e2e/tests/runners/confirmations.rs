@@ -26,7 +26,7 @@ fn only_the_failed_cases_run_again_and_nothing_is_overwritten() {
         let output = project.sh(&format!("shortlist run -- {command} --junitxml=own.xml")).exits(1);
         assert_eq!(output.stdout.matches("test session starts").count(), 1);
         assert_eq!(project.outcomes(), ["test_a.py failed", "test_b.py passed"]);
-        assert!(project.last_record().results[0].passed_too, "{command}: {}", output.stderr);
+        assert_eq!(project.confirmed_flakes(), ["test_a.py"], "{command}: {}", output.stderr);
         let found = project.read(".git/log").replace('\n', " ");
         assert!(log.is_none_or(|log| found.trim() == log) && found.matches("test_b").count() <= 2, "{found}");
         assert!(project.read("own.xml").contains("<failure"));

@@ -84,3 +84,15 @@ fn a_script_runs_once() {
     project.sh("shortlist run -- ctest -S steps.cmake").ok();
     assert_eq!(project.read("log"), "once");
 }
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_confirmation_keeps_the_logs() {
+    let cmake = "cmake_minimum_required(VERSION 3.29)\nproject(shop NONE)\nenable_testing()\n\
+                 add_test(NAME shaky COMMAND sh -c \"! mkdir seen\")\nadd_test(NAME steady COMMAND true)\n";
+    let project = Project::new(&[file("CMakeLists.txt", cmake)]);
+    project.sh("cmake -B build && shortlist run -- ctest --test-dir build --output-junit own.xml").exits(8);
+    assert_eq!(project.confirmed_flakes(), ["shaky"]);
+    assert!(project.read("build/own.xml").contains("<failure"));
+    assert!(project.read("build/Testing/Temporary/LastTest.log").contains("Test Failed"));
+}

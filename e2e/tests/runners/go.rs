@@ -185,3 +185,15 @@ fn a_namesake_that_passes_excuses_no_failure() {
     project.sh("shortlist run --retries 1 -- go test ./...").exits(1);
     assert_eq!(project.outcomes(), ["example.org/shop/p::TestA failed", "example.org/shop/q::TestB flaky"]);
 }
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_confirmation_prints_nothing() {
+    let fails_once = r#"if os.Mkdir("seen", 0o755) == nil { t.Fail() }"#;
+    let test =
+        format!("package p\nimport (\"os\"; \"testing\")\nfunc TestA(t *testing.T) {{ {fails_once} }}\n");
+    let project = Project::new(&[module(), file("p/p_test.go", test)]);
+    let output = project.sh("shortlist run -- go test -v ./...").exits(1);
+    assert_eq!(project.confirmed_flakes(), ["example.org/shop/p::TestA"]);
+    assert!(!output.stdout.contains("PASS"), "{}", output.stdout);
+}

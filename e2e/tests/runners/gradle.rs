@@ -140,3 +140,15 @@ fn a_gradle_that_refuses_the_script_runs_as_it_is() {
     project.sh("chmod +x gradlew; shortlist run -- ./gradlew test").ok().says("needs Gradle 8.3");
     assert_eq!(project.read("ran"), "test\n");
 }
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_confirmation_keeps_the_reports_and_repeats_no_other_task() {
+    let project =
+        with_classes(&[("FlakyTest", &format!("@Test void it() throws Exception {{ {FAILS_ONCE} }}"))]);
+    project.sh("shortlist run -- gradle --offline --continue test publish").exits(1);
+    assert_eq!(project.confirmed_flakes(), ["shop.FlakyTest"]);
+    assert!(project.read("app/build/test-results/test/TEST-shop.FlakyTest.xml").contains("<failure"));
+    assert!(project.path("app/build/reports/tests/test/index.html").exists());
+    assert_eq!(project.read("published"), "once\n");
+}

@@ -200,3 +200,16 @@ fn a_retry_runs_a_file_in_the_project_that_bail_left_out() {
     project.sh("shortlist run --retries 1 -- npx jest -i --bail").exits(1);
     assert!(project.outcomes().contains(&"a.test.js failed".to_owned()));
 }
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_confirmation_finds_a_flake_and_keeps_the_report() {
+    let flaky = "test('it', () => { const fs = require('fs'); if (!fs.existsSync('seen')) { fs.writeFileSync('seen', ''); throw 1; } });";
+    let package = r#"{"scripts": {"test": "jest"}}"#;
+    for command in ["npm test", "npx vitest --globals --reporter=junit --outputFile=own.xml"] {
+        let project = with_modules(Project::new(&[file("package.json", package), file("a.test.js", flaky)]));
+        project.sh(&format!("shortlist run -- {command}")).exits(1);
+        assert_eq!(project.confirmed_flakes(), ["a.test.js"], "{command}");
+        assert!(!command.contains("own.xml") || project.read("own.xml").contains("<failure"));
+    }
+}

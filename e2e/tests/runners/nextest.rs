@@ -64,6 +64,7 @@ fn a_failing_test_starts_first_and_a_retry_runs_what_fail_fast_left() {
     let project = project(library, "");
     project.write("shortlist.toml", "keep_order = false");
     project.sh("touch broken; shortlist run -- cargo nextest run -j1 --no-fail-fast").exits(100);
+    assert_eq!(project.confirmed_flakes(), ["shop::z"]);
     project.sh("touch broken; shortlist run -- cargo nextest run -j1").exits(100);
     assert_eq!(project.outcomes(), ["shop::z failed"]);
     project.sh("touch broken; shortlist run --retries 1 -- cargo nextest run -j1").ok();

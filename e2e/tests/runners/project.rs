@@ -116,6 +116,12 @@ impl Project {
         self.records().into_iter().max_by_key(written).unwrap()
     }
 
+    /// The tests of the last record that failed, and then passed their confirmation.
+    pub fn confirmed_flakes(&self) -> Vec<String> {
+        let results = self.last_record().results;
+        results.iter().filter(|result| result.passed_too).map(|result| result.test.to_string()).collect()
+    }
+
     /// Each test of the last record, as `name outcome`.
     pub fn outcomes(&self) -> Vec<String> {
         self.last_record()

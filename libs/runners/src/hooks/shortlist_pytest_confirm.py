@@ -17,7 +17,15 @@ RESULT_HOOKS = ("pytest_runtest_logreport", "pytest_runtest_logfinish")
 LAST_HOOKS = ("pytest_sessionfinish", "pytest_terminal_summary", "pytest_unconfigure")
 WRITING_NAMES = {"open", "write_text", "write_bytes"}
 # These packages write no report in a confirmation.
-QUIET_PACKAGES = {"_pytest", "xdist", "pytest_cov", "pytest_rerunfailures", "pytest_sugar", "pytest_instafail", "syrupy"}
+QUIET_PACKAGES = {
+    "_pytest",
+    "xdist",
+    "pytest_cov",
+    "pytest_rerunfailures",
+    "pytest_sugar",
+    "pytest_instafail",
+    "syrupy",
+}
 # These of pytest's own plugins keep what `--last-failed` and its like read.
 CACHING_PLUGINS = ("lfplugin", "nfplugin", "stepwiseplugin")
 
@@ -58,7 +66,9 @@ class Confirmation:
         failed = [case for case in json.loads(failed_cases.read_text("utf-8")) if case[0] in selected]
         self.ids = {node_id for _, node_id in failed}
         base = Path(START["settings"]["base"]).resolve()
-        self.files = list(dict.fromkeys(os.path.normpath(base / test.partition("::")[0]) for test, _ in failed))
+        self.files = list(
+            dict.fromkeys(os.path.normpath(base / test.partition("::")[0]) for test, _ in failed)
+        )
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         config = session.config
