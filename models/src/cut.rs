@@ -25,8 +25,6 @@ pub enum Reason {
     MustRun,
     /// The runner has only ever skipped the test, so there is nothing to score it by if it runs this time.
     AlwaysSkipped,
-    /// The test is named after a changed file.
-    OwnTest,
     /// The change reaches the test.
     Affected,
     /// Nothing shows that the change reaches the test, but nothing rules that out.
@@ -37,6 +35,8 @@ pub enum Reason {
     AboveCutoff,
     /// The test fits the budget.
     WithinBudget,
+    /// The cutoff or the budget would skip the test, but it is named after a changed file.
+    OwnTest,
     /// The test is among the `min_tests` with the highest scores.
     TopRanked,
     /// Another test of its `run_together` group runs.
@@ -122,13 +122,6 @@ pub struct Scored {
     pub cost: f64,
 }
 
-impl Scored {
-    /// Whether it runs under any cutoff or budget.
-    fn overrides_score(&self) -> bool {
-        self.required.is_some() || self.is_own_test
-    }
-}
-
 /// Joins each test's status and duration with its score.
 pub fn scored(matrix: &FeatureMatrix, scores: &[f64]) -> Vec<Scored> {
     let tests = matrix.statuses.iter().zip(&matrix.expected_seconds).zip(scores);
@@ -201,16 +194,16 @@ impl Cut {
 
 /// One reason for each test. Of the tests that need not run, the first `keep_top` survive any cutoff or budget.
 pub fn select(tests: &[Scored], cut: Cut, keep_top: usize) -> Vec<Reason> {
-    let unless_required = |test: &Scored| match cut {
+    let by_score_alone = |test: &Scored| match cut {
         Cut::Everything => Reason::RunAll,
-        Cut::Score(_) | Cut::Budget { .. } if test.is_own_test => Reason::OwnTest,
+        Cut::Score(cutoff) if test.score < cutoff && test.is_own_test => Reason::OwnTest,
         Cut::Score(cutoff) if test.score < cutoff => Reason::BelowCutoff,
         Cut::Score(_) => Reason::AboveCutoff,
         Cut::Budget { .. } => Reason::OverBudget,
         Cut::RequiredOnly => Reason::IgnoredChange,
     };
     let mut reasons: Vec<Reason> =
-        tests.iter().map(|test| test.required.unwrap_or_else(|| unless_required(test))).collect();
+        tests.iter().map(|test| test.required.unwrap_or_else(|| by_score_alone(test))).collect();
     match cut {
         Cut::Budget { cost, workers } => fill_budget(tests, &mut reasons, cost, workers, keep_top),
         Cut::Score(_) if keep_top > 0 => {
@@ -226,12 +219,18 @@ pub fn select(tests: &[Scored], cut: Cut, keep_top: usize) -> Vec<Reason> {
 }
 
 fn fill_budget(tests: &[Scored], reasons: &mut [Reason], budget: f64, workers: usize, keep_top: usize) {
-    let required = tests.iter().filter(|test| test.overrides_score());
+    let required = tests.iter().filter(|test| test.required.is_some());
     let mut spent = Load::of(required.map(|test| test.cost), workers);
-    for (rank, index) in highest_scored(tests, tests.len()).into_iter().enumerate() {
+    let mut ranked: Vec<(usize, usize)> =
+        highest_scored(tests, tests.len()).into_iter().enumerate().collect();
+    // Own tests run in any case, so they count before the others.
+    ranked.sort_by_key(|(_, index)| !tests[*index].is_own_test);
+    for (rank, index) in ranked {
         let with_test = spent.with(tests[index].cost);
         if with_test.seconds() <= budget {
             reasons[index] = Reason::WithinBudget;
+        } else if tests[index].is_own_test {
+            reasons[index] = Reason::OwnTest;
         } else if rank < keep_top {
             reasons[index] = Reason::TopRanked;
         } else {
@@ -243,7 +242,7 @@ fn fill_budget(tests: &[Scored], reasons: &mut [Reason], budget: f64, workers: u
 
 /// The indexes of at most `limit` of the tests that need not run, with the highest score first.
 fn highest_scored(tests: &[Scored], limit: usize) -> Vec<usize> {
-    let mut ranked: Vec<usize> = (0..tests.len()).filter(|index| !tests[*index].overrides_score()).collect();
+    let mut ranked: Vec<usize> = (0..tests.len()).filter(|index| tests[*index].required.is_none()).collect();
     let by_score = |a: &usize, b: &usize| tests[*b].score.total_cmp(&tests[*a].score).then(a.cmp(b));
     if ranked.len() > limit {
         ranked.select_nth_unstable_by(limit, by_score);

@@ -51,7 +51,7 @@ impl FeatureMatrix {
             |find, (candidate, row, status, expected)| {
                 let id = find(candidate.name);
                 *status = view.status(id, *candidate);
-                *row = if let TestStatus::Scorable(id) | TestStatus::OwnTest(id) = *status {
+                *row = if let Some(id) = status.scored_id() {
                     view.row(id, *candidate).0
                 } else {
                     Row::UNKNOWN.0

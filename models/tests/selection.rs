@@ -71,3 +71,14 @@ proptest! {
         prop_assert!(tests.iter().zip(&reasons).all(|(test, reason)| reason.runs() || spent + test.cost > budget));
     }
 }
+
+#[test]
+fn no_cutoff_or_budget_skips_an_own_test() {
+    let test = |is_own_test, score| Scored { required: None, is_own_test, score, cost: 1.0 };
+    let tests = [test(false, 0.9), test(true, 0.1)];
+    let budget = |cost| Cut::Budget { cost, workers: 1 };
+    assert_eq!(select(&tests, Cut::Score(0.5), 0), [Reason::AboveCutoff, Reason::OwnTest]);
+    assert_eq!(select(&tests, budget(1.0), 0), [Reason::OverBudget, Reason::WithinBudget]);
+    assert_eq!(select(&tests, budget(0.5), 0), [Reason::OverBudget, Reason::OwnTest]);
+    assert_eq!(select(&tests, Cut::RequiredOnly, 0), [Reason::IgnoredChange; 2]);
+}

@@ -92,11 +92,21 @@ pub enum TestStatus {
     Failing,
     /// The change edits it, or may do so.
     Edited,
-    /// It is named after a changed file, as `CookieTest` is after `Cookie.java`. No score may skip it, but the
-    /// `affected` policy may.
+    /// It is named after a changed file, as `CookieTest` is after `Cookie.java`. It is scored and learned from,
+    /// but no cutoff or budget skips it. The `affected` policy may.
     OwnTest(TestId),
     /// No rule decides for it, so its score does.
     Scorable(TestId),
+}
+
+impl TestStatus {
+    /// The test's id, if it gets a feature row and a score.
+    pub fn scored_id(self) -> Option<TestId> {
+        match self {
+            Self::OwnTest(id) | Self::Scorable(id) => Some(id),
+            Self::New | Self::Failing | Self::Edited => None,
+        }
+    }
 }
 
 /// Gives the feature row of any known test, for one change.

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use shortlist_booster::Contributions;
-use shortlist_features::{Feature, TestStatus};
+use shortlist_features::Feature;
 
 use super::ranker::Ranker;
 use crate::feature_matrix::FeatureMatrix;
@@ -44,7 +44,7 @@ pub struct Factor {
 impl Ranker {
     /// Explains the test in row `index`. Gives `None` if it runs by rule, or if the strategy has no trees.
     pub fn explain(&self, matrix: &FeatureMatrix, index: usize) -> Option<Explanation> {
-        let is_scored = |index: &usize| matches!(matrix.statuses[*index], TestStatus::Scorable(_));
+        let is_scored = |index: &usize| matrix.statuses[*index].scored_id().is_some();
         let ensemble = self.ensemble.as_ref()?;
         if !is_scored(&index) {
             return None;

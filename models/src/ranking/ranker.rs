@@ -89,7 +89,7 @@ impl Ranker {
         };
         let tests = matrix.statuses.iter().zip(&matrix.expected_seconds).zip(risks);
         let score = |((status, seconds), risk): ((&TestStatus, &Option<f32>), f64)| {
-            let TestStatus::Scorable(id) = *status else { return REQUIRED_SCORE };
+            let Some(id) = status.scored_id() else { return REQUIRED_SCORE };
             let chance = uniform(Stream::TieBreak, matrix.step, id);
             match self.strategy {
                 Strategy::All => 1.0,

@@ -63,7 +63,9 @@ impl LatestRuns {
     pub(crate) fn retract(&mut self, retraction: &Retraction) {
         self.0.retain(|Sample { matrix, new_failures, .. }| {
             let is_retracted = |status: &TestStatus| match status {
-                TestStatus::Scorable(test) => retraction.covers(matrix.step, *test),
+                TestStatus::Scorable(test) | TestStatus::OwnTest(test) => {
+                    retraction.covers(matrix.step, *test)
+                }
                 _ => false,
             };
             !matrix.statuses[..*new_failures].iter().any(is_retracted)
@@ -73,7 +75,7 @@ impl LatestRuns {
     /// Gives the tests their new ids after the state was pruned.
     pub(crate) fn renumber(&mut self, ids: &Renumbering) {
         for status in self.0.iter_mut().flat_map(|run| &mut run.matrix.statuses) {
-            if let TestStatus::Scorable(test) = status {
+            if let TestStatus::Scorable(test) | TestStatus::OwnTest(test) = status {
                 *test = ids.of(*test).unwrap_or(TestId::GONE);
             }
         }

@@ -5,7 +5,7 @@
 
 use linfa::{Dataset, DatasetBase};
 use ndarray::{Array1, Array2};
-use shortlist_features::{FEATURE_COUNT, Feature, Renumbering, TestId, TestStatus};
+use shortlist_features::{FEATURE_COUNT, Feature, Renumbering, TestId};
 
 use crate::labeled_run::LabeledRun;
 use crate::ranking::random::{Stream, uniform};
@@ -101,7 +101,7 @@ impl Examples {
         let mut failures = Vec::new();
         for (index, (status, row)) in matrix.statuses.iter().zip(matrix.rows.rows()).enumerate() {
             // Tests that run by rule are never scored, so there is nothing to learn about them.
-            let TestStatus::Scorable(test) = *status else { continue };
+            let Some(test) = status.scored_id() else { continue };
             let step = matrix.step;
             let failed = index < *new_failures;
             let row = std::array::from_fn(|feature| row[feature]);

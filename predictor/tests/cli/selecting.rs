@@ -221,3 +221,15 @@ fn the_first_durations_rescale_the_cutoff_with_the_scores() {
     project.record(&tests(), &[], "--branch other").ok();
     assert!((project.plan("")["cutoff"].as_f64().unwrap() * 1.51 / untimed - 1.0).abs() < 1e-6);
 }
+
+#[test]
+fn a_changed_files_own_test_runs_whatever_its_score() {
+    let project = Trained::new();
+    project.configure("min_tests = 1");
+    project.commit("Edit more", &[("src/oak.py", "1"), ("src/rose.py", "1"), ("src/sage.py", "1")]);
+    let plan = project.plan("--budget 1%");
+    let mut selected = names(&plan["selected"]);
+    selected.sort_unstable();
+    assert_eq!(selected, ["fern", "oak", "rose", "sage"].map(|name| format!("tests/test_{name}.py")));
+    assert_eq!(plan["selected"][3]["reason"], "own_test");
+}

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use shortlist_booster::TreeEnsemble;
 use shortlist_core::Name;
-use shortlist_features::{Feature, TestStatus};
+use shortlist_features::Feature;
 use shortlist_models::metrics::{Label, TestDecision};
 use shortlist_models::{Estimate, Factor};
 
@@ -131,7 +131,7 @@ impl ErrorAnalysis {
         if ranker.ensemble().is_none() {
             return;
         }
-        let is_scored = |index: &usize| matches!(step.matrix.statuses[*index], TestStatus::Scorable(_));
+        let is_scored = |index: &usize| step.matrix.statuses[*index].scored_id().is_some();
         let scored: Vec<usize> = (0..labels.len()).filter(is_scored).collect();
         for &index in &scored {
             let risk = step.decisions[index].score * ranker.cost(step.matrix.expected_seconds[index]);

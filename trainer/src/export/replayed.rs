@@ -80,7 +80,7 @@ impl<'a> ReplayWriter<'a> {
             let status = matrix.statuses[index];
             let decision = decisions[index];
             // A score is the risk for each unit of cost.
-            let risk = if ranker.is_fitted() && matches!(status, TestStatus::Scorable(_)) {
+            let risk = if ranker.is_fitted() && status.scored_id().is_some() {
                 Some(decision.score * ranker.cost(matrix.expected_seconds[index]))
             } else {
                 None
@@ -155,7 +155,6 @@ fn rule_name(status: TestStatus) -> Option<&'static str> {
         TestStatus::New => Some("new"),
         TestStatus::Failing => Some("failing"),
         TestStatus::Edited => Some("edited"),
-        TestStatus::OwnTest(_) => Some("own_test"),
-        TestStatus::Scorable(_) => None,
+        TestStatus::OwnTest(_) | TestStatus::Scorable(_) => None,
     }
 }

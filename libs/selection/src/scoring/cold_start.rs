@@ -3,7 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 use shortlist_core::{Outcome, Run, TestResult};
-use shortlist_features::{Candidate, ChangeContext, State, TestStatus};
+use shortlist_features::{Candidate, ChangeContext, State};
 use shortlist_models::FeatureMatrix;
 use shortlist_project::Project;
 
@@ -43,7 +43,7 @@ pub fn feature_matrix(
     if recorded.runs() > 0 {
         let known = FeatureMatrix::new(recorded, change_context, tests)?;
         for (status, known_status) in matrix.statuses.iter_mut().zip(known.statuses) {
-            if !matches!(known_status, TestStatus::Scorable(_)) {
+            if known_status.scored_id().is_none() {
                 *status = known_status;
             }
         }
