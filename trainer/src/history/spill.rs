@@ -27,8 +27,8 @@ pub struct SpillFile {
     batches: HashMap<String, Vec<(u64, usize)>>,
 }
 
-/// A result's outcome, distance, reach, and numbers of cases that ran and that were ruled out.
-type Others = (Outcome, Option<u32>, Option<Reach>, Option<u32>, Option<u32>);
+/// A result's outcome, distance, reach, numbers of cases that ran and that were ruled out, and whether it passed too.
+type Others = (Outcome, Option<u32>, Option<Reach>, Option<u32>, Option<u32>, bool);
 
 /// A record's lists, column by column, which packs best. Each name is stored as [`DeltaCoder`] gives it.
 #[derive(Serialize, Deserialize)]
@@ -80,7 +80,7 @@ impl SpillFile {
             others: results
                 .iter()
                 .map(|result| {
-                    (result.outcome, result.distance, result.reach, result.cases, result.ruled_out_cases)
+                    (result.outcome, result.distance, result.reach, result.cases, result.ruled_out_cases, result.passed_too)
                 })
                 .collect(),
             skipped: skipped.iter().map(|(test, score)| (of_skipped.encode(test, names), *score)).collect(),
@@ -108,7 +108,7 @@ impl SpillFile {
             let names = &self.names;
             let [mut of_tests, mut of_files, mut of_skipped, mut of_missing] = [DeltaCoder::default(); 4];
             record.results.reserve(tests.len());
-            for (row, (outcome, distance, reach, cases, ruled_out_cases)) in others.into_iter().enumerate() {
+            for (row, (outcome, distance, reach, cases, ruled_out_cases, passed_too)) in others.into_iter().enumerate() {
                 record.results.push(TestResult {
                     test: of_tests.decode(tests[row], names),
                     kind: kinds[row],
@@ -119,6 +119,7 @@ impl SpillFile {
                     reach,
                     cases,
                     ruled_out_cases,
+                    passed_too,
                 });
             }
             if let Some(plan) = &mut record.plan {

@@ -24,7 +24,7 @@ if sys.version_info < OLDEST_PYTHON or (isinstance(MAJOR, int) and MAJOR < OLDES
 else:
     from shortlist_pytest_packages import describe
 
-    pytest_plugins = ["shortlist_pytest"]
+    pytest_plugins = ["shortlist_pytest", "shortlist_pytest_confirm"]
     with open(os.path.join(FOLDER, "order.json"), "rb") as order:
         SETTINGS = json.load(order)["settings"]
     if SETTINGS["collects_coverage"]:
