@@ -129,7 +129,8 @@ fn with_nothing_to_run_pytest_does_not_start() {
 fn new_tests_and_errors_on_import_are_still_found() {
     let base = "class Base:\n    def test_old(self): pass\n";
     let heir = "from base import Base\nclass TestHeir(Base): pass\n";
-    let project = measured(RUN, &[("base.py", base), ("test_heir.py", heir), ("test_none.py", "# No tests yet.\n")]);
+    let project =
+        measured(RUN, &[("base.py", base), ("test_heir.py", heir), ("test_none.py", "# No tests yet.\n")]);
     let fails = "def test_new(): assert 0\n";
     for (path, text) in [
         ("test_new.py", fails.to_owned()),

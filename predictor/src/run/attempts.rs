@@ -17,6 +17,7 @@ use shortlist_selection::{PlannedTest, SelectionContext};
 use super::combined::Combined;
 use super::planning::Planned;
 use super::unchecked::{LastFullRun, unchecked_tests};
+use super::whole_again::Check;
 use super::{confirmation, measuring, retry, whole_again};
 use crate::announce::listed_names;
 
@@ -53,6 +54,7 @@ pub fn run_plan(
         selected: in_running_order(planned.plan.selected(), context, planned),
         skipped: listed_names(planned.plan.skipped()),
         left_out_functions: planned.plan.left_out_functions().cloned().collect(),
+        is_quiet: false,
         is_retry: false,
         keeps_coverage: launcher.may_collect_coverage(),
         still_measured: if launcher.may_collect_coverage() {
@@ -71,8 +73,9 @@ pub fn run_plan(
     };
     let coverage = if request.keeps_coverage && !first.is_untouched { Some(runner.coverage()) } else { None };
     let is_untouched = first.is_untouched;
-    let (request, first) =
-        whole_again::unless_left_out_matters(context, runner, launcher, planned, (request, first))?;
+    let check = whole_again::check(context, runner, launcher, planned, &request, &first)?;
+    let has_failed_again = matches!(check, Check::FailedAgain);
+    let (request, first) = if let Check::RanWhole(again) = check { *again } else { (request, first) };
 
     let mut attempts = Attempts {
         context,
@@ -86,7 +89,7 @@ pub fn run_plan(
         Ending::Status(code) => code,
         Ending::Unchecked { tests, .. } => attempts.run_everything(&tests)?,
     };
-    if retries.is_none() && !context.job.is_local {
+    if retries.is_none() && !context.job.is_local && !has_failed_again {
         attempts.confirm_failures(exit_code, confirmation::time_allowed(started.elapsed()));
     }
     let reports = attempts.combined.reports;

@@ -2,8 +2,8 @@
 
 mod attempts;
 mod combined;
-mod listing;
 mod confirmation;
+mod listing;
 mod marking;
 mod measuring;
 mod observe;

@@ -10,39 +10,54 @@ use shortlist_selection::{PlannedTest, SelectionContext};
 
 use super::planning::Planned;
 
-/// Gives the request and the execution that count as the job's first attempt.
-///
-/// They are the given ones, unless that attempt failed and the failure may come from what was left out.
-/// The selected tests then run again, whole and with every file collected.
-pub fn unless_left_out_matters(
+/// What a look at the first attempt's failures has shown.
+pub enum Check {
+    /// Nothing calls the first attempt into question, or nothing more can be run.
+    NotNeeded,
+    /// A failed test has failed again with nothing left out, so the change is broken and that is no flake.
+    FailedAgain,
+    /// The failures may have come from what was left out. This attempt takes the place of the first.
+    RanWhole(Box<(RunRequest, Execution)>),
+}
+
+/// Checks the first attempt's failures. If one may come from what was left out, the selected tests run again,
+/// whole and with every file collected.
+pub fn check(
     context: &SelectionContext,
     runner: &mut dyn Runner,
     launcher: &Launcher,
     planned: &mut Planned,
-    (request, first): (RunRequest, Execution),
-) -> Result<(RunRequest, Execution)> {
-    let Some(suspect) = cheapest_suspect(context, planned, &first) else { return Ok((request, first)) };
+    request: &RunRequest,
+    first: &Execution,
+) -> Result<Check> {
+    let Some(suspect) = cheapest_suspect(context, planned, first) else { return Ok(Check::NotNeeded) };
     if launcher.interruption().is_some() || !runner.is_test_failure_code(first.exit_code) {
-        return Ok((request, first));
+        return Ok(Check::NotNeeded);
     }
-    let Some(shortcuts) = runner.shortcuts() else { return Ok((request, first)) };
+    let Some(shortcuts) = runner.shortcuts() else { return Ok(Check::NotNeeded) };
     // One failure that is certain makes the job red, whatever the others come from.
     let (selected, skipped) =
         planned.plan.tests().iter().map(|test| test.test.clone()).partition(|test| *test == suspect);
-    let check =
+    let alone =
         shortcuts.run_quietly(launcher, &RunRequest { selected, skipped, ..RunRequest::default() })?;
-    if launcher.interruption().is_some() || check.is_some_and(|check| check.parsed.has_failed_test()) {
-        return Ok((request, first));
+    if launcher.interruption().is_some() {
+        return Ok(Check::NotNeeded);
+    }
+    if alone.is_some_and(|alone| alone.parsed.has_failed_test()) {
+        return Ok(Check::FailedAgain);
     }
     note!(
-        "running the selected tests again with nothing left out, since {} may need what was",
+        "{} may need what coverage ruled out, so the selected tests run again in full",
         some_of(&[suspect])
     );
-    planned.plan.run_tests_whole();
-    let request = RunRequest { left_out_functions: Vec::new(), keeps_coverage: false, ..request };
+    let request = RunRequest { left_out_functions: Vec::new(), keeps_coverage: false, ..request.clone() };
     let again = runner.run(launcher, &request)?;
     // A run that is stopped must not lose the failure.
-    Ok((request, if launcher.interruption().is_some() { first } else { again }))
+    if launcher.interruption().is_some() {
+        return Ok(Check::NotNeeded);
+    }
+    planned.plan.run_tests_whole();
+    Ok(Check::RanWhole(Box::new((request, again))))
 }
 
 /// The quickest of the failed tests. None if there is none, or if any failure cannot come from what was left out.

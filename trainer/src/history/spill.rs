@@ -80,7 +80,14 @@ impl SpillFile {
             others: results
                 .iter()
                 .map(|result| {
-                    (result.outcome, result.distance, result.reach, result.cases, result.ruled_out_cases, result.passed_too)
+                    (
+                        result.outcome,
+                        result.distance,
+                        result.reach,
+                        result.cases,
+                        result.ruled_out_cases,
+                        result.passed_too,
+                    )
                 })
                 .collect(),
             skipped: skipped.iter().map(|(test, score)| (of_skipped.encode(test, names), *score)).collect(),
@@ -108,7 +115,9 @@ impl SpillFile {
             let names = &self.names;
             let [mut of_tests, mut of_files, mut of_skipped, mut of_missing] = [DeltaCoder::default(); 4];
             record.results.reserve(tests.len());
-            for (row, (outcome, distance, reach, cases, ruled_out_cases, passed_too)) in others.into_iter().enumerate() {
+            for (row, (outcome, distance, reach, cases, ruled_out_cases, passed_too)) in
+                others.into_iter().enumerate()
+            {
                 record.results.push(TestResult {
                     test: of_tests.decode(tests[row], names),
                     kind: kinds[row],

@@ -151,15 +151,6 @@ impl Pytest {
     }
 
     fn prepare(&self, launcher: &Launcher, task: Task<'_>) -> Result<(Hook, Command)> {
-        self.prepare_with(self.words.clone(), launcher, task)
-    }
-
-    fn prepare_with(
-        &self,
-        mut words: CommandLine,
-        launcher: &Launcher,
-        task: Task<'_>,
-    ) -> Result<(Hook, Command)> {
         let lists_only = launcher.settings.purpose == Purpose::ListOnly;
         let is_confirmation = matches!(task, Task::Run(request) if request.is_confirmation());
         let settings = json!({
@@ -179,7 +170,13 @@ impl Pytest {
         };
         let files = [&[LOADER, PLUGIN, PACKAGES, CONFIRMER][..], &COLLECTOR].concat();
         let hook = Hook::install(launcher, &files, kind, task, settings)?;
+        let mut words = self.words.clone();
         words.add("-pshortlist_pytest_loader");
+        if matches!(task, Task::Run(request) if request.is_quiet) {
+            // Nobody reads the messages, and rewriting assertions is over half of the work of collecting.
+            words.add("--assert=plain");
+            words.add("--tb=no");
+        }
         if lists_only {
             words.add("--collect-only");
             words.add("--verbosity=-2");

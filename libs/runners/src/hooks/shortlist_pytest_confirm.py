@@ -10,6 +10,8 @@ import pytest
 
 FOLDER = Path(__file__).parent
 START = json.loads((FOLDER / "order.json").read_text("utf-8"))
+# A confirmation, and a quiet start that checks a failure, must leave all as the first attempt left it.
+IS_EXTRA_START: bool = START["settings"]["cases_to_confirm"] is not None or START["order"]["is_quiet"]
 FAILED_CASES = "failed-cases.json"
 # A plugin with one of these hooks follows each result, which is how reports are made.
 RESULT_HOOKS = ("pytest_runtest_logreport", "pytest_runtest_logfinish")
@@ -72,9 +74,6 @@ class Confirmation:
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         config = session.config
-        for name in CACHING_PLUGINS:
-            if config.pluginmanager.has_plugin(name):
-                config.pluginmanager.unregister(name=name)
         # A test of an installed package has no file to name.
         if self.files and all(map(os.path.isfile, self.files)):
             config.args = self.files
@@ -83,15 +82,22 @@ class Confirmation:
         items[:] = [item for item in items if item.nodeid in self.ids]
 
 
+def pytest_sessionstart(session: pytest.Session) -> None:
+    if IS_EXTRA_START:
+        for name in CACHING_PLUGINS:
+            if session.config.pluginmanager.has_plugin(name):
+                session.config.pluginmanager.unregister(name=name)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
     failed_cases = START["settings"]["cases_to_confirm"]
-    if failed_cases is None:
+    if not IS_EXTRA_START:
         if not hasattr(config, "workerinput"):
             config.pluginmanager.register(FailureLog())
         return
     option = config.option
-    option.maxfail = 0
+    option.maxfail = 1 if START["order"]["is_quiet"] else 0
     option.log_file = os.devnull
     # pytest empties this folder, in which the first attempt may have left something for the user.
     option.basetemp = str(FOLDER / "temp")
@@ -99,4 +105,5 @@ def pytest_configure(config: pytest.Config) -> None:
     option.dist = "no"
     option.numprocesses = None
     option.tx = []
-    config.pluginmanager.register(Confirmation(Path(failed_cases)))
+    if failed_cases is not None:
+        config.pluginmanager.register(Confirmation(Path(failed_cases)))

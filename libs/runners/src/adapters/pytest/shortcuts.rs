@@ -8,12 +8,13 @@ use shortlist_core::file_kind::{Kind, kind};
 use shortlist_core::{hash, paths};
 use shortlist_datasets::files::write_atomically;
 
-use super::{CONFIG_FILES, Pytest, base_of_names};
+use super::{ADAPTER, CONFIG_FILES, Pytest, base_of_names};
 use crate::command_line::{CommandLine, program_name};
 use crate::execution::{Execution, Listing, RunRequest};
 use crate::hook::Task;
 use crate::launcher::Launcher;
-use crate::runner::{Runner, Shortcuts};
+use crate::runner::{Confirms, Runner, Shortcuts};
+use crate::wrappers;
 
 /// A command's id has this many digits, which is enough to keep any two apart.
 const ID_DIGITS: usize = 16;
@@ -21,16 +22,11 @@ const ID_DIGITS: usize = 16;
 const JUNIT_OPTIONS: [&str; 2] = ["--junitxml", "--junit-xml"];
 /// The environment variables through which pytest takes options and plugins.
 const VARIABLES: [&str; 3] = ["PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_DISABLE_PLUGIN_AUTOLOAD"];
-/// An option with one of these in its name may write a file that a later step reads, or may talk to the user.
-const OUTPUT_WORDS: [&str; 13] = [
-    "report", "html", "json", "log", "allure", "output", "result", "save", "store", "update", "pdb", "ctrf",
-    "tap",
+/// An option with one of these in its name may write a file that a later step reads.
+const OUTPUT_WORDS: [&str; 14] = [
+    "junit", "cov", "report", "html", "json", "log", "allure", "output", "result", "save", "store", "update",
+    "ctrf", "tap",
 ];
-/// Options with these in their names write files too, but the plugin can turn them off.
-const KNOWN_OUTPUT_WORDS: [&str; 2] = ["junit", "cov"];
-/// The words of wrappers that only start pytest. A word that starts with `python` is one too.
-const PLAIN_WRAPPERS: [&str; 10] =
-    ["env", "uv", "poetry", "pdm", "pipenv", "run", "-m", "-mpytest", "pytest", "py.test"];
 /// With these settings, files hold tests that do not look it.
 const DISCOVERY_WORDS: [&str; 2] = ["python_files", "doctest"];
 /// The extensions of the files that such settings can name.
@@ -43,6 +39,11 @@ const EMPTY_REPORT: &str = concat!(
 );
 
 impl Pytest {
+    /// Whether `coverage run` starts pytest, which writes its data file anew each time.
+    fn is_under_coverage_py(&self) -> bool {
+        self.words.head.iter().any(|word| program_name(word) == "coverage")
+    }
+
     /// The arguments without the one for the JUnit report, and the text of pytest's variables and settings.
     fn options_and_settings(&self, launcher: &Launcher) -> (CommandLine, String) {
         let mut words = self.words.clone();
@@ -105,17 +106,14 @@ impl Shortcuts for Pytest {
     }
 
     fn only_runs_tests(&self, launcher: &Launcher) -> bool {
-        let is_plain = |word: &String| {
-            let name = program_name(word);
-            word.contains('=') || name.starts_with("python") || PLAIN_WRAPPERS.contains(&name)
-        };
-        let options = self.option_names(launcher);
         // pytest expands these in the report's path.
         let has_plain_path =
             self.words.value(&JUNIT_OPTIONS).is_none_or(|path| !path.contains(['~', '$', '%']));
-        self.words.head.iter().all(is_plain)
+        let writes_more = |name: &String| OUTPUT_WORDS.iter().any(|word| name.contains(word));
+        wrappers::start_only(&self.words.head, &ADAPTER)
+            && !self.is_under_coverage_py()
             && has_plain_path
-            && !options.iter().any(|name| has_any(name, &OUTPUT_WORDS) || has_any(name, &KNOWN_OUTPUT_WORDS))
+            && !self.option_names(launcher).iter().any(writes_more)
     }
 
     fn write_empty_reports(&self, launcher: &Launcher) -> Result<()> {
@@ -126,26 +124,14 @@ impl Shortcuts for Pytest {
     }
 
     fn run_quietly(&self, launcher: &Launcher, request: &RunRequest) -> Result<Option<Execution>> {
-        let writes_more = |name: &String| has_any(name, &OUTPUT_WORDS) && !has_any(name, &KNOWN_OUTPUT_WORDS);
-        // `coverage run` would replace its data with that of this run.
-        let is_measured = self.words.head.iter().any(|word| program_name(word) == "coverage");
-        if is_measured || self.option_names(launcher).iter().any(writes_more) {
+        if self.confirms(launcher) == Confirms::Nothing || self.is_under_coverage_py() {
             return Ok(None);
         }
-        let mut words = self.words.clone();
-        // Nobody reads the messages, and rewriting assertions is over half of the work of collecting.
-        for option in ["--assert=plain", "--tb=no", "--maxfail=1"] {
-            words.add(option);
-        }
-        let request = RunRequest { is_retry: true, ..request.clone() };
-        let (hook, mut command) = self.prepare_with(words, launcher, Task::Run(&request))?;
+        let request = RunRequest { is_retry: true, is_quiet: true, ..request.clone() };
+        let (hook, mut command) = self.prepare(launcher, Task::Run(&request))?;
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         hook.run(launcher, &mut command, &request).map(Some)
     }
-}
-
-fn has_any(text: &str, words: &[&str]) -> bool {
-    words.iter().any(|word| text.contains(word))
 }
 
 /// Whether pytest takes the file for a test module by default.
