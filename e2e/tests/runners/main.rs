@@ -1,6 +1,7 @@
 //! `shortlist run` and `select --format` with the real test runners, which `.ci/install-tools` installs.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod confirmations;
 mod coverage;
 mod ctest;
 mod default_policy;
@@ -9,6 +10,7 @@ mod go;
 mod gradle;
 mod javascript;
 mod large_report;
+mod names;
 mod nextest;
 mod old_versions;
 mod project;

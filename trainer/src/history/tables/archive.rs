@@ -83,6 +83,10 @@ pub fn pack(records: &[Record]) -> Result<Vec<u8>> {
         ("json", Cells::Text(headers.collect())),
         ("kind", Cells::Text(results().map(|result| Some(result?.kind?.name())).collect())),
         ("ruled_out_cases", Cells::Counts(results().map(|result| result?.ruled_out_cases).collect())),
+        (
+            "passed_too",
+            Cells::Flags(results().map(|result| result.is_some_and(|result| result.passed_too)).collect()),
+        ),
     ])
 }
 
@@ -102,6 +106,7 @@ pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut Names) -> Result<Vec<Re
     // An archive need not have these columns.
     let mut kinds = table.text("kind").into_iter().flatten();
     let mut ruled_out_counts = table.counts("ruled_out_cases").into_iter().flatten();
+    let mut passes_too = table.flags("passed_too").into_iter().flatten();
     let mut records: Vec<Record> = Vec::new();
     for part in parts {
         // Every column advances on every row, whichever part the row is.
@@ -115,6 +120,7 @@ pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut Names) -> Result<Vec<Re
         let ruled_out_cases = ruled_out_counts.next().flatten();
         let score = scores.next().flatten();
         let kind = kinds.next().flatten().and_then(|kind| kind.parse().ok());
+        let passed_too = passes_too.next().flatten().unwrap_or(false);
         if let Some(json) = headers.next().flatten() {
             records.push(record_from_json(json.as_bytes(), path)?);
             continue;
@@ -136,6 +142,7 @@ pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut Names) -> Result<Vec<Re
                     reach,
                     cases,
                     ruled_out_cases,
+                    passed_too,
                 });
             }
             (Some("skipped"), Some((plan, score))) => plan.skipped.push((test, score)),
