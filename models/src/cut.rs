@@ -19,14 +19,16 @@ pub enum Reason {
     Failing,
     /// The test is failing, but on another variant.
     FailingElsewhere,
+    /// The command line names the test.
+    Named,
     /// The change edits the test.
     Edited,
     /// The test matches `must_run`.
     MustRun,
+    /// The test, or one of its functions, has the marker `shortlist_always`.
+    Marked,
     /// The runner has only ever skipped the test, so there is nothing to score it by if it runs this time.
     AlwaysSkipped,
-    /// The test is named after a changed file.
-    OwnTest,
     /// The change reaches the test.
     Affected,
     /// Nothing shows that the change reaches the test, but nothing rules that out.
@@ -37,6 +39,8 @@ pub enum Reason {
     AboveCutoff,
     /// The test fits the budget.
     WithinBudget,
+    /// The cutoff or the budget would skip the test, but it is named after a changed file.
+    OwnTest,
     /// The test is among the `min_tests` with the highest scores.
     TopRanked,
     /// Another test of its `run_together` group runs.
@@ -51,6 +55,8 @@ pub enum Reason {
     OverBudget,
     /// Only ignored paths changed.
     IgnoredChange,
+    /// Nothing has changed since the last run in local mode, which passed or skipped the test.
+    Unchanged,
     /// The test is left to another shard.
     OtherShard,
 }
@@ -60,7 +66,12 @@ impl Reason {
     pub fn runs(self) -> bool {
         !matches!(
             self,
-            Self::Unaffected | Self::BelowCutoff | Self::OverBudget | Self::IgnoredChange | Self::OtherShard
+            Self::Unaffected
+                | Self::BelowCutoff
+                | Self::OverBudget
+                | Self::IgnoredChange
+                | Self::Unchanged
+                | Self::OtherShard
         )
     }
 
@@ -78,6 +89,8 @@ impl Reason {
                 | Self::FailingElsewhere
                 | Self::Edited
                 | Self::MustRun
+                | Self::Named
+                | Self::Marked
                 | Self::AlwaysSkipped
         )
     }
@@ -90,6 +103,8 @@ impl Reason {
             Self::FailingElsewhere => "failing on another variant",
             Self::Edited => "edited by the change",
             Self::MustRun => "matched by must_run",
+            Self::Named => "named on the command line",
+            Self::Marked => "marked shortlist_always",
             Self::AlwaysSkipped => "skipped by the runner so far",
             Self::OwnTest => "named after a changed file",
             Self::Affected => "reached by the change",
@@ -104,6 +119,7 @@ impl Reason {
             Self::RunAll => "because everything runs",
             Self::BelowCutoff => "scored below the cutoff",
             Self::OverBudget => "ranked beyond the budget",
+            Self::Unchanged => "because nothing has changed since the last run",
             Self::IgnoredChange => "because only ignored paths changed",
         }
     }
@@ -120,13 +136,6 @@ pub struct Scored {
     pub score: f64,
     /// Its [planned cost](cost::planned).
     pub cost: f64,
-}
-
-impl Scored {
-    /// Whether it runs under any cutoff or budget.
-    fn overrides_score(&self) -> bool {
-        self.required.is_some() || self.is_own_test
-    }
 }
 
 /// Joins each test's status and duration with its score.
@@ -201,16 +210,16 @@ impl Cut {
 
 /// One reason for each test. Of the tests that need not run, the first `keep_top` survive any cutoff or budget.
 pub fn select(tests: &[Scored], cut: Cut, keep_top: usize) -> Vec<Reason> {
-    let unless_required = |test: &Scored| match cut {
+    let by_score_alone = |test: &Scored| match cut {
         Cut::Everything => Reason::RunAll,
-        Cut::Score(_) | Cut::Budget { .. } if test.is_own_test => Reason::OwnTest,
+        Cut::Score(cutoff) if test.score < cutoff && test.is_own_test => Reason::OwnTest,
         Cut::Score(cutoff) if test.score < cutoff => Reason::BelowCutoff,
         Cut::Score(_) => Reason::AboveCutoff,
         Cut::Budget { .. } => Reason::OverBudget,
         Cut::RequiredOnly => Reason::IgnoredChange,
     };
     let mut reasons: Vec<Reason> =
-        tests.iter().map(|test| test.required.unwrap_or_else(|| unless_required(test))).collect();
+        tests.iter().map(|test| test.required.unwrap_or_else(|| by_score_alone(test))).collect();
     match cut {
         Cut::Budget { cost, workers } => fill_budget(tests, &mut reasons, cost, workers, keep_top),
         Cut::Score(_) if keep_top > 0 => {
@@ -226,12 +235,18 @@ pub fn select(tests: &[Scored], cut: Cut, keep_top: usize) -> Vec<Reason> {
 }
 
 fn fill_budget(tests: &[Scored], reasons: &mut [Reason], budget: f64, workers: usize, keep_top: usize) {
-    let required = tests.iter().filter(|test| test.overrides_score());
+    let required = tests.iter().filter(|test| test.required.is_some());
     let mut spent = Load::of(required.map(|test| test.cost), workers);
-    for (rank, index) in highest_scored(tests, tests.len()).into_iter().enumerate() {
+    let mut ranked: Vec<(usize, usize)> =
+        highest_scored(tests, tests.len()).into_iter().enumerate().collect();
+    // Own tests run in any case, so they count before the others.
+    ranked.sort_by_key(|(_, index)| !tests[*index].is_own_test);
+    for (rank, index) in ranked {
         let with_test = spent.with(tests[index].cost);
         if with_test.seconds() <= budget {
             reasons[index] = Reason::WithinBudget;
+        } else if tests[index].is_own_test {
+            reasons[index] = Reason::OwnTest;
         } else if rank < keep_top {
             reasons[index] = Reason::TopRanked;
         } else {
@@ -243,7 +258,7 @@ fn fill_budget(tests: &[Scored], reasons: &mut [Reason], budget: f64, workers: u
 
 /// The indexes of at most `limit` of the tests that need not run, with the highest score first.
 fn highest_scored(tests: &[Scored], limit: usize) -> Vec<usize> {
-    let mut ranked: Vec<usize> = (0..tests.len()).filter(|index| !tests[*index].overrides_score()).collect();
+    let mut ranked: Vec<usize> = (0..tests.len()).filter(|index| tests[*index].required.is_none()).collect();
     let by_score = |a: &usize, b: &usize| tests[*b].score.total_cmp(&tests[*a].score).then(a.cmp(b));
     if ranked.len() > limit {
         ranked.select_nth_unstable_by(limit, by_score);

@@ -1,16 +1,20 @@
 //! `shortlist run` and `select --format` with the real test runners, which `.ci/install-tools` installs.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod confirmations;
 mod coverage;
 mod ctest;
+mod default_policy;
 mod formats;
 mod go;
 mod gradle;
 mod javascript;
 mod large_report;
+mod names;
 mod nextest;
 mod old_versions;
 mod project;
 mod pytest;
+mod ruled_out;
 mod select_and_record;
 mod story;

@@ -58,6 +58,12 @@ pub struct TestResult {
     /// How many of its cases ran, over all jobs. A narrower pass does not clear a failure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cases: Option<u32>,
+    /// How many of its cases were left out because coverage ruled them out. It is None for a test that ran whole.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ruled_out_cases: Option<u32>,
+    /// It failed, but it also passed on the same code, as in a confirmation. The failure stands, and is not learned.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub passed_too: bool,
 }
 
 impl TestResult {
@@ -72,6 +78,8 @@ impl TestResult {
             distance: None,
             reach: None,
             cases: None,
+            ruled_out_cases: None,
+            passed_too: false,
         }
     }
 
@@ -85,8 +93,28 @@ impl TestResult {
         TestIdentity::new(&self.test, self.kind, self.file.as_deref())
     }
 
+    /// Whether the test ran without the cases that coverage ruled out. Such a pass clears no failure.
+    pub fn is_narrowed(&self) -> bool {
+        self.ruled_out_cases.is_some()
+    }
+
+    /// How many cases the test runs when none is ruled out, if that is known.
+    pub fn whole_cases(&self) -> Option<u32> {
+        Some(self.cases?.saturating_add(self.ruled_out_cases.unwrap_or(0)))
+    }
+
     /// Whether the test failed, and no retry of it passed.
     pub fn failed(&self) -> bool {
         self.outcome == Outcome::Failed
+    }
+
+    /// Whether the test both failed and passed on the same code, whether or not that failed the job.
+    pub fn is_flake(&self) -> bool {
+        self.outcome == Outcome::Flaky || (self.failed() && self.passed_too)
+    }
+
+    /// Whether the test failed, and is not known to have flaked. Only such a failure is learned.
+    pub fn is_real_failure(&self) -> bool {
+        self.failed() && !self.passed_too
     }
 }

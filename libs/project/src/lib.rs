@@ -5,14 +5,16 @@ pub mod ci;
 pub mod config;
 mod developer;
 mod job_context;
+pub mod local;
 pub mod marks;
 mod matching;
 pub mod model;
 mod project;
+mod test_setup;
 pub mod traces;
 
 pub use calibration_status::describe_calibration;
-pub use developer::is_developers_run;
 pub use job_context::{ChangeSource, JobContext, JobOptions, Mode, default_branches};
 pub use matching::Matcher;
 pub use project::{DataPaths, Project, is_in_data_folder};
+pub use test_setup::TestSetup;

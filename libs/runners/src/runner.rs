@@ -1,11 +1,11 @@
 //! What Shortlist needs from a test runner, and how a runner introduces itself.
 
 use anyhow::{Result, bail};
-use shortlist_graph::coverage::PerTestCoverage;
 
 use crate::command_line::CommandLine;
 use crate::execution::{Execution, Listing, RunRequest};
 use crate::launcher::Launcher;
+use crate::measurement::Measurement;
 use crate::package_script::Script;
 
 /// A test runner, together with the user's command for it.
@@ -24,15 +24,74 @@ pub trait Runner {
         exit_code == 1
     }
 
-    /// The coverage that each process of the first attempt collected.
-    fn coverage(&self) -> Result<Vec<PerTestCoverage>> {
+    /// The words of the command that can decide which cases run. None for a runner that measures no coverage.
+    fn words_that_select(&self) -> Option<Vec<String>> {
+        None
+    }
+
+    /// Describes the interpreter and the packages that the tests run with, if that can be found out.
+    /// Before `list` this asks the interpreter, which is far quicker than starting the runner.
+    fn packages(&self, _launcher: &Launcher) -> Option<String> {
+        None
+    }
+
+    /// The coverage that the first attempt collected.
+    fn coverage(&self) -> Result<Measurement> {
         bail!("it is collected only for pytest; give {}'s own to `shortlist coverage`", self.name())
+    }
+
+    /// The ways to spare work that coverage rules out, if the runner has them.
+    fn shortcuts(&mut self) -> Option<&mut dyn Shortcuts> {
+        None
     }
 
     /// Whether the command does more than run tests, and so is needed even with none selected.
     fn has_other_work(&self) -> bool {
         false
     }
+
+    /// What it can run again after its last start, without overwriting a report or repeating another step.
+    fn confirms(&self, launcher: &Launcher) -> Confirms;
+}
+
+/// What a runner runs to confirm failures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Confirms {
+    /// The command cannot be repeated without a trace.
+    Nothing,
+    /// It runs every case of the failed tests.
+    WholeTests,
+    /// It runs only the cases that failed.
+    FailedCases,
+}
+
+impl Confirms {
+    /// For a runner that takes whole tests, if nothing stands in the way.
+    pub(crate) fn whole_tests_if(is_possible: bool) -> Self {
+        if is_possible { Self::WholeTests } else { Self::Nothing }
+    }
+}
+
+/// What a runner needs in order not to load the tests that coverage rules out.
+pub trait Shortcuts {
+    /// A hash of all in the command and its configuration that can change which tests it finds in a file.
+    fn command_id(&self, launcher: &Launcher) -> String;
+
+    /// Lists the tests as [`Runner::list`] does, without collecting these files. Their names are their tests'.
+    fn list_without(&mut self, launcher: &Launcher, files: &[String]) -> Result<Listing>;
+
+    /// The paths among `paths` whose text can change the command's list. `listed` holds the listed tests' files.
+    fn may_hold_tests<'p>(&self, launcher: &Launcher, paths: &[&'p str], listed: &[&str]) -> Vec<&'p str>;
+
+    /// Whether the command would do nothing with no test selected, beyond what [`Self::write_empty_reports`] does.
+    fn only_runs_tests(&self, launcher: &Launcher) -> bool;
+
+    /// Writes the reports that the command asks for, as of a run with no test.
+    fn write_empty_reports(&self, launcher: &Launcher) -> Result<()>;
+
+    /// Runs the request quietly up to its first failure, with every file collected and the user's reports untouched.
+    /// Gives None where that cannot be done.
+    fn run_quietly(&self, launcher: &Launcher, request: &RunRequest) -> Result<Option<Execution>>;
 }
 
 /// All that it takes to recognise a runner in a command, and to make its [`Runner`].

@@ -3,23 +3,29 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
+use shortlist_core::ComputedSignals;
 use shortlist_project::config::SinceFullRun;
+use shortlist_project::local::LocalSession;
 
 use crate::context::SelectionContext;
+use crate::impact::sources::only_version_changed;
 use crate::plan::Plan;
 use crate::rules::{Facts, FullRunClock, GraphFacts, TestListFacts};
 use crate::scoring::candidates::Candidates;
 use crate::scoring::job_marks;
+use crate::stage;
 
 /// The facts that do not depend on the job's tests. `followed` is another job's plan, if this job follows one.
 pub fn job_facts<'a>(context: &'a SelectionContext, followed: Option<&Plan>) -> Result<Facts<'a>> {
-    let SelectionContext { options, project, job, model, .. } = context;
+    let SelectionContext { options, project, job, model, local, .. } = context;
     let found = job.change.as_ref().ok();
     let branch = job.branch.as_deref();
     Ok(Facts {
         config: &project.config,
         now: job.now,
         policy: context.policy(),
+        relies_on_coverage: followed.is_some_and(|plan| context.relies_on_coverage(plan.signals)),
+        unused_coverage: None,
         strategy: context.strategy(),
         strict: options.strict,
         request_for_all: context.request_for_all()?,
@@ -30,7 +36,9 @@ pub fn job_facts<'a>(context: &'a SelectionContext, followed: Option<&Plan>) -> 
         base_and_head: found.and_then(|found| found.base.as_deref()).zip(job.commit.as_deref()),
         commit_messages: commit_messages(context),
         moved_submodule: found.and_then(|found| found.submodule.as_deref()),
-        run_all_match: run_all_match(context),
+        run_all_match: run_all_match(context, ComputedSignals::default()),
+        run_all_since_full_run: local.as_ref().and_then(LocalSession::changed_run_all_files),
+        since_last_run: local.as_ref().map(|session| session.since_last_run).unwrap_or_default(),
         pull_failed: project.failed_pull_mark().exists(),
         model: model.status.clone(),
         staleness: model.staleness.clone(),
@@ -53,6 +61,9 @@ pub fn job_facts<'a>(context: &'a SelectionContext, followed: Option<&Plan>) -> 
 pub fn all_facts<'a>(context: &'a SelectionContext, candidates: &'a Candidates) -> Result<Facts<'a>> {
     let suite = &context.model.suite;
     Ok(Facts {
+        relies_on_coverage: context.relies_on_coverage(candidates.impact.graphs),
+        unused_coverage: stage::describe_unused_coverage(context, candidates.impact.graphs),
+        run_all_match: run_all_match(context, candidates.impact.graphs),
         test_list: Some(test_list_facts(context, candidates)),
         lost_failing_test: lost_failing_test(context, candidates),
         graphs: GraphFacts {
@@ -66,10 +77,20 @@ pub fn all_facts<'a>(context: &'a SelectionContext, candidates: &'a Candidates) 
     })
 }
 
-/// A changed path that matches `run_all`.
-pub fn run_all_match(SelectionContext { project, job, .. }: &SelectionContext) -> Option<&str> {
-    let paths = job.change.as_ref().ok()?.change.paths();
-    paths.into_iter().find(|path| project.path_matches(&project.config.run_all, path))
+/// A changed path that matches `run_all`. Coverage can tell who reads the project's version, so where
+/// `signals` has it, a manifest in which only that changed does not count.
+fn run_all_match(
+    SelectionContext { project, job, .. }: &SelectionContext,
+    signals: ComputedSignals,
+) -> Option<&str> {
+    let change = job.change.as_ref().ok()?;
+    let mut paths = change.change.paths();
+    paths.retain(|path| project.path_matches(&project.config.run_all, path));
+    if signals.coverage && !paths.is_empty() {
+        let excused = only_version_changed(project, change);
+        paths.retain(|path| !excused.contains(path));
+    }
+    paths.first().copied()
 }
 
 /// The clock of the job's variant, if it names one.

@@ -1,24 +1,24 @@
 //! Runs a plan, then its failures again, and then everything if that left a selected test unchecked.
 
 use std::collections::{HashMap, HashSet};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use shortlist_console::note;
 use shortlist_core::wording::{count, some_of};
 use shortlist_core::{Rule, Timing, Verdict};
 use shortlist_datasets::reports::parsed::ParsedReports;
-use shortlist_graph::coverage::PerTestCoverage;
 use shortlist_models::cost;
 use shortlist_models::cut::Load;
 use shortlist_project::Matcher;
-use shortlist_runners::{Execution, Launcher, RunRequest, Runner};
+use shortlist_runners::{Execution, Launcher, Measurement, RunRequest, Runner};
 use shortlist_selection::{PlannedTest, SelectionContext};
 
 use super::combined::Combined;
 use super::planning::Planned;
-use super::retry;
 use super::unchecked::{LastFullRun, unchecked_tests};
+use super::whole_again::Check;
+use super::{confirmation, measuring, retry, whole_again};
 use crate::announce::listed_names;
 
 /// What all attempts together came to.
@@ -30,19 +30,19 @@ pub struct RunOutcome {
     pub reports: ParsedReports,
     /// How long the first attempt took. None if the runner was not needed.
     pub timing: Option<Timing>,
-    /// Where coverage was to be collected: that of each of the runner's processes, or why there is none.
-    pub coverage: Option<Result<Vec<PerTestCoverage>>>,
+    /// Where coverage was to be collected: what was measured, or why nothing was.
+    pub coverage: Option<Result<Measurement>>,
     /// The command ran without a hook, so nothing is known of its tests.
     pub is_untouched: bool,
 }
 
-/// `workers` is how many tests the runner runs at a time.
+/// `workers` is how many tests the runner runs at a time. Without `retries`, a job in CI confirms its new failures.
 pub fn run_plan(
     context: &SelectionContext,
     runner: &mut dyn Runner,
     launcher: &Launcher,
     planned: &mut Planned,
-    retries: u8,
+    retries: Option<u8>,
     workers: usize,
 ) -> Result<RunOutcome> {
     // Most runners take an empty selection to mean everything.
@@ -53,8 +53,16 @@ pub fn run_plan(
     let request = RunRequest {
         selected: in_running_order(planned.plan.selected(), context, planned),
         skipped: listed_names(planned.plan.skipped()),
+        left_out_functions: planned.plan.left_out_functions().cloned().collect(),
+        is_quiet: false,
         is_retry: false,
-        keeps_coverage: launcher.may_collect_coverage() && planned.plan.deselected().next().is_none(),
+        keeps_coverage: launcher.may_collect_coverage(),
+        still_measured: if launcher.may_collect_coverage() {
+            measuring::still_measured(context)
+        } else {
+            Vec::new()
+        },
+        confirm_by: None,
     };
     let started = Instant::now();
     let first = runner.run(launcher, &request)?;
@@ -63,15 +71,27 @@ pub fn run_plan(
         wall_seconds: started.elapsed().as_secs_f64(),
         load_seconds: Load::of(costs, workers).seconds(),
     };
-    let coverage = if request.keeps_coverage { Some(runner.coverage()) } else { None };
+    let coverage = if request.keeps_coverage && !first.is_untouched { Some(runner.coverage()) } else { None };
     let is_untouched = first.is_untouched;
+    let check = whole_again::check(context, runner, launcher, planned, &request, &first)?;
+    let has_failed_again = matches!(check, Check::FailedAgain);
+    let (request, first) = if let Check::RanWhole(again) = check { *again } else { (request, first) };
 
-    let mut attempts =
-        Attempts { context, runner, launcher, planned, retries, combined: Combined::default() };
+    let mut attempts = Attempts {
+        context,
+        runner,
+        launcher,
+        planned,
+        retries: retries.unwrap_or(0),
+        combined: Combined::default(),
+    };
     let exit_code = match attempts.retry_failures(&request, first)? {
         Ending::Status(code) => code,
         Ending::Unchecked { tests, .. } => attempts.run_everything(&tests)?,
     };
+    if retries.is_none() && !context.job.is_local && !has_failed_again {
+        attempts.confirm_failures(exit_code, confirmation::time_allowed(started.elapsed()));
+    }
     let reports = attempts.combined.reports;
     Ok(RunOutcome { exit_code, reports, timing: Some(timing), coverage, is_untouched })
 }
@@ -163,6 +183,18 @@ impl Attempts<'_> {
         Ok(if tests.is_empty() { Ending::Status(0) } else { Ending::Unchecked { tests, first_status } })
     }
 
+    /// Changes only what is learned, so nothing that goes wrong here is the job's error.
+    fn confirm_failures(&mut self, exit_code: i32, time: Duration) {
+        if !self.may_retry(exit_code) {
+            return;
+        }
+        self.match_names();
+        let Self { context, runner, launcher, planned, combined, .. } = self;
+        if let Err(cause) = confirmation::confirm(context, *runner, launcher, &planned.plan, combined, time) {
+            note!("the new failures could not be confirmed: {cause:#}");
+        }
+    }
+
     fn may_retry(&self, exit_code: i32) -> bool {
         retry::only_tests_failed(&self.combined.reports)
             && self.runner.is_test_failure_code(exit_code)
@@ -189,7 +221,7 @@ impl Attempts<'_> {
         );
         note!("running everything, since {reason}");
         let plan = &mut self.planned.plan;
-        if plan.deselected().next().is_some() {
+        if plan.is_selective() {
             plan.run_everything(Rule::UncheckedTest, reason);
         }
         let selected = in_running_order(self.planned.plan.tests(), self.context, self.planned);

@@ -2,20 +2,29 @@
 
 mod attempts;
 mod combined;
+mod confirmation;
+mod listing;
 mod marking;
+mod measuring;
 mod observe;
 mod options;
 mod planning;
 mod recording;
+mod remembering;
 mod retry;
+mod stored_list;
 mod summary;
+mod trace_update;
 mod unchecked;
+mod whole_again;
 
 use std::process::ExitCode;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use listing::Lister;
 use marking::StartedJob;
+use measuring::StoredCoverage;
 pub use options::RunOptions;
 use shortlist_console::{note, output};
 use shortlist_project::ci::Environment;
@@ -44,28 +53,35 @@ pub fn run(
     }
     let selecting_started = Instant::now();
     let mode = if environment.is_local() { Mode::Local } else { Mode::Selecting };
-    let (context, given) = SelectionContext::open(select, project, environment, mode)?;
-    let SelectionContext { project, environment, job, .. } = &context;
-
-    // The runner is made second and so dropped first, which stops it before the launcher's folder goes.
-    let launcher = Launcher::new(launch_settings(options, &context))?;
-    let config = &project.config;
+    let (mut context, given) = SelectionContext::open(select, project, environment, mode)?;
+    let config = &context.project.config;
     let choice =
         RunnerChoice { named: options.runner, configured: config.runner, commands: config.commands.as_ref() };
-    let mut runner = shortlist_runners::choose(&options.command, choice, &project.runner_folder())?;
-    let mut started_job = StartedJob::new(&context, client.as_ref());
-    let listing_started = Instant::now();
-    let listing = runner
-        .list(&launcher)
-        .map_err(|cause| format!("{} could not list the tests: {cause:#}", runner.name()));
-    if let Some(signal) = launcher.interruption() {
-        note!("interrupted before any test ran");
-        return Ok(exit_status(SIGNALLED + signal));
-    }
-    let workers = listing.as_ref().map_or(1, |listing| listing.workers);
-    let stopwatch = Stopwatch { started, listing: listing_started.elapsed(), workers };
+    let runner = shortlist_runners::choose(&options.command, choice, &context.project.runner_folder())?;
+    let coverage = StoredCoverage::open(&mut context, runner.as_ref());
+    let SelectionContext { project, environment, job, .. } = &context;
 
-    let mut planned = planning::plan(&context, options, given, listing, stopwatch)?;
+    let launcher = Launcher::new(launch_settings(options, &context, &coverage))?;
+    // The runner is bound last and so dropped first, which stops it before the launcher's folder goes.
+    let mut runner = runner;
+    coverage.check_packages_before_listing(&context, runner.as_ref(), &launcher);
+    let mut started_job = StartedJob::new(&context, client.as_ref());
+    let stopwatch = Stopwatch { started, listing: Duration::ZERO, workers: 1 };
+    let mut lister = Lister {
+        context: &context,
+        options,
+        given,
+        runner: runner.as_mut(),
+        launcher: &launcher,
+        coverage: &coverage,
+        stopwatch,
+    };
+    let Some(mut planned) = lister.plan()? else {
+        note!("interrupted before any test ran");
+        return Ok(exit_status(SIGNALLED + launcher.interruption().unwrap_or_default()));
+    };
+    let stopwatch = lister.stopwatch;
+    planned.list_to_store = stored_list::of_job(&context, runner.as_mut(), &launcher, &planned);
     let is_work_left = options.dry_run.is_some() && runner.has_other_work();
     let other_work = if is_work_left { OtherWork::Pending } else { OtherWork::None };
     announce(&mut planned.plan, options.plan_file.as_deref(), other_work, &context)?;
@@ -84,13 +100,13 @@ pub fn run(
     if let Some(started_job) = &mut started_job {
         started_job.before_tests();
     }
-    let retries = options.retries.unwrap_or(project.config.retries);
+    let retries = options.retries.or(project.config.retries);
     let mut outcome =
-        attempts::run_plan(&context, runner.as_mut(), &launcher, &mut planned, retries, workers)?;
+        attempts::run_plan(&context, runner.as_mut(), &launcher, &mut planned, retries, stopwatch.workers)?;
     let mut checked =
         recording::record(&context, &mut planned, &mut outcome, launcher.interruption(), times, started_job);
     if let Some(trials) = &planned.trials {
-        summary::show(environment, &observe::describe(trials, &planned.plan, &outcome.reports.results));
+        summary::show(environment, &observe::describe(trials, &planned.plan, &outcome.reports));
     }
     if let Some(client) = &client {
         let pushed =
@@ -129,11 +145,15 @@ fn pull(
     Ok(Some(client))
 }
 
-fn launch_settings(options: &RunOptions, context: &SelectionContext) -> LaunchSettings {
+fn launch_settings(
+    options: &RunOptions,
+    context: &SelectionContext,
+    coverage: &StoredCoverage,
+) -> LaunchSettings {
     let project = &context.project;
     let purpose = if options.dry_run.is_some() {
         Purpose::ListOnly
-    } else if may_collect_coverage(context) {
+    } else if coverage.is_to_be_updated(context) {
         Purpose::RunWithCoverage
     } else {
         Purpose::Run
@@ -147,18 +167,6 @@ fn launch_settings(options: &RunOptions, context: &SelectionContext) -> LaunchSe
         keep_order: project.config.keep_order,
         purpose,
     }
-}
-
-/// Coverage is wanted of merged code, which the next changes start from. A change's own will do while there is no other.
-fn may_collect_coverage(context: &SelectionContext) -> bool {
-    let SelectionContext { options, project, job, model, .. } = context;
-    if !project.config.graph.collects_coverage() {
-        return false;
-    }
-    job.is_after_review()
-        || options.all
-        || job.is_local
-        || context.traces().load(&model.suite.state).is_empty()
 }
 
 /// Windows has statuses past 255, and none of them may turn into 0.

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use anyhow::{Result, bail};
 use shortlist_core::{Rule, TestList};
 use shortlist_datasets::tables::lists::read_test_list;
+use shortlist_graph::coverage::StoredTestList;
 use shortlist_project::{Matcher, Project};
 use shortlist_runners::Listing;
 use shortlist_selection::{Plan, Planner, SelectionContext, Stopwatch, follow};
@@ -21,6 +22,12 @@ pub struct Planned {
     pub listed_cases: Option<u32>,
     /// Whether another job's plan selected tests, so that there must be some.
     pub was_given_tests: bool,
+    /// Whether the runner left some test files uncollected.
+    pub has_uncollected_files: bool,
+    /// Whether the tests of each file are the same whichever other files the runner collects.
+    pub is_separable: bool,
+    /// The test list for this job's trace to hold, if it makes one.
+    pub list_to_store: Option<StoredTestList>,
     /// Under `--observe`, the selections to try on the results.
     pub trials: Option<Trials>,
 }
@@ -34,6 +41,7 @@ pub fn plan(
     stopwatch: Stopwatch,
 ) -> Result<Planned> {
     let listed_cases = listing.as_ref().ok().map(|listing| listing.cases as u32).filter(|cases| *cases > 0);
+    let is_separable = listing.as_ref().is_ok_and(|listing| listing.is_separable);
     let mut test_list = match listing {
         Ok(listing) if listing.test_list.tests.is_empty() => Err("the runner lists no tests".to_owned()),
         listing => listing.map(|listing| listing.test_list),
@@ -58,6 +66,7 @@ pub fn plan(
         plan = follow(context, plan)?;
         if let Ok(list) = &test_list {
             plan.add_unplanned(list);
+            plan.add_requirements(list);
         }
         if options.observe {
             trials.plans.push(("the given plan".to_owned(), plan.clone()));
@@ -94,6 +103,9 @@ pub fn plan(
         test_list: test_list.ok(),
         listed_cases,
         was_given_tests,
+        has_uncollected_files: false,
+        is_separable,
+        list_to_store: None,
         trials: options.observe.then_some(trials),
     })
 }

@@ -18,14 +18,24 @@ pub enum ImpactReason {
     UnknownTest,
     /// The graph does not know which tests use this changed file.
     UnknownFile(Arc<str>),
-    /// The test ran the lines that changed in this file.
+    /// The test ran the lines that changed in this file, or a mention of a name that they affect.
     Covers(Arc<str>),
+    /// The test was chosen to show that this module can still be imported.
+    Loads(Arc<str>),
+    /// The test listed this folder or looked for this file, and would now find something else.
+    Listed(Arc<str>),
     /// The test may use this file, whose change affects all its users.
     Shared(Arc<str>),
     /// This file differs from when coverage was measured, though the change leaves it alone.
     Stale(Arc<str>),
+    /// This file differs from when coverage was measured, and may have given the test new functions.
+    NewFunctions(Arc<str>),
+    /// The runner lists a function of the test that no stored coverage has.
+    UnmeasuredFunction,
     /// No stored coverage has the test.
     Unmeasured,
+    /// The test's coverage was measured with another Python or other packages.
+    OtherPackages,
     /// The test's coverage is incomplete.
     Unsure,
     /// The test ran nothing that changed.
@@ -40,10 +50,15 @@ impl fmt::Display for ImpactReason {
             Self::UnknownTest => write!(f, "the graph does not know this test"),
             Self::UnknownFile(path) => write!(f, "the graph does not know which tests use {path}"),
             Self::Covers(path) => write!(f, "its coverage holds what changed in {path}"),
+            Self::Loads(path) => write!(f, "it shows that {path} can still be imported"),
+            Self::Listed(path) => write!(f, "it looks at {path}, where a file has come or gone"),
             Self::Shared(path) => {
                 write!(f, "it may use {path}, whose change concerns all who do")
             }
             Self::Stale(path) => write!(f, "its coverage is older than other changes to {path}"),
+            Self::NewFunctions(path) => write!(f, "it may have new test functions, from {path}"),
+            Self::UnmeasuredFunction => write!(f, "no coverage of one of its functions is stored"),
+            Self::OtherPackages => write!(f, "its coverage is of another Python or other packages"),
             Self::Unmeasured => write!(f, "no coverage of this test is stored"),
             Self::Unsure => write!(
                 f,
@@ -59,7 +74,7 @@ impl ImpactReason {
         match self {
             Self::Chain(_) | Self::Unreached => None,
             Self::NotCovered => Some(Reach::NotCovered),
-            Self::Covers(_) => Some(Reach::Covers),
+            Self::Covers(_) | Self::Loads(_) => Some(Reach::Covers),
             _ => Some(Reach::Unknown),
         }
     }

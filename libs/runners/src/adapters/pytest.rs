@@ -1,5 +1,7 @@
 //! pytest, through a plugin. One session lists, waits for its request and runs, so tests are collected once.
 
+mod shortcuts;
+
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::Duration;
@@ -7,14 +9,16 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
 use shortlist_core::{TestKind, Unit};
-use shortlist_graph::coverage::PerTestCoverage;
 use shortlist_process::kill_after;
 
 use crate::command_line::CommandLine;
 use crate::execution::{Execution, Listing, RunRequest};
 use crate::hook::{Hook, HookFile, Task};
 use crate::launcher::{Launcher, Purpose};
-use crate::runner::{Adapter, Runner};
+use crate::measurement::Measurement;
+use crate::python::{self, PACKAGES};
+use crate::runner::{Adapter, Confirms, Runner, Shortcuts};
+use crate::wrappers;
 
 /// How to recognise and start pytest.
 pub const ADAPTER: Adapter = Adapter {
@@ -22,7 +26,9 @@ pub const ADAPTER: Adapter = Adapter {
     usual_command: "pytest",
     programs: &["pytest", "py.test", "pytest-3", "-mpytest"],
     subcommands: &[],
-    build: |words, _| Ok(Box::new(Pytest { words, plugin: Plugin::NotLoaded, session: None })),
+    build: |words, _| {
+        Ok(Box::new(Pytest { words, plugin: Plugin::NotLoaded, session: None, uncollected: Vec::new() }))
+    },
 };
 
 const LOADER: HookFile = HookFile {
@@ -33,10 +39,57 @@ const LOADER: HookFile = HookFile {
 const PLUGIN: HookFile =
     HookFile { name: "shortlist_pytest.py", text: include_str!("../hooks/shortlist_pytest.py") };
 
-const COLLECTOR: HookFile = HookFile {
-    name: "shortlist_pytest_coverage.py",
-    text: include_str!("../hooks/shortlist_pytest_coverage.py"),
+/// The plugin that measures coverage, and the modules that it imports.
+const COLLECTOR: [HookFile; 7] = [
+    HookFile { name: "shortlist_pytest_calls.py", text: include_str!("../hooks/shortlist_pytest_calls.py") },
+    HookFile {
+        name: "shortlist_pytest_coverage.py",
+        text: include_str!("../hooks/shortlist_pytest_coverage.py"),
+    },
+    HookFile {
+        name: "shortlist_pytest_caches.py",
+        text: include_str!("../hooks/shortlist_pytest_caches.py"),
+    },
+    HookFile { name: "shortlist_pytest_memos.py", text: include_str!("../hooks/shortlist_pytest_memos.py") },
+    HookFile { name: "shortlist_pytest_lines.py", text: include_str!("../hooks/shortlist_pytest_lines.py") },
+    HookFile { name: "shortlist_pytest_paths.py", text: include_str!("../hooks/shortlist_pytest_paths.py") },
+    HookFile { name: "shortlist_pytest_watch.py", text: include_str!("../hooks/shortlist_pytest_watch.py") },
+];
+
+/// The starts of the options that change how pytest reports or goes through its cases, and not which it has.
+const REPORTING_OPTIONS: [&str; 17] = [
+    "-q",
+    "-v",
+    "-x",
+    "-r",
+    "-n",
+    "--verbos",
+    "--quiet",
+    "--junit",
+    "--cov",
+    "--no-cov",
+    "--color",
+    "--tb",
+    "--durations",
+    "--maxfail",
+    "--exitfirst",
+    "--numprocesses",
+    "--dist",
+];
+/// Those of them that may have their value in the next word.
+const REPORTING_OPTIONS_WITH_VALUES: [&str; 6] =
+    ["--junitxml", "--junit-xml", "--cov-report", "--tb", "--numprocesses", "-n"];
+
+/// The loader writes the description of Python and its packages to this file.
+const PACKAGES_FILE: &str = "packages";
+
+const CONFIRMER: HookFile = HookFile {
+    name: "shortlist_pytest_confirm.py",
+    text: include_str!("../hooks/shortlist_pytest_confirm.py"),
 };
+
+/// A session leaves its failed cases in this file, unless a confirmation could overwrite a plugin's report.
+const FAILED_CASES_FILE: &str = "failed-cases.json";
 
 /// pytest's exit status when tests have failed.
 const TESTS_FAILED: i32 = 1;
@@ -65,6 +118,8 @@ struct Pytest {
     plugin: Plugin,
     /// The session that listed, until it has been given its request.
     session: Option<Session>,
+    /// The files that the next listing is not to collect.
+    uncollected: Vec<String>,
 }
 
 /// Whether the session that listed has loaded Shortlist's plugin.
@@ -89,14 +144,23 @@ impl Drop for Session {
 }
 
 impl Pytest {
+    /// The file with the cases that failed in the first attempt, if they can be confirmed.
+    fn failed_cases(&self) -> Option<PathBuf> {
+        let Plugin::Loaded(folder) = &self.plugin else { return None };
+        Some(folder.join(FAILED_CASES_FILE)).filter(|file| file.exists())
+    }
+
     fn prepare(&self, launcher: &Launcher, task: Task<'_>) -> Result<(Hook, Command)> {
         let lists_only = launcher.settings.purpose == Purpose::ListOnly;
+        let is_confirmation = matches!(task, Task::Run(request) if request.is_confirmation());
         let settings = json!({
+            "cases_to_confirm": if is_confirmation { self.failed_cases() } else { None },
             "unit": launcher.settings.unit,
             "lists_only": lists_only,
             "parent": std::process::id(),
             "top": launcher.settings.repo_root,
             "base": base_of_names(&launcher.settings.folder, &launcher.settings.repo_root),
+            "uncollected": self.uncollected,
             "keep_order": launcher.settings.keep_order,
             "collects_coverage": launcher.may_collect_coverage() && matches!(task, Task::List),
         });
@@ -104,9 +168,15 @@ impl Pytest {
             Unit::File => TestKind::File,
             Unit::Function => TestKind::PytestFunction,
         };
-        let hook = Hook::install(launcher, &[LOADER, PLUGIN, COLLECTOR], kind, task, settings)?;
+        let files = [&[LOADER, PLUGIN, PACKAGES, CONFIRMER][..], &COLLECTOR].concat();
+        let hook = Hook::install(launcher, &files, kind, task, settings)?;
         let mut words = self.words.clone();
         words.add("-pshortlist_pytest_loader");
+        if matches!(task, Task::Run(request) if request.is_quiet) {
+            // Nobody reads the messages, and rewriting assertions is over half of the work of collecting.
+            words.add("--assert=plain");
+            words.add("--tb=no");
+        }
         if lists_only {
             words.add("--collect-only");
             words.add("--verbosity=-2");
@@ -158,6 +228,8 @@ impl Runner for Pytest {
     }
 
     fn list(&mut self, launcher: &Launcher) -> Result<Listing> {
+        // A session that has listed before is stopped first.
+        self.session = None;
         self.words.ensure_tests_run(&[
             "--collect-only",
             "--co",
@@ -168,6 +240,7 @@ impl Runner for Pytest {
         let (hook, mut command) = self.prepare(launcher, Task::List)?;
         if launcher.settings.purpose == Purpose::ListOnly {
             let listing = hook.list(launcher, &mut command);
+            self.plugin = Plugin::Loaded(hook.folder.clone());
             return check_versions(&hook).and(listing);
         }
         let listed = hook.folder.join("listed");
@@ -205,7 +278,22 @@ impl Runner for Pytest {
         }
     }
 
-    fn coverage(&self) -> Result<Vec<PerTestCoverage>> {
+    fn words_that_select(&self) -> Option<Vec<String>> {
+        let mut words = self.words.clone();
+        words.take(&REPORTING_OPTIONS_WITH_VALUES);
+        words.arguments.retain(|word| !REPORTING_OPTIONS.iter().any(|start| word.starts_with(start)));
+        let variables = words.head.iter().filter(|word| word.contains('=')).cloned();
+        Some(variables.chain(self.words.variable("PYTEST_ADDOPTS")).chain(words.arguments).collect())
+    }
+
+    fn packages(&self, launcher: &Launcher) -> Option<String> {
+        match &self.plugin {
+            Plugin::Loaded(folder) => std::fs::read_to_string(folder.join(PACKAGES_FILE)).ok(),
+            Plugin::NotLoaded => python::describe_packages(&self.words, launcher),
+        }
+    }
+
+    fn coverage(&self) -> Result<Measurement> {
         let Plugin::Loaded(folder) = &self.plugin else { bail!("pytest left none") };
         if let Ok(cause) = std::fs::read_to_string(folder.join("no-coverage")) {
             bail!(cause);
@@ -217,11 +305,23 @@ impl Runner for Pytest {
             }
         }
         ensure!(!parts.is_empty(), "pytest left none");
-        Ok(parts)
+        Ok(Measurement { packages: std::fs::read_to_string(folder.join(PACKAGES_FILE))?, processes: parts })
+    }
+
+    fn confirms(&self, _: &Launcher) -> Confirms {
+        if self.failed_cases().is_some() && wrappers::start_only(&self.words.head, &ADAPTER) {
+            Confirms::FailedCases
+        } else {
+            Confirms::Nothing
+        }
     }
 
     fn is_test_failure_code(&self, exit_code: i32) -> bool {
         matches!(exit_code, TESTS_FAILED | INTERRUPTED)
+    }
+
+    fn shortcuts(&mut self) -> Option<&mut dyn Shortcuts> {
+        Some(self)
     }
 
     fn has_other_work(&self) -> bool {

@@ -32,6 +32,8 @@ pub struct ImpactQuery<'a> {
     pub build_files: &'a [PathBuf],
     /// The tests' coverage, newest first.
     pub traces: Vec<CoverageTrace>,
+    /// For each test, its functions where the runner has listed them. It may be empty.
+    pub listed_functions: &'a [Option<&'a [String]>],
     /// Whether the user lists the distances, so that only coverage has anything to add.
     pub has_distances: bool,
     /// Whether a graph is used even if it knows under half of the tests.
@@ -53,7 +55,9 @@ impl ImpactQuery<'_> {
     /// Analyzes the change for these tests. Fails for a build graph that is missing or cannot be read.
     pub fn run(self, tests: &[Candidate<'_>], cache: &mut ImportCache) -> Result<ImpactAnalysis> {
         let Self { project, config, change, .. } = self;
-        if !change.change.is_scorable() || !self.has_anything_to_read() {
+        // Traces are compared with the working tree, so they have something to say of an empty change too.
+        let is_only_for_traces = change.change.is_empty() && !self.traces.is_empty();
+        if !(change.change.is_scorable() || is_only_for_traces) || !self.has_anything_to_read() {
             return Ok(ImpactAnalysis::default());
         }
         let sources = Sources::new(project, change, self.commit)?;
@@ -99,11 +103,13 @@ impl ImpactQuery<'_> {
             tests: &nodes,
             changed: &changed,
             added: &Vec::from_iter(added.map(|file| file.path.as_str())),
+            only_version_changed: &sources::only_version_changed(project, change),
+            changed_links: &sources.changed_links(&graph),
             traces: &self.traces,
             read: &read,
             is_ignored: &is_ignored,
         };
-        let mut impacts = inputs.analyze();
+        let mut impacts = inputs.analyze_listed(self.listed_functions);
         let measured = impacts.iter().filter(|impact| impact.why != ImpactReason::Unmeasured).count();
         let graphs =
             ComputedSignals { dependencies, coverage: !self.traces.is_empty() && is_enough(measured) };
@@ -205,6 +211,16 @@ impl ImpactAnalysis {
         let Some(impact) = self.impacts.get(test) else { return (listed, None) };
         let distance = if self.graphs.dependencies { impact.distance } else { listed };
         (distance, impact.reach)
+    }
+
+    /// Gives the full names of the functions that the change cannot affect, of the test file at this index.
+    pub fn ruled_out_of(&self, test: usize) -> &[String] {
+        self.impacts.get(test).map_or(&[], |impact| &impact.ruled_out)
+    }
+
+    /// Whether the traces show that the file of the test at this index has gained no test function.
+    pub fn has_known_functions(&self, test: usize) -> bool {
+        self.impacts.get(test).is_some_and(|impact| impact.has_known_functions)
     }
 
     /// Gives the reason for a test's reach in words, and the chain from the change to the test if there is one.

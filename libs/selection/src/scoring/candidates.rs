@@ -8,7 +8,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use anyhow::Result;
-use shortlist_core::{ListedTest, Name, TestIdentity, TestKind, TestList, paths};
+use shortlist_core::{ListedTest, Name, Reach, Requirement, TestIdentity, TestKind, TestList, paths};
+use shortlist_datasets::git::GitChange;
 use shortlist_features::{Candidate, State, TestId};
 use shortlist_models::cut::{Reason, Scored};
 use shortlist_project::config::{PathPatterns, Policy};
@@ -17,6 +18,7 @@ use shortlist_project::{Matcher, Project};
 use crate::context::SelectionContext;
 use crate::impact::{ImpactAnalysis, ImpactQuery, ImportCache};
 use crate::plan::ListTraits;
+use crate::stage::Graphs;
 
 /// The tests that a job may run. A listed file may hold several of the history's tests, and several listed
 /// cases may belong to one.
@@ -111,7 +113,14 @@ impl Candidates {
 
     fn analyze_impact(&self, context: &SelectionContext) -> Result<ImpactAnalysis> {
         let SelectionContext { options, project, job, model, .. } = context;
-        let Ok(change) = &job.change else { return Ok(ImpactAnalysis::default()) };
+        let unknown_change = GitChange::default();
+        let change = job.change.as_ref().unwrap_or(&unknown_change);
+        let mut listed_functions = vec![None; self.tests.len()];
+        for entry in self.entries() {
+            if let [index] = entry.tests {
+                listed_functions[*index] = entry.listed.functions.as_deref();
+            }
+        }
         let query = ImpactQuery {
             project,
             config: &project.config,
@@ -119,6 +128,7 @@ impl Candidates {
             commit: None,
             build_files: &options.build_graphs,
             traces: context.traces().load(&model.suite.state),
+            listed_functions: &listed_functions,
             has_distances: self.has_user_distances(),
             allow_sparse_graph: matches!(context.policy(), Policy::Affected(_)),
         };
@@ -127,6 +137,11 @@ impl Candidates {
 
     pub fn has_user_distances(&self) -> bool {
         self.list.is_some_and(|list| list.has_user_distances)
+    }
+
+    /// The graphs that there are for these tests.
+    pub fn graphs(&self) -> Graphs {
+        Graphs { computed: self.impact.graphs, has_user_distances: self.has_user_distances() }
     }
 
     pub fn has_exact_names(&self) -> bool {
@@ -143,6 +158,21 @@ impl Candidates {
         self.tests.iter().enumerate().map(candidate).collect()
     }
 
+    /// The names of all the test functions that coverage rules out, whether or not each is a test of its own.
+    pub fn ruled_out_functions(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for (index, test) in self.tests.iter().enumerate() {
+            let functions = self.impact.ruled_out_of(index);
+            let (_, reach) = self.impact.of(index, None);
+            let is_function = TestIdentity::new(&test.name, test.kind, None).case().is_some();
+            if is_function && reach == Some(Reach::NotCovered) {
+                names.push(test.name.to_string());
+            }
+            names.extend_from_slice(functions);
+        }
+        names
+    }
+
     /// Gives the tests that have never run, but are not new, a reason of their own. They run all the same.
     pub fn mark_always_skipped(&self, scored: &mut [Scored], state: &State) {
         for (test, scored) in self.tests.iter().zip(scored) {
@@ -155,6 +185,22 @@ impl Candidates {
     /// Each test's name, and its id if the history knows it.
     pub fn ids(&self) -> impl ExactSizeIterator<Item = (&str, Option<TestId>)> {
         self.tests.iter().map(|test| (&*test.name, test.id))
+    }
+
+    /// The indexes of the tests whose names in the history meet a condition.
+    pub fn indexes_where(&self, condition: impl Fn(&str) -> bool) -> Vec<usize> {
+        (0..self.tests.len()).filter(|index| condition(&self.tests[*index].name)).collect()
+    }
+
+    /// The index of each test that the runner says must run, and why.
+    pub fn requirements(&self) -> Vec<(usize, Requirement)> {
+        let mut requirements = Vec::new();
+        for (listed, part) in &self.entries {
+            if let Some(requirement) = listed.requirement {
+                requirements.extend(self.indexes[part.clone()].iter().map(|index| (*index, requirement)));
+            }
+        }
+        requirements
     }
 
     /// The entries in the order in which they were listed.

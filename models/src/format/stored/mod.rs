@@ -2,8 +2,10 @@
 
 pub mod calibration;
 pub mod case_counts;
+pub mod code_log;
 pub mod known_failures;
 pub mod logs;
 pub mod provenance;
 pub mod rankers;
+pub mod reach_log;
 pub mod trees;

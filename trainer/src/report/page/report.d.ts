@@ -65,7 +65,7 @@ interface Miss extends Sighting {
   reasons: { meaning: string; shown: string; contribution: number }[];
 }
 
-interface TestRecord { test: string; runs: number; flakes: number; new_failures: number; seconds: number | null }
+interface TestRecord { test: string; runs: number; flakes: number; came_and_went: number; new_failures: number; seconds: number | null }
 
 interface ReportData {
   title: string;
@@ -74,6 +74,8 @@ interface ReportData {
   flags: string;
   config_table: string | null;
   has_budget: boolean;
+  policy: string;
+  selects_without_model: boolean;
   runs: number;
   asked: number;
   broken_runs: number;
