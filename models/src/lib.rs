@@ -28,10 +28,10 @@ mod suite;
 mod training;
 
 pub use affected::Affected;
-pub use calibration::estimate::Estimate;
-pub use calibration::recall_target::{Measure, Recall, RecallTarget};
 pub use calibration::cutoff::Cutoff;
+pub use calibration::estimate::Estimate;
 pub use calibration::evidence::Calibration;
+pub use calibration::recall_target::{Measure, Recall, RecallTarget};
 pub use change_risk::{ChangeRisk, TrackRecord};
 pub use error::{Error, Result};
 pub use feature_matrix::FeatureMatrix;

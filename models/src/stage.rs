@@ -31,7 +31,7 @@ impl Stage {
         target: RecallTarget,
         signals: ComputedSignals,
     ) -> Self {
-        let cutoff = ranker.and_then(|ranker| ranker.cut(target, &suite.run_log).cutoff());
+        let cutoff = ranker.and_then(|ranker| ranker.cut(target).cutoff());
         if !Self::relies_on_coverage(suite, target, signals) {
             return cutoff.map_or(Self::Everything, Self::Cutoff);
         }

@@ -38,8 +38,8 @@ use crate::run_log::case_counts::CaseCounts;
 use crate::run_log::green_commits::GreenCommits;
 use crate::run_log::jobs::JobLog;
 use crate::run_log::runner_stats::RunnerStats;
-use crate::run_log::{RunKind, RunLog};
 use crate::run_log::skips::SkipLog;
+use crate::run_log::{RunKind, RunLog};
 
 /// One suite's part of a model: what its history shows, and the rankers that were trained on it.
 ///
@@ -219,8 +219,6 @@ impl SuiteModel {
             self.runner_stats.entry(variant.clone()).or_default().add_listing(*cases);
         }
     }
-
-
 
     /// Takes out of each calibration the failures that this run shows to be flakes or part of an outage.
     fn retract(&mut self, run: &Run, kind: RunKind, earlier_attempts: Vec<u32>) -> Option<Retraction> {

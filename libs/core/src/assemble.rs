@@ -8,9 +8,9 @@ use rustc_hash::FxHashSet;
 use crate::job_cases::JobCases;
 use crate::lineage::Lineage;
 use crate::names::Name;
+use crate::plan_record::{Observation, PlanRecord, SkippedTest, Verdict};
 use crate::reach::ComputedSignals;
 use crate::record::{Record, RunKey};
-use crate::plan_record::{Observation, PlanRecord, SkippedTest, Verdict};
 use crate::record_header::HasHeader;
 use crate::run::{Extent, JobGroup, Run, VariantRun};
 use crate::test_result::{Outcome, TestResult};
@@ -212,8 +212,11 @@ fn merge_plans(jobs: &[Record], results: &[TestResult]) -> Option<PlanRecord> {
         let found = results.binary_search_by(|result| result.test.cmp(test));
         found.is_ok_and(|index| results[index].outcome != Outcome::Skipped)
     };
-    let skipped: BTreeMap<&Name, &SkippedTest> =
-        plans().flat_map(|plan| &plan.skipped).filter(|skipped| !ran(&skipped.test)).map(|skipped| (&skipped.test, skipped)).collect();
+    let skipped: BTreeMap<&Name, &SkippedTest> = plans()
+        .flat_map(|plan| &plan.skipped)
+        .filter(|skipped| !ran(&skipped.test))
+        .map(|skipped| (&skipped.test, skipped))
+        .collect();
     let observations: Option<Vec<&Observation>> = plans().map(|plan| plan.observation.as_ref()).collect();
     let observation = observations.map(|of_jobs| Observation {
         missed: of_jobs.iter().flat_map(|observation| observation.missed.clone()).collect(),

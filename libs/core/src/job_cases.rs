@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::names::Name;
 use crate::plan_record::Verdict;
-use crate::record::{Record};
+use crate::record::Record;
 use crate::test_result::{Outcome, TestResult};
 
 /// What one of a run's jobs ran, where selection skipped nothing. Of jobs with one name, the highest counts are kept.

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize, Serializer};
 use crate::change::Change;
 use crate::lineage::Lineage;
 use crate::names::{Name, Names, shared_name};
-use crate::reach::ComputedSignals;
 use crate::plan_record::PlanRecord;
+use crate::reach::ComputedSignals;
 use crate::test_result::TestResult;
 
 /// The name of the suite in a project that declares none.
@@ -43,7 +43,6 @@ impl Event {
         matches!(self, Self::Push | Self::PullRequest)
     }
 }
-
 
 /// One of several jobs that share out a suite's tests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -102,8 +101,6 @@ pub struct Incompleteness {
     /// How many of those a full run may lack.
     pub tolerated: usize,
 }
-
-
 
 /// How long the runner took, beside what its tests' own times would suggest.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use crate::change::Change;
 use crate::job_cases::JobCases;
 use crate::lineage::Lineage;
+use crate::plan_record::{PlanRecord, SkippedTest};
 use crate::reach::ComputedSignals;
 use crate::record::Timing;
-use crate::plan_record::{PlanRecord, SkippedTest};
 use crate::test_result::{Outcome, TestResult};
 
 /// How much of a suite a run covered, and why.

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use shortlist_core::{DEFAULT_SUITE, paths};
+use shortlist_core::{Change, DEFAULT_SUITE, paths};
 use shortlist_datasets::files::write_atomically;
 use shortlist_datasets::git::Repo;
 use shortlist_datasets::layout;
@@ -91,6 +91,12 @@ impl Project {
         let root = self.suite_root();
         ensure!(root.is_dir(), "{}: the root of the suite `{}` is not a folder", root.display(), self.suite);
         Ok(self)
+    }
+
+    /// The same project for one of its history's suites, which need be neither declared nor checked out.
+    pub fn for_recorded_suite(&self, suite: &str) -> Result<Self> {
+        let project = Self::around(self.working_folder.clone(), self.chosen.clone())?;
+        Ok(Self { config: self.suites.config(suite).clone(), suite: suite.to_owned(), ..project })
     }
 
     fn suite_around_working_folder(&self) -> Result<&str> {
@@ -205,6 +211,11 @@ impl Project {
         self.spellings(path)
             .any(|path| patterns.shared.matches(path) || patterns.own.matches_from_start(path))
             || self.in_suite_root(path).is_some_and(|path| patterns.own.matches(path))
+    }
+
+    /// The paths of a change that match `run_all`.
+    pub fn run_all_paths<'a>(&self, change: &'a Change) -> Vec<&'a str> {
+        change.paths().into_iter().filter(|path| self.path_matches(&self.config.run_all, path)).collect()
     }
 
     /// The pattern of `ignore` that matches a changed path, as it is written, if one does.

@@ -12,6 +12,7 @@ use shortlist_project::config::{Budget, Policy};
 use crate::context::SelectionContext;
 use crate::decision::{Choice, Decision};
 use crate::gather;
+use crate::groups::run_groups_together;
 use crate::plan::{ListTraits, Plan, PlannedTest};
 use crate::policy::{self, Stopwatch};
 use crate::rules::{self, Caller};
@@ -180,20 +181,5 @@ impl<'a> Planner<'a> {
         };
         plan.set_tests(self.planned_tests(decision.choice));
         plan
-    }
-}
-
-/// If any test of a `run_together` group runs, all do.
-fn run_groups_together(reasons: &mut [Reason], groups: &[Option<usize>]) {
-    let mut running = HashSet::new();
-    for (reason, group) in reasons.iter().zip(groups) {
-        if reason.runs() {
-            running.extend(*group);
-        }
-    }
-    for (reason, group) in reasons.iter_mut().zip(groups) {
-        if !reason.runs() && group.is_some_and(|group| running.contains(&group)) {
-            *reason = Reason::RunTogether;
-        }
     }
 }

@@ -2,12 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use shortlist_core::Rule;
 use shortlist_core::wording::{count, percent};
+use shortlist_core::{Change, Rule};
 use shortlist_models::cut::Cut;
 use shortlist_models::{Affected, Ranker, RecallTarget, RunnerStats, Stage};
 use shortlist_project::config::{Budget, Policy};
-use shortlist_project::describe_calibration;
+use shortlist_project::{Project, describe_calibration};
 
 use crate::context::SelectionContext;
 use crate::decision::{Choice, Decision};
@@ -36,7 +36,13 @@ pub struct Stopwatch {
 pub fn apply(context: &SelectionContext, scoring: &Scoring, stopwatch: Option<Stopwatch>) -> Decision {
     // What a developer has changed since the last run need not be in the diff, and coverage sees it all the same.
     let goes_by_last_run = context.job.is_local && scoring.stage.is_some_and(Stage::goes_by_reach);
-    let mut decision = match ignoring_patterns(context) {
+    let mut decision = match context
+        .job
+        .change
+        .as_ref()
+        .ok()
+        .and_then(|found| ignoring_patterns(&context.project, &found.change))
+    {
         Some(patterns) if !goes_by_last_run => {
             let reason = format!("every changed path matches ignore: {}", patterns.join(", "));
             Decision::new(Rule::Ignored, reason, Choice::Cut(Cut::RequiredOnly))
@@ -61,9 +67,9 @@ pub fn for_repeated_run(context: &SelectionContext) -> Option<Decision> {
 }
 
 /// The patterns of `ignore` that the changed paths match. None unless there are such paths and all of them match.
-fn ignoring_patterns(SelectionContext { project, job, .. }: &SelectionContext) -> Option<Vec<&str>> {
+pub fn ignoring_patterns<'a>(project: &'a Project, change: &Change) -> Option<Vec<&'a str>> {
     let mut patterns = Vec::new();
-    for path in job.change.as_ref().ok()?.change.paths() {
+    for path in change.paths() {
         let pattern = project.ignoring_pattern(path)?;
         if !patterns.contains(&pattern) {
             patterns.push(pattern);
@@ -121,10 +127,9 @@ fn for_recall(context: &SelectionContext, ranker: Option<&Ranker>, target: Recal
     let calibration = ranker.map_or(&uncalibrated, |ranker| &ranker.calibration);
     let reason = describe_calibration(calibration, run_log, target, context.job.now);
     match ranker.zip(calibration.cutoffs(target)) {
-        Some((ranker, cutoffs)) => Decision {
-            cutoffs,
-            ..Decision::new(Rule::Recall, reason, Choice::Cut(ranker.cut(target)))
-        },
+        Some((ranker, cutoffs)) => {
+            Decision { cutoffs, ..Decision::new(Rule::Recall, reason, Choice::Cut(ranker.cut(target))) }
+        }
         None => Decision::everything(Rule::Uncalibrated, reason),
     }
 }

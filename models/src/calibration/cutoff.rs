@@ -45,7 +45,8 @@ impl Calibration {
         let rate = 1.0 - asked.get();
         // The target is for the latest runs and the next ones together, so those must make up for any excess.
         let excess = curve.missed - rate * (curve.missed + curve.caught);
-        let next_rate = (rate - excess / tune("H", 50.0)).clamp(tune("FL", 0.25) * rate, tune("CAP", 1.0) * rate);
+        let next_rate =
+            (rate - excess / tune("H", 50.0)).clamp(tune("FL", 0.25) * rate, tune("CAP", 1.0) * rate);
 
         let mut missed = curve.missed;
         let mut broken = curve.missed + curve.caught;
@@ -77,8 +78,10 @@ impl Calibration {
             && let Some(of_change_recall) = MissCurve::new(self, Measure::ChangeRecall)
         {
             for failure in &mut run.failures {
-                failure.skipped_up_to =
-                    Some((of_recall.skipped_up_to(failure.score), of_change_recall.skipped_up_to(failure.score)));
+                failure.skipped_up_to = Some((
+                    of_recall.skipped_up_to(failure.score),
+                    of_change_recall.skipped_up_to(failure.score),
+                ));
             }
         }
         self.push(run);

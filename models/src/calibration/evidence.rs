@@ -9,7 +9,9 @@ use crate::score::REQUIRED_SCORE;
 /// This many broken runs are kept, which is enough for the highest recall that can be asked.
 const BROKEN_RUNS_KEPT: usize = 5_000;
 /// Evidence counts half after this many further broken runs.
-pub(super) fn half_life() -> f64 { super::tune("HL", 100.0) }
+pub(super) fn half_life() -> f64 {
+    super::tune("HL", 100.0)
+}
 /// Broken runs that count less than this are left out of the sums.
 const LEAST_WEIGHT: f64 = 0.01;
 

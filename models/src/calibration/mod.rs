@@ -11,6 +11,10 @@ mod miss_curve;
 pub mod recall_target;
 
 pub fn tune(name: &str, default: f64) -> f64 {
-    static V: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("T_")?.to_owned(), v.parse().ok()?))).collect());
+    static V: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
+        std::env::vars()
+            .filter_map(|(k, v)| Some((k.strip_prefix("T_")?.to_owned(), v.parse().ok()?)))
+            .collect()
+    });
     V.iter().find(|(k, _)| k == name).map_or(default, |(_, v)| *v)
 }

@@ -6,16 +6,16 @@ use shortlist_codec::sections::{Section, SectionReader, SectionWriter, Splitter}
 use shortlist_features::State;
 
 use super::stored::calibration::{StoredBranchSkips, StoredCalibration};
-use crate::calibration::evidence::Calibration;
-use crate::ranking::ranker::Ranker;
-use crate::run_log::skips::SkipLog;
 use super::stored::case_counts::StoredCaseCounts;
 use super::stored::code_log::StoredCodeLog;
 use super::stored::known_failures::StoredKnownFailures;
 use super::stored::logs::{StoredGreenCommits, StoredJobLog, StoredRunLog, StoredRunnerStats};
 use super::stored::rankers::{StoredChangeRisk, StoredRankers, StoredSignals};
 use super::stored::reach_log::StoredReachLog;
+use crate::calibration::evidence::Calibration;
+use crate::ranking::ranker::Ranker;
 use crate::run_log::case_counts::CaseCounts;
+use crate::run_log::skips::SkipLog;
 use crate::suite::SuiteModel;
 
 const RUN_LOG: Section<Packed<StoredRunLog>> = Section::named("run_log");
@@ -38,7 +38,8 @@ pub fn write(suite: &SuiteModel) -> Result<Vec<u8>> {
     suite.state.write_sections(&mut sections)?;
     sections.put(RUN_LOG, &suite.run_log)?;
     sections.put(RANKERS, &suite.rankers)?;
-    sections.put(CALIBRATIONS, &Vec::from_iter(suite.rankers.iter().map(|ranker| ranker.calibration.clone())))?;
+    sections
+        .put(CALIBRATIONS, &Vec::from_iter(suite.rankers.iter().map(|ranker| ranker.calibration.clone())))?;
     sections.put(SKIP_LOG, &suite.skip_log.0)?;
     sections.put(JOB_LOG, &suite.job_log)?;
     sections.put(RUNNER_STATS, &suite.runner_stats)?;

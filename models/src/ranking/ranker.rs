@@ -63,19 +63,34 @@ impl Ranker {
         self.calibration.cutoff(recall_target).map_or(Cut::Everything, Cut::Score)
     }
 
+    /// The scores that a cutoff is held against. No cutoff skips a changed file's own test, so that scores highest.
+    pub fn scores_for_cutoff(&self, matrix: &FeatureMatrix) -> Vec<f64> {
+        let mut scores = self.scores(matrix);
+        for (score, status) in scores.iter_mut().zip(&matrix.statuses) {
+            if matches!(status, TestStatus::OwnTest(_)) {
+                *score = REQUIRED_SCORE;
+            }
+        }
+        scores
+    }
+
     /// Adds its predictions for a run's tests to its calibration. The first `ran` of them ran, and the rest were skipped.
     ///
     /// The run stands for `weight` runs.
     pub(crate) fn add_predictions(&mut self, matrix: &FeatureMatrix, ran: usize, weight: f64) {
-        let scores = self.scores(matrix);
+        let scores = self.scores_for_cutoff(matrix);
         for (index, (score, seconds)) in scores.iter().zip(&matrix.expected_seconds).enumerate() {
             if *score >= REQUIRED_SCORE {
                 continue;
             }
             // A score that is no probability predicts nothing, until failures show that it does.
-            let risk =
-                if self.strategy.gives_probabilities() { score * self.cost(*seconds) } else { 1.0 / scores.len() as f64 };
-            let predicted = if index < ran { &mut self.calibration.ran } else { &mut self.calibration.skipped };
+            let risk = if self.strategy.gives_probabilities() {
+                (score * self.cost(*seconds)).powf(crate::calibration::tune("B", 1.0))
+            } else {
+                1.0 / scores.len() as f64
+            };
+            let predicted =
+                if index < ran { &mut self.calibration.ran } else { &mut self.calibration.skipped };
             predicted.add(*score, weight * risk);
         }
     }

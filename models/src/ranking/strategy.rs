@@ -65,6 +65,10 @@ impl Strategy {
 
     /// What it divides the risk of a test that takes this long by.
     pub(crate) fn cost_of(self, seconds: f32) -> f64 {
-        if self.divides_by_duration() { cost::divisor(seconds).powf(crate::calibration::tune("CP", 1.0)) } else { 1.0 }
+        if self.divides_by_duration() {
+            cost::divisor(seconds).powf(crate::calibration::tune("CP", 1.0))
+        } else {
+            1.0
+        }
     }
 }

@@ -133,7 +133,6 @@ impl RunLog {
         Some(FullRunAge { elapsed, runs_since, step: entry.step, tests: entry.tests as usize })
     }
 
-
     fn was_selecting_at(&self, time: i64) -> bool {
         self.last_selective.is_some_and(|last| time - last < FILTERED_SECONDS)
     }

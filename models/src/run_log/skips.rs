@@ -49,8 +49,13 @@ impl SkipLog {
         // Squashing and rebasing give a change new commits, so a merge is recognised by its paths.
         let merged = self.merged_by(run);
         let is_suspect = |index: usize| run.change.is_empty() || merged.contains(&index);
-        let suspects: Vec<&BranchSkips> =
-            self.0.iter().enumerate().filter(|(index, _)| is_suspect(*index)).map(|(_, entry)| entry).collect();
+        let suspects: Vec<&BranchSkips> = self
+            .0
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| is_suspect(*index))
+            .map(|(_, entry)| entry)
+            .collect();
         let was_skipped = |test: &&TestId| suspects.iter().any(|entry| entry.has_skipped(**test));
         let escapes = new_failures.iter().filter(was_skipped).copied().collect();
         // A full run has checked the merged changes, so a later failure is not their fault.

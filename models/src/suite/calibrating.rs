@@ -36,7 +36,9 @@ impl SuiteModel {
         let step = self.state.runs();
         let tests = (run.results.len() + run.skipped_tests().len()) as f64;
         let chance = f64::max(SCORED_TESTS_PER_RUN / tests, FIRST_RUNS_SCORED / f64::from(step)).min(1.0);
-        if !self.rankers.iter().any(Ranker::is_fitted) || uniform(Stream::Calibration, step, TestId::GONE) >= chance {
+        if !self.rankers.iter().any(Ranker::is_fitted)
+            || uniform(Stream::Calibration, step, TestId::GONE) >= chance
+        {
             return Ok(());
         }
         let mut candidates: Vec<Candidate<'_>> = run.executed().map(Candidate::from).collect();
@@ -65,7 +67,7 @@ impl SuiteModel {
         for ranker in self.rankers.iter_mut().filter(|ranker| ranker.is_fitted()) {
             let (found_by, failures) = match found_by {
                 Some(found_by) if !failed.is_empty() => {
-                    (found_by, failed.iter().zip(ranker.scores(matrix)).map(failure).collect())
+                    (found_by, failed.iter().zip(ranker.scores_for_cutoff(matrix)).map(failure).collect())
                 }
                 None if !escapes.is_empty() => {
                     (FoundBy::Escape, escapes.iter().map(|test| failure((test, 0.0))).collect())

@@ -119,7 +119,8 @@ impl Examples {
                 self.passes.push(example);
             }
         }
-        let run_weight = failures.len() as f32 * (*new_failures as f32).powf(-crate::calibration::tune("WD", 1.5) as f32);
+        let run_weight =
+            failures.len() as f32 * (*new_failures as f32).powf(-crate::calibration::tune("WD", 1.5) as f32);
         failures.sort_by(|a, b| a.random_key.total_cmp(&b.random_key));
         failures.truncate(MAX_FAILURES_PER_RUN);
         let weight = run_weight / failures.len() as f32;
@@ -175,7 +176,9 @@ impl Examples {
 /// out. A failure stands for fewer, as it may have come in any of them and lasted until now.
 fn weight_after(runs_sat_out: u32, failed: bool) -> f32 {
     let runs = 1.0 + runs_sat_out.min(MAX_RUNS_SAT_OUT) as f32;
-    runs.powf(if failed { crate::calibration::tune("WF", 0.5) } else { crate::calibration::tune("WP", 1.0) } as f32)
+    runs.powf(
+        if failed { crate::calibration::tune("WF", 0.5) } else { crate::calibration::tune("WP", 1.0) } as f32
+    )
 }
 
 /// Builds a table in which only the features that `uses` accepts are known. It needs both failures and passes.

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use shortlist_core::{SkippedTest, 
-    Observation, PlanRecord, Record, RunKey, Shard, TestList, TestResult, Verdict, paths,
+use shortlist_core::{
+    Observation, PlanRecord, Record, RunKey, Shard, SkippedTest, TestList, TestResult, Verdict, paths,
 };
 use shortlist_datasets::reports::parsed::ParsedReports;
 use shortlist_project::model::LoadedModel;

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use shortlist_console::{note, output};
 use shortlist_models::{Strategy, StrategyChoice};
+use shortlist_selection::RunRules;
 
 use super::args::{DataArgs, Format};
+use crate::evaluate::EvaluationData;
 use crate::evaluate::comparison::Comparison;
-use crate::evaluate::{EvaluationData, replay};
 use crate::history::tables::frame;
 
 #[derive(Default, clap::Args)]
@@ -24,7 +25,7 @@ pub struct Args {
     /// Let the selector see only the tests that it ran, with a full run every tenth time
     #[arg(long)]
     pub closed_loop: bool,
-    /// Have the closed loop's full runs come as shortlist.toml says, as the report does
+    /// Put the closed loop through the rules of `select` and the settings of shortlist.toml, as the report does
     #[arg(long, requires = "closed_loop")]
     pub as_configured: bool,
     /// Write each result's run, test, score and selected to this .parquet or .csv file
@@ -49,14 +50,14 @@ pub fn run(args: &Args) -> Result<()> {
     } else {
         args.strategy.clone()
     };
-    let periodic = if !args.closed_loop {
+    let rules = if !args.closed_loop {
         None
     } else if args.as_configured {
-        Some(replay::as_configured(&data.runs, &data.config))
+        Some(data.configured_rules.clone())
     } else {
-        Some(replay::every_tenth(&data.runs))
+        Some(RunRules::every_tenth(&data.runs))
     };
-    let comparison = Comparison::new(data, &strategies, periodic.as_deref())?;
+    let comparison = Comparison::new(data, &strategies, rules.as_deref())?;
     if let Some(path) = &args.decisions {
         comparison.write_decisions(path)?;
     }

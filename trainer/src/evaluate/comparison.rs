@@ -10,6 +10,7 @@ use shortlist_core::wording::count;
 use shortlist_core::{Run, wording};
 use shortlist_models::metrics::Metrics;
 use shortlist_models::{Estimate, StrategyChoice};
+use shortlist_selection::RunRules;
 
 use super::EvaluationData;
 use super::detection_delay::DetectionDelay;
@@ -36,18 +37,18 @@ struct StrategyMetrics {
 }
 
 impl<'a> Comparison<'a> {
-    /// Replays one or more strategies. With `periodic`, which marks the periodic full runs, the loop is closed.
+    /// Replays one or more strategies. With `rules`, which has one item for each run, the loop is closed.
     pub fn new(
         data: &'a EvaluationData,
         strategies: &[StrategyChoice],
-        periodic: Option<&[bool]>,
+        rules: Option<&[RunRules]>,
     ) -> Result<Self> {
-        let decisions: Vec<TestDecisions> = match periodic {
-            Some(periodic) => {
+        let decisions: Vec<TestDecisions> = match rules {
+            Some(rules) => {
                 let replay = data.replay(strategies.len());
                 strategies
                     .iter()
-                    .map(|strategy| replay.closed_loop(*strategy, periodic, |_| {}))
+                    .map(|strategy| replay.closed_loop(*strategy, rules, |_| {}))
                     .collect::<Result<_>>()?
             }
             None => data.replay(1).open_loop(strategies, |_| {})?.0,
@@ -55,9 +56,9 @@ impl<'a> Comparison<'a> {
         let metrics = strategies
             .iter()
             .zip(&decisions)
-            .map(|(strategy, decisions)| measure(data, *strategy, decisions, periodic))
+            .map(|(strategy, decisions)| measure(data, *strategy, decisions, rules))
             .collect();
-        Ok(Self { data, is_closed_loop: periodic.is_some(), decisions, metrics })
+        Ok(Self { data, is_closed_loop: rules.is_some(), decisions, metrics })
     }
 
     /// What `--format json` prints.
@@ -126,16 +127,16 @@ fn measure(
     data: &EvaluationData,
     strategy: StrategyChoice,
     decisions: &TestDecisions,
-    periodic: Option<&[bool]>,
+    rules: Option<&[RunRules]>,
 ) -> StrategyMetrics {
-    let Some(periodic) = periodic else {
+    let Some(rules) = rules else {
         return StrategyMetrics { strategy, figures: data.figures(decisions), detection_delay: None };
     };
     let first = data.first;
     let decisions = &decisions[first..];
     StrategyMetrics {
         strategy,
-        figures: Metrics::new(&data.labels_between(periodic)[first..], decisions),
+        figures: Metrics::new(&data.labels_between(rules)[first..], decisions),
         detection_delay: Some(DetectionDelay::new(&data.runs[first..], &data.labels[first..], decisions)),
     }
 }

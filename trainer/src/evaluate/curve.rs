@@ -6,6 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use rayon::prelude::*;
 use serde::Serialize;
+use shortlist_core::RuleKind;
 use shortlist_models::metrics::{Label, Metrics, TestDecision};
 use shortlist_models::{Recall, RecallTarget, StrategyChoice};
 
@@ -46,13 +47,13 @@ pub struct Pace {
     pub selective_runs: usize,
     /// How many runs there are in 30 days.
     pub runs_per_month: f64,
-    /// How many broken changes in 30 days get no periodic full run, and so could escape.
+    /// How many broken changes in 30 days get no full run, and so could escape.
     pub broken_changes_per_month: f64,
     /// The mean time that a run's tests take together, where durations are known.
     pub full_run_minutes: Option<f64>,
     /// The share of runs that the configuration makes periodic full ones.
     pub periodic_share: f64,
-    /// The share of runs that tested merged code. The replay selects in them too.
+    /// The share of runs that tested merged code. They are full too.
     pub protected_share: f64,
 }
 
@@ -121,16 +122,15 @@ pub fn analyze(
     let (decisions, model) = replay.open_loop(strategies, |step| {
         let scores: Vec<f64> = step.decisions.iter().map(|decision| decision.score).collect();
         for (target, selected) in &mut open {
-            let of_run =
-                replay::cut_scores(step.matrix, &scores, step.model.rankers[0].cut(*target));
+            let of_run = replay::cut_scores(step.matrix, &scores, step.model.rankers[0].cut(*target));
             selected.push(of_run.iter().map(|decision| decision.selected).collect());
         }
         watch(step);
     })?;
 
-    let periodic = replay::as_configured(&data.runs, &data.config);
-    let labels = data.labels_between(&periodic);
-    let pace = Pace::new(data, &periodic, &labels);
+    let rules = &data.configured_rules;
+    let labels = data.labels_between(rules);
+    let pace = Pace::new(data, &labels);
     let broken_runs = model.rankers[0].calibration.broken_runs();
     let point_at = |(recall, (_, selected)): (f64, (RecallTarget, Vec<Vec<bool>>))| {
         let replay = Replay { recall_target: recall_target(recall), bar: replay.bar.clone(), ..replay };
@@ -138,17 +138,11 @@ pub fn analyze(
         let open = with_selection(&decisions[0], &selected);
         let broken_runs_needed = replay.recall_target.broken_runs_needed();
         let supported = broken_runs >= broken_runs_needed;
-        let skips_nothing = !supported && selected.iter().flatten().all(|selected| *selected);
-        let closed = if skips_nothing && error_analysis.is_none() {
-            // The two loops are then the same, so the second replay is saved.
-            open.clone()
-        } else {
-            replay.closed_loop(strategies[0], &periodic, |step| {
-                if let Some(error_analysis) = &mut error_analysis {
-                    error_analysis.watch(data, step);
-                }
-            })?
-        };
+        let closed = replay.closed_loop(strategies[0], rules, |step| {
+            if let Some(error_analysis) = &mut error_analysis {
+                error_analysis.watch(data, step);
+            }
+        })?;
         let over = |steps: Range<usize>| Metrics::new(&labels[steps.clone()], &closed[steps]);
         let closed_loop = over(data.first..data.runs.len());
         let escape_share = closed_loop.change_recall.map_or(0.0, |caught| 1.0 - caught.value);
@@ -195,9 +189,10 @@ fn periods(data: &EvaluationData) -> impl Iterator<Item = Range<usize>> {
 }
 
 impl Pace {
-    fn new(data: &EvaluationData, periodic: &[bool], labels: &[Vec<Label>]) -> Self {
+    fn new(data: &EvaluationData, labels: &[Vec<Label>]) -> Self {
         let runs = &data.runs[data.first..];
         let labels = &labels[data.first..];
+        let rules = &data.configured_rules[data.first..];
         let (from, to) = (runs[0].time, runs[runs.len() - 1].time);
         let runs_per_month =
             runs.len() as f64 * MONTH_SECONDS / to.duration_since(from).as_secs_f64().max(DAY_SECONDS);
@@ -215,8 +210,14 @@ impl Pace {
             runs_per_month,
             broken_changes_per_month: runs_per_month * broken as f64 / judged,
             full_run_minutes: data.has_durations().then_some(seconds / judged / 60.0),
-            periodic_share: share(periodic[data.first..].iter().filter(|is_periodic| **is_periodic).count()),
-            protected_share: share(runs.iter().filter(|run| run.after_review).count()),
+            periodic_share: share(
+                rules
+                    .iter()
+                    .flat_map(|run| &run.rule)
+                    .filter(|rule| rule.kind() == RuleKind::Periodic)
+                    .count(),
+            ),
+            protected_share: share(rules.iter().filter(|run| run.is_protected).count()),
         }
     }
 }

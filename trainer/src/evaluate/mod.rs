@@ -21,6 +21,7 @@ use shortlist_models::{Prior, RecallTarget, metrics};
 use shortlist_project::Project;
 use shortlist_project::config::Config;
 use shortlist_project::model::files::read_model;
+use shortlist_selection::RunRules;
 
 use crate::history::{History, SignalUse};
 use crate::train::maintenance;
@@ -61,6 +62,8 @@ pub struct EvaluationData {
     pub prior: Option<Prior>,
     /// The suite's settings.
     pub config: Config,
+    /// What those settings and the rules settle for each run.
+    pub configured_rules: Vec<RunRules>,
     /// The recall target, from the flags or else the settings.
     pub recall_target: RecallTarget,
     /// One list for each run. A selective run's is empty: it holds only the failures that were
@@ -90,8 +93,10 @@ impl EvaluationData {
             let runs = count(selective, "run");
             note!("the figures leave out {runs} in which selection skipped tests");
         }
-        let config = project.suites.config(&suite).clone();
+        let project = project.for_recorded_suite(&suite)?;
+        let config = project.config.clone();
         Ok(Self {
+            configured_rules: RunRules::as_configured(&runs, &project),
             prior: priors::unless_trained_on(options.prior.as_ref(), &runs).cloned(),
             recall_target: options.recall_target.or(config.policy.recall_target),
             first: metrics::first_scored(runs.len()),
@@ -122,10 +127,10 @@ impl EvaluationData {
         Metrics::new(&self.labels[self.first..], &decisions[self.first..])
     }
 
-    /// The labels for a closed loop, in which a periodic run costs its whole time and earns no recall.
-    pub fn labels_between(&self, periodic: &[bool]) -> Vec<Vec<Label>> {
+    /// The labels for a closed loop, in which a run that a rule makes full costs its whole time and earns no recall.
+    pub fn labels_between(&self, rules: &[RunRules]) -> Vec<Vec<Label>> {
         let mut labels = self.labels.clone();
-        for (labels, _) in labels.iter_mut().zip(periodic).filter(|(_, is_periodic)| **is_periodic) {
+        for (labels, _) in labels.iter_mut().zip(rules).filter(|(_, rules)| rules.rule.is_some()) {
             for label in labels {
                 label.failed = false;
                 label.new_failure = false;

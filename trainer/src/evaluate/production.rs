@@ -112,7 +112,8 @@ impl Production {
                 && !plan.skipped.is_empty()
             {
                 for (variant, _) in by_variant(run) {
-                    let skipped = plan.skipped.iter().filter_map(|skipped| seconds.get(&(variant, &skipped.test)));
+                    let skipped =
+                        plan.skipped.iter().filter_map(|skipped| seconds.get(&(variant, &skipped.test)));
                     all.minutes_skipped += to_minutes(skipped.copied());
                 }
                 all.tests_skipped += plan.skipped.len();

@@ -4,45 +4,16 @@ use anyhow::Result;
 use indicatif::ProgressBar;
 use shortlist_core::{Extent, PlanRecord, Rule, Run, SkippedTest, TestResult, Verdict};
 use shortlist_features::Candidate;
-use shortlist_models::cut::{self, Cut};
+use shortlist_models::cut::{self, Cut, Reason};
 use shortlist_models::metrics::TestDecision;
 use shortlist_models::{
-    Affected, FeatureMatrix, Learner, Prior, REQUIRED_SCORE, Ranker, RecallTarget, Strategy,
+    Affected, FeatureMatrix, Learner, Prior, REQUIRED_SCORE, Ranker, RecallTarget, Stage, Strategy,
     StrategyChoice, SuiteModel,
 };
-use shortlist_project::config::{Config, SinceFullRun};
-use shortlist_selection::rules::{self, Caller, Facts, FullRunClock};
+use shortlist_selection::RunRules;
 
 /// One list for each run, with one decision for each test that ran in it.
 pub type TestDecisions = Vec<Vec<TestDecision>>;
-
-/// For each run, whether it is a periodic full one, when every tenth is.
-pub fn every_tenth(runs: &[Run]) -> Vec<bool> {
-    (0..runs.len()).map(|step| step.is_multiple_of(10)).collect()
-}
-
-/// For each run, whether the rules make it a periodic full one under this configuration.
-pub fn as_configured(runs: &[Run], config: &Config) -> Vec<bool> {
-    let mut is_full = Vec::with_capacity(runs.len());
-    let mut last_full: Option<usize> = None;
-    for (step, run) in runs.iter().enumerate() {
-        let since_last = last_full.map(|last| SinceFullRun {
-            seconds: run.time.as_second() - runs[last].time.as_second(),
-            runs: step - last - 1,
-        });
-        // Unknown changes on one branch would all be sampled alike, so each run's name stands in for the branch.
-        let branch = if run.change.is_empty() { &run.name } else { &run.branch };
-        let facts = Facts {
-            full_run_clocks: vec![FullRunClock { variant: None, since_last }],
-            ..Facts::of_push(config, run.time, branch, &run.change)
-        };
-        is_full.push(rules::first_that_applies(Caller::Replay, &facts).is_some());
-        if is_full[step] {
-            last_full = Some(step);
-        }
-    }
-    is_full
-}
 
 /// A history to walk through, and what to select for.
 pub struct Replay<'a> {
@@ -80,14 +51,14 @@ impl Replay<'_> {
         mut watch: impl FnMut(&Step<'_>),
     ) -> Result<(Vec<TestDecisions>, SuiteModel)> {
         let mut decisions = vec![TestDecisions::new(); choices.len()];
-        let mut deciders =
-            Vec::from_iter(choices.iter().map(|choice| Decider::new(*choice, self.recall_target)));
         let mut learner = self.learner(choices);
         learner.walk(self.runs, |model, index| {
             let run = &self.runs[index];
             let matrix = &feature_matrix(model, run)?;
-            for (place, decider) in deciders.iter_mut().enumerate() {
-                let (of_run, cutoff) = decider.decide(model, run, matrix);
+            for (place, choice) in choices.iter().enumerate() {
+                let Decided { scores, reasons, cutoff } =
+                    self.decide(&RunRules::default(), *choice, model, run, matrix);
+                let of_run = test_decisions(&scores, &reasons);
                 if place == 0 {
                     watch(&Step { index, run, model, matrix, cutoff, decisions: &of_run });
                 }
@@ -101,32 +72,68 @@ impl Replay<'_> {
 
     /// A choice's decisions, had it seen only the outcomes of the tests that it ran.
     ///
-    /// `periodic` says for each run whether it is a periodic full one.
+    /// `rules` has one item for each run.
     pub fn closed_loop(
         &self,
         choice: StrategyChoice,
-        periodic: &[bool],
+        rules: &[RunRules],
         mut watch: impl FnMut(&Step<'_>),
     ) -> Result<TestDecisions> {
         let mut decisions = TestDecisions::new();
-        let mut decider = Decider::new(choice, self.recall_target);
         self.learner(&[choice]).walk(self.runs, |model, index| {
             let run = &self.runs[index];
             let matrix = &feature_matrix(model, run)?;
-            let (mut of_run, mut cutoff) = decider.decide(model, run, matrix);
-            if periodic[index] {
+            let Decided { scores, mut reasons, mut cutoff } =
+                self.decide(&rules[index], choice, model, run, matrix);
+            let RunRules { rule, is_protected, .. } = &rules[index];
+            rules[index].apply(&mut reasons);
+            if rule.is_some() {
                 cutoff = None;
-                for decision in &mut of_run {
-                    decision.selected = true;
-                }
             }
+            let of_run = test_decisions(&scores, &reasons);
             watch(&Step { index, run, model, matrix, cutoff, decisions: &of_run });
-            let seen = if cutoff.is_some() { Some(selected_part(run, &of_run)) } else { None };
+            let has_selected = cutoff.is_some() || reasons.iter().any(|reason| !reason.runs());
+            let seen = if has_selected {
+                Some(Run { after_review: *is_protected, ..selected_part(run, &of_run) })
+            } else if run.after_review != *is_protected {
+                Some(Run { after_review: *is_protected, ..run.clone() })
+            } else {
+                None
+            };
             decisions.push(of_run);
             self.bar.inc(1);
             anyhow::Ok(seen)
         })?;
         Ok(decisions)
+    }
+
+    /// What one policy makes of a run. `min_tests` is left out, as in [`cut_scores`].
+    fn decide(
+        &self,
+        rules: &RunRules,
+        choice: StrategyChoice,
+        model: &SuiteModel,
+        run: &Run,
+        matrix: &FeatureMatrix,
+    ) -> Decided {
+        let strategy = match choice {
+            StrategyChoice::Rank(strategy) => strategy,
+            StrategyChoice::Affected(affected) => return by_reach(affected, model, run, matrix),
+        };
+        let Some(ranker) = model.ranker(Some(strategy)) else { return Decided::default() };
+        let scores = scores(ranker, matrix);
+        let scored = cut::scored(matrix, &scores);
+        if rules.is_staged && strategy == Strategy::Model {
+            let stage = Stage::of(model, Some(ranker), self.recall_target, run.signals);
+            let reaches: Vec<_> = run.executed().map(|result| result.reach).collect();
+            return Decided {
+                reasons: stage.select(&scored, &reaches, 0),
+                cutoff: stage.cut().cutoff(),
+                scores,
+            };
+        }
+        let cut = ranker.cut(self.recall_target);
+        Decided { reasons: cut::select(&scored, cut, 0), cutoff: cut.cutoff(), scores }
     }
 
     fn learner(&self, choices: &[StrategyChoice]) -> Learner<'_> {
@@ -135,63 +142,36 @@ impl Replay<'_> {
     }
 }
 
-/// Decides one run after another by one policy.
-enum Decider {
-    Recall(Strategy, RecallTarget),
-    Affected(Affected),
+/// A policy's choice for one run. Each list has one item for each test that ran.
+#[derive(Default)]
+struct Decided {
+    scores: Vec<f64>,
+    reasons: Vec<Reason>,
+    /// The lowest score that runs, where one decides.
+    cutoff: Option<f64>,
 }
 
-impl Decider {
-    fn new(choice: StrategyChoice, recall_target: RecallTarget) -> Self {
-        match choice {
-            StrategyChoice::Rank(strategy) => Self::Recall(strategy, recall_target),
-            StrategyChoice::Affected(affected) => Self::Affected(affected),
-        }
+fn by_reach(affected: Affected, model: &SuiteModel, run: &Run, matrix: &FeatureMatrix) -> Decided {
+    let scores = affected.scores(matrix);
+    // A replay selects from the first broken run on, as it does under a recall target at the earliest.
+    if model.state.broken_runs() == 0 {
+        return Decided { reasons: vec![Reason::RunAll; scores.len()], scores, cutoff: None };
     }
-
-    /// One decision for each test that ran, and the cutoff, unless everything runs.
-    fn decide(
-        &mut self,
-        model: &SuiteModel,
-        run: &Run,
-        matrix: &FeatureMatrix,
-    ) -> (Vec<TestDecision>, Option<f64>) {
-        match self {
-            Self::Recall(strategy, recall_target) => {
-                let Some(ranker) = model.ranker(Some(*strategy)) else { return (Vec::new(), None) };
-                let cut = ranker.cut(*recall_target);
-                (decide(ranker, matrix, cut), cut.cutoff())
-            }
-            Self::Affected(affected) => {
-                let scored = cut::scored(matrix, &affected.scores(matrix));
-                // A replay selects from the first broken run on, as it does under a recall target at the earliest.
-                let has_started = model.state.broken_runs() > 0;
-                let decision = |(index, result): (usize, &TestResult)| {
-                    let reason = scored[index]
-                        .required
-                        .unwrap_or_else(|| affected.reason(matrix, index, &result.into()));
-                    TestDecision { score: scored[index].score, selected: reason.runs() || !has_started }
-                };
-                (run.executed().enumerate().map(decision).collect(), has_started.then_some(Affected::CUTOFF))
-            }
-        }
+    let mut reasons = Vec::new();
+    for (index, (test, result)) in cut::scored(matrix, &scores).iter().zip(run.executed()).enumerate() {
+        reasons.push(test.required.unwrap_or_else(|| affected.reason(matrix, index, &result.into())));
     }
+    Decided { scores, reasons, cutoff: Some(Affected::CUTOFF) }
 }
-
-
 
 /// The features of the tests that ran in a run, as they stood before it.
 pub fn feature_matrix(model: &SuiteModel, run: &Run) -> shortlist_models::Result<FeatureMatrix> {
     model.feature_matrix(run.into(), &run.executed().map(Candidate::from).collect::<Vec<_>>())
 }
 
-/// Scores the tests and cuts the ranking. Until the ranker has trees, every test counts as one that must run.
-pub fn decide(ranker: &Ranker, matrix: &FeatureMatrix, cut: Cut) -> Vec<TestDecision> {
-    let mut scores = ranker.scores(matrix);
-    if !ranker.is_fitted() {
-        scores.fill(REQUIRED_SCORE);
-    }
-    cut_scores(matrix, &scores, cut)
+/// The tests' scores. Until the ranker has trees, every test counts as one that must run.
+pub fn scores(ranker: &Ranker, matrix: &FeatureMatrix) -> Vec<f64> {
+    if ranker.is_fitted() { ranker.scores_for_cutoff(matrix) } else { vec![REQUIRED_SCORE; matrix.statuses.len()] }
 }
 
 /// Cuts a ranking, with no `min_tests`.
@@ -199,7 +179,10 @@ pub fn decide(ranker: &Ranker, matrix: &FeatureMatrix, cut: Cut) -> Vec<TestDeci
 /// Which tests are the top few depends on which tests the run holds. A broken build stops early, so that would
 /// leak its outcome.
 pub fn cut_scores(matrix: &FeatureMatrix, scores: &[f64], cut: Cut) -> Vec<TestDecision> {
-    let reasons = cut::select(&cut::scored(matrix, scores), cut, 0);
+    test_decisions(scores, &cut::select(&cut::scored(matrix, scores), cut, 0))
+}
+
+fn test_decisions(scores: &[f64], reasons: &[Reason]) -> Vec<TestDecision> {
     scores
         .iter()
         .zip(reasons)
@@ -233,7 +216,13 @@ pub fn selected_part(run: &Run, decisions: &[TestDecision]) -> Run {
         Extent::CutShort
     };
     let verdict = if selective { Verdict::Subset } else { Verdict::All };
-    let plan =
-        PlanRecord { verdict, rule: Rule::Recall, reason: String::new(), cutoff: None, skipped, observation: None };
-    Run { results, variant_runs, extent, plan: Some(plan), completed_plan: true, after_review: false, ..run.clone() }
+    let plan = PlanRecord {
+        verdict,
+        rule: Rule::Recall,
+        reason: String::new(),
+        cutoff: None,
+        skipped,
+        observation: None,
+    };
+    Run { results, variant_runs, extent, plan: Some(plan), completed_plan: true, ..run.clone() }
 }

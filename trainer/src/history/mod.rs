@@ -214,7 +214,10 @@ mod tests {
         {
             let left_out = Vec::from_iter(record.results.drain(..step).map(|result| result.test));
             let (rule, reason) = (shortlist_core::Rule::Recall, String::new());
-            let skipped = left_out.iter().map(|test| SkippedTest { distance: Some(2), ..SkippedTest::new(test.clone(), step as f64) }).collect();
+            let skipped = left_out
+                .iter()
+                .map(|test| SkippedTest { distance: Some(2), ..SkippedTest::new(test.clone(), step as f64) })
+                .collect();
             let plan = PlanRecord {
                 verdict: Verdict::Subset,
                 rule,

@@ -11,7 +11,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 use shortlist_codec::packed::{pack, unpack};
-use shortlist_core::{SkippedTest, Change, Name, Outcome, Reach, Record, TestKind, TestResult};
+use shortlist_core::{Change, Name, Outcome, Reach, Record, SkippedTest, TestKind, TestResult};
 
 /// Up to this many results stay in memory, where they take about 130 MB.
 pub const ROWS_IN_MEMORY: usize = 2_000_000;
@@ -90,7 +90,10 @@ impl SpillFile {
                     )
                 })
                 .collect(),
-            skipped: skipped.iter().map(|own| (of_skipped.encode(&own.test, names), own.score, own.distance, own.reach)).collect(),
+            skipped: skipped
+                .iter()
+                .map(|own| (of_skipped.encode(&own.test, names), own.score, own.distance, own.reach))
+                .collect(),
             missing: missing.iter().map(|test| of_missing.encode(test, names)).collect(),
             change: take(&mut record.change),
         })?;
@@ -134,7 +137,7 @@ impl SpillFile {
             if let Some(plan) = &mut record.plan {
                 for (delta, score, distance, reach) in skipped {
                     let test = of_skipped.decode(delta, names);
-plan.skipped.push(SkippedTest { test, score, distance, reach });
+                    plan.skipped.push(SkippedTest { test, score, distance, reach });
                 }
             }
             for delta in missing {

@@ -12,13 +12,13 @@ pub use facts::{Facts, FullRunClock, GraphFacts, TestListFacts};
 use shortlist_core::{Rule, RuleKind};
 use shortlist_project::local::LocalSession;
 
-use self::Caller::{Ci, FollowedPlan, Local, PossiblyCi, Replay};
+use self::Caller::{Ci, FollowedPlan, Local, PossiblyCi};
 use crate::decision::Decision;
 
 /// Who asks the rules. Each caller is subject to some of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Caller {
-    /// A job in CI that makes its own plan.
+    /// A job in CI that makes its own plan, or the replay of one.
     Ci,
     /// A developer's run. CI stands behind it, so it needs few rules.
     Local,
@@ -28,8 +28,6 @@ pub enum Caller {
     PossiblyCi,
     /// A job that follows another job's plan, which has been through the rules already.
     FollowedPlan,
-    /// The replay of a history, which asks only when its periodic full runs would have come.
-    Replay,
 }
 
 impl Caller {
@@ -89,8 +87,8 @@ const TABLE: &[Row] = &[
     (Rule::RunAll, checks::run_all, &[Ci]),
     (Rule::RunAll, checks::local_run_all, &[Local]),
     (Rule::OldModel, checks::old_model, &[Ci]),
-    (Rule::FullRunDue, checks::full_run_due, &[Ci, FollowedPlan, Replay]),
-    (Rule::Sampled, checks::sampled, &[Ci, Replay]),
+    (Rule::FullRunDue, checks::full_run_due, &[Ci, FollowedPlan]),
+    (Rule::Sampled, checks::sampled, &[Ci]),
 ];
 
 /// The decision to run everything, if one of the caller's rules applies.

@@ -7,7 +7,7 @@ use shortlist_project::config::{Budget, Config, Policy, SinceFullRun};
 use shortlist_project::model::{ModelStatus, Staleness, StalenessKind};
 use strum::VariantArray;
 
-use super::Caller::{self, Ci, FollowedPlan, Local, Replay};
+use super::Caller::{self, Ci, FollowedPlan, Local};
 use super::{Facts, FullRunClock, TABLE, TestListFacts, first_that_applies};
 
 const BUDGET: Policy = Policy::Budget(Budget::Share(0.2));
@@ -99,14 +99,14 @@ fn causes() -> Vec<(Rule, Edit, &'static [Caller])> {
         (Rule::OwnFiles, |facts| facts.change = Ok(change(["web/shortlist.toml".to_owned()])), &[Ci]),
         (Rule::RunAll, |facts| facts.run_all_match = Some("Cargo.lock"), &[Ci, Local]),
         (Rule::OldModel, |facts| facts.now += SignedDuration::from_hours(15 * 24), &[Ci]),
-        (Rule::FullRunDue, |facts| facts.full_run_clocks = clock(0, 49), &[Ci, FollowedPlan, Replay]),
-        (Rule::Sampled, |facts| facts.config = config(1.0), &[Ci, Replay]),
+        (Rule::FullRunDue, |facts| facts.full_run_clocks = clock(0, 49), &[Ci, FollowedPlan]),
+        (Rule::Sampled, |facts| facts.config = config(1.0), &[Ci]),
     ]
 }
 
 #[test]
 fn each_rule_binds_its_callers_and_no_others() {
-    for caller in [Ci, Local, FollowedPlan, Replay] {
+    for caller in [Ci, Local, FollowedPlan] {
         assert_eq!(rule(caller, &[]), None);
         for (expected, edit, callers) in causes() {
             assert_eq!(rule(caller, &[edit]), callers.contains(&caller).then_some(expected), "{caller:?}");

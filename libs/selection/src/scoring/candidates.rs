@@ -242,18 +242,9 @@ impl Candidates {
 
     /// Each test's `run_together` group. Groups that share a test are one.
     pub fn groups(&self, project: &Project) -> Vec<Option<usize>> {
-        let mut groups = vec![None; self.tests.len()];
-        for (number, patterns) in project.config.run_together.iter().enumerate() {
-            for index in self.matching(patterns, project) {
-                let earlier = groups[index].replace(number);
-                if earlier.is_some() && earlier != Some(number) {
-                    for group in groups.iter_mut().filter(|group| **group == earlier) {
-                        *group = Some(number);
-                    }
-                }
-            }
-        }
-        groups
+        crate::groups::groups_of(&project.config, self.tests.len(), |patterns| {
+            self.matching(patterns, project)
+        })
     }
 }
 

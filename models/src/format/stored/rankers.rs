@@ -7,8 +7,8 @@ use shortlist_codec::stored::Stores;
 use shortlist_codec::stored_struct;
 use shortlist_core::ComputedSignals;
 
-use super::trees::StoredEnsemble;
 use super::calibration::StoredFailuresOnly;
+use super::trees::StoredEnsemble;
 use crate::change_risk::ChangeRisk;
 use crate::ranking::ranker::Ranker;
 use crate::ranking::strategy::Strategy;

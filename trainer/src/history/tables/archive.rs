@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use shortlist_core::{SkippedTest, Names, Reach, Record, TestResult, shared_name};
+use shortlist_core::{Names, Reach, Record, SkippedTest, TestResult, shared_name};
 use shortlist_datasets::record_from_json;
 use shortlist_datasets::tables::columns;
 
@@ -154,7 +154,9 @@ pub fn unpack(parquet: Vec<u8>, path: &Path, names: &mut Names) -> Result<Vec<Re
                     passed_too,
                 });
             }
-            (Some("skipped"), Some((plan, score))) => plan.skipped.push(SkippedTest { test, score, distance, reach }),
+            (Some("skipped"), Some((plan, score))) => {
+                plan.skipped.push(SkippedTest { test, score, distance, reach })
+            }
             (Some("missing"), _) => record.incompleteness.missing.push(test),
             _ => bail!("a row is no part of a record"),
         }

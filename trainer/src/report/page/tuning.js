@@ -90,6 +90,9 @@ function caution({ broken_runs, pace, selects_without_model }, { asked, supporte
   if (2 * broken_runs_needed > broken_runs) {
     return `Everything ran until ${number(broken_runs_needed)} of the ${count(broken_runs, "broken run")} had come, so these figures are mostly of that wait. From now on, expect to save more and to miss more.`;
   }
+  if (pace.protected_share > 0.6) {
+    return `Runs on protected branches make up ${percent(pace.protected_share, 0)} of the runs, and those are always full. To select there too, set protected_branches = [].`;
+  }
   if (pace.periodic_share > 0.4) {
     return `Periodic full runs make up ${percent(pace.periodic_share, 0)} of the runs, which limits any saving. A longer full_run_every would save more.`;
   }
@@ -161,7 +164,7 @@ function method({ pace, flags }, { asked, open_loop }) {
   const command = `shortlist-trainer evaluate${flags} --recall ${asked} --closed-loop --as-configured`;
   return [
     `The selector saw only the tests that it ran. Your configuration makes ${percent(pace.periodic_share, 0)} of the runs periodic full ones, which cost their whole time and earn no recall. `,
-    pace.protected_share > 0 ? `${percent(pace.protected_share, 0)} of the runs tested merged code: the replay selects there too, where CI would save nothing. ` : "Runs on protected branches would save nothing. ",
+    pace.protected_share > 0 ? `${percent(pace.protected_share, 0)} of the runs were on protected branches, which are full too. ` : "",
     "Each setting is a replay of its own, so a higher one can happen to cost less. To check this one:",
     el("code.command", ...command.split(" ").flatMap((word) => [el("span", word), " "])),
     `Without the last two flags it sees every outcome and has no full runs, and catches ${percent(open_loop.recall?.value)} for ${percent(open_loop.cost)} of the time.`,
