@@ -35,10 +35,10 @@ pub enum Reason {
     AboveCutoff,
     /// The test fits the budget.
     WithinBudget,
-    /// The cutoff or the budget would skip the test, but it is named after a changed file.
-    OwnTest,
     /// The test is among the `min_tests` with the highest scores.
     TopRanked,
+    /// The cutoff or the budget would skip the test, but it is named after a changed file.
+    OwnTest,
     /// Another test of its `run_together` group runs.
     RunTogether,
     /// Every test runs.
@@ -208,7 +208,7 @@ pub fn select(tests: &[Scored], cut: Cut, keep_top: usize) -> Vec<Reason> {
         Cut::Budget { cost, workers } => fill_budget(tests, &mut reasons, cost, workers, keep_top),
         Cut::Score(_) if keep_top > 0 => {
             for index in highest_scored(tests, keep_top) {
-                if !reasons[index].runs() {
+                if matches!(reasons[index], Reason::BelowCutoff | Reason::OwnTest) {
                     reasons[index] = Reason::TopRanked;
                 }
             }
@@ -229,10 +229,10 @@ fn fill_budget(tests: &[Scored], reasons: &mut [Reason], budget: f64, workers: u
         let with_test = spent.with(tests[index].cost);
         if with_test.seconds() <= budget {
             reasons[index] = Reason::WithinBudget;
-        } else if tests[index].is_own_test {
-            reasons[index] = Reason::OwnTest;
         } else if rank < keep_top {
             reasons[index] = Reason::TopRanked;
+        } else if tests[index].is_own_test {
+            reasons[index] = Reason::OwnTest;
         } else {
             continue;
         }

@@ -65,7 +65,7 @@ fn a_failure_that_passed_its_confirmation_stands_but_does_not_calibrate() {
 
 #[test]
 fn a_failure_and_a_pass_on_one_commit_were_a_flake_in_either_order() {
-    let on = |commit: &str, run| Run { commit: Some(commit.to_owned()), ..run };
+    let on = |commit: &str, run| Run { commit: Some(commit.to_owned()), change: Change::default(), ..run };
     assert_eq!(calibrated(&[on("a", run(1, 1)), on("b", run(2, 0))]), 1);
     assert_eq!(calibrated(&[on("a", run(1, 1)), on("a", run(2, 0))]), 0);
     assert_eq!(calibrated(&[on("a", run(1, 0)), on("a", run(2, 1))]), 0);

@@ -36,6 +36,10 @@ fn a_pass_on_the_same_tree_counts_if_it_repeats_all_that_failed() {
     assert_eq!(signs(&[pass.clone(), failure.clone()]), [FlakeSign::PassedOnSameCode]);
     assert_eq!(signs(&[failure.clone(), on_tree(2, Some("u"), Passed)]), []);
     assert_eq!(signs(&[on_tree(1, None, Failed), on_tree(1, None, Passed)]), []);
+    assert_eq!(signs(&[pass.clone(), failure.clone(), on_tree(3, Some("t"), Failed)]), []);
+    let with_change = |path: &str| Run { change: run(0, path, Passed).change, ..pass.clone() };
+    assert_eq!(signs(&[failure.clone(), with_change("b.py")]), []);
+    assert_eq!(signs(&[failure.clone(), pass.clone(), with_change("b.py"), with_change("c.py")]), []);
     let on_windows = Run { jobs: [(None, Some("windows".to_owned()))].into(), ..failure.clone() };
     assert_eq!(signs(&[on_windows, pass.clone()]), []);
     failure.results[0].cases = Some(3);

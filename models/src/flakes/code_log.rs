@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use shortlist_core::{Name, Run, TestResult};
 use shortlist_features::State;
 
-use super::same_code::TestedCode;
+use super::same_code::{TestedCode, are_one_code};
 
 /// The log forgets its oldest run once it has more than this many. The same code is mostly tested again soon.
 const RUNS_KEPT: usize = 1_000;
@@ -53,7 +53,7 @@ impl CodeLog {
     pub(crate) fn steps_contradicted_by(&self, run: &Run) -> Vec<u32> {
         let Some(code) = TestedCode::of(run) else { return Vec::new() };
         let passes = |test: &Name| run.result_of(test).is_some_and(|result| !result.failed());
-        let of_same_code = self.others(run).filter(|earlier| code.repeats(&earlier.code));
+        let of_same_code = self.others(run, &code).filter(|earlier| code.repeats(&earlier.code));
         of_same_code.filter(|earlier| earlier.failed.iter().any(passes)).map(|earlier| earlier.step).collect()
     }
 
@@ -61,7 +61,7 @@ impl CodeLog {
     pub(crate) fn with_flakes_marked(&self, run: &Run, state: &State) -> Option<Run> {
         let code = TestedCode::of(run)?;
         let of_same_code: Vec<&LoggedRun> =
-            self.others(run).filter(|earlier| earlier.code.repeats(&code)).collect();
+            self.others(run, &code).filter(|earlier| earlier.code.repeats(&code)).collect();
         let has_passed = |result: &TestResult| {
             let steps = if result.is_real_failure() { state.steps_seen(&result.test) } else { None };
             steps.is_some_and(|steps| {
@@ -85,8 +85,16 @@ impl CodeLog {
         Some(marked)
     }
 
-    /// Runs of the same name are left out, since they may be other jobs of this one.
-    fn others(&self, run: &Run) -> impl Iterator<Item = &LoggedRun> {
-        self.runs.iter().filter(|earlier| earlier.name != run.name)
+    /// The other runs of a run's code. Those of the same name are left out, since they may be other jobs of it.
+    fn others(&self, run: &Run, code: &TestedCode) -> impl Iterator<Item = &LoggedRun> {
+        let mut others: Vec<&LoggedRun> = self
+            .runs
+            .iter()
+            .filter(|earlier| earlier.code.id == code.id && earlier.name != run.name)
+            .collect();
+        if !are_one_code(others.iter().map(|earlier| &earlier.code).chain([code])) {
+            others.clear();
+        }
+        others.into_iter()
     }
 }

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use shortlist_core::{Run, TestResult};
 use shortlist_features::Edits;
 
-use super::same_code::TestedCode;
+use super::same_code::{TestedCode, are_one_code};
 
 /// A test's failures are taken for flakes once they have come and gone on this many changes that share no file.
 /// It is the least at which no test is named in clippy-golden, sqlfluff-golden and networkx-mutants, which have no
@@ -39,38 +39,20 @@ struct Execution<'a> {
 impl<'a> Flakes<'a> {
     /// The runs must be oldest first.
     pub fn find(runs: &'a [Run]) -> Self {
-        let codes: Vec<Option<TestedCode>> = runs.iter().map(TestedCode::of).collect();
-        let mut by_code: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
-        let mut by_name: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
-        for (index, (run, code)) in runs.iter().zip(&codes).enumerate() {
-            by_name.entry(&run.name).or_default().push(index);
-            if let Some(code) = code {
-                by_code.entry(&code.id).or_default().push(index);
-            }
-        }
-
+        let repeats = Repeats::new(runs);
         let mut signs = FxHashMap::default();
         let mut lone_failures: FxHashMap<&str, FxHashSet<usize>> = FxHashMap::default();
         for (index, run) in runs.iter().enumerate() {
-            let mut repeats: Vec<&Run> = by_name[&*run.name].iter().map(|other| &runs[*other]).collect();
-            repeats.retain(|other| other.attempt > run.attempt && other.commit == run.commit);
-            let failures: Vec<&TestResult> =
-                run.results.iter().filter(|result| result.is_real_failure()).collect();
-            if let Some(code) = &codes[index]
-                && !failures.is_empty()
-            {
-                let is_repeat =
-                    |other: &&usize| codes[**other].as_ref().is_some_and(|other| other.repeats(code));
-                repeats.extend(by_code[&*code.id].iter().filter(is_repeat).map(|other| &runs[*other]));
-            }
             for result in run.results.iter().filter(|result| result.is_flake()) {
                 signs.insert((index, &*result.test), FlakeSign::PassedOnSameCode);
             }
-            for result in &failures {
-                if repeats.iter().any(|other| passes_all_of(other, result)) {
-                    signs.insert((index, &*result.test), FlakeSign::PassedOnSameCode);
+            let failures: Vec<&TestResult> =
+                run.results.iter().filter(|result| result.is_real_failure()).collect();
+            for failure in &failures {
+                if repeats.contradict(index, failure) {
+                    signs.insert((index, &*failure.test), FlakeSign::PassedOnSameCode);
                 } else if failures.len() <= MAX_FAILURES_BY_CHANCE {
-                    lone_failures.entry(&result.test).or_default().insert(index);
+                    lone_failures.entry(&failure.test).or_default().insert(index);
                 }
             }
         }
@@ -90,6 +72,52 @@ impl<'a> Flakes<'a> {
     /// The sign that the test flaked in the run at this index, if there is one.
     pub fn sign(&self, run: usize, test: &str) -> Option<FlakeSign> {
         self.signs.get(&(run, test)).copied()
+    }
+}
+
+/// Finds the runs that tested a run's code too. A run is referred to by its index.
+struct Repeats<'a> {
+    runs: &'a [Run],
+    codes: Vec<Option<TestedCode>>,
+    by_code: FxHashMap<String, Vec<usize>>,
+    by_name: FxHashMap<&'a str, Vec<usize>>,
+}
+
+impl<'a> Repeats<'a> {
+    fn new(runs: &'a [Run]) -> Self {
+        let codes: Vec<Option<TestedCode>> = runs.iter().map(TestedCode::of).collect();
+        let mut by_code: FxHashMap<String, Vec<usize>> = FxHashMap::default();
+        let mut by_name: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
+        for (index, (run, code)) in runs.iter().zip(&codes).enumerate() {
+            by_name.entry(&run.name).or_default().push(index);
+            if let Some(code) = code {
+                by_code.entry(code.id.clone()).or_default().push(index);
+            }
+        }
+        by_code.retain(|_, indexes| are_one_code(indexes.iter().filter_map(|index| codes[*index].as_ref())));
+        Self { runs, codes, by_code, by_name }
+    }
+
+    /// Whether the test that failed in the run at `index` passes on the same code.
+    fn contradict(&self, index: usize, failure: &TestResult) -> bool {
+        let run = &self.runs[index];
+        let passes = |other: &usize| passes_all_of(&self.runs[*other], failure);
+        let is_rerun =
+            |other: &usize| self.runs[*other].attempt > run.attempt && self.runs[*other].commit == run.commit;
+        if self.by_name[&*run.name].iter().any(|other| is_rerun(other) && passes(other)) {
+            return true;
+        }
+        let Some(code) = &self.codes[index] else { return false };
+        let is_repeat = |other: &usize| {
+            *other != index && self.codes[*other].as_ref().is_some_and(|other| other.repeats(code))
+        };
+        let repeats: Vec<usize> =
+            self.by_code.get(&code.id).into_iter().flatten().copied().filter(is_repeat).collect();
+        let Some(last_pass) = repeats.iter().copied().rfind(passes) else { return false };
+        // A test that has failed every time since its last pass is broken, though not by the code.
+        let fails =
+            |other: &usize| self.runs[*other].result_of(&failure.test).is_some_and(TestResult::failed);
+        last_pass > index || !repeats.iter().any(|other| *other > last_pass && fails(other))
     }
 }
 

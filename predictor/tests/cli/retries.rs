@@ -179,7 +179,7 @@ fn a_skip_in_the_retry_is_no_pass() {
 #[test]
 fn a_test_that_skips_itself_in_a_subset_makes_everything_run() {
     for (then, status, outcome) in [("passes", 0, Outcome::Passed), ("fails", FAILED, Outcome::Failed)] {
-        let project = project("", &[&[(FERN, "skips")], &[(FERN, then)]]);
+        let project = project("retries = 0", &[&[(FERN, "skips")], &[(FERN, then)]]);
         project.job("CI=true --budget 20%").exits(status).says("running everything");
         assert_eq!(retries(&project), [tests()]);
         assert_eq!(recorded_outcome(&project, FERN), outcome);

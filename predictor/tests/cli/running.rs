@@ -16,7 +16,7 @@ fn tests_run_in_the_runners_own_order() {
 
 #[test]
 fn a_subset_runs_riskiest_first_on_request_and_exits_with_the_runners_status() {
-    let project = Trained::scripted("keep_order = false");
+    let project = Trained::scripted("keep_order = false\nretries = 0");
     project.write("broken", FERN);
     let output = project.job("CI=true").exits(3).says("partial: selection skipped");
     let ran = project.take_ran();

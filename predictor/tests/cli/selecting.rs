@@ -197,8 +197,10 @@ fn misses_in_full_runs_widen_the_selection() {
     let before = project.plan("");
     // The same edit now breaks tests that it never broke.
     for (minute, test) in tests()[10..].iter().enumerate() {
+        project.commit("Edit fern again", &[("src/fern.py", test)]);
         project.record(&tests(), &[test], &format!("--branch drift --at 2025-03-01T00:1{minute}:00Z")).ok();
     }
+    project.commit("Fix fern", &[("src/fern.py", "fixed")]);
     project.record(&tests(), &[], "--branch drift --at 2025-03-01T00:30:00Z").ok();
     let after = project.plan("");
     assert_eq!(
