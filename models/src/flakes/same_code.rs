@@ -7,6 +7,8 @@ use shortlist_core::hash::four_bytes;
 
 /// One tree is tested for a pull request and again once that is merged, so it may have this many different changes.
 const MAX_CHANGES_OF_CODE: usize = 2;
+/// Changes are compared by this many of their paths, to keep a model small.
+const PATHS_KEPT: usize = 32;
 
 /// What a run tested, and in which jobs.
 #[derive(Clone, Debug)]
@@ -15,8 +17,8 @@ pub(crate) struct TestedCode {
     pub id: String,
     /// A hash of each job's name and variant.
     pub jobs: BTreeSet<[u8; 4]>,
-    /// A hash of the paths that its change touched, if they are known.
-    pub change: Option<[u8; 4]>,
+    /// A hash of each of the first paths that its change touched. There are none if the change is unknown.
+    pub change: BTreeSet<[u8; 4]>,
 }
 
 impl TestedCode {
@@ -30,8 +32,8 @@ impl TestedCode {
             let job = [name, variant].map(|part| part.as_deref().unwrap_or_default());
             four_bytes(job.join("\n").as_bytes())
         };
-        let paths = run.change.paths();
-        let change = if paths.is_empty() { None } else { Some(four_bytes(paths.join("\n").as_bytes())) };
+        let change =
+            run.change.paths().iter().take(PATHS_KEPT).map(|path| four_bytes(path.as_bytes())).collect();
         Some(Self { id, jobs: run.jobs.iter().map(hash).collect(), change })
     }
 
@@ -39,7 +41,9 @@ impl TestedCode {
     pub fn repeats(&self, failed: &Self) -> bool {
         self.id == failed.id
             && self.jobs.is_superset(&failed.jobs)
-            && self.change.zip(failed.change).is_none_or(|(own, other)| own == other)
+            && (self.change.is_empty()
+                || failed.change.is_empty()
+                || !self.change.is_disjoint(&failed.change))
     }
 }
 
@@ -47,5 +51,6 @@ impl TestedCode {
 ///
 /// With many different changes, they are reports from elsewhere that were recorded in one checkout.
 pub(crate) fn are_one_code<'a>(runs: impl Iterator<Item = &'a TestedCode>) -> bool {
-    runs.filter_map(|code| code.change).collect::<BTreeSet<_>>().len() <= MAX_CHANGES_OF_CODE
+    let changes: BTreeSet<_> = runs.map(|code| &code.change).filter(|change| !change.is_empty()).collect();
+    changes.len() <= MAX_CHANGES_OF_CODE
 }

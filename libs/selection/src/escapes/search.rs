@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use shortlist_core::file_kind::{Kind, kind};
 use shortlist_core::{Name, Run, TestResult};
 use shortlist_datasets::git::{CommitHistory, Repo};
 use shortlist_models::Flakes;
@@ -71,6 +72,12 @@ impl<'a> Search<'a> {
             });
             suspects
                 .extend(candidates.iter().filter_map(|candidate| self.suspect_on(candidate, failure, test)));
+        }
+        // Prose seldom breaks a test, so it is not blamed where the change of the run that failed has more.
+        if !is_all_docs(failed_run.change.paths()) {
+            suspects.retain(|suspect| {
+                suspect.files.is_empty() || !is_all_docs(suspect.files.iter().map(String::as_str))
+            });
         }
         if suspects.is_empty() {
             return None;
@@ -147,6 +154,10 @@ impl<'a> Search<'a> {
 fn sort_likeliest_first(suspects: &mut [Suspect], failed_run: &Run) {
     let evidence = |suspect: &Suspect| (suspect.may_be_merged(), suspect.run.commit == failed_run.commit);
     suspects.sort_by(|a, b| evidence(b).cmp(&evidence(a)).then(b.score.total_cmp(&a.score)));
+}
+
+fn is_all_docs<'a>(paths: impl IntoIterator<Item = &'a str>) -> bool {
+    paths.into_iter().all(|path| kind(path) == Kind::Docs)
 }
 
 /// Returns the sorted indices that are less than `limit`.
@@ -233,6 +244,12 @@ mod tests {
         };
         assert_eq!(escapes_if_passed_by("1"), 0);
         assert_eq!(escapes_if_passed_by("2"), 1);
+    }
+
+    #[test]
+    fn a_change_of_docs_is_blamed_only_where_no_code_changed() {
+        let escapes = |paths| find(&[skipping("faq", "FAQ.md", 0.0), merged("1", paths, Failed)], None).len();
+        assert_eq!([escapes(&["FAQ.md"]), escapes(&[]), escapes(&["FAQ.md", "a.py"])], [1, 1, 0]);
     }
 
     #[test]

@@ -27,6 +27,6 @@ stored_struct! {
     struct StoredTestedCode for TestedCode {
         id: String,
         jobs: Vec<[u8; 4]>,
-        change: Option<[u8; 4]>,
+        change: Vec<[u8; 4]>,
     }
 }
