@@ -49,6 +49,7 @@ pub use run_log::case_counts::JobKind;
 pub use run_log::green_commits::GreenCommits;
 pub use run_log::jobs::JobLog;
 pub use run_log::runner_stats::RunnerStats;
+pub use run_log::skips::MERGE_DELAY;
 pub use run_log::{FullRunAge, RunLog};
 pub use score::REQUIRED_SCORE;
 pub use stage::Stage;

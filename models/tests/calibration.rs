@@ -2,7 +2,9 @@
 #![allow(clippy::unwrap_used)]
 
 use jiff::Timestamp;
-use shortlist_core::{Change, Extent, FileChange, Outcome, Run, TestResult};
+use shortlist_core::{
+    Change, Extent, FileChange, Outcome, PlanRecord, Rule, Run, SkippedTest, TestResult, Verdict,
+};
 use shortlist_models::{Ranker, Strategy, SuiteModel};
 
 /// A full run of 20 tests, on a branch and a file of its own, in which the first `failures` fail.
@@ -25,6 +27,34 @@ fn run(step: i64, failures: usize) -> Run {
     }
 }
 
+/// The same, but selection skips the last five tests.
+fn selective(step: i64, failures: usize) -> Run {
+    let mut run = Run { extent: Extent::Selective, all_shards: true, ..run(step, failures) };
+    let skipped = run.results.drain(15..).map(|result| SkippedTest::new(result.test, 0.0)).collect();
+    let (verdict, rule) = (Verdict::Subset, Rule::Recall);
+    Run {
+        plan: Some(PlanRecord {
+            verdict,
+            rule,
+            reason: String::new(),
+            cutoff: None,
+            skipped,
+            observation: None,
+        }),
+        ..run
+    }
+}
+
+/// A run on the default branch with the change of the run at `merged_step`, in which one test fails or none.
+fn merge(step: i64, merged_step: i64, failed: Option<usize>) -> Run {
+    let change = run(merged_step, 0).change;
+    let mut run = Run { branch: "main".into(), after_review: true, change, ..run(step, 0) };
+    if let Some(failed) = failed {
+        run.results[failed].outcome = Outcome::Failed;
+    }
+    run
+}
+
 fn after(runs: &[Run]) -> SuiteModel {
     let mut model =
         SuiteModel { rankers: vec![Ranker::new(Strategy::Recent, None)], ..SuiteModel::default() };
@@ -37,11 +67,13 @@ fn calibrated(runs: &[Run]) -> usize {
 }
 
 #[test]
-fn only_new_failures_of_unfiltered_full_runs_count() {
+fn only_new_failures_of_finished_runs_of_changes_count() {
     assert_eq!(calibrated(&[run(1, 3)]), 1);
     assert_eq!(calibrated(&[run(1, 3), run(2, 2)]), 1);
     assert_eq!(calibrated(&[Run { extent: Extent::CutShort, ..run(1, 3) }]), 0);
-    assert_eq!(calibrated(&[Run { extent: Extent::FullByScore, ..run(1, 3) }]), 0);
+    assert_eq!(calibrated(&[Run { extent: Extent::FullByScore, ..run(1, 3) }]), 1);
+    assert_eq!(calibrated(&[selective(1, 3)]), 1);
+    assert_eq!(calibrated(&[Run { plan: None, ..selective(1, 3) }]), 0);
     let merged = Run { after_review: true, ..run(2, 1) };
     assert_eq!(calibrated(std::slice::from_ref(&merged)), 1);
     assert_eq!(calibrated(&[Run { extent: Extent::Selective, ..run(1, 0) }, merged]), 0);
@@ -95,4 +127,22 @@ fn an_outage_teaches_nothing_and_its_tests_run_again() {
         model.state.is_failing("t16", "other").unwrap() && !model.state.is_failing("t17", "other").unwrap()
     );
     assert_eq!(model.run_log.last_full_run(outage[2].time).unwrap().runs_since, 3);
+}
+
+#[test]
+fn an_escape_is_a_failure_of_a_test_that_the_merged_change_skipped() {
+    let escapes = |runs: &[Run]| calibrated(&[&[selective(1, 0)], runs].concat());
+    assert_eq!(escapes(&[merge(5, 1, Some(17))]), 1);
+    assert_eq!(escapes(&[merge(4, 9, None), merge(5, 1, Some(17))]), 1, "another change was merged first");
+    assert_eq!(escapes(&[Run { change: Change::default(), ..merge(5, 1, Some(17)) }]), 1, "a nightly run");
+    assert_eq!(escapes(&[merge(5, 1, Some(3))]), 0, "the test had run");
+    assert_eq!(escapes(&[merge(5, 9, Some(17))]), 0, "the change is another");
+    assert_eq!(escapes(&[merge(4, 1, None), merge(5, 1, Some(17))]), 0, "a queue had checked the change");
+    let later_push = Run { name: "later".into(), ..run(1, 0) };
+    assert_eq!(escapes(&[later_push, merge(5, 1, Some(17))]), 0, "the branch's last run was full");
+    let rerun = Run { attempt: 2, ..merge(5, 1, None) };
+    assert_eq!(escapes(&[merge(5, 1, Some(17)), rerun]), 0, "a re-run passed");
+    let mut flake = merge(5, 1, Some(17));
+    flake.results[17].passed_too = true;
+    assert_eq!(escapes(&[flake]), 0, "the confirmation passed");
 }

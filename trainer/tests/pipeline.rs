@@ -13,7 +13,7 @@ use shortlist_models::metrics::TestDecision;
 use shortlist_models::{Learner, Prior, RecallTarget, Strategy, cost};
 use shortlist_project::config::{Config, SinceFullRun};
 use shortlist_selection::rules::{self, Caller, Facts, FullRunClock};
-use shortlist_trainer::evaluate::replay::{decide, feature_matrix, selected_part};
+use shortlist_trainer::evaluate::replay::{cut_scores, feature_matrix, scores, selected_part};
 use shortlist_trainer::simulator::Simulator;
 
 const TIME_BETWEEN_RUNS: SignedDuration = SignedDuration::from_mins(10);
@@ -27,6 +27,8 @@ const OUTAGE_LENGTH: usize = 12;
 const TESTS_SPARED_BY_OUTAGE: usize = 10;
 /// The project drifts this many pull requests after the outage begins.
 const DRIFT_DELAY: usize = 300;
+/// The recall must be back this many pull requests after the drift.
+const RECOVERY_TIME: usize = 100;
 /// The cost at some point of a history is the mean over this many pull requests.
 const COST_WINDOW: usize = 200;
 /// The outage may raise the cost by this share of the suite.
@@ -66,6 +68,7 @@ impl Team<'_> {
             change: change.clone(),
             results,
             extent: Extent::Full,
+            all_shards: true,
             ..Run::default()
         }
     }
@@ -79,19 +82,16 @@ impl Team<'_> {
             full_run_clocks: vec![FullRunClock { variant: None, since_last }],
             ..Facts::of_push(&self.config, run.time, &run.branch, &run.change)
         };
-        rules::first_that_applies(Caller::Replay, &facts).is_some()
+        rules::first_that_applies(Caller::Ci, &facts).is_some()
     }
 
     /// Selects tests for a push, and shows the learner only the results of those.
     fn push(&mut self, run: &Run) -> (Vec<TestDecision>, Cut) {
         let model = self.learner.model();
         let ranker = &model.rankers[0];
-        let cut = if self.is_full_run_due(run) {
-            Cut::Everything
-        } else {
-            ranker.cut(self.recall_target, &model.run_log)
-        };
-        let decisions = decide(ranker, &feature_matrix(model, run).unwrap(), cut);
+        let cut = if self.is_full_run_due(run) { Cut::Everything } else { ranker.cut(self.recall_target) };
+        let matrix = feature_matrix(model, run).unwrap();
+        let decisions = cut_scores(&matrix, &scores(ranker, &matrix), cut);
         let seen = if cut == Cut::Everything { run.clone() } else { selected_part(run, &decisions) };
         self.learner.observe(&seen).unwrap();
         (decisions, cut)
@@ -135,6 +135,11 @@ impl Team<'_> {
             missed: could_miss.then(|| misses as f64 / failures as f64),
         }
     }
+}
+
+/// How far a count of misses may be from its mean by chance: two standard deviations of a Poisson count.
+fn sampling_error(mean: f64) -> f64 {
+    2.0 * mean.sqrt()
 }
 
 /// Some teams with the same recall target. Each has an outage, and its project drifts some time later.
@@ -190,18 +195,27 @@ impl Scenario {
 
         let missed: Vec<f64> = pooled(recovery..end).iter().filter_map(|push| push.missed).collect();
         let misses: f64 = missed.iter().sum();
-        // The seeds are fixed and the cutoff is cautious, so the target itself is the bound, with no margin for chance.
         let allowed = missed.len() as f64 * (1.0 - self.recall_target);
+        let drift = self.outage + DRIFT_DELAY;
+        let late: Vec<f64> =
+            pooled(drift + RECOVERY_TIME..end).iter().filter_map(|push| push.missed).collect();
+        let late_misses: f64 = late.iter().sum();
+        let late_allowed = late.len() as f64 * (1.0 - self.recall_target);
         let before_outage = mean_cost(self.outage - COST_WINDOW..self.outage);
         let after_outage = mean_cost(recovery..recovery + COST_WINDOW);
         let overall = mean_cost(recovery..end);
         let at_end = mean_cost(end - COST_WINDOW..end);
         println!("{misses:.1} of {} broken pushes were missed, and {allowed:.1} may be", missed.len());
+        println!(
+            "after the drift, {late_misses:.1} of {} were missed, and {late_allowed:.1} may be",
+            late.len()
+        );
         println!("cost: {before_outage:.3} before the outage, {after_outage:.3} after it");
         println!("cost: {overall:.3} from then on, {at_end:.3} at the end");
 
         assert!(allowed >= 1.0, "there are too few broken pushes to measure this recall");
-        assert!(misses <= allowed, "the recall is below its target");
+        assert!((misses - allowed).abs() <= sampling_error(allowed), "the recall is off its target");
+        assert!(late_misses <= late_allowed + sampling_error(late_allowed), "the recall has not come back");
         assert!(overall <= most_cost && at_end <= most_cost, "selection saves too little");
         assert!(after_outage <= before_outage + MOST_COST_OF_OUTAGE, "the outage raised the cost");
     }

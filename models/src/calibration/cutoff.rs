@@ -6,8 +6,13 @@ use super::estimate::Estimate;
 use super::evidence::{BrokenRun, Calibration, FoundBy};
 use super::miss_curve::MissCurve;
 use super::recall_target::{Measure, Recall, RecallTarget};
-use super::tune;
 
+/// The misses beyond what the target allows are made up for over this many broken runs.
+const RUNS_TO_MAKE_UP: f64 = 40.0;
+/// However much was missed, the next runs may miss this share of what the target allows.
+const LEAST_RATE_SHARE: f64 = 0.25;
+/// However little was missed, they may miss no more than this multiple of it.
+const MOST_RATE_SHARE: f64 = 1.4;
 /// The selection counts as widened once this many more broken runs were missed than the target allows.
 const NOTICEABLE_EXCESS: f64 = 0.5;
 
@@ -46,7 +51,7 @@ impl Calibration {
         // The target is for the latest runs and the next ones together, so those must make up for any excess.
         let excess = curve.missed - rate * (curve.missed + curve.caught);
         let next_rate =
-            (rate - excess / tune("H", 50.0)).clamp(tune("FL", 0.25) * rate, tune("CAP", 1.0) * rate);
+            (rate - excess / RUNS_TO_MAKE_UP).clamp(LEAST_RATE_SHARE * rate, MOST_RATE_SHARE * rate);
 
         let mut missed = curve.missed;
         let mut broken = curve.missed + curve.caught;

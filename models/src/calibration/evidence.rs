@@ -2,16 +2,14 @@
 
 use shortlist_features::{Renumbering, TestId};
 
-use super::histogram::{Histogram, band_of};
+use super::histogram::Histogram;
 use super::recall_target::Measure;
 use crate::score::REQUIRED_SCORE;
 
 /// This many broken runs are kept, which is enough for the highest recall that can be asked.
-const BROKEN_RUNS_KEPT: usize = 5_000;
+const BROKEN_RUNS_KEPT: usize = 1_000;
 /// Evidence counts half after this many further broken runs.
-pub(super) fn half_life() -> f64 {
-    super::tune("HL", 100.0)
-}
+const HALF_LIFE: f64 = 120.0;
 /// Broken runs that count less than this are left out of the sums.
 const LEAST_WEIGHT: f64 = 0.01;
 
@@ -64,25 +62,31 @@ impl BrokenRun {
     }
 }
 
-/// What one ranker predicted for the latest runs, and the failures that those had. Old evidence fades.
+/// The failures that a ranker predicted, by score. The two parts give each score's chance of being run.
 #[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Predicted {
+    /// Those of the tests that ran.
+    pub ran: Histogram,
+    /// Those of the tests that selection skipped.
+    pub skipped: Histogram,
+}
+
+/// What one ranker predicted for the latest runs, and the failures that those had. Old evidence fades.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Calibration {
     /// The runs, in the order in which they were ingested.
     pub(crate) broken_runs: Vec<BrokenRun>,
-    /// The failures that were predicted for the tests that ran, by score.
-    pub(crate) ran: Histogram,
-    /// The same for the tests that selection skipped. The two give each score's chance of being run.
-    pub(crate) skipped: Histogram,
+    /// It is `None` in a model of format 4, which kept only the failures.
+    pub(crate) predicted: Option<Predicted>,
+}
+
+impl Default for Calibration {
+    fn default() -> Self {
+        Self { broken_runs: Vec::new(), predicted: Some(Predicted::default()) }
+    }
 }
 
 impl Calibration {
-    /// A calibration from failures alone, where nothing is known of the predictions for other tests.
-    pub(crate) fn of_failures(broken_runs: Vec<BrokenRun>) -> Self {
-        let mut calibration = Self { broken_runs, ..Self::default() };
-        calibration.predict_from_failures();
-        calibration
-    }
-
     /// How many broken runs it holds.
     pub fn broken_runs(&self) -> usize {
         self.broken_runs.len()
@@ -105,8 +109,10 @@ impl Calibration {
             self.broken_runs.remove(0);
         }
         self.broken_runs.push(run);
-        self.ran.scale(fading());
-        self.skipped.scale(fading());
+        if let Some(Predicted { ran, skipped }) = &mut self.predicted {
+            ran.scale(fading());
+            skipped.scale(fading());
+        }
     }
 
     /// Gives the tests their new ids after the state was pruned.
@@ -117,34 +123,18 @@ impl Calibration {
     }
 
     /// Puts the scores from before the suite's first duration on the scale of those that are given now.
-    pub(crate) fn retime(&mut self, cost: impl Fn(TestId) -> f64) {
+    ///
+    /// `cost` gives what a test's risk is divided by, or that of a typical test.
+    pub(crate) fn retime(&mut self, cost: impl Fn(Option<TestId>) -> f64) {
         for failure in self.broken_runs.iter_mut().flat_map(|run| &mut run.failures) {
             if failure.score < REQUIRED_SCORE {
-                failure.score /= cost(failure.test);
+                failure.score /= cost(Some(failure.test));
             }
         }
-        self.predict_from_failures();
-    }
-
-    /// Predicts that failures will have the scores that they had so far.
-    ///
-    /// One more is put at the lowest score, as in conformal risk control, since the next may lie below them all.
-    fn predict_from_failures(&mut self) {
-        let mut predicted = Histogram::default();
-        let mut lowest = None;
-        for (run, weight) in self.weighted_runs().filter(|(run, _)| run.found_by != FoundBy::Escape) {
-            for (failure, share) in run.counted(Measure::Recall) {
-                if failure.score < REQUIRED_SCORE {
-                    predicted.add(failure.score, weight * share);
-                    lowest = Some(band_of(failure.score).min(lowest.unwrap_or(usize::MAX)));
-                }
-            }
+        if let Some(Predicted { ran, skipped }) = &mut self.predicted {
+            *ran = ran.with_scores_over(cost(None));
+            *skipped = skipped.with_scores_over(cost(None));
         }
-        if let Some(lowest) = lowest {
-            predicted.0[lowest] += 1.0;
-        }
-        self.ran = predicted;
-        self.skipped = Histogram::default();
     }
 
     /// Forgets failures that turned out to be flaky or part of an outage.
@@ -158,5 +148,5 @@ impl Calibration {
 
 /// What each broken run multiplies the weight of earlier evidence by.
 fn fading() -> f64 {
-    (-1.0 / half_life()).exp2()
+    (-1.0 / HALF_LIFE).exp2()
 }

@@ -41,6 +41,24 @@ impl Histogram {
         }
     }
 
+    /// The same amounts, with every score divided by `divisor`.
+    pub fn with_scores_over(&self, divisor: f64) -> Self {
+        let mut moved = Self::default();
+        for (band, amount) in self.0.iter().enumerate() {
+            moved.add(lowest_score(band).midpoint(lowest_score(band + 1)) / divisor, *amount);
+        }
+        moved
+    }
+
+    /// For each band, the sum of its amount and all lower ones.
+    pub fn running_totals(&self) -> [f64; BANDS] {
+        let mut sum = 0.0;
+        self.0.map(|amount| {
+            sum += amount;
+            sum
+        })
+    }
+
     /// The sum of all amounts.
     pub fn total(&self) -> f64 {
         self.0.iter().sum()

@@ -3,15 +3,27 @@
 //! The ranker predicts failures for every test, also for those that are skipped. The tests that ran show how far
 //! off those predictions are at each score, and that correction is carried over to the tests that did not.
 
-use super::evidence::{Calibration, FoundBy};
+use std::array::from_fn;
+
+use super::evidence::{BrokenRun, Calibration, FoundBy, Predicted};
 use super::histogram::{BANDS, Histogram, band_of, lowest_score};
 use super::recall_target::Measure;
-use super::tune;
 use crate::score::REQUIRED_SCORE;
 
 /// Corrections are worked out for this many tails: all scores, those that hold the lowest half of the predicted
 /// failures, the lowest quarter, and so on.
 const TAILS: usize = 14;
+/// A tail's correction also takes in the failures of this many halvings above it, since those are many more.
+const TAIL_MARGIN: f64 = 1.2;
+/// A tail's edge is spread over this many halvings, so that no single failure moves the cutoff by a step.
+const TAIL_EDGE: f64 = 1.5;
+/// What a correction starts from weighs as this many broken runs.
+const STARTING_WEIGHT: f64 = 2.0;
+/// Before any failure is seen, the lowest scores that hold a share `q` of the predictions are taken to hold `q` to
+/// this power of the failures. It stands for what other projects have shown.
+const SHARE_EXPONENT: f64 = 1.4;
+/// This many broken runs are added to the scored failures, so that some are expected even where none has come.
+const UNSEEN_FAILURES: f64 = 0.5;
 
 /// The failures that are expected at each score. Amounts are in broken runs, weighted by their age.
 pub(super) struct MissCurve {
@@ -39,9 +51,9 @@ struct Seen {
 }
 
 impl Seen {
-    fn new(calibration: &Calibration, measure: Measure) -> Self {
+    fn new<'a>(runs: impl Iterator<Item = (&'a BrokenRun, f64)>, measure: Measure) -> Self {
         let mut seen = Self::default();
-        for (run, weight) in calibration.weighted_runs() {
+        for (run, weight) in runs {
             if run.found_by == FoundBy::Escape {
                 seen.escaped += weight;
                 continue;
@@ -64,36 +76,43 @@ impl Seen {
 impl MissCurve {
     /// Gives `None` if nothing was predicted for any test that ran.
     pub fn new(calibration: &Calibration, measure: Measure) -> Option<Self> {
-        let Calibration { ran, skipped, .. } = calibration;
-        if ran.total() <= 0.0 {
+        let Some(predicted) = &calibration.predicted else {
+            return Some(Self::of_full_runs(calibration, measure));
+        };
+        let seen = Seen::new(calibration.weighted_runs(), measure);
+        let chances = chances_to_run(predicted);
+        let shares = starting_shares(predicted);
+        let highest_band = shares.0.iter().rposition(|share| *share > 0.0)?;
+
+        // The predictions give only the shape. The number of failures that were seen gives the scale.
+        let mut to_be_seen = Histogram(from_fn(|band| shares.0[band] * chances[band]));
+        if to_be_seen.total() <= 0.0 {
             return None;
         }
-        let seen = Seen::new(calibration, measure);
-        let predicted = predicted_shares(ran, skipped);
-        let chance_to_run = |band: usize| {
-            if skipped.0[band] > 0.0 { ran.0[band] / (ran.0[band] + skipped.0[band]) } else { 1.0 }
-        };
-        // The predictions give only the shape. The number of failures that were seen gives the scale.
-        let mut to_be_seen = Histogram(std::array::from_fn(|band| predicted.0[band] * chance_to_run(band)));
-        let scale = (seen.scored.total() + 0.5) / to_be_seen.total();
+        let scale = (seen.scored.total() + UNSEEN_FAILURES) / to_be_seen.total();
         to_be_seen.scale(scale);
+        let corrections = corrections(&shares, &to_be_seen, &seen.scored);
+        let expected = Histogram(from_fn(|band| scale * shares.0[band] * corrections[band]));
 
-        let corrections = corrections(&predicted, &to_be_seen, &seen.scored);
-        let expected = Histogram(std::array::from_fn(|band| scale * predicted.0[band] * corrections[band]));
-        let unseen: f64 = (0..BANDS).map(|band| expected.0[band] * (1.0 - chance_to_run(band))).sum();
+        let unseen: f64 = (0..BANDS).map(|band| expected.0[band] * (1.0 - chances[band])).sum();
         let missed = at_least(seen.escaped, unseen);
-        let k = tune("K", 4.0);
-        let escape_correction = (missed + k) / (unseen + k);
-
-        let runs = calibration.broken_runs() as f64;
-        let total = expected.total() + seen.required * runs / (runs + tune("K0", 5.0));
-        let mut sum = 0.0;
-        let share_up_to = expected.0.map(|amount| {
-            sum += amount;
-            escape_correction * sum / total
-        });
-        let highest_band = predicted.0.iter().rposition(|share| *share > 0.0)?;
+        let escape_correction = (missed + STARTING_WEIGHT) / (unseen + STARTING_WEIGHT);
+        let total = expected.total() + seen.required;
+        let share_up_to = expected.running_totals().map(|sum| escape_correction * sum / total);
         Some(Self { share_up_to, highest_band, missed, caught: seen.caught })
+    }
+
+    /// Without predictions, only full runs are a fair sample. As in conformal risk control, one more is missed whole.
+    fn of_full_runs(calibration: &Calibration, measure: Measure) -> Self {
+        let full_runs = calibration.broken_runs.iter().filter(|run| run.found_by == FoundBy::FullRun);
+        let Seen { scored, required, .. } = Seen::new(full_runs.map(|run| (run, 1.0)), measure);
+        let total = scored.total() + required + 1.0;
+        Self {
+            share_up_to: scored.running_totals().map(|sum| (sum + 1.0) / total),
+            highest_band: scored.0.iter().rposition(|amount| *amount > 0.0).unwrap_or(0),
+            missed: 0.0,
+            caught: 0.0,
+        }
     }
 
     /// The highest cutoff that is expected to miss no more than this share of the failures.
@@ -108,17 +127,16 @@ impl MissCurve {
     }
 }
 
-/// Each band's share of the predicted failures.
-fn predicted_shares(ran: &Histogram, skipped: &Histogram) -> Histogram {
-    let total = ran.total() + skipped.total();
-    let g = tune("G", 1.0);
-    let mut sum = 0.0;
-    let mut share_below = 0.0;
-    Histogram(std::array::from_fn(|band| {
-        sum += ran.0[band] + skipped.0[band];
-        let share_up_to = (sum / total).powf(g);
-        share_up_to - std::mem::replace(&mut share_below, share_up_to)
-    }))
+/// For each band, the share of its predicted failures that were of tests which ran.
+fn chances_to_run(Predicted { ran, skipped }: &Predicted) -> [f64; BANDS] {
+    from_fn(|band| if skipped.0[band] > 0.0 { ran.0[band] / (ran.0[band] + skipped.0[band]) } else { 1.0 })
+}
+
+/// Each band's share of the failures, going by the predictions alone.
+fn starting_shares(Predicted { ran, skipped }: &Predicted) -> Histogram {
+    let sums = Histogram(from_fn(|band| ran.0[band] + skipped.0[band])).running_totals();
+    let up_to = sums.map(|sum| (sum / sums[BANDS - 1]).powf(SHARE_EXPONENT));
+    Histogram(from_fn(|band| if band == 0 { up_to[0] } else { up_to[band] - up_to[band - 1] }))
 }
 
 /// For each band, what its predicted failures must be multiplied by.
@@ -127,19 +145,14 @@ fn predicted_shares(ran: &Histogram, skipped: &Histogram) -> Histogram {
 /// low tail, so each starts from the correction of the tail that is twice its size.
 fn corrections(predicted: &Histogram, to_be_seen: &Histogram, seen: &Histogram) -> [f64; BANDS] {
     // A band's depth says how often the predicted failures must be halved to come down to it.
-    let mut sum = 0.0;
-    let depths = predicted.0.map(|share| {
-        sum += share;
-        (-sum.log2()).clamp(0.0, (TAILS - 1) as f64)
-    });
-    let (k, z, s) = (tune("K", 4.0), tune("Z", 0.5), tune("S", 1.5));
+    let depths = predicted.running_totals().map(|share| (-share.log2()).clamp(0.0, (TAILS - 1) as f64));
     let mut of_tails = [1.0; TAILS + 1];
     let mut wider = 1.0;
     for (tail, correction) in of_tails.iter_mut().enumerate() {
-        let mut failures = k * wider;
-        let mut expected = k;
+        let mut failures = STARTING_WEIGHT * wider;
+        let mut expected = STARTING_WEIGHT;
         for (band, depth) in depths.iter().enumerate() {
-            let weight = (0.5 + (depth - tail as f64 + z) / s).clamp(0.0, 1.0);
+            let weight = (0.5 + (depth - tail as f64 + TAIL_MARGIN) / TAIL_EDGE).clamp(0.0, 1.0);
             failures += weight * seen.0[band];
             expected += weight * to_be_seen.0[band];
         }

@@ -2,6 +2,8 @@
 //!
 //! `evidence` keeps what the runs showed, `miss_curve` estimates from it what any cutoff misses, and `cutoff`
 //! picks the one for a target. `docs/model.md` describes the method.
+//!
+//! The constants were tuned together, by the means of the closed-loop replay over the benchmark histories.
 
 pub mod cutoff;
 pub mod estimate;
@@ -9,12 +11,5 @@ pub mod evidence;
 pub mod histogram;
 mod miss_curve;
 pub mod recall_target;
-
-pub fn tune(name: &str, default: f64) -> f64 {
-    static V: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("T_")?.to_owned(), v.parse().ok()?)))
-            .collect()
-    });
-    V.iter().find(|(k, _)| k == name).map_or(default, |(_, v)| *v)
-}
+#[cfg(test)]
+mod tests;

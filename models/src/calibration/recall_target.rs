@@ -6,9 +6,12 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 /// The highest recall that a calibration keeps enough broken runs for.
-pub(super) const HIGHEST_RECALL: f64 = 0.9998;
+const HIGHEST_RECALL: f64 = 0.9998;
 /// This is taken off before rounding up, so that an error in the last digits does not add one.
-pub(super) const ROUNDING_TOLERANCE: f64 = 1e-6;
+const ROUNDING_TOLERANCE: f64 = 1e-6;
+/// Each broken run raises the odds of the highest recall that can be asked by this much. Failures alone would raise
+/// them by 1, and the ranker's predictions supply the rest.
+const ODDS_PER_BROKEN_RUN: f64 = 5.0;
 
 /// A share above 0, up to the highest that calibration keeps enough broken runs for.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,14 +27,15 @@ impl Recall {
         self.0
     }
 
-    /// With fewer broken runs than this, no cutoff can be shown to reach the recall.
+    /// Everything runs until this many broken runs have checked the ranker's predictions.
     pub fn broken_runs_needed(self) -> usize {
-        (super::tune("W", 1.0) * self.0 / (1.0 - self.0) - ROUNDING_TOLERANCE).ceil().max(1.0) as usize
+        (self.0 / (1.0 - self.0) / ODDS_PER_BROKEN_RUN - ROUNDING_TOLERANCE).ceil().max(1.0) as usize
     }
 
     /// The highest recall that this many broken runs can support, down to a tenth of a percent.
     pub fn supported_by(broken_runs: usize) -> Option<Self> {
-        Self::try_from((1_000 * broken_runs / (broken_runs + 1)) as f64 / 1_000.0).ok()
+        let odds = ODDS_PER_BROKEN_RUN * broken_runs as f64;
+        Self::try_from((1_000.0 * odds / (odds + 1.0)).floor() / 1_000.0).ok()
     }
 }
 

@@ -37,7 +37,7 @@ pub(crate) struct LoggedRun {
 impl CodeLog {
     /// Logs a run, which has this many before it.
     pub(crate) fn add(&mut self, run: &Run, step: u32) {
-        let Some(code) = TestedCode::of(run) else { return };
+        let Some(code) = tested_tree(run) else { return };
         let failures = run.executed().filter(|result| result.failed());
         let failed: Vec<Name> = failures.map(|result| result.test.clone()).collect();
         if failed.len() > MAX_FAILURES {
@@ -51,7 +51,7 @@ impl CodeLog {
 
     /// The steps of the other runs of the same code that failed a test which this run passes.
     pub(crate) fn steps_contradicted_by(&self, run: &Run) -> Vec<u32> {
-        let Some(code) = TestedCode::of(run) else { return Vec::new() };
+        let Some(code) = tested_tree(run) else { return Vec::new() };
         let passes = |test: &Name| run.result_of(test).is_some_and(|result| !result.failed());
         let of_same_code = self.others(run, &code).filter(|earlier| code.repeats(&earlier.code));
         of_same_code.filter(|earlier| earlier.failed.iter().any(passes)).map(|earlier| earlier.step).collect()
@@ -59,7 +59,7 @@ impl CodeLog {
 
     /// If some of the run's failures have passed on the same code before, gives the run with those marked.
     pub(crate) fn with_flakes_marked(&self, run: &Run, state: &State) -> Option<Run> {
-        let code = TestedCode::of(run)?;
+        let code = tested_tree(run)?;
         let of_same_code: Vec<&LoggedRun> =
             self.others(run, &code).filter(|earlier| earlier.code.repeats(&code)).collect();
         let has_passed = |result: &TestResult| {
@@ -97,4 +97,11 @@ impl CodeLog {
         }
         others.into_iter()
     }
+}
+
+/// What a run tested, if its tree is known. A commit alone is too weak a reason to unlearn a failure, since a CI
+/// service may report one commit for a branch's build and for the build of its merge with another branch.
+fn tested_tree(run: &Run) -> Option<TestedCode> {
+    run.lineage.as_ref()?;
+    TestedCode::of(run)
 }

@@ -16,6 +16,9 @@ use crate::score::{REQUIRED_SCORE, risk};
 
 /// A score is raised at random by up to this share, so that a cutoff can fall between equal risks.
 const TIE_BREAK_SHARE: f64 = 1e-7;
+/// Calibration raises each risk to this power. Otherwise a few tests that keep failing would outweigh all others,
+/// long after they were mended. It was tuned with the constants of `calibration`.
+const RISK_EXPONENT: f64 = 0.8;
 /// The `window` strategy runs any test that has not run for this many days.
 const EXECUTION_WINDOW_DAYS: f64 = 1.0;
 /// The `recent` strategies count the long-term failure rate this much, beside the short-term one.
@@ -74,25 +77,15 @@ impl Ranker {
         scores
     }
 
-    /// Adds its predictions for a run's tests to its calibration. The first `ran` of them ran, and the rest were skipped.
-    ///
-    /// The run stands for `weight` runs.
-    pub(crate) fn add_predictions(&mut self, matrix: &FeatureMatrix, ran: usize, weight: f64) {
-        let scores = self.scores_for_cutoff(matrix);
-        for (index, (score, seconds)) in scores.iter().zip(&matrix.expected_seconds).enumerate() {
-            if *score >= REQUIRED_SCORE {
-                continue;
-            }
-            // A score that is no probability predicts nothing, until failures show that it does.
-            let risk = if self.strategy.gives_probabilities() {
-                (score * self.cost(*seconds)).powf(crate::calibration::tune("B", 1.0))
-            } else {
-                1.0 / scores.len() as f64
-            };
-            let predicted =
-                if index < ran { &mut self.calibration.ran } else { &mut self.calibration.skipped };
-            predicted.add(*score, weight * risk);
+    /// How many failures it predicts for each test, given its [`Self::scores_for_cutoff`]. Only their ratios matter.
+    pub(crate) fn predicted_failures(&self, matrix: &FeatureMatrix, scores: &[f64]) -> Vec<f64> {
+        // A score that is no probability predicts nothing, until the failures show that it does.
+        if !self.strategy.gives_probabilities() {
+            return vec![1.0; scores.len()];
         }
+        let risks =
+            scores.iter().zip(&matrix.expected_seconds).map(|(score, seconds)| score * self.cost(*seconds));
+        risks.map(|risk| risk.powf(RISK_EXPONENT)).collect()
     }
 
     /// Its trees, if it has any.

@@ -59,16 +59,8 @@ impl Strategy {
         matches!(self, Self::Model | Self::FirstDay | Self::Paper)
     }
 
-    pub(crate) fn divides_by_duration(self) -> bool {
-        self.has_trees() || self == Self::RecentPerSecond
-    }
-
     /// What it divides the risk of a test that takes this long by.
     pub(crate) fn cost_of(self, seconds: f32) -> f64 {
-        if self.divides_by_duration() {
-            cost::divisor(seconds).powf(crate::calibration::tune("CP", 1.0))
-        } else {
-            1.0
-        }
+        if self.has_trees() || self == Self::RecentPerSecond { cost::divisor(seconds) } else { 1.0 }
     }
 }

@@ -10,6 +10,7 @@ use crate::feature_matrix::FeatureMatrix;
 use crate::ranking::random::{Stream, uniform};
 use crate::ranking::ranker::Ranker;
 use crate::run_log::RunKind;
+use crate::score::REQUIRED_SCORE;
 
 /// Scoring whole runs takes time, so only enough of them are scored to make this many tests a run on average.
 const SCORED_TESTS_PER_RUN: f64 = 300.0;
@@ -48,7 +49,13 @@ impl SuiteModel {
         candidates.extend(by_score.map(Candidate::from));
         let matrix = self.feature_matrix(run.into(), &candidates)?;
         for ranker in self.rankers.iter_mut().filter(|ranker| ranker.is_fitted()) {
-            ranker.add_predictions(&matrix, ran, 1.0 / chance);
+            let scores = ranker.scores_for_cutoff(&matrix);
+            let failures = ranker.predicted_failures(&matrix, &scores);
+            let Some(predicted) = &mut ranker.calibration.predicted else { continue };
+            for index in (0..scores.len()).filter(|index| scores[*index] < REQUIRED_SCORE) {
+                let part = if index < ran { &mut predicted.ran } else { &mut predicted.skipped };
+                part.add(scores[index], failures[index] / chance);
+            }
         }
         Ok(())
     }
@@ -83,9 +90,7 @@ impl SuiteModel {
     pub(super) fn rescale_untimed_scores(&mut self) {
         let Some(seconds) = self.state.expected_seconds() else { return };
         for Ranker { strategy, calibration, .. } in &mut self.rankers {
-            if strategy.divides_by_duration() {
-                calibration.retime(|test| strategy.cost_of(seconds(Some(test))));
-            }
+            calibration.retime(|test| strategy.cost_of(seconds(test)));
         }
     }
 }

@@ -23,7 +23,9 @@ const DROPPED_ONE_IN: usize = 10;
 const MAX_RUNS_SAT_OUT: u32 = 50;
 /// Each of a run's `n` new failures weighs `n` to the minus this. At 1 every broken run would count
 /// once, but a wide break is often the environment's fault, and says less about any one test.
-const WIDTH_DISCOUNT: f32 = 1.5;
+const WIDTH_DISCOUNT: f32 = 1.15;
+/// A failure after `k` runs that skipped its test weighs `k + 1` to this power. Both were tuned on the closed-loop replay.
+const SAT_OUT_FAILURE_EXPONENT: f32 = 0.75;
 
 /// One test in one run.
 #[derive(Clone)]
@@ -119,8 +121,7 @@ impl Examples {
                 self.passes.push(example);
             }
         }
-        let run_weight =
-            failures.len() as f32 * (*new_failures as f32).powf(-crate::calibration::tune("WD", 1.5) as f32);
+        let run_weight = failures.len() as f32 * (*new_failures as f32).powf(-WIDTH_DISCOUNT);
         failures.sort_by(|a, b| a.random_key.total_cmp(&b.random_key));
         failures.truncate(MAX_FAILURES_PER_RUN);
         let weight = run_weight / failures.len() as f32;
@@ -176,9 +177,7 @@ impl Examples {
 /// out. A failure stands for fewer, as it may have come in any of them and lasted until now.
 fn weight_after(runs_sat_out: u32, failed: bool) -> f32 {
     let runs = 1.0 + runs_sat_out.min(MAX_RUNS_SAT_OUT) as f32;
-    runs.powf(
-        if failed { crate::calibration::tune("WF", 0.5) } else { crate::calibration::tune("WP", 1.0) } as f32
-    )
+    if failed { runs.powf(SAT_OUT_FAILURE_EXPONENT) } else { runs }
 }
 
 /// Builds a table in which only the features that `uses` accepts are known. It needs both failures and passes.

@@ -115,8 +115,7 @@ fn fit_model(rows: &TrainingSet, prior: Option<&Prior>) -> shortlist_booster::Re
 
     let failures: f32 =
         rows.targets.iter().zip(&rows.weights).filter(|(failed, _)| **failed).map(|(_, weight)| weight).sum();
-    let own_share =
-        crate::calibration::tune("OWN", 0.6) as f32 * failures / (failures + FAILURES_FOR_HALF_SHARE);
+    let own_share = MAX_OWN_SHARE * failures / (failures + FAILURES_FOR_HALF_SHARE);
     let mut average = TreeEnsemble::default();
     average.add(&adapted?, 1.0 - own_share);
     average.add(&own?, own_share);

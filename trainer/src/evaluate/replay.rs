@@ -171,7 +171,11 @@ pub fn feature_matrix(model: &SuiteModel, run: &Run) -> shortlist_models::Result
 
 /// The tests' scores. Until the ranker has trees, every test counts as one that must run.
 pub fn scores(ranker: &Ranker, matrix: &FeatureMatrix) -> Vec<f64> {
-    if ranker.is_fitted() { ranker.scores_for_cutoff(matrix) } else { vec![REQUIRED_SCORE; matrix.statuses.len()] }
+    if ranker.is_fitted() {
+        ranker.scores_for_cutoff(matrix)
+    } else {
+        vec![REQUIRED_SCORE; matrix.statuses.len()]
+    }
 }
 
 /// Cuts a ranking, with no `min_tests`.

@@ -7,6 +7,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use shortlist_core::{Change, FileChange, Outcome, Record};
 use shortlist_datasets::RecordFolder;
+use shortlist_models::REQUIRED_SCORE;
 
 use crate::support::Sandbox;
 use crate::{simulated, write_tables};
@@ -18,7 +19,12 @@ type TestDecisions = BTreeMap<(usize, String), (f64, bool)>;
 
 /// `words` is a variable or a flag.
 fn decisions(records: &[Record], words: &str) -> TestDecisions {
+    decisions_with("", records, words)
+}
+
+fn decisions_with(configuration: &str, records: &[Record], words: &str) -> TestDecisions {
     let project = Sandbox::new();
+    project.write("shortlist.toml", configuration);
     write_tables(&project, "history", records);
     let (variables, flags) = if words.contains('=') { (words, "") } else { ("", words) };
     project
@@ -117,7 +123,9 @@ fn select_gives_the_replays_scores() {
             assert_eq!(planned.len(), record.results.len());
             for test in planned {
                 let (score, _) = replayed[&(step, test["test"].as_str().unwrap().to_owned())];
-                assert_eq!(test["score"].as_f64(), Some(score), "{test} in run {step}");
+                // The replay gives a changed file's own test the highest score, since no cutoff skips it.
+                let is_own = score == REQUIRED_SCORE && plan["selected"].as_array().unwrap().contains(test);
+                assert!(is_own || test["score"].as_f64() == Some(score), "{test} in run {step}");
             }
             write_tables(&project, "next", std::slice::from_ref(record));
             for next in shortlist_trainer::history::History::read(&project.path("next")).unwrap().records {
@@ -196,4 +204,52 @@ fn the_closed_loop_learns_nothing_from_what_it_skipped() {
     assert_eq!(hiding(&records), [missed + 1, found]);
     fail(&mut records, step + 1);
     assert!(hiding(&records)[1] > found);
+}
+
+#[test]
+fn no_outcome_or_duration_of_a_skipped_test_moves_a_decision_of_the_closed_loop() {
+    let mut records = history();
+    let before = decisions(&records, "--closed-loop");
+    let mut random = ChaCha8Rng::seed_from_u64(1);
+    let mut altered = 0;
+    for (step, record) in records.iter_mut().enumerate() {
+        for result in record.results.iter_mut().filter(|result| !before[&(step, result.test.to_string())].1) {
+            result.outcome = [Outcome::Passed, Outcome::Failed, Outcome::Flaky][random.random_range(0..3)];
+            result.seconds = Some(random.random_range(0.0..100.0));
+            altered += 1;
+        }
+    }
+    assert!(altered > before.len() / 4);
+    assert!(decisions(&records, "--closed-loop") == before);
+    assert!(decisions(&records, "") != decisions(&history(), ""), "the open loop does see them");
+}
+
+#[test]
+fn as_configured_goes_through_the_rules_and_settings_of_select() {
+    let mut records = simulated(RUNS);
+    let [on_main, all, ignored, plain] = [250, 251, 252, 253];
+    records[on_main].branch = Some("main".to_owned());
+    records[all].change = Change::new(vec![FileChange::modified("schema.sql")]);
+    records[ignored].change = Change::new(vec![FileChange::modified("notes/a.txt")]);
+    let configuration = r#"
+        full_run_every = "1000d"
+        full_run_every_runs = 1000
+        full_run_share = 0.0
+        run_all = ["*.sql"]
+        ignore = ["notes/"]
+        must_run = ["tests/mail/test_api.py"]
+        run_together = [["tests/mail/test_api.py", "tests/search/test_jobs.py"]]
+    "#;
+    let decided = decisions_with(configuration, &records, "--closed-loop --as-configured");
+    let selected = |run: usize| -> Vec<&str> {
+        let of_run = decided.iter().filter(|((step, _), (_, selected))| *step == run && *selected);
+        of_run.map(|((_, test), _)| test.as_str()).collect()
+    };
+    let tests = records[plain].results.len();
+    assert_eq!([selected(on_main).len(), selected(all).len()], [tests; 2]);
+    assert!(selected(plain).len() < tests / 2);
+    let mut expected = vec!["tests/mail/test_api.py", "tests/search/test_jobs.py"];
+    expected.extend(records[all].results.iter().filter(|result| result.failed()).map(|result| &*result.test));
+    expected.sort_unstable();
+    assert_eq!(selected(ignored), expected);
 }

@@ -4,12 +4,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use jiff::SignedDuration;
 use shortlist_core::Run;
 use shortlist_datasets::git::CommitHistory;
-
-/// A change may be merged up to this long after its last run.
-pub const MERGE_DELAY: SignedDuration = SignedDuration::from_hours(30 * 24);
+use shortlist_models::MERGE_DELAY;
 
 /// A branch whose change may be in the code that failed.
 pub struct MergedBranch<'a> {
@@ -17,12 +14,6 @@ pub struct MergedBranch<'a> {
     pub branch: &'a str,
     /// Whether at least half of its paths changed between the two runs, or `None` if that is not known.
     pub merged: Option<bool>,
-}
-
-/// Whether a run tested merged code. A full run with no change is a nightly one, whatever its branch is
-/// called.
-pub fn tests_merged_code(run: &Run) -> bool {
-    run.after_review || (run.is_full() && run.change.is_empty())
 }
 
 /// Returns the branches that may have been merged between the runs at two indices, the most recently
@@ -42,7 +33,7 @@ pub fn candidates<'a>(
         if run.time < earliest {
             break;
         }
-        if tests_merged_code(run) || !seen_branches.insert(&run.branch) {
+        if run.tests_merged_code() || !seen_branches.insert(&run.branch) {
             continue;
         }
         let ran_since_pass = last_pass.is_none_or(|last_pass| index > last_pass);

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use jiff::{SignedDuration, Timestamp};
 use shortlist_core::Run;
 
-use super::merged_branches::MERGE_DELAY;
+use shortlist_models::MERGE_DELAY;
 
 /// While selection is in use, every run is kept for this long, since it may be an escape's failure or
 /// last pass.

@@ -9,7 +9,7 @@ use shortlist_models::Flakes;
 
 use super::cleared;
 use super::escape::{Escape, Sighting, Suspect};
-use super::merged_branches::{self, MergedBranch, tests_merged_code};
+use super::merged_branches::{self, MergedBranch};
 
 /// Returns the escapes in one suite's runs, newest first. The runs must be oldest first. A flake is no escape.
 ///
@@ -49,7 +49,7 @@ impl<'a> Search<'a> {
         let mut runs_of_merged_code = Vec::new();
         for (index, run) in runs.iter().enumerate() {
             runs_by_branch.entry(&run.branch).or_default().push(index);
-            if tests_merged_code(run) {
+            if run.tests_merged_code() {
                 runs_of_merged_code.push(index);
             }
         }
@@ -67,7 +67,7 @@ impl<'a> Search<'a> {
         let next_pass = self.next_pass(failure, test);
 
         let mut suspects = self.suspects_on_own_branch(last_pass, failure, test);
-        if tests_merged_code(failed_run) {
+        if failed_run.tests_merged_code() {
             let candidates = cache.entry(last_pass).or_insert_with(|| {
                 merged_branches::candidates(self.runs, self.commits.as_ref(), last_pass, failure)
             });
@@ -101,7 +101,7 @@ impl<'a> Search<'a> {
         };
         let on_own_branch = last_among(self.runs_on_branch_of(failure));
         // A merge queue names a new branch for each run, so any run of merged code can stand in.
-        if on_own_branch.is_none() && tests_merged_code(&self.runs[failure]) {
+        if on_own_branch.is_none() && self.runs[failure].tests_merged_code() {
             return last_among(&self.runs_of_merged_code);
         }
         on_own_branch
@@ -206,7 +206,7 @@ mod tests {
             rule: shortlist_core::Rule::Recall,
             reason: String::new(),
             cutoff: None,
-            skipped: vec![(TEST.into(), score)],
+            skipped: vec![shortlist_core::SkippedTest::new(TEST, score)],
             observation: None,
         };
         Run {

@@ -6,13 +6,19 @@ use serde::{Deserialize, Serialize};
 use shortlist_codec::stored::Stores;
 use shortlist_codec::stored_struct;
 
-use crate::calibration::evidence::{BrokenRun, Calibration, Failure, FoundBy};
+use crate::calibration::evidence::{BrokenRun, Calibration, Failure, FoundBy, Predicted};
 use crate::calibration::histogram::Histogram;
 use crate::run_log::skips::BranchSkips;
 
 stored_struct! {
     pub struct StoredCalibration for Calibration {
         broken_runs: Vec<StoredBrokenRun>,
+        predicted: Option<StoredPredicted>,
+    }
+}
+
+stored_struct! {
+    struct StoredPredicted for Predicted {
         ran: StoredHistogram,
         skipped: StoredHistogram,
     }
@@ -101,6 +107,6 @@ impl StoredFailuresOnly {
             }
             broken_runs.push(BrokenRun { step, time, found_by: FoundBy::FullRun, failures });
         }
-        Ok(Calibration::of_failures(broken_runs))
+        Ok(Calibration { broken_runs, predicted: None })
     }
 }
