@@ -84,7 +84,8 @@ impl ReachLog {
         }
         let mut covered = CoveredRun { step, time, caught: Vec::new(), missed: Vec::new() };
         for (test, status) in new_failures.iter().zip(statuses) {
-            let is_required = matches!(status, TestStatus::New | TestStatus::Failing | TestStatus::Edited);
+            // Coverage can rule out an edited test too, so only these run whatever it says.
+            let is_required = matches!(status, TestStatus::New | TestStatus::Failing);
             if test.reach == Some(Reach::NotCovered) && !is_required {
                 covered.missed.extend(state.id(test.name));
             } else {

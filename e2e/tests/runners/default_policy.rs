@@ -46,7 +46,11 @@ fn the_second_run_selects_and_the_trainer_says_so() {
         assert!(!output.stdout.contains("everything runs"), "{}", output.stdout);
     }
     project.propose("fine", &[file("mail.py", code("0 + 1"))]);
-    project.sh(&format!("shortlist run -- {PYTEST}")).ok().says("subset: run 1 of 3").says("18 more");
+    project
+        .sh(&format!("shortlist run -- {PYTEST}"))
+        .ok()
+        .says("1 reached by the change")
+        .says("will narrow");
     assert_eq!(project.sh("git status --porcelain").ok().stdout, "");
 }
 
@@ -75,8 +79,19 @@ fn each_local_run_runs_what_the_edits_since_the_last_can_reach() {
         project.write(path, text);
         assert_eq!(local(&project, ""), expected, "after an edit of {path}");
     }
-    project.sh("shortlist explain test_mail").ok().says("runs: reached by the change").says("last run");
+    project.sh("shortlist explain test_mail").ok().says("runs: edited by the change").says("last run");
     project.sh("shortlist explain test_tax").ok().says("is skipped");
     assert_eq!(local(&project, "-W error"), "status 0: cart mail tax");
     assert_eq!(local(&project, ""), "status 0: ");
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_pulled_file_that_no_test_has_used_yet_counts_as_an_edit() {
+    let project = project();
+    assert_eq!(local(&project, ""), "status 0: cart mail tax");
+    let fixture = "import pytest\n@pytest.fixture(autouse=True)\ndef broken():\n    assert False\n";
+    project.add(&[file("tests/conftest.py", fixture)]);
+    project.write("mail.py", code("1") + "# An edit shows a developer.\n");
+    project.sh(&format!("env -u CI shortlist run -- {PYTEST} -rA")).exits(1).says("3 errors");
 }

@@ -84,6 +84,11 @@ pub fn remove_outdated(history: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Whether the job has any file of traces to read, of whatever suite or age.
+pub fn may_have_any(project: &Project, job: &JobContext) -> bool {
+    [project.history(), &job.own_history(project)].iter().any(|history| !paths_in(history).is_empty())
+}
+
 /// Whether the shared history has a trace of the suite that a job may still use at `now`.
 pub fn has_current(project: &Project, suite: &str, now: Timestamp) -> bool {
     let oldest = now.checked_sub(project.suites.config(suite).max_model_age).unwrap_or(Timestamp::MIN);

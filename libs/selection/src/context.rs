@@ -11,7 +11,7 @@ use shortlist_project::ci::Environment;
 use shortlist_project::config::{Policy, PolicySettings};
 use shortlist_project::local::{LocalSession, SinceLastRun};
 use shortlist_project::model::LoadedModel;
-use shortlist_project::traces::TraceFiles;
+use shortlist_project::traces::{self, TraceFiles};
 use shortlist_project::{ChangeSource, JobContext, JobOptions, Mode, Project};
 
 use crate::plan::Plan;
@@ -75,19 +75,24 @@ impl SelectionContext {
         let plan = options.from_plan.as_deref().map(read_whole_plan).transpose()?;
         let project =
             project.with_suite(options.suite.as_deref().or(plan.as_ref().map(|plan| plan.suite.as_str())))?;
-        let job = match plan.as_ref().zip(options.from_plan.as_ref()) {
+        let mut job = match plan.as_ref().zip(options.from_plan.as_ref()) {
             Some((plan, path)) => job_of_plan(plan, &options.job, &project, &environment, mode)
                 .with_context(|| path.display().to_string())?,
             None => JobContext::find(&options.job, &project, &environment, mode)?,
         };
-        let model = LoadedModel::for_selecting(&project, &job);
-        let mut context = Self { options, project, environment, job, model, local: None };
-        if context.job.is_local {
-            let Self { options, project, environment, job, .. } = &context;
-            context.local =
-                Some(LocalSession::start(&options.command, context.policy(), project, job, environment));
+        let mut local = None;
+        if job.is_local {
+            let policy = options.policy.policy_over(project.config.policy);
+            let session = LocalSession::start(&options.command, policy, &project, &job, &environment);
+            let may_go_by_coverage =
+                matches!(policy, Policy::Staged(_)) && traces::may_have_any(&project, &job);
+            if session.is_developers && may_go_by_coverage {
+                session.widen_change(&project, &mut job);
+            }
+            local = Some(session);
         }
-        Ok((context, plan))
+        let model = LoadedModel::for_selecting(&project, &job);
+        Ok((Self { options, project, environment, job, model, local }, plan))
     }
 
     /// The policy that the flags and the configuration choose.

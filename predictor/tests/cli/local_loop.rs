@@ -34,6 +34,7 @@ impl Checkout {
 #[test]
 fn a_second_run_with_no_edit_runs_nothing_and_says_how_to_run_everything() {
     let checkout = Checkout::new();
+    assert!(checkout.ran("").is_empty());
     checkout.run("", "").ok().says("none: run nothing").says("--all");
     checkout.0.run("shortlist explain test_a").ok().says("is skipped: because nothing has changed");
     checkout.run("", "--all").ok().says("all: run everything");

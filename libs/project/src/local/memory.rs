@@ -1,6 +1,6 @@
 //! The file in which local mode keeps what it knows of its earlier runs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -19,9 +19,14 @@ const NAME_DIGITS: usize = 10;
 
 /// What is known of the earlier runs of one suite and variant in this checkout.
 #[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Memory {
     /// The latest run.
     pub last_run: Option<LastRun>,
+    /// The base of the last run that got through the whole test list.
+    pub base: Option<String>,
+    /// The paths in the change of that run, or of any run since.
+    pub changed_paths: BTreeSet<String>,
     /// The fingerprints of the latest commands, oldest first.
     pub commands: Vec<String>,
     /// The tests that have not passed since they failed, on whatever branch that was.

@@ -1,11 +1,12 @@
 //! Compares one run in local mode with the runs before it, and adds it to what is remembered.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
 use jiff::SignedDuration;
-use shortlist_core::{Outcome, Record, Verdict, merge};
+use shortlist_core::{Change, FileChange, Outcome, Record, Verdict, merge};
+use shortlist_datasets::git::CommitHistory;
 
 use super::fingerprints;
 use super::memory::{LastRun, Memory};
@@ -39,6 +40,9 @@ pub struct LocalSession {
     memory: Memory,
     path: PathBuf,
     this_run: LastRun,
+    /// The base and the paths of this run's change.
+    base: Option<String>,
+    changed_paths: BTreeSet<String>,
     run_all_files: BTreeMap<String, String>,
 }
 
@@ -59,12 +63,15 @@ impl LocalSession {
             command: fingerprints::of_command(command, project, environment),
             completed_policy: Some(format!("{policy:?}")),
         };
+        let found = job.change.as_ref().ok();
         let mut session = Self {
             is_developers: false,
             since_last_run: SinceLastRun::Other,
             memory: Memory::read(&path),
             path,
             this_run,
+            base: found.and_then(|found| found.base.clone()),
+            changed_paths: found.iter().flat_map(|found| found.change.paths()).map(str::to_owned).collect(),
             run_all_files: fingerprints::of_run_all_files(project, job),
         };
         session.is_developers =
@@ -104,6 +111,27 @@ impl LocalSession {
         }
     }
 
+    /// Adds to the job's change what has changed since the last run and is not in git's diff: edits that were undone,
+    /// and commits that were pulled. Coverage sees those by itself only in the files that tests have used.
+    pub fn widen_change(&self, project: &Project, job: &mut JobContext) {
+        let (Some(repo), Ok(found), Some(base)) = (project.repo(), &mut job.change, &self.base) else {
+            return;
+        };
+        let pulled = match &self.memory.base {
+            Some(old) if old != base => CommitHistory::new(repo).between(old, base).unwrap_or_default(),
+            _ => Change::default(),
+        };
+        let undone = self.memory.changed_paths.iter().map(FileChange::modified);
+        let mut files = found.change.files().to_vec();
+        let mut known = self.changed_paths.clone();
+        for file in pulled.files().iter().cloned().chain(undone) {
+            if known.insert(file.path.clone()) {
+                files.push(file);
+            }
+        }
+        found.change = Change::new(files);
+    }
+
     /// Whether the test has failed in this checkout, and not passed since.
     pub fn is_failing(&self, test: &str) -> bool {
         self.memory.failing.contains_key(test)
@@ -120,8 +148,6 @@ impl LocalSession {
     pub fn end(&self, record: &Record) -> Result<()> {
         let mut memory = self.memory.clone();
         let mut this_run = self.this_run.clone();
-        let has_finished =
-            record.incompleteness.unfinished.is_none() && !record.incompleteness.hidden_failure;
         for result in &record.results {
             if result.failed() {
                 memory.add_failure(result, &this_run.command);
@@ -130,11 +156,19 @@ impl LocalSession {
             }
         }
         memory.add_command(&this_run.command);
-        if !has_finished || record.key.shard.is_some() {
+        let verdict = record.plan.as_ref().map(|plan| plan.verdict);
+        let has_finished = record.incompleteness.unfinished.is_none() && record.key.shard.is_none();
+        if has_finished || memory.base.is_none() {
+            memory.base.clone_from(&self.base);
+            memory.changed_paths.clear();
+        }
+        memory.changed_paths.extend(self.changed_paths.iter().cloned());
+        // A record of no test never counts as finished.
+        let had_nothing_to_do = verdict == Some(Verdict::None) && record.exit_code == Some(0);
+        if !has_finished && !had_nothing_to_do {
             this_run.completed_policy = None;
         }
-        let was_to_run_all = record.plan.as_ref().is_some_and(|plan| plan.verdict == Verdict::All);
-        if was_to_run_all && merge(vec![record.clone()]).is_some_and(|run| run.is_full()) {
+        if verdict == Some(Verdict::All) && merge(vec![record.clone()]).is_some_and(|run| run.is_full()) {
             memory.run_all_files = Some(self.run_all_files.clone());
         }
         memory.last_run = Some(this_run);

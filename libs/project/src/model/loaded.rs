@@ -66,10 +66,7 @@ impl LoadedModel {
     pub fn of_suite(suite_name: &str, project: &Project, job: &JobContext) -> Self {
         // Coverage needs no model, so it must go on selecting for a team that never trains.
         let is_staged = matches!(project.suites.config(suite_name).policy.policy(), Policy::Staged(_));
-        let may_go_by_reach = is_staged
-            && [project.history(), &job.own_history(project)]
-                .iter()
-                .any(|history| !traces::paths_in(history).is_empty());
+        let may_go_by_reach = is_staged && traces::may_have_any(project, job);
         let backlog = if may_go_by_reach { Backlog::TakeNewest } else { Backlog::Refuse };
         Self::load(suite_name, project, job, backlog)
     }
