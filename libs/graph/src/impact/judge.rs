@@ -42,10 +42,17 @@ impl<'i, 'a> Judge<'i, 'a> {
         let mut deleted = HashSet::new();
         if inputs.traces.iter().any(CoverageTrace::is_from_own_tracer) {
             let added: HashSet<&str> = inputs.added.iter().copied().collect();
-            deleted.extend(inputs.changed.iter().copied().filter(|path| !added.contains(path) && tree.hash(path).is_none()));
+            deleted.extend(
+                inputs
+                    .changed
+                    .iter()
+                    .copied()
+                    .filter(|path| !added.contains(path) && tree.hash(path).is_none()),
+            );
         }
         let remaining = inputs.graph.files().map(|(_, path)| path).filter(|path| !deleted.contains(path));
-        let without_deleted = (!deleted.is_empty()).then(|| Graph::new(remaining.map(str::to_owned).collect()));
+        let without_deleted =
+            (!deleted.is_empty()).then(|| Graph::new(remaining.map(str::to_owned).collect()));
         Self { inputs, is_known, tree, without_deleted, newer: Vec::new(), loaded: HashSet::new() }
     }
 
@@ -175,7 +182,9 @@ impl<'i, 'a> Judge<'i, 'a> {
 
     /// Looks at the folders that tests listed, and at the missing files that they tried to open.
     fn compare_listings(&self, trace: &'a CoverageTrace, evidence: &mut Evidence<'a>) {
-        for (path, tests) in trace.changed_listings(self.without_deleted.as_ref().unwrap_or(self.inputs.graph)) {
+        for (path, tests) in
+            trace.changed_listings(self.without_deleted.as_ref().unwrap_or(self.inputs.graph))
+        {
             let why = ImpactReason::Listed(if path.is_empty() { ".".into() } else { path.into() });
             if tests.contains(&SHARED) {
                 evidence.verdicts.give(0..trace.tests.len() as u32, &why);

@@ -176,7 +176,9 @@ def pytest_collection_finish(session: pytest.Session) -> None:
     if not START["settings"]["keep_order"]:
         put_riskiest_first(items, order["selected"])
     skipped = set(order["skipped"])
-    left_out = leave_out([item for item in items if name_of(item) not in skipped], order["left_out_functions"])
+    left_out = leave_out(
+        [item for item in items if name_of(item) not in skipped], order["left_out_functions"]
+    )
     deselected = [item for item in items if name_of(item) in skipped or id(item) in left_out]
     if deselected:
         session.config.hook.pytest_deselected(items=deselected)
@@ -261,9 +263,17 @@ def list_tests(session: pytest.Session) -> None:
         marked = {function_of(item) for item in items if is_marked(item)}
         is_named = bool(named) and items[0].path.resolve() in named
         requirement = "named" if is_named else "marked" if marked else None
-        functions = [function for function in dict.fromkeys(map(function_of, items)) if function not in marked]
+        functions = [
+            function for function in dict.fromkeys(map(function_of, items)) if function not in marked
+        ]
         path = str(items[0].path)
-        emit("listed", test=test, file=path, requirement=requirement, functions=None if BY_FUNCTION else functions)
+        emit(
+            "listed",
+            test=test,
+            file=path,
+            requirement=requirement,
+            functions=None if BY_FUNCTION else functions,
+        )
 
 
 def announce(session: pytest.Session) -> None:

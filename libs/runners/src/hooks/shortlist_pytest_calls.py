@@ -25,14 +25,10 @@ COMMON_NAMES = {
     name for kind in (str, bytes, int, list, dict, set, re.Pattern, re.Match) for name in dir(kind)
 }
 # Python calls these methods without their names appearing anywhere.
-IMPLICIT_METHODS = {name for name in COMMON_NAMES if name.startswith("__") and name != "__repr__"} | {
-    "__post_init__",
-    "__call__",
-    "__getattr__",
-    "__next__",
-    "__enter__",
-    "__exit__",
-}
+BASIC_METHODS = {"__new__", "__init__", "__post_init__", "__getattr__", "__call__"}
+IMPLICIT_METHODS = {name for name in COMMON_NAMES if name.startswith("__") and name != "__repr__"}
+IMPLICIT_METHODS |= {*BASIC_METHODS, "__next__", "__enter__", "__exit__"}
+OPERATORS = IMPLICIT_METHODS - BASIC_METHODS
 
 
 def is_class(value: object) -> bool:
@@ -129,7 +125,12 @@ class Calls:
         values: list[Any] = []
         for code in start:
             if kind := self.class_of_method.get(id(code)):
-                values += [kind, *type.__subclasses__(kind)]
+                for relative in (*kind.__mro__, *type.__subclasses__(kind)):
+                    # Operators are seldom used on `self`, and following them would reach most of a class.
+                    attributes = self.attributes.get(id(relative), {})
+                    unfollowed[id(relative)] = {
+                        name: attributes[name] for name in attributes.keys() - OPERATORS
+                    }
         pending = list(start)
         while pending or values:
             for code in (

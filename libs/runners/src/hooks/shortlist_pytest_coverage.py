@@ -1,6 +1,7 @@
 """The plugin that measures each test function's coverage. `measurement.rs` describes its output.
 
 It has to start before the project is imported, and so before anyone knows which tests are to be measured.
+It has no assertions, and pytest would spend time looking for them: PYTEST_DONT_REWRITE
 """
 
 from __future__ import annotations
@@ -280,8 +281,11 @@ class Collector:
         if self.config.inipath:
             WATCH.opened[str(self.config.inipath)].update(SHARED)
         unsure = range(len(places)) if SHARED[0] in WATCH.unsure else tests(WATCH.unsure)
+        # An empty module runs a line 0, and Python gives some instructions no line.
         uses = [
-            (path, list(lines), users) for path, sets in WATCH.ran.items() for lines, users in sets.items()
+            (path, [line or 1 for line in lines if line is not None], users)
+            for path, sets in WATCH.ran.items()
+            for lines, users in sets.items()
         ]
         uses += [(path, [OPENED], users) for path, users in WATCH.opened.items()]
         for name, users in WATCH.imported_by_name.items():
