@@ -16,9 +16,10 @@ mod package_script;
 mod python;
 mod runner;
 mod version;
+mod wrappers;
 
 pub use detect::{RunnerChoice, choose};
 pub use execution::{Case, CaseId, Execution, Listing, RunRequest};
 pub use launcher::{LaunchSettings, Launcher, Purpose};
 pub use measurement::{MeasuredFunction, MeasuredProcess, Measurement};
-pub use runner::{Runner, Shortcuts};
+pub use runner::{Confirms, Runner, Shortcuts};
