@@ -4,6 +4,7 @@
 mod confirmations;
 mod coverage;
 mod ctest;
+mod default_policy;
 mod formats;
 mod go;
 mod gradle;
