@@ -16,17 +16,17 @@ const BYSTANDER: (&str, &str) = ("test_bystander.py", "def test_bystander(): pas
 fn check(files: &[(&str, &str)], cases: &[Case<'_>]) {
     let files: Vec<File> = files.iter().chain([&BYSTANDER]).map(|(path, text)| file(*path, *text)).collect();
     let project = Project::new(&files);
-    project.write(
-        "shortlist.toml",
-        "full_run_share = 0\nmin_tests = 0\nrun_all = ['pyproject.toml', 'uv.lock']\n",
-    );
+    project.write("shortlist.toml", "full_run_share = 0\nrun_all = ['pyproject.toml', 'uv.lock']\n");
     project.add(&[]);
     let all = functions_run(&project);
+    project.sh("cp -a .shortlist .git/measured").ok();
     let mut wrong = Vec::new();
     for (number, (path, old, new, expected)) in cases.iter().enumerate() {
         let before = files.iter().find(|(name, _)| name == path).map_or("", |(_, text)| text);
         assert!(before.contains(old), "{path} lacks {old}");
         project.propose(&format!("edit-{number}"), &[file(*path, before.replacen(old, new, 1))]);
+        // The failures of other cases would make whole files run.
+        project.sh("rm -r .shortlist && cp -a .git/measured .shortlist").ok();
         let ran = functions_run(&project);
         let is_right = match *expected {
             "all" => ran.is_superset(&all),

@@ -25,7 +25,7 @@ pub use markers::{OPENED, SHARED};
 pub use per_test::PerTestCoverage;
 pub(crate) use python_names::{Edit, Finding};
 pub use series::{add_trace, keep_each_test_once, smallest_earlier};
-pub(crate) use working_tree::WorkingTree;
 pub use stored::{
     CoverageTrace, Digest, Listing, Setup, StoredTest, StoredTestList, decode_traces, encode_traces,
 };
+pub(crate) use working_tree::WorkingTree;

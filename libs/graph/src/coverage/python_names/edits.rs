@@ -136,6 +136,7 @@ impl Spread<'_, '_> {
             self.found.to_load.insert(versions.old);
         }
         for &(old_item, new_item) in &matching.kept {
+            self.measured_versions.insert(new(new_item), old(old_item));
             self.compare_items(old(old_item), new(new_item));
         }
         if matching.removed.is_empty() && matching.added.is_empty() {
@@ -256,7 +257,6 @@ impl Spread<'_, '_> {
                 self.compare_bodies((old, before), (new, after));
             }
             (ItemKind::Class(before), ItemKind::Class(after)) => {
-                self.measured_classes.insert(new, old);
                 if before.docstring != after.docstring {
                     self.change_description(old, Aspect::Docstring);
                 }

@@ -78,20 +78,25 @@ impl Spread<'_, '_> {
         is_definition && item.meaning == Meaning::Test && self.tests.holds_tests(module)
     }
 
-    /// Whether a statement is like `TABLE[key] = value` or `NAMES.append(name)`, for a variable of its own module.
+    /// Whether a statement is like `TABLE[key] = value` or `NAMES.append(name)`, for a name of its own module.
     fn modifies_only_own_variables(&self, place: Place) -> bool {
         let program = self.program;
         let mutations = program.item(place).code.iter().flat_map(|code| &code.mutations);
         let mut direct = mutations.filter(|mutation| mutation.kind != MutationKind::Call).peekable();
-        let is_own_variable = |target: &Target| {
-            target.place.module == place.module
-                && matches!(program.item(target.place).kind, ItemKind::Variable { .. })
+        let is_own = |target: &Target, kind: MutationKind| match program.item(target.place).kind {
+            _ if target.place.module != place.module => false,
+            ItemKind::Variable { .. } => true,
+            _ => kind == MutationKind::Assignment,
         };
         direct.peek().is_some()
             && direct.all(|mutation| {
                 let is_plain_call =
                     mutation.kind == MutationKind::CallForEffect && mutation.target.len() == 1;
-                !is_plain_call && program.resolve(place.module, &mutation.target).iter().any(is_own_variable)
+                !is_plain_call
+                    && program
+                        .resolve(place.module, &mutation.target)
+                        .iter()
+                        .any(|target| is_own(target, mutation.kind))
             })
     }
 
@@ -99,6 +104,9 @@ impl Spread<'_, '_> {
     pub fn follow_call(&mut self, callee: Place) {
         let program = self.program;
         let item = program.item(callee);
+        if let Some(&measured) = self.measured_versions.get(&callee) {
+            self.push(Step::Call(measured));
+        }
         if let ItemKind::Class(class) = &item.kind {
             for member in program.inside(callee) {
                 if program.item(member).meaning == Meaning::Implicit && self.entered_on_import(member) {

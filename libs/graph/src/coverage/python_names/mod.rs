@@ -240,6 +240,7 @@ fn run(spread: &mut Spread<'_, '_>) -> Found {
             Step::Item(place, taint) => spread.taint_item(place, taint),
             Step::Global(module, name, taint, exposure) => spread.taint_global(module, name, taint, exposure),
             Step::Sites(key, taint) => spread.reach_all(key, taint),
+            Step::Strings(name, taint) => spread.reach_strings(name, taint),
             Step::Call(place) => spread.follow_call(place),
             Step::CallMethods(name) => spread.follow_methods(name),
             Step::Inherit(base) => spread.follow_inheritance(base),

@@ -295,6 +295,16 @@ impl<'a> Program<'a> {
         code.part != Part::Body || self.sets_on(module, code.lines).any(|set| self.is_shared(set))
     }
 
+    /// Whether a measured item is in a branch of an `if` that the import did not take.
+    pub fn was_passed_over(&self, place: Place) -> bool {
+        let ran = |place: Place| {
+            self.item(place).code.iter().any(|code| self.sets_on(place.module, code.lines).next().is_some())
+        };
+        let parent = self.item(place).parent.map(|item| Place { item, ..place });
+        parent.is_some_and(|parent| matches!(self.item(parent).kind, ItemKind::Condition) && ran(parent))
+            && !ran(place)
+    }
+
     /// Follows a dotted name in a module through imports. The result is empty for a library's name.
     pub fn resolve(&self, module: usize, name: &[Name]) -> Vec<Target> {
         let mut targets = Vec::new();

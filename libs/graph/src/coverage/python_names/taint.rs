@@ -9,7 +9,9 @@ use super::known::{Openness, is_cache};
 use super::program::{Key, Place, Program, Site};
 use super::test_names::TestNames;
 use crate::coverage::python_outline::names::Name;
-use crate::coverage::python_outline::stored::{Aspect, Function, ItemKind, Lookup, Meaning, Part, Usage};
+use crate::coverage::python_outline::stored::{
+    Aspect, Code, Function, ItemKind, Lookup, Meaning, Mutation, MutationKind, Part, Usage,
+};
 use crate::coverage::stored::LineSpan;
 
 /// How a name may differ, which decides the mentions that can tell.
@@ -27,6 +29,8 @@ pub enum Taint {
     Described(Aspect),
     /// It is a module with a tainted name, so code that is given the whole module can.
     Namespace,
+    /// It holds the name of a tainted member in a string, so code that looks up members by name can.
+    NamesMember,
 }
 
 impl Taint {
@@ -58,6 +62,8 @@ pub enum Step {
     Global(usize, Name, Taint, Exposure),
     /// What the sites with this key mention is tainted.
     Sites(Key, Taint),
+    /// What a string with this name may stand for is tainted, other than the value of a global name.
+    Strings(Name, Taint),
     /// A function or a class is called on import, and may modify something else than before.
     Call(Place),
     /// A method with this name is called on import.
@@ -91,8 +97,8 @@ pub struct Spread<'p, 'a> {
     pub tests: &'p TestNames,
     /// What has been found since this was last taken.
     pub found: Found,
-    /// The measured class that each class of the working tree is a version of.
-    pub measured_classes: FxHashMap<Place, Place>,
+    /// The measured item that each item of the working tree is a version of.
+    pub measured_versions: FxHashMap<Place, Place>,
     /// The items of the working tree that differ from what was measured.
     pub edited: FxHashSet<Place>,
     classes: Classes,
@@ -107,7 +113,7 @@ impl<'p, 'a> Spread<'p, 'a> {
             program,
             tests,
             found: Found::default(),
-            measured_classes: FxHashMap::default(),
+            measured_versions: FxHashMap::default(),
             edited: FxHashSet::default(),
             classes: Classes::of(program),
             pending: Vec::new(),
@@ -299,8 +305,11 @@ impl<'p, 'a> Spread<'p, 'a> {
                 self.push(Step::Sites(Key::Anywhere(Lookup::Fixture(name)), taint));
             }
             if let Some(class) = program.class_of(place) {
-                let measured =
-                    if program.is_measured(class) { Some(&class) } else { self.measured_classes.get(&class) };
+                let measured = if program.is_measured(class) {
+                    Some(&class)
+                } else {
+                    self.measured_versions.get(&class)
+                };
                 // Without a measured version, the class is new, and is tainted as a whole.
                 if let Some(&class) = measured {
                     self.taint_member(class, place, name, taint);
@@ -358,7 +367,11 @@ impl<'p, 'a> Spread<'p, 'a> {
         // Nobody can have a test module as a value without importing it.
         let is_private = self.tests.holds_tests(module) && program.importers(module).next().is_none();
         if name != Name::of("__doc__") && taint != Taint::Namespace {
-            keys.push(Key::Anywhere(Lookup::Text(name)));
+            if taint.is_of_value() {
+                keys.push(Key::Anywhere(Lookup::Text(name)));
+            } else {
+                self.push(Step::Strings(name, taint));
+            }
             if exposure == Exposure::OfAnything && !is_private {
                 keys.extend([Key::Anywhere(Lookup::Attribute(name)), Key::Unresolved(name)]);
             }
@@ -403,11 +416,14 @@ impl<'p, 'a> Spread<'p, 'a> {
         let item = program.item(place);
         let family = self.classes.family(program, class);
         self.found.has_taint = true;
+        if taint.is_of_value() && self.is_used_without_mention(class, place, name) {
+            return self.push(Step::Change(class));
+        }
         // Nearly every class has some of the special methods, so their mentions say nothing of this one.
         let is_special = item.meaning == Meaning::Implicit;
         if !is_special {
             self.push(Step::Sites(Key::Anywhere(Lookup::Attribute(name)), taint));
-            self.push(Step::Sites(Key::Anywhere(Lookup::Text(name)), taint));
+            self.push(Step::Strings(name, taint));
             for module in &family.modules {
                 for site in program.sites(Key::Within(*module, Lookup::OfSelf(name))) {
                     if program.class_of(site.place).is_some_and(|class| family.classes.contains(&class)) {
@@ -419,9 +435,6 @@ impl<'p, 'a> Spread<'p, 'a> {
         match taint {
             Taint::Described(aspect) => self.describe_class(class, aspect),
             Taint::Parameters if is_special => self.push(Step::Item(class, taint)),
-            Taint::Value | Taint::Removed if self.is_used_without_mention(class, place, name) => {
-                self.push(Step::Change(class));
-            }
             Taint::Value | Taint::Removed if item.meaning != Meaning::Test => {
                 self.describe_class(class, Aspect::Members);
                 for &(method, index) in &family.reflecting {
@@ -477,6 +490,23 @@ impl<'p, 'a> Spread<'p, 'a> {
         }
     }
 
+    /// Spreads to the strings that have a name.
+    pub fn reach_strings(&mut self, name: Name, taint: Taint) {
+        let program = self.program;
+        let accessors = ["getattr", "hasattr"].map(|function| Lookup::Global(Name::of(function)));
+        for site in program.sites(Key::Anywhere(Lookup::Text(name))) {
+            let is_in_table = matches!(program.item(site.place).kind, ItemKind::Variable { .. })
+                && site.code.reads.is_empty()
+                && !site.code.mentions.iter().any(|mention| accessors.contains(&mention.lookup));
+            if !is_in_table {
+                self.reach(*site, Lookup::Text(name), taint);
+            } else if taint.is_of_value() {
+                // The variable keeps its value. Only reflection leads from one of its words to the member.
+                self.push(Step::Item(site.place, Taint::NamesMember));
+            }
+        }
+    }
+
     /// Spreads to one piece of code that mentions a tainted name.
     fn reach(&mut self, site: Site<'a>, lookup: Lookup, taint: Taint) {
         let Site { place, code, usage } = site;
@@ -484,10 +514,13 @@ impl<'p, 'a> Spread<'p, 'a> {
         let item = program.item(place);
         let is_value = taint.is_of_value();
         match code.part {
-            Part::Body => return self.reach_body(site, taint),
+            Part::Body => return self.reach_body(site, lookup, taint),
             Part::Annotations if is_value => return self.change_description(place, Aspect::Signature),
             Part::Annotations => return,
             Part::Value | Part::Parameters => {}
+        }
+        if program.was_passed_over(place) {
+            return;
         }
         if let ItemKind::Import(import) = item.kind {
             if taint == Taint::Removed {
@@ -501,17 +534,22 @@ impl<'p, 'a> Spread<'p, 'a> {
             return self.push(Step::Item(place, taint));
         }
         let is_member = matches!(lookup, Lookup::Attribute(_) | Lookup::OfSelf(_));
+        let has_call = code.mentions.iter().any(|mention| mention.usage == Usage::Called);
         let can_tell = match taint {
             Taint::Value | Taint::Removed => true,
             Taint::Parameters => usage == Usage::Called,
-            Taint::RanOnImport => is_member || !matches!(usage, Usage::Held | Usage::Base),
+            Taint::RanOnImport => is_member || has_call && !matches!(usage, Usage::Held | Usage::Base),
             Taint::Described(_) | Taint::Namespace => usage == Usage::Passed,
+            Taint::NamesMember => !code.reads.is_empty() || !matches!(item.kind, ItemKind::Variable { .. }),
         };
         if can_tell && code.part == Part::Parameters {
             self.change_parameters(place);
         } else if can_tell {
             self.push(Step::Change(place));
-        } else if usage == Usage::Base || usage == Usage::Held && taint != Taint::Parameters {
+        } else if taint == Taint::NamesMember
+            || usage == Usage::Base
+            || usage == Usage::Held && taint != Taint::Parameters
+        {
             // What holds or inherits from the name differs in the same way.
             self.push(Step::Item(place, taint));
             if taint == Taint::RanOnImport && usage == Usage::Base {
@@ -530,7 +568,7 @@ impl<'p, 'a> Spread<'p, 'a> {
         }
     }
 
-    fn reach_body(&mut self, Site { place, code, usage }: Site<'a>, taint: Taint) {
+    fn reach_body(&mut self, Site { place, code, usage }: Site<'a>, lookup: Lookup, taint: Taint) {
         let program = self.program;
         let sets = program.sets_on(place.module, code.lines);
         match taint {
@@ -540,11 +578,37 @@ impl<'p, 'a> Spread<'p, 'a> {
             Taint::Described(aspect) => {
                 return self.found.if_reflecting.entry(aspect).or_default().extend(sets);
             }
+            Taint::NamesMember if !code.reads.is_empty() => self.found.sets.extend(sets),
+            Taint::NamesMember => {
+                return self.found.if_reflecting.entry(Aspect::Members).or_default().extend(sets);
+            }
             Taint::Parameters | Taint::Namespace => return,
             Taint::RanOnImport => {}
         }
-        if program.runs_on_import(place.module, code) {
+        if !program.runs_on_import(place.module, code) {
+            return;
+        }
+        // What only adds to a registry does the same whatever else is in it.
+        if taint != Taint::RanOnImport
+            && usage != Usage::Called
+            && self.only_modifies(place.module, code, lookup)
+        {
+            self.may_fail_to_load(place);
+        } else {
             self.push(Step::RanOnImport(place));
         }
+    }
+
+    /// Whether a statement is there to modify the variable of its own module that it looks up.
+    fn only_modifies(&self, module: usize, code: &Code, lookup: Lookup) -> bool {
+        let Lookup::Global(name) = lookup else { return false };
+        let mut binders = self.program.binders(module, name).iter();
+        let modifies = |mutation: &Mutation| {
+            mutation.kind != MutationKind::Call && mutation.target.first() == Some(&name)
+        };
+        code.mutations.iter().any(modifies)
+            && binders.any(|&item| {
+                matches!(self.program.item(Place { module, item }).kind, ItemKind::Variable { .. })
+            })
     }
 }

@@ -197,10 +197,10 @@ impl<'a> Builder<'a> {
                 self.code(Part::Value, lines, value.as_slice()),
                 self.code(Part::Annotations, lines, annotation.as_slice()),
             ];
-            // These list names without using what they name.
-            if matches!(names[..], ["__all__" | "__slots__"]) {
-                code[0].mentions.retain(|mention| !matches!(mention.lookup, Lookup::Text(_)));
-            }
+            // These list names without using what they name, and `T = TypeVar("T")` gives only its own.
+            let lists_names = matches!(names[..], ["__all__" | "__slots__"]);
+            let own_names = hashed(&names);
+            code[0].mentions.retain(|mention| !matches!(mention.lookup, Lookup::Text(name) if lists_names || own_names.contains(&name)));
             self.add(at, kind, label, &names, code);
         } else {
             let code = self.code(Part::Value, lines, &[node]);

@@ -18,8 +18,6 @@ const SIGNATURE_READERS: &str = "signature getfullargspec get_type_hints get_ann
 const MEMBER_READERS: &str = "__dict__ getmembers getmembers_static getattr_static attrgetter methodcaller";
 /// The functions that take an object, and then the name of one of its members.
 const ACCESSORS: &str = "getattr hasattr setattr delattr object";
-/// The functions through which code can reach any name of its module.
-const NAMESPACE_READERS: &str = "globals locals eval exec";
 /// The functions that do not look into their arguments.
 const HOLDING_FUNCTIONS: &str = "isinstance issubclass cast super raises warns TypeVar NewType field wraps \
     update_wrapper partial callable type id len";
@@ -34,6 +32,8 @@ const MODIFYING_METHODS: &str = "append add update extend insert setdefault pop 
 pub struct CodeReader<'s, 'a> {
     scope: &'s Scope<'a>,
     code: Code,
+    /// The id of the node that the latest assignment sets, and so does not read.
+    assigned: Option<usize>,
 }
 
 impl<'s, 'a> CodeReader<'s, 'a> {
@@ -47,7 +47,7 @@ impl<'s, 'a> CodeReader<'s, 'a> {
             reads: Vec::new(),
             passes_local: false,
         };
-        Self { scope, code }
+        Self { scope, code, assigned: None }
     }
 
     /// Returns the piece, with each mention once.
@@ -135,16 +135,13 @@ impl<'s, 'a> CodeReader<'s, 'a> {
         }
         self.mention(Lookup::Global(Name::of(name)), usage);
         self.code.reads.extend(aspects_read_by(name));
-        if is_listed(name, NAMESPACE_READERS) {
-            self.mention(Lookup::AnyGlobal, Usage::Passed);
-        }
     }
 
     fn attribute<'t>(&mut self, node: Node<'t>, usage: Usage, pending: &mut Vec<(Node<'t>, Usage)>) {
         let Some(object) = node.child_by_field_name("object") else { return };
         let text = node.child_by_field_name("attribute").map_or("", |name| self.text(name));
         let name = Name::of(text);
-        let aspects = aspects_read_by(text);
+        let aspects = if self.assigned == Some(node.id()) { Vec::new() } else { aspects_read_by(text) };
         pending.push((object, if aspects.is_empty() { Usage::Accessed } else { Usage::Passed }));
         if self.is_receiver(object) {
             let own = |aspect| if aspect == Aspect::Members { Aspect::OwnMembers } else { aspect };
@@ -186,7 +183,12 @@ impl<'s, 'a> CodeReader<'s, 'a> {
 
         let is_accessor = is_listed(name, ACCESSORS);
         let names_member = is_accessor && arguments.get(1).is_some_and(|name| is_plain_string(*name));
-        if parts == ["help"] {
+        // With a namespace of its own, the code that `exec` runs does not see the module's.
+        if matches!((&parts[..], arguments.len()), (["globals"], 0) | (["eval" | "exec"], 1))
+            || parts == ["locals"] && self.code.part != Part::Body
+        {
+            self.mention(Lookup::AnyGlobal, Usage::Passed);
+        } else if parts == ["help"] {
             self.code.reads.extend([Aspect::Docstring, Aspect::Signature, Aspect::Members]);
         } else if matches!(parts[..], ["dir" | "vars"]) || is_accessor && !names_member {
             match arguments.first() {
@@ -223,6 +225,7 @@ impl<'s, 'a> CodeReader<'s, 'a> {
     }
 
     fn assignment_to(&mut self, target: Option<Node<'_>>) {
+        self.assigned = target.map(|target| target.id());
         let mut targets = Vec::from_iter(target);
         while let Some(target) = targets.pop() {
             let parts = dotted_parts(self.scope.parsed, target);
