@@ -1,8 +1,10 @@
 //! `shortlist run` and `select --format` with the real test runners, which `.ci/install-tools` installs.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod confirmations;
 mod coverage;
 mod ctest;
+mod default_policy;
 mod formats;
 mod go;
 mod gradle;

@@ -17,7 +17,8 @@ use crate::hook::{Hook, HookFile, Task};
 use crate::launcher::{Launcher, Purpose};
 use crate::measurement::Measurement;
 use crate::python::{self, PACKAGES};
-use crate::runner::{Adapter, Runner, Shortcuts};
+use crate::runner::{Adapter, Confirms, Runner, Shortcuts};
+use crate::wrappers;
 
 /// How to recognise and start pytest.
 pub const ADAPTER: Adapter = Adapter {
@@ -81,6 +82,15 @@ const REPORTING_OPTIONS_WITH_VALUES: [&str; 6] =
 
 /// The loader writes the description of Python and its packages to this file.
 const PACKAGES_FILE: &str = "packages";
+
+const CONFIRMER: HookFile = HookFile {
+    name: "shortlist_pytest_confirm.py",
+    text: include_str!("../hooks/shortlist_pytest_confirm.py"),
+};
+
+/// A session leaves its failed cases in this file, unless a confirmation could overwrite a plugin's report.
+const FAILED_CASES_FILE: &str = "failed-cases.json";
+
 /// pytest's exit status when tests have failed.
 const TESTS_FAILED: i32 = 1;
 /// pytest's exit status when it stops early. xdist uses it where it stops at a failure.
@@ -134,18 +144,17 @@ impl Drop for Session {
 }
 
 impl Pytest {
-    fn prepare(&self, launcher: &Launcher, task: Task<'_>) -> Result<(Hook, Command)> {
-        self.prepare_with(self.words.clone(), launcher, task)
+    /// The file with the cases that failed in the first attempt, if they can be confirmed.
+    fn failed_cases(&self) -> Option<PathBuf> {
+        let Plugin::Loaded(folder) = &self.plugin else { return None };
+        Some(folder.join(FAILED_CASES_FILE)).filter(|file| file.exists())
     }
 
-    fn prepare_with(
-        &self,
-        mut words: CommandLine,
-        launcher: &Launcher,
-        task: Task<'_>,
-    ) -> Result<(Hook, Command)> {
+    fn prepare(&self, launcher: &Launcher, task: Task<'_>) -> Result<(Hook, Command)> {
         let lists_only = launcher.settings.purpose == Purpose::ListOnly;
+        let is_confirmation = matches!(task, Task::Run(request) if request.is_confirmation());
         let settings = json!({
+            "cases_to_confirm": if is_confirmation { self.failed_cases() } else { None },
             "unit": launcher.settings.unit,
             "lists_only": lists_only,
             "parent": std::process::id(),
@@ -159,9 +168,15 @@ impl Pytest {
             Unit::File => TestKind::File,
             Unit::Function => TestKind::PytestFunction,
         };
-        let files = [&[LOADER, PLUGIN, PACKAGES][..], &COLLECTOR].concat();
+        let files = [&[LOADER, PLUGIN, PACKAGES, CONFIRMER][..], &COLLECTOR].concat();
         let hook = Hook::install(launcher, &files, kind, task, settings)?;
+        let mut words = self.words.clone();
         words.add("-pshortlist_pytest_loader");
+        if matches!(task, Task::Run(request) if request.is_quiet) {
+            // Nobody reads the messages, and rewriting assertions is over half of the work of collecting.
+            words.add("--assert=plain");
+            words.add("--tb=no");
+        }
         if lists_only {
             words.add("--collect-only");
             words.add("--verbosity=-2");
@@ -291,6 +306,14 @@ impl Runner for Pytest {
         }
         ensure!(!parts.is_empty(), "pytest left none");
         Ok(Measurement { packages: std::fs::read_to_string(folder.join(PACKAGES_FILE))?, processes: parts })
+    }
+
+    fn confirms(&self, _: &Launcher) -> Confirms {
+        if self.failed_cases().is_some() && wrappers::start_only(&self.words.head, &ADAPTER) {
+            Confirms::FailedCases
+        } else {
+            Confirms::Nothing
+        }
     }
 
     fn is_test_failure_code(&self, exit_code: i32) -> bool {

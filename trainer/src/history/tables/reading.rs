@@ -162,6 +162,7 @@ fn read_result(row: Row<'_>, names: &mut Names) -> Result<TestResult, String> {
         reach: None,
         cases: None,
         ruled_out_cases: None,
+        passed_too: false,
     })
 }
 
