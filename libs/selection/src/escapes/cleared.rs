@@ -1,6 +1,6 @@
-//! Tells whether a test has passed on code that holds a change, so that the change alone did not break it.
+//! Tells when a change that skipped a test is no suspect for its failure.
 
-use shortlist_core::Run;
+use shortlist_core::{Reach, Rule, Run};
 use shortlist_datasets::git::CommitHistory;
 
 /// Only this many of the test's latest passes are looked at, since each may take a diff.
@@ -17,6 +17,12 @@ pub fn has_passed_with(
     passes
         .take(PASSES_COMPARED)
         .any(|pass| descends_from(pass, skipping) || has_same_files(pass, skipping, commits))
+}
+
+/// Whether the change had only ignored paths, while the test ran code that the failed run's own change edits.
+pub fn is_ignored_beside_covered_change(skipping: &Run, failed: &Run, test: &str) -> bool {
+    skipping.plan.as_ref().is_some_and(|plan| plan.rule == Rule::Ignored)
+        && failed.result_of(test).is_some_and(|result| result.reach == Some(Reach::Covers))
 }
 
 fn descends_from(later: &Run, earlier: &Run) -> bool {

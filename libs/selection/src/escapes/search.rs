@@ -137,7 +137,9 @@ impl<'a> Search<'a> {
             .find(|(_, run)| run.result_of(test).is_some() || run.skipped_with(test).is_some())?;
         let suspect = Suspect::of(run, test, candidate.merged)?;
         let later = &self.runs[index + 1..failure];
-        if cleared::has_passed_with(run, later, test, self.commits.as_ref()) { None } else { Some(suspect) }
+        let is_cleared = cleared::is_ignored_beside_covered_change(run, &self.runs[failure], test)
+            || cleared::has_passed_with(run, later, test, self.commits.as_ref());
+        if is_cleared { None } else { Some(suspect) }
     }
 
     fn runs_on_branch_of(&self, index: usize) -> &[usize] {
@@ -225,6 +227,15 @@ mod tests {
         let suspects: Vec<_> =
             escape.suspects.iter().map(|suspect| (&*suspect.run.branch, suspect.merged)).collect();
         assert_eq!(suspects, [("high", Some(true)), ("low", Some(true)), ("unmerged", Some(false))]);
+    }
+
+    #[test]
+    fn an_ignored_change_is_a_suspect_unless_the_test_covers_the_change_that_failed() {
+        let mut runs = [skipping("faq", "FAQ.md", 0.0), merged("1", &["a.py"], Failed)];
+        runs[0].plan.as_mut().unwrap().rule = shortlist_core::Rule::Ignored;
+        assert_eq!(find(&runs, None).len(), 1);
+        runs[1].results[0].reach = Some(shortlist_core::Reach::Covers);
+        assert!(find(&runs, None).is_empty());
     }
 
     #[test]
