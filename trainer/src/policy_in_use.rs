@@ -28,7 +28,7 @@ impl PolicyInUse {
         project: &Project,
         now: Timestamp,
     ) -> Self {
-        let coverage = traces::has_current(project, name, now);
+        let coverage = traces::has_current(project, name, &suite.state, now);
         let mut in_use = Self { stage: None, has_coverage_missed: false, description: String::new(), policy };
         in_use.description = match policy {
             Policy::Affected(affected) => {

@@ -58,7 +58,10 @@ fn the_second_run_selects_and_the_trainer_says_so() {
 #[ignore = "needs the runners"]
 fn each_local_run_runs_what_the_edits_since_the_last_can_reach() {
     let project = project();
+    // A new user has not committed the configuration yet.
+    project.write("shortlist.toml", project.read("shortlist.toml") + "min_tests = 1\n");
     assert_eq!(local(&project, ""), "status 0: cart mail tax");
+    project.sh("shortlist-trainer doctor --strict").ok().says("by their coverage");
     assert_eq!(local(&project, ""), "status 0: ");
     let longer_test = project.read("tests/test_mail.py") + "    assert True\n";
     for (path, text, expected) in [

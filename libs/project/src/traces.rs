@@ -89,10 +89,13 @@ pub fn may_have_any(project: &Project, job: &JobContext) -> bool {
     [project.history(), &job.own_history(project)].iter().any(|history| !paths_in(history).is_empty())
 }
 
-/// Whether the shared history has a trace of the suite that a job may still use at `now`.
-pub fn has_current(project: &Project, suite: &str, now: Timestamp) -> bool {
+/// Whether there is a trace of the suite that a job may still use at `now`.
+///
+/// Those of local mode count only if `state` is of local runs.
+pub fn has_current(project: &Project, suite: &str, state: &State, now: Timestamp) -> bool {
     let oldest = now.checked_sub(project.suites.config(suite).max_model_age).unwrap_or(Timestamp::MIN);
-    let paths = paths_in(project.history());
+    let is_local = state.variants_in_use(now).any(|name| name.starts_with(LOCAL_VARIANT));
+    let paths = if is_local { paths_in(&project.local_history()) } else { paths_in(project.history()) };
     let mut traces = paths.iter().filter_map(|path| job_and_time(path));
     traces.any(|(job, time)| job.starts_with(&short_hash(suite)) && time >= oldest.as_microsecond())
 }

@@ -87,7 +87,7 @@ impl SelectionContext {
             let may_go_by_coverage =
                 matches!(policy, Policy::Staged(_)) && traces::may_have_any(&project, &job);
             if session.is_developers && may_go_by_coverage {
-                session.widen_change(&project, &mut job);
+                session.rebase_change(&project, &mut job);
             }
             local = Some(session);
         }

@@ -89,6 +89,7 @@ fn the_suspects_are_the_changes_that_skipped_the_test_and_came_in_since_its_last
         .says("src/cedar.py")
         .says("1 escape");
     assert!(escapes(&project, "fern").is_empty() && escapes(&project, "--since 2025-03-02").is_empty());
+    normalize_name(&project, "elm");
     nightly(&project, &[], 9);
     assert_eq!(escapes(&project, "")[0]["still_failing"], false);
 }

@@ -10,8 +10,8 @@ use shortlist_core::{DEFAULT_SUITE, Run};
 use shortlist_models::metrics::Metrics;
 use shortlist_models::metrics::apfd::Apfd;
 use shortlist_models::{Strategy, StrategyChoice, SuiteModel};
+use shortlist_project::Project;
 use shortlist_project::model::files::read_model;
-use shortlist_project::{Project, traces};
 
 use crate::evaluate::advice::{Advice, Prices};
 use crate::evaluate::curve::{Curve, CurveAnalysis};
@@ -152,9 +152,8 @@ fn policy_in_use(
     let mut suite = SuiteModel::default();
     let policy = config.policy.policy();
     let now = runs.last().map_or(Timestamp::MIN, |run| run.time);
-    // Only coverage's stages depend on the runs, and going through them takes time.
-    if traces::has_current(project, name, now) {
-        runs.iter().try_for_each(|run| suite.update(run))?;
+    for run in runs {
+        suite.update(run)?;
     }
     let model = read_model(&project.model_path(), "", |wanted| wanted == name).ok();
     let ranker = model.as_ref().and_then(|model| model.suites.get(name)?.ranker(None));

@@ -1,6 +1,7 @@
 //! Tells whether the code, the other files or the command differ from those of an earlier run.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -38,7 +39,9 @@ fn of_text(text: &str) -> String {
 
 /// The fingerprint of a file's content, or None if it cannot be read.
 fn of_file(project: &Project, path: &str) -> Option<String> {
-    Some(hash::hex(&std::fs::read(project.repo_root().join(path)).ok()?, DIGITS))
+    // An untracked file may be a data set that does not fit in memory.
+    let file = File::open(project.repo_root().join(path)).ok()?;
+    Some(blake3::Hasher::new().update_reader(file).ok()?.finalize().to_hex()[..DIGITS].to_owned())
 }
 
 /// The fingerprint of a test command, with the folder and the environment that it runs in.
@@ -64,6 +67,12 @@ pub fn of_code(project: &Project, job: &JobContext) -> Option<String> {
     let changed = found.change.paths().into_iter().filter(is_code);
     let contents = Vec::from_iter(changed.map(|path| (path, of_file(project, path))));
     Some(of_text(&format!("{:?}", (found.base.as_ref()?, contents))))
+}
+
+/// The fingerprint of each path in the job's change. A path that has no file has none.
+pub fn of_changed_files(project: &Project, job: &JobContext) -> BTreeMap<String, Option<String>> {
+    let paths = job.change.iter().flat_map(|found| found.change.paths());
+    paths.map(|path| (path.to_owned(), of_file(project, path))).collect()
 }
 
 /// The fingerprint of each tracked or new file that matches `run_all`.

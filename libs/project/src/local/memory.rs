@@ -1,6 +1,6 @@
 //! The file in which local mode keeps what it knows of its earlier runs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -23,10 +23,11 @@ const NAME_DIGITS: usize = 10;
 pub struct Memory {
     /// The latest run.
     pub last_run: Option<LastRun>,
-    /// The base of the last run that got through the whole test list.
+    /// The base of the last run that ran all the tests that its change could reach.
     pub base: Option<String>,
-    /// The paths in the change of that run, or of any run since.
-    pub changed_paths: BTreeSet<String>,
+    /// The paths in that run's change, each with the fingerprint of its file. One that has changed since, or had no
+    /// file, has none.
+    pub changed_files: BTreeMap<String, Option<String>>,
     /// The fingerprints of the latest commands, oldest first.
     pub commands: Vec<String>,
     /// The tests that have not passed since they failed, on whatever branch that was.

@@ -1,11 +1,11 @@
 //! Compares one run in local mode with the runs before it, and adds it to what is remembered.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use jiff::SignedDuration;
-use shortlist_core::{Change, FileChange, Outcome, Record, Verdict, merge};
+use shortlist_core::{Change, FileChange, Outcome, Record, Rule, Verdict, merge, paths};
 use shortlist_datasets::git::CommitHistory;
 
 use super::fingerprints;
@@ -40,9 +40,10 @@ pub struct LocalSession {
     memory: Memory,
     path: PathBuf,
     this_run: LastRun,
-    /// The base and the paths of this run's change.
+    /// The base of this run's change.
     base: Option<String>,
-    changed_paths: BTreeSet<String>,
+    /// The fingerprint of each path in that change, if it has a file.
+    changed_files: BTreeMap<String, Option<String>>,
     run_all_files: BTreeMap<String, String>,
 }
 
@@ -71,7 +72,7 @@ impl LocalSession {
             path,
             this_run,
             base: found.and_then(|found| found.base.clone()),
-            changed_paths: found.iter().flat_map(|found| found.change.paths()).map(str::to_owned).collect(),
+            changed_files: fingerprints::of_changed_files(project, job),
             run_all_files: fingerprints::of_run_all_files(project, job),
         };
         session.is_developers =
@@ -111,24 +112,33 @@ impl LocalSession {
         }
     }
 
-    /// Adds to the job's change what has changed since the last run and is not in git's diff: edits that were undone,
-    /// and commits that were pulled. Coverage sees those by itself only in the files that tests have used.
-    pub fn widen_change(&self, project: &Project, job: &mut JobContext) {
+    /// Makes the job's change that since the last run, for the files that no test has used and coverage so cannot compare.
+    ///
+    /// It gains the edits that were undone and the commits that were pulled, and loses the files that have had their run.
+    pub fn rebase_change(&self, project: &Project, job: &mut JobContext) {
         let (Some(repo), Ok(found), Some(base)) = (project.repo(), &mut job.change, &self.base) else {
             return;
         };
+        let before = &self.memory.changed_files;
+        // Source files stay, because the graph reads the imports of the change's files from the working tree.
+        let has_had_its_run = |path: &String| {
+            !paths::has_source_extension(path)
+                && before
+                    .get(path)
+                    .is_some_and(|old| old.is_some() && Some(old) == self.changed_files.get(path))
+        };
+        let mut files = found.change.files().to_vec();
+        files.retain(|file| !has_had_its_run(&file.path));
+
         let pulled = match &self.memory.base {
             Some(old) if old != base => CommitHistory::new(repo).between(old, base).unwrap_or_default(),
             _ => Change::default(),
         };
-        let undone = self.memory.changed_paths.iter().map(FileChange::modified);
-        let mut files = found.change.files().to_vec();
-        let mut known = self.changed_paths.clone();
-        for file in pulled.files().iter().cloned().chain(undone) {
-            if known.insert(file.path.clone()) {
-                files.push(file);
-            }
-        }
+        let mut left_out: BTreeMap<&String, FileChange> =
+            before.keys().map(|path| (path, FileChange::modified(path))).collect();
+        left_out.extend(pulled.files().iter().map(|file| (&file.path, file.clone())));
+        left_out.retain(|path, _| !self.changed_files.contains_key(*path));
+        files.extend(left_out.into_values());
         found.change = Change::new(files);
     }
 
@@ -157,21 +167,37 @@ impl LocalSession {
         }
         memory.add_command(&this_run.command);
         let verdict = record.plan.as_ref().map(|plan| plan.verdict);
-        let has_finished = record.incompleteness.unfinished.is_none() && record.key.shard.is_none();
-        if has_finished || memory.base.is_none() {
-            memory.base.clone_from(&self.base);
-            memory.changed_paths.clear();
-        }
-        memory.changed_paths.extend(self.changed_paths.iter().cloned());
         // A record of no test never counts as finished.
         let had_nothing_to_do = verdict == Some(Verdict::None) && record.exit_code == Some(0);
+        let has_finished = record.incompleteness.unfinished.is_none() && record.key.shard.is_none();
         if !has_finished && !had_nothing_to_do {
             this_run.completed_policy = None;
+        }
+        let took_whole_reach = record.plan.as_ref().is_some_and(|plan| {
+            plan.verdict == Verdict::All || (plan.rule == Rule::Affected && record.signals.coverage)
+        });
+        if has_finished && took_whole_reach {
+            memory.base.clone_from(&self.base);
+            memory.changed_files.clone_from(&self.changed_files);
+        } else {
+            self.add_unchecked_changes(&mut memory);
         }
         if verdict == Some(Verdict::All) && merge(vec![record.clone()]).is_some_and(|run| run.is_full()) {
             memory.run_all_files = Some(self.run_all_files.clone());
         }
         memory.last_run = Some(this_run);
         memory.write(&self.path)
+    }
+
+    /// Notes this run's changed paths, so that undoing one counts as an edit though not all of its tests have run.
+    fn add_unchecked_changes(&self, memory: &mut Memory) {
+        if memory.base.is_none() {
+            memory.base.clone_from(&self.base);
+        }
+        for (path, fingerprint) in &self.changed_files {
+            if memory.changed_files.get(path) != Some(fingerprint) {
+                memory.changed_files.insert(path.clone(), None);
+            }
+        }
     }
 }
