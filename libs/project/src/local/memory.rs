@@ -19,9 +19,15 @@ const NAME_DIGITS: usize = 10;
 
 /// What is known of the earlier runs of one suite and variant in this checkout.
 #[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Memory {
     /// The latest run.
     pub last_run: Option<LastRun>,
+    /// The base of the last run that ran all the tests that its change could reach.
+    pub base: Option<String>,
+    /// The paths in that run's change, each with the fingerprint of its file. One that has changed since, or had no
+    /// file, has none.
+    pub changed_files: BTreeMap<String, Option<String>>,
     /// The fingerprints of the latest commands, oldest first.
     pub commands: Vec<String>,
     /// The tests that have not passed since they failed, on whatever branch that was.

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use jiff::SignedDuration;
-use shortlist_core::{Outcome, Record, Verdict, merge};
+use shortlist_core::{Change, FileChange, Outcome, Record, Rule, Verdict, merge, paths};
+use shortlist_datasets::git::CommitHistory;
 
 use super::fingerprints;
 use super::memory::{LastRun, Memory};
@@ -39,6 +40,10 @@ pub struct LocalSession {
     memory: Memory,
     path: PathBuf,
     this_run: LastRun,
+    /// The base of this run's change.
+    base: Option<String>,
+    /// The fingerprint of each path in that change, if it has a file.
+    changed_files: BTreeMap<String, Option<String>>,
     run_all_files: BTreeMap<String, String>,
 }
 
@@ -59,12 +64,15 @@ impl LocalSession {
             command: fingerprints::of_command(command, project, environment),
             completed_policy: Some(format!("{policy:?}")),
         };
+        let found = job.change.as_ref().ok();
         let mut session = Self {
             is_developers: false,
             since_last_run: SinceLastRun::Other,
             memory: Memory::read(&path),
             path,
             this_run,
+            base: found.and_then(|found| found.base.clone()),
+            changed_files: fingerprints::of_changed_files(project, job),
             run_all_files: fingerprints::of_run_all_files(project, job),
         };
         session.is_developers =
@@ -104,6 +112,36 @@ impl LocalSession {
         }
     }
 
+    /// Makes the job's change that since the last run, for the files that no test has used and coverage so cannot compare.
+    ///
+    /// It gains the edits that were undone and the commits that were pulled, and loses the files that have had their run.
+    pub fn rebase_change(&self, project: &Project, job: &mut JobContext) {
+        let (Some(repo), Ok(found), Some(base)) = (project.repo(), &mut job.change, &self.base) else {
+            return;
+        };
+        let before = &self.memory.changed_files;
+        // Source files stay, because the graph reads the imports of the change's files from the working tree.
+        let has_had_its_run = |path: &String| {
+            !paths::has_source_extension(path)
+                && before
+                    .get(path)
+                    .is_some_and(|old| old.is_some() && Some(old) == self.changed_files.get(path))
+        };
+        let mut files = found.change.files().to_vec();
+        files.retain(|file| !has_had_its_run(&file.path));
+
+        let pulled = match &self.memory.base {
+            Some(old) if old != base => CommitHistory::new(repo).between(old, base).unwrap_or_default(),
+            _ => Change::default(),
+        };
+        let mut left_out: BTreeMap<&String, FileChange> =
+            before.keys().map(|path| (path, FileChange::modified(path))).collect();
+        left_out.extend(pulled.files().iter().map(|file| (&file.path, file.clone())));
+        left_out.retain(|path, _| !self.changed_files.contains_key(*path));
+        files.extend(left_out.into_values());
+        found.change = Change::new(files);
+    }
+
     /// Whether the test has failed in this checkout, and not passed since.
     pub fn is_failing(&self, test: &str) -> bool {
         self.memory.failing.contains_key(test)
@@ -120,8 +158,6 @@ impl LocalSession {
     pub fn end(&self, record: &Record) -> Result<()> {
         let mut memory = self.memory.clone();
         let mut this_run = self.this_run.clone();
-        let has_finished =
-            record.incompleteness.unfinished.is_none() && !record.incompleteness.hidden_failure;
         for result in &record.results {
             if result.failed() {
                 memory.add_failure(result, &this_run.command);
@@ -130,14 +166,38 @@ impl LocalSession {
             }
         }
         memory.add_command(&this_run.command);
-        if !has_finished || record.key.shard.is_some() {
+        let verdict = record.plan.as_ref().map(|plan| plan.verdict);
+        // A record of no test never counts as finished.
+        let had_nothing_to_do = verdict == Some(Verdict::None) && record.exit_code == Some(0);
+        let has_finished = record.incompleteness.unfinished.is_none() && record.key.shard.is_none();
+        if !has_finished && !had_nothing_to_do {
             this_run.completed_policy = None;
         }
-        let was_to_run_all = record.plan.as_ref().is_some_and(|plan| plan.verdict == Verdict::All);
-        if was_to_run_all && merge(vec![record.clone()]).is_some_and(|run| run.is_full()) {
+        let took_whole_reach = record.plan.as_ref().is_some_and(|plan| {
+            plan.verdict == Verdict::All || (plan.rule == Rule::Affected && record.signals.coverage)
+        });
+        if has_finished && took_whole_reach {
+            memory.base.clone_from(&self.base);
+            memory.changed_files.clone_from(&self.changed_files);
+        } else {
+            self.add_unchecked_changes(&mut memory);
+        }
+        if verdict == Some(Verdict::All) && merge(vec![record.clone()]).is_some_and(|run| run.is_full()) {
             memory.run_all_files = Some(self.run_all_files.clone());
         }
         memory.last_run = Some(this_run);
         memory.write(&self.path)
+    }
+
+    /// Notes this run's changed paths, so that undoing one counts as an edit though not all of its tests have run.
+    fn add_unchecked_changes(&self, memory: &mut Memory) {
+        if memory.base.is_none() {
+            memory.base.clone_from(&self.base);
+        }
+        for (path, fingerprint) in &self.changed_files {
+            if memory.changed_files.get(path) != Some(fingerprint) {
+                memory.changed_files.insert(path.clone(), None);
+            }
+        }
     }
 }
