@@ -84,7 +84,7 @@ impl ReachLog {
         }
         let mut covered = CoveredRun { step, time, caught: Vec::new(), missed: Vec::new() };
         for (test, status) in new_failures.iter().zip(statuses) {
-            let is_required = matches!(status, TestStatus::New | TestStatus::Failing | TestStatus::Edited);
+            let is_required = matches!(status, TestStatus::New | TestStatus::Failing);
             if test.reach == Some(Reach::NotCovered) && !is_required {
                 covered.missed.extend(state.id(test.name));
             } else {

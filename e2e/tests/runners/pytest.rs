@@ -22,6 +22,13 @@ fn story(job: &'static str) -> Story {
     }
 }
 
+/// The story is of the model's selection, which coverage would come before.
+fn play_without_coverage(story: &Story) {
+    let project = story.project();
+    project.write("shortlist.toml", format!("{}[graph]\ncollect_coverage = false\n", Project::CONFIG));
+    story.play(&project);
+}
+
 /// `tests` are the files' names and the bodies of their functions.
 fn project(tests: &[(&str, &[&str])]) -> Project {
     let module = |(name, bodies): &(&str, &[&str])| {
@@ -50,14 +57,14 @@ const FAILS_ONCE: &str = "assert os.path.exists('seen') or open('seen', 'w').clo
 #[ignore = "needs the runners"]
 fn from_the_first_run_to_a_subset() {
     let story = story("shortlist run OPTIONS -- pytest");
-    story.play(&story.project());
+    play_without_coverage(&story);
 }
 
 #[test]
 #[ignore = "needs the runners"]
 fn from_the_first_run_to_a_subset_with_xdist() {
     let story = story("shortlist run OPTIONS -- python -m pytest -n 2");
-    story.play(&story.project());
+    play_without_coverage(&story);
 }
 
 #[test]

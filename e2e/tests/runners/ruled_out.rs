@@ -91,6 +91,18 @@ fn a_real_failure_stands_and_its_test_then_runs_whole() {
 
 #[test]
 #[ignore = "needs the runners"]
+fn of_a_test_that_fails_on_main_the_failed_function_runs() {
+    let project = measured(RUN, &[]);
+    project.add(&[file("shop.py", SHOP.replace("return 1", "return 0"))]);
+    project.sh(RUN).exits(1);
+    let edit = format!("{TEST_OTHER}def test_more(): pass\n");
+    propose(&project, RUN, &[("test_other.py", &edit)]).exits(1).says("1 failed").says("ruled out");
+    let record = project.last_record();
+    assert_eq!((record.results[1].cases, record.results[1].ruled_out_cases), (Some(1), Some(3)));
+}
+
+#[test]
+#[ignore = "needs the runners"]
 fn a_failure_that_comes_from_what_was_left_out_does_not_count() {
     let after_function = "import shop\nseen = []\ndef test_a(): seen.append(1)\ndef test_b(): assert shop.price() and seen == [1]\n";
     let after_import = "import os, shop\ndef test_b(): assert shop.price() and os.environ['READY']\n";

@@ -14,7 +14,7 @@ use super::marking::StartedJob;
 use super::planning::Planned;
 use super::remembering::remember;
 use super::summary::{self, StepTimes};
-use super::trace_update;
+use super::{stored_list, trace_update};
 use crate::record::{FinishedJob, SIGNALLED, check_plan_was_run};
 
 /// Every run in local mode reads all local records, so only this many are kept.
@@ -72,9 +72,10 @@ pub fn record(
         started_job.end(Some(&record), plan);
     }
     summary::show(environment, &summary::describe(&record, &saved, job, times));
+    let test_list = list_to_store.take().map(|stored| stored_list::with_failures(stored, reports));
     if interruption.is_none()
         && let Some(measurement) = coverage.take()
-        && let Some(line) = trace_update::save_and_describe(context, measurement, list_to_store.take())
+        && let Some(line) = trace_update::save_and_describe(context, measurement, test_list)
     {
         summary::show(environment, &line);
     }

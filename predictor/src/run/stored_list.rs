@@ -1,10 +1,11 @@
 //! The test list that a trace holds, from which a later job plans before it starts the runner.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Context, Result};
 use shortlist_core::{ListedTest, TestKind, TestName, Unit};
 use shortlist_datasets::git::{Blob, DiffScope};
+use shortlist_datasets::reports::parsed::ParsedReports;
 use shortlist_graph::coverage::{Digest, StoredTest, StoredTestList};
 use shortlist_runners::{Launcher, Runner, Shortcuts};
 use shortlist_selection::SelectionContext;
@@ -30,12 +31,24 @@ pub fn of_job(
         name: test.name.clone(),
         file: test.file.clone(),
         requirement: test.requirement,
+        failed_functions: Vec::new(),
     };
     Some(StoredTestList {
         command: shortcuts.command_id(launcher),
         test_files: hash_of_test_files(context, shortcuts, launcher, &listed).ok()?,
         tests: tests.iter().map(stored).collect(),
     })
+}
+
+/// Notes which functions have failed, so that a change of this code need not run the rest of a failing test.
+pub fn with_failures(mut stored: StoredTestList, reports: &ParsedReports) -> StoredTestList {
+    let failed_whole = reports.results.iter().filter(|result| result.failed() && !result.is_narrowed());
+    let failed_whole: HashSet<&str> = failed_whole.map(|result| &*result.test).collect();
+    for test in stored.tests.iter_mut().filter(|test| failed_whole.contains(test.name.as_str())) {
+        test.failed_functions = reports.failed_functions.get(test.name.as_str()).cloned().unwrap_or_default();
+        test.failed_functions.dedup();
+    }
+    stored
 }
 
 /// The stored tests as the runner would list them.

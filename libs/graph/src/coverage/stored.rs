@@ -85,6 +85,8 @@ pub struct StoredTest {
     pub file: Option<String>,
     /// Why the runner says that it must run, if it does.
     pub requirement: Option<Requirement>,
+    /// If it ran whole and failed, the full names of the functions that failed.
+    pub failed_functions: Vec<String>,
 }
 
 /// What was at a path that tests listed or looked for.

@@ -11,6 +11,7 @@ use anyhow::Result;
 use shortlist_core::{ListedTest, Name, Reach, Requirement, TestIdentity, TestKind, TestList, paths};
 use shortlist_datasets::git::GitChange;
 use shortlist_features::{Candidate, State, TestId};
+use shortlist_graph::coverage::CoverageTrace;
 use shortlist_models::cut::{Reason, Scored};
 use shortlist_project::config::{PathPatterns, Policy};
 use shortlist_project::{Matcher, Project};
@@ -29,6 +30,8 @@ pub struct Candidates {
     pub impact: ImpactAnalysis,
     /// Why a graph that was asked for could not be read.
     pub graph_problem: Option<String>,
+    /// For the tests whose only known failure is that of the change's base, the functions that failed there.
+    failed_at_base: HashMap<String, Vec<String>>,
     /// Each entry, with its part of `indexes`. One long list is much quicker than a list for each entry.
     entries: Vec<(ListedTest, Range<usize>)>,
     /// These point into `tests`.
@@ -86,7 +89,9 @@ impl Candidates {
             entries.push((entry, first..indexes.len()));
         }
 
+        let traces = context.traces().load(state);
         let mut candidates = Self {
+            failed_at_base: failed_at_base(context, &traces),
             list,
             impact: ImpactAnalysis::default(),
             graph_problem: None,
@@ -94,7 +99,7 @@ impl Candidates {
             indexes,
             tests: tests.tests,
         };
-        match candidates.analyze_impact(context) {
+        match candidates.analyze_impact(context, traces) {
             Ok(impact) => candidates.impact = impact,
             Err(cause) => candidates.graph_problem = Some(format!("{cause:#}")),
         }
@@ -111,8 +116,12 @@ impl Candidates {
         }
     }
 
-    fn analyze_impact(&self, context: &SelectionContext) -> Result<ImpactAnalysis> {
-        let SelectionContext { options, project, job, model, .. } = context;
+    fn analyze_impact(
+        &self,
+        context: &SelectionContext,
+        traces: Vec<CoverageTrace>,
+    ) -> Result<ImpactAnalysis> {
+        let SelectionContext { options, project, job, .. } = context;
         let unknown_change = GitChange::default();
         let change = job.change.as_ref().unwrap_or(&unknown_change);
         let mut listed_functions = vec![None; self.tests.len()];
@@ -127,7 +136,7 @@ impl Candidates {
             change,
             commit: None,
             build_files: &options.build_graphs,
-            traces: context.traces().load(&model.suite.state),
+            traces,
             listed_functions: &listed_functions,
             has_distances: self.has_user_distances(),
             allow_sparse_graph: matches!(context.policy(), Policy::Affected(_)),
@@ -185,6 +194,11 @@ impl Candidates {
     /// Each test's name, and its id if the history knows it.
     pub fn ids(&self) -> impl ExactSizeIterator<Item = (&str, Option<TestId>)> {
         self.tests.iter().map(|test| (&*test.name, test.id))
+    }
+
+    /// The functions that make the test at this index a failing one, where that is known.
+    pub fn failed_functions_of(&self, index: usize) -> Option<&[String]> {
+        self.failed_at_base.get(&*self.tests[index].name).map(Vec::as_slice)
     }
 
     /// The indexes of the tests whose names in the history meet a condition.
@@ -255,6 +269,25 @@ impl Candidates {
         }
         groups
     }
+}
+
+/// The history knows only which tests fail. A trace of the change's base also knows which of their functions do.
+fn failed_at_base(context: &SelectionContext, traces: &[CoverageTrace]) -> HashMap<String, Vec<String>> {
+    let SelectionContext { job, model, .. } = context;
+    let mut failed: HashMap<String, Vec<String>> = HashMap::new();
+    let base = job.change.as_ref().ok().and_then(|found| found.base.as_ref());
+    if job.is_local || !base.is_some_and(|base| model.standing.commits.contains(base)) {
+        return failed;
+    }
+    let branch = job.branch.as_deref().unwrap_or_default();
+    let lists =
+        traces.iter().filter(|trace| trace.commit.as_ref() == base).flat_map(|trace| &trace.test_list);
+    for test in lists.flat_map(|list| &list.tests).filter(|test| !test.failed_functions.is_empty()) {
+        if !model.suite.state.has_failed_on_branch(&test.name, branch).unwrap_or(true) {
+            failed.entry(test.name.clone()).or_default().extend_from_slice(&test.failed_functions);
+        }
+    }
+    failed
 }
 
 fn recent_tests(SelectionContext { job, model, .. }: &SelectionContext) -> TestList {

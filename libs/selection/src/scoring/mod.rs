@@ -145,7 +145,12 @@ impl Scoring {
             return;
         }
         for index in self.candidates.indexes_where(|name| standing.contains_key(name)) {
-            self.require_whole(index, Reason::Failing);
+            if self.candidates.failed_functions_of(index).is_some() {
+                self.scored[index].required = Some(Reason::Failing);
+                self.scored[index].score = REQUIRED_SCORE;
+            } else {
+                self.require_whole(index, Reason::Failing);
+            }
         }
     }
 

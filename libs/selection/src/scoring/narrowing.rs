@@ -30,11 +30,14 @@ impl Scoring {
         if !test.reason.runs() {
             return;
         }
-        // A marked function is the only reason for a test that is ruled out to run in part.
-        if self.is_ruled_out(index) && test.reason != Reason::Marked {
+        // A test that is ruled out runs in part only for its marked or failed functions.
+        if self.is_ruled_out(index) && !matches!(test.reason, Reason::Marked | Reason::Failing) {
             return;
         }
         test.ruled_out = impact.ruled_out_of(index).to_vec();
+        if let Some(failed) = self.candidates.failed_functions_of(index) {
+            test.ruled_out.retain(|function| !failed.contains(function));
+        }
         let must_run_whole = self.requires_whole(index) || test.group.is_some();
         if choice.goes_by_reach() && !must_run_whole && !test.ruled_out.is_empty() {
             test.narrowing = Some(Narrowing::Applied);
@@ -43,9 +46,11 @@ impl Scoring {
 
     /// Whether a rule requires all of the test, so that no plan may leave out any of its functions.
     pub fn requires_whole(&self, index: usize) -> bool {
-        let required = self.scored[index].required;
-        self.whole.contains(&index)
-            || matches!(required, Some(Reason::New | Reason::Failing | Reason::FailingElsewhere))
+        match self.scored[index].required {
+            _ if self.whole.contains(&index) => true,
+            Some(Reason::Failing) => self.candidates.failed_functions_of(index).is_none(),
+            required => matches!(required, Some(Reason::New | Reason::FailingElsewhere)),
+        }
     }
 
     fn is_ruled_out(&self, index: usize) -> bool {
