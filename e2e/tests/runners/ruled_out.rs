@@ -103,6 +103,15 @@ fn of_a_test_that_fails_on_main_the_failed_function_runs() {
 
 #[test]
 #[ignore = "needs the runners"]
+fn a_narrowed_run_leaves_no_bytecode_without_explanations() {
+    let project = measured(RUN, &[(".gitignore", "__pycache__\n.shortlist\n")]);
+    change_price(&project, &format!("PYTHONDONTWRITEBYTECODE= {RUN}"), "5").ok().says("1 passed");
+    project.write("shop.py", SHOP.replace("return 2", "return -22"));
+    project.sh("pytest").exits(1).says("assert -22 > 0");
+}
+
+#[test]
+#[ignore = "needs the runners"]
 fn a_failure_that_comes_from_what_was_left_out_does_not_count() {
     let after_function = "import shop\nseen = []\ndef test_a(): seen.append(1)\ndef test_b(): assert shop.price() and seen == [1]\n";
     let after_import = "import os, shop\ndef test_b(): assert shop.price() and os.environ['READY']\n";

@@ -22,4 +22,4 @@ pub use detect::{RunnerChoice, choose};
 pub use execution::{Case, CaseId, Execution, Listing, RunRequest};
 pub use launcher::{LaunchSettings, Launcher, Purpose};
 pub use measurement::{MeasuredFunction, MeasuredProcess, Measurement};
-pub use runner::{Confirms, Runner, Shortcuts};
+pub use runner::{Confirms, Needless, Runner, Shortcuts};

@@ -72,13 +72,22 @@ impl Confirms {
     }
 }
 
+/// What a plan leaves out, as far as that is known before the runner lists its tests.
+#[derive(Default)]
+pub struct Needless {
+    /// The files not to collect, by the names that their tests start with.
+    pub files: Vec<String>,
+    /// The full names of the functions that are to be left out of the other files. They are still listed.
+    pub functions: Vec<String>,
+}
+
 /// What a runner needs in order not to load the tests that coverage rules out.
 pub trait Shortcuts {
     /// A hash of all in the command and its configuration that can change which tests it finds in a file.
     fn command_id(&self, launcher: &Launcher) -> String;
 
-    /// Lists the tests as [`Runner::list`] does, without collecting these files. Their names are their tests'.
-    fn list_without(&mut self, launcher: &Launcher, files: &[String]) -> Result<Listing>;
+    /// Lists the tests as [`Runner::list`] does, and spares the work of loading what will not run.
+    fn list_without(&mut self, launcher: &Launcher, needless: Needless) -> Result<Listing>;
 
     /// The paths among `paths` whose text can change the command's list. `listed` holds the listed tests' files.
     fn may_hold_tests<'p>(&self, launcher: &Launcher, paths: &[&'p str], listed: &[&str]) -> Vec<&'p str>;

@@ -9,9 +9,10 @@ use anyhow::Result;
 use shortlist_console::note;
 use shortlist_core::{ListedTest, TestIdentity, TestList, Verdict};
 use shortlist_graph::coverage::StoredTestList;
+use shortlist_models::cut::Reason;
 use shortlist_project::config::Policy;
-use shortlist_runners::{Launcher, Listing, Runner};
-use shortlist_selection::{Plan, SelectionContext, Stopwatch};
+use shortlist_runners::{Launcher, Listing, Needless, Runner};
+use shortlist_selection::{Plan, PlannedTest, SelectionContext, Stopwatch};
 
 use super::measuring::StoredCoverage;
 use super::options::RunOptions;
@@ -42,7 +43,7 @@ impl<'a> Lister<'a> {
         if self.launcher.interruption().is_some() {
             return Ok(None);
         }
-        let listing = self.list_without(&BTreeSet::new());
+        let listing = self.list_without(Needless::default());
         if self.launcher.interruption().is_some() {
             return Ok(None);
         }
@@ -68,7 +69,10 @@ impl<'a> Lister<'a> {
             return Ok(Some(first));
         }
 
-        let listing = self.list_without(&files);
+        // The stored list does not say which functions have the marker, and those run all the same.
+        let unmarked = first.plan.selected().iter().filter(|test| test.reason != Reason::Marked);
+        let functions = unmarked.flat_map(PlannedTest::left_out).cloned().collect();
+        let listing = self.list_without(Needless { files: files.iter().cloned().collect(), functions });
         if self.launcher.interruption().is_some() {
             return Ok(None);
         }
@@ -113,10 +117,10 @@ impl<'a> Lister<'a> {
     }
 
     /// Holds the reason if the runner could not list its tests.
-    fn list_without(&mut self, files: &BTreeSet<String>) -> Result<Listing, String> {
+    fn list_without(&mut self, needless: Needless) -> Result<Listing, String> {
         let started = Instant::now();
         let listing = match self.runner.shortcuts() {
-            Some(shortcuts) => shortcuts.list_without(self.launcher, &Vec::from_iter(files.iter().cloned())),
+            Some(shortcuts) => shortcuts.list_without(self.launcher, needless),
             None => self.runner.list(self.launcher),
         };
         self.stopwatch.listing += started.elapsed();

@@ -17,7 +17,7 @@ use crate::hook::{Hook, HookFile, Task};
 use crate::launcher::{Launcher, Purpose};
 use crate::measurement::Measurement;
 use crate::python::{self, PACKAGES};
-use crate::runner::{Adapter, Confirms, Runner, Shortcuts};
+use crate::runner::{Adapter, Confirms, Needless, Runner, Shortcuts};
 use crate::wrappers;
 
 /// How to recognise and start pytest.
@@ -27,7 +27,12 @@ pub const ADAPTER: Adapter = Adapter {
     programs: &["pytest", "py.test", "pytest-3", "-mpytest"],
     subcommands: &[],
     build: |words, _| {
-        Ok(Box::new(Pytest { words, plugin: Plugin::NotLoaded, session: None, uncollected: Vec::new() }))
+        Ok(Box::new(Pytest {
+            words,
+            plugin: Plugin::NotLoaded,
+            session: None,
+            needless: Needless::default(),
+        }))
     },
 };
 
@@ -83,6 +88,11 @@ const REPORTING_OPTIONS_WITH_VALUES: [&str; 6] =
 /// The loader writes the description of Python and its packages to this file.
 const PACKAGES_FILE: &str = "packages";
 
+const REWRITER: HookFile = HookFile {
+    name: "shortlist_pytest_rewriting.py",
+    text: include_str!("../hooks/shortlist_pytest_rewriting.py"),
+};
+
 const CONFIRMER: HookFile = HookFile {
     name: "shortlist_pytest_confirm.py",
     text: include_str!("../hooks/shortlist_pytest_confirm.py"),
@@ -118,8 +128,8 @@ struct Pytest {
     plugin: Plugin,
     /// The session that listed, until it has been given its request.
     session: Option<Session>,
-    /// The files that the next listing is not to collect.
-    uncollected: Vec<String>,
+    /// What the next listing need not load.
+    needless: Needless,
 }
 
 /// Whether the session that listed has loaded Shortlist's plugin.
@@ -160,7 +170,8 @@ impl Pytest {
             "parent": std::process::id(),
             "top": launcher.settings.repo_root,
             "base": base_of_names(&launcher.settings.folder, &launcher.settings.repo_root),
-            "uncollected": self.uncollected,
+            "uncollected": self.needless.files,
+            "left_out_functions": self.needless.functions,
             "keep_order": launcher.settings.keep_order,
             "collects_coverage": launcher.may_collect_coverage() && matches!(task, Task::List),
         });
@@ -168,7 +179,7 @@ impl Pytest {
             Unit::File => TestKind::File,
             Unit::Function => TestKind::PytestFunction,
         };
-        let files = [&[LOADER, PLUGIN, PACKAGES, CONFIRMER][..], &COLLECTOR].concat();
+        let files = [&[LOADER, PLUGIN, PACKAGES, CONFIRMER, REWRITER][..], &COLLECTOR].concat();
         let hook = Hook::install(launcher, &files, kind, task, settings)?;
         let mut words = self.words.clone();
         words.add("-pshortlist_pytest_loader");

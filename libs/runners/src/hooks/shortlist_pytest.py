@@ -10,7 +10,7 @@ import json
 import os
 import sys
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Generator
 from functools import cache
 from pathlib import Path

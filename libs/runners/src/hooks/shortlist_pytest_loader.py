@@ -27,6 +27,8 @@ else:
     pytest_plugins = ["shortlist_pytest", "shortlist_pytest_confirm"]
     with open(os.path.join(FOLDER, "order.json"), "rb") as order:
         SETTINGS = json.load(order)["settings"]
+    if SETTINGS["left_out_functions"]:
+        pytest_plugins.append("shortlist_pytest_rewriting")
     if SETTINGS["collects_coverage"]:
         pytest_plugins.append("shortlist_pytest_coverage")
     # xdist's workers come after its controller, and leave its file alone.

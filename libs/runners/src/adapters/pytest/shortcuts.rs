@@ -13,7 +13,7 @@ use crate::command_line::{CommandLine, program_name};
 use crate::execution::{Execution, Listing, RunRequest};
 use crate::hook::Task;
 use crate::launcher::Launcher;
-use crate::runner::{Confirms, Runner, Shortcuts};
+use crate::runner::{Confirms, Needless, Runner, Shortcuts};
 use crate::wrappers;
 
 /// A command's id has this many digits, which is enough to keep any two apart.
@@ -74,10 +74,10 @@ impl Shortcuts for Pytest {
         hash::hex(all.to_string().as_bytes(), ID_DIGITS)
     }
 
-    fn list_without(&mut self, launcher: &Launcher, files: &[String]) -> Result<Listing> {
-        self.uncollected = files.to_vec();
+    fn list_without(&mut self, launcher: &Launcher, needless: Needless) -> Result<Listing> {
+        self.needless = needless;
         let listing = self.list(launcher);
-        self.uncollected.clear();
+        self.needless = Needless::default();
         listing
     }
 
