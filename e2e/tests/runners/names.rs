@@ -190,6 +190,14 @@ def command(function):
 @command
 def deploy():
     """Deploys."""
+class Sized:
+    size = 1
+    def twice(self):
+        return self.size * 2
+Alias = Sized
+class Box(Alias):
+    def width(self):
+        return self.size
 "#;
 
 const TEST_IMPLICIT: &str = r#"import lib
@@ -201,12 +209,13 @@ def test_encoder(): assert lib.Encoder().encode(1) == "1"
 def test_visitor(): assert lib.Visitor().visit("text") is None
 def test_square(): assert lib.Square()
 def test_help(): assert lib.deploy.help == "Deploys."
+def test_box(): assert lib.Box().width() == 1
 "#;
 
 #[test]
 #[ignore = "needs the runners"]
 fn what_needs_no_mention_runs_the_users_of_the_class_or_the_file() {
-    let whole_file = "handlers plugins point color encoder visitor square help";
+    let whole_file = "handlers plugins point color encoder visitor square help box";
     check(
         &[("lib.py", IMPLICIT), ("test_lib.py", TEST_IMPLICIT)],
         &[
@@ -218,6 +227,7 @@ fn what_needs_no_mention_runs_the_users_of_the_class_or_the_file() {
             ("lib.py", "Encoder):\n    pass", "Encoder):\n    def iterencode(self): pass", "encoder"),
             ("lib.py", "class Visitor:", "class Visitor:\n    def visit_text(self): pass", "visitor"),
             ("lib.py", "def area(self):\n", "def size(self):\n", "square"),
+            ("lib.py", "size = 1", "size = 2", "box"),
             ("lib.py", "\"Deploys.", "\"Ships.", "help"),
             ("lib.py", "HANDLERS = {}", "HANDLERS = {}\njson.encoder.FLOAT = 1", whole_file),
         ],

@@ -1,26 +1,27 @@
-//! Format 1 of the coverage trace is released, so its bytes and its hashes must not change.
+//! Format 1 of the coverage trace is released, so it must open, and its hashes must keep their meaning.
 #![allow(clippy::unwrap_used)]
 
-use serde_json::json;
-use shortlist_graph::coverage::CoverageTrace;
+use shortlist_graph::coverage::{AffectedTests, CoverageTrace};
 
-const SOURCE: &[u8] = include_bytes!("samples/statements.py");
+const SOURCE: &str = include_str!("samples/statements.py");
 
-/// The trace that version 0.4.0 makes of the coverage below. Never regenerate it.
+/// The trace that version 0.4.0 made of that source. Never regenerate it.
+/// Tests 0 and 1 ran line 12, test 1 opened the file, and test 0 was the first to import it.
 const RELEASED_TRACE: &[u8] = include_bytes!("samples/statements-trace-1.bin");
 
 #[test]
-fn a_trace_is_encoded_as_the_release_encodes_it() {
-    // The markers are spelled as numbers, as the pytest hook writes them.
-    let lines = json!({"0": [1], "1": [4_294_967_295_u32], "2": [0], "12": [0, 1], "4294967295": [1]});
-    let files = json!({"m.py": lines, "m.c": lines, "data.txt": {"0": [0]}});
-    let coverage =
-        serde_json::from_value(json!({"tests": ["a", "b"], "files": files, "unsure": [1]})).unwrap();
-    let mut trace = CoverageTrace::new(coverage, |_| Some(SOURCE.into())).unwrap();
-    trace.commit = Some("abc".to_owned());
-    trace.variant = Some("linux".to_owned());
-
-    // Both are compressed afresh, since another version of the compressor may choose other bytes.
-    let released = CoverageTrace::from_bytes(RELEASED_TRACE).unwrap();
-    assert_eq!(trace.to_bytes().unwrap(), released.to_bytes().unwrap());
+fn a_released_trace_tells_a_comment_from_code() {
+    let trace = CoverageTrace::from_bytes(RELEASED_TRACE).unwrap();
+    assert_eq!((trace.commit.as_deref(), trace.variant.as_deref()), (Some("abc"), Some("linux")));
+    for path in ["m.py", "m.c", "data.txt"] {
+        assert_eq!(trace.touch(path, Some(SOURCE.as_bytes())), AffectedTests::Tests([].into()));
+    }
+    // Every statement must get the label that the release gave it, or this would be a change of code.
+    let commented = format!("# A note.\n{SOURCE}");
+    assert_eq!(trace.touch("m.py", Some(commented.as_bytes())), AffectedTests::Tests([1].into()));
+    let crlf = SOURCE.replace('\n', "\r\n");
+    assert_eq!(trace.touch("m.c", Some(crlf.as_bytes())), AffectedTests::Tests([1].into()));
+    // It has no names to follow.
+    let edited = SOURCE.replace("A docstring", "Other words");
+    assert_eq!(trace.touch("m.py", Some(edited.as_bytes())), AffectedTests::Shared);
 }

@@ -27,11 +27,6 @@ impl CoverageTrace {
         self.setup.is_some()
     }
 
-    /// Whether a file of the trace is a manifest or a lock file.
-    pub(crate) fn is_manifest(&self, path: &str) -> bool {
-        self.files.get(path).is_some_and(|file| matches!(file.fingerprint, Fingerprint::Manifest(_)))
-    }
-
     /// Whether a file of the trace is a manifest whose text now says the same, apart from the project's version.
     pub(crate) fn differs_only_in_version(&self, path: &str, text: Option<&[u8]>) -> bool {
         let Some(Fingerprint::Manifest(old)) = self.files.get(path).map(|file| &file.fingerprint) else {

@@ -141,10 +141,12 @@ impl<'i, 'a> Judge<'i, 'a> {
                 edits.push(Edit::Version(path));
                 continue;
             }
-            // A test that opened a manifest is not the only one that it matters to.
-            let is_manifest = trace.is_from_own_tracer() && trace.is_manifest(path);
+            // A test that opened a manifest or a C file is not the only one that it matters to.
+            let matters_to_others = trace.is_from_own_tracer()
+                && inputs.is_changed(path)
+                && inputs.matters_unused(trace, path, self.is_known);
             match trace.touch(path, text.as_deref()) {
-                AffectedTests::Tests(tests) if !is_manifest => {
+                AffectedTests::Tests(tests) if !matters_to_others => {
                     evidence.matters |= !tests.is_empty() && inputs.is_changed(path);
                     evidence.verdicts.give(tests, &self.reason_for(path));
                 }

@@ -1,4 +1,4 @@
-//! Tells which changed files can matter to a trace's tests although none of them ran or opened the file.
+//! Tells which changed files can matter to tests that neither ran nor opened them.
 
 use shortlist_core::file_kind::{Kind, kind};
 use shortlist_core::paths;
@@ -6,19 +6,21 @@ use shortlist_core::paths;
 use super::inputs::ImpactInputs;
 use crate::coverage::CoverageTrace;
 
-/// The extensions of what is compiled or generated into code, and of what Python or pytest reads as it starts.
-const BUILD_EXTENSIONS: &str = "pyx pxd pxi f f90 f95 for cu i s asm zig proto thrift capnp fbs in build so pyd \
-    dll dylib whl zip pth env nix po mo";
 /// The starts of the names of files that set up pytest or its environment.
-const SETTINGS_NAMES: &str = "pytest. .pytest. tox.ini .coveragerc .env .python-version requirements constraints \
-    environment. Pipfile sitecustomize. usercustomize. hatch_build. pdm_build. build.py .gitattributes";
+const SETTINGS_NAMES: &str = "pytest.ini pytest.toml .pytest. tox.ini tox.toml .coveragerc .env .python-version \
+    pyproject.toml setup.py setup.cfg requirements constraints environment.y Pipfile hatch. hatch_build.py \
+    pdm_build.py uv.toml pixi.toml poetry.toml pylock. Cargo.toml sitecustomize.py usercustomize.py .gitattributes";
+/// The extensions of the sources of compiled extensions, other than C and C++.
+const COMPILED_EXTENSIONS: &str = "pyx pxd pxi rs f f90 f95 for cu zig";
+/// The extensions of other files that a build turns into code or installs.
+const BUILD_EXTENSIONS: &str = "i s asm proto thrift capnp fbs in build so pyd dll dylib whl pth env nix po";
 /// The extensions of data that libraries tend to open in compiled code, where the tracer does not see it.
 const NATIVE_DATA_EXTENSIONS: &str = "xml xsd xsl xslt dtd rng h5 hdf5 nc parquet arrow feather orc csv duckdb \
     png jpg jpeg tif tiff bmp webp pdf shp dbf gpkg geojson fits grib wav flac ogg mp3 mp4 ttf otf pem crt key \
     onnx pt pb bin model safetensors";
 
 impl ImpactInputs<'_> {
-    /// Whether a changed file that a trace of Shortlist's own tracer lacks may affect its tests.
+    /// Whether a changed file may affect tests that did not use it, by a trace of Shortlist's own tracer.
     /// `is_known` tells the files that the graph has a test depend on.
     pub(super) fn matters_unused(
         &self,
@@ -30,37 +32,38 @@ impl ImpactInputs<'_> {
             return true;
         }
         let name = paths::file_name(path);
-        let is_setting = SETTINGS_NAMES.split(' ').any(|start| name.starts_with(start));
-        if is_setting && (kind(path) != Kind::Test || !name.ends_with(".py"))
-            || paths::folder(path).ends_with("requirements")
-        {
-            return true;
-        }
-        if name.ends_with(".py") && name != "setup.py" {
-            return self.python_matters(trace, path, is_known);
-        }
-        if is_known(path) {
-            return true;
+        let is_setting = SETTINGS_NAMES.split(' ').any(|start| name.starts_with(start))
+            || paths::file_name(paths::folder(path)) == "requirements";
+        let is_module = name.ends_with(".py") && (!is_setting || self.outermost_package(path).is_some());
+        if is_module {
+            return self.module_matters(trace, path, is_known);
         }
         let extension = paths::extension(path).to_ascii_lowercase();
         let has_extension = |list: &str| list.split(' ').any(|listed| listed == extension);
+        let is_compiled = paths::is_c_or_cpp(name) || has_extension(COMPILED_EXTENSIONS);
+        let is_among_tests = kind(&paths::join(paths::folder(path), "file")) == Kind::Test;
+        if is_known(path) || !is_among_tests && (is_setting || is_compiled) {
+            return true;
+        }
+        // What a test has opened is data, and new data is found only by a listing or by code that changed too.
+        let is_new = self.added.contains(&path);
+        if self.traces.iter().any(|other| other.has(path)) || is_new && is_among_tests && !is_setting {
+            return false;
+        }
         let is_for_readers = kind(path) == Kind::Docs && self.outermost_package(path).is_none();
         if is_for_readers || extension == "pyi" {
             return false;
         }
-        // Without its folders, a source file is not taken for a test's data.
-        let is_built = has_extension(BUILD_EXTENSIONS) || kind(&format!("a.{extension}")) == Kind::Source;
-        if is_built
-            || kind(path) == Kind::Build
-                && (kind(paths::folder(path)) != Kind::Test || name == "pyproject.toml")
-        {
-            return true;
-        }
-        let is_seen_by_tracer = self.traces.iter().any(|other| other.has(path));
-        has_extension(NATIVE_DATA_EXTENSIONS) && !is_seen_by_tracer && !self.added.contains(&path)
+        let is_built = kind(path) == Kind::Build && extension != "toml"
+            || kind(&format!("file.{extension}")) == Kind::Source;
+        is_setting
+            || is_compiled
+            || is_built
+            || has_extension(BUILD_EXTENSIONS)
+            || has_extension(NATIVE_DATA_EXTENSIONS) && !is_new
     }
 
-    fn python_matters(&self, trace: &CoverageTrace, path: &str, is_known: &dyn Fn(&str) -> bool) -> bool {
+    fn module_matters(&self, trace: &CoverageTrace, path: &str, is_known: &dyn Fn(&str) -> bool) -> bool {
         let may_be_needed = |path: &str| {
             is_known(path) || self.graph.file(path).is_none_or(|node| !self.graph.is_described(node))
         };
@@ -71,7 +74,8 @@ impl ImpactInputs<'_> {
         // The tests may use an installed copy, which the tracer could not tell for the project's own.
         let package = self.outermost_package(path);
         let root = package.as_deref().unwrap_or(path);
-        kind(path) != Kind::Test && !trace.has(root) && may_be_needed(root) && !self.added.contains(&root)
+        let has_run = trace.has_outline(root) || root != path && trace.has(root);
+        kind(path) != Kind::Test && !has_run && may_be_needed(root) && !self.added.contains(&root)
     }
 
     /// The `__init__.py` of the outermost package that a file is in.

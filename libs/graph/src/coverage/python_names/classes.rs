@@ -13,7 +13,7 @@ use crate::coverage::python_outline::stored::{Aspect, Code, ItemKind, MutationKi
 pub struct Family {
     /// The classes, with that one among them.
     pub classes: FxHashSet<Place>,
-    /// The modules that they are in.
+    /// The modules that they are in, and those of the classes of unknown descent.
     pub modules: FxHashSet<usize>,
     /// The openness of the most open of them.
     pub openness: Openness,
@@ -26,6 +26,8 @@ pub struct Family {
 pub struct Classes {
     bases: FxHashMap<Place, Vec<Place>>,
     heirs: FxHashMap<Place, Vec<Place>>,
+    /// The classes with a base that is an alias or is made by a call, and their heirs. They may be in any family.
+    pub of_unknown_descent: FxHashSet<Place>,
     families: FxHashMap<Place, Rc<Family>>,
 }
 
@@ -36,14 +38,15 @@ impl Classes {
         for place in program.measured_places() {
             let ItemKind::Class(class) = &program.item(place).kind else { continue };
             for target in class.bases.iter().flat_map(|base| program.resolve(place.module, base)) {
-                if program.is_measured(target.place)
-                    && matches!(program.item(target.place).kind, ItemKind::Class(_))
-                {
+                if !matches!(program.item(target.place).kind, ItemKind::Class(_)) || target.attributes > 0 {
+                    classes.of_unknown_descent.insert(place);
+                } else if program.is_measured(target.place) {
                     classes.bases.entry(place).or_default().push(target.place);
                     classes.heirs.entry(target.place).or_default().push(place);
                 }
             }
         }
+        classes.of_unknown_descent = closure(std::mem::take(&mut classes.of_unknown_descent), &classes.heirs);
         classes
     }
 
@@ -60,7 +63,7 @@ impl Classes {
             reflecting.extend(reflects.map(|(index, _)| (member, index)));
         }
         let family = Rc::new(Family {
-            modules: classes.iter().map(|class| class.module).collect(),
+            modules: classes.iter().chain(&self.of_unknown_descent).map(|class| class.module).collect(),
             openness: classes
                 .iter()
                 .map(|class| own_openness(program, *class))

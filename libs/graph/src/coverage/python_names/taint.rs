@@ -426,7 +426,10 @@ impl<'p, 'a> Spread<'p, 'a> {
             self.push(Step::Strings(name, taint));
             for module in &family.modules {
                 for site in program.sites(Key::Within(*module, Lookup::OfSelf(name))) {
-                    if program.class_of(site.place).is_some_and(|class| family.classes.contains(&class)) {
+                    let is_related = |class| {
+                        family.classes.contains(&class) || self.classes.of_unknown_descent.contains(&class)
+                    };
+                    if program.class_of(site.place).is_some_and(is_related) {
                         self.reach(*site, Lookup::OfSelf(name), taint);
                     }
                 }
@@ -495,10 +498,10 @@ impl<'p, 'a> Spread<'p, 'a> {
         let program = self.program;
         let accessors = ["getattr", "hasattr"].map(|function| Lookup::Global(Name::of(function)));
         for site in program.sites(Key::Anywhere(Lookup::Text(name))) {
-            let is_in_table = matches!(program.item(site.place).kind, ItemKind::Variable { .. })
-                && site.code.reads.is_empty()
-                && !site.code.mentions.iter().any(|mention| accessors.contains(&mention.lookup));
-            if !is_in_table {
+            let looks_up = !site.code.reads.is_empty()
+                || site.code.mentions.iter().any(|mention| accessors.contains(&mention.lookup));
+            let is_in_table = matches!(program.item(site.place).kind, ItemKind::Variable { .. });
+            if looks_up || !is_in_table && taint != Taint::RanOnImport {
                 self.reach(*site, Lookup::Text(name), taint);
             } else if taint.is_of_value() {
                 // The variable keeps its value. Only reflection leads from one of its words to the member.

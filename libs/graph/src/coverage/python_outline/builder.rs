@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use tree_sitter::Node;
 
-use super::expressions::{CodeReader, dotted_parts, hashed, is_clause_or_block};
+use super::expressions::{CodeReader, dotted_parts, hashed, is_clause, is_clause_or_block};
 use super::imports::{bindings, is_import};
 use super::meaning;
 use super::names::Name;
@@ -12,7 +12,7 @@ use super::stored::{Class, Code, Function, Item, ItemKind, Lookup, Meaning, Ment
 use crate::coverage::python_cfg::labels::{combined, label};
 use crate::coverage::python_cfg::nodes::{block_of, docstring_of, line_of, own_lines, without_decorators};
 use crate::coverage::stored::{ControlFlowGraph, LineSpan, StoredExecution};
-use crate::syntax::{Parsed, children, walk};
+use crate::syntax::{Parsed, children, is_dotted_name, walk};
 
 /// Returns the items of the file at `path`, whose control flow is `flow`.
 pub fn build<'a>(path: &'a str, parsed: &'a Parsed<'a>, flow: &ControlFlowGraph) -> Vec<Item> {
@@ -223,13 +223,9 @@ impl<'a> Builder<'a> {
     fn if_statement(&mut self, node: Node<'_>, at: Position) {
         let condition =
             node.child_by_field_name("condition").map_or("", |condition| self.parsed.text(condition));
-        let condition = condition.replace('\'', "\"").replace(' ', "");
-        let is_script = condition == "__name__==\"__main__\"";
+        let is_script = condition.replace('\'', "\"").replace(' ', "") == "__name__==\"__main__\"";
         let is_for_type_checkers =
-            matches!(condition.split('.').collect::<Vec<_>>()[..], ["TYPE_CHECKING"] | [_, "TYPE_CHECKING"])
-                && crate::syntax::is_dotted_name(
-                    node.child_by_field_name("condition").map_or("", |name| self.parsed.text(name)),
-                );
+            is_dotted_name(condition) && condition.rsplit('.').next() == Some("TYPE_CHECKING");
         let clauses =
             Vec::from_iter(children(node).into_iter().filter(|child| child.kind().ends_with("_clause")));
         let has_elif = clauses.iter().any(|clause| clause.kind() == "elif_clause");
@@ -239,16 +235,7 @@ impl<'a> Builder<'a> {
         if is_script && let Some(body) = block_of(node) {
             let mut code = Vec::new();
             read_body(&self.scope, body, &mut code);
-            let mut statements = Vec::new();
-            walk(body, |node, ancestors| {
-                if ancestors.last() == Some(&"block") && !node.is_extra()
-                    || is_clause_or_block(node) && node.kind() != "block"
-                {
-                    statements.extend([ancestors.len() as u64, label(self.parsed, node)]);
-                }
-                true
-            });
-            self.add(at, ItemKind::Script, combined("script", statements), &[], code);
+            self.add(at, ItemKind::Script, label_of_block(self.parsed, body), &[], code);
         }
         for otherwise in clauses.into_iter().filter_map(block_of) {
             self.block(otherwise, at);
@@ -260,11 +247,7 @@ impl<'a> Builder<'a> {
         let mut headers = vec![node];
         match block_of(node) {
             Some(cases) if node.kind() == "match_statement" => headers.extend(children(cases)),
-            _ => headers.extend(
-                children(node)
-                    .into_iter()
-                    .filter(|child| is_clause_or_block(*child) && child.kind() != "block"),
-            ),
+            _ => headers.extend(children(node).into_iter().filter(|child| is_clause(*child))),
         }
         let label = self.labels("compound", &headers);
         let code = self.code(Part::Value, own_lines(node), &headers);
@@ -407,6 +390,19 @@ impl<'t> Signature<'t> {
             self.annotations.push(annotation);
         }
     }
+}
+
+/// Returns a hash of all the statements and clauses in a block, with their depths.
+fn label_of_block(parsed: &Parsed<'_>, block: Node<'_>) -> u64 {
+    let mut parts = Vec::new();
+    walk(block, |node, ancestors| {
+        let is_statement = ancestors.last() == Some(&"block") && !node.is_extra();
+        if is_statement || is_clause(node) {
+            parts.extend([ancestors.len() as u64, label(parsed, node)]);
+        }
+        true
+    });
+    combined("block", parts)
 }
 
 fn decorators_of(node: Node<'_>) -> Vec<Node<'_>> {

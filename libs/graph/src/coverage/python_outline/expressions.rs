@@ -269,12 +269,7 @@ impl<'s, 'a> CodeReader<'s, 'a> {
             for word in words {
                 self.mention(Lookup::Global(Name::of(word)), Usage::Held);
             }
-        } else if text
-            .rsplit('/')
-            .next()
-            .is_some_and(|end| end.split(':').all(is_dotted_name) && (end == text || end.contains('.')))
-            || text.contains("import ")
-        {
+        } else if is_made_of_names(text) {
             let words = Vec::from_iter(words);
             for word in &words {
                 self.mention(Lookup::Text(Name::of(word)), Usage::Held);
@@ -293,10 +288,23 @@ impl<'s, 'a> CodeReader<'s, 'a> {
     }
 }
 
+/// Whether a node is a further clause of a compound statement, with a block of its own.
+pub fn is_clause(node: Node<'_>) -> bool {
+    let kind = node.kind();
+    node.is_named()
+        && (matches!(kind, "elif_clause" | "else_clause" | "finally_clause") || kind.starts_with("except"))
+}
+
 /// Whether a node is a block, or a clause that has one.
 pub fn is_clause_or_block(node: Node<'_>) -> bool {
-    let kind = node.kind();
-    matches!(kind, "block" | "elif_clause" | "else_clause" | "finally_clause") || kind.starts_with("except")
+    node.kind() == "block" || is_clause(node)
+}
+
+/// Whether a string is like `total`, `shop.cart:total` or `../pyproject.toml`, or is code with an import.
+fn is_made_of_names(text: &str) -> bool {
+    let end = text.rsplit('/').next().unwrap_or_default();
+    let is_name_or_file = end == text || end.contains('.');
+    is_name_or_file && end.split(':').all(is_dotted_name) || text.contains("import ")
 }
 
 fn is_plain_string(node: Node<'_>) -> bool {
