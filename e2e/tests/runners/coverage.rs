@@ -61,7 +61,7 @@ fn lines_fixtures_data_files_and_other_processes() {
             ("shop.py", "return 1", "return 3", "member program"),
             ("shop.py", "'db'", "'other'", "first program second"),
             ("rates.json", "1", "2", "data program"),
-            ("shop.py", "RATE = 2", "RATE = 3", "data first guest member program second"),
+            ("shop.py", "RATE = 2", "RATE = 3", "guest program"),
             ("shop.py", "if member:", "# Members pay less.\n    if (member):", ""),
         ] {
             assert_eq!(selected_for(&project, path, from, to), expected, "{to} {options}");
@@ -108,7 +108,7 @@ fn the_newest_trace_travels_in_the_store() {
 #[test]
 #[ignore = "needs the runners"]
 fn what_one_tests_lines_do_not_show() {
-    let lazy = "def test_it():\n    import lazy\n";
+    let lazy = "def test_it():\n    import lazy\n    assert lazy.N\n";
     let with_mark = |mark: &str| {
         format!("import pytest\ndef test_it(): pass\n@pytest.mark.{mark}\ndef test_more(): pass\n")
     };
@@ -165,7 +165,7 @@ fn merged_code_measures_only_what_it_can_have_changed() {
         |b: &str| format!("def a():\n    return 1\ndef b():\n    return {b}\ndef connect():\n    return 3\n");
     let project = measured(&[("shop.py", &shop("2")), ("test_shop.py", tests), ("conftest.py", conftest)]);
 
-    assert!(!merge(&project, "notes.txt", "").stderr.contains("trace "));
+    assert!(!merge(&project, "notes.txt", "A note.").stderr.contains("trace "));
     merge(&project, "shop.py", &shop("a()")).says("1 test function measured");
     assert_eq!(selected_for(&project, "shop.py", "return 1", "return 4"), "a b");
 
@@ -366,11 +366,11 @@ fn other_packages_run_everything_and_the_projects_own_version_does_not() {
 fn a_listed_folder_a_missing_file_and_a_doctest() {
     let tests = "import glob\ndef test_listing(): glob.glob('data/*')\ndef test_other(): pass\n\
                  def test_missing():\n    try: open('data/deep/local.txt')\n    except OSError: pass\n";
-    let files = [("test_shop.py", tests), ("data/deep/a.txt", ""), ("test_doc.txt", ">>> 1\n1\n")];
+    let files = [("test_shop.py", tests), ("data/deep/a.txt", "a"), ("test_doc.txt", ">>> 1\n1\n")];
     let project = measured(&files);
     assert_eq!(selected_for(&project, "test_doc.txt", "1", "2"), "doc.txt");
     for (path, expected) in [("data/b.txt", "listing"), ("data/deep/local.txt", "missing")] {
-        project.propose(expected, &[file(path, "")]);
+        project.propose(expected, &[file(path, "new")]);
         let plan = project.sh("shortlist run --dry-run --format json -- python -m pytest").ok().json();
         assert_eq!(names(&plan["selected"]), [format!("test_shop.py::test_{expected}")]);
     }

@@ -179,7 +179,7 @@ impl TraceFiles<'_> {
     ///
     /// `measured` must describe the working tree as it is now, with paths from the repository's root.
     pub fn keep(self, measured: PerTestCoverage, shard: Option<Shard>) -> Result<PathBuf> {
-        self.write(&[self.new_trace(measured)?], shard)
+        self.write(vec![self.new_trace(measured, &[])?], shard)
     }
 
     /// Adds a trace of some tests to the job's traces, and gives the file.
@@ -194,11 +194,11 @@ impl TraceFiles<'_> {
         shard: Option<Shard>,
     ) -> Result<PathBuf> {
         let mut earlier = self.read_own(shard)?;
+        let mut new = self.new_trace(measured, &earlier)?;
         earlier.retain(|trace| trace.setup.as_ref().is_some_and(|old| old.packages == setup.packages));
-        let mut new = self.new_trace(measured)?;
         new.setup = Some(setup);
         new.test_list = test_list;
-        self.write(&add_trace(new, earlier, is_gone, self.most_traces()), shard)
+        self.write(add_trace(new, earlier, is_gone, self.most_traces()), shard)
     }
 
     fn most_traces(self) -> usize {
@@ -270,9 +270,9 @@ impl TraceFiles<'_> {
         dated
     }
 
-    fn new_trace(self, measured: PerTestCoverage) -> Result<CoverageTrace> {
+    fn new_trace(self, measured: PerTestCoverage, earlier: &[CoverageTrace]) -> Result<CoverageTrace> {
         let read = |path: &str| std::fs::read(self.project.repo_root().join(path)).ok();
-        let mut trace = CoverageTrace::new(measured, read)
+        let mut trace = CoverageTrace::after(earlier, measured, read)
             .map_err(|cause| anyhow!("the coverage is not of this code: {cause}"))?;
         trace.commit.clone_from(&self.job.commit);
         trace.variant.clone_from(&self.job.variant);
@@ -280,7 +280,7 @@ impl TraceFiles<'_> {
         Ok(trace)
     }
 
-    fn write(self, traces: &[CoverageTrace], shard: Option<Shard>) -> Result<PathBuf> {
+    fn write(self, traces: Vec<CoverageTrace>, shard: Option<Shard>) -> Result<PathBuf> {
         let history = self.job.own_history(self.project);
         let name = format!("{}_{}{ENDING}", self.own_name(shard)?, self.job.now.as_microsecond());
         let path = history.join(COVERAGE).join(name);

@@ -29,7 +29,7 @@ impl CoverageTrace {
 
     /// Whether a file of the trace is a manifest whose text now says the same, apart from the project's version.
     pub(crate) fn differs_only_in_version(&self, path: &str, text: Option<&[u8]>) -> bool {
-        let Some(Fingerprint::Manifest(old)) = self.files.get(path).map(|file| &file.fingerprint) else {
+        let Some(Fingerprint::Manifest(old)) = self.files.get(path).map(|file| &*file.fingerprint) else {
             return false;
         };
         text.and_then(|text| manifest::hash_without_version(path, text)).is_some_and(|new| new == *old)
@@ -68,7 +68,7 @@ impl CoverageTrace {
         if text.len() > MAX_SOURCE_BYTES {
             return Difference::Unattributable;
         }
-        match &file.fingerprint {
+        match &*file.fingerprint {
             Fingerprint::Python(old) | Fingerprint::PythonWithNames(PythonFile { flow: old, .. }) => {
                 match Parsed::new(tree_sitter_python::LANGUAGE, text)
                     .and_then(|parsed| python_cfg::build(&parsed))

@@ -7,6 +7,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
@@ -109,15 +110,59 @@ struct Format1 {
     files: BTreeMap<String, TracedFile>,
 }
 
+/// The whole of a file in format 2.
+#[derive(Serialize, Deserialize)]
+struct Format2<T> {
+    /// The traces, newest first.
+    traces: T,
+    /// The fingerprints that are stored only once. They take most of the room, and most files seldom change.
+    repeats: Vec<Repeat>,
+}
+
+/// A fingerprint that a trace has in common with a newer one. [`Fingerprint::WholeFile`] is stored in its place.
+#[derive(Serialize, Deserialize)]
+struct Repeat {
+    trace: usize,
+    path: String,
+    newer_trace: usize,
+}
+
 /// Encodes one job's traces, newest first, as the content of their file.
-pub fn encode_traces(traces: &[CoverageTrace]) -> Result<Vec<u8>, envelope::Error> {
-    FORMAT_2.seal(&traces)
+pub fn encode_traces(mut traces: Vec<CoverageTrace>) -> Result<Vec<u8>, envelope::Error> {
+    let mut repeats = Vec::new();
+    for index in 1..traces.len() {
+        let (newer, rest) = traces.split_at_mut(index);
+        for (path, file) in &mut rest[0].files {
+            let is_same = |other: &TracedFile| Arc::ptr_eq(&other.fingerprint, &file.fingerprint);
+            if let Some(newer_trace) =
+                newer.iter().position(|trace| trace.files.get(path).is_some_and(is_same))
+            {
+                file.fingerprint = Arc::new(Fingerprint::WholeFile);
+                repeats.push(Repeat { trace: index, path: path.clone(), newer_trace });
+            }
+        }
+    }
+    FORMAT_2.seal(&Format2 { traces, repeats })
+}
+
+fn decode_format_2(bytes: &[u8]) -> Result<Vec<CoverageTrace>, envelope::Error> {
+    let Format2::<Vec<CoverageTrace>> { mut traces, repeats } = FORMAT_2.open(bytes)?;
+    for Repeat { trace, path, newer_trace } in repeats {
+        let source = traces.get(newer_trace).and_then(|newer| newer.files.get(&path));
+        let fingerprint = source.map(|file| Arc::clone(&file.fingerprint));
+        let file = traces.get_mut(trace).and_then(|trace| trace.files.get_mut(&path));
+        let Some((file, fingerprint)) = file.zip(fingerprint) else {
+            return Err(FORMAT_2.damaged(format!("it lacks the fingerprint of {path}")));
+        };
+        file.fingerprint = fingerprint;
+    }
+    Ok(traces)
 }
 
 /// Decodes a file of traces, newest first. Fails if the file is damaged or has a newer format.
 pub fn decode_traces(bytes: &[u8]) -> Result<Vec<CoverageTrace>, envelope::Error> {
     if !bytes.starts_with(FORMAT_1.heading().as_bytes()) {
-        return FORMAT_2.open(bytes);
+        return decode_format_2(bytes);
     }
     let Format1 { commit, variant, tests, unsure, test_sets, files } = FORMAT_1.open(bytes)?;
     Ok(vec![CoverageTrace { commit, variant, tests, unsure, test_sets, files, ..CoverageTrace::default() }])
@@ -126,7 +171,7 @@ pub fn decode_traces(bytes: &[u8]) -> Result<Vec<CoverageTrace>, envelope::Error
 impl CoverageTrace {
     /// Encodes a file that holds only this trace.
     pub fn to_bytes(&self) -> Result<Vec<u8>, envelope::Error> {
-        encode_traces(std::slice::from_ref(self))
+        FORMAT_2.seal(&Format2 { traces: std::slice::from_ref(self), repeats: Vec::new() })
     }
 
     /// Decodes the newest trace of a file.
@@ -141,7 +186,7 @@ pub struct TracedFile {
     /// The BLAKE3 hash of its whole text.
     pub hash: [u8; blake3::OUT_LEN],
     /// What is kept in order to find where a later version differs.
-    pub fingerprint: Fingerprint,
+    pub fingerprint: Arc<Fingerprint>,
     /// For each line number or marker, the index in `test_sets` of the tests that ran it.
     pub lines: BTreeMap<u32, u32>,
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 
@@ -17,15 +18,32 @@ impl CoverageTrace {
     ///
     /// Fails if a file is missing, or is too short to be the one that was measured.
     pub fn new(coverage: PerTestCoverage, read: impl Fn(&str) -> Option<Vec<u8>>) -> Result<Self, String> {
+        Self::after(&[], coverage, read)
+    }
+
+    /// As [`Self::new`], but it does not parse a Python file again that one of the `earlier` traces has unchanged.
+    pub fn after(
+        earlier: &[Self],
+        coverage: PerTestCoverage,
+        read: impl Fn(&str) -> Option<Vec<u8>>,
+    ) -> Result<Self, String> {
         let mut fingerprints = Vec::new();
         let mut importers = BTreeSet::new();
         for (path, lines) in &coverage.files {
             let text = read(path).ok_or_else(|| format!("{path} is not in the working tree"))?;
-            let fingerprint = fingerprint(path, &text, lines)?;
-            if let Fingerprint::PythonWithNames(python) = &fingerprint {
+            let hash = blake3::hash(&text);
+            let is_reusable = |file: &&TracedFile| {
+                hash == file.hash && matches!(*file.fingerprint, Fingerprint::PythonWithNames(_))
+            };
+            let fingerprint = match earlier.iter().filter_map(|trace| trace.files.get(path)).find(is_reusable)
+            {
+                Some(file) => Arc::clone(&file.fingerprint),
+                None => Arc::new(fingerprint(path, &text, lines)?),
+            };
+            if let Fingerprint::PythonWithNames(python) = &*fingerprint {
                 importers.extend(first_importers(&python.flow, lines));
             }
-            fingerprints.push((blake3::hash(&text), fingerprint));
+            fingerprints.push((hash, fingerprint));
         }
 
         let mut test_sets = IndexSet::new();

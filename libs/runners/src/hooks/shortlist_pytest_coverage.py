@@ -346,7 +346,7 @@ def variables_for_skipping(paths: Iterable[str]) -> set[str]:
         file = Path(PATHS.top, path)
         if path.endswith(".py") and file.is_file():
             text = file.read_text("utf-8", "replace")
-            if ("environ" in text or "getenv" in text) and "skip" in text.lower():
+            if "skip" in text.lower() and ("pytest" in text or "unittest" in text):
                 names.update(first or second for first, second in VARIABLE.findall(text))
     return names
 

@@ -10,7 +10,7 @@ import sys
 import threading
 from collections import defaultdict
 from collections.abc import Callable
-from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE, CO_GENERATOR
+from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE, CO_GENERATOR, CO_NEWLOCALS
 from threading import get_ident
 from types import CodeType, FrameType
 from typing import Any, Optional
@@ -48,6 +48,8 @@ def lines_of(code: CodeType) -> set[int]:
         for step in memoryview(code.co_lnotab).cast("b")[1::2]:
             line += step
             lines.add(line)
+    if not code.co_flags & CO_NEWLOCALS:
+        return lines
     # The first line is the `def`, which belongs to the code around it, unless the function has no other.
     return lines - {code.co_firstlineno} or lines
 
@@ -187,7 +189,8 @@ class CallbackTracer(Tracer):
         if type(path) is not str or not (path == code.co_filename or code.co_filename.startswith("<frozen ")):
             return {}
         of_module = self.callbacks.setdefault(path, {} if self.is_own(code.co_filename) else None)
-        return {} if of_module is None else of_module
+        # A module's own code runs once, and may start on the line of its first function.
+        return {} if of_module is None or code.co_name == "<module>" else of_module
 
     def first_call(self, frame: FrameType) -> LineCallback | None:
         code = frame.f_code
@@ -214,9 +217,10 @@ class CallbackTracer(Tracer):
             events_left = EVENTS_BETWEEN_CHECKS
             checks = checks + 1 if takes == self.takes else 1
             takes = self.takes
-            if checks > MAX_CHECKS or own_lines <= seen:
+            # Two pieces of code that start on one line share a callback.
+            if (checks > MAX_CHECKS or own_lines <= seen) and frame.f_code is code:
                 seen.update(own_lines)
-                self.ignore_calls(of_module, start)
+                self.ignore_calls(code, of_module, start)
                 # A generator, or a loop in another thread, may go on in the next test.
                 if get_ident() == self.main_thread and not code.co_flags & RESUMABLE:
                     frame.f_trace_lines = False
@@ -229,10 +233,11 @@ class CallbackTracer(Tracer):
         code = frame.f_code
         if self.is_own(code.co_filename):
             self.lines.setdefault(code.co_filename, set()).update(lines_of(code))
-            self.ignore_calls(self.callbacks_of(frame, code), start)
+            self.ignore_calls(code, self.callbacks_of(frame, code), start)
 
-    def ignore_calls(self, of_module: Callbacks, start: int) -> None:
-        if start not in of_module or of_module[start]:
+    def ignore_calls(self, code: CodeType, of_module: Callbacks, start: int) -> None:
+        # A lambda in a decorator or a default starts on the line of a function that still needs its events.
+        if code.co_name != "<lambda>" and (start not in of_module or of_module[start]):
             self.set_aside.append((of_module, start, of_module.get(start)))
             of_module[start] = None
 

@@ -48,7 +48,7 @@ READERS_OF_CODE = (
     "shortlist_pytest",
 )
 # These read for whoever calls them.
-READING_FOR_OTHERS = {"pathlib", "tokenize", "linecache", "inspect", "os", "glob", "codecs"}
+READING_FOR_OTHERS = {"pathlib", "tokenize", "linecache", "inspect", "os", "glob", "codecs", "zipfile"}
 # The flags of a file that is opened only to be written.
 WRITES_ONLY = os.O_WRONLY
 

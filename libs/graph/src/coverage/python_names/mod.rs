@@ -77,7 +77,7 @@ pub struct Findings<'a> {
 impl CoverageTrace {
     /// Whether the trace has the names that a file defines and mentions.
     pub fn has_outline(&self, path: &str) -> bool {
-        self.files.get(path).is_some_and(|file| matches!(file.fingerprint, Fingerprint::PythonWithNames(_)))
+        self.files.get(path).is_some_and(|file| matches!(*file.fingerprint, Fingerprint::PythonWithNames(_)))
     }
 
     /// Finds who can tell each edit. `graph` has every file of the repository.

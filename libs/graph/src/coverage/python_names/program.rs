@@ -101,7 +101,7 @@ impl<'a> Program<'a> {
         let mut modules = Vec::new();
         let mut later = Vec::new();
         for (path, coverage) in &trace.files {
-            let Fingerprint::PythonWithNames(python) = &coverage.fingerprint else { continue };
+            let Fingerprint::PythonWithNames(python) = &*coverage.fingerprint else { continue };
             let measured = modules.len();
             let version = |python| Module { path, python, coverage, measured, names: names_of(path) };
             later.extend(present.get(path.as_str()).map(|python| version(python)));
