@@ -115,7 +115,7 @@ class Caches:
         memos = {}
         for path, codes in by_file.items():
             # Parsing is slow, so it is kept for the functions that write state, and those of their callers that ran.
-            sets = self.watch.ran.get(path, {})
+            sets = self.watch.ran[path]
             ran = set().union(*(lines for lines, users in sets.items() if users != set(SHARED)))
             writers = [code for code in codes if may_fill(code)] if ran else []
             names = {code.co_name for code in writers}
