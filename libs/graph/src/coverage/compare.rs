@@ -27,14 +27,9 @@ impl CoverageTrace {
         self.setup.is_some()
     }
 
-    /// Whether a file of the trace is a manifest or a lock file.
-    pub(crate) fn is_manifest(&self, path: &str) -> bool {
-        self.files.get(path).is_some_and(|file| matches!(file.fingerprint, Fingerprint::Manifest(_)))
-    }
-
     /// Whether a file of the trace is a manifest whose text now says the same, apart from the project's version.
     pub(crate) fn differs_only_in_version(&self, path: &str, text: Option<&[u8]>) -> bool {
-        let Some(Fingerprint::Manifest(old)) = self.files.get(path).map(|file| &file.fingerprint) else {
+        let Some(Fingerprint::Manifest(old)) = self.files.get(path).map(|file| &*file.fingerprint) else {
             return false;
         };
         text.and_then(|text| manifest::hash_without_version(path, text)).is_some_and(|new| new == *old)
@@ -73,7 +68,7 @@ impl CoverageTrace {
         if text.len() > MAX_SOURCE_BYTES {
             return Difference::Unattributable;
         }
-        match &file.fingerprint {
+        match &*file.fingerprint {
             Fingerprint::Python(old) | Fingerprint::PythonWithNames(PythonFile { flow: old, .. }) => {
                 match Parsed::new(tree_sitter_python::LANGUAGE, text)
                     .and_then(|parsed| python_cfg::build(&parsed))
