@@ -11,7 +11,9 @@ use crate::coverage::difference::Difference;
 use crate::coverage::markers::SHARED;
 use crate::coverage::python_cfg::{Start, compare_functions};
 use crate::coverage::python_outline::names::{ModuleName, Name};
-use crate::coverage::python_outline::stored::{Aspect, Function, Import, Item, ItemKind, Lookup, Meaning};
+use crate::coverage::python_outline::stored::{
+    Aspect, Function, Import, Item, ItemKind, Lookup, Meaning, Part, Usage,
+};
 
 /// The modules and functions that tell the version of an installed package.
 const VERSION_READERS: [(&[&str], &str); 4] = [
@@ -147,6 +149,7 @@ impl Spread<'_, '_> {
         let new_mentions = Mentioned::by(new_items);
         for place in matching.removed.into_iter().map(old) {
             self.add_or_remove(place, versions);
+            self.reach_held_functions(place);
             let item = program.item(place);
             if item.class.is_none() && item.names.iter().any(|name| !program.binds(versions.new, *name)) {
                 self.push(Step::Item(place, Taint::Removed));
@@ -210,6 +213,26 @@ impl Spread<'_, '_> {
                 }
             }
             _ => {}
+        }
+    }
+
+    /// A test that ran a function may have found it through a table or a wrapper that is now gone, even in an
+    /// object that another test built.
+    fn reach_held_functions(&mut self, removed: Place) {
+        let program = self.program;
+        if self.is_test_definition(removed) {
+            return;
+        }
+        let code = program.item(removed).code.iter().filter(|code| code.part == Part::Value);
+        for mention in code.flat_map(|code| &code.mentions) {
+            let (Lookup::Global(name), Usage::Passed | Usage::Held) = (mention.lookup, mention.usage) else {
+                continue;
+            };
+            for target in program.resolve(removed.module, &[name]) {
+                if matches!(program.item(target.place).kind, ItemKind::Function(_)) {
+                    self.found.sets.extend(self.sets_entering(target.place));
+                }
+            }
         }
     }
 

@@ -3,11 +3,14 @@
 //! Such code runs on import, so no test is credited with its lines. The names that it binds are followed instead,
 //! as in NameRTS (arXiv 2605.25356): through the statements that run on import, to those that tests ran.
 
+mod bindings;
+mod callers;
 mod classes;
 mod edits;
 mod effects;
 mod known;
 mod loading;
+mod mentions;
 mod program;
 mod taint;
 mod test_names;
