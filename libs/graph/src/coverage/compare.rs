@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::difference::Difference;
 use super::markers::{OPENED_ONLY, is_opened_as_data, is_shared};
-use super::python_outline::stored::PythonFile;
+use super::stored::outline::PythonFile;
 use super::stored::{CoverageTrace, Fingerprint, TracedFile};
 use super::{lines, python_cfg};
 use crate::manifest;

@@ -1,9 +1,12 @@
 //! The stored form of coverage traces. A file of format 2 holds several, and one of format 1, which is released, one.
 //!
-//! Every type in such a file but `Requirement` is defined here. The encoding is postcard, which is positional: names are not
+//! Every type in such a file but `Requirement` is defined here or in `stored/`. The encoding is postcard, which is positional: names are not
 //! stored, but **adding, removing, reordering or retyping a field or a variant changes the format**, and
 //! needs a new version. So does any change to how the stored hashes are computed, in `lines.rs` and
 //! `python_cfg/`, or to the numbers in `markers.rs`. `tests/stored_trace.rs` pins the bytes.
+
+pub mod names;
+pub mod outline;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
@@ -14,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use shortlist_codec::envelope::{self, Envelope};
 use shortlist_core::Requirement;
 
-use super::python_outline::stored::PythonFile;
+use outline::PythonFile;
 
 const FORMAT_2: Envelope = Envelope { kind: "coverage trace", version: 2 };
 const FORMAT_1: Envelope = Envelope { version: 1, ..FORMAT_2 };

@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::python_outline::{self, stored::PythonFile};
+use super::python_outline;
+use super::stored::outline::PythonFile;
 
 /// Remembers something of each path that it is asked about.
 type Memo<T> = RefCell<FxHashMap<String, Option<T>>>;

@@ -4,8 +4,8 @@ use super::classes::openness_by_decorators;
 use super::known::Openness;
 use super::program::{Key, Place, Site};
 use super::taint::{Exposure, Spread, Step, Taint};
-use crate::coverage::python_outline::names::Name;
-use crate::coverage::python_outline::stored::{Aspect, ItemKind, Lookup, Meaning, Usage};
+use crate::coverage::stored::names::Name;
+use crate::coverage::stored::outline::{Aspect, ItemKind, Lookup, Meaning, Usage};
 
 impl Spread<'_, '_> {
     /// The keys of the code that takes a name from a module.

@@ -4,8 +4,8 @@ use super::classes::openness_by_decorators;
 use super::known::{Openness, is_cache};
 use super::program::{Key, Place};
 use super::taint::{Spread, Step, Taint};
-use crate::coverage::python_outline::names::Name;
-use crate::coverage::python_outline::stored::{Function, ItemKind, Lookup, Meaning};
+use crate::coverage::stored::names::Name;
+use crate::coverage::stored::outline::{Function, ItemKind, Lookup, Meaning};
 
 impl Spread<'_, '_> {
     /// Whether a function that is credited to the import was called there. Its `def` may share a line with its body.

@@ -6,8 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::known::{Openness, openness_of};
 use super::program::{Place, Program};
-use crate::coverage::python_outline::names::Name;
-use crate::coverage::python_outline::stored::{Aspect, Code, ItemKind, MutationKind, Part};
+use crate::coverage::stored::names::Name;
+use crate::coverage::stored::outline::{Aspect, Code, ItemKind, MutationKind, Part};
 
 /// The classes whose methods may be called with an instance of one class: its heirs, and all their bases.
 pub struct Family {

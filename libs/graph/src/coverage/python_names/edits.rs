@@ -10,8 +10,8 @@ use super::taint::{Exposure, Spread, Step, Taint};
 use crate::coverage::difference::Difference;
 use crate::coverage::markers::SHARED;
 use crate::coverage::python_cfg::{Start, compare_functions};
-use crate::coverage::python_outline::names::{ModuleName, Name};
-use crate::coverage::python_outline::stored::{
+use crate::coverage::stored::names::{ModuleName, Name};
+use crate::coverage::stored::outline::{
     Aspect, Function, Import, Item, ItemKind, Lookup, Meaning, Part, Usage,
 };
 
@@ -279,10 +279,8 @@ impl Spread<'_, '_> {
                 }
                 self.compare_bodies((old, before), (new, after));
             }
-            (ItemKind::Class(before), ItemKind::Class(after)) => {
-                if before.docstring != after.docstring {
-                    self.change_description(old, Aspect::Docstring);
-                }
+            (ItemKind::Class(before), ItemKind::Class(after)) if before.docstring != after.docstring => {
+                self.change_description(old, Aspect::Docstring);
             }
             (ItemKind::Variable { annotation: before, .. }, ItemKind::Variable { annotation: after, .. })
                 if before != after =>

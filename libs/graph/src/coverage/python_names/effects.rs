@@ -4,8 +4,8 @@ use super::classes::openness_by_decorators;
 use super::known::{Openness, is_harmless_call, openness_of};
 use super::program::{Key, Place, Target};
 use super::taint::{Exposure, Spread, Step, Taint};
-use crate::coverage::python_outline::names::Name;
-use crate::coverage::python_outline::stored::{
+use crate::coverage::stored::names::Name;
+use crate::coverage::stored::outline::{
     Code, ItemKind, Lookup, Meaning, Mutation, MutationKind, Part, Usage,
 };
 

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-use crate::coverage::python_outline::names::Name;
+use crate::coverage::stored::names::Name;
 
 /// How far code that the trace has not seen may use the members of a class. Each step includes those before.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -7,7 +7,7 @@ use shortlist_core::paths;
 
 use super::program::Program;
 use super::test_names::TestNames;
-use crate::coverage::python_outline::stored::{ItemKind, Part};
+use crate::coverage::stored::outline::{ItemKind, Part};
 
 /// Knows which tests would import a module even if they ran alone.
 pub struct Loaders<'p, 'a> {

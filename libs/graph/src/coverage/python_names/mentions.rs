@@ -2,10 +2,8 @@
 
 use super::program::{Key, Place, Site};
 use super::taint::{Exposure, Spread, Step, Taint};
-use crate::coverage::python_outline::names::Name;
-use crate::coverage::python_outline::stored::{
-    Aspect, Code, ItemKind, Lookup, Mutation, MutationKind, Part, Usage,
-};
+use crate::coverage::stored::names::Name;
+use crate::coverage::stored::outline::{Aspect, Code, ItemKind, Lookup, Mutation, MutationKind, Part, Usage};
 
 impl<'a> Spread<'_, 'a> {
     /// Spreads to all the code that has one mention.

@@ -27,8 +27,8 @@ use taint::{Found, Spread, Step};
 use test_names::TestNames;
 
 use super::markers::{OPENED_ONLY, SHARED, is_source_line};
-use super::python_outline::names::{ModuleName, Name};
-use super::python_outline::stored::{Aspect, Meaning};
+use super::stored::names::{ModuleName, Name};
+use super::stored::outline::{Aspect, Meaning};
 use super::stored::{CoverageTrace, Fingerprint};
 use super::working_tree::WorkingTree;
 use crate::graph::Graph;

@@ -6,8 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use shortlist_core::paths;
 
 use crate::coverage::markers::{IMPORTED, is_shared};
-use crate::coverage::python_outline::names::{ModuleName, Name};
-use crate::coverage::python_outline::stored::{Code, Item, ItemKind, Lookup, Part, PythonFile, Usage};
+use crate::coverage::stored::names::{ModuleName, Name};
+use crate::coverage::stored::outline::{Code, Item, ItemKind, Lookup, Part, PythonFile, Usage};
 use crate::coverage::stored::{CoverageTrace, Fingerprint, LineSpan, TracedFile};
 
 /// One version of a file.

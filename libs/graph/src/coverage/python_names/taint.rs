@@ -8,9 +8,9 @@ use super::classes::{Classes, openness_by_decorators};
 use super::known::Openness;
 use super::program::{Key, Place, Program};
 use super::test_names::TestNames;
-use crate::coverage::python_outline::names::Name;
-use crate::coverage::python_outline::stored::{Aspect, ItemKind, Part};
 use crate::coverage::stored::LineSpan;
+use crate::coverage::stored::names::Name;
+use crate::coverage::stored::outline::{Aspect, ItemKind, Part};
 
 /// How a name may differ, which decides the mentions that can tell.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -5,8 +5,8 @@ use shortlist_core::file_kind::{Kind, kind};
 use shortlist_core::{TestIdentity, paths};
 
 use super::program::{Program, names_of};
-use crate::coverage::python_outline::names::Name;
-use crate::coverage::python_outline::stored::Meaning;
+use crate::coverage::stored::names::Name;
+use crate::coverage::stored::outline::Meaning;
 
 /// The tests of a trace, by the module and the global name that pytest collected them from.
 #[derive(Default)]

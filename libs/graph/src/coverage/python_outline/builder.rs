@@ -6,11 +6,13 @@ use tree_sitter::Node;
 use super::expressions::{CodeReader, dotted_parts, hashed, is_clause, is_clause_or_block};
 use super::imports::{bindings, is_import};
 use super::meaning;
-use super::names::Name;
 use super::scope::{Scope, bound_names, holds_statements, parameter_names};
-use super::stored::{Class, Code, Function, Item, ItemKind, Lookup, Meaning, Mention, Part, Usage};
 use crate::coverage::python_cfg::labels::{combined, label};
 use crate::coverage::python_cfg::nodes::{block_of, docstring_of, line_of, own_lines, without_decorators};
+use crate::coverage::stored::names::Name;
+use crate::coverage::stored::outline::{
+    Class, Code, Function, Item, ItemKind, Lookup, Meaning, Mention, Part, Usage,
+};
 use crate::coverage::stored::{ControlFlowGraph, LineSpan, StoredExecution};
 use crate::syntax::{Parsed, children, is_dotted_name, walk};
 

@@ -3,10 +3,12 @@
 use tree_sitter::Node;
 
 use super::imports::{bindings, is_import};
-use super::names::{ModuleName, Name, is_listed};
 use super::scope::Scope;
-use super::stored::{Aspect, Code, DottedName, Lookup, Mention, Mutation, MutationKind, Part, Usage};
 use crate::coverage::stored::LineSpan;
+use crate::coverage::stored::names::{ModuleName, Name, is_listed};
+use crate::coverage::stored::outline::{
+    Aspect, Code, DottedName, Lookup, Mention, Mutation, MutationKind, Part, Usage,
+};
 use crate::syntax::{Parsed, children, is_dotted_name};
 
 /// The functions and attributes that read a docstring.

@@ -3,9 +3,9 @@
 use shortlist_core::paths;
 use tree_sitter::Node;
 
-use super::names::{ModuleName, Name, is_listed};
-use super::stored::{Import, Lookup, Mention, Usage};
 use crate::coverage::python_cfg::nodes::child_of_kind;
+use crate::coverage::stored::names::{ModuleName, Name, is_listed};
+use crate::coverage::stored::outline::{Import, Lookup, Mention, Usage};
 use crate::syntax::Parsed;
 
 /// Common modules of the standard library that nobody imports for an effect.

@@ -1,7 +1,7 @@
 //! The names and decorators that Python, pytest and libraries act on by themselves.
 
-use super::names::is_listed;
-use super::stored::Meaning;
+use crate::coverage::stored::names::is_listed;
+use crate::coverage::stored::outline::Meaning;
 
 /// pytest and unittest look for names that start with these, in modules and in classes.
 const RUNNER_PREFIXES: [&str; 9] = [

@@ -4,13 +4,10 @@ mod builder;
 mod expressions;
 mod imports;
 mod meaning;
-pub mod names;
 mod scope;
-pub mod stored;
-
-use stored::PythonFile;
 
 use super::python_cfg;
+use super::stored::outline::PythonFile;
 use crate::syntax::Parsed;
 
 /// Reads the file at `path`. Returns `None` if it has a syntax error or is too large.

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tree_sitter::Node;
 
 use super::imports::{bindings, is_import};
-use super::stored::Import;
+use crate::coverage::stored::outline::Import;
 use crate::syntax::{Parsed, children, walk};
 
 /// The names that are in force in a module, a class or a function.

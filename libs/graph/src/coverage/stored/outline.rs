@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::names::{ModuleName, Name};
-use crate::coverage::stored::{ControlFlowGraph, LineSpan};
+use super::{ControlFlowGraph, LineSpan};
 
 /// All that is kept of a Python file.
 #[derive(Serialize, Deserialize)]
