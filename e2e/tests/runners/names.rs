@@ -226,7 +226,7 @@ fn what_needs_no_mention_runs_the_users_of_the_class_or_the_file() {
             ("lib.py", "RED = 1", "RED = 1\n    BLUE = 2", "color"),
             ("lib.py", "Encoder):\n    pass", "Encoder):\n    def iterencode(self): pass", "encoder"),
             ("lib.py", "class Visitor:", "class Visitor:\n    def visit_text(self): pass", "visitor"),
-            ("lib.py", "def area(self):\n", "def size(self):\n", "square"),
+            ("lib.py", "def area(self):\n", "def surface(self):\n", "square"),
             ("lib.py", "size = 1", "size = 2", "box"),
             ("lib.py", "\"Deploys.", "\"Ships.", "help"),
             ("lib.py", "HANDLERS = {}", "HANDLERS = {}\njson.encoder.FLOAT = 1", whole_file),
