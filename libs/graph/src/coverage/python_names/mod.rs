@@ -3,11 +3,14 @@
 //! Such code runs on import, so no test is credited with its lines. The names that it binds are followed instead,
 //! as in NameRTS (arXiv 2605.25356): through the statements that run on import, to those that tests ran.
 
+mod bindings;
+mod callers;
 mod classes;
 mod edits;
 mod effects;
 mod known;
 mod loading;
+mod mentions;
 mod program;
 mod taint;
 mod test_names;
@@ -24,8 +27,8 @@ use taint::{Found, Spread, Step};
 use test_names::TestNames;
 
 use super::markers::{OPENED_ONLY, SHARED, is_source_line};
-use super::python_outline::names::{ModuleName, Name};
-use super::python_outline::stored::{Aspect, Meaning};
+use super::stored::names::{ModuleName, Name};
+use super::stored::outline::{Aspect, Meaning};
 use super::stored::{CoverageTrace, Fingerprint};
 use super::working_tree::WorkingTree;
 use crate::graph::Graph;
