@@ -6,7 +6,9 @@ use std::path::Path;
 use jiff::{SignedDuration, Timestamp};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use shortlist_core::{Observation, Outcome, PlanRecord, Reach, Record, TestKind, TestResult, Verdict};
+use shortlist_core::{
+    Observation, Outcome, PlanRecord, Reach, Record, SkippedTest, TestKind, TestResult, Verdict,
+};
 use shortlist_datasets::{RecordFolder, read_record};
 use shortlist_trainer::history::tables::archive;
 
@@ -62,7 +64,7 @@ fn any_record() -> impl Strategy<Value = Record> {
             rule: shortlist_core::Rule::Recall,
             reason: String::new(),
             cutoff: Some(0.1),
-            skipped: skipped.into_iter().map(|(test, score)| (test.into(), score)).collect(),
+            skipped: skipped.into_iter().map(|(test, score)| SkippedTest::new(test.into(), score)).collect(),
             observation: Some(Observation {
                 missed: record.incompleteness.missing.clone(),
                 skipped_seconds: 0.3,
