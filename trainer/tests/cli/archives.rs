@@ -64,7 +64,7 @@ fn any_record() -> impl Strategy<Value = Record> {
             rule: shortlist_core::Rule::Recall,
             reason: String::new(),
             cutoff: Some(0.1),
-            skipped: skipped.into_iter().map(|(test, score)| SkippedTest::new(test.into(), score)).collect(),
+            skipped: skipped.into_iter().map(|(test, score)| SkippedTest::new(test, score)).collect(),
             observation: Some(Observation {
                 missed: record.incompleteness.missing.clone(),
                 skipped_seconds: 0.3,

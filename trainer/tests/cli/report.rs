@@ -28,7 +28,7 @@ fn project() -> (Sandbox, Vec<Record>) {
     };
     let [.., change, nightly] = &mut records[..] else { unreachable!() };
     change.incompleteness.missing = vec![change.results.remove(0).test];
-    change.plan = plan(Verdict::Subset, "recall", vec![SkippedTest::new(HOSTILE.into(), 0.001)]);
+    change.plan = plan(Verdict::Subset, "recall", vec![SkippedTest::new(HOSTILE, 0.001)]);
     nightly.results[0].outcome = Outcome::Failed;
     (nightly.protected, nightly.plan) = (true, plan(Verdict::All, "schedule", Vec::new()));
     (nightly.branch, nightly.change) = (Some("main".to_owned()), Default::default());
