@@ -18,10 +18,10 @@ const TAIL_MARGIN: f64 = 1.2;
 /// A tail's edge is spread over this many halvings, so that no single failure moves the cutoff by a step.
 const TAIL_EDGE: f64 = 1.5;
 /// What a correction starts from weighs as this many broken runs.
-const STARTING_WEIGHT: f64 = 2.0;
+const STARTING_WEIGHT: f64 = 1.5;
 /// Before any failure is seen, the lowest scores that hold a share `q` of the predictions are taken to hold `q` to
 /// this power of the failures. It stands for what other projects have shown.
-const SHARE_EXPONENT: f64 = 1.4;
+const SHARE_EXPONENT: f64 = 1.5;
 /// This many broken runs are added to the scored failures, so that some are expected even where none has come.
 const UNSEEN_FAILURES: f64 = 0.5;
 

@@ -45,7 +45,7 @@ impl Suite {
             let predicted = self.calibration.predicted.as_mut().unwrap();
             for score in &scores {
                 let part = if is_run(*score) { &mut predicted.ran } else { &mut predicted.skipped };
-                part.add(*score, score.powf(0.8));
+                part.add(*score, score.powf(0.7));
             }
             // In the long run, the tests' risks add up to the share of runs that break.
             let mean_risk =

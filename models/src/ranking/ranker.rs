@@ -18,7 +18,7 @@ use crate::score::{REQUIRED_SCORE, risk};
 const TIE_BREAK_SHARE: f64 = 1e-7;
 /// Calibration raises each risk to this power. Otherwise a few tests that keep failing would outweigh all others,
 /// long after they were mended. It was tuned with the constants of `calibration`.
-const RISK_EXPONENT: f64 = 0.8;
+const RISK_EXPONENT: f64 = 0.7;
 /// The `window` strategy runs any test that has not run for this many days.
 const EXECUTION_WINDOW_DAYS: f64 = 1.0;
 /// The `recent` strategies count the long-term failure rate this much, beside the short-term one.
