@@ -1,6 +1,7 @@
 """Replay each history with a prior trained on the others, and print the figures as Markdown.
 
-A history whose name ends in `-mutants` is simulated: it is in no prior and in no mean.
+A history's name gives its kind, and no mean mixes kinds: `-golden` has outcomes inferred from git, `-mutants`
+has simulated changes and is in no prior, and any other is of real builds.
 Fails if the independent scorer disagrees with a figure that `evaluate` printed.
 """
 
@@ -12,6 +13,7 @@ import runpy
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -20,19 +22,21 @@ import polars as pl
 from processes import RELEASE, ROOT, build
 
 BASELINES = "first-day,paper,tree,recent,recent-per-second,window,path,distance,random,all"
+CLOSED, OPEN = "`model`, closed loop", "`model`"
+# A history's own recall means little with fewer broken runs than this.
+MANY_BROKEN_RUNS = 40
 Figures = dict[str, Any]
 
 
 @dataclass
 class Replays:
     history: Path
-    strategies: dict[str, Figures]
-    closed_loop: Figures
-    no_prior: Figures
+    # The figures of each replay, by the name of its row.
+    rows: dict[str, Figures]
 
 
-def is_real(history: Path) -> bool:
-    return not history.name.endswith("-mutants")
+def kind(history: Path) -> str:
+    return next((name for name in ("golden", "mutants") if history.name.endswith(f"-{name}")), "ci")
 
 
 def trainer(*arguments: str | Path) -> str:
@@ -42,24 +46,33 @@ def trainer(*arguments: str | Path) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, env=environment).stdout
 
 
-def replay(history: Path, histories: list[Path], out: Path) -> Replays:
-    prior = out / f"{history.name}.prior"
-    trainer(
-        "pretrain", *(other for other in histories if other != history and is_real(other)), "--out", prior
-    )
+def replay(history: Path, histories: list[Path], args: argparse.Namespace) -> Replays:
+    prior = args.out / f"{history.name}.prior"
+    others = (other for other in histories if other != history and kind(other) != "mutants")
+    trainer("pretrain", *others, "--out", prior)
 
     def evaluate(*options: str | Path) -> dict[str, Figures]:
-        printed = trainer("evaluate", "--history", history, "--recall", "0.95", "--format", "json", *options)
+        printed = trainer("evaluate", "--history", history, "--format", "json", *options)
         strategies: dict[str, Figures] = json.loads(printed)["strategies"]
         return strategies
 
-    model = evaluate("--prior", prior, "--decisions", out / f"{history.name}.parquet")
-    return Replays(
-        history,
-        strategies=evaluate("--prior", prior, "--strategy", BASELINES) | model,
-        closed_loop=evaluate("--prior", prior, "--closed-loop")["model"],
-        no_prior=evaluate("--prior", "none")["model"],
-    )
+    def decisions(loop: str) -> Path:
+        path: Path = args.out / loop / f"{history.name}.parquet"
+        path.parent.mkdir(exist_ok=True)
+        return path
+
+    usual = ["--prior", prior, "--recall", "0.95"]
+    rows = {
+        CLOSED: evaluate(*usual, "--closed-loop", "--decisions", decisions("closed"))["model"],
+        OPEN: evaluate(*usual, "--decisions", decisions("open"))["model"],
+    }
+    for recall in args.also:
+        figures = evaluate("--prior", prior, "--recall", recall, "--closed-loop")["model"]
+        rows[f"{CLOSED}, {recall} asked"] = figures
+    if args.baselines:
+        rows["`model`, no prior"] = evaluate("--prior", "none", "--recall", "0.95")["model"]
+        rows |= {f"`{name}`": each for name, each in evaluate(*usual, "--strategy", BASELINES).items()}
+    return Replays(history, rows)
 
 
 def value(figure: Any) -> float:
@@ -68,10 +81,12 @@ def value(figure: Any) -> float:
 
 def check_against_scorer(scorer: Path, replays: list[Replays], out: Path) -> None:
     score = runpy.run_path(str(scorer))["figures"]
-    for each in replays:
-        scored = score(each.history, pl.read_parquet(out / f"{each.history.name}.parquet"))
-        for name, printed in each.strategies["model"].items():
-            if not math.isclose(value(printed), scored[name], abs_tol=1e-6):
+    for each, (row, loop) in product(replays, [(CLOSED, "closed"), (OPEN, "open")]):
+        decisions = pl.read_parquet(out / loop / f"{each.history.name}.parquet")
+        scored = score(each.history, decisions, closed_loop=row == CLOSED)
+        for name in scored.keys() & each.rows[row].keys():
+            printed = value(each.rows[row][name])
+            if not math.isclose(printed, scored[name], abs_tol=1e-6):
                 raise SystemExit(
                     f"{each.history.name}: {name} is {printed}, and {scored[name]} by the scorer"
                 )
@@ -95,29 +110,28 @@ def pooled(of_histories: list[Figures]) -> str:
 
 
 def print_means(replays: list[Replays]) -> None:
-    real = [each for each in replays if is_real(each.history)]
-    rows = {f"`{name}`": [each.strategies[name] for each in real] for name in real[0].strategies}
-    rows["`model`, closed loop"] = [each.closed_loop for each in real]
-    rows["`model`, no prior"] = [each.no_prior for each in real]
+    """The means over histories of one kind."""
     costs = ["cost@90", "cost@95", "cost"]
-    table = [
-        [name, *(f"{fmean(figures[cost] for figures in each):.3f}" for cost in costs), pooled(each)]
-        for name, each in rows.items()
-    ]
-    print_table(["Strategy", *costs, "Pooled recall", "Broken runs"], sorted(table, key=lambda row: row[3]))
+    table = []
+    for name in replays[0].rows:
+        each = [replayed.rows[name] for replayed in replays]
+        means = [f"{fmean(figures[cost] for figures in each):.3f}" for cost in costs]
+        measured = [
+            value(figures["recall"]) for figures in each if figures["broken_runs"] >= MANY_BROKEN_RUNS
+        ]
+        table.append([name, *means, pooled(each), f"{min(measured):.3f}" if measured else "-"])
+    print_table([kind(replays[0].history), *costs, "Pooled recall", "Broken runs", "Lowest recall"], table)
 
 
 def print_histories(replays: list[Replays]) -> None:
-    def estimate(recall: Figures) -> str:
-        return f"{recall['value']:.3f} ({recall['interval'][0]:.2f}-{recall['interval'][1]:.2f})"
-
     def row(each: Replays) -> list[str]:
-        model, recent = each.strategies["model"], each.strategies["recent-per-second"]
-        name = each.history.name + ("" if is_real(each.history) else " (simulated)")
-        costs = [f"{cost:.3f}" for cost in (recent["cost@90"], model["cost@90"], model["cost"])]
-        return [name, str(model["broken_runs"]), *costs, estimate(model["recall"]), str(model["rule_breaks"])]
+        closed = each.rows[CLOSED]
+        low, high = closed["recall"]["interval"]
+        recall = f"{value(closed['recall']):.3f} ({low:.2f}-{high:.2f})"
+        costs = [f"{cost:.3f}" for cost in (closed["cost"], each.rows[OPEN]["cost@95"])]
+        return [each.history.name, str(closed["broken_runs"]), recall, *costs]
 
-    heading = ["History", "Broken runs", "Recent: cost@90", "cost@90", "cost", "recall", "Rule breaks"]
+    heading = ["History", "Broken runs", "recall", "cost", "Open loop: cost@95"]
     print_table(heading, [row(each) for each in replays])
 
 
@@ -126,16 +140,21 @@ def main() -> None:
     parser.add_argument("histories", type=Path, help="a folder with one folder of tables for each history")
     parser.add_argument("--scorer", type=Path, help="a Python file whose `figures` scores decisions")
     parser.add_argument("--out", type=Path, default=ROOT / "target/decisions")
+    parser.add_argument("--also", nargs="*", default=[], metavar="RECALL", help="more recalls to ask for")
+    parser.add_argument("--baselines", action="store_true", help="replay the baselines too, in the open loop")
     args = parser.parse_args()
+    args.out.mkdir(parents=True, exist_ok=True)
     histories = sorted(
         (path for path in args.histories.iterdir() if path.is_dir()), key=lambda p: p.name.lower()
     )
     build()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        replays = list(pool.map(lambda history: replay(history, histories, args.out), histories))
+        replays = list(pool.map(lambda history: replay(history, histories, args), histories))
     if args.scorer:
         check_against_scorer(args.scorer, replays, args.out)
-    print_means(replays)
+    for name in ("ci", "golden"):
+        if of_kind := [each for each in replays if kind(each.history) == name]:
+            print_means(of_kind)
     print_histories(replays)
 
 
