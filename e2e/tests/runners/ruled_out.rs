@@ -248,3 +248,14 @@ fn functions_as_tests_spare_files_too() {
     assert!(!has_collected_other(&project));
     propose(&project, RUN, &[("test_other.py", &format!("{TEST_OTHER}def test_new(): assert 0\n"))]).exits(1);
 }
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_failure_that_does_not_recur_keeps_a_narrowed_job_red() {
+    let test = "import os, shop\ndef test_it():\n    is_known = shop.price() == 1 or os.path.exists('.git/seen')\n    \
+                if not is_known:\n        open('.git/seen', 'w').close()\n    assert is_known\n";
+    let project = measured(RUN, &[("test_shop.py", test)]);
+    let output = change_price(&project, RUN, "5");
+    assert_eq!(output.code, 1, "{}", output.stderr);
+    assert!(!output.stderr.contains("run again in full"));
+}

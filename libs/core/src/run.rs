@@ -8,7 +8,7 @@ use crate::change::Change;
 use crate::job_cases::JobCases;
 use crate::lineage::Lineage;
 use crate::plan_record::{PlanRecord, SkippedTest};
-use crate::reach::ComputedSignals;
+use crate::reach::{ComputedSignals, Reach};
 use crate::record::Timing;
 use crate::test_result::{Outcome, TestResult};
 
@@ -142,6 +142,11 @@ impl Run {
     /// The tests that its plan kept from running, sorted by name.
     pub fn skipped_tests(&self) -> &[SkippedTest] {
         self.plan.as_ref().map_or(&[], |plan| &plan.skipped)
+    }
+
+    /// The skipped tests that a lower cutoff would bring back, which those that coverage ruled out are not.
+    pub fn skipped_by_score(&self) -> impl Iterator<Item = &SkippedTest> {
+        self.skipped_tests().iter().filter(|test| test.reach != Some(Reach::NotCovered))
     }
 
     /// The score of a test that selection kept from running.

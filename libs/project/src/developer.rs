@@ -20,7 +20,9 @@ pub fn is_developers_run(job: &JobContext, project: &Project) -> bool {
     if !may_be_developers_run(job) {
         return false;
     }
-    if std::io::stdin().is_terminal() || std::io::stderr().is_terminal() {
+    // A job in a container may have a terminal too, and its run of merged code is the one that must be full.
+    let is_merged_code = job.protected && job.change.as_ref().is_ok_and(|found| found.change.is_empty());
+    if !is_merged_code && (std::io::stdin().is_terminal() || std::io::stderr().is_terminal()) {
         return true;
     }
     let (Some(repo), Ok(found)) = (project.repo(), &job.change) else { return false };

@@ -23,6 +23,11 @@ impl TestSetup {
         self.packages.get_or_init(|| Self::hash_of_packages(description));
     }
 
+    /// The hash of Python and its packages, once they are known.
+    pub(crate) fn packages(&self) -> Option<Digest> {
+        self.packages.get().copied()
+    }
+
     /// Whether it has a description of Python and its packages.
     pub fn knows_packages(&self) -> bool {
         self.packages.get().is_some()

@@ -73,7 +73,7 @@ impl Confirms {
 }
 
 /// What a plan leaves out, as far as that is known before the runner lists its tests.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Needless {
     /// The files not to collect, by the names that their tests start with.
     pub files: Vec<String>,
@@ -101,6 +101,9 @@ pub trait Shortcuts {
     /// Runs the request quietly up to its first failure, with every file collected and the user's reports untouched.
     /// Gives None where that cannot be done.
     fn run_quietly(&self, launcher: &Launcher, request: &RunRequest) -> Result<Option<Execution>>;
+
+    /// As [`Self::run_quietly`], but without loading what the listing did not load.
+    fn repeat_quietly(&mut self, launcher: &Launcher, request: &RunRequest) -> Result<Option<Execution>>;
 }
 
 /// All that it takes to recognise a runner in a command, and to make its [`Runner`].

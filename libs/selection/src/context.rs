@@ -9,7 +9,7 @@ use shortlist_datasets::git::GitChange;
 use shortlist_models::{Stage, Strategy, StrategyChoice};
 use shortlist_project::ci::Environment;
 use shortlist_project::config::{Policy, PolicySettings};
-use shortlist_project::local::{LocalSession, SinceLastRun};
+use shortlist_project::local::LocalSession;
 use shortlist_project::model::LoadedModel;
 use shortlist_project::traces::{self, TraceFiles};
 use shortlist_project::{ChangeSource, JobContext, JobOptions, Mode, Project};
@@ -109,7 +109,7 @@ impl SelectionContext {
     /// Whether a developer has asked for the last run's tests once more, and nothing has changed since.
     pub(crate) fn repeats_last_run(&self) -> bool {
         let SelectOptions { from_plan, shard, .. } = &self.options;
-        self.local.as_ref().is_some_and(|session| session.since_last_run == SinceLastRun::Nothing)
+        self.local.as_ref().is_some_and(|session| session.repeats_last_run(&self.job))
             && from_plan.is_none()
             && shard.is_none()
             && matches!(self.request_for_all(), Ok(None))

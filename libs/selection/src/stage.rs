@@ -55,7 +55,7 @@ pub fn describe_next(context: &SelectionContext, graphs: Graphs, target: RecallT
         }
         Ok(ranker) => {
             let more = needed.saturating_sub(ranker.calibration.broken_runs()).max(1);
-            format!("{} broken", count(more, "more full run") + if more == 1 { " has" } else { " have" })
+            format!("{} broken", count(more, "more run") + if more == 1 { " has" } else { " have" })
         }
         Err(condition) if context.model.is_trained() => condition.to_owned(),
         Err(condition) => format!("{condition} from {}", count(needed, "broken run")),

@@ -24,6 +24,9 @@ const STARTING_WEIGHT: f64 = 1.5;
 const SHARE_EXPONENT: f64 = 1.5;
 /// This many broken runs are added to the scored failures, so that some are expected even where none has come.
 const UNSEEN_FAILURES: f64 = 0.5;
+/// The share of the failures that need their score to be run counts this many more, so that a few failures of new or
+/// edited tests cannot show that the scores hardly matter.
+const ASSUMED_SCORED_FAILURES: f64 = 4.0;
 
 /// The failures that are expected at each score. Amounts are in broken runs, weighted by their age.
 pub(super) struct MissCurve {
@@ -97,7 +100,8 @@ impl MissCurve {
         let unseen: f64 = (0..BANDS).map(|band| expected.0[band] * (1.0 - chances[band])).sum();
         let missed = at_least(seen.escaped, unseen);
         let escape_correction = (missed + STARTING_WEIGHT) / (unseen + STARTING_WEIGHT);
-        let total = expected.total() + seen.required;
+        let scored = expected.total() + ASSUMED_SCORED_FAILURES;
+        let total = expected.total() * (scored + seen.required) / scored;
         let share_up_to = expected.running_totals().map(|sum| escape_correction * sum / total);
         Some(Self { share_up_to, highest_band, missed, caught: seen.caught })
     }

@@ -1,4 +1,6 @@
-//! What selection last skipped on each branch, by which a failure after the merge is known as an escape.
+//! What a cutoff or a budget last skipped on each branch, by which a failure after the merge is known as an escape.
+//!
+//! The misses of coverage are in the `ReachLog`.
 
 use std::collections::{HashSet, VecDeque};
 
@@ -69,7 +71,7 @@ impl SkipLog {
 
     fn add_change(&mut self, run: &Run, state: &State) {
         let mut find = state.finder();
-        let skipped = bits(run.skipped_tests().iter().filter_map(|skipped| find(&skipped.test)));
+        let skipped = bits(run.skipped_by_score().filter_map(|skipped| find(&skipped.test)));
         self.0.retain(|entry| entry.branch != run.branch);
         // A run that skipped nothing matters only as the better match for a merge.
         if skipped.is_empty() && self.0.iter().all(|entry| entry.skipped.is_empty()) {

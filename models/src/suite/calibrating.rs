@@ -1,6 +1,6 @@
 //! What one run adds to the rankers' calibrations.
 
-use shortlist_core::{Extent, Reach, Run};
+use shortlist_core::{Extent, Run};
 use shortlist_features::{Candidate, TestId};
 
 use super::SuiteModel;
@@ -44,9 +44,7 @@ impl SuiteModel {
         }
         let mut candidates: Vec<Candidate<'_>> = run.executed().map(Candidate::from).collect();
         let ran = candidates.len();
-        // No cutoff would bring back a test that coverage has ruled out.
-        let by_score = run.skipped_tests().iter().filter(|test| test.reach != Some(Reach::NotCovered));
-        candidates.extend(by_score.map(Candidate::from));
+        candidates.extend(run.skipped_by_score().map(Candidate::from));
         let matrix = self.feature_matrix(run.into(), &candidates)?;
         for ranker in self.rankers.iter_mut().filter(|ranker| ranker.is_fitted()) {
             let scores = ranker.scores_for_cutoff(&matrix);

@@ -10,7 +10,7 @@ use crate::last_run::LastRun;
 pub fn remember(context: &SelectionContext, plan: &Plan, record: &Record) {
     let mut kept = LastRun::keep(plan, context);
     if let Some(session) = &context.local {
-        kept = kept.and(session.end(record));
+        kept = kept.and(session.end(record, &context.job));
     }
     if let Err(cause) = kept {
         note!("this run is not remembered: {cause:#}");

@@ -20,7 +20,7 @@ pub enum Check {
     RanWhole(Box<(RunRequest, Execution)>),
 }
 
-/// Checks the first attempt's failures. If one may come from what was left out, the selected tests run again,
+/// Checks the first attempt's failures. If one comes and goes with what was left out, the selected tests run again,
 /// whole and with every file collected.
 pub fn check(
     context: &SelectionContext,
@@ -43,8 +43,17 @@ pub fn check(
     if launcher.interruption().is_some() {
         return Ok(Check::NotNeeded);
     }
-    if alone.is_some_and(|alone| alone.parsed.has_failed_test()) {
+    let Some(alone) = alone else { return Ok(Check::NotNeeded) };
+    if alone.parsed.has_failed_test() {
         return Ok(Check::FailedAgain);
+    }
+    // A flake passes the second time too, and so does a test that mends what it found. Neither may turn the job green.
+    let repeated = shortcuts.repeat_quietly(launcher, request)?;
+    let fails_as_before = repeated.is_some_and(|repeated| {
+        repeated.parsed.results.iter().any(|result| result.failed() && has_failed(first, &result.test))
+    });
+    if launcher.interruption().is_some() || !fails_as_before {
+        return Ok(Check::NotNeeded);
     }
     note!(
         "{} may need what coverage ruled out, so the selected tests run again in full",
@@ -58,6 +67,10 @@ pub fn check(
     }
     planned.plan.run_tests_whole();
     Ok(Check::RanWhole(Box::new((request, again))))
+}
+
+fn has_failed(execution: &Execution, test: &str) -> bool {
+    execution.parsed.results.iter().any(|result| *result.test == *test && result.failed())
 }
 
 /// The quickest of the failed tests. None if there is none, or if any failure cannot come from what was left out.

@@ -332,8 +332,8 @@ fn too_few_broken_runs_for_the_recall() {
     let project = Trained::new();
     assert!(assert_all(&project, "--recall 0.999", "uncalibrated").contains("more broken runs, about"));
     assert!(
-        assert_all(&project, "--change-recall 0.99", "uncalibrated")
-            .contains("so far support a recall of 98.")
+        assert_all(&project, "--change-recall 0.999", "uncalibrated")
+            .contains("so far support a recall of 99.7")
     );
     assert_eq!(names(&project.plan("--recall 0.999")["selected"])[0], "tests/test_fern.py");
 }

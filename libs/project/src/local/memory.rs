@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use shortlist_core::{Name, TestResult, hash};
 use shortlist_datasets::files::{read_text, write_atomically};
+use shortlist_graph::coverage::Digest;
 
 use crate::job_context::JobContext;
 use crate::project::Project;
@@ -47,6 +48,8 @@ pub struct LastRun {
     pub code: Option<String>,
     /// The fingerprint of the command.
     pub command: String,
+    /// The hash of its Python and its packages, if it ran pytest.
+    pub packages: Option<Digest>,
     /// The policy that selected its tests. It is None if the run did not get through all that this selected.
     pub completed_policy: Option<String>,
 }

@@ -15,6 +15,7 @@ use crate::config::Policy;
 use crate::developer::{is_developers_run, may_be_developers_run};
 use crate::job_context::JobContext;
 use crate::project::Project;
+use crate::test_setup::TestSetup;
 
 /// A run that repeats one from longer ago may be a nightly job that lacks CI's variables.
 const WORKING_DAY: SignedDuration = SignedDuration::from_hours(12);
@@ -62,6 +63,7 @@ impl LocalSession {
             commit: job.commit.clone(),
             code: fingerprints::of_code(project, job),
             command: fingerprints::of_command(command, project, environment),
+            packages: None,
             completed_policy: Some(format!("{policy:?}")),
         };
         let found = job.change.as_ref().ok();
@@ -142,6 +144,14 @@ impl LocalSession {
         found.change = Change::new(files);
     }
 
+    /// Whether nothing has changed since the last run. For pytest, that holds only once its packages are known.
+    pub fn repeats_last_run(&self, job: &JobContext) -> bool {
+        let before = self.memory.last_run.as_ref().and_then(|last| last.packages);
+        let has_same_packages =
+            job.test_setup.as_ref().is_none_or(|setup| before.is_some() && setup.packages() == before);
+        self.since_last_run == SinceLastRun::Nothing && has_same_packages
+    }
+
     /// Whether the test has failed in this checkout, and not passed since.
     pub fn is_failing(&self, test: &str) -> bool {
         self.memory.failing.contains_key(test)
@@ -155,9 +165,10 @@ impl LocalSession {
     }
 
     /// Remembers the run that has left this record. Call it once the run has written all its files.
-    pub fn end(&self, record: &Record) -> Result<()> {
+    pub fn end(&self, record: &Record, job: &JobContext) -> Result<()> {
         let mut memory = self.memory.clone();
-        let mut this_run = self.this_run.clone();
+        let packages = job.test_setup.as_ref().and_then(TestSetup::packages);
+        let mut this_run = LastRun { packages, ..self.this_run.clone() };
         for result in &record.results {
             if result.failed() {
                 memory.add_failure(result, &this_run.command);

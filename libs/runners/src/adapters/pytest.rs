@@ -32,6 +32,7 @@ pub const ADAPTER: Adapter = Adapter {
             plugin: Plugin::NotLoaded,
             session: None,
             needless: Needless::default(),
+            needless_in_listing: Needless::default(),
         }))
     },
 };
@@ -130,6 +131,8 @@ struct Pytest {
     session: Option<Session>,
     /// What the next listing need not load.
     needless: Needless,
+    /// What the start that listed the tests, and ran them first, did not load.
+    needless_in_listing: Needless,
 }
 
 /// Whether the session that listed has loaded Shortlist's plugin.

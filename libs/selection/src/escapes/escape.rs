@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use serde::Serialize;
-use shortlist_core::{Name, Run};
+use shortlist_core::{Name, Reach, Run};
 
 /// A new failure of a test that selection had skipped for an earlier change.
 #[derive(Clone, Debug, Serialize)]
@@ -62,8 +62,12 @@ pub struct Suspect {
 
 impl Suspect {
     /// Describes a run's change as a suspect, or returns `None` if the run did not skip the test.
-    pub(super) fn of(run: &Run, test: &str, merged: Option<bool>) -> Option<Self> {
-        let score = run.skipped_with(test)?;
+    ///
+    /// A run that left out some of the test's functions counts, if coverage had ruled out what then failed.
+    pub(super) fn of(run: &Run, failed_run: &Run, test: &str, merged: Option<bool>) -> Option<Self> {
+        let was_left_out = run.result_of(test).is_some_and(|result| result.is_narrowed() && !result.failed())
+            && failed_run.result_of(test).is_some_and(|result| result.reach == Some(Reach::NotCovered));
+        let score = if was_left_out { 0.0 } else { run.skipped_with(test)? };
         let files = run.change.paths().into_iter().map(str::to_owned).collect();
         Some(Self { run: run.into(), score, merged, files })
     }

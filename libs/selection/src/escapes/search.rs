@@ -130,7 +130,7 @@ impl<'a> Search<'a> {
                 continue;
             }
             if seen_changes.insert((&run.commit, run.change.files())) {
-                suspects.extend(Suspect::of(run, test, Some(true)));
+                suspects.extend(Suspect::of(run, failed_run, test, Some(true)));
             }
         }
         suspects
@@ -142,7 +142,7 @@ impl<'a> Search<'a> {
         let mut latest_first = earlier.iter().rev().map(|&index| (index, &self.runs[index]));
         let (index, run) = latest_first
             .find(|(_, run)| run.result_of(test).is_some() || run.skipped_with(test).is_some())?;
-        let suspect = Suspect::of(run, test, candidate.merged)?;
+        let suspect = Suspect::of(run, &self.runs[failure], test, candidate.merged)?;
         let later = &self.runs[index + 1..failure];
         let is_cleared = cleared::is_ignored_beside_covered_change(run, &self.runs[failure], test)
             || cleared::has_passed_with(run, later, test, self.commits.as_ref());

@@ -75,10 +75,18 @@ impl Shortcuts for Pytest {
     }
 
     fn list_without(&mut self, launcher: &Launcher, needless: Needless) -> Result<Listing> {
-        self.needless = needless;
+        self.needless = needless.clone();
+        self.needless_in_listing = needless;
         let listing = self.list(launcher);
         self.needless = Needless::default();
         listing
+    }
+
+    fn repeat_quietly(&mut self, launcher: &Launcher, request: &RunRequest) -> Result<Option<Execution>> {
+        self.needless = self.needless_in_listing.clone();
+        let execution = self.run_quietly(launcher, request);
+        self.needless = Needless::default();
+        execution
     }
 
     fn may_hold_tests<'p>(&self, launcher: &Launcher, paths: &[&'p str], listed: &[&str]) -> Vec<&'p str> {
