@@ -2,15 +2,16 @@
 //!
 //! A [`FeatureExtractor`] is given a run's [`ChangeContext`] and never its results, so no feature can see them.
 
+mod edited;
 mod extract;
-mod required;
+mod own_tests;
 mod row;
 mod state;
 mod stored;
 mod text;
 
+pub use edited::Edits;
 pub use extract::{Candidate, ChangeContext, FeatureExtractor, TestStatus};
-pub use required::edited::Edits;
 pub use row::{FEATURE_COUNT, Feature, Row, Scope};
 pub use state::State;
 pub use state::test_id::{Renumbering, TestId};

@@ -10,8 +10,8 @@ use jiff::Timestamp;
 use shortlist_codec::Result;
 use shortlist_core::{Change, ComputedSignals, Reach, Run, SkippedTest, TestIdentity, TestResult};
 
-use crate::required::edited::Edits;
-use crate::required::own_tests::OwnTests;
+use crate::edited::Edits;
+use crate::own_tests::OwnTests;
 use crate::row::{Feature, NEVER, Row, UNREACHABLE};
 use crate::state::State;
 use crate::state::change_history::ChangeHistory;

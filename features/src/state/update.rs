@@ -13,7 +13,7 @@ use super::history::{Moment, OpenFailure, Tally, TestHistory};
 use super::test_id::TestId;
 use super::variants::{RunHealth, Variant};
 use super::{State, renames};
-use crate::required::edited::Edits;
+use crate::edited::Edits;
 use crate::text::names::NameIndex;
 
 /// Beyond this many, files or tests that came together say little about each other.

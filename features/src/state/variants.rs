@@ -7,7 +7,7 @@ use shortlist_core::{Run, TestResult, VariantRun};
 use super::days::DAY;
 use super::history::{Moment, OpenFailure, smoothed};
 use super::test_id::{Renumbering, TestId};
-use crate::required::edited::Edits;
+use crate::edited::Edits;
 
 /// A variant that has not run for this long may have left the matrix, so others stop waiting for it.
 const AWAITED: i64 = 7 * DAY;

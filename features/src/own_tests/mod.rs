@@ -1,12 +1,14 @@
 //! Which tests are named after a changed file, as `CookieTest.java` is after `Cookie.java`.
 
+mod nearest;
+
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use shortlist_core::file_kind::{Kind, kind};
 use shortlist_core::{Change, TestIdentity, TestKind, paths};
 
-use super::edited::is_go_package_of;
-use super::nearest::{FolderNames, nearest};
+use self::nearest::{FolderNames, nearest};
+use crate::edited::is_go_package_of;
 use crate::state::State;
 use crate::state::test_id::TestId;
 

@@ -174,7 +174,7 @@ impl<'a> Edits<'a> {
 }
 
 /// Whether a Go import path may name the package in one of these folders.
-pub(super) fn is_go_package_of(package: &str, folders: &FxHashSet<&str>) -> bool {
+pub fn is_go_package_of(package: &str, folders: &FxHashSet<&str>) -> bool {
     if folders.is_empty() {
         return false;
     }
