@@ -98,3 +98,20 @@ fn a_pulled_file_that_no_test_has_used_yet_counts_as_an_edit() {
     project.write("mail.py", code("1") + "# An edit shows a developer.\n");
     project.sh(&format!("env -u CI shortlist run -- {PYTEST} -rA")).exits(1).says("3 errors");
 }
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_new_version_alone_does_not_run_everything_in_local_mode() {
+    let manifest = |version, python| {
+        format!("[project]\nname = 'shop'\nversion = '{version}'\nrequires-python = '>={python}'\n")
+    };
+    let project = project();
+    project.add(&[file("pyproject.toml", manifest("1.0", "3.8"))]);
+    project.write("shortlist.toml", "run_all = ['pyproject.toml']\n");
+    assert_eq!(local(&project, ""), "status 0: cart mail tax");
+    project.write("pyproject.toml", manifest("1.1", "3.8"));
+    project.write("tax.py", code("0 + 1"));
+    assert_eq!(local(&project, ""), "status 0: tax");
+    project.write("pyproject.toml", manifest("1.1", "3.9"));
+    assert_eq!(local(&project, ""), "status 0: cart mail tax");
+}

@@ -25,6 +25,11 @@ pub fn hash_without_version(path: &str, text: &[u8]) -> Option<blake3::Hash> {
     Some(blake3::hash(strip(str::from_utf8(text).ok()?)?.as_bytes()))
 }
 
+/// Whether a file has the name of a manifest or a lock file.
+pub fn is_manifest(path: &str) -> bool {
+    hash_without_version(path, b"").is_some()
+}
+
 /// Whether two texts of a file are of a manifest, and say the same apart from the project's version.
 pub fn differs_only_in_version(path: &str, old: &[u8], new: &[u8]) -> bool {
     hash_without_version(path, old).is_some_and(|old| hash_without_version(path, new) == Some(old))

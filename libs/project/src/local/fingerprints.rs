@@ -7,6 +7,7 @@ use std::time::SystemTime;
 
 use shortlist_core::{hash, paths};
 use shortlist_datasets::layout::DATA_FOLDER;
+use shortlist_graph::manifest;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::ci::Environment;
@@ -44,6 +45,15 @@ fn of_file(project: &Project, path: &str) -> Option<String> {
     Some(blake3::Hasher::new().update_reader(file).ok()?.finalize().to_hex()[..DIGITS].to_owned())
 }
 
+/// The fingerprint of a manifest or a lock file without the project's own version. Any other file has none.
+fn of_manifest(project: &Project, path: &str) -> Option<String> {
+    if !manifest::is_manifest(path) {
+        return None;
+    }
+    let text = std::fs::read(project.repo_root().join(path)).ok()?;
+    Some(manifest::hash_without_version(path, &text)?.to_hex()[..DIGITS].to_owned())
+}
+
 /// The fingerprint of a test command, with the folder and the environment that it runs in.
 pub fn of_command(command: &[String], project: &Project, environment: &Environment) -> String {
     let may_matter = |(name, _): &(&str, &str)| {
@@ -76,13 +86,18 @@ pub fn of_changed_files(project: &Project, job: &JobContext) -> BTreeMap<String,
 }
 
 /// The fingerprint of each tracked or new file that matches `run_all`.
+///
+/// It leaves out the project's own version, since coverage knows which tests read that.
 pub fn of_run_all_files(project: &Project, job: &JobContext) -> BTreeMap<String, String> {
     let tracked = project.repo().and_then(|repo| repo.tracked_files().ok()).unwrap_or_default();
     let changed = job.change.iter().flat_map(|found| found.change.paths());
     let files = tracked.iter().map(String::as_str).chain(changed);
     files
         .filter(|path| project.path_matches(&project.config.run_all, path))
-        .filter_map(|path| Some((path.to_owned(), of_file(project, path)?)))
+        .filter_map(|path| {
+            let fingerprint = of_manifest(project, path).or_else(|| of_file(project, path))?;
+            Some((path.to_owned(), fingerprint))
+        })
         .collect()
 }
 

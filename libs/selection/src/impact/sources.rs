@@ -145,7 +145,7 @@ pub fn expand(project: &Project, patterns: &[String]) -> Result<Vec<PathBuf>> {
 pub fn only_version_changed<'a>(project: &Project, change: &'a GitChange) -> Vec<&'a str> {
     let (Some(repo), Some(base)) = (project.repo(), &change.base) else { return Vec::new() };
     let mut paths = change.change.paths();
-    paths.retain(|path| manifest::hash_without_version(path, b"").is_some());
+    paths.retain(|path| manifest::is_manifest(path));
     let mut found = Vec::new();
     for (path, blob) in repo.some_files(base, &paths) {
         if let Ok(old) = repo.read_blob(blob)
