@@ -21,8 +21,8 @@ default:
 tests:
   stage: test
   script:
-    # Install your project here. Remove --observe to select.
-    - shortlist run --observe -- pytest
+    # Install your project here.
+    - shortlist run -- pytest
 
 # The only job that writes the model. It runs after the night's tests, also when they fail.
 train:

@@ -22,5 +22,4 @@ jobs:
       # Install your project here.
       - uses: OWNER/shortlist@v0.5.0
         with:
-          options: --observe # Remove this to select.
           command: pytest
