@@ -64,7 +64,7 @@ fn a_selected_file_runs_without_its_ruled_out_functions_and_others_are_not_colle
         let record = project.last_record();
         let [result] = &record.results[..] else { panic!("{record:?}") };
         assert_eq!((result.cases, result.ruled_out_cases, result.seconds), (Some(1), Some(3), None));
-        assert_eq!(&*record.plan.unwrap().skipped[0].0, "test_other.py");
+        assert_eq!(&*record.plan.unwrap().skipped[0].test, "test_other.py");
     }
 }
 
