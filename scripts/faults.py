@@ -1,77 +1,163 @@
-"""Seeds faults in the Python package of a scratch repository, and times commands on them."""
+"""Finds the faults that can be seeded in Python source, and draws a sample of them."""
 
 import ast
-import os
 import random
-import subprocess
-import time
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import Enum
+from itertools import pairwise
 from pathlib import Path
 
-PROGRAMS = Path(__file__).parent.parent / "target/release"
-# An expression, and the text to put before and after it.
-Site = tuple[ast.expr, bytes, bytes]
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Node = ast.stmt | ast.expr | ast.arg
+# A line, counted from 1, and a byte in it, counted from 0.
+Position = tuple[int, int]
+
+
+class Place(Enum):
+    """Where a fault is. Code outside function bodies runs on import, so no test's coverage has it."""
+
+    INSIDE = "Inside function bodies"
+    OUTSIDE = "Outside function bodies"
 
 
 @dataclass
-class Job:
-    status: int
-    seconds: float
-    output: str
-    summary: str
+class Edit:
+    """Puts `text` in place of the source from `start` to `end`."""
+
+    kind: str
+    start: Position
+    end: Position
+    text: str
+
+    def apply(self, source: bytes) -> bytes:
+        lines = source.splitlines(keepends=True)
+        start, end = (sum(map(len, lines[: line - 1])) + column for line, column in (self.start, self.end))
+        return source[:start] + self.text.encode() + source[end:]
 
 
-def job(*command: str | Path, limit: float = 3600) -> Job:
-    start = time.perf_counter()
-    done = subprocess.run(
-        ["timeout", "--kill-after=10", str(limit), *command],
-        env=os.environ | {"CI": "true"},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        check=False,
-        text=True,
-        errors="replace",
-    )
-    return Job(done.returncode, time.perf_counter() - start, done.stdout, done.stderr)
+@dataclass
+class Fault:
+    """One edit to one file."""
+
+    place: Place
+    path: Path
+    edit: Edit
 
 
-def git(*arguments: str | Path) -> None:
-    subprocess.run(["git", *arguments], check=True, capture_output=True)
+def start_of(node: Node) -> Position:
+    if isinstance(node, Function | ast.ClassDef) and node.decorator_list:
+        return node.decorator_list[0].lineno, node.col_offset
+    return node.lineno, node.col_offset
 
 
-def is_in_a_function(node: ast.expr) -> bool:
-    return node.lineno == node.end_lineno and node.col_offset > 4
+def end_of(node: Node) -> Position:
+    return node.end_lineno or node.lineno, node.end_col_offset or node.col_offset
 
 
-def conditions(file: Path) -> list[Site]:
-    tests = (node.test for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.If))
-    return [(test, b"not (", b")") for test in tests if is_in_a_function(test)]
+def replace(kind: str, node: Node, text: str) -> Edit:
+    return Edit(kind, start_of(node), end_of(node), text)
 
 
-def many_kinds(file: Path) -> list[Site]:
-    """A negated condition, a number that is off by one, or a result that is lost."""
-    sites = conditions(file)
-    for node in ast.walk(ast.parse(file.read_bytes())):
-        if isinstance(node, ast.Constant) and type(node.value) is int:
-            sites.append((node, b"(", b" + 1)"))
-        elif isinstance(node, ast.Return) and node.value and not isinstance(node.value, ast.Constant):
-            sites.append((node.value, b"[(", b"), None][1]"))
-    return [site for site in sites if is_in_a_function(site[0])]
+def literal_edits(kind: str, node: ast.AST) -> Iterator[Edit]:
+    match node:
+        case ast.Constant(value=bool() | None as value):
+            yield replace(kind, node, repr(not value))
+        case ast.Constant(value=int() | float() as number):
+            yield replace(kind, node, repr(number + 1))
+        case ast.Constant(value=str() as text):
+            yield replace(kind, node, repr(text + "x"))
+        case ast.JoinedStr():
+            # Before Python 3.12, the parts of an f-string have no positions of their own.
+            return
+        case _:
+            for child in ast.iter_child_nodes(node):
+                yield from literal_edits(kind, child)
 
 
-def faults(files: list[Path], seed: int, sites_in: Callable[[Path], list[Site]]) -> Iterator[Path]:
-    """Commits each fault on a branch of its own, and gives its file."""
+def body_edits(function: Function) -> Iterator[Edit]:
+    for node in ast.walk(function):
+        match node:
+            case ast.If(test=test):
+                yield replace("negated condition", test, f"not ({ast.unparse(test)})")
+            case ast.Return(value=ast.expr() as value) if not isinstance(value, ast.Constant):
+                yield replace("lost result", node, ast.unparse(value))
+            case ast.Expr(value=ast.Call()) | ast.AugAssign() | ast.Raise():
+                yield replace("removed statement", node, "pass")
+            case ast.Assign(value=value):
+                yield replace("removed assignment", node, "pass")
+                yield from literal_edits("changed literal", value)
+
+
+def signature_edits(function: Function) -> Iterator[Edit]:
+    for default in [*function.args.defaults, *function.args.kw_defaults]:
+        if default:
+            yield from literal_edits("changed default", default)
+    parameters = [parameter for parameter in function.args.args if parameter.arg not in ("self", "cls")]
+    required = parameters[: len(parameters) - len(function.args.defaults)]
+    for first, second in pairwise(required):
+        swapped = f"{ast.unparse(second)}, {ast.unparse(first)}"
+        yield Edit("swapped parameters", start_of(first), end_of(second), swapped)
+
+
+def decorator_edits(definition: Function | ast.ClassDef) -> Iterator[Edit]:
+    for decorator in definition.decorator_list:
+        yield Edit("removed decorator", (decorator.lineno, definition.col_offset), end_of(decorator), "")
+
+
+def import_edits(statement: ast.Import | ast.ImportFrom) -> Iterator[Edit]:
+    if isinstance(statement, ast.ImportFrom) and statement.module == "__future__":
+        return
+    for lost in statement.names:
+        rest = ", ".join(ast.unparse(name) for name in statement.names if name is not lost)
+        keywords = ast.unparse(statement).partition("import ")[0] + "import "
+        yield replace("removed import", statement, keywords + rest if rest else "pass")
+
+
+def edits_in(parent: ast.AST, scope: ast.Module | ast.ClassDef) -> Iterator[tuple[Place, Edit]]:
+    """The edits to the statements under `parent`, which bind their names in `scope`."""
+    in_class = isinstance(scope, ast.ClassDef)
+    for node in ast.iter_child_nodes(parent):
+        outside: list[Edit] = []
+        match node:
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                yield from ((Place.INSIDE, edit) for edit in body_edits(node))
+                outside += [*signature_edits(node), *decorator_edits(node)]
+                outside.append(replace("removed method" if in_class else "removed function", node, "pass"))
+            case ast.ClassDef():
+                yield from edits_in(node, node)
+                outside += decorator_edits(node)
+                outside += [replace("removed base", base, "object") for base in node.bases[-1:]]
+            case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
+                kind = "class attribute" if in_class else "constant"
+                outside += [
+                    *literal_edits(f"changed {kind}", value),
+                    replace(f"removed {kind}", node, "pass"),
+                ]
+            case ast.Import() | ast.ImportFrom():
+                outside += import_edits(node)
+            case ast.Expr(value=ast.Call()):
+                outside.append(replace("removed call", node, "pass"))
+            case ast.If(test=ast.Name(id="TYPE_CHECKING") | ast.Attribute(attr="TYPE_CHECKING")):
+                # No fault there can break a test.
+                continue
+            case _:
+                yield from edits_in(node, scope)
+        yield from ((Place.OUTSIDE, edit) for edit in outside)
+
+
+def draw_faults(sources: dict[Path, bytes], seed: int) -> Iterator[Fault]:
+    """Alternates between the places, until one has no fault left. In each, all kinds are equally likely."""
     chance = random.Random(seed)
-    sites = {file: sites_in(file) for file in files}
-    candidates = [file for file in files if sites[file]]
-    for number in range(10_000):
-        git("switch", "--force-create", f"fault-{number}", "main")
-        file = chance.choice(candidates)
-        node, before, after = chance.choice(sites[file])
-        lines = file.read_bytes().splitlines(keepends=True)
-        line, start, end = lines[node.lineno - 1], node.col_offset, node.end_col_offset
-        lines[node.lineno - 1] = line[:start] + before + line[start:end] + after + line[end:]
-        file.write_bytes(b"".join(lines))
-        git("commit", "--all", "--message", "Seed a fault")
-        yield file
+    faults: dict[Place, dict[str, list[Fault]]] = {place: defaultdict(list) for place in Place}
+    for path, source in sources.items():
+        module = ast.parse(source, path)
+        for place, edit in edits_in(module, module):
+            faults[place][edit.kind].append(Fault(place, path, edit))
+    while all(faults.values()):
+        for by_kind in faults.values():
+            kind = chance.choice(sorted(by_kind))
+            yield by_kind[kind].pop(chance.randrange(len(by_kind[kind])))
+            if not by_kind[kind]:
+                del by_kind[kind]

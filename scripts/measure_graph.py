@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 from statistics import median
 
-from faults import PROGRAMS, git, job
+from processes import RELEASE, git, measure
 
 ENDINGS = {".py", ".java", ".kt", ".js", ".ts", ".tsx", ".go", ".rs"}
 MANIFESTS = {"go.mod", "Cargo.toml", "package.json"}
@@ -38,28 +38,19 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         files = copy_sources(options.folders, Path(scratch), options.files)
         os.chdir(scratch)
-        git("init", "--initial-branch=main")
-        git("add", "--force", "--all")
-        commit = [
-            "-c",
-            "user.name=benchmark",
-            "-c",
-            "user.email=benchmark@example.invalid",
-            "-c",
-            "gc.auto=0",
-            "commit",
-        ]
-        git(*commit, "--message", "Start")
-        git("switch", "--create", "topic")
+        git(Path(scratch), "init", "--initial-branch=main")
+        git(Path(scratch), "add", "--force", "--all")
+        git(Path(scratch), "commit", "--message", "Start")
+        git(Path(scratch), "switch", "--create", "topic")
         Path("tests.txt").write_text("\n".join(str(file) for file in files[::5]))
 
         def select_after_editing(file: Path, config: str) -> float:
-            git("reset", "--hard", "main")
+            git(Path(scratch), "reset", "--hard", "main")
             file.write_bytes(file.read_bytes() + b"\n")
-            git(*commit, "--all", "--message", "Edit")
+            git(Path(scratch), "commit", "--all", "--message", "Edit")
             Path("shortlist.toml").write_text(config)
-            return job(
-                PROGRAMS / "shortlist", "select", "--tests", "tests.txt", "--strategy", "affected"
+            return measure(
+                RELEASE / "shortlist", "select", "--tests", "tests.txt", "--strategy", "affected", CI="true"
             ).seconds
 
         first = select_after_editing(files[0], "")

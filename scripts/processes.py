@@ -1,9 +1,10 @@
-"""Builds the programs that the benchmarks run, and measures one run of any."""
+"""What the benchmarks share: building the programs, running git, measuring a run and printing a table."""
 
 import os
 import subprocess
 import tempfile
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,14 +26,30 @@ def build() -> None:
     subprocess.run(command, check=True, cwd=ROOT)
 
 
+def clean_environment() -> dict[str, str]:
+    """Only what every program needs, since any other variable could pass for a CI service's."""
+    return {name: os.environ[name] for name in ("PATH", "HOME", "TMPDIR") if name in os.environ}
+
+
+def git(folder: Path, *arguments: str | Path) -> str:
+    """Gives git's output. It commits under a name of its own, and starts no work in the background."""
+    settings = ["user.name=benchmark", "user.email=benchmark@example.invalid", "gc.auto=0"]
+    flags = [word for setting in settings for word in ("-c", setting)]
+    return measure("git", *flags, *arguments, folder=folder).output
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Prints Markdown."""
+    for cells in [header, ["---"] * len(header), *rows]:
+        print(f"| {' | '.join(map(str, cells))} |")
+
+
 def measure(*command: str | Path, folder: Path | None = None, **variables: str) -> Measured:
     """Exits with the program's messages if it fails."""
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as messages:
-        # Any other variable could pass for a CI service's.
-        environment = {name: os.environ[name] for name in ("PATH", "HOME", "TMPDIR") if name in os.environ}
         started = time.perf_counter()
         child = subprocess.Popen(
-            command, cwd=folder, env=environment | variables, stdout=output, stderr=messages
+            command, cwd=folder, env=clean_environment() | variables, stdout=output, stderr=messages
         )
         _, status, usage = os.wait4(child.pid, 0)
         seconds, child.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
