@@ -18,6 +18,8 @@ CONFIGURATION = "shortlist.toml"
 STATE = [".shortlist", ".testmondata*", ".pytest_cache"]
 # pytest's exit statuses when every test passes, and when none is selected.
 PASSING_STATUSES = (0, 5)
+# pytest's exit status when it ran to its end, and a test failed.
+TESTS_FAILED = 1
 # How long a job that is asked to stop may take to do so.
 SECONDS_TO_STOP = 5
 
@@ -178,4 +180,6 @@ def test_main(checkouts: dict[Tool, Checkout]) -> dict[Tool, Job]:
     for tool, job in jobs.items():
         if not job.cases:
             raise SystemExit(f"{job.output}\n{tool.value} finished no test on main. Its output is above.")
+        if job.status not in (*PASSING_STATUSES, TESTS_FAILED):
+            print(f"{tool.value} broke off on main after {job.cases} cases, which distorts its figures.")
     return jobs

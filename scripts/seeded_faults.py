@@ -14,7 +14,7 @@ SELECTORS = (Tool.TESTMON, Tool.SHORTLIST)
 
 @dataclass
 class Trial:
-    """One fault, and the tools whose job it broke. pytest alone runs only if Shortlist's job passed."""
+    """One fault, and the tools that caught it. pytest alone runs only if a selector's job passed."""
 
     fault: Fault
     caught_by: set[Tool]
@@ -54,11 +54,14 @@ def push(checkout: Checkout, branch: str, fault: Fault, known_failures: set[str]
 
 def judge(checkouts: dict[Tool, Checkout], branch: str, fault: Fault, known_failures: set[str]) -> Trial:
     jobs = {tool: push(checkouts[tool], branch, fault, known_failures) for tool in SELECTORS}
-    if not jobs[Tool.SHORTLIST].is_broken(known_failures):
+    if not all(job.is_broken(known_failures) for job in jobs.values()):
         jobs[Tool.PYTEST] = push(checkouts[Tool.PYTEST], branch, fault, known_failures)
-    trial = Trial(fault, {tool for tool, job in jobs.items() if job.is_broken(known_failures)})
+    broken = {tool for tool, job in jobs.items() if job.is_broken(known_failures)}
+    # A failure that the full run does not confirm is flaky, or comes from the selection itself.
+    is_refuted = Tool.PYTEST in jobs and Tool.PYTEST not in broken
+    trial = Trial(fault, set() if is_refuted else broken)
     outcomes = [
-        f"{tool.value} {'fails' if tool in trial.caught_by else 'passes'} "
+        f"{tool.value} {'fails' if tool in broken else 'passes'} "
         + ("at the time limit" if job.status is None else f"after {job.cases} cases")
         for tool, job in jobs.items()
     ]
