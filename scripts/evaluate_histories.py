@@ -84,7 +84,9 @@ def check_against_scorer(scorer: Path, replays: list[Replays], out: Path) -> Non
     for each, (row, loop) in product(replays, [(CLOSED, "closed"), (OPEN, "open")]):
         decisions = pl.read_parquet(out / loop / f"{each.history.name}.parquet")
         scored = score(each.history, decisions, closed_loop=row == CLOSED)
-        for name in scored.keys() & each.rows[row].keys():
+        # In the closed loop, `evaluate` leaves the full runs' failures out of this figure too.
+        defined_otherwise = {"all_failures"} if row == CLOSED else set()
+        for name in (scored.keys() & each.rows[row].keys()) - defined_otherwise:
             printed = value(each.rows[row][name])
             if not math.isclose(printed, scored[name], abs_tol=1e-6):
                 raise SystemExit(
