@@ -13,8 +13,7 @@ const HOSTILE: &str = "</script><img src=x>";
 const CONFIG: &str = "recall = 0.8\nfull_run_every = '7d'\nfull_run_every_runs = 6\nfull_run_share = 0\n";
 
 /// Ends with a change that skips the first test, on the last of February, and a nightly run in which that fails.
-fn project() -> (Sandbox, Vec<Record>) {
-    let project = Sandbox::new();
+fn history() -> Vec<Record> {
     let mut records = simulated(130);
     for record in &mut records {
         record.results[0].test = HOSTILE.into();
@@ -32,9 +31,19 @@ fn project() -> (Sandbox, Vec<Record>) {
     nightly.results[0].outcome = Outcome::Failed;
     (nightly.protected, nightly.plan) = (true, plan(Verdict::All, "schedule", Vec::new()));
     (nightly.branch, nightly.change) = (Some("main".to_owned()), Default::default());
-    add_records(&project, &records);
+    records
+}
+
+fn project_with(records: &[Record]) -> Sandbox {
+    let project = Sandbox::new();
+    add_records(&project, records);
     project.write("shortlist.toml", CONFIG);
-    (project, records)
+    project
+}
+
+fn project() -> (Sandbox, Vec<Record>) {
+    let records = history();
+    (project_with(&records), records)
 }
 
 fn evaluate(project: &Sandbox, recall: &Value, flags: &str) -> Value {
@@ -103,7 +112,11 @@ fn production_and_the_efficiency_index() {
 #[test]
 #[ignore = "needs Chromium and Playwright"]
 fn in_chromium_the_slider_shows_evaluates_figures_and_names_stay_text() {
-    let (project, _) = project();
+    // The replay runs the night in full, so the slow first test must fail on a change to be among its misses.
+    let mut records = history();
+    records.iter_mut().find(|record| record.key.run == "run-83").unwrap().results[0].outcome =
+        Outcome::Failed;
+    let project = project_with(&records);
     let data =
         project.run("shortlist-trainer report --minute-cost 1 --escape-cost 40 --format json").ok().json();
     let tiny = Sandbox::new();
@@ -137,7 +150,7 @@ fn in_chromium_the_slider_shows_evaluates_figures_and_names_stay_text() {
     );
 
     let stops = seen["stops"].as_array().unwrap();
-    for (place, recall, is_grey) in [(0, 0.5, false), (3, 0.8, false), (10, 0.99, true)] {
+    for (place, recall, is_grey) in [(0, 0.5, false), (7, 0.95, false), (11, 0.995, true)] {
         let figures = evaluate(&project, &recall.into(), "--closed-loop --as-configured");
         let shares = [1.0 - figures["cost"].as_f64().unwrap(), figures["recall"]["value"].as_f64().unwrap()];
         let tiles = shares.map(|share| format!("{:.1}%", 100.0 * share));
@@ -146,5 +159,5 @@ fn in_chromium_the_slider_shows_evaluates_figures_and_names_stay_text() {
             json!({ "line": format!("recall = {recall}"), "tiles": tiles, "grey": is_grey })
         );
     }
-    assert_ne!(stops[0]["tiles"], stops[3]["tiles"]);
+    assert_ne!(stops[0]["tiles"], stops[7]["tiles"]);
 }
