@@ -115,12 +115,6 @@ impl<'a> Planner<'a> {
         ranker.as_ref()?.explain(matrix, *candidates.tests_of(&test.test).iter().find(gave_the_score)?)
     }
 
-    /// The names of all the test functions that coverage rules out, whatever a plan does with them.
-    /// Their coverage still holds, so they need not be measured again.
-    pub fn ruled_out_functions(&self) -> Vec<String> {
-        self.scoring.candidates.ruled_out_functions()
-    }
-
     /// Each listed test that runs when only the tests that must run do, with its reason.
     pub(crate) fn required_tests(&self) -> Vec<PlannedTest> {
         let mut tests = self.planned_tests(Choice::Cut(cut::Cut::RequiredOnly));

@@ -6,6 +6,7 @@ It has no assertions, and pytest would spend time looking for them: PYTEST_DONT_
 
 from __future__ import annotations
 
+import atexit
 import json
 import os
 import sys
@@ -29,6 +30,7 @@ KEEPS_OWN_REPORTS: bool = LISTS_ONLY or START["order"]["is_retry"]
 # The test files that coverage rules out, by the names that their tests start with.
 UNCOLLECTED: set[str] = set(START["settings"]["uncollected"])
 EVENTS = (FOLDER / "events.jsonl").open("a", encoding="utf-8", errors="replace", buffering=1)
+atexit.register(EVENTS.close)
 (FOLDER / "loaded").touch()
 ALWAYS_MARKER = "shortlist_always"
 # With these markers of pytest-dependency, pytest-depends, pytest-order and pytest's manual, a test needs others.

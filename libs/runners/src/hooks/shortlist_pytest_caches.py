@@ -5,9 +5,10 @@ The test that filled the cache may not have been measured, so what filling runs 
 
 from __future__ import annotations
 
+import gc
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dis import opmap
 from pathlib import Path
 from types import CodeType, FunctionType
@@ -33,6 +34,9 @@ WRITING_INSTRUCTIONS = {opmap[name] for name in ("STORE_GLOBAL", "STORE_DEREF", 
 # A function that has none of these has no condition and no `except`.
 TESTING_INSTRUCTIONS = {number for name, number in opmap.items() if "_IF_" in name or name == "POP_EXCEPT"}
 
+# Stands among the users of a value that any test can get at.
+EVERYONE = "*"
+
 # A cache's functions, and those who used it.
 Use = tuple[list[CodeType], set[str]]
 
@@ -40,14 +44,16 @@ Use = tuple[list[CodeType], set[str]]
 class Caches:
     """The project's caches, and who has used them."""
 
-    def __init__(self, watch: Watch) -> None:
+    def __init__(self, watch: Watch, tests_of: Mapping[str, set[str]]) -> None:
         self.watch = watch
+        # The measured tests that each user, a test or a fixture, stands for.
+        self.tests_of = tests_of
         # Those of `functools`, which run no Python when they have the value, and so are asked for their counts.
         self.counting: dict[Any, set[str]] = {}
         self.searched_files: set[str] = set()
         self.modules_at_search = 0
-        # The classes of the objects that outlive a test, under their identities.
-        self.lasting_classes: set[int] = set()
+        # Who can get at an object that outlives a test, under the identity of its class, or of a function's code.
+        self.lasting: defaultdict[int, set[str]] = defaultdict(set)
 
     def counts(self) -> list[Any]:
         """The counts of the caches of `functools`, to be given to `note_hits` later."""
@@ -74,22 +80,42 @@ class Caches:
             if now.hits != before.hits or now.misses < before.misses:
                 users.update(context)
 
-    def note_lasting(self, value: object) -> None:
-        """The value outlives a test, so what it has worked out for one test it keeps for the next."""
-        for part in contents(value):
-            if not is_class(part):
-                self.lasting_classes.update(map(id, type(part).__mro__))
+    def note_lasting(self, value: object, users: Iterable[str]) -> None:
+        """The value outlives a test, so what it has worked out for one of its users it keeps for the next."""
+        for key in owners_in(value):
+            self.lasting[key].update(users)
 
-    def credit_users(self) -> None:
+    def note_module_values(self, calls: Calls, test_files: set[str]) -> None:
+        """A test file's values are for the tests that run that file or name them. Any test may use another file's."""
+        classes = set(map(id, calls.classes))
+        for path, module in calls.modules.items():
+            for holder in with_classes(module):
+                for name, value in calls.attributes.get(id(holder), {}).items():
+                    if type(value) is FunctionType or classes.isdisjoint(owners_in(value)):
+                        continue
+                    if path in test_files:
+                        of_file = set().union(*self.watch.ran[path].values()).difference(SHARED)
+                        self.note_lasting(value, of_file | self.users_of(calls.mentioning.get(name, ())))
+                    else:
+                        self.note_lasting(value, [EVERYONE])
+
+    def sharing(self, owner: object, users: set[str]) -> set[str]:
+        """Those of `users` who can get at a lasting object of this class, or a lasting function with this code."""
+        holders = self.lasting.get(id(owner), set())
+        if EVERYONE in holders:
+            return users
+        tests = set().union(*(self.tests_of.get(holder, ()) for holder in holders))
+        return {user for user in users if not tests.isdisjoint(self.tests_of.get(user, ()))}
+
+    def credit_users(self, test_files: set[str]) -> None:
         calls = Calls(self.watch.modules, self.watch.paths.is_own_code)
-        for attributes in calls.attributes.values():
-            for value in attributes.values():
-                if type(value) is not FunctionType:
-                    self.note_lasting(value)
-        memos = self.hand_written(calls)
+        self.note_module_values(calls, test_files)
+        for cache, users in self.counting.items():
+            self.note_lasting(gc.get_referents(cache), users)
         uses: list[Use] = [(calls.codes_in(contents(cache)), users) for cache, users in self.counting.items()]
-        uses += [([code], self.users_of([code])) for code in memos.values()]
-        uses += self.decorated(calls, set(memos))
+        memos = self.hand_written(calls)
+        uses += memos
+        uses += self.decorated(calls, {id(code) for codes, _ in memos for code in codes})
         for codes, users in uses:
             lines: defaultdict[str, set[int]] = defaultdict(set)
             for code in calls.reachable(codes) if users else ():
@@ -107,12 +133,12 @@ class Caches:
                     users |= names
         return users.difference(SHARED)
 
-    def hand_written(self, calls: Calls) -> dict[int, CodeType]:
-        """The functions that are caches by their source, under their identities."""
+    def memos_by_source(self, calls: Calls) -> list[tuple[CodeType, Lifetime]]:
+        """The functions that have run and that read like caches."""
         by_file: defaultdict[str, list[CodeType]] = defaultdict(list)
         for code in calls.functions:
             by_file[code.co_filename].append(code)
-        memos = {}
+        memos: list[tuple[CodeType, Lifetime]] = []
         for path, codes in by_file.items():
             # Parsing is slow, so it is kept for the functions that write state, and those of their callers that ran.
             sets = self.watch.ran[path]
@@ -127,22 +153,25 @@ class Caches:
             first_lines = {code.co_firstlineno for code in writers if code.co_name in called}
             first_lines.update(code.co_firstlineno for code in codes)
             lifetimes = find_memos(Path(path).read_bytes(), first_lines)
-            for code in codes:
-                lifetime = lifetimes.get(code.co_firstlineno)
-                if lifetime is Lifetime.PROCESS or (lifetime and self.has_lasting_owner(code, calls)):
-                    memos[id(code)] = code
+            memos += [(code, lifetimes[code.co_firstlineno]) for code in codes if code.co_firstlineno in lifetimes]
         return memos
 
-    def has_lasting_owner(self, method: CodeType, calls: Calls) -> bool:
-        """Whether `self` may outlive a test, or the method may fill a container that belongs to the class."""
-        kind = calls.class_of_method.get(id(method))
-        if kind is None:
-            return False
-        attributes = calls.attributes[id(kind)]
-        has_container = any(
-            issubclass(type(attributes.get(name)), (dict, list, set)) for name in method.co_names
-        )
-        return has_container or id(kind) in self.lasting_classes
+    def hand_written(self, calls: Calls) -> list[Use]:
+        """The caches by their source whose state outlives a test."""
+        memos = self.memos_by_source(calls)
+        closures = [code for code, lifetime in memos if lifetime is Lifetime.CLOSURE]
+        # Whatever still holds such a function has kept it beyond a test.
+        for function in gc.get_referrers(*closures) if closures else ():
+            if type(function) is FunctionType:
+                self.lasting[id(function.__code__)].add(EVERYONE)
+        uses: list[Use] = []
+        for code, lifetime in memos:
+            owner = code if lifetime is Lifetime.CLOSURE else calls.class_of_method.get(id(code))
+            if lifetime is Lifetime.PROCESS or may_fill_its_class(code, calls):
+                uses.append(([code], self.users_of([code])))
+            elif owner is not None and id(owner) in self.lasting:
+                uses.append(([code], self.sharing(owner, self.users_of([code]))))
+        return uses
 
     def decorated(self, calls: Calls, memos: set[int]) -> Iterator[Use]:
         """The functions behind any other caching decorator. Whoever runs code that names one may have used it."""
@@ -151,17 +180,27 @@ class Caches:
         for holder, attributes in calls.attributes.items():
             for name, value in attributes.items():
                 is_of_instance = holder in classes and not callable(value) and type(value) is not classmethod
-                if is_of_instance and holder not in self.lasting_classes:
+                if is_of_instance and holder not in self.lasting:
                     continue
                 if (callable(value) or holder in classes) and not is_class(value):
                     cached[name] += cached_functions(value, calls, memos)
-        mentioning: defaultdict[str, list[CodeType]] = defaultdict(list)
-        names = {name for name, codes in cached.items() if codes}
-        for code in calls.functions:
-            for name in names.intersection(code.co_names):
-                mentioning[name].append(code)
-        for name, codes in mentioning.items():
-            yield cached[name], self.users_of(codes)
+        for name, codes in cached.items():
+            if codes:
+                yield codes, self.users_of(calls.mentioning.get(name, ()))
+
+
+def owners_in(value: object) -> set[int]:
+    """The identities of the classes of the objects in a value, and of the code of its functions."""
+    parts = [part for part in contents(value) if not is_class(part)]
+    classes = {id(kind) for part in parts for kind in type(part).__mro__}
+    return classes | {id(part.__code__) for part in parts if type(part) is FunctionType}
+
+
+def may_fill_its_class(method: CodeType, calls: Calls) -> bool:
+    """Whether a method names a container that belongs to its class."""
+    kind = calls.class_of_method.get(id(method))
+    attributes = {} if kind is None else calls.attributes[id(kind)]
+    return any(issubclass(type(attributes.get(name)), (dict, list, set)) for name in method.co_names)
 
 
 def cached_functions(value: object, calls: Calls, memos: set[int]) -> list[CodeType]:

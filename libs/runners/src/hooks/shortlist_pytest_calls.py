@@ -101,8 +101,12 @@ class Calls:
         codes = (code for module in module_codes for code in with_nested(module))
         self.functions = [code for code in codes if code.co_flags & CO_NEWLOCALS]
         self.namesakes: defaultdict[str, list[CodeType]] = defaultdict(list)
+        # The functions that use each global or attribute name.
+        self.mentioning: defaultdict[str, list[CodeType]] = defaultdict(list)
         for code in self.functions:
             self.namesakes[code.co_name].append(code)
+            for name in code.co_names:
+                self.mentioning[name].append(code)
         self.class_of_method: dict[int, Any] = {}
         for kind in self.classes:
             for value in self.attributes[id(kind)].values():

@@ -71,7 +71,6 @@ class Collector:
 
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
-        self.caches = Caches(WATCH)
         # The cases that each function has, that the user's command selects, and that have been measured.
         self.collected: Counter[str] = Counter()
         self.selected: Counter[str] = Counter()
@@ -84,6 +83,8 @@ class Collector:
         self.test = NOBODY
         # The measured functions that each name in a context stands for.
         self.tests_of: defaultdict[str, set[str]] = defaultdict(set)
+        self.caches = Caches(WATCH, self.tests_of)
+        self.test_files: set[str] = set()
         self.skipped: set[str] = set()
         self.has_own_phase_hook = False
         # Whether the project's code may run outside the current test's fixtures, call and teardown.
@@ -127,6 +128,7 @@ class Collector:
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, Any, None]:
         with paused():
             self.collected.update(map(function_of, items))
+            self.test_files.update(map(str, {item.path for item in items}))
         yield from self.pause_in("pytest_collection_modifyitems")
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -241,7 +243,7 @@ class Collector:
         WATCH.switch(outer)
         self.caches.note_hits(counts, context)
         if not outcome.excinfo:
-            self.caches.note_lasting(outcome.get_result())
+            self.caches.note_lasting(outcome.get_result(), context)
         # The last to be added is the first to run, so the teardown falls to the fixture too.
         fixturedef.addfinalizer(lambda: WATCH.switch(context))
 
@@ -277,7 +279,7 @@ class Collector:
             return list(set().union(*(places_of.get(user, ()) for user in users)))
 
         if self.ended:
-            self.caches.credit_users()
+            self.caches.credit_users(self.test_files)
         if self.config.inipath:
             WATCH.opened[str(self.config.inipath)].update(SHARED)
         unsure = range(len(places)) if SHARED[0] in WATCH.unsure else tests(WATCH.unsure)

@@ -9,20 +9,25 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
+from typing import Union
 
 Function = (ast.FunctionDef, ast.AsyncFunctionDef)
+FunctionNode = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 # The methods that put something into a container.
 FILLING_METHODS = {"setdefault", "update", "append", "extend", "add", "set", "put"}
 # These set up a new object, so nothing that they write was there before.
 CONSTRUCTORS = {"__init__", "__post_init__", "__setstate__"}
 # The nodes whose code belongs to no function around them.
 DEFINITIONS = (*Function, ast.ClassDef)
+# The expressions whose value nothing else holds, or nothing can fill.
+LITERALS = (ast.Constant, ast.Dict, ast.List, ast.Set, ast.DictComp, ast.ListComp, ast.SetComp)
 
 
 class Lifetime(Enum):
     """How long a cache's state lasts."""
 
-    PROCESS = "as long as a module, a class or a closure"
+    PROCESS = "as long as a module or a class"
+    CLOSURE = "as long as the function itself, which another function made"
     INSTANCE = "as long as the object that the function is a method of"
 
 
@@ -38,8 +43,9 @@ class Summary:
 
 def find_memos(source: bytes, first_lines: set[int]) -> dict[int, Lifetime]:
     """Gives the first line of each function that is a cache. Only those at `first_lines` are looked at."""
-    nodes = [node for node in functions_in(ast.parse(source)) if first_line(node) in first_lines]
-    summaries = [summarize(node) for node in nodes]
+    scopes = [scope for scope in functions_in(ast.parse(source), []) if first_line(scope[-1]) in first_lines]
+    nodes = [scope[-1] for scope in scopes]
+    summaries = [summarize(scope[-1], scope[:-1]) for scope in scopes]
     written_by: dict[str, dict[str, Lifetime]] = {}
     for node, summary in zip(nodes, summaries):
         if node.name not in CONSTRUCTORS:
@@ -47,25 +53,33 @@ def find_memos(source: bytes, first_lines: set[int]) -> dict[int, Lifetime]:
     memos = {}
     for node, summary in zip(nodes, summaries):
         written = dict(summary.written)
+        variables = variables_of(node)
         for name in summary.called:
-            written.update(written_by.get(name, {}))
+            for state, lifetime in written_by.get(name, {}).items():
+                # An inner function that fills a variable of this one keeps nothing beyond the call.
+                if lifetime is not Lifetime.CLOSURE or state not in variables:
+                    written[state] = lifetime
         lifetimes = {written[state] for state in summary.tested if state in written}
         if Lifetime.PROCESS in lifetimes:
             memos[first_line(node)] = Lifetime.PROCESS
+        elif Lifetime.CLOSURE in lifetimes:
+            memos[first_line(node)] = Lifetime.CLOSURE
         elif lifetimes and summary.returns_a_value and node.name not in CONSTRUCTORS:
             memos[first_line(node)] = Lifetime.INSTANCE
     return memos
 
 
-def functions_in(node: ast.AST) -> Iterator[ast.FunctionDef | ast.AsyncFunctionDef]:
+def functions_in(node: ast.AST, outer: list[FunctionNode]) -> Iterator[list[FunctionNode]]:
+    """Gives each function after those that it is nested in."""
     for child in ast.iter_child_nodes(node):
         if isinstance(child, Function):
-            yield child
-        if not isinstance(child, ast.expr):
-            yield from functions_in(child)
+            yield [*outer, child]
+            yield from functions_in(child, [*outer, child])
+        elif not isinstance(child, ast.expr):
+            yield from functions_in(child, outer)
 
 
-def first_line(function: ast.FunctionDef | ast.AsyncFunctionDef) -> int:
+def first_line(function: FunctionNode) -> int:
     """The line that the function's code object starts at."""
     return min([function.lineno, *(decorator.lineno for decorator in function.decorator_list)])
 
@@ -107,7 +121,7 @@ def names_in(node: ast.AST) -> set[str]:
     return names
 
 
-def summarize(function: ast.FunctionDef | ast.AsyncFunctionDef) -> Summary:
+def summarize(function: FunctionNode, outer: list[FunctionNode]) -> Summary:
     nodes = own_nodes(function.body)
     summary = Summary({}, set(), set(), returns_a_value=False)
     targets: list[ast.AST] = []
@@ -124,7 +138,7 @@ def summarize(function: ast.FunctionDef | ast.AsyncFunctionDef) -> Summary:
         elif isinstance(node, ast.BoolOp):
             summary.tested |= names_in(node.values[0])
         elif isinstance(node, ast.Try) and node.handlers or is_suppressing(node):
-            summary.tested |= names_in(node.body[0])  # type: ignore[attr-defined]
+            summary.tested |= names_in(first_attempted(node))
         elif isinstance(node, ast.Return) and node.value:
             summary.returns_a_value = True
         elif isinstance(node, ast.Call):
@@ -133,18 +147,54 @@ def summarize(function: ast.FunctionDef | ast.AsyncFunctionDef) -> Summary:
     for variable in summary.tested & sources.keys():
         summary.tested.update(*map(names_in, sources[variable]))
 
-    declared = {name for node in nodes if isinstance(node, (ast.Global, ast.Nonlocal)) for name in node.names}
-    local = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    local = (local | fresh_parameters(function.args)) - declared
+    local = variables_of(function)
+    enclosed = enclosed_state(function, outer)
     for written in targets:
         path = path_of(written)
         if path and path[0] in local and not isinstance(written, ast.Name):
             # A variable may be another name for the state, as after `cache = self._cache`.
             aliased = [value for value in sources.get(path[0], []) if not isinstance(value, ast.Subscript)]
             path = next((path_of(value) + path[1:] for value in aliased if path_of(value)), path)
-        if lifetime := lifetime_of(path, local):
+        if lifetime := lifetime_of(path, local, enclosed):
             summary.written[path[-1]] = lifetime
     return summary
+
+
+def first_attempted(block: ast.AST) -> ast.AST:
+    """The statement that a `try` or `suppress` starts with, without the handlers of a `try` within it."""
+    first: ast.AST = block.body[0]  # type: ignore[attr-defined]
+    return first_attempted(first) if isinstance(first, ast.Try) else first
+
+
+def variables_of(function: FunctionNode) -> set[str]:
+    """The names that each call of the function binds anew."""
+    variables = fresh_parameters(function.args)
+    declared: set[str] = set()
+    for node in own_nodes(function.body):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            variables.add(node.id)
+        elif isinstance(node, ast.ExceptHandler) and node.name:
+            variables.add(node.name)
+        elif isinstance(node, (ast.Global, ast.Nonlocal)):
+            declared.update(node.names)
+    return variables - declared
+
+
+def enclosed_state(function: FunctionNode, outer: list[FunctionNode]) -> set[str]:
+    """The outer functions' variables that cannot be another name for state that lasts longer than the closure."""
+    fresh: set[str] = set()
+    for scope in outer:
+        variables = variables_of(scope)
+        given = {node.arg for node in ast.walk(scope.args) if isinstance(node, ast.arg)}
+        if scope.args.kwarg:
+            given.remove(scope.args.kwarg.arg)
+        for node in own_nodes(scope.body):
+            if isinstance(node, (ast.Assign, ast.AnnAssign)) and not isinstance(node.value, LITERALS):
+                targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+                given.update(*map(names_in, targets))
+        fresh = (fresh | variables) - given
+    nodes = own_nodes(function.body)
+    return fresh - {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
 
 
 def is_suppressing(node: ast.AST) -> bool:
@@ -175,9 +225,13 @@ def fresh_parameters(arguments: ast.arguments) -> set[str]:
     return {parameter.arg for parameter in parameters if parameter} - shared
 
 
-def lifetime_of(path: list[str], local: set[str]) -> Lifetime | None:
-    if not path:
+def lifetime_of(path: list[str], local: set[str], enclosed: set[str]) -> Lifetime | None:
+    if not path or (len(path) == 1 and path[0] in local and path[0] != "self"):
         return None
     if path[0] == "self" and "__class__" not in path:
         return Lifetime.INSTANCE
-    return Lifetime.PROCESS if path[0] in ("cls", "self") or path[0] not in local else None
+    if path[0] in ("cls", "self"):
+        return Lifetime.PROCESS
+    if path[0] in local:
+        return None
+    return Lifetime.CLOSURE if path[0] in enclosed else Lifetime.PROCESS

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use anyhow::Result;
-use shortlist_core::{ListedTest, Name, Reach, Requirement, TestIdentity, TestKind, TestList, paths};
+use shortlist_core::{ListedTest, Name, Requirement, TestIdentity, TestKind, TestList, paths};
 use shortlist_datasets::git::GitChange;
 use shortlist_features::{Candidate, State, TestId};
 use shortlist_graph::coverage::CoverageTrace;
@@ -165,21 +165,6 @@ impl Candidates {
             Candidate { name: &test.name, file, distance, reach }
         };
         self.tests.iter().enumerate().map(candidate).collect()
-    }
-
-    /// The names of all the test functions that coverage rules out, whether or not each is a test of its own.
-    pub fn ruled_out_functions(&self) -> Vec<String> {
-        let mut names = Vec::new();
-        for (index, test) in self.tests.iter().enumerate() {
-            let functions = self.impact.ruled_out_of(index);
-            let (_, reach) = self.impact.of(index, None);
-            let is_function = TestIdentity::new(&test.name, test.kind, None).case().is_some();
-            if is_function && reach == Some(Reach::NotCovered) {
-                names.push(test.name.to_string());
-            }
-            names.extend_from_slice(functions);
-        }
-        names
     }
 
     /// Gives the tests that have never run, but are not new, a reason of their own. They run all the same.
