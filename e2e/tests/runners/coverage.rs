@@ -265,6 +265,37 @@ fn a_test_that_takes_a_value_from_a_cache_depends_on_what_filled_it() {
     assert_eq!(selected_for(&project, "shop.py", "old counted", "new"), "counted_1 counted_2 late");
 }
 
+const SHORT_LIVED_STATE: &str = "def work():
+    return 'old work'
+class Lazy:
+    value = None
+    def get(self, is_needed):
+        if is_needed and self.value is None:
+            self.value = work()
+        return self.value
+def make(is_needed, cls=None):
+    if cls is None:
+        cls = dict
+    known = {}
+    def get():
+        if is_needed and 'key' not in known:
+            known['key'] = work()
+    return get
+";
+
+#[test]
+#[ignore = "needs the runners"]
+fn only_the_tests_that_can_share_some_state_depend_on_what_filled_it() {
+    let shared = "import shop\nLAZY = shop.Lazy()\n\
+        def test_fills(): LAZY.get(True)\ndef test_shares(): LAZY.get(True)\n";
+    let others = "import pytest, shop, test_a\n@pytest.fixture(scope='session')\ndef wide(): return shop.Lazy()\n\
+        def test_names(): test_a.LAZY.get(True)\n\
+        def test_wide_1(wide): wide.get(True)\ndef test_wide_2(wide): wide.get(True)\n\
+        def test_own(): shop.Lazy().get(False)\ndef test_closure(): shop.make(False)()\n";
+    let project = measured(&[("shop.py", SHORT_LIVED_STATE), ("test_a.py", shared), ("test_b.py", others)]);
+    assert_eq!(selected_for(&project, "shop.py", "old work", "new"), "fills names shares wide_1 wide_2");
+}
+
 const PRYING_TESTS: &str = "import inspect, sys, threading, warnings, pytest, shop
 from unittest import mock
 def test_mocks():

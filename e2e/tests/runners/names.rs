@@ -156,6 +156,46 @@ fn an_edit_of_a_test_file_runs_the_functions_that_it_concerns() {
     );
 }
 
+const DESCRIBED: &str = r#"import typing
+def shout(text):
+    """Shouts."""
+    loud: typing.Optional["Decimal"] = text
+    return typing.cast("Decimal", loud)
+def kept():
+    """Is kept."""
+TABLE = {}
+TABLE["first"] = kept
+class Runner:
+    def run(self):
+        """Runs."""
+"#;
+
+const TEST_DESCRIBED: &str = r#"import lib, other
+def test_calls(): assert lib.shout(1) and not lib.Runner().run() and not test_calls.__doc__
+def test_alias():
+    function = lib.shout
+    assert function.__doc__
+def test_table(): assert lib.TABLE["first"].__doc__
+def test_method(): assert lib.Runner().run.__doc__
+def test_members():
+    runner = lib.Runner()
+    assert getattr(runner, "r" + "un").__doc__
+"#;
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_call_shows_no_docstring_and_a_type_in_quotes_names_nothing_in_other_modules() {
+    check(
+        &[("lib.py", DESCRIBED), ("other.py", "import os\n"), ("test_lib.py", TEST_DESCRIBED)],
+        &[
+            ("lib.py", "Shouts.", "Cries.", "alias"),
+            ("lib.py", "Is kept.", "Is held.", "table"),
+            ("lib.py", "Runs.", "Walks.", "method members"),
+            ("other.py", "import os", "import os\nfrom decimal import Decimal", "one"),
+        ],
+    );
+}
+
 const IMPLICIT: &str = r#"import abc, dataclasses, enum, json
 HANDLERS = {}
 def register(function):

@@ -153,7 +153,9 @@ class Caches:
             first_lines = {code.co_firstlineno for code in writers if code.co_name in called}
             first_lines.update(code.co_firstlineno for code in codes)
             lifetimes = find_memos(Path(path).read_bytes(), first_lines)
-            memos += [(code, lifetimes[code.co_firstlineno]) for code in codes if code.co_firstlineno in lifetimes]
+            memos += [
+                (code, lifetimes[code.co_firstlineno]) for code in codes if code.co_firstlineno in lifetimes
+            ]
         return memos
 
     def hand_written(self, calls: Calls) -> list[Use]:

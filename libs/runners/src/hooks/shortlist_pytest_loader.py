@@ -26,8 +26,9 @@ else:
 
     pytest_plugins = ["shortlist_pytest", "shortlist_pytest_confirm"]
     with open(os.path.join(FOLDER, "order.json"), "rb") as order:
-        SETTINGS = json.load(order)["settings"]
-    if SETTINGS["left_out_functions"]:
+        START = json.load(order)
+    SETTINGS = START["settings"]
+    if SETTINGS["left_out_functions"] or START["order"]["is_quiet"]:
         pytest_plugins.append("shortlist_pytest_rewriting")
     if SETTINGS["collects_coverage"]:
         pytest_plugins.append("shortlist_pytest_coverage")

@@ -15,6 +15,9 @@ from _pytest.assertion import rewrite
 from shortlist_pytest import DEPENDENCY_MARKERS, START, from_base
 
 LEFT_OUT: set[str] = set(START["settings"]["left_out_functions"])
+# A quiet start collects every test file, and runs the tests of only one.
+IDLE_FILES = {test.partition("::")[0] for test in START["order"]["skipped"] if START["order"]["is_quiet"]}
+IDLE_FILES -= {test.partition("::")[0] for test in START["order"]["selected"]}
 REWRITE_ASSERTS = getattr(rewrite, "rewrite_asserts", None)
 WRITE_PYC = getattr(rewrite, "_write_pyc", None)
 # The paths of the modules that were rewritten in part, whose bytecode a later run must not find.
@@ -37,6 +40,9 @@ def left_out_in(body: list[ast.stmt], scope: str) -> Iterator[ast.FunctionDef | 
 def rewrite_the_rest(
     module: ast.Module, source: bytes, module_path: str | None = None, config: Any = None
 ) -> None:
+    if module_path and from_base(Path(module_path)) in IDLE_FILES:
+        PARTLY_REWRITTEN.add(module_path)
+        return
     runs_whole = any(f"mark.{marker}".encode() in source for marker in DEPENDENCY_MARKERS)
     file = from_base(Path(module_path)) if module_path and not runs_whole else None
     hidden = [(function, function.body) for function in left_out_in(module.body, file)] if file else []

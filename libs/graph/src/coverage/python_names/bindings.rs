@@ -115,7 +115,8 @@ impl Spread<'_, '_> {
                 }
             }
         }
-        if matches!(taint, Taint::Value | Taint::Removed | Taint::Described(_)) {
+        if matches!(taint, Taint::Value | Taint::Removed | Taint::Described(_) | Taint::DescribedFunction(_))
+        {
             self.taint_namespace(module);
         }
     }
@@ -157,6 +158,7 @@ impl Spread<'_, '_> {
         }
         match taint {
             Taint::Described(aspect) => self.describe_class(class, aspect),
+            Taint::DescribedFunction(aspect) => self.describe_class(class, aspect.of_method()),
             Taint::Parameters if is_special => self.push(Step::Item(class, taint)),
             Taint::Value | Taint::Removed if item.meaning != Meaning::Test => {
                 self.describe_class(class, Aspect::Members);

@@ -67,6 +67,9 @@ impl<'a> Spread<'_, 'a> {
             Taint::Parameters => usage == Usage::Called,
             Taint::RanOnImport => is_member || has_call && !matches!(usage, Usage::Held | Usage::Base),
             Taint::Described(_) | Taint::Namespace => usage == Usage::Passed,
+            Taint::DescribedFunction(_) => {
+                usage == Usage::Passed || usage == Usage::Held && matches!(item.kind, ItemKind::Effect)
+            }
             Taint::NamesMember => !code.reads.is_empty() || !matches!(item.kind, ItemKind::Variable { .. }),
         };
         if can_tell && code.part == Part::Parameters {
@@ -78,7 +81,7 @@ impl<'a> Spread<'_, 'a> {
             || usage == Usage::Held && taint != Taint::Parameters
         {
             // What holds or inherits from the name differs in the same way.
-            self.push(Step::Item(place, taint));
+            self.push(Step::Item(place, taint.of_holder()));
             if taint == Taint::RanOnImport && usage == Usage::Base {
                 self.change_if_base_ran(place);
             }
@@ -101,7 +104,16 @@ impl<'a> Spread<'_, 'a> {
         match taint {
             Taint::Value | Taint::Removed => self.found.sets.extend(sets),
             Taint::Parameters if usage == Usage::Called => return self.found.sets.extend(sets),
-            Taint::Described(_) | Taint::Namespace if usage == Usage::Passed => self.found.sets.extend(sets),
+            Taint::Described(_) | Taint::DescribedFunction(_) | Taint::Namespace
+                if usage == Usage::Passed =>
+            {
+                self.found.sets.extend(sets);
+            }
+            Taint::DescribedFunction(_) if usage == Usage::Called => return,
+            // On import, the statement may keep the function where tests find it without its name.
+            Taint::DescribedFunction(aspect) => {
+                self.found.if_reflecting.entry(aspect).or_default().extend(sets)
+            }
             Taint::Described(aspect) => {
                 return self.found.if_reflecting.entry(aspect).or_default().extend(sets);
             }

@@ -271,5 +271,14 @@ fn readers_by_aspect(program: &Program<'_>) -> FxHashMap<Aspect, BTreeSet<u32>> 
             }
         }
     }
-    sets.into_iter().map(|(aspect, sets)| (aspect, program.tests_in(&sets))).collect()
+    let mut readers: FxHashMap<Aspect, BTreeSet<u32>> =
+        sets.into_iter().map(|(aspect, sets)| (aspect, program.tests_in(&sets))).collect();
+    let of_members = [Aspect::Members, Aspect::OwnMembers].iter().filter_map(|aspect| readers.get(aspect));
+    let of_members: BTreeSet<u32> = of_members.flatten().copied().collect();
+    for aspect in [Aspect::Docstring, Aspect::Signature] {
+        if let Some(of_aspect) = readers.get(&aspect) {
+            readers.insert(aspect.of_method(), of_aspect & &of_members);
+        }
+    }
+    readers
 }

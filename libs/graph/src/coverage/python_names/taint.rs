@@ -10,7 +10,7 @@ use super::program::{Key, Place, Program};
 use super::test_names::TestNames;
 use crate::coverage::stored::LineSpan;
 use crate::coverage::stored::names::Name;
-use crate::coverage::stored::outline::{Aspect, ItemKind, Part};
+use crate::coverage::stored::outline::{Aspect, ItemKind, Meaning, Part};
 
 /// How a name may differ, which decides the mentions that can tell.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -25,6 +25,8 @@ pub enum Taint {
     RanOnImport,
     /// Only reflection can.
     Described(Aspect),
+    /// The same for a plain function, of which a call shows nothing.
+    DescribedFunction(Aspect),
     /// It is a module with a tainted name, so code that is given the whole module can.
     Namespace,
     /// It holds the name of a tainted member in a string, so code that looks up members by name can.
@@ -35,6 +37,11 @@ impl Taint {
     /// Whether every mention can tell.
     pub fn is_of_value(self) -> bool {
         matches!(self, Self::Value | Self::Removed)
+    }
+
+    /// The taint of what holds a name with this taint. Calling a holder may give the function itself.
+    pub fn of_holder(self) -> Self {
+        if let Self::DescribedFunction(aspect) = self { Self::Described(aspect) } else { self }
     }
 }
 
@@ -218,6 +225,9 @@ impl<'p, 'a> Spread<'p, 'a> {
         if is_field || of_class.max(openness_by_decorators(program, place)) >= Openness::Descriptions {
             return self.push(Step::Change(place));
         }
+        if self.is_plain_function(place) {
+            return self.push(Step::Item(place, Taint::DescribedFunction(aspect)));
+        }
         let entering = self.sets_entering(place);
         self.found.if_reflecting.entry(aspect).or_default().extend(entering);
         // The annotation of a variable belongs to its class or its module, and not to its value.
@@ -226,5 +236,14 @@ impl<'p, 'a> Spread<'p, 'a> {
             (ItemKind::Variable { .. }, None) => self.taint_namespace(place.module),
             _ => self.push(Step::Item(place, Taint::Described(aspect))),
         }
+    }
+
+    /// Whether an item is a function that neither Python, pytest nor a decorator of the project gets hold of.
+    fn is_plain_function(&self, place: Place) -> bool {
+        let program = self.program;
+        let item = program.item(place);
+        matches!(item.kind, ItemKind::Function(_))
+            && item.meaning == Meaning::Ordinary
+            && item.decorators().iter().all(|decorator| program.resolve(place.module, decorator).is_empty())
     }
 }

@@ -1,5 +1,7 @@
 //! Collects what one Python statement mentions, modifies and inspects.
 
+use std::ops::Range;
+
 use tree_sitter::Node;
 
 use super::imports::{bindings, is_import};
@@ -17,7 +19,8 @@ const DOCSTRING_READERS: &str = "__doc__ getdoc getsource getsourcelines pydoc d
 const SIGNATURE_READERS: &str = "signature getfullargspec get_type_hints get_annotations __annotations__ \
     __defaults__ __kwdefaults__ __code__ __signature__ create_autospec getsource getsourcelines";
 /// The functions and attributes that list an object's members.
-const MEMBER_READERS: &str = "__dict__ getmembers getmembers_static getattr_static attrgetter methodcaller";
+const MEMBER_READERS: &str = "__dict__ getmembers getmembers_static getattr_static attrgetter methodcaller \
+    pydoc doctest create_autospec";
 /// The functions that take an object, and then the name of one of its members.
 const ACCESSORS: &str = "getattr hasattr setattr delattr object";
 /// The functions that do not look into their arguments.
@@ -36,6 +39,8 @@ pub struct CodeReader<'s, 'a> {
     code: Code,
     /// The id of the node that the latest assignment sets, and so does not read.
     assigned: Option<usize>,
+    /// The bytes of the latest annotation, or of the type that the latest `typing.cast` is given.
+    type_expression: Range<usize>,
 }
 
 impl<'s, 'a> CodeReader<'s, 'a> {
@@ -49,7 +54,7 @@ impl<'s, 'a> CodeReader<'s, 'a> {
             reads: Vec::new(),
             passes_local: false,
         };
-        Self { scope, code, assigned: None }
+        Self { scope, code, assigned: None, type_expression: 0..0 }
     }
 
     /// Returns the piece, with each mention once.
@@ -84,7 +89,10 @@ impl<'s, 'a> CodeReader<'s, 'a> {
             "identifier" => return self.bare_name(self.text(node), usage),
             "attribute" => return self.attribute(node, usage, pending),
             "call" => return self.call(node, pending),
-            "string_content" => return self.string(self.text(node), usage),
+            "string_content" => return self.string(node, usage),
+            "type" if !self.type_expression.contains(&node.start_byte()) => {
+                self.type_expression = node.byte_range();
+            }
             "dotted_name" => return self.dotted_pattern(node),
             "keyword_argument" => return pending.extend(field("value").map(|value| (value, usage))),
             _ if is_import(node) => {
@@ -183,6 +191,13 @@ impl<'s, 'a> CodeReader<'s, 'a> {
             self.modify_by_call(&parts, MutationKind::Call);
         }
 
+        let import = parts.first().and_then(|root| self.scope.import_of(root));
+        if let ("cast", [target_type, _]) = (name, &arguments[..])
+            && import.is_some_and(|import| import.is_standard)
+        {
+            self.type_expression = target_type.byte_range();
+        }
+
         let is_accessor = is_listed(name, ACCESSORS);
         let names_member = is_accessor && arguments.get(1).is_some_and(|name| is_plain_string(*name));
         // With a namespace of its own, the code that `exec` runs does not see the module's.
@@ -263,10 +278,11 @@ impl<'s, 'a> CodeReader<'s, 'a> {
         }
     }
 
-    fn string(&mut self, text: &str, usage: Usage) {
+    fn string(&mut self, node: Node<'_>, usage: Usage) {
+        let text = self.text(node);
         let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
         let words = text.split(|letter| !is_word(letter)).filter(|word| !word.is_empty());
-        if self.code.part == Part::Annotations {
+        if self.code.part == Part::Annotations || self.type_expression.contains(&node.start_byte()) {
             // An annotation in quotes may be evaluated later.
             for word in words {
                 self.mention(Lookup::Global(Name::of(word)), Usage::Held);

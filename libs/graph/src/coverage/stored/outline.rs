@@ -221,6 +221,21 @@ pub enum Aspect {
     Members,
     /// The members of a method's own `self` or `cls`, in the same ways.
     OwnMembers,
+    /// The docstring of a method that code does not name. A test reads it by reading both members and docstrings.
+    MethodDocstring,
+    /// The same for a method's parameters and annotations.
+    MethodSignature,
+}
+
+impl Aspect {
+    /// The aspect of a class that this aspect of one of its methods is.
+    pub fn of_method(self) -> Self {
+        match self {
+            Self::Docstring => Self::MethodDocstring,
+            Self::Signature => Self::MethodSignature,
+            other => other,
+        }
+    }
 }
 
 /// Something that a statement may modify.
