@@ -32,12 +32,8 @@ impl CoverageTrace {
         for (path, lines) in &coverage.files {
             let text = read(path).ok_or_else(|| format!("{path} is not in the working tree"))?;
             let hash = blake3::hash(&text);
-            let is_reusable = |file: &&TracedFile| {
-                hash == file.hash && matches!(*file.fingerprint, Fingerprint::PythonWithNames(_))
-            };
-            let fingerprint = match earlier.iter().filter_map(|trace| trace.files.get(path)).find(is_reusable)
-            {
-                Some(file) => Arc::clone(&file.fingerprint),
+            let fingerprint = match stored_outline(earlier, path, hash) {
+                Some(stored) => stored,
                 None => Arc::new(fingerprint(path, &text, lines)?),
             };
             if let Fingerprint::PythonWithNames(python) = &*fingerprint {
@@ -102,6 +98,18 @@ impl CoverageTrace {
         let sets = set_indices.into_iter().filter_map(|index| self.test_sets.get(index as usize));
         sets.flatten().copied().collect()
     }
+}
+
+/// Returns the fingerprint, with its outline, that one of the traces has of a Python file with this text.
+pub(super) fn stored_outline(
+    traces: &[CoverageTrace],
+    path: &str,
+    hash: blake3::Hash,
+) -> Option<Arc<Fingerprint>> {
+    let mut files = traces.iter().filter_map(|trace| trace.files.get(path));
+    let file = files
+        .find(|file| hash == file.hash && matches!(*file.fingerprint, Fingerprint::PythonWithNames(_)))?;
+    Some(Arc::clone(&file.fingerprint))
 }
 
 /// Returns the most detailed fingerprint that is of use for a file.

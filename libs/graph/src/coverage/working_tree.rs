@@ -1,12 +1,13 @@
 //! The files as they are now, each hashed and parsed once however many traces it is compared with.
 
 use std::cell::RefCell;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::python_outline;
-use super::stored::outline::PythonFile;
+use super::stored::{CoverageTrace, Fingerprint};
+use super::trace::stored_outline;
 
 /// Remembers something of each path that it is asked about.
 type Memo<T> = RefCell<FxHashMap<String, Option<T>>>;
@@ -14,14 +15,16 @@ type Memo<T> = RefCell<FxHashMap<String, Option<T>>>;
 /// The files that traces are compared with.
 pub struct WorkingTree<'a> {
     read: &'a dyn Fn(&str) -> Option<Vec<u8>>,
+    traces: &'a [CoverageTrace],
     hashes: Memo<blake3::Hash>,
-    python: Memo<Rc<PythonFile>>,
+    outlines: Memo<Arc<Fingerprint>>,
 }
 
 impl<'a> WorkingTree<'a> {
-    /// `read` returns a file's text, or `None` if it is gone or unreadable.
-    pub fn new(read: &'a dyn Fn(&str) -> Option<Vec<u8>>) -> Self {
-        Self { read, hashes: Memo::default(), python: Memo::default() }
+    /// `read` returns a file's text, or `None` if it is gone or unreadable. A file that one of the `traces` has
+    /// unchanged is not parsed.
+    pub fn new(read: &'a dyn Fn(&str) -> Option<Vec<u8>>, traces: &'a [CoverageTrace]) -> Self {
+        Self { read, traces, hashes: Memo::default(), outlines: Memo::default() }
     }
 
     /// Returns the hash of a file's whole text.
@@ -29,9 +32,12 @@ impl<'a> WorkingTree<'a> {
         self.remember(&self.hashes, path, |text| Some(blake3::hash(text)))
     }
 
-    /// Returns a Python file's outline, if the file is there and parses.
-    pub(super) fn python(&self, path: &str) -> Option<Rc<PythonFile>> {
-        self.remember(&self.python, path, |text| python_outline::read(path, text).map(Rc::new))
+    /// Returns the fingerprint with a Python file's outline, if the file is there and parses.
+    pub(super) fn outline(&self, path: &str) -> Option<Arc<Fingerprint>> {
+        let parse = |text: &[u8]| python_outline::read(path, text).map(Fingerprint::PythonWithNames);
+        self.remember(&self.outlines, path, |text| {
+            stored_outline(self.traces, path, blake3::hash(text)).or_else(|| parse(text).map(Arc::new))
+        })
     }
 
     fn remember<T: Clone>(&self, memo: &Memo<T>, path: &str, make: impl Fn(&[u8]) -> Option<T>) -> Option<T> {

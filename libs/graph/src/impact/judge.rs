@@ -38,7 +38,7 @@ struct Evidence<'a> {
 
 impl<'i, 'a> Judge<'i, 'a> {
     pub fn new(inputs: &'i ImpactInputs<'a>, is_known: &'i dyn Fn(&str) -> bool) -> Self {
-        let tree = WorkingTree::new(inputs.read);
+        let tree = WorkingTree::new(inputs.read, inputs.traces);
         let mut deleted = HashSet::new();
         if inputs.traces.iter().any(CoverageTrace::is_from_own_tracer) {
             let added: HashSet<&str> = inputs.added.iter().copied().collect();

@@ -93,15 +93,21 @@ impl CoverageTrace {
         if edits.is_empty() {
             return Findings::default();
         }
-        let mut outlines = FxHashMap::default();
+        let mut fingerprints = Vec::new();
         for edit in edits {
             if let Edit::Python(path) = edit
-                && let Some(python) = tree.python(path)
+                && let Some(fingerprint) = tree.outline(path)
             {
+                fingerprints.push((*path, fingerprint));
+            }
+        }
+        let mut outlines = FxHashMap::default();
+        for (path, fingerprint) in &fingerprints {
+            if let Fingerprint::PythonWithNames(python) = &**fingerprint {
                 outlines.insert(*path, python);
             }
         }
-        let program = Program::new(self, &outlines.iter().map(|(path, python)| (*path, &**python)).collect());
+        let program = Program::new(self, &outlines);
         // The measured versions come first among the modules, in this order.
         let paths = Vec::from_iter(self.paths().filter(|path| self.has_outline(path)));
         let versions = program.modules.iter().enumerate().skip(paths.len());
