@@ -166,20 +166,20 @@ def kept():
 TABLE = {}
 TABLE["first"] = kept
 class Runner:
-    def run(self):
+    def jog(self):
         """Runs."""
 "#;
 
 const TEST_DESCRIBED: &str = r#"import lib, other
-def test_calls(): assert lib.shout(1) and not lib.Runner().run() and not test_calls.__doc__
+def test_calls(): assert lib.shout(1) and not lib.Runner().jog() and not test_calls.__doc__
 def test_alias():
     function = lib.shout
     assert function.__doc__
 def test_table(): assert lib.TABLE["first"].__doc__
-def test_method(): assert lib.Runner().run.__doc__
+def test_method(): assert lib.Runner().jog.__doc__
 def test_members():
     runner = lib.Runner()
-    assert getattr(runner, "r" + "un").__doc__
+    assert getattr(runner, "j" + "og").__doc__
 "#;
 
 #[test]
