@@ -93,15 +93,21 @@ impl CoverageTrace {
         if edits.is_empty() {
             return Findings::default();
         }
-        let mut outlines = FxHashMap::default();
+        let mut fingerprints = Vec::new();
         for edit in edits {
             if let Edit::Python(path) = edit
-                && let Some(python) = tree.python(path)
+                && let Some(fingerprint) = tree.outline(path)
             {
+                fingerprints.push((*path, fingerprint));
+            }
+        }
+        let mut outlines = FxHashMap::default();
+        for (path, fingerprint) in &fingerprints {
+            if let Fingerprint::PythonWithNames(python) = &**fingerprint {
                 outlines.insert(*path, python);
             }
         }
-        let program = Program::new(self, &outlines.iter().map(|(path, python)| (*path, &**python)).collect());
+        let program = Program::new(self, &outlines);
         // The measured versions come first among the modules, in this order.
         let paths = Vec::from_iter(self.paths().filter(|path| self.has_outline(path)));
         let versions = program.modules.iter().enumerate().skip(paths.len());
@@ -271,5 +277,14 @@ fn readers_by_aspect(program: &Program<'_>) -> FxHashMap<Aspect, BTreeSet<u32>> 
             }
         }
     }
-    sets.into_iter().map(|(aspect, sets)| (aspect, program.tests_in(&sets))).collect()
+    let mut readers: FxHashMap<Aspect, BTreeSet<u32>> =
+        sets.into_iter().map(|(aspect, sets)| (aspect, program.tests_in(&sets))).collect();
+    let of_members = [Aspect::Members, Aspect::OwnMembers].iter().filter_map(|aspect| readers.get(aspect));
+    let of_members: BTreeSet<u32> = of_members.flatten().copied().collect();
+    for aspect in [Aspect::Docstring, Aspect::Signature] {
+        if let Some(of_aspect) = readers.get(&aspect) {
+            readers.insert(aspect.of_method(), of_aspect & &of_members);
+        }
+    }
+    readers
 }
