@@ -17,4 +17,5 @@ mod project;
 mod pytest;
 mod ruled_out;
 mod select_and_record;
+mod stale_traces;
 mod story;

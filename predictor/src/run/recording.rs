@@ -71,11 +71,12 @@ pub fn record(
     if let Some(started_job) = started_job {
         started_job.end(Some(&record), plan);
     }
+    let started = times.started;
     summary::show(environment, &summary::describe(&record, &saved, job, times));
     let test_list = list_to_store.take().map(|stored| stored_list::with_failures(stored, reports));
     if interruption.is_none()
         && let Some(measurement) = coverage.take()
-        && let Some(line) = trace_update::save_and_describe(context, measurement, test_list)
+        && let Some(line) = trace_update::save_and_describe(context, measurement, test_list, started)
     {
         summary::show(environment, &line);
     }

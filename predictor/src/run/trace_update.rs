@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
+use std::time::{Instant, SystemTime};
 
 use anyhow::{Context, Result};
 use indexmap::IndexMap;
-use shortlist_core::TestIdentity;
 use shortlist_core::wording::count;
+use shortlist_core::{TestIdentity, paths};
 use shortlist_graph::Graph;
 use shortlist_graph::coverage::{Listing, PerTestCoverage, SHARED, StoredTestList};
 use shortlist_runners::{MeasuredFunction, MeasuredProcess, Measurement};
@@ -14,14 +15,21 @@ use shortlist_selection::SelectionContext;
 
 /// In a file that was collected only in part, an unmeasured test of this name stands for the functions not seen.
 const UNSEEN_FUNCTIONS: &str = "(other functions)";
+/// The names of the folders in which tools keep packages, caches and their own state.
+const TOOL_FOLDERS: &str =
+    ".git .shortlist __pycache__ .pytest_cache .hypothesis .cache .tox .nox .eggs node_modules";
+/// A folder with one of these in it is a virtual environment, a conda environment or a cache.
+const TOOL_FOLDER_MARKS: [&str; 3] = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"];
 
 /// Adds a trace to the job's, and gives the summary's line about that. None if no test was measured.
+/// `started` is when the job started.
 pub fn save_and_describe(
     context: &SelectionContext,
     measurement: Result<Measurement>,
     test_list: Option<StoredTestList>,
+    started: Instant,
 ) -> Option<String> {
-    match measurement.and_then(|measurement| save(context, measurement, test_list)) {
+    match measurement.and_then(|measurement| save(context, measurement, test_list, started)) {
         Ok(saved) => saved.map(|saved| format!("  trace   {saved}")),
         Err(cause) => Some(format!("  trace   NO coverage was kept: {cause:#}")),
     }
@@ -32,6 +40,7 @@ fn save(
     context: &SelectionContext,
     measurement: Measurement,
     test_list: Option<StoredTestList>,
+    started: Instant,
 ) -> Result<Option<String>> {
     let Measurement { packages, processes } = measurement;
     let functions = all_functions(&processes);
@@ -50,7 +59,13 @@ fn save(
         let test = coverage.test(&format!("{file}::{UNSEEN_FUNCTIONS}"));
         coverage.unmeasured.insert(test);
     }
-    add_uses(&mut coverage, &processes, &files, context.project.repo_root());
+    add_uses(
+        &mut coverage,
+        &processes,
+        &files,
+        context.project.repo_root(),
+        SystemTime::now() - started.elapsed(),
+    );
 
     let collected: HashSet<&str> = functions.keys().map(|test| file_of(test)).collect();
     let is_gone = |test: &str| {
@@ -105,8 +120,14 @@ fn tests_of(functions: &IndexMap<&str, MeasuredFunction>) -> PerTestCoverage {
     coverage
 }
 
-/// Adds the lines, files and folders of the measured tests, as far as those belong to the repository.
-fn add_uses(coverage: &mut PerTestCoverage, processes: &[MeasuredProcess], files: &Graph, root: &Path) {
+/// Adds the lines, files and folders of the measured tests, as far as those belong to the project.
+fn add_uses(
+    coverage: &mut PerTestCoverage,
+    processes: &[MeasuredProcess],
+    files: &Graph,
+    root: &Path,
+    started: SystemTime,
+) {
     let mut looked_at: BTreeMap<&str, Vec<u32>> = BTreeMap::new();
     for process in processes {
         let mut indices = Vec::new();
@@ -123,11 +144,12 @@ fn add_uses(coverage: &mut PerTestCoverage, processes: &[MeasuredProcess], files
         coverage.unsure.extend(translate(&process.unsure));
         for (path, groups) in &process.files {
             let exists = root.join(path).is_file();
+            let is_input = exists && (files.file(path).is_some() || is_untracked_input(root, path, started));
             for group in groups {
                 let tests = translate(&group.tests);
                 if !exists {
                     looked_at.entry(path).or_default().extend(tests);
-                } else if files.file(path).is_some() && !tests.is_empty() {
+                } else if is_input && !tests.is_empty() {
                     let lines = coverage.files.entry(path.clone()).or_default();
                     for line in &group.lines {
                         lines.entry(*line).or_default().extend(&tests);
@@ -146,6 +168,24 @@ fn add_uses(coverage: &mut PerTestCoverage, processes: &[MeasuredProcess], files
     for (path, tests) in looked_at {
         coverage.listings.insert(path.to_owned(), Listing::new(path, tests, files));
     }
+}
+
+/// Whether a file that git does not track was made for the tests, as generated code is, and not by them or their tools.
+fn is_untracked_input(root: &Path, path: &str, started: SystemTime) -> bool {
+    let is_of_tool = |folder: &str| {
+        TOOL_FOLDERS.split(' ').any(|name| name == paths::file_name(folder))
+            || TOOL_FOLDER_MARKS.iter().any(|mark| root.join(folder).join(mark).exists())
+    };
+    if paths::ancestors(path).filter(|folder| !folder.is_empty()).any(is_of_tool) {
+        return false;
+    }
+    // A wrapper such as `uv run` may generate code after the job has started. The plugin gives no coverage at all
+    // if a Python file was written after pytest started.
+    if path.ends_with(".py") {
+        return true;
+    }
+    let modified = root.join(path).metadata().and_then(|metadata| metadata.modified());
+    !modified.is_ok_and(|time| (started..=SystemTime::now()).contains(&time))
 }
 
 /// The tracked files, and in local mode those that git does not track yet.

@@ -1,0 +1,45 @@
+//! A trace must not rule out a test once something other than the tracked code has made it untrue.
+
+use shortlist_testkit::Output;
+
+use crate::project::{Project, file};
+
+const RUN: &str = "shortlist run -- pytest";
+const TEST_OTHER: &str = "def test_it(): pass\n";
+/// It leaves a file outside the working tree whenever pytest starts.
+const CONFTEST: &str = "open('.git/started', 'w').close()\n";
+
+/// A project with these files, and with a test that uses none of them.
+fn project(files: &[(&str, &str)]) -> Project {
+    let usual = [("pytest.ini", "[pytest]\n"), ("conftest.py", CONFTEST), ("test_other.py", TEST_OTHER)];
+    Project::new(&Vec::from_iter(usual.iter().chain(files).map(|(path, text)| file(*path, *text))))
+}
+
+/// Runs `command` on a new branch with this file.
+fn propose(project: &Project, command: &str, path: &str, text: &str) -> Output {
+    let branch = format!("edit-{}", project.repo.branches(None).unwrap().count());
+    project.propose(&branch, &[file(path, text)]);
+    project.sh(&format!("rm -f .git/started; {command}"))
+}
+
+fn assert_docs_start_no_pytest(project: &Project, command: &str) {
+    propose(project, command, "docs/unread.md", "Words.\n").ok();
+    assert!(!project.path(".git/started").exists());
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_generated_file_counts_unless_the_tests_wrote_it() {
+    let test = "import made
+def test_made(): assert made.N == 1
+def test_scratch():
+    with open('scratch', 'w') as file: file.write('x')
+    assert open('scratch').read()
+";
+    let ignored = "made.py\nscratch\n__pycache__\n.shortlist\n";
+    let project = project(&[(".gitignore", ignored), ("schema.json", "1"), ("test_made.py", test)]);
+    let command = format!("rm -f scratch; echo \"N = $(cat schema.json)\" > made.py; {RUN}");
+    project.sh(&command).ok();
+    assert_docs_start_no_pytest(&project, &command);
+    propose(&project, &command, "schema.json", "22").exits(1).says("1 failed");
+}
