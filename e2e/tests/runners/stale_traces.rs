@@ -43,3 +43,28 @@ def test_scratch():
     assert_docs_start_no_pytest(&project, &command);
     propose(&project, &command, "schema.json", "22").exits(1).says("1 failed");
 }
+
+/// Which of its lines a test runs depends on the database.
+const SHOP: &str = "def price(db):\n    if db == 'pg':\n        return 1\n    return 2\n";
+
+fn break_pg(project: &Project, command: &str) -> Output {
+    propose(project, command, "shop.py", &SHOP.replace("return 1", "return None"))
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn commands_with_different_options_keep_a_trace_each() {
+    let conftest = format!("{CONFTEST}def pytest_addoption(parser): parser.addoption('--db')\n");
+    let test = "import shop, warnings
+def test_first(): assert shop.price('')
+def test_price(request): assert shop.price(request.config.getoption('--db'))
+def test_warning(): warnings.warn('old')
+";
+    let project = project(&[("conftest.py", &conftest), ("shop.py", SHOP), ("test_shop.py", test)]);
+    for db in ["lite", "pg"] {
+        project.sh(&format!("{RUN} --db={db}")).ok().says("4 test functions measured");
+    }
+    assert_docs_start_no_pytest(&project, &format!("{RUN} --db=lite -q"));
+    break_pg(&project, &format!("{RUN} --db=pg")).exits(1).says("1 failed").says("ruled out");
+    propose(&project, &format!("{RUN} --db=lite -W error"), "notes.txt", "").exits(1).says("test_warning");
+}

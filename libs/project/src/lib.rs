@@ -10,6 +10,7 @@ pub mod marks;
 mod matching;
 pub mod model;
 mod project;
+mod test_options;
 mod test_setup;
 pub mod traces;
 

@@ -5,17 +5,37 @@ use std::sync::OnceLock;
 
 use shortlist_graph::coverage::{CoverageTrace, Digest, Setup};
 
+use crate::test_options;
+
 /// The command and the installed packages of a job that runs pytest.
 #[derive(Clone)]
 pub struct TestSetup {
     command: Digest,
+    /// A hash of the words that can change what a test does, if there are any.
+    pub(crate) options: Option<Digest>,
     packages: OnceLock<Digest>,
 }
 
 impl TestSetup {
     /// `command` has the words that can decide which cases run. The packages are not known yet.
     pub fn new(command: &[String]) -> Self {
-        Self { command: blake3::hash(command.join("\0").as_bytes()).into(), packages: OnceLock::new() }
+        // The options in this variable come as one word.
+        let added_options = std::env::var("PYTEST_ADDOPTS").ok();
+        let mut words = Vec::new();
+        for word in command {
+            if Some(word) == added_options.as_ref() {
+                words.extend(word.split_whitespace());
+            } else {
+                words.push(word.as_str());
+            }
+        }
+        let options = test_options::that_change_tests(words);
+        let hash = |text: String| Digest::from(blake3::hash(text.as_bytes()));
+        Self {
+            command: hash(command.join("\0")),
+            options: if options.is_empty() { None } else { Some(hash(options.join("\0"))) },
+            packages: OnceLock::new(),
+        }
     }
 
     /// Takes a description of Python and its packages, unless it has one. Until then no trace of pytest rules out a test.
@@ -36,12 +56,18 @@ impl TestSetup {
     /// Gives what a trace of this job stores. `variables` names those that may decide on a skip.
     pub fn stored<'a>(&self, packages: &str, variables: impl IntoIterator<Item = &'a String>) -> Setup {
         let packages = Self::hash_of_packages(packages);
-        Setup { packages, command: self.command, variables: values_of(variables) }
+        Setup { packages, command: self.command, options: self.options, variables: values_of(variables) }
     }
 
-    /// Whether a trace was measured with this job's packages, or does not say with which.
-    pub(crate) fn has_packages_of(&self, trace: &CoverageTrace) -> bool {
-        trace.setup.as_ref().is_none_or(|setup| self.packages.get() == Some(&setup.packages))
+    /// Whether a trace was measured with this job's options, or does not say with which.
+    pub fn has_options_of(&self, trace: &CoverageTrace) -> bool {
+        trace.setup.as_ref().is_none_or(|setup| self.options == setup.options)
+    }
+
+    /// Whether a trace was measured with this job's options and packages, or does not say with which.
+    pub(crate) fn matches(&self, trace: &CoverageTrace) -> bool {
+        self.has_options_of(trace)
+            && trace.setup.as_ref().is_none_or(|setup| self.packages.get() == Some(&setup.packages))
     }
 
     /// Whether this job skips and filters out the cases that a measured run did, as long as the code is the same.

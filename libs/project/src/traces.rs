@@ -1,6 +1,7 @@
 //! The coverage traces of a history, in `coverage/SUITE-JOB_TIME.bin`.
 //!
 //! A file holds all the traces that one job relies on, so each job's newest file replaces its last.
+//! Commands whose options differ count as different jobs.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -112,32 +113,33 @@ pub struct TraceFiles<'a> {
 impl TraceFiles<'_> {
     /// Reads the traces that the job may rely on, newest first. In local mode its own come before the team's.
     ///
-    /// A trace of pytest holds only with the Python and the packages that it was measured with.
+    /// A trace of pytest holds only with the Python, the packages and the options that it was measured with.
     pub fn load(self, state: &State) -> Vec<CoverageTrace> {
         let mut traces = self.fit(self.load_with_any_packages(state));
         if self.job.is_local {
             // The team's traces only fill gaps, whichever of its variants they are of.
             let has_own = traces.iter().any(|trace| trace.variant == self.job.variant);
-            if has_own {
-                keep_each_test_once(&mut traces);
-                for trace in &mut traces {
-                    trace.variant.clone_from(&self.job.variant);
-                }
+            if !has_own {
+                return traces;
             }
-            return traces;
+            for trace in &mut traces {
+                trace.variant.clone_from(&self.job.variant);
+            }
         }
-        let mut by_variant: BTreeMap<Option<String>, Vec<CoverageTrace>> = BTreeMap::new();
+        let mut by_job: BTreeMap<_, Vec<CoverageTrace>> = BTreeMap::new();
         for trace in traces {
-            by_variant.entry(trace.variant.clone()).or_default().push(trace);
+            by_job.entry((trace.variant.clone(), trace.options())).or_default().push(trace);
         }
         // Each shard names the tests of the others.
-        by_variant.values_mut().for_each(keep_each_test_once);
-        let mut traces: Vec<CoverageTrace> = by_variant.into_values().flatten().collect();
-        traces.sort_by_key(|trace| Reverse(trace.time));
+        by_job.values_mut().for_each(keep_each_test_once);
+        let mut traces: Vec<CoverageTrace> = by_job.into_values().flatten().collect();
+        if !self.job.is_local {
+            traces.sort_by_key(|trace| Reverse(trace.time));
+        }
         traces
     }
 
-    /// Reads the traces of the job's variant, whatever packages they were measured with.
+    /// Reads the traces of the job's variant, whatever packages and options they were measured with.
     ///
     /// A variant runs code of its own, so it takes only its own traces. A plan for all variants needs one of each.
     pub fn load_with_any_packages(self, state: &State) -> Vec<CoverageTrace> {
@@ -213,16 +215,16 @@ impl TraceFiles<'_> {
         if self.job.is_local { MOST_LOCAL_TRACES } else { MOST_TRACES }
     }
 
-    /// Gives up the coverage of other packages, and settles what becomes of skipped and filtered cases.
+    /// Gives up the coverage of other packages or options, and settles what becomes of skipped and filtered cases.
     fn fit(self, mut traces: Vec<CoverageTrace>) -> Vec<CoverageTrace> {
         if let Some(own) = &self.job.test_setup {
-            if traces.iter().any(|trace| trace.setup.is_some() && own.has_packages_of(trace)) {
-                traces.retain(|trace| own.has_packages_of(trace));
+            if traces.iter().any(|trace| trace.setup.is_some() && own.matches(trace)) {
+                traces.retain(|trace| own.matches(trace));
             }
             // With no trace at all, the imports could rule out a test that the new packages break.
-            for trace in traces.iter_mut().filter(|trace| !own.has_packages_of(trace)) {
+            for trace in traces.iter_mut().filter(|trace| !own.matches(trace)) {
                 trace.forget_coverage();
-                trace.is_of_other_packages = true;
+                trace.is_of_other_setup = true;
             }
         }
         for trace in &mut traces {
@@ -242,8 +244,11 @@ impl TraceFiles<'_> {
 
     /// What the names of this job's files start with.
     fn own_name(self, shard: Option<Shard>) -> Result<String> {
-        let job = short_hash(&serde_json::to_string(&(&self.job.variant, shard))?);
-        Ok(format!("{}-{job}", short_hash(&self.project.suite)))
+        let mut job = serde_json::to_string(&(&self.job.variant, shard))?;
+        if let Some(options) = self.job.test_setup.as_ref().and_then(|setup| setup.options) {
+            job += &serde_json::to_string(&options)?;
+        }
+        Ok(format!("{}-{}", short_hash(&self.project.suite), short_hash(&job)))
     }
 
     fn read_own(self, shard: Option<Shard>) -> Result<Vec<CoverageTrace>> {

@@ -15,7 +15,7 @@ use shortlist_selection::impact::{ImpactQuery, ImportCache};
 
 /// What is known of the stored coverage before the runner starts.
 pub struct StoredCoverage {
-    /// For each trace, the hash of the packages that it was measured with, if it says.
+    /// For each trace of the command's options, the hash of the packages that it was measured with, if it says.
     packages: Vec<Option<Digest>>,
     /// The test list of the newest trace.
     pub test_list: Option<StoredTestList>,
@@ -25,10 +25,11 @@ impl StoredCoverage {
     /// Tells the job what it runs its tests with, and looks at its traces.
     pub fn open(context: &mut SelectionContext, runner: &dyn Runner) -> Self {
         context.job.test_setup = runner.words_that_select().map(|words| TestSetup::new(&words));
-        if context.job.test_setup.is_none() {
+        let Some(setup) = &context.job.test_setup else {
             return Self { packages: Vec::new(), test_list: None };
-        }
-        let traces = context.traces().load_with_any_packages(&context.model.suite.state);
+        };
+        let mut traces = context.traces().load_with_any_packages(&context.model.suite.state);
+        traces.retain(|trace| setup.has_options_of(trace));
         let packages = traces.iter().map(|trace| Some(trace.setup.as_ref()?.packages)).collect();
         let newest = traces.into_iter().max_by_key(|trace| trace.time);
         Self { packages, test_list: newest.and_then(|trace| trace.test_list) }

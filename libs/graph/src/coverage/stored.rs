@@ -52,9 +52,9 @@ pub struct CoverageTrace {
     pub(super) listings: BTreeMap<String, Listing>,
     /// The tests that the runner listed. Only a job's newest trace has them.
     pub test_list: Option<StoredTestList>,
-    /// Whether the job that has loaded it has another Python or other packages. This is not stored.
+    /// Whether the job that has loaded it has another Python, other packages or other options. This is not stored.
     #[serde(skip)]
-    pub is_of_other_packages: bool,
+    pub is_of_other_setup: bool,
 }
 
 /// What tests were run with, apart from the repository's files.
@@ -64,6 +64,8 @@ pub struct Setup {
     pub packages: Digest,
     /// A hash of those words of the test command that can decide which cases run.
     pub command: Digest,
+    /// A hash of those words of the test command that can change what a test does, if it has any.
+    pub options: Option<Digest>,
     /// The environment variables that may decide on a skip. Each that was set has one byte of its value's
     /// hash, which is too little to give a secret away.
     pub variables: BTreeMap<String, Option<u8>>,
@@ -172,6 +174,11 @@ pub fn decode_traces(bytes: &[u8]) -> Result<Vec<CoverageTrace>, envelope::Error
 }
 
 impl CoverageTrace {
+    /// Returns the [`Setup::options`] that it was measured with. Another tool's report has none.
+    pub fn options(&self) -> Option<Digest> {
+        self.setup.as_ref()?.options
+    }
+
     /// Encodes a file that holds only this trace.
     pub fn to_bytes(&self) -> Result<Vec<u8>, envelope::Error> {
         FORMAT_2.seal(&Format2 { traces: std::slice::from_ref(self), repeats: Vec::new() })

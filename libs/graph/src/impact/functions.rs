@@ -42,12 +42,13 @@ enum FileFunctions {
 impl<'a> ImpactInputs<'a> {
     /// What coverage says of each test, or nothing if there is no trace.
     /// Each variant is judged by its newest trace of a function, and the most cautious verdict wins.
+    /// Commands with different options count as different variants.
     pub(super) fn by_coverage(
         &self,
         listed: &[Option<&'a [String]>],
         is_known: &dyn Fn(&str) -> bool,
     ) -> Vec<CoverageVerdict> {
-        let mut by_variant: BTreeMap<&Option<String>, Vec<Parts<'a>>> = BTreeMap::new();
+        let mut by_variant: BTreeMap<_, Vec<Parts<'a>>> = BTreeMap::new();
         let mut new_functions = NewFunctions::new(self);
         let mut judge = Judge::new(self, is_known);
         for trace in self.traces {
@@ -55,8 +56,8 @@ impl<'a> ImpactInputs<'a> {
             let functions_of_file = functions_by_file(trace);
             let judgement = judge.judge(trace);
             let verdict_at = |position, node| {
-                if trace.is_of_other_packages {
-                    ImpactReason::OtherPackages
+                if trace.is_of_other_setup {
+                    ImpactReason::OtherSetup
                 } else if trace.is_measured(position) {
                     self.verdict(&judgement, position, node)
                 } else {
@@ -64,8 +65,9 @@ impl<'a> ImpactInputs<'a> {
                 }
             };
             let sources = new_functions.since(trace);
-            let tests =
-                by_variant.entry(&trace.variant).or_insert_with(|| vec![Parts::default(); self.tests.len()]);
+            let tests = by_variant
+                .entry((&trace.variant, trace.options()))
+                .or_insert_with(|| vec![Parts::default(); self.tests.len()]);
             for (parts, (name, node)) in tests.iter_mut().zip(self.tests) {
                 let file = TestIdentity::bare(name).path_hint();
                 if parts.file.is_none() && functions_of_file.contains_key(file) {

@@ -34,8 +34,8 @@ pub enum ImpactReason {
     UnmeasuredFunction,
     /// No stored coverage has the test.
     Unmeasured,
-    /// The test's coverage was measured with another Python or other packages.
-    OtherPackages,
+    /// The test's coverage was measured with another Python, other packages or other options of the test command.
+    OtherSetup,
     /// The test's coverage is incomplete.
     Unsure,
     /// The test ran nothing that changed.
@@ -58,7 +58,9 @@ impl fmt::Display for ImpactReason {
             Self::Stale(path) => write!(f, "its coverage is older than other changes to {path}"),
             Self::NewFunctions(path) => write!(f, "it may have new test functions, from {path}"),
             Self::UnmeasuredFunction => write!(f, "no coverage of one of its functions is stored"),
-            Self::OtherPackages => write!(f, "its coverage is of another Python or other packages"),
+            Self::OtherSetup => {
+                write!(f, "its coverage is of another Python or other packages, or of other pytest options")
+            }
             Self::Unmeasured => write!(f, "no coverage of this test is stored"),
             Self::Unsure => write!(
                 f,
