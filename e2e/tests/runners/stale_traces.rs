@@ -68,3 +68,28 @@ def test_warning(): warnings.warn('old')
     break_pg(&project, &format!("{RUN} --db=pg")).exits(1).says("1 failed").says("ruled out");
     propose(&project, &format!("{RUN} --db=lite -W error"), "notes.txt", "").exits(1).says("test_warning");
 }
+
+const TEST_BY_VARIABLE: &str = "import os, shop
+def test_first(): assert shop.price('')
+def test_price(): assert shop.price(os.getenv('DB'))
+";
+
+#[test]
+#[ignore = "needs the runners"]
+fn main_measures_again_after_a_change_to_a_file_that_matters_unopened() {
+    let manifest = "[project]\nname = 'shop'\nversion = '1.0'\n";
+    let project =
+        project(&[("shop.py", SHOP), ("test_shop.py", TEST_BY_VARIABLE), ("pyproject.toml", manifest)]);
+    project.sh(RUN).ok();
+    project.add(&[
+        file("pyproject.toml", manifest.replace("1.0", "1.1")),
+        file("notes.txt", ""),
+        file("test_other.py", TEST_OTHER.replace("pass", "assert 1")),
+    ]);
+    project.sh(RUN).ok().says("1 test function measured");
+
+    let command = format!("DB=pg {RUN}");
+    project.add(&[file(".github/workflows/ci.yml", "env: {DB: pg}\n")]);
+    project.sh(&command).ok().says("3 test functions measured");
+    break_pg(&project, &command).exits(1).says("1 failed");
+}

@@ -9,4 +9,4 @@ pub mod manifest;
 mod syntax;
 
 pub use graph::{Graph, Node};
-pub use impact::{Impact, ImpactInputs, ImpactReason};
+pub use impact::{Impact, ImpactInputs, ImpactReason, IndirectInput};

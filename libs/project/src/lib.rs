@@ -4,6 +4,7 @@ mod calibration_status;
 pub mod ci;
 pub mod config;
 mod developer;
+mod indirect_inputs;
 mod job_context;
 pub mod local;
 pub mod marks;

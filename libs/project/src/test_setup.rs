@@ -56,7 +56,13 @@ impl TestSetup {
     /// Gives what a trace of this job stores. `variables` names those that may decide on a skip.
     pub fn stored<'a>(&self, packages: &str, variables: impl IntoIterator<Item = &'a String>) -> Setup {
         let packages = Self::hash_of_packages(packages);
-        Setup { packages, command: self.command, options: self.options, variables: values_of(variables) }
+        Setup {
+            packages,
+            command: self.command,
+            options: self.options,
+            variables: values_of(variables),
+            ..Setup::default()
+        }
     }
 
     /// Whether a trace was measured with this job's options, or does not say with which.

@@ -22,6 +22,7 @@ use shortlist_graph::coverage::{
 use shortlist_models::RunLog;
 
 use crate::config::SHORTEST_HISTORY;
+use crate::indirect_inputs::IndirectInputs;
 use crate::job_context::{JobContext, LOCAL_VARIANT};
 use crate::project::Project;
 
@@ -167,13 +168,16 @@ impl TraceFiles<'_> {
 
     /// Reads those of the job's own traces that its next update can go on relying on.
     ///
-    /// The tests of the others are to be measured again: those of a trace that is halfway to being too old, and
-    /// of the smallest if there is no room for another.
+    /// The tests of the others are to be measured again: those of a trace that is halfway to being too old, of one
+    /// from before a change to a file that matters unopened, and of the smallest if there is no room for another.
     pub fn load_lasting(self, shard: Option<Shard>) -> Result<Vec<CoverageTrace>> {
         let mut traces = self.fit(self.read_own(shard)?);
         let since = self.time_before(self.project.config.max_model_age.min(SHORTEST_HISTORY) / 2);
+        let inputs = IndirectInputs::of(self.project)?;
         for trace in &mut traces {
-            if trace.time < Some(since) || trace.setup.is_none() {
+            let has_same_inputs =
+                trace.setup.as_ref().is_some_and(|setup| setup.indirect_inputs == inputs.hash_for(trace));
+            if trace.time < Some(since) || !has_same_inputs {
                 trace.forget_coverage();
             }
         }
@@ -206,7 +210,8 @@ impl TraceFiles<'_> {
         let mut earlier = self.read_own(shard)?;
         let mut new = self.new_trace(measured, &earlier)?;
         earlier.retain(|trace| trace.setup.as_ref().is_some_and(|old| old.packages == setup.packages));
-        new.setup = Some(setup);
+        let indirect_inputs = IndirectInputs::of(self.project)?.hash_for(&new);
+        new.setup = Some(Setup { indirect_inputs, ..setup });
         new.test_list = test_list;
         self.write(add_trace(new, earlier, is_gone, self.most_traces()), shard)
     }

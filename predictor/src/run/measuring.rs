@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use shortlist_console::note;
 use shortlist_core::TestIdentity;
 use shortlist_datasets::git::GitChange;
@@ -101,13 +101,7 @@ pub fn still_measured(context: &SelectionContext) -> Vec<String> {
 /// The functions for which nothing that they ran differs from the working tree.
 fn ruled_out_by_own_traces(context: &SelectionContext) -> Result<Vec<String>> {
     let SelectionContext { options, project, .. } = context;
-    let mut traces = context.traces().load_lasting(options.shard)?;
-    let tracked = project.repo().context("coverage needs a git repository")?.tracked_files()?;
-    for trace in &mut traces {
-        if lacks_a_conftest(trace, &tracked) {
-            trace.forget_coverage();
-        }
-    }
+    let traces = context.traces().load_lasting(options.shard)?;
     let measured = || traces.iter().flat_map(CoverageTrace::measured_tests);
     let measured_count = measured().count();
     let files: BTreeSet<String> =
@@ -138,17 +132,4 @@ fn ruled_out_by_own_traces(context: &SelectionContext) -> Result<Vec<String>> {
         ruled_out.retain(|test| !unsure.contains(test));
     }
     Ok(ruled_out)
-}
-
-/// Whether a `conftest.py` has appeared above one of the trace's tests. It changes what they run, though no file
-/// that they used differs.
-fn lacks_a_conftest(trace: &CoverageTrace, tracked: &[String]) -> bool {
-    let new = tracked.iter().filter(|path| !trace.has(path));
-    let mut folders = new.filter_map(|path| path.strip_suffix("conftest.py"));
-    let test_files: BTreeSet<&str> = trace
-        .measured_tests()
-        .map(|test| TestIdentity::bare(test).path_hint().trim_start_matches("../"))
-        .collect();
-    let is_test_file = |path: &str| test_files.iter().any(|file| path.ends_with(file));
-    folders.any(|folder| trace.paths().any(|path| path.starts_with(folder) && is_test_file(path)))
 }

@@ -57,7 +57,7 @@ pub struct CoverageTrace {
     pub is_of_other_setup: bool,
 }
 
-/// What tests were run with, apart from the repository's files.
+/// What tests were run with, apart from the files that they used.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
     /// A hash of the versions of Python and of the installed packages.
@@ -66,6 +66,8 @@ pub struct Setup {
     pub command: Digest,
     /// A hash of those words of the test command that can change what a test does, if it has any.
     pub options: Option<Digest>,
+    /// A hash of the files that can change what tests do without their opening them.
+    pub indirect_inputs: Digest,
     /// The environment variables that may decide on a skip. Each that was set has one byte of its value's
     /// hash, which is too little to give a secret away.
     pub variables: BTreeMap<String, Option<u8>>,

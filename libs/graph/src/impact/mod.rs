@@ -13,6 +13,7 @@ use functions::CoverageVerdict;
 pub use inputs::ImpactInputs;
 pub use reason::ImpactReason;
 use shortlist_core::Reach;
+pub use unused_files::IndirectInput;
 
 use crate::graph::Node;
 

@@ -19,6 +19,56 @@ const NATIVE_DATA_EXTENSIONS: &str = "xml xsd xsl xslt dtd rng h5 hdf5 nc parque
     png jpg jpeg tif tiff bmp webp pdf shp dbf gpkg geojson fits grib wav flac ogg mp3 mp4 ttf otf pem crt key \
     onnx pt pb bin model safetensors";
 
+/// Why a file may change what tests do, though they neither run nor open it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum IndirectInput {
+    /// It sets up pytest or its environment, or is compiled. That holds even if a test opens it.
+    SettingOrCompiled,
+    /// A build or a script may use it. It is only data if a test opens it.
+    MaybeBuilt,
+}
+
+impl IndirectInput {
+    /// Judges a file that is no module of a Python package by its path alone.
+    pub fn of(path: &str) -> Option<Self> {
+        if is_setting(path) {
+            Some(Self::SettingOrCompiled)
+        } else if path.ends_with(".py") || path.ends_with(".pyi") || is_among_tests(path) {
+            None
+        } else if is_compiled(path) {
+            Some(Self::SettingOrCompiled)
+        } else if is_built(path) && kind(path) != Kind::Docs {
+            Some(Self::MaybeBuilt)
+        } else {
+            None
+        }
+    }
+}
+
+fn is_setting(path: &str) -> bool {
+    SETTINGS_NAMES.split(' ').any(|start| paths::file_name(path).starts_with(start))
+        || paths::file_name(paths::folder(path)) == "requirements"
+}
+
+fn is_compiled(path: &str) -> bool {
+    paths::is_c_or_cpp(paths::file_name(path)) || has_extension(path, COMPILED_EXTENSIONS)
+}
+
+fn is_built(path: &str) -> bool {
+    let extension = paths::extension(path).to_ascii_lowercase();
+    kind(path) == Kind::Build && extension != "toml"
+        || kind(&format!("file.{extension}")) == Kind::Source
+        || has_extension(path, BUILD_EXTENSIONS)
+}
+
+fn is_among_tests(path: &str) -> bool {
+    kind(&paths::join(paths::folder(path), "file")) == Kind::Test
+}
+
+fn has_extension(path: &str, list: &str) -> bool {
+    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(paths::extension(path)))
+}
+
 impl ImpactInputs<'_> {
     /// Whether a changed file may affect tests that did not use it, by a trace of Shortlist's own tracer.
     /// `is_known` tells the files that the graph has a test depend on.
@@ -31,17 +81,13 @@ impl ImpactInputs<'_> {
         if self.changed_links.contains(&path) {
             return true;
         }
-        let name = paths::file_name(path);
-        let is_setting = SETTINGS_NAMES.split(' ').any(|start| name.starts_with(start))
-            || paths::file_name(paths::folder(path)) == "requirements";
-        let is_module = name.ends_with(".py") && (!is_setting || self.outermost_package(path).is_some());
+        let is_setting = is_setting(path);
+        let is_module = path.ends_with(".py") && (!is_setting || self.outermost_package(path).is_some());
         if is_module {
             return self.module_matters(trace, path, is_known);
         }
-        let extension = paths::extension(path).to_ascii_lowercase();
-        let has_extension = |list: &str| list.split(' ').any(|listed| listed == extension);
-        let is_compiled = paths::is_c_or_cpp(name) || has_extension(COMPILED_EXTENSIONS);
-        let is_among_tests = kind(&paths::join(paths::folder(path), "file")) == Kind::Test;
+        let is_compiled = is_compiled(path);
+        let is_among_tests = is_among_tests(path);
         if is_known(path) || !is_among_tests && (is_setting || is_compiled) {
             return true;
         }
@@ -51,16 +97,10 @@ impl ImpactInputs<'_> {
             return false;
         }
         let is_for_readers = kind(path) == Kind::Docs && self.outermost_package(path).is_none();
-        if is_for_readers || extension == "pyi" {
+        if is_for_readers || has_extension(path, "pyi") {
             return false;
         }
-        let is_built = kind(path) == Kind::Build && extension != "toml"
-            || kind(&format!("file.{extension}")) == Kind::Source;
-        is_setting
-            || is_compiled
-            || is_built
-            || has_extension(BUILD_EXTENSIONS)
-            || has_extension(NATIVE_DATA_EXTENSIONS) && !is_new
+        is_setting || is_compiled || is_built(path) || has_extension(path, NATIVE_DATA_EXTENSIONS) && !is_new
     }
 
     fn module_matters(&self, trace: &CoverageTrace, path: &str, is_known: &dyn Fn(&str) -> bool) -> bool {

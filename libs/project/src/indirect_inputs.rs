@@ -1,0 +1,67 @@
+//! Hashes the tracked files that can change what tests do without their opening them.
+
+use std::collections::HashSet;
+
+use anyhow::{Context, Result};
+use shortlist_core::paths;
+use shortlist_graph::coverage::{CoverageTrace, Digest};
+use shortlist_graph::{IndirectInput, manifest};
+
+use crate::project::Project;
+
+/// The settings, the sources of builds, the `conftest.py` files, and all that matches `run_all`.
+pub struct IndirectInputs(Vec<File>);
+
+struct File {
+    path: String,
+    kind: IndirectInput,
+    /// A hash of as much of its text as counts.
+    content: Vec<u8>,
+}
+
+impl IndirectInputs {
+    /// Finds them in git's index.
+    pub fn of(project: &Project) -> Result<Self> {
+        let tracked = project.repo().context("coverage needs a git repository")?.files(None)?;
+        let inits = tracked.iter().filter(|(path, _)| paths::file_name(path) == "__init__.py");
+        let packages: HashSet<&str> = inits.map(|(path, _)| paths::folder(path)).collect();
+        let mut files = Vec::new();
+        for (path, blob) in &tracked {
+            let is_module = path.ends_with(".py") && packages.contains(paths::folder(path));
+            let content = || hash_of_manifest(project, path).unwrap_or_else(|| blob.key().to_vec());
+            let (kind, content) = if project.path_matches(&project.config.run_all, path) {
+                (IndirectInput::SettingOrCompiled, content())
+            } else if paths::file_name(path) == "conftest.py" {
+                // Coverage tells what an edit of it does, but not what a new one does.
+                (IndirectInput::SettingOrCompiled, Vec::new())
+            } else if let Some(kind) = IndirectInput::of(path)
+                && !is_module
+                && project.ignoring_pattern(path).is_none()
+            {
+                (kind, content())
+            } else {
+                continue;
+            };
+            files.push(File { path: path.clone(), kind, content });
+        }
+        Ok(Self(files))
+    }
+
+    /// Hashes them, without those that the trace shows to be data.
+    pub fn hash_for(&self, trace: &CoverageTrace) -> Digest {
+        let mut hasher = blake3::Hasher::new();
+        for File { path, kind, content } in &self.0 {
+            if *kind == IndirectInput::SettingOrCompiled || !trace.has(path) {
+                hasher.update(path.as_bytes()).update(&[0]).update(content);
+            }
+        }
+        hasher.finalize().into()
+    }
+}
+
+/// Hashes a manifest or a lock file without the project's own version. Any other file gives None, and is not read.
+fn hash_of_manifest(project: &Project, path: &str) -> Option<Vec<u8>> {
+    manifest::hash_without_version(path, b"")?;
+    let text = std::fs::read(project.repo_root().join(path)).ok()?;
+    Some(manifest::hash_without_version(path, &text)?.as_bytes().to_vec())
+}
