@@ -93,3 +93,16 @@ fn main_measures_again_after_a_change_to_a_file_that_matters_unopened() {
     project.sh(&command).ok().says("3 test functions measured");
     break_pg(&project, &command).exits(1).says("1 failed");
 }
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_ruled_out_function_that_fails_on_main_is_measured_again() {
+    let project = project(&[("shop.py", SHOP), ("test_shop.py", TEST_BY_VARIABLE)]);
+    project.sh(RUN).ok();
+    let command = format!("DB=pg {RUN}");
+    project.add(&[file("shop.py", SHOP.replace("return 1", "return 0"))]);
+    project.sh(&command).exits(1);
+    project.add(&[file("shop.py", SHOP)]);
+    project.sh(&command).ok().says("measured");
+    break_pg(&project, &command).exits(1).says("1 failed");
+}

@@ -216,6 +216,24 @@ impl TraceFiles<'_> {
         self.write(add_trace(new, earlier, is_gone, self.most_traces()), shard)
     }
 
+    /// Gives up the coverage of these tests in the job's traces, so that they run until they are measured again.
+    pub fn forget_tests(self, tests: &[&str], shard: Option<Shard>) -> Result<()> {
+        if tests.is_empty() {
+            return Ok(());
+        }
+        let mut traces = self.read_own(shard)?;
+        let mut has_changed = false;
+        for trace in traces.iter_mut().filter(|trace| trace.setup.is_some()) {
+            for test in tests {
+                has_changed |= trace.forget_test(test);
+            }
+        }
+        if has_changed {
+            self.write(traces, shard)?;
+        }
+        Ok(())
+    }
+
     fn most_traces(self) -> usize {
         if self.job.is_local { MOST_LOCAL_TRACES } else { MOST_TRACES }
     }

@@ -76,7 +76,7 @@ pub fn record(
     let test_list = list_to_store.take().map(|stored| stored_list::with_failures(stored, reports));
     if interruption.is_none()
         && let Some(measurement) = coverage.take()
-        && let Some(line) = trace_update::save_and_describe(context, measurement, test_list, started)
+        && let Some(line) = trace_update::save_and_describe(context, measurement, reports, test_list, started)
     {
         summary::show(environment, &line);
     }

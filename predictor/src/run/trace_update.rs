@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use indexmap::IndexMap;
 use shortlist_core::wording::count;
 use shortlist_core::{TestIdentity, paths};
+use shortlist_datasets::reports::parsed::ParsedReports;
 use shortlist_graph::Graph;
 use shortlist_graph::coverage::{Listing, PerTestCoverage, SHARED, StoredTestList};
 use shortlist_runners::{MeasuredFunction, MeasuredProcess, Measurement};
@@ -26,13 +27,28 @@ const TOOL_FOLDER_MARKS: [&str; 3] = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"
 pub fn save_and_describe(
     context: &SelectionContext,
     measurement: Result<Measurement>,
+    reports: &ParsedReports,
     test_list: Option<StoredTestList>,
     started: Instant,
 ) -> Option<String> {
-    match measurement.and_then(|measurement| save(context, measurement, test_list, started)) {
+    // A function that fails although it was ruled out shows that its stored coverage is wrong.
+    let forgotten = context.traces().forget_tests(&failed_functions(reports), context.options.shard);
+    match forgotten.and(measurement).and_then(|measurement| save(context, measurement, test_list, started)) {
         Ok(saved) => saved.map(|saved| format!("  trace   {saved}")),
         Err(cause) => Some(format!("  trace   NO coverage was kept: {cause:#}")),
     }
+}
+
+/// The full names of the functions that failed, whether each is a test of its own or a part of a file.
+fn failed_functions(reports: &ParsedReports) -> Vec<&str> {
+    let mut names = Vec::new();
+    for result in reports.results.iter().filter(|result| result.failed()) {
+        match reports.failed_functions.get(&*result.test) {
+            Some(functions) => names.extend(functions.iter().map(String::as_str)),
+            None => names.push(&*result.test),
+        }
+    }
+    names
 }
 
 /// Says where the trace is and how many tests it has.

@@ -181,6 +181,15 @@ impl CoverageTrace {
         self.setup.as_ref()?.options
     }
 
+    /// Gives up the coverage of one test, and returns whether the trace had it.
+    pub fn forget_test(&mut self, name: &str) -> bool {
+        let Some(test) = self.tests.get_index_of(name).map(|index| index as u32) else { return false };
+        // An unmeasured test that is conditional would count as filtered out.
+        self.conditional.remove(&test);
+        self.unsure.remove(&test);
+        self.unmeasured.insert(test)
+    }
+
     /// Encodes a file that holds only this trace.
     pub fn to_bytes(&self) -> Result<Vec<u8>, envelope::Error> {
         FORMAT_2.seal(&Format2 { traces: std::slice::from_ref(self), repeats: Vec::new() })
