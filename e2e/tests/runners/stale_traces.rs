@@ -106,3 +106,17 @@ fn a_ruled_out_function_that_fails_on_main_is_measured_again() {
     project.sh(&command).ok().says("measured");
     break_pg(&project, &command).exits(1).says("1 failed");
 }
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_traced_use_counts_in_spite_of_ignore() {
+    let test = "import os
+def test_guide(): assert open('docs/guide.md').read() == 'Good'
+def test_pages(): assert os.listdir('docs/pages') == ['a.md']
+";
+    let project = project(&[("docs/guide.md", "Good"), ("docs/pages/a.md", ""), ("test_docs.py", test)]);
+    project.sh(RUN).ok();
+    assert_docs_start_no_pytest(&project, RUN);
+    propose(&project, RUN, "docs/guide.md", "Bad").exits(1).says("test_guide");
+    propose(&project, RUN, "docs/pages/b.md", "").exits(1).says("test_pages");
+}

@@ -36,6 +36,8 @@ pub struct Stopwatch {
 pub fn apply(context: &SelectionContext, scoring: &Scoring, stopwatch: Option<Stopwatch>) -> Decision {
     // What a developer has changed since the last run need not be in the diff, and coverage sees it all the same.
     let goes_by_last_run = context.job.is_local && scoring.stage.is_some_and(Stage::goes_by_reach);
+    let is_overruled =
+        matches!(context.policy(), Policy::Staged(_)) && scoring.candidates.impact.uses_ignored_path;
     let mut decision = match context
         .job
         .change
@@ -43,7 +45,7 @@ pub fn apply(context: &SelectionContext, scoring: &Scoring, stopwatch: Option<St
         .ok()
         .and_then(|found| ignoring_patterns(&context.project, &found.change))
     {
-        Some(patterns) if !goes_by_last_run => {
+        Some(patterns) if !goes_by_last_run && !is_overruled => {
             let reason = format!("every changed path matches ignore: {}", patterns.join(", "));
             Decision::new(Rule::Ignored, reason, Choice::Cut(Cut::RequiredOnly))
         }

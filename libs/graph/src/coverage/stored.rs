@@ -181,6 +181,11 @@ impl CoverageTrace {
         self.setup.as_ref()?.options
     }
 
+    /// Whether a test looked for this path in vain, or listed this folder.
+    pub fn has_listing(&self, path: &str) -> bool {
+        self.listings.contains_key(path)
+    }
+
     /// Gives up the coverage of one test, and returns whether the trace had it.
     pub fn forget_test(&mut self, name: &str) -> bool {
         let Some(test) = self.tests.get_index_of(name).map(|index| index as u32) else { return false };

@@ -2,7 +2,7 @@
 
 pub mod sources;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -45,6 +45,8 @@ pub struct ImpactQuery<'a> {
 pub struct ImpactAnalysis {
     /// Says whether the dependency graph and the coverage each knew enough tests to be used.
     pub graphs: ComputedSignals,
+    /// Whether the traces show that a test uses a changed path which matches `ignore`.
+    pub uses_ignored_path: bool,
     /// One for each test, or none without a graph.
     impacts: Vec<Impact>,
     graph: Option<Graph>,
@@ -89,9 +91,20 @@ impl ImpactQuery<'_> {
         let is_enough = |known: usize| known > 0 && (2 * known >= tests.len() || self.allow_sparse_graph);
         let dependencies =
             !self.has_distances && is_enough(nodes.iter().filter(|(_, node)| node.is_some()).count());
-        let is_ignored = |path: &str| project.ignoring_pattern(path).is_some();
+        let edited = change.change.files().iter().filter(|file| file.status == Status::Modified);
+        let mut added_or_removed: HashSet<&str> = change.change.paths().into_iter().collect();
+        for file in edited {
+            added_or_removed.remove(file.path.as_str());
+        }
+        // `ignore` is a guess at what no test uses, and Shortlist's own tracer knows better.
+        let is_used = |path: &str| {
+            let mut traces = self.traces.iter().filter(|trace| trace.setup.is_some());
+            traces.any(|trace| trace.has(path) || added_or_removed.contains(path) && is_listed(trace, path))
+        };
+        let is_ignored = |path: &str| project.ignoring_pattern(path).is_some() && !is_used(path);
         let mut changed = change.change.paths();
         changed.retain(|path| !is_ignored(path));
+        let uses_ignored_path = changed.iter().any(|path| project.ignoring_pattern(path).is_some());
         let added = change.change.files().iter().filter(|file| file.status == Status::Added);
         // A patch or a list of paths need not be in the working tree.
         let is_in_tree = |path: &str| change.base.is_some() || changed.binary_search(&path).is_err();
@@ -114,13 +127,14 @@ impl ImpactQuery<'_> {
         let graphs =
             ComputedSignals { dependencies, coverage: !self.traces.is_empty() && is_enough(measured) };
         if graphs.is_empty() {
-            return Ok(ImpactAnalysis::default());
+            return Ok(ImpactAnalysis { uses_ignored_path, ..ImpactAnalysis::default() });
         }
         if !graphs.coverage && !self.traces.is_empty() {
             impacts = ImpactInputs { traces: &[], ..inputs }.analyze();
         }
         Ok(ImpactAnalysis {
             graphs,
+            uses_ignored_path,
             impacts,
             changed: changed.into_iter().map(str::to_owned).collect(),
             graph: Some(graph),
@@ -203,6 +217,12 @@ impl ImpactQuery<'_> {
         let nearest = || graph.file(&self.project.path_from_repo_root(path)).or_else(|| graph.file(path));
         if alike.len() > 1 { nearest().map_or(alike, |file| vec![file]) } else { alike }
     }
+}
+
+/// Whether a test looked for a file, or listed a folder that it is in. The root counts only for its own files.
+fn is_listed(trace: &CoverageTrace, path: &str) -> bool {
+    trace.has_listing(paths::folder(path))
+        || paths::ancestors(path).any(|above| !above.is_empty() && trace.has_listing(above))
 }
 
 impl ImpactAnalysis {
