@@ -66,7 +66,9 @@ def test_warning(): warnings.warn('old')
     }
     assert_docs_start_no_pytest(&project, &format!("{RUN} --db=lite -q"));
     break_pg(&project, &format!("{RUN} --db=pg")).exits(1).says("1 failed").says("ruled out");
-    propose(&project, &format!("{RUN} --db=lite -W error"), "notes.txt", "").exits(1).says("test_warning");
+    propose(&project, &format!("{RUN} --db=lite -W error"), "notes.txt", "A note.")
+        .exits(1)
+        .says("test_warning");
 }
 
 const TEST_BY_VARIABLE: &str = "import os, shop
@@ -83,7 +85,7 @@ fn main_measures_again_after_a_change_to_a_file_that_matters_unopened() {
     project.sh(RUN).ok();
     project.add(&[
         file("pyproject.toml", manifest.replace("1.0", "1.1")),
-        file("notes.txt", ""),
+        file("notes.txt", "A note."),
         file("test_other.py", TEST_OTHER.replace("pass", "assert 1")),
     ]);
     project.sh(RUN).ok().says("1 test function measured");
@@ -114,9 +116,10 @@ fn a_traced_use_counts_in_spite_of_ignore() {
 def test_guide(): assert open('docs/guide.md').read() == 'Good'
 def test_pages(): assert os.listdir('docs/pages') == ['a.md']
 ";
-    let project = project(&[("docs/guide.md", "Good"), ("docs/pages/a.md", ""), ("test_docs.py", test)]);
+    let project =
+        project(&[("docs/guide.md", "Good"), ("docs/pages/a.md", "Words."), ("test_docs.py", test)]);
     project.sh(RUN).ok();
     assert_docs_start_no_pytest(&project, RUN);
     propose(&project, RUN, "docs/guide.md", "Bad").exits(1).says("test_guide");
-    propose(&project, RUN, "docs/pages/b.md", "").exits(1).says("test_pages");
+    propose(&project, RUN, "docs/pages/b.md", "Words.").exits(1).says("test_pages");
 }
