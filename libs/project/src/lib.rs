@@ -4,12 +4,14 @@ mod calibration_status;
 pub mod ci;
 pub mod config;
 mod developer;
+mod indirect_inputs;
 mod job_context;
 pub mod local;
 pub mod marks;
 mod matching;
 pub mod model;
 mod project;
+mod test_options;
 mod test_setup;
 pub mod traces;
 

@@ -1,6 +1,7 @@
 //! The coverage traces of a history, in `coverage/SUITE-JOB_TIME.bin`.
 //!
 //! A file holds all the traces that one job relies on, so each job's newest file replaces its last.
+//! Commands whose options differ count as different jobs.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -21,6 +22,7 @@ use shortlist_graph::coverage::{
 use shortlist_models::RunLog;
 
 use crate::config::SHORTEST_HISTORY;
+use crate::indirect_inputs::IndirectInputs;
 use crate::job_context::{JobContext, LOCAL_VARIANT};
 use crate::project::Project;
 
@@ -112,32 +114,33 @@ pub struct TraceFiles<'a> {
 impl TraceFiles<'_> {
     /// Reads the traces that the job may rely on, newest first. In local mode its own come before the team's.
     ///
-    /// A trace of pytest holds only with the Python and the packages that it was measured with.
+    /// A trace of pytest holds only with the Python, the packages and the options that it was measured with.
     pub fn load(self, state: &State) -> Vec<CoverageTrace> {
         let mut traces = self.fit(self.load_with_any_packages(state));
         if self.job.is_local {
             // The team's traces only fill gaps, whichever of its variants they are of.
             let has_own = traces.iter().any(|trace| trace.variant == self.job.variant);
-            if has_own {
-                keep_each_test_once(&mut traces);
-                for trace in &mut traces {
-                    trace.variant.clone_from(&self.job.variant);
-                }
+            if !has_own {
+                return traces;
             }
-            return traces;
+            for trace in &mut traces {
+                trace.variant.clone_from(&self.job.variant);
+            }
         }
-        let mut by_variant: BTreeMap<Option<String>, Vec<CoverageTrace>> = BTreeMap::new();
+        let mut by_job: BTreeMap<_, Vec<CoverageTrace>> = BTreeMap::new();
         for trace in traces {
-            by_variant.entry(trace.variant.clone()).or_default().push(trace);
+            by_job.entry((trace.variant.clone(), trace.options())).or_default().push(trace);
         }
         // Each shard names the tests of the others.
-        by_variant.values_mut().for_each(keep_each_test_once);
-        let mut traces: Vec<CoverageTrace> = by_variant.into_values().flatten().collect();
-        traces.sort_by_key(|trace| Reverse(trace.time));
+        by_job.values_mut().for_each(keep_each_test_once);
+        let mut traces: Vec<CoverageTrace> = by_job.into_values().flatten().collect();
+        if !self.job.is_local {
+            traces.sort_by_key(|trace| Reverse(trace.time));
+        }
         traces
     }
 
-    /// Reads the traces of the job's variant, whatever packages they were measured with.
+    /// Reads the traces of the job's variant, whatever packages and options they were measured with.
     ///
     /// A variant runs code of its own, so it takes only its own traces. A plan for all variants needs one of each.
     pub fn load_with_any_packages(self, state: &State) -> Vec<CoverageTrace> {
@@ -165,13 +168,16 @@ impl TraceFiles<'_> {
 
     /// Reads those of the job's own traces that its next update can go on relying on.
     ///
-    /// The tests of the others are to be measured again: those of a trace that is halfway to being too old, and
-    /// of the smallest if there is no room for another.
+    /// The tests of the others are to be measured again: those of a trace that is halfway to being too old, of one
+    /// from before a change to a file that matters unopened, and of the smallest if there is no room for another.
     pub fn load_lasting(self, shard: Option<Shard>) -> Result<Vec<CoverageTrace>> {
         let mut traces = self.fit(self.read_own(shard)?);
         let since = self.time_before(self.project.config.max_model_age.min(SHORTEST_HISTORY) / 2);
+        let inputs = IndirectInputs::of(self.project)?;
         for trace in &mut traces {
-            if trace.time < Some(since) || trace.setup.is_none() {
+            let has_same_inputs =
+                trace.setup.as_ref().is_some_and(|setup| setup.indirect_inputs == inputs.hash_for(trace));
+            if trace.time < Some(since) || !has_same_inputs {
                 trace.forget_coverage();
             }
         }
@@ -204,25 +210,44 @@ impl TraceFiles<'_> {
         let mut earlier = self.read_own(shard)?;
         let mut new = self.new_trace(measured, &earlier)?;
         earlier.retain(|trace| trace.setup.as_ref().is_some_and(|old| old.packages == setup.packages));
-        new.setup = Some(setup);
+        let indirect_inputs = IndirectInputs::of(self.project)?.hash_for(&new);
+        new.setup = Some(Setup { indirect_inputs, ..setup });
         new.test_list = test_list;
         self.write(add_trace(new, earlier, is_gone, self.most_traces()), shard)
+    }
+
+    /// Gives up the coverage of these tests in the job's traces, so that they run until they are measured again.
+    pub fn forget_tests(self, tests: &[&str], shard: Option<Shard>) -> Result<()> {
+        if tests.is_empty() {
+            return Ok(());
+        }
+        let mut traces = self.read_own(shard)?;
+        let mut has_changed = false;
+        for trace in traces.iter_mut().filter(|trace| trace.setup.is_some()) {
+            for test in tests {
+                has_changed |= trace.forget_test(test);
+            }
+        }
+        if has_changed {
+            self.write(traces, shard)?;
+        }
+        Ok(())
     }
 
     fn most_traces(self) -> usize {
         if self.job.is_local { MOST_LOCAL_TRACES } else { MOST_TRACES }
     }
 
-    /// Gives up the coverage of other packages, and settles what becomes of skipped and filtered cases.
+    /// Gives up the coverage of other packages or options, and settles what becomes of skipped and filtered cases.
     fn fit(self, mut traces: Vec<CoverageTrace>) -> Vec<CoverageTrace> {
         if let Some(own) = &self.job.test_setup {
-            if traces.iter().any(|trace| trace.setup.is_some() && own.has_packages_of(trace)) {
-                traces.retain(|trace| own.has_packages_of(trace));
+            if traces.iter().any(|trace| trace.setup.is_some() && own.matches(trace)) {
+                traces.retain(|trace| own.matches(trace));
             }
             // With no trace at all, the imports could rule out a test that the new packages break.
-            for trace in traces.iter_mut().filter(|trace| !own.has_packages_of(trace)) {
+            for trace in traces.iter_mut().filter(|trace| !own.matches(trace)) {
                 trace.forget_coverage();
-                trace.is_of_other_packages = true;
+                trace.is_of_other_setup = true;
             }
         }
         for trace in &mut traces {
@@ -242,8 +267,11 @@ impl TraceFiles<'_> {
 
     /// What the names of this job's files start with.
     fn own_name(self, shard: Option<Shard>) -> Result<String> {
-        let job = short_hash(&serde_json::to_string(&(&self.job.variant, shard))?);
-        Ok(format!("{}-{job}", short_hash(&self.project.suite)))
+        let mut job = serde_json::to_string(&(&self.job.variant, shard))?;
+        if let Some(options) = self.job.test_setup.as_ref().and_then(|setup| setup.options) {
+            job += &serde_json::to_string(&options)?;
+        }
+        Ok(format!("{}-{}", short_hash(&self.project.suite), short_hash(&job)))
     }
 
     fn read_own(self, shard: Option<Shard>) -> Result<Vec<CoverageTrace>> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use shortlist_console::note;
 use shortlist_core::TestIdentity;
 use shortlist_datasets::git::GitChange;
@@ -15,7 +15,7 @@ use shortlist_selection::impact::{ImpactQuery, ImportCache};
 
 /// What is known of the stored coverage before the runner starts.
 pub struct StoredCoverage {
-    /// For each trace, the hash of the packages that it was measured with, if it says.
+    /// For each trace of the command's options, the hash of the packages that it was measured with, if it says.
     packages: Vec<Option<Digest>>,
     /// The test list of the newest trace.
     pub test_list: Option<StoredTestList>,
@@ -25,10 +25,11 @@ impl StoredCoverage {
     /// Tells the job what it runs its tests with, and looks at its traces.
     pub fn open(context: &mut SelectionContext, runner: &dyn Runner) -> Self {
         context.job.test_setup = runner.words_that_select().map(|words| TestSetup::new(&words));
-        if context.job.test_setup.is_none() {
+        let Some(setup) = &context.job.test_setup else {
             return Self { packages: Vec::new(), test_list: None };
-        }
-        let traces = context.traces().load_with_any_packages(&context.model.suite.state);
+        };
+        let mut traces = context.traces().load_with_any_packages(&context.model.suite.state);
+        traces.retain(|trace| setup.has_options_of(trace));
         let packages = traces.iter().map(|trace| Some(trace.setup.as_ref()?.packages)).collect();
         let newest = traces.into_iter().max_by_key(|trace| trace.time);
         Self { packages, test_list: newest.and_then(|trace| trace.test_list) }
@@ -100,13 +101,7 @@ pub fn still_measured(context: &SelectionContext) -> Vec<String> {
 /// The functions for which nothing that they ran differs from the working tree.
 fn ruled_out_by_own_traces(context: &SelectionContext) -> Result<Vec<String>> {
     let SelectionContext { options, project, .. } = context;
-    let mut traces = context.traces().load_lasting(options.shard)?;
-    let tracked = project.repo().context("coverage needs a git repository")?.tracked_files()?;
-    for trace in &mut traces {
-        if lacks_a_conftest(trace, &tracked) {
-            trace.forget_coverage();
-        }
-    }
+    let traces = context.traces().load_lasting(options.shard)?;
     let measured = || traces.iter().flat_map(CoverageTrace::measured_tests);
     let measured_count = measured().count();
     let files: BTreeSet<String> =
@@ -137,17 +132,4 @@ fn ruled_out_by_own_traces(context: &SelectionContext) -> Result<Vec<String>> {
         ruled_out.retain(|test| !unsure.contains(test));
     }
     Ok(ruled_out)
-}
-
-/// Whether a `conftest.py` has appeared above one of the trace's tests. It changes what they run, though no file
-/// that they used differs.
-fn lacks_a_conftest(trace: &CoverageTrace, tracked: &[String]) -> bool {
-    let new = tracked.iter().filter(|path| !trace.has(path));
-    let mut folders = new.filter_map(|path| path.strip_suffix("conftest.py"));
-    let test_files: BTreeSet<&str> = trace
-        .measured_tests()
-        .map(|test| TestIdentity::bare(test).path_hint().trim_start_matches("../"))
-        .collect();
-    let is_test_file = |path: &str| test_files.iter().any(|file| path.ends_with(file));
-    folders.any(|folder| trace.paths().any(|path| path.starts_with(folder) && is_test_file(path)))
 }

@@ -52,18 +52,22 @@ pub struct CoverageTrace {
     pub(super) listings: BTreeMap<String, Listing>,
     /// The tests that the runner listed. Only a job's newest trace has them.
     pub test_list: Option<StoredTestList>,
-    /// Whether the job that has loaded it has another Python or other packages. This is not stored.
+    /// Whether the job that has loaded it has another Python, other packages or other options. This is not stored.
     #[serde(skip)]
-    pub is_of_other_packages: bool,
+    pub is_of_other_setup: bool,
 }
 
-/// What tests were run with, apart from the repository's files.
+/// What tests were run with, apart from the files that they used.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
     /// A hash of the versions of Python and of the installed packages.
     pub packages: Digest,
     /// A hash of those words of the test command that can decide which cases run.
     pub command: Digest,
+    /// A hash of those words of the test command that can change what a test does, if it has any.
+    pub options: Option<Digest>,
+    /// A hash of the files that can change what tests do without their opening them.
+    pub indirect_inputs: Digest,
     /// The environment variables that may decide on a skip. Each that was set has one byte of its value's
     /// hash, which is too little to give a secret away.
     pub variables: BTreeMap<String, Option<u8>>,
@@ -172,6 +176,25 @@ pub fn decode_traces(bytes: &[u8]) -> Result<Vec<CoverageTrace>, envelope::Error
 }
 
 impl CoverageTrace {
+    /// Returns the [`Setup::options`] that it was measured with. Another tool's report has none.
+    pub fn options(&self) -> Option<Digest> {
+        self.setup.as_ref()?.options
+    }
+
+    /// Whether a test looked for this path in vain, or listed this folder.
+    pub fn has_listing(&self, path: &str) -> bool {
+        self.listings.contains_key(path)
+    }
+
+    /// Gives up the coverage of one test, and returns whether the trace had it.
+    pub fn forget_test(&mut self, name: &str) -> bool {
+        let Some(test) = self.tests.get_index_of(name).map(|index| index as u32) else { return false };
+        // An unmeasured test that is conditional would count as filtered out.
+        self.conditional.remove(&test);
+        self.unsure.remove(&test);
+        self.unmeasured.insert(test)
+    }
+
     /// Encodes a file that holds only this trace.
     pub fn to_bytes(&self) -> Result<Vec<u8>, envelope::Error> {
         FORMAT_2.seal(&Format2 { traces: std::slice::from_ref(self), repeats: Vec::new() })
