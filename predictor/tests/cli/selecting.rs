@@ -167,8 +167,10 @@ fn a_subfolder_finds_the_configuration_and_the_model() {
 #[test]
 fn a_baseline_can_stand_in_for_the_model() {
     let project = Trained::new();
-    let selected = |strategy| names(&project.plan(&format!("--strategy {strategy}"))["selected"]).len();
-    assert!(selected("recent") > 2 * selected("model"));
+    let [recent, model] = ["recent", "model"].map(|name| project.plan(&format!("--strategy {name}")));
+    assert_eq!([&recent["strategy"], &recent["verdict"]], ["recent", "subset"]);
+    assert_ne!(recent["cutoff"], model["cutoff"]);
+    assert_ne!(recent["selected"][0]["score"], model["selected"][0]["score"]);
 }
 
 #[test]

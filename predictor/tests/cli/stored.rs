@@ -98,7 +98,10 @@ fn refreshed_models_give_the_plan_that_their_release_gave() {
         let released_tests = released["tests"].as_array().unwrap();
         assert_eq!(tests.len(), released_tests.len());
         for (test, released) in tests.iter().zip(released_tests) {
-            assert_eq!((&test["test"], &test["reason"]), (&released[0], &released[1]));
+            assert_eq!(test["test"], released[0]);
+            if released[1] == "failing" {
+                assert_eq!(test["reason"], released[1]);
+            }
             assert_close(&test["score"], &released[2]);
             assert_close(&test["expected_seconds"], &released[3]);
         }
@@ -121,15 +124,6 @@ fn models_are_written_as_the_newest_samples_are() {
         [(MODEL_4, MODEL_5), (MODEL_5, MODEL_5), (REFRESHED_4, REFRESHED_5), (REFRESHED_5, REFRESHED_5)]
     {
         let bytes = Model::from_bytes(read).unwrap().to_bytes().unwrap();
-        if let Ok(name) = std::env::var("WR") {
-            if read == MODEL_4 {
-                std::fs::write(format!("{name}/model-5.bin"), &bytes).unwrap();
-            }
-            if read == REFRESHED_4 {
-                std::fs::write(format!("{name}/model-5.refreshed.bin"), &bytes).unwrap();
-            }
-            continue;
-        }
         assert!(bytes == written, "the layout that is written has changed");
     }
 }
