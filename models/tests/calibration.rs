@@ -3,7 +3,7 @@
 
 use jiff::Timestamp;
 use shortlist_core::{
-    Change, Extent, FileChange, Outcome, PlanRecord, Rule, Run, SkippedTest, TestResult, Verdict,
+    Change, Extent, FileChange, Lineage, Outcome, PlanRecord, Rule, Run, SkippedTest, TestResult, Verdict,
 };
 use shortlist_models::{Ranker, Strategy, SuiteModel};
 
@@ -96,8 +96,13 @@ fn a_failure_that_passed_its_confirmation_stands_but_does_not_calibrate() {
 }
 
 #[test]
-fn a_failure_and_a_pass_on_one_commit_were_a_flake_in_either_order() {
-    let on = |commit: &str, run| Run { commit: Some(commit.to_owned()), change: Change::default(), ..run };
+fn a_failure_and_a_pass_on_one_tree_were_a_flake_in_either_order() {
+    let on = |tree: &str, run| {
+        let lineage = Lineage { tree: Some(tree.to_owned()), ..Lineage::default() };
+        Run { lineage: Some(lineage), change: Change::default(), ..run }
+    };
+    let of_commit = |run| Run { commit: Some("a".to_owned()), change: Change::default(), ..run };
+    assert_eq!(calibrated(&[of_commit(run(1, 1)), of_commit(run(2, 0))]), 1);
     assert_eq!(calibrated(&[on("a", run(1, 1)), on("b", run(2, 0))]), 1);
     assert_eq!(calibrated(&[on("a", run(1, 1)), on("a", run(2, 0))]), 0);
     assert_eq!(calibrated(&[on("a", run(1, 0)), on("a", run(2, 1))]), 0);

@@ -179,7 +179,7 @@ impl Scenario {
 
     /// Checks the pull requests after the outage, pooled over the teams.
     ///
-    /// No theory gives `most_cost`. It is set just above the highest cost of four groups of seeds.
+    /// No theory gives `most_cost`. It leaves room above what these seeds cost.
     #[track_caller]
     fn check(&self, most_cost: f64) {
         let teams: Vec<Vec<Push>> = self.seeds.clone().map(|seed| self.simulate(seed)).collect();
@@ -224,13 +224,13 @@ impl Scenario {
 #[test]
 fn a_recall_target_of_95_percent_holds_through_an_outage_and_drift() {
     let scenario = Scenario { seeds: 1..4, recall_target: 0.95, pull_requests: 1_200, outage: 400 };
-    // These seeds cost 0.47, and the groups from 0.37 to 0.58.
-    scenario.check(0.6);
+    // These seeds cost about 0.3.
+    scenario.check(0.45);
 }
 
 #[test]
 fn a_recall_target_of_99_5_percent_holds_through_an_outage_and_drift() {
     let scenario = Scenario { seeds: 1..3, recall_target: 0.995, pull_requests: 2_250, outage: 1_400 };
-    // These seeds cost 0.81, and the groups from 0.62 to 0.81.
-    scenario.check(0.85);
+    // These seeds cost about 0.55.
+    scenario.check(0.75);
 }

@@ -8,7 +8,7 @@ use super::miss_curve::MissCurve;
 use super::recall_target::{Measure, Recall, RecallTarget};
 
 /// The misses beyond what the target allows are made up for over this many broken runs.
-const RUNS_TO_MAKE_UP: f64 = 35.0;
+const RUNS_TO_MAKE_UP: f64 = 40.0;
 /// However much was missed, the next runs may miss this share of what the target allows.
 const LEAST_RATE_SHARE: f64 = 0.25;
 /// However little was missed, they may miss no more than this multiple of it.

@@ -8,6 +8,7 @@ use std::array::from_fn;
 use super::evidence::{BrokenRun, Calibration, FoundBy, Predicted};
 use super::histogram::{BANDS, Histogram, band_of, lowest_score};
 use super::recall_target::Measure;
+use super::starting_shares::starting_shares;
 use crate::score::REQUIRED_SCORE;
 
 /// Corrections are worked out for this many tails: all scores, those that hold the lowest half of the predicted
@@ -19,9 +20,6 @@ const TAIL_MARGIN: f64 = 1.2;
 const TAIL_EDGE: f64 = 1.5;
 /// What a correction starts from weighs as this many broken runs.
 const STARTING_WEIGHT: f64 = 1.5;
-/// Before any failure is seen, the lowest scores that hold a share `q` of the predictions are taken to hold `q` to
-/// this power of the failures. It stands for what other projects have shown.
-const SHARE_EXPONENT: f64 = 1.5;
 /// This many broken runs are added to the scored failures, so that some are expected even where none has come.
 const UNSEEN_FAILURES: f64 = 0.5;
 /// The share of the failures that need their score to be run counts this many more, so that a few failures of new or
@@ -84,7 +82,7 @@ impl MissCurve {
         };
         let seen = Seen::new(calibration.weighted_runs(), measure);
         let chances = chances_to_run(predicted);
-        let shares = starting_shares(predicted);
+        let shares = starting_shares(predicted, &chances, &seen.scored);
         let highest_band = shares.0.iter().rposition(|share| *share > 0.0)?;
 
         // The predictions give only the shape. The number of failures that were seen gives the scale.
@@ -134,13 +132,6 @@ impl MissCurve {
 /// For each band, the share of its predicted failures that were of tests which ran.
 fn chances_to_run(Predicted { ran, skipped }: &Predicted) -> [f64; BANDS] {
     from_fn(|band| if skipped.0[band] > 0.0 { ran.0[band] / (ran.0[band] + skipped.0[band]) } else { 1.0 })
-}
-
-/// Each band's share of the failures, going by the predictions alone.
-fn starting_shares(Predicted { ran, skipped }: &Predicted) -> Histogram {
-    let sums = Histogram(from_fn(|band| ran.0[band] + skipped.0[band])).running_totals();
-    let up_to = sums.map(|sum| (sum / sums[BANDS - 1]).powf(SHARE_EXPONENT));
-    Histogram(from_fn(|band| if band == 0 { up_to[0] } else { up_to[band] - up_to[band - 1] }))
 }
 
 /// For each band, what its predicted failures must be multiplied by.

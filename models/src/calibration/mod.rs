@@ -11,5 +11,6 @@ pub mod evidence;
 pub mod histogram;
 mod miss_curve;
 pub mod recall_target;
+mod starting_shares;
 #[cfg(test)]
 mod tests;

@@ -242,7 +242,7 @@ mod tests {
 
     #[test]
     fn an_ignored_change_is_a_suspect_unless_the_test_covers_the_change_that_failed() {
-        let mut runs = [skipping("faq", "FAQ.md", 0.0), merged("1", &["a.py"], Failed)];
+        let mut runs = [skipping("tool", "tools/a.sh", 0.0), merged("1", &["a.py"], Failed)];
         runs[0].plan.as_mut().unwrap().rule = shortlist_core::Rule::Ignored;
         assert_eq!(find(&runs, None).len(), 1);
         runs[1].results[0].reach = Some(shortlist_core::Reach::Covers);
