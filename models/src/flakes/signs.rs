@@ -146,12 +146,12 @@ fn came_and_went(runs: &[Run], test: &str, failures: &FxHashSet<usize>) -> Vec<u
         if previous.any(|other| other.result.failed()) {
             continue;
         }
-        let went = match later.iter().find(on_branch) {
-            Some(next) => !next.result.failed() && !may_fix(*next, failure.run),
-            // A pull request may have no further run, but merged code fails until a run of it shows otherwise.
-            None => !failure.run.after_review && later.first().is_some_and(|next| !next.result.failed()),
-        };
-        if went {
+        // A pass on another branch shows nothing, since that lacks the change.
+        if later
+            .iter()
+            .find(on_branch)
+            .is_some_and(|next| !next.result.failed() && !may_fix(*next, failure.run))
+        {
             found.push(failure.index);
         }
     }

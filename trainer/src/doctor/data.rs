@@ -111,7 +111,9 @@ impl SuiteHealth<'_> {
 
     /// Checks that results have durations, which a time budget cannot do without.
     pub(super) fn durations(&self) -> Finding {
-        let results = || self.latest(LATEST_RUNS).iter().flat_map(Run::executed);
+        // A test that ran without some of its functions keeps no duration on purpose.
+        let results =
+            || self.latest(LATEST_RUNS).iter().flat_map(Run::executed).filter(|result| !result.is_narrowed());
         let lacking = results().filter(|result| result.seconds.is_none()).count();
         let all = results().count();
         let needs_them = matches!(self.config.policy.budget, Some(Budget::Time(_)));
