@@ -18,6 +18,9 @@ const COMMANDS_KEPT: usize = 50;
 /// The hash of the suite and the variant has this many hexadecimal digits in the file's name.
 const NAME_DIGITS: usize = 10;
 
+/// The clock that dates files moves in steps of at most this long.
+const FILE_CLOCK_TICK: std::time::Duration = std::time::Duration::from_millis(16);
+
 /// What is known of the earlier runs of one suite and variant in this checkout.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -77,7 +80,10 @@ impl Memory {
 
     /// Replaces the file.
     pub fn write(&self, path: &Path) -> Result<()> {
-        Ok(write_atomically(path, &serde_json::to_vec(self)?)?)
+        write_atomically(path, &serde_json::to_vec(self)?)?;
+        // A file that a script writes right after this run must get a later time than this one.
+        std::thread::sleep(FILE_CLOCK_TICK);
+        Ok(())
     }
 
     /// Makes a command the latest.
