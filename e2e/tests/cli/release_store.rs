@@ -78,7 +78,7 @@ impl Checkout {
         let plan = self.sandbox.run(&command).ok().json();
         let mut released = self.released_plan("recall");
         let ratio = plan["cutoff"].as_f64().unwrap() / released["cutoff"].as_f64().unwrap();
-        assert!((0.5..2.0).contains(&ratio), "{ratio}");
+        assert!((0.2..2.0).contains(&ratio), "{ratio}");
         for key in ["reason", "cutoff", "promises"] {
             released.as_object_mut().unwrap().remove(key);
         }

@@ -59,7 +59,11 @@ fn a_graph_that_most_broken_runs_lack_is_not_used_yet() {
         select(&project, "")
     };
     let plan = model("");
-    assert!(plan["rule"] == "recall" && plan == model("--ignore-distances"));
+    assert_eq!(plan["rule"], "recall");
+    // The cutoffs may differ a little, since coverage decides which own tests are forced to run.
+    let without = model("--ignore-distances");
+    assert!(plan["skipped"].as_array().is_some_and(|skipped| !skipped.is_empty()));
+    assert_eq!([&plan["skipped"], &plan["risk"]], [&without["skipped"], &without["risk"]]);
 }
 
 #[test]

@@ -171,7 +171,8 @@ fn every_baseline_goes_through_the_same_replay() {
     assert_eq!(together["path"], evaluate("--strategy path")["strategies"]["path"]);
     let cost = |strategy: &str| together[strategy]["cost@90"].as_f64().unwrap();
     assert_eq!(together["all"]["cost"], 1.0);
-    for informed in ["first-day", "paper", "path", "distance", "affected"] {
+    // Own tests run under every strategy, which leaves `path` nothing to add on this project.
+    for informed in ["first-day", "paper", "distance", "affected"] {
         assert!(cost(informed) < cost("random"), "{informed}: {together}");
     }
 }
@@ -237,8 +238,8 @@ fn as_configured_goes_through_the_rules_and_settings_of_select() {
         full_run_share = 0.0
         run_all = ["*.sql"]
         ignore = ["notes/"]
-        must_run = ["tests/mail/test_api.py"]
-        run_together = [["tests/mail/test_api.py", "tests/search/test_jobs.py"]]
+        must_run = ["tests/cart/test_api.py"]
+        run_together = [["tests/cart/test_api.py", "tests/search/test_jobs.py"]]
     "#;
     let decided = decisions_with(configuration, &records, "--closed-loop --as-configured");
     let selected = |run: usize| -> Vec<&str> {
@@ -248,8 +249,9 @@ fn as_configured_goes_through_the_rules_and_settings_of_select() {
     let tests = records[plain].results.len();
     assert_eq!([selected(on_main).len(), selected(all).len()], [tests; 2]);
     assert!(selected(plain).len() < tests / 2);
-    let mut expected = vec!["tests/mail/test_api.py", "tests/search/test_jobs.py"];
+    let mut expected = vec!["tests/cart/test_api.py", "tests/search/test_jobs.py"];
     expected.extend(records[all].results.iter().filter(|result| result.failed()).map(|result| &*result.test));
     expected.sort_unstable();
+    expected.dedup();
     assert_eq!(selected(ignored), expected);
 }
