@@ -84,8 +84,7 @@ fn run_all_match(
     signals: ComputedSignals,
 ) -> Option<&str> {
     let change = job.change.as_ref().ok()?;
-    let mut paths = change.change.paths();
-    paths.retain(|path| project.path_matches(&project.config.run_all, path));
+    let mut paths = project.run_all_paths(&change.change);
     if signals.coverage && !paths.is_empty() {
         let excused = only_version_changed(project, change);
         paths.retain(|path| !excused.contains(path));
