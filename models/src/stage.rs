@@ -49,6 +49,11 @@ impl Stage {
         signals.coverage && has_full_run && suite.reach_log.missed_goal(target).is_none()
     }
 
+    /// The stage of a sampled change, which shows what the cutoff would have missed.
+    pub fn without_cutoff(self) -> Self {
+        if self.goes_by_reach() { Self::Reach } else { Self::Everything }
+    }
+
     /// Whether it skips what coverage rules out.
     pub fn goes_by_reach(self) -> bool {
         matches!(self, Self::Reach | Self::CutoffWithinReach(_))

@@ -112,11 +112,17 @@ pub struct TraceFiles<'a> {
 }
 
 impl TraceFiles<'_> {
-    /// Reads the traces that the job may rely on, newest first. In local mode its own come before the team's.
+    /// Reads the traces that the job may rely on, as [`Self::usable`] gives them.
+    pub fn load(self, state: &State) -> Vec<CoverageTrace> {
+        self.usable(self.load_with_any_packages(state))
+    }
+
+    /// Gives those of the `loaded` traces that the job may rely on, newest first. In local mode its own come
+    /// before the team's. They are to be from [`Self::load_with_any_packages`].
     ///
     /// A trace of pytest holds only with the Python, the packages and the options that it was measured with.
-    pub fn load(self, state: &State) -> Vec<CoverageTrace> {
-        let mut traces = self.fit(self.load_with_any_packages(state));
+    pub fn usable(self, loaded: Vec<CoverageTrace>) -> Vec<CoverageTrace> {
+        let mut traces = self.fit(loaded);
         if self.job.is_local {
             // The team's traces only fill gaps, whichever of its variants they are of.
             let has_own = traces.iter().any(|trace| trace.variant == self.job.variant);

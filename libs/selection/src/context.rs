@@ -1,11 +1,13 @@
 //! All that a job knows before it looks at its tests.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use shortlist_core::wording::short_commit;
 use shortlist_core::{ComputedSignals, Shard};
 use shortlist_datasets::git::GitChange;
+use shortlist_graph::coverage::CoverageTrace;
 use shortlist_models::{Stage, Strategy, StrategyChoice};
 use shortlist_project::ci::Environment;
 use shortlist_project::config::{Policy, PolicySettings};
@@ -58,6 +60,8 @@ pub struct SelectionContext {
     pub model: LoadedModel,
     /// How the job compares with the earlier runs in this checkout. Only local mode has that.
     pub local: Option<LocalSession>,
+    /// The traces that were read before the first plan, until that takes them.
+    pub traces_read_ahead: Cell<Option<Vec<CoverageTrace>>>,
 }
 
 impl SelectionContext {
@@ -92,7 +96,7 @@ impl SelectionContext {
             local = Some(session);
         }
         let model = LoadedModel::for_selecting(&project, &job);
-        Ok((Self { options, project, environment, job, model, local }, plan))
+        Ok((Self { options, project, environment, job, model, local, traces_read_ahead: Cell::default() }, plan))
     }
 
     /// The policy that the flags and the configuration choose.
@@ -146,6 +150,14 @@ impl SelectionContext {
     /// Where this job finds and keeps coverage traces.
     pub fn traces(&self) -> TraceFiles<'_> {
         TraceFiles { project: &self.project, job: &self.job }
+    }
+
+    /// The traces that the job may rely on, newest first.
+    pub(crate) fn usable_traces(&self) -> Vec<CoverageTrace> {
+        match self.traces_read_ahead.take() {
+            Some(loaded) => self.traces().usable(loaded),
+            None => self.traces().load(&self.model.suite.state),
+        }
     }
 }
 

@@ -20,6 +20,8 @@ pub struct RunRules {
     pub is_protected: bool,
     /// Whether the default policy is in use, which selects by coverage too.
     pub is_staged: bool,
+    /// Whether the change is in the sample that shows what the cutoff misses.
+    pub is_sampled: bool,
     /// Whether every changed path matches `ignore`.
     is_ignored: bool,
     /// The tests that match `must_run`, by their places among those that ran.
@@ -66,7 +68,9 @@ impl RunRules {
         let change = if run.change.is_empty() && run.plan.is_none() { &stand_in } else { &run.change };
         // Only the job saw its options, its commits' messages and its submodules.
         let recorded = |rule: Rule| Some(run.plan.as_ref().filter(|plan| plan.rule == rule)?.reason.as_str());
+        let is_staged = config.policy.strategy.is_none();
         let facts = Facts {
+            relies_on_coverage: is_staged && run.signals.coverage,
             request_for_all: recorded(Rule::Requested),
             moved_submodule: recorded(Rule::Submodule),
             is_protected,
@@ -91,7 +95,8 @@ impl RunRules {
         Self {
             rule: rules::first_that_applies(Caller::Ci, &facts).map(|decision| decision.rule),
             is_protected,
-            is_staged: config.policy.strategy.is_none(),
+            is_staged,
+            is_sampled: config.full_runs.samples(&run.branch, change),
             is_ignored: ignoring_patterns(project, &run.change).is_some(),
             must_run: [matching(shared), matching(own)].concat(),
             groups: if has_groups { groups_of(config, run.executed().count(), matching) } else { Vec::new() },

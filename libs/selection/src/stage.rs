@@ -21,7 +21,15 @@ pub fn of_job(context: &SelectionContext, graphs: Graphs) -> Option<Stage> {
     let Policy::Staged(target) = context.policy() else { return None };
     // Without coverage, the rules run everything where the model does not hold.
     let ranker = trusted_ranker(context, graphs).ok();
-    Some(Stage::of(&context.model.suite, ranker, target, graphs.computed))
+    let stage = Stage::of(&context.model.suite, ranker, target, graphs.computed);
+    Some(if stage.goes_by_reach() && is_sampled_within_reach(context) { stage.without_cutoff() } else { stage })
+}
+
+/// Whether the change is in the sample, and no `full_run_share` asks that it run in full.
+fn is_sampled_within_reach(SelectionContext { project, job, .. }: &SelectionContext) -> bool {
+    let schedule = project.config.full_runs;
+    let (Some(branch), Ok(found)) = (&job.branch, &job.change) else { return false };
+    !job.is_local && schedule.set_share.is_none() && schedule.samples(branch, &found.change)
 }
 
 /// The model's ranker, or else what it takes for its cutoff to hold for this job.
@@ -51,6 +59,10 @@ pub fn describe_next(context: &SelectionContext, graphs: Graphs, target: RecallT
     let needed = target.broken_runs_needed();
     let condition = match trusted_ranker(context, graphs) {
         Ok(ranker) if ranker.calibration.cutoffs(target).is_some() => {
+            if is_sampled_within_reach(context) {
+                return "the model skips none of them, as this change is in the sample that checks its cutoff"
+                    .to_owned();
+            }
             format!("it meets {target} again, which it has clearly missed")
         }
         Ok(ranker) => {

@@ -28,11 +28,12 @@ impl StoredCoverage {
         let Some(setup) = &context.job.test_setup else {
             return Self { packages: Vec::new(), test_list: None };
         };
-        let mut traces = context.traces().load_with_any_packages(&context.model.suite.state);
-        traces.retain(|trace| setup.has_options_of(trace));
-        let packages = traces.iter().map(|trace| Some(trace.setup.as_ref()?.packages)).collect();
-        let newest = traces.into_iter().max_by_key(|trace| trace.time);
-        Self { packages, test_list: newest.and_then(|trace| trace.test_list) }
+        let traces = context.traces().load_with_any_packages(&context.model.suite.state);
+        let own = || traces.iter().filter(|trace| setup.has_options_of(trace));
+        let packages = own().map(|trace| Some(trace.setup.as_ref()?.packages)).collect();
+        let test_list = own().max_by_key(|trace| trace.time).and_then(|trace| trace.test_list.clone());
+        context.traces_read_ahead.set(Some(traces));
+        Self { packages, test_list }
     }
 
     /// Coverage is wanted of merged code, which the next changes start from, and of a developer's own runs.

@@ -124,7 +124,10 @@ impl Replay<'_> {
         let scores = scores(ranker, matrix);
         let scored = cut::scored(matrix, &scores);
         if rules.is_staged && strategy == Strategy::Model {
-            let stage = Stage::of(model, Some(ranker), self.recall_target, run.signals);
+            let mut stage = Stage::of(model, Some(ranker), self.recall_target, run.signals);
+            if rules.is_sampled && rules.rule.is_none() {
+                stage = stage.without_cutoff();
+            }
             let reaches: Vec<_> = run.executed().map(|result| result.reach).collect();
             return Decided {
                 reasons: stage.select(&scored, &reaches, 0),

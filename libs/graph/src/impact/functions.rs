@@ -9,7 +9,7 @@ use super::inputs::ImpactInputs;
 use super::judge::Judge;
 use super::new_functions::NewFunctions;
 use super::reason::ImpactReason;
-use crate::coverage::CoverageTrace;
+use crate::coverage::{CoverageTrace, WorkingTree};
 
 /// What coverage says of one of the job's tests.
 pub(super) struct CoverageVerdict {
@@ -49,8 +49,9 @@ impl<'a> ImpactInputs<'a> {
         is_known: &dyn Fn(&str) -> bool,
     ) -> Vec<CoverageVerdict> {
         let mut by_variant: BTreeMap<_, Vec<Parts<'a>>> = BTreeMap::new();
-        let mut new_functions = NewFunctions::new(self);
-        let mut judge = Judge::new(self, is_known);
+        let tree = WorkingTree::new(self.read, self.traces);
+        let new_functions = NewFunctions { inputs: self, tree: &tree };
+        let mut judge = Judge::new(self, &tree, is_known);
         for trace in self.traces {
             let position_of = position_finder(trace);
             let functions_of_file = functions_by_file(trace);

@@ -15,7 +15,7 @@ pub(super) struct Judge<'i, 'a> {
     inputs: &'i ImpactInputs<'a>,
     /// Whether the graph has a test depend on a file.
     is_known: &'i dyn Fn(&str) -> bool,
-    tree: WorkingTree<'a>,
+    tree: &'i WorkingTree<'a>,
     /// The repository's files, if the graph also has some that the change deletes.
     without_deleted: Option<Graph>,
     /// The traces that have been judged.
@@ -37,8 +37,7 @@ struct Evidence<'a> {
 }
 
 impl<'i, 'a> Judge<'i, 'a> {
-    pub fn new(inputs: &'i ImpactInputs<'a>, is_known: &'i dyn Fn(&str) -> bool) -> Self {
-        let tree = WorkingTree::new(inputs.read, inputs.traces);
+    pub fn new(inputs: &'i ImpactInputs<'a>, tree: &'i WorkingTree<'a>, is_known: &'i dyn Fn(&str) -> bool) -> Self {
         let mut deleted = HashSet::new();
         if inputs.traces.iter().any(CoverageTrace::is_from_own_tracer) {
             let added: HashSet<&str> = inputs.added.iter().copied().collect();
@@ -70,7 +69,10 @@ impl<'i, 'a> Judge<'i, 'a> {
         edits.extend(self.compare_used_files(trace, &mut evidence));
         // The change's own files come first, so that they are the reasons that are given.
         edits.sort_by_key(|edit| !inputs.is_changed(edit.path()));
-        let findings = trace.follow_names(&edits, &self.tree, inputs.graph);
+        let is_known_to_load = |edited: &str, module: &str| {
+            self.newer.iter().any(|newer| self.is_unchanged(newer, edited) && self.is_unchanged(newer, module))
+        };
+        let findings = trace.follow_names(&edits, self.tree, inputs.graph, &is_known_to_load);
         for finding in findings.by_edit {
             self.add_finding(finding, &mut evidence);
         }
@@ -173,10 +175,7 @@ impl<'i, 'a> Judge<'i, 'a> {
             evidence.with_tainted_names.push(finding.path);
         }
         for (module, tests) in finding.to_load {
-            let has_loaded_it = |newer: &&CoverageTrace| {
-                self.is_unchanged(newer, module) && self.is_unchanged(newer, finding.path)
-            };
-            if !self.newer.iter().any(has_loaded_it) && self.loaded.insert(module) {
+            if self.loaded.insert(module) {
                 evidence.verdicts.give(tests, &ImpactReason::Loads(module.into()));
             }
         }

@@ -9,16 +9,16 @@ use shortlist_core::file_kind::{Kind, kind};
 
 use super::inputs::ImpactInputs;
 use super::reason::ImpactReason;
-use crate::coverage::CoverageTrace;
+use crate::coverage::{CoverageTrace, WorkingTree};
 use crate::graph::{Graph, Node, Reachable};
 
 /// What the names of test functions start with, unless pytest's `python_functions` says otherwise.
 const USUAL_PREFIX: &str = "test";
 
-/// Compares the working tree with one trace after another, and reads each file only once.
+/// Compares the working tree with one trace after another.
 pub(super) struct NewFunctions<'i, 'a> {
-    inputs: &'i ImpactInputs<'a>,
-    hashes: HashMap<&'a str, Option<blake3::Hash>>,
+    pub inputs: &'i ImpactInputs<'a>,
+    pub tree: &'i WorkingTree<'a>,
 }
 
 /// The files that differ from one trace, and so may give a test new functions.
@@ -32,20 +32,16 @@ pub(super) struct Sources<'a> {
     reachable: Reachable,
 }
 
-impl<'i, 'a> NewFunctions<'i, 'a> {
-    pub fn new(inputs: &'i ImpactInputs<'a>) -> Self {
-        Self { inputs, hashes: HashMap::new() }
-    }
+impl<'a> NewFunctions<'_, 'a> {
 
     /// Finds where new functions may have come from since this trace.
-    pub fn since(&mut self, trace: &'a CoverageTrace) -> Sources<'a> {
+    pub fn since(&self, trace: &'a CoverageTrace) -> Sources<'a> {
         let inputs = self.inputs;
         let mut differing: Vec<&str> =
             inputs.changed.iter().copied().filter(|path| !trace.has(path)).collect();
         let mut is_unchanged: HashMap<&str, bool> = HashMap::new();
         for path in trace.paths() {
-            let hash_now = || (inputs.read)(path).map(|text| blake3::hash(&text));
-            let is_same = *self.hashes.entry(path).or_insert_with(hash_now) == trace.hash_of(path);
+            let is_same = self.tree.hash(path) == trace.hash_of(path);
             if !is_same {
                 differing.push(path);
             }
@@ -66,13 +62,24 @@ impl<'i, 'a> NewFunctions<'i, 'a> {
         }
         let Some(text) = (self.inputs.read)(path) else { return true };
         let text = String::from_utf8_lossy(&text);
-        let words = || text.split_whitespace();
-        words().zip(words().skip(1)).any(|(keyword, name)| match keyword {
-            "def" => prefixes.iter().any(|prefix| name.starts_with(prefix)),
-            "class" => name.starts_with("Test"),
+        let words = Vec::from_iter(lines_outside_script(&text).flat_map(str::split_whitespace));
+        words.windows(2).any(|pair| match pair[0] {
+            "def" => prefixes.iter().any(|prefix| pair[1].starts_with(prefix)),
+            "class" => pair[1].starts_with("Test"),
             _ => false,
         })
     }
+}
+
+/// The lines of a module but for those under `if __name__ == "__main__"`, which no import runs.
+fn lines_outside_script(text: &str) -> impl Iterator<Item = &str> {
+    let mut is_in_script = false;
+    text.lines().filter(move |line| {
+        if line.starts_with(|first: char| !first.is_whitespace()) {
+            is_in_script = line.replace('\'', "\"").starts_with("if __name__ == \"__main__\":");
+        }
+        !is_in_script
+    })
 }
 
 impl Sources<'_> {
@@ -105,4 +112,15 @@ fn function_prefixes(trace: &CoverageTrace) -> BTreeSet<&str> {
         }
     }
     prefixes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_script_ends_at_the_next_line_that_is_not_indented() {
+        let text = "a\nif __name__ == '__main__':  # why\n    b\n\n    c\nelse:\n    d\n";
+        assert_eq!(Vec::from_iter(lines_outside_script(text)), ["a", "else:", "    d"]);
+    }
 }

@@ -8,8 +8,8 @@ use super::{FileImports, Syntax};
 
 /// Texts are read on one thread, this many at a time, and parsed on all.
 const BATCH: usize = 512;
-/// Parsing fewer files again is quicker than writing the cache.
-const MIN_NEWLY_PARSED: usize = 20;
+/// Writing one entry of the cache takes about as long as parsing this many bytes.
+const BYTES_PARSED_PER_ENTRY_WRITTEN: usize = 4;
 
 /// One version of a file. A changed file may come twice, since what it used to declare may still be in use.
 pub struct Source<'a> {
@@ -28,7 +28,7 @@ pub struct Cache {
     /// None for a text that cannot be parsed.
     facts: FxHashMap<Key, Option<FileImports>>,
     used: FxHashSet<Key>,
-    newly_parsed: usize,
+    bytes_parsed: usize,
 }
 
 impl Cache {
@@ -50,7 +50,7 @@ impl Cache {
         if self.facts.len() > 2 * self.used.len() {
             self.facts.retain(|key, _| self.used.contains(key));
         }
-        if self.newly_parsed < MIN_NEWLY_PARSED {
+        if self.bytes_parsed <= self.facts.len() * BYTES_PARSED_PER_ENTRY_WRITTEN {
             return None;
         }
         Self::ENVELOPE.seal(&(Self::RELEASE, &self.facts)).ok()
@@ -76,7 +76,7 @@ impl Cache {
         for batch in unknown.chunks(BATCH) {
             let texts: Vec<(Key, Vec<u8>)> =
                 batch.iter().filter_map(|(source, key)| Some((*key, read(source)?))).collect();
-            self.newly_parsed += texts.len();
+            self.bytes_parsed += texts.iter().map(|(_, text)| text.len()).sum::<usize>();
             self.facts.par_extend(texts.into_par_iter().map(|(key, text)| (key, key.1.read(&text))));
         }
         keyed

@@ -6,6 +6,9 @@ use shortlist_core::Change;
 use shortlist_core::hash::four_bytes;
 use shortlist_core::wording::{count, span};
 
+/// The share of changes that are sampled unless `full_run_share` is set.
+const DEFAULT_SHARE: f64 = 0.05;
+
 /// The keys that make some runs full ones, so that selection stays checked.
 #[derive(Clone, Copy, Debug)]
 pub struct FullRunSchedule {
@@ -13,8 +16,8 @@ pub struct FullRunSchedule {
     pub every: Duration,
     /// `full_run_every_runs`: one run in this many is full, at the least.
     pub every_runs: usize,
-    /// `full_run_share`: the share of changes that run in full, chosen at random.
-    pub share: f64,
+    /// `full_run_share`: the share of changes that run in full, chosen at random. None if it is not set.
+    pub set_share: Option<f64>,
 }
 
 /// How long ago the last full run was.
@@ -41,9 +44,14 @@ impl FullRunSchedule {
         }
     }
 
+    /// The share of changes that are sampled.
+    pub fn share(&self) -> f64 {
+        self.set_share.unwrap_or(DEFAULT_SHARE)
+    }
+
     /// Whether a change is in the random share. A hash decides, so every job and attempt gets the same answer.
     pub fn samples(&self, branch: &str, change: &Change) -> bool {
         let subject = serde_json::to_vec(&(branch, change)).unwrap_or_default();
-        f64::from(u32::from_be_bytes(four_bytes(&subject))) < self.share * 2_f64.powi(32)
+        f64::from(u32::from_be_bytes(four_bytes(&subject))) < self.share() * 2_f64.powi(32)
     }
 }

@@ -16,7 +16,7 @@ use super::table::Table;
 
 const DEFAULT_MIN_TESTS: usize = 3;
 const DEFAULT_FULL_RUNS: FullRunSchedule =
-    FullRunSchedule { every: Duration::from_hours(24), every_runs: 50, share: 0.05 };
+    FullRunSchedule { every: Duration::from_hours(24), every_runs: 50, set_share: None };
 const DEFAULT_MAX_MODEL_AGE: Duration = Duration::from_hours(14 * 24);
 const DEFAULT_MAX_BACKLOG: usize = 20_000_000;
 const DEFAULT_SHARD_TIME: Duration = Duration::from_mins(10);
@@ -110,7 +110,7 @@ impl Config {
                     .full_run_every_runs
                     .or(top.full_run_every_runs)
                     .unwrap_or(DEFAULT_FULL_RUNS.every_runs),
-                share: own.full_run_share.or(top.full_run_share).unwrap_or(DEFAULT_FULL_RUNS.share),
+                set_share: own.full_run_share.or(top.full_run_share),
             },
             max_model_age: period(|table| table.max_model_age, DEFAULT_MAX_MODEL_AGE),
             max_backlog: own.max_backlog.or(top.max_backlog).map_or(DEFAULT_MAX_BACKLOG, |count| count.0),

@@ -11,17 +11,24 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
+import pytest
 from _pytest.assertion import rewrite
 from shortlist_pytest import DEPENDENCY_MARKERS, START, from_base
 
 LEFT_OUT: set[str] = set(START["settings"]["left_out_functions"])
-# A quiet start collects every test file, and runs the tests of only one.
+# A quiet start imports every test file, and runs the tests of only one.
 IDLE_FILES = {test.partition("::")[0] for test in START["order"]["skipped"] if START["order"]["is_quiet"]}
 IDLE_FILES -= {test.partition("::")[0] for test in START["order"]["selected"]}
 REWRITE_ASSERTS = getattr(rewrite, "rewrite_asserts", None)
 WRITE_PYC = getattr(rewrite, "_write_pyc", None)
 # The paths of the modules that were rewritten in part, whose bytecode a later run must not find.
 PARTLY_REWRITTEN: set[str] = set()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pycollect_makeitem(collector: pytest.Collector) -> list[pytest.Item] | None:
+    """Only the import of an idle file matters, and its cases may be very many."""
+    return [] if IDLE_FILES and from_base(collector.path) in IDLE_FILES else None
 
 
 def left_out_in(body: list[ast.stmt], scope: str) -> Iterator[ast.FunctionDef | ast.AsyncFunctionDef]:

@@ -301,10 +301,14 @@ pub fn full_run_due(facts: &Facts<'_>) -> Option<String> {
     })
 }
 
+/// The full runs of merged code check coverage. So with it, a sampled change by default only does without the cutoff.
 pub fn sampled(facts: &Facts<'_>) -> Option<String> {
     let schedule = facts.config.full_runs;
+    if facts.relies_on_coverage && schedule.set_share.is_none() {
+        return None;
+    }
     let is_sampled = schedule.samples(facts.branch?, facts.change.ok()?);
     is_sampled.then(|| {
-        format!("this change is in the sample of {} that keeps calibration honest", percent(schedule.share))
+        format!("this change is in the sample of {} that keeps calibration honest", percent(schedule.share()))
     })
 }

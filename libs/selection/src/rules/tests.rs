@@ -22,7 +22,7 @@ fn change(paths: impl IntoIterator<Item = String>) -> &'static Change {
 
 fn config(full_run_share: f64) -> &'static Config {
     let mut config = Config::default();
-    config.full_runs.share = full_run_share;
+    config.full_runs.set_share = Some(full_run_share);
     Box::leak(Box::new(config))
 }
 

@@ -89,7 +89,7 @@ impl Candidates {
             entries.push((entry, first..indexes.len()));
         }
 
-        let traces = context.traces().load(state);
+        let traces = context.usable_traces();
         let mut candidates = Self {
             failed_at_base: failed_at_base(context, &traces),
             list,

@@ -46,6 +46,8 @@ pub struct Scoring {
     expected_seconds: Vec<Option<f32>>,
     /// The indexes of the tests that a rule requires in full, whatever other reason they have to run.
     whole: HashSet<usize>,
+    /// The indexes of the tests that are failing only on code that this job's does not hold.
+    failing_on_other_code: HashSet<usize>,
 }
 
 impl Scoring {
@@ -97,6 +99,7 @@ impl Scoring {
             risk: if change.change.is_scorable() { model.suite.risk_of(change)? } else { None },
             expected_seconds: matrix.expected_seconds.clone(),
             whole: HashSet::new(),
+            failing_on_other_code: HashSet::new(),
             candidates,
             matrix,
             strategy,
@@ -105,6 +108,7 @@ impl Scoring {
         };
         scoring.apply_variant(context);
         scoring.apply_standing_failures(context);
+        scoring.find_failures_on_other_code(context)?;
         scoring.candidates.mark_always_skipped(&mut scoring.scored, &model.suite.state);
         local::apply_memory(context, &scoring.candidates, &mut scoring.scored);
         scoring.apply_must_run(project);
@@ -154,6 +158,24 @@ impl Scoring {
         }
     }
 
+    fn find_failures_on_other_code(&mut self, context: &SelectionContext) -> Result<()> {
+        let SelectionContext { job, model, .. } = context;
+        // Local mode remembers failures of its own, which belong to no commit.
+        if job.is_local {
+            return Ok(());
+        }
+        let branch = job.branch.as_deref().unwrap_or_default();
+        for (index, (name, _)) in self.candidates.ids().enumerate() {
+            if matches!(self.scored[index].required, Some(Reason::Failing | Reason::FailingElsewhere))
+                && !model.standing.tests.contains_key(name)
+                && !model.suite.state.has_failed_on_branch(name, branch)?
+            {
+                self.failing_on_other_code.insert(index);
+            }
+        }
+        Ok(())
+    }
+
     fn apply_must_run(&mut self, project: &Project) {
         let SuitePatterns { shared, own } = &project.config.must_run;
         let matching =
@@ -192,8 +214,10 @@ impl Scoring {
                 Requirement::Named => self.require_whole(index, Reason::Named),
                 Requirement::Marked => {
                     let test = &mut self.scored[index];
-                    // Coverage can waive these two reasons, and not the marker.
-                    if matches!(test.required, None | Some(Reason::Edited | Reason::AlwaysSkipped)) {
+                    // Coverage can waive these reasons, and not the marker.
+                    if self.failing_on_other_code.remove(&index)
+                        || matches!(test.required, None | Some(Reason::Edited | Reason::AlwaysSkipped))
+                    {
                         test.required = Some(Reason::Marked);
                     }
                     test.score = REQUIRED_SCORE;

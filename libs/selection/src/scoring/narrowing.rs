@@ -14,10 +14,9 @@ impl Scoring {
             return;
         }
         for (index, reason) in reasons.iter_mut().enumerate() {
-            if matches!(reason, Reason::Edited | Reason::AlwaysSkipped)
-                && self.is_ruled_out(index)
-                && !self.whole.contains(&index)
-            {
+            let may_be_waived = matches!(reason, Reason::Edited | Reason::AlwaysSkipped)
+                || self.failing_on_other_code.contains(&index);
+            if may_be_waived && self.is_ruled_out(index) && !self.whole.contains(&index) {
                 *reason = Reason::Unaffected;
             }
         }
@@ -48,6 +47,7 @@ impl Scoring {
     pub fn requires_whole(&self, index: usize) -> bool {
         match self.scored[index].required {
             _ if self.whole.contains(&index) => true,
+            _ if self.failing_on_other_code.contains(&index) => false,
             Some(Reason::Failing) => self.candidates.failed_functions_of(index).is_none(),
             required => matches!(required, Some(Reason::New | Reason::FailingElsewhere)),
         }

@@ -84,11 +84,13 @@ impl CoverageTrace {
     }
 
     /// Finds who can tell each edit. `graph` has every file of the repository.
+    /// `is_known_to_load` is given an edited file and a module, and says if the module has loaded since that edit.
     pub(crate) fn follow_names<'a>(
         &'a self,
         edits: &[Edit<'a>],
         tree: &WorkingTree<'_>,
         graph: &Graph,
+        is_known_to_load: &dyn Fn(&str, &str) -> bool,
     ) -> Findings<'a> {
         if edits.is_empty() {
             return Findings::default();
@@ -163,7 +165,10 @@ impl CoverageTrace {
             // An edited file of tests is collected anyway, for the tests that it may have gained.
             let is_collected =
                 |module: &usize| versions.contains_key(paths[*module]) && tests.holds_tests(*module);
-            for module in modules.into_iter().filter(|module| !is_collected(module)) {
+            for module in modules {
+                if is_collected(&module) || is_known_to_load(finding.path, paths[module]) {
+                    continue;
+                }
                 match loaders.choose(module, &selected) {
                     Choice::Tests(chosen) => {
                         selected.extend(&chosen);
