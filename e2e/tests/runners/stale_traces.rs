@@ -86,6 +86,7 @@ fn main_measures_again_after_a_change_to_a_file_that_matters_unopened() {
     project.add(&[
         file("pyproject.toml", manifest.replace("1.0", "1.1")),
         file("notes.txt", "A note."),
+        file("requirements/docs.txt", "sphinx==8.0\n"),
         file("test_other.py", TEST_OTHER.replace("pass", "assert 1")),
     ]);
     project.sh(RUN).ok().says("1 test function measured");

@@ -113,6 +113,14 @@ fn a_line_that_never_runs_can_change_the_whole_function() {
 }
 
 #[test]
+fn a_new_variable_named_like_an_attribute_or_a_keyword_hides_nothing() {
+    let module = MODULE.replace("check(total, 'x')", "check(total.real, unit='x')");
+    for to in ["real = 1", "unit = 1"] {
+        assert_eq!(selected("m.py", &module, "log(item)", to), "", "{to}");
+    }
+}
+
+#[test]
 fn what_runs_on_import_or_cannot_be_parsed_concerns_every_user() {
     for (from, to) in [
         ("LIMIT = 3", "LIMIT = 4"),

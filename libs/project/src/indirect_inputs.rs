@@ -9,6 +9,9 @@ use shortlist_graph::{IndirectInput, manifest};
 
 use crate::project::Project;
 
+/// The lock files of Python's package managers.
+const PYTHON_LOCK_FILES: [&str; 5] = ["uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "pylock.toml"];
+
 /// The settings, the sources of builds, the `conftest.py` files, and all that matches `run_all`.
 pub struct IndirectInputs(Vec<File>);
 
@@ -26,7 +29,7 @@ impl IndirectInputs {
         let inits = tracked.iter().filter(|(path, _)| paths::file_name(path) == "__init__.py");
         let packages: HashSet<&str> = inits.map(|(path, _)| paths::folder(path)).collect();
         let mut files = Vec::new();
-        for (path, blob) in &tracked {
+        for (path, blob) in tracked.iter().filter(|(path, _)| !only_lists_python_packages(path)) {
             let is_module = path.ends_with(".py") && packages.contains(paths::folder(path));
             let content = || hash_of_manifest(project, path).unwrap_or_else(|| blob.key().to_vec());
             let (kind, content) = if project.path_matches(&project.config.run_all, path) {
@@ -57,6 +60,15 @@ impl IndirectInputs {
         }
         hasher.finalize().into()
     }
+}
+
+/// Such a file matters only through the installed packages, which a trace is checked against anyway.
+fn only_lists_python_packages(path: &str) -> bool {
+    let name = paths::file_name(path);
+    let is_of_pip = name.starts_with("requirements")
+        || name.starts_with("constraints")
+        || paths::file_name(paths::folder(path)) == "requirements";
+    PYTHON_LOCK_FILES.contains(&name) || is_of_pip && matches!(paths::extension(path), "txt" | "in")
 }
 
 /// Hashes a manifest or a lock file without the project's own version. Any other file gives None, and is not read.

@@ -71,6 +71,37 @@ fn a_calibrated_model_cuts_within_the_reach_and_an_old_one_does_not() {
 }
 
 #[test]
+fn a_sampled_change_runs_all_that_it_can_reach_unless_a_share_is_set() {
+    let project = covered("");
+    let rules_by_branch = |config: &str| {
+        project.write("shortlist.toml", config);
+        let plans = (0..60).map(|number| project.plan(&format!("--branch pr/{number}")));
+        Vec::from_iter(plans.map(|plan| plan["rule"].as_str().unwrap().to_owned()))
+    };
+    let with_share = rules_by_branch("full_run_share = 0.05");
+    assert!(with_share.contains(&"sampled".to_owned()));
+    let expected = with_share.iter().map(|rule| rule.replace("sampled", "affected"));
+    assert_eq!(rules_by_branch(""), Vec::from_iter(expected));
+}
+
+#[test]
+fn coverage_rules_out_a_test_that_fails_only_on_another_branch() {
+    let project = untrained();
+    project.record(&tests(), &[], "--branch first --at 2025-03-01T00:50:00Z").ok();
+    project.switch("main");
+    project.switch("other");
+    project.commit("Break", &[("src/other.c", "int d;\n")]);
+    project.record(&tests(), &[FERN], "--at 2025-03-01T00:55:00Z").ok();
+    project.switch("edit");
+    assert_eq!(rule_and_selection(&project.plan("")), ("affected", vec![OAK]));
+    // A branch that holds the failed commit runs the test, even with the fault taken out again.
+    project.switch("other");
+    project.switch("follower");
+    project.commit("Mend", &[("src/other.c", "int b;\n"), ("src/fern.c", "int c;\n")]);
+    assert_eq!(reason_of(&project.plan(""), FERN), "failing");
+}
+
+#[test]
 fn failures_that_coverage_had_ruled_out_turn_it_off() {
     let project = untrained();
     project.record(&tests(), &[], "--branch first --at 2025-03-01T00:55:00Z").ok();

@@ -265,6 +265,8 @@ class Collector:
             (FOLDER / "no-coverage").write_text(f"{type(cause).__name__}: {cause}", "utf-8", "replace")
         else:
             (FOLDER / f"coverage-{os.getpid()}.json").write_text(text, "utf-8")
+        # pytest collects the garbage several times as it ends.
+        WATCH.ran.clear()
         if collects_garbage:
             gc.enable()
 

@@ -1,7 +1,9 @@
 //! Collects the names that a Python function binds, uses and declares.
 //!
-//! Traces store the result, so what is collected here cannot change. See `coverage/stored.rs`.
+//! Traces store the result, so how a name is hashed cannot change. See `coverage/stored.rs`.
+//! Release 0.4.0 counted attributes and keywords as used names too, which can only select more tests.
 
+use rustc_hash::FxHashSet;
 use tree_sitter::Node;
 
 use super::labels::{combined, label};
@@ -13,8 +15,10 @@ pub fn collect(parsed: &Parsed<'_>, definition: Node<'_>, body: Node<'_>) -> Nam
     let mut names = Names::default();
     let Some(parameters) = definition.child_by_field_name("parameters") else { return names };
     let mut targets = vec![parameters];
+    let mut not_variables = FxHashSet::default();
     walk(body, |node, ancestors| {
-        if node.kind() == "identifier" {
+        not_variables.extend(attribute_or_keyword_in(node).map(|name| name.id()));
+        if node.kind() == "identifier" && !not_variables.remove(&node.id()) {
             names.used.insert(hash_name(parsed, node));
         }
         // What an inner scope binds or yields does not concern this function.
@@ -37,6 +41,15 @@ pub fn collect(parsed: &Parsed<'_>, definition: Node<'_>, body: Node<'_>) -> Nam
         add_bound_names(parsed, target, &mut names);
     }
     names
+}
+
+/// Returns the `b` of `a.b` or of `f(b=1)`, which stands for no variable.
+fn attribute_or_keyword_in(node: Node<'_>) -> Option<Node<'_>> {
+    match node.kind() {
+        "attribute" => node.child_by_field_name("attribute"),
+        "keyword_argument" => node.child_by_field_name("name"),
+        _ => None,
+    }
 }
 
 /// Returns the part of a node that holds the names that it binds, if it binds any.
