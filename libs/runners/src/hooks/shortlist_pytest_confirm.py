@@ -1,7 +1,11 @@
-"""Lets `shortlist run` confirm failures: notes the cases that fail, and in a confirmation runs only those."""
+"""Lets `shortlist run` confirm failures: notes the cases that fail, and in a confirmation runs only those.
+
+It has no assertions, and pytest would spend time looking for them: PYTEST_DONT_REWRITE
+"""
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 from pathlib import Path
@@ -87,6 +91,12 @@ def pytest_sessionstart(session: pytest.Session) -> None:
         for name in CACHING_PLUGINS:
             if session.config.pluginmanager.has_plugin(name):
                 session.config.pluginmanager.unregister(name=name)
+
+
+def pytest_unconfigure() -> None:
+    # pytest now collects the garbage several times, for warnings that nobody reads in an extra start.
+    if IS_EXTRA_START and hasattr(gc, "freeze"):
+        gc.freeze()
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -1,6 +1,6 @@
 """Loads the pytest plugin of `shortlist run`, unless Python or pytest is too old for it.
 
-This file must load in any Python, so it has no annotations and no newer syntax.
+This file must load in any Python, so it has no annotations and no newer syntax. PYTEST_DONT_REWRITE
 """
 
 import json
