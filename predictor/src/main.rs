@@ -1,5 +1,6 @@
 //! The `shortlist` program: what CI calls for each change.
 
+mod allocator;
 mod announce;
 mod backfill;
 mod commands;
@@ -14,10 +15,6 @@ mod refresh;
 mod run;
 
 use std::process::ExitCode;
-
-// Much of the time goes into small allocations and fresh pages.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     shortlist_console::output::run_program("shortlist", commands::run)

@@ -140,6 +140,30 @@ fn an_edit_outside_bodies_runs_the_tests_that_can_tell() {
 
 #[test]
 #[ignore = "needs the runners"]
+fn a_constant_that_names_a_member_looks_up_only_that_one() {
+    let cart = "class Cart:\n    def count(self):\n        return 1\n";
+    let tests = "from cart import Cart
+FIXED = 'extra'
+REBOUND = 'count'
+REBOUND += 's'
+def test_fixed():
+    cart = Cart()
+    assert cart.count() and not hasattr(cart, FIXED)
+def test_rebound():
+    cart = Cart()
+    assert cart.count() and not hasattr(cart, REBOUND)
+";
+    check(
+        &[("cart.py", cart), ("test_cart.py", tests)],
+        &[
+            ("cart.py", "    def count", "    def extra(self): pass\n    def count", "fixed rebound"),
+            ("cart.py", "    def count", "    def counts(self): pass\n    def count", "rebound"),
+        ],
+    );
+}
+
+#[test]
+#[ignore = "needs the runners"]
 fn an_edit_of_a_test_file_runs_the_functions_that_it_concerns() {
     let tests = "test_cart.py";
     let whole_file = "price doc signature taxed rounded heavy double count label extra";

@@ -251,6 +251,34 @@ fn functions_as_tests_spare_files_too() {
 
 #[test]
 #[ignore = "needs the runners"]
+fn a_failure_is_checked_in_its_own_session_and_leaves_no_mark_there() {
+    let project = measured(RUN, &[]);
+    let output = change_price(&project, &format!("{RUN} --junitxml=.git/report.xml"), "0");
+    assert_eq!((output.code, project.read(".git/started").as_str()), (1, "x"));
+    assert!(has_collected_other(&project));
+    assert_eq!(project.read(".git/report.xml").matches("<testcase").count(), 1);
+    assert!(output.stdout.trim_end().lines().last().unwrap().contains("1 failed"), "{}", output.stdout);
+    // What the case prints would be seen twice.
+    change_price(&project, &format!("{RUN} -s"), "0").exits(1);
+    assert_eq!(project.read(".git/started"), "xx");
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_failure_that_its_own_first_run_brings_back_does_not_count() {
+    let test = "import shop
+calls = []
+def test_first(): calls.append(1)
+def test_second():
+    calls.append(shop.price())
+    assert len(calls) == 2
+";
+    let project = measured(RUN, &[("test_shop.py", test)]);
+    change_price(&project, RUN, "5").ok().says("run again in full");
+}
+
+#[test]
+#[ignore = "needs the runners"]
 fn a_failure_that_does_not_recur_keeps_a_narrowed_job_red() {
     let test = "import os, shop\ndef test_it():\n    is_known = shop.price() == 1 or os.path.exists('.git/seen')\n    \
                 if not is_known:\n        open('.git/seen', 'w').close()\n    assert is_known\n";

@@ -35,6 +35,7 @@ use shortlist_store::pull::PullScope;
 use shortlist_store::{StoreClient, Transfer};
 use summary::StepTimes;
 
+use crate::allocator;
 use crate::announce::{announce, format_plan};
 use crate::record::SIGNALLED;
 
@@ -46,6 +47,7 @@ pub fn run(
     environment: Environment,
 ) -> Result<ExitCode> {
     let started = Instant::now();
+    allocator::avoid_huge_pages();
     let client = pull(options, &select, &project, &environment)?;
     if client.is_some() {
         // The pull may have made a shallow clone deeper.

@@ -89,7 +89,10 @@ impl Candidates {
             entries.push((entry, first..indexes.len()));
         }
 
-        let traces = context.usable_traces();
+        // Merged code runs in full, and without a change there is no reach to record either.
+        let has_no_change = context.job.change.as_ref().is_ok_and(|found| found.change.is_empty());
+        let needs_no_traces = context.job.is_after_review() && !context.job.is_local && has_no_change;
+        let traces = if needs_no_traces { Vec::new() } else { context.usable_traces() };
         let mut candidates = Self {
             failed_at_base: failed_at_base(context, &traces),
             list,

@@ -161,7 +161,7 @@ impl Scoring {
     fn find_failures_on_other_code(&mut self, context: &SelectionContext) -> Result<()> {
         let SelectionContext { job, model, .. } = context;
         // Local mode remembers failures of its own, which belong to no commit.
-        if job.is_local {
+        if job.is_local || !self.stage.is_some_and(Stage::goes_by_reach) {
             return Ok(());
         }
         let branch = job.branch.as_deref().unwrap_or_default();

@@ -6,7 +6,7 @@ use tree_sitter::Node;
 use super::expressions::{CodeReader, dotted_parts, hashed, is_clause, is_clause_or_block};
 use super::imports::{bindings, is_import};
 use super::meaning;
-use super::scope::{Scope, bound_names, holds_statements, parameter_names};
+use super::scope::{Scope, bound_names, holds_statements, parameter_names, string_constants};
 use crate::coverage::python_cfg::labels::{combined, label};
 use crate::coverage::python_cfg::nodes::{block_of, docstring_of, line_of, own_lines, without_decorators};
 use crate::coverage::stored::names::Name;
@@ -28,6 +28,7 @@ pub fn build<'a>(path: &'a str, parsed: &'a Parsed<'a>, flow: &ControlFlowGraph)
         }
         holds_statements(node)
     });
+    let constants = string_constants(parsed);
     let functions =
         flow.scopes.iter().enumerate().filter(|(_, scope)| scope.execution == StoredExecution::OnCall);
     let mut builder = Builder {
@@ -38,6 +39,7 @@ pub fn build<'a>(path: &'a str, parsed: &'a Parsed<'a>, flow: &ControlFlowGraph)
             locals: FxHashSet::default(),
             local_imports: Vec::new(),
             module_imports: &module_imports,
+            constants: &constants,
             receiver: None,
         },
         scope_at_line: functions.map(|(index, scope)| (scope.lines.header, index)).collect(),

@@ -199,7 +199,13 @@ impl<'s, 'a> CodeReader<'s, 'a> {
         }
 
         let is_accessor = is_listed(name, ACCESSORS);
-        let names_member = is_accessor && arguments.get(1).is_some_and(|name| is_plain_string(*name));
+        let member = if is_accessor { arguments.get(1).copied() } else { None };
+        let constant = member.and_then(|member| self.scope.constant(member));
+        if let Some(text) = constant {
+            self.mention(Lookup::Text(Name::of(text)), Usage::Held);
+            self.code.reads.extend(aspects_read_by(text));
+        }
+        let names_member = constant.is_some() || member.is_some_and(is_plain_string);
         // With a namespace of its own, the code that `exec` runs does not see the module's.
         if matches!((&parts[..], arguments.len()), (["globals"], 0) | (["eval" | "exec"], 1))
             || parts == ["locals"] && self.code.part != Part::Body

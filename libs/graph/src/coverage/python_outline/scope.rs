@@ -20,6 +20,8 @@ pub struct Scope<'a> {
     pub local_imports: Vec<(&'a str, Import)>,
     /// What the module imports, by its alias.
     pub module_imports: &'a FxHashMap<&'a str, Import>,
+    /// The module's [`string_constants`].
+    pub constants: &'a FxHashMap<&'a str, &'a str>,
     /// The first parameter of the enclosing method.
     pub receiver: Option<&'a str>,
 }
@@ -55,6 +57,44 @@ impl<'a> Scope<'a> {
         }
         if self.locals.contains(name) { None } else { self.module_imports.get(name).copied() }
     }
+
+    /// Returns the text that an expression stands for, if it is the bare name of one of the module's constants.
+    pub fn constant(&self, expression: Node<'_>) -> Option<&'a str> {
+        let name = self.parsed.text(expression);
+        if self.locals.contains(name) { None } else { self.constants.get(name).copied() }
+    }
+}
+
+/// Returns the text of each name that the module assigns a plain string to, and that nothing else in the file binds.
+pub fn string_constants<'a>(parsed: &Parsed<'a>) -> FxHashMap<&'a str, &'a str> {
+    let mut constants = FxHashMap::default();
+    for statement in children(parsed.root()) {
+        if let Some(assignment) = statement.named_child(0).filter(|child| child.kind() == "assignment")
+            && let Some(name) = assignment.child_by_field_name("left")
+            && let Some(value) = assignment.child_by_field_name("right")
+            && let [_, content, _] = children(value)[..]
+            && content.kind() == "string_content"
+        {
+            constants.insert(parsed.text(name), parsed.text(content));
+        }
+    }
+    if constants.is_empty() {
+        return constants;
+    }
+    let mut bound = FxHashSet::default();
+    walk(parsed.root(), |node, _| {
+        let mut names = bound_names(parsed, node);
+        if is_import(node) {
+            names.extend(bindings("", parsed, node).iter().map(|binding| binding.alias));
+        }
+        for name in names {
+            if !bound.insert(name) {
+                constants.remove(name);
+            }
+        }
+        holds_statements(node) || node.kind().ends_with("_definition")
+    });
+    constants
 }
 
 /// Whether a node can have statements of the same scope inside it.
