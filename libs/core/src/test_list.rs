@@ -1,8 +1,11 @@
 //! The tests that exist, as a runner or a user lists them.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::identity::{TestIdentity, TestKind, TestName};
+use crate::module_settings::ModuleSettings;
 
 /// Why the runner says that a test must run, whatever the change. Traces store a variant by its place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,6 +32,8 @@ pub struct ListedTest {
     pub requirement: Option<Requirement>,
     /// For a file of which the runner can leave out functions, the full names of those that it need not always run.
     pub functions: Option<Vec<String>>,
+    /// For a JavaScript test, the settings of each of the runner's projects that has it.
+    pub module_settings: Box<[Arc<ModuleSettings>]>,
 }
 
 impl ListedTest {

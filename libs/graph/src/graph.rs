@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -30,6 +31,10 @@ pub struct Graph {
     described: Vec<bool>,
     /// The nodes that may depend on anything.
     opaque: Vec<Node>,
+    /// The nodes with a dependency that could not be followed, each with the cause in words.
+    gaps: Vec<(Node, Arc<str>)>,
+    /// The node of each package of a workspace, by its folder.
+    packages: FxHashMap<String, Node>,
 }
 
 /// One end of an edge. Its fields are narrow, since a graph can have millions of edges.
@@ -68,6 +73,8 @@ impl Graph {
             dependents: vec![Vec::new(); file_count],
             described: vec![false; file_count],
             opaque: Vec::new(),
+            gaps: Vec::new(),
+            packages: FxHashMap::default(),
         }
     }
 
@@ -170,6 +177,33 @@ impl Graph {
     /// Records that a node may depend on anything, so that every change reaches it.
     pub fn make_opaque(&mut self, node: Node) {
         self.opaque.push(node);
+        self.add_gap(node, format!("the dependencies of {} cannot be read", self.name(node)));
+    }
+
+    /// Records that one of a node's dependencies could not be followed, and why.
+    ///
+    /// Any change may affect what depends on the node. That is a fallback, and gives no distance.
+    pub fn add_gap(&mut self, node: Node, cause: String) {
+        self.gaps.push((node, cause.into()));
+    }
+
+    /// Returns each node that has a gap, with the cause.
+    pub fn gaps(&self) -> &[(Node, Arc<str>)] {
+        &self.gaps
+    }
+
+    /// Returns the node of the package in a folder, and adds it if it is new.
+    ///
+    /// Only what depends on this node can use the folder's files in ways that the graph does not show.
+    pub fn add_package(&mut self, folder: &str) -> Node {
+        let node = self.node(&format!("the package in {folder}/"));
+        self.packages.insert(folder.to_owned(), node);
+        node
+    }
+
+    /// Returns the node of the nearest package that is at a path or holds it.
+    pub fn package_around(&self, path: &str) -> Option<Node> {
+        paths::ancestors(path).find_map(|folder| self.packages.get(folder)).copied()
     }
 
     /// Returns the nodes that depend on a node directly.

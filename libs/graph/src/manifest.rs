@@ -1,5 +1,6 @@
-//! Tells a change of only the project's version from any other change of a Python manifest or lock file.
+//! Tells a change of only the project's version from any other change of a manifest or a lock file.
 
+use serde_json::Value as Json;
 use shortlist_core::paths;
 use toml::{Table, Value};
 
@@ -12,27 +13,127 @@ const VERSION_KEYS: [&str; 5] = [
     "tool.tbump.version.current",
 ];
 
+/// The keys of `package.json` that list dependencies.
+pub(crate) const DEPENDENCY_KEYS: [&str; 4] =
+    ["dependencies", "devDependencies", "peerDependencies", "optionalDependencies"];
+
 /// Returns a hash of a manifest or a lock file without the project's own version.
 /// It is `None` for any other file, and for one that does not parse.
 pub fn hash_without_version(path: &str, text: &[u8]) -> Option<blake3::Hash> {
-    let strip: fn(&str) -> Option<String> = match paths::file_name(path) {
+    Some(blake3::hash(stripper(path)?(str::from_utf8(text).ok()?)?.as_bytes()))
+}
+
+/// The function that takes the project's version out of the text of a file with this path.
+fn stripper(path: &str) -> Option<fn(&str) -> Option<String>> {
+    Some(match paths::file_name(path) {
         "pyproject.toml" => strip_pyproject,
         "uv.lock" | "pylock.toml" => strip_lock,
         "setup.cfg" => |text| Some(strip_setup_cfg(text)),
         "setup.py" => |text| Some(strip_setup_py(text)),
+        "package.json" => |text| strip_package_json(text, &[]),
+        "package-lock.json" => strip_npm_lock,
+        "pnpm-lock.yaml" => |text| Some(strip_pnpm_lock(text)),
         _ => return None,
-    };
-    Some(blake3::hash(strip(str::from_utf8(text).ok()?)?.as_bytes()))
+    })
 }
 
 /// Whether a file has the name of a manifest or a lock file.
 pub fn is_manifest(path: &str) -> bool {
-    hash_without_version(path, b"").is_some()
+    stripper(path).is_some()
 }
 
-/// Whether two texts of a file are of a manifest, and say the same apart from the project's version.
-pub fn differs_only_in_version(path: &str, old: &[u8], new: &[u8]) -> bool {
+/// Whether a file is a lock file of JavaScript, whose copies of the workspace's own versions no test reads.
+pub fn is_javascript_lock(path: &str) -> bool {
+    matches!(paths::file_name(path), "package-lock.json" | "pnpm-lock.yaml")
+}
+
+/// A manifest or a lock file, before and after a change.
+pub struct EditedManifest<'a> {
+    /// Its path from the repository's root.
+    pub path: &'a str,
+    /// Its text before the change.
+    pub old: Vec<u8>,
+    /// Its text after the change.
+    pub new: Vec<u8>,
+}
+
+/// The paths of the files that say the same as before, apart from the versions of the project's own packages.
+///
+/// A release of a workspace also raises the ranges by which its packages depend on each other.
+pub fn with_only_new_versions<'a>(edited: &[EditedManifest<'a>]) -> Vec<&'a str> {
+    let released: Vec<String> = edited.iter().filter_map(EditedManifest::released_package).collect();
+    let strip = |text: &[u8]| strip_package_json(str::from_utf8(text).ok()?, &released);
+    let has_only_new_versions = |file: &&EditedManifest<'_>| {
+        if paths::file_name(file.path) == "package.json" {
+            strip(&file.old).is_some_and(|old| strip(&file.new) == Some(old))
+        } else {
+            differs_only_in_version(file.path, &file.old, &file.new)
+        }
+    };
+    edited.iter().filter(has_only_new_versions).map(|file| file.path).collect()
+}
+
+impl EditedManifest<'_> {
+    /// The name of the JavaScript package, if the edit gives it another version.
+    fn released_package(&self) -> Option<String> {
+        let old: Json = serde_json::from_slice(&self.old).ok()?;
+        let new: Json = serde_json::from_slice(&self.new).ok()?;
+        let name = new["name"].as_str()?;
+        (old["version"] != new["version"]).then(|| name.to_owned())
+    }
+}
+
+fn differs_only_in_version(path: &str, old: &[u8], new: &[u8]) -> bool {
     hash_without_version(path, old).is_some_and(|old| hash_without_version(path, new) == Some(old))
+}
+
+fn strip_package_json(text: &str, own_packages: &[String]) -> Option<String> {
+    let mut manifest: Json = serde_json::from_str(text).ok()?;
+    strip_package(&mut manifest, own_packages);
+    Some(manifest.to_string())
+}
+
+/// Blanks a package's version, and the ranges by which it depends on these packages.
+fn strip_package(package: &mut Json, own_packages: &[String]) {
+    if let Some(version) = package.get_mut("version") {
+        *version = Json::Null;
+    }
+    for key in DEPENDENCY_KEYS {
+        let Some(ranges) = package.get_mut(key) else { continue };
+        for name in own_packages {
+            if let Some(range) = ranges.get_mut(name) {
+                *range = Json::Null;
+            }
+        }
+    }
+}
+
+/// The project's own entries are those outside `node_modules`, to which the entries with `link` lead.
+fn strip_npm_lock(text: &str) -> Option<String> {
+    let mut lock: Json = serde_json::from_str(text).ok()?;
+    strip_package(&mut lock, &[]);
+    let entries = lock.get_mut("packages")?.as_object_mut()?;
+    let links = entries.iter().filter(|(_, entry)| entry["link"] == true);
+    let own_packages: Vec<String> =
+        links.filter_map(|(path, _)| Some(path.rsplit_once("node_modules/")?.1.to_owned())).collect();
+    for (path, entry) in entries {
+        if !path.contains("node_modules/") && !path.starts_with("..") {
+            strip_package(entry, &own_packages);
+        }
+    }
+    Some(lock.to_string())
+}
+
+/// Removes the range of each dependency that is a link to one of the workspace's packages.
+fn strip_pnpm_lock(text: &str) -> String {
+    let mut kept: Vec<&str> = Vec::new();
+    for line in text.lines() {
+        if line.trim_start().starts_with("version: link:") {
+            kept.pop_if(|last| last.trim_start().starts_with("specifier:"));
+        }
+        kept.push(line);
+    }
+    kept.join("\n")
 }
 
 fn strip_pyproject(text: &str) -> Option<String> {
@@ -112,6 +213,16 @@ mod tests {
             (
                 "a/pyproject.toml",
                 "[tool.poetry]\nversion = '1.0'\n[tool.poetry.dependencies.dep]\nversion = '2.0'",
+            ),
+            ("package.json", r#"{"version": "1.0", "dependencies": {"dep": "2.0"}}"#),
+            (
+                "package-lock.json",
+                r#"{"packages": {"a": {"version": "1.0"}, "b": {"dependencies": {"a": "^1.0"}},
+                    "node_modules/a": {"link": true}, "node_modules/dep": {"version": "2.0"}}}"#,
+            ),
+            (
+                "pnpm-lock.yaml",
+                "a:\n specifier: ^1.0\n version: link:../a\ndep:\n specifier: ^2.0\n version: x",
             ),
             ("setup.cfg", "[metadata]\nversion = 1.0\n[tool:pytest]\nversion = 2.0"),
             ("setup.py", "setup(name='shop', version=\"1.0\", numpy_version='2.0')"),

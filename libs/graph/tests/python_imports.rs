@@ -11,10 +11,11 @@ fn reaches(files: &[(&str, &str)], changed: &str) -> bool {
         Graph::new(files.iter().map(|(path, _)| *path).chain([changed]).map(str::to_owned).collect());
     let sources = Vec::from_iter((0..).zip(files).map(|(blob, (path, _))| Source { path, blob: [blob; 20] }));
     let read = |source: &Source<'_>| Some(files[usize::from(source.blob[0])].1.into());
-    let imports = Imports::add(&mut graph, &sources, &mut Cache::default(), &read);
+    let imports =
+        Imports::add(&mut graph, &sources, &mut Cache::default(), &read, "/repository".as_ref(), &[]);
     let (path, _) = files[0];
     let file = graph.file(path).unwrap();
-    let needs = imports.needs_of(&mut graph, TestIdentity::bare(path), &[file]);
+    let needs = imports.needs_of(&mut graph, TestIdentity::bare(path), &[file], &[]);
     let is_needed = graph.needed_by(needs.into_iter().map(|(node, _)| node).chain([file]));
     is_needed[graph.file(changed).unwrap()]
 }

@@ -61,7 +61,9 @@ impl IndirectInputs {
 
 /// Hashes a manifest or a lock file without the project's own version. Any other file gives None, and is not read.
 fn hash_of_manifest(project: &Project, path: &str) -> Option<Vec<u8>> {
-    manifest::hash_without_version(path, b"")?;
+    if !manifest::is_manifest(path) {
+        return None;
+    }
     let text = std::fs::read(project.repo_root().join(path)).ok()?;
     Some(manifest::hash_without_version(path, &text)?.as_bytes().to_vec())
 }

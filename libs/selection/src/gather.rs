@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use shortlist_core::ComputedSignals;
+use shortlist_graph::manifest::is_javascript_lock;
 use shortlist_project::config::SinceFullRun;
 use shortlist_project::local::LocalSession;
 
@@ -78,15 +79,16 @@ pub fn all_facts<'a>(context: &'a SelectionContext, candidates: &'a Candidates) 
 }
 
 /// A changed path that matches `run_all`. Coverage can tell who reads the project's version, so where
-/// `signals` has it, a manifest in which only that changed does not count.
+/// `signals` has it, a manifest in which only that changed does not count. Nor does such a lock file of JavaScript.
 fn run_all_match(
     SelectionContext { project, job, .. }: &SelectionContext,
     signals: ComputedSignals,
 ) -> Option<&str> {
     let change = job.change.as_ref().ok()?;
     let mut paths = project.run_all_paths(&change.change);
-    if signals.coverage && !paths.is_empty() {
-        let excused = only_version_changed(project, change);
+    if !paths.is_empty() {
+        let mut excused = only_version_changed(project, change);
+        excused.retain(|path| signals.coverage || is_javascript_lock(path));
         paths.retain(|path| !excused.contains(path));
     }
     paths.first().copied()

@@ -171,6 +171,7 @@ impl<'a> Reader<'a> {
                 build_files: &[],
                 traces: Vec::new(),
                 listed_functions: &[],
+                module_settings: &[],
                 has_distances: false,
                 allow_sparse_graph: false,
             };

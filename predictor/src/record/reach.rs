@@ -67,6 +67,7 @@ pub fn analyze(
         build_files: &[],
         traces,
         listed_functions: &[],
+        module_settings: &[],
         has_distances: record.has_user_distances,
         allow_sparse_graph: false,
     };

@@ -119,6 +119,7 @@ fn ruled_out_by_own_traces(context: &SelectionContext) -> Result<Vec<String>> {
         build_files: &options.build_graphs,
         traces,
         listed_functions: &[],
+        module_settings: &[],
         has_distances: false,
         allow_sparse_graph: true,
     };

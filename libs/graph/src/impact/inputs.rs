@@ -29,4 +29,23 @@ impl ImpactInputs<'_> {
     pub(super) fn reachable(&self, paths: &[&str]) -> Reachable {
         self.graph.reachable(&Vec::from_iter(paths.iter().filter_map(|path| self.graph.file(path))))
     }
+
+    /// What may use some files, beyond the tests that a trace has seen use them.
+    ///
+    /// A file of unknown use stands for its package. Shortlist's own tracers see each module that is loaded, so
+    /// the graph's gaps count only beside another tool's trace.
+    pub(super) fn possible_users(
+        &self,
+        paths: &[&str],
+        trace: &CoverageTrace,
+        is_known: &dyn Fn(&str) -> bool,
+    ) -> Reachable {
+        let mut nodes = Vec::from_iter(paths.iter().filter_map(|path| self.graph.file(path)));
+        let unknown = paths.iter().filter(|path| !is_known(path));
+        nodes.extend(unknown.filter_map(|path| self.graph.package_around(path)));
+        if !paths.is_empty() && !trace.is_from_own_tracer() {
+            nodes.extend(self.graph.gaps().iter().map(|(node, _)| *node));
+        }
+        self.graph.reachable(&nodes)
+    }
 }

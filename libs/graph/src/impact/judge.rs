@@ -144,6 +144,7 @@ impl<'i, 'a> Judge<'i, 'a> {
             // A test that opened a manifest or a C file is not the only one that it matters to.
             let matters_to_others = trace.is_from_own_tracer()
                 && inputs.is_changed(path)
+                && !inputs.only_version_changed.contains(&path)
                 && inputs.matters_unused(trace, path, self.is_known);
             match trace.touch(path, text.as_deref()) {
                 AffectedTests::Tests(tests) if !matters_to_others => {
@@ -204,7 +205,8 @@ impl<'i, 'a> Judge<'i, 'a> {
         mut give: impl FnMut(&ImpactReason, BTreeSet<u32>),
     ) -> WholeFiles<'a> {
         let inputs = self.inputs;
-        let reachable = inputs.reachable(&Vec::from_iter(whole_files.keys().copied()));
+        let reachable =
+            inputs.possible_users(&Vec::from_iter(whole_files.keys().copied()), trace, self.is_known);
         let reason_for = |(path, origin): (&'a str, &str)| {
             let why = if inputs.is_changed(origin) {
                 ImpactReason::Shared(path.into())
@@ -214,7 +216,9 @@ impl<'i, 'a> Judge<'i, 'a> {
             (path, why)
         };
         let reasons: BTreeMap<&str, ImpactReason> = whole_files.into_iter().map(reason_for).collect();
-        let for_every_test = reasons.iter().find(|(path, _)| !(self.is_known)(path)).map(|(path, why)| {
+        let has_unknown_users =
+            |path: &str| !(self.is_known)(path) && inputs.graph.package_around(path).is_none();
+        let for_every_test = reasons.iter().find(|(path, _)| has_unknown_users(path)).map(|(path, why)| {
             if trace.has(path) { why.clone() } else { ImpactReason::UnknownFile((*path).into()) }
         });
         let files = WholeFiles { reasons, reachable, for_every_test };

@@ -2,6 +2,7 @@
 //!
 //! A test is ruled out only when they show that the change cannot affect it.
 
+mod fallbacks;
 mod functions;
 mod inputs;
 mod judge;
@@ -9,6 +10,7 @@ mod new_functions;
 mod reason;
 mod unused_files;
 
+use fallbacks::Fallbacks;
 use functions::CoverageVerdict;
 pub use inputs::ImpactInputs;
 pub use reason::ImpactReason;
@@ -44,8 +46,12 @@ impl<'a> ImpactInputs<'a> {
         let is_needed = self.graph.needed_by(self.tests.iter().filter_map(|(_, node)| *node));
         let is_known = |path: &str| self.graph.file(path).is_some_and(|node| is_needed[node]);
         let reachable = self.reachable(self.changed);
-        let unknown = self.changed.iter().find(|path| !is_known(path));
-        let unknown = unknown.map(|path| ImpactReason::UnknownFile((*path).into()));
+        let fallbacks = Fallbacks::new(self, &is_known);
+        // A chain may also start at a file whose dependencies could not be read.
+        let leads_to_change = |node: Node| {
+            let start = reachable.chain(node).last().map(|start| self.graph.name(start));
+            start.is_some_and(|start| self.changed.binary_search(&start).is_ok())
+        };
         let mut by_coverage = self.by_coverage(functions, &is_known).into_iter();
         let impact = |(_, node): &(&str, Option<Node>)| {
             // A test's own file counts as one hop, since none would mean that the change edits it.
@@ -53,11 +59,11 @@ impl<'a> ImpactInputs<'a> {
             if let Some(CoverageVerdict { why, ruled_out, has_known_functions }) = by_coverage.next() {
                 return Impact { distance, reach: why.reach(), why, ruled_out, has_known_functions };
             }
-            let why = match (node, &unknown) {
-                (Some(node), _) if distance.is_some() => ImpactReason::Chain(*node),
-                (None, _) if !self.changed.is_empty() => ImpactReason::UnknownTest,
-                (_, Some(unknown)) => unknown.clone(),
-                _ => ImpactReason::Unreached,
+            let why = match *node {
+                Some(node) if leads_to_change(node) => ImpactReason::Chain(node),
+                Some(node) => fallbacks.of(node).unwrap_or(ImpactReason::Unreached),
+                None if self.changed.is_empty() => ImpactReason::Unreached,
+                None => ImpactReason::UnknownTest,
             };
             Impact { distance, reach: why.reach(), why, ruled_out: Vec::new(), has_known_functions: false }
         };

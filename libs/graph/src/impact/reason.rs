@@ -18,6 +18,8 @@ pub enum ImpactReason {
     UnknownTest,
     /// The graph does not know which tests use this changed file.
     UnknownFile(Arc<str>),
+    /// The test depends on something that the graph could not follow, for this cause.
+    Gap(Arc<str>),
     /// The test ran the lines that changed in this file, or a mention of a name that they affect.
     Covers(Arc<str>),
     /// The test was chosen to show that this module can still be imported.
@@ -49,6 +51,7 @@ impl fmt::Display for ImpactReason {
             Self::Unreached => write!(f, "none of its dependencies changed"),
             Self::UnknownTest => write!(f, "the graph does not know this test"),
             Self::UnknownFile(path) => write!(f, "the graph does not know which tests use {path}"),
+            Self::Gap(cause) => write!(f, "{cause}"),
             Self::Covers(path) => write!(f, "its coverage holds what changed in {path}"),
             Self::Loads(path) => write!(f, "it shows that {path} can still be imported"),
             Self::Listed(path) => write!(f, "it looks at {path}, where a file has come or gone"),

@@ -12,6 +12,7 @@ const BATCH: usize = 512;
 const MIN_NEWLY_PARSED: usize = 20;
 
 /// One version of a file. A changed file may come twice, since what it used to declare may still be in use.
+/// The newer version comes later.
 pub struct Source<'a> {
     /// The file's path from the repository's root.
     pub path: &'a str,
@@ -32,7 +33,7 @@ pub struct Cache {
 }
 
 impl Cache {
-    const ENVELOPE: Envelope = Envelope { kind: "import cache", version: 2 };
+    const ENVELOPE: Envelope = Envelope { kind: "import cache", version: 3 };
     /// Another release may read other facts from the same text.
     const RELEASE: &str = env!("CARGO_PKG_VERSION");
 

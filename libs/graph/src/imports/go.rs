@@ -30,11 +30,14 @@ pub fn read(source: &[u8]) -> Option<FileImports> {
     Some(FileImports { imports, ..FileImports::default() })
 }
 
-/// The module path in a `go.mod`.
+/// The module path in a `go.mod`. Its imports are its lines that replace a module with a folder.
 pub fn read_manifest(source: &[u8]) -> Option<FileImports> {
-    let line = str::from_utf8(source).ok()?.lines().find_map(|line| line.trim().strip_prefix("module"))?;
+    let text = str::from_utf8(source).ok()?;
+    let line = text.lines().find_map(|line| line.trim().strip_prefix("module"))?;
+    let replacements = text.lines().filter(|line| line.contains("=> ."));
     Some(FileImports {
         package: line.split_whitespace().next()?.trim_matches('"').to_owned(),
+        imports: replacements.map(|line| line.trim().trim_start_matches("replace ").to_owned()).collect(),
         ..FileImports::default()
     })
 }
@@ -48,6 +51,17 @@ pub fn link(graph: &mut Graph, sources: &[SourceFile<'_>], manifests: &[SourceFi
     let mut modules = Modules::default();
     for SourceFile { path, facts, .. } in manifests {
         modules.0.entry(facts.package.clone()).or_default().push(paths::folder(path).to_owned());
+        for (module, folder) in facts.imports.iter().filter_map(|line| line.split_once("=>")) {
+            if let Some((module, folder)) =
+                module.split_whitespace().next().zip(folder.split_whitespace().next())
+            {
+                let folders = modules.0.entry(module.to_owned()).or_default();
+                let folder = paths::resolve(paths::folder(path), folder);
+                if !folders.contains(&folder) {
+                    folders.push(folder);
+                }
+            }
+        }
     }
     let files: Vec<Node> =
         graph.files().filter(|(_, path)| path.ends_with(".go")).map(|(node, _)| node).collect();
@@ -58,10 +72,19 @@ pub fn link(graph: &mut Graph, sources: &[SourceFile<'_>], manifests: &[SourceFi
         let group = graph.node(&name);
         graph.depend(group, file, 0);
     }
-    for SourceFile { node, facts, .. } in sources {
-        for folder in facts.imports.iter().flat_map(|import| modules.folders_of(import)) {
-            if let Some(imported) = graph.find(&package_group(&folder)) {
-                graph.depend(*node, imported, 1);
+    for SourceFile { node, path, facts, .. } in sources {
+        for import in &facts.imports {
+            let mut folders: Vec<String> = modules.folders_of(import).collect();
+            if import.starts_with('.') {
+                folders.push(paths::resolve(paths::folder(path), import));
+            }
+            let found: Vec<Node> =
+                folders.iter().filter_map(|folder| graph.find(&package_group(folder))).collect();
+            if found.is_empty() && !folders.is_empty() {
+                graph.add_gap(*node, format!("{path} imports `{import}`, which cannot be found"));
+            }
+            for package in found {
+                graph.depend(*node, package, 1);
             }
         }
     }

@@ -2,6 +2,7 @@
 //! and are then resolved against the other files.
 
 mod cache;
+mod cargo;
 mod go;
 mod jvm;
 mod links;
@@ -9,11 +10,13 @@ mod python;
 mod rust;
 mod scripts;
 
+use std::path::Path;
+
 pub use cache::{Cache, Source};
 use links::Links;
 pub use links::link_target;
 use serde::{Deserialize, Serialize};
-use shortlist_core::{TestIdentity, paths};
+use shortlist_core::{ModuleSettings, TestIdentity, paths};
 
 use crate::graph::{Graph, Node};
 
@@ -24,14 +27,18 @@ enum Syntax {
     PytestConfig,
     Java,
     Kotlin,
+    /// Scala, Groovy and Clojure, of which only the declared names are read.
+    OtherJvm,
     TypeScript,
     /// JavaScript too.
     Tsx,
     /// Vue and Svelte.
     Component,
-    PackageJson,
-    /// Of Jest or TypeScript.
-    JsonConfig,
+    StyleSheet,
+    /// A script that configures Jest, Vitest or Vite.
+    RunnerConfig,
+    /// A manifest of JavaScript, or a configuration of Jest or TypeScript in JSON.
+    ScriptSettings,
     Go,
     GoMod,
     Rust,
@@ -43,9 +50,13 @@ enum Syntax {
 impl Syntax {
     fn of(path: &str) -> Option<Self> {
         let syntax = match (paths::file_name(path), paths::extension(path)) {
-            ("package.json", _) => Self::PackageJson,
-            ("jest.config.json" | "tsconfig.json" | "tsconfig.base.json" | "jsconfig.json", _) => {
-                Self::JsonConfig
+            ("package.json" | "pnpm-workspace.yaml" | "lerna.json", _) => Self::ScriptSettings,
+            // A configuration that others extend may have any name, as in `packages/tsconfig/base.json`.
+            (name, "json") if path.contains("config") || name.starts_with("jest") => Self::ScriptSettings,
+            (name, extension)
+                if is_runner_config(name) && scripts::SCRIPT_EXTENSIONS.contains(&extension) =>
+            {
+                Self::RunnerConfig
             }
             (
                 "pytest.ini" | ".pytest.ini" | "pytest.toml" | ".pytest.toml" | "pyproject.toml" | "tox.ini"
@@ -57,6 +68,8 @@ impl Syntax {
             (_, "py") => Self::Python,
             (_, "java") => Self::Java,
             (_, "kt") => Self::Kotlin,
+            (_, "scala" | "groovy" | "clj") => Self::OtherJvm,
+            (_, extension) if scripts::STYLE_EXTENSIONS.contains(&extension) => Self::StyleSheet,
             (_, "ts" | "mts" | "cts") => Self::TypeScript,
             (_, "js" | "jsx" | "mjs" | "cjs" | "tsx") => Self::Tsx,
             (_, "vue" | "svelte") => Self::Component,
@@ -74,9 +87,11 @@ impl Syntax {
         let mut facts = match self {
             Self::Python => python::read(source),
             Self::Java | Self::Kotlin => jvm::read(source, self),
-            Self::TypeScript | Self::Tsx | Self::Component => scripts::read(source, self),
-            Self::PackageJson => scripts::read_manifest(source),
-            Self::JsonConfig => scripts::read_config(source),
+            Self::OtherJvm => Some(jvm::read_declarations(source)),
+            Self::TypeScript | Self::Tsx | Self::Component | Self::StyleSheet | Self::RunnerConfig => {
+                scripts::read(source, self)
+            }
+            Self::ScriptSettings => scripts::read_settings(source),
             Self::PytestConfig => python::read_config(source),
             Self::Go => go::read(source),
             Self::GoMod => go::read_manifest(source),
@@ -87,6 +102,8 @@ impl Syntax {
         facts.link = link.map(str::to_owned);
         facts.imports.sort_unstable();
         facts.imports.dedup();
+        facts.references.sort_unstable();
+        facts.references.dedup();
         facts.mentions.sort_unstable();
         facts.mentions.dedup();
         Some(facts)
@@ -95,14 +112,16 @@ impl Syntax {
     fn is_manifest(self) -> bool {
         matches!(
             self,
-            Self::PytestConfig
-                | Self::PackageJson
-                | Self::JsonConfig
-                | Self::GoMod
-                | Self::CargoToml
-                | Self::Other
+            Self::PytestConfig | Self::ScriptSettings | Self::GoMod | Self::CargoToml | Self::Other
         )
     }
+}
+
+/// Whether a file has a name such as `jest.config.js`, `vitest.shared.ts` or `jest-preset.js`.
+fn is_runner_config(name: &str) -> bool {
+    let mut words = name.split(['.', '-']);
+    matches!(words.next(), Some("jest" | "vitest" | "vite"))
+        && words.any(|word| matches!(word, "config" | "workspace" | "preset" | "shared" | "base"))
 }
 
 /// All that the graph needs from one file's text.
@@ -112,6 +131,14 @@ struct FileImports {
     package: String,
     /// As the language writes them.
     imports: Vec<String>,
+    /// Those of its imports that must lead to a file, if they look like the project's own.
+    required: Vec<String>,
+    /// Python: whether it imports a module by a name that is only known at run time.
+    has_computed_import: bool,
+    /// JavaScript: what it loads or mentions.
+    references: Vec<scripts::Reference>,
+    /// The text of a manifest or a configuration that only makes sense together with others.
+    text: String,
     /// Java and Kotlin: hashes of its top-level names, and of every name in it.
     declares: Vec<u32>,
     mentions: Vec<u32>,
@@ -145,15 +172,20 @@ pub struct Imports {
     classes: jvm::Classes,
     go: go::Modules,
     crates: rust::Crates,
+    scripts: scripts::Scripts,
 }
 
 impl Imports {
     /// Adds the edges of `sources`, which `read` gives the text of where the cache lacks one.
+    ///
+    /// `root` is the repository's real path, and `projects` has what a JavaScript runner has reported.
     pub fn add(
         graph: &mut Graph,
         sources: &[Source<'_>],
         cache: &mut Cache,
         read: &dyn Fn(&Source<'_>) -> Option<Vec<u8>>,
+        root: &Path,
+        projects: &[&ModuleSettings],
     ) -> Self {
         let mut files = Vec::new();
         for (source, syntax, facts) in cache.facts(sources, read) {
@@ -174,29 +206,45 @@ impl Imports {
             files.iter().copied().filter(|unit| wanted.contains(&unit.syntax)).collect()
         };
         python::link(graph, &of(&[Syntax::Python, Syntax::PytestConfig]), &links);
-        scripts::link(
-            graph,
-            &of(&[Syntax::TypeScript, Syntax::Tsx, Syntax::Component]),
-            &of(&[Syntax::PackageJson, Syntax::JsonConfig]),
-        );
+        let script_files = of(&[
+            Syntax::TypeScript,
+            Syntax::Tsx,
+            Syntax::Component,
+            Syntax::StyleSheet,
+            Syntax::RunnerConfig,
+            Syntax::ScriptSettings,
+        ]);
         Self {
-            classes: jvm::link(graph, &of(&[Syntax::Java, Syntax::Kotlin])),
+            scripts: scripts::link(graph, &script_files, &links, root, projects),
+            classes: jvm::link(graph, &of(&[Syntax::Java, Syntax::Kotlin, Syntax::OtherJvm])),
             go: go::link(graph, &of(&[Syntax::Go]), &of(&[Syntax::GoMod])),
             crates: rust::link(graph, &of(&[Syntax::Rust]), &of(&[Syntax::CargoToml])),
         }
     }
 
     /// What a test needs, each with its hops. `files` are those that hold it, where they are known.
-    pub fn needs_of(&self, graph: &mut Graph, test: TestIdentity<'_>, files: &[Node]) -> Vec<(Node, u8)> {
+    /// `projects` has the settings with which a JavaScript runner says that it loads the test.
+    pub fn needs_of(
+        &self,
+        graph: &mut Graph,
+        test: TestIdentity<'_>,
+        files: &[Node],
+        projects: &[&ModuleSettings],
+    ) -> Vec<(Node, u8)> {
         let mut needs = Vec::new();
         for file in files {
             let path = graph.name(*file).to_owned();
             needs.extend(python::set_up_of(graph, &path).into_iter().map(|node| (node, 1)));
-            needs.extend(scripts::set_up_of(graph, &path).into_iter().map(|node| (node, 1)));
+            needs.extend(self.scripts.set_up_of(graph, &path, projects).into_iter().map(|node| (node, 1)));
         }
         needs.extend(self.classes.files_of(test.name()).map(|node| (node, 0)));
         needs.extend(self.go.needs_of(graph, test));
         needs.extend(self.crates.needs_of(graph, test));
         needs
+    }
+
+    /// The node for the workspace's packages that a test in these files may use in ways that no import shows.
+    pub fn packages_of(&self, graph: &Graph, files: &[Node]) -> Option<Node> {
+        self.scripts.packages_of(graph, files)
     }
 }

@@ -18,6 +18,8 @@ const ALL_EXAMPLES: &str = "the examples in Python's docstrings";
 const DJANGO_SETTINGS: &str = "DJANGO_SETTINGS_MODULE";
 /// What Django loads of each installed application.
 const DJANGO_APP_MODULES: [&str; 4] = ["apps", "models", "admin", "migrations.*"];
+/// Packaging generates modules with these names, which hold the project's version and import nothing of it.
+const VERSION_MODULES: [&str; 4] = ["_version", "version", "__version__", "_version_meson"];
 /// Past this many roots that hold a name, only those near the importer count.
 const FEW_ROOTS: usize = 4;
 
@@ -41,6 +43,10 @@ pub fn read(source: &[u8]) -> Option<FileImports> {
                     .into_iter()
                     .map(|name| parsed.text(name.child_by_field_name("name").unwrap_or(name)))
                     .collect();
+                match module {
+                    Some(module) => facts.required.push(module.to_owned()),
+                    None => facts.required.extend(names.iter().map(|name| (*name).to_owned())),
+                }
                 // A package's `__all__` may name its modules.
                 if parsed.text(node).ends_with('*') {
                     names.push("*");
@@ -48,6 +54,7 @@ pub fn read(source: &[u8]) -> Option<FileImports> {
                 facts.imports.extend(imported(module, names.into_iter()));
                 return false;
             }
+            "call" if loads_by_name => facts.has_computed_import |= is_computed_import(&parsed, node),
             "string_content" => {
                 facts.imports.extend(named_in(parsed.text(node), loads_by_name));
                 facts.example_imports.extend(imported_by_examples(parsed.text(node)));
@@ -57,6 +64,20 @@ pub fn read(source: &[u8]) -> Option<FileImports> {
         true
     });
     Some(facts)
+}
+
+/// Whether a call imports a module by a name of which not even the start is written out.
+fn is_computed_import(parsed: &Parsed<'_>, call: tree_sitter::Node<'_>) -> bool {
+    let text_of = |field| call.child_by_field_name(field).map_or("", |node| parsed.text(node));
+    let function = text_of("function");
+    if !function.ends_with("import_module") && function != "__import__" {
+        return false;
+    }
+    let argument = text_of("arguments").trim_start_matches(['(', ' ', '\n']);
+    match argument.trim_start_matches('f').strip_prefix(['"', '\'']) {
+        Some(text) => text.starts_with(['{', '%']),
+        None => true,
+    }
 }
 
 /// Reads a statement that may extend the search path, name Django's settings, or list its applications.
@@ -241,6 +262,14 @@ pub fn link(graph: &mut Graph, units: &[SourceFile<'_>], links: &Links<'_>) {
     for unit in units {
         let facts = unit.facts;
         add(graph, unit.node, unit, &facts.imports);
+        if let Some(import) =
+            facts.required.iter().find(|import| is_missing(graph, &search, unit.path, import))
+        {
+            graph.add_gap(unit.node, format!("{} imports `{import}`, which cannot be found", unit.path));
+        }
+        if facts.has_computed_import {
+            graph.add_gap(unit.node, format!("{} imports a module by a computed name", unit.path));
+        }
         if !facts.plugins.is_empty() {
             let plugins = graph.node(&plugins_in(paths::folder(unit.path)));
             add(graph, plugins, unit, &facts.plugins);
@@ -257,6 +286,39 @@ pub fn link(graph: &mut Graph, units: &[SourceFile<'_>], links: &Links<'_>) {
             graph.depend(unit.node, all, 0);
         }
     }
+}
+
+/// Whether an import is relative or starts at one of the project's packages, and leads to no module.
+fn is_missing(graph: &Graph, search: &SearchPath<'_>, importer: &str, import: &str) -> bool {
+    let name = import.trim_start_matches('.');
+    let leading_dots = import.len() - name.len();
+    if name.is_empty() || name.rsplit('.').next().is_some_and(|last| VERSION_MODULES.contains(&last)) {
+        return false;
+    }
+    if leading_dots > 0 {
+        let package = paths::ancestors(importer).nth(leading_dots).unwrap_or_default();
+        return !has_module(graph, search.links, package, name);
+    }
+    let first = name.split('.').next().unwrap_or_default();
+    let Some(roots) = search.roots.get(first) else { return false };
+    let is_package_in =
+        |root: &String| graph.file(&paths::join(root, &format!("{first}/__init__.py"))).is_some();
+    !roots.iter().any(|root| has_module(graph, search.links, root, name)) && roots.iter().any(is_package_in)
+}
+
+/// Whether a dotted name leads from `root` to a folder, to a module, or into one, as `six.moves` does.
+fn has_module(graph: &Graph, links: &Links<'_>, root: &str, name: &str) -> bool {
+    let mut folder = root.to_owned();
+    for part in name.split('.') {
+        folder = paths::join(&folder, part);
+        if let Some(target) = links.follow(&folder) {
+            folder = target.to_owned();
+        }
+        if graph.file(&format!("{folder}.py")).is_some() {
+            return true;
+        }
+    }
+    !graph.files_in(&folder).is_empty()
 }
 
 /// The modules that an import in the file at `importer` may load.

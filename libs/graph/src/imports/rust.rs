@@ -1,16 +1,15 @@
 //! Rust. An `impl` in any file can serve any other, so each file reaches its whole crate. Paths only bring some nearer.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use shortlist_core::{TestIdentity, paths};
 
+use super::cargo::{self, Manifest};
 use super::{FileImports, SourceFile};
 use crate::graph::{Graph, Node};
 use crate::syntax::{Parsed, walk};
 
 /// Any file of its crate counts as this far from a test, which is farther than one that it names.
 const HOPS_TO_CRATE: u8 = 2;
-/// Starts the name of a dependency that only tests have.
-const DEV: &str = "dev:";
 
 /// The paths, modules and included files that a Rust file names.
 pub fn read(source: &[u8]) -> Option<FileImports> {
@@ -41,37 +40,51 @@ pub fn read(source: &[u8]) -> Option<FileImports> {
         }
         previous = chain[0];
     }
-    Some(FileImports { imports, ..FileImports::default() })
+    Some(FileImports { imports, required: required_files(&tokens), ..FileImports::default() })
 }
 
-/// The package's name and its dependencies, from a `Cargo.toml`.
-pub fn read_manifest(source: &[u8]) -> Option<FileImports> {
-    let manifest: toml::Table = toml::from_slice(source).ok()?;
-    let targets = manifest
-        .get("target")
-        .and_then(toml::Value::as_table)
-        .into_iter()
-        .flat_map(|targets| targets.values());
-    let mut imports = Vec::new();
-    for (key, list) in targets.filter_map(toml::Value::as_table).chain([&manifest]).flatten() {
-        if !key.ends_with("dependencies") {
-            continue;
-        }
-        for (name, details) in list.as_table().into_iter().flatten() {
-            let name = details.get("package").and_then(toml::Value::as_str).unwrap_or(name);
-            imports.push(format!("{}{name}", if key.starts_with("dev") { DEV } else { "" }));
+/// The files that `#[path]` and `include!` name, and the modules that `mod` declares outside any block.
+fn required_files(tokens: &[&str]) -> Vec<String> {
+    let mut required = Vec::new();
+    let mut depth = 0_usize;
+    let mut has_path = false;
+    for place in 0..tokens.len() {
+        match tokens[place..] {
+            ["{", ..] => depth += 1,
+            ["}", ..] => depth = depth.saturating_sub(1),
+            ["path", "=", "\"", file, ..] | ["include", "!", "(", "\"", file, ..]
+                if file.ends_with(".rs") =>
+            {
+                has_path = tokens[place] == "path";
+                if depth == 0 {
+                    required.push(file.to_owned());
+                }
+            }
+            ["mod", name, ";", ..] => {
+                if depth == 0 && !has_path {
+                    required.push(name.trim_start_matches("r#").to_owned());
+                }
+                has_path = false;
+            }
+            _ => {}
         }
     }
-    Some(FileImports {
-        package: manifest.get("package")?.get("name")?.as_str()?.to_owned(),
-        imports,
-        ..FileImports::default()
-    })
+    required
 }
 
-/// The folders of each package, under its name as code spells it.
+/// Keeps the text of a `Cargo.toml`, which is read together with its workspace's.
+pub fn read_manifest(source: &[u8]) -> Option<FileImports> {
+    Some(FileImports { text: str::from_utf8(source).ok()?.to_owned(), ..FileImports::default() })
+}
+
+/// What it takes to find a package's files.
 #[derive(Default)]
-pub struct Crates(FxHashMap<String, Vec<String>>);
+pub struct Crates {
+    /// The folders of each package, under its name as code spells it.
+    folders: FxHashMap<String, Vec<String>>,
+    /// The first file of each target that a manifest lists, by the package's folder and the target's name.
+    targets: FxHashMap<(String, String), Node>,
+}
 
 fn crate_group(folder: &str) -> String {
     format!("the crate in {folder}/")
@@ -98,23 +111,27 @@ fn module_file<'a>(graph: &Graph, folder: &str, modules: impl Iterator<Item = &'
     found
 }
 
+/// The file that a path or a module's name in the file at `path` leads to. That file's modules are in `own`.
+fn required_file(graph: &Graph, path: &str, own: &str, name: &str) -> Option<Node> {
+    if name.ends_with(".rs") {
+        return graph.file(&paths::resolve(paths::folder(path), name));
+    }
+    // A file that is reached by `#[path]` has its modules beside it.
+    let stems = [own, paths::folder(path)].map(|folder| paths::join(folder, name));
+    stems.iter().find_map(|stem| graph.file(&format!("{stem}.rs")).or(graph.file(&format!("{stem}/mod.rs"))))
+}
+
 /// Adds a node for each crate and for its tests, and an edge for each dependency and each path.
 pub fn link(graph: &mut Graph, sources: &[SourceFile<'_>], manifests: &[SourceFile<'_>]) -> Crates {
+    let manifests = cargo::read_all(manifests);
     let mut crates = Crates::default();
-    for SourceFile { path, facts, .. } in manifests {
-        crates.0.entry(facts.package.replace('-', "_")).or_default().push(paths::folder(path).to_owned());
+    for manifest in &manifests {
+        crates.folders.entry(manifest.name.replace('-', "_")).or_default().push(manifest.folder.to_owned());
     }
-    for SourceFile { path, facts, .. } in manifests {
-        let own = graph.node(&crate_group(paths::folder(path)));
-        let tests = graph.node(&tests_group(paths::folder(path)));
-        graph.depend(tests, own, 0);
-        for import in &facts.imports {
-            for folder in crates.folders_of(import.trim_start_matches(DEV)) {
-                let dependency = graph.node(&crate_group(folder));
-                graph.depend(if import.starts_with(DEV) { tests } else { own }, dependency, 1);
-            }
-        }
+    for manifest in &manifests {
+        crates.add_package(graph, manifest);
     }
+    let first_files: FxHashSet<Node> = crates.targets.values().copied().collect();
     let package_of = |graph: &Graph, path: &str| {
         paths::ancestors(path).find(|folder| graph.find(&tests_group(folder)).is_some()).map(str::to_owned)
     };
@@ -137,8 +154,18 @@ pub fn link(graph: &mut Graph, sources: &[SourceFile<'_>], manifests: &[SourceFi
     for SourceFile { node, path, facts, .. } in sources {
         let Some(package) = package_of(graph, path) else { continue };
         let is_root = matches!(paths::stem(path), "mod" | "lib" | "main")
-            || paths::folder(path) == paths::join(&package, "tests");
+            || ["tests", "examples", "benches", "src/bin"]
+                .iter()
+                .any(|kind| paths::folder(path) == paths::join(&package, kind))
+            || first_files.contains(node)
+            || *path == paths::join(&package, "build.rs");
         let own = if is_root { paths::folder(path) } else { path.trim_end_matches(".rs") };
+        for name in &facts.required {
+            match required_file(graph, path, own, name) {
+                Some(file) => graph.depend(*node, file, 1),
+                None => graph.add_gap(*node, format!("{path} needs `{name}`, which cannot be found")),
+            }
+        }
         for import in &facts.imports {
             let (first, rest) = import.split_once("::").unwrap_or((import, ""));
             let found: Vec<Option<Node>> = match (first, crates.folders_of(first)) {
@@ -161,8 +188,52 @@ pub fn link(graph: &mut Graph, sources: &[SourceFile<'_>], manifests: &[SourceFi
 }
 
 impl Crates {
+    /// Adds the nodes of a package's crate and of its tests, with the edges that its manifest gives.
+    fn add_package(&mut self, graph: &mut Graph, manifest: &Manifest<'_>) {
+        let own = graph.node(&crate_group(manifest.folder));
+        let tests = graph.node(&tests_group(manifest.folder));
+        graph.depend(tests, own, 0);
+        for dependency in &manifest.dependencies {
+            let dependent = if dependency.is_for_tests { tests } else { own };
+            let mut folders = self.folders_of(&dependency.package).to_vec();
+            if let Some(folder) = &dependency.folder {
+                if graph.file(&paths::join(folder, "Cargo.toml")).is_none() {
+                    let cause =
+                        format!("the crate {} needs `{folder}`, which cannot be found", manifest.name);
+                    graph.add_gap(dependent, cause);
+                }
+                folders.push(folder.clone());
+            }
+            for folder in folders {
+                let dependency = graph.node(&crate_group(&folder));
+                graph.depend(dependent, dependency, 1);
+            }
+        }
+        for target in &manifest.targets {
+            let Some(file) = graph.file(&target.path) else { continue };
+            self.targets.insert((manifest.folder.to_owned(), target.name.clone()), file);
+            if !target.is_for_tests {
+                graph.depend(own, file, 0);
+            }
+        }
+    }
+
+    /// The first file of the target that a test's name starts with, such as `checkout` or `example/demo`.
+    fn target_file(&self, graph: &Graph, folder: &str, target: &str) -> Option<Node> {
+        let (kind, name) = target.split_once('/').unwrap_or(("test", target));
+        let usual_folder = match kind {
+            "example" => "examples",
+            "bench" => "benches",
+            "bin" => "src/bin",
+            _ => "tests",
+        };
+        let listed = self.targets.get(&(folder.to_owned(), format!("{kind}/{name}"))).copied();
+        let stem = paths::join(folder, &format!("{usual_folder}/{name}"));
+        listed.or(graph.file(&format!("{stem}.rs"))).or(graph.file(&format!("{stem}/main.rs")))
+    }
+
     fn folders_of(&self, name: &str) -> &[String] {
-        self.0.get(&name.replace('-', "_")).map_or(&[], Vec::as_slice)
+        self.folders.get(&name.replace('-', "_")).map_or(&[], Vec::as_slice)
     }
 
     /// The crate and the nearest file of a test as nextest names it, each with its hops.
@@ -173,7 +244,8 @@ impl Crates {
             needs.extend(graph.find(&tests_group(folder)).map(|group| (group, HOPS_TO_CRATE)));
             let own = module_file(graph, &paths::join(folder, "tests"), test.rust_path());
             let own = own.or_else(|| module_file(graph, &paths::join(folder, "src"), test.rust_path()));
-            needs.extend(own.map(|file| (file, 0)));
+            let target = test.rust_path().next().and_then(|target| self.target_file(graph, folder, target));
+            needs.extend(own.into_iter().chain(target).map(|file| (file, 0)));
         }
         needs
     }

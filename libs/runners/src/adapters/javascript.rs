@@ -36,6 +36,8 @@ pub const VITEST: Adapter = Adapter {
 };
 
 const EXCHANGE: HookFile = HookFile { name: "exchange.cjs", text: include_str!("../hooks/exchange.cjs") };
+const MODULE_SETTINGS: HookFile =
+    HookFile { name: "module-settings.cjs", text: include_str!("../hooks/module-settings.cjs") };
 const JEST_SEQUENCER: HookFile =
     HookFile { name: "jest-sequencer.cjs", text: include_str!("../hooks/jest-sequencer.cjs") };
 const JEST_REPORTER: HookFile =
@@ -54,7 +56,7 @@ const TYPE_CHECK_FILE: &str = "checks-types";
 fn install(launcher: &Launcher, files: &[HookFile], task: Task<'_>, mut settings: Value) -> Result<Hook> {
     settings["suite_root"] = launcher.settings.suite_root.to_string_lossy().into();
     settings["keep_order"] = launcher.settings.keep_order.into();
-    Hook::install(launcher, files, TestKind::File, task, settings)
+    Hook::install(launcher, &[files, &[MODULE_SETTINGS]].concat(), TestKind::File, task, settings)
 }
 
 /// A command that only asks the runner something, which is no reason to run `pretest` and `posttest`.

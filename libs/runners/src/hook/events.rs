@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use indexmap::IndexMap;
 use serde::Deserialize;
-use shortlist_core::{ListedTest, Outcome, Requirement, TestKind, TestName, TestResult};
+use shortlist_core::{ListedTest, ModuleSettings, Outcome, Requirement, TestKind, TestName, TestResult};
 use shortlist_datasets::reports::parsed::ParsedReports;
 
 use crate::execution::{Case, CaseId, Execution, Listing};
@@ -24,6 +25,8 @@ pub enum HookEvent {
         requirement: Option<Requirement>,
         functions: Option<Vec<String>>,
     },
+    /// One project of a JavaScript runner loads these listed tests with these settings.
+    Modules { tests: Vec<String>, settings: Arc<ModuleSettings> },
     /// The list is whole.
     Complete {
         workers: usize,
@@ -92,6 +95,14 @@ pub fn listing(
                     ListedTest { requirement, functions, ..ListedTest::new(TestName::new(kind, name), file) }
                 });
             }
+            HookEvent::Modules { tests: names, settings } => {
+                for name in names {
+                    if let Some(test) = tests.get_mut(&name) {
+                        test.module_settings =
+                            test.module_settings.iter().chain([&settings]).cloned().collect();
+                    }
+                }
+            }
             HookEvent::Complete { workers, cases, is_separable } => {
                 complete = Some((workers, cases, is_separable))
             }
@@ -151,7 +162,7 @@ pub fn execution(events: impl Iterator<Item = HookEvent>, kind: TestKind, exit_c
             }
             HookEvent::Threshold { name } => execution.threshold = Some(name),
             HookEvent::SessionCheck => execution.has_session_check = true,
-            HookEvent::Listed { .. } | HookEvent::Complete { .. } => {}
+            HookEvent::Listed { .. } | HookEvent::Modules { .. } | HookEvent::Complete { .. } => {}
         }
     }
     for (name, progress) in tests {

@@ -21,6 +21,7 @@ module.exports = class {
     /** @type {Test[]} */
     const sorted = await (await this.loading).sort(tests);
     if (exchange.is_listing) list(sorted.map((test) => test.path), workers);
+    if (exchange.is_listing) require("./module-settings.cjs").reportJestModules(sorted);
     return arrange(sorted, { fileOf: (test) => test.path, hasOwnSequencer });
   }
 

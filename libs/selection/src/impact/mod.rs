@@ -4,15 +4,16 @@ pub mod sources;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
-use shortlist_core::{ComputedSignals, Reach, Record, Status, TestIdentity, paths};
+use shortlist_core::{ComputedSignals, ModuleSettings, Reach, Record, Status, TestIdentity, paths};
 use shortlist_datasets::git::GitChange;
 use shortlist_features::Candidate;
 use shortlist_graph::build::{Checkout, Targets};
 use shortlist_graph::coverage::CoverageTrace;
 use shortlist_graph::imports::Imports;
-use shortlist_graph::{Graph, Impact, ImpactInputs, ImpactReason, Node};
+use shortlist_graph::{Graph, Impact, ImpactInputs, ImpactReason, Node, manifest};
 use shortlist_project::Project;
 use shortlist_project::config::Config;
 pub use sources::ImportCache;
@@ -34,6 +35,8 @@ pub struct ImpactQuery<'a> {
     pub traces: Vec<CoverageTrace>,
     /// For each test, its functions where the runner has listed them. It may be empty.
     pub listed_functions: &'a [Option<&'a [String]>],
+    /// For each test, the settings with which a JavaScript runner says that it loads it. It may be empty.
+    pub module_settings: &'a [&'a [Arc<ModuleSettings>]],
     /// Whether the user lists the distances, so that only coverage has anything to add.
     pub has_distances: bool,
     /// Whether a graph is used even if it knows under half of the tests.
@@ -68,7 +71,7 @@ impl ImpactQuery<'_> {
         }
         let mut graph = sources.graph();
         let imports = if config.graph.reads_imports() {
-            sources.add_imports(&mut graph, cache)?
+            sources.add_imports(&mut graph, cache, &self.runner_projects())?
         } else {
             Imports::default()
         };
@@ -84,8 +87,11 @@ impl ImpactQuery<'_> {
         )?;
         let declared = self.add_declared_edges(&mut graph);
         let mut nodes: Vec<(&str, Option<Node>)> = Vec::with_capacity(tests.len());
-        for test in tests {
-            nodes.push((test.name, self.add_test(&mut graph, test, &imports, &targets, &declared)));
+        for (index, test) in tests.iter().enumerate() {
+            let settings = self.module_settings.get(index).copied().unwrap_or_default();
+            let projects: Vec<&ModuleSettings> = settings.iter().map(Arc::as_ref).collect();
+            nodes
+                .push((test.name, self.add_test(&mut graph, test, &projects, &imports, &targets, &declared)));
         }
 
         let is_enough = |known: usize| known > 0 && (2 * known >= tests.len() || self.allow_sparse_graph);
@@ -103,7 +109,10 @@ impl ImpactQuery<'_> {
         };
         let is_ignored = |path: &str| project.ignoring_pattern(path).is_some() && !is_used(path);
         let mut changed = change.change.paths();
-        changed.retain(|path| !is_ignored(path));
+        let only_version_changed = sources::only_version_changed(project, change);
+        let repeats_versions =
+            |path: &&str| manifest::is_javascript_lock(path) && only_version_changed.contains(path);
+        changed.retain(|path| !is_ignored(path) && !repeats_versions(path));
         let uses_ignored_path = changed.iter().any(|path| project.ignoring_pattern(path).is_some());
         let added = change.change.files().iter().filter(|file| file.status == Status::Added);
         // A patch or a list of paths need not be in the working tree.
@@ -116,7 +125,7 @@ impl ImpactQuery<'_> {
             tests: &nodes,
             changed: &changed,
             added: &Vec::from_iter(added.map(|file| file.path.as_str())),
-            only_version_changed: &sources::only_version_changed(project, change),
+            only_version_changed: &only_version_changed,
             changed_links: &sources.changed_links(&graph),
             traces: &self.traces,
             read: &read,
@@ -139,6 +148,13 @@ impl ImpactQuery<'_> {
             changed: changed.into_iter().map(str::to_owned).collect(),
             graph: Some(graph),
         })
+    }
+
+    /// The settings of each of the runner's projects, once.
+    fn runner_projects(&self) -> Vec<&ModuleSettings> {
+        let mut seen = HashSet::new();
+        let all = self.module_settings.iter().copied().flatten();
+        all.filter(|settings| seen.insert(Arc::as_ptr(settings))).map(Arc::as_ref).collect()
     }
 
     /// Whether there is coverage, or a source of distances that the user has not listed.
@@ -176,6 +192,7 @@ impl ImpactQuery<'_> {
         &self,
         graph: &mut Graph,
         test: &Candidate<'_>,
+        projects: &[&ModuleSettings],
         imports: &Imports,
         targets: &Targets,
         declared: &[Node],
@@ -188,7 +205,8 @@ impl ImpactQuery<'_> {
             .flat_map(|path| self.files_named(graph, path))
             .collect();
         let described: Vec<Node> = files.iter().copied().filter(|file| graph.is_described(*file)).collect();
-        let mut needs = [imports.needs_of(graph, identity, &described), targets.needs_of(identity)].concat();
+        let mut needs =
+            [imports.needs_of(graph, identity, &described, projects), targets.needs_of(identity)].concat();
         // A Go or Rust test needs more than its file, and is found by its name alone.
         let describes_test = |file: &Node| !matches!(paths::extension(graph.name(*file)), "go" | "rs");
         let is_known = !needs.is_empty() || described.iter().any(describes_test);
@@ -201,6 +219,7 @@ impl ImpactQuery<'_> {
         if !is_known && needs.is_empty() {
             return None;
         }
+        needs.extend(imports.packages_of(graph, &files).map(|packages| (packages, 1)));
         let node = graph.node(&format!("the test {}", test.name));
         for (need, hops) in needs {
             graph.depend(node, need, hops);

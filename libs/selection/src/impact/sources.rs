@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use shortlist_core::ModuleSettings;
 use shortlist_datasets::files::write_atomically;
 use shortlist_datasets::git::{Blob, GitChange};
 use shortlist_datasets::layout;
@@ -91,7 +92,13 @@ impl<'a> Sources<'a> {
     }
 
     /// Adds an edge for each import. A changed file gets those from both before and after the change.
-    pub fn add_imports(&self, graph: &mut Graph, cache: &mut ImportCache<'_>) -> Result<Imports> {
+    /// `projects` has what a JavaScript runner has reported.
+    pub fn add_imports(
+        &self,
+        graph: &mut Graph,
+        cache: &mut ImportCache<'_>,
+        projects: &[&ModuleSettings],
+    ) -> Result<Imports> {
         let Some(repo) = self.project.repo() else { return Ok(Imports::default()) };
         let mut changed = self.change.change.paths();
         changed.retain(|path| is_source(path));
@@ -101,7 +108,7 @@ impl<'a> Sources<'a> {
             .iter()
             .filter(|(path, _)| is_source(path))
             .map(|(path, blob)| (path.as_str(), *blob));
-        let stored: Vec<(&str, Blob)> = tracked.chain(before).collect();
+        let stored: Vec<(&str, Blob)> = before.chain(tracked).collect();
         let mut sources: Vec<Source<'_>> =
             stored.iter().map(|(path, blob)| Source { path, blob: blob.key() }).collect();
         let blobs: HashMap<_, Blob> = stored.iter().map(|(_, blob)| (blob.key(), *blob)).collect();
@@ -122,7 +129,10 @@ impl<'a> Sources<'a> {
         let path = cache.path();
         let cache =
             cache.cache.get_or_insert_with(|| Cache::from_bytes(&std::fs::read(path).unwrap_or_default()));
-        Ok(Imports::add(graph, &sources, cache, &read))
+        // Runners report real paths.
+        let root = self.project.repo_root();
+        let root = root.canonicalize().with_context(|| root.display().to_string())?;
+        Ok(Imports::add(graph, &sources, cache, &read, &root, projects))
     }
 }
 
@@ -146,14 +156,13 @@ pub fn only_version_changed<'a>(project: &Project, change: &'a GitChange) -> Vec
     let (Some(repo), Some(base)) = (project.repo(), &change.base) else { return Vec::new() };
     let mut paths = change.change.paths();
     paths.retain(|path| manifest::is_manifest(path));
-    let mut found = Vec::new();
+    let mut edited = Vec::new();
     for (path, blob) in repo.some_files(base, &paths) {
         if let Ok(old) = repo.read_blob(blob)
             && let Ok(new) = std::fs::read(project.repo_root().join(path))
-            && manifest::differs_only_in_version(path, &old, &new)
         {
-            found.push(path);
+            edited.push(manifest::EditedManifest { path, old, new });
         }
     }
-    found
+    manifest::with_only_new_versions(&edited)
 }

@@ -125,9 +125,11 @@ impl Candidates {
         let unknown_change = GitChange::default();
         let change = job.change.as_ref().unwrap_or(&unknown_change);
         let mut listed_functions = vec![None; self.tests.len()];
+        let mut module_settings = vec![&[][..]; self.tests.len()];
         for entry in self.entries() {
             if let [index] = entry.tests {
                 listed_functions[*index] = entry.listed.functions.as_deref();
+                module_settings[*index] = &entry.listed.module_settings;
             }
         }
         let query = ImpactQuery {
@@ -138,6 +140,7 @@ impl Candidates {
             build_files: &options.build_graphs,
             traces,
             listed_functions: &listed_functions,
+            module_settings: &module_settings,
             has_distances: self.has_user_distances(),
             allow_sparse_graph: matches!(context.policy(), Policy::Affected(_)),
         };
