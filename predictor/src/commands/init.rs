@@ -40,12 +40,15 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     );
 
     let files = repo.tracked_files()?;
-    let suites = suites::from_projects(detect::projects(repo_root, &files));
+    let projects = detect::projects(repo_root, &files);
+    let workspace = detect::workspace(repo_root, &files, &projects);
+    let suites = suites::from_projects(projects);
     let config = configuration::text(
         store,
         &ignore::proposed(repo_root, &files),
         &detect::shared_run_all(&files),
         &suites,
+        workspace.as_ref(),
     );
     if args.dry_run {
         return print(&config);
@@ -70,6 +73,6 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
     print(&format!(
         "Wrote {} and added to .gitignore; both are to be committed.\n\n{}",
         project.display(&path),
-        next_step::text(&suites)
+        next_step::text(&suites, workspace.as_ref())
     ))
 }

@@ -1,5 +1,6 @@
 //! The text of a first `shortlist.toml`.
 
+use super::detect::DetectedWorkspace;
 use super::suites::Suites;
 
 /// The store that a repository with a remote gets unless the user names another.
@@ -8,7 +9,13 @@ pub const DEFAULT_STORE: &str = "git";
 /// Writes the configuration, with comments. `shared_run_all` has the patterns that apply to every suite.
 ///
 /// It sets no recall, since that would clash with a `budget` or `strategy = "affected"` that the user adds.
-pub fn text(store: Option<&str>, ignore: &[String], shared_run_all: &[&str], suites: &Suites) -> String {
+pub fn text(
+    store: Option<&str>,
+    ignore: &[String],
+    shared_run_all: &[&str],
+    suites: &Suites,
+    workspace: Option<&DetectedWorkspace>,
+) -> String {
     let store = match store {
         Some(store) => format!("store = {}", quoted(store)),
         None => format!("# store = {}", quoted(DEFAULT_STORE)),
@@ -30,6 +37,10 @@ pub fn text(store: Option<&str>, ignore: &[String], shared_run_all: &[&str], sui
         }
         Suites::Named(projects) => {
             text += &run_all(shared_run_all);
+            if let Some(DetectedWorkspace { command, run_all: patterns }) = workspace {
+                text += &format!("\n# The whole workspace, as `{command}` tests it.\n[suite.default]\n");
+                text += &run_all(patterns);
+            }
             for (name, project) in projects {
                 let root = quoted(if project.root.is_empty() { "." } else { &project.root });
                 text += &format!("\n[suite.{name}]\nroot = {root}\n{}\n", project.ecosystem.settings);

@@ -7,7 +7,8 @@ use shortlist_core::paths::{ancestors, file_name, folder};
 use shortlist_datasets::files::read_text;
 use shortlist_project::config::PathPatterns;
 
-use super::ecosystems::{ECOSYSTEMS, Ecosystem, Marker, Roots, SHARED_RUN_ALL};
+use super::ecosystems::{ECOSYSTEMS, Ecosystem, JAVASCRIPT, Marker, Roots, SHARED_RUN_ALL};
+use super::workspace;
 
 /// Projects in these folders are samples or other people's.
 const SKIPPED_FOLDERS: [&str; 9] =
@@ -23,6 +24,37 @@ pub struct DetectedProject {
     pub root: String,
     /// Those of the runner's `run_all` patterns that match a file.
     pub run_all: Vec<&'static str>,
+}
+
+/// A JavaScript workspace at the top of the repository, all of whose tests one command runs.
+pub struct DetectedWorkspace {
+    /// That command.
+    pub command: &'static str,
+    /// Those of JavaScript's `run_all` patterns that match a file.
+    pub run_all: Vec<&'static str>,
+}
+
+/// Finds the workspace, if one of the projects is of JavaScript.
+pub fn workspace(
+    repo_root: &Path,
+    files: &[String],
+    projects: &[DetectedProject],
+) -> Option<DetectedWorkspace> {
+    if !projects.iter().any(DetectedProject::is_javascript) {
+        return None;
+    }
+    let command = workspace::test_command(repo_root, files)?;
+    Some(DetectedWorkspace {
+        command,
+        run_all: used_patterns(JAVASCRIPT.split(' '), &files_below(files, TOP)),
+    })
+}
+
+impl DetectedProject {
+    /// Whether its runner is one of JavaScript's.
+    pub fn is_javascript(&self) -> bool {
+        self.ecosystem.run_all == JAVASCRIPT
+    }
 }
 
 /// Finds the projects of each runner. `files` are paths from `repo_root`.

@@ -45,8 +45,11 @@ pub enum Roots {
 }
 
 /// The `run_all` patterns that Jest and Vitest share.
-const JAVASCRIPT: &str = "package.json package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml pnpm-workspace.yaml bun.lock .nvmrc \
-                          tsconfig*.json babel.config.* .babelrc jest.config.* jest.setup.* vite.config.* vitest.config.* vitest.setup.*";
+///
+/// Those with a slash leave out the files of a workspace's packages, whose users the graph knows.
+pub const JAVASCRIPT: &str = "/package.json package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml pnpm-workspace.yaml \
+                          bun.lock bun.lockb .nvmrc .node-version .npmrc .yarnrc.yml /patches/ /tsconfig*.json babel.config.* .babelrc* .swcrc \
+                          /jest.config.* /jest.setup.* /vite.config.* /vitest.config.* /vitest.workspace.* /vitest.setup.*";
 
 /// Every runner that `init` can detect, in the order in which their suites are written.
 pub const ECOSYSTEMS: &[Ecosystem] = &[

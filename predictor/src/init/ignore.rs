@@ -12,7 +12,8 @@ const DOCUMENT_EXTENSIONS: [&str; 3] = ["md", "rst", "adoc"];
 const DOCUMENT_NAMES: [&str; 7] =
     ["README", "LICENSE", "LICENCE", "COPYING", "NOTICE", "AUTHORS", "CHANGELOG"];
 /// These folders usually hold only documents.
-const DOCUMENT_FOLDERS: [&str; 4] = ["docs/", "doc/", "changelog.d/", ".github/ISSUE_TEMPLATE/"];
+const DOCUMENT_FOLDERS: [&str; 5] =
+    ["docs/", "doc/", "changelog.d/", ".changeset/", ".github/ISSUE_TEMPLATE/"];
 /// A project that has any of these words in its code or its build files runs its documents as tests.
 const DOCUMENT_RUNNERS: [&str; 7] = [
     "doctest-glob",
@@ -25,16 +26,28 @@ const DOCUMENT_RUNNERS: [&str; 7] = [
 ];
 /// A path in code follows one of these. A word in a comment or a part of a URL does not.
 const PATH_STARTS: [&str; 4] = ["\"", "'", "`", "./"];
+/// The pattern for all Markdown, of which a JavaScript repository has some in each package.
+const ALL_MARKDOWN: &str = "*.md";
+/// The patterns for the documents of each package, where not all Markdown can be ignored.
+const PACKAGE_DOCUMENTS: [&str; 2] = ["**/README.md", "**/CHANGELOG.md"];
 /// Packaging reads the README and the licence, and no test depends on that.
 const PACKAGING_SCRIPT: &str = "setup.py";
 
 /// The documents at the top of the repository and the folders of documents, except those that code may read.
+/// In a JavaScript repository, the packages' documents count too.
 ///
 /// `files` are paths from `repo_root`. A wrong pattern would skip tests, so any mention of one leaves it out.
 pub fn proposed(repo_root: &Path, files: &[String]) -> Vec<String> {
     let mut patterns: Vec<&str> =
         files.iter().map(String::as_str).filter(|file| is_top_document(file)).collect();
     patterns.extend(DOCUMENT_FOLDERS.into_iter().filter(|folder| holds_only_documentation(folder, files)));
+    if files.iter().any(|file| file == "package.json") {
+        patterns.extend([ALL_MARKDOWN].iter().chain(&PACKAGE_DOCUMENTS).filter(|pattern| {
+            let mut matching =
+                files.iter().filter(|file| file.ends_with(without_wildcards(pattern))).peekable();
+            matching.peek().is_some() && !matching.any(|file| may_be_data(file))
+        }));
+    }
     let is_documentation = |file: &&String| DOCUMENT_FOLDERS.iter().any(|folder| file.starts_with(folder));
     for file in files.iter().filter(|file| !is_documentation(file)) {
         let is_code = paths::has_source_extension(file) && file_name(file) != PACKAGING_SCRIPT;
@@ -50,8 +63,23 @@ pub fn proposed(repo_root: &Path, files: &[String]) -> Vec<String> {
         }
     }
     // A pattern is a glob, and such a name would match other files.
-    patterns.retain(|pattern| !pattern.contains(['*', '?', '[', '{', '\\', '!']));
+    let is_meant_as_glob = |pattern: &str| pattern == ALL_MARKDOWN || PACKAGE_DOCUMENTS.contains(&pattern);
+    patterns
+        .retain(|pattern| is_meant_as_glob(pattern) || !pattern.contains(['*', '?', '[', '{', '\\', '!']));
+    if patterns.contains(&ALL_MARKDOWN) {
+        patterns.retain(|pattern| *pattern == ALL_MARKDOWN || extension(pattern) != "md");
+    }
     patterns.into_iter().map(str::to_owned).collect()
+}
+
+fn without_wildcards(pattern: &str) -> &str {
+    pattern.trim_start_matches(['*', '/'])
+}
+
+/// Whether a document lies among tests or fixtures, or among sources without being a README.
+fn may_be_data(file: &str) -> bool {
+    let is_among_sources = file.split('/').any(|folder| folder == "src") && file_name(file) != "README.md";
+    kind(file) == Kind::Test || file.contains("fixture") || is_among_sources
 }
 
 fn is_top_document(file: &str) -> bool {
@@ -75,13 +103,17 @@ fn is_settings(file: &str) -> bool {
 
 /// Whether code names the file or the folder as a path, or looks for all files of its kind.
 fn may_read(code: &str, pattern: &str) -> bool {
-    let name = pattern.trim_end_matches('/');
+    if pattern == ALL_MARKDOWN {
+        return ["\"", "'", "`", "?", "$"].iter().any(|end| code.contains(&format!(".md{end}")));
+    }
+    let name = without_wildcards(pattern).trim_end_matches('/');
     let is_searched_for = !extension(name).is_empty() && code.contains(&format!("*.{}", extension(name)));
     is_searched_for
         || code.match_indices(name).any(|(place, _)| {
             let is_whole =
                 !code[place + name.len()..].starts_with(|next: char| next.is_alphanumeric() || next == '_');
-            is_whole && PATH_STARTS.iter().any(|start| code[..place].ends_with(start))
+            let is_at_any_depth = pattern.starts_with('*') && code[..place].ends_with('/');
+            is_whole && (is_at_any_depth || PATH_STARTS.iter().any(|start| code[..place].ends_with(start)))
         })
 }
 

@@ -7,3 +7,4 @@ pub mod gitignore;
 pub mod ignore;
 pub mod next_step;
 pub mod suites;
+pub mod workspace;

@@ -1,33 +1,37 @@
 //! What to do with a first configuration, as `init` prints it.
 
-use super::detect::DetectedProject;
+use super::detect::{DetectedProject, DetectedWorkspace};
 use super::suites::Suites;
 
 /// Describes the next step, with each suite's command.
-pub fn text(suites: &Suites) -> String {
+pub fn text(suites: &Suites, workspace: Option<&DetectedWorkspace>) -> String {
     let warning = match suites {
         Suites::Unknown => {
             "No runner that Shortlist knows was found; any other takes [commands] in the configuration.\n\n"
         }
         Suites::Default(_) | Suites::Named(_) => "",
     };
-    let run = commands("shortlist run", suites);
+    let run = commands("shortlist run", suites, workspace);
     format!(
         "{warning}Next, put `shortlist run` before your test command, here and in CI:\n{run}\n\
          The first run runs everything. Each run says what it selects, and why.\n"
     )
 }
 
-/// One indented line for each suite, which starts with `run`.
-fn commands(run: &str, suites: &Suites) -> String {
-    let commands = match suites {
-        Suites::Unknown => vec![format!("{run} -- YOUR TEST COMMAND")],
-        Suites::Default(project) => vec![with_test_command(run, project)],
-        Suites::Named(projects) => projects
-            .iter()
-            .map(|(name, project)| with_test_command(&format!("{run} --suite {name}"), project))
-            .collect(),
-    };
+/// One indented line for each suite, which starts with `run`. A workspace's packages share a line.
+fn commands(run: &str, suites: &Suites, workspace: Option<&DetectedWorkspace>) -> String {
+    let mut commands = Vec::from_iter(workspace.map(|workspace| format!("{run} -- {}", workspace.command)));
+    let has_own_line = |project: &DetectedProject| workspace.is_none() || !project.is_javascript();
+    match suites {
+        Suites::Unknown => commands.push(format!("{run} -- YOUR TEST COMMAND")),
+        Suites::Default(project) if has_own_line(project) => commands.push(with_test_command(run, project)),
+        Suites::Default(_) => {}
+        Suites::Named(projects) => {
+            for (name, project) in projects.iter().filter(|(_, project)| has_own_line(project)) {
+                commands.push(with_test_command(&format!("{run} --suite {name}"), project));
+            }
+        }
+    }
     let lines: Vec<String> = commands.iter().map(|command| format!("    {command}")).collect();
     lines.join("\n")
 }
