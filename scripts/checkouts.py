@@ -1,4 +1,4 @@
-"""Gives plain pytest, pytest-testmon and Shortlist a clone each of one repository, and runs their CI jobs."""
+"""Runs the CI jobs of the plain runner, its peer and Shortlist in a copy of one repository."""
 
 import os
 import re
@@ -7,29 +7,27 @@ import signal
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum
 from pathlib import Path
-from xml.etree import ElementTree
 
 from processes import clean_environment, git
+from runners import REPORT, Event, Results, Runner, Tool
 
 CONFIGURATION = "shortlist.toml"
 # What the tools keep between jobs.
 STATE = [".shortlist", ".testmondata*", ".pytest_cache"]
-# pytest's exit statuses when every test passes, and when none is selected.
-PASSING_STATUSES = (0, 5)
-# pytest's exit status when it ran to its end, and a test failed.
-TESTS_FAILED = 1
 # How long a job that is asked to stop may take to do so.
 SECONDS_TO_STOP = 5
+TEST_PATHS = re.compile(
+    r"(^|/)(tests?/|testing/|test_|conftest\.py$|__(tests|fixtures|mocks)__/|test-utils)|_test\.py$|\.(test|spec)\."
+)
 
 
-class Tool(Enum):
-    """What chooses the tests of a job."""
+@dataclass
+class Build:
+    """A command that must run before the tests, again whenever one of `paths` changes. No figure includes it."""
 
-    PYTEST = "pytest alone"
-    TESTMON = "pytest-testmon"
-    SHORTLIST = "Shortlist"
+    command: str
+    paths: list[str]
 
 
 @dataclass
@@ -38,32 +36,34 @@ class Project:
 
     repository: Path
     revision: str
-    python: Path
-    import_path: Path
-    pytest_arguments: list[str]
+    runner: Runner
     binaries: Path
     job_seconds: float
+    build: Build | None
+    # The paths that stay as they are in `repository`, whatever a commit does to them.
+    untouched_paths: list[str]
 
 
 @dataclass
 class Job:
-    """One run of a test command. `status` is `None` if it reached the time limit."""
+    """One run of a test command."""
 
-    status: int | None
+    # Whether it ended within the time limit, with a status that says that no test failed.
+    has_passed: bool
+    is_stopped: bool
     cpu_seconds: float
-    cases: int
-    failures: set[str]
+    results: Results
     output: str
 
     def is_broken(self, known_failures: set[str]) -> bool:
         """Whether it has a new failure, hung, or failed without naming a test."""
-        if self.status is None or self.failures - known_failures:
+        if self.is_stopped or self.results.failures - known_failures:
             return True
-        return self.status not in PASSING_STATUSES and not self.failures
+        return not self.has_passed and not self.results.failures
 
 
 def is_test(path: str) -> bool:
-    return re.search(r"(^|/)(tests?/|testing/|test_|conftest\.py$)|_test\.py$", path) is not None
+    return TEST_PATHS.search(path) is not None
 
 
 def children_cpu_seconds() -> float:
@@ -88,25 +88,27 @@ def wait_or_stop(child: subprocess.Popen[bytes], seconds: float) -> int | None:
 
 
 class Checkout:
-    """One tool's clone, with `main` at `start`. Shortlist's is set up by `init` alone."""
+    """The copy in which all tools run, with `main` at `start`. Shortlist is set up by `init` alone."""
 
-    def __init__(self, tool: Tool, project: Project, work: Path, start: str) -> None:
-        self.tool = tool
+    def __init__(self, project: Project, work: Path, start: str) -> None:
         self.project = project
-        self.folder = work / tool.name.lower()
-        self.environment = clean_environment() | {
-            "CI": "true",
-            "PYTHONDONTWRITEBYTECODE": "1",
-            "PYTHONPATH": str(self.folder / project.import_path),
-        }
-        git(project.repository, "clone", "--shared", "--no-checkout", ".", self.folder)
-        git(self.folder, "checkout", "-B", "main", start)
-        git(self.folder, "remote", "remove", "origin")
-        (self.folder / ".git/info/exclude").write_text("\n".join([*STATE, "__pycache__", ""]))
-        if tool is Tool.SHORTLIST:
-            self.call("shortlist", "init").check_returncode()
-            git(self.folder, "add", CONFIGURATION)
-            self.commit()
+        self.folder = work / "repository"
+        self.environment = clean_environment() | {"CI": "true"} | project.runner.environment(self.folder)
+        # The commit that the last build that passed was of.
+        self.built: str | None = None
+        # The plain runner's job for each tree, since it does the same on every branch.
+        self.plain_jobs: dict[str, Job] = {}
+        work.mkdir(parents=True)
+        project.runner.copy(project.repository, self.folder)
+        git(self.folder, "checkout", "-B", "main")
+        for remote in git(self.folder, "remote").split():
+            git(self.folder, "remote", "remove", remote)
+        (self.folder / ".git/info/exclude").write_text("\n".join([*STATE, REPORT, "__pycache__", ""]))
+        self.take(start)
+        self.call("shortlist", "init").check_returncode()
+        git(self.folder, "add", CONFIGURATION)
+        git(self.folder, "restore", ".")
+        self.commit()
 
     def call(self, program: str, *arguments: str) -> subprocess.CompletedProcess[bytes]:
         """Runs one of Shortlist's programs."""
@@ -121,42 +123,67 @@ class Checkout:
 
     def take(self, revision: str, paths: Sequence[str] = (".",)) -> None:
         """Makes these paths as they are at `revision`, but keeps Shortlist's configuration."""
-        restore = ["restore", "--staged", "--worktree", "--source", revision]
-        git(self.folder, *restore, "--", *paths, f":(exclude){CONFIGURATION}")
+        kept = [f":(exclude){path}" for path in [CONFIGURATION, *self.project.untouched_paths]]
+        git(self.folder, "restore", "--staged", "--worktree", "--source", revision, "--", *paths, *kept)
 
     def commit(self) -> None:
         git(self.folder, "commit", "--all", "--allow-empty", "--message", "Change")
 
-    def test_main(self) -> Job:
-        """Every test runs, and the selectors update what they know."""
-        return self.run(self.command(testmon="--testmon-noselect", shortlist=[]))
+    def build(self) -> bool:
+        """Brings the project's build up to date, and says whether it passed."""
+        build = self.project.build
+        if build is None or (self.built and not git(self.folder, "diff", self.built, "--", *build.paths)):
+            return True
+        ended = subprocess.run(
+            build.command, shell=True, cwd=self.folder, env=self.environment, capture_output=True, check=False
+        )
+        self.built = None if ended.returncode else git(self.folder, "rev-parse", "HEAD").strip()
+        return self.built is not None
 
-    def test_pull_request(self, *pytest_arguments: str) -> Job:
-        """The selectors choose by what they learned on `main`."""
-        command = self.command(testmon="--testmon-nocollect", shortlist=["--base", "main"])
-        return self.run([*command, *pytest_arguments])
+    def test(self, tool: Tool, event: Event, *arguments: str) -> Job:
+        """Runs a tool's job. On `main` every test runs, and the selectors update what they know."""
+        runner = self.project.runner
+        command = [*runner.command(tool, event), *arguments]
+        if tool is Tool.SHORTLIST:
+            base = ["--base", "main"] if event is Event.PULL_REQUEST else []
+            return self.run(tool, [str(self.project.binaries / "shortlist"), "run", *base, "--", *command])
+        if tool is Tool.PEER and event is Event.MAIN and not runner.peer_learns:
+            return self.test(Tool.PLAIN, event)
+        if tool is Tool.PEER or arguments:
+            return self.run(tool, command)
+        tree = git(self.folder, "rev-parse", "HEAD^{tree}")
+        if tree not in self.plain_jobs:
+            self.plain_jobs[tree] = self.run(tool, command)
+        return self.plain_jobs[tree]
 
-    def command(self, *, testmon: str, shortlist: list[str]) -> list[str]:
-        pytest = [str(self.project.python), "-m", "pytest", "-q", *self.project.pytest_arguments]
-        alone = [*pytest, "-p", "no:pytest-testmon"]
-        match self.tool:
-            case Tool.PYTEST:
-                return alone
-            case Tool.TESTMON:
-                return [*pytest, testmon]
-            case Tool.SHORTLIST:
-                return [str(self.project.binaries / "shortlist"), "run", *shortlist, "--", *alone]
+    def test_main(self, tools: Sequence[Tool]) -> dict[Tool, Job]:
+        """Runs each tool's job on `main`, and exits if one of them runs no test."""
+        jobs = {tool: self.test(tool, Event.MAIN) for tool in tools}
+        for tool, job in jobs.items():
+            name = self.project.runner.names[tool]
+            if not job.results.seconds:
+                raise SystemExit(f"{job.output}\n{name} finished no test on main. Its output is above.")
+            if job.is_broken(job.results.failures):
+                print(
+                    f"{name} broke off on main after {len(job.results.seconds)} tests, which distorts its figures."
+                )
+        return jobs
 
-    def run(self, command: list[str]) -> Job:
-        report = self.folder.with_suffix(".xml")
-        report.unlink(missing_ok=True)
-        log = self.folder.with_suffix(".log")
+    def records(self) -> set[Path]:
+        return set((self.folder / ".shortlist").rglob("*.json.gz"))
+
+    def run(self, tool: Tool, command: list[str]) -> Job:
+        # Jest keeps transformed files there, and no tool may profit from another's work.
+        temporary = self.folder.with_name(f"{tool.value}-temporary")
+        temporary.mkdir(exist_ok=True)
+        log = self.folder.with_name(f"{tool.value}.log")
+        records_before = self.records()
         cpu_before = children_cpu_seconds()
         with log.open("wb") as output:
             child = subprocess.Popen(
-                [*command, f"--junitxml={report}"],
+                command,
                 cwd=self.folder,
-                env=self.environment,
+                env=self.environment | {"TMPDIR": str(temporary)},
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
@@ -164,22 +191,7 @@ class Checkout:
             )
             status = wait_or_stop(child, self.project.job_seconds)
         cpu_seconds = children_cpu_seconds() - cpu_before
-        has_report = status is not None and report.exists()
-        cases = list(ElementTree.parse(report).iter("testcase")) if has_report else []
-        failures = {
-            f"{case.get('classname')}::{case.get('name')}"
-            for case in cases
-            if any(result.tag in ("failure", "error") for result in case)
-        }
-        return Job(status, cpu_seconds, len(cases), failures, log.read_text(errors="replace"))
-
-
-def test_main(checkouts: dict[Tool, Checkout]) -> dict[Tool, Job]:
-    """Runs each tool's job on `main`, and exits if one of them runs no test."""
-    jobs = {tool: checkout.test_main() for tool, checkout in checkouts.items()}
-    for tool, job in jobs.items():
-        if not job.cases:
-            raise SystemExit(f"{job.output}\n{tool.value} finished no test on main. Its output is above.")
-        if job.status not in (*PASSING_STATUSES, TESTS_FAILED):
-            print(f"{tool.value} broke off on main after {job.cases} cases, which distorts its figures.")
-    return jobs
+        runner = self.project.runner
+        results = runner.take_results(self.folder, sorted(self.records() - records_before))
+        has_passed = status in runner.passing_statuses
+        return Job(has_passed, status is None, cpu_seconds, results, log.read_text(errors="replace"))

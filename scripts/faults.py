@@ -1,13 +1,16 @@
-"""Finds the faults that can be seeded in Python source, and draws a sample of them."""
+"""Finds the faults that can be seeded in Python and TypeScript, and draws a sample of them."""
 
 import ast
+import json
 import random
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from itertools import pairwise
 from pathlib import Path
+
+from processes import measure
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Node = ast.stmt | ast.expr | ast.arg
@@ -147,14 +150,25 @@ def edits_in(parent: ast.AST, scope: ast.Module | ast.ClassDef) -> Iterator[tupl
         yield from ((Place.OUTSIDE, edit) for edit in outside)
 
 
-def draw_faults(sources: dict[Path, bytes], seed: int) -> Iterator[Fault]:
+def python_faults(folder: Path, paths: Sequence[Path]) -> Iterator[Fault]:
+    for path in paths:
+        module = ast.parse((folder / path).read_bytes(), path)
+        yield from (Fault(place, path, edit) for place, edit in edits_in(module, module))
+
+
+def typescript_faults(folder: Path, paths: Sequence[Path]) -> Iterator[Fault]:
+    script = Path(__file__).absolute().with_name("typescript_faults.cjs")
+    for found in json.loads(measure("node", script, *paths, folder=folder).output):
+        edit = Edit(found["kind"], tuple(found["start"]), tuple(found["end"]), found["text"])
+        yield Fault(Place.INSIDE if found["isInside"] else Place.OUTSIDE, Path(found["path"]), edit)
+
+
+def draw_faults(possible: Iterable[Fault], seed: int) -> Iterator[Fault]:
     """Alternates between the places, until one has no fault left. In each, all kinds are equally likely."""
     chance = random.Random(seed)
     faults: dict[Place, dict[str, list[Fault]]] = {place: defaultdict(list) for place in Place}
-    for path, source in sources.items():
-        module = ast.parse(source, path)
-        for place, edit in edits_in(module, module):
-            faults[place][edit.kind].append(Fault(place, path, edit))
+    for fault in possible:
+        faults[fault.place][fault.edit.kind].append(fault)
     while all(faults.values()):
         for by_kind in faults.values():
             kind = chance.choice(sorted(by_kind))

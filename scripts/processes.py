@@ -32,8 +32,9 @@ def clean_environment() -> dict[str, str]:
 
 
 def git(folder: Path, *arguments: str | Path) -> str:
-    """Gives git's output. It commits under a name of its own, and starts no work in the background."""
+    """Gives git's output. It commits under a name of its own, runs no hooks, and starts no work in the background."""
     settings = ["user.name=benchmark", "user.email=benchmark@example.invalid", "gc.auto=0"]
+    settings.append(f"core.hooksPath={os.devnull}")
     flags = [word for setting in settings for word in ("-c", setting)]
     return measure("git", *flags, *arguments, folder=folder).output
 

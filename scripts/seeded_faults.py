@@ -1,20 +1,19 @@
 """Pushes seeded faults as pull requests, and counts those that each selector catches."""
 
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
-from checkouts import STATE, Checkout, Job, Project, Tool, is_test, test_main
+from checkouts import STATE, Checkout, Project, is_test
 from faults import Fault, Place, draw_faults
 from processes import git, print_table
-
-SELECTORS = (Tool.TESTMON, Tool.SHORTLIST)
+from runners import Event, Tool
 
 
 @dataclass
 class Trial:
-    """One fault, and the tools that caught it. pytest alone runs only if a selector's job passed."""
+    """One fault, and the tools that caught it. The plain runner runs only if a selector's job passed."""
 
     fault: Fault
     caught_by: set[Tool]
@@ -42,69 +41,95 @@ def copy_state(source: Path, target: Path) -> None:
                 shutil.copy2(kept, target)
 
 
-def push(checkout: Checkout, branch: str, fault: Fault, known_failures: set[str]) -> Job:
-    """Each job starts from what the tool knew after `main`, so that no fault helps to catch a later one."""
-    checkout.switch(branch)
-    copy_state(checkout.folder.with_suffix(".state"), checkout.folder)
-    file = checkout.folder / fault.path
-    file.write_bytes(fault.edit.apply(file.read_bytes()))
-    checkout.commit()
-    return checkout.test_pull_request(f"--maxfail={len(known_failures) + 1}")
+class Seeding:
+    """Judges one fault after another, each after the same run on `main`."""
 
-
-def judge(checkouts: dict[Tool, Checkout], branch: str, fault: Fault, known_failures: set[str]) -> Trial:
-    jobs = {tool: push(checkouts[tool], branch, fault, known_failures) for tool in SELECTORS}
-    if not all(job.is_broken(known_failures) for job in jobs.values()):
-        jobs[Tool.PYTEST] = push(checkouts[Tool.PYTEST], branch, fault, known_failures)
-    broken = {tool for tool, job in jobs.items() if job.is_broken(known_failures)}
-    # A failure that the full run does not confirm is flaky, or comes from the selection itself.
-    is_refuted = Tool.PYTEST in jobs and Tool.PYTEST not in broken
-    trial = Trial(fault, set() if is_refuted else broken)
-    outcomes = [
-        f"{tool.value} {'fails' if tool in broken else 'passes'} "
-        + ("at the time limit" if job.status is None else f"after {job.cases} cases")
-        for tool, job in jobs.items()
-    ]
-    print(f"{branch}, {fault.edit.kind} at {fault.path}:{fault.edit.start[0]}: {', '.join(outcomes)}")
-    if trial.is_missed():
-        failures = set().union(*(job.failures for job in jobs.values())) - known_failures
-        print(f"Shortlist missed {branch}, which fails {sorted(failures)}:")
-        print(git(checkouts[Tool.SHORTLIST].folder, "diff", "main"), jobs[Tool.SHORTLIST].output, sep="\n")
-    return trial
-
-
-def table_row(name: str, trials: list[Trial]) -> list[object]:
-    return [
-        name,
-        len(trials),
-        sum(trial.breaks_a_test() for trial in trials),
-        *(sum(tool in trial.caught_by for trial in trials) for tool in SELECTORS),
-        sum(trial.is_missed() and Tool.TESTMON in trial.caught_by for trial in trials),
-    ]
-
-
-def seed_faults(project: Project, work: Path, sources: Path, count: int, seed: int) -> None:
-    """Judges `count` faults in the files under `sources` that are not tests, and prints a table."""
-    checkouts = {tool: Checkout(tool, project, work, project.revision) for tool in Tool}
-    folder = checkouts[Tool.PYTEST].folder
-    paths = git(folder, "ls-files", "-z", "--", sources / "*.py").split("\0")[:-1]
-    files = {Path(path): (folder / path).read_bytes() for path in paths if not is_test(path)}
-    if not files:
-        raise SystemExit(f"{project.repository} has no Python in {sources}, other than tests.")
-
-    # No time is reported here, so the jobs on main may leave bytecode, which speeds up all later ones.
-    for checkout in checkouts.values():
-        del checkout.environment["PYTHONDONTWRITEBYTECODE"]
-    known_failures = set().union(*(job.failures for job in test_main(checkouts).values()))
-    for checkout in checkouts.values():
+    def __init__(self, checkout: Checkout, selectors: Sequence[Tool]) -> None:
+        self.checkout = checkout
+        self.selectors = selectors
+        self.runner = checkout.project.runner
+        self.state = checkout.folder.with_name("state")
+        if not checkout.build():
+            raise SystemExit(f"{checkout.project.revision} does not build.")
+        # No time is reported here, so the jobs on main may leave bytecode, which speeds up all later ones.
+        checkout.environment.pop("PYTHONDONTWRITEBYTECODE", None)
+        on_main = [job.results for job in checkout.test_main([Tool.PLAIN, *selectors]).values()]
         # Python could mistake one fault's bytecode for another's of the same size and second.
-        checkout.environment["PYTHONDONTWRITEBYTECODE"] = "1"
-        copy_state(checkout.folder, checkout.folder.with_suffix(".state"))
-    print(f"{len(known_failures)} cases fail on main, and do not count.")
+        checkout.environment |= self.runner.environment(checkout.folder)
+        self.tests = set(on_main[0].seconds)
+        self.known_failures = set().union(*(results.failures for results in on_main))
+        copy_state(checkout.folder, self.state)
+        print(f"{len(self.known_failures)} tests fail on main, and do not count.")
 
-    faults = enumerate(islice(draw_faults(files, seed), count), 1)
-    trials = [judge(checkouts, f"fault-{number}", fault, known_failures) for number, fault in faults]
-    rows = [table_row(place.value, [own for own in trials if own.fault.place is place]) for place in Place]
-    caught = [f"Caught by {tool.value}" for tool in SELECTORS]
-    header = ["Faults", "Seeded", "Break a test", *caught, "Caught by pytest-testmon and not by Shortlist"]
-    print_table(header, [*rows, table_row("All", trials)])
+    def push(self, branch: str, fault: Fault) -> bool:
+        """Commits the fault, and says whether it builds. No fault's jobs leave anything that helps a later one's."""
+        self.checkout.switch(branch)
+        copy_state(self.state, self.checkout.folder)
+        file = self.checkout.folder / fault.path
+        file.write_bytes(fault.edit.apply(file.read_bytes()))
+        self.checkout.commit()
+        return self.checkout.build()
+
+    def judge(self, branch: str, fault: Fault) -> Trial:
+        stop = self.runner.arguments_to_stop_after(len(self.known_failures) + 1)
+        jobs = {tool: self.checkout.test(tool, Event.PULL_REQUEST, *stop) for tool in self.selectors}
+        passed = [job for job in jobs.values() if not job.is_broken(self.known_failures)]
+        # A selector's job that passed has shown that its own tests pass.
+        skipped = self.tests.difference(*(job.results.seconds for job in passed))
+        if passed and skipped:
+            only = self.runner.arguments_to_run(self.checkout.folder, skipped)
+            jobs[Tool.PLAIN] = self.checkout.test(Tool.PLAIN, Event.PULL_REQUEST, *stop, *only)
+        broken = {tool for tool, job in jobs.items() if job.is_broken(self.known_failures)}
+        # A failure that the plain runner does not confirm is flaky, or comes from the selection itself.
+        is_refuted = bool(passed) and Tool.PLAIN not in broken
+        trial = Trial(fault, set() if is_refuted else broken)
+        outcomes = [
+            f"{self.runner.names[tool]} {'fails' if tool in broken else 'passes'} "
+            + ("at the time limit" if job.is_stopped else f"after {len(job.results.seconds)} tests")
+            for tool, job in jobs.items()
+        ]
+        print(f"{branch}, {fault.edit.kind} at {fault.path}:{fault.edit.start[0]}: {', '.join(outcomes)}")
+        if trial.is_missed():
+            failures = jobs[Tool.PLAIN].results.failures - self.known_failures
+            print(f"Shortlist missed {branch}, which fails {sorted(failures)}:")
+            print(git(self.checkout.folder, "diff", "main"), jobs[Tool.SHORTLIST].output, sep="\n")
+        return trial
+
+    def table_row(self, name: str, trials: list[Trial]) -> list[object]:
+        return [
+            name,
+            len(trials),
+            sum(trial.breaks_a_test() for trial in trials),
+            *(sum(tool in trial.caught_by for trial in trials) for tool in self.selectors),
+            sum(trial.is_missed() for trial in trials),
+        ]
+
+    def print_totals(self, trials: list[Trial]) -> None:
+        rows = [
+            self.table_row(place.value, [own for own in trials if own.fault.place is place])
+            for place in Place
+        ]
+        caught = [f"Caught by {self.runner.names[tool]}" for tool in self.selectors]
+        header = ["Faults", "Seeded", "Break a test", *caught, "Missed by Shortlist"]
+        print_table(header, [*rows, self.table_row("All", trials)])
+
+
+def seed_faults(
+    project: Project, work: Path, sources: Path, selectors: Sequence[Tool], count: int, seed: int
+) -> None:
+    """Judges `count` faults in the files under `sources` that are not tests, and prints a table."""
+    checkout = Checkout(project, work, project.revision)
+    patterns = [sources / f"*{extension}" for extension in project.runner.extensions]
+    listed = git(checkout.folder, "ls-files", "-z", "--", *patterns).split("\0")[:-1]
+    paths = [Path(path) for path in listed if not is_test(path)]
+    if not paths:
+        raise SystemExit(f"{project.repository} has no code in {sources}, other than tests.")
+    possible = list(project.runner.faults(checkout.folder, paths))
+    seeding = Seeding(checkout, selectors)
+    trials: list[Trial] = []
+    for number, fault in enumerate(draw_faults(possible, seed), 1):
+        if seeding.push(f"fault-{number}", fault):
+            trials.append(seeding.judge(f"fault-{number}", fault))
+        if len(trials) == count:
+            break
+    seeding.print_totals(trials)
