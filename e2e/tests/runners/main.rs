@@ -10,6 +10,7 @@ mod go;
 mod gradle;
 mod javascript;
 mod large_report;
+mod module_settings;
 mod names;
 mod nextest;
 mod old_versions;

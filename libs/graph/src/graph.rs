@@ -106,10 +106,14 @@ impl Graph {
 
     /// Returns the files in a folder, at any depth.
     pub fn files_in(&self, folder: &str) -> Range<Node> {
-        let prefix = paths::join(folder, "");
+        self.files_starting_with(&paths::join(folder, ""))
+    }
+
+    /// Returns the files whose paths start with a text.
+    pub fn files_starting_with(&self, prefix: &str) -> Range<Node> {
         let files = &self.names[..self.file_count];
-        let first = files.partition_point(|path| *path < prefix);
-        let count = files[first..].partition_point(|path| path.starts_with(&prefix));
+        let first = files.partition_point(|path| path.as_str() < prefix);
+        let count = files[first..].partition_point(|path| path.starts_with(prefix));
         first..first + count
     }
 

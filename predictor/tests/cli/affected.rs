@@ -169,7 +169,8 @@ fn in_javascript_and_typescript() {
         ("web/jest.config.js", "module.exports = { setupFiles: ['<rootDir>/src/set-up.js'] };"),
         ("web/src/__mocks__/lazy.js", "require('../pages/a');"),
         ("web/src/pages/a.js", "\n"),
-        ("app/package.json", r##"{"imports": {"#money": "../web/src/money.ts"}}"##),
+        ("web/tsconfig.json", r#"{"compilerOptions": {"paths": {"@/*": ["./src/*"]}}}"#),
+        ("app/package.json", r#"{"dependencies": {"react": "19"}}"#),
         ("ui/package.json", r#"{"name": "@shop/ui"}"#),
         ("ui/lib/button.js", "\n"),
         ("web/cart.test.ts", "import type { A } from './src/cart'; await import('./src/rates.json');"),
@@ -180,7 +181,7 @@ fn in_javascript_and_typescript() {
         ),
     ];
     Repository::new(&files, &["web/cart.test.ts", "card.test.js", "app/ui.test.js"], "").check(&[
-        ("web/src/money.ts", "ac"),
+        ("web/src/money.ts", "a"),
         ("web/src/pages/a.js", "bc"),
         ("web/src/rates.json", "a"),
         ("web/src/lazy.js", "b"),

@@ -19,6 +19,7 @@ mod products;
 mod recording;
 mod refreshing;
 mod renames;
+mod resolving;
 mod retries;
 mod run_everything;
 mod running;

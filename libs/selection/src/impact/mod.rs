@@ -107,7 +107,14 @@ impl ImpactQuery<'_> {
             let mut traces = self.traces.iter().filter(|trace| trace.setup.is_some());
             traces.any(|trace| trace.has(path) || added_or_removed.contains(path) && is_listed(trace, path))
         };
-        let is_ignored = |path: &str| project.ignoring_pattern(path).is_some() && !is_used(path);
+        // So does the graph, where a script imports a document.
+        let is_imported_document = |path: &str| {
+            path.ends_with(".md")
+                && graph.file(path).is_some_and(|file| graph.dependents(file).next().is_some())
+        };
+        let is_ignored = |path: &str| {
+            project.ignoring_pattern(path).is_some() && !is_used(path) && !is_imported_document(path)
+        };
         let mut changed = change.change.paths();
         let only_version_changed = sources::only_version_changed(project, change);
         let repeats_versions =

@@ -1,12 +1,18 @@
 //! Applies the aliases and the search folders that a runner has reported.
 
+use std::cell::RefCell;
 use std::path::Path;
 
 use regex::Regex;
+use rustc_hash::FxHashMap;
 use shortlist_core::ModuleSettings;
 
 /// The aliases of each of the runner's projects.
-pub struct Aliases<'a>(Vec<ProjectAliases<'a>>);
+pub struct Aliases<'a> {
+    projects: Vec<ProjectAliases<'a>>,
+    /// What all projects together have made of each specifier.
+    in_any_project: RefCell<FxHashMap<String, Vec<String>>>,
+}
 
 struct ProjectAliases<'a> {
     settings: &'a ModuleSettings,
@@ -28,24 +34,28 @@ impl<'a> Aliases<'a> {
                 aliases.filter_map(|alias| Some((Regex::new(&alias.pattern).ok()?, &alias.replacements[..])));
             ProjectAliases { settings, rules: rules.collect() }
         };
-        Self(projects.iter().map(compile).collect())
+        Self { projects: projects.iter().map(compile).collect(), in_any_project: RefCell::default() }
     }
 
     /// What a specifier stands for in the files of a folder.
     ///
     /// The projects that hold the folder decide. If they have no alias for it, any other may be loading the file.
     pub fn apply(&self, folder: &Path, specifier: &str) -> Vec<String> {
-        let own = self.0.iter().filter(|project| folder.starts_with(&project.settings.root));
+        if self.projects.is_empty() {
+            return Vec::new();
+        }
+        let own = self.projects.iter().filter(|project| folder.starts_with(&project.settings.root));
         let replaced: Vec<String> = own.flat_map(|project| project.apply(specifier)).collect();
         if !replaced.is_empty() {
             return replaced;
         }
-        self.0.iter().flat_map(|project| project.apply(specifier)).collect()
+        let in_all = || self.projects.iter().flat_map(|project| project.apply(specifier)).collect();
+        self.in_any_project.borrow_mut().entry(specifier.to_owned()).or_insert_with(in_all).clone()
     }
 
     /// The folders in which a name is looked up as it is in `node_modules`.
     pub fn search_folders(&self) -> impl Iterator<Item = &'a str> {
-        self.0.iter().flat_map(|project| &project.settings.search_folders).map(String::as_str)
+        self.projects.iter().flat_map(|project| &project.settings.search_folders).map(String::as_str)
     }
 }
 

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use shortlist_core::file_kind::{Kind, kind};
 use shortlist_core::paths;
 
-use super::names::{SCRIPT_EXTENSIONS, STYLE_EXTENSIONS, is_relative, is_script, spellings};
+use super::names::{STYLE_EXTENSIONS, is_relative, is_script, spellings};
 use super::packages::Packages;
 use super::reader::Reference;
 use super::resolver::{Resolver, Target};
@@ -17,7 +17,7 @@ use crate::imports::{SourceFile, Syntax};
 const DATA_EXTENSIONS: &str = "json json5 jsonc yaml yml toml csv tsv txt md xml html sql snap svg png jpg jpeg gif webp \
     avif ico bmp woff woff2 ttf otf eot mp3 mp4 wav ogg webm pdf wasm po properties";
 /// React Native loads a file such as `a.ios.js` in place of `a.js`.
-const PLATFORMS: [&str; 5] = ["", ".native", ".ios", ".android", ".web"];
+const PLATFORMS: [&str; 4] = [".native", ".ios", ".android", ".web"];
 
 /// What one reference leads to.
 #[derive(Default)]
@@ -33,20 +33,20 @@ pub struct Linker<'a> {
     packages: &'a Packages,
     /// What each reference has led to from each folder.
     followed: FxHashMap<(&'a str, &'a Reference), Followed>,
-    /// The files that may be loaded in place of each file, with that one.
-    alternatives: FxHashMap<Node, Vec<Node>>,
+    /// Whether any file lies in a folder `__mocks__`.
+    has_mocks: bool,
     /// A pair of members' nodes wherever the first imports from the second.
     pub imported: FxHashSet<(Node, Node)>,
 }
 
 impl<'a> Linker<'a> {
     /// Makes a linker that has seen no file.
-    pub fn new(resolver: &'a Resolver<'a>, packages: &'a Packages) -> Self {
+    pub fn new(graph: &Graph, resolver: &'a Resolver<'a>, packages: &'a Packages) -> Self {
         Self {
             resolver,
             packages,
             followed: FxHashMap::default(),
-            alternatives: FxHashMap::default(),
+            has_mocks: graph.files().any(|(_, path)| path.contains("__mocks__/")),
             imported: FxHashSet::default(),
         }
     }
@@ -100,7 +100,7 @@ impl<'a> Linker<'a> {
             followed.nodes = guess(graph, specifier);
             followed.gap = Some(format!("imports `{specifier}`, which cannot be found"));
         }
-        if !is_relative(specifier) {
+        if self.has_mocks && !is_relative(specifier) {
             let mock = format!("__mocks__/{}", specifier.trim_start_matches("node:"));
             for spelling in spellings(&mock) {
                 followed.nodes.extend(graph.files_ending_with(&spelling));
@@ -132,25 +132,23 @@ impl<'a> Linker<'a> {
         nodes
     }
 
-    /// A file, its namesakes with other extensions, which another runner may prefer, and their mocks.
-    fn with_alternatives(&mut self, graph: &Graph, path: &str) -> Vec<Node> {
-        let Some(file) = graph.file(path) else { return Vec::new() };
-        let find = || {
-            let mut names = vec![paths::file_name(path).to_owned()];
-            if let Some((stem, extension)) = paths::file_name(path).rsplit_once('.')
-                && SCRIPT_EXTENSIONS.contains(&extension)
-            {
-                let stem =
-                    PLATFORMS.iter().rev().find_map(|platform| stem.strip_suffix(platform)).unwrap_or(stem);
-                for platform in PLATFORMS {
-                    names.extend(SCRIPT_EXTENSIONS.map(|extension| format!("{stem}{platform}.{extension}")));
-                }
-            }
-            let folders = [paths::folder(path).to_owned(), paths::join(paths::folder(path), "__mocks__")];
-            let places = folders.iter().flat_map(|folder| names.iter().map(|name| paths::join(folder, name)));
-            places.filter_map(|place| graph.file(&place)).collect()
-        };
-        self.alternatives.entry(file).or_insert_with(find).clone()
+    /// A file, the scripts that may be loaded in its place, and their mocks.
+    fn with_alternatives(&self, graph: &Graph, path: &str) -> Vec<Node> {
+        let mut files = Vec::from_iter(graph.file(path));
+        let stem = module_stem(path);
+        if is_script(path) {
+            let namesakes = graph.files_starting_with(&format!("{stem}."));
+            files.extend(
+                namesakes
+                    .filter(|file| is_script(graph.name(*file)) && module_stem(graph.name(*file)) == stem),
+            );
+            files.dedup();
+        }
+        if self.has_mocks {
+            let mock = paths::join(paths::folder(path), &format!("__mocks__/{}.", paths::file_name(stem)));
+            files.extend(graph.files_starting_with(&mock));
+        }
+        files
     }
 
     fn glob(&mut self, graph: &mut Graph, folder: &str, pattern: &str) -> Followed {
@@ -222,6 +220,13 @@ impl<'a> Linker<'a> {
         }
         nodes
     }
+}
+
+/// A path without its extension and its platform. Runners differ in which file with one such stem they prefer.
+fn module_stem(path: &str) -> &str {
+    let stem =
+        path.strip_suffix(paths::extension(path)).and_then(|rest| rest.strip_suffix('.')).unwrap_or(path);
+    PLATFORMS.iter().find_map(|platform| stem.strip_suffix(platform)).unwrap_or(stem)
 }
 
 /// The gap that comes of importing a file which may import others, in a language that is not read.

@@ -88,7 +88,7 @@ pub fn link(
     let resolver = Resolver::new(root, tracked, &packages, Aliases::new(projects), &tsconfigs);
 
     workspace::add_members(graph, &packages);
-    let mut linker = Linker::new(&resolver, &packages);
+    let mut linker = Linker::new(graph, &resolver, &packages);
     for file in sources {
         linker.link(graph, file);
     }

@@ -97,7 +97,7 @@ pub fn read_script(source: &[u8], dialect: Dialect, mentions: Mentions) -> Optio
             }
         } else if token.text == ")" {
             is_in_glob = false;
-        } else if token.text == "(" && matches!(before, [_, "meta", ".", "glob" | "globEager"]) {
+        } else if matches!(token.text, "glob" | "globEager") && matches!(before, [.., "meta", "."]) {
             is_in_glob = true;
         } else if matches!(before, [.., "require" | "import", "("]) && tokens[place - 2].is_called {
             // The argument of `require(require.resolve("a"))` is read by itself.

@@ -2,6 +2,7 @@
 //!
 //! A runner may or may not honour tsconfig's `paths` or a condition of `exports`, so every way counts.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -18,7 +19,7 @@ use super::packages::Packages;
 const OTHER_EXTENSIONS: [&str; 8] =
     ["d.ts", "json", "vue", "svelte", "native.ts", "native.tsx", "native.js", "ios.js"];
 /// The names of the folders that builds write to.
-const OUTPUT_FOLDERS: [&str; 6] = ["dist", "build", "out", "lib", "esm", "cjs"];
+const OUTPUT_FOLDERS: [&str; 5] = ["dist", "build", "out", "esm", "cjs"];
 /// The starts of specifiers that the runtime or the runner provides, whether or not a manifest declares them.
 const PROVIDED: [&str; 7] = ["vitest", "@jest/", "@playwright/test", "bun:", "data:", "http:", "https:"];
 
@@ -45,6 +46,10 @@ pub struct Resolver<'a> {
     for_packages: Vec<ResolverGeneric<TrackedFiles>>,
     /// TypeScript's configurations in each folder that has any.
     tsconfigs: FxHashMap<String, Vec<Arc<TsConfig>>>,
+    /// What each path has led to. Many files import the same few.
+    by_path: RefCell<FxHashMap<String, Vec<Target>>>,
+    /// What each specifier that names one of the repository's packages has led to.
+    by_name: RefCell<FxHashMap<String, Vec<Target>>>,
 }
 
 fn options(conditions: &[&str], main_field: &str) -> ResolveOptions {
@@ -92,7 +97,16 @@ impl<'a> Resolver<'a> {
                 tsconfigs.entry(paths::folder(path).to_owned()).or_default().push(tsconfig);
             }
         }
-        Self { root, packages, aliases, for_paths, for_packages, tsconfigs }
+        Self {
+            root,
+            packages,
+            aliases,
+            for_paths,
+            for_packages,
+            tsconfigs,
+            by_path: RefCell::default(),
+            by_name: RefCell::default(),
+        }
     }
 
     /// The paths of TypeScript's configurations for the files of a folder, with all that they extend.
@@ -176,10 +190,17 @@ impl<'a> Resolver<'a> {
             return vec![Target::External];
         }
         let ending = if path.as_os_str().as_encoded_bytes().ends_with(b"/") { "/" } else { "" };
-        if let Ok(found) = self.for_paths.resolve(self.root, &format!("./{inside}{ending}")) {
+        let mut known = self.by_path.borrow_mut();
+        let from_root = format!("./{inside}{ending}");
+        known.entry(from_root).or_insert_with_key(|from_root| self.look_up(from_root, &inside)).clone()
+    }
+
+    /// What a specifier that starts at the repository's root leads to. `inside` is the path that it spells.
+    fn look_up(&self, from_root: &str, inside: &str) -> Vec<Target> {
+        if let Ok(found) = self.for_paths.resolve(self.root, from_root) {
             return Vec::from_iter(path_from(self.root, found.path()).map(Target::File));
         }
-        let package = self.packages.folder_around(&inside);
+        let package = self.packages.folder_around(inside);
         let below_package = inside[package.len()..].trim_start_matches('/');
         let first_folder = below_package.split('/').next().unwrap_or_default();
         let is_output = OUTPUT_FOLDERS.contains(&first_folder) || below_package.is_empty();
@@ -191,40 +212,50 @@ impl<'a> Resolver<'a> {
 
     /// What a specifier that names a package, or one of a manifest's `imports`, leads to.
     fn in_package(&self, folder: &str, specifier: &str) -> Vec<Target> {
-        let name = package_name(specifier);
-        let own = [self.packages.folder_around(folder).to_owned()];
-        let is_private = specifier.starts_with('#');
-        let folders = if is_private { &own } else { self.packages.folders_named(name) };
-        let Some((package, namesakes)) = folders.split_first() else {
+        if specifier.starts_with('#') {
+            let targets = self.through_manifest(self.packages.folder_around(folder), specifier);
+            let is_missing = targets.iter().all(|target| matches!(target, Target::Built(_)));
+            return if is_missing { Vec::new() } else { targets };
+        }
+        let Some((package, namesakes)) = self.packages.folders_named(package_name(specifier)).split_first()
+        else {
             return if self.is_external(folder, specifier) { vec![Target::External] } else { Vec::new() };
         };
+        let find = || {
+            let mut targets = self.through_manifest(package, specifier);
+            // A runner may reach a file that `exports` hides.
+            if targets.is_empty() {
+                targets.push(Target::Built(package.clone()));
+            }
+            targets.extend(namesakes.iter().cloned().map(Target::Built));
+            targets.push(Target::Package(package.clone()));
+            targets
+        };
+        self.by_name.borrow_mut().entry(specifier.to_owned()).or_insert_with(find).clone()
+    }
+
+    /// What the manifest of the package in this folder makes of a specifier, under any conditions.
+    fn through_manifest(&self, package: &str, specifier: &str) -> Vec<Target> {
         let mut targets = Vec::new();
         for resolver in &self.for_packages {
-            match resolver.resolve(self.root.join(folder), specifier) {
+            match resolver.resolve(self.root.join(package), specifier) {
                 Ok(found) => {
                     let Some(file) = path_from(self.root, found.path()) else { continue };
                     // An entry that is committed may still be built anew before the tests.
                     if file.starts_with(&paths::join(package, "dist/")) {
-                        targets.push(Target::Built(package.clone()));
+                        targets.push(Target::Built(package.to_owned()));
                     }
                     targets.push(Target::File(file));
                 }
                 Err(ResolveError::Builtin { .. }) => targets.push(Target::External),
                 Err(ResolveError::NotFound(_) | ResolveError::ExtensionAlias(..)) => {
-                    targets.push(Target::Built(package.clone()));
+                    targets.push(Target::Built(package.to_owned()));
                 }
                 Err(_) => {}
             }
         }
-        if targets.is_empty() && is_private {
-            return targets;
-        }
-        // A runner may reach a file that `exports` hides.
-        if targets.is_empty() {
-            targets.push(Target::Built(package.clone()));
-        }
-        targets.extend(namesakes.iter().cloned().map(Target::Built));
-        targets.push(Target::Package(package.clone()));
+        targets.sort_unstable();
+        targets.dedup();
         targets
     }
 
