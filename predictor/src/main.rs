@@ -20,5 +20,9 @@ use std::process::ExitCode;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    #[cfg(unix)]
+    if let Some(status) = shortlist_runners::act_as_relay() {
+        return status;
+    }
     shortlist_console::output::run_program("shortlist", commands::run)
 }

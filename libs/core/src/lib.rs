@@ -33,5 +33,5 @@ pub use record_header::{HasHeader, RecordHeader};
 pub use rule::{Rule, RuleKind};
 pub use run::{Extent, JobGroup, Run, VariantRun};
 pub use runner::{Commands, RunnerKind, SelectionFormat};
-pub use test_list::{ListedTest, Requirement, TestList};
+pub use test_list::{BrowserTest, ListedTest, Requirement, TestList};
 pub use test_result::{Outcome, TestResult};

@@ -16,6 +16,7 @@ pub enum RunnerKind {
     Go,
     Jest,
     Vitest,
+    Playwright,
     Ctest,
     Gradle,
 }

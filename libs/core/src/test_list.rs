@@ -14,6 +14,15 @@ pub enum Requirement {
     Marked,
 }
 
+/// A test that reaches the application through a server, so that its imports do not show what it needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BrowserTest {
+    /// No other test depends on it.
+    Independent,
+    /// It runs before or after other tests, which may depend on what it does.
+    Support,
+}
+
 /// A test that the runner or the user says exists.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ListedTest {
@@ -29,6 +38,8 @@ pub struct ListedTest {
     pub requirement: Option<Requirement>,
     /// For a file of which the runner can leave out functions, the full names of those that it need not always run.
     pub functions: Option<Vec<String>>,
+    /// Which kind of browser test it is, if the runner says that it is one.
+    pub browser_test: Option<BrowserTest>,
 }
 
 impl ListedTest {

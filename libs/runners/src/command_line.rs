@@ -15,6 +15,17 @@ pub struct CommandLine {
 }
 
 impl CommandLine {
+    /// The command whose first `head_length` words come before the runner's arguments.
+    pub fn split(mut head: Vec<String>, head_length: usize) -> Self {
+        let mut arguments = head.split_off(head_length);
+        // npm keeps for itself the options that come before a `--`.
+        if head.iter().any(|word| program_name(word) == "npm") && !head.iter().any(|word| word == "--") {
+            head.push("--".to_owned());
+            arguments.retain(|word| word != "--");
+        }
+        Self { head, arguments }
+    }
+
     /// Adds a word after the other options.
     pub fn add(&mut self, option: impl Into<String>) {
         self.arguments.insert(self.options().len(), option.into());

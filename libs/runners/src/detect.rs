@@ -8,6 +8,7 @@ use strum::VariantArray;
 
 use crate::adapters::{Custom, adapter};
 use crate::command_line::{CommandLine, program_name};
+use crate::package_manager::ScriptCommand;
 use crate::package_script::Script;
 use crate::runner::Runner;
 
@@ -51,7 +52,14 @@ pub fn choose(command: &[String], choice: RunnerChoice<'_>, folder: &Path) -> Re
             choice.assumed().context("give the test command after `--`, as in `shortlist run -- pytest`")?;
         command = adapter(kind).usual_command.split(' ').map(str::to_owned).collect();
     }
-    let script = Script::started_by(&command, folder)?;
+    #[cfg(unix)]
+    if let Some(workspace) = crate::workspace::Workspace::of(&command, folder)? {
+        return Ok(Box::new(workspace));
+    }
+    let script = match ScriptCommand::read(&command) {
+        Some(script_command) => Script::started_by(&script_command, folder)?,
+        None => None,
+    };
     let found = match &script {
         Some(script) => runner_of_script(script, choice)?.map(|kind| Found {
             kind,
@@ -75,17 +83,7 @@ pub fn choose(command: &[String], choice: RunnerChoice<'_>, folder: &Path) -> Re
         None if find_runner(&command).is_some() => Script::default(),
         None => Script::unknown(),
     };
-    (adapter(kind).build)(split_command(command, head_length), script)
-}
-
-fn split_command(mut head: Vec<String>, head_length: usize) -> CommandLine {
-    let mut arguments = head.split_off(head_length);
-    // npm keeps for itself the options that come before a `--`.
-    if head.iter().any(|word| program_name(word) == "npm") && !head.iter().any(|word| word == "--") {
-        head.push("--".to_owned());
-        arguments.retain(|word| word != "--");
-    }
-    CommandLine { head, arguments }
+    (adapter(kind).build)(CommandLine::split(command, head_length), script)
 }
 
 fn runner_of_command(command: &[String], choice: RunnerChoice<'_>) -> Option<Found> {
@@ -109,9 +107,9 @@ fn runner_of_script(script: &Script, choice: RunnerChoice<'_>) -> Result<Option<
         "the script `{text}` does not end with its test runner, so no arguments can reach that; give it a script of its own"
     );
     let kind = last.or(choice.configured);
-    // Listing replaces a runner's subcommand, which is out of reach inside a script.
+    // The others list by replacing their subcommand, which is out of reach inside a script.
     ensure!(
-        kind.is_none_or(|kind| adapter(kind).subcommands.is_empty()),
+        kind.is_none_or(|kind| kind == RunnerKind::Playwright || adapter(kind).subcommands.is_empty()),
         "Shortlist cannot edit the arguments in the script `{text}`; give that command itself after `--`"
     );
     Ok(kind)

@@ -1,11 +1,12 @@
 //! Starts runners, and gives each start a folder that no other run has written to.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -53,18 +54,51 @@ pub struct LaunchSettings {
     pub purpose: Purpose,
 }
 
+/// A process that starts a runner on Shortlist's behalf.
+pub(crate) trait Delegate: Send + Sync {
+    /// Starts the command with the delegate's own input and output, and gives its exit status.
+    fn run_command(&self, command: &Command) -> i32;
+}
+
+/// The place in a package's script at which a runner starts.
+pub(crate) struct Place {
+    /// The script's working folder.
+    pub folder: PathBuf,
+    /// The script's environment variables.
+    pub variables: BTreeMap<String, String>,
+    /// The script's process that runs the tests.
+    pub delegate: Arc<dyn Delegate>,
+}
+
 /// Starts a runner's processes and passes signals on to them. Dropping it deletes their temporary folders.
 pub struct Launcher {
-    pub(crate) settings: LaunchSettings,
-    scratch: TempDir,
-    signals: Signals,
+    pub(crate) settings: Arc<LaunchSettings>,
+    scratch: Arc<TempDir>,
+    signals: Arc<Signals>,
+    /// This is `None` for the user's own command.
+    place: Option<Place>,
 }
 
 impl Launcher {
     /// Makes the temporary folder, and starts to catch signals.
     pub fn new(settings: LaunchSettings) -> Result<Self> {
         let scratch = TempDir::with_prefix("shortlist-").context("cannot make a temporary folder")?;
-        Ok(Self { settings, scratch, signals: Signals::catch()? })
+        Ok(Self { settings: settings.into(), scratch: scratch.into(), signals: Signals::catch()?.into(), place: None })
+    }
+
+    /// A launcher for a runner that a package's script starts.
+    pub(crate) fn in_place(&self, place: Place) -> Self {
+        Self {
+            settings: Arc::clone(&self.settings),
+            scratch: Arc::clone(&self.scratch),
+            signals: Arc::clone(&self.signals),
+            place: Some(place),
+        }
+    }
+
+    /// The folder that the runner starts in.
+    pub(crate) fn folder(&self) -> &Path {
+        self.place.as_ref().map_or(&self.settings.folder, |place| &place.folder)
     }
 
     /// Whether the runner is started so that it can measure coverage.
@@ -79,7 +113,7 @@ impl Launcher {
 
     /// Where a path leads that was written for the runner.
     pub(crate) fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
-        self.settings.folder.join(path)
+        self.folder().join(path)
     }
 
     /// Git's spelling of a file in the repository.
@@ -101,14 +135,16 @@ impl Launcher {
         if words.first() == Some(&"env") && words.get(1).is_some_and(|next| !next.starts_with('-')) {
             words.remove(0);
         }
-        let variables: Vec<(&str, &str)> = words.iter().map_while(|word| word.split_once('=')).collect();
-        let (program, arguments) =
-            words[variables.len()..].split_first().context("the test command is empty")?;
+        let own: Vec<(&str, &str)> = words.iter().map_while(|word| word.split_once('=')).collect();
+        let (program, arguments) = words[own.len()..].split_first().context("the test command is empty")?;
+        let of_script = self.place.iter().flat_map(|place| &place.variables);
+        let variables: Vec<(&str, &str)> =
+            of_script.map(|(name, value)| (name.as_str(), value.as_str())).chain(own).collect();
         let search_path = match variables.iter().rfind(|(name, _)| *name == "PATH") {
             Some((_, own)) => Some(OsString::from(own)),
             None => std::env::var_os("PATH"),
         };
-        let folder = &self.settings.folder;
+        let folder = self.folder();
         let found = which::which_in(program, search_path, folder).map_err(|_| {
             anyhow!("cannot start `{program}` in {}: there is no such program", folder.display())
         })?;
@@ -119,10 +155,18 @@ impl Launcher {
 
     /// Runs tests, with the runner's output where the user expects it, and gives the exit status.
     pub(crate) fn run(&self, command: &mut Command, request: &RunRequest) -> Result<i32> {
+        if let Some(place) = &self.place {
+            return Ok(place.delegate.run_command(command));
+        }
         if request.is_confirmation() {
             self.hide(command)?;
         }
         self.wait_for_tests(&mut start_tests(command, request)?, request)
+    }
+
+    /// Runs a command whose output nobody is to see, and gives the exit status.
+    pub(crate) fn run_hidden(&self, command: &mut Command) -> Result<i32> {
+        self.wait_for(&mut start(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()))?)
     }
 
     /// Keeps a confirmation's output, and the files that variables name, apart from the first attempt's.

@@ -12,14 +12,23 @@ mod hook;
 mod launcher;
 mod maven;
 mod measurement;
+mod package_manager;
 mod package_script;
 mod python;
+#[cfg(unix)]
+mod relay;
 mod runner;
+#[cfg(unix)]
+mod shell_text;
 mod version;
+#[cfg(unix)]
+mod workspace;
 mod wrappers;
 
 pub use detect::{RunnerChoice, choose};
 pub use execution::{Case, CaseId, Execution, Listing, RunRequest};
 pub use launcher::{LaunchSettings, Launcher, Purpose};
 pub use measurement::{MeasuredFunction, MeasuredProcess, Measurement};
+#[cfg(unix)]
+pub use relay::act_as_relay;
 pub use runner::{Confirms, Needless, Runner, Shortcuts};

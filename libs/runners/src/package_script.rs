@@ -5,24 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use shortlist_datasets::files::read_text;
 
-use crate::command_line::program_name;
-
-/// With these options a package manager starts the scripts of other packages than the one in its folder.
-const OPTIONS_FOR_OTHER_PACKAGES: [&str; 13] = [
-    "-w",
-    "--workspace",
-    "-ws",
-    "--ws",
-    "--workspaces",
-    "--prefix",
-    "-C",
-    "--dir",
-    "--cwd",
-    "-F",
-    "--filter",
-    "-r",
-    "--recursive",
-];
+use crate::package_manager::ScriptCommand;
 
 /// A script of `package.json`.
 #[derive(Default)]
@@ -40,8 +23,8 @@ impl Script {
     }
 
     /// The script that `npm test`, `yarn unit` or `pnpm run unit` starts in `folder`.
-    pub fn started_by(command: &[String], folder: &Path) -> Result<Option<Self>> {
-        let Some(name) = script_name(command) else { return Ok(None) };
+    pub fn started_by(command: &ScriptCommand, folder: &Path) -> Result<Option<Self>> {
+        let name = &command.script;
         let mut manifests = folder.ancestors().map(|folder| folder.join("package.json"));
         let Some(path) = manifests.find(|path| path.exists()) else { return Ok(None) };
         let package: serde_json::Value =
@@ -50,7 +33,7 @@ impl Script {
         let Some(text) = script(name) else { return Ok(None) };
         let has_hooks = ["pre", "post"].iter().any(|when| script(&format!("{when}{name}")).is_some());
         let has_other_steps =
-            has_hooks || text.contains(['&', ';', '|', '\n']) || names_other_packages(command);
+            has_hooks || text.contains(['&', ';', '|', '\n']) || command.names_other_packages;
         Ok(Some(Self { text: text.to_owned(), has_other_steps }))
     }
 
@@ -58,23 +41,5 @@ impl Script {
     pub fn last_command(&self) -> &str {
         let after_and = self.text.rsplit("&&").next().unwrap_or_default();
         after_and.rsplit(';').next().unwrap_or_default()
-    }
-}
-
-fn names_other_packages(command: &[String]) -> bool {
-    let own_words = command.iter().take_while(|word| *word != "--");
-    own_words.filter_map(|word| word.split('=').next()).any(|name| OPTIONS_FOR_OTHER_PACKAGES.contains(&name))
-}
-
-fn script_name(command: &[String]) -> Option<&str> {
-    let mut words =
-        command.iter().map(String::as_str).skip_while(|word| *word == "env" || word.contains('='));
-    let manager = program_name(words.next()?);
-    if !matches!(manager, "npm" | "yarn" | "pnpm") {
-        return None;
-    }
-    match words.find(|word| !word.starts_with('-') && !["run", "run-script"].contains(word))? {
-        "t" if manager != "yarn" => Some("test"),
-        name => Some(name),
     }
 }

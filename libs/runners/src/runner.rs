@@ -9,7 +9,7 @@ use crate::measurement::Measurement;
 use crate::package_script::Script;
 
 /// A test runner, together with the user's command for it.
-pub trait Runner {
+pub trait Runner: Send {
     /// What messages call the runner.
     fn name(&self) -> &'static str;
 

@@ -6,19 +6,27 @@ use crate::runner::Adapter;
 /// These programs and subcommands start what follows them, and write no report. A confirmation gives
 /// coverage.py a data file of its own.
 const PLAIN_WRAPPERS: &str = "env cross-env nice time timeout xvfb-run py python pypy coverage uv poetry pipenv pdm \
-                              pixi run exec node npx npm pnpm yarn bunx cargo sh bash";
+                              pixi run exec node npx npm pnpm yarn corepack bunx dotenv dotenvx env-cmd cargo sh bash";
 /// After one of these options comes its value, and not a program.
 const OPTIONS_WITH_VALUES: &str = "-W -X --with --group --extra --package --python --project --directory --source \
-                                   --rcfile";
+                                   --rcfile -e -f --require --import --loader";
 
 /// Whether the words start this runner, with only wrappers before it that are known to do nothing else.
 pub fn start_only<'a>(words: impl IntoIterator<Item = &'a String>, runner: &Adapter) -> bool {
+    find_program(words, |program| runner.programs.contains(&program).then_some(())).is_some()
+}
+
+/// The place of the first program that `recognize` knows, and what it says of it, if only such wrappers come before.
+pub fn find_program<'a, T>(
+    words: impl IntoIterator<Item = &'a String>,
+    recognize: impl Fn(&str) -> Option<T>,
+) -> Option<(usize, T)> {
     let is_among = |list: &str, word: &str| list.split(' ').any(|known| known == word);
     let mut previous = "";
-    for word in words {
+    for (position, word) in words.into_iter().enumerate() {
         let program = program_name(word);
-        if runner.programs.contains(&program) {
-            return true;
+        if let Some(found) = recognize(program) {
+            return Some((position, found));
         }
         let is_setting = word.starts_with(['-', '+'])
             || word.contains('=')
@@ -26,11 +34,11 @@ pub fn start_only<'a>(words: impl IntoIterator<Item = &'a String>, runner: &Adap
             || is_among(OPTIONS_WITH_VALUES, previous);
         let without_version = program.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.');
         if word.starts_with("--data-file") || !(is_setting || is_among(PLAIN_WRAPPERS, without_version)) {
-            return false;
+            return None;
         }
         previous = word;
     }
-    false
+    None
 }
 
 #[cfg(test)]

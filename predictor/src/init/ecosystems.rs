@@ -104,6 +104,22 @@ pub const ECOSYSTEMS: &[Ecosystem] = &[
         run_all: JAVASCRIPT,
     },
     Ecosystem {
+        name: "playwright",
+        settings: "runner = \"playwright\"",
+        command: Some("npx playwright test"),
+        markers: &[
+            File("playwright.config.ts"),
+            File("playwright.config.js"),
+            File("playwright.config.mts"),
+            File("playwright.config.mjs"),
+            File("playwright.config.cts"),
+            File("playwright.config.cjs"),
+        ],
+        roots: Roots::Each,
+        test_files: &[],
+        run_all: "playwright.config.* package.json package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock .nvmrc",
+    },
+    Ecosystem {
         name: "ctest",
         settings: "runner = \"ctest\"",
         command: Some("ctest --test-dir build"),

@@ -10,6 +10,8 @@ use shortlist_project::model::LoadedModel;
 use shortlist_project::{JobContext, Matcher, Project};
 use shortlist_selection::{Plan, PlannedTest};
 
+use super::packages;
+
 /// Without a test list, one test in this many may have been deleted or live on another branch.
 const TOLERANCE: usize = 20;
 /// A command may list one case in this many fewer than usual before it counts as filtered.
@@ -54,6 +56,10 @@ impl CompletenessCheck<'_> {
             None => self.surviving_tests(),
         };
         let cut_short = self.why_cut_short(test_list.map(|_| expected.len()), executed.len());
+        let cut_short = cut_short.or_else(|| {
+            let package = packages::left_out_of(test_list?, self.model, self.project.repo_root())?;
+            Some(format!("the command leaves out the package in ./{package}, whose tests ran lately"))
+        });
         let mut tolerated = if test_list.is_some() { 0 } else { expected.len() / TOLERANCE };
 
         let mut missing = expected;

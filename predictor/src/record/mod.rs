@@ -2,6 +2,7 @@
 
 mod completeness;
 mod job;
+mod packages;
 mod reach;
 pub mod summary;
 

@@ -16,6 +16,8 @@ pub enum ImpactReason {
     Unreached,
     /// The graph has no node for the test.
     UnknownTest,
+    /// The test reaches the application through a server, which the graph cannot follow.
+    BrowserTest,
     /// The graph does not know which tests use this changed file.
     UnknownFile(Arc<str>),
     /// The test ran the lines that changed in this file, or a mention of a name that they affect.
@@ -48,6 +50,7 @@ impl fmt::Display for ImpactReason {
             Self::Chain(_) => write!(f, "its dependencies lead to the change"),
             Self::Unreached => write!(f, "none of its dependencies changed"),
             Self::UnknownTest => write!(f, "the graph does not know this test"),
+            Self::BrowserTest => write!(f, "a browser test may use any of the application's code"),
             Self::UnknownFile(path) => write!(f, "the graph does not know which tests use {path}"),
             Self::Covers(path) => write!(f, "its coverage holds what changed in {path}"),
             Self::Loads(path) => write!(f, "it shows that {path} can still be imported"),

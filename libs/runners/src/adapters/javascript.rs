@@ -35,7 +35,8 @@ pub const VITEST: Adapter = Adapter {
     build: |words, script| Ok(Box::new(Vitest { words, script, has_listed: false, checks_types: false })),
 };
 
-const EXCHANGE: HookFile = HookFile { name: "exchange.cjs", text: include_str!("../hooks/exchange.cjs") };
+/// What the hooks of all JavaScript runners share.
+pub const EXCHANGE: HookFile = HookFile { name: "exchange.cjs", text: include_str!("../hooks/exchange.cjs") };
 const JEST_SEQUENCER: HookFile =
     HookFile { name: "jest-sequencer.cjs", text: include_str!("../hooks/jest-sequencer.cjs") };
 const JEST_REPORTER: HookFile =
@@ -46,26 +47,26 @@ const VITEST_REPORTER: HookFile =
 /// The first Jest that has all that the hooks use. Vitest's hook checks its version itself.
 const OLDEST_JEST: Version = Version(29, 0, 0);
 /// Vitest's hook writes this file, with the reason, if it cannot work with the command or the version.
-const OBSTACLE_FILE: &str = "obstacle";
+pub const OBSTACLE_FILE: &str = "obstacle";
 /// Vitest's hook makes this file if the command checks types.
 const TYPE_CHECK_FILE: &str = "checks-types";
 
 /// Installs a hook, and adds to `settings` those that both runners' hooks read.
-fn install(launcher: &Launcher, files: &[HookFile], task: Task<'_>, mut settings: Value) -> Result<Hook> {
+pub fn install(launcher: &Launcher, files: &[HookFile], task: Task<'_>, mut settings: Value) -> Result<Hook> {
     settings["suite_root"] = launcher.settings.suite_root.to_string_lossy().into();
     settings["keep_order"] = launcher.settings.keep_order.into();
     Hook::install(launcher, files, TestKind::File, task, settings)
 }
 
 /// A command that only asks the runner something, which is no reason to run `pretest` and `posttest`.
-fn query(launcher: &Launcher, words: &CommandLine) -> Result<Command> {
+pub fn query(launcher: &Launcher, words: &CommandLine) -> Result<Command> {
     let mut command = launcher.command(words)?;
     command.env("npm_config_ignore_scripts", "true");
     Ok(command)
 }
 
 /// Whether the command, or its script, does nothing but start the runner.
-fn starts_only(runner: &Adapter, words: &CommandLine, script: &Script) -> bool {
+pub fn starts_only(runner: &Adapter, words: &CommandLine, script: &Script) -> bool {
     let in_script = shlex::split(&script.text).unwrap_or_default();
     !script.has_other_steps
         && wrappers::start_only(if in_script.is_empty() { &words.head } else { &in_script }, runner)

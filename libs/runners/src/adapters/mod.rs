@@ -6,6 +6,7 @@ mod go;
 mod gradle;
 mod javascript;
 mod nextest;
+mod playwright;
 mod pytest;
 mod repeats;
 
@@ -22,6 +23,7 @@ pub fn adapter(kind: RunnerKind) -> &'static Adapter {
         RunnerKind::Go => &go::ADAPTER,
         RunnerKind::Jest => &javascript::JEST,
         RunnerKind::Vitest => &javascript::VITEST,
+        RunnerKind::Playwright => &playwright::ADAPTER,
         RunnerKind::Ctest => &ctest::ADAPTER,
         RunnerKind::Gradle => &gradle::ADAPTER,
     }

@@ -84,4 +84,4 @@ function reportFileFailure(file) {
   emit("case", { test: nameOf(file), outcome: "failed" });
 }
 
-module.exports = { exchange, emit, leaveFile, list, arrange, reportCases, reportFileFailure, finish };
+module.exports = { exchange, emit, leaveFile, nameOf, list, arrange, reportCases, reportFileFailure, finish };

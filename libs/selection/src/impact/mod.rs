@@ -1,5 +1,6 @@
 //! Asks the graph and the coverage what a change can do to each test. `select`, `record` and `backfill` all ask here.
 
+mod browser_tests;
 pub mod sources;
 
 use std::collections::{HashMap, HashSet};

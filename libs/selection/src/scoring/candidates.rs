@@ -125,9 +125,11 @@ impl Candidates {
         let unknown_change = GitChange::default();
         let change = job.change.as_ref().unwrap_or(&unknown_change);
         let mut listed_functions = vec![None; self.tests.len()];
+        let mut browser_tests = vec![None; self.tests.len()];
         for entry in self.entries() {
             if let [index] = entry.tests {
                 listed_functions[*index] = entry.listed.functions.as_deref();
+                browser_tests[*index] = entry.listed.browser_test;
             }
         }
         let query = ImpactQuery {
@@ -141,7 +143,10 @@ impl Candidates {
             has_distances: self.has_user_distances(),
             allow_sparse_graph: matches!(context.policy(), Policy::Affected(_)),
         };
-        query.run(&self.tests(), &mut ImportCache::of(project))
+        let tests = self.tests();
+        let mut impact = query.run(&tests, &mut ImportCache::of(project))?;
+        impact.keep_browser_tests(project, &tests, &browser_tests);
+        Ok(impact)
     }
 
     pub fn has_user_distances(&self) -> bool {

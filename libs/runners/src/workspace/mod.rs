@@ -1,0 +1,110 @@
+//! A package manager's command whose scripts may start any number of runners, as one runner.
+//!
+//! The manager alone decides which scripts run, and when. It starts them through [the relay](crate::relay), once to
+//! list and once to run. While it lists, the steps that do not lead to a runner are left out.
+
+mod new_files;
+mod pass;
+mod results;
+mod script_shell;
+mod start;
+mod steps;
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use pass::{Outcome, Scripts};
+use steps::{Steps, scripts_started_by};
+
+use crate::command_line::CommandLine;
+use crate::execution::{Execution, Listing, RunRequest};
+use crate::hook::Task;
+use crate::launcher::Launcher;
+use crate::package_manager::{Manager, ScriptCommand};
+use crate::package_script::Script;
+use crate::runner::{Confirms, Runner};
+
+/// The user's command, and the runners that its scripts start.
+pub struct Workspace {
+    words: Vec<String>,
+    command: ScriptCommand,
+    /// This is `None` until the runners have listed their tests.
+    scripts: Option<Scripts>,
+}
+
+impl Workspace {
+    /// Gives None unless the command, which starts in `folder`, has tests that no arguments at its end would reach.
+    pub fn of(words: &[String], folder: &Path) -> Result<Option<Self>> {
+        let Some(command) = scripts_started_by(words, folder) else { return Ok(None) };
+        if !command.names_other_packages {
+            let Some(script) = Script::started_by(&command, folder)? else { return Ok(None) };
+            if !Steps::read(&script.text, folder).have_tests_out_of_reach(folder) {
+                return Ok(None);
+            }
+        }
+        Ok(Some(Self { words: words.to_vec(), command, scripts: None }))
+    }
+}
+
+impl Runner for Workspace {
+    fn name(&self) -> &'static str {
+        match self.command.manager {
+            Manager::Npm => "npm",
+            Manager::Pnpm => "pnpm",
+            Manager::Yarn => "Yarn",
+        }
+    }
+
+    fn list(&mut self, launcher: &Launcher) -> Result<Listing> {
+        let mut scripts = Scripts::default();
+        pass::run(&self.words, &self.command, &mut scripts, launcher, Task::List)?;
+        ensure!(!scripts.starts.is_empty(), "no script starts Jest, Vitest or Playwright so that it can list");
+        let listings = || scripts.starts.values().map(|start| &start.listing);
+        let mut names = HashSet::new();
+        let tests = listings().flat_map(|listing| &listing.test_list.tests);
+        let tests = tests.filter(|test| names.insert(&test.name)).cloned().collect();
+        let listing = Listing::exact(tests, listings().map(|listing| listing.workers).max().unwrap_or(1));
+        self.scripts = Some(scripts);
+        Ok(listing)
+    }
+
+    fn run(&mut self, launcher: &Launcher, request: &RunRequest) -> Result<Execution> {
+        let Some(scripts) = &mut self.scripts else {
+            return launcher.run_untouched(&CommandLine { head: self.words.clone(), arguments: Vec::new() });
+        };
+        let outcome = pass::run(&self.words, &self.command, scripts, launcher, Task::Run(request))?;
+        let unfinished = unfinished_tests(scripts, &outcome);
+        let mut execution = results::join(outcome.executions, &unfinished, outcome.exit_code);
+        execution.parsed.non_test_failures.extend(outcome.faults);
+        Ok(execution)
+    }
+
+    fn confirms(&self, launcher: &Launcher) -> Confirms {
+        let Some(scripts) = &self.scripts else { return Confirms::Nothing };
+        let mut starts = scripts.starts.values();
+        Confirms::whole_tests_if(starts.any(|start| start.runner.confirms(launcher) != Confirms::Nothing))
+    }
+
+    fn has_other_work(&self) -> bool {
+        self.scripts.as_ref().is_none_or(|scripts| {
+            scripts.has_other_work
+                || !scripts.unlisted.is_empty()
+                || scripts.starts.values().any(|start| start.runner.has_other_work() || start.tests().next().is_none())
+        })
+    }
+}
+
+/// The tests that a start has listed and has no result for, in a pass that may have stopped early.
+fn unfinished_tests(scripts: &Scripts, outcome: &Outcome) -> HashSet<String> {
+    let mut unfinished = HashSet::new();
+    if outcome.exit_code == 0 {
+        return unfinished;
+    }
+    for (id, start) in &scripts.starts {
+        let execution = outcome.executions.iter().find(|(started, _)| started == id);
+        let has_result = |test: &&str| execution.is_some_and(|(_, execution)| execution.cases.contains_key(*test));
+        unfinished.extend(start.tests().filter(|test| !has_result(test)).map(str::to_owned));
+    }
+    unfinished
+}

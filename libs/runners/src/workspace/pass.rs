@@ -1,0 +1,272 @@
+//! One run of the package manager, and the answers to the relays of its scripts.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
+
+use anyhow::{Result, ensure};
+use shortlist_console::note;
+
+use super::new_files;
+use super::script_shell::ScriptShell;
+use super::start::{Start, StartId};
+use super::steps::{Extent, Steps, scripts_started_by};
+use crate::command_line::CommandLine;
+use crate::execution::{Execution, RunRequest};
+use crate::hook::Task;
+use crate::launcher::{Launcher, Place};
+use crate::package_manager::ScriptCommand;
+use crate::relay::{Call, Connection, Invocation, Server, Subject};
+use crate::runner::Confirms;
+
+/// What the passes so far have shown of a command's scripts.
+#[derive(Default)]
+pub struct Scripts {
+    /// The runners that have listed their tests.
+    pub starts: BTreeMap<StartId, Start>,
+    /// The starts that could not list, and so run untouched.
+    pub unlisted: HashSet<StartId>,
+    /// Whether a script does anything but start runners and further scripts.
+    pub has_other_work: bool,
+    /// The folders in which such a step follows a runner, and may need what that writes.
+    folders_with_later_work: HashSet<PathBuf>,
+    /// When the listing ended.
+    listed_at: Option<SystemTime>,
+}
+
+/// What came of one pass.
+#[derive(Default)]
+pub struct Outcome {
+    /// The manager's exit status.
+    pub exit_code: i32,
+    /// What came of each start that ran tests.
+    pub executions: Vec<(StartId, Execution)>,
+    /// What has failed that is no test.
+    pub faults: Vec<String>,
+}
+
+/// What the threads of a pass share.
+struct State<'a> {
+    scripts: &'a mut Scripts,
+    outcome: Outcome,
+    /// How many scripts have started, which is the number of the next.
+    script_count: usize,
+    /// The scripts in which a runner or a further script has failed.
+    with_failed_command: HashSet<usize>,
+    /// How often each command has started in each folder.
+    repeats: HashMap<(PathBuf, Vec<String>), usize>,
+}
+
+/// One run of the user's command.
+struct Pass<'a> {
+    launcher: &'a Launcher,
+    task: Task<'a>,
+    shell: ScriptShell,
+    state: Mutex<State<'a>>,
+}
+
+/// Runs the user's command, whose `words` are read as `command`, and has its runners do the task.
+pub fn run(
+    words: &[String],
+    command: &ScriptCommand,
+    scripts: &mut Scripts,
+    launcher: &Launcher,
+    task: Task<'_>,
+) -> Result<Outcome> {
+    let server = Server::open(&launcher.fresh_folder()?)?;
+    let shell = ScriptShell::new(&server.relay, words, command.manager, &launcher.settings.folder)?;
+    let Invocation { words, variables } = shell.relayed(words, command);
+    let mut manager = launcher.command(&CommandLine { head: words, arguments: Vec::new() })?;
+    manager.envs(variables.into_iter().filter_map(|(name, value)| Some((name, value?))));
+
+    let state = State {
+        scripts,
+        outcome: Outcome::default(),
+        script_count: 0,
+        with_failed_command: HashSet::new(),
+        repeats: HashMap::new(),
+    };
+    let pass = Pass { launcher, task, shell, state: Mutex::new(state) };
+    let exit_code = server.serve(
+        |call, relay| pass.answer(call, relay),
+        || match task {
+            Task::List => launcher.run_hidden(&mut manager),
+            Task::Run(request) => launcher.run(&mut manager, request),
+        },
+    )?;
+    let mut state = pass.state();
+    if matches!(task, Task::List) {
+        ensure!(exit_code == 0, "it exited with {exit_code} before any test ran");
+        state.scripts.listed_at = Some(SystemTime::now());
+    }
+    Ok(Outcome { exit_code, ..std::mem::take(&mut state.outcome) })
+}
+
+impl<'a> Pass<'a> {
+    fn state(&self) -> MutexGuard<'_, State<'a>> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A listing and a confirmation must leave no trace, so they run no other step.
+    fn extent(&self) -> Extent {
+        match self.task {
+            Task::Run(request) if !request.is_confirmation() => Extent::Whole,
+            _ => Extent::RunnersOnly,
+        }
+    }
+
+    fn answer(&self, Call { subject, folder, variables }: Call, relay: Arc<Connection>) {
+        let (script, words) = match subject {
+            Subject::Script(text) => return self.run_script(&text, &folder, &relay),
+            Subject::Command { script, words } => (script, words),
+        };
+        let status = match scripts_started_by(&words, &folder) {
+            Some(command) => relay.run(self.shell.relayed(&words, &command)),
+            None => {
+                let id = self.next_id(folder.clone(), words);
+                let launcher = self.launcher.in_place(Place { folder, variables, delegate: relay.clone() });
+                self.start_runner(id, &launcher, &relay)
+            }
+        };
+        if status != 0 {
+            self.state().with_failed_command.insert(script);
+        }
+        relay.exit(if self.extent() == Extent::Whole { status } else { 0 });
+    }
+
+    fn run_script(&self, text: &str, folder: &Path, relay: &Connection) {
+        let steps = Steps::read(text, folder);
+        let number = self.state().add_script(&steps, folder);
+        let invocation = self.shell.running(&steps.edited(&self.shell.prefix(number), self.extent()));
+        if self.extent() == Extent::RunnersOnly {
+            if steps.lead_toward_tests() {
+                relay.run(invocation);
+            }
+            // The manager must go on to every package.
+            relay.exit(0);
+        } else if steps.have_other_work() {
+            let status = relay.run(invocation);
+            if status != 0 && !self.state().with_failed_command.contains(&number) {
+                self.add_fault(text, folder, status);
+            }
+            relay.exit(status);
+        } else {
+            relay.hand_over(invocation);
+        }
+    }
+
+    fn next_id(&self, folder: PathBuf, words: Vec<String>) -> StartId {
+        let mut state = self.state();
+        let count = state.repeats.entry((folder.clone(), words.clone())).or_default();
+        let repeat = *count;
+        *count += 1;
+        StartId { folder, words, repeat }
+    }
+
+    /// Does the task for one start, and gives the status for its script.
+    fn start_runner(&self, id: StartId, launcher: &Launcher, relay: &Connection) -> i32 {
+        let Some(mut start) = self.take_or_list(&id, launcher) else {
+            if self.extent() == Extent::RunnersOnly {
+                return 0;
+            }
+            let status = relay.run(Invocation { words: id.words.clone(), ..Invocation::default() });
+            if status != 0 {
+                self.add_fault(&id.words.join(" "), &id.folder, status);
+            }
+            return status;
+        };
+        let status = match self.task {
+            Task::List => 0,
+            Task::Run(request) => self.run_tests(&id, &mut start, launcher, request),
+        };
+        self.state().scripts.starts.insert(id, start);
+        status
+    }
+
+    /// Gives None for a start that cannot list its tests.
+    fn take_or_list(&self, id: &StartId, launcher: &Launcher) -> Option<Start> {
+        let mut state = self.state();
+        if let Some(start) = state.scripts.starts.remove(id) {
+            return Some(start);
+        }
+        let has_failed_before = state.scripts.unlisted.contains(id);
+        // The runner's configuration may need what another step has built by now.
+        if has_failed_before && !(state.scripts.has_other_work && self.extent() == Extent::Whole) {
+            return None;
+        }
+        drop(state);
+        let listed = Start::list(id, launcher);
+        if let Err(cause) = &listed
+            && !has_failed_before
+        {
+            let start = self.describe(&id.words.join(" "), &id.folder);
+            note!("all of {start} runs, as it could not list its tests: {cause:#}");
+            self.state().scripts.unlisted.insert(id.clone());
+        }
+        listed.ok()
+    }
+
+    fn run_tests(&self, id: &StartId, start: &mut Start, launcher: &Launcher, request: &RunRequest) -> i32 {
+        let part = start.part_of(request);
+        let is_needless = if part.is_confirmation() {
+            part.selected.is_empty() || start.runner.confirms(launcher) == Confirms::Nothing
+        } else {
+            start.is_left_out_by(&part) && (part.is_retry || !self.is_needed_without_tests(id, start))
+        };
+        if is_needless {
+            return 0;
+        }
+        let mut execution = start.run(launcher, &part).unwrap_or_else(|cause| {
+            note!("{cause:#}");
+            Execution::untouched(1)
+        });
+        let status = execution.exit_code;
+        if status != 0 && !execution.parsed.has_failed_test() {
+            self.add_fault(&id.words.join(" "), &id.folder, status);
+        }
+        // A package that runs whole keeps its threshold, which a retry of a few tests would get round.
+        if request.is_partial() && !part.is_partial() && execution.threshold.take().is_some() {
+            execution.has_session_check |= status != 0;
+        }
+        self.state().outcome.executions.push((id.clone(), execution));
+        status
+    }
+
+    /// Whether a runner must start although all the tests that it has listed are left out.
+    fn is_needed_without_tests(&self, id: &StartId, start: &Start) -> bool {
+        let state = self.state();
+        let Scripts { has_other_work, listed_at, .. } = *state.scripts;
+        let has_later_work = state.scripts.folders_with_later_work.contains(&id.folder);
+        drop(state);
+        let may_have_new_tests = || listed_at.is_none_or(|time| new_files::have_come_since(time, &id.folder));
+        has_later_work || start.runner.has_other_work() || has_other_work && may_have_new_tests()
+    }
+
+    fn add_fault(&self, command: &str, folder: &Path, status: i32) {
+        let fault = format!("{} exited with {status}", self.describe(command, folder));
+        self.state().outcome.faults.push(fault);
+    }
+
+    fn describe(&self, command: &str, folder: &Path) -> String {
+        match self.launcher.repository_path(folder) {
+            Some(path) if !path.is_empty() => format!("`{command}` in {path}"),
+            _ => format!("`{command}`"),
+        }
+    }
+}
+
+impl State<'_> {
+    /// Notes what a script does, and gives its number.
+    fn add_script(&mut self, steps: &Steps<'_>, folder: &Path) -> usize {
+        if steps.have_other_work() {
+            self.scripts.has_other_work = true;
+            let follows_runner = self.repeats.keys().any(|(started_in, _)| started_in == folder);
+            if follows_runner || steps.have_work_after_tests() {
+                self.scripts.folders_with_later_work.insert(folder.to_owned());
+            }
+        }
+        self.script_count += 1;
+        self.script_count - 1
+    }
+}
