@@ -17,6 +17,15 @@ pub enum Requirement {
     Marked,
 }
 
+/// A test that reaches the application through a server, so that its imports do not show what it needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BrowserTest {
+    /// No other test depends on it.
+    Independent,
+    /// It runs before or after other tests, which may depend on what it does.
+    Support,
+}
+
 /// A test that the runner or the user says exists.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ListedTest {
@@ -34,6 +43,8 @@ pub struct ListedTest {
     pub functions: Option<Vec<String>>,
     /// For a JavaScript test, the settings of each of the runner's projects that has it.
     pub module_settings: Box<[Arc<ModuleSettings>]>,
+    /// Which kind of browser test it is, if the runner says that it is one.
+    pub browser_test: Option<BrowserTest>,
 }
 
 impl ListedTest {

@@ -16,6 +16,8 @@ pub enum ImpactReason {
     Unreached,
     /// The graph has no node for the test.
     UnknownTest,
+    /// The test reaches the application through a server, which the graph cannot follow.
+    BrowserTest,
     /// The graph does not know which tests use this changed file.
     UnknownFile(Arc<str>),
     /// The test depends on something that the graph could not follow, for this cause.
@@ -50,6 +52,7 @@ impl fmt::Display for ImpactReason {
             Self::Chain(_) => write!(f, "its dependencies lead to the change"),
             Self::Unreached => write!(f, "none of its dependencies changed"),
             Self::UnknownTest => write!(f, "the graph does not know this test"),
+            Self::BrowserTest => write!(f, "a browser test may use any of the application's code"),
             Self::UnknownFile(path) => write!(f, "the graph does not know which tests use {path}"),
             Self::Gap(cause) => write!(f, "{cause}"),
             Self::Covers(path) => write!(f, "its coverage holds what changed in {path}"),
