@@ -1,5 +1,6 @@
 //! Proposes patterns for `ignore`: the documents of a repository that no test is seen to use.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use shortlist_core::file_kind::{Kind, kind};
@@ -33,6 +34,9 @@ const PACKAGE_DOCUMENTS: [&str; 2] = ["**/README.md", "**/CHANGELOG.md"];
 /// Packaging reads the README and the licence, and no test depends on that.
 const PACKAGING_SCRIPT: &str = "setup.py";
 
+/// Scripts of JavaScript in these folders release the project or show its use.
+const TOOL_FOLDERS: [&str; 2] = ["scripts", "examples"];
+
 /// The documents at the top of the repository and the folders of documents, except those that code may read.
 /// In a JavaScript repository, the packages' documents count too.
 ///
@@ -48,9 +52,11 @@ pub fn proposed(repo_root: &Path, files: &[String]) -> Vec<String> {
             matching.peek().is_some() && !matching.any(|file| may_be_data(file))
         }));
     }
+    let tests = files.iter().filter(|file| kind(file) == Kind::Test);
+    let tested_folders: HashSet<&str> = tests.flat_map(|test| paths::ancestors(test)).collect();
     let is_documentation = |file: &&String| DOCUMENT_FOLDERS.iter().any(|folder| file.starts_with(folder));
     for file in files.iter().filter(|file| !is_documentation(file)) {
-        let is_code = paths::has_source_extension(file) && file_name(file) != PACKAGING_SCRIPT;
+        let is_code = paths::has_source_extension(file) && !is_untested_tool(file, &tested_folders);
         if !is_code && !is_settings(file) {
             continue;
         }
@@ -70,6 +76,14 @@ pub fn proposed(repo_root: &Path, files: &[String]) -> Vec<String> {
         patterns.retain(|pattern| *pattern == ALL_MARKDOWN || extension(pattern) != "md");
     }
     patterns.into_iter().map(str::to_owned).collect()
+}
+
+/// Whether a file is code that tests do not run: packaging, or a tool in a folder that has no tests.
+fn is_untested_tool(file: &str, tested_folders: &HashSet<&str>) -> bool {
+    let is_javascript = matches!(extension(file), "js" | "mjs" | "cjs" | "ts" | "mts" | "cts");
+    let holds_tools =
+        |folder: &str| TOOL_FOLDERS.contains(&file_name(folder)) && !tested_folders.contains(folder);
+    file_name(file) == PACKAGING_SCRIPT || is_javascript && paths::ancestors(file).any(holds_tools)
 }
 
 fn without_wildcards(pattern: &str) -> &str {

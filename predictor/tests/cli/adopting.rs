@@ -47,6 +47,21 @@ fn documents_are_ignored_unless_a_test_may_use_them() {
 }
 
 #[test]
+fn so_are_those_of_javascripts_packages() {
+    let documents =
+        [("package.json", "{}"), ("a/README.md", "x"), ("a/guide.md", "x"), (".changeset/a.md", "x")];
+    for (file, expected) in [
+        (("scripts/release.js", "copy('README.md')"), vec![".changeset/", "*.md"]),
+        (("a/a.test.js", "import './guide.md?raw'"), vec![".changeset/", "**/README.md"]),
+        (("a/a.test.js", "read(`${root}/README.md`)"), vec![".changeset/"]),
+        (("a/fixtures/input.md", "x"), vec![".changeset/", "**/README.md"]),
+    ] {
+        let config = proposed(&[&documents[..], &[file]].concat());
+        assert_eq!(config["ignore"], expected.into(), "{file:?}");
+    }
+}
+
+#[test]
 fn the_configuration_takes_any_policy_and_names_only_a_store_that_exists() {
     let project = Sandbox::new();
     project.commit("Add", &[("tests/test_a.py", "x")]);

@@ -37,13 +37,14 @@ impl<'a> Aliases<'a> {
         Self { projects: projects.iter().map(compile).collect(), in_any_project: RefCell::default() }
     }
 
-    /// What a specifier stands for in the files of a folder.
+    /// What a specifier stands for in the files of a folder of the repository at `root`.
     ///
     /// The projects that hold the folder decide. If they have no alias for it, any other may be loading the file.
-    pub fn apply(&self, folder: &Path, specifier: &str) -> Vec<String> {
+    pub fn apply(&self, root: &Path, folder: &str, specifier: &str) -> Vec<String> {
         if self.projects.is_empty() {
             return Vec::new();
         }
+        let folder = root.join(folder);
         let own = self.projects.iter().filter(|project| folder.starts_with(&project.settings.root));
         let replaced: Vec<String> = own.flat_map(|project| project.apply(specifier)).collect();
         if !replaced.is_empty() {

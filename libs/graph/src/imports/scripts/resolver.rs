@@ -123,7 +123,7 @@ impl<'a> Resolver<'a> {
     /// All that a specifier may lead to from a file in `folder`. It is empty if the specifier cannot be followed.
     pub fn resolve(&self, folder: &str, specifier: &str) -> Vec<Target> {
         let mut targets = self.without_aliases(folder, specifier);
-        for replaced in self.aliases.apply(&self.root.join(folder), specifier) {
+        for replaced in self.aliases.apply(self.root, folder, specifier) {
             targets.extend(self.without_aliases(folder, &replaced));
         }
         targets.sort_unstable();
@@ -133,7 +133,7 @@ impl<'a> Resolver<'a> {
 
     /// The paths that a specifier may stand for, whether or not they exist. A glob's folder is found so.
     pub fn places(&self, folder: &str, specifier: &str) -> Vec<String> {
-        let replaced = self.aliases.apply(&self.root.join(folder), specifier);
+        let replaced = self.aliases.apply(self.root, folder, specifier);
         let spellings = replaced.iter().map(String::as_str).chain([specifier]);
         let places = spellings.flat_map(|spelling| self.candidates(folder, spelling)).flatten();
         places.filter_map(|place| path_from(self.root, &place)).collect()
@@ -166,14 +166,14 @@ impl<'a> Resolver<'a> {
     }
 
     fn without_aliases(&self, folder: &str, specifier: &str) -> Vec<Target> {
+        if is_relative(specifier) {
+            return self.inside(&paths::resolve(folder, specifier), specifier.ends_with(['/', '.']));
+        }
         let mut targets = Vec::new();
         for group in self.candidates(folder, specifier) {
             if targets.is_empty() {
                 targets.extend(group.iter().flat_map(|path| self.at_path(path)));
             }
-        }
-        if is_relative(specifier) {
-            return targets;
         }
         if !paths::is_absolute(specifier) {
             targets.extend(self.in_package(folder, specifier));
@@ -186,13 +186,18 @@ impl<'a> Resolver<'a> {
     /// What an absolute path leads to, which may lack an extension or be a folder.
     fn at_path(&self, path: &Path) -> Vec<Target> {
         let Some(inside) = path_from(self.root, path) else { return Vec::new() };
+        self.inside(&inside, path.as_os_str().as_encoded_bytes().ends_with(b"/"))
+    }
+
+    /// What a path from the repository's root leads to. `is_folder` says that it was written as only a folder is.
+    fn inside(&self, inside: &str, is_folder: bool) -> Vec<Target> {
         if inside.split('/').any(|part| part == "node_modules") {
             return vec![Target::External];
         }
-        let ending = if path.as_os_str().as_encoded_bytes().ends_with(b"/") { "/" } else { "" };
+        let ending = if is_folder { "/" } else { "" };
         let mut known = self.by_path.borrow_mut();
         let from_root = format!("./{inside}{ending}");
-        known.entry(from_root).or_insert_with_key(|from_root| self.look_up(from_root, &inside)).clone()
+        known.entry(from_root).or_insert_with_key(|from_root| self.look_up(from_root, inside)).clone()
     }
 
     /// What a specifier that starts at the repository's root leads to. `inside` is the path that it spells.
