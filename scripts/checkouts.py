@@ -15,6 +15,8 @@ from runners import REPORT, Event, Results, Runner, Tool
 CONFIGURATION = "shortlist.toml"
 # What the tools keep between jobs.
 STATE = [".shortlist", ".testmondata*", ".pytest_cache"]
+# The exit status of a runner that ran to its end, and saw a test fail.
+TESTS_FAILED = 1
 # How long a job that is asked to stop may take to do so.
 SECONDS_TO_STOP = 5
 TEST_PATHS = re.compile(
@@ -50,14 +52,15 @@ class Job:
 
     # Whether it ended within the time limit, with a status that says that no test failed.
     has_passed: bool
-    is_stopped: bool
+    # Its exit status, or None if it reached the time limit.
+    status: int | None
     cpu_seconds: float
     results: Results
     output: str
 
     def is_broken(self, known_failures: set[str]) -> bool:
         """Whether it has a new failure, hung, or failed without naming a test."""
-        if self.is_stopped or self.results.failures - known_failures:
+        if self.status is None or self.results.failures - known_failures:
             return True
         return not self.has_passed and not self.results.failures
 
@@ -163,7 +166,7 @@ class Checkout:
             name = self.project.runner.names[tool]
             if not job.results.seconds:
                 raise SystemExit(f"{job.output}\n{name} finished no test on main. Its output is above.")
-            if job.is_broken(job.results.failures):
+            if not job.has_passed and job.status != TESTS_FAILED:
                 print(
                     f"{name} broke off on main after {len(job.results.seconds)} tests, which distorts its figures."
                 )
@@ -194,4 +197,4 @@ class Checkout:
         runner = self.project.runner
         results = runner.take_results(self.folder, sorted(self.records() - records_before))
         has_passed = status in runner.passing_statuses
-        return Job(has_passed, status is None, cpu_seconds, results, log.read_text(errors="replace"))
+        return Job(has_passed, status, cpu_seconds, results, log.read_text(errors="replace"))

@@ -85,7 +85,7 @@ class Seeding:
         trial = Trial(fault, set() if is_refuted else broken)
         outcomes = [
             f"{self.runner.names[tool]} {'fails' if tool in broken else 'passes'} "
-            + ("at the time limit" if job.is_stopped else f"after {len(job.results.seconds)} tests")
+            + ("at the time limit" if job.status is None else f"after {len(job.results.seconds)} tests")
             for tool, job in jobs.items()
         ]
         print(f"{branch}, {fault.edit.kind} at {fault.path}:{fault.edit.start[0]}: {', '.join(outcomes)}")
