@@ -177,6 +177,19 @@ impl Graph {
         self.dependents[node].iter().map(|dependent| dependent.node as Node)
     }
 
+    /// Returns the files that depend on a node directly, or through nodes that are not files.
+    pub fn dependent_files(&self, node: Node) -> Vec<Node> {
+        let mut found: IndexSet<Node, FxBuildHasher> = self.dependents(node).collect();
+        let mut next = 0;
+        while let Some(&dependent) = found.get_index(next) {
+            if dependent >= self.file_count {
+                found.extend(self.dependents(dependent));
+            }
+            next += 1;
+        }
+        found.into_iter().filter(|dependent| *dependent < self.file_count).collect()
+    }
+
     /// Finds all that depends on the changed nodes, and the shortest way to each, by Dijkstra's algorithm.
     pub fn reachable(&self, changed: &[Node]) -> Reachable {
         let mut queue = BinaryHeap::new();

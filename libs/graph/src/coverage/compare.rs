@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use super::difference::Difference;
 use super::markers::{OPENED_ONLY, is_opened_as_data, is_shared};
 use super::stored::outline::PythonFile;
-use super::stored::{CoverageTrace, Fingerprint, TracedFile};
+use super::stored::names::Name;
+use super::stored::{CoverageTrace, Fingerprint, TracedFile, Tracer};
 use super::{lines, python_cfg};
+use crate::graph::Graph;
 use crate::manifest;
 use crate::syntax::{MAX_SOURCE_BYTES, Parsed};
 
@@ -25,6 +27,17 @@ impl CoverageTrace {
     /// Another tool's report may leave out any of that.
     pub(crate) fn is_from_own_tracer(&self) -> bool {
         self.setup.is_some()
+    }
+
+    /// Whether V8 measured it, so that it has the functions of scripts and no lines.
+    pub fn is_from_v8(&self) -> bool {
+        matches!(self.tracer, Tracer::V8 { .. })
+    }
+
+    /// Returns the files of the graph that the repository did not have when V8 measured the trace.
+    pub(crate) fn files_added_since<'g>(&self, graph: &'g Graph) -> Vec<&'g str> {
+        let Tracer::V8 { files, .. } = &self.tracer else { return Vec::new() };
+        graph.files().map(|(_, path)| path).filter(|path| files.binary_search(&Name::of(path)).is_err()).collect()
     }
 
     /// Whether a file of the trace is a manifest whose text now says the same, apart from the project's version.
@@ -78,7 +91,7 @@ impl CoverageTrace {
                 }
             }
             Fingerprint::Lines(old) => self.line_difference(file, old, &lines::hashes(text)),
-            Fingerprint::WholeFile | Fingerprint::Manifest(_) => Difference::Unattributable,
+            Fingerprint::WholeFile | Fingerprint::Manifest(_) | Fingerprint::Script(_) => Difference::Unattributable,
         }
     }
 

@@ -14,6 +14,9 @@ pub const OPENED: u32 = 0;
 /// In place of a line number: the tests imported the module by name, perhaps without running any of it.
 pub const IMPORTED: u32 = u32::MAX;
 
+/// In place of a line number: the tests may have run any part of the script, or a copy that was built from it.
+pub const WHOLE: u32 = IMPORTED - 1;
+
 /// The range of line numbers that holds only [`OPENED`].
 pub const OPENED_ONLY: RangeInclusive<u32> = OPENED..=OPENED;
 
@@ -22,7 +25,12 @@ pub const ANY_USE: RangeInclusive<u32> = OPENED..=IMPORTED;
 
 /// Whether a line number is that of a real line, and not a marker.
 pub fn is_source_line(line: u32) -> bool {
-    line != OPENED && line != IMPORTED
+    ![OPENED, WHOLE, IMPORTED].contains(&line)
+}
+
+/// Returns the number that stands in place of a line for the function of a script at this index.
+pub fn line_of_function(index: usize) -> u32 {
+    index as u32 + 1
 }
 
 /// Whether a line number says that the file was opened as data.

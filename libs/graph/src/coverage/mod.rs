@@ -6,6 +6,7 @@
 mod compare;
 mod coverage_py;
 mod difference;
+mod finding;
 mod lcov;
 mod lines;
 mod listings;
@@ -15,7 +16,11 @@ mod python_cfg;
 mod python_names;
 mod python_outline;
 mod report;
+mod script_functions;
+mod script_names;
+mod script_outline;
 mod series;
+mod source_map;
 mod stored;
 mod trace;
 mod working_tree;
@@ -23,9 +28,12 @@ mod working_tree;
 pub use compare::AffectedTests;
 pub use markers::{OPENED, SHARED};
 pub use per_test::PerTestCoverage;
-pub(crate) use python_names::{Edit, Finding};
+pub(crate) use finding::{Edit, Finding};
+pub use script_functions::CountedScript;
+pub use script_outline::is_script;
+pub(crate) use script_outline::is_typescript;
 pub use series::{add_trace, keep_each_test_once, smallest_earlier};
 pub use stored::{
-    CoverageTrace, Digest, Listing, Setup, StoredTest, StoredTestList, decode_traces, encode_traces,
+    CoverageTrace, Digest, Listing, Setup, StoredTest, StoredTestList, Tracer, decode_traces, encode_traces,
 };
 pub(crate) use working_tree::WorkingTree;

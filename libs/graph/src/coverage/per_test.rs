@@ -6,7 +6,9 @@ use indexmap::IndexSet;
 use serde::Deserialize;
 
 use super::markers::SHARED;
-use super::stored::Listing;
+use super::stored::names::Name;
+use super::stored::{Listing, Tracer};
+use crate::graph::Graph;
 
 /// For each line of a file that can run, the indices of the tests that ran it.
 pub type TestsByLine = BTreeMap<u32, Vec<u32>>;
@@ -30,6 +32,18 @@ pub struct PerTestCoverage {
     /// The folders that the tests listed, and the missing files that they tried to open. The root's path is empty.
     #[serde(default)]
     pub listings: BTreeMap<String, Listing>,
+    /// What measured it.
+    #[serde(skip)]
+    pub tracer: Tracer,
+}
+
+impl Tracer {
+    /// Describes a measurement by V8 in a repository with these files.
+    pub fn v8(checks_types: bool, files: &Graph) -> Self {
+        let mut files: Vec<Name> = files.files().map(|(_, path)| Name::of(path)).collect();
+        files.sort_unstable();
+        Self::V8 { checks_types, files }
+    }
 }
 
 impl PerTestCoverage {

@@ -7,6 +7,7 @@
 
 pub mod names;
 pub mod outline;
+pub mod script;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
@@ -17,7 +18,9 @@ use serde::{Deserialize, Serialize};
 use shortlist_codec::envelope::{self, Envelope};
 use shortlist_core::Requirement;
 
+use names::Name;
 use outline::PythonFile;
+use script::ScriptFile;
 
 const FORMAT_2: Envelope = Envelope { kind: "coverage trace", version: 2 };
 const FORMAT_1: Envelope = Envelope { version: 1, ..FORMAT_2 };
@@ -52,15 +55,32 @@ pub struct CoverageTrace {
     pub(super) listings: BTreeMap<String, Listing>,
     /// The tests that the runner listed. Only a job's newest trace has them.
     pub test_list: Option<StoredTestList>,
+    /// What measured it.
+    pub(crate) tracer: Tracer,
     /// Whether the job that has loaded it has another Python, other packages or other options. This is not stored.
     #[serde(skip)]
     pub is_of_other_setup: bool,
 }
 
+/// What measured a trace, with what only that means of measuring needs.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub enum Tracer {
+    /// The tracer for pytest, or another tool. Both report lines.
+    #[default]
+    Lines,
+    /// V8, which reports the functions of scripts.
+    V8 {
+        /// Whether the runner checks types as it compiles, so that a test can fail for them.
+        checks_types: bool,
+        /// The hash of the path of every file that the repository had, sorted.
+        files: Vec<Name>,
+    },
+}
+
 /// What tests were run with, apart from the files that they used.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
-    /// A hash of the versions of Python and of the installed packages.
+    /// A hash of the versions of Python or Node.js, and of the installed packages.
     pub packages: Digest,
     /// A hash of those words of the test command that can decide which cases run.
     pub command: Digest,
@@ -230,6 +250,20 @@ pub enum Fingerprint {
     PythonWithNames(PythonFile),
     /// The hash of a manifest or a lock file without the project's own version.
     Manifest([u8; blake3::OUT_LEN]),
+    /// The statements and functions of a JavaScript or TypeScript file.
+    Script(ScriptFile),
+}
+
+impl Fingerprint {
+    /// Returns the outline, if this is of a script.
+    pub fn script(&self) -> Option<&ScriptFile> {
+        if let Self::Script(script) = self { Some(script) } else { None }
+    }
+
+    /// Whether it has the names that its file defines and mentions.
+    pub fn has_outline(&self) -> bool {
+        matches!(self, Self::PythonWithNames(_) | Self::Script(_))
+    }
 }
 
 /// The control flow of a Python file.

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::markers::{ANY_USE, SHARED, is_shared, is_source_line};
+use super::markers::{ANY_USE, SHARED, is_opened_as_data, is_shared, is_source_line};
 use super::per_test::{PerTestCoverage, TestsByLine};
-use super::stored::{ControlFlowGraph, CoverageTrace, Fingerprint, MODULE_SCOPE, TracedFile};
-use super::{lines, python_outline};
+use super::stored::{ControlFlowGraph, CoverageTrace, Fingerprint, MODULE_SCOPE, TracedFile, Tracer};
+use super::{lines, python_outline, script_outline};
 use crate::manifest;
 use crate::syntax::MAX_SOURCE_BYTES;
 
@@ -21,7 +21,7 @@ impl CoverageTrace {
         Self::after(&[], coverage, read)
     }
 
-    /// As [`Self::new`], but it does not parse a Python file again that one of the `earlier` traces has unchanged.
+    /// As [`Self::new`], but it does not outline a file again that one of the `earlier` traces has unchanged.
     pub fn after(
         earlier: &[Self],
         coverage: PerTestCoverage,
@@ -32,8 +32,11 @@ impl CoverageTrace {
         for (path, lines) in &coverage.files {
             let text = read(path).ok_or_else(|| format!("{path} is not in the working tree"))?;
             let hash = blake3::hash(&text);
+            let is_script_code =
+                matches!(coverage.tracer, Tracer::V8 { .. }) && !lines.keys().all(|line| is_opened_as_data(*line));
             let fingerprint = match stored_outline(earlier, path, hash) {
                 Some(stored) => stored,
+                None if is_script_code => Arc::new(script_fingerprint(path, &text).unwrap_or(Fingerprint::WholeFile)),
                 None => Arc::new(fingerprint(path, &text, lines)?),
             };
             if let Fingerprint::PythonWithNames(python) = &*fingerprint {
@@ -65,6 +68,7 @@ impl CoverageTrace {
             unmeasured: coverage.unmeasured,
             conditional: coverage.conditional,
             listings: coverage.listings,
+            tracer: coverage.tracer,
             ..Self::default()
         })
     }
@@ -77,6 +81,11 @@ impl CoverageTrace {
     /// Whether the trace has coverage of a file.
     pub fn has(&self, path: &str) -> bool {
         self.files.contains_key(path)
+    }
+
+    /// Whether the trace has the names that a file defines and mentions.
+    pub fn has_outline(&self, path: &str) -> bool {
+        self.files.get(path).is_some_and(|file| file.fingerprint.has_outline())
     }
 
     /// Returns the hash of a file's whole text as it was measured, if the trace has the file.
@@ -100,7 +109,7 @@ impl CoverageTrace {
     }
 }
 
-/// Returns the fingerprint, with its outline, that one of the traces has of a Python file with this text.
+/// Returns the fingerprint, with its outline, that one of the traces has of a file with this text.
 pub(super) fn stored_outline(
     traces: &[CoverageTrace],
     path: &str,
@@ -108,8 +117,13 @@ pub(super) fn stored_outline(
 ) -> Option<Arc<Fingerprint>> {
     let mut files = traces.iter().filter_map(|trace| trace.files.get(path));
     let file = files
-        .find(|file| hash == file.hash && matches!(*file.fingerprint, Fingerprint::PythonWithNames(_)))?;
+        .find(|file| hash == file.hash && file.fingerprint.has_outline())?;
     Some(Arc::clone(&file.fingerprint))
+}
+
+/// Returns the fingerprint with a script's outline, if it parses.
+pub(super) fn script_fingerprint(path: &str, text: &[u8]) -> Option<Fingerprint> {
+    script_outline::read(path, text).map(|outline| Fingerprint::Script(outline.file))
 }
 
 /// Returns the most detailed fingerprint that is of use for a file.

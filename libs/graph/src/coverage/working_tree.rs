@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::python_outline;
+use super::{python_outline, script_outline};
 use super::stored::{CoverageTrace, Fingerprint};
-use super::trace::stored_outline;
+use super::trace::{script_fingerprint, stored_outline};
 
 /// Remembers something of each path that it is asked about.
 type Memo<T> = RefCell<FxHashMap<String, Option<T>>>;
@@ -32,9 +32,15 @@ impl<'a> WorkingTree<'a> {
         self.remember(&self.hashes, path, |text| Some(blake3::hash(text)))
     }
 
-    /// Returns the fingerprint with a Python file's outline, if the file is there and parses.
+    /// Returns the fingerprint with the outline of a Python file or a script, if the file is there and parses.
     pub(super) fn outline(&self, path: &str) -> Option<Arc<Fingerprint>> {
-        let parse = |text: &[u8]| python_outline::read(path, text).map(Fingerprint::PythonWithNames);
+        let parse = |text: &[u8]| {
+            if script_outline::is_script(path) {
+                script_fingerprint(path, text)
+            } else {
+                python_outline::read(path, text).map(Fingerprint::PythonWithNames)
+            }
+        };
         self.remember(&self.outlines, path, |text| {
             stored_outline(self.traces, path, blake3::hash(text)).or_else(|| parse(text).map(Arc::new))
         })

@@ -70,7 +70,12 @@ impl<'i, 'a> Judge<'i, 'a> {
         edits.extend(self.compare_used_files(trace, &mut evidence));
         // The change's own files come first, so that they are the reasons that are given.
         edits.sort_by_key(|edit| !inputs.is_changed(edit.path()));
-        let findings = trace.follow_names(&edits, &self.tree, inputs.graph);
+        let findings = if trace.is_from_v8() {
+            let names: HashSet<&str> = inputs.tests.iter().map(|(name, _)| *name).collect();
+            trace.follow_script_names(&edits, &self.tree, inputs.graph, &|test| names.contains(test))
+        } else {
+            trace.follow_names(&edits, &self.tree, inputs.graph)
+        };
         for finding in findings.by_edit {
             self.add_finding(finding, &mut evidence);
         }
@@ -104,10 +109,16 @@ impl<'i, 'a> Judge<'i, 'a> {
                 edits.push(Edit::Version(path));
             } else if inputs.matters_unused(trace, path, self.is_known) {
                 evidence.whole_files.insert(path, path);
+            } else if trace.is_from_v8() {
+                if self.tree.hash(path).is_none() {
+                    edits.push(Edit::NewModule(path));
+                }
             } else if path.ends_with(".py") && inputs.added.contains(&path) {
                 edits.push(Edit::NewModule(path));
             }
         }
+        let added = trace.files_added_since(inputs.graph).into_iter();
+        edits.extend(added.filter(|path| !trace.has(path) && !(inputs.is_ignored)(path)).map(Edit::NewModule));
         if !trace.is_from_own_tracer() {
             // Whatever finds modules by listing a folder has loaded a new file's neighbours.
             for &new in inputs.added.iter().filter(|new| kind(new) != Kind::Test) {
@@ -132,8 +143,8 @@ impl<'i, 'a> Judge<'i, 'a> {
             if self.is_unchanged(trace, path) {
                 continue;
             }
-            if trace.is_from_own_tracer() && trace.has_outline(path) {
-                edits.push(Edit::Python(path));
+            if trace.is_from_own_tracer() && trace.has_outline(path) && !trace.is_from_v8() {
+                edits.push(Edit::Source(path));
                 continue;
             }
             let text = (inputs.read)(path);
@@ -145,6 +156,10 @@ impl<'i, 'a> Judge<'i, 'a> {
             let matters_to_others = trace.is_from_own_tracer()
                 && inputs.is_changed(path)
                 && inputs.matters_unused(trace, path, self.is_known);
+            if trace.is_from_v8() && !matters_to_others {
+                edits.push(Edit::Source(path));
+                continue;
+            }
             match trace.touch(path, text.as_deref()) {
                 AffectedTests::Tests(tests) if !matters_to_others => {
                     evidence.matters |= !tests.is_empty() && inputs.is_changed(path);

@@ -4,7 +4,7 @@ use shortlist_core::file_kind::{Kind, kind};
 use shortlist_core::paths;
 
 use super::inputs::ImpactInputs;
-use crate::coverage::CoverageTrace;
+use crate::coverage::{CoverageTrace, Tracer, is_script, is_typescript};
 
 /// The starts of the names of files that set up pytest or its environment.
 const SETTINGS_NAMES: &str = "pytest.ini pytest.toml .pytest. tox.ini tox.toml .coveragerc .env .python-version \
@@ -18,6 +18,18 @@ const BUILD_EXTENSIONS: &str = "i s asm proto thrift capnp fbs in build so pyd d
 const NATIVE_DATA_EXTENSIONS: &str = "xml xsd xsl xslt dtd rng h5 hdf5 nc parquet arrow feather orc csv duckdb \
     png jpg jpeg tif tiff bmp webp pdf shp dbf gpkg geojson fits grib wav flac ogg mp3 mp4 ttf otf pem crt key \
     onnx pt pb bin model safetensors";
+/// The starts of the names of the scripts that configure Jest, Vitest or a transformer.
+const SCRIPT_CONFIG_NAMES: &str = "jest.config. jest-preset. jest.preset. vitest.config. vitest.workspace. \
+    vitest.projects. vite.config. babel.config. .babelrc postcss.config. .postcssrc svelte.config. next.config. \
+    nuxt.config. tailwind.config. babel-plugin-macros.config.";
+/// The starts of the names of the other files that set up Node.js, its packages or a transformer.
+const SCRIPT_SETTINGS_NAMES: &str = "package.json package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml \
+    pnpm-workspace.yaml bun.lock .npmrc .yarnrc .pnp. .nvmrc .node-version tsconfig jsconfig .swcrc \
+    .browserslistrc browserslist .env .gitattributes binding.gyp Cargo.toml";
+/// The extensions of the files that patch installed packages, or that scripts are generated from.
+const SCRIPT_BUILD_EXTENSIONS: &str = "patch proto graphql gql prisma node";
+/// The name of the graph's node for each edge that the user declares has this in it.
+const DECLARED_EDGE: &str = "[graph.depends]";
 
 /// Why a file may change what tests do, though they neither run nor open it.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,6 +41,12 @@ pub enum IndirectInput {
 }
 
 impl IndirectInput {
+    /// Whether a file may change what the tests of Jest or Vitest do, though they neither load nor open it.
+    pub fn is_for_scripts(path: &str) -> bool {
+        let is_setting = has_name(path, SCRIPT_CONFIG_NAMES) || has_name(path, SCRIPT_SETTINGS_NAMES) && !is_script(path);
+        is_setting || is_compiled(path) && !is_among_tests(path)
+    }
+
     /// Judges a file that is no module of a Python package by its path alone.
     pub fn of(path: &str) -> Option<Self> {
         if is_setting(path) {
@@ -46,8 +64,11 @@ impl IndirectInput {
 }
 
 fn is_setting(path: &str) -> bool {
-    SETTINGS_NAMES.split(' ').any(|start| paths::file_name(path).starts_with(start))
-        || paths::file_name(paths::folder(path)) == "requirements"
+    has_name(path, SETTINGS_NAMES) || paths::file_name(paths::folder(path)) == "requirements"
+}
+
+fn has_name(path: &str, starts: &str) -> bool {
+    starts.split(' ').any(|start| paths::file_name(path).starts_with(start))
 }
 
 fn is_compiled(path: &str) -> bool {
@@ -81,6 +102,9 @@ impl ImpactInputs<'_> {
         if self.changed_links.contains(&path) {
             return true;
         }
+        if trace.is_from_v8() {
+            return self.matters_to_scripts(trace, path, is_known);
+        }
         let is_setting = is_setting(path);
         let is_module = path.ends_with(".py") && (!is_setting || self.outermost_package(path).is_some());
         if is_module {
@@ -101,6 +125,35 @@ impl ImpactInputs<'_> {
             return false;
         }
         is_setting || is_compiled || is_built(path) || has_extension(path, NATIVE_DATA_EXTENSIONS) && !is_new
+    }
+
+    fn matters_to_scripts(&self, trace: &CoverageTrace, path: &str, is_known: &dyn Fn(&str) -> bool) -> bool {
+        let graph = self.graph;
+        let is_declared = |node| graph.dependents(node).any(|group| graph.name(group).contains(DECLARED_EDGE));
+        let is_fixture = is_among_tests(path) && trace.has(path) && !is_script(path);
+        if graph.file(path).is_some_and(is_declared) || IndirectInput::is_for_scripts(path) && !is_fixture {
+            return true;
+        }
+        let is_used = self.traces.iter().any(|other| other.has(path));
+        if !is_script(path) {
+            let is_native_data = has_extension(path, NATIVE_DATA_EXTENSIONS)
+                && !self.added.contains(&path)
+                && kind(path) != Kind::Docs;
+            return !is_used && (is_native_data || has_extension(path, SCRIPT_BUILD_EXTENSIONS));
+        }
+        if !trace.has(path) && is_typescript(path) && matches!(trace.tracer, Tracer::V8 { checks_types: true, .. }) {
+            return is_known(path) || path.contains(".d.");
+        }
+        // Jest loads its configuration before the tracer starts, and keeps no list of the ES modules among that.
+        let is_import_of_es_config = |config| {
+            let name = graph.name(config);
+            name != path && paths::file_name(name).starts_with("jest.config.") && !trace.has(name)
+        };
+        let mut configs = graph.files().map(|(node, _)| node).filter(|node| is_import_of_es_config(*node)).peekable();
+        configs.peek().is_some() && {
+            let reachable = self.reachable(&[path]);
+            configs.any(|config| reachable.hops(config).is_some())
+        }
     }
 
     fn module_matters(&self, trace: &CoverageTrace, path: &str, is_known: &dyn Fn(&str) -> bool) -> bool {

@@ -4,7 +4,7 @@
 const fs = require("fs");
 const path = require("path");
 
-/** @type {{is_listing: boolean, is_partial: boolean, order: {selected: string[], skipped: string[], is_retry: boolean}, settings: any}} */
+/** @type {{is_listing: boolean, is_partial: boolean, order: {selected: string[], skipped: string[], is_retry: boolean, keeps_coverage: boolean, still_measured: string[]}, settings: any}} */
 const exchange = JSON.parse(fs.readFileSync(path.join(__dirname, "order.json"), "utf8"));
 const suiteRoot = fs.realpathSync(exchange.settings.suite_root);
 const skipped = new Set(exchange.order.skipped);
@@ -25,6 +25,18 @@ function leaveFile(name, text) {
   fs.writeFileSync(path.join(__dirname, name), text);
 }
 
+/** Adds to what `v8_coverage.rs` learns of this process's tests. @param {object} fields */
+function noteForCoverage(fields) {
+  if (!exchange.order.keeps_coverage) return;
+  fs.appendFileSync(path.join(__dirname, `coverage-${process.pid}.jsonl`), JSON.stringify({ runner: process.pid, ...fields }) + "\n");
+}
+
+/** The environment variables that a file reads by name. @param {string} file */
+function variablesOf(file) {
+  const text = fs.existsSync(file) ? fs.readFileSync(file, "utf8") : "";
+  return [...text.matchAll(/\benv(?:\??\.|\[["'`])(\w+)/g)].map(([, name]) => name);
+}
+
 /** The runner's own root moves with its options and its folder, so names start from the suite's. @param {string} file */
 function nameOf(file) {
   return path.relative(suiteRoot, file).split(path.sep).join("/");
@@ -33,6 +45,7 @@ function nameOf(file) {
 /** @param {string[]} files @param {number} workers */
 function list(files, workers) {
   for (const file of files) emit("listed", { test: nameOf(file), file });
+  leaveFile("node", `${process.version} ${process.platform} ${process.arch}`);
   emit("complete", { workers });
 }
 
@@ -47,6 +60,7 @@ function arrange(entries, { fileOf, hasOwnSequencer, alwaysRuns = () => false })
   for (const { test } of named) {
     unfinished.set(test, { projects: (unfinished.get(test)?.projects ?? 0) + 1, seconds: null });
   }
+  noteForCoverage({ entries: named.map(({ test }) => test) });
   const kept = named.filter(({ entry, test }) => !skipped.has(test) || alwaysRuns(entry));
   if (!exchange.settings.keep_order && !hasOwnSequencer) {
     const ranks = new Map(exchange.order.selected.map((test, rank) => [test, rank]));
@@ -68,6 +82,8 @@ function reportCases(file, project, cases) {
     seen.set(name, namesakes + 1);
     emit("case", { test, outcome, id: JSON.stringify([project, name, namesakes]) });
   }
+  if (cases.some(({ outcome }) => outcome === "failed")) noteForCoverage({ failed: test });
+  if (cases.some(({ outcome }) => outcome === "skipped")) noteForCoverage({ with_skips: test, variables: variablesOf(file) });
 }
 
 /** One project has finished the file. The test ends with the last of them. @param {string} file @param {number | null} seconds */
@@ -75,6 +91,7 @@ function finish(file, seconds) {
   const test = nameOf(file);
   const progress = unfinished.get(test) ?? { projects: 1, seconds: null };
   progress.projects -= 1;
+  noteForCoverage({ finished: test });
   if (seconds !== null) progress.seconds = (progress.seconds ?? 0) + seconds;
   if (progress.projects <= 0) emit("finished", { test, seconds: progress.seconds });
 }
@@ -82,6 +99,7 @@ function finish(file, seconds) {
 /** Reports a failure of the file that none of its cases shows, such as one in loading it. @param {string} file */
 function reportFileFailure(file) {
   emit("case", { test: nameOf(file), outcome: "failed" });
+  noteForCoverage({ failed: nameOf(file) });
 }
 
-module.exports = { exchange, emit, leaveFile, list, arrange, reportCases, reportFileFailure, finish };
+module.exports = { exchange, emit, leaveFile, noteForCoverage, nameOf, list, arrange, reportCases, reportFileFailure, finish };

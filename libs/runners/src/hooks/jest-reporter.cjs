@@ -11,6 +11,10 @@ function outcomeOf({ status, invocations = 1 }) {
 }
 
 module.exports = class {
+  onRunStart() {
+    if (exchange.order.keeps_coverage) require("./jest-tracer.cjs").beforeTests();
+  }
+
   /**
    * @param {{path: string, context: {config: {id: string}}}} file
    * @param {{testResults: Case[], testExecError?: object, perfStats: {start: number, end: number, loadTestEnvironmentStart?: number}}} result

@@ -3,7 +3,7 @@
 const { pathToFileURL } = require("url");
 const { exchange, list, arrange } = require("./exchange.cjs");
 
-/** @typedef {{path: string}} Test */
+/** @typedef {{path: string, context: {config: object}}} Test */
 const { sequencer, workers } = exchange.settings;
 const hasOwnSequencer = !/@jest[\\/]test-sequencer/.test(sequencer);
 
@@ -21,6 +21,7 @@ module.exports = class {
     /** @type {Test[]} */
     const sorted = await (await this.loading).sort(tests);
     if (exchange.is_listing) list(sorted.map((test) => test.path), workers);
+    if (exchange.order.keeps_coverage) require("./jest-tracer.cjs").prepare([...new Set(sorted.map((test) => test.context.config))]);
     return arrange(sorted, { fileOf: (test) => test.path, hasOwnSequencer });
   }
 

@@ -4,7 +4,9 @@
 import { createRequire } from "module";
 import os from "os";
 
-const { exchange, emit, leaveFile, list, arrange, reportCases, reportFileFailure, finish } = createRequire(import.meta.url)("./exchange.cjs");
+const require = createRequire(import.meta.url);
+const { exchange, emit, leaveFile, list, arrange, reportCases, reportFileFailure, finish } = require("./exchange.cjs");
+const tracer = exchange.order.keeps_coverage ? require("./vitest-tracer.cjs") : undefined;
 
 /** @typedef {{moduleId: string, pool: string}} Specification */
 
@@ -64,10 +66,12 @@ export default class {
       // This reporter is one of them.
       this.hasSessionCheck = others.length > 1;
     }
+    tracer?.prepare(vitest);
   }
 
   wrapSequencer() {
-    const { config } = this.vitest;
+    const { vitest } = this;
+    const { config } = vitest;
     const { passWithNoTests, sequence } = config;
     const hasOwnSequencer = sequence.sequencer.name !== "BaseSequencer";
     const fileOf = (/** @type {Specification} */ test) => test.moduleId;
@@ -75,6 +79,7 @@ export default class {
     sequence.sequencer = class extends sequence.sequencer {
       /** @param {Specification[]} tests */
       async sort(tests) {
+        tracer?.beforeTests(vitest);
         const kept = arrange(await super.sort(tests), { fileOf, hasOwnSequencer, alwaysRuns: checksTypes });
         if (kept.length > 0) hasTests = true;
         // The setting also lets a file with no cases pass, so it is on only if no file is left.
@@ -121,6 +126,7 @@ export default class {
     if (module.state() === "failed" && cases.every((each) => each.outcome !== "failed")) reportFileFailure(module.moduleId);
     const { duration, collectDuration, setupDuration, environmentSetupDuration } = module.diagnostic();
     const seconds = (duration + collectDuration + setupDuration + environmentSetupDuration) / 1000;
+    tracer?.afterTest(this.vitest);
     // Under --bail, the cases that were still to come are reported as skipped.
     if (!this.vitest.isCancelling) finish(module.moduleId, seconds);
   }

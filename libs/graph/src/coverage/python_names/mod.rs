@@ -26,6 +26,7 @@ use shortlist_core::paths;
 use taint::{Found, Spread, Step};
 use test_names::TestNames;
 
+use super::finding::{Edit, Finding, Findings};
 use super::markers::{OPENED_ONLY, SHARED, is_source_line};
 use super::stored::names::{ModuleName, Name};
 use super::stored::outline::{Aspect, Meaning};
@@ -33,56 +34,7 @@ use super::stored::{CoverageTrace, Fingerprint};
 use super::working_tree::WorkingTree;
 use crate::graph::Graph;
 
-/// A file that differs from a trace, in a way that names can follow.
-#[derive(Clone, Copy)]
-pub enum Edit<'a> {
-    /// The Python file at this path, of which the trace has an outline.
-    Python(&'a str),
-    /// The manifest at this path, in which only the project's version differs.
-    Version(&'a str),
-    /// The new Python file at this path, which an import may now find in place of another module.
-    NewModule(&'a str),
-}
-
-impl<'a> Edit<'a> {
-    /// Returns the path of the file.
-    pub fn path(self) -> &'a str {
-        let (Self::Python(path) | Self::Version(path) | Self::NewModule(path)) = self;
-        path
-    }
-}
-
-/// Who can tell one [`Edit`]. What an earlier edit has led to may be left out.
-pub struct Finding<'a> {
-    /// The path of the edited file.
-    pub path: &'a str,
-    /// The indices of the tests that can tell.
-    pub tests: BTreeSet<u32>,
-    /// The files that the edit may affect in a way that concerns all their users.
-    pub whole_files: Vec<&'a str>,
-    /// The modules whose import may fail, each with the tests to run for that besides all the others.
-    pub to_load: Vec<(&'a str, Vec<u32>)>,
-    /// Whether anything differs but comments and formatting.
-    pub matters: bool,
-    /// Whether a name is tainted, which the tests in [`Findings::unfollowed`] may mention.
-    pub taints_names: bool,
-}
-
-/// Who can tell some edits.
-#[derive(Default)]
-pub struct Findings<'a> {
-    /// One finding for each edit, in their order.
-    pub by_edit: Vec<Finding<'a>>,
-    /// The tests that ran code whose mentions are not known, such as doctests.
-    pub unfollowed: BTreeSet<u32>,
-}
-
 impl CoverageTrace {
-    /// Whether the trace has the names that a file defines and mentions.
-    pub fn has_outline(&self, path: &str) -> bool {
-        self.files.get(path).is_some_and(|file| matches!(*file.fingerprint, Fingerprint::PythonWithNames(_)))
-    }
-
     /// Finds who can tell each edit. `graph` has every file of the repository.
     pub(crate) fn follow_names<'a>(
         &'a self,
@@ -95,7 +47,7 @@ impl CoverageTrace {
         }
         let mut fingerprints = Vec::new();
         for edit in edits {
-            if let Edit::Python(path) = edit
+            if let Edit::Source(path) = edit
                 && let Some(fingerprint) = tree.outline(path)
             {
                 fingerprints.push((*path, fingerprint));
@@ -129,10 +81,10 @@ impl CoverageTrace {
             match (edit, versions.get(path)) {
                 (Edit::Version(_), _) => spread.taint_version(path),
                 (Edit::NewModule(_), _) => spread.taint_imports_of(&importable_names(path, graph)),
-                (Edit::Python(_), Some(versions)) if !reached.contains(&SHARED) => {
+                (Edit::Source(_), Some(versions)) if !reached.contains(&SHARED) => {
                     spread.compare(*versions, &|module| unmeasured.contains(&module));
                 }
-                (Edit::Python(_), _) => whole_files.push(path),
+                (Edit::Source(_), _) => whole_files.push(path),
             }
             let found = run(&mut spread);
             reached.remove(&SHARED);

@@ -7,13 +7,28 @@ const FNV_OFFSET: u32 = 0x811c_9dc5;
 const FNV_PRIME: u32 = 0x0100_0193;
 
 /// The hash of an identifier. Two names with one hash are taken for the same, which only selects more.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Name(u32);
 
 impl Name {
+    /// The name of a script's default export.
+    pub const DEFAULT: Self = Self::of("default");
+    /// Stands for every name that a script exports.
+    pub const EVERY: Self = Self::of("*");
+
     /// Hashes an identifier.
-    pub fn of(text: &str) -> Self {
+    pub const fn of(text: &str) -> Self {
         Self(extend(FNV_OFFSET, text.as_bytes()))
+    }
+
+    /// Returns the name for a property of what this name stands for.
+    pub fn member(self, property: Self) -> Self {
+        Self(extend(self.0, &property.0.to_le_bytes()))
+    }
+
+    /// Returns the name for any property of what this name stands for.
+    pub fn any_member(self) -> Self {
+        self.member(Self::EVERY)
     }
 }
 
@@ -36,8 +51,12 @@ impl ModuleName {
     }
 }
 
-fn extend(hash: u32, bytes: &[u8]) -> u32 {
-    bytes.iter().fold(hash, |hash, byte| (hash ^ u32::from(*byte)).wrapping_mul(FNV_PRIME))
+const fn extend(mut hash: u32, mut bytes: &[u8]) -> u32 {
+    while let [byte, rest @ ..] = bytes {
+        hash = (hash ^ *byte as u32).wrapping_mul(FNV_PRIME);
+        bytes = rest;
+    }
+    hash
 }
 
 /// Whether a name is in a list whose names are separated by spaces.

@@ -1,0 +1,122 @@
+//! What happens when scripts are loaded: which others they load, what those do, and which test shows that it works.
+
+use std::collections::BTreeSet;
+
+use indexmap::IndexSet;
+use shortlist_core::paths;
+
+use super::program::Program;
+use crate::coverage::markers::IMPORTED;
+use crate::coverage::stored::names::Name;
+use crate::coverage::stored::script::{Effect, Import, ScriptFile, Specifier, Taken};
+
+/// Returns the scripts that loading some modules from `importer` loads, directly or not, as the files are now.
+fn loaded_by<'w>(importer: &str, modules: &[Specifier], program: &Program<'_, 'w>) -> IndexSet<&'w str> {
+    let mut files: IndexSet<&str> = modules.iter().flat_map(|module| program.files_for(importer, *module)).collect();
+    let mut next = 0;
+    while let Some(&path) = files.get_index(next) {
+        if let Some(script) = program.current(path).as_ref().and_then(|current| current.script()) {
+            files.extend(script.loads.iter().flat_map(|module| program.files_for(path, *module)));
+        }
+        next += 1;
+    }
+    files
+}
+
+/// Whether a script imports itself through others, so that what it finds on import depends on who loads it.
+pub fn is_in_cycle(path: &str, program: &Program<'_, '_>) -> bool {
+    let current = program.current(path);
+    let script = current.as_ref().and_then(|current| current.script());
+    script.is_none_or(|script| loaded_by(path, &script.loads, program).contains(path))
+}
+
+/// Returns the tests that can tell that the script at `path` loads other modules, or loads them in another order.
+pub fn tests_for_other_imports(path: &str, old: &ScriptFile, new: &ScriptFile, program: &Program<'_, '_>) -> BTreeSet<u32> {
+    let split = |one: &ScriptFile, other: &ScriptFile| -> (Vec<Specifier>, Vec<Specifier>) {
+        one.loads.iter().partition(|module| other.loads.contains(module))
+    };
+    let (old_order, mut removed_or_moved) = split(old, new);
+    let (new_order, added) = split(new, old);
+    removed_or_moved.extend(old_order.iter().zip(new_order).filter(|(old, new)| *old != new).map(|(old, _)| *old));
+
+    let loaders = program.loaders(path);
+    let newly_loaded = loaded_by(path, &added, program);
+    let no_longer_loaded = loaded_by(path, &removed_or_moved, program);
+    let has_effect = |file: &&str| effect_of(file, program) == Effect::Any;
+    if newly_loaded.contains(path) || no_longer_loaded.contains(path) || no_longer_loaded.iter().any(has_effect) {
+        return loaders;
+    }
+    let mut tests = BTreeSet::new();
+    for file in newly_loaded {
+        let new_loaders = &loaders - &program.loaders(file);
+        match effect_of(file, program) {
+            Effect::None => {}
+            Effect::Reads | Effect::CallsPackage => tests.extend(&new_loaders & &program.with_mocks),
+            Effect::Any => tests.extend(new_loaders),
+        }
+    }
+    // A package may use one that a test mocks, or need what only some environments have.
+    if added.iter().any(|module| !program.uses.contains_key(module) && program.files_for(path, *module).is_empty()) {
+        tests.extend(&loaders & &program.with_mocks);
+    }
+    tests
+}
+
+/// Returns the strongest effect of a script's statements. A file that is gone is judged as it was measured.
+fn effect_of(path: &str, program: &Program<'_, '_>) -> Effect {
+    let current = program.current(path);
+    match current.as_ref().and_then(|current| current.script()).or(program.scripts.get(path).copied()) {
+        Some(script) => script.statements.iter().map(|statement| statement.effect).max().unwrap_or_default(),
+        None => Effect::Any,
+    }
+}
+
+/// Returns the names that a module exports, or exported when it was measured. [`Name::EVERY`] stands for unknown ones.
+pub fn exports_of(importer: &str, module: Specifier, program: &Program<'_, '_>) -> Vec<Name> {
+    let mut names = Vec::new();
+    let mut modules = IndexSet::from([(importer, module)]);
+    let mut next = 0;
+    while let Some(&(importer, module)) = modules.get_index(next) {
+        next += 1;
+        let mut is_known = false;
+        for path in program.files_for(importer, module) {
+            let current = program.current(path);
+            let versions = [current.as_ref().and_then(|current| current.script()), program.scripts.get(path).copied()];
+            for script in versions.into_iter().flatten() {
+                is_known = true;
+                for statement in &script.statements {
+                    names.extend(statement.exports.iter().filter(|name| **name != Name::DEFAULT));
+                    if let Some(Import { from, taken: Taken::EachExport }) = statement.import {
+                        modules.insert((path, from));
+                    }
+                }
+            }
+        }
+        if !is_known {
+            names.push(Name::EVERY);
+        }
+    }
+    names
+}
+
+/// Picks a test to show that the script at `path` still loads, unless one of the `selected` does or none can.
+pub fn test_to_load(
+    path: &str,
+    program: &Program<'_, '_>,
+    selected: &BTreeSet<u32>,
+    can_run: &dyn Fn(&str) -> bool,
+) -> Option<u32> {
+    let trace = program.trace;
+    let name_of = |test: &u32| trace.tests.get_index(*test as usize).map_or("", String::as_str);
+    let mut loaders = program.tests_on(path, IMPORTED..=IMPORTED);
+    loaders.retain(|test| trace.is_measured(*test as usize) && can_run(name_of(test)));
+    // A mock may take the place of an import that is broken.
+    if !loaders.is_subset(&program.with_mocks) {
+        loaders.retain(|test| !program.with_mocks.contains(test));
+    }
+    if !loaders.is_disjoint(selected) {
+        return None;
+    }
+    // The script's own test is likely to be the quickest.
+    loaders.into_iter().min_by_key(|test| !paths::file_name(name_of(test)).starts_with(paths::stem(path)))
+}

@@ -1,0 +1,79 @@
+//! Finds the tests that can tell a difference in JavaScript or TypeScript.
+//!
+//! An edit inside a function concerns the tests that ran it. Any other edit is followed from name to name, through
+//! exports and imports, to the tests that ran a mention of one. Whatever may have an effect on import concerns all
+//! the tests that loaded its file.
+
+mod edits;
+mod loading;
+mod program;
+mod taint;
+
+use std::collections::BTreeSet;
+
+use program::Program;
+use taint::Spread;
+
+use super::finding::{Edit, Finding, Findings};
+use super::markers::{OPENED_ONLY, WHOLE};
+use super::stored::{CoverageTrace, Tracer};
+use super::working_tree::WorkingTree;
+use crate::graph::Graph;
+
+impl CoverageTrace {
+    /// Finds who can tell each edit. `graph` has every file of the repository, and `can_run` tells by their names the
+    /// tests that the job has.
+    pub(crate) fn follow_script_names<'a>(
+        &'a self,
+        edits: &[Edit<'a>],
+        tree: &WorkingTree<'_>,
+        graph: &Graph,
+        can_run: &dyn Fn(&str) -> bool,
+    ) -> Findings<'a> {
+        if edits.is_empty() {
+            return Findings::default();
+        }
+        let program = Program::new(self, tree, graph);
+        let mut spread = Spread::new(&program);
+        let mut by_edit = Vec::new();
+        let mut to_load = Vec::new();
+        for &edit in edits {
+            let path = edit.path();
+            let mut whole_files = Vec::new();
+            match edit {
+                Edit::Source(_) => {
+                    let is_checked = matches!(self.tracer, Tracer::V8 { checks_types: true, .. });
+                    let differs = edits::compare(path, &program, &mut spread);
+                    if differs.in_code {
+                        spread.add_tests(program.tests_on(path, WHOLE..=WHOLE));
+                    }
+                    if is_checked && differs.in_types {
+                        whole_files.push(path);
+                    }
+                    if is_checked || differs.in_code {
+                        spread.load(path);
+                    }
+                }
+                Edit::NewModule(_) => spread.add_tests(program.tests_that_may_find(path)),
+                Edit::Version(_) => {}
+            }
+            // A test that opens the file as data may notice any edit, even of a comment.
+            spread.add_tests(program.tests_on(path, OPENED_ONLY));
+            let found = spread.run();
+            let matters = !found.tests.is_empty() || !found.to_load.is_empty() || !whole_files.is_empty();
+            by_edit.push(Finding { path, tests: found.tests, whole_files, to_load: Vec::new(), matters, taints_names: false });
+            to_load.push(found.to_load);
+        }
+
+        let mut selected: BTreeSet<u32> = by_edit.iter().flat_map(|finding| &finding.tests).copied().collect();
+        for (finding, modules) in by_edit.iter_mut().zip(to_load) {
+            for module in modules {
+                if let Some(test) = loading::test_to_load(module, &program, &selected, can_run) {
+                    selected.insert(test);
+                    finding.to_load.push((module, vec![test]));
+                }
+            }
+        }
+        Findings { by_edit, unfollowed: BTreeSet::new() }
+    }
+}

@@ -1,0 +1,114 @@
+// @ts-check
+// Measures each of Jest's test files. It is loaded in Jest's main process, and into each of its workers.
+//
+// Jest's configuration stays as it is, since it is a part of the key of every cached transform.
+const fs = require("fs");
+const inspector = require("inspector");
+const path = require("path");
+const { getHeapStatistics } = require("v8");
+const { isMainThread } = require("worker_threads");
+const { noteForCoverage } = require("./exchange.cjs");
+const tracer = require("./node-tracer.cjs");
+
+/** Garbage is collected once the heap has grown by this many bytes. */
+const GARBAGE_BYTES = 128 << 20;
+/** These transformers see the types of the whole program, unless they are told to take each file alone. */
+const TYPE_CHECKERS = /[\\/](ts-jest|jest-preset-angular)[\\/]/;
+
+const isWorker = tracer.hidePreload(__filename);
+const mainProcess = isWorker && isMainThread ? process.ppid : process.pid;
+/** It lists the modules that the projects have as `testRunner`. */
+const frameworksFile = path.join(__dirname, `frameworks-${mainProcess}.json`);
+/** The scripts that were loaded outside the sandbox, such as environments. They outlast a test. @type {Set<string>} */
+const outside = new Set();
+let heapAfterCollection = 0;
+let isMeasuring = false;
+
+/** When V8 starts to count, it keeps alive the earlier tests that have not been collected yet. */
+async function collectGarbage() {
+  const heap = () => getHeapStatistics().used_heap_size;
+  heapAfterCollection ||= heap();
+  if (heap() < heapAfterCollection + GARBAGE_BYTES) return;
+  const session = new inspector.Session();
+  session.connect();
+  await new Promise((resolve) => session.post("HeapProfiler.collectGarbage", resolve));
+  // The answer comes while V8 still uses the session.
+  await new Promise((resolve) => setImmediate(resolve));
+  session.disconnect();
+  heapAfterCollection = heap();
+}
+
+/** @param {(...args: any[]) => Promise<unknown>} framework @returns {typeof framework} */
+function measured(framework) {
+  return async (...args) => {
+    const [globalConfig, , , runtime, file] = args;
+    tracer.hidePreload(__filename);
+    const isWanted = tracer.needsMeasuring(file);
+    const finish = () => {
+      try {
+        for (const script of [...tracer.watch.uses.loaded, ...tracer.requiredFiles()]) outside.add(script);
+        if (isWanted) tracer.reportTest(file, mainProcess, [...outside]);
+      } catch {
+        // A test with no record counts as not measured.
+      }
+      tracer.stopCounting();
+      tracer.forget();
+    };
+    // Jest's own coverage is read after the framework has returned, and before the runtime is torn down.
+    runtime.teardown = function () {
+      delete this.teardown;
+      finish();
+      return this.teardown();
+    };
+    if (isWanted && !(globalConfig.collectCoverage && globalConfig.coverageProvider === "v8")) {
+      await collectGarbage();
+      tracer.startCounting();
+    }
+    return framework(...args);
+  };
+}
+
+function wrapFrameworks() {
+  for (const file of JSON.parse(fs.readFileSync(frameworksFile, "utf8"))) {
+    // One of the project's own may need Jest's transformers to load. Its tests are not measured.
+    if (tracer.projectPath(file) !== undefined) continue;
+    const exported = require(file);
+    const module = require.cache[require.resolve(file)];
+    if (module) module.exports = measured(exported.default ?? exported);
+  }
+}
+
+/** @param {{transform: [string, string, any][], globals: any}} config */
+function checksTypes({ transform, globals }) {
+  const isAlone = (/** @type {any} */ options) => (options?.isolatedModules ?? globals?.["ts-jest"]?.isolatedModules) === true;
+  return transform.some(([, module, options]) => TYPE_CHECKERS.test(module) && !isAlone(options));
+}
+
+/** Call it in the main process, before the global set-up. @param {any[]} configs The projects' configurations. */
+function prepare(configs) {
+  if (!tracer.isWanted || isMeasuring || !tracer.install()) return;
+  fs.writeFileSync(frameworksFile, JSON.stringify([...new Set(configs.map((config) => config.testRunner))]));
+  wrapFrameworks();
+  noteForCoverage({ checks_types: configs.some(checksTypes) });
+  isMeasuring = true;
+}
+
+/** Call it in the main process, after the global set-up and before any test. */
+function beforeTests() {
+  if (!isMeasuring) return;
+  tracer.reportShared([]);
+  tracer.watch.runsTests = true;
+  process.execArgv.push(tracer.preloadOption(__filename));
+  // The global teardown is loaded last of all.
+  process.once("exit", () => {
+    tracer.forget();
+    tracer.reportShared([]);
+  });
+}
+
+if (isWorker && fs.existsSync(frameworksFile) && tracer.install()) {
+  tracer.watch.runsTests = true;
+  wrapFrameworks();
+}
+
+module.exports = { prepare, beforeTests };

@@ -1,0 +1,232 @@
+// @ts-check
+// Measures which functions run in one thread of Node.js, and writes what `v8_coverage.rs` reads.
+//
+// A script of which V8 has not counted every call is reported whole, as if all its functions had run.
+const { createHash } = require("crypto");
+const { appendFileSync, existsSync, writeFileSync } = require("fs");
+const inspector = require("inspector");
+const { syncBuiltinESMExports } = require("module");
+const { isAbsolute, sep } = require("path");
+const vm = require("vm");
+const { threadId } = require("worker_threads");
+const { exchange, nameOf } = require("./exchange.cjs");
+const { SCRIPT, watch, start, takeUses, observe, projectPath, absolutePath } = require("./node-watch.cjs");
+
+const { stringify } = JSON;
+const { post } = inspector.Session.prototype;
+const output = `${__dirname}${sep}coverage-${process.pid}-${threadId}.jsonl`;
+const stillMeasured = new Set(exchange.order.still_measured);
+
+/** Whether this start of the runner measures any test. */
+const isWanted = exchange.order.keeps_coverage;
+
+/** What V8 has counted in one script. `ranges` tells, by "start,end", whether each function ran. */
+/** @typedef {{path: string, code: string | undefined, ranges: Map<string, boolean>}} Counted */
+
+/** For each path, the texts that the runner has compiled for it. @type {Map<string, Set<string>>} */
+const compiled = new Map();
+/** The scripts, by their ids. @type {Map<string, Counted>} */
+const counted = new Map();
+/** The paths of the scripts that were loaded while V8 did not count. @type {Set<string>} */
+const uncounted = new Set();
+/** The tracer's own session, while it has V8 count. @type {inspector.Session | undefined} */
+let session;
+let isCounting = false;
+let isInstalled = false;
+
+/** @param {unknown} code @param {any} options */
+function noteCompiled(code, options) {
+  const name = typeof options === "string" ? options : (options?.filename ?? options?.identifier);
+  if (typeof name !== "string" || !(isAbsolute(name) || name.startsWith("file:"))) return;
+  const [file, query] = name.split("?");
+  const path = projectPath(file);
+  if (path === undefined) return;
+  if (query !== undefined) {
+    // With a query, such as `?raw`, the module may be made of the file's text in any way.
+    watch.uses.opened.add(path);
+  }
+  compiled.set(path, (compiled.get(path) ?? new Set()).add(String(code)));
+  if (!isCounting || !watch.runsTests) uncounted.add(path);
+}
+
+/** @param {inspector.Profiler.ScriptCoverage[]} scripts */
+function addCounts(scripts) {
+  for (const { scriptId, url, functions } of scripts) {
+    const path = isAbsolute(url) || url.startsWith("file:") ? projectPath(url) : undefined;
+    if (path === undefined) continue;
+    let script = counted.get(scriptId);
+    if (script === undefined) {
+      const length = functions[0].ranges[0].endOffset;
+      const alike = [...(compiled.get(path) ?? [])].filter((code) => code.length === length);
+      if (alike.length > 1) uncounted.add(path);
+      script = { path, code: alike[0], ranges: new Map() };
+      counted.set(scriptId, script);
+    }
+    for (const { ranges } of functions) {
+      const key = `${ranges[0].startOffset},${ranges[0].endOffset}`;
+      script.ranges.set(key, ranges[0].count > 0 || script.ranges.get(key) === true);
+    }
+  }
+}
+
+/** Calls may have gone uncounted in any script that is loaded by now. */
+function distrustCounts() {
+  for (const path of [...compiled.keys(), ...watch.uses.loaded]) uncounted.add(path);
+}
+
+/**
+ * V8 has one set of counters, and reading them resets them. So where anyone else measures coverage, the tracer
+ * reads none itself, and takes a copy of what they read.
+ */
+function shareCounts() {
+  inspector.Session.prototype.post = new Proxy(post, {
+    apply(target, self, [method, ...rest]) {
+      if (method === "Profiler.startPreciseCoverage") {
+        stopCounting();
+        distrustCounts();
+        isCounting = true;
+      } else if (method === "Profiler.stopPreciseCoverage") {
+        isCounting = false;
+      } else if (method === "Profiler.takePreciseCoverage" && typeof rest[rest.length - 1] === "function") {
+        const callback = rest.pop();
+        rest.push((/** @type {unknown} */ error, /** @type {any} */ answer) => {
+          if (!error) addCounts(answer.result);
+          callback(error, answer);
+        });
+      }
+      return Reflect.apply(target, self, [method, ...rest]);
+    },
+  });
+}
+
+/**
+ * Starts to watch this thread, and returns whether that is possible.
+ * @param {(context: any) => void} [onRun] It is called before code runs in a context.
+ */
+function install(onRun = () => {}) {
+  if (isInstalled) return true;
+  try {
+    start();
+  } catch {
+    return false;
+  }
+  watch.onLoad = (path) => {
+    if (!isCounting) uncounted.add(path);
+  };
+  for (const name of ["Script", "SourceTextModule"]) observe(vm, name, noteCompiled);
+  observe(vm, "compileFunction", (code, _, options) => noteCompiled(code, options));
+  observe(vm, "runInThisContext", (code, options) => {
+    onRun(globalThis);
+    noteCompiled(code, options);
+  });
+  observe(vm, "runInContext", (code, context, options) => {
+    onRun(context);
+    noteCompiled(code, options);
+  });
+  shareCounts();
+  syncBuiltinESMExports();
+  isInstalled = true;
+  return true;
+}
+
+/** A session in its own thread answers at once. @param {string} method @param {object} [parameters] @returns {any} */
+function ask(method, parameters = {}) {
+  let answer;
+  Reflect.apply(post, session, [method, parameters, (/** @type {unknown} */ _, /** @type {unknown} */ result) => (answer = result)]);
+  return answer;
+}
+
+/** Has V8 note which functions run, unless someone else has it count. With NODE_V8_COVERAGE, Node.js itself does. */
+function startCounting() {
+  if (isCounting || process.env.NODE_V8_COVERAGE) return;
+  session = new inspector.Session();
+  session.connect();
+  ask("Profiler.enable");
+  // Without counts of calls or blocks, V8 goes on optimizing.
+  isCounting = ask("Profiler.startPreciseCoverage", { callCount: false, detailed: false }) !== undefined;
+}
+
+/** Ends the tracer's own counting, which keeps every function that has run in memory. */
+function stopCounting() {
+  if (session === undefined) return;
+  ask("Profiler.stopPreciseCoverage");
+  session.disconnect();
+  session = undefined;
+  isCounting = false;
+}
+
+/** Stores a script's text once for all threads, and gives the file's name. @param {string} code */
+function store(code) {
+  const name = `code-${createHash("sha256").update(code).digest("hex")}`;
+  if (!existsSync(__dirname + sep + name)) writeFileSync(__dirname + sep + name, code);
+  return name;
+}
+
+/** @param {object} record @param {typeof watch.uses} uses @param {Iterable<string>} whole */
+function write(record, { opened, checked, listed, copied, hasChild }, whole) {
+  const lists = { whole: [...whole], opened: [...opened], checked: [...checked], listed: [...listed], copied: [...copied] };
+  appendFileSync(output, stringify({ ...record, ...lists, has_child: hasChild }) + "\n");
+}
+
+/** The project's files that were loaded by `require`, outside any sandbox. */
+function requiredFiles() {
+  return Object.keys(require.cache).flatMap((file) => (file.startsWith(__dirname) ? [] : (projectPath(file) ?? [])));
+}
+
+/**
+ * Writes all that has been used since `forget`, as the coverage of a test file.
+ * @param {string} file @param {number} runner The id of the runner's main process. @param {string[]} [outside] Further scripts that count whole.
+ */
+function reportTest(file, runner, outside = []) {
+  if (session !== undefined) addCounts(ask("Profiler.takePreciseCoverage").result);
+  const seen = new Set([...counted.values()].map(({ path }) => path));
+  const unseen = [...compiled.keys(), ...watch.uses.loaded].filter((path) => !seen.has(path));
+  const whole = new Set([...uncounted, ...unseen, ...outside]);
+  const scripts = [];
+  for (const { path, code, ranges } of counted.values()) {
+    if (whole.has(path) || !SCRIPT.test(path)) {
+      whole.add(path);
+    } else {
+      const functions = [...ranges].map(([key, ran]) => [...key.split(",").map(Number), ran]);
+      scripts.push({ path, code: code === undefined ? null : store(code), functions });
+    }
+  }
+  write({ runner, test: nameOf(file), scripts }, watch.uses, whole);
+}
+
+/** Forgets what has been used, before a test that loads all its modules anew. */
+function forget() {
+  for (const collection of [compiled, counted, uncounted]) collection.clear();
+  takeUses();
+}
+
+/**
+ * Writes what the runner's main process has used, which counts for all its tests.
+ * @param {string[]} files Further files that it has loaded. @param {(path: string) => boolean} [counts]
+ */
+function reportShared(files, counts = () => true) {
+  const uses = takeUses();
+  const loaded = [...uses.loaded, ...uncounted].filter(counts);
+  uses.opened = new Set([...uses.opened].filter((path) => counts(path) && !/(^|\/)package\.json$|\.map$/.test(path)));
+  uses.checked.clear();
+  write({ runner: process.pid }, uses, [...loaded, ...requiredFiles(), ...files.flatMap((file) => projectPath(file) ?? [])]);
+  forget();
+}
+
+/** Whether a test file is to be measured. @param {string} file */
+const needsMeasuring = (file) => !stillMeasured.has(nameOf(file));
+
+/** The option that loads a file into a worker. @param {string} file */
+const preloadOption = (file) => `--require=${file}`;
+
+/** Keeps tests from seeing that option, and from handing it on. Returns whether it was there. @param {string} file */
+function hidePreload(file) {
+  const index = process.execArgv.indexOf(preloadOption(file));
+  if (index >= 0) process.execArgv.splice(index, 1);
+  return index >= 0;
+}
+
+module.exports = {
+  isWanted, watch, install, startCounting, stopCounting, needsMeasuring, requiredFiles,
+  reportTest, reportShared, forget, preloadOption, hidePreload, projectPath, absolutePath,
+};

@@ -1,0 +1,235 @@
+// @ts-check
+// Notes the files, folders and processes that one thread of Node.js uses.
+//
+// Tests can mock any module's functions, so those that are needed here are taken before any test runs.
+const childProcess = require("child_process");
+const fs = require("fs");
+const { isAbsolute, normalize, sep } = require("path");
+const { fileURLToPath } = require("url");
+const workerThreads = require("worker_threads");
+const { exchange } = require("./exchange.cjs");
+
+const { apply, construct } = Reflect;
+const { captureStackTrace } = Error;
+const { cwd } = process;
+const realPath = fs.realpathSync.native;
+const root = realPath(exchange.settings.repo_root) + sep;
+
+const SCRIPT = /\.[cm]?[jt]sx?$/;
+const INSTALLED = /[\\/](node_modules|\.yarn|\.git)([\\/]|$)/;
+/** These find and compile modules. What they read does not depend on what a test does. */
+const RESOLVERS_AND_TRANSFORMERS = /[\\/]node_modules[\\/](@jest[\\/]transform|jest-(resolve|haste-map|config))[\\/]/;
+/** These read a script in order to run it, or to show a part of it. */
+const RUNNERS = /[\\/]node_modules[\\/](jest-(runtime|runner|message-util)|source-map-support|vitest|vite|vite-node)[\\/]/;
+/** The frames of these lie between a caller and the file system. */
+const PLUMBING = /^node:|[\\/]graceful-fs[\\/]|[\\/]\.pnp\.cjs$/;
+/** These programs run none of the project's code, and see only their folder and the paths that they are given. */
+const PLAIN_PROGRAMS = /^(git|echo|true|false|sleep|mkdir|rm|cp|mv|ln|ls|cat|touch|chmod|tar|gzip|unzip|diff)(\.exe)?$/;
+/** These only describe the machine, wherever they start. */
+const QUERIES = /^(uname|hostname|whoami|which|getconf|ps|tput|stty|locale)$/;
+
+/** What has been used so far. Each path starts from the repository's root. */
+class Uses {
+  /** The files that were read as data. @type {Set<string>} */
+  opened = new Set();
+  /** The scripts that Node.js itself has loaded. @type {Set<string>} */
+  loaded = new Set();
+  /** The paths of which only the existence was asked. @type {Set<string>} */
+  checked = new Set();
+  /** The folders that were listed. @type {Set<string>} */
+  listed = new Set();
+  /** The paths that were copied or linked to, with all that is in them. @type {Set<string>} */
+  copied = new Set();
+  /** Whether a process or a thread was started that may use the project. */
+  hasChild = false;
+}
+
+const watch = {
+  uses: new Uses(),
+  /** Whether tests run in this thread. Until they do, all that is read counts, and only the project's own children. */
+  runsTests: false,
+  /** It is told of each script that Node.js loads. @type {(path: string) => void} */
+  onLoad: () => {},
+};
+let isBusy = false;
+
+/** Gives the path from the repository's root, unless the file is outside it or is installed. @param {unknown} file */
+function projectPath(file) {
+  let name = String(file).replace(/^\\\\\?\\/, "");
+  if (name.startsWith("file:")) name = fileURLToPath(name);
+  const absolute = normalize((isAbsolute(name) ? name : cwd() + sep + name) + sep);
+  if (!absolute.startsWith(root)) return undefined;
+  const inside = absolute.slice(root.length - 1, -1);
+  return INSTALLED.test(inside) ? undefined : inside.slice(1).split(sep).join("/");
+}
+
+/** As `projectPath`, but it follows links, such as those in `node_modules` to the packages of a workspace. @param {unknown} file */
+function linkedPath(file) {
+  if (typeof file !== "string" && !(file instanceof Uint8Array)) return undefined;
+  const name = String(file);
+  // Thousands of installed scripts are read, and loaders have followed the links already.
+  if (INSTALLED.test(name) && (SCRIPT.test(name) || name.endsWith("package.json"))) return undefined;
+  try {
+    return projectPath(realPath(name));
+  } catch {
+    return projectPath(name);
+  }
+}
+
+/** The files of the functions on the stack, innermost first. @returns {string[]} */
+function callers() {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  try {
+    Error.stackTraceLimit = Infinity;
+    Error.prepareStackTrace = (_, frames) => frames.map((frame) => frame.getFileName() ?? "");
+    const holder = { stack: [""] };
+    captureStackTrace(holder);
+    return holder.stack.filter((file) => file && file !== __filename);
+  } finally {
+    Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  }
+}
+
+/** Tells on whose behalf the file system is used. */
+function currentUser() {
+  const files = callers();
+  const first = files.find((file) => file.startsWith("node:internal/modules/") || !PLUMBING.test(file)) ?? "";
+  if (first.startsWith("node:")) return "loader";
+  if (files.some((file) => RESOLVERS_AND_TRANSFORMERS.test(file))) return "transformer";
+  return RUNNERS.test(first) ? "runner" : "test";
+}
+
+/** @param {unknown} file @param {unknown} flags */
+function noteRead(file, flags) {
+  if (typeof flags === "number" && flags & (fs.constants.O_WRONLY | fs.constants.O_TRUNC)) return;
+  const path = linkedPath(file);
+  if (path === undefined) return;
+  const user = currentUser();
+  if (SCRIPT.test(path) && (user === "loader" || !watch.runsTests)) {
+    watch.uses.loaded.add(path);
+    watch.onLoad(path);
+  } else if (user === "test" || (user !== "transformer" && !SCRIPT.test(path))) {
+    watch.uses.opened.add(path);
+  }
+}
+
+/** @param {"checked" | "listed" | "copied"} kind @returns {(file: unknown) => void} */
+const noteAs = (kind) => (file) => {
+  // Resolvers check so many paths that following their links would take long.
+  const path = kind === "checked" ? projectPath(file) : linkedPath(file);
+  if (path === undefined || watch.uses[kind].has(path)) return;
+  const user = currentUser();
+  // A runner may look for a file of snapshots.
+  if (user === "test" || (user === "runner" && path.endsWith(".snap"))) watch.uses[kind].add(path);
+};
+
+/** Whether a command cannot use the project. @param {string[]} words @param {unknown} folder */
+function isHarmless(words, folder) {
+  const nameOf = (/** @type {string} */ program) => program.split(/[\\/]/).pop() ?? "";
+  const line = words.join(" ");
+  const isInShell = /^(sh|bash)$/.test(nameOf(words[0])) && words[1] === "-c";
+  const script = isInShell ? words.slice(2).join(" ") : "";
+  if (/[$`(]/.test(script)) return false;
+  const programs = isInShell ? script.split(/[;&|\n]+/).map((command) => command.trim().split(" ")[0]) : [words[0]];
+  if (programs.every((program) => QUERIES.test(nameOf(program)))) return true;
+  const isOutside = !normalize(realPath(String(folder ?? cwd())) + sep).startsWith(root);
+  return isOutside && !line.includes(root.slice(0, -1)) && programs.every((program) => PLAIN_PROGRAMS.test(nameOf(program)));
+}
+
+function noteChild() {
+  const isOwn = (/** @type {string} */ file) => (isAbsolute(file) || file.startsWith("file:")) && projectPath(file) !== undefined;
+  if (watch.runsTests ? currentUser() !== "transformer" : callers().some(isOwn)) watch.uses.hasChild = true;
+}
+
+/** @param {string[]} words @param {any} options */
+function noteProcess(words, options) {
+  if (!isHarmless(options?.shell ? ["sh", "-c", ...words] : words, options?.cwd)) noteChild();
+}
+
+/**
+ * Makes a function or a class tell `note` of its arguments. It keeps its name and its properties.
+ * @param {any} owner @param {string} name @param {(...args: any[]) => void} note
+ */
+function observe(owner, name, note) {
+  if (typeof owner[name] !== "function") return;
+  const tell = (/** @type {any[]} */ args) => {
+    if (isBusy) return;
+    isBusy = true;
+    try {
+      apply(note, undefined, args);
+    } catch {
+      // What was used is not known, which is just as after starting a process.
+      watch.uses.hasChild = true;
+    } finally {
+      isBusy = false;
+    }
+  };
+  const observed = new Proxy(owner[name], {
+    apply(target, self, args) {
+      tell(args);
+      return apply(target, self, args);
+    },
+    /** @returns {object} */
+    construct(target, args, subclass) {
+      tell(args);
+      return construct(target, args, subclass === observed ? target : subclass);
+    },
+  });
+  owner[name] = observed;
+}
+
+/** Libraries keep copies of the functions of `fs`, and tests replace them. All of those end in this binding. */
+function fileSystemBinding() {
+  const { noDeprecation } = /** @type {any} */ (process);
+  const isSilent = Reflect.set(process, "noDeprecation", true);
+  try {
+    return /** @type {any} */ (process).binding("fs");
+  } finally {
+    if (isSilent && noDeprecation === undefined) Reflect.deleteProperty(process, "noDeprecation");
+    else Reflect.set(process, "noDeprecation", noDeprecation);
+  }
+}
+
+/** Starts to watch. It throws if this Node.js does not let it see what is read. */
+function start() {
+  const binding = fileSystemBinding();
+  let isSeen = false;
+  for (const name of ["open", "openFileHandle", "readFileUtf8"]) {
+    observe(binding, name, (file, flags) => {
+      isSeen = true;
+      noteRead(file, flags);
+    });
+  }
+  fs.readFileSync(__filename, "utf8");
+  if (!isSeen) throw new Error("the files that this Node.js reads cannot be seen");
+  for (const name of ["stat", "lstat", "access", "existsSync"]) observe(binding, name, noteAs("checked"));
+  observe(binding, "readdir", noteAs("listed"));
+  for (const name of ["copyFile", "link", "symlink", "cpSyncCheckPaths", "readdirRecursive"]) observe(binding, name, noteAs("copied"));
+  for (const owner of [fs, fs.promises]) {
+    for (const name of ["opendir", "opendirSync"]) observe(owner, name, noteAs("listed"));
+    for (const name of ["cp", "cpSync", "openAsBlob"]) observe(owner, name, noteAs("copied"));
+  }
+
+  observe(childProcess.ChildProcess.prototype, "spawn", ({ file, args, cwd }) => noteProcess([file, ...args.slice(1)], { cwd }));
+  observe(childProcess, "execSync", (line, options) => noteProcess([line], { ...options, shell: true }));
+  for (const name of ["spawnSync", "execFileSync"]) {
+    observe(childProcess, name, (file, args, options) =>
+      Array.isArray(args) ? noteProcess([file, ...args], options) : noteProcess([file], args ?? options),
+    );
+  }
+  observe(workerThreads, "Worker", noteChild);
+}
+
+/** Gives what has been used, and starts anew. */
+function takeUses() {
+  const { uses } = watch;
+  watch.uses = new Uses();
+  return uses;
+}
+
+/** The opposite of `projectPath`, with forward slashes. @param {string} path */
+const absolutePath = (path) => root.split(sep).join("/") + path;
+
+module.exports = { absolutePath, SCRIPT, watch, start, takeUses, observe, projectPath };
+// With this name, runners leave these frames out of the stack of a test's error.
+//# sourceURL=node:internal/shortlist
