@@ -21,6 +21,7 @@ module.exports = class {
     /** @type {Test[]} */
     const sorted = await (await this.loading).sort(tests);
     if (exchange.is_listing) list(sorted.map((test) => test.path), workers);
+    if (exchange.is_listing) require("./module-settings.cjs").reportJestModules(sorted);
     if (exchange.order.keeps_coverage) require("./jest-tracer.cjs").prepare([...new Set(sorted.map((test) => test.context.config))]);
     return arrange(sorted, { fileOf: (test) => test.path, hasOwnSequencer });
   }
