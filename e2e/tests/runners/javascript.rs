@@ -5,7 +5,7 @@ use shortlist_testkit::installed;
 use crate::project::{File, Project, file};
 use crate::story::Story;
 
-fn with_modules(project: Project) -> Project {
+pub fn with_modules(project: Project) -> Project {
     std::os::unix::fs::symlink(installed("runners/node_modules"), project.path("node_modules")).unwrap();
     project
 }
@@ -91,7 +91,7 @@ fn vitests_reporters_stay_and_its_threshold_stands_down() {
 fn a_scripts_other_steps_run_once_even_with_no_test_selected() {
     for runner in ["jest", "vitest --globals"] {
         let package = format!(
-            r#"{{"scripts": {{"pretest": "echo lint >> log", "test": "{runner}", "wrong": "{runner} && echo"}}}}"#
+            r#"{{"scripts": {{"pretest": "echo lint >> log", "test": "{runner}", "chain": "{runner} && echo"}}}}"#
         );
         let project = two_tests(&[file("package.json", package)], "npm test");
         project.propose("docs", &[file("docs.md", "a")]);
@@ -99,7 +99,7 @@ fn a_scripts_other_steps_run_once_even_with_no_test_selected() {
         assert_eq!((project.read("log").as_str(), project.outcomes().len()), ("lint\nlint\n", 0));
         project.sh("GITHUB_OUTPUT=outputs shortlist run --dry-run -- npm test").ok();
         assert_eq!(project.read("outputs"), "verdict=none\nshards=1\nmatrix=[1]\n");
-        project.sh("shortlist run -- npm run wrong").fails_with(&["does not end with its test runner"]);
+        project.sh("shortlist run --all -- npm run chain").ok().says("2 tests passed");
     }
 }
 

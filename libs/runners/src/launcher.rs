@@ -83,7 +83,12 @@ impl Launcher {
     /// Makes the temporary folder, and starts to catch signals.
     pub fn new(settings: LaunchSettings) -> Result<Self> {
         let scratch = TempDir::with_prefix("shortlist-").context("cannot make a temporary folder")?;
-        Ok(Self { settings: settings.into(), scratch: scratch.into(), signals: Signals::catch()?.into(), place: None })
+        Ok(Self {
+            settings: settings.into(),
+            scratch: scratch.into(),
+            signals: Signals::catch()?.into(),
+            place: None,
+        })
     }
 
     /// A launcher for a runner that a package's script starts.

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 /// These words of the shell's grammar may stand before a command.
-const PREFIXES: [&str; 12] = ["if", "then", "elif", "else", "fi", "do", "done", "{", "}", "!", "time", "exec"];
+const PREFIXES: [&str; 12] =
+    ["if", "then", "elif", "else", "fi", "do", "done", "{", "}", "!", "time", "exec"];
 /// A line with one of these commands is not taken apart, since its commands may repeat or not be commands at all.
 const UNREADABLE_COMMANDS: [&str; 5] = ["while", "until", "case", "function", "trap"];
 
@@ -128,7 +129,9 @@ fn word_end(text: &str, start: usize) -> Option<usize> {
             (Some('"'), _) => {}
             (_, '"' | '\'') => closers.push(letter),
             (Some(_), '(') => closers.push(')'),
-            (None, ' ' | '\t' | '\n' | '&' | '|' | ';' | '(' | ')' | '<' | '>') => return Some(start + offset),
+            (None, ' ' | '\t' | '\n' | '&' | '|' | ';' | '(' | ')' | '<' | '>') => {
+                return Some(start + offset);
+            }
             _ => {}
         }
         previous = letter;
@@ -151,8 +154,13 @@ mod tests {
             ("cat <<END\njest\nEND", None),
             ("jest 'open", None),
         ] {
-            let words = |read: ShellText| Vec::from_iter(read.commands.iter().map(|each| each.words.join(",")));
-            assert_eq!(ShellText::read(text).map(|read| words(read).join(" / ")).as_deref(), expected, "{text}");
+            let words =
+                |read: ShellText| Vec::from_iter(read.commands.iter().map(|each| each.words.join(",")));
+            assert_eq!(
+                ShellText::read(text).map(|read| words(read).join(" / ")).as_deref(),
+                expected,
+                "{text}"
+            );
         }
     }
 }

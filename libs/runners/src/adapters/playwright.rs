@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use anyhow::{Result, bail};
 use serde::Deserialize;
-use shortlist_core::BrowserTest;
 use serde_json::{Value, json};
+use shortlist_core::BrowserTest;
 use shortlist_datasets::files::read_text;
 
 use super::javascript::{EXCHANGE, OBSTACLE_FILE, install, query, starts_only};
@@ -74,7 +74,8 @@ impl Runner for Playwright {
         let support = HashSet::<String>::deserialize(&listed["support"])?;
         for test in &mut listing.test_list.tests {
             let is_support = support.contains(&test.name);
-            test.browser_test = Some(if is_support { BrowserTest::Support } else { BrowserTest::Independent });
+            test.browser_test =
+                Some(if is_support { BrowserTest::Support } else { BrowserTest::Independent });
         }
         self.listed = Some(listed);
         Ok(listing)

@@ -7,6 +7,7 @@ mod new_files;
 mod pass;
 mod results;
 mod script_shell;
+mod slots;
 mod start;
 mod steps;
 
@@ -59,7 +60,10 @@ impl Runner for Workspace {
     fn list(&mut self, launcher: &Launcher) -> Result<Listing> {
         let mut scripts = Scripts::default();
         pass::run(&self.words, &self.command, &mut scripts, launcher, Task::List)?;
-        ensure!(!scripts.starts.is_empty(), "no script starts Jest, Vitest or Playwright so that it can list");
+        ensure!(
+            !scripts.starts.is_empty(),
+            "no script starts Jest, Vitest or Playwright so that it can list"
+        );
         let listings = || scripts.starts.values().map(|start| &start.listing);
         let mut names = HashSet::new();
         let tests = listings().flat_map(|listing| &listing.test_list.tests);
@@ -90,7 +94,10 @@ impl Runner for Workspace {
         self.scripts.as_ref().is_none_or(|scripts| {
             scripts.has_other_work
                 || !scripts.unlisted.is_empty()
-                || scripts.starts.values().any(|start| start.runner.has_other_work() || start.tests().next().is_none())
+                || scripts
+                    .starts
+                    .values()
+                    .any(|start| start.runner.has_other_work() || start.tests().next().is_none())
         })
     }
 }
@@ -103,7 +110,8 @@ fn unfinished_tests(scripts: &Scripts, outcome: &Outcome) -> HashSet<String> {
     }
     for (id, start) in &scripts.starts {
         let execution = outcome.executions.iter().find(|(started, _)| started == id);
-        let has_result = |test: &&str| execution.is_some_and(|(_, execution)| execution.cases.contains_key(*test));
+        let has_result =
+            |test: &&str| execution.is_some_and(|(_, execution)| execution.cases.contains_key(*test));
         unfinished.extend(start.tests().filter(|test| !has_result(test)).map(str::to_owned));
     }
     unfinished

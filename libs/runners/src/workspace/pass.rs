@@ -10,6 +10,7 @@ use shortlist_console::note;
 
 use super::new_files;
 use super::script_shell::ScriptShell;
+use super::slots::Slots;
 use super::start::{Start, StartId};
 use super::steps::{Extent, Steps, scripts_started_by};
 use crate::command_line::CommandLine;
@@ -18,7 +19,10 @@ use crate::hook::Task;
 use crate::launcher::{Launcher, Place};
 use crate::package_manager::ScriptCommand;
 use crate::relay::{Call, Connection, Invocation, Server, Subject};
-use crate::runner::Confirms;
+use crate::runner::{Confirms, cores};
+
+/// Yarn 2 and later keep a script's programs in the folder that this variable names, only while the script runs.
+const TEMPORARY_PROGRAMS_VARIABLE: &str = "BERRY_BIN_FOLDER";
 
 /// What the passes so far have shown of a command's scripts.
 #[derive(Default)]
@@ -63,6 +67,8 @@ struct Pass<'a> {
     launcher: &'a Launcher,
     task: Task<'a>,
     shell: ScriptShell,
+    /// A runner holds one while it lists.
+    slots: Slots,
     state: Mutex<State<'a>>,
 }
 
@@ -87,7 +93,7 @@ pub fn run(
         with_failed_command: HashSet::new(),
         repeats: HashMap::new(),
     };
-    let pass = Pass { launcher, task, shell, state: Mutex::new(state) };
+    let pass = Pass { launcher, task, shell, slots: Slots::new(cores()), state: Mutex::new(state) };
     let exit_code = server.serve(
         |call, relay| pass.answer(call, relay),
         || match task {
@@ -121,14 +127,33 @@ impl<'a> Pass<'a> {
             Subject::Script(text) => return self.run_script(&text, &folder, &relay),
             Subject::Command { script, words } => (script, words),
         };
-        let status = match scripts_started_by(&words, &folder) {
-            Some(command) => relay.run(self.shell.relayed(&words, &command)),
-            None => {
-                let id = self.next_id(folder.clone(), words);
-                let launcher = self.launcher.in_place(Place { folder, variables, delegate: relay.clone() });
-                self.start_runner(id, &launcher, &relay)
+        if let Some(command) = scripts_started_by(&words, &folder) {
+            let status = relay.run(self.shell.relayed(&words, &command));
+            return self.end_command(script, status, &relay);
+        }
+        let id = self.next_id(folder.clone(), words);
+        let needs_script = variables.contains_key(TEMPORARY_PROGRAMS_VARIABLE);
+        let launcher = self.launcher.in_place(Place { folder, variables, delegate: relay.clone() });
+        match self.task {
+            Task::Run(request) => {
+                self.end_command(script, self.run_runner(id, &launcher, request, &relay), &relay)
             }
-        };
+            Task::List => self.slots.hold(|| {
+                // The manager goes on to the next package meanwhile.
+                if !needs_script {
+                    relay.exit(0);
+                }
+                if let Some(start) = self.take_or_list(&id, &launcher) {
+                    self.state().scripts.starts.insert(id, start);
+                }
+                if needs_script {
+                    relay.exit(0);
+                }
+            }),
+        }
+    }
+
+    fn end_command(&self, script: usize, status: i32, relay: &Connection) {
         if status != 0 {
             self.state().with_failed_command.insert(script);
         }
@@ -164,8 +189,8 @@ impl<'a> Pass<'a> {
         StartId { folder, words, repeat }
     }
 
-    /// Does the task for one start, and gives the status for its script.
-    fn start_runner(&self, id: StartId, launcher: &Launcher, relay: &Connection) -> i32 {
+    /// Runs one start's part of the request, and gives the status for its script.
+    fn run_runner(&self, id: StartId, launcher: &Launcher, request: &RunRequest, relay: &Connection) -> i32 {
         let Some(mut start) = self.take_or_list(&id, launcher) else {
             if self.extent() == Extent::RunnersOnly {
                 return 0;
@@ -176,10 +201,7 @@ impl<'a> Pass<'a> {
             }
             return status;
         };
-        let status = match self.task {
-            Task::List => 0,
-            Task::Run(request) => self.run_tests(&id, &mut start, launcher, request),
-        };
+        let status = self.run_tests(&id, &mut start, launcher, request);
         self.state().scripts.starts.insert(id, start);
         status
     }

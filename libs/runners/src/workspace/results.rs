@@ -24,7 +24,8 @@ pub fn join(starts: Vec<(StartId, Execution)>, unfinished: &HashSet<String>, exi
         add_cases(&mut joined.cases, execution.cases, &id);
         for mut result in execution.parsed.results {
             if let Some(earlier) = results.get(&result.test) {
-                let (outcome, executed) = Case::sum_up(joined.cases.get(&result.test).map_or(&[], Vec::as_slice));
+                let (outcome, executed) =
+                    Case::sum_up(joined.cases.get(&result.test).map_or(&[], Vec::as_slice));
                 let seconds = earlier.seconds.zip(result.seconds).map(|(a, b)| a + b);
                 result = TestResult { outcome, cases: Some(executed), seconds, ..result };
             }

@@ -40,7 +40,8 @@ impl ScriptShell {
             relay: relay.display().to_string(),
             yarn_plugin,
             program: setting("script-shell").unwrap_or_else(|| "/bin/sh".to_owned()),
-            is_emulated: manager == Manager::Pnpm && setting("shell-emulator").is_some_and(|value| value == "true"),
+            is_emulated: manager == Manager::Pnpm
+                && setting("shell-emulator").is_some_and(|value| value == "true"),
         })
     }
 
@@ -59,7 +60,8 @@ impl ScriptShell {
         }
         if command.manager == Manager::Yarn {
             let own = std::env::var(PLUGINS_VARIABLE).map(|plugins| plugins + ";").unwrap_or_default();
-            variables.insert(PLUGINS_VARIABLE.to_owned(), Some(format!("{own}{}", self.yarn_plugin.display())));
+            variables
+                .insert(PLUGINS_VARIABLE.to_owned(), Some(format!("{own}{}", self.yarn_plugin.display())));
         }
         Invocation { words: words.all().cloned().collect(), variables }
     }
@@ -71,8 +73,11 @@ impl ScriptShell {
 
     /// Runs a script as the manager would have, with no variable that leads to the relay.
     pub fn running(&self, text: &str) -> Invocation {
-        let shell: &[&str] =
-            if self.is_emulated && text.contains("**") { &["bash", "-O", "globstar"] } else { &[&self.program] };
+        let shell: &[&str] = if self.is_emulated && text.contains("**") {
+            &["bash", "-O", "globstar"]
+        } else {
+            &[&self.program]
+        };
         let as_before = |name: &str| (name.to_owned(), std::env::var(name).ok());
         Invocation {
             words: shell.iter().chain(&["-c", text]).map(|word| (*word).to_owned()).collect(),
@@ -112,7 +117,8 @@ mod tests {
 
     #[test]
     fn a_setting_is_read_in_each_managers_spelling() {
-        for text in ["a=b\nscript-shell = bash", "script-shell \"bash\"", "scriptShell: 'bash' # For arrays."] {
+        for text in ["a=b\nscript-shell = bash", "script-shell \"bash\"", "scriptShell: 'bash' # For arrays."]
+        {
             assert_eq!(value_in(text, "script-shell").as_deref(), Some("bash"), "{text}");
         }
         assert_eq!(value_in("# script-shell=bash", "script-shell"), None);

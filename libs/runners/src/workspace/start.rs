@@ -50,7 +50,8 @@ impl Start {
     /// The part of the job's request that is about this start's tests.
     pub fn part_of(&self, request: &RunRequest) -> RunRequest {
         let own: HashSet<&str> = self.tests().collect();
-        let among = |tests: &[String]| tests.iter().filter(|test| own.contains(test.as_str())).cloned().collect();
+        let among =
+            |tests: &[String]| tests.iter().filter(|test| own.contains(test.as_str())).cloned().collect();
         RunRequest {
             selected: among(&request.selected),
             skipped: among(&request.skipped),

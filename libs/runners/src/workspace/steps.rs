@@ -51,10 +51,12 @@ impl<'t> Steps<'t> {
     /// Reads a script that runs in `folder`.
     pub fn read(text: &'t str, folder: &Path) -> Self {
         let ShellText { commands, has_branches } = ShellText::read(text).unwrap_or_default();
-        let mut steps: Vec<_> = commands.into_iter().map(|each| (step_of(&each.words, folder), each)).collect();
+        let mut steps: Vec<_> =
+            commands.into_iter().map(|each| (step_of(&each.words, folder), each)).collect();
         // Without running a step, nothing tells which branch its status leads to.
         let before_last = steps.iter().rev().skip_while(|(step, _)| *step != Step::TowardTests).skip(1);
-        let is_uncertain = before_last.into_iter().any(|(step, _)| matches!(step, Step::Other | Step::TowardTests));
+        let is_uncertain =
+            before_last.into_iter().any(|(step, _)| matches!(step, Step::Other | Step::TowardTests));
         if has_branches && is_uncertain {
             steps.clear();
         }
@@ -117,7 +119,9 @@ fn step_of(words: &[String], folder: &Path) -> Step {
         None => Step::Preparation,
         Some(program) if PREPARATIONS.contains(&program) => Step::Preparation,
         Some(program) if CHECKS.contains(&program) => Step::Check,
-        Some(_) if scripts_started_by(words, folder).is_some() || runner_of(words).is_some() => Step::TowardTests,
+        Some(_) if scripts_started_by(words, folder).is_some() || runner_of(words).is_some() => {
+            Step::TowardTests
+        }
         Some(_) => Step::Other,
     }
 }
@@ -155,9 +159,17 @@ mod tests {
         for (text, whole, runners_only) in [
             ("tsc && A=b jest >log", "tsc && A=b R jest >log", ": && A=b R jest     "),
             ("cd a; pnpm -r test | tee x", "cd a; R pnpm -r test | tee x", "cd a; R pnpm -r test | :"),
-            ("playwright install; playwright test", "playwright install; R playwright test", ":; R playwright test"),
+            (
+                "playwright install; playwright test",
+                "playwright install; R playwright test",
+                ":; R playwright test",
+            ),
             ("rm -r .cache/jest; echo vitest", "rm -r .cache/jest; echo vitest", ":; :"),
-            ("yarn tsc && yarn jest || true", "yarn tsc && yarn jest || true", "yarn tsc && yarn jest || true"),
+            (
+                "yarn tsc && yarn jest || true",
+                "yarn tsc && yarn jest || true",
+                "yarn tsc && yarn jest || true",
+            ),
             ("[ $CI ] && npx jest || true", "[ $CI ] && R npx jest || true", "[ $CI ] && R npx jest || true"),
         ] {
             let steps = Steps::read(text, Path::new("/no/such/package"));

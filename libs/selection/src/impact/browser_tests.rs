@@ -18,9 +18,15 @@ impl ImpactAnalysis {
     /// Makes the reach of browser tests unknown, unless the change is only to such tests that no other needs.
     ///
     /// `listed` has what the runner said of each test. Where it names no browser test, their imports show them.
-    pub fn keep_browser_tests(&mut self, project: &Project, tests: &[Candidate<'_>], listed: &[Option<BrowserTest>]) {
+    pub fn keep_browser_tests(
+        &mut self,
+        project: &Project,
+        tests: &[Candidate<'_>],
+        listed: &[Option<BrowserTest>],
+    ) {
         let Some(graph) = &self.graph else { return };
-        let independent = tests.iter().zip(listed).filter(|(_, role)| **role == Some(BrowserTest::Independent));
+        let independent =
+            tests.iter().zip(listed).filter(|(_, role)| **role == Some(BrowserTest::Independent));
         let independent: HashSet<&str> = independent.filter_map(|(test, _)| test.file).collect();
         if self.changed.iter().all(|path| independent.contains(path.as_str())) {
             return;
