@@ -11,6 +11,7 @@ mod gradle;
 mod javascript;
 mod javascript_recipes;
 mod large_report;
+mod module_settings;
 mod names;
 mod nextest;
 mod old_versions;

@@ -15,7 +15,7 @@ pub(super) struct Judge<'i, 'a> {
     inputs: &'i ImpactInputs<'a>,
     /// Whether the graph has a test depend on a file.
     is_known: &'i dyn Fn(&str) -> bool,
-    tree: WorkingTree<'a>,
+    tree: &'i WorkingTree<'a>,
     /// The repository's files, if the graph also has some that the change deletes.
     without_deleted: Option<Graph>,
     /// The traces that have been judged.
@@ -37,8 +37,7 @@ struct Evidence<'a> {
 }
 
 impl<'i, 'a> Judge<'i, 'a> {
-    pub fn new(inputs: &'i ImpactInputs<'a>, is_known: &'i dyn Fn(&str) -> bool) -> Self {
-        let tree = WorkingTree::new(inputs.read, inputs.traces);
+    pub fn new(inputs: &'i ImpactInputs<'a>, tree: &'i WorkingTree<'a>, is_known: &'i dyn Fn(&str) -> bool) -> Self {
         let mut deleted = HashSet::new();
         if inputs.traces.iter().any(CoverageTrace::is_from_own_tracer) {
             let added: HashSet<&str> = inputs.added.iter().copied().collect();
@@ -70,7 +69,10 @@ impl<'i, 'a> Judge<'i, 'a> {
         edits.extend(self.compare_used_files(trace, &mut evidence));
         // The change's own files come first, so that they are the reasons that are given.
         edits.sort_by_key(|edit| !inputs.is_changed(edit.path()));
-        let findings = trace.follow_names(&edits, &self.tree, inputs.graph);
+        let is_known_to_load = |edited: &str, module: &str| {
+            self.newer.iter().any(|newer| self.is_unchanged(newer, edited) && self.is_unchanged(newer, module))
+        };
+        let findings = trace.follow_names(&edits, self.tree, inputs.graph, &is_known_to_load);
         for finding in findings.by_edit {
             self.add_finding(finding, &mut evidence);
         }
@@ -144,6 +146,7 @@ impl<'i, 'a> Judge<'i, 'a> {
             // A test that opened a manifest or a C file is not the only one that it matters to.
             let matters_to_others = trace.is_from_own_tracer()
                 && inputs.is_changed(path)
+                && !inputs.only_version_changed.contains(&path)
                 && inputs.matters_unused(trace, path, self.is_known);
             match trace.touch(path, text.as_deref()) {
                 AffectedTests::Tests(tests) if !matters_to_others => {
@@ -173,10 +176,7 @@ impl<'i, 'a> Judge<'i, 'a> {
             evidence.with_tainted_names.push(finding.path);
         }
         for (module, tests) in finding.to_load {
-            let has_loaded_it = |newer: &&CoverageTrace| {
-                self.is_unchanged(newer, module) && self.is_unchanged(newer, finding.path)
-            };
-            if !self.newer.iter().any(has_loaded_it) && self.loaded.insert(module) {
+            if self.loaded.insert(module) {
                 evidence.verdicts.give(tests, &ImpactReason::Loads(module.into()));
             }
         }
@@ -204,7 +204,8 @@ impl<'i, 'a> Judge<'i, 'a> {
         mut give: impl FnMut(&ImpactReason, BTreeSet<u32>),
     ) -> WholeFiles<'a> {
         let inputs = self.inputs;
-        let reachable = inputs.reachable(&Vec::from_iter(whole_files.keys().copied()));
+        let reachable =
+            inputs.possible_users(&Vec::from_iter(whole_files.keys().copied()), trace, self.is_known);
         let reason_for = |(path, origin): (&'a str, &str)| {
             let why = if inputs.is_changed(origin) {
                 ImpactReason::Shared(path.into())
@@ -214,7 +215,9 @@ impl<'i, 'a> Judge<'i, 'a> {
             (path, why)
         };
         let reasons: BTreeMap<&str, ImpactReason> = whole_files.into_iter().map(reason_for).collect();
-        let for_every_test = reasons.iter().find(|(path, _)| !(self.is_known)(path)).map(|(path, why)| {
+        let has_unknown_users =
+            |path: &str| !(self.is_known)(path) && inputs.graph.package_around(path).is_none();
+        let for_every_test = reasons.iter().find(|(path, _)| has_unknown_users(path)).map(|(path, why)| {
             if trace.has(path) { why.clone() } else { ImpactReason::UnknownFile((*path).into()) }
         });
         let files = WholeFiles { reasons, reachable, for_every_test };
