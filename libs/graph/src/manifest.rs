@@ -14,7 +14,7 @@ const VERSION_KEYS: [&str; 5] = [
 ];
 
 /// The keys of `package.json` that list dependencies.
-pub(crate) const DEPENDENCY_KEYS: [&str; 4] =
+pub const DEPENDENCY_KEYS: [&str; 4] =
     ["dependencies", "devDependencies", "peerDependencies", "optionalDependencies"];
 
 /// Returns a hash of a manifest or a lock file without the project's own version.

@@ -14,7 +14,10 @@ pub struct IndirectInputs(Vec<File>);
 
 struct File {
     path: String,
-    kind: IndirectInput,
+    /// Why it matters to pytest, if it does.
+    kind: Option<IndirectInput>,
+    /// Whether it matters to Jest and Vitest.
+    is_for_scripts: bool,
     /// A hash of as much of its text as counts.
     content: Vec<u8>,
 }
@@ -29,20 +32,24 @@ impl IndirectInputs {
         for (path, blob) in &tracked {
             let is_module = path.ends_with(".py") && packages.contains(paths::folder(path));
             let content = || hash_of_manifest(project, path).unwrap_or_else(|| blob.key().to_vec());
-            let (kind, content) = if project.path_matches(&project.config.run_all, path) {
-                (IndirectInput::SettingOrCompiled, content())
+            let runs_all = project.path_matches(&project.config.run_all, path);
+            let is_for_scripts = runs_all || IndirectInput::is_for_scripts(path);
+            let (kind, content) = if runs_all {
+                (Some(IndirectInput::SettingOrCompiled), content())
             } else if paths::file_name(path) == "conftest.py" {
                 // Coverage tells what an edit of it does, but not what a new one does.
-                (IndirectInput::SettingOrCompiled, Vec::new())
+                (Some(IndirectInput::SettingOrCompiled), Vec::new())
             } else if let Some(kind) = IndirectInput::of(path)
                 && !is_module
                 && project.ignoring_pattern(path).is_none()
             {
-                (kind, content())
+                (Some(kind), content())
+            } else if is_for_scripts {
+                (None, content())
             } else {
                 continue;
             };
-            files.push(File { path: path.clone(), kind, content });
+            files.push(File { path: path.clone(), kind, is_for_scripts, content });
         }
         Ok(Self(files))
     }
@@ -50,8 +57,13 @@ impl IndirectInputs {
     /// Hashes them, without those that the trace shows to be data.
     pub fn hash_for(&self, trace: &CoverageTrace) -> Digest {
         let mut hasher = blake3::Hasher::new();
-        for File { path, kind, content } in &self.0 {
-            if *kind == IndirectInput::SettingOrCompiled || !trace.has(path) {
+        for File { path, kind, is_for_scripts, content } in &self.0 {
+            let counts = if trace.is_from_v8() {
+                *is_for_scripts
+            } else {
+                kind.is_some_and(|kind| kind == IndirectInput::SettingOrCompiled || !trace.has(path))
+            };
+            if counts {
                 hasher.update(path.as_bytes()).update(&[0]).update(content);
             }
         }

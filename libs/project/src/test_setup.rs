@@ -7,7 +7,7 @@ use shortlist_graph::coverage::{CoverageTrace, Digest, Setup};
 
 use crate::test_options;
 
-/// The command and the installed packages of a job that runs pytest.
+/// The command and the installed packages of a job that measures coverage.
 #[derive(Clone)]
 pub struct TestSetup {
     command: Digest,
@@ -59,15 +59,16 @@ impl TestSetup {
     }
 
     /// Gives what a trace of this job stores. `variables` names those that may decide on a skip.
-    pub fn stored<'a>(&self, packages: &str, variables: impl IntoIterator<Item = &'a String>) -> Setup {
-        let packages = Self::hash_of_packages(packages);
-        Setup {
+    /// Without a description of `packages` it takes those that it knows, and gives None if it knows none.
+    pub fn stored<'a>(&self, packages: Option<&str>, variables: impl IntoIterator<Item = &'a String>) -> Option<Setup> {
+        let packages = packages.map(Self::hash_of_packages).or(self.packages())?;
+        Some(Setup {
             packages,
             command: self.command,
             options: self.options,
             variables: values_of(variables),
             ..Setup::default()
-        }
+        })
     }
 
     /// Whether a trace was measured with this job's options, or does not say with which.

@@ -12,6 +12,8 @@ mod hook;
 mod launcher;
 mod maven;
 mod measurement;
+mod node_command;
+mod node_packages;
 mod package_manager;
 mod package_script;
 mod python;
@@ -20,6 +22,7 @@ mod relay;
 mod runner;
 #[cfg(unix)]
 mod shell_text;
+mod v8_coverage;
 mod version;
 #[cfg(unix)]
 mod workspace;
@@ -28,7 +31,7 @@ mod wrappers;
 pub use detect::{RunnerChoice, choose};
 pub use execution::{Case, CaseId, Execution, Listing, RunRequest};
 pub use launcher::{LaunchSettings, Launcher, Purpose};
-pub use measurement::{MeasuredFunction, MeasuredProcess, Measurement};
+pub use measurement::{MeasuredFunction, MeasuredProcess, MeasuredScripts, Measurement, ScriptRun};
 #[cfg(unix)]
 pub use relay::act_as_relay;
 pub use runner::{Confirms, Needless, Runner, Shortcuts};

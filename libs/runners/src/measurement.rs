@@ -1,21 +1,21 @@
-//! What the pytest plugin measured, as `shortlist_pytest_coverage.py` writes it.
+//! What a runner's tracer measured. `shortlist_pytest_coverage.py` writes it in this form.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::Deserialize;
 
-/// What one start of pytest measured.
+/// What one start of the test command measured.
 pub struct Measurement {
-    /// The description of Python and its packages that the tests ran with.
-    pub packages: String,
+    /// The description of Python and its packages that the tests ran with, if the tracer gives one.
+    pub packages: Option<String>,
     /// What each process that collected the tests saw. Under xdist there is one for each worker.
     pub processes: Vec<MeasuredProcess>,
 }
 
 /// What one process saw. It refers to a test by its index in `functions`, or by the marker `SHARED`.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct MeasuredProcess {
-    /// Every test function that it collected, whether or not that ran.
+    /// Every test function that it collected, whether or not that ran. For Jest and Vitest, each is a test file.
     pub functions: Vec<MeasuredFunction>,
     /// The test files that may have further functions, as when the command names one test.
     pub partly_collected: Vec<String>,
@@ -27,6 +27,37 @@ pub struct MeasuredProcess {
     pub unsure: Vec<u32>,
     /// The environment variables that may have decided on a skip.
     pub variables: Vec<String>,
+    /// What only the tracers of Jest and Vitest see.
+    #[serde(skip)]
+    pub scripts: Option<MeasuredScripts>,
+}
+
+/// The scripts that tests ran, by their paths in the repository, and other uses that have no lines.
+#[derive(Default)]
+pub struct MeasuredScripts {
+    /// The tests that ran each set of a script's functions.
+    pub runs: HashMap<ScriptRun, Vec<u32>>,
+    /// The code that each run names, and its source map under that name with `.map`.
+    pub texts: HashMap<String, String>,
+    /// The tests that loaded each module whose functions were not counted.
+    pub whole: BTreeMap<String, Vec<u32>>,
+    /// The tests that asked whether each path exists.
+    pub checked: BTreeMap<String, Vec<u32>>,
+    /// The tests that copied or linked to each file or folder.
+    pub copied: BTreeMap<String, Vec<u32>>,
+    /// Whether the runner checks types as it compiles.
+    pub checks_types: bool,
+}
+
+/// What V8 counted in one script.
+#[derive(PartialEq, Eq, Hash, Deserialize)]
+pub struct ScriptRun {
+    /// The script's path.
+    pub path: String,
+    /// The name of the code that it was compiled to, unless the file itself ran.
+    pub code: Option<String>,
+    /// Where each function starts and ends in that code, and whether it ran.
+    pub functions: Vec<(usize, usize, bool)>,
 }
 
 /// Some lines of a file, and tests that ran them all.

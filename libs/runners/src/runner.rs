@@ -37,7 +37,7 @@ pub trait Runner: Send {
 
     /// The coverage that the first attempt collected.
     fn coverage(&self) -> Result<Measurement> {
-        bail!("it is collected only for pytest; give {}'s own to `shortlist coverage`", self.name())
+        bail!("it is collected only for pytest, Jest and Vitest; give {}'s own to `shortlist coverage`", self.name())
     }
 
     /// The ways to spare work that coverage rules out, if the runner has them.
@@ -85,6 +85,11 @@ pub struct Needless {
 pub trait Shortcuts {
     /// A hash of all in the command and its configuration that can change which tests it finds in a file.
     fn command_id(&self, launcher: &Launcher) -> String;
+
+    /// Whether listing loads the test files, so that it is quicker without some.
+    fn collects_files(&self) -> bool {
+        true
+    }
 
     /// Lists the tests as [`Runner::list`] does, and spares the work of loading what will not run.
     fn list_without(&mut self, launcher: &Launcher, needless: Needless) -> Result<Listing>;

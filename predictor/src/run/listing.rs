@@ -69,6 +69,10 @@ impl<'a> Lister<'a> {
             return Ok(Some(first));
         }
 
+        if self.runner.shortcuts().is_some_and(|shortcuts| !shortcuts.collects_files()) {
+            return Ok(None);
+        }
+
         // The stored list does not say which functions have the marker, and those run all the same.
         let unmarked = first.plan.selected().iter().filter(|test| test.reason != Reason::Marked);
         let functions = unmarked.flat_map(PlannedTest::left_out).cloned().collect();

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 use shortlist_console::note;
-use shortlist_core::TestIdentity;
+use shortlist_core::{Reach, TestIdentity};
 use shortlist_datasets::git::GitChange;
 use shortlist_features::Candidate;
 use shortlist_graph::coverage::{CoverageTrace, Digest, StoredTestList};
@@ -47,7 +47,7 @@ impl StoredCoverage {
         is_wanted && job.test_setup.is_some() && project.config.graph.collects_coverage()
     }
 
-    /// Lets the job use its traces before the runner has started, if its Python still has their packages.
+    /// Lets the job use its traces before the runner has started, if its interpreter still has their packages.
     /// Otherwise the runner has the last word, since a wrapper may give it another Python.
     pub fn check_packages_before_listing(
         &self,
@@ -78,7 +78,7 @@ impl StoredCoverage {
         setup.set_packages(&packages);
         if self.packages.iter().any(Option::is_some) && !self.has_packages(&packages) {
             note!(
-                "the stored coverage is not used, as it was measured with another Python or other packages"
+                "the stored coverage is not used, as it was measured with another Python or Node.js, or other packages"
             );
         }
     }
@@ -129,6 +129,10 @@ fn ruled_out_by_own_traces(context: &SelectionContext) -> Result<Vec<String>> {
     let impact = query.run(&tests, &mut ImportCache::of(project))?;
     let mut ruled_out: Vec<String> =
         (0..tests.len()).flat_map(|test| impact.ruled_out_of(test)).cloned().collect();
+    // The tests of Jest and Vitest are measured as whole files.
+    let is_whole_and_ruled_out =
+        |test: &usize| impact.ruled_out_of(*test).is_empty() && impact.of(*test, None).1 == Some(Reach::NotCovered);
+    ruled_out.extend((0..tests.len()).filter(is_whole_and_ruled_out).map(|test| tests[test].name.to_owned()));
     // A test that failed may be whole by now. That is worth finding out once a new trace is made anyway.
     if ruled_out.len() < measured_count {
         ruled_out.retain(|test| !unsure.contains(test));

@@ -1,6 +1,7 @@
 //! The steps of `shortlist run`: pull, list, plan, run, record and push.
 
 mod attempts;
+mod built_scripts;
 mod combined;
 mod confirmation;
 mod listing;
@@ -12,6 +13,7 @@ mod planning;
 mod recording;
 mod remembering;
 mod retry;
+mod script_uses;
 mod stored_list;
 mod summary;
 mod trace_update;

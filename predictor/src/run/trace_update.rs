@@ -10,9 +10,11 @@ use shortlist_core::wording::count;
 use shortlist_core::{TestIdentity, paths};
 use shortlist_datasets::reports::parsed::ParsedReports;
 use shortlist_graph::Graph;
-use shortlist_graph::coverage::{Listing, PerTestCoverage, SHARED, StoredTestList};
+use shortlist_graph::coverage::{Listing, PerTestCoverage, SHARED, StoredTestList, Tracer};
 use shortlist_runners::{MeasuredFunction, MeasuredProcess, Measurement};
 use shortlist_selection::SelectionContext;
+
+use super::script_uses::ScriptUses;
 
 /// In a file that was collected only in part, an unmeasured test of this name stands for the functions not seen.
 const UNSEEN_FUNCTIONS: &str = "(other functions)";
@@ -65,12 +67,17 @@ fn save(
         return Ok(None);
     }
     let test_setup = context.job.test_setup.as_ref().context("the test command is unknown")?;
-    let setup = test_setup.stored(&packages, processes.iter().flat_map(|process| &process.variables));
+    let variables = processes.iter().flat_map(|process| &process.variables);
+    let setup = test_setup.stored(packages.as_deref(), variables).context("the installed packages are unknown")?;
     let partly_collected: HashSet<&str> =
         processes.iter().flat_map(|process| &process.partly_collected).map(String::as_str).collect();
     let files = repository_files(context)?;
 
     let mut coverage = tests_of(&functions);
+    let scripts = Vec::from_iter(processes.iter().filter_map(|process| process.scripts.as_ref()));
+    if !scripts.is_empty() {
+        coverage.tracer = Tracer::v8(scripts.iter().any(|scripts| scripts.checks_types), &files);
+    }
     for file in BTreeSet::from_iter(&partly_collected) {
         let test = coverage.test(&format!("{file}::{UNSEEN_FUNCTIONS}"));
         coverage.unmeasured.insert(test);
@@ -96,7 +103,7 @@ fn save(
     Ok(Some(format!(
         "{}, with {} measured",
         context.project.display(&file),
-        count(measured, "test function")
+        count(measured, if scripts.is_empty() { "test function" } else { "test file" })
     )))
 }
 
@@ -144,7 +151,7 @@ fn add_uses(
     root: &Path,
     started: SystemTime,
 ) {
-    let mut looked_at: BTreeMap<&str, Vec<u32>> = BTreeMap::new();
+    let mut looked_at: BTreeMap<String, Vec<u32>> = BTreeMap::new();
     for process in processes {
         let mut indices = Vec::new();
         for function in &process.functions {
@@ -164,7 +171,7 @@ fn add_uses(
             for group in groups {
                 let tests = translate(&group.tests);
                 if !exists {
-                    looked_at.entry(path).or_default().extend(tests);
+                    looked_at.entry(path.clone()).or_default().extend(tests);
                 } else if is_input && !tests.is_empty() {
                     let lines = coverage.files.entry(path.clone()).or_default();
                     for line in &group.lines {
@@ -174,7 +181,10 @@ fn add_uses(
             }
         }
         for (path, tests) in &process.folders {
-            looked_at.entry(path).or_default().extend(translate(tests));
+            looked_at.entry(path.clone()).or_default().extend(translate(tests));
+        }
+        if let Some(scripts) = &process.scripts {
+            ScriptUses { files, root, started, translate: &translate }.add(scripts, coverage, &mut looked_at);
         }
     }
     for tests in coverage.files.values_mut().flat_map(BTreeMap::values_mut).chain(looked_at.values_mut()) {
@@ -182,7 +192,8 @@ fn add_uses(
         tests.dedup();
     }
     for (path, tests) in looked_at {
-        coverage.listings.insert(path.to_owned(), Listing::new(path, tests, files));
+        let listing = Listing::new(&path, tests, files);
+        coverage.listings.insert(path, listing);
     }
 }
 

@@ -80,6 +80,9 @@ impl<'a> ImpactInputs<'a> {
                 }
                 if let Some(position) = position_of(name) {
                     parts.whole = Some(verdict_at(position, *node));
+                    if trace.is_from_v8() {
+                        parts.file = Some(FileFunctions::Known);
+                    }
                 } else if let Some(functions) = functions_of_file.get(name) {
                     for &(function, position) in functions {
                         let verdict = || verdict_at(position, *node);

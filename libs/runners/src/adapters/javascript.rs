@@ -1,6 +1,6 @@
 //! Jest and Vitest, started directly or by a script of `package.json`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -12,10 +12,12 @@ use crate::command_line::CommandLine;
 use crate::execution::{Execution, Listing, RunRequest};
 use crate::hook::{Hook, HookFile, Task};
 use crate::launcher::Launcher;
+use crate::measurement::Measurement;
+use crate::node_command::{self, NodeCommand};
 use crate::package_script::Script;
-use crate::runner::{Adapter, Confirms, Runner};
+use crate::runner::{Adapter, Confirms, Runner, Shortcuts};
 use crate::version::Version;
-use crate::wrappers;
+use crate::{node_packages, v8_coverage, wrappers};
 
 /// How to recognise and start Jest.
 pub const JEST: Adapter = Adapter {
@@ -23,7 +25,7 @@ pub const JEST: Adapter = Adapter {
     usual_command: "npx --no -- jest",
     programs: &["jest"],
     subcommands: &[],
-    build: |words, script| Ok(Box::new(Jest { words, script, config: None })),
+    build: |words, script| Ok(Box::new(Jest { words, script, config: None, measured_in: None })),
 };
 
 /// How to recognise and start Vitest.
@@ -32,7 +34,7 @@ pub const VITEST: Adapter = Adapter {
     usual_command: "npx --no -- vitest",
     programs: &["vitest"],
     subcommands: &[],
-    build: |words, script| Ok(Box::new(Vitest { words, script, has_listed: false, checks_types: false })),
+    build: |words, script| Ok(Box::new(Vitest { words, script, has_listed: false, checks_types: false, measured_in: None })),
 };
 
 const MODULE_SETTINGS: HookFile =
@@ -56,8 +58,9 @@ const TYPE_CHECK_FILE: &str = "checks-types";
 /// Installs a hook, and adds to `settings` those that both runners' hooks read.
 pub fn install(launcher: &Launcher, files: &[HookFile], task: Task<'_>, mut settings: Value) -> Result<Hook> {
     settings["suite_root"] = launcher.settings.suite_root.to_string_lossy().into();
+    settings["repo_root"] = launcher.settings.repo_root.to_string_lossy().into();
     settings["keep_order"] = launcher.settings.keep_order.into();
-    Hook::install(launcher, &[files, &[MODULE_SETTINGS]].concat(), TestKind::File, task, settings)
+    Hook::install(launcher, &[files, &[MODULE_SETTINGS], &v8_coverage::TRACER_FILES].concat(), TestKind::File, task, settings)
 }
 
 /// A command that only asks the runner something, which is no reason to run `pretest` and `posttest`.
@@ -74,11 +77,20 @@ pub fn starts_only(runner: &Adapter, words: &CommandLine, script: &Script) -> bo
         && wrappers::start_only(if in_script.is_empty() { &words.head } else { &in_script }, runner)
 }
 
+/// The variables that the command sets, and the arguments that it and its script give the runner.
+fn words_that_select(words: &CommandLine, script: &Script) -> Vec<String> {
+    let variables = words.head.iter().filter(|word| word.contains('=')).map(String::as_str);
+    let arguments = words.arguments.iter().map(String::as_str);
+    node_command::words_that_select(variables.chain(script.text.split_whitespace()).chain(arguments))
+}
+
 struct Jest {
     words: CommandLine,
     script: Script,
     /// This is `None` until the hooks have listed the tests, which shows that they work with this Jest.
     config: Option<JestConfig>,
+    /// The folder of the hook that has measured coverage.
+    measured_in: Option<PathBuf>,
 }
 
 /// The part of the output of `--showConfig` that Shortlist needs.
@@ -167,6 +179,12 @@ impl JestConfig {
     }
 }
 
+impl NodeCommand for Jest {
+    fn words(&self) -> Vec<&String> {
+        self.words.all().collect()
+    }
+}
+
 impl Runner for Jest {
     fn name(&self) -> &'static str {
         JEST.name
@@ -207,8 +225,27 @@ impl Runner for Jest {
         if request.is_partial() {
             words.add("--passWithNoTests");
         }
+        if request.keeps_coverage {
+            self.measured_in = Some(hook.folder.clone());
+        }
         let execution = hook.run(launcher, &mut launcher.command(&words)?, request)?;
         Ok(Execution { threshold: has_threshold.then(|| "Jest's coverageThreshold".to_owned()), ..execution })
+    }
+
+    fn words_that_select(&self) -> Option<Vec<String>> {
+        Some(words_that_select(&self.words, &self.script))
+    }
+
+    fn coverage(&self) -> Result<Measurement> {
+        v8_coverage::read(self.measured_in.as_deref())
+    }
+
+    fn packages(&self, launcher: &Launcher) -> Option<String> {
+        node_packages::describe(launcher)
+    }
+
+    fn shortcuts(&mut self) -> Option<&mut dyn Shortcuts> {
+        Some(self)
     }
 
     fn confirms(&self, _: &Launcher) -> Confirms {
@@ -230,6 +267,8 @@ struct Vitest {
     has_listed: bool,
     /// The command also checks the types of the sources.
     checks_types: bool,
+    /// The folder of the hook that has measured coverage.
+    measured_in: Option<PathBuf>,
 }
 
 impl Vitest {
@@ -245,6 +284,12 @@ impl Vitest {
         }
         words.add(format!("--reporter={}", hook.path(VITEST_REPORTER.name)));
         Ok((hook, words))
+    }
+}
+
+impl NodeCommand for Vitest {
+    fn words(&self) -> Vec<&String> {
+        self.words.all().collect()
     }
 }
 
@@ -273,7 +318,26 @@ impl Runner for Vitest {
             words.take(&["--coverage.reportsDirectory"]);
             words.add(format!("--coverage.reportsDirectory={}", hook.path("coverage")));
         }
+        if request.keeps_coverage {
+            self.measured_in = Some(hook.folder.clone());
+        }
         hook.run(launcher, &mut launcher.command(&words)?, request)
+    }
+
+    fn words_that_select(&self) -> Option<Vec<String>> {
+        Some(words_that_select(&self.words, &self.script))
+    }
+
+    fn coverage(&self) -> Result<Measurement> {
+        v8_coverage::read(self.measured_in.as_deref())
+    }
+
+    fn packages(&self, launcher: &Launcher) -> Option<String> {
+        node_packages::describe(launcher)
+    }
+
+    fn shortcuts(&mut self) -> Option<&mut dyn Shortcuts> {
+        Some(self)
     }
 
     fn confirms(&self, _: &Launcher) -> Confirms {

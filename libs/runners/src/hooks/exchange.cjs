@@ -45,7 +45,6 @@ function nameOf(file) {
 /** @param {string[]} files @param {number} workers */
 function list(files, workers) {
   for (const file of files) emit("listed", { test: nameOf(file), file });
-  leaveFile("node", `${process.version} ${process.platform} ${process.arch}`);
   emit("complete", { workers });
 }
 

@@ -155,10 +155,15 @@ function stopCounting() {
   isCounting = false;
 }
 
-/** Stores a script's text once for all threads, and gives the file's name. @param {string} code */
+/** Stores a script's text and source map once for all threads, and gives the file's name. @param {string} code */
 function store(code) {
   const name = `code-${createHash("sha256").update(code).digest("hex")}`;
-  if (!existsSync(__dirname + sep + name)) writeFileSync(__dirname + sep + name, code);
+  const file = __dirname + sep + name;
+  if (!existsSync(file)) {
+    const map = /^sourceMappingURL=data:[^,]*base64,(\S*)/.exec(code.slice(code.lastIndexOf("sourceMappingURL=data:")));
+    writeFileSync(`${file}.map`, map?.[1] ?? "", "base64");
+    writeFileSync(file, code);
+  }
   return name;
 }
 

@@ -115,7 +115,7 @@ export default class {
     const workers = fileParallelism === false ? 1 : Number(maxWorkers) || Math.max((os.availableParallelism?.() ?? os.cpus().length) - 1, 1);
     if (sorted.some(checksTypes)) leaveFile("checks-types", "");
     list(sorted.map((test) => test.moduleId), workers);
-    createRequire(import.meta.url)("./module-settings.cjs").reportVitestModules(sorted);
+    require("./module-settings.cjs").reportVitestModules(sorted);
     // Before the global set-up, and before any test.
     process.exit(0);
   }

@@ -22,9 +22,12 @@ use crate::command_line::CommandLine;
 use crate::execution::{Execution, Listing, RunRequest};
 use crate::hook::Task;
 use crate::launcher::Launcher;
+use crate::measurement::Measurement;
+use crate::node_command::{self, NodeCommand};
+use crate::node_packages;
 use crate::package_manager::{Manager, ScriptCommand};
 use crate::package_script::Script;
-use crate::runner::{Confirms, Runner};
+use crate::runner::{Confirms, Runner, Shortcuts};
 
 /// The user's command, and the runners that its scripts start.
 pub struct Workspace {
@@ -45,6 +48,12 @@ impl Workspace {
             }
         }
         Ok(Some(Self { words: words.to_vec(), command, scripts: None }))
+    }
+}
+
+impl NodeCommand for Workspace {
+    fn words(&self) -> Vec<&String> {
+        self.words.iter().collect()
     }
 }
 
@@ -82,6 +91,25 @@ impl Runner for Workspace {
         let mut execution = results::join(outcome.executions, &unfinished, outcome.exit_code);
         execution.parsed.non_test_failures.extend(outcome.faults);
         Ok(execution)
+    }
+
+    fn words_that_select(&self) -> Option<Vec<String>> {
+        Some(node_command::words_that_select(self.words.iter().map(String::as_str)))
+    }
+
+    /// The tests of a runner that has measured nothing are left without coverage, and so always run.
+    fn coverage(&self) -> Result<Measurement> {
+        let starts = self.scripts.iter().flat_map(|scripts| scripts.starts.values());
+        let measured = starts.filter_map(|start| start.runner.coverage().ok());
+        Ok(Measurement { packages: None, processes: measured.flat_map(|each| each.processes).collect() })
+    }
+
+    fn packages(&self, launcher: &Launcher) -> Option<String> {
+        node_packages::describe(launcher)
+    }
+
+    fn shortcuts(&mut self) -> Option<&mut dyn Shortcuts> {
+        Some(self)
     }
 
     fn confirms(&self, launcher: &Launcher) -> Confirms {

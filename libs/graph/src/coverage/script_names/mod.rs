@@ -22,12 +22,13 @@ use crate::graph::Graph;
 
 impl CoverageTrace {
     /// Finds who can tell each edit. `graph` has every file of the repository, and `can_run` tells by their names the
-    /// tests that the job has.
+    /// tests that the job has. `is_known_to_load` tells whether a module has been loaded since a file was edited.
     pub(crate) fn follow_script_names<'a>(
         &'a self,
         edits: &[Edit<'a>],
         tree: &WorkingTree<'_>,
         graph: &Graph,
+        is_known_to_load: &dyn Fn(&str, &str) -> bool,
         can_run: &dyn Fn(&str) -> bool,
     ) -> Findings<'a> {
         if edits.is_empty() {
@@ -68,7 +69,9 @@ impl CoverageTrace {
         let mut selected: BTreeSet<u32> = by_edit.iter().flat_map(|finding| &finding.tests).copied().collect();
         for (finding, modules) in by_edit.iter_mut().zip(to_load) {
             for module in modules {
-                if let Some(test) = loading::test_to_load(module, &program, &selected, can_run) {
+                if !is_known_to_load(finding.path, module)
+                    && let Some(test) = loading::test_to_load(module, &program, &selected, can_run)
+                {
                     selected.insert(test);
                     finding.to_load.push((module, vec![test]));
                 }
