@@ -78,7 +78,13 @@ impl<'i, 'a> Judge<'i, 'a> {
                 .iter()
                 .any(|newer| self.is_unchanged(newer, edited) && self.is_unchanged(newer, module))
         };
-        let findings = trace.follow_names(&edits, self.tree, inputs.graph, &is_known_to_load);
+        let findings = if trace.is_from_v8() {
+            let names: HashSet<&str> = inputs.tests.iter().map(|(name, _)| *name).collect();
+            let can_run = |test: &str| names.contains(test);
+            trace.follow_script_names(&edits, self.tree, inputs.graph, &is_known_to_load, &can_run)
+        } else {
+            trace.follow_names(&edits, self.tree, inputs.graph, &is_known_to_load)
+        };
         for finding in findings.by_edit {
             self.add_finding(finding, &mut evidence);
         }
@@ -112,10 +118,16 @@ impl<'i, 'a> Judge<'i, 'a> {
                 edits.push(Edit::Version(path));
             } else if inputs.matters_unused(trace, path, self.is_known) {
                 evidence.whole_files.insert(path, path);
+            } else if trace.is_from_v8() {
+                if self.tree.hash(path).is_none() {
+                    edits.push(Edit::NewModule(path));
+                }
             } else if path.ends_with(".py") && inputs.added.contains(&path) {
                 edits.push(Edit::NewModule(path));
             }
         }
+        let added = trace.files_added_since(inputs.graph).into_iter();
+        edits.extend(added.filter(|path| !trace.has(path) && !(inputs.is_ignored)(path)).map(Edit::NewModule));
         if !trace.is_from_own_tracer() {
             // Whatever finds modules by listing a folder has loaded a new file's neighbours.
             for &new in inputs.added.iter().filter(|new| kind(new) != Kind::Test) {
@@ -140,8 +152,8 @@ impl<'i, 'a> Judge<'i, 'a> {
             if self.is_unchanged(trace, path) {
                 continue;
             }
-            if trace.is_from_own_tracer() && trace.has_outline(path) {
-                edits.push(Edit::Python(path));
+            if trace.is_from_own_tracer() && trace.has_outline(path) && !trace.is_from_v8() {
+                edits.push(Edit::Source(path));
                 continue;
             }
             let text = (inputs.read)(path);
@@ -154,6 +166,10 @@ impl<'i, 'a> Judge<'i, 'a> {
                 && inputs.is_changed(path)
                 && !inputs.only_version_changed.contains(&path)
                 && inputs.matters_unused(trace, path, self.is_known);
+            if trace.is_from_v8() && !matters_to_others {
+                edits.push(Edit::Source(path));
+                continue;
+            }
             match trace.touch(path, text.as_deref()) {
                 AffectedTests::Tests(tests) if !matters_to_others => {
                     evidence.matters |= !tests.is_empty() && inputs.is_changed(path);
