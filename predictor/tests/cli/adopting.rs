@@ -52,9 +52,9 @@ fn so_are_those_of_javascripts_packages() {
         [("package.json", "{}"), ("a/README.md", "x"), ("a/guide.md", "x"), (".changeset/a.md", "x")];
     for (file, expected) in [
         (("scripts/release.js", "copy('README.md')"), vec![".changeset/", "*.md"]),
-        (("a/a.test.js", "import './guide.md?raw'"), vec![".changeset/", "**/README.md"]),
+        (("a/a.test.js", "import './guide.md?raw'"), vec!["README.md", ".changeset/", "**/README.md"]),
         (("a/a.test.js", "read(`${root}/README.md`)"), vec![".changeset/"]),
-        (("a/fixtures/input.md", "x"), vec![".changeset/", "**/README.md"]),
+        (("a/fixtures/input.md", "x"), vec!["README.md", ".changeset/", "**/README.md"]),
     ] {
         let config = proposed(&[&documents[..], &[file]].concat());
         assert_eq!(config["ignore"], expected.into(), "{file:?}");

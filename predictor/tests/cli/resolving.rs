@@ -191,7 +191,8 @@ fn workspace() -> Repository {
         ("packages/money/prices.csv", "\n"),
         ("packages/money/src/vat.ts", "\n"),
         ("packages/money/src/rates.ts", "\n"),
-        ("packages/money/a.test.ts", "import '#vat';"),
+        ("packages/money/a.test.ts", "import '#vat'; import './src/features/sums';"),
+        ("packages/money/src/features/sums.ts", "\n"),
         ("packages/cart/package.json", r#"{"name": "cart", "dependencies": {"money": "*"}}"#),
         ("packages/cart/a.test.ts", "import 'money';"),
         ("packages/report/package.json", r#"{"name": "report", "dependencies": {"money": "*"}}"#),
@@ -216,6 +217,7 @@ fn a_change_to_one_package_runs_only_those_that_depend_on_it() {
     let project = workspace();
     project.check(&[
         ("packages/money/src/vat.ts", "ab"),
+        ("packages/money/src/features/sums.ts", "ab"),
         ("packages/money/src/rates.ts", "bc"),
         ("packages/money/prices.csv", "abc"),
         ("packages/money/package.json", "abc"),

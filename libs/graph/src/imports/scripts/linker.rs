@@ -2,10 +2,9 @@
 
 use globset::GlobBuilder;
 use rustc_hash::{FxHashMap, FxHashSet};
-use shortlist_core::file_kind::{Kind, kind};
 use shortlist_core::paths;
 
-use super::names::{STYLE_EXTENSIONS, is_relative, is_script, spellings};
+use super::names::{STYLE_EXTENSIONS, is_named_as_test, is_relative, is_script, spellings};
 use super::packages::Packages;
 use super::reader::Reference;
 use super::resolver::{Resolver, Target};
@@ -166,8 +165,9 @@ impl<'a> Linker<'a> {
             for file in graph.files_in(searched) {
                 let path = graph.name(file);
                 let inside = path[searched.len()..].trim_start_matches('/');
-                let is_test_script = kind(inside) == Kind::Test && is_script(inside);
-                if !is_test_script && matcher.as_ref().map_or(true, |matcher| matcher.is_match(inside)) {
+                if !is_named_as_test(path)
+                    && matcher.as_ref().map_or(true, |matcher| matcher.is_match(inside))
+                {
                     followed.nodes.push(file);
                     followed.gap = followed.gap.or_else(|| unread_source(path));
                 }

@@ -26,6 +26,7 @@ use shortlist_core::{ModuleSettings, paths};
 use super::links::Links;
 use super::{FileImports, SourceFile, Syntax};
 use crate::graph::{Graph, Node};
+use crate::syntax::MAX_SOURCE_BYTES;
 
 /// Reads what a script, a component or a style sheet names.
 pub fn read(source: &[u8], syntax: Syntax) -> Option<FileImports> {
@@ -41,6 +42,9 @@ pub fn read(source: &[u8], syntax: Syntax) -> Option<FileImports> {
 
 /// Keeps the text of a manifest or a configuration, and reads the paths in its settings for Jest.
 pub fn read_settings(source: &[u8]) -> Option<FileImports> {
+    if source.len() > MAX_SOURCE_BYTES {
+        return None;
+    }
     let text = str::from_utf8(source).ok()?;
     let json: serde_json::Value = serde_json::from_str(text).unwrap_or_default();
     let has_jest_keys =

@@ -18,6 +18,11 @@ pub fn is_script(path: &str) -> bool {
     SCRIPT_EXTENSIONS.contains(&extension) || matches!(extension, "vue" | "svelte")
 }
 
+/// Whether a script's name says that it holds tests. Its folder does not, since `features/` may hold sources.
+pub fn is_named_as_test(path: &str) -> bool {
+    is_script(path) && [".test.", ".spec."].iter().any(|mark| paths::file_name(path).contains(mark))
+}
+
 /// The scripts that a path may mean, where no resolver's rules apply. TypeScript writes `a.js` for `a.ts`.
 pub fn spellings(path: &str) -> impl Iterator<Item = String> {
     let bare =

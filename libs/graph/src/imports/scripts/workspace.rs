@@ -1,10 +1,9 @@
 //! Adds the nodes that stand for whole packages, so that a change to one leaves the others' tests alone.
 
 use rustc_hash::FxHashSet;
-use shortlist_core::file_kind::{Kind, kind};
 use shortlist_core::paths;
 
-use super::names::is_script;
+use super::names::{is_named_as_test, is_script};
 use super::packages::Packages;
 use crate::graph::{Graph, Node};
 
@@ -18,11 +17,19 @@ fn started_by(folder: &str) -> String {
     format!("the packages that {folder}/ declares and never imports")
 }
 
+/// Whether a script, by its path from its package's folder, is a test or serves tests.
+fn is_for_tests(path: &str) -> bool {
+    is_named_as_test(path)
+        || path.contains("__tests__/")
+        || path.starts_with("test/")
+        || path.starts_with("tests/")
+}
+
 /// A node that stands for the output of a package's build, which any of its scripts but the tests may go into.
 pub fn built(graph: &mut Graph, packages: &Packages, folder: &str) -> Node {
     let is_input = |path: &str| {
         is_script(path)
-            && kind(path.strip_prefix(folder).unwrap_or(path)) != Kind::Test
+            && !is_for_tests(path[folder.len()..].trim_start_matches('/'))
             && (folder.is_empty() || packages.member_around(path) == packages.member_around(folder))
     };
     let inputs = |graph: &Graph| graph.files_in(folder).filter(|file| is_input(graph.name(*file))).collect();
