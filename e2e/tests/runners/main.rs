@@ -9,6 +9,7 @@ mod formats;
 mod go;
 mod gradle;
 mod javascript;
+mod javascript_coverage;
 mod javascript_recipes;
 mod large_report;
 mod module_settings;

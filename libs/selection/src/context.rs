@@ -96,7 +96,10 @@ impl SelectionContext {
             local = Some(session);
         }
         let model = LoadedModel::for_selecting(&project, &job);
-        Ok((Self { options, project, environment, job, model, local, traces_read_ahead: Cell::default() }, plan))
+        Ok((
+            Self { options, project, environment, job, model, local, traces_read_ahead: Cell::default() },
+            plan,
+        ))
     }
 
     /// The policy that the flags and the configuration choose.

@@ -30,6 +30,7 @@ pub struct Finding<'a> {
     /// The files that the edit may affect in a way that concerns all their users.
     pub whole_files: Vec<&'a str>,
     /// The modules whose import may fail, each with the tests to run for that besides all the others.
+    /// For a script, any one of its tests will do.
     pub to_load: Vec<(&'a str, Vec<u32>)>,
     /// Whether anything differs but comments and formatting.
     pub matters: bool,
@@ -45,4 +46,3 @@ pub struct Findings<'a> {
     /// The tests that ran code whose mentions are not known, such as doctests.
     pub unfollowed: BTreeSet<u32>,
 }
-

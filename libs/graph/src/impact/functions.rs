@@ -51,11 +51,10 @@ impl<'a> ImpactInputs<'a> {
         let mut by_variant: BTreeMap<_, Vec<Parts<'a>>> = BTreeMap::new();
         let tree = WorkingTree::new(self.read, self.traces);
         let new_functions = NewFunctions { inputs: self, tree: &tree };
-        let mut judge = Judge::new(self, &tree, is_known);
-        for trace in self.traces {
+        let judgements = Judge::new(self, &tree, is_known).judge_all();
+        for (trace, judgement) in self.traces.iter().zip(judgements) {
             let position_of = position_finder(trace);
             let functions_of_file = functions_by_file(trace);
-            let judgement = judge.judge(trace);
             let verdict_at = |position, node| {
                 if trace.is_of_other_setup {
                     ImpactReason::OtherSetup

@@ -1,5 +1,6 @@
 //! Works out which tests of one coverage trace the working tree can affect.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use shortlist_core::file_kind::{Kind, kind};
@@ -37,7 +38,11 @@ struct Evidence<'a> {
 }
 
 impl<'i, 'a> Judge<'i, 'a> {
-    pub fn new(inputs: &'i ImpactInputs<'a>, tree: &'i WorkingTree<'a>, is_known: &'i dyn Fn(&str) -> bool) -> Self {
+    pub fn new(
+        inputs: &'i ImpactInputs<'a>,
+        tree: &'i WorkingTree<'a>,
+        is_known: &'i dyn Fn(&str) -> bool,
+    ) -> Self {
         let mut deleted = HashSet::new();
         if inputs.traces.iter().any(CoverageTrace::is_from_own_tracer) {
             let added: HashSet<&str> = inputs.added.iter().copied().collect();
@@ -55,9 +60,47 @@ impl<'i, 'a> Judge<'i, 'a> {
         Self { inputs, is_known, tree, without_deleted, newer: Vec::new(), loaded: HashSet::new() }
     }
 
+    /// Returns what each trace says, in their order.
+    pub fn judge_all(mut self) -> Vec<Judgement<'a>> {
+        let mut judgements = Vec::from_iter(self.inputs.traces.iter().map(|trace| self.judge(trace)));
+        self.add_loaders(&mut judgements);
+        judgements
+    }
+
+    /// Selects a test for each script that may fail to load, unless a test of any trace is going to load it anyway.
+    fn add_loaders(&self, judgements: &mut [Judgement<'a>]) {
+        let mut candidates: BTreeMap<&str, Vec<(usize, u32)>> = BTreeMap::new();
+        for (trace, judgement) in judgements.iter().enumerate() {
+            for (script, tests) in &judgement.to_load {
+                candidates.entry(script).or_default().extend(tests.iter().map(|test| (trace, *test)));
+            }
+        }
+        if candidates.is_empty() {
+            return;
+        }
+        let listed: HashSet<&str> = self.inputs.tests.iter().map(|(name, _)| *name).collect();
+        let name_of =
+            |(trace, test): &(usize, u32)| self.inputs.traces[*trace].tests[*test as usize].as_str();
+        for (script, mut tests) in candidates {
+            tests.retain(|test| listed.contains(name_of(test)));
+            if tests.iter().any(|(trace, test)| judgements[*trace].verdicts.0[*test as usize].is_some()) {
+                continue;
+            }
+            // The script's own test, or else the nearest, is likely to be the quickest.
+            let remoteness = |test: &(usize, u32)| {
+                let shared =
+                    name_of(test).split('/').zip(script.split('/')).take_while(|(a, b)| a == b).count();
+                (Reverse(shared), paths::stem(name_of(test)) != paths::stem(script), name_of(test))
+            };
+            if let Some((trace, test)) = tests.into_iter().min_by_key(remoteness) {
+                judgements[trace].verdicts.give([test], &ImpactReason::Loads(script.into()));
+            }
+        }
+    }
+
     /// The trace is compared with the files as they are now, so its age does not matter to the result's safety:
     /// a test is ruled out only if all that it ran is still the same.
-    pub fn judge(&mut self, trace: &'a CoverageTrace) -> Judgement<'a> {
+    fn judge(&mut self, trace: &'a CoverageTrace) -> Judgement<'a> {
         let inputs = self.inputs;
         let mut evidence = Evidence {
             verdicts: Verdicts(vec![None; trace.tests.len()]),
@@ -70,16 +113,20 @@ impl<'i, 'a> Judge<'i, 'a> {
         // The change's own files come first, so that they are the reasons that are given.
         edits.sort_by_key(|edit| !inputs.is_changed(edit.path()));
         let is_known_to_load = |edited: &str, module: &str| {
-            self.newer.iter().any(|newer| self.is_unchanged(newer, edited) && self.is_unchanged(newer, module))
+            self.newer
+                .iter()
+                .any(|newer| self.is_unchanged(newer, edited) && self.is_unchanged(newer, module))
         };
         let findings = if trace.is_from_v8() {
-            let names: HashSet<&str> = inputs.tests.iter().map(|(name, _)| *name).collect();
-            let can_run = |test: &str| names.contains(test);
-            trace.follow_script_names(&edits, self.tree, inputs.graph, &is_known_to_load, &can_run)
+            trace.follow_script_names(&edits, self.tree, inputs.graph, &is_known_to_load)
         } else {
             trace.follow_names(&edits, self.tree, inputs.graph, &is_known_to_load)
         };
-        for finding in findings.by_edit {
+        let mut to_load = Vec::new();
+        for mut finding in findings.by_edit {
+            if trace.is_from_v8() {
+                to_load.append(&mut finding.to_load);
+            }
             self.add_finding(finding, &mut evidence);
         }
         self.compare_listings(trace, &mut evidence);
@@ -97,7 +144,7 @@ impl<'i, 'a> Judge<'i, 'a> {
             let give = |why: &ImpactReason, tests| verdicts.give(&tests & &unfollowed, why);
             for_unfollowed = Some(self.through_graph(trace, whole_files, give));
         }
-        Judgement { verdicts, by_graph, unfollowed, for_unfollowed }
+        Judgement { verdicts, by_graph, unfollowed, for_unfollowed, to_load }
     }
 
     /// Looks at the changed files that the trace lacks, and returns those that names can follow.
@@ -121,7 +168,8 @@ impl<'i, 'a> Judge<'i, 'a> {
             }
         }
         let added = trace.files_added_since(inputs.graph).into_iter();
-        edits.extend(added.filter(|path| !trace.has(path) && !(inputs.is_ignored)(path)).map(Edit::NewModule));
+        edits
+            .extend(added.filter(|path| !trace.has(path) && !(inputs.is_ignored)(path)).map(Edit::NewModule));
         if !trace.is_from_own_tracer() {
             // Whatever finds modules by listing a folder has loaded a new file's neighbours.
             for &new in inputs.added.iter().filter(|new| kind(new) != Kind::Test) {
@@ -302,6 +350,8 @@ pub(super) struct Judgement<'a> {
     unfollowed: BTreeSet<u32>,
     /// For those tests, each file with a tainted name counts as a whole file too.
     for_unfollowed: Option<WholeFiles<'a>>,
+    /// The scripts that may fail to load, each with the tests of which any one shows whether it does.
+    to_load: Vec<(&'a str, Vec<u32>)>,
 }
 
 /// The files whose differences concern all their users.

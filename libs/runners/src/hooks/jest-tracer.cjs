@@ -4,6 +4,7 @@
 // Jest's configuration stays as it is, since it is a part of the key of every cached transform.
 const fs = require("fs");
 const inspector = require("inspector");
+const { createRequire } = require("module");
 const path = require("path");
 const { getHeapStatistics } = require("v8");
 const { isMainThread } = require("worker_threads");
@@ -14,6 +15,8 @@ const tracer = require("./node-tracer.cjs");
 const GARBAGE_BYTES = 128 << 20;
 /** These transformers see the types of the whole program, unless they are told to take each file alone. */
 const TYPE_CHECKERS = /[\\/](ts-jest|jest-preset-angular)[\\/]/;
+/** An earlier ts-jest checks types whatever the tsconfig says. */
+const FIRST_TS_JEST_TO_ISOLATE = "29.3";
 
 const isWorker = tracer.hidePreload(__filename);
 const mainProcess = isWorker && isMainThread ? process.ppid : process.pid;
@@ -78,18 +81,36 @@ function wrapFrameworks() {
   }
 }
 
-/** @param {{transform: [string, string, any][], globals: any}} config */
-function checksTypes({ transform, globals }) {
-  const isAlone = (/** @type {any} */ options) => (options?.isolatedModules ?? globals?.["ts-jest"]?.isolatedModules) === true;
-  return transform.some(([, module, options]) => TYPE_CHECKERS.test(module) && !isAlone(options));
+/** Whether a project's tsconfig has ts-jest compile each file alone. @param {string} rootDir @param {any} tsconfig */
+function hasIsolatedModules(rootDir, tsconfig) {
+  try {
+    const load = createRequire(path.join(rootDir, "package.json"));
+    if (load("ts-jest/package.json").version.localeCompare(FIRST_TS_JEST_TO_ISOLATE, "en", { numeric: true }) < 0) return false;
+    if (tsconfig?.isolatedModules !== undefined) return tsconfig.isolatedModules;
+    const ts = load("typescript");
+    const named = typeof tsconfig === "string" ? path.resolve(rootDir, tsconfig.replace("<rootDir>", rootDir)) : undefined;
+    const host = { ...ts.sys, readDirectory: () => [], onUnRecoverableConfigFileDiagnostic() {} };
+    return ts.getParsedCommandLineOfConfigFile(named ?? ts.findConfigFile(rootDir, ts.sys.fileExists), {}, host).options.isolatedModules;
+  } catch {
+    return false;
+  }
+}
+
+/** @param {{transform: [string, string, any][], globals: any, rootDir: string}} config */
+function checksTypes({ transform, globals, rootDir }) {
+  return transform.some(([, module, own]) => {
+    const options = { ...globals?.["ts-jest"], ...own };
+    return TYPE_CHECKERS.test(module) && !(options.isolatedModules ?? hasIsolatedModules(rootDir, options.tsconfig));
+  });
 }
 
 /** Call it in the main process, before the global set-up. @param {any[]} configs The projects' configurations. */
 function prepare(configs) {
-  if (!tracer.isWanted || isMeasuring || !tracer.install()) return;
+  if (!tracer.isWanted || isMeasuring) return;
+  noteForCoverage({ checks_types: configs.some(checksTypes) });
+  if (!tracer.install()) return;
   fs.writeFileSync(frameworksFile, JSON.stringify([...new Set(configs.map((config) => config.testRunner))]));
   wrapFrameworks();
-  noteForCoverage({ checks_types: configs.some(checksTypes) });
   isMeasuring = true;
 }
 

@@ -3,7 +3,7 @@
 //
 // A script of which V8 has not counted every call is reported whole, as if all its functions had run.
 const { createHash } = require("crypto");
-const { appendFileSync, existsSync, writeFileSync } = require("fs");
+const { closeSync, existsSync, openSync, writeSync } = require("fs");
 const inspector = require("inspector");
 const { syncBuiltinESMExports } = require("module");
 const { isAbsolute, sep } = require("path");
@@ -155,14 +155,24 @@ function stopCounting() {
   isCounting = false;
 }
 
+/** The usual functions for this call others of `fs`, which may be mocked. @param {string} file @param {Buffer} bytes @param {string} flags */
+function writeFile(file, bytes, flags) {
+  const descriptor = openSync(file, flags);
+  try {
+    for (let written = 0; written < bytes.length; ) written += writeSync(descriptor, bytes, written);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
 /** Stores a script's text and source map once for all threads, and gives the file's name. @param {string} code */
 function store(code) {
   const name = `code-${createHash("sha256").update(code).digest("hex")}`;
   const file = __dirname + sep + name;
   if (!existsSync(file)) {
     const map = /^sourceMappingURL=data:[^,]*base64,(\S*)/.exec(code.slice(code.lastIndexOf("sourceMappingURL=data:")));
-    writeFileSync(`${file}.map`, map?.[1] ?? "", "base64");
-    writeFileSync(file, code);
+    writeFile(`${file}.map`, Buffer.from(map?.[1] ?? "", "base64"), "w");
+    writeFile(file, Buffer.from(code), "w");
   }
   return name;
 }
@@ -170,7 +180,7 @@ function store(code) {
 /** @param {object} record @param {typeof watch.uses} uses @param {Iterable<string>} whole */
 function write(record, { opened, checked, listed, copied, hasChild }, whole) {
   const lists = { whole: [...whole], opened: [...opened], checked: [...checked], listed: [...listed], copied: [...copied] };
-  appendFileSync(output, stringify({ ...record, ...lists, has_child: hasChild }) + "\n");
+  writeFile(output, Buffer.from(stringify({ ...record, ...lists, has_child: hasChild }) + "\n"), "a");
 }
 
 /** The project's files that were loaded by `require`, outside any sandbox. */
@@ -207,12 +217,11 @@ function forget() {
 
 /**
  * Writes what the runner's main process has used, which counts for all its tests.
- * @param {string[]} files Further files that it has loaded. @param {(path: string) => boolean} [counts]
+ * @param {string[]} files Further files that it has loaded.
  */
-function reportShared(files, counts = () => true) {
-  const uses = takeUses();
-  const loaded = [...uses.loaded, ...uncounted].filter(counts);
-  uses.opened = new Set([...uses.opened].filter((path) => counts(path) && !/(^|\/)package\.json$|\.map$/.test(path)));
+function reportShared(files, uses = takeUses()) {
+  const loaded = [...uses.loaded, ...compiled.keys()];
+  uses.opened = new Set([...uses.opened].filter((path) => !/(^|\/)package\.json$|\.map$/.test(path)));
   uses.checked.clear();
   write({ runner: process.pid }, uses, [...loaded, ...requiredFiles(), ...files.flatMap((file) => projectPath(file) ?? [])]);
   forget();
@@ -233,5 +242,5 @@ function hidePreload(file) {
 
 module.exports = {
   isWanted, watch, install, startCounting, stopCounting, needsMeasuring, requiredFiles,
-  reportTest, reportShared, forget, preloadOption, hidePreload, projectPath, absolutePath,
+  takeUses, reportTest, reportShared, forget, preloadOption, hidePreload, projectPath, absolutePath,
 };

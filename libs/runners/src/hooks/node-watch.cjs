@@ -46,7 +46,7 @@ class Uses {
 
 const watch = {
   uses: new Uses(),
-  /** Whether tests run in this thread. Until they do, all that is read counts, and only the project's own children. */
+  /** Whether tests run in this thread. Until they do, every file that is read counts, and the rest only if the project's code asks for it. */
   runsTests: false,
   /** It is told of each script that Node.js loads. @type {(path: string) => void} */
   onLoad: () => {},
@@ -90,6 +90,11 @@ function callers() {
   }
 }
 
+/** Whether the project's own code is on the stack. */
+function isCalledByProject() {
+  return callers().some((file) => (isAbsolute(file) || file.startsWith("file:")) && projectPath(file) !== undefined);
+}
+
 /** Tells on whose behalf the file system is used. */
 function currentUser() {
   const files = callers();
@@ -118,6 +123,7 @@ const noteAs = (kind) => (file) => {
   // Resolvers check so many paths that following their links would take long.
   const path = kind === "checked" ? projectPath(file) : linkedPath(file);
   if (path === undefined || watch.uses[kind].has(path)) return;
+  if (!watch.runsTests && !isCalledByProject()) return;
   const user = currentUser();
   // A runner may look for a file of snapshots.
   if (user === "test" || (user === "runner" && path.endsWith(".snap"))) watch.uses[kind].add(path);
@@ -137,8 +143,7 @@ function isHarmless(words, folder) {
 }
 
 function noteChild() {
-  const isOwn = (/** @type {string} */ file) => (isAbsolute(file) || file.startsWith("file:")) && projectPath(file) !== undefined;
-  if (watch.runsTests ? currentUser() !== "transformer" : callers().some(isOwn)) watch.uses.hasChild = true;
+  if (watch.runsTests ? currentUser() !== "transformer" : isCalledByProject()) watch.uses.hasChild = true;
 }
 
 /** @param {string[]} words @param {any} options */

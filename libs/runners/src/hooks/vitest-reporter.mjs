@@ -127,13 +127,14 @@ export default class {
     if (module.state() === "failed" && cases.every((each) => each.outcome !== "failed")) reportFileFailure(module.moduleId);
     const { duration, collectDuration, setupDuration, environmentSetupDuration } = module.diagnostic();
     const seconds = (duration + collectDuration + setupDuration + environmentSetupDuration) / 1000;
-    tracer?.afterTest(this.vitest);
+    tracer?.afterTest();
     // Under --bail, the cases that were still to come are reported as skipped.
     if (!this.vitest.isCancelling) finish(module.moduleId, seconds);
   }
 
   /** @param {unknown} _ @param {unknown[]} errors */
   onTestRunEnd(_, errors) {
+    tracer?.afterTests(this.vitest);
     if (errors.length && !this.vitest.config.dangerouslyIgnoreUnhandledErrors) {
       emit("fault", { message: "Vitest caught an error outside any test" });
     }

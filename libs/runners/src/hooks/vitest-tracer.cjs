@@ -16,26 +16,36 @@ const mainProcess = isWorker && isMainThread ? process.ppid : process.pid;
 const ownCoverageFile = path.join(__dirname, `own-coverage-${mainProcess}`);
 /** The states of the worker that already report their files. */
 const followed = new WeakSet();
+/** What the main process has used while tests ran. @type {(typeof tracer.watch.uses)[]} */
+const usesDuringTests = [];
 /** How far the main process has come. @type {"not measuring" | "setting up" | "testing"} */
 let phase = "not measuring";
 
-/** Has the worker report each file when it tells Vitest that the file has ended. @param {any} context */
+/**
+ * Has the worker report each file when it has no current task any more. That is after the file's hooks and fixtures,
+ * and after Vitest has read its own coverage.
+ * @param {any} context
+ */
 function follow(context) {
   const state = context.__vitest_worker__;
-  if (!state?.rpc || followed.has(state)) return;
+  if (!state?.ctx || followed.has(state)) return;
   followed.add(state);
   const files = state.ctx.files.map((/** @type {any} */ file) => file.filepath ?? file);
   const isNeedless = state.config.isolate && !files.some(tracer.needsMeasuring);
   // Counting would keep the context of every file in memory.
   if (isNeedless || context !== globalThis) tracer.stopCounting();
-  state.rpc = new Proxy(state.rpc, {
-    get(rpc, name) {
+  let { current } = state;
+  Object.defineProperty(state, "current", {
+    enumerable: true,
+    configurable: true,
+    get: () => current,
+    set(task) {
+      current = task;
       try {
-        if (name === "onAfterSuiteRun" && tracer.needsMeasuring(state.filepath)) tracer.reportTest(state.filepath, mainProcess);
+        if (task === undefined && tracer.needsMeasuring(state.filepath)) tracer.reportTest(state.filepath, mainProcess);
       } catch {
         // A test with no record counts as not measured.
       }
-      return rpc[name];
     },
   });
 }
@@ -65,13 +75,24 @@ function beforeTests(vitest) {
   phase = "testing";
 }
 
+/** Call it in the main process after each test file. What is read after the last is for reports. */
+function afterTest() {
+  if (phase === "testing") usesDuringTests.push(tracer.takeUses());
+}
+
 /** Reports what plugins have read, such as a part of a style sheet. It is no module, so no worker sees it. @param {any} vitest */
-function afterTest(vitest) {
+function afterTests(vitest) {
   if (phase !== "testing") return;
   const graphs = serversOf(vitest).flatMap((server) => Object.values(server.environments ?? { server }).map((each) => each.moduleGraph));
+  const tests = new Set(vitest.state.getPaths());
   const isModule = (/** @type {string} */ file) =>
-    graphs.some((graph) => [...(graph.getModulesByFile(tracer.absolutePath(file)) ?? [])].some((module) => module.id));
-  tracer.reportShared([], (file) => !isModule(file));
+    tests.has(file) || graphs.some((graph) => [...(graph.getModulesByFile(file) ?? [])].some((module) => module.id));
+  for (const uses of usesDuringTests) {
+    for (const files of [uses.opened, uses.loaded]) {
+      for (const file of files) if (isModule(tracer.absolutePath(file))) files.delete(file);
+    }
+    tracer.reportShared([], uses);
+  }
 }
 
 if (isWorker && tracer.install(follow)) {
@@ -79,4 +100,4 @@ if (isWorker && tracer.install(follow)) {
   if (!fs.existsSync(ownCoverageFile)) tracer.startCounting();
 }
 
-module.exports = { prepare, beforeTests, afterTest };
+module.exports = { prepare, beforeTests, afterTest, afterTests };

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
-use shortlist_core::paths;
 
 use super::program::Program;
 use crate::coverage::markers::IMPORTED;
@@ -12,7 +11,8 @@ use crate::coverage::stored::script::{Effect, Import, ScriptFile, Specifier, Tak
 
 /// Returns the scripts that loading some modules from `importer` loads, directly or not, as the files are now.
 fn loaded_by<'w>(importer: &str, modules: &[Specifier], program: &Program<'_, 'w>) -> IndexSet<&'w str> {
-    let mut files: IndexSet<&str> = modules.iter().flat_map(|module| program.files_for(importer, *module)).collect();
+    let mut files: IndexSet<&str> =
+        modules.iter().flat_map(|module| program.files_for(importer, *module)).collect();
     let mut next = 0;
     while let Some(&path) = files.get_index(next) {
         if let Some(script) = program.current(path).as_ref().and_then(|current| current.script()) {
@@ -31,19 +31,28 @@ pub fn is_in_cycle(path: &str, program: &Program<'_, '_>) -> bool {
 }
 
 /// Returns the tests that can tell that the script at `path` loads other modules, or loads them in another order.
-pub fn tests_for_other_imports(path: &str, old: &ScriptFile, new: &ScriptFile, program: &Program<'_, '_>) -> BTreeSet<u32> {
+pub fn tests_for_other_imports(
+    path: &str,
+    old: &ScriptFile,
+    new: &ScriptFile,
+    program: &Program<'_, '_>,
+) -> BTreeSet<u32> {
     let split = |one: &ScriptFile, other: &ScriptFile| -> (Vec<Specifier>, Vec<Specifier>) {
         one.loads.iter().partition(|module| other.loads.contains(module))
     };
     let (old_order, mut removed_or_moved) = split(old, new);
     let (new_order, added) = split(new, old);
-    removed_or_moved.extend(old_order.iter().zip(new_order).filter(|(old, new)| *old != new).map(|(old, _)| *old));
+    removed_or_moved
+        .extend(old_order.iter().zip(new_order).filter(|(old, new)| *old != new).map(|(old, _)| *old));
 
     let loaders = program.loaders(path);
     let newly_loaded = loaded_by(path, &added, program);
     let no_longer_loaded = loaded_by(path, &removed_or_moved, program);
     let has_effect = |file: &&str| effect_of(file, program) == Effect::Any;
-    if newly_loaded.contains(path) || no_longer_loaded.contains(path) || no_longer_loaded.iter().any(has_effect) {
+    if newly_loaded.contains(path)
+        || no_longer_loaded.contains(path)
+        || no_longer_loaded.iter().any(has_effect)
+    {
         return loaders;
     }
     let mut tests = BTreeSet::new();
@@ -56,7 +65,10 @@ pub fn tests_for_other_imports(path: &str, old: &ScriptFile, new: &ScriptFile, p
         }
     }
     // A package may use one that a test mocks, or need what only some environments have.
-    if added.iter().any(|module| !program.uses.contains_key(module) && program.files_for(path, *module).is_empty()) {
+    if added
+        .iter()
+        .any(|module| !program.uses.contains_key(module) && program.files_for(path, *module).is_empty())
+    {
         tests.extend(&loaders & &program.with_mocks);
     }
     tests
@@ -81,7 +93,8 @@ pub fn exports_of(importer: &str, module: Specifier, program: &Program<'_, '_>) 
         let mut is_known = false;
         for path in program.files_for(importer, module) {
             let current = program.current(path);
-            let versions = [current.as_ref().and_then(|current| current.script()), program.scripts.get(path).copied()];
+            let versions =
+                [current.as_ref().and_then(|current| current.script()), program.scripts.get(path).copied()];
             for script in versions.into_iter().flatten() {
                 is_known = true;
                 for statement in &script.statements {
@@ -99,24 +112,14 @@ pub fn exports_of(importer: &str, module: Specifier, program: &Program<'_, '_>) 
     names
 }
 
-/// Picks a test to show that the script at `path` still loads, unless one of the `selected` does or none can.
-pub fn test_to_load(
-    path: &str,
-    program: &Program<'_, '_>,
-    selected: &BTreeSet<u32>,
-    can_run: &dyn Fn(&str) -> bool,
-) -> Option<u32> {
-    let trace = program.trace;
-    let name_of = |test: &u32| trace.tests.get_index(*test as usize).map_or("", String::as_str);
-    let mut loaders = program.tests_on(path, IMPORTED..=IMPORTED);
-    loaders.retain(|test| trace.is_measured(*test as usize) && can_run(name_of(test)));
+/// Returns the tests of which any one shows that the script at `path` still loads.
+pub fn tests_to_load(path: &str, program: &Program<'_, '_>) -> Vec<u32> {
+    let mut loaders = program.loaders(path);
+    loaders.retain(|test| program.trace.is_measured(*test as usize));
+    // A test may have run a script whole only in a copy that was built from it.
+    let own_loaders = &loaders & &program.tests_on(path, IMPORTED..=IMPORTED);
     // A mock may take the place of an import that is broken.
-    if !loaders.is_subset(&program.with_mocks) {
-        loaders.retain(|test| !program.with_mocks.contains(test));
-    }
-    if !loaders.is_disjoint(selected) {
-        return None;
-    }
-    // The script's own test is likely to be the quickest.
-    loaders.into_iter().min_by_key(|test| !paths::file_name(name_of(test)).starts_with(paths::stem(path)))
+    let without_mocks = &own_loaders - &program.with_mocks;
+    let best = [without_mocks, own_loaders, loaders].into_iter().find(|tests| !tests.is_empty());
+    Vec::from_iter(best.unwrap_or_default())
 }

@@ -21,15 +21,14 @@ use super::working_tree::WorkingTree;
 use crate::graph::Graph;
 
 impl CoverageTrace {
-    /// Finds who can tell each edit. `graph` has every file of the repository, and `can_run` tells by their names the
-    /// tests that the job has. `is_known_to_load` tells whether a module has been loaded since a file was edited.
+    /// Finds who can tell each edit. `graph` has every file of the repository.
+    /// `is_known_to_load` tells whether a module has been loaded since a file was edited.
     pub(crate) fn follow_script_names<'a>(
         &'a self,
         edits: &[Edit<'a>],
         tree: &WorkingTree<'_>,
         graph: &Graph,
         is_known_to_load: &dyn Fn(&str, &str) -> bool,
-        can_run: &dyn Fn(&str) -> bool,
     ) -> Findings<'a> {
         if edits.is_empty() {
             return Findings::default();
@@ -37,7 +36,6 @@ impl CoverageTrace {
         let program = Program::new(self, tree, graph);
         let mut spread = Spread::new(&program);
         let mut by_edit = Vec::new();
-        let mut to_load = Vec::new();
         for &edit in edits {
             let path = edit.path();
             let mut whole_files = Vec::new();
@@ -62,20 +60,16 @@ impl CoverageTrace {
             spread.add_tests(program.tests_on(path, OPENED_ONLY));
             let found = spread.run();
             let matters = !found.tests.is_empty() || !found.to_load.is_empty() || !whole_files.is_empty();
-            by_edit.push(Finding { path, tests: found.tests, whole_files, to_load: Vec::new(), matters, taints_names: false });
-            to_load.push(found.to_load);
-        }
-
-        let mut selected: BTreeSet<u32> = by_edit.iter().flat_map(|finding| &finding.tests).copied().collect();
-        for (finding, modules) in by_edit.iter_mut().zip(to_load) {
-            for module in modules {
-                if !is_known_to_load(finding.path, module)
-                    && let Some(test) = loading::test_to_load(module, &program, &selected, can_run)
-                {
-                    selected.insert(test);
-                    finding.to_load.push((module, vec![test]));
-                }
-            }
+            let unproven = found.to_load.into_iter().filter(|module| !is_known_to_load(path, module));
+            let to_load = unproven.map(|module| (module, loading::tests_to_load(module, &program))).collect();
+            by_edit.push(Finding {
+                path,
+                tests: found.tests,
+                whole_files,
+                to_load,
+                matters,
+                taints_names: false,
+            });
         }
         Findings { by_edit, unfollowed: BTreeSet::new() }
     }
