@@ -2,14 +2,16 @@
 // Measures each of Jest's test files. It is loaded in Jest's main process, and into each of its workers.
 //
 // Jest's configuration stays as it is, since it is a part of the key of every cached transform.
+const childProcess = require("child_process");
 const fs = require("fs");
 const inspector = require("inspector");
 const { createRequire } = require("module");
 const path = require("path");
 const { getHeapStatistics } = require("v8");
-const { isMainThread } = require("worker_threads");
+const workerThreads = require("worker_threads");
 const { noteForCoverage } = require("./exchange.cjs");
 const tracer = require("./node-tracer.cjs");
+const { observe } = require("./node-watch.cjs");
 
 /** Garbage is collected once the heap has grown by this many bytes. */
 const GARBAGE_BYTES = 128 << 20;
@@ -19,13 +21,14 @@ const TYPE_CHECKERS = /[\\/](ts-jest|jest-preset-angular)[\\/]/;
 const FIRST_TS_JEST_TO_ISOLATE = "29.3";
 
 const isWorker = tracer.hidePreload(__filename);
-const mainProcess = isWorker && isMainThread ? process.ppid : process.pid;
+const mainProcess = isWorker && workerThreads.isMainThread ? process.ppid : process.pid;
 /** It lists the modules that the projects have as `testRunner`. */
 const frameworksFile = path.join(__dirname, `frameworks-${mainProcess}.json`);
 /** The scripts that were loaded outside the sandbox, such as environments. They outlast a test. @type {Set<string>} */
 const outside = new Set();
 let heapAfterCollection = 0;
 let isMeasuring = false;
+let hasRunTest = false;
 
 /** When V8 starts to count, it keeps alive the earlier tests that have not been collected yet. */
 async function collectGarbage() {
@@ -45,7 +48,7 @@ async function collectGarbage() {
 function measured(framework) {
   return async (...args) => {
     const [globalConfig, , , runtime, file] = args;
-    tracer.hidePreload(__filename);
+    hasRunTest = true;
     const isWanted = tracer.needsMeasuring(file);
     const finish = () => {
       try {
@@ -114,12 +117,18 @@ function prepare(configs) {
   isMeasuring = true;
 }
 
+/** A worker that starts after this process has run a test is that test's own. @param {unknown} file @param {any} options */
+function preloadIntoWorker(file, options) {
+  if (!hasRunTest && /[\\/]jest-worker[\\/]/.test(String(file))) options.execArgv = [...(options.execArgv ?? []), tracer.preloadOption(__filename)];
+}
+
 /** Call it in the main process, after the global set-up and before any test. */
 function beforeTests() {
   if (!isMeasuring) return;
   tracer.reportShared([]);
   tracer.watch.runsTests = true;
-  process.execArgv.push(tracer.preloadOption(__filename));
+  observe(childProcess, "fork", (file, _, options) => preloadIntoWorker(file, options));
+  observe(workerThreads, "Worker", preloadIntoWorker);
   // The global teardown is loaded last of all.
   process.once("exit", () => {
     tracer.forget();
