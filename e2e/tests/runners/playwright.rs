@@ -1,5 +1,7 @@
 //! `run` with Playwright. The tests use no page, and so need no browser.
 
+use shortlist_core::Shard;
+
 use crate::javascript::with_modules;
 use crate::project::{File, Project, file};
 use crate::story::Story;
@@ -123,5 +125,6 @@ fn no_case_moves_between_the_users_shards() {
             ))
             .ok();
         assert_eq!(ran(&project), cases);
+        assert_eq!(project.last_record().key.shard, Some(Shard { index: shard, count: 2 }));
     }
 }

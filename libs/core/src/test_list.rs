@@ -18,7 +18,7 @@ pub enum Requirement {
 }
 
 /// A test that reaches the application through a server, so that its imports do not show what it needs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum BrowserTest {
     /// No other test depends on it.
     Independent,

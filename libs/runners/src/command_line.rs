@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 /// The endings that a program's file may have.
-const PROGRAM_ENDINGS: [&str; 5] = [".exe", ".cmd", ".bat", ".js", ".mjs"];
+const PROGRAM_ENDINGS: [&str; 6] = [".exe", ".cmd", ".bat", ".js", ".mjs", ".cjs"];
 
 /// A command that starts a runner.
 #[derive(Clone, Debug, Default)]

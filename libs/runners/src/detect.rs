@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use shortlist_core::{Commands, RunnerKind};
+use shortlist_core::{Commands, RunnerKind, Shard};
 use strum::VariantArray;
 
 use crate::adapters::{Custom, adapter};
@@ -84,6 +84,12 @@ pub fn choose(command: &[String], choice: RunnerChoice<'_>, folder: &Path) -> Re
         None => Script::unknown(),
     };
     (adapter(kind).build)(CommandLine::split(command, head_length), script)
+}
+
+/// The shard that the command gives its runner, with the option that Playwright, Jest and Vitest share.
+pub fn runner_shard(command: &[String]) -> Option<Shard> {
+    let arguments = command.iter().filter(|word| *word != "--").cloned().collect();
+    CommandLine { head: Vec::new(), arguments }.take(&["--shard"])?.parse().ok()
 }
 
 fn runner_of_command(command: &[String], choice: RunnerChoice<'_>) -> Option<Found> {

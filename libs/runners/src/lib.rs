@@ -25,7 +25,7 @@ mod version;
 mod workspace;
 mod wrappers;
 
-pub use detect::{RunnerChoice, choose};
+pub use detect::{RunnerChoice, choose, runner_shard};
 pub use execution::{Case, CaseId, Execution, Listing, RunRequest};
 pub use launcher::{LaunchSettings, Launcher, Purpose};
 pub use measurement::{MeasuredFunction, MeasuredProcess, Measurement};

@@ -6,9 +6,9 @@ use crate::wrappers;
 const OPTIONS_FOR_OTHER_PACKAGES: &str = "-w --workspace -ws --ws --workspaces --workspace-root --prefix -C --dir --cwd -F \
                                           --filter --filter-prod -r --recursive";
 /// The managers' own commands, which never stand for a script of the same name.
-const OWN_COMMANDS: &str = "add audit bin cache ci config constraints create dedupe deploy dlx env exec fetch focus i import \
-                            info init install licenses link list login ls node outdated pack patch plugin prune publish \
-                            rebuild remove rm set setup store unlink up update upgrade version why";
+const OWN_COMMANDS: &str = "add audit bin cache config constraints create dedupe deploy dlx env exec fetch focus i import \
+                            info init install licenses link list login ls node outdated pack patch pipeline plugin prune publish \
+                            rebuild remove rm set setup store tasks unlink up update upgrade version why";
 
 /// A package manager.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

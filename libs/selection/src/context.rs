@@ -38,12 +38,21 @@ pub struct SelectOptions {
     pub from_plan: Option<PathBuf>,
     /// The part of the tests that this job takes.
     pub shard: Option<Shard>,
+    /// The part that the runner takes by an option of its own. It lists only that part.
+    pub runner_shard: Option<Shard>,
     /// Whether a fallback to running everything is an error.
     pub strict: bool,
     /// Whether this job runs the tests itself, and so leaves a record. Otherwise it only plans.
     pub runs_tests: bool,
     /// The test command, which local mode compares with that of the last run.
     pub command: Vec<String>,
+}
+
+impl SelectOptions {
+    /// Which of a run's shards the job is, whether Shortlist or the runner splits the tests.
+    pub fn job_shard(&self) -> Option<Shard> {
+        self.shard.or(self.runner_shard)
+    }
 }
 
 /// All that a job knows before it looks at its tests.
@@ -96,7 +105,10 @@ impl SelectionContext {
             local = Some(session);
         }
         let model = LoadedModel::for_selecting(&project, &job);
-        Ok((Self { options, project, environment, job, model, local, traces_read_ahead: Cell::default() }, plan))
+        Ok((
+            Self { options, project, environment, job, model, local, traces_read_ahead: Cell::default() },
+            plan,
+        ))
     }
 
     /// The policy that the flags and the configuration choose.

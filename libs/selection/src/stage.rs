@@ -22,7 +22,11 @@ pub fn of_job(context: &SelectionContext, graphs: Graphs) -> Option<Stage> {
     // Without coverage, the rules run everything where the model does not hold.
     let ranker = trusted_ranker(context, graphs).ok();
     let stage = Stage::of(&context.model.suite, ranker, target, graphs.computed);
-    Some(if stage.goes_by_reach() && is_sampled_within_reach(context) { stage.without_cutoff() } else { stage })
+    Some(if stage.goes_by_reach() && is_sampled_within_reach(context) {
+        stage.without_cutoff()
+    } else {
+        stage
+    })
 }
 
 /// Whether the change is in the sample, and no `full_run_share` asks that it run in full.

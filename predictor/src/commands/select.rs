@@ -76,6 +76,7 @@ impl Args {
             build_graphs: self.graph.clone(),
             prior: self.prior.clone(),
             from_plan: self.from_plan.clone(),
+            runner_shard: None,
             shard: self.shard,
             strict: self.strict,
             runs_tests: false,

@@ -55,11 +55,7 @@ impl CompletenessCheck<'_> {
             Some(list) => list.tests.iter().flat_map(|test| matcher.tests_of(&test.name)).collect(),
             None => self.surviving_tests(),
         };
-        let cut_short = self.why_cut_short(test_list.map(|_| expected.len()), executed.len());
-        let cut_short = cut_short.or_else(|| {
-            let package = packages::left_out_of(test_list?, self.model, self.project.repo_root())?;
-            Some(format!("the command leaves out the package in ./{package}, whose tests ran lately"))
-        });
+        let cut_short = self.why_cut_short(test_list, expected.len(), executed.len());
         let mut tolerated = if test_list.is_some() { 0 } else { expected.len() / TOLERANCE };
 
         let mut missing = expected;
@@ -96,7 +92,8 @@ impl CompletenessCheck<'_> {
             Some(code) => code != 0,
             None => !self.reports.non_test_failures.is_empty(),
         };
-        if is_red || self.reports.has_failed_test() || self.shard.is_some() && plan.shard.is_none() {
+        let is_part_of_plan = self.shard.is_some() && plan.shard.is_none() && !self.lists_one_shard();
+        if is_red || self.reports.has_failed_test() || is_part_of_plan {
             return Vec::new();
         }
         let absent_from = |tests: HashSet<&str>| -> Vec<String> {
@@ -116,22 +113,33 @@ impl CompletenessCheck<'_> {
         }
     }
 
+    /// Whether the runner splits the tests itself, so that its list and the plan hold only this job's shard.
+    pub fn lists_one_shard(&self) -> bool {
+        self.shard.is_some()
+            && self.listed_cases.is_some()
+            && self.plan.is_some_and(|plan| plan.shard.is_none())
+    }
+
     /// Why the job cannot have run the suite, though it may have no failure. `listed` counts the test list's tests.
-    fn why_cut_short(&self, listed: Option<usize>, executed: usize) -> Option<String> {
+    fn why_cut_short(&self, test_list: Option<&TestList>, listed: usize, executed: usize) -> Option<String> {
         if let Some(code) = self.exit_code.filter(|code| is_stopped(*code)) {
             return Some(format!("the runner was stopped, with exit status {code}"));
         }
         if executed == 0 && self.shard.is_none() {
             return Some("no test ran".to_owned());
         }
-        match listed {
-            Some(listed) if 2 * listed < self.model.active_tests().len() => {
+        match test_list {
+            Some(_) if self.lists_one_shard() => None,
+            Some(_) if 2 * listed < self.model.active_tests().len() => {
                 Some("the test list has under half of the tests that ran lately".to_owned())
             }
             None if self.model.staleness.is_some() && self.model.suite.state.runs() == 0 => {
                 Some("the history cannot be read, so the tests to expect are unknown".to_owned())
             }
-            _ => self.unusual_filter(),
+            _ => self.unusual_filter().or_else(|| {
+                let package = packages::left_out_of(test_list?, self.model, self.project.repo_root())?;
+                Some(format!("the command leaves out the package in ./{package}, whose tests ran lately"))
+            }),
         }
     }
 

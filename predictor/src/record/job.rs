@@ -73,7 +73,8 @@ impl FinishedJob<'_> {
             change: found.map(|found| found.change.clone()).unwrap_or_default(),
             lineage: model.lineage(project, job),
             exit_code,
-            listed_cases,
+            // One shard's count must not pass for the suite's usual one.
+            listed_cases: if check.lists_one_shard() { None } else { listed_cases },
             incompleteness: check.incompleteness(test_list, &matcher, &not_run),
             plan: plan.map(|plan| plan_record(plan, reports)),
             has_user_distances: test_list.is_some_and(|list| list.has_user_distances),

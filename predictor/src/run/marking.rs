@@ -33,7 +33,7 @@ impl<'a> StartedJob<'a> {
         if !options.runs_tests {
             return None;
         }
-        let marks = JobMarks::of(project, job, options.shard)?;
+        let marks = JobMarks::of(project, job, options.job_shard())?;
         let (start, follows) = note_failure(marks.start())?;
         let id = start.new_id(job.now);
         let mut pushing = None;

@@ -102,7 +102,7 @@ pub fn still_measured(context: &SelectionContext) -> Vec<String> {
 /// The functions for which nothing that they ran differs from the working tree.
 fn ruled_out_by_own_traces(context: &SelectionContext) -> Result<Vec<String>> {
     let SelectionContext { options, project, .. } = context;
-    let traces = context.traces().load_lasting(options.shard)?;
+    let traces = context.traces().load_lasting(options.job_shard())?;
     let measured = || traces.iter().flat_map(CoverageTrace::measured_tests);
     let measured_count = measured().count();
     let files: BTreeSet<String> =

@@ -41,11 +41,12 @@ use crate::record::SIGNALLED;
 /// Gives the runner's exit status, unless the runner passed and something makes that untrustworthy.
 pub fn run(
     options: &RunOptions,
-    select: SelectOptions,
+    mut select: SelectOptions,
     mut project: Project,
     environment: Environment,
 ) -> Result<ExitCode> {
     let started = Instant::now();
+    select.runner_shard = shortlist_runners::runner_shard(&options.command);
     let client = pull(options, &select, &project, &environment)?;
     if client.is_some() {
         // The pull may have made a shallow clone deeper.

@@ -55,7 +55,7 @@ pub fn record(
         job: &job.for_recording(&context.options.job, project, environment)?,
         model,
         run_name: run_name(context, plan),
-        shard: context.options.shard,
+        shard: context.options.job_shard(),
         test_list: test_list.as_ref(),
         listed_cases: *listed_cases,
         reports,
@@ -97,7 +97,7 @@ fn run_name(SelectionContext { options: select, job, .. }: &SelectionContext, pl
     if let Some(name) = job.ci.run.clone() {
         return name;
     }
-    let is_one_of_several = select.shard.is_some() || select.job.variant.is_some();
+    let is_one_of_several = select.job_shard().is_some() || select.job.variant.is_some();
     let identity = if is_one_of_several && select.from_plan.is_some() {
         json!([plan.commit, plan.branch, plan.time])
     } else if is_one_of_several && !job.is_local {

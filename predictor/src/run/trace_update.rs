@@ -32,7 +32,7 @@ pub fn save_and_describe(
     started: Instant,
 ) -> Option<String> {
     // A function that fails although it was ruled out shows that its stored coverage is wrong.
-    let forgotten = context.traces().forget_tests(&failed_functions(reports), context.options.shard);
+    let forgotten = context.traces().forget_tests(&failed_functions(reports), context.options.job_shard());
     match forgotten.and(measurement).and_then(|measurement| save(context, measurement, test_list, started)) {
         Ok(saved) => saved.map(|saved| format!("  trace   {saved}")),
         Err(cause) => Some(format!("  trace   NO coverage was kept: {cause:#}")),
@@ -92,7 +92,7 @@ fn save(
             files.files_ending_with(file.trim_start_matches("../")).next().is_none()
         }
     };
-    let file = context.traces().update(coverage, setup, test_list, is_gone, context.options.shard)?;
+    let file = context.traces().update(coverage, setup, test_list, is_gone, context.options.job_shard())?;
     Ok(Some(format!(
         "{}, with {} measured",
         context.project.display(&file),

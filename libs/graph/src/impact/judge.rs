@@ -37,7 +37,11 @@ struct Evidence<'a> {
 }
 
 impl<'i, 'a> Judge<'i, 'a> {
-    pub fn new(inputs: &'i ImpactInputs<'a>, tree: &'i WorkingTree<'a>, is_known: &'i dyn Fn(&str) -> bool) -> Self {
+    pub fn new(
+        inputs: &'i ImpactInputs<'a>,
+        tree: &'i WorkingTree<'a>,
+        is_known: &'i dyn Fn(&str) -> bool,
+    ) -> Self {
         let mut deleted = HashSet::new();
         if inputs.traces.iter().any(CoverageTrace::is_from_own_tracer) {
             let added: HashSet<&str> = inputs.added.iter().copied().collect();
@@ -70,7 +74,9 @@ impl<'i, 'a> Judge<'i, 'a> {
         // The change's own files come first, so that they are the reasons that are given.
         edits.sort_by_key(|edit| !inputs.is_changed(edit.path()));
         let is_known_to_load = |edited: &str, module: &str| {
-            self.newer.iter().any(|newer| self.is_unchanged(newer, edited) && self.is_unchanged(newer, module))
+            self.newer
+                .iter()
+                .any(|newer| self.is_unchanged(newer, edited) && self.is_unchanged(newer, module))
         };
         let findings = trace.follow_names(&edits, self.tree, inputs.graph, &is_known_to_load);
         for finding in findings.by_edit {

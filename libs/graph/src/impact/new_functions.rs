@@ -33,7 +33,6 @@ pub(super) struct Sources<'a> {
 }
 
 impl<'a> NewFunctions<'_, 'a> {
-
     /// Finds where new functions may have come from since this trace.
     pub fn since(&self, trace: &'a CoverageTrace) -> Sources<'a> {
         let inputs = self.inputs;

@@ -1,19 +1,26 @@
 //! Answers the relays that a process starts, for as long as it runs.
 
+use std::fs::Permissions;
 use std::io::BufReader;
 use std::net::Shutdown;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
+use tempfile::TempDir;
 
 use super::messages::{Call, Invocation, Order, RELAY_NAME, SOCKET_NAME, receive, send};
 use crate::launcher::Delegate;
 
+/// A socket's path may have 103 bytes on macOS, which leaves this many for the folder of temporary files.
+const LONGEST_PARENT: usize = 75;
+/// The mode of a folder that only its owner can enter.
+const OWNER_ONLY: u32 = 0o700;
 /// How long the scripts that a manager leaves behind have to end, so that their results count.
 const TIME_TO_END: Duration = Duration::from_secs(3);
 /// How long to sleep between looks at those scripts.
@@ -26,17 +33,28 @@ pub struct Server {
     /// The path to start the relay by.
     pub relay: PathBuf,
     listener: UnixListener,
+    /// It holds both, and is deleted when it is dropped.
+    folder: TempDir,
 }
 
 impl Server {
-    /// Puts both into `folder`, which only this user can read.
-    pub fn open(folder: &Path) -> Result<Self> {
-        let relay = folder.join(RELAY_NAME);
+    /// Puts both into a new folder, which only this user can enter.
+    pub fn open() -> Result<Self> {
+        let mut parent = std::env::temp_dir();
+        if parent.as_os_str().len() > LONGEST_PARENT {
+            parent = PathBuf::from("/tmp");
+        }
+        let folder = tempfile::Builder::new()
+            .prefix("shortlist-")
+            .permissions(Permissions::from_mode(OWNER_ONLY))
+            .tempdir_in(parent)
+            .context("cannot make a temporary folder")?;
+        let relay = folder.path().join(RELAY_NAME);
         std::os::unix::fs::symlink(std::env::current_exe()?, &relay)
             .with_context(|| relay.display().to_string())?;
-        let socket = folder.join(SOCKET_NAME);
+        let socket = folder.path().join(SOCKET_NAME);
         let listener = UnixListener::bind(&socket).with_context(|| socket.display().to_string())?;
-        Ok(Self { relay, listener })
+        Ok(Self { relay, listener, folder })
     }
 
     /// Does `work`, and meanwhile answers each relay in a thread of its own.
@@ -69,7 +87,7 @@ impl Server {
             let result = work();
             has_ended.store(true, Ordering::SeqCst);
             // Only a connection wakes the thread that waits for one.
-            let _ = UnixStream::connect(self.relay.with_file_name(SOCKET_NAME));
+            let _ = UnixStream::connect(self.folder.path().join(SOCKET_NAME));
             close(&acceptor.join().map_err(|_| anyhow!("the scripts could not be answered"))?);
             result
         })

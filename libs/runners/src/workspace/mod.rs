@@ -15,7 +15,9 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use indexmap::IndexMap;
 use pass::{Outcome, Scripts};
+use shortlist_core::ListedTest;
 use steps::{Steps, scripts_started_by};
 
 use crate::command_line::CommandLine;
@@ -65,10 +67,17 @@ impl Runner for Workspace {
             "no script starts Jest, Vitest or Playwright so that it can list"
         );
         let listings = || scripts.starts.values().map(|start| &start.listing);
-        let mut names = HashSet::new();
-        let tests = listings().flat_map(|listing| &listing.test_list.tests);
-        let tests = tests.filter(|test| names.insert(&test.name)).cloned().collect();
-        let listing = Listing::exact(tests, listings().map(|listing| listing.workers).max().unwrap_or(1));
+        let mut tests: IndexMap<&str, ListedTest> = IndexMap::new();
+        for test in listings().flat_map(|listing| &listing.test_list.tests) {
+            if let Some(earlier) = tests.get_mut(test.name.as_str()) {
+                earlier.module_settings = [&*earlier.module_settings, &*test.module_settings].concat().into();
+                earlier.browser_test = earlier.browser_test.max(test.browser_test);
+            } else {
+                tests.insert(&test.name, test.clone());
+            }
+        }
+        let workers = listings().map(|listing| listing.workers).max().unwrap_or(1);
+        let listing = Listing::exact(tests.into_values().collect(), workers);
         self.scripts = Some(scripts);
         Ok(listing)
     }

@@ -24,6 +24,9 @@ use crate::runner::{Confirms, cores};
 /// Yarn 2 and later keep a script's programs in the folder that this variable names, only while the script runs.
 const TEMPORARY_PROGRAMS_VARIABLE: &str = "BERRY_BIN_FOLDER";
 
+/// The statuses of a process that SIGINT or SIGTERM has ended.
+const STOPPED: [i32; 2] = [130, 143];
+
 /// What the passes so far have shown of a command's scripts.
 #[derive(Default)]
 pub struct Scripts {
@@ -80,7 +83,7 @@ pub fn run(
     launcher: &Launcher,
     task: Task<'_>,
 ) -> Result<Outcome> {
-    let server = Server::open(&launcher.fresh_folder()?)?;
+    let server = Server::open()?;
     let shell = ScriptShell::new(&server.relay, words, command.manager, &launcher.settings.folder)?;
     let Invocation { words, variables } = shell.relayed(words, command);
     let mut manager = launcher.command(&CommandLine { head: words, arguments: Vec::new() })?;
@@ -266,6 +269,10 @@ impl<'a> Pass<'a> {
     }
 
     fn add_fault(&self, command: &str, folder: &Path, status: i32) {
+        // A manager stops the other packages when one fails, and a retry starts them again.
+        if STOPPED.contains(&status) {
+            return;
+        }
         let fault = format!("{} exited with {status}", self.describe(command, folder));
         self.state().outcome.faults.push(fault);
     }

@@ -309,7 +309,7 @@ impl Scoring {
 pub fn job_marks(context: &SelectionContext) -> Option<(JobMarks<'_>, Role)> {
     let SelectionContext { options, project, job, .. } = context;
     let role = if options.runs_tests { Role::RunsTests } else { Role::Plans };
-    Some((JobMarks::of(project, job, options.shard)?, role))
+    Some((JobMarks::of(project, job, options.job_shard())?, role))
 }
 
 fn trained_ranker(context: &SelectionContext) -> Result<&Ranker> {
