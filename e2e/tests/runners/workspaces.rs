@@ -123,12 +123,17 @@ fn a_retry_runs_the_packages_that_a_failure_kept_from_starting() {
 
 #[test]
 #[ignore = "needs the runners"]
-fn a_filtered_command_is_no_full_run() {
+fn a_filtered_command_is_no_full_run_and_selects_by_the_same_coverage() {
     let script = r#""test": "vitest --globals""#;
     let project = workspace(&[root(""), package("a", script), package("b", script)]);
     project.sh(&format!("shortlist run -- {PNPM} -r run test")).ok().says("run     full");
     project.sh(&format!("shortlist run -- {PNPM} -C packages/b test")).ok().says("leaves out the package");
     assert!(project.outcomes() == ["packages/b/index.test.js passed"] && !project.last_record().full);
+
+    project.propose("fault", &[source("b", false)]);
+    let filtered = format!("shortlist run --retries 0 -- {PNPM} --filter a --filter b test");
+    project.sh(&filtered).exits(1).says("subset: run 1 of 2").says("coverage");
+    assert_eq!(project.outcomes(), ["packages/b/index.test.js failed"]);
 }
 
 #[test]

@@ -60,7 +60,11 @@ impl TestSetup {
 
     /// Gives what a trace of this job stores. `variables` names those that may decide on a skip.
     /// Without a description of `packages` it takes those that it knows, and gives None if it knows none.
-    pub fn stored<'a>(&self, packages: Option<&str>, variables: impl IntoIterator<Item = &'a String>) -> Option<Setup> {
+    pub fn stored<'a>(
+        &self,
+        packages: Option<&str>,
+        variables: impl IntoIterator<Item = &'a String>,
+    ) -> Option<Setup> {
         let packages = packages.map(Self::hash_of_packages).or(self.packages())?;
         Some(Setup {
             packages,

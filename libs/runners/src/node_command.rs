@@ -50,10 +50,13 @@ impl<T: NodeCommand> Shortcuts for T {
         let mut listed = listed.to_vec();
         listed.sort_unstable();
         let is_listed = |path: &str| listed.binary_search(&path).is_ok();
-        let has_usual_name = |path: &str| [".test.", ".spec."].iter().any(|mark| paths::file_name(path).contains(mark));
+        let has_usual_name =
+            |path: &str| [".test.", ".spec."].iter().any(|mark| paths::file_name(path).contains(mark));
         let goes_by_folder = listed.iter().any(|path| !has_usual_name(path));
         let is_left_out = |path: &&str| {
-            is_script(path) && !is_listed(path) && (has_usual_name(path) || goes_by_folder && path.contains("__tests__/"))
+            is_script(path)
+                && !is_listed(path)
+                && (has_usual_name(path) || goes_by_folder && path.contains("__tests__/"))
         };
         // What leaves a test out, such as a variable or `--changed`, may list it in another job.
         if paths.iter().any(is_left_out) || listed.iter().any(|path| kind(path) != Kind::Test) {

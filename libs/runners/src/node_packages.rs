@@ -29,7 +29,12 @@ pub fn describe(launcher: &Launcher) -> Option<String> {
     let mut command = launcher.command(&CommandLine { head, arguments: Vec::new() }).ok()?;
     let version = command.stdin(Stdio::null()).output().ok().filter(|output| output.status.success())?.stdout;
     let mut lines = installed(&launcher.settings.folder, &launcher.settings.repo_root);
-    lines.insert(format!("{} {} {}", String::from_utf8(version).ok()?, std::env::consts::OS, std::env::consts::ARCH));
+    lines.insert(format!(
+        "{} {} {}",
+        String::from_utf8(version).ok()?,
+        std::env::consts::OS,
+        std::env::consts::ARCH
+    ));
     Some(Vec::from_iter(lines).join("\n"))
 }
 
@@ -90,7 +95,8 @@ mod tests {
     fn a_workspace_package_counts_only_by_what_it_has_installed() {
         let root = tempfile::tempdir().unwrap();
         let root = root.path();
-        for package in ["node_modules/@a/b", "node_modules/@a/b/node_modules/c", "own", "own/node_modules/d"] {
+        for package in ["node_modules/@a/b", "node_modules/@a/b/node_modules/c", "own", "own/node_modules/d"]
+        {
             fs::create_dir_all(root.join(package)).unwrap();
             fs::write(root.join(package).join("package.json"), r#"{"version": "1"}"#).unwrap();
         }

@@ -43,6 +43,24 @@ impl Manager {
         }
     }
 
+    /// npm and pnpm take their options after the script's name too, up to a `--`.
+    fn without_package_options(self, words: &[String]) -> Vec<String> {
+        let mut kept = Vec::new();
+        let mut rest = words.iter();
+        while let Some(word) = rest.next().filter(|word| *word != "--") {
+            let option = word.split('=').next().unwrap_or_default();
+            if self == Self::Yarn
+                || !(option == "--if-present" || is_among(OPTIONS_FOR_OTHER_PACKAGES, option))
+            {
+                kept.push(word.clone());
+            } else if is_among(self.words_with_values(), word) {
+                rest.next();
+            }
+        }
+        kept.extend(rest.cloned());
+        kept
+    }
+
     /// The subcommands that apply the next one to other packages.
     fn subcommands_for_other_packages(self) -> &'static str {
         match self {
@@ -62,7 +80,7 @@ pub struct ScriptCommand {
     pub position: usize,
     /// The script's name.
     pub script: String,
-    /// The words after the script's name.
+    /// The words after the script's name, but for `--` and those that choose packages.
     pub arguments: Vec<String>,
     /// Whether the manager looks for the script in other packages than the one in its folder.
     pub names_other_packages: bool,
@@ -96,7 +114,7 @@ impl ScriptCommand {
                 _ => break word,
             }
         };
-        let arguments = rest.cloned().collect();
+        let arguments = manager.without_package_options(rest.as_slice());
         Some(Self { manager, position, script: script.to_owned(), arguments, names_other_packages })
     }
 }
@@ -129,6 +147,16 @@ mod tests {
             let found = ScriptCommand::read(&CommandLine::of(command).arguments);
             let found = found.as_ref().map(|found| (found.script.as_str(), found.names_other_packages));
             assert_eq!(found, expected, "{command}");
+        }
+    }
+
+    #[test]
+    fn a_scripts_arguments_do_not_depend_on_the_packages() {
+        for command in
+            ["npm test -w a --if-present -- -w 2", "pnpm test --filter=a -- -w 2", "yarn test -w 2"]
+        {
+            let found = ScriptCommand::read(&CommandLine::of(command).arguments).unwrap();
+            assert_eq!(found.arguments, ["-w", "2"], "{command}");
         }
     }
 }

@@ -37,7 +37,10 @@ pub trait Runner: Send {
 
     /// The coverage that the first attempt collected.
     fn coverage(&self) -> Result<Measurement> {
-        bail!("it is collected only for pytest, Jest and Vitest; give {}'s own to `shortlist coverage`", self.name())
+        bail!(
+            "it is collected only for pytest, Jest and Vitest; give {}'s own to `shortlist coverage`",
+            self.name()
+        )
     }
 
     /// The ways to spare work that coverage rules out, if the runner has them.

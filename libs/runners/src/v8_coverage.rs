@@ -11,7 +11,9 @@ use serde::Deserialize;
 use shortlist_graph::coverage::OPENED;
 
 use crate::hook::HookFile;
-use crate::measurement::{LineGroup, MeasuredFunction, MeasuredProcess, MeasuredScripts, Measurement, ScriptRun};
+use crate::measurement::{
+    LineGroup, MeasuredFunction, MeasuredProcess, MeasuredScripts, Measurement, ScriptRun,
+};
 
 /// The files of the tracers.
 pub const TRACER_FILES: [HookFile; 4] = [
@@ -153,9 +155,19 @@ impl Reader {
         for (name, Progress { expected, finished, measured, was_skipped }) in tests {
             let ended = finished.min(measured);
             let cases = expected.max(1);
-            process.functions.push(MeasuredFunction { name, collected: cases, selected: cases, ended, was_skipped });
+            process.functions.push(MeasuredFunction {
+                name,
+                collected: cases,
+                selected: cases,
+                ended,
+                was_skipped,
+            });
         }
         let as_group = |(path, tests)| (path, vec![LineGroup { lines: vec![OPENED], tests }]);
-        MeasuredProcess { files: opened.into_iter().map(as_group).collect(), scripts: Some(scripts), ..process }
+        MeasuredProcess {
+            files: opened.into_iter().map(as_group).collect(),
+            scripts: Some(scripts),
+            ..process
+        }
     }
 }

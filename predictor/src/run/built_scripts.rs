@@ -55,7 +55,9 @@ impl<'a> Builds<'a> {
         for (built, tests) in &self.loaders {
             for package in with_dependencies(built, &manifests) {
                 let files = self.files.files_in(package).map(|file| self.files.name(file));
-                for path in files.filter(|path| self.package_of(path) == package && self.is_source(path, package)) {
+                for path in
+                    files.filter(|path| self.package_of(path) == package && self.is_source(path, package))
+                {
                     sources.entry(path).or_default().extend(tests);
                 }
             }
@@ -71,13 +73,15 @@ impl<'a> Builds<'a> {
     }
 
     fn is_output(&self, path: &str, package: &str) -> bool {
-        let top = paths::ancestors(path).take_while(|above| above.len() > package.len()).last().unwrap_or(path);
+        let top =
+            paths::ancestors(path).take_while(|above| above.len() > package.len()).last().unwrap_or(path);
         if self.files.file(path).is_some() {
             return paths::file_name(top) == USUAL_FOLDER;
         }
         let bare = path.rsplit_once('.').map_or(path, |(bare, _)| bare);
-        let has_source_beside =
-            COMPILED_EXTENSIONS.iter().any(|extension| self.files.file(&format!("{bare}.{extension}")).is_some());
+        let has_source_beside = COMPILED_EXTENSIONS
+            .iter()
+            .any(|extension| self.files.file(&format!("{bare}.{extension}")).is_some());
         is_script(path) && (self.files.files_in(top).is_empty() || has_source_beside)
     }
 
@@ -85,7 +89,8 @@ impl<'a> Builds<'a> {
     fn is_stub(&self, path: &str, text: &[u8], package: &str) -> bool {
         let names_source = |word: &str| {
             let target = self.files.locate(word, &[paths::folder(path)]).map(|file| self.files.name(file));
-            word.contains('/') && target.is_some_and(|target| is_script(target) && !self.is_output(target, package))
+            word.contains('/')
+                && target.is_some_and(|target| is_script(target) && !self.is_output(target, package))
         };
         // A source map or a bundler's comment names sources too, but not in a call or after `from`.
         let text = String::from_utf8_lossy(text).replace('\'', "\"");
@@ -115,9 +120,12 @@ fn with_dependencies<'p>(package: &'p str, manifests: &HashMap<&'p str, Value>) 
         next += 1;
         let Some(manifest) = manifests.get(folder) else { continue };
         let is_dependency = |other: &Value| {
-            other["name"].as_str().is_some_and(|name| DEPENDENCY_KEYS.iter().any(|key| !manifest[key][name].is_null()))
+            other["name"]
+                .as_str()
+                .is_some_and(|name| DEPENDENCY_KEYS.iter().any(|key| !manifest[key][name].is_null()))
         };
-        packages.extend(manifests.iter().filter(|(_, other)| is_dependency(other)).map(|(folder, _)| *folder));
+        packages
+            .extend(manifests.iter().filter(|(_, other)| is_dependency(other)).map(|(folder, _)| *folder));
     }
     packages
 }

@@ -130,8 +130,9 @@ fn ruled_out_by_own_traces(context: &SelectionContext) -> Result<Vec<String>> {
     let mut ruled_out: Vec<String> =
         (0..tests.len()).flat_map(|test| impact.ruled_out_of(test)).cloned().collect();
     // The tests of Jest and Vitest are measured as whole files.
-    let is_whole_and_ruled_out =
-        |test: &usize| impact.ruled_out_of(*test).is_empty() && impact.of(*test, None).1 == Some(Reach::NotCovered);
+    let is_whole_and_ruled_out = |test: &usize| {
+        impact.ruled_out_of(*test).is_empty() && impact.of(*test, None).1 == Some(Reach::NotCovered)
+    };
     ruled_out.extend((0..tests.len()).filter(is_whole_and_ruled_out).map(|test| tests[test].name.to_owned()));
     // A test that failed may be whole by now. That is worth finding out once a new trace is made anyway.
     if ruled_out.len() < measured_count {

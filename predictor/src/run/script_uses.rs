@@ -25,7 +25,12 @@ pub struct ScriptUses<'a> {
 
 impl ScriptUses<'_> {
     /// Adds the functions and files to `coverage`, and to `looked_at` the paths where a name may come or go.
-    pub fn add(&self, scripts: &MeasuredScripts, coverage: &mut PerTestCoverage, looked_at: &mut BTreeMap<String, Vec<u32>>) {
+    pub fn add(
+        &self,
+        scripts: &MeasuredScripts,
+        coverage: &mut PerTestCoverage,
+        looked_at: &mut BTreeMap<String, Vec<u32>>,
+    ) {
         self.add_scripts(scripts, coverage);
         for (path, tests) in scripts.checked.iter().filter(|(path, _)| !self.root.join(path).is_dir()) {
             looked_at.entry(path.clone()).or_default().extend((self.translate)(tests));
@@ -33,7 +38,9 @@ impl ScriptUses<'_> {
         for (path, tests) in &scripts.copied {
             let tests = (self.translate)(tests);
             looked_at.entry(path.clone()).or_default().extend(&tests);
-            for file in self.files.files_in(path).chain(self.files.file(path)).map(|file| self.files.name(file)) {
+            for file in
+                self.files.files_in(path).chain(self.files.file(path)).map(|file| self.files.name(file))
+            {
                 self.add_opened(file, &tests, coverage);
                 for folder in paths::ancestors(file).skip(1).filter(|folder| folder.len() > path.len()) {
                     looked_at.entry(folder.to_owned()).or_default().extend(&tests);
@@ -45,8 +52,14 @@ impl ScriptUses<'_> {
     fn add_scripts(&self, scripts: &MeasuredScripts, coverage: &mut PerTestCoverage) {
         let mut by_path: BTreeMap<&str, Vec<CountedScript<'_>>> = BTreeMap::new();
         for (ScriptRun { path, code, functions }, tests) in &scripts.runs {
-            let text_of = |ending: &str| Some(scripts.texts.get(&format!("{}{ending}", code.as_ref()?))?.as_str());
-            let counted = CountedScript { code: text_of(""), map: text_of(".map"), functions, tests: (self.translate)(tests) };
+            let text_of =
+                |ending: &str| Some(scripts.texts.get(&format!("{}{ending}", code.as_ref()?))?.as_str());
+            let counted = CountedScript {
+                code: text_of(""),
+                map: text_of(".map"),
+                functions,
+                tests: (self.translate)(tests),
+            };
             by_path.entry(path).or_default().push(counted);
         }
         for path in scripts.whole.keys() {
@@ -56,7 +69,8 @@ impl ScriptUses<'_> {
         for (path, mut counted) in by_path {
             counted.retain(|script| !script.tests.is_empty());
             let whole = scripts.whole.get(path).map(|tests| (self.translate)(tests)).unwrap_or_default();
-            let loaders = Vec::from_iter(counted.iter().flat_map(|script| &script.tests).chain(&whole).copied());
+            let loaders =
+                Vec::from_iter(counted.iter().flat_map(|script| &script.tests).chain(&whole).copied());
             let Ok(text) = std::fs::read(self.root.join(path)) else { continue };
             if loaders.is_empty() {
                 continue;
@@ -93,6 +107,7 @@ impl ScriptUses<'_> {
     /// Whether one of the repository's files may have had another text when the tests loaded it.
     fn was_edited_meanwhile(&self, path: &str) -> bool {
         let modified = self.root.join(path).metadata().and_then(|metadata| metadata.modified());
-        self.files.file(path).is_some() && modified.is_ok_and(|time| (self.started..=SystemTime::now()).contains(&time))
+        self.files.file(path).is_some()
+            && modified.is_ok_and(|time| (self.started..=SystemTime::now()).contains(&time))
     }
 }

@@ -68,7 +68,8 @@ fn save(
     }
     let test_setup = context.job.test_setup.as_ref().context("the test command is unknown")?;
     let variables = processes.iter().flat_map(|process| &process.variables);
-    let setup = test_setup.stored(packages.as_deref(), variables).context("the installed packages are unknown")?;
+    let setup =
+        test_setup.stored(packages.as_deref(), variables).context("the installed packages are unknown")?;
     let partly_collected: HashSet<&str> =
         processes.iter().flat_map(|process| &process.partly_collected).map(String::as_str).collect();
     let files = repository_files(context)?;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::difference::Difference;
 use super::markers::{OPENED_ONLY, is_opened_as_data, is_shared};
-use super::stored::outline::PythonFile;
 use super::stored::names::Name;
+use super::stored::outline::PythonFile;
 use super::stored::{CoverageTrace, Fingerprint, TracedFile, Tracer};
 use super::{lines, python_cfg};
 use crate::graph::Graph;
@@ -37,7 +37,11 @@ impl CoverageTrace {
     /// Returns the files of the graph that the repository did not have when V8 measured the trace.
     pub(crate) fn files_added_since<'g>(&self, graph: &'g Graph) -> Vec<&'g str> {
         let Tracer::V8 { files, .. } = &self.tracer else { return Vec::new() };
-        graph.files().map(|(_, path)| path).filter(|path| files.binary_search(&Name::of(path)).is_err()).collect()
+        graph
+            .files()
+            .map(|(_, path)| path)
+            .filter(|path| files.binary_search(&Name::of(path)).is_err())
+            .collect()
     }
 
     /// Whether a file of the trace is a manifest whose text now says the same, apart from the project's version.
@@ -91,7 +95,9 @@ impl CoverageTrace {
                 }
             }
             Fingerprint::Lines(old) => self.line_difference(file, old, &lines::hashes(text)),
-            Fingerprint::WholeFile | Fingerprint::Manifest(_) | Fingerprint::Script(_) => Difference::Unattributable,
+            Fingerprint::WholeFile | Fingerprint::Manifest(_) | Fingerprint::Script(_) => {
+                Difference::Unattributable
+            }
         }
     }
 

@@ -45,4 +45,3 @@ pub struct Findings<'a> {
     /// The tests that ran code whose mentions are not known, such as doctests.
     pub unfollowed: BTreeSet<u32>,
 }
-

@@ -26,9 +26,9 @@ mod trace;
 mod working_tree;
 
 pub use compare::AffectedTests;
+pub(crate) use finding::{Edit, Finding};
 pub use markers::{OPENED, SHARED};
 pub use per_test::PerTestCoverage;
-pub(crate) use finding::{Edit, Finding};
 pub use script_functions::CountedScript;
 pub use script_outline::is_script;
 pub(crate) use script_outline::is_typescript;

@@ -12,7 +12,8 @@ use super::script_outline::{self, FunctionPlace};
 use super::source_map::{self, Position};
 
 /// How the code starts that Jest 29 and Vitest put before a module's first line, and how it ends.
-const WRAPPERS: [(&str, &str); 2] = [("({\"Object.<anonymous>\":function(", "){"), ("'use strict';async (", ")=>{{")];
+const WRAPPERS: [(&str, &str); 2] =
+    [("({\"Object.<anonymous>\":function(", "){"), ("'use strict';async (", ")=>{{")];
 /// A map is believed if at least one in this many of its pairs have the same letters on both sides.
 /// A plugin that moves code and gives no map leaves one that fits only by chance.
 const FITTING_PAIRS: usize = 3;
@@ -35,11 +36,16 @@ impl PerTestCoverage {
     /// Adds the functions that tests ran of the script at `path`, whose text is `text`.
     pub fn add_counted_script(&mut self, path: &str, text: &[u8], counted: &[CountedScript<'_>]) {
         let outline = script_outline::read(path, text);
-        let source = outline.zip(str::from_utf8(text).ok()).map(|(outline, text)| Source::new(path, text, outline.places));
+        let source = outline
+            .zip(str::from_utf8(text).ok())
+            .map(|(outline, text)| Source::new(path, text, outline.places));
         let mut by_code: HashMap<Option<&str>, Option<Mapping>> = HashMap::new();
         for script in counted {
             let mapping = by_code.entry(script.code).or_insert_with(|| source.as_ref()?.mapping(script));
-            let ran = source.as_ref().zip(mapping.as_ref()).and_then(|(source, mapping)| source.ran(mapping, script));
+            let ran = source
+                .as_ref()
+                .zip(mapping.as_ref())
+                .and_then(|(source, mapping)| source.ran(mapping, script));
             let Some(ran) = ran else {
                 self.add_whole_script(path, &script.tests);
                 continue;
@@ -66,7 +72,8 @@ struct Utf16 {
 impl Utf16 {
     fn new(text: &str) -> Self {
         let units: Vec<u16> = text.encode_utf16().collect();
-        let after_breaks = (1..).zip(&units).filter(|(_, unit)| **unit == u16::from(b'\n')).map(|(next, _)| next);
+        let after_breaks =
+            (1..).zip(&units).filter(|(_, unit)| **unit == u16::from(b'\n')).map(|(next, _)| next);
         Self { line_starts: std::iter::once(0).chain(after_breaks).collect(), units }
     }
 
@@ -105,7 +112,8 @@ impl<'a> Source<'a> {
             by_byte[whole.start + 1..whole.end].fill(None);
             by_byte[body.clone()].fill(Some(index));
         }
-        let owners = text.char_indices().flat_map(|(at, letter)| std::iter::repeat_n(by_byte[at], letter.len_utf16()));
+        let owners =
+            text.char_indices().flat_map(|(at, letter)| std::iter::repeat_n(by_byte[at], letter.len_utf16()));
         Self { path, text, utf16: Utf16::new(text), owners: owners.collect(), functions }
     }
 
@@ -117,11 +125,15 @@ impl<'a> Source<'a> {
         compiled.line_starts[0] = wrapper_length;
         let pairs = if code[wrapper_length..].starts_with(self.text) {
             let is_visible = |offset: &usize| self.utf16.units[*offset] > u16::from(b' ');
-            (0..self.owners.len()).filter(is_visible).map(|offset| (wrapper_length + offset, offset)).collect()
+            (0..self.owners.len())
+                .filter(is_visible)
+                .map(|offset| (wrapper_length + offset, offset))
+                .collect()
         } else {
             self.pairs_by_map(script.map?, &compiled)?
         };
-        let owned = pairs.into_iter().filter_map(|(place, source)| Some((place, (*self.owners.get(source)?)?)));
+        let owned =
+            pairs.into_iter().filter_map(|(place, source)| Some((place, (*self.owners.get(source)?)?)));
         let mut places: Vec<(usize, usize)> = owned.collect();
         places.sort_unstable();
         Some(Mapping { length: compiled.units.len(), places })
@@ -134,9 +146,12 @@ impl<'a> Source<'a> {
             return None;
         }
         let positions = source_map::pairs(map, self.path, self.text)?.into_iter();
-        let pairs: Vec<(usize, usize)> =
-            positions.filter_map(|(place, source)| compiled.offset(place).zip(self.utf16.offset(source))).collect();
-        let fitting = pairs.iter().filter(|(place, source)| compiled.letters_at(*place) == self.utf16.letters_at(*source));
+        let pairs: Vec<(usize, usize)> = positions
+            .filter_map(|(place, source)| compiled.offset(place).zip(self.utf16.offset(source)))
+            .collect();
+        let fitting = pairs
+            .iter()
+            .filter(|(place, source)| compiled.letters_at(*place) == self.utf16.letters_at(*source));
         if fitting.count() * FITTING_PAIRS >= pairs.len().max(1) { Some(pairs) } else { None }
     }
 
@@ -183,7 +198,11 @@ mod tests {
 
     fn lines(code: Option<&str>, functions: &[(usize, usize, bool)]) -> Vec<u32> {
         let mut coverage = PerTestCoverage::default();
-        coverage.add_counted_script("a.js", TEXT.as_bytes(), &[CountedScript { code, map: None, functions, tests: vec![0] }]);
+        coverage.add_counted_script(
+            "a.js",
+            TEXT.as_bytes(),
+            &[CountedScript { code, map: None, functions, tests: vec![0] }],
+        );
         coverage.files["a.js"].keys().copied().collect()
     }
 

@@ -46,7 +46,8 @@ pub fn pairs(map: &str, path: &str, text: &str) -> Option<Vec<(Position, Positio
             }
             let [column, source, source_line, source_column] = fields;
             if differences.len() >= fields.len() && *own.get(source)? {
-                pairs.push((Position { line, column }, Position { line: source_line, column: source_column }));
+                pairs
+                    .push((Position { line, column }, Position { line: source_line, column: source_column }));
             }
         }
     }

@@ -32,11 +32,13 @@ impl CoverageTrace {
         for (path, lines) in &coverage.files {
             let text = read(path).ok_or_else(|| format!("{path} is not in the working tree"))?;
             let hash = blake3::hash(&text);
-            let is_script_code =
-                matches!(coverage.tracer, Tracer::V8 { .. }) && !lines.keys().all(|line| is_opened_as_data(*line));
+            let is_script_code = matches!(coverage.tracer, Tracer::V8 { .. })
+                && !lines.keys().all(|line| is_opened_as_data(*line));
             let fingerprint = match stored_outline(earlier, path, hash) {
                 Some(stored) => stored,
-                None if is_script_code => Arc::new(script_fingerprint(path, &text).unwrap_or(Fingerprint::WholeFile)),
+                None if is_script_code => {
+                    Arc::new(script_fingerprint(path, &text).unwrap_or(Fingerprint::WholeFile))
+                }
                 None => Arc::new(fingerprint(path, &text, lines)?),
             };
             if let Fingerprint::PythonWithNames(python) = &*fingerprint {
@@ -116,8 +118,7 @@ pub(super) fn stored_outline(
     hash: blake3::Hash,
 ) -> Option<Arc<Fingerprint>> {
     let mut files = traces.iter().filter_map(|trace| trace.files.get(path));
-    let file = files
-        .find(|file| hash == file.hash && file.fingerprint.has_outline())?;
+    let file = files.find(|file| hash == file.hash && file.fingerprint.has_outline())?;
     Some(Arc::clone(&file.fingerprint))
 }
 

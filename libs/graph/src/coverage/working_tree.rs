@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{python_outline, script_outline};
 use super::stored::{CoverageTrace, Fingerprint};
 use super::trace::{script_fingerprint, stored_outline};
+use super::{python_outline, script_outline};
 
 /// Remembers something of each path that it is asked about.
 type Memo<T> = RefCell<FxHashMap<String, Option<T>>>;

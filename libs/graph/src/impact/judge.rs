@@ -127,7 +127,8 @@ impl<'i, 'a> Judge<'i, 'a> {
             }
         }
         let added = trace.files_added_since(inputs.graph).into_iter();
-        edits.extend(added.filter(|path| !trace.has(path) && !(inputs.is_ignored)(path)).map(Edit::NewModule));
+        edits
+            .extend(added.filter(|path| !trace.has(path) && !(inputs.is_ignored)(path)).map(Edit::NewModule));
         if !trace.is_from_own_tracer() {
             // Whatever finds modules by listing a folder has loaded a new file's neighbours.
             for &new in inputs.added.iter().filter(|new| kind(new) != Kind::Test) {

@@ -65,7 +65,10 @@ impl fmt::Display for ImpactReason {
             Self::NewFunctions(path) => write!(f, "it may have new test functions, from {path}"),
             Self::UnmeasuredFunction => write!(f, "no coverage of one of its functions is stored"),
             Self::OtherSetup => {
-                write!(f, "its coverage is of another Python, Node.js or set of packages, or of other options")
+                write!(
+                    f,
+                    "its coverage is of another Python, Node.js or set of packages, or of other options"
+                )
             }
             Self::Unmeasured => write!(f, "no coverage of this test is stored"),
             Self::Unsure => write!(

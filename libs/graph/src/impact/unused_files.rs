@@ -43,7 +43,8 @@ pub enum IndirectInput {
 impl IndirectInput {
     /// Whether a file may change what the tests of Jest or Vitest do, though they neither load nor open it.
     pub fn is_for_scripts(path: &str) -> bool {
-        let is_setting = has_name(path, SCRIPT_CONFIG_NAMES) || has_name(path, SCRIPT_SETTINGS_NAMES) && !is_script(path);
+        let is_setting =
+            has_name(path, SCRIPT_CONFIG_NAMES) || has_name(path, SCRIPT_SETTINGS_NAMES) && !is_script(path);
         is_setting || is_compiled(path) && !is_among_tests(path)
     }
 
@@ -129,7 +130,8 @@ impl ImpactInputs<'_> {
 
     fn matters_to_scripts(&self, trace: &CoverageTrace, path: &str, is_known: &dyn Fn(&str) -> bool) -> bool {
         let graph = self.graph;
-        let is_declared = |node| graph.dependents(node).any(|group| graph.name(group).contains(DECLARED_EDGE));
+        let is_declared =
+            |node| graph.dependents(node).any(|group| graph.name(group).contains(DECLARED_EDGE));
         let is_fixture = is_among_tests(path) && trace.has(path) && !is_script(path);
         if graph.file(path).is_some_and(is_declared) || IndirectInput::is_for_scripts(path) && !is_fixture {
             return true;
@@ -141,7 +143,10 @@ impl ImpactInputs<'_> {
                 && kind(path) != Kind::Docs;
             return !is_used && (is_native_data || has_extension(path, SCRIPT_BUILD_EXTENSIONS));
         }
-        if !trace.has(path) && is_typescript(path) && matches!(trace.tracer, Tracer::V8 { checks_types: true, .. }) {
+        if !trace.has(path)
+            && is_typescript(path)
+            && matches!(trace.tracer, Tracer::V8 { checks_types: true, .. })
+        {
             return is_known(path) || path.contains(".d.");
         }
         // Jest loads its configuration before the tracer starts, and keeps no list of the ES modules among that.
@@ -149,7 +154,8 @@ impl ImpactInputs<'_> {
             let name = graph.name(config);
             name != path && paths::file_name(name).starts_with("jest.config.") && !trace.has(name)
         };
-        let mut configs = graph.files().map(|(node, _)| node).filter(|node| is_import_of_es_config(*node)).peekable();
+        let mut configs =
+            graph.files().map(|(node, _)| node).filter(|node| is_import_of_es_config(*node)).peekable();
         configs.peek().is_some() && {
             let reachable = self.reachable(&[path]);
             configs.any(|config| reachable.hops(config).is_some())

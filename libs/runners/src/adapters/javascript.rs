@@ -34,7 +34,9 @@ pub const VITEST: Adapter = Adapter {
     usual_command: "npx --no -- vitest",
     programs: &["vitest"],
     subcommands: &[],
-    build: |words, script| Ok(Box::new(Vitest { words, script, has_listed: false, checks_types: false, measured_in: None })),
+    build: |words, script| {
+        Ok(Box::new(Vitest { words, script, has_listed: false, checks_types: false, measured_in: None }))
+    },
 };
 
 const MODULE_SETTINGS: HookFile =
@@ -60,7 +62,13 @@ pub fn install(launcher: &Launcher, files: &[HookFile], task: Task<'_>, mut sett
     settings["suite_root"] = launcher.settings.suite_root.to_string_lossy().into();
     settings["repo_root"] = launcher.settings.repo_root.to_string_lossy().into();
     settings["keep_order"] = launcher.settings.keep_order.into();
-    Hook::install(launcher, &[files, &[MODULE_SETTINGS], &v8_coverage::TRACER_FILES].concat(), TestKind::File, task, settings)
+    Hook::install(
+        launcher,
+        &[files, &[MODULE_SETTINGS], &v8_coverage::TRACER_FILES].concat(),
+        TestKind::File,
+        task,
+        settings,
+    )
 }
 
 /// A command that only asks the runner something, which is no reason to run `pretest` and `posttest`.

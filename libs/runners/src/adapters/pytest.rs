@@ -319,7 +319,10 @@ impl Runner for Pytest {
             }
         }
         ensure!(!parts.is_empty(), "pytest left none");
-        Ok(Measurement { packages: Some(std::fs::read_to_string(folder.join(PACKAGES_FILE))?), processes: parts })
+        Ok(Measurement {
+            packages: Some(std::fs::read_to_string(folder.join(PACKAGES_FILE))?),
+            processes: parts,
+        })
     }
 
     fn confirms(&self, _: &Launcher) -> Confirms {

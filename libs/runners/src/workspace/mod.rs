@@ -102,15 +102,31 @@ impl Runner for Workspace {
         Ok(execution)
     }
 
+    /// Which packages run does not change what a test does, so a filtered command can use the traces of a whole one.
     fn words_that_select(&self) -> Option<Vec<String>> {
-        Some(node_command::words_that_select(self.words.iter().map(String::as_str)))
+        let ScriptCommand { position, script, arguments, .. } = &self.command;
+        let variables = self.words[..*position].iter().filter(|word| word.contains('='));
+        Some(node_command::words_that_select(variables.chain([script]).chain(arguments).map(String::as_str)))
     }
 
-    /// The tests of a runner that has measured nothing are left without coverage, and so always run.
+    /// A test has coverage only if every start that has it measured all of it. The others always run.
     fn coverage(&self) -> Result<Measurement> {
-        let starts = self.scripts.iter().flat_map(|scripts| scripts.starts.values());
-        let measured = starts.filter_map(|start| start.runner.coverage().ok());
-        Ok(Measurement { packages: None, processes: measured.flat_map(|each| each.processes).collect() })
+        let mut processes = Vec::new();
+        let mut incomplete = HashSet::new();
+        for start in self.scripts.iter().flat_map(|scripts| scripts.starts.values()) {
+            let own = start.runner.coverage().map(|measured| measured.processes).unwrap_or_default();
+            let functions = own.iter().flat_map(|process| &process.functions);
+            let complete: HashSet<&str> =
+                functions.filter(|test| test.ended >= test.selected).map(|test| test.name.as_str()).collect();
+            incomplete.extend(start.tests().filter(|test| !complete.contains(test)));
+            processes.extend(own);
+        }
+        for test in processes.iter_mut().flat_map(|process| &mut process.functions) {
+            if incomplete.contains(test.name.as_str()) {
+                test.ended = 0;
+            }
+        }
+        Ok(Measurement { packages: None, processes })
     }
 
     fn packages(&self, launcher: &Launcher) -> Option<String> {
@@ -128,14 +144,10 @@ impl Runner for Workspace {
     }
 
     fn has_other_work(&self) -> bool {
-        self.scripts.as_ref().is_none_or(|scripts| {
-            scripts.has_other_work
-                || !scripts.unlisted.is_empty()
-                || scripts
-                    .starts
-                    .values()
-                    .any(|start| start.runner.has_other_work() || start.tests().next().is_none())
-        })
+        // A filter by git's history may choose a package with other steps in the next job.
+        let filters_by_change =
+            self.words.iter().any(|word| word.contains('[') || word.starts_with("--since"));
+        filters_by_change || self.scripts.as_ref().is_some_and(Scripts::are_needed_without_tests)
     }
 }
 

@@ -33,13 +33,21 @@ pub struct Scripts {
     /// The runners that have listed their tests.
     pub starts: BTreeMap<StartId, Start>,
     /// The starts that could not list, and so run untouched.
-    pub unlisted: HashSet<StartId>,
+    unlisted: HashSet<StartId>,
     /// Whether a script does anything but start runners and further scripts.
-    pub has_other_work: bool,
+    has_other_work: bool,
     /// The folders in which such a step follows a runner, and may need what that writes.
     folders_with_later_work: HashSet<PathBuf>,
     /// When the listing ended.
     listed_at: Option<SystemTime>,
+}
+
+impl Scripts {
+    /// Whether they do more than run the listed tests. A runner that lists none may find some after a build.
+    pub fn are_needed_without_tests(&self) -> bool {
+        let is_needed = |start: &Start| start.runner.has_other_work() || start.tests().next().is_none();
+        self.has_other_work || !self.unlisted.is_empty() || self.starts.values().any(is_needed)
+    }
 }
 
 /// What came of one pass.

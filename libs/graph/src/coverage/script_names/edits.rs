@@ -71,7 +71,8 @@ impl Comparison<'_, '_, '_, '_, '_> {
                 None => self.add_statement(statement),
             }
         }
-        let exported: FxHashSet<&Name> = new.statements.iter().flat_map(|statement| &statement.exports).collect();
+        let exported: FxHashSet<&Name> =
+            new.statements.iter().flat_map(|statement| &statement.exports).collect();
         for statement in unmatched.into_values().flatten().map(|index| &old.statements[index]) {
             self.add_statement(statement);
             for name in statement.exports.iter().filter(|name| !exported.contains(name)) {
@@ -134,7 +135,8 @@ impl Comparison<'_, '_, '_, '_, '_> {
         let mut scripts = self.program.scripts.iter();
         scripts.any(|(path, script)| {
             let has_name = |name: &Name| {
-                let is_imported = || script.statements.iter().any(|it| it.import.is_some() && it.binds.contains(name));
+                let is_imported =
+                    || script.statements.iter().any(|it| it.import.is_some() && it.binds.contains(name));
                 script.stringified.binary_search(name).is_ok() && (*path == self.path || is_imported())
             };
             statement.binds.iter().chain(&statement.exports).any(has_name)

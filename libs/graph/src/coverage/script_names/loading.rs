@@ -12,7 +12,8 @@ use crate::coverage::stored::script::{Effect, Import, ScriptFile, Specifier, Tak
 
 /// Returns the scripts that loading some modules from `importer` loads, directly or not, as the files are now.
 fn loaded_by<'w>(importer: &str, modules: &[Specifier], program: &Program<'_, 'w>) -> IndexSet<&'w str> {
-    let mut files: IndexSet<&str> = modules.iter().flat_map(|module| program.files_for(importer, *module)).collect();
+    let mut files: IndexSet<&str> =
+        modules.iter().flat_map(|module| program.files_for(importer, *module)).collect();
     let mut next = 0;
     while let Some(&path) = files.get_index(next) {
         if let Some(script) = program.current(path).as_ref().and_then(|current| current.script()) {
@@ -31,19 +32,28 @@ pub fn is_in_cycle(path: &str, program: &Program<'_, '_>) -> bool {
 }
 
 /// Returns the tests that can tell that the script at `path` loads other modules, or loads them in another order.
-pub fn tests_for_other_imports(path: &str, old: &ScriptFile, new: &ScriptFile, program: &Program<'_, '_>) -> BTreeSet<u32> {
+pub fn tests_for_other_imports(
+    path: &str,
+    old: &ScriptFile,
+    new: &ScriptFile,
+    program: &Program<'_, '_>,
+) -> BTreeSet<u32> {
     let split = |one: &ScriptFile, other: &ScriptFile| -> (Vec<Specifier>, Vec<Specifier>) {
         one.loads.iter().partition(|module| other.loads.contains(module))
     };
     let (old_order, mut removed_or_moved) = split(old, new);
     let (new_order, added) = split(new, old);
-    removed_or_moved.extend(old_order.iter().zip(new_order).filter(|(old, new)| *old != new).map(|(old, _)| *old));
+    removed_or_moved
+        .extend(old_order.iter().zip(new_order).filter(|(old, new)| *old != new).map(|(old, _)| *old));
 
     let loaders = program.loaders(path);
     let newly_loaded = loaded_by(path, &added, program);
     let no_longer_loaded = loaded_by(path, &removed_or_moved, program);
     let has_effect = |file: &&str| effect_of(file, program) == Effect::Any;
-    if newly_loaded.contains(path) || no_longer_loaded.contains(path) || no_longer_loaded.iter().any(has_effect) {
+    if newly_loaded.contains(path)
+        || no_longer_loaded.contains(path)
+        || no_longer_loaded.iter().any(has_effect)
+    {
         return loaders;
     }
     let mut tests = BTreeSet::new();
@@ -56,7 +66,10 @@ pub fn tests_for_other_imports(path: &str, old: &ScriptFile, new: &ScriptFile, p
         }
     }
     // A package may use one that a test mocks, or need what only some environments have.
-    if added.iter().any(|module| !program.uses.contains_key(module) && program.files_for(path, *module).is_empty()) {
+    if added
+        .iter()
+        .any(|module| !program.uses.contains_key(module) && program.files_for(path, *module).is_empty())
+    {
         tests.extend(&loaders & &program.with_mocks);
     }
     tests
@@ -81,7 +94,8 @@ pub fn exports_of(importer: &str, module: Specifier, program: &Program<'_, '_>) 
         let mut is_known = false;
         for path in program.files_for(importer, module) {
             let current = program.current(path);
-            let versions = [current.as_ref().and_then(|current| current.script()), program.scripts.get(path).copied()];
+            let versions =
+                [current.as_ref().and_then(|current| current.script()), program.scripts.get(path).copied()];
             for script in versions.into_iter().flatten() {
                 is_known = true;
                 for statement in &script.statements {

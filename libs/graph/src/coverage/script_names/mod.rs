@@ -62,11 +62,19 @@ impl CoverageTrace {
             spread.add_tests(program.tests_on(path, OPENED_ONLY));
             let found = spread.run();
             let matters = !found.tests.is_empty() || !found.to_load.is_empty() || !whole_files.is_empty();
-            by_edit.push(Finding { path, tests: found.tests, whole_files, to_load: Vec::new(), matters, taints_names: false });
+            by_edit.push(Finding {
+                path,
+                tests: found.tests,
+                whole_files,
+                to_load: Vec::new(),
+                matters,
+                taints_names: false,
+            });
             to_load.push(found.to_load);
         }
 
-        let mut selected: BTreeSet<u32> = by_edit.iter().flat_map(|finding| &finding.tests).copied().collect();
+        let mut selected: BTreeSet<u32> =
+            by_edit.iter().flat_map(|finding| &finding.tests).copied().collect();
         for (finding, modules) in by_edit.iter_mut().zip(to_load) {
             for module in modules {
                 if !is_known_to_load(finding.path, module)

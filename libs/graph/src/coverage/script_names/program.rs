@@ -132,10 +132,13 @@ impl<'a, 'w> Program<'a, 'w> {
     pub fn uses_of(&self, path: &str) -> Vec<(&'a str, Use)> {
         let names = specifiers::naming(path).into_iter().chain(specifiers::naming_folders_of(path));
         let is_entry = |name: &Specifier| !self.has_own_file(*name, path);
-        let mut found = Vec::from_iter(names.filter(is_entry).filter_map(|name| self.uses.get(&name)).flatten().copied());
+        let mut found =
+            Vec::from_iter(names.filter(is_entry).filter_map(|name| self.uses.get(&name)).flatten().copied());
         let dependents = self.dependents(path);
         for (_, uses) in self.uses.iter().filter(|(module, _)| matches!(module, Specifier::Bare(_))) {
-            found.extend(uses.iter().filter(|(user, _)| dependents.contains(user) && !self.has_path_to(user, path)));
+            found.extend(
+                uses.iter().filter(|(user, _)| dependents.contains(user) && !self.has_path_to(user, path)),
+            );
         }
         found
     }
@@ -150,7 +153,8 @@ impl<'a, 'w> Program<'a, 'w> {
 
     /// Whether a script names a file by a relative path, which explains the graph's edge between them.
     fn has_path_to(&self, user: &str, path: &str) -> bool {
-        let mut relative = specifiers::naming(path).into_iter().filter(|name| matches!(name, Specifier::Path(_)));
+        let mut relative =
+            specifiers::naming(path).into_iter().filter(|name| matches!(name, Specifier::Path(_)));
         relative.any(|name| self.uses.get(&name).into_iter().flatten().any(|(file, _)| *file == user))
     }
 
@@ -180,13 +184,16 @@ impl<'a, 'w> Program<'a, 'w> {
     }
 
     fn package_of<'p>(&self, path: &'p str) -> Option<&'p str> {
-        paths::ancestors(path).skip(1).find(|folder| self.graph.file(&paths::join(folder, "package.json")).is_some())
+        paths::ancestors(path)
+            .skip(1)
+            .find(|folder| self.graph.file(&paths::join(folder, "package.json")).is_some())
     }
 
     fn files_named(&self, module: Specifier) -> &[&'w str] {
         let index = self.files_by_name.get_or_init(|| {
             let mut index: FxHashMap<Specifier, Vec<&str>> = FxHashMap::default();
-            for (_, path) in self.graph.files().filter(|(_, path)| is_script(path) && !is_test_or_types(path)) {
+            for (_, path) in self.graph.files().filter(|(_, path)| is_script(path) && !is_test_or_types(path))
+            {
                 for name in specifiers::naming(path) {
                     index.entry(name).or_default().push(path);
                 }
@@ -209,7 +216,8 @@ impl<'a, 'w> Program<'a, 'w> {
     }
 
     fn dependents(&self, path: &str) -> FxHashSet<&'w str> {
-        let dependents = self.graph.file(path).map(|node| self.graph.dependent_files(node)).unwrap_or_default();
+        let dependents =
+            self.graph.file(path).map(|node| self.graph.dependent_files(node)).unwrap_or_default();
         dependents.into_iter().map(|node| self.graph.name(node)).collect()
     }
 
@@ -224,14 +232,18 @@ impl<'a, 'w> Program<'a, 'w> {
             // Jest takes it for any package of its name, unasked.
             users.extend(self.scripts.keys());
         } else if can_be_imported {
-            let relative = specifiers::naming(path).into_iter().filter(|name| matches!(name, Specifier::Path(_)));
+            let relative =
+                specifiers::naming(path).into_iter().filter(|name| matches!(name, Specifier::Path(_)));
             users.extend(relative.filter_map(|name| self.uses.get(&name)).flatten().map(|(user, _)| *user));
         }
         if kind(path) != Kind::Docs || !self.dependents(path).is_empty() {
-            users.extend(self.scripts.iter().filter(|(_, script)| script.finds_modules).map(|(user, _)| *user));
+            users.extend(
+                self.scripts.iter().filter(|(_, script)| script.finds_modules).map(|(user, _)| *user),
+            );
         }
         // An edited file that has gained an import is judged by its edit.
-        let is_unchanged = |user: &&str| self.trace.hash_of(user).is_some_and(|hash| self.tree.hash(user) == Some(hash));
+        let is_unchanged =
+            |user: &&str| self.trace.hash_of(user).is_some_and(|hash| self.tree.hash(user) == Some(hash));
         users.extend(self.dependents(path).into_iter().filter(is_unchanged));
         users.into_iter().flat_map(|user| self.loaders(user)).collect()
     }

@@ -42,7 +42,14 @@ pub struct Spread<'p, 'a, 'w> {
 impl<'p, 'a, 'w> Spread<'p, 'a, 'w> {
     /// Starts a search with nothing tainted.
     pub fn new(program: &'p Program<'a, 'w>) -> Self {
-        Self { program, seen: FxHashSet::default(), pending: Vec::new(), uses: FxHashMap::default(), lost_exports: FxHashSet::default(), found: Found::default() }
+        Self {
+            program,
+            seen: FxHashSet::default(),
+            pending: Vec::new(),
+            uses: FxHashMap::default(),
+            lost_exports: FxHashSet::default(),
+            found: Found::default(),
+        }
     }
 
     /// Notes tests that can tell.
@@ -144,11 +151,14 @@ impl<'p, 'a, 'w> Spread<'p, 'a, 'w> {
     /// Adds the tests that may have got at a script's exports in a way that cannot be followed.
     fn add_unexplained_loaders(&mut self, path: &str, uses: &[(&'a str, Use)]) {
         let program = self.program;
-        let users: FxHashSet<&str> = uses.iter().map(|(user, _)| *user).filter(|user| *user != path).collect();
+        let users: FxHashSet<&str> =
+            uses.iter().map(|(user, _)| *user).filter(|user| *user != path).collect();
         let mut explained: BTreeSet<u32> = users.into_iter().flat_map(|user| program.loaders(user)).collect();
         for (user, place) in program.uses.get(&Specifier::Computed).into_iter().flatten() {
             let tests = match place {
-                Use::InFunction(index) => &program.runners(user, *index) | &program.tests_on(user, WHOLE..=WHOLE),
+                Use::InFunction(index) => {
+                    &program.runners(user, *index) | &program.tests_on(user, WHOLE..=WHOLE)
+                }
                 _ => program.loaders(user),
             };
             explained.retain(|test| !tests.contains(test));

@@ -118,7 +118,10 @@ impl<'p, 'a> CodeReader<'p, 'a> {
         let text = self.parsed.text(node);
         match node.kind() {
             _ if is_function(node) => self.visit_function(node, draft),
-            "identifier" | "type_identifier" | "shorthand_property_identifier" | "shorthand_property_identifier_pattern" => {
+            "identifier"
+            | "type_identifier"
+            | "shorthand_property_identifier"
+            | "shorthand_property_identifier_pattern" => {
                 draft.write(text);
                 draft.code.mentions.push(Name::of(text));
             }
@@ -235,12 +238,16 @@ impl<'p, 'a> CodeReader<'p, 'a> {
             draft.code.modules.push(Specifier::Computed);
         }
         match arguments[..] {
-            [module, ..] if is_listed(name, LOADERS) => draft.code.modules.extend(self.module_named_by(module)),
+            [module, ..] if is_listed(name, LOADERS) => {
+                draft.code.modules.extend(self.module_named_by(module))
+            }
             // The factory is given a function that loads the original.
             [module, factory] if is_mock && takes_parameters(factory) => {
                 draft.code.modules.extend(self.module_named_by(module));
             }
-            [value] if callee == "String" => self.outline.file.stringified.push(Name::of(self.parsed.text(value))),
+            [value] if callee == "String" => {
+                self.outline.file.stringified.push(Name::of(self.parsed.text(value)))
+            }
             [object, property] if name == "spyOn" && object.kind() == "identifier" => {
                 if let Some(property) = literal(property, self.parsed) {
                     draft.write(&[callee, self.parsed.text(object), property].join(" "));
@@ -273,7 +280,8 @@ impl<'p, 'a> CodeReader<'p, 'a> {
             let text = &whole[from - node.start_byte()..to - node.start_byte()];
             if node.kind() == "jsx_element" { draft.write(&jsx_text(text)) } else { draft.write(text) }
         };
-        let is_text = |kind| is_listed(kind, "string_fragment escape_sequence jsx_text html_character_reference");
+        let is_text =
+            |kind| is_listed(kind, "string_fragment escape_sequence jsx_text html_character_reference");
         let mut from = node.start_byte();
         for part in children(node).into_iter().filter(|part| !is_text(part.kind())) {
             write(draft, from, part.start_byte());

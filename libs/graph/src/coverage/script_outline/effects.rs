@@ -47,7 +47,9 @@ pub fn of(declaration: Node<'_>, parsed: &Parsed<'_>, origins: &FxHashMap<Name, 
             "jsx_element" | "jsx_self_closing_element" => Effect::CallsPackage,
             "assignment_expression" | "augmented_assignment_expression" | "update_expression" => Effect::Any,
             "await_expression" | "class_static_block" | "delete" => Effect::Any,
-            "member_expression" | "subscript_expression" | "spread_element" | "object_pattern" => Effect::Reads,
+            "member_expression" | "subscript_expression" | "spread_element" | "object_pattern" => {
+                Effect::Reads
+            }
             "identifier" | "shorthand_property_identifier" => match origin(node) {
                 Some(Origin::Declared) => Effect::None,
                 Some(_) => Effect::Reads,
@@ -81,13 +83,16 @@ fn is_own_name(identifier: Node<'_>) -> bool {
 }
 
 fn is_maker(call: Node<'_>, parsed: &Parsed<'_>, origins: &FxHashMap<Name, Origin>) -> bool {
-    let Some(callee) = call.child_by_field_name("function").or(call.child_by_field_name("constructor")) else {
+    let Some(callee) = call.child_by_field_name("function").or(call.child_by_field_name("constructor"))
+    else {
         return false;
     };
     let name = parsed.text(callee);
     let argument = call.child_by_field_name("arguments").and_then(|list| children(list).first().copied());
-    let has_new_value = argument.is_some_and(|value| matches!(unwrapped(value, parsed).kind(), "object" | "array"));
-    (is_listed(name, MAKERS) || name == "Object.freeze" && has_new_value) && !origins.contains_key(&Name::of(name))
+    let has_new_value =
+        argument.is_some_and(|value| matches!(unwrapped(value, parsed).kind(), "object" | "array"));
+    (is_listed(name, MAKERS) || name == "Object.freeze" && has_new_value)
+        && !origins.contains_key(&Name::of(name))
 }
 
 /// Returns `a` for `a.b(c).d()`, and for `@a.b`.

@@ -77,7 +77,10 @@ mod tests {
         for (one, other) in [
             ("const a = f('x', [1, 2])", "/** A. */ const a = f(\n\"x\",\n[1, 2,],\n);"),
             ("const f = x => (x + 1)", "const f = <T,>(x: T): number => (x as any)! + 1"),
-            ("function f(a) {}", "interface I {}\nexport type T = I\nfunction f(a: I): void;\nfunction f(a?: I) {}"),
+            (
+                "function f(a) {}",
+                "interface I {}\nexport type T = I\nfunction f(a: I): void;\nfunction f(a?: I) {}",
+            ),
             ("import {a} from './a'; a", "import type B from './b'; import {a, type C} from './a'; a"),
             ("class A { b() {} }", "class A<T> implements I { declare c: T; private b(): void {} }"),
             ("x = <p>a b</p>", "x = (\n<p>\n  a\n  b\n</p>\n)"),

@@ -123,7 +123,9 @@ impl<'p, 'a> Reader<'p, 'a> {
         };
         for part in children(clause) {
             match part.kind() {
-                "identifier" => self.add_import(source, Taken::Export(Name::DEFAULT), Some(self.name_in(part)), None),
+                "identifier" => {
+                    self.add_import(source, Taken::Export(Name::DEFAULT), Some(self.name_in(part)), None)
+                }
                 "namespace_import" => {
                     let local = self.name_in(*children(part).first()?);
                     self.add_import(source, Taken::Namespace, Some(local), None);
@@ -175,7 +177,12 @@ impl<'p, 'a> Reader<'p, 'a> {
         Some(())
     }
 
-    fn read_declaration(&mut self, node: Node<'p>, exported: Exported, decorators: &[Node<'p>]) -> Option<()> {
+    fn read_declaration(
+        &mut self,
+        node: Node<'p>,
+        exported: Exported,
+        decorators: &[Node<'p>],
+    ) -> Option<()> {
         let exports_of = |names: &[Name]| match exported {
             Exported::No => Vec::new(),
             Exported::ByItsName => names.to_vec(),
@@ -238,7 +245,9 @@ impl<'p, 'a> Reader<'p, 'a> {
         let pattern = declarator.child_by_field_name("name")?;
         let taken = match pattern.kind() {
             "identifier" => vec![(Taken::Namespace, self.name_in(pattern))],
-            "object_pattern" => children(pattern).into_iter().map(|part| self.taken_by(part)).collect::<Option<_>>()?,
+            "object_pattern" => {
+                children(pattern).into_iter().map(|part| self.taken_by(part)).collect::<Option<_>>()?
+            }
             _ => return None,
         };
         self.loads.extend(specifiers::of(self.path, source).map(|module| (module, None)));
@@ -271,9 +280,16 @@ impl<'p, 'a> Reader<'p, 'a> {
             self.add_import(source, Taken::EachExport, None, None);
         } else if value.kind() == "object" {
             for member in children(value) {
-                let key = member.child_by_field_name("key").or(member.child_by_field_name("name")).unwrap_or(member);
+                let key = member
+                    .child_by_field_name("key")
+                    .or(member.child_by_field_name("name"))
+                    .unwrap_or(member);
                 let is_named = key.child_count() == 0;
-                self.add_common_export(if is_named { Name::of(self.name_in(key)) } else { Name::EVERY }, target, member);
+                self.add_common_export(
+                    if is_named { Name::of(self.name_in(key)) } else { Name::EVERY },
+                    target,
+                    member,
+                );
             }
         } else {
             self.add_common_export(Name::EVERY, target, value);

@@ -33,12 +33,15 @@ pub fn has_token(node: Node<'_>, token: &str) -> bool {
 pub fn unwrapped<'t>(mut node: Node<'t>, parsed: &Parsed<'_>) -> Node<'t> {
     loop {
         let mut cursor = node.walk();
-        let mut inner = node.named_children(&mut cursor).filter(|child| !child.is_extra() && !is_type(*child));
+        let mut inner =
+            node.named_children(&mut cursor).filter(|child| !child.is_extra() && !is_type(*child));
         let is_wrapper = match node.kind() {
             "as_expression" | "satisfies_expression" | "non_null_expression" | "type_assertion" => true,
             // Parentheses end an optional chain.
             "parenthesized_expression" => {
-                !node.parent().is_some_and(|parent| matches!(parent.kind(), "member_expression" | "call_expression"))
+                !node
+                    .parent()
+                    .is_some_and(|parent| matches!(parent.kind(), "member_expression" | "call_expression"))
                     || !parsed.text(node).contains("?.")
             }
             _ => false,
