@@ -37,14 +37,13 @@ fn workspace(parts: &[Vec<File>]) -> Project {
     with_modules(Project::new(&parts.concat()))
 }
 
-/// The modules are in one package, and the odd tests in another.
-fn story(job: &'static str, root_scripts: &str) -> Story {
-    let odd = ["packages/odd/[id] 'a' \"b\" (c).test.js", "packages/odd/größe.test.js"];
+/// The modules are in the package `shop`.
+fn story(job: &'static str, odd_tests: [&'static str; 2]) -> Story {
     let script = r#""test": "vitest run --globals --no-isolate --pool threads""#;
     Story {
         job,
         failure_status: 1,
-        build_files: [root(root_scripts), vec![manifest("odd", script), manifest("shop", script)]].concat(),
+        build_files: [root(""), vec![manifest("odd", script), manifest("shop", script)]].concat(),
         source: |module, works| {
             file(format!("packages/shop/src/{module}.js"), format!("exports.ok = {works};\n"))
         },
@@ -58,23 +57,33 @@ fn story(job: &'static str, root_scripts: &str) -> Story {
                 name,
             )
         },
-        odd_tests: odd.map(|path| (file(path, "test('it', () => {});"), path)).into(),
+        odd_tests: odd_tests.map(|path| (file(path, "test('it', () => {});"), path)).into(),
     }
 }
 
 #[test]
 #[ignore = "needs the runners"]
 fn pnpm_from_the_first_run_to_a_subset() {
-    let story = story("shortlist run --retries 0 OPTIONS -- node_modules/.bin/pnpm -r --no-bail test", "");
+    let job = "shortlist run --retries 0 OPTIONS -- node_modules/.bin/pnpm -r --no-bail test";
+    let story = story(job, ["packages/odd/[id] 'a' \"b\" (c).test.js", "packages/odd/größe.test.js"]);
     story.play(&with_modules(story.project()));
 }
 
 #[test]
 #[ignore = "needs the runners"]
 fn yarn_from_the_first_run_to_a_subset() {
-    let story =
-        story("shortlist run --retries 0 OPTIONS -- node_modules/yarn/bin/yarn.js workspaces run test", "");
+    let job = "shortlist run --retries 0 OPTIONS -- node_modules/yarn/bin/yarn.js workspace shop test";
+    let story = story(job, ["packages/shop/[id] 'a' \"b\" (c).test.js", "packages/shop/größe.test.js"]);
     story.play(&with_modules(story.project()));
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_named_runner_is_taken_to_be_behind_a_wrapper() {
+    let wrapper = vec![file("packages/a/wrapper.sh", "exec vitest --globals \"$@\"")];
+    let project = workspace(&[root(""), package("a", r#""test": "./wrapper.sh""#), wrapper]);
+    project.sh("chmod +x packages/a/wrapper.sh; shortlist run --runner vitest -- npm test -w a").ok();
+    assert_eq!(project.outcomes(), ["packages/a/index.test.js passed"]);
 }
 
 #[test]
@@ -101,8 +110,8 @@ fn other_steps_run_once_and_untouched_and_fail_the_job() {
     project.propose("fault", &[source("b", false)]);
     project.write(".git/info/exclude", "broken\nnode_modules\nshortlist.toml\n");
     project.write("packages/c/broken", "");
-    let job =
-        project.sh("shortlist run --strategy affected --retries 1 -- npm test --workspaces --if-present");
+    let job = project
+        .sh("shortlist run --strategy affected --retries 1 -- npm test --workspaces --if-present -- -t it");
     job.exits(1).says("subset: run 1 of 2").says("in packages/c exited with 1");
     assert_eq!(project.outcomes(), ["packages/b/index.test.js failed"]);
     assert_eq!(project.read(".git/log"), "build\nother -t it\nbuild\n");

@@ -53,7 +53,7 @@ pub fn choose(command: &[String], choice: RunnerChoice<'_>, folder: &Path) -> Re
         command = adapter(kind).usual_command.split(' ').map(str::to_owned).collect();
     }
     #[cfg(unix)]
-    if let Some(workspace) = crate::workspace::Workspace::of(&command, folder)? {
+    if let Some(workspace) = crate::workspace::Workspace::of(&command, choice.named, folder)? {
         return Ok(Box::new(workspace));
     }
     let script = match ScriptCommand::read(&command) {

@@ -21,7 +21,7 @@ async function relay(execute, script) {
   const socket = net.connect(path.join(__dirname, "socket"));
   const send = (/** @type {unknown} */ message) => socket.write(JSON.stringify(message) + "\n");
   try {
-    send({ subject: { script: script.script }, folder: script.cwd, variables: {} });
+    send({ subject: { script: script.script }, folder: script.cwd, variables: script.env });
     for await (const line of readline.createInterface({ input: socket })) {
       const order = JSON.parse(line);
       if ("exit" in order) return order.exit;

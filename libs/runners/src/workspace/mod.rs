@@ -17,8 +17,8 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use indexmap::IndexMap;
 use pass::{Outcome, Scripts};
-use shortlist_core::ListedTest;
-use steps::{Steps, scripts_started_by};
+use shortlist_core::{ListedTest, RunnerKind};
+use steps::{RUNNERS, Steps, scripts_started_by};
 
 use crate::command_line::CommandLine;
 use crate::execution::{Execution, Listing, RunRequest};
@@ -35,13 +35,18 @@ use crate::runner::{Confirms, Runner, Shortcuts};
 pub struct Workspace {
     words: Vec<String>,
     command: ScriptCommand,
+    /// The value of `--runner`, which counts if no script names a runner.
+    named: Option<RunnerKind>,
     /// This is `None` until the runners have listed their tests.
     scripts: Option<Scripts>,
 }
 
 impl Workspace {
     /// Gives None unless the command, which starts in `folder`, has tests that no arguments at its end would reach.
-    pub fn of(words: &[String], folder: &Path) -> Result<Option<Self>> {
+    pub fn of(words: &[String], named: Option<RunnerKind>, folder: &Path) -> Result<Option<Self>> {
+        if named.is_some_and(|named| !RUNNERS.contains(&named)) {
+            return Ok(None);
+        }
         let Some(command) = scripts_started_by(words, folder) else { return Ok(None) };
         if !command.names_other_packages {
             let Some(script) = Script::started_by(&command, folder)? else { return Ok(None) };
@@ -49,7 +54,7 @@ impl Workspace {
                 return Ok(None);
             }
         }
-        Ok(Some(Self { words: words.to_vec(), command, scripts: None }))
+        Ok(Some(Self { words: words.to_vec(), command, named, scripts: None }))
     }
 }
 
@@ -71,6 +76,12 @@ impl Runner for Workspace {
     fn list(&mut self, launcher: &Launcher) -> Result<Listing> {
         let mut scripts = Scripts::default();
         pass::run(&self.words, &self.command, &mut scripts, launcher, Task::List)?;
+        if let Some(named) = self.named
+            && scripts.starts.is_empty()
+        {
+            scripts = Scripts::wrapping(named);
+            pass::run(&self.words, &self.command, &mut scripts, launcher, Task::List)?;
+        }
         ensure!(
             !scripts.starts.is_empty(),
             "no script starts Jest, Vitest or Playwright so that it can list"

@@ -7,6 +7,7 @@ use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
 use shortlist_console::note;
+use shortlist_core::RunnerKind;
 
 use super::new_files;
 use super::script_shell::ScriptShell;
@@ -24,6 +25,8 @@ use crate::runner::{Confirms, cores};
 /// Yarn 2 and later keep a script's programs in the folder that this variable names, only while the script runs.
 const TEMPORARY_PROGRAMS_VARIABLE: &str = "BERRY_BIN_FOLDER";
 
+/// Every manager gives a script its name in this variable.
+const SCRIPT_NAME_VARIABLE: &str = "npm_lifecycle_event";
 /// The statuses of a process that SIGINT or SIGTERM has ended.
 const STOPPED: [i32; 2] = [130, 143];
 
@@ -32,6 +35,8 @@ const STOPPED: [i32; 2] = [130, 143];
 pub struct Scripts {
     /// The runners that have listed their tests.
     pub starts: BTreeMap<StartId, Start>,
+    /// The runner that the user says is behind the last command of the script that they name.
+    wrapped: Option<RunnerKind>,
     /// The starts that could not list, and so run untouched.
     unlisted: HashSet<StartId>,
     /// Whether a script does anything but start runners and further scripts.
@@ -43,6 +48,11 @@ pub struct Scripts {
 }
 
 impl Scripts {
+    /// For scripts that end with a wrapper of this runner.
+    pub fn wrapping(runner: RunnerKind) -> Self {
+        Self { wrapped: Some(runner), ..Self::default() }
+    }
+
     /// Whether they do more than run the listed tests. A runner that lists none may find some after a build.
     pub fn are_needed_without_tests(&self) -> bool {
         let is_needed = |start: &Start| start.runner.has_other_work() || start.tests().next().is_none();
@@ -77,6 +87,8 @@ struct State<'a> {
 struct Pass<'a> {
     launcher: &'a Launcher,
     task: Task<'a>,
+    /// The name of the script that the user's command starts.
+    script_name: &'a str,
     shell: ScriptShell,
     /// A runner holds one while it lists.
     slots: Slots,
@@ -104,7 +116,14 @@ pub fn run(
         with_failed_command: HashSet::new(),
         repeats: HashMap::new(),
     };
-    let pass = Pass { launcher, task, shell, slots: Slots::new(cores()), state: Mutex::new(state) };
+    let pass = Pass {
+        launcher,
+        task,
+        script_name: &command.script,
+        shell,
+        slots: Slots::new(cores()),
+        state: Mutex::new(state),
+    };
     let exit_code = server.serve(
         |call, relay| pass.answer(call, relay),
         || match task {
@@ -135,7 +154,9 @@ impl<'a> Pass<'a> {
 
     fn answer(&self, Call { subject, folder, variables }: Call, relay: Arc<Connection>) {
         let (script, words) = match subject {
-            Subject::Script(text) => return self.run_script(&text, &folder, &relay),
+            Subject::Script(text) => {
+                return self.run_script(&text, variables.get(SCRIPT_NAME_VARIABLE), &folder, &relay);
+            }
             Subject::Command { script, words } => (script, words),
         };
         if let Some(command) = scripts_started_by(&words, &folder) {
@@ -171,8 +192,11 @@ impl<'a> Pass<'a> {
         relay.exit(if self.extent() == Extent::Whole { status } else { 0 });
     }
 
-    fn run_script(&self, text: &str, folder: &Path, relay: &Connection) {
-        let steps = Steps::read(text, folder);
+    fn run_script(&self, text: &str, name: Option<&String>, folder: &Path, relay: &Connection) {
+        let mut steps = Steps::read(text, folder);
+        if self.state().scripts.wrapped.is_some() && name.is_some_and(|name| name == self.script_name) {
+            steps.assume_wrapper();
+        }
         let number = self.state().add_script(&steps, folder);
         let invocation = self.shell.running(&steps.edited(&self.shell.prefix(number), self.extent()));
         if self.extent() == Extent::RunnersOnly {
@@ -228,8 +252,9 @@ impl<'a> Pass<'a> {
         if has_failed_before && !(state.scripts.has_other_work && self.extent() == Extent::Whole) {
             return None;
         }
+        let wrapped = state.scripts.wrapped;
         drop(state);
-        let listed = Start::list(id, launcher);
+        let listed = Start::list(id, wrapped, launcher);
         if let Err(cause) = &listed
             && !has_failed_before
         {

@@ -4,9 +4,11 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use shortlist_core::RunnerKind;
 
 use super::steps::runner_of;
 use crate::adapters::adapter;
+use crate::command_line::CommandLine;
 use crate::execution::{Execution, Listing, RunRequest};
 use crate::launcher::Launcher;
 use crate::package_script::Script;
@@ -35,8 +37,10 @@ pub struct Start {
 
 impl Start {
     /// Has the runner list its tests. The launcher must start it as its script would.
-    pub fn list(id: &StartId, launcher: &Launcher) -> Result<Self> {
-        let (kind, words) = runner_of(&id.words).context("it starts no runner")?;
+    /// `wrapped` is the runner that a command which names none is taken to start.
+    pub fn list(id: &StartId, wrapped: Option<RunnerKind>, launcher: &Launcher) -> Result<Self> {
+        let as_wrapper = || Some((wrapped?, CommandLine::split(id.words.clone(), id.words.len())));
+        let (kind, words) = runner_of(&id.words).or_else(as_wrapper).context("it starts no runner")?;
         let mut runner = (adapter(kind).build)(words, Script::default())?;
         let listing = runner.list(launcher)?;
         Ok(Self { runner, listing, has_run: false })

@@ -12,7 +12,7 @@ use crate::shell_text::{ShellText, SimpleCommand};
 use crate::wrappers;
 
 /// The runners that Shortlist selects in when a script starts them.
-const RUNNERS: [RunnerKind; 3] = [RunnerKind::Jest, RunnerKind::Vitest, RunnerKind::Playwright];
+pub const RUNNERS: [RunnerKind; 3] = [RunnerKind::Jest, RunnerKind::Vitest, RunnerKind::Playwright];
 /// These commands of the shell only set it up for the next ones.
 const PREPARATIONS: [&str; 8] = ["cd", "export", "set", "unset", "for", "true", ":", "ulimit"];
 /// These commands of the shell can fail a script, and the next ones depend on them.
@@ -61,6 +61,13 @@ impl<'t> Steps<'t> {
             steps.clear();
         }
         Self { text, steps }
+    }
+
+    /// Takes the last command for a wrapper that hands its arguments on to a runner, unless it is known not to be.
+    pub fn assume_wrapper(&mut self) {
+        if let Some((step @ Step::Other, _)) = self.steps.last_mut() {
+            *step = Step::TowardTests;
+        }
     }
 
     /// Whether a step starts a runner, or further scripts.
