@@ -57,8 +57,8 @@ pub fn choose(command: &[String], choice: RunnerChoice<'_>, folder: &Path) -> Re
         return Ok(Box::new(workspace));
     }
     let script = match ScriptCommand::read(&command) {
-        Some(script_command) => Script::started_by(&script_command, folder)?,
-        None => None,
+        Some(ScriptCommand { script, names_other_packages: false, .. }) => Script::named(&script, folder)?,
+        _ => None,
     };
     let found = match &script {
         Some(script) => runner_of_script(script, choice)?.map(|kind| Found {

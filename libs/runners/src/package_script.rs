@@ -5,8 +5,6 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use shortlist_datasets::files::read_text;
 
-use crate::package_manager::ScriptCommand;
-
 /// A script of `package.json`.
 #[derive(Default)]
 pub struct Script {
@@ -22,9 +20,8 @@ impl Script {
         Self { text: String::new(), has_other_steps: true }
     }
 
-    /// The script that `npm test`, `yarn unit` or `pnpm run unit` starts in `folder`.
-    pub fn started_by(command: &ScriptCommand, folder: &Path) -> Result<Option<Self>> {
-        let name = &command.script;
+    /// The script of this name in the package that holds `folder`.
+    pub fn named(name: &str, folder: &Path) -> Result<Option<Self>> {
         let mut manifests = folder.ancestors().map(|folder| folder.join("package.json"));
         let Some(path) = manifests.find(|path| path.exists()) else { return Ok(None) };
         let package: serde_json::Value =
@@ -32,8 +29,7 @@ impl Script {
         let script = |name: &str| package["scripts"][name].as_str();
         let Some(text) = script(name) else { return Ok(None) };
         let has_hooks = ["pre", "post"].iter().any(|when| script(&format!("{when}{name}")).is_some());
-        let has_other_steps =
-            has_hooks || text.contains(['&', ';', '|', '\n']) || command.names_other_packages;
+        let has_other_steps = has_hooks || text.contains(['&', ';', '|', '\n']);
         Ok(Some(Self { text: text.to_owned(), has_other_steps }))
     }
 

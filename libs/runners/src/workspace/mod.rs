@@ -49,7 +49,7 @@ impl Workspace {
         }
         let Some(command) = scripts_started_by(words, folder) else { return Ok(None) };
         if !command.names_other_packages {
-            let Some(script) = Script::started_by(&command, folder)? else { return Ok(None) };
+            let Some(script) = Script::named(&command.script, folder)? else { return Ok(None) };
             if !Steps::read(&script.text, folder).have_tests_out_of_reach(folder) {
                 return Ok(None);
             }

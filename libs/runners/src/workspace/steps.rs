@@ -140,7 +140,7 @@ pub fn scripts_started_by(words: &[String], folder: &Path) -> Option<ScriptComma
         !RUNNERS.iter().any(|kind| adapter(*kind).programs.contains(&command.script.as_str()))
             || words.iter().any(|word| word == "run")
     } else {
-        command.script == "test" || matches!(Script::started_by(&command, folder), Ok(Some(_)))
+        command.script == "test" || matches!(Script::named(&command.script, folder), Ok(Some(_)))
     };
     is_script.then_some(command)
 }
