@@ -14,9 +14,9 @@ use super::source_map::{self, Position};
 /// How the code starts that Jest 29 and Vitest put before a module's first line, and how it ends.
 const WRAPPERS: [(&str, &str); 2] =
     [("({\"Object.<anonymous>\":function(", "){"), ("'use strict';async (", ")=>{{")];
-/// A map is believed if at least one in this many of its pairs have the same letters on both sides.
+/// A map is believed if at least one in this many of its places in the source have the same letters in the code.
 /// A plugin that moves code and gives no map leaves one that fits only by chance.
-const FITTING_PAIRS: usize = 3;
+const FITTING_PLACES: usize = 3;
 /// This many letters are compared for that.
 const COMPARED_LETTERS: usize = 2;
 
@@ -123,7 +123,9 @@ impl<'a> Source<'a> {
         let wrapper_length = wrapper.and_then(|(_, end)| Some(code.find(end)? + end.len())).unwrap_or(0);
         let mut compiled = Utf16::new(code);
         compiled.line_starts[0] = wrapper_length;
-        let pairs = if code[wrapper_length..].starts_with(self.text) {
+        let pairs = if self.functions.is_empty() {
+            Vec::new()
+        } else if code[wrapper_length..].starts_with(self.text) {
             let is_visible = |offset: &usize| self.utf16.units[*offset] > u16::from(b' ');
             (0..self.owners.len())
                 .filter(is_visible)
@@ -149,10 +151,14 @@ impl<'a> Source<'a> {
         let pairs: Vec<(usize, usize)> = positions
             .filter_map(|(place, source)| compiled.offset(place).zip(self.utf16.offset(source)))
             .collect();
-        let fitting = pairs
-            .iter()
-            .filter(|(place, source)| compiled.letters_at(*place) == self.utf16.letters_at(*source));
-        if fitting.count() * FITTING_PAIRS >= pairs.len().max(1) { Some(pairs) } else { None }
+        // Code that a compiler adds, such as a counter, takes the place in the source of what comes next.
+        let mut fits: HashMap<usize, bool> = HashMap::new();
+        for (place, source) in &pairs {
+            *fits.entry(*source).or_default() |=
+                compiled.letters_at(*place) == self.utf16.letters_at(*source);
+        }
+        let fitting = fits.values().filter(|fits| **fits).count();
+        if fitting * FITTING_PLACES >= fits.len().max(1) { Some(pairs) } else { None }
     }
 
     /// The indices of the functions that may have run. It is `None` if V8 counted other code than the mapping's.

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
-use shortlist_core::paths;
 
 use super::program::Program;
 use crate::coverage::markers::IMPORTED;
@@ -113,24 +112,14 @@ pub fn exports_of(importer: &str, module: Specifier, program: &Program<'_, '_>) 
     names
 }
 
-/// Picks a test to show that the script at `path` still loads, unless one of the `selected` does or none can.
-pub fn test_to_load(
-    path: &str,
-    program: &Program<'_, '_>,
-    selected: &BTreeSet<u32>,
-    can_run: &dyn Fn(&str) -> bool,
-) -> Option<u32> {
-    let trace = program.trace;
-    let name_of = |test: &u32| trace.tests.get_index(*test as usize).map_or("", String::as_str);
-    let mut loaders = program.tests_on(path, IMPORTED..=IMPORTED);
-    loaders.retain(|test| trace.is_measured(*test as usize) && can_run(name_of(test)));
+/// Returns the tests of which any one shows that the script at `path` still loads.
+pub fn tests_to_load(path: &str, program: &Program<'_, '_>) -> Vec<u32> {
+    let mut loaders = program.loaders(path);
+    loaders.retain(|test| program.trace.is_measured(*test as usize));
+    // A test may have run a script whole only in a copy that was built from it.
+    let own_loaders = &loaders & &program.tests_on(path, IMPORTED..=IMPORTED);
     // A mock may take the place of an import that is broken.
-    if !loaders.is_subset(&program.with_mocks) {
-        loaders.retain(|test| !program.with_mocks.contains(test));
-    }
-    if !loaders.is_disjoint(selected) {
-        return None;
-    }
-    // The script's own test is likely to be the quickest.
-    loaders.into_iter().min_by_key(|test| !paths::file_name(name_of(test)).starts_with(paths::stem(path)))
+    let without_mocks = &own_loaders - &program.with_mocks;
+    let best = [without_mocks, own_loaders, loaders].into_iter().find(|tests| !tests.is_empty());
+    Vec::from_iter(best.unwrap_or_default())
 }
