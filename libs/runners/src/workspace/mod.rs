@@ -15,8 +15,10 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use indexmap::IndexMap;
 use pass::{Outcome, Scripts};
-use steps::{Steps, scripts_started_by};
+use shortlist_core::{ListedTest, RunnerKind};
+use steps::{RUNNERS, Steps, scripts_started_by};
 
 use crate::command_line::CommandLine;
 use crate::execution::{Execution, Listing, RunRequest};
@@ -33,21 +35,26 @@ use crate::runner::{Confirms, Runner, Shortcuts};
 pub struct Workspace {
     words: Vec<String>,
     command: ScriptCommand,
+    /// The value of `--runner`, which counts if no script names a runner.
+    named: Option<RunnerKind>,
     /// This is `None` until the runners have listed their tests.
     scripts: Option<Scripts>,
 }
 
 impl Workspace {
     /// Gives None unless the command, which starts in `folder`, has tests that no arguments at its end would reach.
-    pub fn of(words: &[String], folder: &Path) -> Result<Option<Self>> {
+    pub fn of(words: &[String], named: Option<RunnerKind>, folder: &Path) -> Result<Option<Self>> {
+        if named.is_some_and(|named| !RUNNERS.contains(&named)) {
+            return Ok(None);
+        }
         let Some(command) = scripts_started_by(words, folder) else { return Ok(None) };
         if !command.names_other_packages {
-            let Some(script) = Script::started_by(&command, folder)? else { return Ok(None) };
+            let Some(script) = Script::named(&command.script, folder)? else { return Ok(None) };
             if !Steps::read(&script.text, folder).have_tests_out_of_reach(folder) {
                 return Ok(None);
             }
         }
-        Ok(Some(Self { words: words.to_vec(), command, scripts: None }))
+        Ok(Some(Self { words: words.to_vec(), command, named, scripts: None }))
     }
 }
 
@@ -69,15 +76,28 @@ impl Runner for Workspace {
     fn list(&mut self, launcher: &Launcher) -> Result<Listing> {
         let mut scripts = Scripts::default();
         pass::run(&self.words, &self.command, &mut scripts, launcher, Task::List)?;
+        if let Some(named) = self.named
+            && scripts.starts.is_empty()
+        {
+            scripts = Scripts::wrapping(named);
+            pass::run(&self.words, &self.command, &mut scripts, launcher, Task::List)?;
+        }
         ensure!(
             !scripts.starts.is_empty(),
             "no script starts Jest, Vitest or Playwright so that it can list"
         );
         let listings = || scripts.starts.values().map(|start| &start.listing);
-        let mut names = HashSet::new();
-        let tests = listings().flat_map(|listing| &listing.test_list.tests);
-        let tests = tests.filter(|test| names.insert(&test.name)).cloned().collect();
-        let listing = Listing::exact(tests, listings().map(|listing| listing.workers).max().unwrap_or(1));
+        let mut tests: IndexMap<&str, ListedTest> = IndexMap::new();
+        for test in listings().flat_map(|listing| &listing.test_list.tests) {
+            if let Some(earlier) = tests.get_mut(test.name.as_str()) {
+                earlier.module_settings = [&*earlier.module_settings, &*test.module_settings].concat().into();
+                earlier.browser_test = earlier.browser_test.max(test.browser_test);
+            } else {
+                tests.insert(&test.name, test.clone());
+            }
+        }
+        let workers = listings().map(|listing| listing.workers).max().unwrap_or(1);
+        let listing = Listing::exact(tests.into_values().collect(), workers);
         self.scripts = Some(scripts);
         Ok(listing)
     }
@@ -93,15 +113,31 @@ impl Runner for Workspace {
         Ok(execution)
     }
 
+    /// Which packages run does not change what a test does, so a filtered command can use the traces of a whole one.
     fn words_that_select(&self) -> Option<Vec<String>> {
-        Some(node_command::words_that_select(self.words.iter().map(String::as_str)))
+        let ScriptCommand { position, script, arguments, .. } = &self.command;
+        let variables = self.words[..*position].iter().filter(|word| word.contains('='));
+        Some(node_command::words_that_select(variables.chain([script]).chain(arguments).map(String::as_str)))
     }
 
-    /// The tests of a runner that has measured nothing are left without coverage, and so always run.
+    /// A test has coverage only if every start that has it measured all of it. The others always run.
     fn coverage(&self) -> Result<Measurement> {
-        let starts = self.scripts.iter().flat_map(|scripts| scripts.starts.values());
-        let measured = starts.filter_map(|start| start.runner.coverage().ok());
-        Ok(Measurement { packages: None, processes: measured.flat_map(|each| each.processes).collect() })
+        let mut processes = Vec::new();
+        let mut incomplete = HashSet::new();
+        for start in self.scripts.iter().flat_map(|scripts| scripts.starts.values()) {
+            let own = start.runner.coverage().map(|measured| measured.processes).unwrap_or_default();
+            let functions = own.iter().flat_map(|process| &process.functions);
+            let complete: HashSet<&str> =
+                functions.filter(|test| test.ended >= test.selected).map(|test| test.name.as_str()).collect();
+            incomplete.extend(start.tests().filter(|test| !complete.contains(test)));
+            processes.extend(own);
+        }
+        for test in processes.iter_mut().flat_map(|process| &mut process.functions) {
+            if incomplete.contains(test.name.as_str()) {
+                test.ended = 0;
+            }
+        }
+        Ok(Measurement { packages: None, processes })
     }
 
     fn packages(&self, launcher: &Launcher) -> Option<String> {
@@ -119,14 +155,10 @@ impl Runner for Workspace {
     }
 
     fn has_other_work(&self) -> bool {
-        self.scripts.as_ref().is_none_or(|scripts| {
-            scripts.has_other_work
-                || !scripts.unlisted.is_empty()
-                || scripts
-                    .starts
-                    .values()
-                    .any(|start| start.runner.has_other_work() || start.tests().next().is_none())
-        })
+        // A filter by git's history may choose a package with other steps in the next job.
+        let filters_by_change =
+            self.words.iter().any(|word| word.contains('[') || word.starts_with("--since"));
+        filters_by_change || self.scripts.as_ref().is_some_and(Scripts::are_needed_without_tests)
     }
 }
 

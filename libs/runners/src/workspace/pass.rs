@@ -7,6 +7,7 @@ use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
 use shortlist_console::note;
+use shortlist_core::RunnerKind;
 
 use super::new_files;
 use super::script_shell::ScriptShell;
@@ -24,19 +25,39 @@ use crate::runner::{Confirms, cores};
 /// Yarn 2 and later keep a script's programs in the folder that this variable names, only while the script runs.
 const TEMPORARY_PROGRAMS_VARIABLE: &str = "BERRY_BIN_FOLDER";
 
+/// Every manager gives a script its name in this variable.
+const SCRIPT_NAME_VARIABLE: &str = "npm_lifecycle_event";
+/// The statuses of a process that SIGINT or SIGTERM has ended.
+const STOPPED: [i32; 2] = [130, 143];
+
 /// What the passes so far have shown of a command's scripts.
 #[derive(Default)]
 pub struct Scripts {
     /// The runners that have listed their tests.
     pub starts: BTreeMap<StartId, Start>,
+    /// The runner that the user says is behind the last command of the script that they name.
+    wrapped: Option<RunnerKind>,
     /// The starts that could not list, and so run untouched.
-    pub unlisted: HashSet<StartId>,
+    unlisted: HashSet<StartId>,
     /// Whether a script does anything but start runners and further scripts.
-    pub has_other_work: bool,
+    has_other_work: bool,
     /// The folders in which such a step follows a runner, and may need what that writes.
     folders_with_later_work: HashSet<PathBuf>,
     /// When the listing ended.
     listed_at: Option<SystemTime>,
+}
+
+impl Scripts {
+    /// For scripts that end with a wrapper of this runner.
+    pub fn wrapping(runner: RunnerKind) -> Self {
+        Self { wrapped: Some(runner), ..Self::default() }
+    }
+
+    /// Whether they do more than run the listed tests. A runner that lists none may find some after a build.
+    pub fn are_needed_without_tests(&self) -> bool {
+        let is_needed = |start: &Start| start.runner.has_other_work() || start.tests().next().is_none();
+        self.has_other_work || !self.unlisted.is_empty() || self.starts.values().any(is_needed)
+    }
 }
 
 /// What came of one pass.
@@ -66,6 +87,8 @@ struct State<'a> {
 struct Pass<'a> {
     launcher: &'a Launcher,
     task: Task<'a>,
+    /// The name of the script that the user's command starts.
+    script_name: &'a str,
     shell: ScriptShell,
     /// A runner holds one while it lists.
     slots: Slots,
@@ -80,7 +103,7 @@ pub fn run(
     launcher: &Launcher,
     task: Task<'_>,
 ) -> Result<Outcome> {
-    let server = Server::open(&launcher.fresh_folder()?)?;
+    let server = Server::open()?;
     let shell = ScriptShell::new(&server.relay, words, command.manager, &launcher.settings.folder)?;
     let Invocation { words, variables } = shell.relayed(words, command);
     let mut manager = launcher.command(&CommandLine { head: words, arguments: Vec::new() })?;
@@ -93,7 +116,14 @@ pub fn run(
         with_failed_command: HashSet::new(),
         repeats: HashMap::new(),
     };
-    let pass = Pass { launcher, task, shell, slots: Slots::new(cores()), state: Mutex::new(state) };
+    let pass = Pass {
+        launcher,
+        task,
+        script_name: &command.script,
+        shell,
+        slots: Slots::new(cores()),
+        state: Mutex::new(state),
+    };
     let exit_code = server.serve(
         |call, relay| pass.answer(call, relay),
         || match task {
@@ -124,7 +154,9 @@ impl<'a> Pass<'a> {
 
     fn answer(&self, Call { subject, folder, variables }: Call, relay: Arc<Connection>) {
         let (script, words) = match subject {
-            Subject::Script(text) => return self.run_script(&text, &folder, &relay),
+            Subject::Script(text) => {
+                return self.run_script(&text, variables.get(SCRIPT_NAME_VARIABLE), &folder, &relay);
+            }
             Subject::Command { script, words } => (script, words),
         };
         if let Some(command) = scripts_started_by(&words, &folder) {
@@ -160,8 +192,11 @@ impl<'a> Pass<'a> {
         relay.exit(if self.extent() == Extent::Whole { status } else { 0 });
     }
 
-    fn run_script(&self, text: &str, folder: &Path, relay: &Connection) {
-        let steps = Steps::read(text, folder);
+    fn run_script(&self, text: &str, name: Option<&String>, folder: &Path, relay: &Connection) {
+        let mut steps = Steps::read(text, folder);
+        if self.state().scripts.wrapped.is_some() && name.is_some_and(|name| name == self.script_name) {
+            steps.assume_wrapper();
+        }
         let number = self.state().add_script(&steps, folder);
         let invocation = self.shell.running(&steps.edited(&self.shell.prefix(number), self.extent()));
         if self.extent() == Extent::RunnersOnly {
@@ -217,8 +252,9 @@ impl<'a> Pass<'a> {
         if has_failed_before && !(state.scripts.has_other_work && self.extent() == Extent::Whole) {
             return None;
         }
+        let wrapped = state.scripts.wrapped;
         drop(state);
-        let listed = Start::list(id, launcher);
+        let listed = Start::list(id, wrapped, launcher);
         if let Err(cause) = &listed
             && !has_failed_before
         {
@@ -266,6 +302,10 @@ impl<'a> Pass<'a> {
     }
 
     fn add_fault(&self, command: &str, folder: &Path, status: i32) {
+        // A manager stops the other packages when one fails, and a retry starts them again.
+        if STOPPED.contains(&status) {
+            return;
+        }
         let fault = format!("{} exited with {status}", self.describe(command, folder));
         self.state().outcome.faults.push(fault);
     }
