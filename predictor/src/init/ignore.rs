@@ -26,7 +26,7 @@ const DOCUMENT_RUNNERS: [&str; 7] = [
     "phmdoctest",
 ];
 /// A path in code follows one of these. A word in a comment or a part of a URL does not.
-const PATH_STARTS: [&str; 4] = ["\"", "'", "`", "./"];
+const PATH_STARTS: [&str; 5] = ["\"", "'", "`", "./", "}/"];
 /// The pattern for all Markdown, of which a JavaScript repository has some in each package.
 const ALL_MARKDOWN: &str = "*.md";
 /// The patterns for the documents of each package, where not all Markdown can be ignored.
