@@ -17,5 +17,9 @@ mod run;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
+    #[cfg(unix)]
+    if let Some(status) = shortlist_runners::act_as_relay() {
+        return status;
+    }
     shortlist_console::output::run_program("shortlist", commands::run)
 }

@@ -1,8 +1,11 @@
 //! The tests that exist, as a runner or a user lists them.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::identity::{TestIdentity, TestKind, TestName};
+use crate::module_settings::ModuleSettings;
 
 /// Why the runner says that a test must run, whatever the change. Traces store a variant by its place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -12,6 +15,15 @@ pub enum Requirement {
     Named,
     /// The test, or one of its functions, has the marker `shortlist_always`.
     Marked,
+}
+
+/// A test that reaches the application through a server, so that its imports do not show what it needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum BrowserTest {
+    /// No other test depends on it.
+    Independent,
+    /// It runs before or after other tests, which may depend on what it does.
+    Support,
 }
 
 /// A test that the runner or the user says exists.
@@ -29,6 +41,10 @@ pub struct ListedTest {
     pub requirement: Option<Requirement>,
     /// For a file of which the runner can leave out functions, the full names of those that it need not always run.
     pub functions: Option<Vec<String>>,
+    /// For a JavaScript test, the settings of each of the runner's projects that has it.
+    pub module_settings: Box<[Arc<ModuleSettings>]>,
+    /// Which kind of browser test it is, if the runner says that it is one.
+    pub browser_test: Option<BrowserTest>,
 }
 
 impl ListedTest {

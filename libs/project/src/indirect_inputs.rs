@@ -17,7 +17,10 @@ pub struct IndirectInputs(Vec<File>);
 
 struct File {
     path: String,
-    kind: IndirectInput,
+    /// Why it matters to pytest, if it does.
+    kind: Option<IndirectInput>,
+    /// Whether it matters to Jest and Vitest.
+    is_for_scripts: bool,
     /// A hash of as much of its text as counts.
     content: Vec<u8>,
 }
@@ -32,20 +35,24 @@ impl IndirectInputs {
         for (path, blob) in tracked.iter().filter(|(path, _)| !only_lists_python_packages(path)) {
             let is_module = path.ends_with(".py") && packages.contains(paths::folder(path));
             let content = || hash_of_manifest(project, path).unwrap_or_else(|| blob.key().to_vec());
-            let (kind, content) = if project.path_matches(&project.config.run_all, path) {
-                (IndirectInput::SettingOrCompiled, content())
+            let runs_all = project.path_matches(&project.config.run_all, path);
+            let is_for_scripts = runs_all || IndirectInput::is_for_scripts(path);
+            let (kind, content) = if runs_all {
+                (Some(IndirectInput::SettingOrCompiled), content())
             } else if paths::file_name(path) == "conftest.py" {
                 // Coverage tells what an edit of it does, but not what a new one does.
-                (IndirectInput::SettingOrCompiled, Vec::new())
+                (Some(IndirectInput::SettingOrCompiled), Vec::new())
             } else if let Some(kind) = IndirectInput::of(path)
                 && !is_module
                 && project.ignoring_pattern(path).is_none()
             {
-                (kind, content())
+                (Some(kind), content())
+            } else if is_for_scripts {
+                (None, content())
             } else {
                 continue;
             };
-            files.push(File { path: path.clone(), kind, content });
+            files.push(File { path: path.clone(), kind, is_for_scripts, content });
         }
         Ok(Self(files))
     }
@@ -53,8 +60,13 @@ impl IndirectInputs {
     /// Hashes them, without those that the trace shows to be data.
     pub fn hash_for(&self, trace: &CoverageTrace) -> Digest {
         let mut hasher = blake3::Hasher::new();
-        for File { path, kind, content } in &self.0 {
-            if *kind == IndirectInput::SettingOrCompiled || !trace.has(path) {
+        for File { path, kind, is_for_scripts, content } in &self.0 {
+            let counts = if trace.is_from_v8() {
+                *is_for_scripts
+            } else {
+                kind.is_some_and(|kind| kind == IndirectInput::SettingOrCompiled || !trace.has(path))
+            };
+            if counts {
                 hasher.update(path.as_bytes()).update(&[0]).update(content);
             }
         }
@@ -73,7 +85,9 @@ fn only_lists_python_packages(path: &str) -> bool {
 
 /// Hashes a manifest or a lock file without the project's own version. Any other file gives None, and is not read.
 fn hash_of_manifest(project: &Project, path: &str) -> Option<Vec<u8>> {
-    manifest::hash_without_version(path, b"")?;
+    if !manifest::is_manifest(path) {
+        return None;
+    }
     let text = std::fs::read(project.repo_root().join(path)).ok()?;
     Some(manifest::hash_without_version(path, &text)?.as_bytes().to_vec())
 }

@@ -1,6 +1,7 @@
 //! The steps of `shortlist run`: pull, list, plan, run, record and push.
 
 mod attempts;
+mod built_scripts;
 mod combined;
 mod confirmation;
 mod listing;
@@ -12,6 +13,7 @@ mod planning;
 mod recording;
 mod remembering;
 mod retry;
+mod script_uses;
 mod stored_list;
 mod summary;
 mod trace_update;
@@ -42,12 +44,13 @@ use crate::record::SIGNALLED;
 /// Gives the runner's exit status, unless the runner passed and something makes that untrustworthy.
 pub fn run(
     options: &RunOptions,
-    select: SelectOptions,
+    mut select: SelectOptions,
     mut project: Project,
     environment: Environment,
 ) -> Result<ExitCode> {
     let started = Instant::now();
     allocator::avoid_huge_pages();
+    select.runner_shard = shortlist_runners::runner_shard(&options.command);
     let client = pull(options, &select, &project, &environment)?;
     if client.is_some() {
         // The pull may have made a shallow clone deeper.

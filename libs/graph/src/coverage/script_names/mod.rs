@@ -1,0 +1,76 @@
+//! Finds the tests that can tell a difference in JavaScript or TypeScript.
+//!
+//! An edit inside a function concerns the tests that ran it. Any other edit is followed from name to name, through
+//! exports and imports, to the tests that ran a mention of one. Whatever may have an effect on import concerns all
+//! the tests that loaded its file.
+
+mod edits;
+mod loading;
+mod program;
+mod taint;
+
+use std::collections::BTreeSet;
+
+use program::Program;
+use taint::Spread;
+
+use super::finding::{Edit, Finding, Findings};
+use super::markers::{OPENED_ONLY, WHOLE};
+use super::stored::{CoverageTrace, Tracer};
+use super::working_tree::WorkingTree;
+use crate::graph::Graph;
+
+impl CoverageTrace {
+    /// Finds who can tell each edit. `graph` has every file of the repository.
+    /// `is_known_to_load` tells whether a module has been loaded since a file was edited.
+    pub(crate) fn follow_script_names<'a>(
+        &'a self,
+        edits: &[Edit<'a>],
+        tree: &WorkingTree<'_>,
+        graph: &Graph,
+        is_known_to_load: &dyn Fn(&str, &str) -> bool,
+    ) -> Findings<'a> {
+        if edits.is_empty() {
+            return Findings::default();
+        }
+        let program = Program::new(self, tree, graph);
+        let mut spread = Spread::new(&program);
+        let mut by_edit = Vec::new();
+        for &edit in edits {
+            let path = edit.path();
+            let mut whole_files = Vec::new();
+            match edit {
+                Edit::Source(_) => {
+                    let is_checked = matches!(self.tracer, Tracer::V8 { checks_types: true, .. });
+                    let differs = edits::compare(path, &program, &mut spread);
+                    if differs.in_code {
+                        spread.add_tests(program.tests_on(path, WHOLE..=WHOLE));
+                    }
+                    if is_checked && differs.in_types {
+                        whole_files.push(path);
+                    }
+                    if is_checked || differs.in_code {
+                        spread.load(path);
+                    }
+                }
+                Edit::NewModule(_) => spread.add_tests(program.tests_that_may_find(path)),
+                Edit::Version(_) => {}
+            }
+            // A test that opens the file as data may notice any edit, even of a comment.
+            spread.add_tests(program.tests_on(path, OPENED_ONLY));
+            let found = spread.run();
+            let matters = !found.tests.is_empty() || !found.to_load.is_empty() || !whole_files.is_empty();
+            let unproven = found.to_load.into_iter().filter(|module| !is_known_to_load(path, module));
+            let to_load = unproven.map(|module| (module, loading::tests_to_load(module, &program))).collect();
+            by_edit.push(Finding {
+                path,
+                tests: found.tests,
+                whole_files,
+                to_load,
+                matters,
+                taints_names: false,
+            });
+        }
+        Findings { by_edit, unfollowed: BTreeSet::new() }
+    }
+}
