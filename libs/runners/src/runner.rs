@@ -107,7 +107,9 @@ pub trait Shortcuts {
     fn write_empty_reports(&self, launcher: &Launcher) -> Result<()>;
 
     /// Whether the first attempt has itself run a failed case again with nothing left out, and that failed the same way.
-    fn has_failed_again(&self) -> bool;
+    fn has_failed_again(&self) -> bool {
+        false
+    }
 
     /// Runs the request quietly up to its first failure, with every file collected and the user's reports untouched.
     /// Gives None where that cannot be done.
