@@ -140,6 +140,41 @@ fn an_edit_outside_bodies_runs_the_tests_that_can_tell() {
 
 #[test]
 #[ignore = "needs the runners"]
+fn a_decorator_is_judged_with_the_functions_that_it_hands_the_class_to() {
+    let shop = "def label(cls):
+    cls.label = 'x'
+    return cls
+def count_members(cls):
+    cls.members = len(vars(cls))
+    return cls
+def labelled(cls):
+    return label(cls)
+def counted(cls):
+    return count_members(cls)
+@labelled
+class Cart:
+    def total(self):
+        return 1
+@counted
+class Shelf:
+    def size(self):
+        return 1
+";
+    let tests = "from shop import Cart, Shelf
+def test_cart(): assert Cart().total()
+def test_shelf(): assert Shelf.members
+";
+    check(
+        &[("shop.py", shop), ("test_shop.py", tests)],
+        &[
+            ("shop.py", "    def total", "    def extra(self): pass\n    def total", "one"),
+            ("shop.py", "    def size", "    def extra(self): pass\n    def size", "shelf"),
+        ],
+    );
+}
+
+#[test]
+#[ignore = "needs the runners"]
 fn a_constant_that_names_a_member_looks_up_only_that_one() {
     let cart = "class Cart:\n    def count(self):\n        return 1\n";
     let tests = "from cart import Cart

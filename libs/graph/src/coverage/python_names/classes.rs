@@ -5,9 +5,9 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::known::{Openness, openness_of};
-use super::program::{Place, Program};
+use super::program::{Place, Program, Target};
 use crate::coverage::stored::names::Name;
-use crate::coverage::stored::outline::{Aspect, Code, ItemKind, MutationKind, Part};
+use crate::coverage::stored::outline::{Aspect, Code, ItemKind, Lookup, MutationKind, Part, Usage};
 
 /// The classes whose methods may be called with an instance of one class: its heirs, and all their bases.
 pub struct Family {
@@ -128,14 +128,39 @@ pub fn openness_by_decorators(program: &Program<'_>, place: Place) -> Openness {
 
 /// What one of the project's own functions or classes may do, on import, with what it is given.
 fn openness_by_code(program: &Program<'_>, definition: Place) -> Openness {
-    let may_inspect = |code: &Code| {
-        let stores = code.mutations.iter().any(|mutation| mutation.kind != MutationKind::Call);
-        code.passes_local || stores || !code.reads.is_empty()
-    };
-    let mut places = [definition].into_iter().chain(program.inside(definition));
-    let inspects = places.any(|place| {
+    let mut seen = FxHashSet::from_iter([definition]);
+    let mut pending = Vec::from_iter([definition].into_iter().chain(program.inside(definition)));
+    while let Some(place) = pending.pop() {
         let ran = |code: &&Code| !program.is_measured(place) || program.runs_on_import(place.module, code);
-        program.item(place).code.iter().filter(|code| code.part == Part::Body).filter(ran).any(may_inspect)
-    });
-    if inspects { Openness::Descriptions } else { Openness::Closed }
+        for code in program.item(place).code.iter().filter(|code| code.part == Part::Body).filter(ran) {
+            let stores = code.mutations.iter().any(|mutation| mutation.kind != MutationKind::Call);
+            if stores || !code.reads.is_empty() {
+                return Openness::Descriptions;
+            }
+            if code.passes_local {
+                let Some(callees) = own_callees(program, place, code) else { return Openness::Descriptions };
+                pending.extend(callees.into_iter().filter(|callee| seen.insert(*callee)));
+            }
+        }
+    }
+    Openness::Closed
+}
+
+/// The functions that a statement calls. None unless it calls some, and all are plain functions of the project.
+fn own_callees(program: &Program<'_>, place: Place, code: &Code) -> Option<Vec<Place>> {
+    let mut callees = Vec::new();
+    for mention in code.mentions.iter().filter(|mention| mention.usage == Usage::Called) {
+        let Lookup::Global(name) = mention.lookup else { return None };
+        let targets = program.resolve(place.module, &[name]);
+        let is_plain = |target: &Target| {
+            let item = program.item(target.place);
+            matches!(item.kind, ItemKind::Function(_))
+                && item.decorators().iter().all(|decorator| openness_of(decorator) == Openness::Closed)
+        };
+        if targets.is_empty() || !targets.iter().all(is_plain) {
+            return None;
+        }
+        callees.extend(targets.iter().map(|target| target.place));
+    }
+    if callees.is_empty() { None } else { Some(callees) }
 }
