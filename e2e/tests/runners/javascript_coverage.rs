@@ -280,6 +280,60 @@ fn a_siblings_sources_count_for_the_tests_that_load_its_build() {
 
 #[test]
 #[ignore = "needs the runners"]
+fn files_that_no_worker_is_seen_to_load() {
+    let plugin = "import fs from 'fs'; export default { plugins: [{ name: 'banner', resolveId: (id) => id === 'banner' ? id : null, \
+        load: (id) => id === 'banner' ? `export default ${fs.readFileSync('banner.txt')}` : null }] };";
+    let project = unmeasured(&[
+        file("vitest.config.mjs", plugin),
+        file("banner.txt", "1"),
+        file("lib/package.json", r#"{"name": "lib"}"#),
+        file("lib/index.js", "exports.a = 1;\n"),
+        file("app/package.json", r#"{"dependencies": {"lib": "file:../lib"}}"#),
+        file("app/copy.test.js", "require('lib'); test('it', () => {});"),
+        file("src/pages/one.js", "export default 1;\n"),
+        file("src/raw.js", "// One.\n"),
+        file("src/expected.js", "1"),
+        file("test/fixtures/input.js", "1"),
+        test("plugin.test.js", "import 'banner';", ""),
+        test("glob.test.js", "import.meta.glob('../src/pages/*.js');", ""),
+        test("raw.test.js", "import text from '../src/raw.js?raw';", ""),
+        test("file.test.js", "", "await expect('1').toMatchFileSnapshot('../src/expected.js');"),
+    ]);
+    project
+        .sh(&format!("mkdir app/node_modules && cp -r lib app/node_modules && shortlist run -- {VITEST}"))
+        .ok();
+    let all = "copy file glob plugin raw";
+    let edits = [
+        ("banner.txt", "1", "2", all),
+        ("lib/index.js", "1", "2", "copy"),
+        ("src/pages/two.js", "", "export default 2;", "glob"),
+        ("src/raw.js", "One", "Two", "raw"),
+        ("src/expected.js", "1", "2", "file"),
+        ("test/fixtures/input.js", "1", "2", all),
+    ];
+    check(&project, VITEST, &edits);
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn one_trace_has_the_runners_of_all_of_a_workspaces_packages() {
+    let mut files = vec![file("package.json", r#"{"workspaces": ["x", "y"]}"#)];
+    for (package, runner) in [("x", "jest"), ("y", "vitest run --globals")] {
+        files.push(file(
+            format!("{package}/package.json"),
+            format!(r#"{{"name": "{package}", "scripts": {{"test": "{runner}"}}}}"#),
+        ));
+        files.extend(pair().into_iter().map(|(path, text)| (format!("{package}/{path}"), text)));
+    }
+    let command = "npm test --workspaces";
+    let project = measured(&files, command);
+    check(&project, command, &[("x/src/pair.js", "'b'", "'c'", "b"), ("y/src/pair.js", "+ N", "+ M", "a")]);
+    project.sh(&format!("shortlist run -- {command}")).exits(1);
+    assert_eq!(project.outcomes(), ["y/test/a.test.js failed"]);
+}
+
+#[test]
+#[ignore = "needs the runners"]
 fn workers_that_share_modules_and_projects_lose_no_test() {
     let both = "export default { test: { projects: ['x', 'y'].map((name) => ({ test: { name, globals: true, env: { NAME: name } } })) } };";
     for (options, config) in [

@@ -1,9 +1,10 @@
-//! Finds the sources of the built scripts that tests load, such as those in a sibling package's `dist/`.
+//! Finds the sources of the built scripts that tests load, such as those in a sibling package's `dist/`
+//! or in a copy of it that is installed.
 //!
 //! A build may be stale and may have no source map, so all the sources of its package count.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 use serde_json::Value;
@@ -14,6 +15,9 @@ use shortlist_graph::coverage::is_script;
 use shortlist_graph::manifest::DEPENDENCY_KEYS;
 
 const MANIFEST: &str = "package.json";
+const INSTALLED: &str = "node_modules";
+/// A dependency whose range starts with one of these comes from the repository.
+const LOCAL_RANGES: [&str; 2] = ["file:", "workspace:"];
 /// A folder of this name holds a build even if git tracks it.
 const USUAL_FOLDER: &str = "dist";
 /// A script that only passes on a source, as a stub for development does, is shorter than this many bytes.
@@ -27,17 +31,20 @@ pub struct Builds<'a> {
     root: &'a Path,
     /// The tests that loaded a build of the package in each folder.
     loaders: BTreeMap<String, BTreeSet<u32>>,
+    /// The tests that loaded any file of the package in each folder.
+    users: BTreeMap<String, BTreeSet<u32>>,
 }
 
 impl<'a> Builds<'a> {
     /// Starts with no build, in a repository with these files.
     pub fn new(files: &'a Graph, root: &'a Path) -> Self {
-        Self { files, root, loaders: BTreeMap::new() }
+        Self { files, root, loaders: BTreeMap::new(), users: BTreeMap::new() }
     }
 
     /// Takes note of a file that tests loaded, and returns whether it is a part of a build.
     pub fn note_loaded(&mut self, path: &str, text: &[u8], tests: &[u32]) -> bool {
         let package = self.package_of(path);
+        self.users.entry(package.to_owned()).or_default().extend(tests);
         let is_built = self.is_output(path, package) && !self.is_stub(path, text, package);
         if is_built {
             self.loaders.entry(package.to_owned()).or_default().extend(tests);
@@ -48,11 +55,14 @@ impl<'a> Builds<'a> {
     /// Returns each file that a loaded build may be made from, with the tests that loaded one.
     pub fn sources(&self) -> BTreeMap<&'a str, Vec<u32>> {
         let mut sources: BTreeMap<&str, Vec<u32>> = BTreeMap::new();
-        if self.loaders.is_empty() {
-            return sources;
-        }
         let manifests = self.manifests();
-        for (built, tests) in &self.loaders {
+        let mut loaders = Vec::from_iter(self.loaders.iter().map(|(built, tests)| (built.as_str(), tests)));
+        for (user, tests) in &self.users {
+            let copied =
+                dependencies(user, &manifests).filter(|(_, name, range)| self.is_copied(user, name, range));
+            loaders.extend(copied.map(|(package, _, _)| (package, tests)));
+        }
+        for (built, tests) in loaders {
             for package in with_dependencies(built, &manifests) {
                 let files = self.files.files_in(package).map(|file| self.files.name(file));
                 for path in
@@ -63,6 +73,15 @@ impl<'a> Builds<'a> {
             }
         }
         sources
+    }
+
+    /// Whether the package in the folder `user` has a copy of a local package installed, and not a link to it.
+    fn is_copied(&self, user: &str, name: &str, range: &str) -> bool {
+        let folder = self.root.join(user);
+        let mut places = folder.ancestors().map(|above| above.join(INSTALLED).join(name));
+        let is_in_store = |real: PathBuf| real.components().any(|part| part.as_os_str() == INSTALLED);
+        LOCAL_RANGES.iter().any(|start| range.starts_with(start))
+            && places.find_map(|place| place.canonicalize().ok()).is_some_and(is_in_store)
     }
 
     /// The folder of the nearest manifest above a path, or else the repository's root.
@@ -116,16 +135,21 @@ impl<'a> Builds<'a> {
 fn with_dependencies<'p>(package: &'p str, manifests: &HashMap<&'p str, Value>) -> IndexSet<&'p str> {
     let mut packages = IndexSet::from([package]);
     let mut next = 0;
-    while let Some(folder) = packages.get_index(next) {
+    while let Some(&folder) = packages.get_index(next) {
         next += 1;
-        let Some(manifest) = manifests.get(folder) else { continue };
-        let is_dependency = |other: &Value| {
-            other["name"]
-                .as_str()
-                .is_some_and(|name| DEPENDENCY_KEYS.iter().any(|key| !manifest[key][name].is_null()))
-        };
-        packages
-            .extend(manifests.iter().filter(|(_, other)| is_dependency(other)).map(|(folder, _)| *folder));
+        packages.extend(dependencies(folder, manifests).map(|(package, _, _)| package));
     }
     packages
+}
+
+/// The folder, the name and the range of each of the workspace's packages that the one in `folder` depends on.
+fn dependencies<'p, 'm>(
+    folder: &str,
+    manifests: &'m HashMap<&'p str, Value>,
+) -> impl Iterator<Item = (&'p str, &'m str, &'m str)> {
+    let own = manifests.get(folder).unwrap_or(&Value::Null);
+    manifests.iter().filter_map(move |(package, other)| {
+        let name = other["name"].as_str()?;
+        Some((*package, name, DEPENDENCY_KEYS.iter().find_map(|key| own[key][name].as_str())?))
+    })
 }

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use shortlist_console::note;
-use shortlist_core::{ListedTest, TestIdentity, TestList, Verdict};
+use shortlist_core::{ListedTest, Rule, TestIdentity, TestList, Verdict};
 use shortlist_graph::coverage::StoredTestList;
 use shortlist_models::cut::Reason;
 use shortlist_project::config::Policy;
@@ -55,7 +55,12 @@ impl<'a> Lister<'a> {
         let expected = stored_list::tests(stored, self.context);
         // Whatever is wrong shows again once the runner has listed.
         let Ok(first) = self.plan_for(Ok(listing_of(expected.clone(), 1))) else { return Ok(None) };
-        let files = needless_files(&first.plan);
+        let collects_files = self.runner.shortcuts().is_some_and(|shortcuts| shortcuts.collects_files());
+        let mut files = needless_files(&first.plan);
+        // A runner that only lists the names of files can find no test that the ignored paths have changed.
+        if !collects_files && matches!(first.plan.rule, Rule::Ignored | Rule::Unchanged) {
+            files.extend(first.plan.skipped().iter().map(|test| test.test.clone()));
+        }
         if files.is_empty() {
             return Ok(None);
         }
@@ -69,7 +74,7 @@ impl<'a> Lister<'a> {
             return Ok(Some(first));
         }
 
-        if self.runner.shortcuts().is_some_and(|shortcuts| !shortcuts.collects_files()) {
+        if !collects_files {
             return Ok(None);
         }
 

@@ -166,7 +166,7 @@ impl<'a> Source<'a> {
         let mut compiled = script.functions.to_vec();
         // Each function comes after those around it. Of two with the same range, one that ran comes last.
         compiled.sort_unstable_by_key(|(start, end, ran)| (*start, Reverse(*end), *ran));
-        if compiled.first().map(|(start, end, _)| *start..*end) != Some(0..mapping.length) {
+        if !compiled.contains(&(0, mapping.length, true)) {
             return None;
         }
         let places_in = |range: Range<usize>| {

@@ -87,6 +87,12 @@ fn is_among_tests(path: &str) -> bool {
     kind(&paths::join(paths::folder(path), "file")) == Kind::Test
 }
 
+fn may_be_fixture(path: &str) -> bool {
+    let is_in_fixtures = paths::folder(path).contains("fixture");
+    let is_test = [".test.", ".spec.", ".test-d."].iter().any(|mark| paths::file_name(path).contains(mark));
+    is_in_fixtures || is_among_tests(path) && !is_test
+}
+
 fn has_extension(path: &str, list: &str) -> bool {
     list.split(' ').any(|listed| listed.eq_ignore_ascii_case(paths::extension(path)))
 }
@@ -137,6 +143,10 @@ impl ImpactInputs<'_> {
             return true;
         }
         let is_used = self.traces.iter().any(|other| other.has(path));
+        // A compiler or a bundler under test may read its fixtures in native code.
+        if !is_used && !self.added.contains(&path) && may_be_fixture(path) {
+            return true;
+        }
         if !is_script(path) {
             let is_native_data = has_extension(path, NATIVE_DATA_EXTENSIONS)
                 && !self.added.contains(&path)

@@ -32,6 +32,8 @@ const uncounted = new Set();
 /** The tracer's own session, while it has V8 count. @type {inspector.Session | undefined} */
 let session;
 let isCounting = false;
+/** Whether a test has started to measure coverage itself, and so may stop V8 at any time. */
+let isDisturbed = false;
 let isInstalled = false;
 
 /** @param {unknown} code @param {any} options */
@@ -82,6 +84,7 @@ function shareCounts() {
   inspector.Session.prototype.post = new Proxy(post, {
     apply(target, self, [method, ...rest]) {
       if (method === "Profiler.startPreciseCoverage") {
+        if (session !== undefined) isDisturbed = true;
         stopCounting();
         distrustCounts();
         isCounting = true;
@@ -194,6 +197,7 @@ function requiredFiles() {
  */
 function reportTest(file, runner, outside = []) {
   if (session !== undefined) addCounts(ask("Profiler.takePreciseCoverage").result);
+  if (isDisturbed) distrustCounts();
   const seen = new Set([...counted.values()].map(({ path }) => path));
   const unseen = [...compiled.keys(), ...watch.uses.loaded].filter((path) => !seen.has(path));
   const whole = new Set([...uncounted, ...unseen, ...outside]);

@@ -20,7 +20,7 @@ const INSTALLED = /[\\/](node_modules|\.yarn|\.git)([\\/]|$)/;
 /** These find and compile modules. What they read does not depend on what a test does. */
 const RESOLVERS_AND_TRANSFORMERS = /[\\/]node_modules[\\/](@jest[\\/]transform|jest-(resolve|haste-map|config))[\\/]/;
 /** These read a script in order to run it, or to show a part of it. */
-const RUNNERS = /[\\/]node_modules[\\/](jest-(runtime|runner|message-util)|source-map-support|vitest|vite|vite-node)[\\/]/;
+const RUNNERS = /[\\/]node_modules[\\/](jest-(runtime|runner|message-util)|source-map-support|vitest|vite-node)[\\/]|[\\/]module-runner\.js$/;
 /** The frames of these lie between a caller and the file system. */
 const PLUMBING = /^node:|[\\/]graceful-fs[\\/]|[\\/]\.pnp\.cjs$/;
 /** These programs run none of the project's code, and see only their folder and the paths that they are given. */
