@@ -61,12 +61,19 @@ fn story(job: &'static str, odd_tests: [&'static str; 2]) -> Story {
     }
 }
 
+/// The story trains on full runs, which coverage would cut short.
+fn play(story: &Story) {
+    let project = with_modules(story.project());
+    project.write("shortlist.toml", format!("{}graph.collect_coverage = false\n", Project::CONFIG));
+    story.play(&project);
+}
+
 #[test]
 #[ignore = "needs the runners"]
 fn pnpm_from_the_first_run_to_a_subset() {
     let job = "shortlist run --retries 0 OPTIONS -- node_modules/.bin/pnpm -r --no-bail test";
     let story = story(job, ["packages/odd/[id] 'a' \"b\" (c).test.js", "packages/odd/größe.test.js"]);
-    story.play(&with_modules(story.project()));
+    play(&story);
 }
 
 #[test]
@@ -74,13 +81,13 @@ fn pnpm_from_the_first_run_to_a_subset() {
 fn yarn_from_the_first_run_to_a_subset() {
     let job = "shortlist run --retries 0 OPTIONS -- node_modules/yarn/bin/yarn.js workspace shop test";
     let story = story(job, ["packages/shop/[id] 'a' \"b\" (c).test.js", "packages/shop/größe.test.js"]);
-    story.play(&with_modules(story.project()));
+    play(&story);
 }
 
 #[test]
 #[ignore = "needs the runners"]
 fn a_named_runner_is_taken_to_be_behind_a_wrapper() {
-    let wrapper = vec![file("packages/a/wrapper.sh", "exec vitest --globals \"$@\"")];
+    let wrapper = vec![file("packages/a/wrapper.sh", "#!/bin/sh\nexec vitest --globals \"$@\"")];
     let project = workspace(&[root(""), package("a", r#""test": "./wrapper.sh""#), wrapper]);
     project.sh("chmod +x packages/a/wrapper.sh; shortlist run --runner vitest -- npm test -w a").ok();
     assert_eq!(project.outcomes(), ["packages/a/index.test.js passed"]);
