@@ -27,6 +27,8 @@ const PLUMBING = /^node:|[\\/]graceful-fs[\\/]|[\\/]\.pnp\.cjs$/;
 const PLAIN_PROGRAMS = /^(git|echo|true|false|sleep|mkdir|rm|cp|mv|ln|ls|cat|touch|chmod|tar|gzip|unzip|diff)(\.exe)?$/;
 /** These only describe the machine, wherever they start. */
 const QUERIES = /^(uname|hostname|whoami|which|getconf|ps|tput|stty|locale)$/;
+/** With these, each worker of Vitest 3 counts the machine's cores. */
+const CORE_COUNTS = /^(cat \/proc\/cpuinfo \| grep "[a-z ]+"( ?\| ?(sort|uniq|wc -l))+|sysctl -n hw\.\w+)$/;
 
 /** What has been used so far. Each path starts from the repository's root. */
 class Uses {
@@ -135,6 +137,7 @@ function isHarmless(words, folder) {
   const line = words.join(" ");
   const isInShell = /^(sh|bash)$/.test(nameOf(words[0])) && words[1] === "-c";
   const script = isInShell ? words.slice(2).join(" ") : "";
+  if (CORE_COUNTS.test(script)) return true;
   if (/[$`(]/.test(script)) return false;
   const programs = isInShell ? script.split(/[;&|\n]+/).map((command) => command.trim().split(" ")[0]) : [words[0]];
   if (programs.every((program) => QUERIES.test(nameOf(program)))) return true;
