@@ -43,7 +43,9 @@ impl<T: NodeCommand> Shortcuts for T {
 
     fn list_without(&mut self, launcher: &Launcher, _: Needless) -> Result<Listing> {
         let listing = self.list(launcher)?;
-        Ok(Listing { is_separable: !self.has_other_work(), ..listing })
+        // A stored list does not say which tests are browser tests.
+        let has_browser_test = listing.test_list.tests.iter().any(|test| test.browser_test.is_some());
+        Ok(Listing { is_separable: !self.has_other_work() && !has_browser_test, ..listing })
     }
 
     fn may_hold_tests<'p>(&self, _: &Launcher, paths: &[&'p str], listed: &[&str]) -> Vec<&'p str> {
