@@ -49,6 +49,9 @@ const JEST_REPORTER: HookFile =
     HookFile { name: "jest-reporter.cjs", text: include_str!("../hooks/jest-reporter.cjs") };
 const VITEST_REPORTER: HookFile =
     HookFile { name: "vitest-reporter.mjs", text: include_str!("../hooks/vitest-reporter.mjs") };
+/// Vite may refuse to transform a file outside the project, and Vitest leaves one in `node_modules` to Node.js.
+const VITEST_ENTRY: HookFile =
+    HookFile { name: "node_modules/reporter.mjs", text: "export { default } from '../vitest-reporter.mjs';\n" };
 
 /// The first Jest that has all that the hooks use. Vitest's hook checks its version itself.
 const OLDEST_JEST: Version = Version(29, 0, 0);
@@ -281,7 +284,7 @@ struct Vitest {
 
 impl Vitest {
     fn prepare(&self, launcher: &Launcher, task: Task<'_>) -> Result<(Hook, CommandLine)> {
-        let hook = install(launcher, &[EXCHANGE, VITEST_REPORTER], task, json!({}))?;
+        let hook = install(launcher, &[EXCHANGE, VITEST_REPORTER, VITEST_ENTRY], task, json!({}))?;
         let mut words = self.words.clone();
         if matches!(task, Task::Run(request) if request.is_confirmation()) {
             words.take(&["--reporter"]);
@@ -290,7 +293,7 @@ impl Vitest {
             words.remove_flag(&["--run"]);
             words.add("--run");
         }
-        words.add(format!("--reporter={}", hook.path(VITEST_REPORTER.name)));
+        words.add(format!("--reporter={}", hook.path(VITEST_ENTRY.name)));
         Ok((hook, words))
     }
 }

@@ -81,8 +81,11 @@ impl Hook {
         settings: Value,
     ) -> Result<Self> {
         let hook = Self { folder: launcher.fresh_folder()?, kind };
-        let write =
-            |name: &str, text: &str| fs::write(hook.folder.join(name), text).with_context(|| hook.path(name));
+        let write = |name: &str, text: &str| {
+            let path = hook.folder.join(name);
+            fs::create_dir_all(path.parent().unwrap_or(&hook.folder))?;
+            fs::write(path, text).with_context(|| hook.path(name))
+        };
         for file in files {
             write(file.name, file.text)?;
         }

@@ -34,13 +34,12 @@ impl CoverageTrace {
             return Findings::default();
         }
         let program = Program::new(self, tree, graph);
-        let mut spread = Spread::new(&program);
         let mut by_edit = Vec::new();
         for &edit in edits {
             let path = edit.path();
+            let mut spread = Spread::new(&program);
             let mut whole_files = Vec::new();
-            match edit {
-                Edit::Source(_) => {
+            if let Edit::Source(_) = edit {
                     let is_checked = matches!(self.tracer, Tracer::V8 { checks_types: true, .. });
                     let differs = edits::compare(path, &program, &mut spread);
                     if differs.in_code {
@@ -52,13 +51,15 @@ impl CoverageTrace {
                     if is_checked || differs.in_code {
                         spread.load(path);
                     }
-                }
-                Edit::NewModule(_) => spread.add_tests(program.tests_that_may_find(path)),
-                Edit::Version(_) => {}
             }
+            let mut found = spread.run();
+            // Names match too much, and only a test that has loaded a script can have got a value from it.
+            found.tests = &found.tests & &program.loaders(path);
             // A test that opens the file as data may notice any edit, even of a comment.
-            spread.add_tests(program.tests_on(path, OPENED_ONLY));
-            let found = spread.run();
+            found.tests.extend(program.tests_on(path, OPENED_ONLY));
+            if let Edit::NewModule(_) = edit {
+                found.tests.extend(program.tests_that_may_find(path));
+            }
             let matters = !found.tests.is_empty() || !found.to_load.is_empty() || !whole_files.is_empty();
             let unproven = found.to_load.into_iter().filter(|module| !is_known_to_load(path, module));
             let to_load = unproven.map(|module| (module, loading::tests_to_load(module, &program))).collect();

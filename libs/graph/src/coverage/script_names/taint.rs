@@ -9,7 +9,7 @@ use crate::coverage::markers::WHOLE;
 use crate::coverage::stored::names::Name;
 use crate::coverage::stored::script::{Effect, Specifier, Taken, TopStatement};
 
-/// What has been found since the last look.
+/// What a search has found.
 #[derive(Default)]
 pub struct Found<'a> {
     /// The tests that can tell.
@@ -27,7 +27,7 @@ enum Taint {
     Export(Name),
 }
 
-/// The search from edits to tests. Nothing is followed twice.
+/// The search from one edit to tests. Nothing is followed twice.
 pub struct Spread<'p, 'a, 'w> {
     program: &'p Program<'a, 'w>,
     seen: FxHashSet<(&'a str, Taint)>,
@@ -89,15 +89,15 @@ impl<'p, 'a, 'w> Spread<'p, 'a, 'w> {
         }
     }
 
-    /// Follows all that is tainted, and returns what has been found since the last call.
-    pub fn run(&mut self) -> Found<'a> {
+    /// Follows all that is tainted, and returns what has been found.
+    pub fn run(mut self) -> Found<'a> {
         while let Some((path, taint)) = self.pending.pop() {
             match taint {
                 Taint::Mention(name) => self.follow_mention(path, name),
                 Taint::Export(name) => self.follow_export(path, name),
             }
         }
-        std::mem::take(&mut self.found)
+        self.found
     }
 
     fn follow_mention(&mut self, path: &'a str, name: Name) {
