@@ -164,7 +164,7 @@ fn pair() -> Vec<File> {
             "const N = 1;\nfunction a() { return 'a' + N; }\nfunction b() { return 'b'; }\nmodule.exports = { a, b };\n",
         ),
         test("a.test.js", "const { a } = require('../src/pair.js');", "a();"),
-        test("b.test.js", "const pair = require('../src/pair.js');", "pair.b();"),
+        test("b.test.js", "const pair = require('../src/pair.js');", "pair.b(); new Error().stack;"),
     ]
 }
 
@@ -186,7 +186,10 @@ fn files_folders_snapshots_and_other_processes() {
         test("list.test.js", top, "fs.readdirSync('data');"),
         test("copy.test.js", top, "fs.cpSync('data', 'dist/copy', { recursive: true });"),
         test("git.test.js", top, "execSync('git --version', { cwd: require('os').tmpdir() });"),
-        test("child.test.js", top, "execSync('node src/pair.js');"),
+        file("src/cli.js", "require('./pair.js').b();\nconsole.log(process.env.NODE_OPTIONS);\n"),
+        test("cli.test.js", top, "expect(execSync('node src/cli.js').toString()).toBe('undefined\\n');"),
+        test("child.test.js", top, "expect(() => execSync('node src/killed.js')).toThrow();"),
+        file("src/killed.js", "process.kill(process.pid, 'SIGKILL');\n"),
         test("thread.test.js", "", "new (require('worker_threads').Worker)('./src/pair.js');"),
     ]);
     for command in ["npx jest -u -i", "npx jest -u -w2", "npx vitest --globals -u"] {
@@ -199,7 +202,7 @@ fn files_folders_snapshots_and_other_processes() {
         )]);
         project.sh(&format!("shortlist run -- {command}")).ok();
         let edits = [
-            ("src/pair.js", "'b'", "'c'", "b child thread"),
+            ("src/pair.js", "'b'", "'c'", "b child cli thread"),
             ("src/pair.js", "N = 1", "N = 2", "a child thread"),
             ("data/rates.json", "1", "2", "child copy read thread"),
             ("data/imported.json", "1", "2", "child copy json thread"),

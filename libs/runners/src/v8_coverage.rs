@@ -16,7 +16,8 @@ use crate::measurement::{
 };
 
 /// The files of the tracers.
-pub const TRACER_FILES: [HookFile; 4] = [
+pub const TRACER_FILES: [HookFile; 5] = [
+    HookFile { name: "child-tracer.cjs", text: include_str!("hooks/child-tracer.cjs") },
     HookFile { name: "node-watch.cjs", text: include_str!("hooks/node-watch.cjs") },
     HookFile { name: "node-tracer.cjs", text: include_str!("hooks/node-tracer.cjs") },
     HookFile { name: "jest-tracer.cjs", text: include_str!("hooks/jest-tracer.cjs") },
@@ -41,6 +42,10 @@ struct Line {
     checks_types: bool,
     /// The test file that used what the other fields say. Without one, they count for all the runner's tests.
     test: Option<String>,
+    /// In place of `test`: the test file of which a child process used it.
+    child_of: Option<String>,
+    /// How many child processes were started that are to write a line each.
+    traced_children: u32,
     scripts: Vec<ScriptRun>,
     whole: Vec<String>,
     opened: Vec<String>,
@@ -56,6 +61,8 @@ struct Progress {
     expected: u32,
     finished: u32,
     measured: u32,
+    started_children: u32,
+    ended_children: u32,
     was_skipped: bool,
 }
 
@@ -111,6 +118,12 @@ impl Reader {
         } else if let Some(name) = line.test.take() {
             let (test, progress) = self.test(name);
             progress.measured += 1;
+            progress.started_children += line.traced_children;
+            self.add_uses(line, &[test]);
+        } else if let Some(name) = line.child_of.take() {
+            let (test, progress) = self.test(name);
+            progress.ended_children += 1;
+            progress.started_children += line.traced_children;
             self.add_uses(line, &[test]);
         } else {
             self.shared.push(line);
@@ -152,7 +165,12 @@ impl Reader {
                 }
             }
         }
-        for (name, Progress { expected, finished, measured, was_skipped }) in tests {
+        for (test, (name, progress)) in (0..).zip(tests) {
+            let Progress { expected, finished, measured, started_children, ended_children, was_skipped } =
+                progress;
+            if started_children != ended_children {
+                process.unsure.push(test);
+            }
             let ended = finished.min(measured);
             let cases = expected.max(1);
             process.functions.push(MeasuredFunction {

@@ -50,8 +50,10 @@ const JEST_REPORTER: HookFile =
 const VITEST_REPORTER: HookFile =
     HookFile { name: "vitest-reporter.mjs", text: include_str!("../hooks/vitest-reporter.mjs") };
 /// Vite may refuse to transform a file outside the project, and Vitest leaves one in `node_modules` to Node.js.
-const VITEST_ENTRY: HookFile =
-    HookFile { name: "node_modules/reporter.mjs", text: "export { default } from '../vitest-reporter.mjs';\n" };
+const VITEST_ENTRY: HookFile = HookFile {
+    name: "node_modules/reporter.mjs",
+    text: "export { default } from '../vitest-reporter.mjs';\n",
+};
 
 /// The first Jest that has all that the hooks use. Vitest's hook checks its version itself.
 const OLDEST_JEST: Version = Version(29, 0, 0);

@@ -9,7 +9,7 @@ const { createRequire } = require("module");
 const path = require("path");
 const { getHeapStatistics } = require("v8");
 const workerThreads = require("worker_threads");
-const { noteForCoverage } = require("./exchange.cjs");
+const { nameOf, noteForCoverage } = require("./exchange.cjs");
 const tracer = require("./node-tracer.cjs");
 const { observe } = require("./node-watch.cjs");
 
@@ -44,19 +44,19 @@ async function collectGarbage() {
   heapAfterCollection = heap();
 }
 
-/** @param {(...args: any[]) => Promise<unknown>} framework @returns {typeof framework} */
+/** @typedef {(...args: any[]) => Promise<unknown>} Framework */
+
+/** @param {Framework} framework @returns {Framework} */
 function measured(framework) {
   return async (...args) => {
     const [globalConfig, , , runtime, file] = args;
     hasRunTest = true;
     const isWanted = tracer.needsMeasuring(file);
+    const owner = { runner: mainProcess, test: nameOf(file) };
+    if (isWanted) tracer.traceChildrenFor(owner);
     const finish = () => {
-      try {
-        for (const script of [...tracer.watch.uses.loaded, ...tracer.requiredFiles()]) outside.add(script);
-        if (isWanted) tracer.reportTest(file, mainProcess, [...outside]);
-      } catch {
-        // A test with no record counts as not measured.
-      }
+      for (const script of [...tracer.watch.uses.loaded, ...tracer.requiredFiles()]) outside.add(script);
+      if (isWanted) tracer.report(owner, [...outside]);
       tracer.stopCounting();
       tracer.forget();
     };

@@ -168,9 +168,12 @@ function writeFile(file, bytes, flags) {
   }
 }
 
+/** @param {string} text */
+const hashOf = (text) => createHash("sha256").update(text).digest("hex");
+
 /** Stores a script's text and source map once for all threads, and gives the file's name. @param {string} code */
 function store(code) {
-  const name = `code-${createHash("sha256").update(code).digest("hex")}`;
+  const name = `code-${hashOf(code)}`;
   const file = __dirname + sep + name;
   if (!existsSync(file)) {
     const map = /^sourceMappingURL=data:[^,]*base64,(\S*)/.exec(code.slice(code.lastIndexOf("sourceMappingURL=data:")));
@@ -181,9 +184,9 @@ function store(code) {
 }
 
 /** @param {object} record @param {typeof watch.uses} uses @param {Iterable<string>} whole */
-function write(record, { opened, checked, listed, copied, hasChild }, whole) {
+function write(record, { opened, checked, listed, copied, hasChild, tracedChildren }, whole) {
   const lists = { whole: [...whole], opened: [...opened], checked: [...checked], listed: [...listed], copied: [...copied] };
-  writeFile(output, Buffer.from(stringify({ ...record, ...lists, has_child: hasChild }) + "\n"), "a");
+  writeFile(output, Buffer.from(stringify({ ...record, ...lists, has_child: hasChild, traced_children: tracedChildren }) + "\n"), "a");
 }
 
 /** The project's files that were loaded by `require`, outside any sandbox. */
@@ -192,10 +195,19 @@ function requiredFiles() {
 }
 
 /**
- * Writes all that has been used since `forget`, as the coverage of a test file.
- * @param {string} file @param {number} runner The id of the runner's main process. @param {string[]} [outside] Further scripts that count whole.
+ * Writes all that has been used since `forget`.
+ * @param {object} owner The id of the runner's main process, and the test. @param {string[]} [outside] Further scripts that count whole.
  */
-function reportTest(file, runner, outside = []) {
+function report(owner, outside = []) {
+  try {
+    writeCoverage(owner, outside);
+  } catch {
+    // A test that lacks a report always runs.
+  }
+}
+
+/** @param {object} owner @param {string[]} outside */
+function writeCoverage(owner, outside) {
   if (session !== undefined) addCounts(ask("Profiler.takePreciseCoverage").result);
   if (isDisturbed) distrustCounts();
   const seen = new Set([...counted.values()].map(({ path }) => path));
@@ -210,12 +222,14 @@ function reportTest(file, runner, outside = []) {
       scripts.push({ path, code: code === undefined ? null : store(code), functions });
     }
   }
-  write({ runner, test: nameOf(file), scripts }, watch.uses, whole);
+  write({ ...owner, scripts }, watch.uses, whole);
 }
 
 /** Forgets what has been used, before a test that loads all its modules anew. */
 function forget() {
   for (const collection of [compiled, counted, uncounted]) collection.clear();
+  watch.childOption = undefined;
+  isDisturbed = false;
   takeUses();
 }
 
@@ -237,7 +251,17 @@ const needsMeasuring = (file) => !stillMeasured.has(nameOf(file));
 /** The option that loads a file into a worker. @param {string} file */
 const preloadOption = (file) => `--require=${file}`;
 
-/** Keeps tests from seeing that option, and from handing it on. Returns whether it was there. @param {string} file */
+/** As `preloadOption`, for NODE_OPTIONS. @param {string} file */
+const childOption = (file) => `--require=${stringify(file)}`;
+
+/** Has the processes of Node.js that start from now on report for a test. @param {{runner: number, test: string}} owner */
+function traceChildrenFor(owner) {
+  const file = `${__dirname}${sep}child-${hashOf(stringify(owner))}.cjs`;
+  if (!existsSync(file)) writeFile(file, Buffer.from(`require("./child-tracer.cjs")(__filename, ${stringify(owner)});`), "w");
+  watch.childOption = childOption(file);
+}
+
+/** Keeps tests from seeing the option of `preloadOption`, and from handing it on. Returns whether it was there. @param {string} file */
 function hidePreload(file) {
   const index = process.execArgv.indexOf(preloadOption(file));
   if (index >= 0) process.execArgv.splice(index, 1);
@@ -246,5 +270,5 @@ function hidePreload(file) {
 
 module.exports = {
   isWanted, watch, install, startCounting, stopCounting, needsMeasuring, requiredFiles,
-  takeUses, reportTest, reportShared, forget, preloadOption, hidePreload, projectPath, absolutePath,
+  noteCompiled, childOption, traceChildrenFor, takeUses, report, reportShared, forget, preloadOption, hidePreload, projectPath, absolutePath,
 };

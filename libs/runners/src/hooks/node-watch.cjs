@@ -11,7 +11,8 @@ const { exchange } = require("./exchange.cjs");
 
 const { apply, construct } = Reflect;
 const { captureStackTrace } = Error;
-const { cwd } = process;
+const { cwd, execPath } = process;
+const { closeSync, existsSync, openSync, readSync } = fs;
 const realPath = fs.realpathSync.native;
 const root = realPath(exchange.settings.repo_root) + sep;
 
@@ -23,12 +24,19 @@ const RESOLVERS_AND_TRANSFORMERS = /[\\/]node_modules[\\/](@jest[\\/]transform|j
 const RUNNERS = /[\\/]node_modules[\\/](jest-(runtime|runner|message-util)|source-map-support|vitest|vite-node)[\\/]|[\\/]module-runner\.js$/;
 /** The frames of these lie between a caller and the file system. */
 const PLUMBING = /^node:|[\\/]graceful-fs[\\/]|[\\/]\.pnp\.cjs$/;
+const FILE_OF_FRAME = /^ +at (?:.*? \()?(.+):\d+:\d+\)?$/gm;
 /** These programs run none of the project's code, and see only their folder and the paths that they are given. */
 const PLAIN_PROGRAMS = /^(git|echo|true|false|sleep|mkdir|rm|cp|mv|ln|ls|cat|touch|chmod|tar|gzip|unzip|diff)(\.exe)?$/;
 /** These only describe the machine, wherever they start. */
 const QUERIES = /^(uname|hostname|whoami|which|getconf|ps|tput|stty|locale)$/;
 /** With these, each worker of Vitest 3 counts the machine's cores. */
 const CORE_COUNTS = /^(cat \/proc\/cpuinfo \| grep "[a-z ]+"( ?\| ?(sort|uniq|wc -l))+|sysctl -n hw\.\w+)$/;
+/** The first line of a script that is a program for Node.js. */
+const NODE_SCRIPT = "#!/usr/bin/env node\n";
+/** How the variable with the options for Node.js starts, in a list of variables. */
+const OPTIONS = "NODE_OPTIONS=";
+/** With these options, Node.js may refuse to load the tracer. */
+const RESTRICTIONS = /--[\w-]*(permission|policy|frozen|snapshot|inspect)/;
 
 /** What has been used so far. Each path starts from the repository's root. */
 class Uses {
@@ -42,8 +50,10 @@ class Uses {
   listed = new Set();
   /** The paths that were copied or linked to, with all that is in them. @type {Set<string>} */
   copied = new Set();
-  /** Whether a process or a thread was started that may use the project. */
+  /** Whether a process or a thread was started that may use the project, and that is not traced. */
   hasChild = false;
+  /** How many processes were started that are to report for themselves. */
+  tracedChildren = 0;
 }
 
 const watch = {
@@ -52,6 +62,8 @@ const watch = {
   runsTests: false,
   /** It is told of each script that Node.js loads. @type {(path: string) => void} */
   onLoad: () => {},
+  /** The option that makes a child process report for the current test, if it can. @type {string | undefined} */
+  childOption: undefined,
 };
 let isBusy = false;
 
@@ -84,9 +96,13 @@ function callers() {
   try {
     Error.stackTraceLimit = Infinity;
     Error.prepareStackTrace = (_, frames) => frames.map((frame) => frame.getFileName() ?? "");
-    const holder = { stack: [""] };
+    /** @type {{stack: string[] | string}} */
+    const holder = { stack: [] };
     captureStackTrace(holder);
-    return holder.stack.filter((file) => file && file !== __filename);
+    const { stack } = holder;
+    // While V8 has another stack formatted, as through source maps, it gives this one as text.
+    const files = typeof stack === "string" ? [...stack.matchAll(FILE_OF_FRAME)].map(([, file]) => file) : stack;
+    return files.filter((file) => file && file !== __filename);
   } finally {
     Object.assign(Error, { prepareStackTrace, stackTraceLimit });
   }
@@ -102,7 +118,7 @@ function currentUser() {
   const files = callers();
   const first = files.find((file) => file.startsWith("node:internal/modules/") || !PLUMBING.test(file)) ?? "";
   if (first.startsWith("node:")) return "loader";
-  if (files.some((file) => RESOLVERS_AND_TRANSFORMERS.test(file))) return "transformer";
+  if (first.endsWith(`${sep}exchange.cjs`) || files.some((file) => RESOLVERS_AND_TRANSFORMERS.test(file))) return "transformer";
   return RUNNERS.test(first) ? "runner" : "test";
 }
 
@@ -131,27 +147,50 @@ const noteAs = (kind) => (file) => {
   if (user === "test" || (user === "runner" && path.endsWith(".snap"))) watch.uses[kind].add(path);
 };
 
-/** Whether a command cannot use the project. @param {string[]} words @param {unknown} folder */
-function isHarmless(words, folder) {
-  const nameOf = (/** @type {string} */ program) => program.split(/[\\/]/).pop() ?? "";
-  const line = words.join(" ");
-  const isInShell = /^(sh|bash)$/.test(nameOf(words[0])) && words[1] === "-c";
-  const script = isInShell ? words.slice(2).join(" ") : "";
-  if (CORE_COUNTS.test(script)) return true;
-  if (/[$`(]/.test(script)) return false;
-  const programs = isInShell ? script.split(/[;&|\n]+/).map((command) => command.trim().split(" ")[0]) : [words[0]];
-  if (programs.every((program) => QUERIES.test(nameOf(program)))) return true;
-  const isOutside = !normalize(realPath(String(folder ?? cwd())) + sep).startsWith(root);
-  return isOutside && !line.includes(root.slice(0, -1)) && programs.every((program) => PLAIN_PROGRAMS.test(nameOf(program)));
+/** The programs that a command starts, unless a shell computes them. @param {string[]} words */
+function programsOf(words) {
+  if (!/^(sh|bash)$/.test(nameOf(words[0])) || words[1] !== "-c") return [words[0]];
+  const script = words.slice(2).join(" ");
+  if (/[$`(]/.test(script)) return undefined;
+  return script.split(/[;&|\n]+/).map((command) => command.trim().split(" ")[0].replace(/["']/g, ""));
+}
+
+/** @param {string} program */
+const nameOf = (program) => program.split(/[\\/]/).pop() ?? "";
+
+/** Whether a program is Node.js, or a script for it. @param {string} program @param {string} folder */
+function isNode(program, folder) {
+  if (program === "node" || program === execPath) return true;
+  const file = isAbsolute(program) ? program : folder + sep + program;
+  if (nameOf(program) === program || !existsSync(file)) return false;
+  const descriptor = openSync(file, "r");
+  const start = Buffer.alloc(NODE_SCRIPT.length);
+  readSync(descriptor, start, 0, start.length, 0);
+  closeSync(descriptor);
+  return start.toString() === NODE_SCRIPT;
 }
 
 function noteChild() {
   if (watch.runsTests ? currentUser() !== "transformer" : isCalledByProject()) watch.uses.hasChild = true;
 }
 
-/** @param {string[]} words @param {any} options */
-function noteProcess(words, options) {
-  if (!isHarmless(options?.shell ? ["sh", "-c", ...words] : words, options?.cwd)) noteChild();
+/** It is given what Node.js is about to start, whose variables are a copy. @param {{file: string, args: string[], cwd?: string, envPairs: string[]}} command */
+function noteProcess({ file, args, cwd: given, envPairs }) {
+  const words = [file, ...args.slice(1)];
+  const programs = programsOf(words);
+  if (programs === undefined) return noteChild();
+  const folder = realPath(given || cwd());
+  const isOutside = !normalize(folder + sep).startsWith(root) && !words.join(" ").includes(root.slice(0, -1));
+  const mayUseProject = (/** @type {string} */ name) => !QUERIES.test(name) && !(isOutside && PLAIN_PROGRAMS.test(name));
+  const users = programs.filter((program) => mayUseProject(nameOf(program)));
+  if (users.length === 0) return;
+
+  const index = envPairs.findIndex((pair) => pair.startsWith(OPTIONS));
+  const options = index < 0 ? [] : [envPairs[index].slice(OPTIONS.length)];
+  const canTrace = users.every((program) => isNode(program, folder)) && !RESTRICTIONS.test([...words, ...options].join(" "));
+  if (watch.childOption === undefined || !canTrace || currentUser() === "transformer") return noteChild();
+  envPairs[index < 0 ? envPairs.length : index] = OPTIONS + [watch.childOption, ...options].join(" ");
+  watch.uses.tracedChildren += users.length;
 }
 
 /**
@@ -186,12 +225,12 @@ function observe(owner, name, note) {
   owner[name] = observed;
 }
 
-/** Libraries keep copies of the functions of `fs`, and tests replace them. All of those end in this binding. */
-function fileSystemBinding() {
+/** Libraries keep copies of the a module's functions, and tests replace them. All of those end in its binding. @param {string} name */
+function bindingOf(name) {
   const { noDeprecation } = /** @type {any} */ (process);
   const isSilent = Reflect.set(process, "noDeprecation", true);
   try {
-    return /** @type {any} */ (process).binding("fs");
+    return /** @type {any} */ (process).binding(name);
   } finally {
     if (isSilent && noDeprecation === undefined) Reflect.deleteProperty(process, "noDeprecation");
     else Reflect.set(process, "noDeprecation", noDeprecation);
@@ -200,7 +239,7 @@ function fileSystemBinding() {
 
 /** Starts to watch. It throws if this Node.js does not let it see what is read. */
 function start() {
-  const binding = fileSystemBinding();
+  const binding = bindingOf("fs");
   let isSeen = false;
   for (const name of ["open", "openFileHandle", "readFileUtf8"]) {
     observe(binding, name, (file, flags) => {
@@ -218,13 +257,8 @@ function start() {
     for (const name of ["cp", "cpSync", "openAsBlob"]) observe(owner, name, noteAs("copied"));
   }
 
-  observe(childProcess.ChildProcess.prototype, "spawn", ({ file, args, cwd }) => noteProcess([file, ...args.slice(1)], { cwd }));
-  observe(childProcess, "execSync", (line, options) => noteProcess([line], { ...options, shell: true }));
-  for (const name of ["spawnSync", "execFileSync"]) {
-    observe(childProcess, name, (file, args, options) =>
-      Array.isArray(args) ? noteProcess([file, ...args], options) : noteProcess([file], args ?? options),
-    );
-  }
+  observe(childProcess.ChildProcess.prototype, "spawn", noteProcess);
+  observe(bindingOf("spawn_sync"), "spawn", noteProcess);
   observe(workerThreads, "Worker", noteChild);
 }
 

@@ -5,6 +5,7 @@
 const fs = require("fs");
 const path = require("path");
 const { isMainThread } = require("worker_threads");
+const { nameOf } = require("./exchange.cjs");
 const tracer = require("./node-tracer.cjs");
 
 /** The pools of Vitest 3, each of which has its own options for Node.js. */
@@ -30,10 +31,15 @@ function follow(context) {
   const state = context.__vitest_worker__;
   if (!state?.ctx || followed.has(state)) return;
   followed.add(state);
+  /** @type {string[]} */
   const files = state.ctx.files.map((/** @type {any} */ file) => file.filepath ?? file);
-  const isNeedless = state.config.isolate && !files.some(tracer.needsMeasuring);
+  // The names are made now, since a test may mock the functions of `path`.
+  const owners = new Map(files.filter(tracer.needsMeasuring).map((file) => [file, { runner: mainProcess, test: nameOf(file) }]));
+  const isNeedless = state.config.isolate && owners.size === 0;
   // Counting would keep the context of every file in memory.
   if (isNeedless || context !== globalThis) tracer.stopCounting();
+  // In a worker with several files, one may leave a child process for the next.
+  if (state.config.isolate && files.length === 1) for (const owner of owners.values()) tracer.traceChildrenFor(owner);
   let { current } = state;
   Object.defineProperty(state, "current", {
     enumerable: true,
@@ -41,11 +47,8 @@ function follow(context) {
     get: () => current,
     set(task) {
       current = task;
-      try {
-        if (task === undefined && tracer.needsMeasuring(state.filepath)) tracer.reportTest(state.filepath, mainProcess);
-      } catch {
-        // A test with no record counts as not measured.
-      }
+      const owner = task === undefined ? owners.get(state.filepath) : undefined;
+      if (owner !== undefined) tracer.report(owner);
     },
   });
 }

@@ -40,17 +40,17 @@ impl CoverageTrace {
             let mut spread = Spread::new(&program);
             let mut whole_files = Vec::new();
             if let Edit::Source(_) = edit {
-                    let is_checked = matches!(self.tracer, Tracer::V8 { checks_types: true, .. });
-                    let differs = edits::compare(path, &program, &mut spread);
-                    if differs.in_code {
-                        spread.add_tests(program.tests_on(path, WHOLE..=WHOLE));
-                    }
-                    if is_checked && differs.in_types {
-                        whole_files.push(path);
-                    }
-                    if is_checked || differs.in_code {
-                        spread.load(path);
-                    }
+                let is_checked = matches!(self.tracer, Tracer::V8 { checks_types: true, .. });
+                let differs = edits::compare(path, &program, &mut spread);
+                if differs.in_code {
+                    spread.add_tests(program.tests_on(path, WHOLE..=WHOLE));
+                }
+                if is_checked && differs.in_types {
+                    whole_files.push(path);
+                }
+                if is_checked || differs.in_code {
+                    spread.load(path);
+                }
             }
             let mut found = spread.run();
             // Names match too much, and only a test that has loaded a script can have got a value from it.
