@@ -37,6 +37,7 @@ use shortlist_store::pull::PullScope;
 use shortlist_store::{StoreClient, Transfer};
 use summary::StepTimes;
 
+use crate::allocator;
 use crate::announce::{announce, format_plan};
 use crate::record::SIGNALLED;
 
@@ -48,6 +49,7 @@ pub fn run(
     environment: Environment,
 ) -> Result<ExitCode> {
     let started = Instant::now();
+    allocator::avoid_huge_pages();
     select.runner_shard = shortlist_runners::runner_shard(&options.command);
     let client = pull(options, &select, &project, &environment)?;
     if client.is_some() {
