@@ -10,6 +10,13 @@ pub fn with_modules(project: Project) -> Project {
     project
 }
 
+/// The story trains on full runs, which coverage would cut short.
+pub fn play(story: &Story) {
+    let project = with_modules(story.project());
+    project.write("shortlist.toml", format!("{}graph.collect_coverage = false\n", Project::CONFIG));
+    story.play(&project);
+}
+
 fn story(job: &'static str, package: &str) -> Story {
     let odd = ["test/[id] 'a' \"b\" (c).test.js", "test/größe.test.js"];
     Story {
@@ -41,14 +48,14 @@ fn two_tests(config: &[File], command: &str) -> Project {
 #[ignore = "needs the runners"]
 fn jest_from_the_first_run_to_a_subset() {
     let story = story("shortlist run OPTIONS -- npm test", r#"{"scripts": {"test": "jest --runInBand"}}"#);
-    story.play(&with_modules(story.project()));
+    play(&story);
 }
 
 #[test]
 #[ignore = "needs the runners"]
 fn vitest_from_the_first_run_to_a_subset() {
     let story = story("shortlist run OPTIONS -- npx vitest --globals", "{}");
-    story.play(&with_modules(story.project()));
+    play(&story);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! `run` with the workspace commands of npm, pnpm and Yarn.
 
-use crate::javascript::with_modules;
+use crate::javascript::{play, with_modules};
 use crate::project::{File, Project, file};
 use crate::story::Story;
 
@@ -59,13 +59,6 @@ fn story(job: &'static str, odd_tests: [&'static str; 2]) -> Story {
         },
         odd_tests: odd_tests.map(|path| (file(path, "test('it', () => {});"), path)).into(),
     }
-}
-
-/// The story trains on full runs, which coverage would cut short.
-fn play(story: &Story) {
-    let project = with_modules(story.project());
-    project.write("shortlist.toml", format!("{}graph.collect_coverage = false\n", Project::CONFIG));
-    story.play(&project);
 }
 
 #[test]
