@@ -164,7 +164,7 @@ fn pair() -> Vec<File> {
             "const N = 1;\nfunction a() { return 'a' + N; }\nfunction b() { return 'b'; }\nmodule.exports = { a, b };\n",
         ),
         test("a.test.js", "const { a } = require('../src/pair.js');", "a();"),
-        test("b.test.js", "const pair = require('../src/pair.js');", "pair.b();"),
+        test("b.test.js", "const pair = require('../src/pair.js');", "pair.b(); new Error().stack;"),
     ]
 }
 
@@ -186,7 +186,10 @@ fn files_folders_snapshots_and_other_processes() {
         test("list.test.js", top, "fs.readdirSync('data');"),
         test("copy.test.js", top, "fs.cpSync('data', 'dist/copy', { recursive: true });"),
         test("git.test.js", top, "execSync('git --version', { cwd: require('os').tmpdir() });"),
-        test("child.test.js", top, "execSync('node src/pair.js');"),
+        file("src/cli.js", "require('./pair.js').b();\nconsole.log(process.env.NODE_OPTIONS);\n"),
+        test("cli.test.js", top, "expect(execSync('node src/cli.js').toString()).toBe('undefined\\n');"),
+        test("child.test.js", top, "expect(() => execSync('node src/killed.js')).toThrow();"),
+        file("src/killed.js", "process.kill(process.pid, 'SIGKILL');\n"),
         test("thread.test.js", "", "new (require('worker_threads').Worker)('./src/pair.js');"),
     ]);
     for command in ["npx jest -u -i", "npx jest -u -w2", "npx vitest --globals -u"] {
@@ -199,7 +202,7 @@ fn files_folders_snapshots_and_other_processes() {
         )]);
         project.sh(&format!("shortlist run -- {command}")).ok();
         let edits = [
-            ("src/pair.js", "'b'", "'c'", "b child thread"),
+            ("src/pair.js", "'b'", "'c'", "b child cli thread"),
             ("src/pair.js", "N = 1", "N = 2", "a child thread"),
             ("data/rates.json", "1", "2", "child copy read thread"),
             ("data/imported.json", "1", "2", "child copy json thread"),
@@ -276,6 +279,60 @@ fn a_siblings_sources_count_for_the_tests_that_load_its_build() {
         project.write("lib/dist/index.js", "exports.f = () => 2;\n");
         assert_eq!(selected(&project), "user");
     }
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn files_that_no_worker_is_seen_to_load() {
+    let plugin = "import fs from 'fs'; export default { plugins: [{ name: 'banner', resolveId: (id) => id === 'banner' ? id : null, \
+        load: (id) => id === 'banner' ? `export default ${fs.readFileSync('banner.txt')}` : null }] };";
+    let project = unmeasured(&[
+        file("vitest.config.mjs", plugin),
+        file("banner.txt", "1"),
+        file("lib/package.json", r#"{"name": "lib"}"#),
+        file("lib/index.js", "exports.a = 1;\n"),
+        file("app/package.json", r#"{"dependencies": {"lib": "file:../lib"}}"#),
+        file("app/copy.test.js", "require('lib'); test('it', () => {});"),
+        file("src/pages/one.js", "export default 1;\n"),
+        file("src/raw.js", "// One.\n"),
+        file("src/expected.js", "1"),
+        file("test/fixtures/input.js", "1"),
+        test("plugin.test.js", "import 'banner';", ""),
+        test("glob.test.js", "import.meta.glob('../src/pages/*.js');", ""),
+        test("raw.test.js", "import text from '../src/raw.js?raw';", ""),
+        test("file.test.js", "", "await expect('1').toMatchFileSnapshot('../src/expected.js');"),
+    ]);
+    project
+        .sh(&format!("mkdir app/node_modules && cp -r lib app/node_modules && shortlist run -- {VITEST}"))
+        .ok();
+    let all = "copy file glob plugin raw";
+    let edits = [
+        ("banner.txt", "1", "2", all),
+        ("lib/index.js", "1", "2", "copy"),
+        ("src/pages/two.js", "", "export default 2;", "glob"),
+        ("src/raw.js", "One", "Two", "raw"),
+        ("src/expected.js", "1", "2", "file"),
+        ("test/fixtures/input.js", "1", "2", all),
+    ];
+    check(&project, VITEST, &edits);
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn one_trace_has_the_runners_of_all_of_a_workspaces_packages() {
+    let mut files = vec![file("package.json", r#"{"workspaces": ["x", "y"]}"#)];
+    for (package, runner) in [("x", "jest"), ("y", "vitest run --globals")] {
+        files.push(file(
+            format!("{package}/package.json"),
+            format!(r#"{{"name": "{package}", "scripts": {{"test": "{runner}"}}}}"#),
+        ));
+        files.extend(pair().into_iter().map(|(path, text)| (format!("{package}/{path}"), text)));
+    }
+    let command = "npm test --workspaces";
+    let project = measured(&files, command);
+    check(&project, command, &[("x/src/pair.js", "'b'", "'c'", "b"), ("y/src/pair.js", "+ N", "+ M", "a")]);
+    project.sh(&format!("shortlist run -- {command}")).exits(1);
+    assert_eq!(project.outcomes(), ["y/test/a.test.js failed"]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! `run` with the workspace commands of npm, pnpm and Yarn.
 
-use crate::javascript::with_modules;
+use crate::javascript::{play, with_modules};
 use crate::project::{File, Project, file};
 use crate::story::Story;
 
@@ -66,7 +66,7 @@ fn story(job: &'static str, odd_tests: [&'static str; 2]) -> Story {
 fn pnpm_from_the_first_run_to_a_subset() {
     let job = "shortlist run --retries 0 OPTIONS -- node_modules/.bin/pnpm -r --no-bail test";
     let story = story(job, ["packages/odd/[id] 'a' \"b\" (c).test.js", "packages/odd/größe.test.js"]);
-    story.play(&with_modules(story.project()));
+    play(&story);
 }
 
 #[test]
@@ -74,13 +74,13 @@ fn pnpm_from_the_first_run_to_a_subset() {
 fn yarn_from_the_first_run_to_a_subset() {
     let job = "shortlist run --retries 0 OPTIONS -- node_modules/yarn/bin/yarn.js workspace shop test";
     let story = story(job, ["packages/shop/[id] 'a' \"b\" (c).test.js", "packages/shop/größe.test.js"]);
-    story.play(&with_modules(story.project()));
+    play(&story);
 }
 
 #[test]
 #[ignore = "needs the runners"]
 fn a_named_runner_is_taken_to_be_behind_a_wrapper() {
-    let wrapper = vec![file("packages/a/wrapper.sh", "exec vitest --globals \"$@\"")];
+    let wrapper = vec![file("packages/a/wrapper.sh", "#!/bin/sh\nexec vitest --globals \"$@\"")];
     let project = workspace(&[root(""), package("a", r#""test": "./wrapper.sh""#), wrapper]);
     project.sh("chmod +x packages/a/wrapper.sh; shortlist run --runner vitest -- npm test -w a").ok();
     assert_eq!(project.outcomes(), ["packages/a/index.test.js passed"]);
