@@ -251,29 +251,21 @@ fn functions_as_tests_spare_files_too() {
 
 #[test]
 #[ignore = "needs the runners"]
-fn a_failure_is_checked_in_its_own_session_and_leaves_no_mark_there() {
-    let project = measured(RUN, &[]);
-    let output = change_price(&project, &format!("{RUN} --junitxml=.git/report.xml"), "0");
-    assert_eq!((output.code, project.read(".git/started").as_str()), (1, "x"));
-    assert!(has_collected_other(&project));
-    assert_eq!(project.read(".git/report.xml").matches("<testcase").count(), 1);
-    assert!(output.stdout.trim_end().lines().last().unwrap().contains("1 failed"), "{}", output.stdout);
-    // What the case prints would be seen twice.
-    change_price(&project, &format!("{RUN} -s"), "0").exits(1);
-    assert_eq!(project.read(".git/started"), "xx");
-}
-
-#[test]
-#[ignore = "needs the runners"]
-fn a_failure_that_its_own_first_run_brings_back_does_not_count() {
-    let test = "import shop
-calls = []
-def test_first(): calls.append(1)
-def test_second():
-    calls.append(shop.price())
-    assert len(calls) == 2
+fn a_need_for_another_files_import_shows_though_a_cache_hides_it() {
+    let kinds = "import functools
+class Kind: pass
+@functools.cache
+def kinds():
+    return Kind.__subclasses__()
 ";
-    let project = measured(RUN, &[("test_shop.py", test)]);
+    let project = measured(
+        RUN,
+        &[
+            ("kinds.py", kinds),
+            ("test_other.py", "import kinds\nclass Book(kinds.Kind): pass\ndef test_it(): pass\n"),
+            ("test_shop.py", "import kinds, shop\ndef test_it(): assert shop.price() and kinds.kinds()\n"),
+        ],
+    );
     change_price(&project, RUN, "5").ok().says("run again in full");
 }
 

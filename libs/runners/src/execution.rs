@@ -39,8 +39,6 @@ pub struct RunRequest {
     pub skipped: Vec<String>,
     /// The full names of the functions to leave out of the selected tests.
     pub left_out_functions: Vec<String>,
-    /// The tests that are known to fail on this code, so that their failures need no check.
-    pub known_failures: Vec<String>,
     /// Nobody sees this start, which only has to show whether a test fails, and stops at the first that does.
     pub is_quiet: bool,
     /// This start retries failures, so the user's own reports stay as the first attempt wrote them.

@@ -106,11 +106,6 @@ pub trait Shortcuts {
     /// Writes the reports that the command asks for, as of a run with no test.
     fn write_empty_reports(&self, launcher: &Launcher) -> Result<()>;
 
-    /// Whether the first attempt has itself run a failed case again with nothing left out, and that failed the same way.
-    fn has_failed_again(&self) -> bool {
-        false
-    }
-
     /// Runs the request quietly up to its first failure, with every file collected and the user's reports untouched.
     /// Gives None where that cannot be done.
     fn run_quietly(&self, launcher: &Launcher, request: &RunRequest) -> Result<Option<Execution>>;

@@ -54,7 +54,6 @@ pub fn run_plan(
         selected: in_running_order(planned.plan.selected(), context, planned),
         skipped: listed_names(planned.plan.skipped()),
         left_out_functions: planned.plan.left_out_functions().cloned().collect(),
-        known_failures: context.model.standing.tests.keys().map(ToString::to_string).collect(),
         is_quiet: false,
         is_retry: false,
         keeps_coverage: launcher.may_collect_coverage(),

@@ -36,9 +36,6 @@ pub fn check(
     }
     let Some(shortcuts) = runner.shortcuts() else { return Ok(Check::NotNeeded) };
     // One failure that is certain makes the job red, whatever the others come from.
-    if shortcuts.has_failed_again() {
-        return Ok(Check::FailedAgain);
-    }
     let (selected, skipped) =
         planned.plan.tests().iter().map(|test| test.test.clone()).partition(|test| *test == suspect);
     let alone =

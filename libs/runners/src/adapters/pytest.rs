@@ -99,13 +99,6 @@ const CONFIRMER: HookFile = HookFile {
     text: include_str!("../hooks/shortlist_pytest_confirm.py"),
 };
 
-const RECHECKER: HookFile = HookFile {
-    name: "shortlist_pytest_recheck.py",
-    text: include_str!("../hooks/shortlist_pytest_recheck.py"),
-};
-
-/// A session leaves this file if a failed case has failed again with nothing left out.
-const FAILED_AGAIN_FILE: &str = "failed-again";
 /// A session leaves its failed cases in this file, unless a confirmation could overwrite a plugin's report.
 const FAILED_CASES_FILE: &str = "failed-cases.json";
 
@@ -173,12 +166,7 @@ impl Pytest {
     fn prepare(&self, launcher: &Launcher, task: Task<'_>) -> Result<(Hook, Command)> {
         let lists_only = launcher.settings.purpose == Purpose::ListOnly;
         let is_confirmation = matches!(task, Task::Run(request) if request.is_confirmation());
-        let is_listing = matches!(task, Task::List);
-        let collects_coverage = is_listing && launcher.may_collect_coverage();
-        // The cases that run again would count toward any coverage that is being measured.
-        let is_measured = collects_coverage || self.is_under_coverage_py();
         let settings = json!({
-            "rechecks_failures": is_listing && !self.needless.files.is_empty() && !is_measured,
             "cases_to_confirm": if is_confirmation { self.failed_cases() } else { None },
             "unit": launcher.settings.unit,
             "lists_only": lists_only,
@@ -188,13 +176,13 @@ impl Pytest {
             "uncollected": self.needless.files,
             "left_out_functions": self.needless.functions,
             "keep_order": launcher.settings.keep_order,
-            "collects_coverage": collects_coverage,
+            "collects_coverage": launcher.may_collect_coverage() && matches!(task, Task::List),
         });
         let kind = match launcher.settings.unit {
             Unit::File => TestKind::File,
             Unit::Function => TestKind::PytestFunction,
         };
-        let files = [&[LOADER, PLUGIN, PACKAGES, CONFIRMER, REWRITER, RECHECKER][..], &COLLECTOR].concat();
+        let files = [&[LOADER, PLUGIN, PACKAGES, CONFIRMER, REWRITER][..], &COLLECTOR].concat();
         let hook = Hook::install(launcher, &files, kind, task, settings)?;
         let mut words = self.words.clone();
         words.add("-pshortlist_pytest_loader");

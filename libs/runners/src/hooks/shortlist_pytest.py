@@ -45,12 +45,10 @@ KNOWN_PACKAGES = {"_pytest", "xdist", "pytest_cov", "pytest_rerunfailures", __na
 
 
 class Collected:
-    """What is known of the items before any were left out."""
+    """What is known of the items before the other plugins had their say."""
 
-    # Each item's place before the other plugins had their say. None if collecting broke off.
+    # Each item's place. None if collecting broke off.
     places: dict[int, int] | None = None
-    # The items that would run without Shortlist, in their order.
-    items: tuple[pytest.Item, ...] = ()
     # How many items pytest's plain filters have deselected.
     filtered = 0
 
@@ -177,7 +175,6 @@ def pytest_collection_finish(session: pytest.Session) -> None:
         return
     order = exchange()["order"]
     items = session.items
-    Collected.items = tuple(items)
     if not START["settings"]["keep_order"]:
         put_riskiest_first(items, order["selected"])
     skipped = set(order["skipped"])

@@ -30,8 +30,6 @@ else:
     SETTINGS = START["settings"]
     if SETTINGS["left_out_functions"] or START["order"]["is_quiet"]:
         pytest_plugins.append("shortlist_pytest_rewriting")
-    if SETTINGS["rechecks_failures"]:
-        pytest_plugins.append("shortlist_pytest_recheck")
     if SETTINGS["collects_coverage"]:
         pytest_plugins.append("shortlist_pytest_coverage")
     # xdist's workers come after its controller, and leave its file alone.

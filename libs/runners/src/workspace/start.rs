@@ -60,7 +60,6 @@ impl Start {
             selected: among(&request.selected),
             skipped: among(&request.skipped),
             left_out_functions: request.left_out_functions.clone(),
-            known_failures: request.known_failures.clone(),
             still_measured: request.still_measured.clone(),
             // The manager may have stopped before this start, which has then written no report yet.
             is_retry: request.is_retry && self.has_run,

@@ -8,7 +8,7 @@ use shortlist_core::file_kind::{Kind, kind};
 use shortlist_core::{hash, paths};
 use shortlist_datasets::files::write_atomically;
 
-use super::{ADAPTER, CONFIG_FILES, FAILED_AGAIN_FILE, Plugin, Pytest, base_of_names};
+use super::{ADAPTER, CONFIG_FILES, Pytest, base_of_names};
 use crate::command_line::{CommandLine, program_name};
 use crate::execution::{Execution, Listing, RunRequest};
 use crate::hook::Task;
@@ -40,7 +40,7 @@ const EMPTY_REPORT: &str = concat!(
 
 impl Pytest {
     /// Whether `coverage run` starts pytest, which writes its data file anew each time.
-    pub(super) fn is_under_coverage_py(&self) -> bool {
+    fn is_under_coverage_py(&self) -> bool {
         self.words.head.iter().any(|word| program_name(word) == "coverage")
     }
 
@@ -129,10 +129,6 @@ impl Shortcuts for Pytest {
             write_atomically(&launcher.resolve(path), EMPTY_REPORT.as_bytes())?;
         }
         Ok(())
-    }
-
-    fn has_failed_again(&self) -> bool {
-        matches!(&self.plugin, Plugin::Loaded(folder) if folder.join(FAILED_AGAIN_FILE).exists())
     }
 
     fn run_quietly(&self, launcher: &Launcher, request: &RunRequest) -> Result<Option<Execution>> {
