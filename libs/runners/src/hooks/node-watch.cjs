@@ -28,7 +28,9 @@ const FILE_OF_FRAME = /^ +at (?:.*? \()?(.+):\d+:\d+\)?$/gm;
 /** These programs run none of the project's code, and see only their folder and the paths that they are given. */
 const PLAIN_PROGRAMS = /^(git|echo|true|false|sleep|mkdir|rm|cp|mv|ln|ls|cat|touch|chmod|tar|gzip|unzip|diff)(\.exe)?$/;
 /** These only describe the machine, wherever they start. */
-const QUERIES = /^(uname|hostname|whoami|which|getconf|ps|tput|stty|locale)$/;
+const QUERIES = /^(uname|hostname|whoami|which|getconf|ps|tput|stty|locale|sysctl|nproc|lscpu)$/;
+/** So does a line of shell that filters what Linux says of itself, as Vitest 3 runs one to count the cores. */
+const QUERY_OF_LINUX = /^cat \/proc\/\w+( *\| *(grep "[\w ]+"|sort|uniq|wc -l))*$/;
 /** With these, each worker of Vitest 3 counts the machine's cores. */
 const CORE_COUNTS = /^(cat \/proc\/cpuinfo \| grep "[a-z ]+"( ?\| ?(sort|uniq|wc -l))+|sysctl -n hw\.\w+)$/;
 /** The first line of a script that is a program for Node.js. */
@@ -147,10 +149,11 @@ const noteAs = (kind) => (file) => {
   if (user === "test" || (user === "runner" && path.endsWith(".snap"))) watch.uses[kind].add(path);
 };
 
-/** The programs that a command starts, unless a shell computes them. @param {string[]} words */
+/** The programs of note that a command starts, unless a shell computes them. @param {string[]} words */
 function programsOf(words) {
   if (!/^(sh|bash)$/.test(nameOf(words[0])) || words[1] !== "-c") return [words[0]];
   const script = words.slice(2).join(" ");
+  if (QUERY_OF_LINUX.test(script)) return [];
   if (/[$`(]/.test(script)) return undefined;
   return script.split(/[;&|\n]+/).map((command) => command.trim().split(" ")[0].replace(/["']/g, ""));
 }
