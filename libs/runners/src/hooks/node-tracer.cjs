@@ -36,17 +36,19 @@ let isCounting = false;
 let isDisturbed = false;
 let isInstalled = false;
 
+/** With a query, such as `?raw`, a module may be made of its file's text in any way. @param {string} id */
+function noteQuery(id) {
+  const path = id.includes("?") ? projectPath(id.split("?")[0]) : undefined;
+  if (path !== undefined) watch.uses.opened.add(path);
+}
+
 /** @param {unknown} code @param {any} options */
 function noteCompiled(code, options) {
   const name = typeof options === "string" ? options : (options?.filename ?? options?.identifier);
   if (typeof name !== "string" || !(isAbsolute(name) || name.startsWith("file:"))) return;
-  const [file, query] = name.split("?");
-  const path = projectPath(file);
+  const path = projectPath(name.split("?")[0]);
   if (path === undefined) return;
-  if (query !== undefined) {
-    // With a query, such as `?raw`, the module may be made of the file's text in any way.
-    watch.uses.opened.add(path);
-  }
+  noteQuery(name);
   compiled.set(path, (compiled.get(path) ?? new Set()).add(String(code)));
   if (!isCounting || !watch.runsTests) uncounted.add(path);
 }
@@ -270,5 +272,5 @@ function hidePreload(file) {
 
 module.exports = {
   isWanted, watch, install, startCounting, stopCounting, needsMeasuring, requiredFiles,
-  noteCompiled, childOption, traceChildrenFor, takeUses, report, reportShared, forget, preloadOption, hidePreload, projectPath, absolutePath,
+  noteCompiled, noteQuery, childOption, traceChildrenFor, takeUses, report, reportShared, forget, preloadOption, hidePreload, projectPath, absolutePath,
 };

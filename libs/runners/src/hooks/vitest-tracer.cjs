@@ -48,7 +48,10 @@ function follow(context) {
     set(task) {
       current = task;
       const owner = task === undefined ? owners.get(state.filepath) : undefined;
-      if (owner !== undefined) tracer.report(owner);
+      if (owner === undefined) return;
+      // Vitest 3 compiles a module without the query that its id has.
+      for (const id of state.moduleCache?.keys() ?? []) tracer.noteQuery(id);
+      tracer.report(owner);
     },
   });
 }
