@@ -158,11 +158,9 @@ impl Reader {
         let Self { tests, opened, mut process, mut scripts, .. } = self;
         for name in scripts.runs.keys().filter_map(|run| run.code.as_ref()) {
             for name in [name.clone(), format!("{name}.map")] {
-                if !scripts.texts.contains_key(&name) {
-                    // Without its text, a script counts whole.
-                    let text = fs::read_to_string(folder.join(&name)).unwrap_or_default();
-                    scripts.texts.insert(name, text);
-                }
+                // Without its text, a script counts whole.
+                let read = |name: &String| fs::read_to_string(folder.join(name)).unwrap_or_default();
+                scripts.texts.entry(name).or_insert_with_key(read);
             }
         }
         for (test, (name, progress)) in (0..).zip(tests) {

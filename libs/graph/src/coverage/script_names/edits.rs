@@ -34,6 +34,7 @@ pub fn compare<'a>(path: &'a str, program: &Program<'a, '_>, spread: &mut Spread
     }
     if old.loads != new.loads {
         comparison.differs = true;
+        comparison.spread.load(path);
         comparison.spread.add_tests(loading::tests_for_other_imports(path, old, new, program));
     }
     Differs { in_code: comparison.differs, in_types: is_typescript(path) && old.types != new.types }
@@ -102,6 +103,9 @@ impl Comparison<'_, '_, '_, '_, '_> {
                 self.spread.add_tests(&self.program.loaders(self.path) & &self.program.with_mocks);
             }
             _ => self.add_loaders(),
+        }
+        if statement.effect != Effect::None || statement.import.is_some() {
+            self.spread.load(self.path);
         }
         self.spread.taint_names_of(self.path, statement);
         if let Some(Import { from, taken: Taken::EachExport }) = statement.import {

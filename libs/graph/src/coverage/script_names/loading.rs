@@ -112,14 +112,19 @@ pub fn exports_of(importer: &str, module: Specifier, program: &Program<'_, '_>) 
     names
 }
 
-/// Returns the tests of which any one shows that the script at `path` still loads.
-pub fn tests_to_load(path: &str, program: &Program<'_, '_>) -> Vec<u32> {
+/// Returns the tests of which any one shows that the script at `path` still compiles.
+pub fn tests_to_compile(path: &str, program: &Program<'_, '_>) -> BTreeSet<u32> {
     let mut loaders = program.loaders(path);
     loaders.retain(|test| program.trace.is_measured(*test as usize));
     // A test may have run a script whole only in a copy that was built from it.
     let own_loaders = &loaders & &program.tests_on(path, IMPORTED..=IMPORTED);
+    if own_loaders.is_empty() { loaders } else { own_loaders }
+}
+
+/// Returns the tests of which any one shows that the script at `path` still loads, with all that it imports.
+pub fn tests_to_load(path: &str, program: &Program<'_, '_>) -> Vec<u32> {
+    let loaders = tests_to_compile(path, program);
     // A mock may take the place of an import that is broken.
-    let without_mocks = &own_loaders - &program.with_mocks;
-    let best = [without_mocks, own_loaders, loaders].into_iter().find(|tests| !tests.is_empty());
-    Vec::from_iter(best.unwrap_or_default())
+    let without_mocks = &loaders - &program.with_mocks;
+    Vec::from_iter(if without_mocks.is_empty() { loaders } else { without_mocks })
 }

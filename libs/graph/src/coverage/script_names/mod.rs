@@ -39,6 +39,7 @@ impl CoverageTrace {
             let path = edit.path();
             let mut spread = Spread::new(&program);
             let mut whole_files = Vec::new();
+            let mut must_compile = false;
             if let Edit::Source(_) = edit {
                 let is_checked = matches!(self.tracer, Tracer::V8 { checks_types: true, .. });
                 let differs = edits::compare(path, &program, &mut spread);
@@ -48,9 +49,7 @@ impl CoverageTrace {
                 if is_checked && differs.in_types {
                     whole_files.push(path);
                 }
-                if is_checked || differs.in_code {
-                    spread.load(path);
-                }
+                must_compile = is_checked || differs.in_code;
             }
             let mut found = spread.run();
             // Names match too much, and only a test that has loaded a script can have got a value from it.
@@ -60,9 +59,13 @@ impl CoverageTrace {
             if let Edit::NewModule(_) = edit {
                 found.tests.extend(program.tests_that_may_find(path));
             }
-            let matters = !found.tests.is_empty() || !found.to_load.is_empty() || !whole_files.is_empty();
-            let unproven = found.to_load.into_iter().filter(|module| !is_known_to_load(path, module));
-            let to_load = unproven.map(|module| (module, loading::tests_to_load(module, &program))).collect();
+            let loaders = |module| (module, loading::tests_to_load(module, &program));
+            let mut to_load = Vec::from_iter(found.to_load.iter().copied().map(loaders));
+            if must_compile && !found.to_load.contains(path) {
+                to_load.push((path, Vec::from_iter(loading::tests_to_compile(path, &program))));
+            }
+            let matters = !found.tests.is_empty() || !to_load.is_empty() || !whole_files.is_empty();
+            to_load.retain(|(module, _)| !is_known_to_load(path, module));
             by_edit.push(Finding {
                 path,
                 tests: found.tests,
