@@ -15,6 +15,7 @@ const PRAGMAS: [&str; 6] = ["@jest-", "@vitest-", "@jsx", "@vite-", "@flow", "@m
 /// Whether a node leaves nothing in the compiled code.
 pub fn is_type(node: Node<'_>) -> bool {
     match node.kind() {
+        "class_heritage" => node.named_children(&mut node.walk()).all(is_type),
         "public_field_definition" => has_token(node, "declare") || has_token(node, "abstract"),
         "import_statement" | "import_specifier" | "export_specifier" => has_token(node, "type"),
         "export_statement" => {
