@@ -251,6 +251,13 @@ fn functions_as_tests_spare_files_too() {
 
 #[test]
 #[ignore = "needs the runners"]
+fn the_summary_names_what_a_failure_kept_from_running() {
+    let project = measured(RUN, &[("test_z.py", "import shop\ndef test_it(): assert shop.price()\n")]);
+    change_price(&project, &format!("{RUN} -x"), "0").exits(1).says("not run 1 selected test: test_z.py");
+}
+
+#[test]
+#[ignore = "needs the runners"]
 fn a_need_for_another_files_import_shows_though_a_cache_hides_it() {
     let kinds = "import functools
 class Kind: pass

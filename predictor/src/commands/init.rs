@@ -71,7 +71,7 @@ pub fn run(args: &Args, project: &Project) -> Result<()> {
         note!("there is no remote named origin, so the history stays in this checkout until `store` is set");
     }
     print(&format!(
-        "Wrote {} and added to .gitignore; both are to be committed.\n\n{}",
+        "Wrote {}, and made .gitignore leave out the history; commit both.\n\n{}",
         project.display(&path),
         next_step::text(&suites, workspace.as_ref())
     ))

@@ -72,7 +72,7 @@ pub fn record(
         started_job.end(Some(&record), plan);
     }
     let started = times.started;
-    summary::show(environment, &summary::describe(&record, &saved, job, times));
+    summary::show(environment, &summary::describe(&record, plan, &saved, job, times));
     let test_list = list_to_store.take().map(|stored| stored_list::with_failures(stored, reports));
     if interruption.is_none()
         && let Some(measurement) = coverage.take()

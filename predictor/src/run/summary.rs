@@ -1,5 +1,6 @@
 //! The lines that `run` writes once the tests have run.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -8,6 +9,7 @@ use shortlist_core::wording::{count, some_of};
 use shortlist_core::{Outcome, Record, TestKind, TestResult};
 use shortlist_project::JobContext;
 use shortlist_project::ci::{Environment, github_output};
+use shortlist_selection::Plan;
 
 use crate::record::why_partial;
 
@@ -26,7 +28,13 @@ pub fn show(environment: &Environment, text: &str) {
 }
 
 /// `saved` is the record's path, or why it could not be written.
-pub fn describe(record: &Record, saved: &Result<String>, job: &JobContext, times: StepTimes) -> String {
+pub fn describe(
+    record: &Record,
+    plan: &Plan,
+    saved: &Result<String>,
+    job: &JobContext,
+    times: StepTimes,
+) -> String {
     let with = |outcome: Outcome| -> Vec<&str> {
         record.results.iter().filter(|result| result.outcome == outcome).map(|result| &*result.test).collect()
     };
@@ -46,6 +54,10 @@ pub fn describe(record: &Record, saved: &Result<String>, job: &JobContext, times
     if !flaky.is_empty() {
         lines.push(format!("  flaky   {}", some_of(&flaky)));
     }
+    let not_run = without_results(plan, record);
+    if !failed.is_empty() && !not_run.is_empty() {
+        lines.push(format!("  not run {}: {}", count(not_run.len(), "selected test"), some_of(&not_run)));
+    }
     lines.push(format!("  run     {}", completeness(record)));
     lines.push(format!(
         "  time    {:.1} s, with {:.2} s to list the tests and {:.2} s to select",
@@ -61,6 +73,14 @@ pub fn describe(record: &Record, saved: &Result<String>, job: &JobContext, times
         lines.push("          This is not CI, so it stays out of the shared history; in CI, set CI=true or pass --ci".to_owned());
     }
     lines.join("\n")
+}
+
+/// The selected tests that have no result, as when the runner has stopped at a failure.
+fn without_results<'a>(plan: &'a Plan, record: &Record) -> Vec<&'a str> {
+    let reported: HashSet<&str> = record.results.iter().map(|result| &*result.test).collect();
+    let absent =
+        plan.selected().iter().filter(|test| !test.stored_names().any(|name| reported.contains(name)));
+    absent.map(|test| test.test.as_str()).collect()
 }
 
 /// The runner counts cases, and a test may have many. None where the two counts are the same.
