@@ -88,6 +88,58 @@ fn a_named_runner_is_taken_to_be_behind_a_wrapper() {
 
 #[test]
 #[ignore = "needs the runners"]
+fn so_is_a_configured_one_behind_a_nested_script() {
+    let wrapper = vec![file("packages/a/wrapper.sh", "exec vitest --globals \"$@\"")];
+    let scripts = r#""test": "npm run unit --", "unit": "sh wrapper.sh""#;
+    let project = workspace(&[root(""), package("a", scripts), wrapper]);
+    project.write("shortlist.toml", "runner = 'vitest'");
+    project.sh("shortlist run -- npm test -w a").ok();
+    assert_eq!(project.outcomes(), ["packages/a/index.test.js passed"]);
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_program_that_a_nested_manager_starts_is_another_step() {
+    let check = vec![manifest("b", ""), file("packages/b/check.js", "1")];
+    // That another package has a script of the program's name must not hide the step.
+    let tested = package("a", r#""test": "vitest --globals", "cat": "true""#);
+    let project =
+        workspace(&[root(r#""test": "pnpm --dir=packages/b cat check.js && pnpm -r test""#), tested, check]);
+    project.write("shortlist.toml", "full_run_share = 0\nignore = ['**/check.js']");
+    project.sh(&format!("shortlist run -- {PNPM} test")).ok();
+    project.propose("fault", &[file("packages/b/check.js", "x")]);
+    project
+        .sh(&format!("rm packages/b/check.js; shortlist run -- {PNPM} test"))
+        .exits(1)
+        .says("none: run nothing");
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_skipped_runner_starts_for_a_later_step_of_the_root() {
+    let script = r#""test": "jest --json --outputFile=out.log""#;
+    let scripts =
+        r#""test": "npm test --workspaces", "posttest": "rm packages/a/out.log packages/b/out.log""#;
+    let project = workspace(&[root(scripts), package("a", script), package("b", script)]);
+    project.propose("edit", &[file("packages/b/index.js", "exports.ok = !0;")]);
+    project.sh("shortlist run --strategy affected -- npm test").ok().says("subset: run 1 of 2");
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn a_shard_that_only_a_script_names_is_no_full_run() {
+    let second = vec![file("packages/a/second.test.js", "test('it', () => {});")];
+    let tested = package("a", r#""test": "vitest --globals --shard=$SHARD""#);
+    let project = workspace(&[root(r#""test": "jest --shard=$SHARD""#), tested, second]);
+    for (index, command) in [(1, "npm test"), (2, "npm test -w a")] {
+        project.sh(&format!("SHARD={index}/2 shortlist run -- {command}")).ok();
+        let record = project.last_record();
+        assert!(!record.full && record.key.shard.is_some_and(|shard| shard.index == index), "{command}");
+    }
+}
+
+#[test]
+#[ignore = "needs the runners"]
 fn other_steps_run_once_and_untouched_and_fail_the_job() {
     let note = |text: &str| format!("echo {text} >> ../../.git/log");
     let project = workspace(&[

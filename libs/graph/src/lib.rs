@@ -10,3 +10,4 @@ mod syntax;
 
 pub use graph::{Graph, Node};
 pub use impact::{Impact, ImpactInputs, ImpactReason, IndirectInput};
+pub use imports::workspace_members;

@@ -53,7 +53,9 @@ pub fn choose(command: &[String], choice: RunnerChoice<'_>, folder: &Path) -> Re
         command = adapter(kind).usual_command.split(' ').map(str::to_owned).collect();
     }
     #[cfg(unix)]
-    if let Some(workspace) = crate::workspace::Workspace::of(&command, choice.named, folder)? {
+    if choice.named.is_none_or(|named| crate::script_targets::RUNNERS.contains(&named))
+        && let Some(workspace) = crate::workspace::Workspace::of(&command, choice.assumed(), folder)?
+    {
         return Ok(Box::new(workspace));
     }
     let script = match ScriptCommand::read(&command) {
@@ -77,7 +79,7 @@ pub fn choose(command: &[String], choice: RunnerChoice<'_>, folder: &Path) -> Re
         );
     };
     let script = match script {
-        Some(script) if runner_in(script.last_command()).is_some() => script,
+        Some(script) if find_runner(&script.last_command()).is_some() => script,
         // The script hands its arguments on to another, which may have steps of its own.
         Some(script) => Script { has_other_steps: true, ..script },
         None if find_runner(&command).is_some() => Script::default(),
@@ -107,9 +109,9 @@ fn runner_of_command(command: &[String], choice: RunnerChoice<'_>) -> Option<Fou
 /// Arguments reach only a script's last command, so that must be the runner.
 fn runner_of_script(script: &Script, choice: RunnerChoice<'_>) -> Result<Option<RunnerKind>> {
     let text = &script.text;
-    let last = choice.named.or(runner_in(script.last_command()));
+    let last = choice.named.or(find_runner(&script.last_command()).map(|found| found.kind));
     ensure!(
-        last.is_some() || runner_in(text).is_none(),
+        last.is_some() || script.commands().iter().all(|words| find_runner(words).is_none()),
         "the script `{text}` does not end with its test runner, so no arguments can reach that; give it a script of its own"
     );
     let kind = last.or(choice.configured);
@@ -119,11 +121,6 @@ fn runner_of_script(script: &Script, choice: RunnerChoice<'_>) -> Result<Option<
         "Shortlist cannot edit the arguments in the script `{text}`; give that command itself after `--`"
     );
     Ok(kind)
-}
-
-/// The first runner that a shell command names.
-fn runner_in(text: &str) -> Option<RunnerKind> {
-    Some(find_runner(&shlex::split(text)?)?.kind)
 }
 
 /// The first runner that the words name.

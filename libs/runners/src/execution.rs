@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
-use shortlist_core::{ListedTest, Name, Outcome, TestList};
+use shortlist_core::{ListedTest, Name, Outcome, Shard, TestList};
 use shortlist_datasets::reports::parsed::ParsedReports;
 
 /// The tests that a runner says it would run.
@@ -16,6 +16,8 @@ pub struct Listing {
     pub workers: usize,
     /// Whether the tests that each file gives are the same whichever other files are collected.
     pub is_separable: bool,
+    /// The part of its tests that the runner has listed, if its own settings split them.
+    pub shard: Option<Shard>,
 }
 
 impl Listing {
@@ -26,6 +28,7 @@ impl Listing {
             test_list: TestList { tests, has_user_distances: false, exact_names: true },
             workers,
             is_separable: false,
+            shard: None,
         }
     }
 }

@@ -20,7 +20,8 @@ mod python;
 #[cfg(unix)]
 mod relay;
 mod runner;
-#[cfg(unix)]
+mod script_targets;
+#[cfg_attr(not(unix), allow(dead_code))]
 mod shell_text;
 mod v8_coverage;
 mod version;
@@ -35,3 +36,4 @@ pub use measurement::{MeasuredFunction, MeasuredProcess, MeasuredScripts, Measur
 #[cfg(unix)]
 pub use relay::act_as_relay;
 pub use runner::{Confirms, Needless, Runner, Shortcuts};
+pub use script_targets::{ScriptRunner, runners_in_scripts};

@@ -9,19 +9,22 @@ use shortlist_graph::coverage::is_script;
 use crate::execution::{Execution, Listing, RunRequest};
 use crate::launcher::Launcher;
 use crate::runner::{Needless, Runner, Shortcuts};
+use crate::wrappers::is_among;
 
 /// A command's id has this many digits, which is enough to keep any two apart.
 const ID_DIGITS: usize = 16;
-/// The starts of the options that only change the output, or how many tests run at a time.
+/// The options that only change the output, or how many tests run at a time.
 const NEUTRAL_OPTIONS: &str = "--reporter --outputFile --json --coverage --collectCoverage --no-coverage --verbose \
     --silent --color --no-color --maxWorkers --minWorkers --runInBand --run --watch --no-watch --passWithNoTests \
-    --bail --cacheDirectory --no-cache --logHeapUsage --forceExit --stream --aggregate-output";
+    --bail --cacheDirectory --no-cache --logHeapUsage --forceExit --stream --aggregate-output --reporters \
+    --coverageDirectory --coverageReporters --coverageProvider --coverageThreshold --coveragePathIgnorePatterns \
+    --collectCoverageFrom --colors --no-colors --watchAll --no-watchAll --watchman --no-watchman";
 /// A script with one of these in its name may hold tests, under some configuration.
 const TEST_WORDS: [&str; 5] = ["test", "spec", "e2e", "bench", "stories"];
 
 /// Leaves out of a command's words the options that cannot change which cases run, or what they do.
 pub fn words_that_select<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<String> {
-    let is_neutral = |word: &str| NEUTRAL_OPTIONS.split(' ').any(|start| word.starts_with(start));
+    let is_neutral = |word: &str| is_among(NEUTRAL_OPTIONS, word.split(['=', '.']).next().unwrap_or(word));
     words.into_iter().filter(|word| !is_neutral(word)).map(str::to_owned).collect()
 }
 
@@ -45,7 +48,13 @@ impl<T: NodeCommand> Shortcuts for T {
         let listing = self.list(launcher)?;
         // A stored list does not say which tests are browser tests.
         let has_browser_test = listing.test_list.tests.iter().any(|test| test.browser_test.is_some());
-        Ok(Listing { is_separable: !self.has_other_work() && !has_browser_test, ..listing })
+        // The same command may list another shard in the next job, unless its own words name this one.
+        let may_list_others =
+            listing.shard.is_some() && !self.words().iter().any(|word| word.starts_with("--shard"));
+        Ok(Listing {
+            is_separable: !self.has_other_work() && !has_browser_test && !may_list_others,
+            ..listing
+        })
     }
 
     fn may_hold_tests<'p>(&self, _: &Launcher, paths: &[&'p str], listed: &[&str]) -> Vec<&'p str> {
@@ -86,5 +95,16 @@ impl<T: NodeCommand> Shortcuts for T {
 
     fn repeat_quietly(&mut self, _: &Launcher, _: &RunRequest) -> Result<Option<Execution>> {
         Ok(None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::words_that_select;
+
+    #[test]
+    fn an_option_is_neutral_only_under_its_whole_name() {
+        let words = "--run --runner=a --coverage.enabled --runTestsByPath --reporters=b".split(' ');
+        assert_eq!(words_that_select(words), ["--runner=a", "--runTestsByPath"]);
     }
 }

@@ -1,10 +1,13 @@
 //! Reads a command of npm, pnpm or Yarn, as far as it takes to know which script it starts.
 
-use crate::wrappers;
+use crate::wrappers::{self, is_among};
 
 /// With these options a package manager starts the scripts of other packages than the one in its folder.
 const OPTIONS_FOR_OTHER_PACKAGES: &str = "-w --workspace -ws --ws --workspaces --workspace-root --prefix -C --dir --cwd -F \
                                           --filter --filter-prod -r --recursive";
+/// With these words a package manager starts the scripts of only some packages.
+const FILTERS: &str = "-w --workspace --workspace-root --prefix -C --dir --cwd -F --filter --filter-prod workspace --from \
+                       --include --exclude --since --no-private";
 /// The managers' own commands, which never stand for a script of the same name.
 const OWN_COMMANDS: &str = "add audit bin cache config constraints create dedupe deploy dlx env exec fetch focus i import \
                             info init install licenses link list login ls node outdated pack patch pipeline plugin prune publish \
@@ -84,6 +87,8 @@ pub struct ScriptCommand {
     pub arguments: Vec<String>,
     /// Whether the manager looks for the script in other packages than the one in its folder.
     pub names_other_packages: bool,
+    /// Whether the manager starts a program of that name if there is no such script. Yarn does so even after `run`.
+    pub may_name_program: bool,
 }
 
 impl ScriptCommand {
@@ -115,12 +120,21 @@ impl ScriptCommand {
             }
         };
         let arguments = manager.without_package_options(rest.as_slice());
-        Some(Self { manager, position, script: script.to_owned(), arguments, names_other_packages })
+        let may_name_program = script != "test" && (manager == Manager::Yarn || !follows_run);
+        Some(Self {
+            manager,
+            position,
+            script: script.to_owned(),
+            arguments,
+            names_other_packages,
+            may_name_program,
+        })
     }
-}
 
-fn is_among(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|known| known == word)
+    /// Whether a manager's command chooses some of the workspace's packages.
+    pub fn has_filter(words: &[String]) -> bool {
+        words.iter().filter_map(|word| word.split('=').next()).any(|word| is_among(FILTERS, word))
+    }
 }
 
 #[cfg(test)]

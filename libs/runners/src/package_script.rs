@@ -5,6 +5,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use shortlist_datasets::files::read_text;
 
+use crate::shell_text::ShellText;
+
 /// A script of `package.json`.
 #[derive(Default)]
 pub struct Script {
@@ -33,9 +35,17 @@ impl Script {
         Ok(Some(Self { text: text.to_owned(), has_other_steps }))
     }
 
-    /// The last of its commands, which is the only one that arguments reach.
-    pub fn last_command(&self) -> &str {
-        let after_and = self.text.rsplit("&&").next().unwrap_or_default();
-        after_and.rsplit(';').next().unwrap_or_default()
+    /// The words of each of its commands.
+    pub fn commands(&self) -> Vec<Vec<String>> {
+        match ShellText::read(&self.text) {
+            Some(read) => read.commands.into_iter().map(|command| command.words).collect(),
+            // A script with a loop or a trap may still end with its runner.
+            None => self.text.split(['&', ';']).map(|part| shlex::split(part).unwrap_or_default()).collect(),
+        }
+    }
+
+    /// The words of its last command, which is the only one that arguments reach.
+    pub fn last_command(&self) -> Vec<String> {
+        self.commands().pop().unwrap_or_default()
     }
 }

@@ -7,21 +7,26 @@ use crate::runner::Adapter;
 /// coverage.py a data file of its own.
 const PLAIN_WRAPPERS: &str = "env cross-env nice time timeout xvfb-run py python pypy coverage uv poetry pipenv pdm \
                               pixi run exec node npx npm pnpm yarn corepack bunx dotenv dotenvx env-cmd cargo sh bash";
+/// These programs start what follows them, and then write a report of its coverage.
+const REPORTING_WRAPPERS: &str = "c8 nyc";
 /// After one of these options comes its value, and not a program.
 const OPTIONS_WITH_VALUES: &str = "-W -X --with --group --extra --package --python --project --directory --source \
-                                   --rcfile -e -f --require --import --loader";
+                                   --rcfile -e -f --require --import --loader --reporter --reports-dir --report-dir";
 
 /// Whether the words start this runner, with only wrappers before it that are known to do nothing else.
 pub fn start_only<'a>(words: impl IntoIterator<Item = &'a String>, runner: &Adapter) -> bool {
-    find_program(words, |program| runner.programs.contains(&program).then_some(())).is_some()
+    let is_runner = |program: &str| runner.programs.contains(&program);
+    let first = find_program(words, |program| {
+        (is_runner(program) || is_among(REPORTING_WRAPPERS, program)).then(|| is_runner(program))
+    });
+    first.is_some_and(|(_, is_runner)| is_runner)
 }
 
-/// The place of the first program that `recognize` knows, and what it says of it, if only such wrappers come before.
+/// The place of the first program that `recognize` knows, and what it says of it, if only known wrappers come before.
 pub fn find_program<'a, T>(
     words: impl IntoIterator<Item = &'a String>,
     recognize: impl Fn(&str) -> Option<T>,
 ) -> Option<(usize, T)> {
-    let is_among = |list: &str, word: &str| list.split(' ').any(|known| known == word);
     let mut previous = "";
     for (position, word) in words.into_iter().enumerate() {
         let program = program_name(word);
@@ -33,12 +38,18 @@ pub fn find_program<'a, T>(
             || word.starts_with(|first: char| first.is_ascii_digit())
             || is_among(OPTIONS_WITH_VALUES, previous);
         let without_version = program.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.');
-        if word.starts_with("--data-file") || !(is_setting || is_among(PLAIN_WRAPPERS, without_version)) {
+        let is_wrapper = is_among(PLAIN_WRAPPERS, without_version) || is_among(REPORTING_WRAPPERS, program);
+        if word.starts_with("--data-file") || !(is_setting || is_wrapper) {
             return None;
         }
         previous = word;
     }
     None
+}
+
+/// Whether a word is in a list whose words have spaces between them.
+pub fn is_among(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|known| known == word)
 }
 
 #[cfg(test)]
@@ -57,6 +68,7 @@ mod tests {
             ("uv run --frozen --group dev coverage run -m pytest", true),
             ("coverage run --data-file=own -m pytest", false),
             ("uv run --frozen ./build-and-then pytest", false),
+            ("c8 pytest", false),
             ("tox -e py --", false),
             ("bash test.sh", false),
         ] {

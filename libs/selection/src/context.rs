@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
 use shortlist_core::wording::short_commit;
@@ -39,7 +40,8 @@ pub struct SelectOptions {
     /// The part of the tests that this job takes.
     pub shard: Option<Shard>,
     /// The part that the runner takes by an option of its own. It lists only that part.
-    pub runner_shard: Option<Shard>,
+    /// If the option is in a script or a configuration, this is known only once the runner has listed.
+    pub runner_shard: OnceLock<Shard>,
     /// Whether a fallback to running everything is an error.
     pub strict: bool,
     /// Whether this job runs the tests itself, and so leaves a record. Otherwise it only plans.
@@ -51,7 +53,7 @@ pub struct SelectOptions {
 impl SelectOptions {
     /// Which of a run's shards the job is, whether Shortlist or the runner splits the tests.
     pub fn job_shard(&self) -> Option<Shard> {
-        self.shard.or(self.runner_shard)
+        self.shard.or(self.runner_shard.get().copied())
     }
 }
 

@@ -76,7 +76,7 @@ impl Args {
             build_graphs: self.graph.clone(),
             prior: self.prior.clone(),
             from_plan: self.from_plan.clone(),
-            runner_shard: None,
+            runner_shard: std::sync::OnceLock::new(),
             shard: self.shard,
             strict: self.strict,
             runs_tests: false,

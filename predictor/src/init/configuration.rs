@@ -37,7 +37,7 @@ pub fn text(
         }
         Suites::Named(projects) => {
             text += &run_all(shared_run_all);
-            if let Some(DetectedWorkspace { command, run_all: patterns }) = workspace {
+            if let Some(DetectedWorkspace { command, run_all: patterns, .. }) = workspace {
                 text += &format!("\n# The whole workspace, as `{command}` tests it.\n[suite.default]\n");
                 text += &run_all(patterns);
             }

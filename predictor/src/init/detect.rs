@@ -7,7 +7,9 @@ use shortlist_core::paths::{ancestors, file_name, folder};
 use shortlist_datasets::files::read_text;
 use shortlist_project::config::PathPatterns;
 
-use super::ecosystems::{ECOSYSTEMS, Ecosystem, JAVASCRIPT, Marker, Roots, SHARED_RUN_ALL};
+use super::ecosystems::{
+    ECOSYSTEMS, Ecosystem, JAVASCRIPT, Marker, PLAYWRIGHT_CONFIG, Roots, SHARED_RUN_ALL,
+};
 use super::workspace;
 
 /// Projects in these folders are samples or other people's.
@@ -32,6 +34,16 @@ pub struct DetectedWorkspace {
     pub command: &'static str,
     /// Those of JavaScript's `run_all` patterns that match a file.
     pub run_all: Vec<&'static str>,
+    /// The folders of the Playwright projects that the command runs too.
+    playwright_roots: Vec<String>,
+}
+
+impl DetectedWorkspace {
+    /// Whether its command runs the project's tests.
+    pub fn runs(&self, project: &DetectedProject) -> bool {
+        project.is_javascript()
+            || project.ecosystem.name == "playwright" && self.playwright_roots.contains(&project.root)
+    }
 }
 
 /// Finds the workspace, if one of the projects is of JavaScript.
@@ -46,13 +58,14 @@ pub fn workspace(
     let command = workspace::test_command(repo_root, files)?;
     Some(DetectedWorkspace {
         command,
-        run_all: used_patterns(JAVASCRIPT.split(' '), &files_below(files, TOP)),
+        run_all: used_patterns(JAVASCRIPT.split(' ').chain([PLAYWRIGHT_CONFIG]), &files_below(files, TOP)),
+        playwright_roots: workspace::playwright_packages(command, repo_root, files),
     })
 }
 
 impl DetectedProject {
     /// Whether its runner is one of JavaScript's.
-    pub fn is_javascript(&self) -> bool {
+    fn is_javascript(&self) -> bool {
         self.ecosystem.run_all == JAVASCRIPT
     }
 }

@@ -51,6 +51,9 @@ pub const JAVASCRIPT: &str = "/package.json package-lock.json npm-shrinkwrap.jso
                           bun.lock bun.lockb .nvmrc .node-version .npmrc .yarnrc.yml /patches/ /tsconfig*.json babel.config.* .babelrc* .swcrc \
                           /jest.config.* /jest.setup.* /vite.config.* /vitest.config.* /vitest.workspace.* /vitest.setup.*";
 
+/// The pattern for Playwright's configuration, in any package.
+pub const PLAYWRIGHT_CONFIG: &str = "playwright.config.*";
+
 /// Every runner that `init` can detect, in the order in which their suites are written.
 pub const ECOSYSTEMS: &[Ecosystem] = &[
     Ecosystem {

@@ -7,6 +7,8 @@ use shortlist_core::file_kind::{Kind, kind};
 use shortlist_core::paths::{self, extension, file_name};
 use shortlist_datasets::files::read_text;
 
+use super::ecosystems::PLAYWRIGHT_CONFIG;
+
 /// Files with these extensions are documents.
 const DOCUMENT_EXTENSIONS: [&str; 3] = ["md", "rst", "adoc"];
 /// So are files with these names, whatever follows in the way of `.txt`.
@@ -52,6 +54,10 @@ pub fn proposed(repo_root: &Path, files: &[String]) -> Vec<String> {
             matching.peek().is_some() && !matching.any(|file| may_be_data(file))
         }));
     }
+    // A site's generator is a library, so no code of the project shows which documents become pages.
+    if files.iter().any(|file| file_name(file).starts_with(PLAYWRIGHT_CONFIG.trim_end_matches('*'))) {
+        patterns.retain(|pattern| !may_match_page(pattern, files));
+    }
     let tests = files.iter().filter(|file| kind(file) == Kind::Test);
     let tested_folders: HashSet<&str> = tests.flat_map(|test| paths::ancestors(test)).collect();
     let is_documentation = |file: &&String| DOCUMENT_FOLDERS.iter().any(|folder| file.starts_with(folder));
@@ -76,6 +82,16 @@ pub fn proposed(repo_root: &Path, files: &[String]) -> Vec<String> {
         patterns.retain(|pattern| *pattern == ALL_MARKDOWN || extension(pattern) != "md");
     }
     patterns.into_iter().map(str::to_owned).collect()
+}
+
+/// Whether a pattern may match a page of a site, and not only the documents that a package has about itself.
+fn may_match_page(pattern: &str, files: &[String]) -> bool {
+    if PACKAGE_DOCUMENTS.contains(&pattern) {
+        let mut matching = files.iter().filter(|file| file_name(file) == without_wildcards(pattern));
+        return matching.any(|file| !files.contains(&paths::join(paths::folder(file), "package.json")));
+    }
+    let stem = pattern.split('.').next().unwrap_or(pattern);
+    !pattern.starts_with('.') && !DOCUMENT_NAMES.contains(&stem)
 }
 
 /// Whether a file is code that tests do not run: packaging, or a tool in a folder that has no tests.

@@ -21,7 +21,7 @@ pub fn text(suites: &Suites, workspace: Option<&DetectedWorkspace>) -> String {
 /// One indented line for each suite, which starts with `run`. A workspace's packages share a line.
 fn commands(run: &str, suites: &Suites, workspace: Option<&DetectedWorkspace>) -> String {
     let mut commands = Vec::from_iter(workspace.map(|workspace| format!("{run} -- {}", workspace.command)));
-    let has_own_line = |project: &DetectedProject| workspace.is_none() || !project.is_javascript();
+    let has_own_line = |project: &DetectedProject| workspace.is_none_or(|workspace| !workspace.runs(project));
     match suites {
         Suites::Unknown => commands.push(format!("{run} -- YOUR TEST COMMAND")),
         Suites::Default(project) if has_own_line(project) => commands.push(with_test_command(run, project)),

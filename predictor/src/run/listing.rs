@@ -134,6 +134,9 @@ impl<'a> Lister<'a> {
         };
         self.stopwatch.listing += started.elapsed();
         self.stopwatch.workers = listing.as_ref().map_or(1, |listing| listing.workers);
+        if let Ok(Listing { shard: Some(shard), .. }) = listing {
+            self.context.options.runner_shard.get_or_init(|| shard);
+        }
         self.coverage.check_packages_after_listing(self.context, self.runner, self.launcher);
         listing.map_err(|cause| format!("{} could not list the tests: {cause:#}", self.runner.name()))
     }
@@ -162,7 +165,7 @@ fn needless_files(plan: &Plan) -> BTreeSet<String> {
 /// A listing that has not counted its cases, since some of them were not collected.
 fn listing_of(tests: Vec<ListedTest>, workers: usize) -> Listing {
     let test_list = TestList { tests, has_user_distances: false, exact_names: true };
-    Listing { test_list, cases: 0, workers, is_separable: true }
+    Listing { test_list, cases: 0, workers, is_separable: true, shard: None }
 }
 
 /// Adds the expected tests of the files that were not collected.

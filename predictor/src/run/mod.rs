@@ -50,7 +50,9 @@ pub fn run(
 ) -> Result<ExitCode> {
     let started = Instant::now();
     allocator::avoid_huge_pages();
-    select.runner_shard = shortlist_runners::runner_shard(&options.command);
+    if let Some(shard) = shortlist_runners::runner_shard(&options.command) {
+        select.runner_shard = shard.into();
+    }
     let client = pull(options, &select, &project, &environment)?;
     if client.is_some() {
         // The pull may have made a shallow clone deeper.
@@ -71,6 +73,7 @@ pub fn run(
     let mut runner = runner;
     coverage.check_packages_before_listing(&context, runner.as_ref(), &launcher);
     let mut started_job = StartedJob::new(&context, client.as_ref());
+    let marked_shard = context.options.job_shard();
     let stopwatch = Stopwatch { started, listing: Duration::ZERO, workers: 1 };
     let mut lister = Lister {
         context: &context,
@@ -86,6 +89,11 @@ pub fn run(
         return Ok(exit_status(SIGNALLED + launcher.interruption().unwrap_or_default()));
     };
     let stopwatch = lister.stopwatch;
+    if context.options.job_shard() != marked_shard {
+        // Only the listing has shown that the job is a shard, and its mark must say so.
+        drop(started_job);
+        started_job = StartedJob::new(&context, client.as_ref());
+    }
     planned.list_to_store = stored_list::of_job(&context, runner.as_mut(), &launcher, &planned);
     let is_work_left = options.dry_run.is_some() && runner.has_other_work();
     let other_work = if is_work_left { OtherWork::Pending } else { OtherWork::None };

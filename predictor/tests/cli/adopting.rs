@@ -54,6 +54,7 @@ fn so_are_those_of_javascripts_packages() {
         (("scripts/release.js", "copy('README.md')"), vec![".changeset/", "*.md"]),
         (("a/a.test.js", "import './guide.md?raw'"), vec!["README.md", ".changeset/", "**/README.md"]),
         (("a/a.test.js", "read(`${root}/README.md`)"), vec![".changeset/"]),
+        (("playwright.config.ts", "x"), vec!["README.md", ".changeset/"]),
         (("a/fixtures/input.md", "x"), vec!["README.md", ".changeset/", "**/README.md"]),
     ] {
         let config = proposed(&[&documents[..], &[file]].concat());
@@ -99,6 +100,33 @@ fn a_monorepo_gets_a_suite_for_each_project_that_select_accepts() {
         project.run(&format!("shortlist select --format skip --suite {suite}")).ok();
     }
     project.run("shortlist pull --strict").ok();
+}
+
+#[test]
+fn a_workspace_gets_a_command_that_leads_to_its_runners_and_runs_each_once() {
+    for (script, command, has_browser_line) in [
+        ("turbo run test", "pnpm -r test", false),
+        ("pnpm -r test", "pnpm test", false),
+        ("pnpm --filter a test", "pnpm test", true),
+    ] {
+        let project = Sandbox::new();
+        let manifest = |script: &str| format!(r#"{{"scripts": {{"test": "{script}"}}}}"#);
+        let files = [
+            ("package.json", &*manifest(script)),
+            ("pnpm-workspace.yaml", "packages: [a, e2e]"),
+            ("a/package.json", &manifest("jest")),
+            ("e2e/package.json", &manifest("playwright test")),
+            ("e2e/playwright.config.ts", "x"),
+            ("outside/package.json", &manifest("playwright test")),
+            ("outside/playwright.config.ts", "x"),
+        ];
+        project.commit("Add", &files);
+        let output = project.run("shortlist init");
+        assert_eq!(output.stdout.contains("--suite e2e"), has_browser_line, "{script}");
+        output.ok().says(&format!("run -- {command}\n")).says("--suite outside");
+        let config: toml::Table = project.read("shortlist.toml").parse().unwrap();
+        assert!(config["suite"]["default"]["run_all"].to_string().contains("playwright.config.*"));
+    }
 }
 
 #[test]

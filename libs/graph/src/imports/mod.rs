@@ -10,6 +10,8 @@ mod python;
 mod rust;
 mod scripts;
 
+pub use scripts::workspace_members;
+
 use std::path::Path;
 
 pub use cache::{Cache, Source};

@@ -87,7 +87,7 @@ impl Runner for Custom {
         std::fs::write(&path, launcher.capture_stdout(&mut self.shell(launcher, &self.commands.list)?)?)?;
         let test_list = read_test_list(&path)?;
         self.has_listed = !test_list.tests.is_empty();
-        Ok(Listing { cases: test_list.tests.len(), test_list, workers: 1, is_separable: false })
+        Ok(Listing { cases: test_list.tests.len(), test_list, workers: 1, is_separable: false, shard: None })
     }
 
     fn is_test_failure_code(&self, exit_code: i32) -> bool {

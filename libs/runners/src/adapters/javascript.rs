@@ -85,7 +85,7 @@ pub fn query(launcher: &Launcher, words: &CommandLine) -> Result<Command> {
 
 /// Whether the command, or its script, does nothing but start the runner.
 pub fn starts_only(runner: &Adapter, words: &CommandLine, script: &Script) -> bool {
-    let in_script = shlex::split(&script.text).unwrap_or_default();
+    let in_script = script.last_command();
     !script.has_other_steps
         && wrappers::start_only(if in_script.is_empty() { &words.head } else { &in_script }, runner)
 }

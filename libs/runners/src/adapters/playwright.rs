@@ -44,7 +44,8 @@ struct Playwright {
 
 impl Playwright {
     fn has_option(&self, name: &str) -> bool {
-        let words = self.words.all().map(String::as_str).chain(self.script.last_command().split(' '));
+        let in_script = self.script.last_command();
+        let words = self.words.all().chain(&in_script);
         words.filter_map(|word| word.split('=').next()).any(|word| word == name)
     }
 }

@@ -28,6 +28,8 @@ const NEXT_ORDER_FILE: &str = "next-order.json";
 const EVENTS_FILE: &str = "events.jsonl";
 /// A hook makes this file once it knows that it can work with the runner's version.
 const LOADED_FILE: &str = "loaded";
+/// A hook writes this file, with a text such as `2/4`, if its runner lists only one shard.
+const SHARD_FILE: &str = "shard";
 
 /// One source file of a hook.
 #[derive(Clone, Copy)]
@@ -109,9 +111,11 @@ impl Hook {
     pub fn listing(&self, launcher: &Launcher) -> Result<Listing> {
         // Many tests may share a file, and each look-up asks the file system.
         let mut known: HashMap<PathBuf, Option<String>> = HashMap::new();
-        events::listing(self.events()?, self.kind, |file: &Path| {
+        let listing = events::listing(self.events()?, self.kind, |file: &Path| {
             known.entry(file.to_owned()).or_insert_with(|| launcher.repository_path(file)).clone()
-        })
+        })?;
+        let shard = fs::read_to_string(self.folder.join(SHARD_FILE)).ok().and_then(|text| text.parse().ok());
+        Ok(Listing { shard, ..listing })
     }
 
     /// Gives a request to a hook that has listed and now waits.

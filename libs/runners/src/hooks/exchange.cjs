@@ -25,6 +25,11 @@ function leaveFile(name, text) {
   fs.writeFileSync(path.join(__dirname, name), text);
 }
 
+/** Says that the runner takes only one shard of its tests. @param {number} index @param {number} count */
+function reportShard(index, count) {
+  if (count > 1) leaveFile("shard", `${index}/${count}`);
+}
+
 /** Adds to what `v8_coverage.rs` learns of this process's tests. @param {object} fields */
 function noteForCoverage(fields) {
   if (!exchange.order.keeps_coverage) return;
@@ -101,4 +106,4 @@ function reportFileFailure(file) {
   noteForCoverage({ failed: nameOf(file) });
 }
 
-module.exports = { exchange, emit, leaveFile, noteForCoverage, nameOf, list, arrange, reportCases, reportFileFailure, finish };
+module.exports = { exchange, emit, leaveFile, noteForCoverage, nameOf, list, arrange, reportCases, reportFileFailure, reportShard, finish };

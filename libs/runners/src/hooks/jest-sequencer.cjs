@@ -1,7 +1,7 @@
 // @ts-check
 // Lists, filters and orders Jest's test files, on top of the configured sequencer.
 const { pathToFileURL } = require("url");
-const { exchange, list, arrange } = require("./exchange.cjs");
+const { exchange, list, arrange, reportShard } = require("./exchange.cjs");
 
 /** @typedef {{path: string, context: {config: object}}} Test */
 const { sequencer, workers } = exchange.settings;
@@ -26,8 +26,9 @@ module.exports = class {
     return arrange(sorted, { fileOf: (test) => test.path, hasOwnSequencer });
   }
 
-  /** @param {Test[]} tests @param {object} options */
+  /** @param {Test[]} tests @param {{shardIndex: number, shardCount: number}} options */
   async shard(tests, options) {
+    reportShard(options.shardIndex, options.shardCount);
     return (await this.loading).shard(tests, options);
   }
 

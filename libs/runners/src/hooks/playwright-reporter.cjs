@@ -1,10 +1,10 @@
 // @ts-check
 // Lists, filters and reports Playwright's test files.
 const path = require("path");
-const { exchange, emit, leaveFile, list, nameOf } = require("./exchange.cjs");
+const { exchange, emit, leaveFile, list, nameOf, reportShard } = require("./exchange.cjs");
 
 /** @typedef {{name: string, dependencies: string[], teardown?: string, testIgnore: any}} Project */
-/** @typedef {{version: string, projects: Project[], shard: object | null, workers: number, reporter: [string][]}} Config */
+/** @typedef {{version: string, projects: Project[], shard: {current: number, total: number} | null, workers: number, reporter: [string][]}} Config */
 /** @typedef {{type?: string, parent?: Suite, location: {file: string}, suites: Suite[], tests: Case[], allTests(): Case[], project(): Project, _only?: boolean}} Suite */
 /** @typedef {{id: string, parent: Suite, expectedStatus: string, results: unknown[], _only?: boolean}} Case */
 /** @typedef {{files: string[][], support: string[], shard: {ids: string[], casesOfAllShards: number} | null}} Listed */
@@ -167,6 +167,7 @@ module.exports = class {
       support: projects.flatMap((project) => [...supportOf(project, projects)]).flatMap(filesOf).map(nameOf),
       shard: shard && casesOfAllShards ? { ids: suite.allTests().map((test) => test.id), casesOfAllShards } : null,
     };
+    if (shard) reportShard(shard.current, shard.total);
     leaveFile("listed.json", JSON.stringify(listed));
     list(listed.files.flat(), workers);
   }

@@ -5,7 +5,7 @@ import { createRequire } from "module";
 import os from "os";
 
 const require = createRequire(import.meta.url);
-const { exchange, emit, leaveFile, list, arrange, reportCases, reportFileFailure, finish } = require("./exchange.cjs");
+const { exchange, emit, leaveFile, list, arrange, reportCases, reportFileFailure, reportShard, finish } = require("./exchange.cjs");
 const tracer = exchange.order.keeps_coverage ? require("./vitest-tracer.cjs") : undefined;
 
 /** @typedef {{moduleId: string, pool: string}} Specification */
@@ -113,6 +113,7 @@ export default class {
     /** @type {Specification[]} */
     const sorted = await sequencer.sort(shard ? await sequencer.shard([...tests]) : [...tests]);
     const workers = fileParallelism === false ? 1 : Number(maxWorkers) || Math.max((os.availableParallelism?.() ?? os.cpus().length) - 1, 1);
+    if (shard) reportShard(shard.index, shard.count);
     if (sorted.some(checksTypes)) leaveFile("checks-types", "");
     list(sorted.map((test) => test.moduleId), workers);
     require("./module-settings.cjs").reportVitestModules(sorted);

@@ -17,8 +17,8 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use indexmap::IndexMap;
 use pass::{Outcome, Scripts};
-use shortlist_core::{ListedTest, RunnerKind};
-use steps::{RUNNERS, Steps, scripts_started_by};
+use shortlist_core::{ListedTest, RunnerKind, Shard};
+use steps::Steps;
 
 use crate::command_line::CommandLine;
 use crate::execution::{Execution, Listing, RunRequest};
@@ -30,23 +30,22 @@ use crate::node_packages;
 use crate::package_manager::{Manager, ScriptCommand};
 use crate::package_script::Script;
 use crate::runner::{Confirms, Runner, Shortcuts};
+use crate::script_targets::{RUNNERS, runners_in_scripts, scripts_started_by};
 
 /// The user's command, and the runners that its scripts start.
 pub struct Workspace {
     words: Vec<String>,
     command: ScriptCommand,
-    /// The value of `--runner`, which counts if no script names a runner.
-    named: Option<RunnerKind>,
+    /// The runner that the user has named or configured, which counts if no script names one.
+    assumed: Option<RunnerKind>,
     /// This is `None` until the runners have listed their tests.
     scripts: Option<Scripts>,
 }
 
 impl Workspace {
     /// Gives None unless the command, which starts in `folder`, has tests that no arguments at its end would reach.
-    pub fn of(words: &[String], named: Option<RunnerKind>, folder: &Path) -> Result<Option<Self>> {
-        if named.is_some_and(|named| !RUNNERS.contains(&named)) {
-            return Ok(None);
-        }
+    /// `assumed` is the runner that the user has named or configured.
+    pub fn of(words: &[String], mut assumed: Option<RunnerKind>, folder: &Path) -> Result<Option<Self>> {
         let Some(command) = scripts_started_by(words, folder) else { return Ok(None) };
         if !command.names_other_packages {
             let Some(script) = Script::named(&command.script, folder)? else { return Ok(None) };
@@ -54,7 +53,13 @@ impl Workspace {
                 return Ok(None);
             }
         }
-        Ok(Some(Self { words: words.to_vec(), command, named, scripts: None }))
+        // A runner of another language can only be behind a wrapper, which gets its arguments at the command's end.
+        if assumed.take_if(|kind| !RUNNERS.contains(kind)).is_some()
+            && runners_in_scripts(words, folder).is_empty()
+        {
+            return Ok(None);
+        }
+        Ok(Some(Self { words: words.to_vec(), command, assumed, scripts: None }))
     }
 }
 
@@ -76,10 +81,10 @@ impl Runner for Workspace {
     fn list(&mut self, launcher: &Launcher) -> Result<Listing> {
         let mut scripts = Scripts::default();
         pass::run(&self.words, &self.command, &mut scripts, launcher, Task::List)?;
-        if let Some(named) = self.named
+        if let Some(assumed) = self.assumed
             && scripts.starts.is_empty()
         {
-            scripts = Scripts::wrapping(named);
+            scripts = Scripts::wrapping(assumed);
             pass::run(&self.words, &self.command, &mut scripts, launcher, Task::List)?;
         }
         ensure!(
@@ -97,7 +102,8 @@ impl Runner for Workspace {
             }
         }
         let workers = listings().map(|listing| listing.workers).max().unwrap_or(1);
-        let listing = Listing::exact(tests.into_values().collect(), workers);
+        let shard = shard_of_job(&listings().filter_map(|listing| listing.shard).collect::<Vec<_>>());
+        let listing = Listing { shard, ..Listing::exact(tests.into_values().collect(), workers) };
         self.scripts = Some(scripts);
         Ok(listing)
     }
@@ -160,6 +166,12 @@ impl Runner for Workspace {
             self.words.iter().any(|word| word.contains('[') || word.starts_with("--since"));
         filters_by_change || self.scripts.as_ref().is_some_and(Scripts::are_needed_without_tests)
     }
+}
+
+/// The shard that the job's runners take, unless its scripts run all the shards one after another.
+fn shard_of_job(shards: &[Shard]) -> Option<Shard> {
+    let has_all = |count| (1..=count).all(|index| shards.contains(&Shard { index, count }));
+    shards.iter().copied().find(|shard| !has_all(shard.count))
 }
 
 /// The tests that a start has listed and has no result for, in a pass that may have stopped early.

@@ -10,10 +10,10 @@ use shortlist_console::note;
 use shortlist_core::RunnerKind;
 
 use super::new_files;
-use super::script_shell::ScriptShell;
+use super::script_shell::{MANAGER_VARIABLE, ScriptShell};
 use super::slots::Slots;
 use super::start::{Start, StartId};
-use super::steps::{Extent, Steps, scripts_started_by};
+use super::steps::{Extent, Steps};
 use crate::command_line::CommandLine;
 use crate::execution::{Execution, RunRequest};
 use crate::hook::Task;
@@ -21,6 +21,7 @@ use crate::launcher::{Launcher, Place};
 use crate::package_manager::ScriptCommand;
 use crate::relay::{Call, Connection, Invocation, Server, Subject};
 use crate::runner::{Confirms, cores};
+use crate::script_targets::scripts_started_by;
 
 /// Yarn 2 and later keep a script's programs in the folder that this variable names, only while the script runs.
 const TEMPORARY_PROGRAMS_VARIABLE: &str = "BERRY_BIN_FOLDER";
@@ -41,7 +42,7 @@ pub struct Scripts {
     unlisted: HashSet<StartId>,
     /// Whether a script does anything but start runners and further scripts.
     has_other_work: bool,
-    /// The folders in which such a step follows a runner, and may need what that writes.
+    /// The folders in which such a step follows a runner, and may need what any runner in or below them writes.
     folders_with_later_work: HashSet<PathBuf>,
     /// When the listing ended.
     listed_at: Option<SystemTime>,
@@ -81,14 +82,26 @@ struct State<'a> {
     with_failed_command: HashSet<usize>,
     /// How often each command has started in each folder.
     repeats: HashMap<(PathBuf, Vec<String>), usize>,
+    /// The names of the scripts that the user's arguments reach.
+    given_arguments: HashSet<String>,
+    /// The managers that scripts have started, by their numbers.
+    nested_managers: Vec<NestedManager>,
+}
+
+/// A package manager that a script has started.
+struct NestedManager {
+    /// The folder that it started in.
+    folder: PathBuf,
+    /// Whether a runner had started in or below that folder before it.
+    follows_runner: bool,
+    /// Whether it has started a script. Otherwise it may have started a program.
+    has_started_script: bool,
 }
 
 /// One run of the user's command.
 struct Pass<'a> {
     launcher: &'a Launcher,
     task: Task<'a>,
-    /// The name of the script that the user's command starts.
-    script_name: &'a str,
     shell: ScriptShell,
     /// A runner holds one while it lists.
     slots: Slots,
@@ -115,15 +128,10 @@ pub fn run(
         script_count: 0,
         with_failed_command: HashSet::new(),
         repeats: HashMap::new(),
+        given_arguments: HashSet::from([command.script.clone()]),
+        nested_managers: Vec::new(),
     };
-    let pass = Pass {
-        launcher,
-        task,
-        script_name: &command.script,
-        shell,
-        slots: Slots::new(cores()),
-        state: Mutex::new(state),
-    };
+    let pass = Pass { launcher, task, shell, slots: Slots::new(cores()), state: Mutex::new(state) };
     let exit_code = server.serve(
         |call, relay| pass.answer(call, relay),
         || match task {
@@ -155,12 +163,21 @@ impl<'a> Pass<'a> {
     fn answer(&self, Call { subject, folder, variables }: Call, relay: Arc<Connection>) {
         let (script, words) = match subject {
             Subject::Script(text) => {
-                return self.run_script(&text, variables.get(SCRIPT_NAME_VARIABLE), &folder, &relay);
+                return self.run_script(&text, &variables, &folder, &relay);
             }
             Subject::Command { script, words } => (script, words),
         };
         if let Some(command) = scripts_started_by(&words, &folder) {
-            let status = relay.run(self.shell.relayed(&words, &command));
+            let number = self.state().add_manager(folder.clone());
+            let mut invocation = self.shell.relayed(&words, &command);
+            invocation.variables.insert(MANAGER_VARIABLE.to_owned(), Some(number.to_string()));
+            let status = relay.run(invocation);
+            if !self.state().nested_managers[number].has_started_script {
+                self.state().add_other_work(Some(number));
+                if status != 0 {
+                    self.add_fault(&words.join(" "), &folder, status);
+                }
+            }
             return self.end_command(script, status, &relay);
         }
         let id = self.next_id(folder.clone(), words);
@@ -192,12 +209,23 @@ impl<'a> Pass<'a> {
         relay.exit(if self.extent() == Extent::Whole { status } else { 0 });
     }
 
-    fn run_script(&self, text: &str, name: Option<&String>, folder: &Path, relay: &Connection) {
+    fn run_script(
+        &self,
+        text: &str,
+        variables: &BTreeMap<String, String>,
+        folder: &Path,
+        relay: &Connection,
+    ) {
         let mut steps = Steps::read(text, folder);
-        if self.state().scripts.wrapped.is_some() && name.is_some_and(|name| name == self.script_name) {
+        let name = variables.get(SCRIPT_NAME_VARIABLE);
+        let manager = variables.get(MANAGER_VARIABLE).and_then(|number| number.parse().ok());
+        let mut state = self.state();
+        if state.scripts.wrapped.is_some() && name.is_some_and(|name| state.given_arguments.contains(name)) {
             steps.assume_wrapper();
+            state.given_arguments.extend(steps.last_script(folder));
         }
-        let number = self.state().add_script(&steps, folder);
+        let number = state.add_script(&steps, folder, manager);
+        drop(state);
         let invocation = self.shell.running(&steps.edited(&self.shell.prefix(number), self.extent()));
         if self.extent() == Extent::RunnersOnly {
             if steps.lead_toward_tests() {
@@ -295,7 +323,8 @@ impl<'a> Pass<'a> {
     fn is_needed_without_tests(&self, id: &StartId, start: &Start) -> bool {
         let state = self.state();
         let Scripts { has_other_work, listed_at, .. } = *state.scripts;
-        let has_later_work = state.scripts.folders_with_later_work.contains(&id.folder);
+        let has_later_work =
+            id.folder.ancestors().any(|folder| state.scripts.folders_with_later_work.contains(folder));
         drop(state);
         let may_have_new_tests = || listed_at.is_none_or(|time| new_files::have_come_since(time, &id.folder));
         has_later_work || start.runner.has_other_work() || has_other_work && may_have_new_tests()
@@ -319,16 +348,39 @@ impl<'a> Pass<'a> {
 }
 
 impl State<'_> {
-    /// Notes what a script does, and gives its number.
-    fn add_script(&mut self, steps: &Steps<'_>, folder: &Path) -> usize {
+    /// Notes what a script does, and gives its number. `manager` is the number of the nested one that has started it.
+    fn add_script(&mut self, steps: &Steps<'_>, folder: &Path, manager: Option<usize>) -> usize {
+        if let Some(manager) = manager.and_then(|number| self.nested_managers.get_mut(number)) {
+            manager.has_started_script = true;
+        }
         if steps.have_other_work() {
-            self.scripts.has_other_work = true;
-            let follows_runner = self.repeats.keys().any(|(started_in, _)| started_in == folder);
-            if follows_runner || steps.have_work_after_tests() {
+            self.add_other_work(manager);
+            if self.has_started_runner_below(folder) || steps.have_work_after_tests() {
                 self.scripts.folders_with_later_work.insert(folder.to_owned());
             }
         }
         self.script_count += 1;
         self.script_count - 1
+    }
+
+    /// Notes that a script starts a manager, and gives the manager's number.
+    fn add_manager(&mut self, folder: PathBuf) -> usize {
+        let follows_runner = self.has_started_runner_below(&folder);
+        self.nested_managers.push(NestedManager { folder, follows_runner, has_started_script: false });
+        self.nested_managers.len() - 1
+    }
+
+    /// What a nested manager does, in whichever package, is also a step of the script that has started it.
+    fn add_other_work(&mut self, manager: Option<usize>) {
+        self.scripts.has_other_work = true;
+        if let Some(manager) = manager.and_then(|number| self.nested_managers.get(number))
+            && manager.follows_runner
+        {
+            self.scripts.folders_with_later_work.insert(manager.folder.clone());
+        }
+    }
+
+    fn has_started_runner_below(&self, folder: &Path) -> bool {
+        self.repeats.keys().any(|(started_in, _)| started_in.starts_with(folder))
     }
 }

@@ -15,6 +15,8 @@ const SHELL_VARIABLE: &str = "npm_config_script_shell";
 const EMULATOR_VARIABLE: &str = "npm_config_shell_emulator";
 /// Later Yarns have a shell of their own, and load the plugins in this variable.
 const PLUGINS_VARIABLE: &str = "YARN_PLUGINS";
+/// A manager that a script has started passes its number on to its own scripts' relays in this variable.
+pub const MANAGER_VARIABLE: &str = "SHORTLIST_NESTED_MANAGER";
 /// The files in which the managers keep their settings.
 const SETTINGS_FILES: [&str; 4] = ["pnpm-workspace.yaml", ".yarnrc", ".npmrc", ".config/pnpm/rc"];
 
@@ -81,7 +83,9 @@ impl ScriptShell {
         let as_before = |name: &str| (name.to_owned(), std::env::var(name).ok());
         Invocation {
             words: shell.iter().chain(&["-c", text]).map(|word| (*word).to_owned()).collect(),
-            variables: [SHELL_VARIABLE, EMULATOR_VARIABLE, PLUGINS_VARIABLE].map(as_before).into(),
+            variables: [SHELL_VARIABLE, EMULATOR_VARIABLE, PLUGINS_VARIABLE, MANAGER_VARIABLE]
+                .map(as_before)
+                .into(),
         }
     }
 }

@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use shortlist_core::RunnerKind;
 
-use super::steps::runner_of;
 use crate::adapters::adapter;
 use crate::command_line::CommandLine;
 use crate::execution::{Execution, Listing, RunRequest};
 use crate::launcher::Launcher;
 use crate::package_script::Script;
 use crate::runner::Runner;
+use crate::script_targets::runner_of;
 
 /// Tells a start from the others. It is the same each time that the package manager runs.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -39,9 +39,12 @@ impl Start {
     /// Has the runner list its tests. The launcher must start it as its script would.
     /// `wrapped` is the runner that a command which names none is taken to start.
     pub fn list(id: &StartId, wrapped: Option<RunnerKind>, launcher: &Launcher) -> Result<Self> {
-        let as_wrapper = || Some((wrapped?, CommandLine::split(id.words.clone(), id.words.len())));
-        let (kind, words) = runner_of(&id.words).or_else(as_wrapper).context("it starts no runner")?;
-        let mut runner = (adapter(kind).build)(words, Script::default())?;
+        let mut runner = if let Some((kind, words)) = runner_of(&id.words) {
+            (adapter(kind).build)(words, Script::default())?
+        } else {
+            let kind = wrapped.context("it starts no runner")?;
+            (adapter(kind).build)(CommandLine::split(id.words.clone(), id.words.len()), Script::unknown())?
+        };
         let listing = runner.list(launcher)?;
         Ok(Self { runner, listing, has_run: false })
     }

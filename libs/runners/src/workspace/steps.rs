@@ -2,17 +2,9 @@
 
 use std::path::Path;
 
-use shortlist_core::RunnerKind;
-
-use crate::adapters::adapter;
-use crate::command_line::CommandLine;
-use crate::package_manager::ScriptCommand;
-use crate::package_script::Script;
+use crate::script_targets::{runner_of, scripts_started_by};
 use crate::shell_text::{ShellText, SimpleCommand};
-use crate::wrappers;
 
-/// The runners that Shortlist selects in when a script starts them.
-pub const RUNNERS: [RunnerKind; 3] = [RunnerKind::Jest, RunnerKind::Vitest, RunnerKind::Playwright];
 /// These commands of the shell only set it up for the next ones.
 const PREPARATIONS: [&str; 8] = ["cd", "export", "set", "unset", "for", "true", ":", "ulimit"];
 /// These commands of the shell can fail a script, and the next ones depend on them.
@@ -82,17 +74,24 @@ impl<'t> Steps<'t> {
 
     /// Whether another step follows one that leads toward tests, and so may need what the runner writes.
     pub fn have_work_after_tests(&self) -> bool {
-        self.kinds().skip_while(|step| *step != Step::TowardTests).any(|step| step == Step::Other)
+        let mut later = self.kinds().skip_while(|step| *step != Step::TowardTests);
+        later.any(|step| matches!(step, Step::Check | Step::Other))
+    }
+
+    /// The name of the script that its last command starts, and so hands its arguments on to.
+    pub fn last_script(&self, folder: &Path) -> Option<String> {
+        let (_, last) = self.steps.last()?;
+        Some(scripts_started_by(&last.words, folder)?.script)
     }
 
     /// Whether it has tests that arguments at its end would miss, as it ends with further scripts or has tests earlier.
     pub fn have_tests_out_of_reach(&self, folder: &Path) -> bool {
-        let Some(((_, last), earlier)) = self.steps.split_last() else { return false };
+        let Some((_, earlier)) = self.steps.split_last() else { return false };
         let runs_tests = |(step, command): &(Step, SimpleCommand)| {
             let scripts = scripts_started_by(&command.words, folder);
             *step == Step::TowardTests && scripts.is_none_or(|scripts| scripts.script.contains("test"))
         };
-        scripts_started_by(&last.words, folder).is_some() || earlier.iter().any(runs_tests)
+        self.last_script(folder).is_some() || earlier.iter().any(runs_tests)
     }
 
     /// The script's text, with `prefix` before each program that leads toward tests.
@@ -131,30 +130,6 @@ fn step_of(words: &[String], folder: &Path) -> Step {
         }
         Some(_) => Step::Other,
     }
-}
-
-/// The command, if it starts scripts. `yarn tsc` starts a program instead, unless a script has that name.
-pub fn scripts_started_by(words: &[String], folder: &Path) -> Option<ScriptCommand> {
-    let command = ScriptCommand::read(words)?;
-    let is_script = if command.names_other_packages {
-        !RUNNERS.iter().any(|kind| adapter(*kind).programs.contains(&command.script.as_str()))
-            || words.iter().any(|word| word == "run")
-    } else {
-        command.script == "test" || matches!(Script::named(&command.script, folder), Ok(Some(_)))
-    };
-    is_script.then_some(command)
-}
-
-/// The runner that the words start, if only wrappers that hand its arguments on come before it.
-pub fn runner_of(words: &[String]) -> Option<(RunnerKind, CommandLine)> {
-    let named = |program: &str| RUNNERS.into_iter().find(|kind| adapter(*kind).programs.contains(&program));
-    let (position, kind) = wrappers::find_program(words, named)?;
-    let subcommands = adapter(kind).subcommands;
-    let length = if subcommands.is_empty() { position + 1 } else { position + 2 };
-    let has_subcommand = subcommands.is_empty() || subcommands.contains(&words.get(position + 1)?.as_str());
-    // A shell hands no further arguments to the command after its `-c`.
-    let is_in_shell = words[..position].last().is_some_and(|word| word == "-c");
-    (has_subcommand && !is_in_shell).then(|| (kind, CommandLine::split(words.to_vec(), length)))
 }
 
 #[cfg(test)]

@@ -10,6 +10,8 @@ mod resolver;
 mod set_up;
 mod workspace;
 
+pub use packages::workspace_members;
+
 use std::path::{Path, PathBuf};
 
 use aliases::Aliases;

@@ -115,6 +115,19 @@ impl Packages {
     }
 }
 
+/// The folders of the packages that are projects of their own. `read` gives the text of one of `files`.
+pub fn workspace_members(files: &[String], read: impl Fn(&str) -> String) -> Vec<String> {
+    let manifests =
+        files.iter().filter(|file| ["package.json", "pnpm-workspace.yaml"].contains(&paths::file_name(file)));
+    let packages = Packages::new(&manifests.map(|file| (file.clone(), read(file))).collect());
+    packages
+        .by_folder
+        .into_iter()
+        .filter(|(_, package)| package.is_member)
+        .map(|(folder, _)| folder)
+        .collect()
+}
+
 /// Whether a package is data for tests, which may be anywhere.
 fn is_fixture(folder: &str) -> bool {
     folder.contains("fixture") || kind(&paths::join(paths::folder(folder), "file")) == Kind::Test
