@@ -29,9 +29,6 @@ pub struct Envelope {
 /// The hash of a file's body, which tells the file from any other.
 pub type Stamp = [u8; blake3::OUT_LEN];
 
-/// Each merge writes its traces anew, and the usual level takes twice the time to save a few percent of the room.
-const COMPRESSION_LEVEL: u32 = 2;
-
 /// Reads the stamp from the start of a file, without checking it against the body.
 pub fn stamp(bytes: &[u8]) -> Option<Stamp> {
     bytes[memchr::memchr(b'\n', bytes)? + 1..].first_chunk().copied()
@@ -46,7 +43,7 @@ impl Envelope {
     /// Makes a file whose body is one value, deflated.
     pub fn seal(self, content: &impl Serialize) -> Result<Vec<u8>> {
         let deflate = || -> io::Result<Vec<u8>> {
-            let mut encoder = DeflateEncoder::new(Vec::new(), Compression::new(COMPRESSION_LEVEL));
+            let mut encoder = DeflateEncoder::new(Vec::new(), Compression::default());
             encoder.write_all(&encode(content)?)?;
             encoder.finish()
         };
