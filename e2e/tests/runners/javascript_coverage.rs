@@ -90,6 +90,7 @@ fn shop(compiler_options: &str) -> Vec<File> {
         file("src/tax.ts", TAX),
         file("src/index.ts", BARREL),
         file("src/quiet.ts", "export const quiet = () => 1;\n"),
+        file("src/model.ts", "import { format } from 'util';\nexport const model = format('registered');\n"),
         file("src/loud.ts", "export const loud = 1;\nconsole.log(loud);\n"),
         test("cart.test.ts", &with("{ total }"), "expect(total({ items: [1] })).toBe(2);"),
         test("size.test.ts", &with("* as shop"), "expect(await shop.size()).toBe(1);"),
@@ -131,6 +132,10 @@ fn functions_and_names_are_followed_through_a_barrel() {
             ),
             ("src/index.ts", "", "export * from './quiet';", "cart"),
             ("src/index.ts", "", "export * from './loud';", LOADERS),
+            ("src/index.ts", "", "export * from './model';", LOADERS),
+            ("src/cart.ts", "", "import ts from 'typescript'; export const added = () => ts;", LOADERS),
+            (".prettierrc", "", "{}", ""),
+            ("tooling/base.json", "", "{}", "alone cart order size tax text"),
             ("src/tax.ts", "text.trim()", "text", LOADERS),
             ("src/tax.ts", "", "Object.freeze(Array.prototype);", LOADERS),
             ("src/tax.ts", "", "export const = ;", LOADERS),
@@ -189,6 +194,15 @@ fn files_folders_snapshots_and_other_processes() {
         file("src/cli.js", "require('./pair.js').b();\nconsole.log(process.env.NODE_OPTIONS);\n"),
         test("cli.test.js", top, "expect(execSync('node src/cli.js').toString()).toBe('undefined\\n');"),
         test("child.test.js", top, "expect(() => execSync('node src/killed.js')).toThrow();"),
+        file(
+            "src/throws.js",
+            "process.on('exit', () => console.log(new Error().stack));\nconsole.log(new Error().stack);\n",
+        ),
+        test(
+            "stack.test.js",
+            top,
+            "expect(execSync('node src/throws.js').toString()).not.toMatch(/shortlist(:|-.*tracer)/);",
+        ),
         file("src/killed.js", "process.kill(process.pid, 'SIGKILL');\n"),
         test("thread.test.js", "", "new (require('worker_threads').Worker)('./src/pair.js');"),
     ]);
@@ -255,6 +269,56 @@ fn mocks_and_what_the_runner_itself_loads() {
         ];
         check(&measured(&files, command), command, &edits);
     }
+}
+
+#[test]
+#[ignore = "needs the runners"]
+fn what_the_command_and_the_set_up_use_counts_even_if_one_test_opens_it_too() {
+    let read = |name: &str| format!("require('fs').readFileSync('data/{name}')");
+    let config = "import fs from 'fs'; import './tools/base.mjs';
+        const { version } = JSON.parse(fs.readFileSync('package.json')); fs.readFileSync('data/flags');
+        export default { globalSetup: './tools/global.js', testEnvironment: './tools/environment.js' };";
+    let listen = "const server = require('http').createServer((_, answer) => answer.end()).unref();
+        await new Promise((done) => server.listen(0, '127.0.0.1', done));
+        const url = `http://127.0.0.1:${server.address().port}`;";
+    let script = "node tools/generate.js && DATA=data/named jest -i --config unit.mjs";
+    let data = ["flags", "seed", "users", "named"];
+    let mut files = Vec::from_iter(data.map(|name| file(format!("data/{name}"), "1")));
+    files.extend([
+        file("package.json", format!(r#"{{"version": "1.0.0", "scripts": {{"test": "{script}"}}}}"#)),
+        file("unit.mjs", config),
+        file("tools/base.mjs", "export default 1;"),
+        file("tools/generate.js", "require('fs').writeFileSync('dist/made', '1');"),
+        file("tools/global.js", format!("module.exports = async () => {{ {}; {listen} process.env.URL = url; }};", read("se' + 'ed"))),
+        file("tools/environment.js", format!("{}; module.exports = require('jest-environment-node').default;", read("us' + 'ers"))),
+        file("tools/unused.js", "1"),
+        file("src/model.js", "const util = require('util');\nconst model = util.format('registered');\nexports.model = model;\n"),
+        file("src/models.js", "const { model } = require('./model.js');\nexports.other = 1;\n"),
+        file("locales/fr/words.md", "Un"),
+        test("reader.test.js", "require('../src/models.js');", &data.map(read).join(";")),
+        test("folder.test.js", "require('../src/models.js');", "require('fs').existsSync('locales/fr');"),
+        test("made.test.js", "", "require('fs').readFileSync('dist/made');"),
+        test("client.test.js", "", "await fetch(process.env.URL);"),
+        test("server.test.js", "", &format!("{listen} await fetch(url); server.closeAllConnections();")),
+    ]);
+    let project = unmeasured(&files);
+    project.sh("mkdir dist && shortlist run -- npm test").ok().says("5 test files measured");
+    let all = "client folder made reader server";
+    let edits = [
+        ("data/flags", "1", "2", all),
+        ("data/seed", "1", "2", all),
+        ("data/users", "1", "2", all),
+        ("data/named", "1", "2", all),
+        ("unit.mjs", "{ globalSetup", "{ bail: 1, globalSetup", all),
+        ("tools/base.mjs", "1", "2", all),
+        ("package.json", "1.0.0", "1.1.0", all),
+        ("src/models.js", "const { model } = require('./model.js');", "", "client folder made reader"),
+        ("tools/unused.js", "1", "2", "client made"),
+        ("locales/fr/more.md", "", "Deux", "client made"),
+    ];
+    check(&project, script, &edits);
+    project.sh("git rm -rq locales && git commit -qm Remove").ok();
+    assert_eq!(selected(&project), "client folder made");
 }
 
 #[test]

@@ -210,6 +210,12 @@ impl Graph {
         paths::ancestors(path).find_map(|folder| self.packages.get(folder)).copied()
     }
 
+    /// Returns the folder of the nearest `package.json` above a path, or else the repository's root.
+    pub fn script_package_of<'p>(&self, path: &'p str) -> &'p str {
+        let has_manifest = |folder: &&str| self.file(&paths::join(folder, "package.json")).is_some();
+        paths::ancestors(path).skip(1).find(has_manifest).unwrap_or_default()
+    }
+
     /// Returns the nodes that depend on a node directly.
     pub fn dependents(&self, node: Node) -> impl Iterator<Item = Node> {
         self.dependents[node].iter().map(|dependent| dependent.node as Node)

@@ -5,6 +5,8 @@ use tree_sitter::{Language, Node, Parser, Tree};
 /// The size of the largest file that is parsed. A larger one is likely to be generated, and is too slow
 /// to parse.
 pub const MAX_SOURCE_BYTES: usize = 1 << 20;
+/// The extensions of JavaScript and TypeScript.
+pub const SCRIPT_EXTENSIONS: [&str; 8] = ["ts", "tsx", "js", "jsx", "mjs", "cjs", "mts", "cts"];
 
 /// A text of this length or more is taken for data, and not for the name of a module or a class.
 const DOTTED_NAME_BYTES_LIMIT: usize = 300;

@@ -43,6 +43,8 @@ pub struct MeasuredScripts {
     pub whole: BTreeMap<String, Vec<u32>>,
     /// The tests that asked whether each path exists.
     pub checked: BTreeMap<String, Vec<u32>>,
+    /// The tests that opened each file which was written before their process started.
+    pub older: BTreeMap<String, Vec<u32>>,
     /// The tests that copied or linked to each file or folder.
     pub copied: BTreeMap<String, Vec<u32>>,
     /// Whether the runner checks types as it compiles.

@@ -16,7 +16,8 @@ use crate::measurement::{
 };
 
 /// The files of the tracers.
-pub const TRACER_FILES: [HookFile; 5] = [
+pub const TRACER_FILES: [HookFile; 6] = [
+    HookFile { name: "named-inputs.cjs", text: include_str!("hooks/named-inputs.cjs") },
     HookFile { name: "child-tracer.cjs", text: include_str!("hooks/child-tracer.cjs") },
     HookFile { name: "node-watch.cjs", text: include_str!("hooks/node-watch.cjs") },
     HookFile { name: "node-tracer.cjs", text: include_str!("hooks/node-tracer.cjs") },
@@ -49,6 +50,7 @@ struct Line {
     scripts: Vec<ScriptRun>,
     whole: Vec<String>,
     opened: Vec<String>,
+    older: Vec<String>,
     checked: Vec<String>,
     listed: Vec<String>,
     copied: Vec<String>,
@@ -134,6 +136,7 @@ impl Reader {
         for (paths, users) in [
             (line.opened, &mut self.opened),
             (line.whole, &mut self.scripts.whole),
+            (line.older, &mut self.scripts.older),
             (line.checked, &mut self.scripts.checked),
             (line.copied, &mut self.scripts.copied),
         ] {

@@ -43,7 +43,7 @@ impl<'a> Builds<'a> {
 
     /// Takes note of a file that tests loaded, and returns whether it is a part of a build.
     pub fn note_loaded(&mut self, path: &str, text: &[u8], tests: &[u32]) -> bool {
-        let package = self.package_of(path);
+        let package = self.files.script_package_of(path);
         self.users.entry(package.to_owned()).or_default().extend(tests);
         let is_built = self.is_output(path, package) && !self.is_stub(path, text, package);
         if is_built {
@@ -65,9 +65,9 @@ impl<'a> Builds<'a> {
         for (built, tests) in loaders {
             for package in with_dependencies(built, &manifests) {
                 let files = self.files.files_in(package).map(|file| self.files.name(file));
-                for path in
-                    files.filter(|path| self.package_of(path) == package && self.is_source(path, package))
-                {
+                for path in files.filter(|path| {
+                    self.files.script_package_of(path) == package && self.is_source(path, package)
+                }) {
                     sources.entry(path).or_default().extend(tests);
                 }
             }
@@ -82,13 +82,6 @@ impl<'a> Builds<'a> {
         let is_in_store = |real: PathBuf| real.components().any(|part| part.as_os_str() == INSTALLED);
         LOCAL_RANGES.iter().any(|start| range.starts_with(start))
             && places.find_map(|place| place.canonicalize().ok()).is_some_and(is_in_store)
-    }
-
-    /// The folder of the nearest manifest above a path, or else the repository's root.
-    fn package_of<'p>(&self, path: &'p str) -> &'p str {
-        let mut folders = paths::ancestors(path).skip(1);
-        let has_manifest = |folder: &&str| self.files.file(&paths::join(folder, MANIFEST)).is_some();
-        folders.find(has_manifest).unwrap_or_default()
     }
 
     fn is_output(&self, path: &str, package: &str) -> bool {

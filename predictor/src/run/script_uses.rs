@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use shortlist_core::paths;
 use shortlist_graph::Graph;
-use shortlist_graph::coverage::{CountedScript, OPENED, PerTestCoverage, is_script};
+use shortlist_graph::coverage::{CountedScript, Listing, OPENED, PerTestCoverage, is_script};
 use shortlist_runners::{MeasuredScripts, ScriptRun};
 
 use super::built_scripts::Builds;
@@ -32,8 +32,13 @@ impl ScriptUses<'_> {
         looked_at: &mut BTreeMap<String, Vec<u32>>,
     ) {
         self.add_scripts(scripts, coverage);
-        for (path, tests) in scripts.checked.iter().filter(|(path, _)| !self.root.join(path).is_dir()) {
-            looked_at.entry(path.clone()).or_default().extend((self.translate)(tests));
+        for (path, tests) in &scripts.checked {
+            let key = if self.root.join(path).is_dir() { Listing::existence_of(path) } else { path.clone() };
+            looked_at.entry(key).or_default().extend((self.translate)(tests));
+        }
+        // An earlier step of the command, such as `pretest`, may have made the file from any other.
+        for (_, tests) in scripts.older.iter().filter(|(path, _)| self.was_written_meanwhile(path)) {
+            coverage.unsure.extend((self.translate)(tests));
         }
         for (path, tests) in &scripts.copied {
             let tests = (self.translate)(tests);
@@ -79,7 +84,8 @@ impl ScriptUses<'_> {
                 self.add_opened(path, &loaders, coverage);
                 continue;
             }
-            if self.was_edited_meanwhile(path) {
+            // The tests may have loaded another text, or data that the command has generated.
+            if (self.files.file(path).is_some() || !is_script(path)) && self.was_written_meanwhile(path) {
                 coverage.unsure.extend(&loaders);
             }
             if !counted.is_empty() {
@@ -104,10 +110,9 @@ impl ScriptUses<'_> {
         }
     }
 
-    /// Whether one of the repository's files may have had another text when the tests loaded it.
-    fn was_edited_meanwhile(&self, path: &str) -> bool {
+    /// Whether a file has been written since the job started.
+    fn was_written_meanwhile(&self, path: &str) -> bool {
         let modified = self.root.join(path).metadata().and_then(|metadata| metadata.modified());
-        self.files.file(path).is_some()
-            && modified.is_ok_and(|time| (self.started..=SystemTime::now()).contains(&time))
+        modified.is_ok_and(|time| (self.started..=SystemTime::now()).contains(&time))
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use shortlist_core::paths;
+
 use super::stored::{CoverageTrace, Digest, Listing};
 use crate::graph::Graph;
 
@@ -10,9 +12,19 @@ impl Listing {
     pub fn new(path: &str, tests: Vec<u32>, files: &Graph) -> Self {
         Self { hash: hash_of_names(path, files), tests }
     }
+
+    /// Returns the path of a listing which tells only whether a folder exists, and not what is in it.
+    pub fn existence_of(folder: &str) -> String {
+        format!("{folder}/")
+    }
 }
 
 impl CoverageTrace {
+    /// Whether a test looked for a file, or listed its folder.
+    pub(crate) fn has_looked_for(&self, path: &str) -> bool {
+        self.listings.contains_key(path) || self.listings.contains_key(paths::folder(path))
+    }
+
     /// Returns each listed folder that has gained or lost a name, and each missing file that now exists, with the
     /// tests that looked there. They may include [`SHARED`](super::SHARED). The root's path is empty.
     pub fn changed_listings<'a>(&'a self, files: &'a Graph) -> impl Iterator<Item = (&'a str, &'a [u32])> {
@@ -24,6 +36,9 @@ impl CoverageTrace {
 
 /// Hashes the names of the files and folders directly in `path`, and whether it is a file itself.
 fn hash_of_names(path: &str, files: &Graph) -> Digest {
+    if let Some(folder) = path.strip_suffix('/') {
+        return blake3::hash(&[u8::from(files.files_in(folder).is_empty())]).into();
+    }
     let prefix = if path.is_empty() { String::new() } else { format!("{path}/") };
     let below = files.files_in(path).filter_map(|file| files.name(file).strip_prefix(&prefix));
     let names: BTreeSet<&str> = below.filter_map(|rest| rest.split('/').next()).collect();
@@ -44,12 +59,13 @@ mod tests {
         let graph = |paths: &str| Graph::new(paths.split(' ').map(str::to_owned).collect());
         let before = graph("data/a.txt data/deep/b.txt top.py");
         let mut trace = CoverageTrace::default();
-        for path in ["", "data", "local.ini"] {
+        for path in ["", "data", "data/deep/", "local.ini"] {
             trace.listings.insert(path.to_owned(), Listing::new(path, vec![0], &before));
         }
         for (paths, expected) in [
             ("data/a.txt data/deep/b.txt data/deep/c.txt top.py", &[][..]),
             ("data/a.txt data/new/c.txt data/deep/b.txt top.py", &["data"]),
+            ("data/a.txt top.py", &["data", "data/deep/"]),
             ("data/deep/b.txt top.py", &["data"]),
             ("data/a.txt data/deep/b.txt local.ini top.py", &["", "local.ini"]),
         ] {

@@ -26,8 +26,20 @@ const SCRIPT_CONFIG_NAMES: &str = "jest.config. jest-preset. jest.preset. vitest
 const SCRIPT_SETTINGS_NAMES: &str = "package.json package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml \
     pnpm-workspace.yaml bun.lock .npmrc .yarnrc .pnp. .nvmrc .node-version tsconfig jsconfig .swcrc \
     .browserslistrc browserslist .env .gitattributes binding.gyp Cargo.toml";
-/// The extensions of the files that patch installed packages, or that scripts are generated from.
-const SCRIPT_BUILD_EXTENSIONS: &str = "patch proto graphql gql prisma node";
+/// The extensions of prose and of its pictures.
+const DOCUMENT_EXTENSIONS: &str = "md markdown mdx rst adoc rdoc png jpg jpeg gif svg pdf";
+/// The starts of the names of documents that may have any extension, or none.
+const DOCUMENT_NAMES: &str =
+    "LICENSE LICENCE COPYING CHANGELOG CHANGES AUTHORS CONTRIBUTORS NOTICE README CITATION";
+/// The starts of the names of the settings of tools that take no part in a run of tests.
+const OTHER_TOOLS_NAMES: &str = ".eslint .prettier .stylelint .markdownlint .oxlint .oxfmt biome.json dprint.json \
+    .editorconfig .gitignore .git-blame .mailmap .npmignore .dockerignore CODEOWNERS renovate.json .renovaterc \
+    cspell. .cspell knip.json .knip .commitlint .lintstaged lefthook. .pre-commit .releaserc release-please \
+    .release-please codecov.y .codecov.y typedoc.json .all-contributorsrc";
+/// The folders of such tools.
+const OTHER_TOOLS_FOLDERS: &str = ".changeset .vscode .idea .zed .husky .devcontainer ISSUE_TEMPLATE";
+/// The files directly in this folder set up the forge. Workflows and actions, which can matter, lie deeper.
+const FORGE_FOLDER: &str = ".github";
 /// The name of the graph's node for each edge that the user declares has this in it.
 const DECLARED_EDGE: &str = "[graph.depends]";
 
@@ -93,6 +105,16 @@ fn may_be_fixture(path: &str) -> bool {
     is_in_fixtures || is_among_tests(path) && !is_test
 }
 
+/// Whether a file that is no script is only for people, or for a tool that takes no part in a run of tests.
+fn is_unrelated_to_tests(path: &str) -> bool {
+    let folder = paths::folder(path);
+    has_extension(path, DOCUMENT_EXTENSIONS)
+        || has_name(path, DOCUMENT_NAMES)
+        || has_name(path, OTHER_TOOLS_NAMES)
+        || folder == FORGE_FOLDER
+        || folder.split('/').any(|name| OTHER_TOOLS_FOLDERS.split(' ').any(|listed| listed == name))
+}
+
 fn has_extension(path: &str, list: &str) -> bool {
     list.split(' ').any(|listed| listed.eq_ignore_ascii_case(paths::extension(path)))
 }
@@ -142,16 +164,19 @@ impl ImpactInputs<'_> {
         if graph.file(path).is_some_and(is_declared) || IndirectInput::is_for_scripts(path) && !is_fixture {
             return true;
         }
-        let is_used = self.traces.iter().any(|other| other.has(path));
+        let is_traced = |path: &str| self.traces.iter().any(|other| other.has(path));
+        let is_used = is_traced(path);
+        let is_new = self.added.contains(&path);
         // A compiler or a bundler under test may read its fixtures in native code.
-        if !is_used && !self.added.contains(&path) && may_be_fixture(path) {
+        if !is_used && !is_new && may_be_fixture(path) {
             return true;
         }
         if !is_script(path) {
-            let is_native_data = has_extension(path, NATIVE_DATA_EXTENSIONS)
-                && !self.added.contains(&path)
-                && kind(path) != Kind::Docs;
-            return !is_used && (is_native_data || has_extension(path, SCRIPT_BUILD_EXTENSIONS));
+            // The tracer does not see what an earlier step, the loading of the configuration or native code reads.
+            // So a file is harmless only if its readers are known, or if it is plainly for something else.
+            let is_new_test_data = is_new && (may_be_fixture(path) || has_extension(path, "snap"));
+            let is_looked_for = is_new && self.traces.iter().any(|other| other.has_looked_for(path));
+            return !(is_used || is_new_test_data || is_looked_for || is_unrelated_to_tests(path));
         }
         if !trace.has(path)
             && is_typescript(path)
@@ -159,10 +184,10 @@ impl ImpactInputs<'_> {
         {
             return is_known(path) || path.contains(".d.");
         }
-        // Jest loads its configuration before the tracer starts, and keeps no list of the ES modules among that.
+        // Jest keeps no list of the ES modules among its projects' configurations, which it loads before the tracer.
         let is_import_of_es_config = |config| {
             let name = graph.name(config);
-            name != path && paths::file_name(name).starts_with("jest.config.") && !trace.has(name)
+            paths::file_name(name).starts_with("jest.") && is_script(name) && !is_traced(name)
         };
         let mut configs =
             graph.files().map(|(node, _)| node).filter(|node| is_import_of_es_config(*node)).peekable();

@@ -54,7 +54,7 @@ impl Syntax {
             // A configuration that others extend may have any name, as in `packages/tsconfig/base.json`.
             (name, "json") if path.contains("config") || name.starts_with("jest") => Self::ScriptSettings,
             (name, extension)
-                if is_runner_config(name) && scripts::SCRIPT_EXTENSIONS.contains(&extension) =>
+                if is_runner_config(name) && crate::syntax::SCRIPT_EXTENSIONS.contains(&extension) =>
             {
                 Self::RunnerConfig
             }

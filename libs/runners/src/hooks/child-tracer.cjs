@@ -7,6 +7,45 @@ const { isMainThread } = require("worker_threads");
 const tracer = require("./node-tracer.cjs");
 const { observe, watch } = require("./node-watch.cjs");
 
+/**
+ * Calls `choose` for a method's value each time that it is looked up. Unlike a wrapper, that adds no frame to a stack.
+ * @param {any} owner @param {string} name @param {(current: Function) => Function} choose
+ */
+function onLookup(owner, name, choose) {
+  let current = owner[name];
+  Object.defineProperty(owner, name, {
+    configurable: true,
+    get: () => choose(current),
+    set(value) {
+      if (this === owner) current = value;
+      else Object.defineProperty(this, name, { value, writable: true, enumerable: true, configurable: true });
+    },
+  });
+}
+
+/** A hook for `require` passes its output through `_compile`. Without a hook, V8 runs the file's own text. */
+function watchHooksOfRequire() {
+  const loaders = () => Object.values(require.extensions);
+  const builtIn = loaders();
+  onLookup(Module.prototype, "_compile", (compile) => {
+    const holder = { compile };
+    if (loaders().some((loader) => !builtIn.includes(loader))) observe(holder, "compile", tracer.noteCompiled);
+    return holder.compile;
+  });
+}
+
+/** Calls `report` after the process's own listeners for its exit, unless one of them ends it. @param {() => void} report */
+function atExit(report) {
+  let isListening = false;
+  onLookup(process, "emit", (emit) => {
+    if (Reflect.get(process, "_exiting") && !isListening) {
+      isListening = true;
+      process.on("exit", report);
+    }
+    return emit;
+  });
+}
+
 /** @param {string} preload The file that has called this. @param {{runner: number, test: string}} owner */
 module.exports = function start(preload, owner) {
   const option = tracer.childOption(preload);
@@ -19,18 +58,7 @@ module.exports = function start(preload, owner) {
 
   watch.runsTests = true;
   watch.childOption = option;
-  // A hook for `require` passes its output through this.
-  observe(Module.prototype, "_compile", tracer.noteCompiled);
+  watchHooksOfRequire();
   tracer.startCounting();
-  const { emit } = process;
-  const emitAndReport = new Proxy(emit, {
-    apply(target, self, args) {
-      try {
-        return Reflect.apply(target, self, args);
-      } finally {
-        if (args[0] === "exit") tracer.report({ runner: owner.runner, child_of: owner.test });
-      }
-    },
-  });
-  Object.defineProperty(process, "emit", { value: emitAndReport, writable: true, configurable: true });
+  atExit(() => tracer.report({ runner: owner.runner, child_of: owner.test }));
 };

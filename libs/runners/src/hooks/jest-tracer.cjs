@@ -10,6 +10,7 @@ const path = require("path");
 const { getHeapStatistics } = require("v8");
 const workerThreads = require("worker_threads");
 const { nameOf, noteForCoverage } = require("./exchange.cjs");
+const { jestConfigsIn } = require("./named-inputs.cjs");
 const tracer = require("./node-tracer.cjs");
 const { observe } = require("./node-watch.cjs");
 
@@ -26,6 +27,8 @@ const mainProcess = isWorker && workerThreads.isMainThread ? process.ppid : proc
 const frameworksFile = path.join(__dirname, `frameworks-${mainProcess}.json`);
 /** The scripts that were loaded outside the sandbox, such as environments. They outlast a test. @type {Set<string>} */
 const outside = new Set();
+/** The folders in which Jest may have found its configurations. */
+const configFolders = new Set([process.cwd()]);
 let heapAfterCollection = 0;
 let isMeasuring = false;
 let hasRunTest = false;
@@ -57,6 +60,7 @@ function measured(framework) {
     const finish = () => {
       for (const script of [...tracer.watch.uses.loaded, ...tracer.requiredFiles()]) outside.add(script);
       if (isWanted) tracer.report(owner, [...outside]);
+      tracer.reportLasting(mainProcess);
       tracer.stopCounting();
       tracer.forget();
     };
@@ -113,6 +117,7 @@ function prepare(configs) {
   noteForCoverage({ checks_types: configs.some(checksTypes) });
   if (!tracer.install()) return;
   fs.writeFileSync(frameworksFile, JSON.stringify([...new Set(configs.map((config) => config.testRunner))]));
+  for (const { rootDir } of configs) configFolders.add(rootDir);
   wrapFrameworks();
   isMeasuring = true;
 }
@@ -125,14 +130,14 @@ function preloadIntoWorker(file, options) {
 /** Call it in the main process, after the global set-up and before any test. */
 function beforeTests() {
   if (!isMeasuring) return;
-  tracer.reportShared([]);
+  tracer.reportSetUp([...configFolders].flatMap(jestConfigsIn));
   tracer.watch.runsTests = true;
   observe(childProcess, "fork", (file, _, options) => preloadIntoWorker(file, options));
   observe(workerThreads, "Worker", preloadIntoWorker);
   // The global teardown is loaded last of all.
   process.once("exit", () => {
     tracer.forget();
-    tracer.reportShared([]);
+    tracer.reportShared();
   });
 }
 

@@ -10,7 +10,8 @@ const { isAbsolute, sep } = require("path");
 const vm = require("vm");
 const { threadId } = require("worker_threads");
 const { exchange, nameOf } = require("./exchange.cjs");
-const { SCRIPT, watch, start, takeUses, observe, projectPath, absolutePath } = require("./node-watch.cjs");
+const { namedInputs } = require("./named-inputs.cjs");
+const { SCRIPT, watch, start, takeUses, takeLastingUses, observe, projectPath, absolutePath } = require("./node-watch.cjs");
 
 const { stringify } = JSON;
 const { post } = inspector.Session.prototype;
@@ -186,8 +187,8 @@ function store(code) {
 }
 
 /** @param {object} record @param {typeof watch.uses} uses @param {Iterable<string>} whole */
-function write(record, { opened, checked, listed, copied, hasChild, tracedChildren }, whole) {
-  const lists = { whole: [...whole], opened: [...opened], checked: [...checked], listed: [...listed], copied: [...copied] };
+function write(record, { opened, older, checked, listed, copied, hasChild, tracedChildren }, whole) {
+  const lists = { whole: [...whole], opened: [...opened], older: [...older], checked: [...checked], listed: [...listed], copied: [...copied] };
   writeFile(output, Buffer.from(stringify({ ...record, ...lists, has_child: hasChild, traced_children: tracedChildren }) + "\n"), "a");
 }
 
@@ -235,16 +236,37 @@ function forget() {
   takeUses();
 }
 
-/**
- * Writes what the runner's main process has used, which counts for all its tests.
- * @param {string[]} files Further files that it has loaded.
- */
-function reportShared(files, uses = takeUses()) {
-  const loaded = [...uses.loaded, ...compiled.keys()];
+/** Leaves out what a runner reads only to find and to map modules. @param {typeof watch.uses} uses */
+function withoutLookups(uses) {
   uses.opened = new Set([...uses.opened].filter((path) => !/(^|\/)package\.json$|\.map$/.test(path)));
   uses.checked.clear();
-  write({ runner: process.pid }, uses, [...loaded, ...requiredFiles(), ...files.flatMap((file) => projectPath(file) ?? [])]);
+  return uses;
+}
+
+/** The scripts that the runner's main process has loaded. @param {typeof watch.uses} uses */
+const sharedScripts = (uses) => [...uses.loaded, ...compiled.keys(), ...requiredFiles()];
+
+/** Writes what the runner's main process has used, which counts for all its tests. */
+function reportShared(uses = takeUses()) {
+  write({ runner: process.pid }, withoutLookups(uses), sharedScripts(uses));
   forget();
+}
+
+/**
+ * As `reportShared`, before the first test. It adds what the command and the configuration name.
+ * @param {string[]} configs The files of the configuration.
+ */
+function reportSetUp(configs) {
+  const uses = withoutLookups(takeUses());
+  const { scripts, data } = namedInputs([...sharedScripts(uses), ...configs.flatMap((file) => projectPath(file) ?? [])]);
+  for (const path of data) uses.opened.add(path);
+  write({ runner: process.pid }, uses, scripts);
+  forget();
+}
+
+/** Writes what the project's environments and transformers have used, for all tests. @param {number} runner The id of the main process. */
+function reportLasting(runner) {
+  write({ runner }, withoutLookups(takeLastingUses()), []);
 }
 
 /** Whether a test file is to be measured. @param {string} file */
@@ -272,5 +294,5 @@ function hidePreload(file) {
 
 module.exports = {
   isWanted, watch, install, startCounting, stopCounting, needsMeasuring, requiredFiles,
-  noteCompiled, noteQuery, childOption, traceChildrenFor, takeUses, report, reportShared, forget, preloadOption, hidePreload, projectPath, absolutePath,
+  noteCompiled, noteQuery, childOption, traceChildrenFor, takeUses, report, reportSetUp, reportShared, reportLasting, forget, preloadOption, hidePreload, projectPath, absolutePath,
 };

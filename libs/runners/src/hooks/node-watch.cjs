@@ -12,9 +12,11 @@ const { exchange } = require("./exchange.cjs");
 const { apply, construct } = Reflect;
 const { captureStackTrace } = Error;
 const { cwd, execPath } = process;
-const { closeSync, existsSync, openSync, readSync } = fs;
+const { closeSync, existsSync, openSync, readSync, statSync } = fs;
 const realPath = fs.realpathSync.native;
 const root = realPath(exchange.settings.repo_root) + sep;
+/** When this process started, in milliseconds. */
+const started = Date.now() - process.uptime() * 1000;
 
 const SCRIPT = /\.[cm]?[jt]sx?$/;
 const INSTALLED = /[\\/](node_modules|\.yarn|\.git)([\\/]|$)/;
@@ -44,6 +46,8 @@ const RESTRICTIONS = /--[\w-]*(permission|policy|frozen|snapshot|inspect)/;
 class Uses {
   /** The files that were read as data. @type {Set<string>} */
   opened = new Set();
+  /** Those of them that were written before this process started. @type {Set<string>} */
+  older = new Set();
   /** The scripts that Node.js itself has loaded. @type {Set<string>} */
   loaded = new Set();
   /** The paths of which only the existence was asked. @type {Set<string>} */
@@ -52,14 +56,18 @@ class Uses {
   listed = new Set();
   /** The paths that were copied or linked to, with all that is in them. @type {Set<string>} */
   copied = new Set();
-  /** Whether a process or a thread was started that may use the project, and that is not traced. */
+  /** Whether a process, a thread or a server was used that may use the project, and that is not traced. */
   hasChild = false;
   /** How many processes were started that are to report for themselves. */
   tracedChildren = 0;
+  /** The ports and the paths of the sockets that were opened for others to connect to. @type {Set<unknown>} */
+  served = new Set();
 }
 
 const watch = {
   uses: new Uses(),
+  /** What the project's own environments and transformers have used. They keep it for other tests. */
+  lasting: new Uses(),
   /** Whether tests run in this thread. Until they do, every file that is read counts, and the rest only if the project's code asks for it. */
   runsTests: false,
   /** It is told of each script that Node.js loads. @type {(path: string) => void} */
@@ -110,18 +118,34 @@ function callers() {
   }
 }
 
+/** Whether a frame's file is the project's own code. @param {string} file */
+const isOwnCode = (file) => (isAbsolute(file) || file.startsWith("file:")) && !PLUMBING.test(file) && projectPath(file) !== undefined;
+
 /** Whether the project's own code is on the stack. */
-function isCalledByProject() {
-  return callers().some((file) => (isAbsolute(file) || file.startsWith("file:")) && projectPath(file) !== undefined);
-}
+const isCalledByProject = () => callers().some(isOwnCode);
 
 /** Tells on whose behalf the file system is used. */
 function currentUser() {
   const files = callers();
   const first = files.find((file) => file.startsWith("node:internal/modules/") || !PLUMBING.test(file)) ?? "";
   if (first.startsWith("node:")) return "loader";
-  if (first.endsWith(`${sep}exchange.cjs`) || files.some((file) => RESOLVERS_AND_TRANSFORMERS.test(file))) return "transformer";
+  if (first.endsWith(`${sep}exchange.cjs`)) return "transformer";
+  const transformer = files.findIndex((file) => RESOLVERS_AND_TRANSFORMERS.test(file));
+  // Jest also calls the project's global set-up, environments and transformers from there.
+  if (transformer >= 0) return files.slice(0, transformer).some(isOwnCode) ? "set-up" : "transformer";
   return RUNNERS.test(first) ? "runner" : "test";
+}
+
+/** @param {string} user */
+const usesOf = (user) => (user === "set-up" && watch.runsTests ? watch.lasting : watch.uses);
+
+/** Whether a file was written before this process started. @param {string} path */
+function isOlder(path) {
+  try {
+    return statSync(root + path).mtimeMs < started;
+  } catch {
+    return false;
+  }
 }
 
 /** @param {unknown} file @param {unknown} flags */
@@ -134,7 +158,9 @@ function noteRead(file, flags) {
     watch.uses.loaded.add(path);
     watch.onLoad(path);
   } else if (user === "test" || (user !== "transformer" && !SCRIPT.test(path))) {
-    watch.uses.opened.add(path);
+    const uses = usesOf(user);
+    uses.opened.add(path);
+    if (isOlder(path)) uses.older.add(path);
   }
 }
 
@@ -146,7 +172,7 @@ const noteAs = (kind) => (file) => {
   if (!watch.runsTests && !isCalledByProject()) return;
   const user = currentUser();
   // A runner may look for a file of snapshots.
-  if (user === "test" || (user === "runner" && path.endsWith(".snap"))) watch.uses[kind].add(path);
+  if (user === "test" || user === "set-up" || (user === "runner" && path.endsWith(".snap"))) usesOf(user)[kind].add(path);
 };
 
 /** The programs of note that a command starts, unless a shell computes them. @param {string[]} words */
@@ -174,7 +200,25 @@ function isNode(program, folder) {
 }
 
 function noteChild() {
-  if (watch.runsTests ? currentUser() !== "transformer" : isCalledByProject()) watch.uses.hasChild = true;
+  if (watch.runsTests ? currentUser() !== "transformer" : isCalledByProject()) usesOf(currentUser()).hasChild = true;
+}
+
+/** A server that the test did not open may run any of the project's code. @param {unknown} address A port or a path. */
+function noteConnection(address) {
+  if (watch.runsTests && !watch.uses.served.has(address)) watch.uses.hasChild = true;
+}
+
+function watchSockets() {
+  const tcp = bindingOf("tcp_wrap").TCP.prototype;
+  observe(tcp, "listen", /** @this {any} */ function () {
+    const address = { port: 0 };
+    this.getsockname(address);
+    watch.uses.served.add(address.port);
+  });
+  for (const name of ["connect", "connect6"]) observe(tcp, name, (_request, _host, port) => noteConnection(Number(port)));
+  const pipe = bindingOf("pipe_wrap").Pipe.prototype;
+  observe(pipe, "bind", (path) => watch.uses.served.add(path));
+  observe(pipe, "connect", (_, path) => noteConnection(path));
 }
 
 /** It is given what Node.js is about to start, whose variables are a copy. @param {{file: string, args: string[], cwd?: string, envPairs: string[]}} command */
@@ -191,7 +235,7 @@ function noteProcess({ file, args, cwd: given, envPairs }) {
   const index = envPairs.findIndex((pair) => pair.startsWith(OPTIONS));
   const options = index < 0 ? [] : [envPairs[index].slice(OPTIONS.length)];
   const canTrace = users.every((program) => isNode(program, folder)) && !RESTRICTIONS.test([...words, ...options].join(" "));
-  if (watch.childOption === undefined || !canTrace || currentUser() === "transformer") return noteChild();
+  if (watch.childOption === undefined || !canTrace || ["transformer", "set-up"].includes(currentUser())) return noteChild();
   envPairs[index < 0 ? envPairs.length : index] = OPTIONS + [watch.childOption, ...options].join(" ");
   watch.uses.tracedChildren += users.length;
 }
@@ -202,11 +246,11 @@ function noteProcess({ file, args, cwd: given, envPairs }) {
  */
 function observe(owner, name, note) {
   if (typeof owner[name] !== "function") return;
-  const tell = (/** @type {any[]} */ args) => {
+  const tell = (/** @type {unknown} */ self, /** @type {any[]} */ args) => {
     if (isBusy) return;
     isBusy = true;
     try {
-      apply(note, undefined, args);
+      apply(note, self, args);
     } catch {
       // What was used is not known, which is just as after starting a process.
       watch.uses.hasChild = true;
@@ -216,12 +260,12 @@ function observe(owner, name, note) {
   };
   const observed = new Proxy(owner[name], {
     apply(target, self, args) {
-      tell(args);
+      tell(self, args);
       return apply(target, self, args);
     },
     /** @returns {object} */
     construct(target, args, subclass) {
-      tell(args);
+      tell(undefined, args);
       return construct(target, args, subclass === observed ? target : subclass);
     },
   });
@@ -263,6 +307,7 @@ function start() {
   observe(childProcess.ChildProcess.prototype, "spawn", noteProcess);
   observe(bindingOf("spawn_sync"), "spawn", noteProcess);
   observe(workerThreads, "Worker", noteChild);
+  watchSockets();
 }
 
 /** Gives what has been used, and starts anew. */
@@ -272,9 +317,16 @@ function takeUses() {
   return uses;
 }
 
+/** As `takeUses`, for what the project's environments and transformers have used. */
+function takeLastingUses() {
+  const { lasting } = watch;
+  watch.lasting = new Uses();
+  return lasting;
+}
+
 /** The opposite of `projectPath`, with forward slashes. @param {string} path */
 const absolutePath = (path) => root.split(sep).join("/") + path;
 
-module.exports = { absolutePath, SCRIPT, watch, start, takeUses, observe, projectPath };
+module.exports = { absolutePath, SCRIPT, watch, start, takeUses, takeLastingUses, observe, projectPath };
 // With this name, runners leave these frames out of the stack of a test's error.
 //# sourceURL=node:internal/shortlist

@@ -77,7 +77,7 @@ const serversOf = (vitest) => [vitest, ...vitest.projects].map((project) => proj
 /** Call it in the main process, after the global set-up and before any test. @param {any} vitest */
 function beforeTests(vitest) {
   if (phase !== "setting up") return;
-  tracer.reportShared(serversOf(vitest).flatMap(({ config }) => config.configFileDependencies ?? []));
+  tracer.reportSetUp(serversOf(vitest).flatMap(({ config }) => config.configFileDependencies ?? []));
   phase = "testing";
 }
 
@@ -97,7 +97,7 @@ function afterTests(vitest) {
     for (const files of [uses.opened, uses.loaded]) {
       for (const file of files) if (isModule(tracer.absolutePath(file))) files.delete(file);
     }
-    tracer.reportShared([], uses);
+    tracer.reportShared(uses);
   }
 }
 

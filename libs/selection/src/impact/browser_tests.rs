@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use shortlist_core::{BrowserTest, Reach, paths};
 use shortlist_features::Candidate;
+use shortlist_graph::coverage::is_script;
 use shortlist_graph::{Graph, ImpactReason, Node};
 use shortlist_project::Project;
 
@@ -11,8 +12,6 @@ use super::ImpactAnalysis;
 
 /// A source file that holds one of these imports Playwright's runner.
 const RUNNER_IMPORTS: [&str; 2] = ["playwright/test", "@playwright/experimental-ct"];
-/// The extensions of the files that can import it.
-const EXTENSIONS: [&str; 8] = ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];
 
 impl ImpactAnalysis {
     /// Makes the reach of browser tests unknown, unless the change is only to such tests that no other needs.
@@ -61,7 +60,7 @@ fn import_playwright(project: &Project, graph: &Graph, tests: &[Candidate<'_>]) 
     };
     let importers: Vec<Node> = graph
         .files()
-        .filter(|(node, path)| is_needed[*node] && EXTENSIONS.contains(&paths::extension(path)))
+        .filter(|(node, path)| is_needed[*node] && is_script(path))
         .filter(|(_, path)| !is_configuration(paths::file_name(path)) && imports_runner(path))
         .map(|(node, _)| node)
         .collect();

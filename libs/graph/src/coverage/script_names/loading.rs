@@ -60,18 +60,36 @@ pub fn tests_for_other_imports(
         let new_loaders = &loaders - &program.loaders(file);
         match effect_of(file, program) {
             Effect::None => {}
-            Effect::Reads | Effect::CallsPackage => tests.extend(&new_loaders & &program.with_mocks),
-            Effect::Any => tests.extend(new_loaders),
+            Effect::Reads => tests.extend(&new_loaders & &program.with_mocks),
+            Effect::Any => tests.extend(&new_loaders),
+        }
+        if let Some(script) = program.current(file).as_ref().and_then(|current| current.script()) {
+            tests.extend(tests_new_to_packages(file, &script.loads, &new_loaders, program));
         }
     }
-    // A package may use one that a test mocks, or need what only some environments have.
-    if added
-        .iter()
-        .any(|module| !program.uses.contains_key(module) && program.files_for(path, *module).is_empty())
-    {
-        tests.extend(&loaders & &program.with_mocks);
-    }
+    tests.extend(tests_new_to_packages(path, &added, &loaders, program));
     tests
+}
+
+/// Returns those of `tests` that have not yet loaded one of the `modules` that is a package, or is no script.
+///
+/// Such a module may need what only some environments or projects have, such as `window` or a stub for style sheets.
+fn tests_new_to_packages(
+    importer: &str,
+    modules: &[Specifier],
+    tests: &BTreeSet<u32>,
+    program: &Program<'_, '_>,
+) -> BTreeSet<u32> {
+    let mut found = BTreeSet::new();
+    for module in modules.iter().filter(|module| program.files_for(importer, **module).is_empty()) {
+        if found.len() == tests.len() {
+            break;
+        }
+        let importers = program.scripts.iter().filter(|(_, script)| script.loads.contains(module));
+        let have_loaded: BTreeSet<u32> = importers.flat_map(|(path, _)| program.loaders(path)).collect();
+        found.extend(tests - &have_loaded);
+    }
+    found
 }
 
 /// Returns the strongest effect of a script's statements. A file that is gone is judged as it was measured.

@@ -178,15 +178,9 @@ impl<'a, 'w> Program<'a, 'w> {
         // A package of the workspace is entered through a file with any name.
         let is_in_named_package = |file: &str| {
             specifiers::naming_folders_of(file).any(|name| name == module)
-                && self.package_of(file) != self.package_of(importer)
+                && self.graph.script_package_of(file) != self.graph.script_package_of(importer)
         };
         files.filter(|file| is_script(file) && (named.contains(file) || is_in_named_package(file))).collect()
-    }
-
-    fn package_of<'p>(&self, path: &'p str) -> Option<&'p str> {
-        paths::ancestors(path)
-            .skip(1)
-            .find(|folder| self.graph.file(&paths::join(folder, "package.json")).is_some())
     }
 
     fn files_named(&self, module: Specifier) -> &[&'w str] {

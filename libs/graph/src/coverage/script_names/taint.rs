@@ -120,7 +120,7 @@ impl<'p, 'a, 'w> Spread<'p, 'a, 'w> {
     }
 
     fn reach_statement(&mut self, path: &'a str, statement: &TopStatement) {
-        if statement.effect >= Effect::CallsPackage {
+        if statement.effect == Effect::Any {
             self.add_tests(self.program.loaders(path));
         } else {
             self.add_tests(self.program.tests_on(path, WHOLE..=WHOLE));

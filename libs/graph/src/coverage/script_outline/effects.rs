@@ -22,10 +22,8 @@ const MAKERS: &str = "Array BigInt Boolean Error Map Math.max Math.min Math.pow 
 pub enum Origin {
     /// The file declares it.
     Declared,
-    /// It is imported from another file of the project.
-    Project,
-    /// It is imported from Node.js, or by the name of a package.
-    Package,
+    /// It is imported.
+    Imported,
 }
 
 /// Returns the strongest effect of the parts of `declaration` that run on import.
@@ -40,11 +38,8 @@ pub fn of(declaration: Node<'_>, parsed: &Parsed<'_>, origins: &FxHashMap<Name, 
         }
         let effect = match node.kind() {
             "call_expression" | "new_expression" if is_maker(node, parsed, origins) => Effect::None,
-            "call_expression" | "new_expression" | "decorator" => match origin(first_operand(node, parsed)) {
-                Some(Origin::Package) => Effect::CallsPackage,
-                _ => Effect::Any,
-            },
-            "jsx_element" | "jsx_self_closing_element" => Effect::CallsPackage,
+            "call_expression" | "new_expression" | "decorator" => Effect::Any,
+            "jsx_element" | "jsx_self_closing_element" => Effect::Any,
             "assignment_expression" | "augmented_assignment_expression" | "update_expression" => Effect::Any,
             "await_expression" | "class_static_block" | "delete" => Effect::Any,
             "member_expression" | "subscript_expression" | "spread_element" | "object_pattern" => {
@@ -52,7 +47,7 @@ pub fn of(declaration: Node<'_>, parsed: &Parsed<'_>, origins: &FxHashMap<Name, 
             }
             "identifier" | "shorthand_property_identifier" => match origin(node) {
                 Some(Origin::Declared) => Effect::None,
-                Some(_) => Effect::Reads,
+                Some(Origin::Imported) => Effect::Reads,
                 None if is_listed(parsed.text(node), GLOBALS) || is_own_name(node) => Effect::None,
                 None => Effect::Any,
             },
@@ -93,14 +88,4 @@ fn is_maker(call: Node<'_>, parsed: &Parsed<'_>, origins: &FxHashMap<Name, Origi
         argument.is_some_and(|value| matches!(unwrapped(value, parsed).kind(), "object" | "array"));
     (is_listed(name, MAKERS) || name == "Object.freeze" && has_new_value)
         && !origins.contains_key(&Name::of(name))
-}
-
-/// Returns `a` for `a.b(c).d()`, and for `@a.b`.
-fn first_operand<'t>(mut node: Node<'t>, parsed: &Parsed<'_>) -> Node<'t> {
-    while matches!(node.kind(), "call_expression" | "new_expression" | "member_expression" | "decorator")
-        && let Some(first) = children(node).first()
-    {
-        node = unwrapped(*first, parsed);
-    }
-    node
 }

@@ -12,10 +12,7 @@ use shortlist_core::paths;
 use tree_sitter_typescript::{LANGUAGE_TSX, LANGUAGE_TYPESCRIPT};
 
 use super::stored::script::ScriptFile;
-use crate::syntax::Parsed;
-
-/// The extensions of the files that have an outline.
-const EXTENSIONS: [&str; 8] = ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];
+use crate::syntax::{Parsed, SCRIPT_EXTENSIONS};
 
 /// A script's outline, with the places of its functions.
 pub struct Outline {
@@ -37,7 +34,7 @@ pub struct FunctionPlace {
 
 /// Whether a path is that of a JavaScript or TypeScript file.
 pub fn is_script(path: &str) -> bool {
-    EXTENSIONS.contains(&paths::extension(path))
+    SCRIPT_EXTENSIONS.contains(&paths::extension(path))
 }
 
 /// Whether a path is that of a TypeScript file.
@@ -117,7 +114,7 @@ mod tests {
             ("class A { b = own(); c() { own() } }", Effect::None),
             ("exports.a = function () { own() }", Effect::None),
             ("class A extends own {}", Effect::Reads),
-            ("const a = z.object({}).strict()", Effect::CallsPackage),
+            ("const a = z.object({}).strict()", Effect::Any),
             ("const a = z.object(own())", Effect::Any),
             ("const a = window.b", Effect::Any),
             ("class A { static b = own() }", Effect::Any),

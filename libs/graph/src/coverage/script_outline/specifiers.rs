@@ -29,11 +29,6 @@ pub fn is_relative(text: &str) -> bool {
     matches!(text.split('/').next(), Some("." | ".."))
 }
 
-/// Whether an import's text has the form of a package's name, and not that of a path or of a usual alias.
-pub fn looks_like_package(text: &str) -> bool {
-    !text.starts_with(['.', '/', '#', '~', '$']) && !text.starts_with("@/") && !text.starts_with("src/")
-}
-
 /// Returns the specifiers that name a file by its own name, or by its folder's if it is an index.
 pub fn naming(path: &str) -> Vec<Specifier> {
     let bare = without_extensions(path);

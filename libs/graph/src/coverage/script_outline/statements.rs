@@ -100,8 +100,7 @@ impl<'p, 'a> Reader<'p, 'a> {
         let from = specifiers::of(self.path, source);
         let binds = local.map(Name::of);
         if let Some(name) = binds {
-            let is_package = specifiers::looks_like_package(source);
-            self.origins.insert(name, if is_package { Origin::Package } else { Origin::Project });
+            self.origins.insert(name, Origin::Imported);
         }
         if let Some(from) = from {
             self.loads.push((from, binds));

@@ -81,9 +81,7 @@ pub enum Effect {
     None,
     /// It reads an import or a property, which may fail where a module is mocked or is still loading.
     Reads,
-    /// It declares a name with the result of a function of an installed package.
-    CallsPackage,
-    /// It may do anything.
+    /// It may do anything. Even a call of a package may register something there, such as a model of a database.
     Any,
 }
 

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use aliases::Aliases;
 use file_system::TrackedFiles;
 use linker::Linker;
-pub use names::{SCRIPT_EXTENSIONS, STYLE_EXTENSIONS};
+pub use names::STYLE_EXTENSIONS;
 use packages::Packages;
 pub use reader::Reference;
 use reader::{Dialect, Mentions};

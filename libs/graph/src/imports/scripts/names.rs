@@ -2,8 +2,8 @@
 
 use shortlist_core::paths;
 
-/// The extensions of JavaScript and TypeScript.
-pub const SCRIPT_EXTENSIONS: [&str; 8] = ["ts", "tsx", "js", "jsx", "mjs", "cjs", "mts", "cts"];
+use crate::syntax::SCRIPT_EXTENSIONS;
+
 /// The extensions of style sheets, and of GraphQL's documents, which import each other in the same way.
 pub const STYLE_EXTENSIONS: [&str; 8] = ["css", "scss", "sass", "less", "styl", "pcss", "graphql", "gql"];
 

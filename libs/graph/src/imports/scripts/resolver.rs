@@ -12,8 +12,9 @@ use shortlist_core::paths;
 
 use super::aliases::Aliases;
 use super::file_system::{TrackedFiles, path_from};
-use super::names::{SCRIPT_EXTENSIONS, is_relative};
+use super::names::is_relative;
 use super::packages::Packages;
+use crate::syntax::SCRIPT_EXTENSIONS;
 
 /// The extensions that an import may leave out, besides those of scripts.
 const OTHER_EXTENSIONS: [&str; 8] =

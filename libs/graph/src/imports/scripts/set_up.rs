@@ -6,10 +6,11 @@ use shortlist_core::{ModuleSettings, paths};
 
 use super::aliases::unreadable_pattern;
 use super::file_system::path_from;
-use super::names::{SCRIPT_EXTENSIONS, is_script, spellings};
+use super::names::{is_script, spellings};
 use super::reader::Reference;
 use crate::graph::{Graph, Node};
 use crate::imports::{SourceFile, Syntax};
+use crate::syntax::SCRIPT_EXTENSIONS;
 
 /// The names of the runners' configurations, without their extensions.
 const CONFIGURATIONS: [&str; 4] = ["jest.config", "vitest.config", "vite.config", "vitest.workspace"];
