@@ -195,13 +195,13 @@ fn files_folders_snapshots_and_other_processes() {
         test("cli.test.js", top, "expect(execSync('node src/cli.js').toString()).toBe('undefined\\n');"),
         test("child.test.js", top, "expect(() => execSync('node src/killed.js')).toThrow();"),
         file(
-            "src/throws.js",
-            "process.on('exit', () => console.log(new Error().stack));\nconsole.log(new Error().stack);\n",
+            "src/stacks.js",
+            "process.on('beforeExit', () => console.log(new Error().stack));\nconsole.log(new Error().stack);\n",
         ),
         test(
             "stack.test.js",
             top,
-            "expect(execSync('node src/throws.js').toString()).not.toMatch(/shortlist(:|-.*tracer)/);",
+            "expect(execSync('node src/stacks.js').toString()).not.toMatch(/shortlist(:|-.*tracer)/);",
         ),
         file("src/killed.js", "process.kill(process.pid, 'SIGKILL');\n"),
         test("thread.test.js", "", "new (require('worker_threads').Worker)('./src/pair.js');"),

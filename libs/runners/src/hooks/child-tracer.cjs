@@ -34,13 +34,16 @@ function watchHooksOfRequire() {
   });
 }
 
-/** Calls `report` after the process's own listeners for its exit, unless one of them ends it. @param {() => void} report */
+/**
+ * Calls `report` as the process exits, unless its own listeners are still to run. One more would show in their stacks.
+ * @param {() => void} report
+ */
 function atExit(report) {
-  let isListening = false;
+  let hasEnded = false;
   onLookup(process, "emit", (emit) => {
-    if (Reflect.get(process, "_exiting") && !isListening) {
-      isListening = true;
-      process.on("exit", report);
+    if (Reflect.get(process, "_exiting") && !hasEnded) {
+      hasEnded = true;
+      if (process.listenerCount("exit") === 0) report();
     }
     return emit;
   });
