@@ -142,8 +142,10 @@ fn an_edit_outside_bodies_runs_the_tests_that_can_tell() {
 #[ignore = "needs the runners"]
 fn a_decorator_is_judged_with_the_functions_that_it_hands_the_class_to() {
     let shop = "def label(cls):
-    cls.label = 'x'
-    return cls
+    def with_label(target):
+        target.label = 'x'
+        return target
+    return with_label(target=cls)
 def count_members(cls):
     cls.members = len(vars(cls))
     return cls
@@ -177,13 +179,14 @@ def test_shelf(): assert Shelf.members
 #[ignore = "needs the runners"]
 fn a_constant_that_names_a_member_looks_up_only_that_one() {
     let cart = "class Cart:\n    def count(self):\n        return 1\n";
-    let tests = "from cart import Cart
+    let tests = "from operator import attrgetter
+from cart import Cart
 FIXED = 'extra'
 REBOUND = 'count'
 REBOUND += 's'
 def test_fixed():
     cart = Cart()
-    assert cart.count() and not hasattr(cart, FIXED)
+    assert attrgetter('count')(cart)() and not hasattr(cart, FIXED)
 def test_rebound():
     cart = Cart()
     assert cart.count() and not hasattr(cart, REBOUND)

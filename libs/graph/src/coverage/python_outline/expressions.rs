@@ -186,7 +186,14 @@ impl<'s, 'a> CodeReader<'s, 'a> {
         let arguments = node.child_by_field_name("arguments").map(children).unwrap_or_default();
         let parts = dotted_parts(self.scope.parsed, function);
         let name = parts.last().copied().unwrap_or_default();
-        pending.push((function, Usage::Called));
+        if name == "attrgetter" && arguments.iter().all(|argument| is_plain_string(*argument)) {
+            // Its strings name the members, so it reads no others.
+            let reads = self.code.reads.len();
+            self.read(function, Usage::Called);
+            self.code.reads.truncate(reads);
+        } else {
+            pending.push((function, Usage::Called));
+        }
         if parts.len() > 1 {
             self.modify_by_call(&parts, MutationKind::Call);
         }
@@ -224,7 +231,9 @@ impl<'s, 'a> CodeReader<'s, 'a> {
         // The statements of a nested function are read with those of the function around it.
         let is_nested = matches!(parts[..], [only] if self.scope.locals.contains(only));
         for argument in arguments {
-            let is_local = argument.kind() == "identifier" && self.scope.locals.contains(self.text(argument));
+            let is_keyword = argument.kind() == "keyword_argument";
+            let value = if is_keyword { argument.child_by_field_name("value") } else { Some(argument) };
+            let is_local = value.is_some_and(|value| self.scope.locals.contains(self.text(value)));
             let usage = if holds || is_nested && is_local { Usage::Held } else { Usage::Passed };
             pending.push((argument, usage));
         }
