@@ -96,12 +96,8 @@ impl CompletenessCheck<'_> {
         if is_red || self.reports.has_failed_test() || is_part_of_plan {
             return Vec::new();
         }
-        let absent_from = |tests: HashSet<&str>| -> Vec<String> {
-            let is_absent = |test: &&PlannedTest| !test.stored_names().any(|name| tests.contains(name));
-            plan.selected().iter().filter(is_absent).map(|test| test.test.clone()).collect()
-        };
         // A test may skip itself, but not every one that was selected.
-        let not_executed = absent_from(self.executed_tests());
+        let not_executed = selected_but_absent(plan, &self.executed_tests());
         let may_all_skip = plan.rule == Rule::Ignored
             || plan.is_by_coverage
             || plan.shard.is_some()
@@ -109,7 +105,7 @@ impl CompletenessCheck<'_> {
         if not_executed.len() == plan.selected().len() && !may_all_skip {
             not_executed
         } else {
-            absent_from(self.reported_tests())
+            selected_but_absent(plan, &self.reported_tests())
         }
     }
 
@@ -216,6 +212,12 @@ impl CompletenessCheck<'_> {
         );
         tests
     }
+}
+
+/// The listed names of the plan's selected tests that are not among `tests`.
+pub fn selected_but_absent(plan: &Plan, tests: &HashSet<&str>) -> Vec<String> {
+    let is_absent = |test: &&PlannedTest| !test.stored_names().any(|name| tests.contains(name));
+    plan.selected().iter().filter(is_absent).map(|test| test.test.clone()).collect()
 }
 
 /// Fails if a job passed without running all that its plan selected.

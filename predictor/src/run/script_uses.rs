@@ -37,7 +37,9 @@ impl ScriptUses<'_> {
             looked_at.entry(key).or_default().extend((self.translate)(tests));
         }
         // An earlier step of the command, such as `pretest`, may have made the file from any other.
-        for (_, tests) in scripts.older.iter().filter(|(path, _)| self.was_written_meanwhile(path)) {
+        for (_, tests) in
+            scripts.older.iter().filter(|(path, _)| was_written_since(&self.root.join(path), self.started))
+        {
             coverage.unsure.extend((self.translate)(tests));
         }
         for (path, tests) in &scripts.copied {
@@ -85,7 +87,9 @@ impl ScriptUses<'_> {
                 continue;
             }
             // The tests may have loaded another text, or data that the command has generated.
-            if (self.files.file(path).is_some() || !is_script(path)) && self.was_written_meanwhile(path) {
+            if (self.files.file(path).is_some() || !is_script(path))
+                && was_written_since(&self.root.join(path), self.started)
+            {
                 coverage.unsure.extend(&loaders);
             }
             if !counted.is_empty() {
@@ -109,10 +113,10 @@ impl ScriptUses<'_> {
             coverage.files.entry(path.to_owned()).or_default().entry(OPENED).or_default().extend(tests);
         }
     }
+}
 
-    /// Whether a file has been written since the job started.
-    fn was_written_meanwhile(&self, path: &str) -> bool {
-        let modified = self.root.join(path).metadata().and_then(|metadata| metadata.modified());
-        modified.is_ok_and(|time| (self.started..=SystemTime::now()).contains(&time))
-    }
+/// Whether a file has been written between `started` and now.
+pub fn was_written_since(file: &Path, started: SystemTime) -> bool {
+    let modified = file.metadata().and_then(|metadata| metadata.modified());
+    modified.is_ok_and(|time| (started..=SystemTime::now()).contains(&time))
 }

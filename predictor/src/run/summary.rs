@@ -1,6 +1,5 @@
 //! The lines that `run` writes once the tests have run.
 
-use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -11,7 +10,7 @@ use shortlist_project::JobContext;
 use shortlist_project::ci::{Environment, github_output};
 use shortlist_selection::Plan;
 
-use crate::record::why_partial;
+use crate::record::{selected_but_absent, why_partial};
 
 /// How long the steps before the tests took.
 #[derive(Clone, Copy)]
@@ -54,9 +53,13 @@ pub fn describe(
     if !flaky.is_empty() {
         lines.push(format!("  flaky   {}", some_of(&flaky)));
     }
-    let not_run = without_results(plan, record);
-    if !failed.is_empty() && !not_run.is_empty() {
-        lines.push(format!("  not run {}: {}", count(not_run.len(), "selected test"), some_of(&not_run)));
+    if !failed.is_empty() {
+        // The runner may have stopped at a failure.
+        let reported = record.results.iter().map(|result| &*result.test).collect();
+        let not_run = selected_but_absent(plan, &reported);
+        if !not_run.is_empty() {
+            lines.push(format!("  not run {}: {}", count(not_run.len(), "selected test"), some_of(&not_run)));
+        }
     }
     lines.push(format!("  run     {}", completeness(record)));
     lines.push(format!(
@@ -73,14 +76,6 @@ pub fn describe(
         lines.push("          This is not CI, so it stays out of the shared history; in CI, set CI=true or pass --ci".to_owned());
     }
     lines.join("\n")
-}
-
-/// The selected tests that have no result, as when the runner has stopped at a failure.
-fn without_results<'a>(plan: &'a Plan, record: &Record) -> Vec<&'a str> {
-    let reported: HashSet<&str> = record.results.iter().map(|result| &*result.test).collect();
-    let absent =
-        plan.selected().iter().filter(|test| !test.stored_names().any(|name| reported.contains(name)));
-    absent.map(|test| test.test.as_str()).collect()
 }
 
 /// The runner counts cases, and a test may have many. None where the two counts are the same.

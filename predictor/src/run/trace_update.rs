@@ -14,7 +14,7 @@ use shortlist_graph::coverage::{Listing, PerTestCoverage, SHARED, StoredTestList
 use shortlist_runners::{MeasuredFunction, MeasuredProcess, Measurement};
 use shortlist_selection::SelectionContext;
 
-use super::script_uses::ScriptUses;
+use super::script_uses::{ScriptUses, was_written_since};
 
 /// In a file that was collected only in part, an unmeasured test of this name stands for the functions not seen.
 const UNSEEN_FUNCTIONS: &str = "(other functions)";
@@ -212,8 +212,7 @@ fn is_untracked_input(root: &Path, path: &str, started: SystemTime) -> bool {
     if path.ends_with(".py") {
         return true;
     }
-    let modified = root.join(path).metadata().and_then(|metadata| metadata.modified());
-    !modified.is_ok_and(|time| (started..=SystemTime::now()).contains(&time))
+    !was_written_since(&root.join(path), started)
 }
 
 /// The tracked files, and in local mode those that git does not track yet.
